@@ -1,0 +1,22 @@
+/* The subcommands. Each returns the program's exit status; with STATUS_FAILED or STATUS_USAGE it
+ * has filled `error`, which main prints. */
+#pragma once
+
+#include "app/options.h"
+
+enum status {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_INTERRUPTED = 130,
+};
+
+enum status command_chat(const struct options *options, struct error *error);
+enum status command_answer(const struct options *options, struct error *error);
+enum status command_bench(const struct options *options, struct error *error);
+enum status command_inspect(const struct options *options, struct error *error);
+enum status command_perplexity(const struct options *options, struct error *error);
+enum status command_pull(const struct options *options, struct error *error);
+enum status command_quantize(const struct options *options, struct error *error);
+enum status command_template(const struct options *options, struct error *error);
+enum status command_tokenize(const struct options *options, struct error *error);

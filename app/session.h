@@ -1,0 +1,20 @@
+/* What the chat and the one-shot answer share: an engine opened as the options say, the system
+ * prompt, and the profile that is written at the end. */
+#pragma once
+
+#include "app/options.h"
+#include "engine/base/buffer.h"
+#include "engine/engine.h"
+
+struct session {
+    const struct options *options;
+    struct engine *engine;
+    struct buffer system;  /* from -sys or -sysf; empty if there is none */
+    struct buffer warning; /* one line for the user, such as too many threads; or empty */
+};
+
+/* Finds, fetches, converts and loads the model. On failure nothing is left to close. */
+bool session_open(struct session *session, const struct options *options, struct error *error);
+
+/* Writes --profile if it was asked for, and frees everything. False if the writing failed. */
+bool session_close(struct session *session, struct error *error);

@@ -1,0 +1,50 @@
+/* Small arithmetic that every module needs, and a view of bytes that someone else owns. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum {
+    CACHE_LINE = 64
+};
+
+static inline size_t size_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t size_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t size_divide_up(size_t value, size_t step)
+{
+    return (value + step - 1) / step;
+}
+
+static inline size_t size_round_up(size_t value, size_t step)
+{
+    return size_divide_up(value, step) * step;
+}
+
+/* Not terminated. Print one with "%.*s" and SPAN_ARGUMENTS. */
+struct span {
+    const char *data;
+    size_t size;
+};
+
+#define SPAN_ARGUMENTS(span) (int)size_min((span).size, 200), (span).data
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+static inline bool span_equals(struct span span, const char *text)
+{
+    return span.size == strlen(text) && (span.size == 0 || memcmp(span.data, text, span.size) == 0);
+}

@@ -1,0 +1,25 @@
+/* The message that a failed call leaves for the user: one line that says what was wrong, in which
+ * file, and what to do about it. The place of failure writes it; callers may add context. */
+#pragma once
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+struct error {
+    char message[1024];
+};
+
+PRINTF_LIKE(2) void error_set(struct error *error, const char *format, ...);
+
+/* Puts "CONTEXT: " before the message. */
+PRINTF_LIKE(2) void error_prefix(struct error *error, const char *format, ...);
+
+static inline bool error_failed(void)
+{
+    return false;
+}
+
+/* Sets the message and is false: `return FAIL(error, "...")`. */
+#define FAIL(error, ...) (error_set((error), __VA_ARGS__), error_failed())
+#define FAIL_MEMORY(error) FAIL((error), "out of memory")

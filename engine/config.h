@@ -1,0 +1,27 @@
+/* How a model is to be run. Zeroed, every choice is the default. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum cache_type {
+    CACHE_F16,
+    CACHE_Q8_0,
+};
+
+enum {
+    ENGINE_DEFAULT_BATCH = 512,
+    ENGINE_MAX_THREADS = 1024,
+};
+
+struct engine_config {
+    const char *model_path;    /* a GGUF file, or a checkpoint folder to run in its own floats */
+    const char *template_path; /* replaces the model's chat template */
+    const char *isa;           /* null: the best that the CPU has */
+    size_t threads;            /* 0: one for each core that the process may use */
+    size_t context;            /* in tokens; 0: what the model was trained for */
+    size_t batch;              /* the most tokens in one forward pass */
+    enum cache_type key_type;
+    enum cache_type value_type;
+    bool completion_only; /* no request will hold messages, so no chat template is needed */
+};

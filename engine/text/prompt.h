@@ -1,0 +1,22 @@
+/* From a conversation to the model's tokens, through its chat template. Only the template's own
+ * text yields control tokens; the same spelling in a message stays ordinary text. */
+#pragma once
+
+#include <time.h>
+
+#include "engine/message.h"
+#include "engine/text/tokenizer.h"
+
+struct chat_format;
+
+/* Parses the template in the file `template_path`, or the model's own if that is null. For a model
+ * without one, the error says so and names the flags that help. The tokenizer must outlive it. */
+struct chat_format *chat_format_create(const struct metadata *metadata,
+                                       const struct tokenizer *tokenizer, const char *template_path,
+                                       struct error *error);
+void chat_format_destroy(struct chat_format *format);
+
+/* Appends the tokens that ask for the next reply, with one BOS at most. `date` is what the
+ * template's strftime_now sees. */
+bool chat_format_encode(const struct chat_format *format, const struct message *messages,
+                        size_t count, time_t date, struct tokens *tokens, struct error *error);

@@ -1,0 +1,42 @@
+/* Text to token ids and back, from the vocabulary in a model's metadata. A tokenizer does not
+ * change once made, so any thread may use it. */
+#pragma once
+
+#include "engine/format/metadata.h"
+
+enum {
+    TOKEN_NONE = -1
+};
+
+/* A growable list of ids; zeroed, it is empty. */
+struct tokens {
+    int32_t *ids;
+    size_t count;
+    size_t capacity;
+};
+
+bool tokens_append(struct tokens *tokens, int32_t id, struct error *error);
+void tokens_free(struct tokens *tokens);
+
+struct tokenizer;
+
+/* The metadata must outlive the tokenizer. */
+struct tokenizer *tokenizer_create(const struct metadata *metadata, struct error *error);
+void tokenizer_destroy(struct tokenizer *tokenizer);
+
+size_t tokenizer_size(const struct tokenizer *tokenizer);
+
+/* The id that starts a text, or TOKEN_NONE if the model adds none. */
+int32_t tokenizer_added_bos(const struct tokenizer *tokenizer);
+
+/* Appends the ids of `text`, which may be any bytes, with no BOS. The spelling of a control token
+ * becomes that token only if `parse_control` is set. */
+bool tokenizer_encode(const struct tokenizer *tokenizer, struct span text, bool parse_control,
+                      struct tokens *tokens, struct error *error);
+
+/* The bytes that a token prints, which may end inside a character. Empty for control tokens and
+ * for ids outside the vocabulary. */
+struct span tokenizer_piece(const struct tokenizer *tokenizer, int32_t id);
+
+/* Whether generation stops on this token. */
+bool tokenizer_ends_turn(const struct tokenizer *tokenizer, int32_t id);
