@@ -26,6 +26,7 @@ struct kernel_row {
     double seconds; /* its work, averaged over all threads */
     double share;   /* of the phase's seconds */
     uint64_t calls;
+    uint64_t items; /* pieces of work that the calls were cut into */
     uint64_t bytes; /* of weights or cache read, computed from their sizes */
     uint64_t operations;
 };

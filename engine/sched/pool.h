@@ -1,26 +1,45 @@
 /* A pool of threads with one operation: run a function on each of N items. The caller is worker 0.
- * Items are taken as threads come free, and a dispatch ends when its items are done, so a thread
- * that is asleep or descheduled holds nobody up. One thread dispatches at a time. */
+ * Items are taken in order as threads come free, and a dispatch ends when its items are done, so a
+ * thread that is asleep or descheduled holds nobody up. One thread dispatches at a time. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "engine/base/error.h"
 
 struct pool;
 struct profile_zone;
 
+/* Work for `request` stops once another thread has raised `*through` to it. */
+struct cancel {
+    const _Atomic uint64_t *through;
+    uint64_t request;
+};
+
+/* `cancel` may be null. */
+static inline bool cancel_requested(const struct cancel *cancel)
+{
+    return cancel && atomic_load_explicit(cancel->through, memory_order_relaxed) >= cancel->request;
+}
+
 struct pool_job {
     void (*run)(void *context, size_t item, size_t worker);
     void *context;
     size_t items;
     const struct profile_zone *zone; /* where the time is counted; may be null */
+    const struct cancel *cancel;     /* checked before each item; may be null */
 };
 
 /* Zero threads means one for each core that the process may use. */
 struct pool *pool_create(size_t threads, struct error *error);
 void pool_destroy(struct pool *pool);
 size_t pool_threads(const struct pool *pool);
+size_t pool_usable_cores(const struct pool *pool);
+
+/* Gives the calling thread worker 0's place among the cores, for the rest of its life. */
+void pool_place_caller(const struct pool *pool);
 
 /* Returns when every item is done, and what they wrote is visible. False if it was cancelled. */
 bool pool_run(struct pool *pool, const struct pool_job *job);

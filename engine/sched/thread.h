@@ -1,0 +1,10 @@
+/* Starting a thread that leaves signals to the program's main thread. */
+#pragma once
+
+#include <pthread.h>
+
+#include "engine/base/error.h"
+
+/* The name, of at most 15 bytes, is what `top -H` and debuggers show. */
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
+                  struct error *error);

@@ -1,0 +1,74 @@
+#include "engine/sched/topology.h"
+
+#include <errno.h>
+#include <hwloc.h>
+#include <stdlib.h>
+
+#include "engine/base/common.h"
+#include "engine/sched/quota.h"
+
+struct topology {
+    hwloc_topology_t machine; /* cut down to the affinity mask */
+    size_t quota;
+};
+
+static bool load_machine(hwloc_topology_t machine)
+{
+    /* Without the flag, hwloc would visit every CPU to run CPUID there. */
+    hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    hwloc_cpuset_t mask = hwloc_bitmap_alloc();
+    bool loaded = mask && hwloc_topology_load(machine) == 0 &&
+                  hwloc_get_cpubind(machine, mask, HWLOC_CPUBIND_THREAD) == 0 &&
+                  hwloc_topology_restrict(machine, mask, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS) == 0;
+    hwloc_bitmap_free(mask);
+    return loaded;
+}
+
+struct topology *topology_create(struct error *error)
+{
+    struct topology *topology = calloc(1, sizeof *topology);
+    if (!topology || hwloc_topology_init(&topology->machine) != 0 ||
+        !load_machine(topology->machine)) {
+        error_set(error, "cannot read the CPU topology: %s", strerror(errno));
+        topology_destroy(topology);
+        return NULL;
+    }
+    topology->quota = quota_cores("/proc/self/cgroup", "/sys/fs/cgroup");
+    return topology;
+}
+
+void topology_destroy(struct topology *topology)
+{
+    if (topology && topology->machine)
+        hwloc_topology_destroy(topology->machine);
+    free(topology);
+}
+
+/* Where the system names no cores, this is the depth of its hardware threads. */
+static int core_depth(const struct topology *topology)
+{
+    return hwloc_get_type_or_below_depth(topology->machine, HWLOC_OBJ_CORE);
+}
+
+size_t topology_usable_cores(const struct topology *topology)
+{
+    return size_min(hwloc_get_nbobjs_by_depth(topology->machine, core_depth(topology)),
+                    topology->quota);
+}
+
+/* A refusal to bind costs only speed, so it is not an error. */
+void topology_place(const struct topology *topology, size_t worker, size_t workers)
+{
+    hwloc_topology_t machine = topology->machine;
+    for (int depth = core_depth(topology); depth < hwloc_topology_get_depth(machine); depth++) {
+        if (hwloc_get_nbobjs_by_depth(machine, depth) == workers) {
+            hwloc_obj_t place = hwloc_get_obj_by_depth(machine, depth, (unsigned)worker);
+            hwloc_set_cpubind(machine, place->cpuset, HWLOC_CPUBIND_THREAD);
+            break;
+        }
+    }
+    hwloc_const_nodeset_t nodes = hwloc_topology_get_topology_nodeset(machine);
+    if (hwloc_bitmap_weight(nodes) > 1)
+        hwloc_set_membind(machine, nodes, HWLOC_MEMBIND_INTERLEAVE,
+                          HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
+}

@@ -1,0 +1,20 @@
+/* The cores and memory nodes that this process may use, and where each worker belongs. */
+#pragma once
+
+#include <stddef.h>
+
+#include "engine/base/error.h"
+
+struct topology;
+
+/* Describes the calling thread's affinity mask. */
+struct topology *topology_create(struct error *error);
+void topology_destroy(struct topology *topology);
+
+/* The least of the physical cores in the mask and the control group's quota. */
+size_t topology_usable_cores(const struct topology *topology);
+
+/* Settles the calling thread as one of `workers`. It is pinned only when the workers fill the mask;
+ * fewer are left to the scheduler, which knows what else runs. Since any worker may take any item,
+ * the pages that it touches first are spread over the mask's memory nodes. */
+void topology_place(const struct topology *topology, size_t worker, size_t workers);
