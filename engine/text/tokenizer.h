@@ -3,28 +3,18 @@
 #pragma once
 
 #include "engine/format/metadata.h"
-
-enum {
-    TOKEN_NONE = -1
-};
-
-/* A growable list of ids; zeroed, it is empty. */
-struct tokens {
-    int32_t *ids;
-    size_t count;
-    size_t capacity;
-};
-
-bool tokens_append(struct tokens *tokens, int32_t id, struct error *error);
-void tokens_free(struct tokens *tokens);
+#include "engine/text/tokens.h"
 
 struct tokenizer;
+struct vocabulary;
 
 /* The metadata must outlive the tokenizer. */
 struct tokenizer *tokenizer_create(const struct metadata *metadata, struct error *error);
 void tokenizer_destroy(struct tokenizer *tokenizer);
 
 size_t tokenizer_size(const struct tokenizer *tokenizer);
+
+const struct vocabulary *tokenizer_vocabulary(const struct tokenizer *tokenizer);
 
 /* The id that starts a text, or TOKEN_NONE if the model adds none. */
 int32_t tokenizer_added_bos(const struct tokenizer *tokenizer);
@@ -33,6 +23,11 @@ int32_t tokenizer_added_bos(const struct tokenizer *tokenizer);
  * becomes that token only if `parse_control` is set. */
 bool tokenizer_encode(const struct tokenizer *tokenizer, struct span text, bool parse_control,
                       struct tokens *tokens, struct error *error);
+
+/* The same for text of mixed origin. `trusted` has a flag for each byte, and a spelling becomes a
+ * control token only if all its bytes are flagged. The flags change nothing else. */
+bool tokenizer_encode_mixed(const struct tokenizer *tokenizer, struct span text,
+                            const bool *trusted, struct tokens *tokens, struct error *error);
 
 /* The bytes that a token prints, which may end inside a character. Empty for control tokens and
  * for ids outside the vocabulary. */

@@ -1,0 +1,181 @@
+#include "engine/text/vocabulary.h"
+
+#include <stdlib.h>
+
+enum {
+    TOKEN_COUNT_MAX = 1 << 22,
+    SPELLING_SIZE_MAX = 4096,
+};
+
+/* These end a turn whatever kind the file gives them: conversions often get that wrong. */
+static const char *const certain_endings[] = {
+    "<|eot_id|>",  "<|eom_id|>",    "<|end_of_text|>", "<|im_end|>",   "<|endoftext|>",
+    "<|end|>",     "<end_of_turn>", "<turn|>",         "<|return|>",   "<|call|>",
+    "<|fim_pad|>", "<|fim_repo|>",  "<|repo_name|>",   "<|file_sep|>", "<|tool_response>",
+};
+
+/* These end a turn only as special tokens, since they are ordinary markup to other models. */
+static const char *const possible_endings[] = {"</s>", "<eos>", "<fim_pad>", "<reponame>"};
+
+static const char *const ending_keys[] = {
+    "tokenizer.ggml.eos_token_id",     "tokenizer.ggml.eot_token_id",
+    "tokenizer.ggml.eom_token_id",     "tokenizer.ggml.fim_pad_token_id",
+    "tokenizer.ggml.fim_rep_token_id", "tokenizer.ggml.fim_sep_token_id",
+};
+
+/* FNV-1a. */
+static size_t hash(struct span text)
+{
+    uint64_t state = 0xCBF29CE484222325U;
+    for (size_t i = 0; i < text.size; i++)
+        state = (state ^ (unsigned char)text.data[i]) * 0x100000001B3U;
+    return (size_t)(state ^ (state >> 32));
+}
+
+/* The slot that holds the spelling, or the free one where it belongs. */
+static int32_t *find_slot(const struct vocabulary *vocabulary, struct span spelling)
+{
+    for (size_t index = hash(spelling);; index++) {
+        int32_t *slot = &vocabulary->slots[index & (vocabulary->slot_count - 1)];
+        if (*slot == TOKEN_NONE)
+            return slot;
+        struct span held = vocabulary->tokens[*slot].spelling;
+        if (held.size == spelling.size && memcmp(held.data, spelling.data, held.size) == 0)
+            return slot;
+    }
+}
+
+int32_t vocabulary_find(const struct vocabulary *vocabulary, struct span spelling)
+{
+    return *find_slot(vocabulary, spelling);
+}
+
+static bool allocate(struct vocabulary *vocabulary, size_t count, struct error *error)
+{
+    if (count == 0)
+        return FAIL(error, "the model has no vocabulary (tokenizer.ggml.tokens)");
+    if (count > TOKEN_COUNT_MAX)
+        return FAIL(error, "the vocabulary has %zu tokens; the limit is %d", count,
+                    TOKEN_COUNT_MAX);
+    vocabulary->slot_count = 2;
+    while (vocabulary->slot_count < 2 * count)
+        vocabulary->slot_count *= 2;
+    vocabulary->tokens = calloc(count, sizeof *vocabulary->tokens);
+    vocabulary->slots = calloc(vocabulary->slot_count, sizeof *vocabulary->slots);
+    if (!vocabulary->tokens || !vocabulary->slots)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < vocabulary->slot_count; i++)
+        vocabulary->slots[i] = TOKEN_NONE;
+    return true;
+}
+
+static bool add_token(struct vocabulary *vocabulary, struct span spelling, int32_t kind,
+                      struct error *error)
+{
+    size_t id = vocabulary->count;
+    if (kind < TOKEN_NORMAL || kind > TOKEN_BYTE)
+        return FAIL(error, "token %zu has the unknown type %d", id, kind);
+    if (spelling.size > SPELLING_SIZE_MAX)
+        return FAIL(error, "token %zu is %zu bytes long; the limit is %d", id, spelling.size,
+                    SPELLING_SIZE_MAX);
+    vocabulary->tokens[vocabulary->count++] = (struct token){.spelling = spelling, .kind = kind};
+    int32_t *slot = find_slot(vocabulary, spelling);
+    if (*slot == TOKEN_NONE)
+        *slot = (int32_t)id;
+    return true;
+}
+
+static bool load_tokens(struct vocabulary *vocabulary, const struct metadata *metadata,
+                        struct error *error)
+{
+    struct span *spellings = NULL;
+    int32_t *kinds = NULL;
+    size_t count = 0, kind_count = 0;
+    bool ok =
+        metadata_get_texts(metadata, "tokenizer.ggml.tokens", &spellings, &count, error) &&
+        metadata_get_i32s(metadata, "tokenizer.ggml.token_type", &kinds, &kind_count, error) &&
+        allocate(vocabulary, count, error);
+    if (ok && kind_count > 0 && kind_count != count)
+        ok = FAIL(error, "the vocabulary has %zu tokens but %zu token types", count, kind_count);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_token(vocabulary, spellings[i], kind_count > 0 ? kinds[i] : TOKEN_NORMAL, error);
+    free(spellings);
+    free(kinds);
+    return ok;
+}
+
+/* Reads the id of a token that marks where a text begins or ends. No message may yield such a
+ * token, so a user-defined one becomes a control token. */
+static bool load_marker(struct vocabulary *vocabulary, const struct metadata *metadata,
+                        const char *key, int32_t *id, struct error *error)
+{
+    uint32_t value = 0;
+    *id = TOKEN_NONE;
+    if (!metadata_has(metadata, key))
+        return true;
+    if (!metadata_get_u32(metadata, key, &value, error))
+        return false;
+    if (value >= vocabulary->count)
+        return FAIL(error, "%s is %u, but the vocabulary has %zu tokens", key, value,
+                    vocabulary->count);
+    if (token_is_special(&vocabulary->tokens[value]))
+        vocabulary->tokens[value].kind = TOKEN_CONTROL;
+    *id = (int32_t)value;
+    return true;
+}
+
+static struct token *find_token(const struct vocabulary *vocabulary, const char *spelling)
+{
+    int32_t id = vocabulary_find(vocabulary, span_of(spelling));
+    return id == TOKEN_NONE ? NULL : &vocabulary->tokens[id];
+}
+
+static void mark_ending(struct token *token)
+{
+    token->kind = TOKEN_CONTROL;
+    token->ends_turn = true;
+}
+
+static void mark_endings_by_spelling(struct vocabulary *vocabulary)
+{
+    for (size_t i = 0; i < COUNT_OF(certain_endings); i++) {
+        struct token *token = find_token(vocabulary, certain_endings[i]);
+        if (token)
+            mark_ending(token);
+    }
+    for (size_t i = 0; i < COUNT_OF(possible_endings); i++) {
+        struct token *token = find_token(vocabulary, possible_endings[i]);
+        if (token && token_is_special(token))
+            mark_ending(token);
+    }
+    /* In gpt-oss's format <|end|> closes one channel of a reply, and <|return|> the reply. */
+    struct token *end = find_token(vocabulary, "<|end|>");
+    if (end && find_token(vocabulary, "<|return|>"))
+        end->ends_turn = false;
+}
+
+bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metadata,
+                     struct error *error)
+{
+    if (!load_tokens(vocabulary, metadata, error) ||
+        !load_marker(vocabulary, metadata, "tokenizer.ggml.bos_token_id", &vocabulary->bos,
+                     error) ||
+        !load_marker(vocabulary, metadata, "tokenizer.ggml.eos_token_id", &vocabulary->eos, error))
+        return false;
+    mark_endings_by_spelling(vocabulary);
+    for (size_t i = 0; i < COUNT_OF(ending_keys); i++) {
+        int32_t id;
+        if (!load_marker(vocabulary, metadata, ending_keys[i], &id, error))
+            return false;
+        if (id != TOKEN_NONE)
+            vocabulary->tokens[id].ends_turn = true;
+    }
+    return true;
+}
+
+void vocabulary_free(struct vocabulary *vocabulary)
+{
+    free(vocabulary->tokens);
+    free(vocabulary->slots);
+    *vocabulary = (struct vocabulary){0};
+}

@@ -1,0 +1,50 @@
+/* A model's tokens as its metadata lists them, checked and indexed: their spellings, their kinds,
+ * and which of them begin and end a text. It is the same for every tokenizing algorithm. */
+#pragma once
+
+#include "engine/format/metadata.h"
+#include "engine/text/tokens.h"
+
+/* GGUF's numbers. */
+enum token_kind {
+    TOKEN_NORMAL = 1,
+    TOKEN_UNKNOWN,
+    TOKEN_CONTROL,
+    TOKEN_USER_DEFINED,
+    TOKEN_UNUSED,
+    TOKEN_BYTE,
+};
+
+struct token {
+    struct span spelling; /* in the metadata */
+    enum token_kind kind;
+    bool ends_turn;
+};
+
+struct vocabulary {
+    struct token *tokens;
+    size_t count;
+    int32_t bos, eos; /* or TOKEN_NONE */
+    int32_t *slots;   /* ids by the hash of their spelling; TOKEN_NONE where free */
+    size_t slot_count;
+};
+
+/* Fills a zeroed vocabulary, which is to be freed even if this fails. */
+bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metadata,
+                     struct error *error);
+void vocabulary_free(struct vocabulary *vocabulary);
+
+/* The lowest id with this spelling, or TOKEN_NONE. */
+int32_t vocabulary_find(const struct vocabulary *vocabulary, struct span spelling);
+
+/* Whether only trusted text may yield the token. */
+static inline bool token_is_control(const struct token *token)
+{
+    return token->kind == TOKEN_CONTROL || token->kind == TOKEN_UNKNOWN;
+}
+
+/* Whether the token is cut out of a text whole, by its literal spelling. */
+static inline bool token_is_special(const struct token *token)
+{
+    return token_is_control(token) || token->kind == TOKEN_USER_DEFINED;
+}
