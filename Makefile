@@ -41,5 +41,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
+-include tests/full.mk tests/bench/bench.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -7,6 +7,18 @@
 #include "engine/config.h"
 #include "engine/sample/sampling.h"
 
+enum command {
+    COMMAND_CHAT, /* or one answer, when there is a prompt */
+    COMMAND_PULL,
+    COMMAND_QUANTIZE,
+    COMMAND_BENCH,
+    COMMAND_PERPLEXITY,
+    COMMAND_INSPECT,
+    COMMAND_TOKENIZE,
+    COMMAND_TEMPLATE,
+    COMMAND_COUNT,
+};
+
 enum {
     OPTION_LIST_MAX = 32
 };
@@ -39,8 +51,11 @@ struct bench_options {
 };
 
 struct options {
-    struct text_list operands;   /* their number suits the command */
-    const char *model;           /* as typed; the default model unless given */
+    enum command command;
+    bool help, version;
+    struct text_list operands; /* their number suits the command */
+    const char *model;         /* as typed; the default model unless given */
+    bool model_given;
     const char *quant;           /* null unless given */
     struct engine_config engine; /* all but model_path; `isa` is a name that vitro knows */
     struct sampling sampling;
@@ -50,8 +65,13 @@ struct options {
     const char *system, *system_file;
     const char *profile_path;
     bool plain;
+    bool perf;             /* print the kernel table at the end */
     bool ids, no_bos;      /* tokenize */
     const char *bos, *eos; /* template */
     size_t chunks;         /* perplexity; 0: all */
     struct bench_options bench;
 };
+
+/* Fills `options` from the arguments after the program's name, which end with a null. It points
+ * into them, and splits some in place. False means wrong usage. */
+bool options_parse(struct options *options, char **arguments, struct error *error);

@@ -1,10 +1,22 @@
-# Each tests/**/test_*.c is one cmocka program, linked with tests/support/*.c.
+# Each tests/**/test_*.c is one cmocka program, and each tests/support/tools/*.c a program that
+# tests run. Both are linked with tests/support/*.c. Python tests are run by tests/run.py.
+#
+# The check-* targets test whatever $(BUILD) holds. ONLY=WORD keeps the tests whose path holds WORD.
 
-UNIT_SOURCES := $(sort $(shell find tests -name 'test_*.c'))
-UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+PYTHON ?= python3
+
+only = $(foreach path,$(1),$(if $(ONLY),$(if $(findstring $(ONLY),$(path)),$(path)),$(path)))
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call only,$(sort $(shell find tests -name 'test_*.c'))))
+TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/support/tools/*.c))
 SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+E2E_TESTS := $(call only,$(wildcard tests/e2e/test_*.py))
 
-.PHONY: test-units
+TEST_ENVIRONMENT = VITRO=$(abspath $(BUILD)/vitro) TOOLS=$(abspath $(BUILD)/tests/support/tools) \
+                   TINY_MODEL=$(abspath $(BUILD)/tests/support/tools/tiny_model)
+RUN_TESTS = $(TEST_ENVIRONMENT) $(PYTHON) tests/run.py
+
+.PHONY: tools check-units check-e2e
 
 $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
 	rm -f $@
@@ -13,5 +25,10 @@ $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libvitro.a
 	$(CC) $(CODE_FLAGS) $(LDFLAGS) $^ -lcmocka $(LINK_LIBRARIES) -o $@
 
-test-units: $(UNIT_TESTS)
-	@set -e; for program in $^; do echo "$$program"; "$$program"; done
+tools: $(TOOLS)
+
+check-units: $(UNIT_TESTS)
+	@$(RUN_TESTS) $(UNIT_TESTS)
+
+check-e2e: $(BUILD)/vitro $(TOOLS)
+	@$(RUN_TESTS) $(E2E_TESTS)

@@ -96,3 +96,12 @@ bool file_read_text(const char *path, struct buffer *text, struct error *error)
         line += text->data[i] == '\n';
     return FAIL(error, "%s: line %zu is not UTF-8 text; save it as UTF-8", shown_name(path), line);
 }
+
+bool file_read_message(const char *path, struct buffer *text, struct error *error)
+{
+    if (!file_read_text(path, text, error))
+        return false;
+    if (text->size > 0 && text->data[text->size - 1] == '\n')
+        buffer_truncate(text, text->size - 1);
+    return true;
+}

@@ -18,3 +18,6 @@ bool file_read(const char *path, struct buffer *bytes, struct error *error);
 /* The same for text, however it was saved: a byte order mark is dropped and every line ends in LF.
  * Anything but UTF-8 without NULs is refused, with its line. */
 bool file_read_text(const char *path, struct buffer *text, struct error *error);
+
+/* The same for a text that a model is to read, without the newline that ends its last line. */
+bool file_read_message(const char *path, struct buffer *text, struct error *error);

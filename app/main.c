@@ -1,0 +1,77 @@
+/* Parses the arguments, runs one command, and turns its outcome into one line and an exit status.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "app/commands/commands.h"
+#include "app/console.h"
+#include "app/help.h"
+#include "app/interrupt.h"
+#include "app/version.h"
+
+static enum status chat_or_answer(const struct options *options, struct error *error)
+{
+    bool one_answer = options->prompt || options->prompt_file || options->engine.completion_only ||
+                      (!options->plain && !isatty(STDIN_FILENO));
+    return one_answer ? command_answer(options, error) : command_chat(options, error);
+}
+
+static enum status (*const commands[COMMAND_COUNT])(const struct options *, struct error *) = {
+    [COMMAND_CHAT] = chat_or_answer,           [COMMAND_PULL] = command_pull,
+    [COMMAND_QUANTIZE] = command_quantize,     [COMMAND_BENCH] = command_bench,
+    [COMMAND_PERPLEXITY] = command_perplexity, [COMMAND_INSPECT] = command_inspect,
+    [COMMAND_TOKENIZE] = command_tokenize,     [COMMAND_TEMPLATE] = command_template,
+};
+
+/* A closed standard stream would give its number to the next file that is opened. The stand-in
+ * reads as empty and refuses writes. */
+static void fill_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+    }
+}
+
+static enum status run(char **arguments, struct error *error)
+{
+    struct options options;
+    if (!options_parse(&options, arguments, error))
+        return STATUS_USAGE;
+    if (options.help)
+        help_print(options.command);
+    else if (options.version)
+        puts("vitro " VITRO_VERSION);
+    else
+        return commands[options.command](&options, error);
+    return STATUS_DONE;
+}
+
+static bool flush_output(struct error *error)
+{
+    if (fflush(stdout) != 0)
+        return FAIL(error, "standard output: %s", strerror(errno));
+    return !ferror(stdout) ||
+           FAIL(error, "standard output could not be written; is the disk full?");
+}
+
+int main(int count, char **arguments)
+{
+    fill_closed_streams();
+    interrupt_install();
+    signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
+
+    struct error error = {0};
+    enum status status = run(arguments + (count > 0), &error);
+    if (interrupt_pending())
+        return STATUS_INTERRUPTED;
+    if (status == STATUS_DONE && !flush_output(&error))
+        status = STATUS_FAILED;
+    if (status == STATUS_FAILED || status == STATUS_USAGE)
+        console_note("%s", error.message);
+    return (int)status;
+}

@@ -1,0 +1,18 @@
+/* A run's profile, as JSON for other programs and as a table for people. */
+#pragma once
+
+#include <stdio.h>
+
+#include "engine/engine.h"
+
+struct report {
+    const struct engine_info *info;
+    uint64_t seed;
+    struct profile_window window;
+};
+
+/* Writes the "vitro-profile" format. */
+bool report_write_json(const struct report *report, const char *path, struct error *error);
+
+/* For each phase that ran: its speed, and the time of each kernel and thread. */
+void report_print_table(const struct report *report, FILE *out);

@@ -1,0 +1,69 @@
+"""What every test of the real program needs: a home of its own, tiny models, and assertions."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+VITRO = os.environ.get("VITRO", str(ROOT / "build/vitro"))
+TINY_MODEL = os.environ.get("TINY_MODEL", str(ROOT / "build/tests/support/tools/tiny_model"))
+PATIENCE_SECONDS = 120  # only ever reached by a test that fails
+
+
+class VitroTest(unittest.TestCase):
+    """Each test runs in an empty `self.folder`, and `self.env` keeps vitro inside it and offline."""
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="vitro-test-")))
+        kept = ("PATH", "TMPDIR", "ASAN_OPTIONS", "UBSAN_OPTIONS", "OPENBLAS_CORETYPE")
+        self.env = {name: os.environ[name] for name in kept if name in os.environ}
+        self.env |= {"HOME": str(self.folder), "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1"}
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def tiny_model(self, *flags, name="tiny.gguf"):
+        path = self.folder / name
+        subprocess.run([TINY_MODEL, path, *map(str, flags)], check=True)
+        return path
+
+    def start(self, *arguments, env=None, **options):
+        """Starts vitro with byte pipes for its output. The test's end kills it."""
+        pipe = subprocess.PIPE
+        options = {"stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe} | options
+        command = [VITRO, *(a if isinstance(a, bytes) else str(a) for a in arguments)]
+        process = subprocess.Popen(command, cwd=self.folder, env=self.env | (env or {}), **options)
+        self.enterContext(process)
+        self.addCleanup(process.kill)
+        return process
+
+    def finish(self, process, piped=None):
+        """Waits for a started vitro. Its output comes back as text, with line ends untouched."""
+        streams = process.communicate(piped, timeout=PATIENCE_SECONDS)
+        stdout, stderr = ((stream or b"").decode() for stream in streams)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def vitro(self, *arguments, piped=None, **options):
+        """Runs vitro to its end, with `piped` (text or bytes) on its standard input."""
+        if piped is not None:
+            options["stdin"] = subprocess.PIPE
+        piped = piped.encode() if isinstance(piped, str) else piped
+        return self.finish(self.start(*arguments, **options), piped)
+
+    def output(self, *arguments, **options):
+        """The standard output of a run that has to succeed."""
+        result = self.vitro(*arguments, **options)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def assert_fails(self, result, *causes, status=1, notes=0):
+        """One line on standard error, after `notes` others, names each of the causes."""
+        self.assertEqual(result.returncode, status, result.stderr)
+        self.assertRegex(result.stderr, rf"\A(vitro: [^\x00-\x1f]+\n){{{notes + 1}}}\Z")
+        for cause in causes:
+            self.assertIn(str(cause), result.stderr.splitlines()[-1])
