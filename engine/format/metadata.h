@@ -4,10 +4,45 @@
 
 #include <stdint.h>
 
-#include "engine/base/common.h"
-#include "engine/base/error.h"
+#include "engine/base/buffer.h"
 
-struct metadata;
+/* The values are GGUF's type ids. */
+enum value_type {
+    VALUE_U8,
+    VALUE_I8,
+    VALUE_U16,
+    VALUE_I16,
+    VALUE_U32,
+    VALUE_I32,
+    VALUE_F32,
+    VALUE_BOOL,
+    VALUE_TEXT,
+    VALUE_ARRAY,
+    VALUE_U64,
+    VALUE_I64,
+    VALUE_F64,
+    VALUE_TYPE_COUNT,
+};
+
+struct metadata_entry {
+    char *key;
+    enum value_type type; /* of the items, so never VALUE_ARRAY */
+    bool is_array;
+    size_t count;        /* 1 unless it is an array */
+    struct buffer items; /* as GGUF stores them: a text is a 64-bit size and its bytes */
+};
+
+/* Zeroed, it is empty and ready. As with a buffer, a run of changes needs one check of `failed`. */
+struct metadata {
+    struct metadata_entry *entries; /* in the order that they were first set */
+    size_t count, capacity;
+    bool failed; /* memory ran out */
+};
+
+void metadata_free(struct metadata *metadata);
+
+/* Null if the key is absent. */
+const struct metadata_entry *metadata_find(const struct metadata *metadata, const char *key);
 
 /* The getters leave `value` alone when the key is absent, so it can hold a default. They fail, with
  * the key's name, on a value of the wrong kind or out of range. Integers may have any width. Text
@@ -27,3 +62,26 @@ bool metadata_get_texts(const struct metadata *metadata, const char *key, struct
                         size_t *count, struct error *error);
 bool metadata_get_i32s(const struct metadata *metadata, const char *key, int32_t **items,
                        size_t *count, struct error *error);
+
+/* The setters copy their arguments and replace any earlier value. */
+void metadata_set_u32(struct metadata *metadata, const char *key, uint32_t value);
+void metadata_set_float(struct metadata *metadata, const char *key, float value);
+void metadata_set_bool(struct metadata *metadata, const char *key, bool value);
+void metadata_set_text(struct metadata *metadata, const char *key, struct span value);
+void metadata_set_texts(struct metadata *metadata, const char *key, const struct span *items,
+                        size_t count);
+void metadata_set_i32s(struct metadata *metadata, const char *key, const int32_t *items,
+                       size_t count);
+
+/* `items` must hold exactly `count` well-formed items. */
+void metadata_set_stored(struct metadata *metadata, const char *key, enum value_type type,
+                         bool is_array, size_t count, struct span items);
+
+/* Zero for texts and arrays, whose size varies. */
+size_t value_type_size(enum value_type type);
+
+/* Appends a text in its stored form. */
+void value_append_text(struct buffer *out, struct span text);
+
+/* Appends a value for people to read: a number, a text as it is, or an array's length and type. */
+void metadata_describe(const struct metadata_entry *entry, struct buffer *out);

@@ -19,6 +19,11 @@ struct tensor {
     size_t size;
 };
 
+static inline size_t tensor_weights(const struct tensor *tensor)
+{
+    return tensor->dims[0] * tensor->dims[1] * tensor->dims[2] * tensor->dims[3];
+}
+
 struct model_file {
     char *path;
     struct metadata *metadata;

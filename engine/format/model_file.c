@@ -1,0 +1,113 @@
+#include "engine/format/model_file.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "engine/format/gguf.h"
+#include "engine/format/recipe.h"
+#include "engine/format/storage.h"
+
+static int compare_names(const void *left, const void *right)
+{
+    const struct tensor *const *a = left, *const *b = right;
+    return strcmp((*a)->name, (*b)->name);
+}
+
+static bool index_tensors(struct model_file *file, struct error *error)
+{
+    const struct tensor **sorted = calloc(file->tensor_count + 1, sizeof(const struct tensor *));
+    if (!sorted)
+        return FAIL_MEMORY(error);
+    file->storage->by_name = sorted;
+    for (size_t i = 0; i < file->tensor_count; i++)
+        sorted[i] = &file->tensors[i];
+    qsort(sorted, file->tensor_count, sizeof(const struct tensor *), compare_names);
+    for (size_t i = 1; i < file->tensor_count; i++)
+        if (compare_names(&sorted[i - 1], &sorted[i]) == 0)
+            return FAIL(error, "%s: the model holds tensor %s twice", file->path, sorted[i]->name);
+    return true;
+}
+
+static bool load(struct model_file *file, const char *path, struct error *error)
+{
+    file->path = strdup(path);
+    file->storage = calloc(1, sizeof *file->storage);
+    if (!file->path || !file->storage)
+        return FAIL_MEMORY(error);
+    file->metadata = &file->storage->metadata;
+    return gguf_read(file, error) && index_tensors(file, error);
+}
+
+struct model_file *model_file_open(const char *path, struct error *error)
+{
+    struct model_file *file = calloc(1, sizeof *file);
+    if (file ? load(file, path, error) : FAIL_MEMORY(error))
+        return file;
+    model_file_close(file);
+    return NULL;
+}
+
+void model_file_close(struct model_file *file)
+{
+    if (!file)
+        return;
+    struct model_storage *storage = file->storage;
+    if (storage) {
+        for (size_t i = 0; i < storage->mapping_count; i++)
+            file_unmap(&storage->mappings[i]);
+        metadata_free(&storage->metadata);
+        free(storage->mappings);
+        free(storage->by_name);
+        free(storage->rope_factors);
+        free(storage);
+    }
+    for (size_t i = 0; i < file->tensor_count; i++)
+        free((char *)file->tensors[i].name);
+    free(file->tensors);
+    free(file->path);
+    free(file);
+}
+
+const struct tensor *model_file_find(const struct model_file *file, const char *name)
+{
+    const struct tensor *wanted = &(struct tensor){.name = name};
+    const struct tensor **found = bsearch(&wanted, file->storage->by_name, file->tensor_count,
+                                          sizeof(const struct tensor *), compare_names);
+    return found ? *found : NULL;
+}
+
+void model_file_release(const struct model_file *file, const uint8_t *data, size_t size)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    /* Only mapped files: the same advice would erase a tensor on the heap. */
+    for (size_t i = 0; i < file->storage->mapping_count; i++) {
+        struct mapping mapping = file->storage->mappings[i];
+        size_t offset = (uintptr_t)data - (uintptr_t)mapping.data;
+        if (offset >= mapping.size)
+            continue;
+        size_t start = size_round_up(offset, page);
+        size_t end = size_min(offset + size, mapping.size) / page * page;
+        if (start < end)
+            madvise((void *)(mapping.data + start), end - start, MADV_DONTNEED);
+    }
+}
+
+const char *model_file_format_name(const struct model_file *file)
+{
+    size_t weights[QUANT_TYPE_LIMIT] = {0};
+    enum quant_type commonest = QUANT_F32;
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        enum quant_type type = file->tensors[i].format->type;
+        weights[type] += tensor_weights(&file->tensors[i]);
+        commonest = weights[type] > weights[commonest] ? type : commonest;
+    }
+    if (file->tensor_count == 0)
+        return "no weights";
+    uint32_t file_type = UINT32_MAX;
+    struct error ignored; /* the key is only a label */
+    metadata_get_u32(file->metadata, "general.file_type", &file_type, &ignored);
+    const char *name = recipe_name_of(file_type);
+    return name ? name : quant_type_name(commonest);
+}

@@ -1,0 +1,63 @@
+#include "engine/format/storage.h"
+
+#include <inttypes.h>
+
+#include "engine/base/text.h"
+
+bool storage_map(struct model_file *file, const char *path, struct mapping *mapping,
+                 struct error *error)
+{
+    struct model_storage *storage = file->storage;
+    struct mapping *mappings = array_reserve(storage->mappings, &storage->mapping_capacity,
+                                             storage->mapping_count + 1, sizeof *mappings);
+    if (!mappings)
+        return FAIL_MEMORY(error);
+    storage->mappings = mappings;
+    if (!file_map(path, mapping, error))
+        return false;
+    mappings[storage->mapping_count++] = *mapping;
+    return mapping->size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path);
+}
+
+struct tensor *storage_add_tensor(struct model_file *file, struct span name, struct error *error)
+{
+    struct tensor *tensors = array_reserve(file->tensors, &file->storage->tensor_capacity,
+                                           file->tensor_count + 1, sizeof *tensors);
+    if (tensors) {
+        file->tensors = tensors;
+        tensors[file->tensor_count] = (struct tensor){.name = strndup(name.data, name.size)};
+        if (tensors[file->tensor_count].name)
+            return &tensors[file->tensor_count++];
+    }
+    (void)FAIL_MEMORY(error);
+    return NULL;
+}
+
+bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank, struct error *error)
+{
+    if (rank > TENSOR_RANK_MAX)
+        return FAIL(error, "tensor %s has %zu dimensions; the limit is %d", tensor->name, rank,
+                    TENSOR_RANK_MAX);
+    uint64_t count = 1;
+    for (size_t i = 0; i < TENSOR_RANK_MAX; i++) {
+        uint64_t dim = i < rank ? dims[i] : 1;
+        if (dim == 0 || dim > STORED_SIZE_MAX / count)
+            return FAIL(error, "tensor %s has an impossible dimension, %" PRIu64 DOWNLOAD_AGAIN,
+                        tensor->name, dim);
+        tensor->dims[i] = dim;
+        count *= dim;
+    }
+    if (tensor->dims[0] % tensor->format->block_length != 0)
+        return FAIL(error, "tensor %s has rows of %zu, which are not whole %s blocks of %zu",
+                    tensor->name, tensor->dims[0], tensor->format->name,
+                    tensor->format->block_length);
+    tensor->rank = rank;
+    tensor->size = quant_size(tensor->format, count);
+    return true;
+}
+
+bool fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected, struct error *error)
+{
+    return FAIL(error, "the file ends inside tensor %s (%s short of %s)" DOWNLOAD_AGAIN,
+                tensor_name, text_of_size(expected - size).text, text_of_size(expected).text);
+}

@@ -1,0 +1,34 @@
+/* What the readers use to build a model file: the memory behind it, and its list of tensors. */
+#pragma once
+
+#include "engine/base/file.h"
+#include "engine/format/model_file.h"
+
+#define DOWNLOAD_AGAIN "; download it again"
+
+struct model_storage {
+    struct metadata metadata;
+    struct mapping *mappings;
+    size_t mapping_count, mapping_capacity;
+    size_t tensor_capacity;
+    const struct tensor **by_name; /* sorted once every tensor is in */
+    float *rope_factors;           /* a checkpoint's one tensor that is in none of its files */
+};
+
+/* Maps a file that is not empty, until the model file is closed. */
+bool storage_map(struct model_file *file, const char *path, struct mapping *mapping,
+                 struct error *error);
+
+/* Adds a tensor with a copy of the name and nothing else. The pointer lasts until the next call. */
+struct tensor *storage_add_tensor(struct model_file *file, struct span name, struct error *error);
+
+/* Sets a tensor's dimensions, and its size in the format that it already has. `dims` is read only
+ * if the rank is possible. */
+bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank,
+                      struct error *error);
+
+/* Fails for a file of `size` bytes that should have `expected`. */
+bool fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected, struct error *error);
+
+/* Larger than any file, yet sums of a few such sizes cannot overflow. */
+#define STORED_SIZE_MAX (UINT64_C(1) << 56)
