@@ -4,13 +4,17 @@
 
 #include <time.h>
 
-#include "engine/message.h"
+#include "engine/template/template.h"
 #include "engine/text/tokenizer.h"
 
 struct chat_format;
 
 /* Parses the template in the file `template_path`, or the model's own if that is null. For a model
- * without one, the error says so and names the flags that help. The tokenizer must outlive it. */
+ * without one, the error says so and names the flags that help. */
+struct chat_template *prompt_load_template(const struct metadata *metadata,
+                                           const char *template_path, struct error *error);
+
+/* Joins that template to a tokenizer, which must outlive the result. */
 struct chat_format *chat_format_create(const struct metadata *metadata,
                                        const struct tokenizer *tokenizer, const char *template_path,
                                        struct error *error);

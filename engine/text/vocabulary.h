@@ -37,6 +37,12 @@ void vocabulary_free(struct vocabulary *vocabulary);
 /* The lowest id with this spelling, or TOKEN_NONE. */
 int32_t vocabulary_find(const struct vocabulary *vocabulary, struct span spelling);
 
+/* Empty for TOKEN_NONE. */
+static inline struct span vocabulary_spelling(const struct vocabulary *vocabulary, int32_t id)
+{
+    return id == TOKEN_NONE ? span_of("") : vocabulary->tokens[id].spelling;
+}
+
 /* Whether only trusted text may yield the token. */
 static inline bool token_is_control(const struct token *token)
 {

@@ -1,0 +1,183 @@
+/* Statements. */
+#include "engine/template/interpreter.h"
+#include "engine/template/print.h"
+
+/* How a statement ends. */
+enum flow {
+    FLOW_ONWARD,
+    FLOW_BREAK,
+    FLOW_CONTINUE,
+};
+
+static enum flow execute_block(struct scope *scope, const struct statement *block,
+                               struct string *out);
+
+/* A macro may outlive the block that defines it, so scopes are not on the stack. */
+static struct scope *open_scope(const struct scope *outer)
+{
+    struct scope *scope = sandbox_allocate(outer->sandbox, 1, sizeof *scope);
+    *scope = (struct scope){.sandbox = outer->sandbox, .date = outer->date, .outer = outer};
+    return scope;
+}
+
+static void assign(struct scope *scope, const struct expression *target, struct value value);
+
+static void unpack(struct scope *scope, const struct expression *targets, struct list items)
+{
+    size_t count = 0;
+    for (const struct expression *target = targets; target; target = target->next, count++)
+        if (count < items.count)
+            assign(scope, target, list_at(scope->sandbox, items, count));
+    if (count != items.count)
+        sandbox_fail(scope->sandbox, "cannot unpack %zu values into %zu names", items.count, count);
+}
+
+static void assign(struct scope *scope, const struct expression *target, struct value value)
+{
+    struct sandbox *sandbox = scope->sandbox;
+    if (target->kind == EXPRESSION_VARIABLE) {
+        dict_set(sandbox, &scope->variables, value_string(target->name), value);
+    } else if (target->kind == EXPRESSION_TUPLE) {
+        unpack(scope, target->items, value_items(sandbox, value));
+    } else {
+        struct value owner = interpreter_evaluate(scope, target->binary.left);
+        value_require_defined(sandbox, owner);
+        if (owner.kind != VALUE_NAMESPACE)
+            sandbox_fail(sandbox, "cannot set an attribute of %s, only of a namespace",
+                         value_kind_name(owner));
+        dict_set(sandbox, owner.dict, interpreter_evaluate(scope, target->binary.right), value);
+    }
+}
+
+/* The items that pass the loop's filter: `loop.last` and its like count only those. */
+static struct list loop_items(const struct scope *outer, const struct statement *statement)
+{
+    struct sandbox *sandbox = outer->sandbox;
+    struct list items = value_items(sandbox, interpreter_evaluate(outer, statement->value));
+    if (!statement->condition)
+        return items;
+    struct scope *scope = open_scope(outer);
+    struct list kept = {0};
+    for (size_t i = 0; i < items.count; i++) {
+        struct value item = list_at(sandbox, items, i);
+        assign(scope, statement->target, item);
+        if (value_is_true(interpreter_evaluate(scope, statement->condition)))
+            list_append(sandbox, &kept, item);
+    }
+    return kept;
+}
+
+static enum flow execute_for(const struct scope *outer, const struct statement *statement,
+                             struct string *out)
+{
+    struct sandbox *sandbox = outer->sandbox;
+    struct loop *loop = sandbox_allocate(sandbox, 1, sizeof *loop);
+    loop->items = loop_items(outer, statement);
+    struct scope *scope = open_scope(outer);
+    if (loop->items.count == 0)
+        return execute_block(scope, statement->otherwise, out);
+
+    dict_define(sandbox, &scope->variables, "loop", (struct value){VALUE_LOOP, .loop = loop});
+    for (size_t i = 0; i < loop->items.count; i++) {
+        /* Of an iteration's variables, only `loop` lives on. */
+        scope->variables.keys.count = scope->variables.values.count = 1;
+        sandbox->line = statement->line;
+        loop->index = i;
+        assign(scope, statement->target, list_at(sandbox, loop->items, i));
+        if (execute_block(scope, statement->body, out) == FLOW_BREAK)
+            break;
+    }
+    return FLOW_ONWARD;
+}
+
+static void execute_set(struct scope *scope, const struct statement *statement)
+{
+    struct value value = statement->value
+                             ? interpreter_evaluate(scope, statement->value)
+                             : value_string(interpreter_render(scope, statement->body));
+    scope->sandbox->line = statement->line;
+    assign(scope, statement->target, value);
+}
+
+static void define_macro(struct scope *scope, const struct statement *statement)
+{
+    struct macro *macro = sandbox_allocate(scope->sandbox, 1, sizeof *macro);
+    *macro = (struct macro){statement, scope};
+    assign(scope, statement->target, (struct value){VALUE_MACRO, .macro = macro});
+}
+
+static enum flow execute(struct scope *scope, const struct statement *statement, struct string *out)
+{
+    struct sandbox *sandbox = scope->sandbox;
+    sandbox->line = statement->line;
+    sandbox_spend(sandbox, 1);
+    switch (statement->kind) {
+    case STATEMENT_OUTPUT:
+        string_append(sandbox, out,
+                      print_text(sandbox, interpreter_evaluate(scope, statement->value)));
+        break;
+    case STATEMENT_IF:
+        if (value_is_true(interpreter_evaluate(scope, statement->condition)))
+            return execute_block(scope, statement->body, out);
+        return execute_block(scope, statement->otherwise, out);
+    case STATEMENT_FOR:
+        return execute_for(scope, statement, out);
+    case STATEMENT_BREAK:
+        return FLOW_BREAK;
+    case STATEMENT_CONTINUE:
+        return FLOW_CONTINUE;
+    case STATEMENT_SET:
+        execute_set(scope, statement);
+        break;
+    case STATEMENT_MACRO:
+        define_macro(scope, statement);
+        break;
+    case STATEMENT_GROUP:
+        return execute_block(open_scope(scope), statement->body, out);
+    }
+    return FLOW_ONWARD;
+}
+
+static enum flow execute_block(struct scope *scope, const struct statement *block,
+                               struct string *out)
+{
+    enum flow flow = FLOW_ONWARD;
+    sandbox_enter(scope->sandbox);
+    for (; block && flow == FLOW_ONWARD; block = block->next)
+        flow = execute(scope, block, out);
+    sandbox_leave(scope->sandbox);
+    return flow;
+}
+
+struct string interpreter_render(const struct scope *outer, const struct statement *block)
+{
+    struct string out = string_empty();
+    execute_block(open_scope(outer), block, &out);
+    return out;
+}
+
+struct string interpreter_call_macro(const struct macro *macro, struct arguments arguments)
+{
+    struct scope *scope = open_scope(macro->scope);
+    struct sandbox *sandbox = scope->sandbox;
+    size_t used = 0;
+    for (const struct argument *parameter = macro->definition->parameters; parameter;
+         parameter = parameter->next) {
+        struct value name = value_string(parameter->name);
+        const struct value *given = used < arguments.positional.count
+                                        ? &arguments.positional.items[used]
+                                        : dict_find(sandbox, &arguments.named, name);
+        struct value value = value_undefined(string_span(parameter->name));
+        if (given) {
+            value = *given;
+            used++;
+        } else if (parameter->value) {
+            value = interpreter_evaluate(scope, parameter->value);
+        }
+        dict_set(sandbox, &scope->variables, name, value);
+    }
+    if (used != arguments.positional.count + arguments.named.keys.count)
+        sandbox_fail(sandbox, "the arguments do not fit the parameters of the macro '%.*s'",
+                     STRING_ARGUMENTS(macro->definition->target->name));
+    return interpreter_render(scope, macro->definition->body);
+}

@@ -1,0 +1,27 @@
+/* Runs a syntax tree. A loop's iteration, a macro's call and a captured block each have a scope of
+ * their own; an `if` has none. */
+#pragma once
+
+#include <time.h>
+
+#include "engine/template/builtins.h"
+#include "engine/template/syntax.h"
+
+struct scope {
+    struct sandbox *sandbox;
+    time_t date;
+    struct dict variables;
+    const struct scope *outer; /* or null */
+};
+
+struct macro {
+    const struct statement *definition;
+    const struct scope *scope;
+};
+
+struct value interpreter_evaluate(const struct scope *scope, const struct expression *expression);
+
+/* Runs a block in a new scope inside `outer`, and returns what it prints. */
+struct string interpreter_render(const struct scope *outer, const struct statement *block);
+
+struct string interpreter_call_macro(const struct macro *macro, struct arguments arguments);

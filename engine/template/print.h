@@ -1,0 +1,19 @@
+/* Values as text, the way Python writes them. Punctuation and numbers count as the template's own
+ * text; an escape has the origin of the character that it stands for. */
+#pragma once
+
+#include "engine/template/value.h"
+
+/* As str(): what `{{ value }}` prints. */
+struct string print_text(struct sandbox *sandbox, struct value value);
+
+/* The options of json.dumps. */
+struct json_style {
+    bool multiline;
+    struct string indent, item_separator, key_separator;
+    bool ascii;
+    bool sort_keys;
+};
+
+struct string print_json(struct sandbox *sandbox, struct value value,
+                         const struct json_style *style);

@@ -1,0 +1,41 @@
+/* What one parse or one rendering may spend. A template comes with a downloaded model, so its
+ * memory, time and depth are all bounded. The sandbox owns every allocation, which lets a failure
+ * jump straight out of the job: code that runs inside one checks no results and frees nothing. */
+#pragma once
+
+#include <setjmp.h>
+
+#include "engine/base/common.h"
+#include "engine/base/error.h"
+
+/* Zeroed, it is ready. */
+struct sandbox {
+    size_t line; /* of the template, for errors; 0 before the first */
+    struct sandbox_block *blocks;
+    size_t memory, steps, depth;
+    struct error *error;
+    jmp_buf escape;
+};
+
+/* Runs `job`. False if it failed; either way its memory stays until sandbox_free. */
+bool sandbox_run(struct sandbox *sandbox, void (*job)(struct sandbox *, void *), void *context,
+                 struct error *error);
+void sandbox_free(struct sandbox *sandbox);
+
+/* The rest is for the job, and ends it on failure. */
+
+PRINTF_LIKE(2) _Noreturn void sandbox_fail(struct sandbox *sandbox, const char *format, ...);
+
+/* Zeroed memory. */
+void *sandbox_allocate(struct sandbox *sandbox, size_t count, size_t item_size);
+
+/* Returns `items`, or a larger copy, with room for one more than `count`. */
+void *sandbox_grow(struct sandbox *sandbox, void *items, size_t count, size_t *capacity,
+                   size_t item_size);
+
+/* Time is counted in steps of a few nanoseconds, so that the limit is the same on any machine. */
+void sandbox_spend(struct sandbox *sandbox, size_t steps);
+
+/* These surround each level of a recursion. */
+void sandbox_enter(struct sandbox *sandbox);
+void sandbox_leave(struct sandbox *sandbox);

@@ -1,0 +1,86 @@
+#include "engine/text/prompt.h"
+
+#include <stdlib.h>
+
+#include "engine/text/vocabulary.h"
+
+struct chat_format {
+    struct chat_template *parsed;
+    const struct tokenizer *tokenizer;
+};
+
+struct chat_template *prompt_load_template(const struct metadata *metadata,
+                                           const char *template_path, struct error *error)
+{
+    if (template_path)
+        return chat_template_read(template_path, error);
+    struct span source = {0};
+    if (!metadata_get_text(metadata, "tokenizer.chat_template", &source, error))
+        return NULL;
+    if (source.size == 0) {
+        error_set(error, "the model has no chat template; give one with --chat-template-file, or "
+                         "continue plain text with -no-cnv -p TEXT");
+        return NULL;
+    }
+    return chat_template_parse("the model's chat template", source, error);
+}
+
+struct chat_format *chat_format_create(const struct metadata *metadata,
+                                       const struct tokenizer *tokenizer, const char *template_path,
+                                       struct error *error)
+{
+    struct chat_template *parsed = prompt_load_template(metadata, template_path, error);
+    if (!parsed)
+        return NULL;
+    struct chat_format *format = malloc(sizeof *format);
+    if (!format) {
+        error_set(error, "out of memory");
+        chat_template_destroy(parsed);
+        return NULL;
+    }
+    *format = (struct chat_format){parsed, tokenizer};
+    return format;
+}
+
+void chat_format_destroy(struct chat_format *format)
+{
+    if (format)
+        chat_template_destroy(format->parsed);
+    free(format);
+}
+
+/* Some templates print the BOS that their model wants, and some leave it to the tokenizer. */
+static bool encode_rendering(const struct tokenizer *tokenizer, const struct rendering *rendering,
+                             struct tokens *tokens, struct error *error)
+{
+    struct tokens own = {0};
+    bool ok = tokenizer_encode_mixed(tokenizer, buffer_span(&rendering->text),
+                                     (const bool *)rendering->trusted.data, &own, error);
+    if (ok && own.count == 0)
+        ok = FAIL(error, "the chat template makes an empty prompt of this conversation");
+    int32_t bos = tokenizer_added_bos(tokenizer);
+    if (ok && bos != TOKEN_NONE && own.ids[0] != bos)
+        ok = tokens_append(tokens, bos, error);
+    for (size_t i = 0; ok && i < own.count; i++)
+        ok = tokens_append(tokens, own.ids[i], error);
+    tokens_free(&own);
+    return ok;
+}
+
+bool chat_format_encode(const struct chat_format *format, const struct message *messages,
+                        size_t count, time_t date, struct tokens *tokens, struct error *error)
+{
+    const struct vocabulary *vocabulary = tokenizer_vocabulary(format->tokenizer);
+    struct template_input input = {
+        .messages = messages,
+        .message_count = count,
+        .bos = vocabulary_spelling(vocabulary, vocabulary->bos),
+        .eos = vocabulary_spelling(vocabulary, vocabulary->eos),
+        .date = date,
+    };
+    struct rendering rendering = {0};
+    bool ok = chat_template_render(format->parsed, &input, &rendering, error) &&
+              encode_rendering(format->tokenizer, &rendering, tokens, error);
+    rendering_free(&rendering);
+    return ok;
+}
