@@ -101,7 +101,8 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 
 void console_bar_begin(struct console_bar *bar, const char *label)
 {
-    *bar = (struct console_bar){.progress = {report_progress, bar}, .label = label};
+    *bar = (struct console_bar){.progress = {report_progress, bar}};
+    snprintf(bar->label, sizeof bar->label, "%s", label);
     interrupt_defer(true);
 }
 

@@ -8,11 +8,11 @@
 /* Prints "vitro: MESSAGE" on one line. */
 PRINTF_LIKE(1) void console_note(const char *format, ...);
 
-/* A note that names a job, and under it, on a terminal, a bar that counts its bytes. Between
- * its begin and its end, Ctrl-C stops the job through `progress`, so that the job can tidy up. */
+/* A note that names a job and, under it on a terminal, a bar that counts its bytes. Between its
+ * begin and its end, Ctrl-C stops the job through `progress`, so that the job can tidy up. */
 struct console_bar {
     struct progress progress; /* hand this to the job */
-    const char *label;
+    char label[512];
     double started, drawn; /* by the clock; 0 before the first report */
     uint64_t first;        /* done at the first report: a resumed job starts above 0 */
 };

@@ -73,5 +73,5 @@ int main(int count, char **arguments)
         status = STATUS_FAILED;
     if (status == STATUS_FAILED || status == STATUS_USAGE)
         console_note("%s", error.message);
-    return (int)status;
+    return status == STATUS_FAILED && error.wrong_usage ? STATUS_USAGE : (int)status;
 }

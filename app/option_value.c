@@ -29,9 +29,10 @@ static bool read_seed(const char *text, uint64_t *seed, struct error *error)
     }
     char *end;
     errno = 0;
-    *seed = strtoull(text, &end, 10);
+    uint64_t number = strtoull(text, &end, 10);
     if (!isdigit((unsigned char)*text) || *end || errno)
         return FAIL(error, "'%s' is neither a whole number under 2^64 nor -1", text);
+    *seed = number;
     return true;
 }
 
@@ -102,6 +103,14 @@ static bool store_list(const struct option *option, char *text, void *field, str
     return true;
 }
 
+bool option_store_number(const struct option *option, const char *text, struct options *options,
+                         struct error *error)
+{
+    void *field = (char *)options + option->field;
+    return option->kind == VALUE_SEED ? read_seed(text, field, error)
+                                      : store_number(option, text, field, error);
+}
+
 bool option_store(const struct option *option, char *text, struct options *options,
                   struct error *error)
 {
@@ -120,12 +129,10 @@ bool option_store(const struct option *option, char *text, struct options *optio
         return read_choice(option, text, &index, error) && store_name(text, field, error);
     case VALUE_CHOICE:
         return read_choice(option, text, field, error);
-    case VALUE_SEED:
-        return read_seed(text, field, error);
     case VALUE_NUMBERS:
     case VALUE_NAMES:
         return store_list(option, text, field, error);
     default:
-        return store_number(option, text, field, error);
+        return option_store_number(option, text, options, error);
     }
 }

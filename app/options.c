@@ -146,3 +146,9 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
         options->model = DEFAULT_MODEL;
     return true;
 }
+
+bool options_set(struct options *options, const char *flag, const char *value, struct error *error)
+{
+    const struct option *option = find_option(flag, COMMAND_CHAT, error);
+    return option && option_store_number(option, value, options, error);
+}

@@ -75,3 +75,7 @@ struct options {
 /* Fills `options` from the arguments after the program's name, which end with a null. It points
  * into them, and splits some in place. False means wrong usage. */
 bool options_parse(struct options *options, char **arguments, struct error *error);
+
+/* Sets one numeric flag of the chat, such as "--temp", with the checks of the command line. On
+ * failure `options` is untouched, and the error does not name the flag. */
+bool options_set(struct options *options, const char *flag, const char *value, struct error *error);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,6 +93,14 @@ bool session_open(struct session *session, const struct options *options, struct
     return opened;
 }
 
+static void print_table(const struct report *report)
+{
+    struct buffer table = {0};
+    report_append_table(report, &table);
+    fprintf(stderr, "\n%s", buffer_text(&table));
+    buffer_free(&table);
+}
+
 static bool report_profile(const struct session *session, struct error *error)
 {
     const struct profile *profile = engine_profile(session->engine);
@@ -101,7 +110,7 @@ static bool report_profile(const struct session *session, struct error *error)
     profile_snapshot_take(snapshot, profile);
     struct report report = {engine_info(session->engine), session->options->seed, {.to = snapshot}};
     if (session->options->perf)
-        report_print_table(&report, stderr);
+        print_table(&report);
     bool written = session->profile_path.size == 0 ||
                    report_write_json(&report, session->profile_path.data, error);
     profile_snapshot_destroy(snapshot);

@@ -1,8 +1,7 @@
 /* A run's profile, as JSON for other programs and as a table for people. */
 #pragma once
 
-#include <stdio.h>
-
+#include "engine/base/buffer.h"
 #include "engine/engine.h"
 
 struct report {
@@ -15,4 +14,4 @@ struct report {
 bool report_write_json(const struct report *report, const char *path, struct error *error);
 
 /* For each phase that ran: its speed, and the time of each kernel and thread. */
-void report_print_table(const struct report *report, FILE *out);
+void report_append_table(const struct report *report, struct buffer *out);

@@ -9,6 +9,7 @@ void error_set(struct error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    error->wrong_usage = false;
 }
 
 void error_prefix(struct error *error, const char *format, ...)
@@ -20,4 +21,5 @@ void error_prefix(struct error *error, const char *format, ...)
     vsnprintf(context.message, sizeof context.message, format, arguments);
     va_end(arguments);
     error_set(error, "%s: %s", context.message, cause.message);
+    error->wrong_usage = cause.wrong_usage;
 }

@@ -1,0 +1,180 @@
+/* vitro -p, -f or piped input: one answer on standard output. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "app/commands/commands.h"
+#include "app/console.h"
+#include "app/interrupt.h"
+#include "app/launcher.h"
+#include "app/session.h"
+#include "engine/base/file.h"
+#include "engine/base/text.h"
+
+struct answer {
+    struct engine *engine;
+    uint64_t request;
+    struct buffer printable;
+    bool line_open;  /* what was written does not end in a newline */
+    int write_error; /* the first */
+    double first_token_seconds, later_tokens_seconds;
+    struct engine_event last;
+};
+
+static bool reads_standard_input(const struct options *options)
+{
+    /* A launcher leaves standard input open for ever. */
+    bool has_prompt = options->prompt || options->prompt_file;
+    return !isatty(STDIN_FILENO) && !(has_prompt && launcher_rank());
+}
+
+/* The text of -p or -f, then a blank line, then what was piped in. */
+static bool read_prompt(const struct options *options, struct buffer *prompt, struct error *error)
+{
+    if (options->prompt)
+        buffer_append_text(prompt, options->prompt);
+    else if (options->prompt_file && !file_read_message(options->prompt_file, prompt, error))
+        return false;
+    struct buffer piped = {0};
+    bool ok = !reads_standard_input(options) || file_read_message("-", &piped, error);
+    if (piped.size > 0)
+        buffer_printf(prompt, "%s%s", prompt->size > 0 ? "\n\n" : "", piped.data);
+    buffer_free(&piped);
+    return ok && (!prompt->failed || FAIL_MEMORY(error));
+}
+
+static uint64_t submit(const struct session *session, const char *prompt, struct error *error)
+{
+    const struct options *options = session->options;
+    const struct message messages[] = {{"system", buffer_text(&session->system)}, {"user", prompt}};
+    size_t first = session->system.size > 0 ? 0 : 1;
+    struct engine_request request = {
+        .date = time(NULL),
+        .sampling = options->sampling,
+        .seed = options->seed,
+        .max_tokens = options->max_tokens,
+    };
+    if (options->engine.completion_only) {
+        request.text = prompt;
+    } else {
+        request.messages = messages + first;
+        request.message_count = COUNT_OF(messages) - first;
+    }
+    return engine_submit(session->engine, &request, error);
+}
+
+/* Controls are made harmless in a pipe too, since it usually ends at a terminal. */
+static void write_text(struct answer *answer, const char *text)
+{
+    buffer_truncate(&answer->printable, 0);
+    text_append_printable(&answer->printable, span_of(text));
+    if (answer->printable.failed)
+        answer->write_error = ENOMEM;
+    for (struct span rest = buffer_span(&answer->printable);
+         rest.size > 0 && !answer->write_error;) {
+        ssize_t size = write(STDOUT_FILENO, rest.data, rest.size);
+        if (size > 0) {
+            answer->line_open = rest.data[size - 1] != '\n';
+            rest = (struct span){rest.data + size, rest.size - (size_t)size};
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
+        } else {
+            answer->write_error = errno;
+        }
+    }
+}
+
+static void take_event(struct answer *answer, const struct engine_event *event)
+{
+    if (event->kind == EVENT_TEXT && !interrupt_pending())
+        write_text(answer, event->text);
+    else if (event->kind == EVENT_TOKEN && answer->first_token_seconds == 0)
+        answer->first_token_seconds = event->token.latency;
+    else if (event->kind == EVENT_TOKEN)
+        answer->later_tokens_seconds += event->token.latency;
+}
+
+/* Leaves the request's DONE in `answer->last`. */
+static void stream_reply(struct answer *answer)
+{
+    struct pollfd sources[] = {{.fd = engine_event_descriptor(answer->engine), .events = POLLIN},
+                               {.fd = interrupt_descriptor(), .events = POLLIN}};
+    for (;;) {
+        bool stopping = interrupt_pending() || answer->write_error;
+        if (stopping)
+            engine_cancel(answer->engine, answer->request);
+        if (!engine_next_event(answer->engine, &answer->last))
+            poll(sources, stopping ? 1 : COUNT_OF(sources), -1);
+        else if (answer->last.kind != EVENT_DONE)
+            take_event(answer, &answer->last);
+        else
+            break;
+    }
+    if (answer->line_open && (!interrupt_pending() || isatty(STDOUT_FILENO)))
+        write_text(answer, "\n");
+}
+
+static void note_speed(const struct answer *answer, uint64_t seed)
+{
+    const struct engine_event *done = &answer->last;
+    if (done->reply_tokens > 1 && answer->later_tokens_seconds > 0)
+        console_note("read %zu tokens in %.2f s, wrote %zu at %.1f tok/s, seed %llu",
+                     done->prompt_tokens, answer->first_token_seconds, done->reply_tokens,
+                     (double)(done->reply_tokens - 1) / answer->later_tokens_seconds,
+                     (unsigned long long)seed);
+}
+
+static bool judge(const struct answer *answer, const struct options *options, struct error *error)
+{
+    /* A reader that has closed the pipe, such as head, has all that it wants. */
+    if (answer->write_error == EPIPE || interrupt_pending())
+        return true;
+    if (answer->write_error)
+        return FAIL(error, "standard output: %s", strerror(answer->write_error));
+    enum engine_stop stop = answer->last.done.stop;
+    if (stop == STOP_FAILED || stop == STOP_PROMPT_TOO_LONG)
+        return FAIL(error, "%s", answer->last.done.error.message);
+    if (stop == STOP_CONTEXT_FULL)
+        console_note("the reply was cut short: it filled the context of %zu tokens (see -c)",
+                     engine_info(answer->engine)->context);
+    if (isatty(STDERR_FILENO) && !options->perf)
+        note_speed(answer, options->seed);
+    return true;
+}
+
+static bool answer_prompt(const struct options *options, const char *prompt, struct error *error)
+{
+    struct session session;
+    if (!session_open(&session, options, error))
+        return false;
+    if (session.warning.size > 0)
+        console_note("%s", session.warning.data);
+    signal(SIGPIPE, SIG_IGN);
+    interrupt_defer(true); /* so that a stopped run still has its profile */
+    struct answer answer = {.engine = session.engine, .request = submit(&session, prompt, error)};
+    if (answer.request)
+        stream_reply(&answer);
+    bool answered = answer.request && judge(&answer, options, error);
+    buffer_free(&answer.printable);
+    struct error later_error;
+    return session_close(&session, answered ? error : &later_error) && answered;
+}
+
+enum status command_answer(const struct options *options, struct error *error)
+{
+    struct buffer prompt = {0};
+    enum status status = read_prompt(options, &prompt, error) ? STATUS_DONE : STATUS_FAILED;
+    if (status == STATUS_DONE && prompt.size == 0) {
+        if (options->prompt_file)
+            error_set(error, "%s: the file is empty, so there is no prompt", options->prompt_file);
+        else
+            error_set(error, "there is no prompt: give -p TEXT or -f FILE, or pipe some text in");
+        status = options->prompt_file ? STATUS_FAILED : STATUS_USAGE;
+    }
+    if (status == STATUS_DONE && !answer_prompt(options, prompt.data, error))
+        status = STATUS_FAILED;
+    buffer_free(&prompt);
+    return status;
+}

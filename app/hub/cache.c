@@ -1,0 +1,148 @@
+#include "app/hub/cache.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "app/hub/choose.h"
+#include "engine/base/file.h"
+
+/* `variable`'s value, or else `name` in the home of the Hub's tools. */
+static bool path_in_hub_home(struct path *path, const char *variable, const char *name,
+                             struct error *error)
+{
+    struct path home;
+    if (setting(variable))
+        return path_format(path, error, "%s", setting(variable));
+    if (setting("HF_HOME"))
+        return path_format(path, error, "%s/%s", setting("HF_HOME"), name);
+    return path_in_user_cache(&home, "huggingface", error) &&
+           path_format(path, error, "%s/%s", home.text, name);
+}
+
+bool hub_cache_locate(struct hub_cache *cache, const struct hub_name *name, struct error *error)
+{
+    struct path root;
+    return path_in_hub_home(&root, "HF_HUB_CACHE", "hub", error) &&
+           path_format(&cache->folder, error, "%s/models--%s--%s", root.text, name->owner,
+                       name->repo) &&
+           path_format(&cache->locks, error, "%s/.locks/models--%s--%s", root.text, name->owner,
+                       name->repo);
+}
+
+static void keep_first_word(struct buffer *text)
+{
+    static const char spaces[] = " \t\r\n";
+    size_t start = strspn(buffer_text(text), spaces);
+    size_t size = strcspn(buffer_text(text) + start, spaces);
+    if (size > 0)
+        memmove(text->data, text->data + start, size);
+    buffer_truncate(text, size);
+}
+
+bool hub_cache_read_token(struct buffer *token, struct error *error)
+{
+    struct path file;
+    struct error no_home;
+    if (setting("HF_TOKEN"))
+        buffer_append_text(token, setting("HF_TOKEN"));
+    else if (path_in_hub_home(&file, "HF_TOKEN_PATH", "token", &no_home) &&
+             access(file.text, R_OK) == 0 && !file_read_text(file.text, token, error))
+        return false;
+    keep_first_word(token);
+    return !token->failed || FAIL_MEMORY(error);
+}
+
+bool hub_cache_path(const struct hub_cache *cache, const char *commit, const char *inside,
+                    struct path *path, struct error *error)
+{
+    return path_format(path, error, "%s/snapshots/%s%s%s", cache->folder.text, commit,
+                       *inside ? "/" : "", inside);
+}
+
+static bool find_in_snapshot(const struct hub_cache *cache, const char *commit, const char *quant,
+                             struct path *model)
+{
+    struct listing listing = {0};
+    struct error ignored;
+    const char *inside = NULL;
+    bool found = is_hex_digits(commit, SHA1_DIGITS) &&
+                 hub_cache_path(cache, commit, "", model, &ignored) &&
+                 listing_add_folder(&listing, model->text, &ignored) &&
+                 (inside = choose_model(&listing, quant, &ignored)) &&
+                 hub_cache_path(cache, commit, inside, model, &ignored);
+    listing_free(&listing);
+    return found;
+}
+
+static bool find_in_newest(const struct hub_cache *cache, const char *quant, struct path *model)
+{
+    struct path reference;
+    struct buffer commit = {0};
+    struct error ignored;
+    bool found = path_format(&reference, &ignored, "%s/refs/main", cache->folder.text) &&
+                 file_read_message(reference.text, &commit, &ignored) &&
+                 find_in_snapshot(cache, buffer_text(&commit), quant, model);
+    buffer_free(&commit);
+    return found;
+}
+
+/* Pulling one file of a repository that has moved on must not hide the files pulled before. */
+static bool find_in_any(const struct hub_cache *cache, const char *quant, struct path *model)
+{
+    struct path folder;
+    struct error ignored;
+    DIR *snapshots = hub_cache_path(cache, "", "", &folder, &ignored) ? opendir(folder.text) : NULL;
+    if (!snapshots)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(snapshots));)
+        found = find_in_snapshot(cache, entry->d_name, quant, model);
+    closedir(snapshots);
+    return found;
+}
+
+bool hub_cache_find(const struct hub_cache *cache, const char *quant, struct path *model)
+{
+    return find_in_newest(cache, quant, model) || find_in_any(cache, quant, model);
+}
+
+static bool make_link(const char *target, const char *link, struct error *error)
+{
+    unlink(link);
+    return symlink(target, link) == 0 || errno == EEXIST ||
+           FAIL(error, "%s: %s", link, strerror(errno));
+}
+
+bool hub_cache_link(const struct hub_cache *cache, const char *commit, const struct hub_file *file,
+                    struct error *error)
+{
+    struct path link;
+    if (!hub_cache_path(cache, commit, file->path, &link, error) ||
+        !path_make_parents(link.text, error))
+        return false;
+    struct buffer target = {0};
+    for (const char *slash = file->path; (slash = strchr(slash, '/')); slash++)
+        buffer_append_text(&target, "../");
+    buffer_printf(&target, "../../blobs/%s", file->hash);
+    bool linked = target.failed ? FAIL_MEMORY(error) : make_link(target.data, link.text, error);
+    buffer_free(&target);
+    return linked;
+}
+
+bool hub_cache_set_newest(const struct hub_cache *cache, const char *commit, struct error *error)
+{
+    struct path reference, draft;
+    if (!path_format(&reference, error, "%s/refs/main", cache->folder.text) ||
+        !path_format(&draft, error, "%s/main.%d", cache->locks.text, getpid()) ||
+        !path_make_parents(reference.text, error) || !path_make_parents(draft.text, error))
+        return false;
+    FILE *file = fopen(draft.text, "we");
+    bool written = file && fputs(commit, file) != EOF;
+    if (file && fclose(file) == 0 && written && rename(draft.text, reference.text) == 0)
+        return true;
+    error_set(error, "%s: %s", reference.text, strerror(errno));
+    unlink(draft.text);
+    return false;
+}

@@ -1,0 +1,159 @@
+#include "app/hub/choose.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/hub/paths.h"
+#include "engine/base/buffer.h"
+
+static const char first_part[] = "-00001-of-";
+
+static struct hub_file *find(const struct listing *listing, const char *path)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        if (strcmp(listing->files[i].path, path) == 0)
+            return &listing->files[i];
+    }
+    return NULL;
+}
+
+static bool want(struct listing *listing, const char *path)
+{
+    struct hub_file *file = find(listing, path);
+    if (file)
+        file->wanted = true;
+    return file != NULL;
+}
+
+static bool want_required(struct listing *listing, const char *path, struct error *error)
+{
+    return want(listing, path) || FAIL(error, "the repository lacks %s", path);
+}
+
+/* Wants a file and, if it is NAME-00001-of-0000N.EXT, the other parts. */
+static bool want_parts(struct listing *listing, const char *path, struct error *error)
+{
+    const char *mark = strstr(path, first_part);
+    if (!mark)
+        return want_required(listing, path, error);
+    const char *ending = mark + strlen(first_part);
+    unsigned long parts = size_max(strtoul(ending, NULL, 10), 1);
+    for (unsigned long part = 1; part <= parts; part++) {
+        struct path name;
+        if (!path_format(&name, error, "%.*s-%05lu-of-%s", (int)(mark - path), path, part,
+                         ending) ||
+            !want_required(listing, name.text, error))
+            return false;
+    }
+    return true;
+}
+
+/* Not a vision projector, an importance matrix, a drafting head or a later part. */
+static bool is_gguf_model(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    if (!path_ends_with(name, ".gguf") || strcasestr(name, "mmproj") ||
+        strstr(name, "mtp-") == name || strstr(name, "imatrix") == name ||
+        path_ends_with(name, "imatrix.gguf"))
+        return false;
+    return !strstr(name, "-of-0") || strstr(name, first_part);
+}
+
+/* As a whole word, so that F16 does not find BF16, nor Q4_K find Q4_K_S. */
+static bool names_quant(const char *path, const char *quant)
+{
+    for (const char *at = path; (at = strcasestr(at, quant)); at++) {
+        char after = at[strlen(quant)];
+        if ((at == path || strchr("-._/", at[-1])) && (after == '.' || after == '-' || !after))
+            return true;
+    }
+    return false;
+}
+
+/* An empty `quant` finds the first. */
+static const char *find_gguf(const struct listing *listing, const char *quant)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *path = listing->files[i].path;
+        if (is_gguf_model(path) && (!*quant || names_quant(path, quant)))
+            return path;
+    }
+    return NULL;
+}
+
+static const char *find_usual_gguf(const struct listing *listing)
+{
+    static const char *const preferred[] = {"Q4_K_M", "Q8_0", ""};
+    const char *path = NULL;
+    for (size_t i = 0; !path && i < COUNT_OF(preferred); i++)
+        path = find_gguf(listing, preferred[i]);
+    return path;
+}
+
+static const char *find_weights(const struct listing *listing)
+{
+    static const char whole[] = "model.safetensors", split[] = "model-00001-of-";
+    if (find(listing, whole))
+        return whole;
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *path = listing->files[i].path;
+        if (strncmp(path, split, strlen(split)) == 0 && path_ends_with(path, ".safetensors"))
+            return path;
+    }
+    return NULL;
+}
+
+static bool want_checkpoint(struct listing *listing, const char *weights, struct error *error)
+{
+    want(listing, "tokenizer_config.json");
+    want(listing, "generation_config.json");
+    want(listing, "chat_template.jinja");
+    return want_required(listing, "config.json", error) &&
+           want_required(listing, "tokenizer.json", error) && want_parts(listing, weights, error) &&
+           (!strstr(weights, first_part) ||
+            want_required(listing, "model.safetensors.index.json", error));
+}
+
+/* The last word of a file's name, before the number of its part: "Q4_K_M". */
+static struct span quant_in_name(const char *path)
+{
+    const char *part = strstr(path, first_part);
+    const char *end = part ? part : strrchr(path, '.'), *start = end;
+    while (start > path && !strchr("-./", start[-1]))
+        start--;
+    return (struct span){start, (size_t)(end - start)};
+}
+
+static void explain_missing_quant(const struct listing *listing, const char *quant,
+                                  struct error *error)
+{
+    struct buffer offered = {0};
+    for (size_t i = 0; i < listing->count; i++) {
+        if (is_gguf_model(listing->files[i].path))
+            buffer_printf(&offered, "%s%.*s", offered.size ? ", " : "",
+                          SPAN_ARGUMENTS(quant_in_name(listing->files[i].path)));
+    }
+    error_set(error, "the repository has no %s file; it has %s", quant, buffer_text(&offered));
+    buffer_free(&offered);
+}
+
+const char *choose_model(struct listing *listing, const char *quant, struct error *error)
+{
+    const char *gguf = *quant ? find_gguf(listing, quant) : find_usual_gguf(listing);
+    const char *weights = find_weights(listing);
+    if (gguf)
+        return want_parts(listing, gguf, error) ? gguf : NULL;
+    if (weights && !*quant)
+        return want_checkpoint(listing, weights, error) ? "" : NULL;
+    if (find_gguf(listing, ""))
+        explain_missing_quant(listing, quant, error);
+    else if (weights)
+        error_set(error,
+                  "the repository holds a checkpoint and no GGUF files; leave out :%s, and "
+                  "choose the type with --quant",
+                  quant);
+    else
+        error_set(error, "the repository holds neither a GGUF file nor a safetensors checkpoint");
+    return NULL;
+}

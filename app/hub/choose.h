@@ -1,0 +1,10 @@
+/* Which files of a repository make the model that was asked for. The same rules serve for the Hub's
+ * listing and for a cached snapshot, which may hold only some of the files. */
+#pragma once
+
+#include "app/hub/listing.h"
+
+/* Marks as wanted either the GGUF file whose name holds `quant`, with its other parts, or a whole
+ * checkpoint. An empty `quant` takes the usual GGUF, or else the checkpoint. Returns the path to
+ * open, which the listing owns: the GGUF's, or "" for the folder itself. Null if there is none. */
+const char *choose_model(struct listing *listing, const char *quant, struct error *error);

@@ -1,0 +1,158 @@
+#include "app/hub/download.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "app/console.h"
+#include "app/hub/digest.h"
+#include "app/hub/paths.h"
+#include "engine/base/text.h"
+
+enum {
+    FRUITLESS_TRIES = 3,    /* in a row */
+    QUIET_BYTES = 10000000, /* a smaller file is not worth a bar */
+};
+
+struct download {
+    const char *repo;
+    const struct hub_file *file;
+    struct path partial;
+    int descriptor;
+    uint64_t done;
+    bool receiving; /* this try has had some of its body */
+    const struct progress *progress;
+};
+
+static bool fail_on_disk(const struct download *download, struct error *error)
+{
+    return FAIL(error, "%s: %s", download->partial.text, strerror(errno));
+}
+
+static bool receive(void *context, long status, struct span piece, struct error *error)
+{
+    struct download *download = context;
+    if (!download->receiving && status != HTTP_PARTIAL_CONTENT)
+        download->done = 0; /* the server ignored the range */
+    download->receiving = true;
+    if (piece.size > download->file->size - download->done)
+        return FAIL(error, "the Hub sent more than the %s that it lists",
+                    text_of_size(download->file->size).text);
+    while (piece.size > 0) {
+        ssize_t size = pwrite(download->descriptor, piece.data, piece.size, (off_t)download->done);
+        if (size < 0)
+            return fail_on_disk(download, error);
+        piece = (struct span){piece.data + size, piece.size - (size_t)size};
+        download->done += (uint64_t)size;
+    }
+    return progress_report(download->progress, download->done, download->file->size) ||
+           FAIL(error, "interrupted");
+}
+
+/* Goes on for as long as the tries get further, since a long download outlives its connections. */
+static bool receive_all(struct http *http, const char *url, struct download *download,
+                        struct error *error)
+{
+    uint64_t furthest = download->done;
+    for (int fruitless = 0; download->done < download->file->size;) {
+        if (fruitless == FRUITLESS_TRIES) {
+            error_prefix(error, "stopped at %s of %s (run it again to resume)",
+                         text_of_size(download->done).text,
+                         text_of_size(download->file->size).text);
+            return false;
+        }
+        sleep((unsigned)fruitless);
+        struct http_request request = {url, download->done, receive, download};
+        struct http_reply reply;
+        download->receiving = false;
+        enum http_outcome outcome = http_perform(http, &request, &reply, error);
+        if (outcome == HTTP_REFUSED)
+            return false;
+        if (outcome == HTTP_DONE)
+            error_set(error, "the Hub sent less than it lists");
+        fruitless = download->done > furthest ? 0 : fruitless + 1;
+        if (fruitless == 0)
+            furthest = download->done;
+    }
+    return true;
+}
+
+static bool open_partial(struct download *download, struct error *error)
+{
+    struct stat status;
+    download->descriptor = open(download->partial.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (download->descriptor < 0 || fstat(download->descriptor, &status) != 0)
+        return fail_on_disk(download, error);
+    if ((uint64_t)status.st_size <= download->file->size)
+        download->done = (uint64_t)status.st_size;
+    else if (ftruncate(download->descriptor, 0) != 0)
+        return fail_on_disk(download, error);
+    return true;
+}
+
+/* A file system that reports no size at all is given the benefit of the doubt. */
+static bool check_room(const struct download *download, struct error *error)
+{
+    struct statvfs disk;
+    if (fstatvfs(download->descriptor, &disk) != 0 || disk.f_blocks == 0)
+        return true;
+    uint64_t needed = download->file->size - download->done, room = disk.f_bfree * disk.f_frsize;
+    return needed <= room ||
+           FAIL(error,
+                "the disk is too full: %s is needed and %s is free; make room, or set HF_HOME",
+                text_of_size(needed).text, text_of_size(room).text);
+}
+
+/* Returns the progress to report to: null for a small file. */
+static const struct progress *begin_step(struct console_bar *bar, const char *verb,
+                                         const struct download *download)
+{
+    char label[sizeof bar->label];
+    snprintf(label, sizeof label, "%s %s/%s", verb, download->repo, download->file->path);
+    console_bar_begin(bar, label);
+    return download->file->size >= QUIET_BYTES ? &bar->progress : NULL;
+}
+
+static bool fetch(struct http *http, const char *url, struct download *download,
+                  struct error *error)
+{
+    struct console_bar bar;
+    download->progress = begin_step(&bar, download->done ? "resuming" : "downloading", download);
+    bool fetched = receive_all(http, url, download, error) &&
+                   (fsync(download->descriptor) == 0 || fail_on_disk(download, error));
+    console_bar_end(&bar);
+    download->progress = NULL;
+    return fetched;
+}
+
+static bool verify(const struct download *download, struct error *error)
+{
+    const struct hub_file *file = download->file;
+    struct console_bar bar;
+    struct digest digest;
+    bool hashed = digest_of_file(download->partial.text, strlen(file->hash),
+                                 begin_step(&bar, "checking", download), &digest, error);
+    console_bar_end(&bar);
+    if (!hashed || strcmp(digest.text, file->hash) == 0)
+        return hashed;
+    unlink(download->partial.text);
+    return FAIL(error, "the download's hash is not the one that the Hub lists, so it was deleted; "
+                       "run it again");
+}
+
+bool download_file(struct http *http, const char *url, const char *repo,
+                   const struct hub_file *file, const char *path, struct error *error)
+{
+    struct download download = {.repo = repo, .file = file, .descriptor = -1};
+    bool done = path_format(&download.partial, error, "%s.incomplete", path) &&
+                path_make_parents(path, error) && open_partial(&download, error) &&
+                check_room(&download, error) && fetch(http, url, &download, error) &&
+                verify(&download, error) &&
+                (rename(download.partial.text, path) == 0 || fail_on_disk(&download, error));
+    if (download.descriptor >= 0)
+        close(download.descriptor);
+    return done;
+}

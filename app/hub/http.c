@@ -1,0 +1,244 @@
+#include "app/hub/http.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "app/hub/paths.h"
+#include "app/interrupt.h"
+#include "app/version.h"
+
+enum {
+    CONNECT_SECONDS = 15,
+    SILENT_SECONDS = 60,
+    MOST_REDIRECTS = 8,
+    RECEIVE_BYTES = 1 << 18,
+};
+
+struct http {
+    CURL *curl;
+    struct curl_slist *authorization;
+    struct buffer endpoint;
+    char failure[CURL_ERROR_SIZE];
+};
+
+struct transfer {
+    struct http *http;
+    const struct http_request *request;
+    struct error *error;
+    bool refused; /* by `receive`, which has filled `error` */
+};
+
+static long status_of(CURL *curl)
+{
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static void keep_header(struct span line, const char *name, char value[static HTTP_HEADER_MAX])
+{
+    size_t start = strlen(name), end = line.size;
+    if (end < start || strncasecmp(line.data, name, start) != 0)
+        return;
+    while (start < end && isspace((unsigned char)line.data[start]))
+        start++;
+    while (start < end && isspace((unsigned char)line.data[end - 1]))
+        end--;
+    snprintf(value, HTTP_HEADER_MAX, "%.*s", (int)(end - start), line.data + start);
+}
+
+static size_t on_header(const char *data, size_t one, size_t size, void *context)
+{
+    struct http_reply *reply = context;
+    struct span line = {data, one * size};
+    keep_header(line, "x-repo-commit:", reply->commit);
+    keep_header(line, "link:", reply->link);
+    keep_header(line, "x-error-code:", reply->error_code);
+    keep_header(line, "retry-after:", reply->retry_after);
+    return line.size;
+}
+
+static size_t on_body(const char *data, size_t one, size_t size, void *context)
+{
+    struct transfer *transfer = context;
+    const struct http_request *request = transfer->request;
+    struct span piece = {data, one * size};
+    long status = status_of(transfer->http->curl);
+    if (status / 100 == 2)
+        transfer->refused = !request->receive(request->context, status, piece, transfer->error);
+    return transfer->refused ? 0 : piece.size;
+}
+
+/* libcurl calls this about once a second even when nothing arrives. */
+static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+{
+    (void)context, (void)a, (void)b, (void)c, (void)d;
+    return interrupt_pending();
+}
+
+/* The curl program reads these variables, but the library does not. */
+static void use_named_certificates(CURL *curl)
+{
+    const char *file = setting("CURL_CA_BUNDLE"), *folder = setting("SSL_CERT_DIR");
+    if (file || (file = setting("SSL_CERT_FILE")))
+        curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+    if (folder)
+        curl_easy_setopt(curl, CURLOPT_CAPATH, folder);
+}
+
+static void configure(struct http *http)
+{
+    CURL *curl = http->curl;
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "vitro/" VITRO_VERSION);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->failure);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    /* libcurl drops this header when a redirect leads to another host or port. */
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, http->authorization);
+    use_named_certificates(curl);
+}
+
+static bool authorize(struct http *http, const char *token)
+{
+    if (!*token)
+        return true;
+    struct buffer header = {0};
+    buffer_printf(&header, "Authorization: Bearer %s", token);
+    http->authorization = header.failed ? NULL : curl_slist_append(NULL, header.data);
+    buffer_free(&header);
+    return http->authorization != NULL;
+}
+
+struct http *http_create(const char *token, struct error *error)
+{
+    struct http *http = calloc(1, sizeof *http);
+    if (http) {
+        const char *endpoint = setting("HF_ENDPOINT");
+        buffer_append_text(&http->endpoint, endpoint ? endpoint : "https://huggingface.co");
+        while (path_ends_with(buffer_text(&http->endpoint), "/"))
+            buffer_truncate(&http->endpoint, http->endpoint.size - 1);
+        http->curl = curl_easy_init();
+    }
+    if (!http || !http->curl || http->endpoint.failed || !authorize(http, token)) {
+        error_set(error, "libcurl could not be started");
+        http_destroy(http);
+        return NULL;
+    }
+    configure(http);
+    return http;
+}
+
+void http_destroy(struct http *http)
+{
+    if (!http)
+        return;
+    curl_easy_cleanup(http->curl);
+    curl_slist_free_all(http->authorization);
+    buffer_free(&http->endpoint);
+    free(http);
+}
+
+const char *http_endpoint(const struct http *http)
+{
+    return buffer_text(&http->endpoint);
+}
+
+void http_append_path(struct buffer *url, const char *path)
+{
+    for (; *path; path++) {
+        if (isascii(*path) && (isalnum(*path) || strchr("/-._~", *path)))
+            buffer_append(url, path, 1);
+        else
+            buffer_printf(url, "%%%02X", (unsigned char)*path);
+    }
+}
+
+static const char *reason_for(const struct http *http, const struct http_reply *reply)
+{
+    if (strcmp(reply->error_code, "GatedRepo") == 0)
+        return "the model is gated: accept its terms on its page, and set HF_TOKEN";
+    switch (reply->status) {
+    case 401:
+        return http->authorization
+                   ? "the Hub did not accept the token in HF_TOKEN or its file"
+                   : "the Hub has no public model of this name: check it, or set HF_TOKEN";
+    case 403:
+        return "the Hub refused access: check the name, and the rights of HF_TOKEN";
+    case 404:
+        return "the Hub does not have it: check the name";
+    case 429:
+        return "the Hub has had too many requests: wait, or set HF_TOKEN";
+    default:
+        return "the Hub could not serve it: try again later";
+    }
+}
+
+static enum http_outcome explain_status(const struct http *http, const struct http_reply *reply,
+                                        struct error *error)
+{
+    error_set(error, "%s (HTTP %ld%s%.40s)", reason_for(http, reply), reply->status,
+              *reply->retry_after ? ", Retry-After: " : "", reply->retry_after);
+    return reply->status >= 500 ? HTTP_BROKEN : HTTP_REFUSED;
+}
+
+static bool is_on_hub(const struct http *http, const char *url)
+{
+    return strncmp(url, http_endpoint(http), http->endpoint.size) == 0 &&
+           url[http->endpoint.size] == '/';
+}
+
+/* A renamed repository redirects within the Hub; a large file's last redirect leaves it. */
+static CURLcode perform_head(struct http *http)
+{
+    CURLcode code = curl_easy_perform(http->curl);
+    for (int hop = 0; code == CURLE_OK && hop < MOST_REDIRECTS; hop++) {
+        char *next = NULL;
+        curl_easy_getinfo(http->curl, CURLINFO_REDIRECT_URL, &next);
+        if (!next || !is_on_hub(http, next))
+            break;
+        curl_easy_setopt(http->curl, CURLOPT_URL, next);
+        code = curl_easy_perform(http->curl);
+    }
+    return code;
+}
+
+enum http_outcome http_perform(struct http *http, const struct http_request *request,
+                               struct http_reply *reply, struct error *error)
+{
+    *reply = (struct http_reply){0};
+    if (!is_on_hub(http, request->url)) {
+        error_set(error, "the Hub's answer leads away from %s", http_endpoint(http));
+        return HTTP_REFUSED;
+    }
+    struct transfer transfer = {http, request, error, false};
+    char range[32];
+    snprintf(range, sizeof range, "%llu-", (unsigned long long)request->offset);
+    curl_easy_setopt(http->curl, CURLOPT_URL, request->url);
+    curl_easy_setopt(http->curl, CURLOPT_RANGE, request->offset > 0 ? range : NULL);
+    curl_easy_setopt(http->curl, request->receive ? CURLOPT_HTTPGET : CURLOPT_NOBODY, 1L);
+    curl_easy_setopt(http->curl, CURLOPT_FOLLOWLOCATION, request->receive ? 1L : 0L);
+    curl_easy_setopt(http->curl, CURLOPT_HEADERDATA, reply);
+    curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, &transfer);
+
+    CURLcode code = request->receive ? curl_easy_perform(http->curl) : perform_head(http);
+    reply->status = status_of(http->curl);
+    if (transfer.refused)
+        return HTTP_REFUSED;
+    if (code != CURLE_OK) {
+        error_set(error, "the connection to %s failed: %s", http_endpoint(http),
+                  *http->failure ? http->failure : curl_easy_strerror(code));
+        return interrupt_pending() ? HTTP_REFUSED : HTTP_BROKEN;
+    }
+    long first_failure = request->receive ? 300 : 400;
+    return reply->status < first_failure ? HTTP_DONE : explain_status(http, reply, error);
+}

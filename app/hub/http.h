@@ -1,0 +1,52 @@
+/* Requests to the Hub, through libcurl. A refusal becomes a sentence that says what to do. */
+#pragma once
+
+#include <stdint.h>
+
+#include "engine/base/buffer.h"
+
+enum {
+    HTTP_PARTIAL_CONTENT = 206,
+    HTTP_HEADER_MAX = 2048,
+};
+
+/* What is kept of an answer's headers. Those that did not come are empty. */
+struct http_reply {
+    long status;
+    char commit[HTTP_HEADER_MAX];
+    char link[HTTP_HEADER_MAX];
+    char error_code[HTTP_HEADER_MAX];
+    char retry_after[HTTP_HEADER_MAX];
+};
+
+struct http_request {
+    const char *url;
+    uint64_t offset; /* asks for the bytes from here on; the server may send them all instead */
+    /* Takes each piece of a successful answer's body. Null makes the request a HEAD, which follows
+     * no redirect away from the Hub. */
+    bool (*receive)(void *context, long status, struct span piece, struct error *error);
+    void *context;
+};
+
+enum http_outcome {
+    HTTP_DONE,
+    HTTP_REFUSED, /* by the server or by `receive`: asking again would not help */
+    HTTP_BROKEN,  /* the network or the server failed */
+};
+
+struct http;
+
+/* Reads HF_ENDPOINT and the variables that name certificates. An empty `token` is none; any other
+ * goes to the endpoint's host and port alone. */
+struct http *http_create(const char *token, struct error *error);
+void http_destroy(struct http *http);
+
+/* With no slash at the end. */
+const char *http_endpoint(const struct http *http);
+
+/* Appends a file's path to a URL, percent-encoded. */
+void http_append_path(struct buffer *url, const char *path);
+
+/* A pending Ctrl-C ends it as refused. */
+enum http_outcome http_perform(struct http *http, const struct http_request *request,
+                               struct http_reply *reply, struct error *error);

@@ -1,0 +1,12 @@
+/* Models from the Hugging Face Hub, by way of its cache. `model` gets the path of a GGUF file or of
+ * a checkpoint folder. */
+#pragma once
+
+#include "app/hub/name.h"
+#include "app/hub/paths.h"
+
+/* What is cached, with no request; failing that, a download. */
+bool hub_find(const struct hub_name *name, struct path *model, struct error *error);
+
+/* The newest revision; what is cached, if the Hub cannot be reached. */
+bool hub_pull(const struct hub_name *name, struct path *model, struct error *error);

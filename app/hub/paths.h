@@ -1,0 +1,33 @@
+/* Folders, locks and names for the two caches: the Hub's, and that of converted models. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "engine/base/error.h"
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* False if the path is too long. */
+__attribute__((format(printf, 3, 4))) bool path_format(struct path *path, struct error *error,
+                                                       const char *format, ...);
+
+/* An environment variable; null if it is unset or empty. */
+const char *setting(const char *variable);
+
+/* The folder `name` in the user's cache, as XDG places it. */
+bool path_in_user_cache(struct path *path, const char *name, struct error *error);
+
+bool path_ends_with(const char *path, const char *ending);
+
+/* False too if there is no such file. */
+bool path_has_size(const char *path, uint64_t size);
+
+/* Creates the folders above a file. */
+bool path_make_parents(const char *path, struct error *error);
+
+/* Takes the lock in the file `path`, and says so if it has to wait for another process that is
+ * busy with `job`. Returns a descriptor, whose closing releases the lock, or -1. */
+int path_lock(const char *path, const char *job, struct error *error);
