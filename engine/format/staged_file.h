@@ -1,0 +1,23 @@
+/* A large file that is written out of sight and put in place whole. Until then it has no name, so
+ * even a killed process leaves nothing behind; on a file system that cannot do that, it is
+ * PATH.partial-XXXXXXXX. Errors name the path. */
+#pragma once
+
+#include <stddef.h>
+
+#include "engine/base/error.h"
+
+struct staged_file;
+
+/* Starts as `size` zero bytes. The space is claimed now, so that a full disk shows at once. */
+struct staged_file *staged_file_open(const char *path, size_t size, struct error *error);
+
+/* Any threads may call it at once. */
+bool staged_file_write(const struct staged_file *file, size_t offset, const void *bytes,
+                       size_t size, struct error *error);
+
+/* Flushes the file to the disk and replaces whatever was at the path. */
+bool staged_file_commit(struct staged_file *file, struct error *error);
+
+/* Discards the file unless it was committed. */
+void staged_file_close(struct staged_file *file);
