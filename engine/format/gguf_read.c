@@ -57,37 +57,13 @@ static bool take_name(struct reader *reader, char name[NAME_SIZE_MAX + 1])
                 reader->section);
 }
 
-/* Says what a file without GGUF's magic is, if it is one that people mistake for a model. */
-static bool fail_foreign(struct mapping file, struct error *error)
-{
-    static const struct {
-        size_t offset;
-        const char *signature, *message;
-    } kinds[] = {
-        {0, "version https://git-lfs",
-         "this is a Git LFS pointer, not the model; run git lfs pull"},
-        {0, "<!", "this is a web page, not a GGUF file; download the file itself"},
-        {0, "<html", "this is a web page, not a GGUF file; download the file itself"},
-        {0, "PK\3\4", "this is a zip archive or PyTorch file; vitro reads GGUF and safetensors"},
-        {0, "lmgg", "this is the old GGML format; download a GGUF file"},
-        {0, "tjgg", "this is the old GGML format; download a GGUF file"},
-        {8, "{\"",
-         "this is one file of a checkpoint; name the folder that holds it and config.json"},
-    };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        size_t size = strlen(kinds[i].signature);
-        if (file.size >= kinds[i].offset + size &&
-            memcmp(file.data + kinds[i].offset, kinds[i].signature, size) == 0)
-            return FAIL(error, "%s", kinds[i].message);
-    }
-    return FAIL(error, "not a model: vitro reads GGUF files and safetensors checkpoint folders");
-}
-
 static bool read_header(struct reader *reader, uint64_t *tensor_count, uint64_t *key_count)
 {
     size_t magic_size = strlen(GGUF_MAGIC);
     if (memcmp(reader->file.data, GGUF_MAGIC, size_min(magic_size, reader->file.size)) != 0)
-        return fail_foreign(reader->file, reader->error);
+        return storage_fail_foreign(
+            reader->file, "not a model: vitro reads GGUF files and safetensors checkpoint folders",
+            reader->error);
     uint32_t version;
     if (!skip(reader, magic_size, 1) || !TAKE(reader, &version))
         return false;
@@ -194,7 +170,7 @@ static bool place_tensors(const struct reader *reader, uint32_t alignment, struc
             first_cut = tensors[i].name;
     }
     if (first_cut)
-        return fail_truncated(first_cut, reader->file.size, expected, reader->error);
+        return storage_fail_truncated(first_cut, reader->file.size, expected, reader->error);
     return total <= expected - start ||
            FAIL(reader->error, DAMAGED "its tensors overlap" DOWNLOAD_AGAIN);
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/format/checkpoint.h"
 #include "engine/format/gguf.h"
 #include "engine/format/recipe.h"
 #include "engine/format/storage.h"
@@ -37,7 +38,10 @@ static bool load(struct model_file *file, const char *path, struct error *error)
     if (!file->path || !file->storage)
         return FAIL_MEMORY(error);
     file->metadata = &file->storage->metadata;
-    return gguf_read(file, error) && index_tensors(file, error);
+    struct stat status;
+    file->is_checkpoint = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    return (file->is_checkpoint ? checkpoint_read : gguf_read)(file, error) &&
+           index_tensors(file, error);
 }
 
 struct model_file *model_file_open(const char *path, struct error *error)
@@ -55,10 +59,10 @@ void model_file_close(struct model_file *file)
         return;
     struct model_storage *storage = file->storage;
     if (storage) {
-        for (size_t i = 0; i < storage->mapping_count; i++)
-            file_unmap(&storage->mappings[i]);
+        for (size_t i = 0; i < storage->source_count; i++)
+            file_unmap(&storage->sources[i].mapping);
         metadata_free(&storage->metadata);
-        free(storage->mappings);
+        free(storage->sources);
         free(storage->by_name);
         free(storage->rope_factors);
         free(storage);
@@ -78,12 +82,25 @@ const struct tensor *model_file_find(const struct model_file *file, const char *
     return found ? *found : NULL;
 }
 
+bool model_file_uses(const struct model_file *file, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    for (size_t i = 0; i < file->storage->source_count; i++) {
+        const struct source *source = &file->storage->sources[i];
+        if (source->device == status.st_dev && source->inode == status.st_ino)
+            return true;
+    }
+    return false;
+}
+
 void model_file_release(const struct model_file *file, const uint8_t *data, size_t size)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     /* Only mapped files: the same advice would erase a tensor on the heap. */
-    for (size_t i = 0; i < file->storage->mapping_count; i++) {
-        struct mapping mapping = file->storage->mappings[i];
+    for (size_t i = 0; i < file->storage->source_count; i++) {
+        struct mapping mapping = file->storage->sources[i].mapping;
         size_t offset = (uintptr_t)data - (uintptr_t)mapping.data;
         if (offset >= mapping.size)
             continue;

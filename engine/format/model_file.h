@@ -41,6 +41,9 @@ void model_file_close(struct model_file *file);
 /* Null if there is no such tensor. */
 const struct tensor *model_file_find(const struct model_file *file, const char *name);
 
+/* Whether `path` leads to a file that holds some of the tensors. */
+bool model_file_uses(const struct model_file *file, const char *path);
+
 /* Drops the whole pages of a tensor's range from this process's resident memory. They stay
  * readable. Any thread may call it. */
 void model_file_release(const struct model_file *file, const uint8_t *data, size_t size);

@@ -1,6 +1,8 @@
 #include "engine/format/storage.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "engine/base/text.h"
 
@@ -8,14 +10,17 @@ bool storage_map(struct model_file *file, const char *path, struct mapping *mapp
                  struct error *error)
 {
     struct model_storage *storage = file->storage;
-    struct mapping *mappings = array_reserve(storage->mappings, &storage->mapping_capacity,
-                                             storage->mapping_count + 1, sizeof *mappings);
-    if (!mappings)
+    struct source *sources = array_reserve(storage->sources, &storage->source_capacity,
+                                           storage->source_count + 1, sizeof *sources);
+    if (!sources)
         return FAIL_MEMORY(error);
-    storage->mappings = mappings;
+    storage->sources = sources;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FAIL(error, "%s: %s", path, strerror(errno));
     if (!file_map(path, mapping, error))
         return false;
-    mappings[storage->mapping_count++] = *mapping;
+    sources[storage->source_count++] = (struct source){*mapping, status.st_dev, status.st_ino};
     return mapping->size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path);
 }
 
@@ -56,7 +61,33 @@ bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank, 
     return true;
 }
 
-bool fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected, struct error *error)
+bool storage_fail_foreign(struct mapping file, const char *otherwise, struct error *error)
+{
+    static const struct {
+        size_t offset;
+        const char *signature, *message;
+    } kinds[] = {
+        {0, "version https://git-lfs",
+         "this is a Git LFS pointer, not the model; run git lfs pull"},
+        {0, "<!", "this is a web page, not a model; download the file itself"},
+        {0, "<html", "this is a web page, not a model; download the file itself"},
+        {0, "PK\3\4", "this is a zip archive or PyTorch file; vitro reads GGUF and safetensors"},
+        {0, "lmgg", "this is the old GGML format; download a GGUF file"},
+        {0, "tjgg", "this is the old GGML format; download a GGUF file"},
+        {8, "{\"",
+         "this is one file of a checkpoint; name the folder that holds it and config.json"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        size_t size = strlen(kinds[i].signature);
+        if (file.size >= kinds[i].offset + size &&
+            memcmp(file.data + kinds[i].offset, kinds[i].signature, size) == 0)
+            return FAIL(error, "%s", kinds[i].message);
+    }
+    return FAIL(error, "%s", otherwise);
+}
+
+bool storage_fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected,
+                            struct error *error)
 {
     return FAIL(error, "the file ends inside tensor %s (%s short of %s)" DOWNLOAD_AGAIN,
                 tensor_name, text_of_size(expected - size).text, text_of_size(expected).text);

@@ -1,15 +1,24 @@
 /* What the readers use to build a model file: the memory behind it, and its list of tensors. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "engine/base/file.h"
 #include "engine/format/model_file.h"
 
 #define DOWNLOAD_AGAIN "; download it again"
 
+/* A file that holds tensors. */
+struct source {
+    struct mapping mapping;
+    dev_t device;
+    ino_t inode;
+};
+
 struct model_storage {
     struct metadata metadata;
-    struct mapping *mappings;
-    size_t mapping_count, mapping_capacity;
+    struct source *sources;
+    size_t source_count, source_capacity;
     size_t tensor_capacity;
     const struct tensor **by_name; /* sorted once every tensor is in */
     float *rope_factors;           /* a checkpoint's one tensor that is in none of its files */
@@ -27,8 +36,12 @@ struct tensor *storage_add_tensor(struct model_file *file, struct span name, str
 bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank,
                       struct error *error);
 
+/* Fails for a file of the wrong kind: with what it is, if people mistake such files for models. */
+bool storage_fail_foreign(struct mapping file, const char *otherwise, struct error *error);
+
 /* Fails for a file of `size` bytes that should have `expected`. */
-bool fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected, struct error *error);
+bool storage_fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected,
+                            struct error *error);
 
 /* Larger than any file, yet sums of a few such sizes cannot overflow. */
 #define STORED_SIZE_MAX (UINT64_C(1) << 56)

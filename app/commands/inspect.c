@@ -1,0 +1,151 @@
+/* vitro inspect: what a model file holds, as a summary, its keys and its tensors. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/commands/commands.h"
+#include "app/hub/locate.h"
+#include "engine/base/text.h"
+#include "engine/format/model_file.h"
+
+enum {
+    LABEL_COLUMNS = 14,
+    VALUE_SIZE_MAX = 60, /* bytes of a long text that are shown */
+};
+
+/* Appends a file's own text, harmless and on one line. */
+static void append_inline(struct buffer *out, struct span text)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] != '\n' && text.data[i] != '\t')
+            continue;
+        text_append_printable(out, (struct span){text.data + start, i - start});
+        buffer_append_text(out, text.data[i] == '\n' ? "\\n" : "\\t");
+        start = i + 1;
+    }
+    text_append_printable(out, (struct span){text.data + start, text.size - start});
+}
+
+static void append_cell(struct buffer *out, const char *text, size_t columns)
+{
+    buffer_append_text(out, "  ");
+    append_inline(out, span_of(text));
+    buffer_printf(out, "%*s  ", (int)(columns - strlen(text)), "");
+}
+
+static void append_value(struct buffer *out, const struct metadata_entry *entry)
+{
+    struct buffer value = {0};
+    metadata_describe(entry, &value);
+    struct span shown = buffer_span(&value);
+    if (shown.size > VALUE_SIZE_MAX)
+        shown.size = text_valid_length((struct span){shown.data, VALUE_SIZE_MAX});
+    append_inline(out, shown);
+    if (shown.size < value.size)
+        buffer_printf(out, "... (%zu bytes)", value.size);
+    buffer_append_text(out, "\n");
+    out->failed |= value.failed;
+    buffer_free(&value);
+}
+
+static void append_label(struct buffer *out, const char *label)
+{
+    buffer_printf(out, "%-*s", LABEL_COLUMNS, label);
+}
+
+static void append_labelled_key(struct buffer *out, const char *label,
+                                const struct model_file *file, const char *key)
+{
+    const struct metadata_entry *entry = metadata_find(file->metadata, key);
+    if (!entry)
+        return;
+    append_label(out, label);
+    append_value(out, entry);
+}
+
+static void append_totals(struct buffer *out, const struct model_file *file)
+{
+    size_t counts[QUANT_TYPE_LIMIT] = {0}, sizes[QUANT_TYPE_LIMIT] = {0}, weights = 0, size = 0;
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const struct tensor *tensor = &file->tensors[i];
+        counts[tensor->format->type]++;
+        sizes[tensor->format->type] += tensor->size;
+        weights += tensor_weights(tensor);
+        size += tensor->size;
+    }
+    if (weights == 0)
+        return;
+    append_label(out, "weights");
+    buffer_printf(out, "%zu in %s, %.2f bits each\n", weights, text_of_size(size).text,
+                  8 * (double)size / (double)weights);
+    for (uint32_t type = 0; type < QUANT_TYPE_LIMIT; type++)
+        if (counts[type] > 0)
+            buffer_printf(out, "  %-*s%s in %zu tensor%s\n", LABEL_COLUMNS - 2,
+                          quant_type_name(type), text_of_size(sizes[type]).text, counts[type],
+                          counts[type] == 1 ? "" : "s");
+}
+
+static void append_summary(struct buffer *out, const struct model_file *file)
+{
+    append_label(out, "path");
+    append_inline(out, span_of(file->path));
+    buffer_append_text(out, "\n");
+    append_labelled_key(out, "name", file, "general.name");
+    append_labelled_key(out, "architecture", file, "general.architecture");
+    append_label(out, "format");
+    buffer_printf(out, "%s, %s\n", file->is_checkpoint ? "safetensors checkpoint" : "GGUF",
+                  model_file_format_name(file));
+    append_totals(out, file);
+}
+
+static void append_keys(struct buffer *out, const struct metadata *metadata)
+{
+    size_t columns = 0;
+    for (size_t i = 0; i < metadata->count; i++)
+        columns = size_max(columns, strlen(metadata->entries[i].key));
+    buffer_printf(out, "\nmetadata (%zu)\n", metadata->count);
+    for (size_t i = 0; i < metadata->count; i++) {
+        append_cell(out, metadata->entries[i].key, columns);
+        append_value(out, &metadata->entries[i]);
+    }
+}
+
+static void append_tensors(struct buffer *out, const struct model_file *file)
+{
+    size_t columns = 0;
+    for (size_t i = 0; i < file->tensor_count; i++)
+        columns = size_max(columns, strlen(file->tensors[i].name));
+    buffer_printf(out, "\ntensors (%zu)\n", file->tensor_count);
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const struct tensor *tensor = &file->tensors[i];
+        append_cell(out, tensor->name, columns);
+        buffer_printf(out, "%-6s  %6s  %zu", tensor->format->name, text_of_size(tensor->size).text,
+                      tensor->dims[0]);
+        for (size_t dim = 1; dim < tensor->rank; dim++)
+            buffer_printf(out, " x %zu", tensor->dims[dim]);
+        buffer_append_text(out, "\n");
+    }
+}
+
+static bool print_model(const struct model_file *file, struct error *error)
+{
+    struct buffer out = {0};
+    append_summary(&out, file);
+    append_keys(&out, file->metadata);
+    append_tensors(&out, file);
+    bool ok = !out.failed || FAIL_MEMORY(error);
+    if (ok)
+        fputs(buffer_text(&out), stdout);
+    buffer_free(&out);
+    return ok;
+}
+
+enum status command_inspect(const struct options *options, struct error *error)
+{
+    char *path = locate_source(options->model, error);
+    struct model_file *file = path ? model_file_open(path, error) : NULL;
+    bool ok = file && print_model(file, error);
+    model_file_close(file);
+    free(path);
+    return ok ? STATUS_DONE : STATUS_FAILED;
+}

@@ -1,0 +1,140 @@
+/* tokenizer_config.json, generation_config.json and chat_template.jinja: how a conversation is
+ * written out, where a reply ends, and how it is sampled. */
+#include <stdlib.h>
+
+#include "engine/base/file.h"
+#include "engine/format/checkpoint.h"
+
+#define BOS_KEY "tokenizer.ggml.bos_token_id"
+#define TEMPLATE_KEY "tokenizer.chat_template"
+
+/* GGUF's three places for tokens that end a reply. */
+static const char *const ending_keys[] = {
+    "tokenizer.ggml.eos_token_id",
+    "tokenizer.ggml.eot_token_id",
+    "tokenizer.ggml.eom_token_id",
+};
+
+struct markers {
+    struct metadata *metadata;
+    struct span *spellings;
+    size_t token_count;
+    uint32_t endings[COUNT_OF(ending_keys)];
+    size_t ending_count;
+};
+
+/* A token is given by its id, its spelling, or an object whose content is its spelling. Settings
+ * often name tokens that the model lacks, such as -1; those count as not given. */
+static bool find_token(const struct markers *markers, const json_t *token, uint32_t *id)
+{
+    uint64_t number = 0;
+    if (json_is_number(token)) {
+        bool known = json_whole(token, markers->token_count - 1, &number);
+        *id = (uint32_t)number;
+        return known;
+    }
+    const char *spelling =
+        json_string_value(json_is_object(token) ? json_field(token, "content") : token);
+    for (*id = 0; spelling && *id < markers->token_count; ++*id)
+        if (span_equals(markers->spellings[*id], spelling))
+            return true;
+    return false;
+}
+
+static void offer_bos(const struct markers *markers, const json_t *token)
+{
+    uint32_t id;
+    if (!metadata_has(markers->metadata, BOS_KEY) && find_token(markers, token, &id))
+        metadata_set_u32(markers->metadata, BOS_KEY, id);
+}
+
+/* One token or an array of them. */
+static void offer_endings(struct markers *markers, const json_t *tokens)
+{
+    for (size_t i = 0; i < json_array_size(tokens); i++)
+        offer_endings(markers, json_array_get(tokens, i));
+    uint32_t id;
+    if (markers->ending_count == COUNT_OF(ending_keys) || !find_token(markers, tokens, &id))
+        return;
+    for (size_t i = 0; i < markers->ending_count; i++)
+        if (markers->endings[i] == id)
+            return;
+    metadata_set_u32(markers->metadata, ending_keys[markers->ending_count], id);
+    markers->endings[markers->ending_count++] = id;
+}
+
+static bool read_markers(const json_t *settings, const json_t *generation, const json_t *config,
+                         struct metadata *metadata, struct error *error)
+{
+    struct markers markers = {.metadata = metadata};
+    if (!metadata_get_texts(metadata, "tokenizer.ggml.tokens", &markers.spellings,
+                            &markers.token_count, error))
+        return false;
+    offer_bos(&markers, json_field(settings, "bos_token"));
+    offer_bos(&markers, json_field(config, "bos_token_id"));
+    offer_endings(&markers, json_field(settings, "eos_token"));
+    offer_endings(&markers, json_field(generation, "eos_token_id"));
+    offer_endings(&markers, json_field(config, "eos_token_id"));
+    free(markers.spellings);
+    return true;
+}
+
+static void read_sampling(const json_t *generation, struct metadata *metadata)
+{
+    static const struct {
+        const char *field, *key;
+    } reals[] = {
+        {"temperature", "general.sampling.temp"},
+        {"top_p", "general.sampling.top_p"},
+        {"min_p", "general.sampling.min_p"},
+        {"repetition_penalty", "general.sampling.penalty_repeat"},
+    };
+    for (size_t i = 0; i < COUNT_OF(reals); i++) {
+        const json_t *value = json_field(generation, reals[i].field);
+        if (json_is_number(value))
+            metadata_set_float(metadata, reals[i].key, (float)json_number_value(value));
+    }
+    uint64_t top_k;
+    if (json_whole(json_field(generation, "top_k"), INT32_MAX, &top_k))
+        metadata_set_u32(metadata, "general.sampling.top_k", (uint32_t)top_k);
+}
+
+/* The setting is a template, or a list of named ones. */
+static void read_template_setting(const json_t *settings, struct metadata *metadata)
+{
+    const json_t *setting = json_field(settings, "chat_template"), *chosen = setting;
+    for (size_t i = 0; i < json_array_size(setting); i++)
+        if (strcmp(json_text_field(json_array_get(setting, i), "name"), "default") == 0)
+            chosen = json_field(json_array_get(setting, i), "template");
+    if (json_is_string(chosen))
+        metadata_set_text(metadata, TEMPLATE_KEY, json_span(chosen));
+}
+
+static bool read_template_file(const char *folder, struct metadata *metadata, struct error *error)
+{
+    struct buffer path = {0}, text = {0};
+    bool ok = folder_path(folder, "chat_template.jinja", &path, error) &&
+              (!path_is_present(path.data) || file_read_text(path.data, &text, error));
+    if (ok && text.size > 0)
+        metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
+    buffer_free(&path);
+    buffer_free(&text);
+    return ok;
+}
+
+bool checkpoint_read_chat(const char *folder, const json_t *config, struct metadata *metadata,
+                          struct error *error)
+{
+    struct json_file settings = {0}, generation = {0};
+    bool ok = json_file_open(&settings, folder, "tokenizer_config.json", false, error) &&
+              json_file_open(&generation, folder, "generation_config.json", false, error) &&
+              read_markers(settings.root, generation.root, config, metadata, error);
+    if (ok) {
+        read_sampling(generation.root, metadata);
+        read_template_setting(settings.root, metadata);
+        ok = read_template_file(folder, metadata, error); /* the file wins */
+    }
+    json_file_close(&settings);
+    json_file_close(&generation);
+    return ok;
+}

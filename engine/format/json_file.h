@@ -1,0 +1,46 @@
+/* The JSON files of a checkpoint folder. Every number is read as a real, since these files hold
+ * integers too long for 64 bits. A field that is null counts as absent. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "engine/base/buffer.h"
+
+struct json_file {
+    struct buffer path;
+    json_t *root; /* an object; null if an optional file is not there */
+};
+
+/* Puts FOLDER/NAME in an empty buffer. */
+bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error);
+
+/* False only if the name is surely not there; a broken link is there, and fails when read. */
+bool path_is_present(const char *path);
+
+/* Fills a zeroed file, which must be closed even if this fails. */
+bool json_file_open(struct json_file *file, const char *folder, const char *name, bool is_required,
+                    struct error *error);
+void json_file_close(struct json_file *file);
+
+/* Puts the file's path before the error's message, and is false. */
+bool json_file_blame(const struct json_file *file, struct error *error);
+
+/* Null if the field is absent or `object` is no object. */
+json_t *json_field(const json_t *object, const char *key);
+
+/* Empty unless the field is a string. */
+const char *json_text_field(const json_t *object, const char *key);
+
+static inline struct span json_span(const json_t *string)
+{
+    return (struct span){json_string_value(string), json_string_length(string)};
+}
+
+/* False unless `value` is a whole number from zero to `most`. */
+bool json_whole(const json_t *value, uint64_t most, uint64_t *number);
+
+/* Read a positive number. If the field is absent, `value` keeps its default; a zero there means
+ * that it has none, and is an error. */
+bool json_count_field(const json_t *object, const char *key, uint32_t *value, struct error *error);
+bool json_real_field(const json_t *object, const char *key, double *value, struct error *error);

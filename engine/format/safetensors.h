@@ -1,0 +1,27 @@
+/* The weights of a checkpoint, in one safetensors file or in shards, under transformers' names.
+ * The caller takes them out one by one, and can then see what it did not expect. */
+#pragma once
+
+#include <jansson.h>
+
+#include "engine/format/model_file.h"
+
+struct safetensors {
+    struct model_file *file; /* its path is the folder, and it keeps the mappings */
+    json_t *entries;         /* those not yet taken, by name */
+    json_t *shards;          /* the names of the files that have been read */
+};
+
+/* The set must be closed even if this fails. */
+bool safetensors_open(struct safetensors *set, struct model_file *file, struct error *error);
+void safetensors_close(struct safetensors *set);
+
+bool safetensors_has(const struct safetensors *set, const char *name);
+
+/* Adds a tensor to the model file under a new name. */
+const struct tensor *safetensors_take(struct safetensors *set, const char *name,
+                                      const char *new_name, struct error *error);
+void safetensors_drop(struct safetensors *set, const char *name);
+
+/* The name of a tensor that is still in the set, or null. */
+const char *safetensors_leftover(const struct safetensors *set);
