@@ -85,10 +85,6 @@ static bool tokenize(const struct model_file *file, const struct options *option
 
 enum status command_tokenize(const struct options *options, struct error *error)
 {
-    if (options->prompt && options->prompt_file) {
-        error_set(error, "tokenize takes one text: give -p or -f, not both");
-        return STATUS_USAGE;
-    }
     if (!options->prompt && !options->prompt_file && isatty(STDIN_FILENO)) {
         error_set(error, "tokenize needs a text: give -p TEXT or -f FILE, or pipe it in");
         return STATUS_USAGE;
