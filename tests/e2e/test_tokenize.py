@@ -1,0 +1,49 @@
+"""vitro tokenize. In the tiny model a byte's id is its value, and <|im_end|> is 258."""
+
+from harness import VitroTest
+
+
+class TokenizeTest(VitroTest):
+    def setUp(self):
+        super().setUp()
+        self.model = self.tiny_model()
+
+    def tokenize(self, *flags, **options):
+        return self.output("tokenize", "-m", self.model, *flags, **options)
+
+    def test_text_comes_from_a_flag_a_file_or_a_pipe(self):
+        text, ids = "hé<|im_end|>", "[104, 195, 169, 258]\n"
+        self.assertEqual(self.tokenize("--ids", "-p", text), ids)
+        self.assertEqual(self.tokenize("--ids", "-f", self.write("text", text)), ids)
+        self.assertEqual(self.tokenize("--ids", piped=text), ids)
+
+    def test_a_files_bytes_are_read_as_they_are(self):
+        content = b"\xef\xbb\xbfa\r\n\x00\xff\n"
+        found = self.tokenize("--ids", "--no-bos", "-f", self.write("text", content))
+        self.assertEqual(found, f"{list(content)}\n")
+
+    def test_an_empty_text_has_no_tokens(self):
+        self.assertEqual(self.tokenize("--ids", piped=""), "[]\n")
+
+    def test_the_table_escapes_what_a_terminal_would_obey(self):
+        self.assertEqual(
+            self.tokenize(piped=b"a\n\x1b\xc2<|im_end|>").splitlines(),
+            [
+                "    97 -> 'a'",
+                r"    10 -> '\n'",
+                r"    27 -> '\x1b'",
+                r"   194 -> '\xc2'",
+                "   258 -> '<|im_end|>'",
+            ],
+        )
+
+    def test_a_checkpoint_needs_no_conversion(self):
+        self.model = self.tiny_model("--checkpoint", name="checkpoint")
+        self.assertEqual(self.tokenize("--ids", "-p", "a<|im_end|>"), "[97, 258]\n")
+
+    def test_an_unsupported_tokenizer_is_named(self):
+        other = self.write("other.gguf", self.model.read_bytes().replace(b"gpt2", b"bert", 1))
+        self.assert_fails(self.vitro("tokenize", "-m", other, "-p", "a"), other, "'bert'")
+
+    def test_a_missing_file_is_named(self):
+        self.assert_fails(self.vitro("tokenize", "-m", self.model, "-f", "absent"), "absent")

@@ -1,0 +1,90 @@
+"""vitro template against jinja2, as transformers sets it up."""
+
+import itertools
+import json
+import random
+import unittest
+
+from harness import ROOT, VitroTest
+from template_cases import CASES, MESSAGES
+
+try:
+    from jinja2 import TemplateError
+    from transformers.utils.chat_template_utils import _compile_jinja_template
+except ImportError as missing:
+    raise unittest.SkipTest(f"needs the package {missing.name}") from None
+
+PUBLISHED = sorted((ROOT.parent / "shared/data/templates").glob("*.jinja"))
+
+CONTENTS = [
+    "Hello",
+    "",
+    " \n padded\u3000\n",
+    "<think>\nwhy\n</think>\n\nbecause",
+    "<|channel>thought<channel|>answer /no_think",
+    "<tool_response>x</tool_response>",
+    "\"quotes\" 'and' \\ {{ braces }} <|im_end|>\r\n\té世😀",
+]
+ROLES = ["", "u", "s", "a", "su", "ua", "uu", "us", "sua", "uau", "suau", "uaau", "suauau", "uatu"]
+ROLE_NAMES = {"s": "system", "u": "user", "a": "assistant", "t": "tool"}
+
+
+def reference(source, messages):
+    return _compile_jinja_template(source).render(
+        messages=messages,
+        add_generation_prompt=True,
+        tools=None,
+        documents=None,
+        bos_token="<s>",
+        eos_token="</s>",
+    )
+
+
+class JinjaTest(VitroTest):
+    def assert_agrees(self, source, messages):
+        """Both print the same, or both refuse."""
+        template = self.write("t.jinja", source)
+        flags = ["--chat-template-file", template, "--bos", "<s>", "--eos", "</s>"]
+        result = self.vitro("template", *flags, "-", piped=json.dumps(messages))
+        try:
+            expected = reference(source, messages)
+        except TemplateError:
+            self.assert_fails(result, "line")
+        else:
+            self.assertEqual((result.stdout, result.stderr), (expected, ""), repr(source[:200]))
+
+    def test_the_end_to_end_cases_expect_what_jinja2_prints(self):
+        for source, printed in CASES:
+            with self.subTest(source):
+                self.assertEqual(reference(source, MESSAGES), printed)
+
+    @unittest.skipUnless(PUBLISHED, "needs ../shared/data/templates")
+    def test_published_templates(self):
+        for path, roles, first in itertools.product(PUBLISHED, ROLES, range(len(CONTENTS))):
+            messages = [
+                {"role": ROLE_NAMES[role], "content": CONTENTS[index % len(CONTENTS)]}
+                for index, role in enumerate(roles, first)
+            ]
+            with self.subTest(path.name, roles=roles, first=first):
+                self.assert_agrees(path.read_text(), messages)
+
+    def test_white_space_around_tags(self):
+        choose = random.Random(0).choice
+        texts = ["", " ", "\t ", "\n", " \n ", "\n\n", "a", "a ", "\na\n ", "\u00a0", "\r\n", "{ "]
+        marks = ["", "", "-", "+"]
+
+        def tag():
+            before, after = choose(marks), choose(marks)
+            output = "{{" + before + " 1 " + after.strip("+") + "}}"
+            return choose([output, f"{{%{before} set x = 1 {after}%}}", f"{{#{before} c {after}#}}"])
+
+        for _ in range(300):
+            pieces = "".join(choose(texts) + tag() for _ in range(6))
+            self.assert_agrees(pieces + "{{ 2 }}" + choose(texts), [])
+
+    def test_slices(self):
+        bounds = ["", -9, -3, -1, 0, 2, 5, 9]
+        for subject in ["'aé世😀z'", "[1, 2, 3, 4, 5]", "(range(5) | list)", "''", "[]"]:
+            slices = itertools.product(bounds, bounds, ["", 2, -1, -3])
+            lines = [f"{{{{ {subject}[{start}:{stop}:{step}] }}}}" for start, stop, step in slices]
+            self.assert_agrees("\n".join(lines), [])

@@ -1,0 +1,42 @@
+#include "tests/support/small_vocabulary.h"
+
+#include "engine/text/byte_alphabet.h"
+#include "engine/text/vocabulary.h"
+
+static void set_tokens(struct metadata *metadata)
+{
+    static const char *const named[SMALL_TOKEN_COUNT] = {
+        [SMALL_BC] = "bc", "ab",         "aa",  "aaaa", "Ġa", "12", "xyz", "<s>", "<e>",
+        "<|user|>",        "<|im_end|>", "<é>", "<é>!",
+    };
+    struct buffer bytes[SMALL_BC] = {0};
+    struct span spellings[SMALL_TOKEN_COUNT];
+    int32_t kinds[SMALL_TOKEN_COUNT];
+    for (size_t id = 0; id < SMALL_TOKEN_COUNT; id++) {
+        char byte = (char)id;
+        if (id < SMALL_BC)
+            byte_alphabet_spell(&bytes[id], (struct span){&byte, 1});
+        spellings[id] = id < SMALL_BC ? buffer_span(&bytes[id]) : span_of(named[id]);
+        kinds[id] = TOKEN_NORMAL;
+    }
+    kinds[SMALL_BOS] = kinds[SMALL_EOS] = kinds[SMALL_USER] = TOKEN_CONTROL;
+    kinds[SMALL_NOTE] = kinds[SMALL_LONG] = TOKEN_USER_DEFINED;
+    metadata_set_texts(metadata, "tokenizer.ggml.tokens", spellings, SMALL_TOKEN_COUNT);
+    metadata_set_i32s(metadata, "tokenizer.ggml.token_type", kinds, SMALL_TOKEN_COUNT);
+    for (size_t id = 0; id < SMALL_BC; id++)
+        buffer_free(&bytes[id]);
+}
+
+struct metadata small_vocabulary(const char *pretokenizer)
+{
+    const struct span merges[] = {span_of("b c"),   span_of("a b"), span_of("a a"),
+                                  span_of("aa aa"), span_of("Ġ a"), span_of("1 2")};
+    struct metadata metadata = {0};
+    set_tokens(&metadata);
+    metadata_set_texts(&metadata, "tokenizer.ggml.merges", merges, COUNT_OF(merges));
+    metadata_set_text(&metadata, "tokenizer.ggml.model", span_of("gpt2"));
+    metadata_set_text(&metadata, "tokenizer.ggml.pre", span_of(pretokenizer));
+    metadata_set_u32(&metadata, "tokenizer.ggml.bos_token_id", SMALL_BOS);
+    metadata_set_u32(&metadata, "tokenizer.ggml.eos_token_id", SMALL_EOS);
+    return metadata;
+}

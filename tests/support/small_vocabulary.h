@@ -1,0 +1,35 @@
+/* A byte-level vocabulary small enough to tokenize in one's head. A byte's id is its value. */
+#pragma once
+
+#include "engine/format/metadata.h"
+#include "engine/text/tokens.h"
+
+enum small_token {
+    SMALL_BC = 256, /* the merges, in order of rank */
+    SMALL_AB,
+    SMALL_AA,
+    SMALL_AAAA,
+    SMALL_SPACE_A,
+    SMALL_12,
+    SMALL_XYZ,  /* no merge leads to it */
+    SMALL_BOS,  /* <s> */
+    SMALL_EOS,  /* <e> */
+    SMALL_USER, /* <|user|>, a control token */
+    SMALL_STOP, /* <|im_end|>, listed as an ordinary token */
+    SMALL_NOTE, /* <é>, user-defined */
+    SMALL_LONG, /* <é>!, user-defined */
+    SMALL_TOKEN_COUNT,
+};
+
+/* The caller frees the metadata. */
+struct metadata small_vocabulary(const char *pretokenizer);
+
+/* Fails the test unless `result` holds just the ids listed, and frees it. */
+#define assert_tokens(result, ...)                                 \
+    do {                                                           \
+        const int32_t expected[] = {__VA_ARGS__};                  \
+        struct tokens found = (result);                            \
+        assert_int_equal(found.count, COUNT_OF(expected));         \
+        assert_memory_equal(found.ids, expected, sizeof expected); \
+        tokens_free(&found);                                       \
+    } while (0)
