@@ -1,4 +1,9 @@
-# Builds build/vitro. `make run` and `make test` are the two commands to know.
+# make run         install what is missing, build, and chat; ARGS='...' passes flags
+# make test        the same, then every test that needs no model and no network
+# make test-model  the tests that need real weights (a download of 269 MB)
+# make oracle      comparisons with Python packages that read the same formats
+# make lint        formatting, static analysis, warnings and the layers' directions
+# make             only build build/vitro
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -20,27 +25,44 @@ include kernels/kernels.mk
 SOURCES := $(sort $(shell find app ui engine -name '*.c' ! -path app/main.c) $(KERNEL_SOURCES))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
+# V=1 shows whole commands. A job's own make uses every core, unless -j was given.
+say = $(if $(V),,@printf '  %-5s%s\n' $(1) $(2);)
+SUBMAKE = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(call isa_flags,$<) -MMD -MP -c $< -o $@
+
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+.PHONY: all run clean
 
 all: $(BUILD)/vitro
+	@:
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(call isa_flags,$<) -MMD -MP -c $< -o $@
+	$(call say,CC,$<)$(COMPILE)
 
 $(BUILD)/libvitro.a: $(OBJECTS)
-	rm -f $@
-	$(AR) qcs $@ $^
+	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/vitro: $(BUILD)/app/main.o $(BUILD)/libvitro.a
-	$(CC) $(CODE_FLAGS) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+
+# With no terminal there is nobody to chat with, so vitro answers a sample prompt, unless ARGS
+# gives it a command or a prompt of its own.
+OWN_JOB = $(filter-out -%,$(firstword $(ARGS))) \
+          $(filter -p --prompt% -f --file% --plain -h --help --version,$(ARGS))
+SAMPLE = -f prompts/sample.txt -n 256 --perf $(ARGS) </dev/null 2>&1
+
+run:
+	@.ci/install build
+	+@$(SUBMAKE) all >&2
+	@[ -t 0 ] && [ -t 1 ] && exec $(BUILD)/vitro $(ARGS); \
+	exec $(BUILD)/vitro $(if $(strip $(OWN_JOB)),$(ARGS),$(SAMPLE))
 
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include tests/tests.mk .ci/lint.mk
 -include tests/full.mk tests/bench/bench.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -48,7 +48,9 @@ def read_unittest(output: str) -> Outcome:
 
 def run(path: Path) -> Outcome:
     is_python = path.suffix == ".py"
-    command = [sys.executable, "-B", "-m", "unittest", "-v", path.stem] if is_python else [str(path)]
+    command = (
+        [sys.executable, "-B", "-m", "unittest", "-v", path.stem] if is_python else [str(path)]
+    )
     started = time.monotonic()
     process = subprocess.run(
         ["timeout", "--verbose", "--foreground", str(TIME_LIMIT_SECONDS), *command],

@@ -1,9 +1,12 @@
 # Each tests/**/test_*.c is one cmocka program, and each tests/support/tools/*.c a program that
 # tests run. Both are linked with tests/support/*.c. Python tests are run by tests/run.py.
 #
-# The check-* targets test whatever $(BUILD) holds. ONLY=WORD keeps the tests whose path holds WORD.
+# `make test` runs under sanitizers; check-units and check-e2e are the quick way, without them.
+# ONLY=WORD keeps the tests whose path holds WORD.
 
 PYTHON ?= python3
+ORACLE_VENV ?= $(BUILD)/venv/oracle
+MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
 
 only = $(foreach path,$(1),$(if $(ONLY),$(if $(findstring $(ONLY),$(path)),$(path)),$(path)))
 
@@ -12,23 +15,61 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/support/tools/*.c))
 SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 E2E_TESTS := $(call only,$(wildcard tests/e2e/test_*.py))
 
-TEST_ENVIRONMENT = VITRO=$(abspath $(BUILD)/vitro) TOOLS=$(abspath $(BUILD)/tests/support/tools) \
-                   TINY_MODEL=$(abspath $(BUILD)/tests/support/tools/tiny_model)
-RUN_TESTS = $(TEST_ENVIRONMENT) $(PYTHON) tests/run.py
+# $(call run_tests,BUILD FOLDER,PYTHON). Older sanitizers cannot start under the address
+# randomization of newer kernels.
+run_tests = VITRO=$(abspath $(1)/vitro) TOOLS=$(abspath $(1)/tests/support/tools) \
+            TINY_MODEL=$(abspath $(1)/tests/support/tools/tiny_model) MODEL=$(MODEL) \
+            UBSAN_OPTIONS=print_stacktrace=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
+            $(2) tests/run.py
+RUN_TESTS = $(call run_tests,$(BUILD),$(PYTHON))
 
-.PHONY: tools check-units check-e2e
+ASAN := BUILD=$(BUILD)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+TSAN := BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread \
+        SOURCES='$(filter engine/base/% engine/sched/% engine/profile/%,$(SOURCES))'
+ASAN_TESTS := $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/asan/%)
+TSAN_TESTS := $(patsubst $(BUILD)/%,$(BUILD)/tsan/%,$(filter $(BUILD)/tests/engine/sched/%,$(UNIT_TESTS)))
+
+MAKE_VENV = $(call say,VENV,$(@D))$(PYTHON) -m venv $(@D) && \
+            $(@D)/bin/pip install --quiet --disable-pip-version-check -r $< && touch $@
+
+.PHONY: test test-model oracle tools units check-units check-e2e
+
+test:
+	@.ci/install test
+	+@$(SUBMAKE) all
+	+@$(SUBMAKE) $(ASAN) all tools units
+	+@$(SUBMAKE) $(TSAN) UNIT_TESTS='$(TSAN_TESTS)' SUPPORT_OBJECTS=$(BUILD)/tsan/tests/support/scratch.o units
+	@$(call run_tests,$(BUILD)/asan,$(PYTHON)) $(E2E_TESTS) $(ASAN_TESTS) $(TSAN_TESTS)
+
+test-model:
+	@.ci/install test
+	+@$(SUBMAKE) all tools
+	@$(BUILD)/vitro pull $(MODEL)
+	@$(RUN_TESTS) $(call only,$(wildcard tests/model/test_*.py))
+
+oracle:
+	@.ci/install oracle
+	+@$(SUBMAKE) all tools $(ORACLE_VENV)/installed
+	@$(BUILD)/vitro pull $(MODEL)
+	@$(call run_tests,$(BUILD),$(ORACLE_VENV)/bin/python) $(call only,$(wildcard tests/oracle/test_*.py))
+
+$(ORACLE_VENV)/installed: tests/oracle/requirements.txt
+	$(MAKE_VENV)
 
 $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
-	rm -f $@
-	$(AR) qcs $@ $^
+	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libvitro.a
-	$(CC) $(CODE_FLAGS) $(LDFLAGS) $^ -lcmocka $(LINK_LIBRARIES) -o $@
+	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LDFLAGS) $^ -lcmocka $(LINK_LIBRARIES) -o $@
 
 tools: $(TOOLS)
+	@:
 
-check-units: $(UNIT_TESTS)
+units: $(UNIT_TESTS)
+	@:
+
+check-units: units
 	@$(RUN_TESTS) $(UNIT_TESTS)
 
-check-e2e: $(BUILD)/vitro $(TOOLS)
+check-e2e: all tools
 	@$(RUN_TESTS) $(E2E_TESTS)

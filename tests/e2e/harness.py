@@ -13,7 +13,7 @@ PATIENCE_SECONDS = 120  # only ever reached by a test that fails
 
 
 class VitroTest(unittest.TestCase):
-    """Each test runs in an empty `self.folder`, and `self.env` keeps vitro inside it and offline."""
+    """Each test runs in an empty `self.folder`; `self.env` keeps vitro inside it and offline."""
 
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="vitro-test-")))
@@ -67,3 +67,14 @@ class VitroTest(unittest.TestCase):
         self.assertRegex(result.stderr, rf"\A(vitro: [^\x00-\x1f]+\n){{{notes + 1}}}\Z")
         for cause in causes:
             self.assertIn(str(cause), result.stderr.splitlines()[-1])
+
+
+class RealModelTest(VitroTest):
+    """For tests with real weights. `self.model` names them, and the user's caches hold them."""
+
+    model = os.environ.get("MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+
+    def setUp(self):
+        super().setUp()
+        places = ("HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE")
+        self.env |= {name: os.environ[name] for name in places if name in os.environ}

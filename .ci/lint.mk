@@ -1,0 +1,49 @@
+# `make lint`. The clang tools are pinned, since each release formats and warns differently.
+
+CLANG_FORMAT ?= clang-format-14
+CLANG_TIDY ?= clang-tidy-14
+LINT_VENV ?= $(BUILD)/venv/lint
+
+C_FILES = $(shell find app ui engine kernels tests -name '*.[ch]')
+# Kernels for another architecture cannot be compiled here, so they are only formatted.
+COMPILED_FILES = app/main.c $(SOURCES) $(shell find tests -name '*.c')
+PYTHON_FILES = $(shell find .ci tests -name '*.py')
+PYTHON_SCRIPTS = $(filter-out tests/e2e/% tests/model/% tests/oracle/%,$(PYTHON_FILES))
+SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
+
+LINTS := lint-format lint-includes lint-shell lint-python lint-manual lint-c
+.PHONY: lint $(LINTS)
+
+lint:
+	@.ci/install lint
+	+@$(SUBMAKE) --keep-going $(LINTS)
+	@echo "lint: clean"
+
+lint-format:
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+
+lint-includes:
+	@$(PYTHON) .ci/check_includes.py
+
+lint-shell:
+	@shellcheck $(SHELL_SCRIPTS)
+
+$(LINT_VENV)/installed: .ci/requirements.txt
+	$(MAKE_VENV)
+
+lint-python: $(LINT_VENV)/installed
+	@$(LINT_VENV)/bin/ruff check --quiet $(PYTHON_FILES)
+	@$(LINT_VENV)/bin/ruff format --quiet --diff $(PYTHON_FILES)
+	@$(LINT_VENV)/bin/mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy $(PYTHON_SCRIPTS)
+
+# groff succeeds whatever it warns of.
+lint-manual:
+	@for page in man/*; do groff -k -t -man -ww -Tutf8 -z "$$page" 2>&1; done | { ! grep .; }
+
+# Some of the compiler's warnings come only from its optimizer, so this builds a real object.
+$(BUILD)/lint/%.o: %.c .clang-tidy
+	@mkdir -p $(@D)
+	$(call say,LINT,$<)$(COMPILE) -g0 -Werror
+	@$(CLANG_TIDY) --quiet $< -- $(SOURCE_FLAGS) $(call isa_flags,$<) -fno-caret-diagnostics
+
+lint-c: $(COMPILED_FILES:%.c=$(BUILD)/lint/%.o)
