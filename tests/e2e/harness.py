@@ -1,8 +1,10 @@
 """What every test of the real program needs: a home of its own, tiny models, and assertions."""
 
 import os
+import resource
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -10,6 +12,19 @@ ROOT = Path(__file__).resolve().parents[2]
 VITRO = os.environ.get("VITRO", str(ROOT / "build/vitro"))
 TINY_MODEL = os.environ.get("TINY_MODEL", str(ROOT / "build/tests/support/tools/tiny_model"))
 PATIENCE_SECONDS = 120  # only ever reached by a test that fails
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("what the test waited for never happened")
+        time.sleep(0.01)
+
+
+def limit_file_size(size):
+    """A `preexec_fn` under which writes fail as on a full disk, with no need to mount one."""
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 class VitroTest(unittest.TestCase):

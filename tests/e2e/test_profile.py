@@ -1,0 +1,58 @@
+"""--profile and --perf: the fields that other programs read, and the sums that define them."""
+
+import json
+
+from harness import VitroTest
+
+
+class Profile(VitroTest):
+    def run_model(self, *flags):
+        model = self.tiny_model("--say", "abc", "--loop")
+        return self.vitro("-m", model, "-no-cnv", "-p", "0123456789", "-t", 2, "-s", 7, *flags)
+
+    def profile(self, *flags):
+        result = self.run_model("--profile", "p.json", *flags)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return json.loads((self.folder / "p.json").read_text())
+
+    def test_it_describes_the_run(self):
+        profile = self.profile("-n", 20, "--isa", "portable")
+        self.assertEqual((profile["format"], profile["version"]), ("vitro-profile", 1))
+        expected = {"isa": "portable", "threads": 2, "quant": "Q8_0", "seed": "7", "exact": True}
+        self.assertEqual({name: profile["run"][name] for name in expected}, expected)
+        tokens = {name: phase["tokens"] for name, phase in profile["phases"].items()}
+        # The first token of a reply comes from the prefill.
+        self.assertEqual(tokens, {"prefill": 10, "decode": 19})
+
+    def test_the_rows_add_up(self):
+        for phase in self.profile("-n", 20)["phases"].values():
+            seconds, metrics = phase["seconds"], phase["metrics"]
+            kernels = {row["name"]: row["seconds"] for row in phase["kernels"]}
+            self.assertLessEqual({"wait", "other", "attention"}, kernels.keys())
+            self.assertGreater(kernels["attention"], 0)
+            self.assertAlmostEqual(sum(kernels.values()) / seconds, 1, places=6)
+            self.assertEqual(len(phase["threads"]), 2)
+            active = sum(thread["work_seconds"] for thread in phase["threads"]) / seconds
+            self.assertAlmostEqual(metrics["average_active_threads"], active, places=6)
+            self.assertAlmostEqual(metrics["activity_ratio"], active / 2, places=6)
+            self.assertTrue(all(thread["wait_seconds"] >= 0 for thread in phase["threads"]))
+            self.assertTrue(0 <= metrics["affinity_stability"] <= 1)
+            self.assertGreaterEqual(metrics["speedup_perfect_threading"], 1)
+            self.assertGreaterEqual(metrics["speedup_perfect_balance"], 1)
+
+    def test_a_phase_that_did_not_run_is_there_and_empty(self):
+        decode = self.profile("-n", 0)["phases"]["decode"]
+        self.assertEqual((decode["tokens"], decode["seconds"], decode["kernels"]), (0, 0, []))
+
+    def test_a_bad_path_is_refused_before_the_run(self):
+        for path, cause in ("absent/p.json", "No such file"), (".", "Is a directory"):
+            result = self.run_model("--profile", path)
+            self.assert_fails(result, path, cause)
+            self.assertEqual(result.stdout, "")
+
+    def test_perf_prints_plain_tables_beside_the_answer(self):
+        result = self.run_model("--perf", "-n", 6, "--temp", 0)
+        self.assertEqual(result.stdout, "abcabc\n")
+        self.assertRegex(result.stderr, r"(?s)2 threads, seed 7\n.*prefill: 10 tokens.*decode: 5 ")
+        self.assertRegex(result.stderr, r"\n  attention +\d+\.\d{3} +\d+\.\d%")
+        self.assertNotRegex(result.stderr, "[\x1b\r]")

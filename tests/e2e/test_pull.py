@@ -1,0 +1,227 @@
+"""vitro pull and the shared cache, against a Hub on the loopback address."""
+
+import hashlib
+import os
+import random
+import signal
+
+from harness import PATIENCE_SECONDS, VitroTest, limit_file_size, wait_until
+from hub_server import REPO, Hub, address, git_hash
+
+WEIGHTS = random.Random(0).randbytes(300_000)
+HASH = hashlib.sha256(WEIGHTS).hexdigest()
+CHECKPOINT = {"config.json": b"{}", "tokenizer.json": b"[]", "model.safetensors": WEIGHTS}
+
+
+class HubTest(VitroTest):
+    def setUp(self):
+        super().setUp()
+        self.hub = Hub({"README.md": b"hi", "t-Q4_0.gguf": b"other", "t-Q8_0.gguf": WEIGHTS})
+        self.addCleanup(self.hub.close)
+        self.env |= {"HF_ENDPOINT": self.hub.endpoint + "/", "HF_HUB_OFFLINE": "0"}
+        self.cache = self.folder / ".cache/huggingface/hub/models--acme--tiny"
+        self.blob = self.cache / "blobs" / HASH
+        self.partial = self.blob.with_suffix(".incomplete")
+        self.snapshot = self.cache / "snapshots" / self.hub.commit
+
+    def assert_pulls(self, name=REPO, **options):
+        path = self.folder / self.output("pull", name, **options).removesuffix("\n")
+        self.assertEqual(path.read_bytes(), WEIGHTS)
+        self.assertFalse(self.partial.exists())
+        return path
+
+    def assert_nothing_is_cached(self):
+        self.assertFalse(self.blob.exists())
+        self.assertFalse(self.snapshot.exists())
+
+
+class Layout(HubTest):
+    def test_the_cache_is_laid_out_as_the_hubs_client_does_it(self):
+        self.assertEqual(self.assert_pulls(), self.snapshot / "t-Q8_0.gguf")
+        self.assertEqual(os.readlink(self.snapshot / "t-Q8_0.gguf"), f"../../blobs/{HASH}")
+        self.assertEqual((self.cache / "refs/main").read_text(), self.hub.commit)
+        self.assertEqual(list(self.blob.parent.iterdir()), [self.blob])
+
+    def test_a_file_in_a_subfolder_with_an_odd_name(self):
+        self.hub.files = {"a b/t#1-F16.gguf": WEIGHTS}
+        self.assertEqual(os.readlink(self.assert_pulls(REPO + ":f16")), f"../../../blobs/{HASH}")
+
+    def test_a_checkpoint_comes_without_the_rest_of_the_repository(self):
+        self.hub.files = CHECKPOINT | {"pytorch_model.bin": b"twice"}
+        self.assertEqual(self.output("pull", REPO), f"{self.snapshot}\n")
+        self.assertEqual({p.name: p.read_bytes() for p in self.snapshot.iterdir()}, CHECKPOINT)
+        self.assertTrue((self.cache / "blobs" / git_hash(b"{}")).exists())
+
+    def test_variables_move_the_cache(self):
+        places = {"XDG_CACHE_HOME": "huggingface/hub", "HF_HOME": "hub", "HF_HUB_CACHE": ""}
+        for variable, inside in places.items():
+            self.env[variable] = str(self.folder / variable)
+            repository = self.assert_pulls().parents[2]
+            self.assertEqual(repository, self.folder / variable / inside / self.cache.name)
+
+    def test_a_server_that_answers_directly(self):
+        self.hub.redirects = False
+        self.assert_pulls()
+
+    def test_a_renamed_repository(self):
+        self.assert_pulls("acme/old-name")
+
+    def test_a_new_commit_does_not_fetch_the_same_bytes_again(self):
+        self.assert_pulls()
+        self.hub.commit = "d" * 40
+        self.assertEqual(self.assert_pulls().parent.name, self.hub.commit)
+        self.assertEqual(self.hub.ranges_asked(), [None])
+
+    def test_the_token_goes_to_the_hub_alone(self):
+        self.write(".cache/huggingface/token", "\ufefffrom-file\r\n")
+        self.assert_pulls()
+        sent = {(request.on_cdn, request.authorization) for request in self.hub.requests}
+        self.assertEqual(sent, {(False, "Bearer from-file"), (True, None)})
+        self.assert_pulls(env={"HF_TOKEN": "from-variable"})
+        self.assertEqual(self.hub.requests[-1].authorization, "Bearer from-variable")
+
+    def test_a_next_page_on_another_server_is_not_followed(self):
+        self.hub.pages_at = address(self.hub.cdn)
+        self.assert_fails(self.vitro("pull", REPO), "leads away")
+        self.assertEqual(self.hub.ranges_asked(), [])
+
+
+class Resuming(HubTest):
+    def test_dropped_connections_are_resumed(self):
+        self.hub.cuts = [1000] * 5
+        self.assert_pulls()
+        self.assertEqual(self.hub.ranges_asked(), [None] + [f"bytes={n}000-" for n in range(1, 6)])
+
+    def test_a_server_that_ignores_the_range_starts_it_afresh(self):
+        self.write(self.partial, WEIGHTS[:1000])
+        self.hub.honours_ranges = False
+        self.assert_pulls()
+
+    def test_a_whole_partial_file_is_only_checked(self):
+        self.write(self.partial, WEIGHTS)
+        self.assert_pulls()
+        self.assertEqual(self.hub.ranges_asked(), [])
+
+    def test_an_overlong_partial_file_is_dropped(self):
+        self.write(self.partial, WEIGHTS + b"more")
+        self.assert_pulls()
+
+    def start_stalled(self):
+        self.hub.cuts = [1000]
+        self.hub.may_hang_up.clear()
+        process = self.start("pull", REPO)
+        wait_until(lambda: self.partial.exists() and self.partial.stat().st_size == 1000)
+        return process
+
+    def test_ctrl_c_keeps_what_has_come(self):
+        process = self.start_stalled()
+        process.send_signal(signal.SIGINT)
+        result = self.finish(process)
+        self.assertEqual((result.returncode, result.stderr), (130, ""))
+        self.assert_nothing_is_cached()
+        self.assert_pulls()
+        self.assertEqual(self.hub.ranges_asked(), [None, "bytes=1000-"])
+
+    def test_two_at_once_download_it_once(self):
+        first = self.start_stalled()
+        second = self.start("pull", REPO)
+        self.assertIn(b"waiting for another process", second.stderr.readline())
+        self.hub.may_hang_up.set()
+        self.assertEqual([process.wait(PATIENCE_SECONDS) for process in (first, second)], [0, 0])
+        self.assertEqual(self.hub.ranges_asked(), [None, "bytes=1000-"])
+
+    def test_progress_in_a_pipe_is_plain_lines(self):
+        self.hub.files = {"big.gguf": bytes(12_000_000)}
+        self.assertEqual(
+            self.vitro("pull", REPO).stderr,
+            "vitro: downloading tiny/big.gguf (12 MB)\nvitro: checking tiny/big.gguf (12 MB)\n",
+        )
+
+
+class Failures(HubTest):
+    def test_a_download_that_keeps_breaking(self):
+        self.hub.cuts = [2000, 0, 0, 0]
+        self.assert_fails(self.vitro("pull", REPO), "t-Q8_0.gguf", "2.0 kB of 300 kB", "resume")
+        self.assert_nothing_is_cached()
+        self.assert_pulls()
+
+    def test_damaged_bytes_are_never_kept(self):
+        self.hub.damage = lambda content: content[::-1]
+        self.assert_fails(self.vitro("pull", REPO), "t-Q8_0.gguf", "hash")
+        self.assertEqual(list(self.blob.parent.iterdir()), [])
+
+    def test_more_bytes_than_were_listed(self):
+        self.hub.damage = lambda content: content + b"more"
+        self.assert_fails(self.vitro("pull", REPO), "more than the 300 kB")
+        self.assert_nothing_is_cached()
+
+    def test_a_disk_that_takes_no_more(self):
+        result = self.vitro("pull", REPO, preexec_fn=limit_file_size(5000))
+        self.assert_fails(result, self.partial, "File too large")
+        self.assert_nothing_is_cached()
+        self.assert_pulls()
+
+    def test_each_refusal_says_what_to_do(self):
+        refusals = [
+            (401, {}, "no public model of this name"),
+            (403, {}, "refused access"),
+            (404, {}, "check the name"),
+            (429, {"Retry-After": 55}, "Retry-After: 55"),
+            (503, {}, "try again later"),
+        ]
+        for status, headers, cause in refusals:
+            self.hub.refusal = status, headers
+            self.assert_fails(self.vitro("pull", REPO), REPO, status, cause)
+
+    def test_a_gated_model(self):
+        self.hub.refusal = 401, {"X-Error-Code": "GatedRepo"}
+        self.hub.lists_when_refusing = True
+        self.assert_fails(self.vitro("pull", REPO), "gated", "HF_TOKEN")
+
+    def test_no_server(self):
+        self.hub.close()
+        self.assert_fails(self.vitro("pull", REPO), REPO, f"connection to {self.hub.endpoint}")
+
+    def test_a_quant_that_is_not_there(self):
+        self.assert_fails(self.vitro("pull", REPO + ":Q5_K_M"), "Q5_K_M", "it has Q4_0, Q8_0")
+        self.hub.files = CHECKPOINT
+        self.assert_fails(self.vitro("pull", REPO + ":Q8_0"), "checkpoint", "--quant")
+
+    def test_a_name_of_the_wrong_form(self):
+        self.assert_fails(self.vitro("pull", "llama3"), "owner/repo", status=2)
+
+
+class Offline(HubTest):
+    def test_pull_falls_back_on_the_cache(self):
+        self.assert_pulls()
+        self.hub.close()
+        self.assert_pulls()
+
+    def test_offline_mode_makes_no_request(self):
+        result = self.vitro("pull", REPO, env={"HF_HUB_OFFLINE": "True"})
+        self.assert_fails(result, "HF_HUB_OFFLINE")
+        self.assertEqual(self.hub.requests, [])
+
+    def test_a_file_of_an_older_commit_is_still_found(self):
+        self.assert_pulls()
+        self.hub.commit = "d" * 40
+        self.output("pull", REPO + ":Q4_0")
+        self.assert_pulls(REPO + ":Q8_0", env={"HF_HUB_OFFLINE": "1"})
+
+    def test_running_fetches_a_model_once_and_then_makes_no_request(self):
+        self.hub.files = {"t.gguf": self.tiny_model("--say", "Fetched.").read_bytes()}
+        self.assertEqual(self.output("-hf", REPO, "-p", "hi", "--temp", 0), "Fetched.\n")
+        self.hub.requests.clear()
+        self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Fetched.\n")
+        self.assertEqual(self.hub.requests, [])
+
+    def test_running_completes_a_checkpoint_that_another_tool_began(self):
+        folder = self.tiny_model("--say", "Whole.", "--checkpoint", name="source")
+        self.hub.files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        self.write(self.snapshot / "config.json", self.hub.files["config.json"])
+        self.write(self.cache / "refs/main", self.hub.commit)
+        self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Whole.\n")
+
+    def test_a_missing_file_is_not_looked_for_on_the_hub(self):
+        self.assert_fails(self.vitro("-m", "models/x.gguf", "-p", "hi"), "No such file")
+        self.assertEqual(self.hub.requests, [])
