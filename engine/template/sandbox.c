@@ -7,7 +7,7 @@
 
 enum {
     MEMORY_MAX = 512 * 1000 * 1000,
-    STEPS_MAX = 200 * 1000 * 1000,
+    STEPS_MAX = 100 * 1000 * 1000,
     DEPTH_MAX = 500,
     BLOCK_SIZE = 64 * 1024,
 };

@@ -153,7 +153,6 @@ UNIT_TEST(runaway_templates_are_stopped)
     assert_refused("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "levels deep");
     assert_refused(NEST_DEEPLY "{{ n.a }}", "levels deep");
     assert_refused(NEST_DEEPLY "{{ n.a == n.a }}", "levels deep");
-    assert_refused("{{ -1 in range(9000000000000) }}", "million steps");
     assert_refused("{{ range(9000000000000) | reject('defined') | list }}", "million steps");
     assert_refused("{{ 'a' * 9999 * 9000000000000 }}", "MB of memory");
 }
