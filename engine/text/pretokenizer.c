@@ -4,9 +4,9 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
-#include <utf8proc.h>
 
 #include "engine/base/text.h"
+#include "engine/text/nfc.h"
 
 /* Unicode's White_Space, which \s means to the models' own tokenizers. PCRE2's \s adds U+180E. */
 #define SPACE "\\t-\\r\\x{85}\\p{Z}"
@@ -178,13 +178,11 @@ static bool split_valid(const struct splitter *splitter, struct span text)
 {
     if (!pretokenizer_has(splitter->pretokenizer, TRAIT_NFC))
         return split_stage(splitter, 0, text);
-    utf8proc_uint8_t *normal = NULL;
-    utf8proc_ssize_t size =
-        utf8proc_map((const utf8proc_uint8_t *)text.data, (utf8proc_ssize_t)text.size, &normal,
-                     UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-    bool ok = size >= 0 ? split_stage(splitter, 0, (struct span){(char *)normal, (size_t)size})
-                        : FAIL_MEMORY(splitter->error);
-    free(normal);
+    struct buffer normal = {0};
+    nfc_append(&normal, text);
+    bool ok = normal.failed ? FAIL_MEMORY(splitter->error)
+                            : split_stage(splitter, 0, buffer_span(&normal));
+    buffer_free(&normal);
     return ok;
 }
 

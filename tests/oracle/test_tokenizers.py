@@ -1,19 +1,19 @@
 """vitro tokenize against the tokenizers package, and against llama.cpp's published cases."""
 
 import json
-import os
 import random
 import unittest
 
-from harness import ROOT, RealModelTest, VitroTest
+from harness import ROOT, VitroTest
 
 try:
     import gguf
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import snapshot_download
     from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
 except ImportError as missing:
     raise unittest.SkipTest(f"needs the package {missing.name}") from None
 
+CHECKPOINT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VOCABULARIES = ROOT.parent / "shared/data/vocab"
 
 FRAGMENTS = [
@@ -58,13 +58,14 @@ def ids(test, model, text):
     return json.loads(test.output("tokenize", "-m", model, "--ids", "--no-bos", piped=text))
 
 
-class RealVocabularyTest(RealModelTest):
+class RealVocabularyTest(VitroTest):
     def test_varied_texts(self):
-        reference = Tokenizer.from_file(hf_hub_download(os.environ["MODEL"], "tokenizer.json"))
+        model = snapshot_download(CHECKPOINT, allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"])
+        reference = Tokenizer.from_file(f"{model}/tokenizer.json")
         sources = [path.read_text() for path in sorted(ROOT.glob("engine/text/*.c"))]
         for text in [*varied_texts(300), *sources, "a" * 9999, " " * 9999, "\n " * 999]:
             with self.subTest(text[:200]):
-                self.assertEqual(ids(self, self.model, text), reference.encode(text).ids)
+                self.assertEqual(ids(self, model, text), reference.encode(text).ids)
 
 
 class FamilyTest(VitroTest):

@@ -1,5 +1,6 @@
 #include "tests/support/unit.h"
 
+#include "engine/text/nfc.h"
 #include "engine/text/tokenizer.h"
 #include "tests/support/small_vocabulary.h"
 
@@ -98,6 +99,19 @@ UNIT_TEST(a_word_may_be_very_long)
     tokens_free(&tokens);
 }
 
+UNIT_TEST(an_endless_run_of_marks_is_normalized_in_pieces)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < 50000; i++)
+        buffer_append_text(&text, "\xCC\x81\xCC\xA3"); /* above, then below: out of order */
+    struct tokens tokens = encode("qwen2", buffer_text(&text), false);
+    assert_int_equal(tokens.count, text.size);
+    assert_int_equal(tokens.ids[1], 0xA3);
+    assert_int_equal(tokens.ids[2 * NFC_MARKS_MAX - 1], 0x81);
+    tokens_free(&tokens);
+    buffer_free(&text);
+}
+
 UNIT_TEST(turns_end_by_id_and_by_spelling_and_print_nothing)
 {
     struct fixture fixture = open_fixture("gpt-2");
@@ -158,6 +172,7 @@ int main(void)
         cmocka_unit_test(control_tokens_are_parsed_only_on_request),
         cmocka_unit_test(any_bytes_come_back_as_they_went_in),
         cmocka_unit_test(a_word_may_be_very_long),
+        cmocka_unit_test(an_endless_run_of_marks_is_normalized_in_pieces),
         cmocka_unit_test(turns_end_by_id_and_by_spelling_and_print_nothing),
         cmocka_unit_test(unsupported_tokenizers_are_named),
         cmocka_unit_test(damaged_vocabularies_are_refused),
