@@ -1,0 +1,7 @@
+/* The main thread's one loop: it waits on the display's input, the engine and the signal pipe. */
+#pragma once
+
+#include "app/chat/chat.h"
+
+/* Runs until the chat ends. False if SIGINT ended it, which it does only when nobody is typing. */
+bool loop_run(struct chat *chat);

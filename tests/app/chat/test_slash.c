@@ -1,0 +1,100 @@
+#include "app/chat/settings.h"
+#include "app/chat/slash.h"
+#include "tests/support/unit.h"
+
+UNIT_TEST(every_listed_command_is_found_and_fits_the_help)
+{
+    size_t count = 0;
+    for (const struct command_help *help; (help = slash_help(count)); count++) {
+        struct slash_line line;
+        assert_true(slash_parse(help->name, &line));
+        assert_ptr_equal(&line.command->help, help);
+        assert_true(strlen(help->name) + 1 + strlen(help->arguments) <= HELP_TERM_WIDTH);
+    }
+    assert_true(count > 0);
+}
+
+UNIT_TEST(only_a_whole_name_is_a_command)
+{
+    const char *const unknown[] = {"/newer", "/ne", "/quitting now", "/"};
+    for (size_t i = 0; i < COUNT_OF(unknown); i++) {
+        struct slash_line line;
+        assert_true(slash_parse(unknown[i], &line));
+        assert_null(line.command);
+    }
+}
+
+UNIT_TEST(paths_and_code_are_messages)
+{
+    const char *const messages[] = {"/etc/hosts is what?", "/new.txt", "// why?",  "/* a */",
+                                    "/ 2 is half",         " /quit",   "say /quit"};
+    for (size_t i = 0; i < COUNT_OF(messages); i++) {
+        struct slash_line line;
+        assert_false(slash_parse(messages[i], &line));
+    }
+}
+
+UNIT_TEST(the_argument_is_trimmed_and_may_have_lines)
+{
+    struct slash_line line;
+    assert_true(slash_parse("/system \n one\n two \n", &line));
+    assert_true(span_equals(line.argument, "one\n two"));
+    assert_true(slash_parse("/monitor ", &line));
+    assert_int_equal(line.argument.size, 0);
+}
+
+static void assert_set_shows(struct options *options, const char *argument, const char *expected)
+{
+    struct buffer shown = {0};
+    struct error error;
+    assert_succeeds(settings_command(options, span_of(argument), &shown, &error), &error);
+    assert_string_equal(buffer_text(&shown), expected);
+    buffer_free(&shown);
+}
+
+UNIT_TEST(each_setting_reads_back_as_it_was_set)
+{
+    struct options options = {.sampling = SAMPLING_DEFAULTS};
+    const char *const lines[] = {
+        "temp 0.25",          "top-k 7",      "top-p 0.5",       "min-p 0.125",
+        "repeat-penalty 1.5", "n-predict -1", "seed 12345678901"};
+    struct buffer all = {0};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        assert_set_shows(&options, lines[i], lines[i]);
+        buffer_printf(&all, "%s%s", i > 0 ? "\n" : "", lines[i]);
+    }
+    assert_set_shows(&options, "", buffer_text(&all));
+    assert_set_shows(&options, "top-k", "top-k 7");
+    assert_set_shows(&options, "top-k = 9", "top-k 9");
+    assert_int_equal(options.sampling.top_k, 9);
+    buffer_free(&all);
+}
+
+UNIT_TEST(a_bad_setting_is_named_and_changes_nothing)
+{
+    const char *const cases[][2] = {
+        {"temp hot", "temp"}, {"temp nan", "temp"}, {"top-p 2", "top-p"}, {"threads 4", "threads"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct options options = {.sampling = SAMPLING_DEFAULTS};
+        const struct sampling defaults = SAMPLING_DEFAULTS;
+        struct buffer shown = {0};
+        struct error error;
+        assert_false(settings_command(&options, span_of(cases[i][0]), &shown, &error));
+        assert_contains(error.message, cases[i][1]);
+        assert_memory_equal(&options.sampling, &defaults, sizeof defaults);
+        buffer_free(&shown);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_listed_command_is_found_and_fits_the_help),
+        cmocka_unit_test(only_a_whole_name_is_a_command),
+        cmocka_unit_test(paths_and_code_are_messages),
+        cmocka_unit_test(the_argument_is_trimmed_and_may_have_lines),
+        cmocka_unit_test(each_setting_reads_back_as_it_was_set),
+        cmocka_unit_test(a_bad_setting_is_named_and_changes_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,145 @@
+#include <math.h>
+
+#include "app/chat/slash.h"
+#include "tests/support/unit.h"
+#include "ui/input/editor.h"
+
+#define UP "\033[A"
+#define DOWN "\033[B"
+#define LEFT "\033[D"
+#define END "\033[4~"
+#define BACKSPACE "\177"
+#define PASTE(text) "\033[200~" text "\033[201~"
+
+static int open_editor(void **state)
+{
+    (void)state;
+    struct error error;
+    return editor_open(slash_help, NULL, &error) ? 0 : -1;
+}
+
+static int close_editor(void **state)
+{
+    (void)state;
+    editor_cancel();
+    editor_close();
+    return 0;
+}
+
+/* Returns what the last key gave. */
+static struct input type(const char *bytes)
+{
+    struct keys keys = {0};
+    struct input input = {INPUT_NONE, NULL};
+    keys_feed(&keys, span_of(bytes), 0);
+    for (struct key key; keys_next(&keys, INFINITY, &key);)
+        input = editor_press(key);
+    keys_free(&keys);
+    return input;
+}
+
+static void assert_sends(const char *bytes, enum input_kind kind, const char *text)
+{
+    struct input input = type(bytes);
+    assert_int_equal(input.kind, kind);
+    assert_string_equal(input.text, text);
+}
+
+UNIT_TEST(keys_edit_whole_characters)
+{
+    type("天気予報" LEFT LEFT BACKSPACE);
+    assert_string_equal(editor_draft().text.data, "天予報");
+    type(END BACKSPACE BACKSPACE BACKSPACE);
+    assert_int_equal(editor_draft().text.size, 0);
+    assert_sends("abc\033[1~\033[3~\r", INPUT_LINE, "bc");
+}
+
+UNIT_TEST(up_moves_in_the_draft_before_it_recalls)
+{
+    type("earlier\r");
+    assert_sends(PASTE("one\rtwo\r\nsix") UP "!\r", INPUT_LINE, "one\ntwo!\nsix");
+    assert_sends(UP "\r", INPUT_LINE, "one\ntwo!\nsix");
+    assert_sends(UP UP UP UP "\r", INPUT_LINE, "earlier");
+    assert_sends("draft" UP DOWN "\r", INPUT_LINE, "draft");
+}
+
+UNIT_TEST(up_follows_wrapped_rows)
+{
+    editor_set_width(4);
+    assert_sends("abc de" UP "!\r", INPUT_LINE, "ab!c de");
+}
+
+UNIT_TEST(two_keys_add_a_line)
+{
+    assert_sends("a\033\rb\nc\r", INPUT_LINE, "a\nb\nc");
+}
+
+UNIT_TEST(a_pasted_slash_is_no_command)
+{
+    assert_sends(PASTE("/quit") "\r", INPUT_MESSAGE, "/quit");
+    assert_sends(UP "\r", INPUT_MESSAGE, "/quit");
+    assert_sends("/system " PASTE("/a\tb") "\r", INPUT_LINE, "/system /a\tb");
+    assert_sends(PASTE("/quit") "\025/quit\r", INPUT_LINE, "/quit");
+    assert_sends(UP "\r", INPUT_LINE, "/quit");
+}
+
+UNIT_TEST(tab_completes_commands_only)
+{
+    assert_sends("/mo\t\r", INPUT_LINE, "/monitor ");
+    assert_sends("/s\t\t\r", INPUT_LINE, "/s");
+    assert_sends("see /mo\t\r", INPUT_LINE, "see /mo");
+}
+
+UNIT_TEST(a_search_shows_its_prompt_and_can_be_left)
+{
+    type("天気 fine\rother\r\022天");
+    assert_contains(editor_draft().prompt, "search)`天'");
+    assert_sends(END PASTE("!") "\r", INPUT_LINE, "天気 fine!");
+    assert_sends("\022oth" PASTE("an") "\r", INPUT_LINE, "another");
+    type("\022oth");
+    editor_cancel();
+    assert_string_equal(editor_draft().prompt, "> ");
+    assert_sends("new\r", INPUT_LINE, "new");
+}
+
+UNIT_TEST(a_cancelled_draft_can_be_recalled)
+{
+    type("long thought\030");
+    editor_cancel();
+    assert_int_equal(editor_draft().text.size, 0);
+    assert_sends(UP "\r", INPUT_LINE, "long thought");
+}
+
+UNIT_TEST(ctrl_d_ends_only_an_empty_line)
+{
+    assert_int_equal(type("a\001\004").kind, INPUT_NONE);
+    assert_int_equal(type("\004").kind, INPUT_END);
+}
+
+UNIT_TEST(a_lone_escape_does_not_swallow_the_next_key)
+{
+    type("\033");
+    assert_sends("b\r", INPUT_LINE, "b");
+}
+
+#define EDITOR_TEST(name) cmocka_unit_test_setup_teardown(name, open_editor, close_editor)
+
+int main(void)
+{
+    setenv("INPUTRC", "/dev/null", 1);
+    setenv("LC_ALL", "C", 1);
+    editor_use_utf8();
+    const struct CMUnitTest tests[] = {
+        EDITOR_TEST(keys_edit_whole_characters),
+        EDITOR_TEST(up_moves_in_the_draft_before_it_recalls),
+        EDITOR_TEST(up_follows_wrapped_rows),
+        EDITOR_TEST(two_keys_add_a_line),
+        EDITOR_TEST(a_pasted_slash_is_no_command),
+        EDITOR_TEST(tab_completes_commands_only),
+        EDITOR_TEST(a_search_shows_its_prompt_and_can_be_left),
+        EDITOR_TEST(a_cancelled_draft_can_be_recalled),
+        EDITOR_TEST(ctrl_d_ends_only_an_empty_line),
+        EDITOR_TEST(a_lone_escape_does_not_swallow_the_next_key),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,25 @@
+/* The help on commands and keys, as rows of two columns. */
+#pragma once
+
+#include "engine/base/common.h"
+
+struct command_help {
+    const char *name; /* with its slash */
+    const char *arguments;
+    const char *summary;
+};
+
+/* The command at `index`, or null past the last. */
+typedef const struct command_help *command_lister(size_t index);
+
+enum {
+    HELP_TERM_WIDTH = 22
+};
+
+struct help_row {
+    char term[HELP_TERM_WIDTH + 1]; /* empty in the row between commands and keys */
+    const char *meaning;
+};
+
+/* False past the last row. The keys that only the full screen has come last, if at all. */
+bool help_row_at(command_lister *commands, bool full_screen, size_t index, struct help_row *row);

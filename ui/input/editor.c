@@ -1,0 +1,294 @@
+#include "ui/input/editor.h"
+
+#include <errno.h>
+#include <langinfo.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdlib.h>
+
+#include <readline/history.h>
+#include <readline/readline.h>
+
+#include "ui/text/wrap.h"
+
+#define PROMPT "> "
+#define PASTED_MARK "pasted"
+#define PASTE_KEY "\033[200~"
+
+static struct {
+    command_lister *commands;
+    FILE *sink; /* takes readline's output when the caller draws */
+    int width;
+    bool begun;
+    struct span unread; /* of the key being pressed */
+    struct span paste;
+    bool pasted_slash; /* the draft begins with a slash that nobody typed */
+    enum input_kind result;
+    char *line;
+} editor;
+
+bool editor_use_utf8(void)
+{
+    if (setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0)
+        return true;
+    /* Readline sets the locale again from the environment. */
+    setenv("LC_ALL", "C.UTF-8", true);
+    setlocale(LC_CTYPE, "");
+    return false;
+}
+
+struct draft editor_draft(void)
+{
+    if (!editor.begun)
+        return (struct draft){PROMPT, span_of(""), 0};
+    return (struct draft){rl_display_prompt, {rl_line_buffer, (size_t)rl_end}, (size_t)rl_point};
+}
+
+/* Readline's hooks. */
+
+static int has_byte(void)
+{
+    return editor.unread.size > 0;
+}
+
+/* A command that reads past its own key is aborted, since nothing here may block. */
+static int next_byte(FILE *stream)
+{
+    (void)stream;
+    if (!has_byte())
+        return ABORT_CHAR;
+    editor.unread.size--;
+    return (unsigned char)*editor.unread.data++;
+}
+
+static void draw_nothing(void)
+{
+}
+
+static void list_nothing(char **matches, int count, int longest)
+{
+    (void)matches, (void)count, (void)longest;
+}
+
+/* A line that was no command must be none when it is recalled. The history's time stamp, which
+ * nothing else uses, carries that mark. */
+static bool is_marked(const HIST_ENTRY *entry)
+{
+    return entry && entry->timestamp && strcmp(entry->timestamp, PASTED_MARK) == 0;
+}
+
+static void remember(const char *line)
+{
+    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
+    if (!*line)
+        return;
+    if (!last || strcmp(last->line, line) != 0)
+        add_history(line);
+    add_history_time(editor.pasted_slash ? PASTED_MARK : "");
+}
+
+static void end_line(char *line)
+{
+    rl_callback_handler_remove();
+    editor.begun = false;
+    free(editor.line);
+    editor.line = line;
+    editor.result = !line ? INPUT_END : editor.pasted_slash ? INPUT_MESSAGE : INPUT_LINE;
+    if (line)
+        remember(line);
+    editor.pasted_slash = false;
+}
+
+static char *next_completion(const char *prefix, int calls)
+{
+    static size_t index;
+    if (calls == 0)
+        index = 0;
+    while (editor.commands(index)) {
+        const char *name = editor.commands(index++)->name;
+        if (strncmp(name, prefix, strlen(prefix)) == 0)
+            return strdup(name);
+    }
+    return NULL;
+}
+
+static char **complete(const char *word, int start, int end)
+{
+    (void)end;
+    rl_attempted_completion_over = true;
+    return start == 0 ? rl_completion_matches(word, next_completion) : NULL;
+}
+
+/* Commands that keys are bound to. */
+
+static int insert_paste(int count, int key)
+{
+    (void)count, (void)key;
+    if (rl_point == 0 && editor.paste.size > 0)
+        editor.pasted_slash = editor.paste.data[0] == '/';
+    rl_insert_text(editor.paste.data);
+    return 0;
+}
+
+static int insert_newline(int count, int key)
+{
+    (void)count, (void)key;
+    rl_insert_text("\n");
+    return 0;
+}
+
+/* False if the draft has no row there. */
+static bool move_by_row(bool up)
+{
+    struct draft draft = editor_draft();
+    struct wrapped_place place = wrap_place_of(draft.text, editor.width, draft.cursor);
+    if (place.row == (up ? 0 : wrap_place_of(draft.text, editor.width, draft.text.size).row))
+        return false;
+    place.row = up ? place.row - 1 : place.row + 1;
+    rl_point = (int)wrap_offset_of(draft.text, editor.width, place);
+    return true;
+}
+
+static int move_up(int count, int key)
+{
+    return move_by_row(true) ? 0 : rl_get_previous_history(count, key);
+}
+
+static int move_down(int count, int key)
+{
+    return move_by_row(false) ? 0 : rl_get_next_history(count, key);
+}
+
+/* Readline skips terminfo when another draws for it, which leaves the usual keys unbound. */
+static const struct {
+    const char *keys;
+    rl_command_func_t *command;
+} bindings[] = {
+    {"\033\r", insert_newline},
+    {PASTE_KEY, insert_paste},
+    {"\033[A", move_up},
+    {"\033OA", move_up},
+    {"\033[B", move_down},
+    {"\033OB", move_down},
+    {"\033[1~", rl_beg_of_line},
+    {"\033[7~", rl_beg_of_line},
+    {"\033[4~", rl_end_of_line},
+    {"\033[8~", rl_end_of_line},
+    {"\033[3~", rl_delete},
+    {"\033[3;5~", rl_kill_word},
+    {"\033[1;3D", rl_backward_word},
+    {"\033[1;5D", rl_backward_word},
+    {"\033[1;3C", rl_forward_word},
+    {"\033[1;5C", rl_forward_word},
+};
+
+/* Called before ~/.inputrc is read, so that the user's bindings win. */
+static void bind_everywhere(const char *keys, rl_command_func_t *command)
+{
+    rl_bind_keyseq_in_map(keys, command, emacs_standard_keymap);
+    rl_bind_keyseq_in_map(keys, command, vi_insertion_keymap);
+    rl_bind_keyseq_in_map(keys, command, vi_movement_keymap);
+}
+
+bool editor_open(command_lister *commands, FILE *echo, struct error *error)
+{
+    editor.commands = commands;
+    editor.width = INT_MAX;
+    if (!echo) {
+        editor.sink = fopen("/dev/null", "we");
+        if (!editor.sink)
+            return FAIL(error, "/dev/null: %s", strerror(errno));
+        rl_redisplay_function = draw_nothing;
+        rl_completion_display_matches_hook = list_nothing;
+        /* Not in line mode, where programs that drive a terminal send Ctrl-J for Enter. */
+        bind_everywhere("\n", insert_newline);
+    }
+    rl_readline_name = "vitro";
+    rl_outstream = echo ? echo : editor.sink;
+    rl_catch_signals = rl_catch_sigwinch = rl_change_environment = false;
+    rl_prep_term_function = NULL;
+    rl_deprep_term_function = NULL;
+    rl_getc_function = next_byte;
+    rl_input_available_hook = has_byte;
+    rl_attempted_completion_function = complete;
+    rl_tty_set_echoing(echo != NULL);
+    rl_variable_bind("revert-all-at-newline", "on");
+    for (size_t i = 0; i < COUNT_OF(bindings); i++)
+        bind_everywhere(bindings[i].keys, bindings[i].command);
+    using_history();
+    rl_initialize();
+    /* Pastes arrive whole through PASTE_KEY; readline must not look for them itself. */
+    rl_variable_bind("enable-bracketed-paste", "off");
+    return true;
+}
+
+void editor_close(void)
+{
+    rl_callback_handler_remove();
+    rl_clear_history();
+    free(editor.line);
+    if (editor.sink)
+        fclose(editor.sink);
+    memset(&editor, 0, sizeof editor);
+}
+
+void editor_begin(void)
+{
+    if (!editor.begun)
+        rl_callback_handler_install(PROMPT, end_line);
+    editor.begun = true;
+}
+
+/* In emacs mode a lone ESC would turn the next key, however late, into a Meta command. */
+static bool wants_escape(void)
+{
+    return rl_editing_mode == 0 || RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
+}
+
+struct input editor_press(struct key key)
+{
+    editor_begin();
+    editor.result = INPUT_NONE;
+    editor.paste = key.kind == PRESS_PASTE ? key.text : span_of("");
+    editor.unread = key.kind == PRESS_PASTE ? span_of(PASTE_KEY) : key.text;
+    if (key.kind == PRESS_ESCAPE && !wants_escape())
+        editor.unread.size = 0;
+    int recalled = where_history();
+    while (editor.begun && has_byte())
+        rl_callback_read_char();
+    editor.unread.size = 0;
+    if (editor.begun && where_history() != recalled)
+        editor.pasted_slash = is_marked(current_history());
+    if (editor.begun && rl_line_buffer[0] != '/')
+        editor.pasted_slash = false;
+    return (struct input){editor.result, editor.line};
+}
+
+void editor_cancel(void)
+{
+    if (!editor.begun)
+        return;
+    rl_callback_sigcleanup();
+    rl_free_line_state();
+    /* Enter is readline's one way to end a line tidily, edited history included. */
+    editor_press((struct key){PRESS_EDIT, span_of("\r")});
+}
+
+void editor_resize(void)
+{
+    if (editor.begun)
+        rl_resize_terminal();
+    else
+        rl_reset_screen_size();
+}
+
+void editor_show_again(void)
+{
+    if (editor.begun)
+        rl_forced_update_display();
+}
+
+void editor_set_width(int width)
+{
+    editor.width = width;
+}

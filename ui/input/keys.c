@@ -1,0 +1,222 @@
+#include "ui/input/keys.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <math.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+#include "engine/base/clock.h"
+#include "engine/base/text.h"
+
+#define ESCAPE '\033'
+#define PASTE_BEGIN "\033[200~"
+#define PASTE_END "\033[201~"
+
+/* Seconds to wait for the rest. A lone ESC is a key of its own, so it cannot wait long. */
+static const double escape_patience = 0.05;
+static const double sequence_patience = 0.5;
+static const double paste_patience = 3;
+
+enum {
+    MARKER_SIZE = sizeof PASTE_BEGIN - 1,
+    SEQUENCE_MAX = 32,
+    OLD_MOUSE_REPORT_SIZE = 6,
+};
+
+/* Patterns are fnmatch's, and the first match wins. */
+static const struct {
+    const char *pattern;
+    enum key_kind kind;
+} known_keys[] = {
+    {"\003", PRESS_INTERRUPT},
+    {"\032", PRESS_SUSPEND},
+    {"\014", PRESS_REDRAW},
+    {"\033", PRESS_ESCAPE},
+    {"\033OP", PRESS_HELP},
+    {"\033OQ", PRESS_MONITOR},
+    {"\033OR", PRESS_ZOOM},
+    {"\033\\[11~", PRESS_HELP},
+    {"\033\\[12~", PRESS_MONITOR},
+    {"\033\\[13~", PRESS_ZOOM},
+    {"\033\\[\\[A", PRESS_HELP},
+    {"\033\\[\\[B", PRESS_MONITOR},
+    {"\033\\[\\[C", PRESS_ZOOM},
+    {"\033\\[1;2A", PRESS_LINE_UP},
+    {"\033\\[1;2B", PRESS_LINE_DOWN},
+    {"\033\\[<64;*M", PRESS_WHEEL_UP},
+    {"\033\\[<65;*M", PRESS_WHEEL_DOWN},
+    {"\033\\[5~", PRESS_PAGE_UP},
+    {"\033\\[6~", PRESS_PAGE_DOWN},
+    {"\033\\[1;5H", PRESS_TOP},
+    {"\033\\[1;5F", PRESS_BOTTOM},
+    {"\033[[O][ABCDFH]", PRESS_EDIT},  /* arrows, End, Home */
+    {"\033\\[[13478]~", PRESS_EDIT},   /* Home, Delete, End */
+    {"\033\\[1;[35][CD]", PRESS_EDIT}, /* Alt or Ctrl, with Left or Right */
+    {"\033\\[3;5~", PRESS_EDIT},
+};
+
+void keys_free(struct keys *keys)
+{
+    buffer_free(&keys->bytes);
+    buffer_free(&keys->paste);
+}
+
+static struct span waiting(const struct keys *keys)
+{
+    return (struct span){buffer_text(&keys->bytes) + keys->taken, keys->bytes.size - keys->taken};
+}
+
+void keys_feed(struct keys *keys, struct span bytes, double now)
+{
+    if (keys->taken == keys->bytes.size) {
+        buffer_truncate(&keys->bytes, 0);
+        keys->taken = 0;
+    }
+    buffer_append(&keys->bytes, bytes.data, bytes.size);
+    keys->arrived = now;
+}
+
+bool keys_read(struct keys *keys, int descriptor)
+{
+    char bytes[4096];
+    ssize_t size = read(descriptor, bytes, sizeof bytes);
+    if (size > 0)
+        keys_feed(keys, (struct span){bytes, (size_t)size}, clock_seconds());
+    return size > 0 || (size < 0 && (errno == EINTR || errno == EAGAIN));
+}
+
+static bool begins_paste(struct span bytes)
+{
+    return bytes.size >= MARKER_SIZE && memcmp(bytes.data, PASTE_BEGIN, MARKER_SIZE) == 0;
+}
+
+double keys_deadline(const struct keys *keys)
+{
+    struct span bytes = waiting(keys);
+    if (bytes.size == 0)
+        return INFINITY;
+    if (span_equals(bytes, "\033"))
+        return keys->arrived + escape_patience;
+    return keys->arrived + (begins_paste(bytes) ? paste_patience : sequence_patience);
+}
+
+/* Terminals paste a line's end as CR, LF or both. */
+static void clean_paste(struct buffer *out, struct span text)
+{
+    buffer_truncate(out, 0);
+    size_t start = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '\r' && (i + 1 == text.size || text.data[i + 1] != '\n')) {
+            text_append_printable(out, (struct span){text.data + start, i - start});
+            buffer_append_text(out, "\n");
+            start = i + 1;
+        }
+    }
+    text_append_printable(out, (struct span){text.data + start, text.size - start});
+}
+
+static bool next_paste(struct keys *keys, bool overdue, struct key *key)
+{
+    struct span bytes = waiting(keys);
+    const char *end =
+        memmem(bytes.data + keys->searched, bytes.size - keys->searched, PASTE_END, MARKER_SIZE);
+    if (!end && !overdue) {
+        keys->searched = bytes.size - MARKER_SIZE;
+        return false;
+    }
+    size_t size = end ? (size_t)(end - bytes.data) : bytes.size;
+    clean_paste(&keys->paste, (struct span){bytes.data + MARKER_SIZE, size - MARKER_SIZE});
+    keys->taken += size + (end ? MARKER_SIZE : 0);
+    keys->searched = 0;
+    *key = (struct key){PRESS_PASTE, buffer_span(&keys->paste)};
+    return true;
+}
+
+/* These three return the size of the unit that `bytes` begins with, which is more than
+ * `bytes.size` while it is unfinished. */
+
+static size_t character_size(struct span bytes)
+{
+    size_t expected = (size_t)utf8proc_utf8class[(unsigned char)bytes.data[0]];
+    size_t size = 1;
+    while (size < expected && (size >= bytes.size || (bytes.data[size] & 0xC0) == 0x80))
+        size++;
+    return size;
+}
+
+static size_t sequence_size(struct span bytes)
+{
+    if (bytes.size > 2 && bytes.data[2] == '[')
+        return 4; /* the Linux console's function keys */
+    if (bytes.size > 2 && bytes.data[1] == '[' && bytes.data[2] == 'M')
+        return OLD_MOUSE_REPORT_SIZE;
+    size_t size = 2;
+    while (size < bytes.size && bytes.data[size] >= ' ' && bytes.data[size] < '@')
+        size++;
+    bool cut_short = size < bytes.size && (unsigned char)bytes.data[size] < ' ';
+    return cut_short ? size : size + 1;
+}
+
+static size_t unit_size(struct span bytes)
+{
+    if (bytes.data[0] != ESCAPE)
+        return character_size(bytes);
+    if (bytes.size == 1)
+        return 2;
+    char second = bytes.data[1];
+    if (second == '[' || second == 'O')
+        return sequence_size(bytes);
+    bool with_alt = !(second & 0x80) && !strchr("\033\003\032", second);
+    return with_alt ? 2 : 1;
+}
+
+/* False if the unit means nothing. */
+static bool identify(struct span unit, struct key *key)
+{
+    *key = (struct key){PRESS_EDIT, unit};
+    if (unit.size > SEQUENCE_MAX || text_valid_length(unit) < unit.size)
+        return false;
+    char text[SEQUENCE_MAX + 1] = "";
+    memcpy(text, unit.data, unit.size);
+    for (size_t i = 0; i < COUNT_OF(known_keys); i++) {
+        if (text[0] == known_keys[i].pattern[0] && fnmatch(known_keys[i].pattern, text, 0) == 0) {
+            key->kind = known_keys[i].kind;
+            return true;
+        }
+    }
+    return text[0] != ESCAPE || (text[1] != '[' && text[1] != 'O');
+}
+
+bool keys_next(struct keys *keys, double now, struct key *key)
+{
+    for (struct span bytes = waiting(keys); bytes.size > 0; bytes = waiting(keys)) {
+        bool overdue = now >= keys_deadline(keys);
+        if (begins_paste(bytes))
+            return next_paste(keys, overdue, key);
+        size_t size = unit_size(bytes);
+        if (size > bytes.size && !overdue)
+            return false;
+        bytes.size = size_min(size, bytes.size);
+        keys->taken += bytes.size;
+        if (identify(bytes, key))
+            return true;
+    }
+    return false;
+}
+
+bool keys_next_urgent(struct keys *keys, struct key *key)
+{
+    for (size_t i = keys->taken; i < keys->bytes.size; i++) {
+        char *byte = keys->bytes.data + i;
+        identify((struct span){byte, 1}, key);
+        if (key->kind == PRESS_INTERRUPT || key->kind == PRESS_SUSPEND) {
+            memmove(byte, byte + 1, keys->bytes.size - i - 1);
+            buffer_truncate(&keys->bytes, keys->bytes.size - 1);
+            keys->searched = 0;
+            key->text = span_of("");
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,56 @@
+/* Assembles a terminal's bytes into whole keys: a character, an escape sequence or an entire paste.
+ * Readline misbehaves on less. Unknown sequences are dropped. A zeroed `struct keys` is ready. */
+#pragma once
+
+#include "engine/base/buffer.h"
+
+/* The names avoid KEY_, which is ncurses' prefix. */
+enum key_kind {
+    PRESS_EDIT,  /* a key for the line editor; `text` is its bytes */
+    PRESS_PASTE, /* `text` is printable UTF-8 whose lines end in LF */
+    PRESS_ESCAPE,
+    PRESS_INTERRUPT,
+    PRESS_SUSPEND,
+    PRESS_REDRAW,
+    PRESS_HELP,
+    PRESS_MONITOR,
+    PRESS_ZOOM,
+    PRESS_LINE_UP,
+    PRESS_LINE_DOWN,
+    PRESS_WHEEL_UP,
+    PRESS_WHEEL_DOWN,
+    PRESS_PAGE_UP,
+    PRESS_PAGE_DOWN,
+    PRESS_TOP,
+    PRESS_BOTTOM,
+};
+
+struct key {
+    enum key_kind kind;
+    struct span text; /* valid until the next call */
+};
+
+struct keys {
+    struct buffer bytes;
+    size_t taken;    /* of `bytes` */
+    size_t searched; /* bytes of an open paste that are known not to hold its end */
+    double arrived;  /* when the last byte did */
+    struct buffer paste;
+};
+
+void keys_free(struct keys *keys);
+
+/* Times are in seconds, on any one clock. */
+void keys_feed(struct keys *keys, struct span bytes, double now);
+
+/* Feeds what a readable descriptor has. False when its other end is gone. */
+bool keys_read(struct keys *keys, int descriptor);
+
+/* False if no whole key waits. */
+bool keys_next(struct keys *keys, double now, struct key *key);
+
+/* Takes a Ctrl-C or a Ctrl-Z out of turn, and leaves the other keys waiting. */
+bool keys_next_urgent(struct keys *keys, struct key *key);
+
+/* When an unfinished key, such as a lone ESC, stops waiting for more. Infinite if there is none. */
+double keys_deadline(const struct keys *keys);

@@ -1,0 +1,92 @@
+#include "ui/input/tty.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "engine/base/common.h"
+
+static const int fatal_signals[] = {
+    SIGABRT, SIGALRM, SIGBUS,  SIGFPE,  SIGHUP,  SIGILL,  SIGPIPE, SIGQUIT,
+    SIGSEGV, SIGSYS,  SIGTERM, SIGTRAP, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ,
+};
+
+static struct {
+    volatile sig_atomic_t taken;
+    int output;
+    char farewell[256];
+    struct termios modes;
+    struct sigaction actions[NSIG];
+} saved;
+
+void tty_send(const char *codes)
+{
+    for (size_t left = strlen(codes); left > 0;) {
+        ssize_t size = write(saved.output, codes, left);
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size <= 0)
+            return;
+        codes += size;
+        left -= (size_t)size;
+    }
+}
+
+static void restore_and_die(int number)
+{
+    tty_restore();
+    sigaction(number, &saved.actions[number], NULL);
+    raise(number);
+}
+
+static void catch_fatal_signals(void)
+{
+    /* A handler needs a stack of its own to survive an overflow. */
+    static char spare_stack[1 << 16];
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+
+    struct sigaction action = {.sa_handler = restore_and_die, .sa_flags = SA_ONSTACK};
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction *before = &saved.actions[fatal_signals[i]];
+        sigaction(fatal_signals[i], NULL, before);
+        if (before->sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &action, NULL);
+    }
+}
+
+void tty_take(int output, const char *farewell)
+{
+    if (!saved.taken) {
+        /* In the background this stops the job, so that the modes saved are never the shell's own.
+         */
+        tcdrain(STDIN_FILENO);
+        if (tcgetattr(STDIN_FILENO, &saved.modes) != 0)
+            return;
+        saved.output = output;
+        catch_fatal_signals();
+        saved.taken = true;
+    }
+    snprintf(saved.farewell, sizeof saved.farewell, "%s", farewell);
+    /* Without ISIG, Ctrl-C keeps its place among the keys and spares a parent such as make. */
+    struct termios modes = saved.modes;
+    modes.c_lflag &= ~(tcflag_t)(ECHO | ICANON | IEXTEN | ISIG);
+    modes.c_iflag &= ~(tcflag_t)(ICRNL | INLCR | ISTRIP | IXON);
+    modes.c_cc[VMIN] = 1;
+    modes.c_cc[VTIME] = 0;
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &modes);
+}
+
+void tty_restore(void)
+{
+    if (!saved.taken)
+        return;
+    tty_send(saved.farewell);
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &saved.modes);
+    saved.taken = false;
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &saved.actions[fatal_signals[i]], NULL);
+}

@@ -1,0 +1,17 @@
+/* The terminal's modes, and the promise that they come back on every way out, a fatal signal
+ * included. Standard input is the terminal. A signal handler forces this state to be global. */
+#pragma once
+
+#define TTY_PASTE_ON "\033[?2004h"
+#define TTY_PASTE_OFF "\033[?2004l"
+
+/* Saves the modes and sets those of a line editor: no echo, and every key arrives as bytes, Ctrl-C
+ * too. `farewell` is copied, to be written to `output` when the modes are restored. A second call
+ * sets the modes again and keeps the saved ones. */
+void tty_take(int output, const char *farewell);
+
+/* Does nothing unless the terminal is taken. Safe in a signal handler. */
+void tty_restore(void);
+
+/* Writes control codes to the output given to tty_take. */
+void tty_send(const char *codes);

@@ -1,0 +1,18 @@
+/* Where each pane goes. As the terminal shrinks the monitor folds to a strip, and then the panes go
+ * one by one, until only the draft is left. */
+#pragma once
+
+#include "ui/display.h"
+#include "ui/screen/pen.h"
+
+struct layout {
+    struct area title, transcript;
+    struct area divider, panel;    /* the monitor beside the transcript, or in its place */
+    struct area strip_rule, strip; /* the monitor below the transcript */
+    struct area rule, draft, status;
+};
+
+/* The cells that a row of the draft has on a screen. */
+int layout_draft_width(struct area screen);
+
+struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t draft_rows);

@@ -1,0 +1,128 @@
+#include "ui/screen/status.h"
+
+#include <math.h>
+
+enum {
+    GAUGE_WIDTH = 8,
+    GAUGE_MIN_ROOM = 36,
+    HINTS_MIN_ROOM = 60,
+    ALL_HINTS_MIN_ROOM = 96,
+    QUEUED_MAX_WIDTH = 44,
+};
+
+static const double nearly_full = 0.9;
+
+void status_draw_title(struct area area, const struct display_setup *setup)
+{
+    struct pen pen = pen_at(area, 0);
+    pen_print(&pen, STYLE_BRAND, " vitro ");
+    pen_print(&pen, STYLE_STRONG, " %s", setup->model);
+    pen_item(&pen, STYLE_FAINT, "%s", setup->format);
+    pen_item(&pen, STYLE_FAINT, "%s", setup->isa);
+    pen_item(&pen, STYLE_FAINT, "%zu thread%s", setup->threads, setup->threads == 1 ? "" : "s");
+}
+
+static void fill(struct area area, const char *symbol)
+{
+    for (int row = 0; row < area.height; row++) {
+        struct pen pen = pen_at(area, row);
+        pen_repeat(&pen, STYLE_FAINT, symbol, area.width);
+    }
+}
+
+void status_draw_rules(const struct layout *layout, const struct display_status *status,
+                       size_t rows_below)
+{
+    const struct symbols *symbols = theme_symbols();
+    fill(layout->strip_rule, symbols->across);
+    fill(layout->rule, symbols->across);
+    fill(layout->divider, symbols->down);
+    fill((struct area){layout->rule.top, layout->divider.left, 1, layout->divider.width},
+         symbols->junction);
+
+    struct pen pen = pen_at(layout->rule, 0);
+    if (rows_below > 0) {
+        pen_skip(&pen, 2);
+        pen_print(&pen, STYLE_NOTICE, " %zu more below: PageDown ", rows_below);
+    }
+    if (status->queued > 0) {
+        pen_skip(&pen, 2);
+        pen.end = int_min(pen.end, pen.column + QUEUED_MAX_WIDTH);
+        pen_print(&pen, STYLE_NOTICE, " %zu queued: ", status->queued);
+        pen_write(&pen, STYLE_TEXT,
+                  (struct span){status->next_queued, strcspn(status->next_queued, "\n")});
+        pen_print(&pen, STYLE_TEXT, " ");
+    }
+}
+
+/* Hints are added from right to left. */
+static void add_hint(struct pen *line, const char *key, const char *meaning)
+{
+    struct pen pen = pen_take_right(line, (int)(strlen(key) + strlen(meaning)) + 3);
+    pen_print(&pen, STYLE_TERM, "  %s", key);
+    pen_print(&pen, STYLE_FAINT, " %s", meaning);
+}
+
+static void draw_fraction(struct pen *pen, const char *label, enum style style, double fraction)
+{
+    bool roomy = pen_room(pen) >= GAUGE_MIN_ROOM;
+    pen_print(pen, STYLE_FAINT, "%s ", label);
+    if (roomy) {
+        pen_gauge(pen, style, fraction, GAUGE_WIDTH);
+        pen_skip(pen, 1);
+    }
+}
+
+void status_draw_line(struct area area, const struct display_setup *setup,
+                      const struct display_status *status)
+{
+    struct pen pen = pen_at(area, 0);
+    if (area.width >= HINTS_MIN_ROOM) {
+        bool idle = status->activity == ACTIVITY_IDLE;
+        add_hint(&pen, idle ? "^D" : "^C", idle ? "quit" : "stop");
+        if (area.width >= ALL_HINTS_MIN_ROOM)
+            add_hint(&pen, "F2", "monitor");
+        add_hint(&pen, "F1", "help");
+    }
+    if (status->activity == ACTIVITY_PREFILL) {
+        draw_fraction(&pen, "prefill", STYLE_WORK, status->prefilled);
+        pen_print(&pen, STYLE_TEXT, "%.0f%%", floor(status->prefilled * 100));
+        if (status->prompt_tokens > 0)
+            pen_item(&pen, STYLE_TEXT, "%zu tokens", status->prompt_tokens - status->reused_tokens);
+    } else {
+        double used = (double)status->context_used / (double)setup->context;
+        draw_fraction(&pen, "context", used < nearly_full ? STYLE_TERM : STYLE_ERROR, used);
+        pen_print(&pen, STYLE_TEXT, "%zu/%zu", status->context_used, setup->context);
+    }
+    if (status->reused_tokens > 0)
+        pen_item(&pen, STYLE_FAINT, "%zu reused", status->reused_tokens);
+    if (status->first_token > 0)
+        pen_item(&pen, STYLE_FAINT, "first token %.2f s", status->first_token);
+}
+
+/* The name is being typed, or is followed by an argument. */
+static bool may_become(struct span draft, const char *name)
+{
+    size_t length = strlen(name);
+    return draft.size > 0 && strncmp(draft.data, name, size_min(draft.size, length)) == 0 &&
+           (draft.size <= length || draft.data[length] == ' ');
+}
+
+bool status_draw_commands(struct area area, command_lister *commands, struct span draft)
+{
+    struct pen pen = pen_at(area, 0);
+    const struct command_help *match = NULL;
+    size_t matches = 0;
+    for (size_t i = 0; commands(i); i++) {
+        if (may_become(draft, commands(i)->name)) {
+            match = commands(i);
+            pen_print(&pen, STYLE_TERM, "%s%s", matches++ > 0 ? "  " : "", match->name);
+        }
+    }
+    if (matches == 1) {
+        if (match->arguments[0])
+            pen_print(&pen, STYLE_TEXT, " %s", match->arguments);
+        pen_print(&pen, STYLE_FAINT, "  %s", match->summary);
+    }
+    return matches > 0;
+}

@@ -1,0 +1,16 @@
+/* The rows that frame the chat: the title, the rules and the status line. */
+#pragma once
+
+#include "ui/screen/layout.h"
+
+void status_draw_title(struct area area, const struct display_setup *setup);
+
+/* The rule above the draft also tells what is queued, and how much is scrolled out of sight. */
+void status_draw_rules(const struct layout *layout, const struct display_status *status,
+                       size_t rows_below);
+
+void status_draw_line(struct area area, const struct display_setup *setup,
+                      const struct display_status *status);
+
+/* Lists the commands that a draft may become. False, having drawn nothing, if there are none. */
+bool status_draw_commands(struct area area, command_lister *commands, struct span draft);

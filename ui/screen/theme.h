@@ -1,0 +1,42 @@
+/* Colours and symbols, named by role. The colours are the terminal's own, so they suit light and
+ * dark backgrounds; NO_COLOR turns them off. */
+#pragma once
+
+#include <stdbool.h>
+
+enum style {
+    STYLE_TEXT,
+    STYLE_STRONG,
+    STYLE_FAINT,
+    STYLE_BRAND,
+    STYLE_USER,
+    STYLE_MODEL,
+    STYLE_TERM,
+    STYLE_NOTICE,
+    STYLE_ERROR,
+    STYLE_WORK,
+    STYLE_WAIT,
+    STYLE_LATENCY,
+    STYLE_COUNT,
+};
+
+enum {
+    THEME_STEPS = 8
+};
+
+struct symbols {
+    const char *across, *down, *junction;
+    const char *separator;                /* between the items of a row */
+    const char *caret;                    /* at the end of a running reply */
+    const char *track;                    /* the unfilled part of a gauge */
+    const char *widths[THEME_STEPS + 1];  /* a cell filled from the left, by eighths */
+    const char *heights[THEME_STEPS + 1]; /* and from the bottom */
+};
+
+/* Call once ncurses has started. Without `unicode` the symbols are ASCII. */
+void theme_start(bool unicode);
+
+/* Makes ncurses draw in this style. */
+void theme_use(enum style style);
+
+const struct symbols *theme_symbols(void);

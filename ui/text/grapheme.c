@@ -1,0 +1,82 @@
+#include "ui/text/grapheme.h"
+
+#include <utf8proc.h>
+
+enum {
+    REPLACEMENT = 0xFFFD,
+    FIRST_VARIATION_SELECTOR = 0xFE00,
+    LAST_VARIATION_SELECTOR = 0xFE0F,
+    FIRST_SKIN_TONE = 0x1F3FB,
+    LAST_SKIN_TONE = 0x1F3FF,
+};
+
+/* Returns the character's size. A byte that is not UTF-8 is one replacement character. */
+static size_t decode(struct span text, size_t offset, utf8proc_int32_t *character)
+{
+    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text.data + offset,
+                                             (utf8proc_ssize_t)(text.size - offset), character);
+    if (size > 0)
+        return (size_t)size;
+    *character = REPLACEMENT;
+    return 1;
+}
+
+/* Terminals disagree on how joiners, selectors and skin tones change a width, and direction marks
+ * would reorder the rest of the row. Leaving them undrawn keeps every column in its place. */
+static bool moves_neighbours(utf8proc_int32_t character)
+{
+    return utf8proc_category(character) == UTF8PROC_CATEGORY_CF ||
+           (character >= FIRST_VARIATION_SELECTOR && character <= LAST_VARIATION_SELECTOR) ||
+           (character >= FIRST_SKIN_TONE && character <= LAST_SKIN_TONE);
+}
+
+/* Widths come from wcwidth, because that is what ncurses places cells by. */
+static void add_glyph(struct grapheme *grapheme, utf8proc_int32_t character)
+{
+    if (character == '\n' || moves_neighbours(character))
+        return;
+    int width = wcwidth(character);
+    if (width < 0) {
+        character = REPLACEMENT;
+        width = 1;
+    }
+    if (grapheme->glyph_count == GRAPHEME_MAX_GLYPHS || grapheme->width + width == 0)
+        return;
+    grapheme->glyphs[grapheme->glyph_count++] = character;
+    grapheme->width += width;
+}
+
+struct grapheme grapheme_at(struct span text, size_t offset)
+{
+    utf8proc_int32_t character;
+    struct grapheme grapheme = {.size = decode(text, offset, &character)};
+    if (character == '\t') {
+        while (grapheme.width < TAB_WIDTH)
+            add_glyph(&grapheme, ' ');
+        return grapheme;
+    }
+    add_glyph(&grapheme, character);
+
+    utf8proc_int32_t state = 0;
+    while (offset + grapheme.size < text.size) {
+        utf8proc_int32_t next;
+        size_t size = decode(text, offset + grapheme.size, &next);
+        if (next == '\n' || utf8proc_grapheme_break_stateful(character, next, &state))
+            break;
+        add_glyph(&grapheme, next);
+        grapheme.size += size;
+        character = next;
+    }
+    return grapheme;
+}
+
+int grapheme_measure(struct span text)
+{
+    int width = 0;
+    for (size_t offset = 0; offset < text.size;) {
+        struct grapheme grapheme = grapheme_at(text, offset);
+        width += grapheme.width;
+        offset += grapheme.size;
+    }
+    return width;
+}
