@@ -7,24 +7,24 @@ enum {
     SHORTEST_SPAN = 16
 };
 
-#define FORMAT(name, ...) [QUANT_##name] = {QUANT_##name, #name, __VA_ARGS__}
+#define FORMAT(name, ...) [QUANT_##name] = {#name, QUANT_##name, __VA_ARGS__}
 
 static const struct quant_format formats[QUANT_TYPE_LIMIT] = {
-    FORMAT(F32, 1, 4, 1, false, NULL, quantize_f32),
-    FORMAT(F16, 1, 2, 1, false, NULL, quantize_f16),
-    FORMAT(BF16, 1, 2, 1, false, NULL, NULL),
-    FORMAT(Q8_0, 32, sizeof(struct block_q8_0), 32, false, unpack_q8_0, quantize_q8_0),
-    FORMAT(Q4_0, 32, sizeof(struct block_q4_0), 32, false, unpack_q4_0, quantize_q4_0),
-    FORMAT(Q4_1, 32, sizeof(struct block_q4_1), 32, true, unpack_q4_1, NULL),
-    FORMAT(Q5_0, 32, sizeof(struct block_q5_0), 32, false, unpack_q5_0, quantize_q5_0),
-    FORMAT(Q5_1, 32, sizeof(struct block_q5_1), 32, true, unpack_q5_1, quantize_q5_1),
-    FORMAT(Q2_K, 256, sizeof(struct block_q2_k), 16, true, unpack_q2_k, NULL),
-    FORMAT(Q3_K, 256, sizeof(struct block_q3_k), 16, false, unpack_q3_k, NULL),
-    FORMAT(Q4_K, 256, sizeof(struct block_q4_k), 32, true, unpack_q4_k, quantize_q4_k),
-    FORMAT(Q5_K, 256, sizeof(struct block_q5_k), 32, true, unpack_q5_k, quantize_q5_k),
-    FORMAT(Q6_K, 256, sizeof(struct block_q6_k), 16, false, unpack_q6_k, quantize_q6_k),
-    FORMAT(IQ4_NL, 32, sizeof(struct block_q4_0), 32, false, unpack_iq4_nl, NULL),
-    FORMAT(IQ4_XS, 256, sizeof(struct block_iq4_xs), 32, false, unpack_iq4_xs, NULL),
+    FORMAT(F32, false, 1, 4, 1, NULL, quantize_f32),
+    FORMAT(F16, false, 1, 2, 1, NULL, quantize_f16),
+    FORMAT(BF16, false, 1, 2, 1, NULL, NULL),
+    FORMAT(Q8_0, false, 32, sizeof(struct block_q8_0), 32, unpack_q8_0, quantize_q8_0),
+    FORMAT(Q4_0, false, 32, sizeof(struct block_q4_0), 32, unpack_q4_0, quantize_q4_0),
+    FORMAT(Q4_1, true, 32, sizeof(struct block_q4_1), 32, unpack_q4_1, NULL),
+    FORMAT(Q5_0, false, 32, sizeof(struct block_q5_0), 32, unpack_q5_0, quantize_q5_0),
+    FORMAT(Q5_1, true, 32, sizeof(struct block_q5_1), 32, unpack_q5_1, quantize_q5_1),
+    FORMAT(Q2_K, true, 256, sizeof(struct block_q2_k), 16, unpack_q2_k, NULL),
+    FORMAT(Q3_K, false, 256, sizeof(struct block_q3_k), 16, unpack_q3_k, NULL),
+    FORMAT(Q4_K, true, 256, sizeof(struct block_q4_k), 32, unpack_q4_k, quantize_q4_k),
+    FORMAT(Q5_K, true, 256, sizeof(struct block_q5_k), 32, unpack_q5_k, quantize_q5_k),
+    FORMAT(Q6_K, false, 256, sizeof(struct block_q6_k), 16, unpack_q6_k, quantize_q6_k),
+    FORMAT(IQ4_NL, false, 32, sizeof(struct block_q4_0), 32, unpack_iq4_nl, NULL),
+    FORMAT(IQ4_XS, false, 256, sizeof(struct block_iq4_xs), 32, unpack_iq4_xs, NULL),
 };
 
 static const char *const unsupported_names[] = {

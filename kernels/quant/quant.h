@@ -44,12 +44,12 @@ struct quant_block {
 };
 
 struct quant_format {
-    enum quant_type type;
     const char *name;
+    enum quant_type type;
+    bool has_offsets;    /* if not, m and `offsets` are not set */
     size_t block_length; /* weights in a block; 1 for floats */
     size_t block_size;   /* its bytes */
     size_t scale_span;   /* weights that share an entry of `scales` */
-    bool has_offsets;    /* if not, m and `offsets` are not set */
     /* Null for floats. */
     void (*unpack)(const uint8_t *bytes, struct quant_block *block);
     /* Writes `count` weights, a whole number of blocks. Null if vitro only reads the format. */
