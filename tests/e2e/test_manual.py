@@ -21,7 +21,7 @@ class Manual(VitroTest):
     def test_the_manual_has_an_entry_for_each_flag_and_no_other(self):
         helps = self.help + "".join(self.output(command, "-h") for command in self.commands)
         in_help = re.findall(FLAG, " ".join(re.findall(r"(?m)^  (-\S+(?: -\S+)*)", helps)))
-        entries = " ".join(re.findall(r"(?m)^\.TP.*\n(.*)", self.manual))
+        entries = " ".join(re.findall(r"(?m)^\.T[PQ].*\n(.*)", self.manual))
         self.assertIn("--n-depth", in_help)
         self.assertEqual(set(re.findall(FLAG, re.sub(r"\\f[BIR]", "", entries))), set(in_help))
 
