@@ -4,14 +4,13 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include "app/interrupt.h"
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
 
 enum {
-    BAR_CELLS = 20,
+    BAR_CELLS = 30,
     USUAL_COLUMNS = 80,
 };
 
@@ -46,40 +45,29 @@ static int terminal_columns(void)
                                                                        : USUAL_COLUMNS;
 }
 
-/* Overwrites the cursor's line, cut or padded to just short of the width at which it would wrap.
- * A carriage return is all that this needs, so it works on any terminal. */
-static void overwrite_line(struct span line)
+/* Overwrites the cursor's line with ASCII, cut or padded to just short of the width at which it
+ * would wrap. A carriage return is all that this needs, so it works on any terminal. */
+static void overwrite_line(const char *line)
 {
     int room = terminal_columns() - 1;
-    size_t size = 0;
-    while (size < line.size) {
-        utf8proc_int32_t character;
-        utf8proc_ssize_t length =
-            utf8proc_iterate((const utf8proc_uint8_t *)line.data + size,
-                             (utf8proc_ssize_t)(line.size - size), &character);
-        if (length <= 0 || utf8proc_charwidth(character) > room)
-            break;
-        room -= utf8proc_charwidth(character);
-        size += (size_t)length;
-    }
-    fprintf(stderr, "\r%.*s%*s\r", (int)size, line.data, room, "");
+    fprintf(stderr, "\r%-*.*s\r", room, room, line);
 }
 
 static void draw_bar(const struct console_bar *bar, uint64_t done, uint64_t total)
 {
     double share = total > done ? (double)done / (double)total : 1;
     struct buffer line = {0};
-    buffer_printf(&line, "%3d%% ", (int)(share * 100));
+    buffer_printf(&line, "%3d%% [", (int)(share * 100));
     for (int cell = 0; cell < BAR_CELLS; cell++)
-        buffer_append_text(&line, cell < (int)(share * BAR_CELLS) ? "█" : "░");
-    buffer_printf(&line, " %6s of %s", text_of_size(done).text, text_of_size(total).text);
+        buffer_append_text(&line, cell < (int)(share * BAR_CELLS) ? "#" : ".");
+    buffer_printf(&line, "] %6s of %s", text_of_size(done).text, text_of_size(total).text);
     if (done > bar->first) {
         double rate = (double)(done - bar->first) / (bar->drawn - bar->started);
         long left = (long)((1 - share) * (double)total / rate + 0.5);
         buffer_printf(&line, "  %6s/s  %ld:%02ld left", text_of_size((uint64_t)rate).text,
                       left / 60, left % 60);
     }
-    overwrite_line(buffer_span(&line));
+    overwrite_line(buffer_text(&line));
     buffer_free(&line);
 }
 
@@ -109,6 +97,6 @@ void console_bar_begin(struct console_bar *bar, const char *label)
 void console_bar_end(struct console_bar *bar)
 {
     if (bar->drawn > 0)
-        overwrite_line(span_of(""));
+        overwrite_line("");
     interrupt_defer(false);
 }

@@ -9,7 +9,8 @@
 PRINTF_LIKE(1) void console_note(const char *format, ...);
 
 /* A note that names a job and, under it on a terminal, a bar that counts its bytes. Between its
- * begin and its end, Ctrl-C stops the job through `progress`, so that the job can tidy up. */
+ * begin and its end, Ctrl-C stops the job through `progress`, so that the job can tidy up; the end
+ * then exits. */
 struct console_bar {
     struct progress progress; /* hand this to the job */
     char label[512];

@@ -31,6 +31,8 @@ void interrupt_install(void)
 void interrupt_defer(bool deferred)
 {
     is_deferred = deferred;
+    if (!deferred && is_pending)
+        _exit(STATUS_INTERRUPTED);
 }
 
 bool interrupt_pending(void)

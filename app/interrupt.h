@@ -6,7 +6,8 @@
 
 void interrupt_install(void);
 
-/* While it is deferred, the job watches interrupt_pending and fails when that is true. */
+/* While it is deferred, the job watches interrupt_pending and stops when that is true. The program
+ * then ends as soon as the deferral does. */
 void interrupt_defer(bool deferred);
 bool interrupt_pending(void);
 

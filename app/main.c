@@ -67,8 +67,6 @@ int main(int count, char **arguments)
 
     struct error error = {0};
     enum status status = run(arguments + (count > 0), &error);
-    if (interrupt_pending())
-        return STATUS_INTERRUPTED;
     if (status == STATUS_DONE && !flush_output(&error))
         status = STATUS_FAILED;
     if (status == STATUS_FAILED || status == STATUS_USAGE)

@@ -13,6 +13,10 @@
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 
+enum {
+    INPUT_PATIENCE_MILLISECONDS = 3000
+};
+
 struct answer {
     struct engine *engine;
     uint64_t request;
@@ -23,11 +27,16 @@ struct answer {
     struct engine_event last;
 };
 
-static bool reads_standard_input(const struct options *options)
+static bool read_piped(const struct options *options, struct buffer *piped, struct error *error)
 {
-    /* A launcher leaves standard input open for ever. */
     bool has_prompt = options->prompt || options->prompt_file;
-    return !isatty(STDIN_FILENO) && !(has_prompt && launcher_rank());
+    /* A launcher leaves standard input open for ever. Other parents may too, hence the note. */
+    if (isatty(STDIN_FILENO) || (has_prompt && launcher_rank()))
+        return true;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (has_prompt && poll(&input, 1, INPUT_PATIENCE_MILLISECONDS) == 0)
+        console_note("waiting for standard input; if none is coming, add </dev/null");
+    return file_read_message("-", piped, error);
 }
 
 /* The text of -p or -f, then a blank line, then what was piped in. */
@@ -38,7 +47,7 @@ static bool read_prompt(const struct options *options, struct buffer *prompt, st
     else if (options->prompt_file && !file_read_message(options->prompt_file, prompt, error))
         return false;
     struct buffer piped = {0};
-    bool ok = !reads_standard_input(options) || file_read_message("-", &piped, error);
+    bool ok = read_piped(options, &piped, error);
     if (piped.size > 0)
         buffer_printf(prompt, "%s%s", prompt->size > 0 ? "\n\n" : "", piped.data);
     buffer_free(&piped);
@@ -159,7 +168,9 @@ static bool answer_prompt(const struct options *options, const char *prompt, str
     bool answered = answer.request && judge(&answer, options, error);
     buffer_free(&answer.printable);
     struct error later_error;
-    return session_close(&session, answered ? error : &later_error) && answered;
+    bool closed = session_close(&session, answered ? error : &later_error);
+    interrupt_defer(false);
+    return answered && closed;
 }
 
 enum status command_answer(const struct options *options, struct error *error)

@@ -128,19 +128,35 @@ static bool fetch(struct http *http, const char *url, struct download *download,
     return fetched;
 }
 
-static bool verify(const struct download *download, struct error *error)
+/* False if the hash could not be computed. */
+static bool check_hash(const struct download *download, bool *sound, struct error *error)
 {
-    const struct hub_file *file = download->file;
+    const char *listed = download->file->hash;
     struct console_bar bar;
     struct digest digest;
-    bool hashed = digest_of_file(download->partial.text, strlen(file->hash),
+    bool hashed = digest_of_file(download->partial.text, strlen(listed),
                                  begin_step(&bar, "checking", download), &digest, error);
     console_bar_end(&bar);
-    if (!hashed || strcmp(digest.text, file->hash) == 0)
-        return hashed;
+    *sound = hashed && strcmp(digest.text, listed) == 0;
+    return hashed;
+}
+
+/* What an earlier run left may be what is damaged, so a resumed download gets a fresh try. */
+static bool fetch_sound(struct http *http, const char *url, struct download *download,
+                        struct error *error)
+{
+    for (int tries = download->done > 0 ? 2 : 1; tries > 0; tries--) {
+        bool sound;
+        if (!fetch(http, url, download, error) || !check_hash(download, &sound, error))
+            return false;
+        if (sound)
+            return true;
+        download->done = 0;
+    }
     unlink(download->partial.text);
-    return FAIL(error, "the download's hash is not the one that the Hub lists, so it was deleted; "
-                       "run it again");
+    return FAIL(
+        error,
+        "the download's hash is not the one that the Hub lists, so it was deleted; run it again");
 }
 
 bool download_file(struct http *http, const char *url, const char *repo,
@@ -149,8 +165,7 @@ bool download_file(struct http *http, const char *url, const char *repo,
     struct download download = {.repo = repo, .file = file, .descriptor = -1};
     bool done = path_format(&download.partial, error, "%s.incomplete", path) &&
                 path_make_parents(path, error) && open_partial(&download, error) &&
-                check_room(&download, error) && fetch(http, url, &download, error) &&
-                verify(&download, error) &&
+                check_room(&download, error) && fetch_sound(http, url, &download, error) &&
                 (rename(download.partial.text, path) == 0 || fail_on_disk(&download, error));
     if (download.descriptor >= 0)
         close(download.descriptor);

@@ -66,6 +66,16 @@ static void remove_stale(const struct kept_name *name, const char *current)
     closedir(folder);
 }
 
+/* A file that was damaged after it was made is made again. */
+static bool is_usable(const char *path)
+{
+    struct error ignored;
+    struct model_file *file = model_file_open(path, &ignored);
+    bool opened = file != NULL;
+    model_file_close(file);
+    return opened;
+}
+
 static bool convert(const char *folder, const char *label, const struct recipe *recipe,
                     const char *kept, struct error *error)
 {
@@ -100,12 +110,12 @@ bool kept_conversion(const char *folder, const char *label, const struct recipe 
                      CONVERT_VERSION, state.text) ||
         !path_format(&lock_path, error, "%s/.lock", name.folder.text))
         return false;
-    if (access(kept->text, F_OK) == 0)
+    if (is_usable(kept->text))
         return true;
     int lock = path_lock(lock_path.text, "converting a model", error);
     if (lock < 0)
         return false;
-    bool ready = access(kept->text, F_OK) == 0 || convert(folder, label, recipe, kept->text, error);
+    bool ready = is_usable(kept->text) || convert(folder, label, recipe, kept->text, error);
     if (ready)
         remove_stale(&name, kept->text);
     close(lock);

@@ -1,9 +1,13 @@
 """What every test of the real program needs: a home of its own, tiny models, and assertions."""
 
 import os
+import pty
+import re
 import resource
+import select
 import subprocess
 import tempfile
+import termios
 import time
 import unittest
 from pathlib import Path
@@ -20,6 +24,16 @@ def wait_until(condition):
         if time.monotonic() > deadline:
             raise TimeoutError("what the test waited for never happened")
         time.sleep(0.01)
+
+
+def read_until(terminal, pattern):
+    """What a terminal has shown by the time that it matches the pattern, which is bytes."""
+    shown = b""
+    while not re.search(pattern, shown):
+        if not select.select([terminal], [], [], PATIENCE_SECONDS)[0]:
+            raise TimeoutError(f"{pattern} never appeared in {shown}")
+        shown += terminal.read(4096)
+    return shown
 
 
 def limit_file_size(size):
@@ -69,6 +83,14 @@ class VitroTest(unittest.TestCase):
             options["stdin"] = subprocess.PIPE
         piped = piped.encode() if isinstance(piped, str) else piped
         return self.finish(self.start(*arguments, **options), piped)
+
+    def on_terminal(self, *arguments, columns=80):
+        """Starts vitro with a terminal as its standard error. Returns it and the other end."""
+        ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (24, columns))
+        process = self.start(*arguments, stderr=theirs)
+        os.close(theirs)
+        return process, self.enterContext(os.fdopen(ours, "rb", buffering=0))
 
     def output(self, *arguments, **options):
         """The standard output of a run that has to succeed."""

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 
-from harness import PATIENCE_SECONDS, VitroTest
+from harness import PATIENCE_SECONDS, VitroTest, read_until
 
 SAYING = "Hi, w\u00f6rld \u2603."
 ENDLESS = ("--say", "more\n", "--loop", "--context", 1_000_000)
@@ -25,7 +25,7 @@ class Answer(VitroTest):
         self.assertEqual(self.output(*flags), SAYING + "\n")
 
     def test_n_limits_the_reply(self):
-        self.assertEqual(self.output(*self.saying("abcdef"), "-p", "hi", "-n", 3), "abc\n")
+        self.assertEqual(self.output(*self.saying("abcdefgh"), "-p", "hi", "-n", 3), "abcdef\n")
 
     def test_a_models_escape_codes_are_made_harmless(self):
         self.assertEqual(self.output(*self.saying("a\x1b[2J\x07"), "-p", "hi"), "a␛[2J␇\n")
@@ -35,6 +35,11 @@ class Answer(VitroTest):
         first, again, other = (self.output(*flags, "-s", seed) for seed in (1, 1, 2))
         self.assertEqual(first, again)
         self.assertNotEqual(first, other)
+
+    def test_a_terminal_is_told_the_speed_and_the_seed(self):
+        _, terminal = self.on_terminal(*self.saying("abcdef"), "-no-cnv", "-p", "hi", "-s", 9)
+        shown = read_until(terminal, rb"seed \d+\r\n").decode()
+        self.assertRegex(shown, r"read 2 tokens in [\d.]+ s, wrote 3 at [\d.]+ tok/s, seed 9\r")
 
     def test_too_many_threads_get_a_warning(self):
         one_core = {min(os.sched_getaffinity(0))}
@@ -64,6 +69,11 @@ class Answer(VitroTest):
         process = self.start_endless()
         process.stdout.close()
         self.assertEqual((process.wait(PATIENCE_SECONDS), process.stderr.read()), (0, b""))
+
+    def test_silent_input_is_waited_for_with_a_note(self):
+        process = self.start(*self.saying(), "-p", "hi", stdin=subprocess.PIPE)
+        self.assertIn(b"waiting for standard input", process.stderr.readline())
+        self.assertEqual(self.finish(process, b"at last").stdout, SAYING + "\n")
 
     def test_under_a_launcher_open_input_is_not_read(self):
         for variable, rank in ("OMPI_COMM_WORLD_RANK", "3"), ("PMI_RANK", "12"):

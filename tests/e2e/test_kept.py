@@ -1,5 +1,7 @@
 """A checkpoint is converted once, and again only when it changes."""
 
+import os
+
 from harness import VitroTest
 
 
@@ -39,6 +41,11 @@ class Kept(VitroTest):
         self.assertEqual(self.ask("--quant", "f16"), ("One.\n", True))
         self.assertEqual(self.ask(model="other/folder"), ("Else.\n", True))
         self.assertEqual(len(self.kept()), 3)
+
+    def test_a_damaged_conversion_is_made_again(self):
+        self.ask()
+        os.truncate(self.folder / ".cache/vitro/models" / self.kept()[0], 5000)
+        self.assertEqual(self.ask(), ("One.\n", True))
 
     def test_none_runs_the_floats_and_keeps_nothing(self):
         self.assertEqual(self.ask("--quant", "none"), ("One.\n", False))

@@ -4,8 +4,9 @@ import hashlib
 import os
 import random
 import signal
+import time
 
-from harness import PATIENCE_SECONDS, VitroTest, limit_file_size, wait_until
+from harness import PATIENCE_SECONDS, VitroTest, limit_file_size, read_until, wait_until
 from hub_server import REPO, Hub, address, git_hash
 
 WEIGHTS = random.Random(0).randbytes(300_000)
@@ -106,6 +107,11 @@ class Resuming(HubTest):
         self.write(self.partial, WEIGHTS + b"more")
         self.assert_pulls()
 
+    def test_a_damaged_partial_file_is_fetched_afresh(self):
+        self.write(self.partial, bytes(1000))
+        self.assert_pulls()
+        self.assertEqual(self.hub.ranges_asked(), ["bytes=1000-", None])
+
     def start_stalled(self):
         self.hub.cuts = [1000]
         self.hub.may_hang_up.clear()
@@ -136,6 +142,20 @@ class Resuming(HubTest):
             self.vitro("pull", REPO).stderr,
             "vitro: downloading tiny/big.gguf (12 MB)\nvitro: checking tiny/big.gguf (12 MB)\n",
         )
+
+    def test_progress_on_a_terminal_is_a_bar_that_fits(self):
+        self.hub.files = {"big.gguf": bytes(12_000_000)}
+        self.hub.cuts = [6_000_000]
+        self.hub.may_hang_up.clear()
+        process, terminal = self.on_terminal("pull", REPO, columns=60)
+        read_until(terminal, b"downloading")
+        time.sleep(0.2)  # no bar is drawn for a job that ends at once
+        self.hub.may_hang_up.set()
+        shown = read_until(terminal, b"checking").decode().partition("vitro: checking")[0]
+        self.assertRegex(shown, r"\r +\d+% \[#*\.+\] +[\d.]+ [kM]B of 12 MB")
+        self.assertEqual(max(map(len, shown.split("\r"))), 59)
+        self.assertTrue(shown.endswith(f"\r{'':59}\r"))
+        self.assertEqual(process.wait(PATIENCE_SECONDS), 0)
 
 
 class Failures(HubTest):
