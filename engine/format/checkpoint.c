@@ -164,7 +164,7 @@ bool checkpoint_read(struct model_file *file, struct error *error)
               read_weights(file, &shape, error) &&
               (stretch.factor == 0 || add_rope_factors(file, &stretch, shape.head_size, error)) &&
               read_tokenizer(file, shape.tokens, error) &&
-              checkpoint_read_chat(file->path, config.root, file->metadata, error) &&
+              checkpoint_read_chat(file->path, &config, file->metadata, error) &&
               (!file->metadata->failed || FAIL_MEMORY(error));
     json_file_close(&config);
     return ok;

@@ -34,5 +34,5 @@ bool checkpoint_read_tokenizer(const json_t *tokenizer, size_t token_count,
 
 /* The first and last tokens, the chat template and the sampling defaults, from the folder's
  * optional files. The tokenizer must have been read. */
-bool checkpoint_read_chat(const char *folder, const json_t *config, struct metadata *metadata,
-                          struct error *error);
+bool checkpoint_read_chat(const char *folder, const struct json_file *config,
+                          struct metadata *metadata, struct error *error);

@@ -1,5 +1,6 @@
 /* tokenizer_config.json, generation_config.json and chat_template.jinja: how a conversation is
  * written out, where a reply ends, and how it is sampled. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "engine/base/file.h"
@@ -63,6 +64,24 @@ static void offer_endings(struct markers *markers, const json_t *tokens)
     markers->endings[markers->ending_count++] = id;
 }
 
+static bool holds_only_numbers(const json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!json_is_number(json_array_get(value, i)))
+            return false;
+    return !value || json_is_number(value) || json_is_array(value);
+}
+
+static bool check_ids(const struct json_file *file, struct error *error)
+{
+    static const char *const fields[] = {"bos_token_id", "eos_token_id"};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!holds_only_numbers(json_field(file->root, fields[i])))
+            return FAIL(error, "%s: %s should be a number or a list of numbers", file->path.data,
+                        fields[i]);
+    return true;
+}
+
 static bool read_markers(const json_t *settings, const json_t *generation, const json_t *config,
                          struct metadata *metadata, struct error *error)
 {
@@ -79,24 +98,33 @@ static bool read_markers(const json_t *settings, const json_t *generation, const
     return true;
 }
 
-static void read_sampling(const json_t *generation, struct metadata *metadata)
+static bool read_sampling(const struct json_file *generation, struct metadata *metadata,
+                          struct error *error)
 {
     static const struct {
         const char *field, *key;
-    } reals[] = {
-        {"temperature", "general.sampling.temp"},
-        {"top_p", "general.sampling.top_p"},
-        {"min_p", "general.sampling.min_p"},
-        {"repetition_penalty", "general.sampling.penalty_repeat"},
+        bool is_whole;
+    } settings[] = {
+        {"temperature", "general.sampling.temp", false},
+        {"top_k", "general.sampling.top_k", true},
+        {"top_p", "general.sampling.top_p", false},
+        {"min_p", "general.sampling.min_p", false},
+        {"repetition_penalty", "general.sampling.penalty_repeat", false},
     };
-    for (size_t i = 0; i < COUNT_OF(reals); i++) {
-        const json_t *value = json_field(generation, reals[i].field);
-        if (json_is_number(value))
-            metadata_set_float(metadata, reals[i].key, (float)json_number_value(value));
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const json_t *value = json_field(generation->root, settings[i].field);
+        if (!value)
+            continue;
+        double number = json_number_value(value);
+        if (!json_is_number(value) || fabs(number) > INT32_MAX)
+            return FAIL(error, "%s: %s should be a number", generation->path.data,
+                        settings[i].field);
+        if (settings[i].is_whole) /* -1 is a common way to turn top_k off */
+            metadata_set_u32(metadata, settings[i].key, number > 0 ? (uint32_t)number : 0);
+        else
+            metadata_set_float(metadata, settings[i].key, (float)number);
     }
-    uint64_t top_k;
-    if (json_whole(json_field(generation, "top_k"), INT32_MAX, &top_k))
-        metadata_set_u32(metadata, "general.sampling.top_k", (uint32_t)top_k);
+    return true;
 }
 
 /* The setting is a template, or a list of named ones. */
@@ -110,30 +138,40 @@ static void read_template_setting(const json_t *settings, struct metadata *metad
         metadata_set_text(metadata, TEMPLATE_KEY, json_span(chosen));
 }
 
-static bool read_template_file(const char *folder, struct metadata *metadata, struct error *error)
+static bool read_template_file(const char *path, struct metadata *metadata, struct error *error)
 {
-    struct buffer path = {0}, text = {0};
-    bool ok = folder_path(folder, "chat_template.jinja", &path, error) &&
-              (!path_is_present(path.data) || file_read_text(path.data, &text, error));
-    if (ok && text.size > 0)
+    struct buffer text = {0};
+    bool ok = file_read_text(path, &text, error) &&
+              (text.size > 0 || FAIL(error, "%s: the file is empty; download it again", path));
+    if (ok)
         metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
-    buffer_free(&path);
     buffer_free(&text);
     return ok;
 }
 
-bool checkpoint_read_chat(const char *folder, const json_t *config, struct metadata *metadata,
+static bool read_template(const char *folder, const json_t *settings, struct metadata *metadata,
                           struct error *error)
+{
+    struct buffer path = {0};
+    bool ok = folder_path(folder, "chat_template.jinja", &path, error);
+    if (ok && path_is_present(path.data))
+        ok = read_template_file(path.data, metadata, error);
+    else
+        read_template_setting(settings, metadata);
+    buffer_free(&path);
+    return ok;
+}
+
+bool checkpoint_read_chat(const char *folder, const struct json_file *config,
+                          struct metadata *metadata, struct error *error)
 {
     struct json_file settings = {0}, generation = {0};
     bool ok = json_file_open(&settings, folder, "tokenizer_config.json", false, error) &&
               json_file_open(&generation, folder, "generation_config.json", false, error) &&
-              read_markers(settings.root, generation.root, config, metadata, error);
-    if (ok) {
-        read_sampling(generation.root, metadata);
-        read_template_setting(settings.root, metadata);
-        ok = read_template_file(folder, metadata, error); /* the file wins */
-    }
+              check_ids(config, error) && check_ids(&generation, error) &&
+              read_markers(settings.root, generation.root, config->root, metadata, error) &&
+              read_sampling(&generation, metadata, error) &&
+              read_template(folder, settings.root, metadata, error);
     json_file_close(&settings);
     json_file_close(&generation);
     return ok;

@@ -197,6 +197,9 @@ class CheckpointTest(VitroTest):
         for name, content, cause in (
             ("config.json", b'{\n"model_type": "llama",\n}', "line 3 is not valid JSON"),
             ("generation_config.json", b"[]", "should hold a JSON object"),
+            ("generation_config.json", b'{"eos_token_id": ["2"]}', "eos_token_id should be"),
+            ("generation_config.json", b'{"top_p": "0.9"}', "top_p should be a number"),
+            ("chat_template.jinja", b"", "the file is empty"),
             ("tokenizer.json", None, "not a whole checkpoint"),
             ("model.safetensors", None, "not a whole checkpoint"),
             ("model.safetensors", b"", "the file is empty"),
