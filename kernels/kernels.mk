@@ -4,7 +4,11 @@
 ARCHITECTURE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 FLAGS_kernels/avx2/ := -mavx2 -mfma -mf16c
-FOLDERS_x86_64 := avx2
+FLAGS_kernels/avxvnni/ := $(FLAGS_kernels/avx2/) -mavxvnni
+FLAGS_kernels/avx512/ := $(FLAGS_kernels/avx2/) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+FLAGS_kernels/neon/ := -march=armv8.2-a+dotprod
+FOLDERS_x86_64 := avx2 avxvnni avx512
+FOLDERS_aarch64 := neon
 
 KERNEL_SOURCES := $(wildcard kernels/*.c \
     $(foreach folder,quant portable $(FOLDERS_$(ARCHITECTURE)),kernels/$(folder)/*.c))

@@ -1,0 +1,5 @@
+#include "kernels/avx2/dot.h"
+
+#include "kernels/vector/table.h"
+
+const struct kernels kernels_avx2 = VECTOR_KERNELS;

@@ -1,0 +1,5 @@
+#include "kernels/avxvnni/dot.h"
+
+#include "kernels/vector/table.h"
+
+const struct kernels kernels_avx_vnni = VECTOR_KERNELS;

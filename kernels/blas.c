@@ -1,0 +1,33 @@
+#include "kernels/blas.h"
+
+#include <cblas.h>
+
+void blas_prepare(void)
+{
+    openblas_set_num_threads(1);
+}
+
+static size_t panel_side(size_t left)
+{
+    return left < BLAS_PANEL ? left : BLAS_PANEL;
+}
+
+void blas_multiply(const struct kernels *kernels, const struct product *product, float *panel)
+{
+    for (size_t row = 0; row < product->rows; row += BLAS_PANEL) {
+        for (size_t column = 0; column < product->columns; column += BLAS_PANEL) {
+            size_t rows = panel_side(product->rows - row);
+            size_t columns = panel_side(product->columns - column);
+            for (size_t r = 0; r < rows; r++) {
+                size_t first = (row + r) * product->columns + column;
+                kernels->widen(product->format->type,
+                               product->weights + quant_size(product->format, first), columns,
+                               panel + r * columns);
+            }
+            cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)product->tokens, (int)rows,
+                        (int)columns, 1, product->floats + column, (int)product->columns, panel,
+                        (int)columns, column == 0 ? 0 : 1, product->out + row,
+                        (int)product->out_stride);
+        }
+    }
+}

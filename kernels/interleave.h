@@ -1,0 +1,26 @@
+/* How a product wants its weights laid out. Vector kernels give each row a lane, so a tile of L
+ * rows is stored block by block and field by field: the field at offset o of a block, for all L
+ * rows, is at o * L. A field is one of the block's 16-bit scales, or four other bytes. A tile is as
+ * large as its rows were. Floats and Q8_0 are read as they are stored, so that they can stay in
+ * their file.
+ */
+#pragma once
+
+#include "kernels/kernels.h"
+
+/* The rows in a tile; 1 means the stored layout. */
+size_t interleave_tile_rows(const struct kernels *kernels, const struct quant_format *format);
+
+struct tiling {
+    const struct quant_format *format;
+    size_t tile_rows;
+    size_t row_size; /* in bytes */
+};
+
+/* Lays out `rows` stored rows, at most ROW_UNIT, as one unit. The missing rows are zeros. */
+void interleave_unit(const struct tiling *tiling, const uint8_t *stored, size_t rows,
+                     uint8_t *unit);
+
+/* Copies one row of laid-out weights back to its stored form. */
+void interleave_extract(const struct tiling *tiling, const uint8_t *units, size_t row,
+                        uint8_t *stored);

@@ -1,0 +1,122 @@
+/* The arithmetic of a forward pass, as a table of functions for each instruction set. Every table
+ * gives the same bits as the portable one. Kernels know nothing of threads, allocation or files.
+ * Counts of floats are multiples of SUM_LANES, and no pointer needs more than its type's alignment.
+ */
+#pragma once
+
+#include <stdalign.h>
+
+#include "kernels/quant/quant.h"
+
+enum {
+    /* Changes whenever any result's bits do. */
+    ARITHMETIC_VERSION = 1,
+
+    SUM_LANES = 16,        /* a sum along a row has this many partial sums, whatever the CPU */
+    ROW_UNIT = 32,         /* a product has a multiple of this many rows */
+    TOKEN_BLOCK = 128,     /* and at most this many tokens */
+    ATTENTION_CHUNK = 256, /* positions that share one softmax */
+    KEY_BLOCK = 16,        /* positions whose keys are stored side by side */
+};
+
+/* What a format's stored values exceed its weights by. Formats with a scale for each 16 weights are
+ * all brought to 32, and sum the two halves of a group apart. */
+enum zero_point {
+    ZERO_NONE,
+    ZERO_8,
+    ZERO_16,
+    ZERO_128,
+    ZERO_32_LOW,
+    ZERO_32_HIGH,
+    ZERO_POINT_COUNT,
+};
+
+/* 32 activations of one token, quantized, with all that a product needs of them in one cache line.
+ */
+struct activation_group {
+    alignas(64) int8_t values[QUANT_GROUP]; /* within +-127 */
+    float scale;
+    float total;                       /* the scale times the sum of the values */
+    uint32_t starts[ZERO_POINT_COUNT]; /* where an integer sum begins, to cancel a zero point */
+};
+
+/* out[token * out_stride + row] = the dot product of a row of weights and a token's activations. */
+struct product {
+    const struct quant_format *format;
+    const uint8_t *weights; /* laid out as interleave.h says */
+    size_t rows;
+    size_t columns; /* a multiple of QUANT_GROUP */
+    size_t tokens;
+    const struct activation_group *groups; /* for quantized weights: [group][token] */
+    const float *floats;                   /* for float weights: [token][column] */
+    float *out;
+    size_t out_stride;
+};
+
+/* The softmax of one query over one chunk, before it is normalized. */
+struct softmax_part {
+    float largest; /* score */
+    float sum;     /* of 2^(score - largest) */
+};
+
+/* Queries that share a KV head, against one chunk of its cache. Scores are powers of two, so the
+ * queries already carry a factor of log2(e). The whole chunk must hold finite halves. */
+struct attention_chunk {
+    const uint16_t *keys;   /* [position / KEY_BLOCK][head_size][position % KEY_BLOCK] */
+    const uint16_t *values; /* [position][head_size] */
+    size_t head_size;
+    size_t count;
+    const float *queries;    /* [count][head_size] */
+    const uint16_t *visible; /* [count]: how many positions each sees; positive, never falling */
+    float *out;              /* [count][head_size]: the values, weighted by 2^(score - largest) */
+    struct softmax_part *parts; /* [count] */
+};
+
+struct kernels {
+    size_t tile_rows; /* how many rows of weights it wants interleaved */
+
+    /* Writes group g of `count` values to groups[g * stride]. */
+    void (*quantize)(const float *x, size_t count, struct activation_group *groups, size_t stride);
+    void (*multiply)(const struct product *product);
+    void (*attend)(const struct attention_chunk *chunk);
+
+    void (*rms_norm)(const float *x, const float *weights, size_t count, float epsilon, float *out);
+    /* gate = SiLU(gate) * up */
+    void (*swiglu)(float *gate, const float *up, size_t count);
+    /* out = fma(x, a, y * b); `out` may be x or y. */
+    void (*blend)(const float *x, float a, const float *y, float b, size_t count, float *out);
+    /* The largest logit, and the sum of e^(logit - largest). */
+    struct softmax_part (*softmax_sum)(const float *logits, size_t count);
+
+    /* Weights of a float format. */
+    void (*widen)(enum quant_type type, const uint8_t *bytes, size_t count, float *out);
+    /* To halves, limited to the largest finite one. */
+    void (*narrow)(const float *x, size_t count, uint16_t *out);
+    /* The same of bytes times their scales, which are halves. QUANT_GROUP elements of one position
+     * share a scale, and the scales are laid out as the elements are. */
+    void (*expand_keys)(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out);
+    void (*expand_values)(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out);
+
+    /* Bare loops that show what the hardware can do; null in the portable table. Each returns the
+     * bytes or operations that it got through, and leaves a checksum so that it cannot be skipped.
+     */
+    size_t (*probe_memory)(const uint8_t *bytes, size_t size, size_t streams, uint32_t *checksum);
+    size_t (*probe_integers)(const struct activation_group *groups, size_t count,
+                             uint32_t *checksum);
+    size_t (*probe_floats)(size_t rounds, uint32_t *checksum);
+};
+
+struct instruction_set {
+    const char *name;
+    const struct kernels *kernels;
+    bool (*usable)(void); /* on this CPU */
+};
+
+/* Those that this binary holds, slowest first, then a null name. */
+extern const struct instruction_set instruction_sets[];
+
+/* The usable set of this name, or null. A null name asks for the fastest. */
+const struct instruction_set *instruction_set_find(const char *name);
+
+extern const struct kernels kernels_portable, kernels_avx2, kernels_avx_vnni, kernels_avx512,
+    kernels_neon;

@@ -1,0 +1,127 @@
+/* The kernels that work along one row. */
+#pragma once
+
+#include "kernels/vector/types.h"
+
+INLINE fvec exp2_negatives(fvec x)
+{
+    fvec rounded = x + ROUNDER;
+    fvec fraction = x - (rounded - ROUNDER);
+    fvec power = splat(EXP2_POLYNOMIAL[0]);
+    UNROLL
+    for (size_t i = 1; i < EXP2_TERMS; i++)
+        power = fused(power, fraction, splat(EXP2_POLYNOMIAL[i]));
+    return (fvec)(((uvec)power + ((uvec)rounded << 23)) & (uvec)(x >= EXP2_FLOOR));
+}
+
+INLINE float largest_of(const float *x, size_t count)
+{
+    fvec largest = splat(-INFINITY);
+    for (size_t i = 0; i < count; i += LANES)
+        largest = max_floats(load_floats(x + i), largest);
+    return largest_float(largest);
+}
+
+INLINE void quantize_group(const float *x, struct activation_group *group)
+{
+    uvec largest = {0};
+    UNROLL
+    for (size_t i = 0; i < QUANT_GROUP; i += LANES)
+        largest = max_unsigned(largest, (uvec)load_floats(x + i) & MAGNITUDE_BITS);
+    fvec factor = splat(activation_set_scale(group, float_from_bits(largest_unsigned(largest))));
+    ivec sums = {0}; /* of the low half, plus 2^16 times that of the high */
+    UNROLL
+    for (size_t i = 0; i < QUANT_GROUP; i += LANES) {
+        uvec rounded = (uvec)fused(load_floats(x + i), factor, splat(ROUNDER));
+        ivec values = (ivec)(rounded << 24) >> 24;
+        store_bytes(group->values + i, values);
+        sums += i < 16 ? values : values * 0x10000;
+    }
+    int32_t both = sum_of_integers(sums);
+    int32_t low = (int16_t)both;
+    activation_set_sums(group, low, (both - low) / 0x10000);
+}
+
+static void quantize(const float *x, size_t count, struct activation_group *groups, size_t stride)
+{
+    for (size_t g = 0; g < count / QUANT_GROUP; g++)
+        quantize_group(x + g * QUANT_GROUP, &groups[g * stride]);
+}
+
+static void rms_norm(const float *x, const float *weights, size_t count, float epsilon, float *out)
+{
+    fvec sums[SUM_VECTORS] = {0};
+    for (size_t i = 0; i < count; i += SUM_LANES) {
+        UNROLL
+        for (size_t v = 0; v < SUM_VECTORS; v++) {
+            fvec value = load_floats(x + i + v * LANES);
+            sums[v] = fused(value, value, sums[v]);
+        }
+    }
+    float factor = rms_factor(sum_of_vectors(sums), count, epsilon);
+    for (size_t i = 0; i < count; i += LANES)
+        store_floats(out + i, load_floats(x + i) * factor * load_floats(weights + i));
+}
+
+static void swiglu(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        fvec x = load_floats(gate + i);
+        fvec decay = exp2_negatives((fvec)((uvec)x & MAGNITUDE_BITS) * -LOG2_E);
+        fvec sigmoid = select_floats(x < 0, decay, splat(1)) / (1.0F + decay);
+        store_floats(gate + i, x * sigmoid * load_floats(up + i));
+    }
+}
+
+static void blend(const float *x, float a, const float *y, float b, size_t count, float *out)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store_floats(out + i, fused(load_floats(x + i), splat(a), load_floats(y + i) * b));
+}
+
+static struct softmax_part softmax_sum(const float *logits, size_t count)
+{
+    float largest = largest_of(logits, count);
+    fvec sums[SUM_VECTORS] = {0};
+    for (size_t i = 0; i < count; i += SUM_LANES) {
+        UNROLL
+        for (size_t v = 0; v < SUM_VECTORS; v++)
+            sums[v] += exp2_negatives((load_floats(logits + i + v * LANES) - largest) * LOG2_E);
+    }
+    return (struct softmax_part){largest, sum_of_vectors(sums)};
+}
+
+INLINE void store_finite_halves(uint16_t *out, fvec x)
+{
+    uvec magnitude = (uvec)x & MAGNITUDE_BITS;
+    uvec sign = (uvec)x ^ magnitude;
+    store_halves(out, (fvec)(sign | min_unsigned(magnitude, splat_bits(HALF_MAX_BITS))));
+}
+
+static void narrow(const float *x, size_t count, uint16_t *out)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store_finite_halves(out + i, load_floats(x + i));
+}
+
+static void expand_keys(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
+{
+    const size_t shared = (size_t)KEY_BLOCK * QUANT_GROUP;
+    for (size_t first = 0; first < count; first += shared) {
+        for (size_t lane = 0; lane < KEY_BLOCK; lane += LANES) {
+            fvec scale = load_halves(scales + first / QUANT_GROUP + lane);
+            for (size_t i = first + lane; i < first + shared; i += KEY_BLOCK)
+                store_finite_halves(out + i, to_floats(load_bytes(bytes + i)) * scale);
+        }
+    }
+}
+
+static void expand_values(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
+{
+    for (size_t first = 0; first < count; first += QUANT_GROUP) {
+        float scale = half_to_float(scales[first / QUANT_GROUP]);
+        UNROLL
+        for (size_t i = 0; i < QUANT_GROUP; i += LANES)
+            store_finite_halves(out + first + i, to_floats(load_bytes(bytes + first + i)) * scale);
+    }
+}

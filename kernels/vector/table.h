@@ -1,0 +1,25 @@
+/* The table of kernels for whichever instruction set was included before this file. */
+#pragma once
+
+#include "kernels/vector/attention.h"
+#include "kernels/vector/floats.h"
+#include "kernels/vector/probes.h"
+#include "kernels/vector/product.h"
+#include "kernels/vector/rows.h"
+
+static void multiply(const struct product *product)
+{
+    if (quant_is_float(product->format))
+        multiply_floats(product);
+    else
+        multiply_quantized(product);
+}
+
+#define VECTOR_KERNELS                                                                      \
+    {                                                                                       \
+        .tile_rows = LANES, .quantize = quantize, .multiply = multiply, .attend = attend,   \
+        .rms_norm = rms_norm, .swiglu = swiglu, .blend = blend, .softmax_sum = softmax_sum, \
+        .widen = widen, .narrow = narrow, .expand_keys = expand_keys,                       \
+        .expand_values = expand_values, .probe_memory = probe_memory,                       \
+        .probe_integers = probe_integers, .probe_floats = probe_floats,                     \
+    }

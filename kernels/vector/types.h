@@ -1,0 +1,93 @@
+/* The vector kernels are written once, in this folder, on the compiler's vector types. An
+ * instruction set defines LANES, includes this file, supplies the few operations that C cannot
+ * spell (its simd.h and dot.h), and then includes table.h. */
+#pragma once
+
+#include "kernels/arithmetic.h"
+
+typedef float fvec __attribute__((vector_size(4 * LANES)));
+typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
+typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
+typedef uint16_t svec __attribute__((vector_size(2 * LANES)));
+
+/* Loops over a tile are unrolled and functions inlined, so that tiles live in registers and each
+ * format's constants fold. A sanitized build would only take minutes to compile that way. */
+#ifdef __SANITIZE_ADDRESS__
+#define INLINE static inline
+#define UNROLL
+#else
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+#endif
+
+enum {
+    SUM_VECTORS = SUM_LANES / LANES,
+    GROUP_WORDS = QUANT_GROUP / 4,
+    LINE_SIZE = 64,
+};
+
+INLINE fvec load_floats(const void *from)
+{
+    fvec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store_floats(float *to, fvec v)
+{
+    memcpy(to, &v, sizeof v);
+}
+
+INLINE uvec load_shorts(const void *from)
+{
+    svec v;
+    memcpy(&v, from, sizeof v);
+    return __builtin_convertvector(v, uvec);
+}
+
+INLINE uvec splat_bits(uint32_t bits)
+{
+    return (uvec){0} + bits;
+}
+
+INLINE fvec splat(float x)
+{
+    return x - (fvec){0};
+}
+
+INLINE fvec to_floats(ivec v)
+{
+    return __builtin_convertvector(v, fvec);
+}
+
+/* `mask` is the result of a comparison. */
+INLINE fvec select_floats(ivec mask, fvec yes, fvec no)
+{
+    return (fvec)((mask & (ivec)yes) | (~mask & (ivec)no));
+}
+
+INLINE uint32_t load_u32(const void *from)
+{
+    uint32_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
+}
+
+/* The address may lie past the end of its object, so it is computed as an integer. */
+INLINE void prefetch(const void *base, size_t ahead)
+{
+    __builtin_prefetch(
+        (const void *)((uintptr_t)base + ahead)); // NOLINT(performance-no-int-to-ptr)
+}
+
+INLINE size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+INLINE float sum_of_vectors(const fvec sums[SUM_VECTORS])
+{
+    float lanes[SUM_LANES];
+    memcpy(lanes, sums, sizeof lanes);
+    return sum_of_lanes(lanes);
+}
