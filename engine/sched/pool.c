@@ -203,6 +203,8 @@ void pool_destroy(struct pool *pool)
     gate_open(&pool->work_gate, pool->threads);
     for (size_t i = 1; i < pool->started; i++)
         pthread_join(pool->workers[i].thread, NULL);
+    if (pool->topology)
+        topology_leave(pool->topology);
     topology_destroy(pool->topology);
     free(pool->workers);
     free(pool);

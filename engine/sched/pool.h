@@ -38,7 +38,7 @@ void pool_destroy(struct pool *pool);
 size_t pool_threads(const struct pool *pool);
 size_t pool_usable_cores(const struct pool *pool);
 
-/* Gives the calling thread worker 0's place among the cores, for the rest of its life. */
+/* Gives the calling thread worker 0's place among the cores, until it ends or destroys the pool. */
 void pool_place_caller(const struct pool *pool);
 
 /* Returns when every item is done, and what they wrote is visible. False if it was cancelled. */

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "engine/base/common.h"
 
@@ -35,12 +36,20 @@ static size_t group_cores(const char *folder)
     return size_divide_up((size_t)limit[0], (size_t)limit[1]);
 }
 
-size_t quota_cores(const char *membership, const char *mount)
+static size_t group_memory(const char *folder)
 {
-    size_t cores = SIZE_MAX;
+    long limit[2] = {0};
+    read_numbers(folder, "memory.max", limit);            /* version 2 */
+    read_numbers(folder, "memory.limit_in_bytes", limit); /* version 1 */
+    return limit[0] > 0 ? (size_t)limit[0] : SIZE_MAX;
+}
+
+static size_t tightest(const char *membership, const char *mount, size_t (*limit_of)(const char *))
+{
+    size_t limit = SIZE_MAX;
     FILE *file = fopen(membership, "re");
     if (!file)
-        return cores;
+        return limit;
     char line[PATH_MAX];
     while (fgets(line, sizeof line, file)) { /* ID:CONTROLLERS:/GROUP */
         line[strcspn(line, "\n")] = '\0';
@@ -53,9 +62,20 @@ size_t quota_cores(const char *membership, const char *mount)
             *end = '\0';
             char folder[PATH_MAX];
             snprintf(folder, sizeof folder, "%s/%s%s", mount, controllers, group);
-            cores = size_min(cores, group_cores(folder));
+            limit = size_min(limit, limit_of(folder));
         }
     }
     fclose(file);
-    return cores;
+    return limit;
+}
+
+size_t quota_cores(const char *membership, const char *mount)
+{
+    return tightest(membership, mount, group_cores);
+}
+
+size_t quota_memory(const char *membership, const char *mount)
+{
+    size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    return size_min(installed, tightest(membership, mount, group_memory));
 }

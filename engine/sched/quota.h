@@ -1,8 +1,14 @@
-/* The share of the CPUs that a container or a service manager grants this process. */
+/* The share of the machine that a container or a service manager grants this process: the tightest
+ * limit of its control groups and their parents. */
 #pragma once
 
 #include <stddef.h>
 
-/* The tightest CPU quota of the process's control groups and their parents, in whole cores rounded
- * up, or SIZE_MAX. `membership` is /proc/self/cgroup, and `mount` is /sys/fs/cgroup. */
+#define QUOTA_MEMBERSHIP "/proc/self/cgroup"
+#define QUOTA_MOUNT "/sys/fs/cgroup"
+
+/* In whole cores, rounded up; SIZE_MAX if there is no limit. */
 size_t quota_cores(const char *membership, const char *mount);
+
+/* In bytes; the machine's memory if that is less. */
+size_t quota_memory(const char *membership, const char *mount);

@@ -33,7 +33,7 @@ struct topology *topology_create(struct error *error)
         topology_destroy(topology);
         return NULL;
     }
-    topology->quota = quota_cores("/proc/self/cgroup", "/sys/fs/cgroup");
+    topology->quota = quota_cores(QUOTA_MEMBERSHIP, QUOTA_MOUNT);
     return topology;
 }
 
@@ -71,4 +71,10 @@ void topology_place(const struct topology *topology, size_t worker, size_t worke
     if (hwloc_bitmap_weight(nodes) > 1)
         hwloc_set_membind(machine, nodes, HWLOC_MEMBIND_INTERLEAVE,
                           HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
+}
+
+void topology_leave(const struct topology *topology)
+{
+    hwloc_set_cpubind(topology->machine, hwloc_topology_get_topology_cpuset(topology->machine),
+                      HWLOC_CPUBIND_THREAD);
 }

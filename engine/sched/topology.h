@@ -18,3 +18,6 @@ size_t topology_usable_cores(const struct topology *topology);
  * fewer are left to the scheduler, which knows what else runs. Since any worker may take any item,
  * the pages that it touches first are spread over the mask's memory nodes. */
 void topology_place(const struct topology *topology, size_t worker, size_t workers);
+
+/* Gives the calling thread the whole mask again. */
+void topology_leave(const struct topology *topology);

@@ -1,0 +1,38 @@
+/* Times kernels alone, on every thread of a pool at once, with made-up weights that do not fit in
+ * any cache. */
+#pragma once
+
+#include "engine/sched/pool.h"
+#include "kernels/kernels.h"
+
+enum trial_kind {
+    TRIAL_MEMORY,   /* the ceilings: the best of several ways to read, */
+    TRIAL_INTEGERS, /* dot products of bytes */
+    TRIAL_FLOATS,   /* and multiply-adds */
+    TRIAL_PRODUCT,
+    TRIAL_BLAS,
+    TRIAL_ATTENTION,
+    TRIAL_PLAIN_ATTENTION, /* the textbook's three loops, with libm's expf */
+};
+
+struct trial {
+    enum trial_kind kind;
+    const struct kernels *kernels;
+    const struct quant_format *format; /* of a product's weights */
+    size_t tokens;                     /* at most TOKEN_BLOCK */
+};
+
+/* Of all threads together. A multiply-add is two operations. */
+struct rate {
+    double bytes_per_second;
+    double operations_per_second;
+};
+
+struct testbed;
+
+/* The pool must outlive it. */
+struct testbed *testbed_create(struct pool *pool, struct error *error);
+void testbed_destroy(struct testbed *testbed);
+
+/* The best of some short runs, since noise only ever slows one down. */
+struct rate testbed_measure(struct testbed *testbed, const struct trial *trial, size_t runs);

@@ -1,0 +1,194 @@
+/* The context is cut into chunks at fixed positions. Each chunk gets a softmax of its own, and a
+ * query's chunks are merged in order, so the result is the same whichever threads computed them. */
+#include "engine/model/attention.h"
+
+#include "kernels/arithmetic.h"
+
+struct job {
+    struct forward *forward;
+    size_t runs;
+    size_t chunks; /* of the run that has most */
+};
+
+/* The queries of one KV head, for one run of rows. */
+struct task {
+    const struct forward *forward;
+    struct scratch *scratch;
+    size_t kv_head;
+    struct row_run run;
+    size_t group;
+    size_t queries;
+    size_t chunks;
+};
+
+/* Where one chunk's results for a task go. */
+struct results {
+    float *out;
+    struct softmax_part *parts;
+};
+
+static size_t chunks_of(const struct forward *forward, struct row_run run)
+{
+    return forward->rows[run.first + run.count - 1].position / ATTENTION_CHUNK + 1;
+}
+
+/* Later runs see more, so they are handed out first. */
+static struct task task_of(const struct job *job, size_t index, size_t worker)
+{
+    const struct forward *forward = job->forward;
+    struct row_run run = forward->runs[job->runs - 1 - index % job->runs];
+    size_t group = shape_group(forward->shape);
+    return (struct task){forward, &forward->scratch[worker], index / job->runs,      run,
+                         group,   run.count * group,         chunks_of(forward, run)};
+}
+
+/* A run may straddle a chunk's start; its queries before this one do not see the chunk. */
+static size_t first_query(const struct task *task, size_t chunk)
+{
+    size_t position = task->forward->rows[task->run.first].position;
+    size_t start = chunk * ATTENTION_CHUNK;
+    return start > position ? (start - position) * task->group : 0;
+}
+
+static void attend_chunk(const struct task *task, size_t chunk, struct results results)
+{
+    const struct forward *forward = task->forward;
+    const struct batch_row *row = &forward->rows[task->run.first];
+    struct scratch *scratch = task->scratch;
+    size_t size = forward->shape->head_size;
+    size_t first = first_query(task, chunk);
+    for (size_t r = first / task->group; r < task->run.count; r++) {
+        size_t seen = size_min(row[r].position + 1 - chunk * ATTENTION_CHUNK, ATTENTION_CHUNK);
+        for (size_t head = 0; head < task->group; head++)
+            scratch->visible[r * task->group + head] = (uint16_t)seen;
+    }
+    const uint16_t *sides[CACHE_SIDES];
+    for (enum cache_side side = 0; side < CACHE_SIDES; side++)
+        sides[side] = cache_read(row->cache, forward->kernels,
+                                 (struct cache_lane){forward->layer, task->kv_head, side}, chunk,
+                                 scratch->visible[task->queries - 1], scratch->expanded[side]);
+    forward->kernels->attend(&(struct attention_chunk){
+        .keys = sides[CACHE_KEYS],
+        .values = sides[CACHE_VALUES],
+        .head_size = size,
+        .count = task->queries - first,
+        .queries = queries_at(forward, task->kv_head, task->run.first) + first * size,
+        .visible = scratch->visible + first,
+        .out = results.out + first * size,
+        .parts = results.parts + first,
+    });
+}
+
+/* Running outputs are kept in the worker's second buffer. */
+static void merge_chunk(const struct task *task, size_t chunk, struct results results)
+{
+    size_t size = task->forward->shape->head_size;
+    float *running = task->scratch->outputs[1];
+    if (chunk == 0) {
+        memcpy(running, results.out, task->queries * size * sizeof *running);
+        memcpy(task->scratch->totals, results.parts, task->queries * sizeof *results.parts);
+        return;
+    }
+    for (size_t q = first_query(task, chunk); q < task->queries; q++) {
+        struct softmax_part *total = &task->scratch->totals[q];
+        struct softmax_part part = results.parts[q];
+        bool rises = part.largest > total->largest;
+        float decay = exp2_negative(-fabsf(part.largest - total->largest));
+        float old_weight = rises ? decay : 1;
+        float new_weight = rises ? 1 : decay;
+        task->forward->kernels->blend(running + q * size, old_weight, results.out + q * size,
+                                      new_weight, size, running + q * size);
+        total->sum = total->sum * old_weight + part.sum * new_weight;
+        total->largest = rises ? part.largest : total->largest;
+    }
+}
+
+static void normalize(const struct task *task)
+{
+    const struct forward *forward = task->forward;
+    size_t size = forward->shape->head_size;
+    for (size_t q = 0; q < task->queries; q++) {
+        size_t row = task->run.first + q / task->group;
+        size_t head = task->kv_head * task->group + q % task->group;
+        const float *running = task->scratch->outputs[1] + q * size;
+        forward->kernels->blend(running, 1 / task->scratch->totals[q].sum, running, 0, size,
+                                forward->attended + (row * forward->shape->heads + head) * size);
+    }
+}
+
+/* An item is a whole task. */
+static void attend_task(void *context, size_t item, size_t worker)
+{
+    struct task task = task_of(context, item, worker);
+    struct results results = {task.scratch->outputs[0], task.scratch->parts};
+    for (size_t chunk = 0; chunk < task.chunks; chunk++) {
+        attend_chunk(&task, chunk, results);
+        merge_chunk(&task, chunk, results);
+    }
+    normalize(&task);
+}
+
+static struct results shared_results(const struct task *task, size_t chunk)
+{
+    const struct forward *forward = task->forward;
+    size_t head = chunk * forward->shape->kv_heads + task->kv_head;
+    size_t query = (head * forward->count + task->run.first) * task->group;
+    return (struct results){forward->chunk_outputs + query * forward->shape->head_size,
+                            forward->chunk_parts + query};
+}
+
+/* An item is one chunk of a task, and whoever finishes the task's last one merges them. */
+static void attend_part(void *context, size_t item, size_t worker)
+{
+    const struct job *job = context;
+    struct task task = task_of(job, item / job->chunks, worker);
+    size_t chunk = item % job->chunks;
+    if (chunk >= task.chunks)
+        return;
+    attend_chunk(&task, chunk, shared_results(&task, chunk));
+    if (atomic_fetch_add(&job->forward->chunks_done[item / job->chunks], 1) + 1 < task.chunks)
+        return;
+    for (chunk = 0; chunk < task.chunks; chunk++)
+        merge_chunk(&task, chunk, shared_results(&task, chunk));
+    normalize(&task);
+}
+
+static size_t find_runs(struct forward *forward)
+{
+    size_t count = 0;
+    size_t limit = run_rows_limit(forward->shape);
+    for (size_t i = 0; i < forward->count; i++) {
+        const struct batch_row *row = &forward->rows[i];
+        if (i > 0 && row[-1].cache == row->cache && row[-1].position + 1 == row->position &&
+            forward->runs[count - 1].count < limit)
+            forward->runs[count - 1].count++;
+        else
+            forward->runs[count++] = (struct row_run){i, 1};
+    }
+    return count;
+}
+
+bool attention_run(struct forward *forward)
+{
+    const struct shape *shape = forward->shape;
+    struct job job = {.forward = forward, .runs = find_runs(forward)};
+    struct step step = {.role = ROLE_ATTENTION,
+                        .run = attend_task,
+                        .context = &job,
+                        .items = job.runs * shape->kv_heads};
+    for (size_t i = 0; i < job.runs; i++) {
+        struct row_run run = forward->runs[i];
+        const struct batch_row *row = &forward->rows[run.first];
+        size_t pairs = run.count * row->position + run.count * (run.count + 1) / 2;
+        job.chunks = size_max(job.chunks, chunks_of(forward, run));
+        step.bytes += (row->position + run.count) * cache_position_size(row->cache);
+        step.operations += 4 * pairs * shape->heads * shape->head_size;
+    }
+    if (forward->count <= FEW_ROWS && job.chunks > 1) {
+        for (size_t task = 0; task < step.items; task++)
+            atomic_store_explicit(&forward->chunks_done[task], 0, memory_order_relaxed);
+        step.run = attend_part;
+        step.items *= job.chunks;
+    }
+    return workspace_dispatch(forward, step);
+}

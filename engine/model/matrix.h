@@ -1,0 +1,45 @@
+/* A matrix of weights, wherever it lives: in the model's file, or in a copy that is interleaved for
+ * the kernels. */
+#pragma once
+
+#include "engine/base/common.h"
+#include "kernels/interleave.h"
+
+struct matrix {
+    struct tiling tiling;
+    size_t rows;
+    size_t columns;
+    const uint8_t *stored;
+    uint8_t *interleaved; /* null if there is no copy; else padded to whole units */
+    float *bias;          /* null if there is none */
+};
+
+/* What a worker multiplies with. */
+struct multiplier {
+    const struct kernels *kernels;
+    uint8_t *unit;     /* room for ROW_UNIT rows of any matrix */
+    float *blas_panel; /* null where results must be exact */
+};
+
+static inline bool matrix_is_float(const struct matrix *matrix)
+{
+    return quant_is_float(matrix->tiling.format);
+}
+
+static inline size_t matrix_units(const struct matrix *matrix)
+{
+    return size_divide_up(matrix->rows, ROW_UNIT);
+}
+
+static inline size_t matrix_unit_size(const struct matrix *matrix)
+{
+    return ROW_UNIT * matrix->tiling.row_size;
+}
+
+/* Multiplies `product.rows` rows from `first_row` on, which is a multiple of ROW_UNIT. The matrix
+ * fills in the product's weights, and each row of its output needs room for whole units. */
+void matrix_multiply(const struct matrix *matrix, size_t first_row, struct product product,
+                     const struct multiplier *multiplier);
+
+/* One row as floats. `scratch` has room for its stored form. */
+void matrix_read_row(const struct matrix *matrix, size_t row, uint8_t *scratch, float *out);

@@ -1,0 +1,55 @@
+/* A model's weights, checked against its shape and laid out for one instruction set. They do not
+ * change once loaded, so any number of caches and threads may use them. */
+#pragma once
+
+#include "engine/format/model_file.h"
+#include "engine/model/arena.h"
+#include "engine/model/matrix.h"
+#include "engine/model/shape.h"
+
+struct pool;
+
+enum layer_matrix {
+    MATRIX_Q,
+    MATRIX_K,
+    MATRIX_V,
+    MATRIX_ATTN_OUT,
+    MATRIX_GATE,
+    MATRIX_UP,
+    MATRIX_DOWN,
+    LAYER_MATRICES,
+};
+
+struct layer {
+    float *attention_norm;
+    float *ffn_norm;
+    struct matrix matrices[LAYER_MATRICES];
+};
+
+struct model {
+    struct shape shape;
+    const struct kernels *kernels;
+    const struct model_file *file;
+    struct layer *layers;
+    struct matrix output;
+    struct matrix own_embedding;
+    const struct matrix *embedding; /* that, or the output if they are tied */
+    float *output_norm;
+    float *rope_divisors; /* null if there are none */
+    bool rope_halves;     /* RoPE pairs the two halves of a head, not neighbours */
+    bool quantized;       /* any matrix is */
+    struct arena copies;
+};
+
+/* The file must outlive the model. */
+struct model *model_load(const struct model_file *file, const struct kernels *kernels,
+                         struct error *error);
+void model_destroy(struct model *model);
+
+/* The matrices that a forward pass multiplies by. */
+size_t model_matrix_count(const struct model *model);
+struct matrix *model_matrix(struct model *model, size_t index);
+
+/* Copies the matrices that run faster interleaved, letting go of their pages in the file as it
+ * goes. If that would take more than `budget` bytes, they all stay where they are. */
+bool model_interleave(struct model *model, struct pool *pool, size_t budget, struct error *error);

@@ -1,0 +1,134 @@
+#include "engine/runner.h"
+
+#include <stdlib.h>
+
+#include "engine/base/buffer.h"
+#include "engine/sched/quota.h"
+
+const struct instruction_set *runner_find_isa(const char *name, struct error *error)
+{
+    const struct instruction_set *found = instruction_set_find(name);
+    if (found)
+        return found;
+    struct buffer usable = {0};
+    for (const struct instruction_set *set = instruction_sets; set->name; set++) {
+        if (set->usable())
+            buffer_printf(&usable, "%s%s", usable.size ? ", " : "", set->name);
+    }
+    error_set(error, "this CPU cannot run --isa %s; it has %s", name, buffer_text(&usable));
+    buffer_free(&usable);
+    return NULL;
+}
+
+static bool load(struct runner *runner, const struct engine_config *config, struct error *error)
+{
+    runner->isa = runner_find_isa(config->isa, error);
+    if (!runner->isa)
+        return false;
+    runner->file = model_file_open(config->model_path, error);
+    if (!runner->file)
+        return false;
+    runner->model = model_load(runner->file, runner->isa->kernels, error);
+    if (!runner->model)
+        return false;
+    runner->pool = pool_create(config->threads, error);
+    /* Weights in their file can be dropped and read again under pressure. A copy cannot. */
+    size_t budget = quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT) / 4 * 3;
+    return runner->pool && model_interleave(runner->model, runner->pool, budget, error);
+}
+
+static bool equip(struct runner *runner, const struct engine_config *config, size_t logit_rows,
+                  struct error *error)
+{
+    const struct shape *shape = &runner->model->shape;
+    size_t context = config->context ? config->context : shape->trained_context;
+    runner->batch = size_min(config->batch ? config->batch : ENGINE_DEFAULT_BATCH, context);
+    runner->cache = cache_create(shape, context, config->key_type, config->value_type, error);
+    if (!runner->cache)
+        return false;
+    runner->profile = profile_create(pool_threads(runner->pool), shape->layers);
+    runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
+    runner->rows = calloc(runner->batch, sizeof *runner->rows);
+    if (!runner->profile || !runner->sampler || !runner->rows)
+        return FAIL_MEMORY(error);
+    runner->forward =
+        forward_create(runner->model, runner->pool, runner->profile,
+                       (struct forward_limits){runner->batch, logit_rows, context}, error);
+    return runner->forward != NULL;
+}
+
+struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
+                           struct error *error)
+{
+    struct runner *runner = calloc(1, sizeof *runner);
+    if (!runner) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    if (load(runner, config, error) && equip(runner, config, logit_rows, error))
+        return runner;
+    runner_close(runner);
+    return NULL;
+}
+
+void runner_close(struct runner *runner)
+{
+    if (!runner)
+        return;
+    free(runner->rows);
+    sampler_destroy(runner->sampler);
+    forward_destroy(runner->forward);
+    pool_destroy(runner->pool);
+    profile_destroy(runner->profile);
+    cache_destroy(runner->cache);
+    model_destroy(runner->model);
+    model_file_close(runner->file);
+    free(runner);
+}
+
+struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct error *error)
+{
+    struct tokenizer *tokenizer = tokenizer_create(runner->file->metadata, error);
+    size_t rows = runner->model->shape.vocabulary;
+    if (tokenizer && tokenizer_size(tokenizer) <= rows)
+        return tokenizer;
+    if (tokenizer)
+        error_set(error, "the vocabulary has %zu tokens, but there are weights for only %zu",
+                  tokenizer_size(tokenizer), rows);
+    error_prefix(error, "%s", runner->file->path);
+    tokenizer_destroy(tokenizer);
+    return NULL;
+}
+
+/* Turns a batch's progress through the layers into the whole feed's. */
+struct feed_progress {
+    const struct feed *feed;
+    size_t before, count;
+};
+
+static bool report_layer(void *context, uint64_t layer, uint64_t layers)
+{
+    const struct feed_progress *at = context;
+    return progress_report(at->feed->progress, at->before * layers + at->count * layer,
+                           at->feed->count * layers);
+}
+
+bool runner_feed(struct runner *runner, const struct feed *feed)
+{
+    struct feed_progress at = {.feed = feed};
+    const struct progress progress = {report_layer, &at};
+    for (; at.before < feed->count; at.before += at.count) {
+        at.count = size_min(feed->count - at.before, runner->batch);
+        for (size_t i = 0; i < at.count; i++)
+            runner->rows[i] = (struct batch_row){
+                .cache = runner->cache,
+                .position = runner->cache->length + i,
+                .token = feed->tokens[at.before + i],
+                .wants_logits = at.before + i + feed->logit_rows >= feed->count,
+            };
+        const struct batch batch = {runner->rows, at.count, feed->phase, feed->cancel, &progress};
+        if (!forward_run(runner->forward, &batch))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,46 @@
+/* A loaded model with all that it takes to run one sequence, on the thread that calls it. The
+ * engine puts one behind its rings; measurements use one directly. */
+#pragma once
+
+#include "engine/config.h"
+#include "engine/model/forward.h"
+#include "engine/sample/sampler.h"
+#include "engine/text/tokenizer.h"
+
+struct runner {
+    const struct instruction_set *isa;
+    size_t batch;
+    struct model_file *file;
+    struct pool *pool;
+    struct model *model;
+    struct cache *cache;
+    struct profile *profile;
+    struct forward *forward;
+    struct sampler *sampler;
+    struct batch_row *rows;
+};
+
+/* Tokens that continue the cache, which has room for them. */
+struct feed {
+    const int32_t *tokens;
+    size_t count;
+    /* Logits are wanted for this many at the end. More than one needs a feed of one batch. */
+    size_t logit_rows;
+    enum profile_phase phase;
+    const struct cancel *cancel;     /* may be null */
+    const struct progress *progress; /* may be null */
+};
+
+/* `logit_rows` is the most that a feed will ask for. */
+struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
+                           struct error *error);
+void runner_close(struct runner *runner);
+
+/* The model's tokenizer, checked against its weights. The caller destroys it before the runner. */
+struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct error *error);
+
+/* Runs the tokens in batches. False if it was cancelled; the cache then ends at a whole batch. */
+bool runner_feed(struct runner *runner, const struct feed *feed);
+
+/* The instruction set of this name, or the fastest for null. Fails if the CPU lacks it. */
+const struct instruction_set *runner_find_isa(const char *name, struct error *error);

@@ -1,0 +1,248 @@
+/* The pool sums up the vocabulary in fixed slices. What is left for one thread is the slices'
+ * summaries, and the few slices that can hold a winner. */
+#include "engine/sample/sampler.h"
+
+#include <stdlib.h>
+
+#include "engine/base/common.h"
+#include "engine/sample/ranking.h"
+#include "kernels/arithmetic.h"
+#include "kernels/elementary.h"
+
+enum {
+    SLICE = 256,
+    ITEM_SLICES = 16,
+};
+
+struct sampler {
+    const struct kernels *kernels;
+    struct pool *pool;
+    size_t vocabulary;
+    size_t slice_count;
+    struct softmax_part *slices;
+    struct candidate *candidates;
+    const float *logits;
+    float largest; /* logit */
+    double total;  /* of e^(logit - largest) */
+
+    const struct sample_request *request;
+    struct sample *sample;
+    struct candidate unpenalized[SAMPLING_PENALTY_WINDOW];
+    size_t penalized;
+};
+
+static float weight_of(float difference)
+{
+    return exp2_negative(difference * LOG2_E);
+}
+
+static void summarize_slice(struct sampler *sampler, size_t slice)
+{
+    size_t count = size_min(sampler->vocabulary - slice * SLICE, SLICE);
+    sampler->slices[slice] = sampler->kernels->softmax_sum(sampler->logits + slice * SLICE,
+                                                           size_round_up(count, SUM_LANES));
+}
+
+static void summarize_item(void *context, size_t item, size_t worker)
+{
+    (void)worker;
+    struct sampler *sampler = context;
+    size_t end = size_min((item + 1) * ITEM_SLICES, sampler->slice_count);
+    for (size_t slice = item * ITEM_SLICES; slice < end; slice++)
+        summarize_slice(sampler, slice);
+}
+
+/* False if no logit is finite, or one is infinitely large. */
+static bool summarize(struct sampler *sampler, const float *logits, const struct profile_zone *zone)
+{
+    sampler->logits = logits;
+    pool_run(sampler->pool,
+             &(struct pool_job){.run = summarize_item,
+                                .context = sampler,
+                                .items = size_divide_up(sampler->slice_count, ITEM_SLICES),
+                                .zone = zone});
+    sampler->largest = -INFINITY;
+    for (size_t i = 0; i < sampler->slice_count; i++)
+        sampler->largest = fmaxf(sampler->largest, sampler->slices[i].largest);
+    sampler->total = 0;
+    for (size_t i = 0; i < sampler->slice_count; i++)
+        sampler->total +=
+            sampler->slices[i].sum * weight_of(sampler->slices[i].largest - sampler->largest);
+    return isfinite(sampler->largest);
+}
+
+/* Ranks a set of tokens that holds the best `wanted`. That many slices each have one that reaches
+ * the floor, so no token below it is needed. */
+static struct ranking rank_best(struct sampler *sampler, size_t wanted)
+{
+    float floor = -INFINITY;
+    if (wanted <= sampler->slice_count) {
+        for (size_t i = 0; i < sampler->slice_count; i++)
+            sampler->candidates[i] = (struct candidate){sampler->slices[i].largest, (int32_t)i};
+        struct ranking slices = ranking_begin(sampler->candidates, sampler->slice_count);
+        floor = ranking_at(&slices, wanted - 1).score;
+    }
+    size_t count = 0;
+    for (size_t slice = 0; slice < sampler->slice_count; slice++) {
+        if (sampler->slices[slice].largest < floor)
+            continue;
+        size_t end = size_min((slice + 1) * SLICE, sampler->vocabulary);
+        for (size_t id = slice * SLICE; id < end; id++) {
+            if (sampler->logits[id] >= floor)
+                sampler->candidates[count++] = (struct candidate){sampler->logits[id], (int32_t)id};
+        }
+    }
+    return ranking_begin(sampler->candidates, count);
+}
+
+static struct token_choice choice_of(const struct sampler *sampler, int32_t id)
+{
+    float weight = weight_of(sampler->logits[id] - sampler->largest);
+    return (struct token_choice){id, (float)(weight / sampler->total)};
+}
+
+/* Once for each distinct token in the window. */
+static void apply_penalty(struct sampler *sampler)
+{
+    const struct sample_request *request = sampler->request;
+    float penalty = request->settings->repeat_penalty;
+    size_t window = penalty == 1 ? 0 : size_min(request->history_count, SAMPLING_PENALTY_WINDOW);
+    sampler->penalized = window;
+    for (size_t i = 0; i < window; i++) {
+        int32_t id = request->history[request->history_count - 1 - i];
+        sampler->unpenalized[i] = (struct candidate){request->logits[id], id};
+    }
+    for (size_t i = 0; i < window; i++) {
+        struct candidate was = sampler->unpenalized[i];
+        request->logits[was.id] = was.score > 0 ? was.score / penalty : was.score * penalty;
+        summarize_slice(sampler, (size_t)was.id / SLICE);
+    }
+}
+
+static void undo_penalty(struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->penalized; i++)
+        sampler->request->logits[sampler->unpenalized[i].id] = sampler->unpenalized[i].score;
+}
+
+/* How many of the best `count` pass top-p, which keeps the one that reaches it, and min-p. */
+static size_t count_survivors(struct ranking *ranking, size_t count,
+                              const struct sampling *settings)
+{
+    float best = ranking_at(ranking, 0).score;
+    if (count < ranking->count)
+        ranking_at(ranking, count - 1); /* which gathers them at the end */
+    double total = 0;
+    for (size_t i = ranking->count - count; i < ranking->count; i++)
+        total += weight_of(ranking->items[i].score - best);
+
+    double enough = settings->top_p < 1 ? settings->top_p * total : INFINITY;
+    double mass = 1;
+    size_t kept = 1;
+    for (; kept < count && mass < enough; kept++) {
+        float weight = weight_of(ranking_at(ranking, kept).score - best);
+        if (weight < settings->min_p)
+            break;
+        mass += weight;
+    }
+    return kept;
+}
+
+/* SplitMix64's finalizer. */
+static uint64_t scramble(uint64_t x)
+{
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9U;
+    x = (x ^ x >> 27) * 0x94D049BB133111EBU;
+    return x ^ x >> 31;
+}
+
+static double uniform(uint64_t seed, uint64_t index)
+{
+    return (double)(scramble(scramble(seed) + (index + 1) * 0x9E3779B97F4A7C15U) >> 11) * 0x1p-53;
+}
+
+static int32_t draw(struct sampler *sampler)
+{
+    const struct sampling *settings = sampler->request->settings;
+    size_t top_k = settings->top_k > 0 ? (size_t)settings->top_k : SIZE_MAX;
+    struct ranking ranking = rank_best(sampler, settings->temperature > 0 ? top_k : 1);
+    struct candidate best = ranking_at(&ranking, 0);
+    if (settings->temperature <= 0)
+        return best.id;
+
+    size_t count = count_survivors(&ranking, size_min(top_k, ranking.count), settings);
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += weight_of((ranking_at(&ranking, i).score - best.score) / settings->temperature);
+    double left = total * uniform(sampler->request->seed, sampler->request->index);
+    for (size_t i = 0; i < count; i++) {
+        left -= weight_of((ranking_at(&ranking, i).score - best.score) / settings->temperature);
+        if (left < 0)
+            return ranking_at(&ranking, i).id;
+    }
+    return best.id;
+}
+
+static void choose_item(void *context, size_t item, size_t worker)
+{
+    (void)item;
+    (void)worker;
+    struct sampler *sampler = context;
+    struct ranking ranking = rank_best(sampler, SAMPLING_ALTERNATIVES);
+    for (size_t i = 0; i < SAMPLING_ALTERNATIVES; i++)
+        sampler->sample->likeliest[i] = i < ranking.count
+                                            ? choice_of(sampler, ranking_at(&ranking, i).id)
+                                            : (struct token_choice){-1, 0};
+    apply_penalty(sampler);
+    int32_t id = draw(sampler);
+    undo_penalty(sampler);
+    sampler->sample->chosen = choice_of(sampler, id);
+}
+
+bool sampler_choose(struct sampler *sampler, const struct sample_request *request,
+                    struct sample *sample)
+{
+    if (!summarize(sampler, request->logits, request->zone))
+        return false;
+    sampler->request = request;
+    sampler->sample = sample;
+    /* Through the pool, which is what counts time. */
+    return pool_run(sampler->pool,
+                    &(struct pool_job){choose_item, sampler, 1, request->zone, NULL});
+}
+
+double sampler_log_probability(struct sampler *sampler, const float *logits, int32_t token)
+{
+    if (!summarize(sampler, logits, NULL))
+        return NAN;
+    return (double)logits[token] - sampler->largest - elementary_log(sampler->total);
+}
+
+struct sampler *sampler_create(const struct kernels *kernels, struct pool *pool, size_t vocabulary)
+{
+    struct sampler *sampler = malloc(sizeof *sampler);
+    if (!sampler)
+        return NULL;
+    size_t slice_count = size_divide_up(vocabulary, SLICE);
+    *sampler = (struct sampler){
+        .kernels = kernels,
+        .pool = pool,
+        .vocabulary = vocabulary,
+        .slice_count = slice_count,
+        .slices = calloc(slice_count, sizeof *sampler->slices),
+        .candidates = calloc(vocabulary, sizeof *sampler->candidates),
+    };
+    if (sampler->slices && sampler->candidates)
+        return sampler;
+    sampler_destroy(sampler);
+    return NULL;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    free(sampler->slices);
+    free(sampler->candidates);
+    free(sampler);
+}

@@ -1,0 +1,40 @@
+/* Chooses the next token from logits: repeat penalty, top-k, top-p, min-p, temperature, draw. It
+ * keeps no state between tokens and allocates nothing once made. */
+#pragma once
+
+#include "engine/profile/counters.h"
+#include "engine/sample/sampling.h"
+#include "engine/sched/pool.h"
+#include "kernels/kernels.h"
+
+#define SAMPLER_NOT_NUMBERS \
+    "the weights are damaged: they give no numbers; download the model again"
+
+struct sampler;
+
+/* One token's worth of input. */
+struct sample_request {
+    float *logits; /* padded as forward_logits says; the penalty changes them for a while */
+    const struct sampling *settings;
+    const int32_t *history; /* the sequence so far */
+    size_t history_count;
+    uint64_t seed;
+    uint64_t index;                  /* of the token in its reply */
+    const struct profile_zone *zone; /* may be null */
+};
+
+struct sample {
+    struct token_choice chosen;
+    struct token_choice likeliest[SAMPLING_ALTERNATIVES]; /* ids of -1 past a tiny vocabulary */
+};
+
+/* Null when memory runs out. */
+struct sampler *sampler_create(const struct kernels *kernels, struct pool *pool, size_t vocabulary);
+void sampler_destroy(struct sampler *sampler);
+
+/* False if the logits are not numbers, as from damaged weights. */
+bool sampler_choose(struct sampler *sampler, const struct sample_request *request,
+                    struct sample *sample);
+
+/* The natural logarithm of a token's probability; not finite if the logits are not numbers. */
+double sampler_log_probability(struct sampler *sampler, const float *logits, int32_t token);
