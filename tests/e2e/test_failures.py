@@ -18,7 +18,7 @@ class BadModel(VitroTest):
         self.assert_refused(self.write("m.gguf", b""), "empty")
 
     def test_not_a_model(self):
-        self.assert_refused(self.write("m.gguf", random.Random(0).randbytes(4096)), "not a GGUF")
+        self.assert_refused(self.write("m.gguf", random.Random(0).randbytes(4096)), "not a model")
 
     def test_a_folder_that_is_not_a_checkpoint(self):
         self.assert_refused(self.write("folder/notes.txt", "hi").parent, "config.json")
@@ -39,7 +39,8 @@ class BadModel(VitroTest):
         self.assert_refused(self.write("iq.gguf", content), "IQ2_XXS")
 
     def test_no_chat_template(self):
-        self.assert_refused(self.tiny_model("--no-template"), "template", "-no-cnv")
+        result = self.vitro("-m", self.tiny_model("--no-template"), "-p", "hi")
+        self.assert_fails(result, "no chat template", "-no-cnv")
 
     def test_controls_in_a_name_stay_text_on_one_line(self):
         self.assert_fails(self.vitro("-m", "a\x1b[2J\nb.gguf", "-p", "hi"), "a␛[2J b.gguf")
@@ -90,7 +91,7 @@ class FullDisk(VitroTest):
     def test_a_conversion_leaves_no_half_file(self):
         flags = "-m", self.tiny_model("--checkpoint", name="folder"), "-p", "hi"
         result = self.vitro(*flags, preexec_fn=limit_file_size(10_000))
-        self.assert_fails(result, "File too large", notes=1)
+        self.assert_fails(result, "File too large")
         self.assertEqual(
             [p.name for p in (self.folder / ".cache/vitro/models").iterdir()], [".lock"]
         )

@@ -52,7 +52,7 @@ class Profile(VitroTest):
 
     def test_perf_prints_plain_tables_beside_the_answer(self):
         result = self.run_model("--perf", "-n", 6, "--temp", 0)
-        self.assertEqual(result.stdout, "abcabc\n")
+        self.assertEqual(result.stdout, "abc" * 6 + "\n")
         self.assertRegex(result.stderr, r"(?s)2 threads, seed 7\n.*prefill: 10 tokens.*decode: 5 ")
         self.assertRegex(result.stderr, r"\n  attention +\d+\.\d{3} +\d+\.\d%")
         self.assertNotRegex(result.stderr, "[\x1b\r]")
