@@ -32,10 +32,10 @@ enum builtin_use {
 
 struct builtin {
     const char *name; /* null ends a table */
-    unsigned uses;
     struct value (*run)(const struct call *call);
-    const char *parameters[PARAMETER_MAX];
+    unsigned uses;
     bool takes_rest;
+    const char *parameters[PARAMETER_MAX];
 };
 
 extern const struct builtin text_builtins[], collection_builtins[], test_builtins[],

@@ -8,6 +8,12 @@ static struct list subject_items(const struct call *call)
     return value_items(call->sandbox, call->subject);
 }
 
+/* select and map take none, or any other false value, for an empty list. */
+static struct list subject_items_if_any(const struct call *call)
+{
+    return value_is_true(call->subject) ? subject_items(call) : (struct list){0};
+}
+
 static struct value or_default(const struct call *call)
 {
     bool lacking = value_is_true(call->arguments[1]) ? !value_is_true(call->subject)
@@ -77,7 +83,7 @@ static struct value keep_items(const struct call *call, bool wanted)
     struct arguments rest = call->rest;
     bool has_test = rest.positional.count > 0;
     struct span test = has_test ? take_name(sandbox, &rest) : span_of("");
-    struct list items = value_is_true(call->subject) ? subject_items(call) : (struct list){0};
+    struct list items = subject_items_if_any(call);
     struct list kept = {0};
     for (size_t i = 0; i < items.count; i++) {
         struct value item = list_at(sandbox, items, i);
@@ -110,12 +116,12 @@ static struct value pluck(const struct call *call)
 
 static struct value map(const struct call *call)
 {
-    static const struct builtin plucker = {"map", 0, pluck, .parameters = {"attribute", "default"}};
+    static const struct builtin plucker = {"map", pluck, .parameters = {"attribute", "default"}};
     struct sandbox *sandbox = call->sandbox;
     struct arguments rest = call->rest;
     bool has_filter = rest.positional.count > 0;
     struct span filter = has_filter ? take_name(sandbox, &rest) : span_of("");
-    struct list items = value_is_true(call->subject) ? subject_items(call) : (struct list){0};
+    struct list items = subject_items_if_any(call);
     struct list mapped = {0};
     for (size_t i = 0; i < items.count; i++) {
         struct value item = list_at(sandbox, items, i);
@@ -202,25 +208,25 @@ static struct value get(const struct call *call)
 }
 
 const struct builtin collection_builtins[] = {
-    {"default", USE_FILTER, or_default, .parameters = {"default_value", "boolean"}},
-    {"d", USE_FILTER, or_default, .parameters = {"default_value", "boolean"}},
-    {"length", USE_FILTER, .run = length},
-    {"count", USE_FILTER, .run = length},
-    {"list", USE_FILTER, .run = to_list},
-    {"first", USE_FILTER, .run = first},
-    {"last", USE_FILTER, .run = last},
-    {"reverse", USE_FILTER, .run = reverse},
-    {"select", USE_FILTER, select_passing, .takes_rest = true},
-    {"reject", USE_FILTER, reject_passing, .takes_rest = true},
-    {"selectattr", USE_FILTER, select_passing, {"attribute"}, .takes_rest = true},
-    {"rejectattr", USE_FILTER, reject_passing, {"attribute"}, .takes_rest = true},
-    {"map", USE_FILTER, map, .takes_rest = true},
-    {"sort", USE_FILTER, sort, .parameters = {"reverse", "case_sensitive", "attribute"}},
-    {"unique", USE_FILTER, unique, .parameters = {"case_sensitive", "attribute"}},
-    {"dictsort", USE_FILTER, sort_pairs, .parameters = {"case_sensitive", "by", "reverse"}},
-    {"items", USE_FILTER | USE_DICT_METHOD, .run = pairs},
-    {"keys", USE_DICT_METHOD, .run = to_list},
-    {"values", USE_DICT_METHOD, .run = values},
-    {"get", USE_DICT_METHOD, get, .parameters = {"key", "default"}},
+    {"default", or_default, USE_FILTER, .parameters = {"default_value", "boolean"}},
+    {"d", or_default, USE_FILTER, .parameters = {"default_value", "boolean"}},
+    {"length", length, .uses = USE_FILTER},
+    {"count", length, .uses = USE_FILTER},
+    {"list", to_list, .uses = USE_FILTER},
+    {"first", first, .uses = USE_FILTER},
+    {"last", last, .uses = USE_FILTER},
+    {"reverse", reverse, .uses = USE_FILTER},
+    {"select", select_passing, USE_FILTER, .takes_rest = true},
+    {"reject", reject_passing, USE_FILTER, .takes_rest = true},
+    {"selectattr", select_passing, USE_FILTER, .takes_rest = true, .parameters = {"attribute"}},
+    {"rejectattr", reject_passing, USE_FILTER, .takes_rest = true, .parameters = {"attribute"}},
+    {"map", map, USE_FILTER, .takes_rest = true},
+    {"sort", sort, USE_FILTER, .parameters = {"reverse", "case_sensitive", "attribute"}},
+    {"unique", unique, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},
+    {"dictsort", sort_pairs, USE_FILTER, .parameters = {"case_sensitive", "by", "reverse"}},
+    {"items", pairs, .uses = USE_FILTER | USE_DICT_METHOD},
+    {"keys", to_list, .uses = USE_DICT_METHOD},
+    {"values", values, .uses = USE_DICT_METHOD},
+    {"get", get, USE_DICT_METHOD, .parameters = {"key", "default"}},
     {0},
 };

@@ -85,10 +85,10 @@ static struct value format_date(const struct call *call)
 }
 
 const struct builtin function_builtins[] = {
-    {"range", USE_FUNCTION, range, .parameters = {"start", "stop", "step"}},
-    {"dict", USE_FUNCTION, make_dict, .takes_rest = true},
-    {"namespace", USE_FUNCTION, make_namespace, .takes_rest = true},
-    {"raise_exception", USE_FUNCTION, raise_exception, .parameters = {"message"}},
-    {"strftime_now", USE_FUNCTION, format_date, .parameters = {"format"}},
+    {"range", range, USE_FUNCTION, .parameters = {"start", "stop", "step"}},
+    {"dict", make_dict, USE_FUNCTION, .takes_rest = true},
+    {"namespace", make_namespace, USE_FUNCTION, .takes_rest = true},
+    {"raise_exception", raise_exception, USE_FUNCTION, .parameters = {"message"}},
+    {"strftime_now", format_date, USE_FUNCTION, .parameters = {"format"}},
     {0},
 };

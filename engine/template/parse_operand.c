@@ -52,13 +52,13 @@ static struct expression *parse_items(struct parser *parser, enum expression_kin
                                       const char *closer)
 {
     struct expression *items = NULL;
-    for (struct expression **tail = &items; has_item(parser, !items, closer);
-         tail = &(*tail)->next) {
+    for (struct expression **tail = &items; has_item(parser, tail == &items, closer);) {
         *tail = parse_expression(parser);
+        tail = &(*tail)->next;
         if (kind == EXPRESSION_DICT) {
             parser_expect(parser, ":");
-            tail = &(*tail)->next;
             *tail = parse_expression(parser);
+            tail = &(*tail)->next;
         }
     }
     return parser_node(parser, (struct expression){kind, .items = items});

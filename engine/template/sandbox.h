@@ -33,7 +33,7 @@ void *sandbox_allocate(struct sandbox *sandbox, size_t count, size_t item_size);
 void *sandbox_grow(struct sandbox *sandbox, void *items, size_t count, size_t *capacity,
                    size_t item_size);
 
-/* Time is counted in steps of a few nanoseconds, so that the limit is the same on any machine. */
+/* Time is counted in small steps of work, so that the limit is the same on any machine. */
 void sandbox_spend(struct sandbox *sandbox, size_t steps);
 
 /* These surround each level of a recursion. */

@@ -14,7 +14,9 @@ class TemplateTest(VitroTest):
     def render(self, source, messages=HELLO, *flags, **options):
         self.write("t.jinja", source)
         self.write("m.json", messages)
-        return self.vitro("template", "--chat-template-file", "t.jinja", *flags, "m.json", **options)
+        return self.vitro(
+            "template", "--chat-template-file", "t.jinja", *flags, "m.json", **options
+        )
 
     def test_the_language(self):
         for source, printed in CASES:
@@ -30,7 +32,9 @@ class TemplateTest(VitroTest):
 
     def test_flags_replace_the_models_template_and_markers(self):
         source, model = "{{ bos_token }} {{ eos_token }}", self.tiny_model()
-        self.assertEqual(self.render(source, HELLO, "-m", model, "--bos", "B").stdout, "B <|im_end|>")
+        self.assertEqual(
+            self.render(source, HELLO, "-m", model, "--bos", "B").stdout, "B <|im_end|>"
+        )
 
     def test_a_model_without_a_template(self):
         result = self.vitro("template", "-m", self.tiny_model("--no-template"), "-", piped=HELLO)

@@ -76,7 +76,9 @@ class JinjaTest(VitroTest):
         def tag():
             before, after = choose(marks), choose(marks)
             output = "{{" + before + " 1 " + after.strip("+") + "}}"
-            return choose([output, f"{{%{before} set x = 1 {after}%}}", f"{{#{before} c {after}#}}"])
+            return choose(
+                [output, f"{{%{before} set x = 1 {after}%}}", f"{{#{before} c {after}#}}"]
+            )
 
         for _ in range(300):
             pieces = "".join(choose(texts) + tag() for _ in range(6))

@@ -60,7 +60,9 @@ def ids(test, model, text):
 
 class RealVocabularyTest(VitroTest):
     def test_varied_texts(self):
-        model = snapshot_download(CHECKPOINT, allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"])
+        model = snapshot_download(
+            CHECKPOINT, allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"]
+        )
         reference = Tokenizer.from_file(f"{model}/tokenizer.json")
         sources = [path.read_text() for path in sorted(ROOT.glob("engine/text/*.c"))]
         for text in [*varied_texts(300), *sources, "a" * 9999, " " * 9999, "\n " * 999]:
