@@ -2,6 +2,7 @@
  * go to standard error. Input waits while a reply runs, so that the output is in order. */
 #include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ struct plain {
     bool editing; /* input is `keys`, through readline; otherwise it is `lines` */
     struct keys keys;
     struct lines lines;
-    bool hung_up;
+    bool hung_up; /* the terminal, or the reader of the output */
     bool busy;
     bool mid_line;
     size_t errors;
@@ -37,6 +38,8 @@ static void put(struct plain *plain, FILE *stream, const char *text)
     bool written = fputs(buffer_text(&printable), stream) >= 0 && fflush(stream) == 0;
     if (printable.failed)
         error_set(&plain->failure, "out of memory");
+    else if (!written && errno == EPIPE)
+        plain->hung_up = true; /* a reader such as head has all that it wants */
     else if (!written && stream == stdout)
         error_set(&plain->failure, "cannot write the output: %s", strerror(errno));
     else if (printable.size > 0 && stream == stdout)
@@ -129,7 +132,7 @@ static struct input next_typed(struct plain *plain)
         if (input.kind != INPUT_NONE)
             return input;
     }
-    return (struct input){plain->hung_up ? INPUT_END : INPUT_NONE, NULL};
+    return (struct input){INPUT_NONE, NULL};
 }
 
 static struct input next_piped(struct plain *plain)
@@ -148,7 +151,7 @@ static struct input next_piped(struct plain *plain)
 static struct input next_input(struct display *display)
 {
     struct plain *plain = plain_of(display);
-    if (plain->failure.message[0])
+    if (plain->hung_up || plain->failure.message[0])
         return (struct input){INPUT_END, NULL};
     return plain->editing ? next_typed(plain) : next_piped(plain);
 }
@@ -245,6 +248,7 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
         error_set(error, "out of memory");
         return NULL;
     }
+    signal(SIGPIPE, SIG_IGN);
     plain->display = (struct display){&methods, isatty(STDIN_FILENO)};
     plain->setup = setup;
     plain->editing = plain->display.interactive && isatty(STDERR_FILENO);

@@ -13,7 +13,6 @@
 
 #define PROMPT "> "
 #define PASTED_MARK "pasted"
-#define PASTE_KEY "\033[200~"
 
 static struct {
     command_lister *commands;
@@ -21,8 +20,7 @@ static struct {
     int width;
     bool begun;
     struct span unread; /* of the key being pressed */
-    struct span paste;
-    bool pasted_slash; /* the draft begins with a slash that nobody typed */
+    bool pasted_slash;  /* the draft begins with a slash that nobody typed */
     enum input_kind result;
     char *line;
 } editor;
@@ -121,15 +119,6 @@ static char **complete(const char *word, int start, int end)
 
 /* Commands that keys are bound to. */
 
-static int insert_paste(int count, int key)
-{
-    (void)count, (void)key;
-    if (rl_point == 0 && editor.paste.size > 0)
-        editor.pasted_slash = editor.paste.data[0] == '/';
-    rl_insert_text(editor.paste.data);
-    return 0;
-}
-
 static int insert_newline(int count, int key)
 {
     (void)count, (void)key;
@@ -165,7 +154,7 @@ static const struct {
     rl_command_func_t *command;
 } bindings[] = {
     {"\033\r", insert_newline},
-    {PASTE_KEY, insert_paste},
+
     {"\033[A", move_up},
     {"\033OA", move_up},
     {"\033[B", move_down},
@@ -217,7 +206,7 @@ bool editor_open(command_lister *commands, FILE *echo, struct error *error)
         bind_everywhere(bindings[i].keys, bindings[i].command);
     using_history();
     rl_initialize();
-    /* Pastes arrive whole through PASTE_KEY; readline must not look for them itself. */
+    /* Pastes arrive whole; readline must not look for them itself. */
     rl_variable_bind("enable-bracketed-paste", "off");
     return true;
 }
@@ -245,15 +234,21 @@ static bool wants_escape(void)
     return rl_editing_mode == 0 || RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
 }
 
-struct input editor_press(struct key key)
+static void insert_paste(const char *text)
 {
-    editor_begin();
-    editor.result = INPUT_NONE;
-    editor.paste = key.kind == PRESS_PASTE ? key.text : span_of("");
-    editor.unread = key.kind == PRESS_PASTE ? span_of(PASTE_KEY) : key.text;
-    if (key.kind == PRESS_ESCAPE && !wants_escape())
-        editor.unread.size = 0;
+    /* Ends a search or a half-typed command. Vi's search keeps its pattern in the line instead. */
+    if (!RL_ISSTATE(RL_STATE_NSEARCH))
+        rl_callback_sigcleanup();
+    if (rl_point == 0 && text[0])
+        editor.pasted_slash = text[0] == '/';
+    rl_insert_text(text);
+    rl_redisplay_function();
+}
+
+static void feed(struct span bytes)
+{
     int recalled = where_history();
+    editor.unread = bytes;
     while (editor.begun && has_byte())
         rl_callback_read_char();
     editor.unread.size = 0;
@@ -261,6 +256,16 @@ struct input editor_press(struct key key)
         editor.pasted_slash = is_marked(current_history());
     if (editor.begun && rl_line_buffer[0] != '/')
         editor.pasted_slash = false;
+}
+
+struct input editor_press(struct key key)
+{
+    editor_begin();
+    editor.result = INPUT_NONE;
+    if (key.kind == PRESS_PASTE)
+        insert_paste(key.text.data);
+    else if (key.kind != PRESS_ESCAPE || wants_escape())
+        feed(key.text);
     return (struct input){editor.result, editor.line};
 }
 
@@ -271,7 +276,7 @@ void editor_cancel(void)
     rl_callback_sigcleanup();
     rl_free_line_state();
     /* Enter is readline's one way to end a line tidily, edited history included. */
-    editor_press((struct key){PRESS_EDIT, span_of("\r")});
+    feed(span_of("\r"));
 }
 
 void editor_resize(void)

@@ -7,7 +7,7 @@
 /* The names avoid KEY_, which is ncurses' prefix. */
 enum key_kind {
     PRESS_EDIT,  /* a key for the line editor; `text` is its bytes */
-    PRESS_PASTE, /* `text` is printable UTF-8 whose lines end in LF */
+    PRESS_PASTE, /* `text` is terminated, printable UTF-8 whose lines end in LF */
     PRESS_ESCAPE,
     PRESS_INTERRUPT,
     PRESS_SUSPEND,

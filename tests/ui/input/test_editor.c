@@ -83,6 +83,12 @@ UNIT_TEST(a_pasted_slash_is_no_command)
     assert_sends(UP "\r", INPUT_LINE, "/quit");
 }
 
+UNIT_TEST(a_paste_survives_a_half_typed_command)
+{
+    assert_sends("\026" PASTE("after Ctrl-V") "\r", INPUT_LINE, "after Ctrl-V");
+    assert_sends("\030" PASTE("after Ctrl-X") "\r", INPUT_LINE, "after Ctrl-X");
+}
+
 UNIT_TEST(tab_completes_commands_only)
 {
     assert_sends("/mo\t\r", INPUT_LINE, "/monitor ");
@@ -135,6 +141,7 @@ int main(void)
         EDITOR_TEST(up_follows_wrapped_rows),
         EDITOR_TEST(two_keys_add_a_line),
         EDITOR_TEST(a_pasted_slash_is_no_command),
+        EDITOR_TEST(a_paste_survives_a_half_typed_command),
         EDITOR_TEST(tab_completes_commands_only),
         EDITOR_TEST(a_search_shows_its_prompt_and_can_be_left),
         EDITOR_TEST(a_cancelled_draft_can_be_recalled),

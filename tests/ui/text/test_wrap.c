@@ -81,7 +81,7 @@ UNIT_TEST(no_control_becomes_a_glyph)
 
 UNIT_TEST(what_terminals_disagree_on_is_not_drawn)
 {
-    assert_int_equal(grapheme_at(span_of("\u202E"), 0).glyph_count, 0);
+    assert_int_equal(grapheme_at(span_of("\u200F"), 0).glyph_count, 0);
     assert_int_equal(grapheme_at(span_of(ACUTE), 0).glyph_count, 0);
     assert_int_equal(grapheme_at(span_of("\u2764\uFE0F"), 0).glyph_count, 1);
     assert_int_equal(grapheme_measure(span_of("👍🏽")), 2);
