@@ -274,7 +274,6 @@ void editor_cancel(void)
     if (!editor.begun)
         return;
     rl_callback_sigcleanup();
-    rl_free_line_state();
     /* Enter is readline's one way to end a line tidily, edited history included. */
     feed(span_of("\r"));
 }

@@ -1,0 +1,146 @@
+"""What the full screen shows: the transcript, the monitor, and both at any size."""
+
+import re
+import time
+
+from tmux import TerminalTest, rows
+
+COLOUR = re.compile(r"\x1b\[(\d+;)*3[0-8][;m]")
+NUMBERED_LINES = "\n".join(f"line {number}." for number in range(1, 61))
+
+
+def percentages(screen, pattern):
+    return [int(figure) for figure in re.findall(pattern, screen)]
+
+
+class Transcript(TerminalTest):
+    def test_a_reply_wraps_at_spaces_and_reflows(self):
+        self.chat(say="The quick brown fox jumps over the lazy dog.", size=(60, 24))
+        self.send("hi")
+        self.see(rows("you", "hi", "", "model", "The quick brown fox jumps over the lazy dog."))
+        self.resize(22, 24)
+        self.see(rows("The quick brown fox", "jumps over the lazy", "dog."))
+
+    def test_wide_characters_are_each_shown_once(self):
+        text = "".join(chr(0x4E00 + i) for i in range(60))
+        self.chat(say=text, size=(40, 24))
+        self.send("hi")
+        self.see(rows(text[:19], text[19:38], text[38:57], text[57:]))
+        self.resize(43, 24)
+        self.see(rows(text[:20], text[20:40], text[40:]))
+
+    def test_emoji_leave_the_monitors_edge_straight(self):
+        self.chat(say="😀 👩\u200d🚀 ❤\ufe0f 👍🏽 e\u0301 end")
+        self.send("hi")
+        screen = self.see("😀 👩🚀 ❤ 👍 e\u0301 end", "^D quit")
+        left = [line.split("│")[0] for line in screen.splitlines()[:21]]
+        widths = {len(re.sub("[😀👩🚀👍]", "..", line).replace("\u0301", "")) for line in left}
+        self.assertEqual(widths, {55})
+
+    def test_escape_codes_are_shown_and_never_obeyed(self):
+        self.chat(say="a\x1b[2Jb\x1b]2;owned\x07c\x9bd", size=(80, 24))
+        self.paste("x\x1b]2;owned\x07y")
+        self.press("Enter")
+        self.see("x␛]2;owned␇y", "a␛[2Jb␛]2;owned␇c\ufffdd")
+        self.assertNotEqual(self.state("pane_title"), "owned")
+
+    def test_scrolling_by_key_and_wheel(self):
+        self.chat(say=NUMBERED_LINES)
+        self.send("hi")
+        self.see("line 60.", "^D quit")
+        self.type("\x1b[<64;5;5M")
+        self.see("line 57.", "3 more below", without=["line 58."])
+        self.press("PageUp")
+        self.see("line 39.", without=["line 40."])
+        self.press("C-Home")
+        self.see(rows("you", "hi"))
+        self.send("again")
+        self.see("line 60.", without=["more below"])
+
+    def test_any_size_keeps_the_reply_and_the_draft(self):
+        self.endless_chat(size=(120, 30))
+        self.send("hi")
+        self.type("my draft")
+        self.see("DECODE", "> my draft")
+        for size, shown in [((40, 12), "> my draft"), ((10, 4), "draft"), ((1, 1), "")]:
+            self.resize(*size)
+            self.see(shown, without=["│"])
+        self.resize(120, 30)
+        self.see("on and on " * 6, "> my draft", "┴", "^C stop")
+
+    def test_help_comes_and_goes(self):
+        self.chat(size=(80, 24))
+        self.press("F1")
+        self.see("/help", "/monitor [on|off|full]", "Ctrl-C", "F3")
+        self.press("Escape")
+        self.see("Type a message", without=["Ctrl-C"])
+        self.resize(80, 10)
+        self.send("/help")
+        self.see("/new", without=["F3"])
+        self.press("C-End")
+        self.see("F3", without=["/new"])
+
+
+class Monitor(TerminalTest):
+    def test_shares_make_a_whole_and_each_thread_has_a_row(self):
+        self.chat("-t", 2)
+        self.send("hi")
+        screen = self.see("Hello there.", "^D quit", "attention", "GB/s", "PREFILL")
+        self.assertRegex(screen, r"DECODE +[\d.]+ tok/s · [\d.]+ ms/tok")
+        shares = percentages(screen, r"│ [a-z][a-z+ ]+[\d.]+ +(\d+)%")
+        self.assertAlmostEqual(sum(shares), 100, delta=len(shares) / 2)
+        threads = re.findall(r"│ (\d) +[\d-]+ +(\d+)% +(\d+)%", screen)
+        self.assertEqual([thread for thread, _, _ in threads], ["0", "1"])
+        self.assertGreater(sum(int(work) for _, work, _ in threads), 0)
+
+    def test_it_folds_hides_and_fills_the_screen(self):
+        self.chat(size=(99, 24))
+        self.send("hi")
+        self.see("Hello there.", "DECODE", "1 thread · work", without=["│", "GB/s"])
+        self.press("F3")
+        self.see("GB/s", "attention", without=["Hello there."])
+        self.send("/monitor off")
+        self.see("Hello there.", without=["DECODE"])
+        self.press("F2")
+        self.see("Hello there.", "DECODE")
+
+    def test_64_threads_each_get_a_cell_or_a_figure(self):
+        self.chat("-t", 64, say="Hi.")
+        self.send("hi")
+        self.see("Hi.", "64 threads · work", re.compile("│ [▁-█]{42}\n.*│ [▁-█]{22}\n"))
+        self.resize(160, 40)
+        self.see(re.compile(r" 63 [▁-█] +\d+%"))
+
+    def test_an_idle_screen_never_wakes(self):
+        self.chat()
+        self.send("hi")
+        self.see("Hello there.", "^D quit")
+
+        def stays_asleep():
+            before = self.process_status("voluntary_ctxt_switches")
+            time.sleep(0.6)  # longer than any timer that the screen has
+            after = self.process_status("voluntary_ctxt_switches")
+            return before == after and self.process_status("State") == "S"
+
+        self.wait_until(stays_asleep, "the main thread to sleep")
+
+
+class Environment(TerminalTest):
+    def test_colour_is_on_by_default(self):
+        self.chat()
+        self.assertRegex(self.screen("-e"), COLOUR)
+
+    def test_no_color_and_the_c_locale_give_plain_ascii(self):
+        self.chat(env={"NO_COLOR": 1, "LC_ALL": "C"})
+        self.send("hi")
+        self.assertTrue(self.see("Hello there.", "attention").isascii())
+        self.assertNotRegex(self.screen("-e"), COLOUR)
+        self.type("天気予報")
+        self.press("BSpace")
+        self.see(rows("> 天気予"))
+
+    def test_stale_size_variables_do_not_freeze_the_screen(self):
+        self.chat(env={"LINES": 10, "COLUMNS": 40})
+        self.see("┴")
+        self.resize(60, 20)
+        self.see(re.compile("^─{60}$", re.M), without=["┴"])

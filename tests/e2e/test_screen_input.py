@@ -1,0 +1,152 @@
+"""Typing on the full screen, while the model works too, and the ways of leaving it."""
+
+import re
+
+from tmux import TerminalTest, rows
+
+
+class Typing(TerminalTest):
+    def test_the_cursor_counts_cells(self):
+        self.chat()
+        self.type("天気予報")
+        self.press("Left", "Left", "BSpace")
+        self.see(rows("> 天予報"))
+        self.wait_until(lambda: self.state("cursor_x", "cursor_y") == "5 22", "the cursor")
+        self.press("End", "BSpace", "BSpace", "BSpace")
+        self.see(rows(">"))
+        self.wait_until(lambda: self.state("cursor_x") == "3", "the cursor at the prompt")
+
+    def test_a_paste_is_one_literal_message(self):
+        self.chat()
+        self.paste('/quit\r\n"""\rends in \\')
+        self.see(rows("> /quit", '"""', "ends in \\"))
+        self.press("Up", "!", "Enter")
+        self.see(rows("you", "/quit", '"""!', "ends in \\", "", "model", "Hello there."))
+
+    def test_a_tall_draft_follows_the_cursor(self):
+        self.chat()
+        self.paste("\n".join(f"row {number}." for number in range(5000)))
+        self.see("row 4992.", "row 4999.", without=["row 4991."])
+        self.press("Home")
+        self.see("> row 0.", "row 7.", without=["row 8."])
+
+    def test_commands_are_suggested_and_completed(self):
+        self.chat()
+        self.type("/s")
+        self.see("/system  /set  /stats")
+        self.type("y\tBe brief.")
+        self.see("> /system Be brief.", "/system [TEXT|off]")
+
+    def test_history_search_and_vi_mode(self):
+        self.chat(env={"INPUTRC": self.write("inputrc", "set editing-mode vi\n")})
+        self.send("one two")
+        self.see("Hello there.")
+        self.press("Escape")
+        self.type("kdwA three")
+        self.see(rows("> two three"))
+        self.press("C-c", "C-r", "o", "n")
+        self.see("(reverse-i-search)`on': one two")
+
+    def test_lines_sent_during_a_reply_wait_their_turn(self):
+        self.endless_chat()
+        self.send("first")
+        self.see("on and on")
+        self.send("/set n-predict 3")
+        self.send("second")
+        self.type("third")
+        self.see("2 queued: /set n-predict 3", "> third")
+        self.press("C-c")
+        order = rows("Stopped.", "", "n-predict 3", "", "you", "second")
+        self.see(order, "reached n-predict", "> third", without=["queued"])
+
+    def test_ctrl_c_never_quits(self):
+        self.endless_chat()
+        self.send("hi")
+        self.see("on and on")
+        self.press("C-c", "C-c")
+        self.see("Stopped.")
+        self.type("a draft")
+        self.press("C-c")
+        self.signal("SIGINT")
+        self.see("Up brings", "on and on", without=["a draft"])
+        self.press("Up")
+        self.see("> a draft")
+
+    def test_ctrl_c_in_a_prefill_takes_the_message_back(self):
+        self.endless_chat()
+        self.paste("long " * 40000)
+        self.press("Enter")
+        self.see(re.compile(r"prefill .* \d+% · 2000\d\d tokens"))
+        self.press("C-c")
+        self.see("Stopped before the reply began", " 0/", without=["long long"])
+        self.send("hi")
+        self.see("on and on")
+
+    def test_a_message_longer_than_the_context_loses_nothing(self):
+        self.chat("-c", 256, size=(200, 24))
+        self.send("hi")
+        used = re.search(r" \d+/256", self.see("Hello there.", "^D quit"))[0]
+        self.paste("word " * 100 + "end")
+        self.press("Enter")
+        self.see(re.compile(r"5\d\d.*256"), "Hello there.", used, without=["word"])
+        self.press("Up")
+        self.see("word end")
+
+    def test_undo_retry_and_new_change_the_transcript(self):
+        self.chat()
+        for line in ("one", "two", "/retry", "/undo", "three"):
+            self.send(line)
+        screen = self.see(rows("three", "", "model", "Hello there."), rows("one"))
+        self.assertEqual(screen.count("Hello there."), 2)
+        self.assertNotIn("two", screen)
+        self.send("/new")
+        self.see(" 0/4096", without=["Hello there."])
+
+
+class Leaving(TerminalTest):
+    def test_ctrl_d_quits_during_a_reply_and_writes_the_profile(self):
+        self.endless_chat("--profile", "profile.json")
+        self.send("hi")
+        self.see("on and on")
+        self.press("C-d")
+        self.assert_exits(0)
+        self.assertIn("vitro-profile", (self.folder / "profile.json").read_text())
+
+    def test_quit(self):
+        self.chat()
+        self.send("/quit")
+        self.assert_exits(0)
+
+    def test_termination_restores_the_terminal(self):
+        self.chat()
+        self.signal("SIGTERM")
+        self.assert_exits(143)
+
+    def test_a_crash_restores_the_terminal(self):
+        self.endless_chat(env={"ASAN_OPTIONS": "handle_segv=0", "UBSAN_OPTIONS": "handle_segv=0"})
+        self.send("hi")
+        self.see("on and on")
+        self.signal("SIGSEGV")
+        self.assert_exits(139)
+
+    def test_suspend_and_resume_during_a_reply(self):
+        self.endless_chat()
+        self.send("hi")
+        for suspend in (lambda: self.press("C-z"), lambda: self.signal("SIGTSTP")):
+            self.type("x")
+            self.see("on and on", "x\n")
+            suspend()
+            self.assert_shell_has_the_terminal()
+            self.send("fg")
+            self.see("on and on", "> x", "vitro", "┴")
+        self.paste("a\nb")
+        self.see(rows("> xxa", "b"))
+        self.press("C-c", "C-e", "C-u", "C-d")
+        self.assert_exits(0)
+
+    def test_a_closed_terminal_ends_the_program_even_without_sighup(self):
+        self.endless_chat(env={"--ignore-signal": "HUP"})
+        self.send("hi")
+        self.see("on and on")
+        self.close_terminal()
+        self.wait_until(lambda: self.process_status("State") in ("", "Z"), "vitro to end")

@@ -1,0 +1,136 @@
+"""Types into the real program in a real terminal, and reads the screen.
+
+Nothing here sleeps for a fixed time: each step waits for what the screen or the terminal shows.
+"""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import termios
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from harness import PATIENCE_SECONDS, VITRO, VitroTest
+
+CONFIG = """
+set -g status off
+set -g escape-time 0
+set -g default-terminal screen-256color
+"""
+
+
+class TerminalTest(VitroTest):
+    """`self.launch` runs vitro as a job of a shell in tmux. The shell leaves the modes alone."""
+
+    def tmux(self, *arguments, piped=None):
+        command = ["tmux", "-u", "-S", self.folder / "socket", *map(str, arguments)]
+        options = {"env": self.env, "cwd": self.folder, "capture_output": True, "check": True}
+        return subprocess.run(command, input=piped, **options).stdout.decode()
+
+    def launch(self, *arguments, size=(100, 24), env=None, after="", ready="context"):
+        """`after` is the rest of the shell's line, such as a pipe."""
+        self.env |= {"PS1": "shell$ ", "INPUTRC": "/dev/null"}
+        config = self.write("tmux.conf", CONFIG)
+        self.tmux("-f", config, "new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-i")
+        self.addCleanup(self.close_terminal)
+        self.see("shell$")
+        self.shell_modes = self.modes()
+        settings = [f"{name}={value}" for name, value in (env or {}).items()]
+        command = shlex.join(["env", *settings, VITRO, "-t", "1", *map(str, arguments)])
+        self.write("run", f"echo $$ >pid; ulimit -c 0; exec {command}")
+        self.send(f"sh run {after}")
+        self.see(ready)
+        self.pid = int((self.folder / "pid").read_text())
+
+    def chat(self, *arguments, say="Hello there.", **options):
+        self.launch("-m", self.tiny_model("--say", say), *arguments, **options)
+
+    def endless_chat(self, *arguments, say="on and on ", **options):
+        """The model talks until it is stopped."""
+        model = self.tiny_model("--say", say, "--loop", "--context", 1 << 18)
+        self.launch("-m", model, *arguments, **options)
+
+    def close_terminal(self):
+        with suppress(subprocess.CalledProcessError):
+            self.tmux("kill-server")
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", "--", text)
+
+    def send(self, text):
+        self.type(text + "\r")
+
+    def paste(self, text):
+        self.tmux("load-buffer", "-", piped=text.encode())
+        self.tmux("paste-buffer", "-p", "-r", "-d")
+
+    def resize(self, columns, rows):
+        self.tmux("resize-window", "-x", columns, "-y", rows)
+
+    def signal(self, name):
+        os.kill(self.pid, getattr(signal, name))
+
+    def screen(self, *flags):
+        return self.tmux("capture-pane", "-p", *flags)
+
+    def state(self, *names):
+        """tmux's own variables, such as cursor_x."""
+        return self.tmux("display", "-p", " ".join(f"#{{{name}}}" for name in names)).strip()
+
+    def modes(self):
+        descriptor = os.open(self.state("pane_tty"), os.O_RDONLY | os.O_NOCTTY)
+        try:
+            return termios.tcgetattr(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def process_status(self, field):
+        """A line of the main thread's status in /proc; empty once the process is gone."""
+        with suppress(FileNotFoundError, ProcessLookupError):
+            status = Path(f"/proc/{self.pid}/status").read_text()
+            return re.search(rf"^{field}:\s*(\S+)", status, re.MULTILINE)[1]
+        return ""
+
+    def wait_until(self, condition, wanted):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (result := condition()):
+            if time.monotonic() > deadline:
+                self.fail(f"waited in vain for {wanted}; the screen is:\n{self.screen()}")
+            time.sleep(0.01)
+        return result
+
+    def see(self, *shown, without=()):
+        """Returns the first screen with all of these texts or patterns, and none of those."""
+
+        def holds(screen, item):
+            return item in screen if isinstance(item, str) else item.search(screen)
+
+        def look():
+            screen = self.screen()
+            missing = not all(holds(screen, item) for item in shown)
+            return not missing and not any(holds(screen, item) for item in without) and screen
+
+        return self.wait_until(look, f"{shown} without {without}")
+
+    def assert_shell_has_the_terminal(self):
+        self.wait_until(lambda: self.process_status("State") in ("", "Z", "T"), "vitro to leave")
+        flags = ("alternate_on", "mouse_any_flag")
+        self.wait_until(lambda: self.state(*flags) == "0 0", "the normal screen")
+        self.wait_until(lambda: self.modes() == self.shell_modes, "the shell's modes")
+
+    def assert_exits(self, status):
+        self.assert_shell_has_the_terminal()
+        # A bracketed paste would reach this shell with its markers, as a command it cannot find.
+        self.paste("echo status $?.\n")
+        self.see(f"status {status}.")
+
+
+def rows(*lines):
+    """A pattern for consecutive rows that hold just these texts, left of any monitor."""
+    return re.compile("\n".join(rf"^ *{re.escape(line)} *(?:│.*)?$" for line in lines), re.M)
