@@ -98,12 +98,12 @@ class VitroTest(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         return result.stdout
 
-    def assert_fails(self, result, *causes, status=1, notes=0):
-        """One line on standard error, after `notes` others, names each of the causes."""
+    def assert_fails(self, result, *causes, status=1):
+        """One line on standard error names each of the causes."""
         self.assertEqual(result.returncode, status, result.stderr)
-        self.assertRegex(result.stderr, rf"\A(vitro: [^\x00-\x1f]+\n){{{notes + 1}}}\Z")
+        self.assertRegex(result.stderr, r"\Avitro: [^\x00-\x1f]+\n\Z")
         for cause in causes:
-            self.assertIn(str(cause), result.stderr.splitlines()[-1])
+            self.assertIn(str(cause), result.stderr)
 
 
 class RealModelTest(VitroTest):
