@@ -39,10 +39,12 @@ void sandbox_free(struct sandbox *sandbox)
 
 void sandbox_fail(struct sandbox *sandbox, const char *format, ...)
 {
+    char cause[sizeof sandbox->error->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(sandbox->error->message, sizeof sandbox->error->message, format, arguments);
+    vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
+    error_set(sandbox->error, "%s", cause);
     if (sandbox->line > 0)
         error_prefix(sandbox->error, "line %zu", sandbox->line);
     longjmp(sandbox->escape, 1);
