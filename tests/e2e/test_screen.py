@@ -9,10 +9,6 @@ COLOUR = re.compile(r"\x1b\[(\d+;)*3[0-8][;m]")
 NUMBERED_LINES = "\n".join(f"line {number}." for number in range(1, 61))
 
 
-def percentages(screen, pattern):
-    return [int(figure) for figure in re.findall(pattern, screen)]
-
-
 class Transcript(TerminalTest):
     def test_a_reply_wraps_at_spaces_and_reflows(self):
         self.chat(say="The quick brown fox jumps over the lazy dog.", size=(60, 24))
@@ -32,7 +28,7 @@ class Transcript(TerminalTest):
     def test_emoji_leave_the_monitors_edge_straight(self):
         self.chat(say="😀 👩\u200d🚀 ❤\ufe0f 👍🏽 e\u0301 end")
         self.send("hi")
-        screen = self.see("😀 👩🚀 ❤ 👍 e\u0301 end", "^D quit")
+        screen = self.see_finished_reply("😀 👩🚀 ❤ 👍 e\u0301 end")
         left = [line.split("│")[0] for line in screen.splitlines()[:21]]
         widths = {len(re.sub("[😀👩🚀👍]", "..", line).replace("\u0301", "")) for line in left}
         self.assertEqual(widths, {55})
@@ -47,7 +43,7 @@ class Transcript(TerminalTest):
     def test_scrolling_by_key_and_wheel(self):
         self.chat(say=NUMBERED_LINES)
         self.send("hi")
-        self.see("line 60.", "^D quit")
+        self.see_finished_reply("line 60.")
         self.type("\x1b[<64;5;5M")
         self.see("line 57.", "3 more below", without=["line 58."])
         self.press("PageUp")
@@ -71,23 +67,23 @@ class Transcript(TerminalTest):
     def test_help_comes_and_goes(self):
         self.chat(size=(80, 24))
         self.press("F1")
-        self.see("/help", "/monitor [on|off|full]", "Ctrl-C", "F3")
+        self.see("/help", "/monitor [on|off|full]", "Ctrl-C", "whole screen")
         self.press("Escape")
         self.see("Type a message", without=["Ctrl-C"])
         self.resize(80, 10)
         self.send("/help")
-        self.see("/new", without=["F3"])
+        self.see("/new", without=["whole screen"])
         self.press("C-End")
-        self.see("F3", without=["/new"])
+        self.see("whole screen", without=["/new"])
 
 
 class Monitor(TerminalTest):
     def test_shares_make_a_whole_and_each_thread_has_a_row(self):
         self.chat("-t", 2)
         self.send("hi")
-        screen = self.see("Hello there.", "^D quit", "attention", "GB/s", "PREFILL")
+        screen = self.see_finished_reply("Hello there.", "attention", "GB/s", "PREFILL")
         self.assertRegex(screen, r"DECODE +[\d.]+ tok/s · [\d.]+ ms/tok")
-        shares = percentages(screen, r"│ [a-z][a-z+ ]+[\d.]+ +(\d+)%")
+        shares = [int(share) for share in re.findall(r"│ [a-z][a-z+ ]+[\d.]+ +(\d+)%", screen)]
         self.assertAlmostEqual(sum(shares), 100, delta=len(shares) / 2)
         threads = re.findall(r"│ (\d) +[\d-]+ +(\d+)% +(\d+)%", screen)
         self.assertEqual([thread for thread, _, _ in threads], ["0", "1"])
@@ -114,7 +110,7 @@ class Monitor(TerminalTest):
     def test_an_idle_screen_never_wakes(self):
         self.chat()
         self.send("hi")
-        self.see("Hello there.", "^D quit")
+        self.see_finished_reply("Hello there.")
 
         def stays_asleep():
             before = self.process_status("voluntary_ctxt_switches")

@@ -85,7 +85,7 @@ class Typing(TerminalTest):
     def test_a_message_longer_than_the_context_loses_nothing(self):
         self.chat("-c", 256, size=(200, 24))
         self.send("hi")
-        used = re.search(r" \d+/256", self.see("Hello there.", "^D quit"))[0]
+        used = re.search(r" \d+/256", self.see_finished_reply("Hello there."))[0]
         self.paste("word " * 100 + "end")
         self.press("Enter")
         self.see(re.compile(r"5\d\d.*256"), "Hello there.", used, without=["word"])

@@ -118,6 +118,10 @@ class TerminalTest(VitroTest):
 
         return self.wait_until(look, f"{shown} without {without}")
 
+    def see_finished_reply(self, *shown):
+        """The status line is drawn last, so the rest of this screen is complete."""
+        return self.see(*shown, "first token", "^D quit")
+
     def assert_shell_has_the_terminal(self):
         self.wait_until(lambda: self.process_status("State") in ("", "Z", "T"), "vitro to leave")
         flags = ("alternate_on", "mouse_any_flag")

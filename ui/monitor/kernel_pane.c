@@ -13,8 +13,8 @@ enum {
 /* Decoding is bound by memory and a prefill by arithmetic, so each has its own rate. */
 struct scales {
     bool decode;
-    double milliseconds; /* shown for one second */
-    double longest;      /* the seconds of a full bar */
+    double whole;   /* the seconds that the rows share: a token's, or the prefill's */
+    double longest; /* the seconds of a full bar */
 };
 
 static struct pen take_rate_column(struct pen *pen)
@@ -25,7 +25,7 @@ static struct pen take_rate_column(struct pen *pen)
 static void draw_row(struct pen pen, struct kernel_row row, struct scales scales, bool overhead)
 {
     struct pen rate_pen = take_rate_column(&pen);
-    double time = row.seconds * scales.milliseconds;
+    double time = row.share * scales.whole * 1e3;
     pen_print(&pen, overhead ? STYLE_FAINT : STYLE_TEXT, "%-11s %6.*f %4.0f%% ", row.name,
               decimals_for(time), time, row.share * 100);
     pen_bar(&pen, overhead ? STYLE_WAIT : STYLE_TERM, row.seconds / scales.longest, pen_room(&pen));
@@ -47,13 +47,12 @@ static struct kernel_row add_up(const struct kernel_row *rows, int count)
     return sum;
 }
 
-void kernel_pane_draw(struct area area, const struct phase_summary *summary,
-                      enum profile_phase phase)
+void kernel_pane_draw(struct area area, const struct readings *readings, enum profile_phase phase)
 {
+    const struct phase_summary *summary = &readings->summaries[phase];
     int count = (int)summary->row_count;
-    struct scales scales = {.decode = phase == PHASE_DECODE, .milliseconds = 1e3};
-    if (scales.decode)
-        scales.milliseconds /= (double)summary->tokens;
+    struct scales scales = {.decode = phase == PHASE_DECODE};
+    scales.whole = scales.decode ? readings->token_seconds : summary->seconds;
     for (int i = 0; i < count; i++)
         scales.longest = fmax(scales.longest, summary->rows[i].seconds);
 
@@ -62,11 +61,16 @@ void kernel_pane_draw(struct area area, const struct phase_summary *summary,
     pen_print(&pen, STYLE_FAINT, "%-11s %6s share", "kernel", scales.decode ? "ms/tok" : "ms");
     pen_print(&rate_pen, STYLE_FAINT, "%*s", RATE_WIDTH, scales.decode ? "GB/s" : "Gop/s");
 
-    int shown = count <= area.height ? count : int_max(area.height - 1, 0);
-    for (int i = 0; i < shown; i++)
-        draw_row(pen_at(area, i), summary->rows[i], scales, i >= count - OVERHEAD_ROWS);
-    if (shown < count)
-        draw_row(pen_at(area, shown), add_up(summary->rows + shown, count - shown), scales, true);
+    int kernels = int_max(count - OVERHEAD_ROWS, 0);
+    int shown = count <= area.height ? kernels : int_max(area.height - OVERHEAD_ROWS - 1, 0);
+    int line = 0;
+    for (; line < shown; line++)
+        draw_row(pen_at(area, line), summary->rows[line], scales, false);
+    if (shown < kernels)
+        draw_row(pen_at(area, line++), add_up(summary->rows + shown, kernels - shown), scales,
+                 false);
+    for (int i = kernels; i < count; i++)
+        draw_row(pen_at(area, line++), summary->rows[i], scales, true);
 }
 
 void kernel_pane_draw_line(struct pen *pen, const struct phase_summary *summary)

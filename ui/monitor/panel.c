@@ -6,11 +6,13 @@
 
 enum {
     SPEED_HEIGHT = 2,
-    KERNELS_MIN_HEIGHT = 4,
-    GAPS_MIN_HEIGHT = 16,
+    KERNELS_MIN_HEIGHT = 5,
+    ROOMY_MIN_HEIGHT = 20,
     /* The threads stay where they are whichever kernels have run. */
     KERNELS_HEIGHT = 1 + PROFILE_ROW_MAX,
-    HEADLINE_WIDTH = 46,
+    HEADLINE_WIDTH = 45,
+    HINT_WIDTH = 11,
+    HINT_MIN_COLUMNS = 60,
 };
 
 static bool has_begun(const struct readings *readings)
@@ -35,23 +37,25 @@ static void draw_finished_prefill(struct area area, const struct readings *readi
     struct pen pen = pen_at(area_take_top(&area, 1), 0);
     speed_pane_draw_headline(&pen, readings, PHASE_PREFILL);
     if (area.height >= KERNELS_MIN_HEIGHT)
-        kernel_pane_draw(area, &readings->summaries[PHASE_PREFILL], PHASE_PREFILL);
+        kernel_pane_draw(area, readings, PHASE_PREFILL);
 }
 
 void panel_draw(struct area area, const struct readings *readings)
 {
     area_clear(area);
-    int gap = area.height >= GAPS_MIN_HEIGHT;
+    int gap = area.height >= ROOMY_MIN_HEIGHT;
     struct area speed = area_take_top(&area, SPEED_HEIGHT);
     struct pen pen = pen_at(speed, 0);
     draw_headline(&pen, readings);
     pen = pen_at(speed, 1);
     speed_pane_draw_latencies(&pen, readings);
+    area_take_top(&area, gap);
 
     int for_threads = gap + thread_pane_least_height(readings, area.width);
-    int for_kernels = int_max(area.height - for_threads, KERNELS_MIN_HEIGHT);
-    kernel_pane_draw(area_take_top(&area, int_min(for_kernels, KERNELS_HEIGHT)),
-                     &readings->summaries[readings->phase], readings->phase);
+    int for_prefill = 2 * gap;
+    int for_kernels = int_max(area.height - for_threads - for_prefill, KERNELS_MIN_HEIGHT);
+    kernel_pane_draw(area_take_top(&area, int_min(for_kernels, KERNELS_HEIGHT)), readings,
+                     readings->phase);
     area_take_top(&area, gap);
     thread_pane_draw(area_take_top(&area, 1 + (int)readings->thread_count), readings);
     area_take_top(&area, gap);
@@ -70,5 +74,8 @@ void panel_draw_strip(struct area area, const struct readings *readings)
     pen = pen_at(area, 1);
     kernel_pane_draw_line(&pen, &readings->summaries[readings->phase]);
     pen = pen_at(area, 2);
+    struct pen hint = pen_take_right(&pen, area.width >= HINT_MIN_COLUMNS ? HINT_WIDTH : 0);
+    pen_print(&hint, STYLE_TERM, " F3");
+    pen_print(&hint, STYLE_FAINT, " enlarge");
     thread_pane_draw_line(&pen, readings);
 }

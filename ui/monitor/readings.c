@@ -87,7 +87,10 @@ static void sample(struct readings *readings, double now)
     struct profile_window window = {readings->start, readings->latest};
     for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++)
         readings->summaries[phase] = profile_summarize(window, phase);
-    readings->phase = readings->summaries[PHASE_DECODE].tokens > 0 ? PHASE_DECODE : PHASE_PREFILL;
+    /* Not the phase's time over its tokens, which would count the token that is still running. */
+    size_t tokens = readings->latencies.added;
+    readings->token_seconds = tokens > 0 ? readings->latency_sum / (double)tokens : 0;
+    readings->phase = tokens > 0 ? PHASE_DECODE : PHASE_PREFILL;
     readings->prefill_rate = prefill_rate(readings);
     readings->latency_p99 = percentile(readings->latencies, 99);
     sample_activity(readings);
@@ -103,6 +106,7 @@ void readings_follow(struct readings *readings, const struct display_status *sta
     if (before == ACTIVITY_IDLE) {
         profile_snapshot_take(readings->start, readings->profile);
         readings->latencies.added = 0;
+        readings->latency_sum = 0;
     }
     sample(readings, now);
 }
@@ -110,6 +114,7 @@ void readings_follow(struct readings *readings, const struct display_status *sta
 void readings_count_token(struct readings *readings, double latency)
 {
     series_add(&readings->latencies, latency);
+    readings->latency_sum += latency;
 }
 
 bool readings_refresh(struct readings *readings, double now)

@@ -36,7 +36,8 @@ struct readings {
     struct phase_summary summaries[PHASE_COUNT];
     double prefill_rate;     /* tokens a second; zero until it is known */
     struct series latencies; /* between tokens */
-    double latency_p99;
+    double latency_sum, latency_p99;
+    double token_seconds; /* the mean latency; zero until it is known */
     size_t thread_count;
     struct series activity[]; /* for each thread, the share of each sample that it worked */
 };

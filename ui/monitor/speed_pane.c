@@ -2,23 +2,26 @@
 
 #include <math.h>
 
+enum {
+    LABEL_MIN_ROOM = 24
+};
+
 void speed_pane_draw_headline(struct pen *pen, const struct readings *readings,
                               enum profile_phase phase)
 {
     const struct phase_summary *summary = &readings->summaries[phase];
     bool running = readings->status.activity != ACTIVITY_IDLE && phase == readings->phase;
     bool decode = phase == PHASE_DECODE;
-    pen_print(pen, running ? STYLE_MODEL : STYLE_STRONG, decode ? "DECODE " : "PREFILL");
+    pen_print(pen, running ? STYLE_MODEL : STYLE_STRONG, decode ? "DECODE" : "PREFILL");
 
-    double rate = decode ? (double)summary->tokens / summary->seconds : readings->prefill_rate;
-    if (!(rate > 0))
+    double rate = decode ? 1 / readings->token_seconds : readings->prefill_rate;
+    if (rate <= 0)
         return;
-    pen_print(pen, STYLE_STRONG, " %.*f tok/s", rate < 999.95, rate);
+    pen_print(pen, STYLE_STRONG, " %.*f tok/s", rate < 99.95, rate);
     if (decode) {
         double p99 = readings->latency_p99 * 1e3;
         pen_item(pen, STYLE_TEXT, "%.*f ms/tok", decimals_for(1e3 / rate), 1e3 / rate);
-        if (p99 > 0)
-            pen_item(pen, STYLE_TEXT, "p99 %.*f", int_min(decimals_for(p99), 1), p99);
+        pen_item(pen, STYLE_TEXT, "p99 %.*f", int_min(decimals_for(p99), 1), p99);
     } else {
         if (summary->tokens > 0)
             pen_item(pen, STYLE_TEXT, "%zu tok", (size_t)summary->tokens);
@@ -29,6 +32,8 @@ void speed_pane_draw_headline(struct pen *pen, const struct readings *readings,
 void speed_pane_draw_latencies(struct pen *pen, const struct readings *readings)
 {
     const struct series *latencies = &readings->latencies;
+    if (series_size(latencies) > 0 && pen_room(pen) >= LABEL_MIN_ROOM)
+        pen_print(pen, STYLE_FAINT, "latency ");
     size_t count = size_min(series_size(latencies), (size_t)pen_room(pen));
     double slowest = 0;
     for (size_t age = 0; age < count; age++)

@@ -4,7 +4,7 @@
 #include "ui/monitor/readings.h"
 #include "ui/screen/pen.h"
 
-/* "DECODE  41.2 tok/s · 24.3 ms/tok · p99 31.0", as far as it fits. */
+/* "DECODE 41.2 tok/s · 24.3 ms/tok · p99 31.0", as far as it fits. */
 void speed_pane_draw_headline(struct pen *pen, const struct readings *readings,
                               enum profile_phase phase);
 
