@@ -236,7 +236,7 @@ static const struct display_methods methods = {
 static void greet(struct plain *plain)
 {
     char line[256];
-    snprintf(line, sizeof line, "%s %s. /help lists the commands; Ctrl-D quits.\n",
+    snprintf(line, sizeof line, "%s %s\n/help lists the commands; Ctrl-D quits.\n",
              plain->setup->model, plain->setup->format);
     put(plain, stderr, line);
 }

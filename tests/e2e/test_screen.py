@@ -82,7 +82,7 @@ class Monitor(TerminalTest):
         self.chat("-t", 2)
         self.send("hi")
         screen = self.see_finished_reply("Hello there.", "attention", "GB/s", "PREFILL")
-        self.assertRegex(screen, r"DECODE +[\d.]+ tok/s · [\d.]+ ms/tok")
+        self.assertRegex(screen, r"DECODE [\d.]+ tok/s · [\d.]+ ms/tok")
         shares = [int(share) for share in re.findall(r"│ [a-z][a-z+ ]+[\d.]+ +(\d+)%", screen)]
         self.assertAlmostEqual(sum(shares), 100, delta=len(shares) / 2)
         threads = re.findall(r"│ (\d) +[\d-]+ +(\d+)% +(\d+)%", screen)

@@ -121,6 +121,7 @@ void pen_gauge(struct pen *pen, enum style style, double fraction, int cells)
 
 void pen_level(struct pen *pen, enum style style, double fraction)
 {
-    int level = int_max(steps_of(fraction, THEME_STEPS), 1);
+    /* Never a whole cell, so that the sparklines of neighbouring rows stay apart. */
+    int level = int_max(steps_of(fraction, THEME_STEPS - 1), 1);
     pen_write(pen, style, span_of(theme_symbols()->heights[level]));
 }
