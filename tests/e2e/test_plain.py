@@ -67,10 +67,10 @@ class Piped(VitroTest):
             "z" * 300: "256",
         }
         result = self.chat("\n".join([*refused, "/etc/hosts is what?"]), "-c", 256)
-        self.assert_fails(result, "7 of 8 input lines failed", notes=len(refused))
-        for line, cause in zip(result.stderr.splitlines(), refused.values(), strict=False):
+        causes = [*refused.values(), "7 of 8 input lines failed"]
+        for line, cause in zip(result.stderr.splitlines(), causes, strict=True):
             self.assertIn(cause, line)
-        self.assertEqual(result.stdout, "Hello.\n")
+        self.assertEqual((result.returncode, result.stdout), (1, "Hello.\n"))
 
     def test_a_full_context_is_told(self):
         result = self.chat("hi\n/undo\n/set n-predict 1\nhi\n", "-c", 64, say="abcdef " * 60)
