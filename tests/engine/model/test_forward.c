@@ -1,0 +1,277 @@
+/* The forward pass is right, and its bits depend on the tokens alone. */
+#include <math.h>
+
+#include "engine/profile/snapshot.h"
+#include "engine/runner.h"
+#include "kernels/quant/half.h"
+#include "tests/support/noise.h"
+#include "tests/support/reference.h"
+#include "tests/support/scratch.h"
+#include "tests/support/shaped_model.h"
+#include "tests/support/tiny_model.h"
+#include "tests/support/unit.h"
+
+enum {
+    TOKENS = ATTENTION_CHUNK + 21,
+    VOCABULARY = 77,
+};
+
+/* Nothing about it is round: K, V and the vocabulary end inside a unit, and heads straddle units.
+ */
+static const struct shape ragged = {2, 96, 160, 6, 3, 48, 600, VOCABULARY, 1e-5F, 40, 500, 2};
+static const struct shape even = {2, 64, 96, 3, 1, 64, 600, VOCABULARY, 1e-6F, 64, 10000, 1};
+static const enum quant_type mixed[] = {QUANT_Q5_1, QUANT_Q8_0, QUANT_F16, QUANT_Q4_0, QUANT_Q5_0};
+
+static int32_t tokens[TOKENS];
+
+struct logits {
+    float values[VOCABULARY];
+};
+
+static const char *write_model(const char *name, struct shaped_model model)
+{
+    struct error error;
+    assert_succeeds(shaped_model_write(scratch_path(name), &model, &error), &error);
+    return scratch_path(name);
+}
+
+static const char *ragged_model(void)
+{
+    return write_model("ragged", (struct shaped_model){ragged, mixed, 5, true, true, false});
+}
+
+static const char *even_model(void)
+{
+    return write_model("even", (struct shaped_model){even, mixed + 1, 4, false, false, false});
+}
+
+static struct runner *open_runner(struct engine_config config)
+{
+    struct error error;
+    struct runner *runner = runner_open(&config, TOKENS, &error);
+    assert_succeeds(runner, &error);
+    return runner;
+}
+
+static struct logits logits_at(const struct runner *runner, size_t index)
+{
+    struct logits logits;
+    memcpy(logits.values, forward_logits(runner->forward, index), sizeof logits.values);
+    return logits;
+}
+
+/* Runs what the cache lacks of the first `count` tokens. */
+static struct logits run_to(struct runner *runner, size_t count)
+{
+    size_t kept = cache_keep(runner->cache, tokens, count - 1);
+    assert_true(runner_feed(runner, &(struct feed){.tokens = tokens + kept, count - kept, 1}));
+    return logits_at(runner, 0);
+}
+
+static struct logits run_fresh(struct engine_config config, size_t count)
+{
+    struct runner *runner = open_runner(config);
+    struct logits logits = run_to(runner, count);
+    runner_close(runner);
+    return logits;
+}
+
+static void assert_same(struct logits a, struct logits b)
+{
+    assert_memory_equal(a.values, b.values, sizeof a.values);
+}
+
+/* The tolerance is on the error's size against the logits' own. */
+static void assert_matches(const struct runner *runner, const struct model_file *file,
+                           double tolerance)
+{
+    double *expected = reference_logits(file, &runner->model->shape, tokens, runner->cache->length);
+    const float *actual = forward_logits(runner->forward, 0);
+    double error = 0;
+    double size = 0;
+    for (size_t i = 0; i < VOCABULARY; i++) {
+        error = hypot(error, actual[i] - expected[i]);
+        size = hypot(size, expected[i]);
+    }
+    free(expected);
+    if (!(error < tolerance * size))
+        fail_msg("the logits are off by %g of their size", error / size);
+}
+
+static void assert_right(struct engine_config config, size_t count, double tolerance)
+{
+    struct runner *runner = open_runner(config);
+    run_to(runner, count);
+    assert_matches(runner, runner->file, tolerance);
+    runner_close(runner);
+}
+
+/* With floats only the cache rounds, to 2^-11. Each rounding to 8 bits adds about 2^-8: there are
+ * nine of activations, and four more in a quantized cache. */
+UNIT_TEST(matches_the_reference)
+{
+    const char *floats = write_model(
+        "floats", (struct shaped_model){ragged, (enum quant_type[]){QUANT_F32, QUANT_F16}, 2,
+                                        .extras = true});
+    assert_right((struct engine_config){floats, .batch = 512}, TOKENS, 1e-3);
+    assert_right((struct engine_config){floats, .batch = 3}, 10, 1e-3);
+    assert_right((struct engine_config){.model_path = ragged_model()}, 40, 9 * 0x1p-8);
+    assert_right((struct engine_config){even_model(), .key_type = CACHE_Q8_0, CACHE_Q8_0}, 40,
+                 13 * 0x1p-8);
+}
+
+UNIT_TEST(a_checkpoints_own_floats_match_its_conversion)
+{
+    struct error error;
+    const struct tiny_model_options folder = {.checkpoint = true};
+    const struct tiny_model_options file = {.type = "F32"};
+    assert_succeeds(tiny_model_write(scratch_path("checkpoint"), &folder, &error) &&
+                        tiny_model_write(scratch_path("converted"), &file, &error),
+                    &error);
+    struct runner *checkpoint =
+        open_runner((struct engine_config){scratch_path("checkpoint"), .threads = 5});
+    struct model_file *converted = model_file_open(scratch_path("converted"), &error);
+    assert_succeeds(converted, &error);
+    run_to(checkpoint, 12);
+    assert_matches(checkpoint, converted, 1e-3);
+    model_file_close(converted);
+    runner_close(checkpoint);
+}
+
+static void assert_invariant(struct engine_config config, uint64_t pinned)
+{
+    static const size_t variants[][2] = {{1, 512}, {2, 1}, {5, 3}, {32, 512}, {2, 130}, {3, 7}};
+    struct logits expected = run_fresh(config, TOKENS);
+    for (const struct instruction_set *set = instruction_sets; set->name; set++) {
+        config.isa = set->name;
+        if (set->usable())
+            assert_same(run_fresh(config, TOKENS), expected);
+    }
+    config.isa = NULL;
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        config.threads = variants[i][0];
+        config.batch = variants[i][1];
+        assert_same(run_fresh(config, TOKENS), expected);
+    }
+    uint64_t hash = 0;
+    for (size_t i = 0; i < VOCABULARY; i++)
+        hash = hash * 1099511628211U + float_to_bits(expected.values[i]);
+    assert_int_equal(hash, pinned);
+}
+
+/* The hashes hold every machine and compiler to the same bits. If a change of arithmetic moves
+ * them, ARITHMETIC_VERSION moves too. */
+UNIT_TEST(the_bits_are_the_same_however_it_runs)
+{
+    assert_int_equal(ARITHMETIC_VERSION, 1);
+    assert_invariant((struct engine_config){.model_path = ragged_model()}, 0x3F980EE242AFCA0BU);
+    assert_invariant((struct engine_config){even_model(), .key_type = CACHE_Q8_0, CACHE_Q8_0},
+                     0x6AB214C71FE6A5FEU);
+}
+
+UNIT_TEST(a_reused_cache_gives_the_bits_of_a_fresh_one)
+{
+    const struct engine_config config = {even_model(), .value_type = CACHE_Q8_0};
+    struct runner *runner = open_runner(config);
+    run_to(runner, 100);
+    assert_true(runner_feed(runner, &(struct feed){.tokens = tokens + 7, TOKENS - 7}));
+    assert_int_equal(cache_keep(runner->cache, tokens, TOKENS), 100);
+    assert_same(run_to(runner, TOKENS), run_fresh(config, TOKENS));
+    assert_same(run_to(runner, 33), run_fresh(config, 33));
+    runner_close(runner);
+}
+
+UNIT_TEST(weights_too_large_to_copy_give_the_same_bits)
+{
+    const struct engine_config config = {.model_path = ragged_model()};
+    struct runner *runner = open_runner(config);
+    for (size_t i = 0; i < model_matrix_count(runner->model); i++)
+        model_matrix(runner->model, i)->interleaved = NULL;
+    assert_same(run_to(runner, 20), run_fresh(config, 20));
+    runner_close(runner);
+}
+
+UNIT_TEST(sequences_in_one_batch_do_not_touch)
+{
+    const struct engine_config config = {.model_path = even_model()};
+    struct runner *runner = open_runner(config);
+    struct error error;
+    struct cache *other = cache_create(&runner->model->shape, 8, CACHE_F16, CACHE_F16, &error);
+    assert_succeeds(other, &error);
+    run_to(runner, TOKENS - 2);
+    const struct batch_row rows[] = {{other, 0, tokens[0], false},
+                                     {other, 1, tokens[1], true},
+                                     {runner->cache, TOKENS - 2, tokens[TOKENS - 2], true},
+                                     {runner->cache, TOKENS - 1, tokens[TOKENS - 1], true}};
+    assert_true(forward_run(runner->forward, &(struct batch){.rows = rows, COUNT_OF(rows)}));
+    assert_same(logits_at(runner, 0), run_fresh(config, 2));
+    assert_same(logits_at(runner, 1), run_fresh(config, TOKENS - 1));
+    assert_same(logits_at(runner, 2), run_fresh(config, TOKENS));
+    cache_destroy(other);
+    runner_close(runner);
+}
+
+static bool cancel_past_half(void *through, uint64_t done, uint64_t total)
+{
+    atomic_store((_Atomic uint64_t *)through, 2 * done > total);
+    return true;
+}
+
+UNIT_TEST(a_cancelled_feed_ends_at_a_whole_batch)
+{
+    const struct engine_config config = {even_model(), .batch = 10};
+    struct runner *runner = open_runner(config);
+    _Atomic uint64_t through = 0;
+    assert_false(runner_feed(
+        runner, &(struct feed){tokens, 40, 1, PHASE_PREFILL, &(struct cancel){&through, 1},
+                               &(struct progress){cancel_past_half, &through}}));
+    assert_int_equal(runner->cache->length, 20);
+    assert_same(run_to(runner, 40), run_fresh(config, 40));
+    runner_close(runner);
+}
+
+/* One layer of Llama 3.1 8B, decoding at depth 8192. Its narrowest matrices have 128 units. */
+UNIT_TEST(many_threads_all_get_work_in_five_dispatches_a_layer)
+{
+    const struct shape shape = {1, 4096, 14336, 32, 8, 128, 8200, 8192, 1e-5F, 128, 5e5F, 1};
+    const char *path =
+        write_model("wide", (struct shaped_model){shape, (enum quant_type[]){QUANT_Q8_0}, 1,
+                                                  .tied = true, .hollow = true});
+    for (size_t threads = 64; threads <= 192; threads += 128) {
+        struct runner *runner = open_runner((struct engine_config){path, .threads = threads});
+        runner->cache->length = 8192;
+        assert_true(runner_feed(runner, &(struct feed){tokens, 1, 1, .phase = PHASE_DECODE}));
+        struct profile_snapshot *snapshot = profile_snapshot_create(runner->profile);
+        profile_snapshot_take(snapshot, runner->profile);
+        struct phase_summary summary =
+            profile_summarize((struct profile_window){.to = snapshot}, PHASE_DECODE);
+        size_t calls = 0;
+        for (const struct kernel_row *row = summary.rows; row < summary.rows + summary.row_count;
+             row++) {
+            calls += row->calls;
+            if (row->operations > 0)
+                assert_in_range(row->items, size_min(threads, 128), 4 * threads + 64);
+        }
+        assert_int_equal(calls, 5 + 2); /* with the embedding and the logits */
+        profile_snapshot_destroy(snapshot);
+        runner_close(runner);
+    }
+}
+
+int main(void)
+{
+    struct noise noise = {0};
+    for (size_t i = 0; i < TOKENS; i++)
+        tokens[i] = (int32_t)noise_below(&noise, VOCABULARY);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(matches_the_reference),
+        cmocka_unit_test(a_checkpoints_own_floats_match_its_conversion),
+        cmocka_unit_test(the_bits_are_the_same_however_it_runs),
+        cmocka_unit_test(a_reused_cache_gives_the_bits_of_a_fresh_one),
+        cmocka_unit_test(weights_too_large_to_copy_give_the_same_bits),
+        cmocka_unit_test(sequences_in_one_batch_do_not_touch),
+        cmocka_unit_test(a_cancelled_feed_ends_at_a_whole_batch),
+        cmocka_unit_test(many_threads_all_get_work_in_five_dispatches_a_layer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

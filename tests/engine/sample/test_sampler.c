@@ -1,0 +1,163 @@
+#include <math.h>
+
+#include "engine/base/common.h"
+#include "engine/sample/sampler.h"
+#include "tests/support/noise.h"
+#include "tests/support/unit.h"
+
+enum {
+    VOCABULARY = 5003,
+    DRAWS = 3000,
+};
+
+/* Four tokens, in different slices, share all the probability. */
+static const int32_t ids[] = {4100, 7, 5002, 900};
+static const double shares[] = {0.5, 0.3, 0.15, 0.05};
+
+static struct pool *pool;
+static struct sampler *sampler;
+static float logits[VOCABULARY + SUM_LANES];
+
+static int set_up(void **state)
+{
+    (void)state;
+    struct error error;
+    pool = pool_create(1, &error);
+    sampler = sampler_create(instruction_set_find(NULL)->kernels, pool, VOCABULARY);
+    for (size_t i = 0; i < COUNT_OF(logits); i++)
+        logits[i] = i < VOCABULARY ? -100 : -INFINITY;
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        logits[ids[i]] = (float)log(shares[i]) + 2;
+    return !pool || !sampler;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    sampler_destroy(sampler);
+    pool_destroy(pool);
+    return 0;
+}
+
+static struct sample choose(struct sample_request request)
+{
+    struct sample sample;
+    request.logits = logits;
+    assert_true(sampler_choose(sampler, &request, &sample));
+    return sample;
+}
+
+/* Within four standard deviations of these weights; a weight of zero is never drawn. */
+static void assert_draws(struct sampling settings, const double weights[COUNT_OF(ids)])
+{
+    double counts[COUNT_OF(ids)] = {0};
+    for (uint64_t index = 0; index < DRAWS; index++) {
+        int32_t id =
+            choose((struct sample_request){.settings = &settings, .index = index}).chosen.id;
+        for (size_t i = 0; i < COUNT_OF(ids); i++)
+            counts[i] += id == ids[i];
+    }
+    assert_true(counts[0] + counts[1] + counts[2] + counts[3] == DRAWS);
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        double p = weights[i] / (weights[0] + weights[1] + weights[2] + weights[3]);
+        assert_true(fabs(counts[i] - DRAWS * p) <= 4 * sqrt(DRAWS * p * (1 - p)));
+    }
+}
+
+UNIT_TEST(each_step_of_the_chain_cuts_as_llama_cpp_does)
+{
+    assert_draws((struct sampling){1, 10, 1, 0, 1}, shares);
+    assert_draws((struct sampling){0, 40, 1, 0, 1}, (double[]){1, 0, 0, 0});
+    assert_draws((struct sampling){1, 2, 1, 0, 1}, (double[]){0.5, 0.3, 0, 0});
+    assert_draws((struct sampling){1, 0, 0.81F, 0, 1}, (double[]){0.5, 0.3, 0.15, 0});
+    /* Of the best three, the first two are 0.84. */
+    assert_draws((struct sampling){1, 3, 0.81F, 0, 1}, (double[]){0.5, 0.3, 0, 0});
+    assert_draws((struct sampling){1, 10, 1, 0.2F, 1}, (double[]){0.5, 0.3, 0.15, 0});
+    /* The temperature comes last, so it does not change what min-p keeps. */
+    assert_draws((struct sampling){0.5F, 10, 1, 0.2F, 1}, (double[]){0.25, 0.09, 0.0225, 0});
+}
+
+UNIT_TEST(reports_the_models_own_probabilities)
+{
+    const struct sampling settings = {0.3F, 1, 1, 0, 5};
+    struct sample sample =
+        choose((struct sample_request){.settings = &settings, .history = ids, .history_count = 1});
+    assert_int_equal(sample.chosen.id, ids[1]);
+    assert_float_equal(sample.chosen.probability, shares[1], 1e-6);
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        assert_int_equal(sample.likeliest[i].id, ids[i]);
+        assert_float_equal(sample.likeliest[i].probability, shares[i], 1e-6);
+        assert_float_equal(sampler_log_probability(sampler, logits, ids[i]), log(shares[i]), 1e-6);
+    }
+}
+
+UNIT_TEST(the_penalty_counts_a_token_once_and_only_in_its_window)
+{
+    int32_t history[SAMPLING_PENALTY_WINDOW + 1] = {ids[0], ids[0], ids[0]};
+    struct sampling settings = {0, 0, 1, 0, 1.5F}; /* 1.31 / 1.5 is still above 0.80 */
+    struct sample_request request = {.settings = &settings, .history = history, .history_count = 3};
+    assert_int_equal(choose(request).chosen.id, ids[0]);
+    settings.repeat_penalty = 2;
+    assert_int_equal(choose(request).chosen.id, ids[1]);
+    history[1] = history[2] = 0;
+    request.history_count = COUNT_OF(history);
+    assert_int_equal(choose(request).chosen.id, ids[0]);
+}
+
+UNIT_TEST(a_draw_depends_on_the_seed_and_the_index_alone)
+{
+    const struct sampling settings = {1, 40, 1, 0, 1};
+    size_t changed = 0;
+    for (uint64_t index = 0; index < 50; index++) {
+        struct sample_request request = {.settings = &settings, .seed = 1, .index = index};
+        int32_t first = choose(request).chosen.id;
+        request.seed = 2;
+        changed += choose(request).chosen.id != first;
+        request.seed = 1;
+        assert_int_equal(choose(request).chosen.id, first);
+    }
+    assert_in_range(changed, 15, 45);
+}
+
+UNIT_TEST(finds_the_likeliest_among_many_with_ties_to_the_lowest_id)
+{
+    noise_floats(&(struct noise){5}, logits, VOCABULARY, 40);
+    for (size_t i = 0; i < VOCABULARY; i++)
+        logits[i] = floorf(logits[i] * 20);
+    const struct sampling settings = SAMPLING_DEFAULTS;
+    struct sample sample = choose((struct sample_request){.settings = &settings});
+    for (size_t rank = 0; rank < SAMPLING_ALTERNATIVES; rank++) {
+        size_t best = 0;
+        for (size_t i = 1; i < VOCABULARY; i++)
+            best = logits[i] > logits[best] ? i : best;
+        assert_int_equal(sample.likeliest[rank].id, best);
+        logits[best] = -INFINITY;
+    }
+}
+
+UNIT_TEST(refuses_logits_that_are_not_numbers)
+{
+    const struct sampling settings = SAMPLING_DEFAULTS;
+    const struct sample_request request = {.logits = logits, .settings = &settings};
+    struct sample sample;
+    logits[3] = INFINITY;
+    assert_false(sampler_choose(sampler, &request, &sample));
+    for (size_t i = 0; i < VOCABULARY; i++)
+        logits[i] = NAN;
+    assert_false(sampler_choose(sampler, &request, &sample));
+}
+
+#define SAMPLER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SAMPLER_TEST(each_step_of_the_chain_cuts_as_llama_cpp_does),
+        SAMPLER_TEST(reports_the_models_own_probabilities),
+        SAMPLER_TEST(the_penalty_counts_a_token_once_and_only_in_its_window),
+        SAMPLER_TEST(a_draw_depends_on_the_seed_and_the_index_alone),
+        SAMPLER_TEST(finds_the_likeliest_among_many_with_ties_to_the_lowest_id),
+        SAMPLER_TEST(refuses_logits_that_are_not_numbers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,130 @@
+/* The engine through its rings, as a client uses it. */
+#include <poll.h>
+#include <unistd.h>
+
+#include "engine/base/buffer.h"
+#include "engine/engine.h"
+#include "tests/support/scratch.h"
+#include "tests/support/tiny_model.h"
+#include "tests/support/unit.h"
+
+#define SAYING "Grüße, 世界! "
+
+static const struct message hello[] = {{"user", "hello"}, {"assistant", "hi"}, {"user", "again"}};
+
+static struct engine *open_engine(struct tiny_model_options options)
+{
+    struct error error;
+    const struct engine_config config = {scratch_path("tiny.gguf"), .threads = 2};
+    assert_succeeds(tiny_model_write(config.model_path, &options, &error), &error);
+    struct engine *engine = engine_open(&config, &error);
+    assert_succeeds(engine, &error);
+    return engine;
+}
+
+static uint64_t submit(struct engine *engine, size_t messages, int64_t max_tokens)
+{
+    struct error error;
+    const struct engine_request request = {hello, messages, .max_tokens = max_tokens,
+                                           .sampling = SAMPLING_DEFAULTS};
+    uint64_t id = engine_submit(engine, &request, &error);
+    assert_succeeds(id, &error);
+    return id;
+}
+
+/* Events up to one of this kind, which is returned. Their text is appended. */
+static struct engine_event await(struct engine *engine, enum engine_event_kind kind,
+                                 struct buffer *text)
+{
+    for (struct engine_event event;;) {
+        while (!engine_next_event(engine, &event))
+            assert_int_equal(
+                poll(&(struct pollfd){engine_event_descriptor(engine), POLLIN, 0}, 1, 300000), 1);
+        if (event.kind == EVENT_TEXT && text)
+            buffer_append_text(text, event.text);
+        if (event.kind == kind)
+            return event;
+    }
+}
+
+UNIT_TEST(replies_and_reuses_the_common_prefix)
+{
+    struct engine *engine = open_engine((struct tiny_model_options){.say = SAYING});
+    struct buffer text = {0};
+    uint64_t id = submit(engine, 1, -1);
+    struct engine_event first = await(engine, EVENT_DONE, &text);
+    assert_string_equal(buffer_text(&text), SAYING);
+    assert_true(first.request == id && first.done.stop == STOP_END_OF_TURN);
+    assert_int_equal(first.reused_tokens, 0);
+
+    submit(engine, 3, 0);
+    struct engine_event longer = await(engine, EVENT_DONE, NULL);
+    assert_true(longer.done.stop == STOP_MAX_TOKENS && longer.reply_tokens == 0);
+    assert_int_equal(longer.reused_tokens, first.prompt_tokens);
+
+    submit(engine, 1, -1);
+    struct engine_event token = await(engine, EVENT_TOKEN, NULL);
+    assert_int_equal(token.reused_tokens, first.prompt_tokens - 1);
+    assert_int_equal(token.token.chosen.id, token.token.likeliest[0].id);
+    assert_true(token.token.chosen.probability > 0.9F && token.token.latency > 0);
+    buffer_free(&text);
+    engine_close(engine);
+}
+
+UNIT_TEST(a_slow_client_loses_no_text)
+{
+    struct engine *engine =
+        open_engine((struct tiny_model_options){.say = SAYING, .loop = true, .context = 330});
+    struct buffer text = {0};
+    submit(engine, 1, -1);
+    sleep(2); /* most machines fill the ring in this time */
+    struct engine_event done = await(engine, EVENT_DONE, &text);
+    assert_int_equal(done.done.stop, STOP_CONTEXT_FULL);
+    assert_int_equal(done.prompt_tokens + done.reply_tokens, 330 + 1);
+    assert_true(text.size >= 2 * done.reply_tokens - 2);
+    for (size_t at = 0; at + strlen(SAYING) < text.size; at += strlen(SAYING))
+        assert_memory_equal(text.data + at, SAYING, strlen(SAYING));
+    buffer_free(&text);
+    engine_close(engine);
+}
+
+UNIT_TEST(cancelling_ends_earlier_requests_and_spares_later_ones)
+{
+    struct engine *engine = open_engine((struct tiny_model_options){.say = SAYING, .loop = true});
+    uint64_t ids[] = {submit(engine, 1, -1), 0, 0};
+    ids[1] = submit(engine, 3, -1);
+    ids[2] = submit(engine, 1, 2);
+    await(engine, EVENT_TOKEN, NULL);
+    engine_cancel(engine, ids[1]);
+    engine_cancel(engine, ids[0]);
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        struct engine_event done = await(engine, EVENT_DONE, NULL);
+        assert_int_equal(done.request, ids[i]);
+        assert_int_equal(done.done.stop, i < 2 ? STOP_CANCELLED : STOP_MAX_TOKENS);
+    }
+    engine_close(engine);
+}
+
+UNIT_TEST(a_prompt_that_does_not_fit_runs_nothing)
+{
+    struct engine *engine = open_engine((struct tiny_model_options){.say = SAYING, .context = 40});
+    submit(engine, 3, -1);
+    submit(engine, 1, 1);
+    struct engine_event done = await(engine, EVENT_DONE, NULL);
+    assert_int_equal(done.done.stop, STOP_PROMPT_TOO_LONG);
+    assert_contains(done.done.error.message, "holds 40");
+    done = await(engine, EVENT_DONE, NULL);
+    assert_true(done.done.stop == STOP_MAX_TOKENS && done.reused_tokens == 0);
+    engine_close(engine);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(replies_and_reuses_the_common_prefix),
+        cmocka_unit_test(a_slow_client_loses_no_text),
+        cmocka_unit_test(cancelling_ends_earlier_requests_and_spares_later_ones),
+        cmocka_unit_test(a_prompt_that_does_not_fit_runs_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,288 @@
+/* Every kernel of every instruction set that this CPU runs, against the portable one, bit for bit.
+ * With --time it also says how long each took over the same cases. */
+#include <math.h>
+#include <stdio.h>
+
+#include "engine/base/clock.h"
+#include "engine/base/common.h"
+#include "kernels/interleave.h"
+#include "kernels/quant/half.h"
+#include "tests/support/noise.h"
+#include "tests/support/unit.h"
+
+enum {
+    COLUMNS_MAX = 2304,
+    HEAD_MAX = 144,
+    QUERIES_MAX = 20,
+    OUTPUT_MAX = 1 << 17,
+};
+
+/* One call of a kernel. Two with the same seed get the same input. */
+struct call {
+    const struct kernels *kernels;
+    const struct quant_format *format;
+    size_t round;
+    struct noise noise;
+    uint64_t nanoseconds;
+    union {
+        float floats[OUTPUT_MAX / sizeof(float)];
+        uint16_t halves[OUTPUT_MAX / sizeof(uint16_t)];
+        struct activation_group groups[OUTPUT_MAX / sizeof(struct activation_group)];
+    } out;
+};
+
+#define TIMED(call, kernel, ...)                            \
+    do {                                                    \
+        uint64_t began = clock_nanoseconds();               \
+        (call)->kernels->kernel(__VA_ARGS__);               \
+        (call)->nanoseconds += clock_nanoseconds() - began; \
+    } while (0)
+
+static bool timing;
+
+/* Groups that are ordinary, huge, negligible, zero, all at the limit, or on rounding's ties. */
+static void make_activations(struct noise *noise, float *x, size_t count)
+{
+    static const float magnitudes[] = {1, 30, 1e-3F, 1e12F, 1e-17F, 1e-25F, 1e-42F, 0};
+    for (size_t first = 0; first < count; first += QUANT_GROUP) {
+        size_t size = size_min(count - first, QUANT_GROUP);
+        size_t kind = noise_below(noise, COUNT_OF(magnitudes) + 4);
+        noise_floats(noise, x + first, size, kind < COUNT_OF(magnitudes) ? magnitudes[kind] : 126);
+        for (size_t i = 0; kind >= COUNT_OF(magnitudes) && i < size; i++) {
+            const float special[] = {3, -3, copysignf(3, x[first + i]),
+                                     i == 0 ? 127 : floorf(x[first + i]) + 0.5F};
+            x[first + i] = special[kind - COUNT_OF(magnitudes)];
+        }
+    }
+}
+
+static size_t make_row(struct call *call, float *x, size_t step)
+{
+    size_t count = step * (1 + noise_below(&call->noise, COLUMNS_MAX / step));
+    make_activations(&call->noise, x, count);
+    return count;
+}
+
+static void call_quantize(struct call *call)
+{
+    float x[COLUMNS_MAX];
+    size_t count = make_row(call, x, QUANT_GROUP);
+    TIMED(call, quantize, x, count, call->out.groups, 1 + call->round % 3);
+}
+
+static void call_multiply(struct call *call)
+{
+    static const struct {
+        size_t units, columns, tokens;
+    } shapes[] = {{1, 32, 1},    {7, 288, 1}, {3, 2304, 1},  {5, 96, 2},
+                  {1, 768, 3},   {2, 256, 4}, {1, 160, 8},   {2, 1312, 9},
+                  {1, 2304, 11}, {3, 32, 18}, {1, 256, 127}, {1, 64, 128}};
+    const struct quant_format *format = call->format;
+    size_t rows = shapes[call->round].units * ROW_UNIT;
+    size_t columns = size_round_up(shapes[call->round].columns, format->block_length);
+    size_t tokens = shapes[call->round].tokens;
+    const struct tiling tiling = {format, interleave_tile_rows(call->kernels, format),
+                                  quant_size(format, columns)};
+
+    /* Sized exactly, so that a sanitizer sees any stray read, and the weights unaligned. */
+    uint8_t *stored = malloc(ROW_UNIT * tiling.row_size);
+    uint8_t *weights = malloc(rows * tiling.row_size + 1);
+    float *x = malloc(tokens * columns * sizeof *x);
+    struct activation_group *groups =
+        aligned_alloc(sizeof *groups, tokens * columns / QUANT_GROUP * sizeof *groups);
+    assert_true(stored && weights && x && groups);
+    for (size_t row = 0; row < rows; row += ROW_UNIT) {
+        noise_weights(&call->noise, format, stored, ROW_UNIT * columns);
+        interleave_unit(&tiling, stored, row + ROW_UNIT < rows ? ROW_UNIT : 21,
+                        weights + 1 + row * tiling.row_size);
+    }
+    make_activations(&call->noise, x, tokens * columns);
+    for (size_t token = 0; token < tokens; token++)
+        kernels_portable.quantize(x + token * columns, columns, groups + token, tokens);
+    TIMED(call, multiply,
+          &(struct product){format, weights + 1, rows, columns, tokens, groups, x, call->out.floats,
+                            rows + 3});
+    free(stored);
+    free(weights);
+    free(x);
+    free(groups);
+}
+
+static void make_halves(struct noise *noise, uint16_t *halves, size_t count, float magnitude)
+{
+    for (size_t i = 0; i < count; i++) {
+        float value = 0;
+        noise_floats(noise, &value, 1, magnitude);
+        halves[i] = half_from_float(value);
+    }
+}
+
+static void call_attend(struct call *call)
+{
+    static uint16_t keys[ATTENTION_CHUNK * HEAD_MAX];
+    static uint16_t values[ATTENTION_CHUNK * HEAD_MAX];
+    static float queries[QUERIES_MAX * HEAD_MAX];
+    static const float spreads[] = {0.1F, 1, 40, 1e-6F};
+    size_t size = SUM_LANES * (1 + noise_below(&call->noise, HEAD_MAX / SUM_LANES));
+    size_t count = 1 + call->round % QUERIES_MAX;
+    make_halves(&call->noise, keys, ATTENTION_CHUNK * size, 2);
+    make_halves(&call->noise, values, ATTENTION_CHUNK * size, call->round % 3 ? 1 : 65504);
+    noise_floats(&call->noise, queries, count * size, spreads[call->round % COUNT_OF(spreads)]);
+    uint16_t visible[QUERIES_MAX];
+    size_t seen = call->round % 5 ? 1 + noise_below(&call->noise, ATTENTION_CHUNK) : 1;
+    for (size_t q = 0; q < count; q++, seen += noise_below(&call->noise, 3) * 9)
+        visible[q] = (uint16_t)size_min(seen, ATTENTION_CHUNK);
+    struct softmax_part parts[QUERIES_MAX];
+    TIMED(call, attend,
+          &(struct attention_chunk){keys, values, size, count, queries, visible, call->out.floats,
+                                    parts});
+    memcpy(call->out.floats + COUNT_OF(queries), parts, count * sizeof *parts);
+}
+
+static void call_rms_norm(struct call *call)
+{
+    float x[COLUMNS_MAX];
+    float weights[COLUMNS_MAX];
+    size_t count = make_row(call, x, SUM_LANES);
+    noise_floats(&call->noise, weights, count, 2);
+    TIMED(call, rms_norm, call->round % 2 ? x : weights, weights, count, 1e-5F, call->out.floats);
+}
+
+static void call_swiglu(struct call *call)
+{
+    float up[COLUMNS_MAX];
+    size_t count = make_row(call, call->out.floats, SUM_LANES);
+    noise_floats(&call->noise, up, count, 5);
+    TIMED(call, swiglu, call->out.floats, up, count);
+}
+
+static void call_blend(struct call *call)
+{
+    float x[COLUMNS_MAX];
+    size_t count = make_row(call, x, SUM_LANES);
+    make_activations(&call->noise, call->out.floats, count);
+    TIMED(call, blend, x, 0.37F, call->out.floats, 1.1F, count, call->out.floats);
+}
+
+static void call_softmax_sum(struct call *call)
+{
+    float logits[COLUMNS_MAX];
+    size_t count = SUM_LANES * (1 + noise_below(&call->noise, COLUMNS_MAX / SUM_LANES));
+    noise_floats(&call->noise, logits, count, call->round % 2 ? 3 : 80);
+    logits[count - 1] = -INFINITY;
+    uint64_t began = clock_nanoseconds();
+    struct softmax_part part = call->kernels->softmax_sum(logits, count);
+    call->nanoseconds += clock_nanoseconds() - began;
+    memcpy(call->out.floats, &part, sizeof part);
+}
+
+static void call_widen(struct call *call)
+{
+    static const enum quant_type types[] = {QUANT_F32, QUANT_F16, QUANT_BF16};
+    uint8_t bytes[COLUMNS_MAX * sizeof(float) + 1];
+    enum quant_type type = types[call->round % COUNT_OF(types)];
+    noise_weights(&call->noise, quant_format_of(type), bytes + 1, COLUMNS_MAX);
+    TIMED(call, widen, type, bytes + 1, COLUMNS_MAX, call->out.floats);
+}
+
+static void call_narrow(struct call *call)
+{
+    const float edges[] = {INFINITY,   -INFINITY,  NAN,         65504,      65519.9F,
+                           65520,      0x1p-24F,   0x1p-25F,    0x1.8p-24F, -0.0F,
+                           0x1.002p0F, 0x1.006p0F, 0x1.ffcp-15F};
+    float x[COLUMNS_MAX];
+    size_t count = make_row(call, x, SUM_LANES);
+    memcpy(x, edges, sizeof edges);
+    TIMED(call, narrow, x, count, call->out.halves);
+}
+
+static void call_expand(struct call *call)
+{
+    int8_t bytes[4 * KEY_BLOCK * QUANT_GROUP];
+    uint16_t scales[sizeof bytes / QUANT_GROUP];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (int8_t)(uint8_t)noise_bits(&call->noise);
+    make_halves(&call->noise, scales, COUNT_OF(scales), call->round % 3 ? 0.001F : 2000);
+    if (call->round % 2)
+        TIMED(call, expand_keys, bytes, scales, sizeof bytes, call->out.halves);
+    else
+        TIMED(call, expand_values, bytes, scales, sizeof bytes, call->out.halves);
+}
+
+static void run_call(struct call *call, void (*make)(struct call *), size_t round)
+{
+    call->round = round;
+    call->noise.state = round;
+    memset(&call->out, 0x55, sizeof call->out);
+    make(call);
+}
+
+static void compare(const char *name, void (*make)(struct call *), size_t rounds,
+                    const struct quant_format *format)
+{
+    static struct call expected;
+    static struct call actual;
+    size_t compared = 0;
+    for (const struct instruction_set *set = instruction_sets + 1; set->name; set++) {
+        if (!set->usable())
+            continue;
+        expected = (struct call){.kernels = &kernels_portable, .format = format};
+        actual = (struct call){.kernels = set->kernels, .format = format};
+        for (size_t round = 0; round < rounds; round++, compared++) {
+            run_call(&expected, make, round);
+            run_call(&actual, make, round);
+            if (memcmp(expected.out.halves, actual.out.halves, sizeof actual.out.halves) != 0)
+                fail_msg("%s on %s differs from the portable one in case %zu", name, set->name,
+                         round);
+        }
+        if (timing)
+            printf("%-12s %-9s %9.1f us, portable %9.1f us\n", name, set->name,
+                   (double)actual.nanoseconds / 1e3, (double)expected.nanoseconds / 1e3);
+    }
+    if (compared == 0) {
+        print_message("this CPU runs only the portable kernels\n");
+        skip();
+    }
+}
+
+UNIT_TEST(products_equal_the_portable_ones)
+{
+    for (uint32_t type = 0; type < QUANT_TYPE_LIMIT; type++) {
+        const struct quant_format *format = quant_format_of(type);
+        if (format)
+            compare(format->name, call_multiply, 12, format);
+    }
+}
+
+UNIT_TEST(attention_equals_the_portable_one)
+{
+    compare("attend", call_attend, (size_t)3 * QUERIES_MAX, NULL);
+}
+
+UNIT_TEST(row_kernels_equal_the_portable_ones)
+{
+    const size_t rounds = 30;
+    compare("quantize", call_quantize, rounds, NULL);
+    compare("rms_norm", call_rms_norm, rounds, NULL);
+    compare("swiglu", call_swiglu, rounds, NULL);
+    compare("blend", call_blend, rounds, NULL);
+    compare("softmax_sum", call_softmax_sum, rounds, NULL);
+    compare("widen", call_widen, rounds, NULL);
+    compare("narrow", call_narrow, rounds, NULL);
+    compare("expand", call_expand, rounds, NULL);
+}
+
+int main(int count, char **arguments)
+{
+    timing = count > 1 && strcmp(arguments[1], "--time") == 0;
+    for (const struct instruction_set *set = instruction_sets + 1; set->name; set++)
+        print_message("%s: %s\n", set->name,
+                      set->usable() ? "checked"
+                                    : "skipped, as this CPU lacks it; see make test-full");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(products_equal_the_portable_ones),
+        cmocka_unit_test(attention_equals_the_portable_one),
+        cmocka_unit_test(row_kernels_equal_the_portable_ones),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

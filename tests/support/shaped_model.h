@@ -1,0 +1,16 @@
+/* A llama model of any shape and any mix of formats, with random weights and no tokenizer. */
+#pragma once
+
+#include "engine/model/shape.h"
+#include "kernels/quant/quant.h"
+
+struct shaped_model {
+    struct shape shape;
+    const enum quant_type *types; /* the matrices take these in turn; vitro can write them */
+    size_t type_count;
+    bool tied;
+    bool extras; /* biases and RoPE divisors */
+    bool hollow; /* the weights are holes in the file, which read as zeros */
+};
+
+bool shaped_model_write(const char *path, const struct shaped_model *model, struct error *error);
