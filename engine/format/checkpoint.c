@@ -150,6 +150,20 @@ static bool read_tokenizer(struct model_file *file, size_t token_count, struct e
     return ok;
 }
 
+bool checkpoint_check_config(const char *config_path, struct error *error)
+{
+    struct json_file config = {0};
+    struct metadata metadata = {0};
+    struct checkpoint_shape shape = {0};
+    struct rope_stretch stretch = {0};
+    bool ok = json_file_open_path(&config, config_path, error) &&
+              (checkpoint_read_config(config.root, &metadata, &shape, &stretch, error) ||
+               json_file_blame(&config, error));
+    metadata_free(&metadata);
+    json_file_close(&config);
+    return ok;
+}
+
 bool checkpoint_read(struct model_file *file, struct error *error)
 {
     struct json_file config = {0};

@@ -8,6 +8,10 @@
 /* Fills an empty model file from its path. */
 bool checkpoint_read(struct model_file *file, struct error *error);
 
+/* Whether a config.json describes a model that vitro can read, so that a download of the weights
+ * can be spared. */
+bool checkpoint_check_config(const char *config_path, struct error *error);
+
 /* The rest is how the parts of the reader meet. */
 
 struct checkpoint_shape {

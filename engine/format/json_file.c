@@ -30,6 +30,21 @@ static bool parse(struct json_file *file, struct span text, struct error *error)
            FAIL(error, "%s: should hold a JSON object", file->path.data);
 }
 
+static bool load(struct json_file *file, struct error *error)
+{
+    struct buffer text = {0};
+    bool ok =
+        file_read_text(file->path.data, &text, error) && parse(file, buffer_span(&text), error);
+    buffer_free(&text);
+    return ok;
+}
+
+bool json_file_open_path(struct json_file *file, const char *path, struct error *error)
+{
+    buffer_append_text(&file->path, path);
+    return file->path.failed ? FAIL_MEMORY(error) : load(file, error);
+}
+
 bool json_file_open(struct json_file *file, const char *folder, const char *name, bool is_required,
                     struct error *error)
 {
@@ -38,11 +53,7 @@ bool json_file_open(struct json_file *file, const char *folder, const char *name
     if (!path_is_present(file->path.data))
         return !is_required ||
                FAIL(error, "%s: not a whole checkpoint: it has no %s", folder, name);
-    struct buffer text = {0};
-    bool ok =
-        file_read_text(file->path.data, &text, error) && parse(file, buffer_span(&text), error);
-    buffer_free(&text);
-    return ok;
+    return load(file, error);
 }
 
 void json_file_close(struct json_file *file)

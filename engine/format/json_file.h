@@ -18,7 +18,8 @@ bool folder_path(const char *folder, const char *name, struct buffer *path, stru
 /* False only if the name is surely not there; a broken link is there, and fails when read. */
 bool path_is_present(const char *path);
 
-/* Fills a zeroed file, which must be closed even if this fails. */
+/* These fill a zeroed file, which must be closed even if they fail. */
+bool json_file_open_path(struct json_file *file, const char *path, struct error *error);
 bool json_file_open(struct json_file *file, const char *folder, const char *name, bool is_required,
                     struct error *error);
 void json_file_close(struct json_file *file);
