@@ -1,0 +1,14 @@
+/* Takes the place of kernels/dispatch.c where the instruction sets are emulated: all are usable. */
+#include "kernels/kernels.h"
+
+static bool always(void)
+{
+    return true;
+}
+
+const struct instruction_set instruction_sets[] = {
+    {"portable", &kernels_portable, always},
+    {"avx-vnni (SIMDe)", &kernels_avx_vnni, always},
+    {"avx512 (SIMDe)", &kernels_avx512, always},
+    {NULL, NULL, NULL},
+};
