@@ -15,47 +15,52 @@
 #undef _mm256_cvtph_ps
 #undef _mm256_cvtps_ph
 
-#define EACH_LANE(out_type, out_lane, in_type, in_lane, lanes, in, expression) \
-    __extension__({                                                            \
-        union {                                                                \
-            in_type whole;                                                     \
-            in_lane at[sizeof(in_type) / sizeof(in_lane)];                     \
-        } from = {in};                                                         \
-        union {                                                                \
-            out_type whole;                                                    \
-            out_lane at[sizeof(out_type) / sizeof(out_lane)];                  \
-        } to = {0};                                                            \
-        for (size_t lane = 0; lane < (lanes); lane++)                          \
-            to.at[lane] = (out_lane)(expression);                              \
-        to.whole;                                                              \
-    })
+/* Defines an intrinsic by what it does to each lane. */
+#define BY_LANE(out_type, out_lane, name, in_type, in_lane, expression) \
+    static inline out_type name(in_type vector)                         \
+    {                                                                   \
+        in_lane in[sizeof(in_type) / sizeof(in_lane)];                  \
+        out_lane out[sizeof(in_type) / sizeof(in_lane)];                \
+        out_type result;                                                \
+        memcpy(in, &vector, sizeof in);                                 \
+        for (size_t i = 0; i < sizeof in / sizeof *in; i++)             \
+            out[i] = (out_lane)(expression);                            \
+        memcpy(&result, out, sizeof result);                            \
+        return result;                                                  \
+    }
 
-#define FOLD_LANES(type, in_type, in, expression)  \
-    __extension__({                                \
-        union {                                    \
-            in_type whole;                         \
-            type at[16];                           \
-        } from = {in};                             \
-        type folded = from.at[0];                  \
-        for (size_t lane = 1; lane < 16; lane++)   \
-            folded = (expression);                 \
-        folded;                                    \
-    })
+BY_LANE(__m256, float, _mm256_cvtph_ps, __m128i, uint16_t, half_to_float(in[i]))
+BY_LANE(__m512, float, _mm512_cvtph_ps, __m256i, uint16_t, half_to_float(in[i]))
+BY_LANE(__m128i, uint16_t, narrow_8, __m256, float, half_from_float(in[i]))
+BY_LANE(__m256i, uint16_t, narrow_16, __m512, float, half_from_float(in[i]))
+BY_LANE(__m512i, int32_t, _mm512_cvtepi8_epi32, __m128i, int8_t, in[i])
+BY_LANE(__m128i, int8_t, _mm512_cvtepi32_epi8, __m512i, int32_t, in[i])
 
-#define LANE from.at[lane]
-#define _mm256_fmadd_ps(a, b, c) \
-    EACH_LANE(__m256, float, __m256, float, 8, a, fmaf(LANE, (b)[lane], (c)[lane]))
-#define _mm512_fmadd_ps(a, b, c) \
-    EACH_LANE(__m512, float, __m512, float, 16, a, fmaf(LANE, (b)[lane], (c)[lane]))
-#define _mm256_cvtph_ps(v) EACH_LANE(__m256, float, __m128i, uint16_t, 8, v, half_to_float(LANE))
-#define _mm512_cvtph_ps(v) EACH_LANE(__m512, float, __m256i, uint16_t, 16, v, half_to_float(LANE))
-#define _mm256_cvtps_ph(v, nearest) \
-    EACH_LANE(__m128i, uint16_t, __m256, float, 8, v, half_from_float(LANE))
-#define _mm512_cvtps_ph(v, nearest) \
-    EACH_LANE(__m256i, uint16_t, __m512, float, 16, v, half_from_float(LANE))
-#define _mm512_cvtepi8_epi32(v) EACH_LANE(__m512i, int32_t, __m128i, int8_t, 16, v, LANE)
-#define _mm512_cvtepi32_epi8(v) EACH_LANE(__m128i, int8_t, __m512i, int32_t, 16, v, LANE)
-#define _mm512_reduce_add_epi32(v) FOLD_LANES(int32_t, __m512i, v, folded + LANE)
-#define _mm512_reduce_max_epu32(v) FOLD_LANES(uint32_t, __m512i, v, LANE > folded ? LANE : folded)
-#define _mm512_reduce_max_ps(v) FOLD_LANES(float, __m512, v, fmaxf(LANE, folded))
+#define _mm256_cvtps_ph(vector, nearest) narrow_8(vector)
+#define _mm512_cvtps_ph(vector, nearest) narrow_16(vector)
 #define _mm256_dpbusd_avx_epi32 _mm256_dpbusd_epi32
+
+#define FUSED(type, name)                                   \
+    static inline type name(type a, type b, type c)         \
+    {                                                       \
+        for (size_t i = 0; i < sizeof a / sizeof a[0]; i++) \
+            c[i] = fmaf(a[i], b[i], c[i]);                  \
+        return c;                                           \
+    }
+
+FUSED(__m256, _mm256_fmadd_ps)
+FUSED(__m512, _mm512_fmadd_ps)
+
+#define REDUCTION(lane, name, in_type, expression) \
+    static inline lane name(in_type vector)        \
+    {                                              \
+        lane in[16];                               \
+        memcpy(in, &vector, sizeof in);            \
+        for (size_t i = 1; i < 16; i++)            \
+            in[0] = (expression);                  \
+        return in[0];                              \
+    }
+
+REDUCTION(int32_t, _mm512_reduce_add_epi32, __m512i, in[0] + in[i])
+REDUCTION(uint32_t, _mm512_reduce_max_epu32, __m512i, in[i] > in[0] ? in[i] : in[0])
+REDUCTION(float, _mm512_reduce_max_ps, __m512, fmaxf(in[0], in[i]))
