@@ -1,7 +1,9 @@
 # make run         install what is missing, build, and chat; ARGS='...' passes flags
 # make test        the same, then every test that needs no model and no network
 # make test-model  the tests that need real weights (a download of 269 MB)
+# make test-full   make test, the engine under ThreadSanitizer, and emulated instruction sets
 # make oracle      comparisons with Python packages that read the same formats
+# make bench       PEER=path/to/llama-bench [MODELS=...]: speed, beside another engine's
 # make lint        formatting, static analysis, warnings and the layers' directions
 # make             only build build/vitro
 
@@ -37,7 +39,7 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(call isa_flags,$<) -MMD -MP -c $
 all: $(BUILD)/vitro
 	@:
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c Makefile kernels/kernels.mk
 	@mkdir -p $(@D)
 	$(call say,CC,$<)$(COMPILE)
 
@@ -65,4 +67,4 @@ clean:
 include tests/tests.mk .ci/lint.mk
 -include tests/full.mk tests/bench/bench.mk
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name venv -prune -o -type f -name '*.d' -print 2>/dev/null)

@@ -41,7 +41,7 @@ lint-manual:
 	@for page in man/*; do groff -k -t -man -ww -Tutf8 -z "$$page" 2>&1; done | { ! grep .; }
 
 # Some of the compiler's warnings come only from its optimizer, so this builds a real object.
-$(BUILD)/lint/%.o: %.c .clang-tidy
+$(BUILD)/lint/%.o: %.c .clang-tidy Makefile
 	@mkdir -p $(@D)
 	$(call say,LINT,$<)$(COMPILE) -g0 -Werror
 	@$(CLANG_TIDY) --quiet $< -- $(SOURCE_FLAGS) $(call isa_flags,$<) -fno-caret-diagnostics

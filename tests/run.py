@@ -1,11 +1,12 @@
 """Runs test programs side by side, and adds up their results.
 
-A path that ends in .py is a unittest module; any other is a cmocka program. Each gets one line,
-and its whole output if it fails.
+A path that ends in .py is a unittest module; any other is a cmocka program, which is started
+through $TEST_LAUNCHER if that names an emulator. Each gets one line, and its output if it fails.
 """
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -48,9 +49,10 @@ def read_unittest(output: str) -> Outcome:
 
 def run(path: Path) -> Outcome:
     is_python = path.suffix == ".py"
-    command = (
-        [sys.executable, "-B", "-m", "unittest", "-v", path.stem] if is_python else [str(path)]
-    )
+    if is_python:
+        command = [sys.executable, "-B", "-m", "unittest", "-v", path.stem]
+    else:
+        command = [*shlex.split(os.environ.get("TEST_LAUNCHER", "")), str(path)]
     started = time.monotonic()
     process = subprocess.run(
         ["timeout", "--verbose", "--foreground", str(TIME_LIMIT_SECONDS), *command],

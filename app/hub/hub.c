@@ -8,6 +8,7 @@
 #include "app/hub/cache.h"
 #include "app/hub/choose.h"
 #include "app/hub/download.h"
+#include "engine/format/checkpoint.h"
 
 enum {
     MOST_PAGES = 100,
@@ -20,6 +21,7 @@ struct pull {
     struct http *http;
     struct listing listing;
     char commit[SHA1_DIGITS + 1];
+    bool for_use; /* a checkpoint that vitro cannot read is then not worth its download */
     bool unreachable;
 };
 
@@ -146,11 +148,14 @@ static bool fetch_file(struct pull *pull, const struct hub_file *file, struct er
     if ((!*pull->commit && !learn_commit(pull, file, error)) ||
         !hub_cache_path(&pull->cache, pull->commit, file->path, &placed, error))
         return false;
-    if (path_has_size(placed.text, file->size) ||
-        (fetch_blob(pull, file, error) && hub_cache_link(&pull->cache, pull->commit, file, error)))
-        return true;
-    error_prefix(error, "%s", file->path);
-    return false;
+    if (!path_has_size(placed.text, file->size) &&
+        !(fetch_blob(pull, file, error) &&
+          hub_cache_link(&pull->cache, pull->commit, file, error))) {
+        error_prefix(error, "%s", file->path);
+        return false;
+    }
+    return !pull->for_use || strcmp(file->path, "config.json") != 0 ||
+           checkpoint_check_config(placed.text, error);
 }
 
 static int by_size(const void *a, const void *b)
@@ -187,7 +192,7 @@ static bool download_model(struct pull *pull, struct path *model, struct error *
 
 bool hub_find(const struct hub_name *name, struct path *model, struct error *error)
 {
-    struct pull pull = {.name = name};
+    struct pull pull = {.name = name, .for_use = true};
     return hub_cache_locate(&pull.cache, name, error) &&
            (hub_cache_find(&pull.cache, name->quant, model) || download_model(&pull, model, error));
 }

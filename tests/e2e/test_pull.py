@@ -228,19 +228,26 @@ class Offline(HubTest):
         self.output("pull", REPO + ":Q4_0")
         self.assert_pulls(REPO + ":Q8_0", env={"HF_HUB_OFFLINE": "1"})
 
-    def test_running_fetches_a_model_once_and_then_makes_no_request(self):
+
+class Running(HubTest):
+    def test_it_fetches_a_model_once_and_then_makes_no_request(self):
         self.hub.files = {"t.gguf": self.tiny_model("--say", "Fetched.").read_bytes()}
         self.assertEqual(self.output("-hf", REPO, "-p", "hi", "--temp", 0), "Fetched.\n")
         self.hub.requests.clear()
         self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Fetched.\n")
         self.assertEqual(self.hub.requests, [])
 
-    def test_running_completes_a_checkpoint_that_another_tool_began(self):
+    def test_it_completes_a_checkpoint_that_another_tool_began(self):
         folder = self.tiny_model("--say", "Whole.", "--checkpoint", name="source")
         self.hub.files = {path.name: path.read_bytes() for path in folder.iterdir()}
         self.write(self.snapshot / "config.json", self.hub.files["config.json"])
         self.write(self.cache / "refs/main", self.hub.commit)
         self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Whole.\n")
+
+    def test_an_unsupported_checkpoint_is_refused_before_its_weights_come(self):
+        self.hub.files = CHECKPOINT | {"config.json": b'{"model_type": "mamba"}'}
+        self.assert_fails(self.vitro("-m", REPO, "-p", "hi"), REPO, "'mamba' is not supported")
+        self.assertEqual(self.hub.ranges_asked(), [])
 
     def test_a_missing_file_is_not_looked_for_on_the_hub(self):
         self.assert_fails(self.vitro("-m", "models/x.gguf", "-p", "hi"), "No such file")
