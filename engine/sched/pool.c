@@ -32,14 +32,14 @@ struct gate {
 
 /* A thread reads `job` only while it holds an item that it has not reported, which keeps that job
  * from ending. So a late thread needs no generation count: whatever it claims is current. */
-struct pool {
+struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep lines apart
     alignas(CACHE_LINE) _Atomic int64_t unclaimed; /* failed claims take it below zero */
     const struct pool_job *job;
     atomic_bool closing;
     alignas(CACHE_LINE) atomic_size_t unfinished;
     struct gate work_gate;
     struct gate done_gate;
-    struct topology *topology;
+    alignas(CACHE_LINE) struct topology *topology;
     size_t threads;
     size_t started;
     bool crowded; /* more threads than cores */

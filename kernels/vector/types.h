@@ -11,7 +11,8 @@ typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
 typedef uint16_t svec __attribute__((vector_size(2 * LANES)));
 
 /* Loops over a tile are unrolled and functions inlined, so that tiles live in registers and each
- * format's constants fold. A sanitized or emulated build would only take minutes to compile that way. */
+ * format's constants fold. A sanitized or emulated build would only take minutes to compile that
+ * way. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(KERNELS_COMPACT)
 #define INLINE static inline
 #define UNROLL

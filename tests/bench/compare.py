@@ -74,7 +74,9 @@ def compare(vitro: Engine, peers: list[Engine], model: str, options: argparse.Na
     for test, by_engine in rates.items():
         medians = {engine: statistics.median(runs) for engine, runs in by_engine.items()}
         best = max(peers, key=medians.__getitem__)
-        ratios = [ours / theirs for ours, theirs in zip(by_engine[vitro], by_engine[best], strict=True)]
+        ratios = [
+            ours / theirs for ours, theirs in zip(by_engine[vitro], by_engine[best], strict=True)
+        ]
         print(
             f"| {Path(model).name} | {test} | {medians[vitro]:.2f} | {medians[best]:.2f} "
             f"| {best.name} | {statistics.median(ratios):.2f} "
