@@ -123,6 +123,17 @@ class Typed(TerminalTest):
         self.press("C-c")
         self.see(rows("Stopped.", "", "> /set top-k 3", "top-k 3", ">"))
 
+    def test_the_narrowest_terminal(self):
+        self.chat("--plain", ready="Ctrl-D quits")
+        self.type("abc")
+        for columns in (3, 2, 1):
+            self.resize(columns, 24)
+            self.type(f"天{columns}")
+            self.wait_until(lambda last=str(columns): self.screen().rstrip().endswith(last), "echo")
+        self.resize(80, 24)
+        self.press("Enter")
+        self.see("Hello there.")
+
     def test_a_dumb_terminal_gets_line_mode(self):
         self.chat(env={"TERM": "dumb"}, ready="Ctrl-D quits")
         self.send("hi")

@@ -14,6 +14,10 @@
 #define PROMPT "> "
 #define PASTED_MARK "pasted"
 
+enum {
+    MIN_COLUMNS = 10
+};
+
 static struct {
     command_lister *commands;
     FILE *sink; /* takes readline's output when the caller draws */
@@ -85,6 +89,15 @@ static void remember(const char *line)
     add_history_time(editor.pasted_slash ? PASTED_MARK : "");
 }
 
+/* Comes before every move through the history. Readline 8.2 would keep the line's undo list in the
+ * history and could free it twice, so an edited entry is kept as a new one instead. */
+static void leave_line(void)
+{
+    if (rl_undo_list && current_history())
+        remember(rl_line_buffer);
+    rl_free_undo_list();
+}
+
 static void end_line(char *line)
 {
     rl_callback_handler_remove();
@@ -140,12 +153,18 @@ static bool move_by_row(bool up)
 
 static int move_up(int count, int key)
 {
-    return move_by_row(true) ? 0 : rl_get_previous_history(count, key);
+    if (move_by_row(true))
+        return 0;
+    leave_line();
+    return rl_get_previous_history(count, key);
 }
 
 static int move_down(int count, int key)
 {
-    return move_by_row(false) ? 0 : rl_get_next_history(count, key);
+    if (move_by_row(false))
+        return 0;
+    leave_line();
+    return rl_get_next_history(count, key);
 }
 
 /* Readline skips terminfo when another draws for it, which leaves the usual keys unbound. */
@@ -179,6 +198,17 @@ static void bind_everywhere(const char *keys, rl_command_func_t *command)
     rl_bind_keyseq_in_map(keys, command, vi_movement_keymap);
 }
 
+/* Readline can divide by zero when it draws on a very narrow terminal. */
+static void measure_terminal(void)
+{
+    int rows;
+    int columns;
+    rl_reset_screen_size();
+    rl_get_screen_size(&rows, &columns);
+    if (columns < MIN_COLUMNS)
+        rl_set_screen_size(rows, MIN_COLUMNS);
+}
+
 bool editor_open(command_lister *commands, FILE *echo, struct error *error)
 {
     editor.commands = commands;
@@ -201,11 +231,14 @@ bool editor_open(command_lister *commands, FILE *echo, struct error *error)
     rl_input_available_hook = has_byte;
     rl_attempted_completion_function = complete;
     rl_tty_set_echoing(echo != NULL);
-    rl_variable_bind("revert-all-at-newline", "on");
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
         bind_everywhere(bindings[i].keys, bindings[i].command);
+    /* Vi's own searches corrupt memory in readline 8.2. */
+    for (const char *key = "/?nN"; *key; key++)
+        rl_bind_key_in_map(*key, rl_reverse_search_history, vi_movement_keymap);
     using_history();
     rl_initialize();
+    measure_terminal();
     /* Pastes arrive whole; readline must not look for them itself. */
     rl_variable_bind("enable-bracketed-paste", "off");
     return true;
@@ -234,24 +267,53 @@ static bool wants_escape(void)
     return rl_editing_mode == 0 || RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
 }
 
+/* Ends a search or a half-typed command. A call ends one state, and vi's "d2" is in two. */
+static void end_command(void)
+{
+    rl_callback_sigcleanup();
+    rl_callback_sigcleanup();
+}
+
 static void insert_paste(const char *text)
 {
-    /* Ends a search or a half-typed command. Vi's search keeps its pattern in the line instead. */
+    /* A non-incremental search keeps its pattern in the line, and so takes the paste. */
     if (!RL_ISSTATE(RL_STATE_NSEARCH))
-        rl_callback_sigcleanup();
+        end_command();
     if (rl_point == 0 && text[0])
         editor.pasted_slash = text[0] == '/';
     rl_insert_text(text);
     rl_redisplay_function();
 }
 
+static bool walks_history(rl_command_func_t *command)
+{
+    for (FUNMAP **entry = funmap; *entry; entry++)
+        if ((*entry)->function == command)
+            return strstr((*entry)->name, "history") || strstr((*entry)->name, "search");
+    return false;
+}
+
+static void prepare_for(struct span key)
+{
+    int type = ISFUNC;
+    rl_command_func_t *command = rl_function_of_keyseq_len(key.data, key.size, NULL, &type);
+    if (type == ISFUNC && walks_history(command))
+        leave_line();
+    /* Readline 8.2 crashes on a prefix key, such as Ctrl-X, during a search. */
+    if (type == ISKMAP && key.data[0] != ESC && RL_ISSTATE(RL_STATE_ISEARCH))
+        end_command();
+}
+
 static void feed(struct span bytes)
 {
+    prepare_for(bytes);
     int recalled = where_history();
     editor.unread = bytes;
     while (editor.begun && has_byte())
         rl_callback_read_char();
     editor.unread.size = 0;
+    if (rl_point > rl_end)
+        rl_point = rl_end;
     if (editor.begun && where_history() != recalled)
         editor.pasted_slash = is_marked(current_history());
     if (editor.begun && rl_line_buffer[0] != '/')
@@ -273,7 +335,7 @@ void editor_cancel(void)
 {
     if (!editor.begun)
         return;
-    rl_callback_sigcleanup();
+    end_command();
     /* Enter is readline's one way to end a line tidily, edited history included. */
     feed(span_of("\r"));
 }
@@ -281,9 +343,9 @@ void editor_cancel(void)
 void editor_resize(void)
 {
     if (editor.begun)
-        rl_resize_terminal();
-    else
-        rl_reset_screen_size();
+        rl_clear_visible_line();
+    measure_terminal();
+    editor_show_again();
 }
 
 void editor_show_again(void)

@@ -108,6 +108,27 @@ UNIT_TEST(a_search_shows_its_prompt_and_can_be_left)
     assert_sends("new\r", INPUT_LINE, "new");
 }
 
+UNIT_TEST(a_prefix_key_ends_a_search)
+{
+    assert_sends("found\r\022fo\030\025!\r", INPUT_LINE, "!found");
+}
+
+UNIT_TEST(editing_a_recalled_line_loses_neither_version)
+{
+    type("one\rtwo\r" UP "!" UP);
+    assert_string_equal(editor_draft().text.data, "one");
+    type(DOWN);
+    assert_string_equal(editor_draft().text.data, "two");
+    assert_sends(DOWN "\r", INPUT_LINE, "two!");
+}
+
+UNIT_TEST(a_search_may_start_from_a_recalled_line)
+{
+    assert_sends("J\rz" UP "\033pV\r" DOWN END "\025new\r", INPUT_LINE, "new");
+    type(UP "!?\022!");
+    assert_true(editor_draft().cursor <= editor_draft().text.size);
+}
+
 UNIT_TEST(a_cancelled_draft_can_be_recalled)
 {
     type("long thought\030");
@@ -144,6 +165,9 @@ int main(void)
         EDITOR_TEST(a_paste_survives_a_half_typed_command),
         EDITOR_TEST(tab_completes_commands_only),
         EDITOR_TEST(a_search_shows_its_prompt_and_can_be_left),
+        EDITOR_TEST(a_prefix_key_ends_a_search),
+        EDITOR_TEST(editing_a_recalled_line_loses_neither_version),
+        EDITOR_TEST(a_search_may_start_from_a_recalled_line),
         EDITOR_TEST(a_cancelled_draft_can_be_recalled),
         EDITOR_TEST(ctrl_d_ends_only_an_empty_line),
         EDITOR_TEST(a_lone_escape_does_not_swallow_the_next_key),
