@@ -15,7 +15,8 @@
 #define PASTED_MARK "pasted"
 
 enum {
-    MIN_COLUMNS = 10
+    MIN_COLUMNS = 10,
+    VI_MODE = 0, /* of rl_editing_mode */
 };
 
 static struct {
@@ -172,8 +173,7 @@ static const struct {
     const char *keys;
     rl_command_func_t *command;
 } bindings[] = {
-    {"\033\r", insert_newline},
-
+    {"\033\r", insert_newline}, /* Alt-Enter */
     {"\033[A", move_up},
     {"\033OA", move_up},
     {"\033[B", move_down},
@@ -264,7 +264,7 @@ void editor_begin(void)
 /* In emacs mode a lone ESC would turn the next key, however late, into a Meta command. */
 static bool wants_escape(void)
 {
-    return rl_editing_mode == 0 || RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
+    return rl_editing_mode == VI_MODE || RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
 }
 
 /* Ends a search or a half-typed command. A call ends one state, and vi's "d2" is in two. */
@@ -336,7 +336,7 @@ void editor_cancel(void)
     if (!editor.begun)
         return;
     end_command();
-    /* Enter is readline's one way to end a line tidily, edited history included. */
+    /* Enter is readline's one way to end a line tidily. */
     feed(span_of("\r"));
 }
 
