@@ -15,6 +15,9 @@ from harness import RealModelTest
 
 TEXT = "/usr/share/common-licenses/GPL-3"
 SAMPLE = ("-f", TEXT, "-c", 256, "--chunks", 2)
+# A build with BLAS multiplies larger batches in floats, without rounding the activations as its
+# kernels and vitro's do. That alone moves this model's perplexity by 1%.
+OWN_KERNELS = ("--ubatch-size", 16)
 FORMATS = "Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS"
 
 
@@ -49,14 +52,16 @@ class LlamaCppTest(RealModelTest):
 
     def assert_same_perplexity(self, name, path):
         ours = perplexity(self.output("perplexity", "-m", path, *SAMPLE))
-        theirs = perplexity(llama_cpp("perplexity", "-m", path, *SAMPLE))
+        theirs = perplexity(llama_cpp("perplexity", "-m", path, *SAMPLE, *OWN_KERNELS))
         print(f"{name}: perplexity {ours} in vitro, {theirs} in llama.cpp")
         self.assertAlmostEqual(ours / theirs, 1, delta=0.01)
 
     def test_its_files_have_its_perplexity_in_vitro(self):
         for name in FORMATS.split():
             with self.subTest(name):
-                llama_cpp("quantize", "--pure", self.exact, self.theirs, name)
+                llama_cpp(
+                    "quantize", "--tensor-type", f"ffn_down={name}", self.exact, self.theirs, name
+                )
                 held = tensors(self.theirs)["blk.0.ffn_down.weight"].tensor_type
                 self.assertEqual(held.name, name)
                 self.assert_same_perplexity(name, self.theirs)
