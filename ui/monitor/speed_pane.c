@@ -23,8 +23,7 @@ void speed_pane_draw_headline(struct pen *pen, const struct readings *readings,
         pen_item(pen, STYLE_TEXT, "%.*f ms/tok", decimals_for(1e3 / rate), 1e3 / rate);
         pen_item(pen, STYLE_TEXT, "p99 %.*f", int_min(decimals_for(p99), 1), p99);
     } else {
-        if (summary->tokens > 0)
-            pen_item(pen, STYLE_TEXT, "%zu tok", (size_t)summary->tokens);
+        pen_item(pen, STYLE_TEXT, "%.0f tok", rate * summary->seconds);
         pen_item(pen, STYLE_TEXT, "%.*f s", decimals_for(summary->seconds), summary->seconds);
     }
 }
