@@ -2,48 +2,77 @@
 
 #include <string.h>
 
-/* The bytes of a block that are 16-bit fields. Formats that are not listed keep their layout. */
-static const struct {
-    uint8_t begin, end;
-} short_fields[QUANT_TYPE_LIMIT] = {
-    [QUANT_Q4_0] = {0, 2},   [QUANT_Q4_1] = {0, 4},   [QUANT_Q5_0] = {0, 2},
-    [QUANT_Q5_1] = {0, 4},   [QUANT_Q2_K] = {80, 84}, [QUANT_Q3_K] = {108, 110},
-    [QUANT_Q4_K] = {0, 4},   [QUANT_Q5_K] = {0, 4},   [QUANT_Q6_K] = {208, 210},
-    [QUANT_IQ4_NL] = {0, 2}, [QUANT_IQ4_XS] = {0, 4},
+enum {
+    PARTS_MAX = 6,
+    FIELDS_MAX = 64,
 };
 
-static bool is_short_field(const struct quant_format *format, size_t offset)
+/* A block's parts, in the order that a kernel first needs them: the CPU fetches ahead only while
+ * addresses rise. Formats that are not listed keep their stored layout. */
+static const struct {
+    uint8_t shorts; /* how many 16-bit fields the order begins with */
+    struct {
+        uint8_t offset, size;
+    } parts[PARTS_MAX];
+} orders[QUANT_TYPE_LIMIT] = {
+    [QUANT_Q4_0] = {1, {{0, 18}}},
+    [QUANT_Q4_1] = {2, {{0, 20}}},
+    [QUANT_Q5_0] = {1, {{0, 22}}},
+    [QUANT_Q5_1] = {2, {{0, 24}}},
+    [QUANT_Q2_K] = {2, {{80, 4}, {0, 80}}},
+    [QUANT_Q3_K] = {1, {{108, 2}, {96, 12}, {0, 96}}},
+    [QUANT_Q4_K] = {2, {{0, 144}}},
+    [QUANT_Q5_K] = {2, {{0, 176}}},
+    [QUANT_Q6_K] = {1, {{208, 2}, {192, 16}, {128, 32}, {0, 64}, {160, 32}, {64, 64}}},
+    [QUANT_IQ4_NL] = {1, {{0, 18}}},
+    [QUANT_IQ4_XS] = {2, {{0, 136}}},
+};
+
+/* Where each field of a tile's block is in a stored one. */
+struct fields {
+    uint8_t offsets[FIELDS_MAX];
+    size_t count, shorts;
+};
+
+static size_t field_size(const struct fields *fields, size_t index)
 {
-    return offset >= short_fields[format->type].begin && offset < short_fields[format->type].end;
+    return index < fields->shorts ? 2 : 4;
+}
+
+static struct fields list_fields(enum quant_type type)
+{
+    struct fields fields = {.shorts = orders[type].shorts};
+    for (size_t part = 0; part < PARTS_MAX; part++) {
+        for (size_t at = 0; at < orders[type].parts[part].size; fields.count++) {
+            fields.offsets[fields.count] = (uint8_t)(orders[type].parts[part].offset + at);
+            at += field_size(&fields, fields.count);
+        }
+    }
+    return fields;
 }
 
 size_t interleave_tile_rows(const struct kernels *kernels, const struct quant_format *format)
 {
-    return short_fields[format->type].end ? kernels->tile_rows : 1;
+    return orders[format->type].shorts ? kernels->tile_rows : 1;
 }
 
-static inline void gather_field(const uint8_t *field, size_t size, size_t rows, size_t row_size,
-                                uint8_t *out)
+/* Each call has a constant size, so that the copies become single moves. */
+static inline void gather(const uint8_t *field, size_t size, size_t rows, size_t row_size,
+                          uint8_t *out)
 {
     for (size_t row = 0; row < rows; row++)
         memcpy(out + row * size, field + row * row_size, size);
 }
 
-static void interleave_tile(struct tiling tiling, const uint8_t *stored, size_t rows, uint8_t *tile)
+static void interleave_tile(struct tiling tiling, const uint8_t *stored, size_t rows, uint8_t *out)
 {
-    size_t block_size = tiling.format->block_size;
-    for (size_t block = 0; block < tiling.row_size; block += block_size) {
-        for (size_t offset = 0; offset < block_size;) {
-            const uint8_t *field = stored + block + offset;
-            uint8_t *out = tile + (block + offset) * tiling.tile_rows;
-            if (is_short_field(tiling.format, offset)) {
-                gather_field(field, 2, rows, tiling.row_size, out);
-                offset += 2;
-            } else {
-                gather_field(field, 4, rows, tiling.row_size, out);
-                offset += 4;
-            }
-        }
+    const struct fields fields = list_fields(tiling.format->type);
+    for (size_t block = 0; block < tiling.row_size; block += tiling.format->block_size) {
+        size_t i = 0;
+        for (; i < fields.shorts; i++, out += 2 * tiling.tile_rows)
+            gather(stored + block + fields.offsets[i], 2, rows, tiling.row_size, out);
+        for (; i < fields.count; i++, out += 4 * tiling.tile_rows)
+            gather(stored + block + fields.offsets[i], 4, rows, tiling.row_size, out);
     }
 }
 
@@ -71,9 +100,12 @@ void interleave_extract(const struct tiling *tiling, const uint8_t *units, size_
         memcpy(stored, tile, tiling->row_size);
         return;
     }
-    for (size_t at = 0; at < tiling->row_size;) {
-        size_t size = is_short_field(tiling->format, at % tiling->format->block_size) ? 2 : 4;
-        memcpy(stored + at, tile + at * tiling->tile_rows + lane * size, size);
-        at += size;
+    const struct fields fields = list_fields(tiling->format->type);
+    for (size_t block = 0; block < tiling->row_size; block += tiling->format->block_size) {
+        for (size_t i = 0; i < fields.count; i++) {
+            size_t size = field_size(&fields, i);
+            memcpy(stored + block + fields.offsets[i], tile + lane * size, size);
+            tile += size * tiling->tile_rows;
+        }
     }
 }

@@ -5,10 +5,13 @@
 #include "kernels/avx2/simd.h"
 
 enum {
-    BATCH_TILES = 2,
     BATCH_TOKENS = 4,
     DOT_NEEDS_UNSIGNED = false,
 };
+
+/* Keeps the compiler from regrouping a chain of additions, which would take more registers than
+ * there are. */
+#define IN_ORDER(value) __asm__("" : "+x"(value))
 
 struct dot {
     uvec sum;
@@ -26,7 +29,14 @@ INLINE void dot_add(struct dot *dot, uvec weights, const int8_t *values, size_t 
         left = _mm256_abs_epi8(left);
     }
     __m256i pairs = _mm256_maddubs_epi16(left, right);
-    dot->narrow = word % run == 0 ? pairs : _mm256_add_epi16(dot->narrow, pairs);
-    if ((word + 1) % run == 0)
-        dot->sum += (uvec)_mm256_madd_epi16(dot->narrow, _mm256_set1_epi16(1));
+    if (word % run != 0)
+        pairs = _mm256_add_epi16(dot->narrow, pairs);
+    if ((word + 1) % run != 0) {
+        IN_ORDER(pairs);
+        dot->narrow = pairs;
+        return;
+    }
+    uvec sum = dot->sum + (uvec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+    IN_ORDER(sum);
+    dot->sum = sum;
 }

@@ -4,7 +4,6 @@
 #include "kernels/avx512/simd.h"
 
 enum {
-    BATCH_TILES = 2,
     BATCH_TOKENS = 4,
     DOT_NEEDS_UNSIGNED = true,
 };

@@ -4,7 +4,6 @@
 #include "kernels/avx2/simd.h"
 
 enum {
-    BATCH_TILES = 2,
     BATCH_TOKENS = 5,
     DOT_NEEDS_UNSIGNED = true,
 };

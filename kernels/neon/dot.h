@@ -5,7 +5,6 @@
 #include "kernels/neon/simd.h"
 
 enum {
-    BATCH_TILES = 2,
     BATCH_TOKENS = 3,
     DOT_NEEDS_UNSIGNED = false,
 };

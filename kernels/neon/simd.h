@@ -7,7 +7,8 @@
 #include "kernels/vector/types.h"
 
 enum {
-    ATTENTION_VECTORS = 4 /* beside each query of a tile */
+    REGISTERS = 32,
+    ATTENTION_VECTORS = 4, /* beside each query of a tile */
 };
 
 INLINE fvec fused(fvec a, fvec b, fvec c)

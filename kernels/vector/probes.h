@@ -1,7 +1,7 @@
 /* Bare loops, whose speeds are the ceilings that real kernels are held against. */
 #pragma once
 
-#include "kernels/vector/types.h"
+#include "kernels/vector/product.h"
 
 enum {
     PROBE_AHEAD = 1024,
@@ -28,11 +28,11 @@ static size_t probe_integers(const struct activation_group *groups, size_t count
                              uint32_t *checksum)
 {
     enum {
-        DOTS = BATCH_TILES * BATCH_TOKENS
+        DOTS = TILES * BATCH_TOKENS
     };
     struct dot dots[DOTS] = {0};
-    uvec weights[BATCH_TILES];
-    for (size_t tile = 0; tile < BATCH_TILES; tile++)
+    uvec weights[TILES];
+    for (size_t tile = 0; tile < TILES; tile++)
         weights[tile] = splat_bits((*checksum + tile) & 0x0F0F0F0FU);
     size_t done = 0;
     for (; done + BATCH_TOKENS <= count; done += BATCH_TOKENS) {
@@ -40,14 +40,13 @@ static size_t probe_integers(const struct activation_group *groups, size_t count
         for (size_t word = 0; word < GROUP_WORDS; word++) {
             UNROLL
             for (size_t i = 0; i < DOTS; i++)
-                dot_add(&dots[i], weights[i % BATCH_TILES], groups[done + i / BATCH_TILES].values,
-                        word, 4);
+                dot_add(&dots[i], weights[i % TILES], groups[done + i / TILES].values, word, 4);
         }
     }
     UNROLL
     for (size_t i = 0; i < DOTS; i++)
         *checksum += largest_unsigned(dots[i].sum);
-    return 2 * done * QUANT_GROUP * BATCH_TILES * LANES;
+    return 2 * done * QUANT_GROUP * TILES * LANES;
 }
 
 static size_t probe_floats(size_t rounds, uint32_t *checksum)

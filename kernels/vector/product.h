@@ -5,24 +5,12 @@
 
 #include "kernels/vector/unpack.h"
 
-#ifndef STREAMS_
-#define STREAMS_ 4
-#endif
-#ifndef AHEAD_
-#define AHEAD_ 1024
-#endif
-#ifndef LAHEAD_
-#define LAHEAD_ 256
-#endif
-#ifndef CHUNK_
-#define CHUNK_ 32
-#endif
 enum {
-    STREAM_TOKENS = 8,     /* up to here, a product is limited by memory */
-    STREAMS = STREAMS_,    /* places that a thread reads at once, to keep more of the memory busy */
-    STREAM_AHEAD = AHEAD_, /* bytes prefetched in each */
-    LANE_AHEAD = LAHEAD_,  /* the same where each lane is a stream */
-    BATCH_GROUPS = CHUNK_, /* of a block of tokens: what stays in the second-level cache */
+    TILES = 2,           /* that share each broadcast of activations */
+    STREAM_TOKENS = 8,   /* up to here, a product is limited by memory */
+    STREAM_AHEAD = 1024, /* bytes prefetched along a tile */
+    LANE_AHEAD = 256,    /* and along a row, where each lane is a stream */
+    BATCH_GROUPS = 32,   /* of a block of tokens: what stays in the second-level cache */
 };
 
 /* Continues sums[token * tiles + tile] over one group, for a register tile of constant size. */
@@ -32,10 +20,10 @@ INLINE void accumulate(struct layout layout, const struct weight_group *weights,
     size_t span_words = GROUP_WORDS / layout.spans;
     UNROLL
     for (size_t span = 0; span < layout.spans; span++) {
-        struct dot dots[BATCH_TOKENS * BATCH_TILES];
+        struct dot dots[BATCH_TOKENS * TILES];
         UNROLL
         for (size_t i = 0; i < tokens * tiles; i++)
-            dots[i] = (struct dot){.sum = splat_bits(groups[i / tiles].starts[layout.zero + span])};
+            dots[i].sum = splat_bits(groups[i / tiles].starts[layout.zero + span]);
         UNROLL
         for (size_t word = span * span_words; word < (span + 1) * span_words; word++) {
             UNROLL
@@ -59,112 +47,132 @@ INLINE void accumulate(struct layout layout, const struct weight_group *weights,
     }
 }
 
-/* Asks for as many bytes as one group of a tile has, further on. */
-INLINE void prefetch_group(struct layout layout, struct tile_block block, size_t index,
-                           size_t group)
+/* Unpacks a group of the tile that begins at `start`, and asks for as many bytes further on. */
+INLINE void fetch_group(struct layout layout, struct tile_block start, size_t index, size_t group,
+                        struct weight_group *weights)
 {
+    struct tile_block block = start;
+    block.bytes += index * layout.block_size * (layout.in_place ? 1 : LANES);
     if (layout.in_place) {
         /* A line holds two blocks of a row, so the halves of the lanes take turns. */
         const uint8_t *first = block.bytes + index % 2 * (LANES / 2) * block.lane_stride;
         UNROLL
         for (size_t lane = 0; lane < LANES / 2; lane++)
             prefetch(first + lane * block.lane_stride, LANE_AHEAD);
-        return;
+    } else {
+        size_t size = layout.block_size * LANES / layout.groups;
+        UNROLL
+        for (size_t line = 0; line < size; line += LINE_SIZE)
+            prefetch(block.bytes, STREAM_AHEAD + group * size + line);
     }
-    size_t size = layout.block_size * LANES / layout.groups;
-    /* A block's groups are not read in the order of their bytes. */
-    size_t ahead = STREAM_AHEAD + (layout.groups > 1 ? layout.block_size * LANES / 2 : 0);
-    UNROLL
-    for (size_t line = 0; line < size; line += LINE_SIZE)
-        prefetch(block.bytes, ahead + group * size + line);
+    layout.unpack(block, group, weights);
 }
 
-/* Runs along some tiles at once, `spacing` bytes apart. Adds to sums[stream][token]. */
-INLINE void stream_tiles(struct layout layout, const struct product *product,
-                         struct tile_block first, size_t streams, size_t spacing,
-                         fvec sums[][STREAM_TOKENS])
+/* Runs along some tiles at once, `spacing` bytes apart, and sets sums[token][tile]. */
+INLINE void stream_tiles(struct layout layout, const struct product *product, size_t tokens,
+                         struct tile_block start, size_t tiles, size_t spacing, fvec *restrict sums)
 {
-    size_t tokens = product->tokens;
-    size_t blocks = product->columns / QUANT_GROUP / layout.groups;
-    const struct activation_group *groups = product->groups;
-    for (size_t index = 0; index < blocks; index++) {
+    /* Groups come in pairs that share bytes. Unrolling a whole block sends the prefetches out of
+     * order, which costs a fifth of the bandwidth. */
+    size_t step = least(layout.groups, 2);
+    for (size_t i = 0; i < tokens * tiles; i++)
+        sums[i] = (fvec){0};
+    for (size_t pair = 0; pair < product->columns / QUANT_GROUP / step; pair++) {
         UNROLL
-        for (size_t group = 0; group < layout.groups; group++, groups += tokens) {
-            for (size_t stream = 0; stream < streams; stream++) {
-                struct tile_block block = {first.bytes + stream * spacing, first.lane_stride};
-                struct weight_group weights;
-                prefetch_group(layout, block, index, group);
-                layout.unpack(block, group, &weights);
-                for (size_t token = 0; token < tokens; token++)
-                    accumulate(layout, &weights, 1, &groups[token], 1, &sums[stream][token]);
-            }
+        for (size_t i = 0; i < step; i++) {
+            size_t group = pair % (layout.groups / step) * step + i;
+            struct weight_group weights[TILES];
+            UNROLL
+            for (size_t tile = 0; tile < tiles; tile++)
+                fetch_group(layout,
+                            (struct tile_block){start.bytes + tile * spacing, start.lane_stride},
+                            pair / (layout.groups / step), group, &weights[tile]);
+            const struct activation_group *groups = product->groups + (pair * step + i) * tokens;
+            for (size_t token = 0; token < tokens; token++)
+                accumulate(layout, weights, tiles, &groups[token], 1, &sums[token * tiles]);
         }
-        first.bytes += layout.block_size * (layout.in_place ? 1 : LANES);
     }
 }
 
 /* A few tokens, interleaved weights: the rows are cut into runs, which are read side by side. */
-INLINE void stream_interleaved(struct layout layout, const struct product *product)
-{
-    size_t tile_size = quant_size(product->format, product->columns) * LANES;
-    size_t tiles = product->rows / LANES;
-    size_t run = (tiles + STREAMS - 1) / STREAMS;
-    for (size_t tile = 0; tile < run; tile++) {
-        size_t streams = (tiles - tile + run - 1) / run;
-        fvec sums[STREAMS][STREAM_TOKENS];
-        for (size_t stream = 0; stream < streams; stream++)
-            memset(sums[stream], 0, product->tokens * sizeof(fvec));
-        struct tile_block first = {product->weights + tile * tile_size, 0};
-        stream_tiles(layout, product, first, streams, run * tile_size, sums);
-        for (size_t stream = 0; stream < streams; stream++) {
-            float *out = product->out + (stream * run + tile) * LANES;
-            for (size_t token = 0; token < product->tokens; token++)
-                store_floats(out + token * product->out_stride, sums[stream][token]);
-        }
-    }
-}
-
-/* A few tokens, weights as they are stored: each lane reads a run of rows of its own. */
-INLINE void stream_in_place(struct layout layout, const struct product *product)
+INLINE void stream_interleaved(struct layout layout, const struct product *product, size_t tokens)
 {
     size_t row_size = quant_size(product->format, product->columns);
-    size_t run = product->rows / LANES;
-    for (size_t row = 0; row < run; row++) {
-        fvec sums[1][STREAM_TOKENS];
-        memset(sums, 0, product->tokens * sizeof(fvec));
-        struct tile_block first = {product->weights + row * row_size, run * row_size};
-        stream_tiles(layout, product, first, 1, 0, sums);
-        for (size_t token = 0; token < product->tokens; token++) {
-            for (size_t lane = 0; lane < LANES; lane++)
-                product->out[token * product->out_stride + lane * run + row] = sums[0][token][lane];
+    size_t run = product->rows / TILES;
+    for (size_t row = 0; row < run; row += LANES) {
+        fvec sums[STREAM_TOKENS * TILES];
+        struct tile_block start = {product->weights + row * row_size, 0};
+        stream_tiles(layout, product, tokens, start, TILES, run * row_size, sums);
+        for (size_t i = 0; i < tokens * TILES; i++) {
+            size_t at = i / TILES * product->out_stride + i % TILES * run + row;
+            store_floats(product->out + at, sums[i]);
         }
     }
 }
 
-/* Adds groups [begin, end) of BATCH_TILES tiles to sums[token][tile]. */
+/* A few tokens, weights as they are stored: each lane reads a run of rows of its own. A run's
+ * length is odd, or all the lanes' lines would fall in one set of the cache. */
+INLINE void stream_in_place(struct layout layout, const struct product *product, size_t tokens)
+{
+    size_t row_size = quant_size(product->format, product->columns);
+    for (size_t done = 0, run = 0; done < product->rows; done += run * LANES) {
+        run = ((product->rows - done) / LANES - 1) | 1;
+        for (size_t row = done; row < done + run; row++) {
+            fvec sums[STREAM_TOKENS];
+            struct tile_block start = {product->weights + row * row_size, run * row_size};
+            stream_tiles(layout, product, tokens, start, 1, 0, sums);
+            for (size_t i = 0; i < tokens * LANES; i++)
+                product->out[i / LANES * product->out_stride + i % LANES * run + row] =
+                    sums[i / LANES][i % LANES];
+        }
+    }
+}
+
+/* One token gets code of its own, whose sums stay in registers. */
+INLINE void stream(struct layout layout, const struct product *product)
+{
+    if (layout.in_place && product->tokens == 1)
+        stream_in_place(layout, product, 1);
+    else if (layout.in_place)
+        stream_in_place(layout, product, product->tokens);
+    else if (product->tokens == 1)
+        stream_interleaved(layout, product, 1);
+    else
+        stream_interleaved(layout, product, product->tokens);
+}
+
+/* Where a group does not fit in the registers, the compiler would keep some of it there anyway and
+ * starve the sums. Hiding the pointer makes it load each word when it is needed. */
+INLINE const struct weight_group *from_memory(const struct weight_group *weights)
+{
+    if (REGISTERS < 32)
+        __asm__ volatile("" : "+r"(weights));
+    return weights;
+}
+
+/* Adds groups [begin, end) of TILES tiles to sums[token][tile]. */
 INLINE void batch_tiles(struct layout layout, const struct product *product, size_t row,
                         size_t begin, size_t end, fvec *restrict sums)
 {
     size_t tokens = product->tokens;
     size_t row_size = quant_size(product->format, product->columns);
     for (size_t group = begin; group < end; group++) {
-        size_t index = group / layout.groups;
-        size_t offset = index * layout.block_size * (layout.in_place ? 1 : LANES);
-        struct weight_group weights[BATCH_TILES];
+        struct weight_group weights[TILES];
         UNROLL
-        for (size_t tile = 0; tile < BATCH_TILES; tile++) {
-            const uint8_t *start = product->weights + (row + tile * LANES) * row_size;
-            struct tile_block block = {start + offset, row_size};
-            prefetch_group(layout, block, index, group % layout.groups);
-            layout.unpack(block, group % layout.groups, &weights[tile]);
+        for (size_t tile = 0; tile < TILES; tile++) {
+            struct tile_block start = {product->weights + (row + tile * LANES) * row_size,
+                                       row_size};
+            fetch_group(layout, start, group / layout.groups, group % layout.groups,
+                        &weights[tile]);
         }
         const struct activation_group *groups = product->groups + group * tokens;
         size_t token = 0;
         for (; token + BATCH_TOKENS <= tokens; token += BATCH_TOKENS)
-            accumulate(layout, weights, BATCH_TILES, &groups[token], BATCH_TOKENS,
-                       &sums[token * BATCH_TILES]);
+            accumulate(layout, from_memory(weights), TILES, &groups[token], BATCH_TOKENS,
+                       &sums[token * TILES]);
         for (; token < tokens; token++)
-            accumulate(layout, weights, BATCH_TILES, &groups[token], 1, &sums[token * BATCH_TILES]);
+            accumulate(layout, from_memory(weights), TILES, &groups[token], 1,
+                       &sums[token * TILES]);
     }
 }
 
@@ -174,33 +182,28 @@ INLINE void batch(struct layout layout, const struct product *product)
 {
     size_t groups = product->columns / QUANT_GROUP;
     for (size_t begin = 0; begin < groups; begin += BATCH_GROUPS) {
-        for (size_t row = 0; row < product->rows; row += (size_t)BATCH_TILES * LANES) {
-            fvec sums[TOKEN_BLOCK][BATCH_TILES];
+        for (size_t row = 0; row < product->rows; row += (size_t)TILES * LANES) {
+            fvec sums[TOKEN_BLOCK * TILES];
             float *out = product->out + row;
-            if (begin == 0)
-                memset(sums, 0, product->tokens * sizeof *sums);
-            for (size_t token = 0; begin > 0 && token < product->tokens; token++)
-                memcpy(sums[token], out + token * product->out_stride, sizeof *sums);
-            batch_tiles(layout, product, row, begin, least(begin + BATCH_GROUPS, groups),
-                        (fvec *)sums);
-            for (size_t token = 0; token < product->tokens; token++)
-                memcpy(out + token * product->out_stride, sums[token], sizeof *sums);
+            for (size_t i = 0; i < product->tokens * TILES; i++) {
+                const float *earlier = out + i / TILES * product->out_stride + i % TILES * LANES;
+                sums[i] = begin == 0 ? (fvec){0} : load_floats(earlier);
+            }
+            batch_tiles(layout, product, row, begin, least(begin + BATCH_GROUPS, groups), sums);
+            for (size_t i = 0; i < product->tokens * TILES; i++)
+                store_floats(out + i / TILES * product->out_stride + i % TILES * LANES, sums[i]);
         }
     }
 }
 
-#define DEFINE_PRODUCTS(type, name, ...)                             \
-    static void stream_##name(const struct product *product)         \
-    {                                                                \
-        const struct layout layout = {unpack_##name, __VA_ARGS__};   \
-        if (layout.in_place)                                         \
-            stream_in_place(layout, product);                        \
-        else                                                         \
-            stream_interleaved(layout, product);                     \
-    }                                                                \
-    static void batch_##name(const struct product *product)          \
-    {                                                                \
-        batch((struct layout){unpack_##name, __VA_ARGS__}, product); \
+#define DEFINE_PRODUCTS(type, name, ...)                              \
+    static void stream_##name(const struct product *product)          \
+    {                                                                 \
+        stream((struct layout){unpack_##name, __VA_ARGS__}, product); \
+    }                                                                 \
+    static void batch_##name(const struct product *product)           \
+    {                                                                 \
+        batch((struct layout){unpack_##name, __VA_ARGS__}, product);  \
     }
 VECTOR_LAYOUTS(DEFINE_PRODUCTS)
 

@@ -1,5 +1,5 @@
 /* One small function for each format, which takes a group of 32 weights out of a tile: LANES rows,
- * one to a lane. Offsets are those of the stored block; see interleave.h. */
+ * one to a lane. Offsets are those of a block whose parts are in the order of interleave.c. */
 #pragma once
 
 #include "kernels/vector/types.h"
@@ -140,22 +140,22 @@ INLINE void unpack_iq4_xs(struct tile_block block, size_t group, struct weight_g
     out->scales[0] = half_at(block, 0) * to_floats((low | high << 4) - 32);
 }
 
-/* Bit pairs as Q2_K, Q3_K and Q6_K store them: 32 bytes serve four groups. */
-INLINE uvec pairs_at(struct tile_block block, size_t offset, size_t group, size_t word, size_t to)
+/* Bit pairs as Q2_K and Q3_K store them: 32 bytes serve four groups. */
+INLINE uvec pairs_at(struct tile_block block, size_t offset, size_t group, size_t word)
 {
-    return fields(word_at(block, offset + group / 4 * 32 + 4 * word), group % 4 * 2, 2, to);
+    return fields(word_at(block, offset + group / 4 * 32 + 4 * word), group % 4 * 2, 2, 0);
 }
 
 INLINE void unpack_q2_k(struct tile_block block, size_t group, struct weight_group *out)
 {
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] = pairs_at(block, 16, group, i, 0) | EACH_BYTE(32U);
+        out->words[i] = pairs_at(block, 20, group, i) | EACH_BYTE(32U);
     UNROLL
     for (size_t half = 0; half < 2; half++) {
         size_t span = 2 * group + half;
-        out->scales[half] = half_at(block, 80) * to_floats(bits_at(block, 0, span, 0, 4));
-        out->offsets[half] = -half_at(block, 82) * to_floats(bits_at(block, 0, span, 4, 4));
+        out->scales[half] = half_at(block, 0) * to_floats(bits_at(block, 4, span, 0, 4));
+        out->offsets[half] = -half_at(block, 2) * to_floats(bits_at(block, 4, span, 4, 4));
     }
 }
 
@@ -163,15 +163,16 @@ INLINE void unpack_q3_k(struct tile_block block, size_t group, struct weight_gro
 {
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++) {
-        uvec value = pairs_at(block, 32, group, i, 0) | fields(word_at(block, 4 * i), group, 1, 2);
+        uvec value =
+            pairs_at(block, 46, group, i) | fields(word_at(block, 14 + 4 * i), group, 1, 2);
         out->words[i] = value + EACH_BYTE(32U - 4U);
     }
     UNROLL
     for (size_t half = 0; half < 2; half++) {
         size_t span = 2 * group + half;
-        ivec low = bits_at(block, 96, span % 8, span / 8 * 4, 4);
-        ivec high = bits_at(block, 104, span % 4, span / 4 * 2, 2);
-        out->scales[half] = half_at(block, 108) * to_floats((low | high << 4) - 32);
+        ivec low = bits_at(block, 2, span % 8, span / 8 * 4, 4);
+        ivec high = bits_at(block, 10, span % 4, span / 4 * 2, 2);
+        out->scales[half] = half_at(block, 0) * to_floats((low | high << 4) - 32);
     }
 }
 
@@ -212,14 +213,16 @@ INLINE void unpack_q6_k(struct tile_block block, size_t group, struct weight_gro
 {
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++) {
-        uvec low = word_at(block, group / 4 * 64 + group % 2 * 32 + 4 * i);
-        out->words[i] = fields(low, group / 2 % 2 * 4, 4, 0) | pairs_at(block, 128, group, i, 4);
+        size_t offset = 18 + group / 4 * 96 + 4 * i;
+        uvec high = word_at(block, offset);
+        uvec low = word_at(block, offset + 32 + group % 2 * 32);
+        out->words[i] = fields(high, group % 4 * 2, 2, 4) | fields(low, group / 2 % 2 * 4, 4, 0);
     }
     UNROLL
     for (size_t half = 0; half < 2; half++) {
         size_t span = 2 * group + half;
-        uvec topmost = word_at(block, 192 + span / 4 * 4) << (uint32_t)(24 - span % 4 * 8);
-        out->scales[half] = half_at(block, 208) * to_floats((ivec)topmost >> 24);
+        uvec topmost = word_at(block, 2 + span / 4 * 4) << (uint32_t)(24 - span % 4 * 8);
+        out->scales[half] = half_at(block, 0) * to_floats((ivec)topmost >> 24);
     }
 }
 
