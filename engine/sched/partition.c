@@ -2,11 +2,13 @@
 
 #include "engine/base/common.h"
 
-/* Items come in rounds of one for each thread, and a round takes half of what is left. */
+/* Items come in rounds of one for each thread, and a round takes three quarters of what is left.
+ * Less would wait less for a slow core, but memory is slow to start on each new item. */
 static size_t round_size(const struct partition *partition, size_t done)
 {
-    size_t shares = partition->threads == 1 ? 1 : 2 * partition->threads;
-    return size_min(size_divide_up(partition->units - done, shares), partition->largest);
+    size_t left = partition->units - done;
+    size_t size = partition->threads == 1 ? left : size_divide_up(3 * left, 4 * partition->threads);
+    return size_min(size, partition->largest);
 }
 
 size_t partition_count(const struct partition *partition)

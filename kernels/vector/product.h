@@ -110,13 +110,16 @@ INLINE void stream_interleaved(struct layout layout, const struct product *produ
     }
 }
 
-/* A few tokens, weights as they are stored: each lane reads a run of rows of its own. A run's
- * length is odd, or all the lanes' lines would fall in one set of the cache. */
+/* A few tokens, weights as they are stored: each lane reads a run of rows of its own. Lanes that
+ * are a multiple of half a page apart would crowd into one or two sets of the cache, so such a run
+ * is cut in two odd ones. */
 INLINE void stream_in_place(struct layout layout, const struct product *product, size_t tokens)
 {
     size_t row_size = quant_size(product->format, product->columns);
     for (size_t done = 0, run = 0; done < product->rows; done += run * LANES) {
-        run = ((product->rows - done) / LANES - 1) | 1;
+        run = (product->rows - done) / LANES;
+        if (run * row_size % 2048 == 0)
+            run = run / 2 | 1;
         for (size_t row = done; row < done + run; row++) {
             fvec sums[STREAM_TOKENS];
             struct tile_block start = {product->weights + row * row_size, run * row_size};
