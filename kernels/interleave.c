@@ -3,30 +3,39 @@
 #include <string.h>
 
 enum {
-    PARTS_MAX = 6,
+    PARTS_MAX = 8,
     FIELDS_MAX = 64,
 };
+
+struct part {
+    uint8_t offset, size; /* in the stored block */
+    bool zipped;          /* its words take turns with those of the next part */
+};
+
+/* clang-format off */
+#define PART(offset, size) {offset, size, false}
+#define ZIP(first, second) {first, 32, true}, {second, 32, false}
 
 /* A block's parts, in the order that a kernel first needs them: the CPU fetches ahead only while
  * addresses rise. Formats that are not listed keep their stored layout. */
 static const struct {
     uint8_t shorts; /* how many 16-bit fields the order begins with */
-    struct {
-        uint8_t offset, size;
-    } parts[PARTS_MAX];
+    struct part parts[PARTS_MAX];
 } orders[QUANT_TYPE_LIMIT] = {
-    [QUANT_Q4_0] = {1, {{0, 18}}},
-    [QUANT_Q4_1] = {2, {{0, 20}}},
-    [QUANT_Q5_0] = {1, {{0, 22}}},
-    [QUANT_Q5_1] = {2, {{0, 24}}},
-    [QUANT_Q2_K] = {2, {{80, 4}, {0, 80}}},
-    [QUANT_Q3_K] = {1, {{108, 2}, {96, 12}, {0, 96}}},
-    [QUANT_Q4_K] = {2, {{0, 144}}},
-    [QUANT_Q5_K] = {2, {{0, 176}}},
-    [QUANT_Q6_K] = {1, {{208, 2}, {192, 16}, {128, 32}, {0, 64}, {160, 32}, {64, 64}}},
-    [QUANT_IQ4_NL] = {1, {{0, 18}}},
-    [QUANT_IQ4_XS] = {2, {{0, 136}}},
+    [QUANT_Q4_0]   = {1, {PART(0, 18)}},
+    [QUANT_Q4_1]   = {2, {PART(0, 20)}},
+    [QUANT_Q5_0]   = {1, {PART(0, 22)}},
+    [QUANT_Q5_1]   = {2, {PART(0, 24)}},
+    [QUANT_Q2_K]   = {2, {PART(80, 4), PART(0, 80)}},
+    [QUANT_Q3_K]   = {1, {PART(108, 2), PART(96, 12), ZIP(0, 32), PART(64, 32)}},
+    [QUANT_Q4_K]   = {2, {PART(0, 144)}},
+    [QUANT_Q5_K]   = {2, {PART(0, 16), ZIP(16, 48), PART(80, 96)}},
+    [QUANT_Q6_K]   = {1, {PART(208, 2), PART(192, 16), ZIP(128, 0), PART(32, 32),
+                          ZIP(160, 64), PART(96, 32)}},
+    [QUANT_IQ4_NL] = {1, {PART(0, 18)}},
+    [QUANT_IQ4_XS] = {2, {PART(0, 136)}},
 };
+/* clang-format on */
 
 /* Where each field of a tile's block is in a stored one. */
 struct fields {
@@ -42,10 +51,12 @@ static size_t field_size(const struct fields *fields, size_t index)
 static struct fields list_fields(enum quant_type type)
 {
     struct fields fields = {.shorts = orders[type].shorts};
-    for (size_t part = 0; part < PARTS_MAX; part++) {
-        for (size_t at = 0; at < orders[type].parts[part].size; fields.count++) {
-            fields.offsets[fields.count] = (uint8_t)(orders[type].parts[part].offset + at);
-            at += field_size(&fields, fields.count);
+    for (size_t i = 0; i < PARTS_MAX; i += orders[type].parts[i].zipped ? 2 : 1) {
+        const struct part *part = &orders[type].parts[i];
+        for (size_t at = 0; at < part->size; at += field_size(&fields, fields.count - 1)) {
+            fields.offsets[fields.count++] = (uint8_t)(part->offset + at);
+            if (part->zipped)
+                fields.offsets[fields.count++] = (uint8_t)(part[1].offset + at);
         }
     }
     return fields;

@@ -100,7 +100,8 @@ struct kernels {
     /* Bare loops that show what the hardware can do; null in the portable table. Each returns the
      * bytes or operations that it got through, and leaves a checksum so that it cannot be skipped.
      */
-    size_t (*probe_memory)(const uint8_t *bytes, size_t size, size_t streams, uint32_t *checksum);
+    size_t (*probe_memory)(const uint8_t *bytes, size_t size, size_t streams, bool prefetching,
+                           uint32_t *checksum);
     size_t (*probe_integers)(const struct activation_group *groups, size_t count,
                              uint32_t *checksum);
     size_t (*probe_floats)(size_t rounds, uint32_t *checksum);

@@ -39,7 +39,7 @@ struct testbed {
     struct station *stations;
     size_t share; /* of the weights, for each station */
     const struct trial *trial;
-    size_t streams;
+    size_t way; /* to read memory: with or without prefetching, in 1, 2, 4, 8 or 16 streams */
     double deadline;
 };
 
@@ -127,9 +127,9 @@ static void run_once(const struct testbed *testbed, struct station *station)
     const struct kernels *kernels = testbed->trial->kernels;
     switch (testbed->trial->kind) {
     case TRIAL_MEMORY:
-        station->bytes +=
-            (double)kernels->probe_memory(next_weights(testbed, station, PROBE_SIZE), PROBE_SIZE,
-                                          testbed->streams, &station->checksum);
+        station->bytes += (double)kernels->probe_memory(next_weights(testbed, station, PROBE_SIZE),
+                                                        PROBE_SIZE, (size_t)1 << testbed->way / 2,
+                                                        testbed->way % 2, &station->checksum);
         break;
     case TRIAL_INTEGERS:
         station->operations +=
@@ -176,11 +176,11 @@ static struct rate run_all(struct testbed *testbed)
 
 struct rate testbed_measure(struct testbed *testbed, const struct trial *trial, size_t runs)
 {
-    size_t most_streams = trial->kind == TRIAL_MEMORY ? 16 : 1;
+    size_t ways = trial->kind == TRIAL_MEMORY ? 10 : 1;
     struct rate best = {0};
     testbed->trial = trial;
     for (size_t run = 0; run < runs; run++) {
-        for (testbed->streams = 1; testbed->streams <= most_streams; testbed->streams *= 2) {
+        for (testbed->way = 0; testbed->way < ways; testbed->way++) {
             struct rate rate = run_all(testbed);
             best.bytes_per_second = fmax(best.bytes_per_second, rate.bytes_per_second);
             best.operations_per_second =

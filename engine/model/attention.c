@@ -2,12 +2,15 @@
  * query's chunks are merged in order, so the result is the same whichever threads computed them. */
 #include "engine/model/attention.h"
 
+#include "engine/sched/partition.h"
 #include "kernels/arithmetic.h"
+
+static const size_t ITEM_PARTS_MAX = 32;
 
 struct job {
     struct forward *forward;
     size_t runs;
-    size_t chunks; /* of the run that has most */
+    struct partition parts; /* every chunk of every task, where tasks are too few to share out */
 };
 
 /* The queries of one KV head, for one run of rows. */
@@ -137,20 +140,28 @@ static struct results shared_results(const struct task *task, size_t chunk)
                             forward->chunk_parts + query};
 }
 
-/* An item is one chunk of a task, and whoever finishes the task's last one merges them. */
-static void attend_part(void *context, size_t item, size_t worker)
+/* One chunk of a task. Whoever finishes the task's last one merges them. */
+static void attend_part(const struct job *job, size_t index, size_t chunk, size_t worker)
 {
-    const struct job *job = context;
-    struct task task = task_of(job, item / job->chunks, worker);
-    size_t chunk = item % job->chunks;
+    struct task task = task_of(job, index, worker);
     if (chunk >= task.chunks)
         return;
     attend_chunk(&task, chunk, shared_results(&task, chunk));
-    if (atomic_fetch_add(&job->forward->chunks_done[item / job->chunks], 1) + 1 < task.chunks)
+    if (atomic_fetch_add(&job->forward->chunks_done[index], 1) + 1 < task.chunks)
         return;
     for (chunk = 0; chunk < task.chunks; chunk++)
         merge_chunk(&task, chunk, shared_results(&task, chunk));
     normalize(&task);
+}
+
+/* An item is some parts, in the order that the cache holds them. */
+static void attend_parts(void *context, size_t item, size_t worker)
+{
+    const struct job *job = context;
+    size_t tasks = job->runs * job->forward->shape->kv_heads;
+    struct unit_range range = partition_item(&job->parts, item);
+    for (size_t part = range.begin; part < range.end; part++)
+        attend_part(job, part % tasks, part / tasks, worker);
 }
 
 static size_t find_runs(struct forward *forward)
@@ -176,19 +187,22 @@ bool attention_run(struct forward *forward)
                         .run = attend_task,
                         .context = &job,
                         .items = job.runs * shape->kv_heads};
+    size_t chunks = 0;
     for (size_t i = 0; i < job.runs; i++) {
         struct row_run run = forward->runs[i];
         const struct batch_row *row = &forward->rows[run.first];
         size_t pairs = run.count * row->position + run.count * (run.count + 1) / 2;
-        job.chunks = size_max(job.chunks, chunks_of(forward, run));
+        chunks = size_max(chunks, chunks_of(forward, run));
         step.bytes += (row->position + run.count) * cache_position_size(row->cache);
         step.operations += 4 * pairs * shape->heads * shape->head_size;
     }
-    if (forward->count <= FEW_ROWS && job.chunks > 1) {
+    if (forward->count <= FEW_ROWS && chunks > 1) {
         for (size_t task = 0; task < step.items; task++)
             atomic_store_explicit(&forward->chunks_done[task], 0, memory_order_relaxed);
-        step.run = attend_part;
-        step.items *= job.chunks;
+        job.parts =
+            (struct partition){step.items * chunks, pool_threads(forward->pool), ITEM_PARTS_MAX};
+        step.run = attend_parts;
+        step.items = partition_count(&job.parts);
     }
     return workspace_dispatch(forward, step);
 }

@@ -7,7 +7,7 @@
 static size_t round_size(const struct partition *partition, size_t done)
 {
     size_t left = partition->units - done;
-    size_t size = partition->threads == 1 ? left : size_divide_up(3 * left, 4 * partition->threads);
+    size_t size = partition->threads == 1 ? left : size_max(3 * left / (4 * partition->threads), 1);
     return size_min(size, partition->largest);
 }
 

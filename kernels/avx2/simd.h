@@ -11,6 +11,11 @@ enum {
     ATTENTION_VECTORS = 2, /* beside each query of a tile */
 };
 
+INLINE bool prefetching_hinders(void)
+{
+    return false;
+}
+
 INLINE fvec fused(fvec a, fvec b, fvec c)
 {
     return (fvec)_mm256_fmadd_ps((__m256)a, (__m256)b, (__m256)c);

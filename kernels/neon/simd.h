@@ -11,6 +11,11 @@ enum {
     ATTENTION_VECTORS = 4, /* beside each query of a tile */
 };
 
+INLINE bool prefetching_hinders(void)
+{
+    return false;
+}
+
 INLINE fvec fused(fvec a, fvec b, fvec c)
 {
     return (fvec)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);

@@ -40,13 +40,23 @@ INLINE void store_sums(float *out, size_t stride, fvec sums[][ATTENTION_VECTORS]
     }
 }
 
-/* Scores ATTENTION_WIDTH positions, and meanwhile asks for the next keys and for these values. */
+/* Asks for ATTENTION_WIDTH halves, a little more than a tile of positions further on. In the cache
+ * a chunk's values follow its keys, and the next head's keys follow them. */
+INLINE void prefetch_halves(const uint16_t *halves, size_t head_size)
+{
+    const struct lookahead ahead = {FETCH_TO_SECOND_LEVEL,
+                                    head_size * ATTENTION_WIDTH * sizeof *halves + 1024};
+    UNROLL
+    for (size_t line = 0; line < ATTENTION_WIDTH * sizeof *halves; line += LINE_SIZE)
+        prefetch(halves, line, ahead);
+}
+
+/* Scores ATTENTION_WIDTH positions. */
 INLINE void score_positions(struct query_tile *tile, size_t queries, size_t position)
 {
     size_t size = tile->chunk->head_size;
     const float *query = tile->chunk->queries + tile->first * size;
     const uint16_t *keys = tile->chunk->keys + position * size;
-    const uint16_t *values = tile->chunk->values + position * size;
     fvec sums[QUERY_TILE][ATTENTION_VECTORS] = {0};
     for (size_t i = 0; i < size; i++) {
         fvec cached[ATTENTION_VECTORS];
@@ -55,11 +65,7 @@ INLINE void score_positions(struct query_tile *tile, size_t queries, size_t posi
             size_t lane = v * LANES % KEY_BLOCK;
             cached[v] = load_halves(keys + (v * LANES - lane) * size + i * KEY_BLOCK + lane);
         }
-        UNROLL
-        for (size_t line = 0; line < ATTENTION_WIDTH * sizeof *keys; line += LINE_SIZE) {
-            prefetch(keys + (size + i) * ATTENTION_WIDTH, line);
-            prefetch(values + i * ATTENTION_WIDTH, line);
-        }
+        prefetch_halves(keys + i * ATTENTION_WIDTH, size);
         add_outer_product(sums, query + i, size, queries, cached, ATTENTION_VECTORS);
     }
     store_sums(&tile->scores[0][position], ATTENTION_CHUNK, sums, queries, ATTENTION_VECTORS);
@@ -95,6 +101,7 @@ INLINE void mix_values(const struct query_tile *tile, size_t queries, size_t ele
         UNROLL
         for (size_t v = 0; v < vectors; v++)
             cached[v] = load_halves(values + position * size + v * LANES);
+        prefetch_halves(values + position * size, size);
         add_outer_product(sums, &tile->scores[0][position], ATTENTION_CHUNK, queries, cached,
                           vectors);
     }

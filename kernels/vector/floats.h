@@ -37,7 +37,8 @@ INLINE void multiply_float_rows(enum quant_type type, const struct product *prod
         UNROLL
         for (size_t r = 0; r < FLOAT_ROWS; r++) {
             const uint8_t *weights = product->weights + (row + r * run) * row_size;
-            prefetch(weights, column * float_size(type) + FLOAT_AHEAD);
+            prefetch(weights, column * float_size(type),
+                     (struct lookahead){FETCH_TO_FIRST_LEVEL, FLOAT_AHEAD});
             UNROLL
             for (size_t v = 0; v < SUM_VECTORS; v++) {
                 size_t at = column + v * LANES;

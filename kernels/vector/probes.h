@@ -8,15 +8,18 @@ enum {
     PROBE_CHAINS = 12, /* enough to hide any latency, and few enough for sixteen registers */
 };
 
-static size_t probe_memory(const uint8_t *bytes, size_t size, size_t streams, uint32_t *checksum)
+static size_t probe_memory(const uint8_t *bytes, size_t size, size_t streams, bool prefetching,
+                           uint32_t *checksum)
 {
+    const struct lookahead ahead = {prefetching ? FETCH_TO_FIRST_LEVEL : FETCH_NOTHING,
+                                    PROBE_AHEAD};
     /* An odd number of lines apart, so that the streams do not meet in one cache set. */
     size_t length = ((size / streams / LINE_SIZE - 1) | 1) * LINE_SIZE;
     uvec sum = {0};
     for (size_t at = 0; at < length; at += LINE_SIZE) {
         for (size_t stream = 0; stream < streams; stream++) {
             const uint8_t *line = bytes + stream * length + at;
-            prefetch(line, PROBE_AHEAD);
+            prefetch(line, 0, ahead);
             sum ^= (uvec)load_floats(line);
         }
     }

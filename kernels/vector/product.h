@@ -10,7 +10,7 @@ enum {
     STREAM_TOKENS = 8,   /* up to here, a product is limited by memory */
     STREAM_AHEAD = 1024, /* bytes prefetched along a tile */
     LANE_AHEAD = 256,    /* and along a row, where each lane is a stream */
-    BATCH_GROUPS = 32,   /* of a block of tokens: what stays in the second-level cache */
+    BATCH_GROUPS = 4096, /* of activations: what stays in the second-level cache */
 };
 
 /* Continues sums[token * tiles + tile] over one group, for a register tile of constant size. */
@@ -49,7 +49,7 @@ INLINE void accumulate(struct layout layout, const struct weight_group *weights,
 
 /* Unpacks a group of the tile that begins at `start`, and asks for as many bytes further on. */
 INLINE void fetch_group(struct layout layout, struct tile_block start, size_t index, size_t group,
-                        struct weight_group *weights)
+                        struct lookahead ahead, struct weight_group *weights)
 {
     struct tile_block block = start;
     block.bytes += index * layout.block_size * (layout.in_place ? 1 : LANES);
@@ -58,63 +58,70 @@ INLINE void fetch_group(struct layout layout, struct tile_block start, size_t in
         const uint8_t *first = block.bytes + index % 2 * (LANES / 2) * block.lane_stride;
         UNROLL
         for (size_t lane = 0; lane < LANES / 2; lane++)
-            prefetch(first + lane * block.lane_stride, LANE_AHEAD);
+            prefetch(first, lane * block.lane_stride, ahead);
     } else {
         size_t size = layout.block_size * LANES / layout.groups;
         UNROLL
         for (size_t line = 0; line < size; line += LINE_SIZE)
-            prefetch(block.bytes, STREAM_AHEAD + group * size + line);
+            prefetch(block.bytes, group * size + line, ahead);
     }
     layout.unpack(block, group, weights);
 }
 
+/* How a product of a few tokens goes along its rows. Each is a constant where it is used. */
+struct pace {
+    size_t tokens;
+    size_t step; /* groups that are unrolled */
+    struct lookahead ahead;
+};
+
 /* Runs along some tiles at once, `spacing` bytes apart, and sets sums[token][tile]. */
-INLINE void stream_tiles(struct layout layout, const struct product *product, size_t tokens,
+INLINE void stream_tiles(struct layout layout, const struct product *product, struct pace pace,
                          struct tile_block start, size_t tiles, size_t spacing, fvec *restrict sums)
 {
-    /* Groups come in pairs that share bytes. Unrolling a whole block sends the prefetches out of
-     * order, which costs a fifth of the bandwidth. */
-    size_t step = least(layout.groups, 2);
-    for (size_t i = 0; i < tokens * tiles; i++)
+    size_t block_steps = layout.groups / pace.step;
+    for (size_t i = 0; i < pace.tokens * tiles; i++)
         sums[i] = (fvec){0};
-    for (size_t pair = 0; pair < product->columns / QUANT_GROUP / step; pair++) {
+    for (size_t step = 0; step < product->columns / QUANT_GROUP / pace.step; step++) {
         UNROLL
-        for (size_t i = 0; i < step; i++) {
-            size_t group = pair % (layout.groups / step) * step + i;
+        for (size_t i = 0; i < pace.step; i++) {
             struct weight_group weights[TILES];
             UNROLL
-            for (size_t tile = 0; tile < tiles; tile++)
-                fetch_group(layout,
-                            (struct tile_block){start.bytes + tile * spacing, start.lane_stride},
-                            pair / (layout.groups / step), group, &weights[tile]);
-            const struct activation_group *groups = product->groups + (pair * step + i) * tokens;
-            for (size_t token = 0; token < tokens; token++)
+            for (size_t tile = 0; tile < tiles; tile++) {
+                struct tile_block first = {start.bytes + tile * spacing, start.lane_stride};
+                fetch_group(layout, first, step / block_steps, step % block_steps * pace.step + i,
+                            pace.ahead, &weights[tile]);
+            }
+            const struct activation_group *groups =
+                product->groups + (step * pace.step + i) * pace.tokens;
+            for (size_t token = 0; token < pace.tokens; token++)
                 accumulate(layout, weights, tiles, &groups[token], 1, &sums[token * tiles]);
         }
     }
 }
 
-/* A few tokens, interleaved weights: the rows are cut into runs, which are read side by side. */
-INLINE void stream_interleaved(struct layout layout, const struct product *product, size_t tokens)
+/* Interleaved weights: the rows are cut into runs, which are read side by side. */
+INLINE void stream_interleaved(struct layout layout, const struct product *product,
+                               struct pace pace)
 {
     size_t row_size = quant_size(product->format, product->columns);
     size_t run = product->rows / TILES;
     for (size_t row = 0; row < run; row += LANES) {
         fvec sums[STREAM_TOKENS * TILES];
         struct tile_block start = {product->weights + row * row_size, 0};
-        stream_tiles(layout, product, tokens, start, TILES, run * row_size, sums);
-        for (size_t i = 0; i < tokens * TILES; i++) {
-            size_t at = i / TILES * product->out_stride + i % TILES * run + row;
-            store_floats(product->out + at, sums[i]);
-        }
+        stream_tiles(layout, product, pace, start, TILES, run * row_size, sums);
+        for (size_t i = 0; i < pace.tokens * TILES; i++)
+            store_floats(product->out + i / TILES * product->out_stride + i % TILES * run + row,
+                         sums[i]);
     }
 }
 
-/* A few tokens, weights as they are stored: each lane reads a run of rows of its own. Lanes that
- * are a multiple of half a page apart would crowd into one or two sets of the cache, so such a run
- * is cut in two odd ones. */
+/* Weights as they are stored: each lane reads a run of rows of its own. Lanes that are a multiple
+ * of half a page apart would crowd into one or two sets of the cache, so such a run is cut in two
+ * odd ones. */
 INLINE void stream_in_place(struct layout layout, const struct product *product, size_t tokens)
 {
+    const struct pace pace = {tokens, 1, {FETCH_TO_FIRST_LEVEL, LANE_AHEAD}};
     size_t row_size = quant_size(product->format, product->columns);
     for (size_t done = 0, run = 0; done < product->rows; done += run * LANES) {
         run = (product->rows - done) / LANES;
@@ -123,7 +130,7 @@ INLINE void stream_in_place(struct layout layout, const struct product *product,
         for (size_t row = done; row < done + run; row++) {
             fvec sums[STREAM_TOKENS];
             struct tile_block start = {product->weights + row * row_size, run * row_size};
-            stream_tiles(layout, product, tokens, start, 1, 0, sums);
+            stream_tiles(layout, product, pace, start, 1, 0, sums);
             for (size_t i = 0; i < tokens * LANES; i++)
                 product->out[i / LANES * product->out_stride + i % LANES * run + row] =
                     sums[i / LANES][i % LANES];
@@ -131,17 +138,23 @@ INLINE void stream_in_place(struct layout layout, const struct product *product,
     }
 }
 
-/* One token gets code of its own, whose sums stay in registers. */
+/* A few tokens. One token gets code of its own, whose sums stay in registers. Where it prefetches,
+ * it unrolls only the pairs of groups that share bytes: a whole block sends the prefetches out of
+ * order, which costs a fifth of the bandwidth. */
 INLINE void stream(struct layout layout, const struct product *product)
 {
+    const struct lookahead ahead = {FETCH_TO_FIRST_LEVEL, STREAM_AHEAD};
+    size_t pair = least(layout.groups, 2);
     if (layout.in_place && product->tokens == 1)
         stream_in_place(layout, product, 1);
     else if (layout.in_place)
         stream_in_place(layout, product, product->tokens);
+    else if (product->tokens == 1 && prefetching_hinders())
+        stream_interleaved(layout, product, (struct pace){1, layout.groups, {FETCH_NOTHING, 0}});
     else if (product->tokens == 1)
-        stream_interleaved(layout, product, 1);
+        stream_interleaved(layout, product, (struct pace){1, pair, ahead});
     else
-        stream_interleaved(layout, product, product->tokens);
+        stream_interleaved(layout, product, (struct pace){product->tokens, pair, ahead});
 }
 
 /* Where a group does not fit in the registers, the compiler would keep some of it there anyway and
@@ -159,13 +172,14 @@ INLINE void batch_tiles(struct layout layout, const struct product *product, siz
 {
     size_t tokens = product->tokens;
     size_t row_size = quant_size(product->format, product->columns);
+    const struct lookahead next_tiles = {FETCH_TO_SECOND_LEVEL, row_size * TILES * LANES};
     for (size_t group = begin; group < end; group++) {
         struct weight_group weights[TILES];
         UNROLL
         for (size_t tile = 0; tile < TILES; tile++) {
             struct tile_block start = {product->weights + (row + tile * LANES) * row_size,
                                        row_size};
-            fetch_group(layout, start, group / layout.groups, group % layout.groups,
+            fetch_group(layout, start, group / layout.groups, group % layout.groups, next_tiles,
                         &weights[tile]);
         }
         const struct activation_group *groups = product->groups + group * tokens;
@@ -184,7 +198,8 @@ INLINE void batch_tiles(struct layout layout, const struct product *product, siz
 INLINE void batch(struct layout layout, const struct product *product)
 {
     size_t groups = product->columns / QUANT_GROUP;
-    for (size_t begin = 0; begin < groups; begin += BATCH_GROUPS) {
+    size_t stretch = BATCH_GROUPS / product->tokens / layout.groups * layout.groups;
+    for (size_t begin = 0; begin < groups; begin += stretch) {
         for (size_t row = 0; row < product->rows; row += (size_t)TILES * LANES) {
             fvec sums[TOKEN_BLOCK * TILES];
             float *out = product->out + row;
@@ -192,7 +207,7 @@ INLINE void batch(struct layout layout, const struct product *product)
                 const float *earlier = out + i / TILES * product->out_stride + i % TILES * LANES;
                 sums[i] = begin == 0 ? (fvec){0} : load_floats(earlier);
             }
-            batch_tiles(layout, product, row, begin, least(begin + BATCH_GROUPS, groups), sums);
+            batch_tiles(layout, product, row, begin, least(begin + stretch, groups), sums);
             for (size_t i = 0; i < product->tokens * TILES; i++)
                 store_floats(out + i / TILES * product->out_stride + i % TILES * LANES, sums[i]);
         }

@@ -74,11 +74,25 @@ INLINE uint32_t load_u32(const void *from)
     return word;
 }
 
+/* How far ahead to ask for memory, and for which level of the cache. Zeroed, it asks for none. */
+struct lookahead {
+    enum {
+        FETCH_NOTHING,
+        FETCH_TO_FIRST_LEVEL,
+        FETCH_TO_SECOND_LEVEL,
+    } kind;
+    size_t bytes;
+};
+
 /* The address may lie past the end of its object, so it is computed as an integer. */
-INLINE void prefetch(const void *base, size_t ahead)
+INLINE void prefetch(const void *base, size_t offset, struct lookahead ahead)
 {
-    __builtin_prefetch(
-        (const void *)((uintptr_t)base + ahead)); // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const void *address = (const void *)((uintptr_t)base + offset + ahead.bytes);
+    if (ahead.kind == FETCH_TO_FIRST_LEVEL)
+        __builtin_prefetch(address, 0, 3);
+    else if (ahead.kind == FETCH_TO_SECOND_LEVEL)
+        __builtin_prefetch(address, 0, 2);
 }
 
 INLINE size_t least(size_t a, size_t b)

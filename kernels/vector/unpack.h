@@ -140,17 +140,18 @@ INLINE void unpack_iq4_xs(struct tile_block block, size_t group, struct weight_g
     out->scales[0] = half_at(block, 0) * to_floats((low | high << 4) - 32);
 }
 
-/* Bit pairs as Q2_K and Q3_K store them: 32 bytes serve four groups. */
-INLINE uvec pairs_at(struct tile_block block, size_t offset, size_t group, size_t word)
+/* Of some runs of 32 bytes at `offset`, the first two take turns word by word. */
+INLINE uvec zipped_word(struct tile_block block, size_t offset, size_t run, size_t word)
 {
-    return fields(word_at(block, offset + group / 4 * 32 + 4 * word), group % 4 * 2, 2, 0);
+    return word_at(block, offset + (run < 2 ? 8 * word + 4 * run : 32 * run + 4 * word));
 }
 
 INLINE void unpack_q2_k(struct tile_block block, size_t group, struct weight_group *out)
 {
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] = pairs_at(block, 20, group, i) | EACH_BYTE(32U);
+        out->words[i] = fields(word_at(block, 20 + group / 4 * 32 + 4 * i), group % 4 * 2, 2, 0) |
+                        EACH_BYTE(32U);
     UNROLL
     for (size_t half = 0; half < 2; half++) {
         size_t span = 2 * group + half;
@@ -163,9 +164,9 @@ INLINE void unpack_q3_k(struct tile_block block, size_t group, struct weight_gro
 {
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++) {
-        uvec value =
-            pairs_at(block, 46, group, i) | fields(word_at(block, 14 + 4 * i), group, 1, 2);
-        out->words[i] = value + EACH_BYTE(32U - 4U);
+        uvec low = fields(zipped_word(block, 14, 1 + group / 4, i), group % 4 * 2, 2, 0);
+        uvec high = fields(zipped_word(block, 14, 0, i), group, 1, 2);
+        out->words[i] = (low | high) + EACH_BYTE(32U - 4U);
     }
     UNROLL
     for (size_t half = 0; half < 2; half++) {
@@ -185,39 +186,37 @@ INLINE fvec six_bits(struct tile_block block, size_t group, size_t which)
     return to_floats((ivec)(four >> (uint32_t)(group % 4 * 8) & 0xFF));
 }
 
-INLINE void unpack_k_nibbles(struct tile_block block, size_t offset, size_t group,
-                             struct weight_group *out)
+INLINE void unpack_six_bit_scales(struct tile_block block, size_t group, struct weight_group *out)
 {
-    UNROLL
-    for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] =
-            fields(word_at(block, offset + group / 2 * 32 + 4 * i), group % 2 * 4, 4, 0);
     out->scales[0] = half_at(block, 0) * six_bits(block, group, 0);
     out->offsets[0] = -half_at(block, 2) * six_bits(block, group, 1);
 }
 
 INLINE void unpack_q4_k(struct tile_block block, size_t group, struct weight_group *out)
 {
-    unpack_k_nibbles(block, 16, group, out);
+    UNROLL
+    for (size_t i = 0; i < GROUP_WORDS; i++)
+        out->words[i] = fields(word_at(block, 16 + group / 2 * 32 + 4 * i), group % 2 * 4, 4, 0);
+    unpack_six_bit_scales(block, group, out);
 }
 
 INLINE void unpack_q5_k(struct tile_block block, size_t group, struct weight_group *out)
 {
-    unpack_k_nibbles(block, 48, group, out);
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] |= fields(word_at(block, 16 + 4 * i), group, 1, 4);
+        out->words[i] = fields(zipped_word(block, 16, 0, i), group, 1, 4) |
+                        fields(zipped_word(block, 16, 1 + group / 2, i), group % 2 * 4, 4, 0);
+    unpack_six_bit_scales(block, group, out);
 }
 
 INLINE void unpack_q6_k(struct tile_block block, size_t group, struct weight_group *out)
 {
+    size_t offset = 18 + group / 4 * 96;
     UNROLL
-    for (size_t i = 0; i < GROUP_WORDS; i++) {
-        size_t offset = 18 + group / 4 * 96 + 4 * i;
-        uvec high = word_at(block, offset);
-        uvec low = word_at(block, offset + 32 + group % 2 * 32);
-        out->words[i] = fields(high, group % 4 * 2, 2, 4) | fields(low, group / 2 % 2 * 4, 4, 0);
-    }
+    for (size_t i = 0; i < GROUP_WORDS; i++)
+        out->words[i] =
+            fields(zipped_word(block, offset, 0, i), group % 4 * 2, 2, 4) |
+            fields(zipped_word(block, offset, 1 + group % 2, i), group / 2 % 2 * 4, 4, 0);
     UNROLL
     for (size_t half = 0; half < 2; half++) {
         size_t span = 2 * group + half;
