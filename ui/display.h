@@ -14,6 +14,7 @@ struct display_setup {
     size_t context;
     const struct profile *profile;
     command_lister *commands;
+    const char *advice; /* lines of ASCII for the welcome, each with its newline; may be empty */
 };
 
 enum entry_kind {

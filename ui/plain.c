@@ -239,6 +239,7 @@ static void greet(struct plain *plain)
     snprintf(line, sizeof line, "%s %s\n/help lists the commands; Ctrl-D quits.\n",
              plain->setup->model, plain->setup->format);
     put(plain, stderr, line);
+    put(plain, stderr, plain->setup->advice);
 }
 
 struct display *plain_open(const struct display_setup *setup, struct error *error)

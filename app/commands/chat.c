@@ -4,6 +4,11 @@
 #include "app/chat/slash.h"
 #include "app/commands/commands.h"
 
+static const char STRONGER_MODELS[] = "This model is quick, but knows little. Stronger ones,\n"
+                                      "of 3.4 GB and 4.9 GB:\n"
+                                      "vitro -m HuggingFaceTB/SmolLM2-1.7B-Instruct\n"
+                                      "vitro -m bartowski/Meta-Llama-3.1-8B-Instruct-GGUF\n";
+
 static enum status converse(const struct session *session, struct error *error)
 {
     const struct engine_info *info = engine_info(session->engine);
@@ -15,6 +20,7 @@ static enum status converse(const struct session *session, struct error *error)
         .context = info->context,
         .profile = engine_profile(session->engine),
         .commands = slash_help,
+        .advice = session->options->model_given ? "" : STRONGER_MODELS,
     };
     bool plain = session->options->plain || !screen_is_possible();
     struct display *display = plain ? plain_open(&setup, error) : screen_open(&setup, error);

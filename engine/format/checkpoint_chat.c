@@ -6,10 +6,11 @@
 #include "engine/base/file.h"
 #include "engine/format/checkpoint.h"
 
+#define ALL_ENDINGS_KEY "tokenizer.ggml.eos_token_ids"
 #define BOS_KEY "tokenizer.ggml.bos_token_id"
 #define TEMPLATE_KEY "tokenizer.chat_template"
 
-/* GGUF's three places for tokens that end a reply. */
+/* GGUF's three places for tokens that end a reply. If there are more, ALL_ENDINGS_KEY lists all. */
 static const char *const ending_keys[] = {
     "tokenizer.ggml.eos_token_id",
     "tokenizer.ggml.eot_token_id",
@@ -20,8 +21,7 @@ struct markers {
     struct metadata *metadata;
     struct span *spellings;
     size_t token_count;
-    uint32_t endings[COUNT_OF(ending_keys)];
-    size_t ending_count;
+    struct buffer endings; /* of int32_t ids */
 };
 
 /* A token is given by its id, its spelling, or an object whose content is its spelling. Settings
@@ -55,13 +55,20 @@ static void offer_endings(struct markers *markers, const json_t *tokens)
     for (size_t i = 0; i < json_array_size(tokens); i++)
         offer_endings(markers, json_array_get(tokens, i));
     uint32_t id;
-    if (markers->ending_count == COUNT_OF(ending_keys) || !find_token(markers, tokens, &id))
+    if (!find_token(markers, tokens, &id))
         return;
-    for (size_t i = 0; i < markers->ending_count; i++)
-        if (markers->endings[i] == id)
+    size_t count = markers->endings.size / sizeof id;
+    for (size_t i = 0; i < count; i++)
+        if (memcmp(markers->endings.data + i * sizeof id, &id, sizeof id) == 0)
             return;
-    metadata_set_u32(markers->metadata, ending_keys[markers->ending_count], id);
-    markers->endings[markers->ending_count++] = id;
+    buffer_append(&markers->endings, &id, sizeof id);
+    if (markers->endings.failed)
+        markers->metadata->failed = true;
+    else if (count < COUNT_OF(ending_keys))
+        metadata_set_u32(markers->metadata, ending_keys[count], id);
+    else
+        metadata_set_stored(markers->metadata, ALL_ENDINGS_KEY, VALUE_I32, true, count + 1,
+                            buffer_span(&markers->endings));
 }
 
 static bool holds_only_numbers(const json_t *value)
@@ -95,6 +102,7 @@ static bool read_markers(const json_t *settings, const json_t *generation, const
     offer_endings(&markers, json_field(generation, "eos_token_id"));
     offer_endings(&markers, json_field(config, "eos_token_id"));
     free(markers.spellings);
+    buffer_free(&markers.endings);
     return true;
 }
 

@@ -154,6 +154,21 @@ static void mark_endings_by_spelling(struct vocabulary *vocabulary)
         end->ends_turn = false;
 }
 
+static bool mark_listed_endings(struct vocabulary *vocabulary, const struct metadata *metadata,
+                                struct error *error)
+{
+    int32_t *ids = NULL;
+    size_t count = 0;
+    if (!metadata_get_i32s(metadata, "tokenizer.ggml.eos_token_ids", &ids, &count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if ((size_t)ids[i] < vocabulary->count)
+            vocabulary->tokens[ids[i]].ends_turn = true;
+    }
+    free(ids);
+    return true;
+}
+
 bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metadata,
                      struct error *error)
 {
@@ -170,7 +185,7 @@ bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metad
         if (id != TOKEN_NONE)
             vocabulary->tokens[id].ends_turn = true;
     }
-    return true;
+    return mark_listed_endings(vocabulary, metadata, error);
 }
 
 void vocabulary_free(struct vocabulary *vocabulary)

@@ -151,6 +151,12 @@ class CheckpointTest(VitroTest):
         self.assertEqual(keys["general.sampling.temp"], "0.6")
         self.assertEqual(keys["general.sampling.top_k"], "20")
 
+    def test_a_reply_ends_on_any_of_many_listed_tokens(self):
+        flags = ("-m", self.model, "-no-cnv", "-p", "hi", "-n", 5, "--temp", 0)
+        self.assertNotEqual(self.output(*flags).strip(), "")
+        self.edit("generation_config.json", eos_token_id=[258, 257, 256, *range(256)])
+        self.assertEqual(self.output(*flags).strip(), "")
+
     def test_the_template_is_the_file_or_else_the_default_setting(self):
         named = [{"name": "default", "template": "usual"}, {"name": "tools", "template": "other"}]
         self.edit("tokenizer_config.json", chat_template=named)

@@ -121,6 +121,22 @@ class Monitor(TerminalTest):
         self.wait_until(stays_asleep, "the main thread to sleep")
 
 
+class Welcome(TerminalTest):
+    def test_only_the_default_model_suggests_stronger_ones(self):
+        cache = ".cache/huggingface/hub/models--HuggingFaceTB--SmolLM2-360M-Instruct"
+        self.write(f"{cache}/refs/main", "0" * 40)
+        (self.folder / cache / "snapshots").mkdir()
+        self.tiny_model("--checkpoint", name=f"{cache}/snapshots/{'0' * 40}")
+        self.launch()
+        self.see("Type a message", "vitro -m bartowski/Meta-Llama-3.1-8B-Instruct-GGUF")
+        self.resize(45, 24)
+        self.see("Type a message", without=["vitro -m"])
+
+    def test_a_chosen_model_gets_no_advice(self):
+        self.chat()
+        self.see("Type a message", without=["vitro -m"])
+
+
 class Environment(TerminalTest):
     def test_colour_is_on_by_default(self):
         self.chat()

@@ -17,15 +17,34 @@ int overlay_draw_help(struct area area, command_lister *commands, int top)
     return top;
 }
 
-void overlay_draw_welcome(struct area area)
+static struct span first_line(const char *text)
 {
-    static const char *const lines[] = {
-        "Type a message and press Enter.",
-        "F1 lists the keys and commands.",
-    };
-    for (int i = 0; i < (int)COUNT_OF(lines); i++) {
-        struct pen pen = pen_at(area, (area.height - (int)COUNT_OF(lines)) / 2 + i);
-        pen_skip(&pen, (area.width - (int)strlen(lines[i])) / 2);
-        pen_write(&pen, i == 0 ? STYLE_TEXT : STYLE_FAINT, span_of(lines[i]));
+    return (struct span){text, strcspn(text, "\n")};
+}
+
+static void draw_line(struct area area, int row, int margin, enum style style, const char *text)
+{
+    struct pen pen = pen_at(area, row);
+    pen_skip(&pen, margin);
+    pen_write(&pen, style, first_line(text));
+}
+
+void overlay_draw_welcome(struct area area, const char *advice)
+{
+    static const char invitation[] = "Type a message and press Enter.";
+    int width = (int)strlen(invitation);
+    int height = 3;
+    for (const char *line = advice; *line; line += first_line(line).size + 1, height++)
+        width = int_max(width, (int)first_line(line).size);
+    if (*advice && (width > area.width || height > area.height)) {
+        overlay_draw_welcome(area, ""); /* half a command is no help */
+        return;
     }
+
+    int margin = int_max(area.width - width, 0) / 2;
+    int top = int_max(area.height - height + 1, 0) / 2;
+    draw_line(area, top, margin, STYLE_TEXT, invitation);
+    draw_line(area, top + 1, margin, STYLE_FAINT, "F1 lists the keys and commands.");
+    for (int row = top + 3; *advice; advice += first_line(advice).size + 1)
+        draw_line(area, row++, margin, STYLE_FAINT, advice);
 }

@@ -7,4 +7,4 @@
 /* Starts at row `top`, or at the nearest one that fills the area, which it returns. */
 int overlay_draw_help(struct area area, command_lister *commands, int top);
 
-void overlay_draw_welcome(struct area area);
+void overlay_draw_welcome(struct area area, const char *advice);

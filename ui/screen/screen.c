@@ -232,7 +232,7 @@ static void draw_body(struct screen *screen)
     if (screen->help_shown) {
         screen->help_top = overlay_draw_help(area, screen->setup->commands, screen->help_top);
     } else if (screen->transcript.entry_count == 0) {
-        overlay_draw_welcome(area);
+        overlay_draw_welcome(area, screen->setup->advice);
     } else if (area.height > 0) {
         screen->out_of_memory |= !transcript_lay_out(&screen->transcript, area.width, area.height);
         transcript_draw(&screen->transcript, area, screen->status.activity != ACTIVITY_IDLE);
