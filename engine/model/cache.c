@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* With huge pages, the first position of a chunk brings in all of it. */
+static const size_t SLACK_MAX = 64 << 20;
+
 /* A quantized chunk is its bytes, then its scales. */
 static size_t chunk_size(const struct cache *cache, enum cache_side side)
 {
@@ -46,7 +49,8 @@ static bool reserve(struct cache *cache, struct error *error)
                     "a q8_0 cache needs a head size that is a multiple of %d, not %zu; use f16",
                     QUANT_GROUP, cache->shape->head_size);
     take_memory(cache);
-    if (!arena_reserve(&cache->arena, true, "the context (-c sets a smaller one)", error))
+    bool dense = cache_position_size(cache) * cache->shape->layers * ATTENTION_CHUNK <= SLACK_MAX;
+    if (!arena_reserve(&cache->arena, dense, "the context (-c sets a smaller one)", error))
         return false;
     take_memory(cache);
     return true;

@@ -68,49 +68,44 @@ INLINE void fetch_group(struct layout layout, struct tile_block start, size_t in
     layout.unpack(block, group, weights);
 }
 
-/* How a product of a few tokens goes along its rows. Each is a constant where it is used. */
-struct pace {
-    size_t tokens;
-    size_t step; /* groups that are unrolled */
-    struct lookahead ahead;
-};
-
 /* Runs along some tiles at once, `spacing` bytes apart, and sets sums[token][tile]. */
-INLINE void stream_tiles(struct layout layout, const struct product *product, struct pace pace,
-                         struct tile_block start, size_t tiles, size_t spacing, fvec *restrict sums)
+INLINE void stream_tiles(struct layout layout, const struct product *product, size_t tokens,
+                         struct lookahead ahead, struct tile_block start, size_t tiles,
+                         size_t spacing, fvec *restrict sums)
 {
-    size_t block_steps = layout.groups / pace.step;
-    for (size_t i = 0; i < pace.tokens * tiles; i++)
+    const struct activation_group *groups = product->groups;
+    for (size_t i = 0; i < tokens * tiles; i++)
         sums[i] = (fvec){0};
-    for (size_t step = 0; step < product->columns / QUANT_GROUP / pace.step; step++) {
+    for (size_t index = 0; index < product->columns / QUANT_GROUP / layout.groups; index++) {
         UNROLL
-        for (size_t i = 0; i < pace.step; i++) {
+        for (size_t group = 0; group < layout.groups; group++, groups += tokens) {
+            /* Left alone, the compiler gathers a whole block's loads and prefetches into one burst,
+             * which costs a fifth of the bandwidth. */
+            if (layout.groups > 1)
+                __asm__ volatile("" ::: "memory");
             struct weight_group weights[TILES];
             UNROLL
             for (size_t tile = 0; tile < tiles; tile++) {
                 struct tile_block first = {start.bytes + tile * spacing, start.lane_stride};
-                fetch_group(layout, first, step / block_steps, step % block_steps * pace.step + i,
-                            pace.ahead, &weights[tile]);
+                fetch_group(layout, first, index, group, ahead, &weights[tile]);
             }
-            const struct activation_group *groups =
-                product->groups + (step * pace.step + i) * pace.tokens;
-            for (size_t token = 0; token < pace.tokens; token++)
+            for (size_t token = 0; token < tokens; token++)
                 accumulate(layout, weights, tiles, &groups[token], 1, &sums[token * tiles]);
         }
     }
 }
 
 /* Interleaved weights: the rows are cut into runs, which are read side by side. */
-INLINE void stream_interleaved(struct layout layout, const struct product *product,
-                               struct pace pace)
+INLINE void stream_interleaved(struct layout layout, const struct product *product, size_t tokens,
+                               struct lookahead ahead)
 {
     size_t row_size = quant_size(product->format, product->columns);
     size_t run = product->rows / TILES;
     for (size_t row = 0; row < run; row += LANES) {
         fvec sums[STREAM_TOKENS * TILES];
         struct tile_block start = {product->weights + row * row_size, 0};
-        stream_tiles(layout, product, pace, start, TILES, run * row_size, sums);
-        for (size_t i = 0; i < pace.tokens * TILES; i++)
+        stream_tiles(layout, product, tokens, ahead, start, TILES, run * row_size, sums);
+        for (size_t i = 0; i < tokens * TILES; i++)
             store_floats(product->out + i / TILES * product->out_stride + i % TILES * run + row,
                          sums[i]);
     }
@@ -121,7 +116,7 @@ INLINE void stream_interleaved(struct layout layout, const struct product *produ
  * odd ones. */
 INLINE void stream_in_place(struct layout layout, const struct product *product, size_t tokens)
 {
-    const struct pace pace = {tokens, 1, {FETCH_TO_FIRST_LEVEL, LANE_AHEAD}};
+    const struct lookahead ahead = {FETCH_TO_FIRST_LEVEL, LANE_AHEAD};
     size_t row_size = quant_size(product->format, product->columns);
     for (size_t done = 0, run = 0; done < product->rows; done += run * LANES) {
         run = (product->rows - done) / LANES;
@@ -130,7 +125,7 @@ INLINE void stream_in_place(struct layout layout, const struct product *product,
         for (size_t row = done; row < done + run; row++) {
             fvec sums[STREAM_TOKENS];
             struct tile_block start = {product->weights + row * row_size, run * row_size};
-            stream_tiles(layout, product, pace, start, 1, 0, sums);
+            stream_tiles(layout, product, tokens, ahead, start, 1, 0, sums);
             for (size_t i = 0; i < tokens * LANES; i++)
                 product->out[i / LANES * product->out_stride + i % LANES * run + row] =
                     sums[i / LANES][i % LANES];
@@ -138,23 +133,20 @@ INLINE void stream_in_place(struct layout layout, const struct product *product,
     }
 }
 
-/* A few tokens. One token gets code of its own, whose sums stay in registers. Where it prefetches,
- * it unrolls only the pairs of groups that share bytes: a whole block sends the prefetches out of
- * order, which costs a fifth of the bandwidth. */
+/* A few tokens. One token gets code of its own, whose sums stay in registers. */
 INLINE void stream(struct layout layout, const struct product *product)
 {
     const struct lookahead ahead = {FETCH_TO_FIRST_LEVEL, STREAM_AHEAD};
-    size_t pair = least(layout.groups, 2);
     if (layout.in_place && product->tokens == 1)
         stream_in_place(layout, product, 1);
     else if (layout.in_place)
         stream_in_place(layout, product, product->tokens);
     else if (product->tokens == 1 && prefetching_hinders())
-        stream_interleaved(layout, product, (struct pace){1, layout.groups, {FETCH_NOTHING, 0}});
+        stream_interleaved(layout, product, 1, (struct lookahead){FETCH_NOTHING, 0});
     else if (product->tokens == 1)
-        stream_interleaved(layout, product, (struct pace){1, pair, ahead});
+        stream_interleaved(layout, product, 1, ahead);
     else
-        stream_interleaved(layout, product, (struct pace){product->tokens, pair, ahead});
+        stream_interleaved(layout, product, product->tokens, ahead);
 }
 
 /* Where a group does not fit in the registers, the compiler would keep some of it there anyway and
