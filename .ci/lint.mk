@@ -5,13 +5,12 @@ CLANG_TIDY ?= clang-tidy-14
 LINT_VENV ?= $(BUILD)/venv/lint
 
 C_FILES = $(shell find app ui engine kernels tests -name '*.[ch]')
-# Kernels for another architecture cannot be compiled here, so they are only formatted.
 COMPILED_FILES = app/main.c $(SOURCES) $(shell find tests -name '*.c')
 PYTHON_FILES = $(shell find .ci tests -name '*.py')
 PYTHON_SCRIPTS = $(filter-out tests/e2e/% tests/model/% tests/oracle/%,$(PYTHON_FILES))
 SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
 
-LINTS := lint-format lint-includes lint-shell lint-python lint-manual lint-c
+LINTS := lint-format lint-includes lint-shell lint-python lint-manual lint-neon lint-c
 .PHONY: lint $(LINTS)
 
 lint:
@@ -47,3 +46,9 @@ $(BUILD)/lint/%.o: %.c .clang-tidy Makefile
 	@$(CLANG_TIDY) --quiet $< -- $(SOURCE_FLAGS) $(call isa_flags,$<) -fno-caret-diagnostics
 
 lint-c: $(COMPILED_FILES:%.c=$(BUILD)/lint/%.o)
+
+# clang reads code for any architecture, given its C library's headers.
+lint-neon:
+	@$(CLANG_TIDY) --quiet --checks='clang-diagnostic-*' kernels/neon/kernels.c -- -std=c11 -I. \
+	    $(WARNINGS) --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include \
+	    $(FLAGS_kernels/neon/) -fno-caret-diagnostics
