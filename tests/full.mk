@@ -14,7 +14,7 @@ QEMU := qemu-aarch64 -L $(SYSROOT) -E LD_LIBRARY_PATH=$(SYSROOT)/usr/lib/aarch64
 
 EMULATED := BUILD=$(BUILD)/emulated CFLAGS='-O1 -Wno-psabi' \
             isa_flags='-isystem tests/support/emulated -DKERNELS_COMPACT' \
-            SOURCES='$(filter-out kernels/dispatch.c kernels/avx2/%,$(filter kernels/% engine/base/%,$(SOURCES))) tests/support/emulated/dispatch.c' \
+            SOURCES='$(filter-out kernels/dispatch.c,$(filter kernels/% engine/base/%,$(SOURCES))) tests/support/emulated/dispatch.c' \
             SUPPORT_OBJECTS=$(BUILD)/emulated/tests/support/noise.o
 
 .PHONY: test-full test-races test-aarch64 test-emulated

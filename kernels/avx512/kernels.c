@@ -2,4 +2,14 @@
 
 #include "kernels/vector/table.h"
 
-const struct kernels kernels_avx512 = VECTOR_KERNELS;
+/* Q8_0 is read in place, a stream to each lane, and Zen 4 draws more from eight streams than from
+ * sixteen. The layout and the bits are the same either way. */
+static void multiply_at_best_width(const struct product *product)
+{
+    if (product->format->type == QUANT_Q8_0 && product->tokens == 1 && __builtin_cpu_is("amd"))
+        kernels_avx2.multiply(product);
+    else
+        multiply(product);
+}
+
+const struct kernels kernels_avx512 = VECTOR_KERNELS(multiply_at_best_width);
