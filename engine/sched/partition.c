@@ -7,8 +7,8 @@
 static size_t round_size(const struct partition *partition, size_t done)
 {
     size_t left = partition->units - done;
-    size_t size = partition->threads == 1 ? left : size_max(3 * left / (4 * partition->threads), 1);
-    return size_min(size, partition->largest);
+    size_t size = partition->threads == 1 ? left : 3 * left / (4 * partition->threads);
+    return size_max(size_min(size, partition->largest), 1);
 }
 
 size_t partition_count(const struct partition *partition)
