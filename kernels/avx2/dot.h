@@ -11,7 +11,11 @@ enum {
 
 /* Keeps the compiler from regrouping a chain of additions, which would take more registers than
  * there are. */
+#ifdef __AVX2__
 #define IN_ORDER(value) __asm__("" : "+x"(value))
+#else
+#define IN_ORDER(value) (void)(value) /* emulated */
+#endif
 
 struct dot {
     uvec sum;

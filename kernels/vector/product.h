@@ -23,7 +23,7 @@ INLINE void accumulate(struct layout layout, const struct weight_group *weights,
         struct dot dots[BATCH_TOKENS * TILES];
         UNROLL
         for (size_t i = 0; i < tokens * tiles; i++)
-            dots[i].sum = splat_bits(groups[i / tiles].starts[layout.zero + span]);
+            dots[i] = (struct dot){.sum = splat_bits(groups[i / tiles].starts[layout.zero + span])};
         UNROLL
         for (size_t word = span * span_words; word < (span + 1) * span_words; word++) {
             UNROLL
