@@ -2,22 +2,19 @@
 
 #include <cblas.h>
 
+#include "kernels/arithmetic.h"
+
 void blas_prepare(void)
 {
     openblas_set_num_threads(1);
-}
-
-static size_t panel_side(size_t left)
-{
-    return left < BLAS_PANEL ? left : BLAS_PANEL;
 }
 
 void blas_multiply(const struct kernels *kernels, const struct product *product, float *panel)
 {
     for (size_t row = 0; row < product->rows; row += BLAS_PANEL) {
         for (size_t column = 0; column < product->columns; column += BLAS_PANEL) {
-            size_t rows = panel_side(product->rows - row);
-            size_t columns = panel_side(product->columns - column);
+            size_t rows = least(product->rows - row, BLAS_PANEL);
+            size_t columns = least(product->columns - column, BLAS_PANEL);
             for (size_t r = 0; r < rows; r++) {
                 size_t first = (row + r) * product->columns + column;
                 kernels->widen(product->format->type,

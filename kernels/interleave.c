@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "kernels/arithmetic.h"
+
 enum {
     PARTS_MAX = 8,
     FIELDS_MAX = 64,
@@ -96,7 +98,7 @@ void interleave_unit(const struct tiling *tiling, const uint8_t *stored, size_t 
         return;
     }
     for (size_t row = 0; row < rows; row += tiling->tile_rows) {
-        size_t present = rows - row < tiling->tile_rows ? rows - row : tiling->tile_rows;
+        size_t present = least(rows - row, tiling->tile_rows);
         size_t start = row * tiling->row_size;
         interleave_tile(*tiling, stored + start, present, unit + start);
     }

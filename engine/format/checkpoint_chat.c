@@ -5,8 +5,8 @@
 
 #include "engine/base/file.h"
 #include "engine/format/checkpoint.h"
+#include "engine/text/vocabulary.h"
 
-#define ALL_ENDINGS_KEY "tokenizer.ggml.eos_token_ids"
 #define BOS_KEY "tokenizer.ggml.bos_token_id"
 #define TEMPLATE_KEY "tokenizer.chat_template"
 

@@ -159,7 +159,7 @@ static bool mark_listed_endings(struct vocabulary *vocabulary, const struct meta
 {
     int32_t *ids = NULL;
     size_t count = 0;
-    if (!metadata_get_i32s(metadata, "tokenizer.ggml.eos_token_ids", &ids, &count, error))
+    if (!metadata_get_i32s(metadata, ALL_ENDINGS_KEY, &ids, &count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         if ((size_t)ids[i] < vocabulary->count)

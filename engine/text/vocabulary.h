@@ -5,6 +5,9 @@
 #include "engine/format/metadata.h"
 #include "engine/text/tokens.h"
 
+/* Lists every token that ends a turn, where GGUF's own three keys are too few. */
+#define ALL_ENDINGS_KEY "tokenizer.ggml.eos_token_ids"
+
 /* GGUF's numbers. */
 enum token_kind {
     TOKEN_NORMAL = 1,

@@ -95,11 +95,6 @@ INLINE void prefetch(const void *base, size_t offset, struct lookahead ahead)
         __builtin_prefetch(address, 0, 2);
 }
 
-INLINE size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 INLINE float sum_of_vectors(const fvec sums[SUM_VECTORS])
 {
     float lanes[SUM_LANES];
