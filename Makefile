@@ -11,7 +11,8 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := ncursesw readline hwloc openblas libpcre2-8 libutf8proc jansson libcurl libcrypto
+LIBRARIES := ncursesw readline hwloc openblas libpcre2-8 libutf8proc jansson libcurl libcrypto \
+             md4c sqlite3 libxxhash
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
             -Wundef -Wwrite-strings
 
@@ -65,6 +66,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk .ci/lint.mk
--include tests/full.mk tests/bench/bench.mk
+include tests/full.mk $(wildcard tests/bench/*.mk)
 
 -include $(shell find $(BUILD) -name venv -prune -o -type f -name '*.d' -print 2>/dev/null)

@@ -31,7 +31,7 @@ enum value_kind {
 
 struct option {
     const char *names; /* "-m, --model" */
-    const char *value; /* as --help shows it: "N", or "one|of|these" */
+    const char *value; /* as --help shows it: "N", "[OPTIONAL]" or "one|of|these" */
     const char *help;
     unsigned commands; /* a bit for each command that takes it */
     enum value_kind kind;

@@ -10,7 +10,9 @@
 #include "engine/base/common.h"
 
 static_assert(sizeof(enum cache_type) == sizeof(unsigned) &&
-                  sizeof(enum output_format) == sizeof(unsigned),
+                  sizeof(enum output_format) == sizeof(unsigned) &&
+                  sizeof(enum drafting) == sizeof(unsigned) &&
+                  sizeof(enum thinking) == sizeof(unsigned),
               "a choice is stored as an unsigned");
 
 uint64_t option_random_seed(void)
@@ -103,14 +105,6 @@ static bool store_list(const struct option *option, char *text, void *field, str
     return true;
 }
 
-bool option_store_number(const struct option *option, const char *text, struct options *options,
-                         struct error *error)
-{
-    void *field = (char *)options + option->field;
-    return option->kind == VALUE_SEED ? read_seed(text, field, error)
-                                      : store_number(option, text, field, error);
-}
-
 bool option_store(const struct option *option, char *text, struct options *options,
                   struct error *error)
 {
@@ -132,7 +126,9 @@ bool option_store(const struct option *option, char *text, struct options *optio
     case VALUE_NUMBERS:
     case VALUE_NAMES:
         return store_list(option, text, field, error);
+    case VALUE_SEED:
+        return read_seed(text, field, error);
     default:
-        return option_store_number(option, text, options, error);
+        return store_number(option, text, field, error);
     }
 }

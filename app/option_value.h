@@ -7,9 +7,5 @@
 bool option_store(const struct option *option, char *text, struct options *options,
                   struct error *error);
 
-/* The same for a flag that takes one number. On failure the field is untouched. */
-bool option_store_number(const struct option *option, const char *text, struct options *options,
-                         struct error *error);
-
 /* A seed short enough to type again. */
 uint64_t option_random_seed(void);

@@ -1,5 +1,7 @@
 #include "app/options.h"
 
+#include <stdlib.h>
+
 #include "app/hub/locate.h"
 #include "app/option_value.h"
 #include "engine/base/text.h"
@@ -41,6 +43,15 @@ static const struct option *find_option(const char *flag, enum command command, 
     return NULL;
 }
 
+/* Flags that set the same field share the first one's source. */
+static size_t source_index(const struct option *option)
+{
+    size_t index = 0;
+    while (option_table[index].field != option->field)
+        index++;
+    return index;
+}
+
 /* Takes the flag at `*next` and its value, and steps past them. */
 static bool take_flag(struct options *options, char ***next, struct error *error)
 {
@@ -51,15 +62,20 @@ static bool take_flag(struct options *options, char ***next, struct error *error
     const struct option *option = find_option(flag, options->command, error);
     if (!option)
         return false;
+    bool optional = option->value && *option->value == '[';
+    if (optional && !value && (!**next || ***next == '-'))
+        value = strchr(flag, '\0');
     if (option->value && !value && !(value = *(*next)++))
         return FAIL(error, "%s needs a value: %s %s", flag, flag, option->value);
+    options->sources[source_index(option)] = SOURCE_USER;
     if (option_store(option, value, options, error))
         return true;
     error_prefix(error, "%s", flag);
     return false;
 }
 
-static bool take_operand(struct options *options, const char *operand, struct error *error)
+/* Operands gather at the start of the arguments, over those that have been read. */
+static bool take_operand(struct options *options, char *operand, struct error *error)
 {
     const struct command_entry *entry = &command_table[options->command];
     if (options->operands.count < entry->most) {
@@ -109,9 +125,11 @@ static bool check_prompts(const struct options *options, struct error *error)
     if (options->engine.completion_only &&
         (options->system || options->system_file || options->engine.template_path))
         return FAIL(error, "-no-cnv uses no chat template and no system prompt");
-    if (options->command == COMMAND_CHAT && !(is_text(options->prompt) && is_text(options->system)))
-        return FAIL(error, "%s: the text is not UTF-8", is_text(options->prompt) ? "-sys" : "-p");
-    return true;
+    if (options->command == COMMAND_CHAT && !is_text(options->prompt))
+        return FAIL(error, "-p: the text is not UTF-8");
+    if (options->resume && options->resume_latest)
+        return FAIL(error, "give --continue or --resume, not both");
+    return is_text(options->system) || FAIL(error, "-sys: the text is not UTF-8");
 }
 
 bool options_parse(struct options *options, char **arguments, struct error *error)
@@ -121,6 +139,8 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
         .sampling = SAMPLING_DEFAULTS,
         .seed = option_random_seed(),
         .max_tokens = -1,
+        .thinking_budget = -1,
+        .operands.values = arguments,
         .bench.repetitions = DEFAULT_REPETITIONS,
     };
     if (*arguments && **arguments != '-' && !take_command(options, *arguments++, error))
@@ -141,14 +161,68 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
     }
     if (!check_operands(options, error) || !check_prompts(options, error))
         return false;
+    if (options->command == COMMAND_REPLAY && options_source(options, "--seed") == SOURCE_DEFAULT)
+        options->seed = 0;
     options->model_given = options->model != NULL;
     if (!options->model_given)
         options->model = DEFAULT_MODEL;
     return true;
 }
 
-bool options_set(struct options *options, const char *flag, const char *value, struct error *error)
+bool options_offer(struct options *options, enum option_source source, const char *flag,
+                   char *value, struct error *error)
 {
     const struct option *option = find_option(flag, COMMAND_CHAT, error);
-    return option && option_store_number(option, value, options, error);
+    if (!option)
+        return false;
+    if (option->value && !value)
+        return FAIL(error, "needs a value: %s", option->value);
+    struct options changed = *options;
+    if (!option_store(option, value, &changed, error))
+        return false;
+    changed.model_given |= changed.model != options->model;
+    changed.sources[source_index(option)] = (uint8_t)source;
+    if (source >= options->sources[source_index(option)])
+        *options = changed;
+    return true;
+}
+
+bool options_set(struct options *options, const char *flag, const char *value, struct error *error)
+{
+    char *copy = strdup(value);
+    bool set = copy ? options_offer(options, SOURCE_USER, flag, copy, error) : FAIL_MEMORY(error);
+    free(copy);
+    return set;
+}
+
+enum option_source options_source(const struct options *options, const char *flag)
+{
+    struct error unknown;
+    const struct option *option = find_option(flag, options->command, &unknown);
+    return option ? options->sources[source_index(option)] : SOURCE_DEFAULT;
+}
+
+struct sampling options_sampling(const struct options *options, const struct engine_info *model)
+{
+    const struct sampling *made = &options->sampling, *own = &model->sampling;
+    return (struct sampling){
+        .temperature = (options_source(options, "--temp") ? made : own)->temperature,
+        .top_k = (options_source(options, "--top-k") ? made : own)->top_k,
+        .top_p = (options_source(options, "--top-p") ? made : own)->top_p,
+        .min_p = (options_source(options, "--min-p") ? made : own)->min_p,
+        .repeat_penalty =
+            (options_source(options, "--repeat-penalty") ? made : own)->repeat_penalty,
+    };
+}
+
+struct engine_request options_request(const struct options *options,
+                                      const struct engine_info *model)
+{
+    return (struct engine_request){
+        .sampling = options_sampling(options, model),
+        .seed = options->seed,
+        .max_tokens = options->max_tokens,
+        .thinking = options->thinking_budget == 0 ? THINKING_OFF : options->thinking,
+        .thinking_budget = options->thinking_budget > 0 ? (size_t)options->thinking_budget : 0,
+    };
 }

@@ -3,12 +3,15 @@
 
 #include <stdint.h>
 
-#include "engine/base/error.h"
-#include "engine/config.h"
-#include "engine/sample/sampling.h"
+#include "engine/engine.h"
 
 enum command {
     COMMAND_CHAT, /* or one answer, when there is a prompt */
+    COMMAND_REPLAY,
+    COMMAND_CHATS,
+    COMMAND_TOP,
+    COMMAND_REPORT,
+    COMMAND_MODELS,
     COMMAND_PULL,
     COMMAND_QUANTIZE,
     COMMAND_BENCH,
@@ -20,7 +23,8 @@ enum command {
 };
 
 enum {
-    OPTION_LIST_MAX = 32
+    OPTION_LIST_MAX = 32,
+    OPTION_ROWS_MAX = 128,
 };
 
 /* "1,2,4", or the flag given several times. */
@@ -50,32 +54,76 @@ struct bench_options {
     bool no_warmup;
 };
 
+struct replay_options {
+    struct text_list models; /* if empty, `model` */
+    const char *junit_path;
+    bool watch, record;
+};
+
+/* Where a setting came from. Each yields to those after it. */
+enum option_source {
+    SOURCE_DEFAULT,
+    SOURCE_CONFIG,
+    SOURCE_SAVED_CHAT,
+    SOURCE_USER, /* a flag, or /set */
+};
+
+struct operand_list {
+    char **values;
+    size_t count;
+};
+
 struct options {
     enum command command;
     bool help, version;
-    struct text_list operands; /* their number suits the command */
-    const char *model;         /* as typed; the default model unless given */
+    struct operand_list operands; /* their number suits the command */
+    const char *model;            /* as typed; the default model unless given */
     bool model_given;
     const char *quant;           /* null unless given */
-    struct engine_config engine; /* all but model_path; `isa` is a name that vitro knows */
-    struct sampling sampling;
-    uint64_t seed;      /* drawn at random unless given */
-    int64_t max_tokens; /* negative: no limit */
+    const char *draft_model;     /* as typed; null unless given */
+    struct engine_config engine; /* all but paths of models and the key; `isa` is a known name */
+    struct sampling sampling;    /* a request takes options_sampling's */
+    uint64_t seed;               /* drawn at random unless given */
+    int64_t max_tokens;          /* negative: no limit */
+    enum thinking thinking;
+    int64_t thinking_budget; /* negative: no limit */
     const char *prompt, *prompt_file;
     const char *system, *system_file;
-    const char *profile_path;
+    const char *profile_path, *trace_path;
+    const char *resume; /* a chat's id; empty to pick one; null unless given */
+    bool resume_latest;
+    bool no_save;
     bool plain;
+    const char *output;    /* one of the words of -o, outside bench; null unless given */
+    const char *html_path; /* report */
     bool perf;             /* print the kernel table at the end */
     bool ids, no_bos;      /* tokenize */
     const char *bos, *eos; /* template */
     size_t chunks;         /* perplexity; 0: all */
     struct bench_options bench;
+    struct replay_options replay;
+    uint8_t sources[OPTION_ROWS_MAX]; /* for options_source */
 };
 
 /* Fills `options` from the arguments after the program's name, which end with a null. It points
- * into them, and splits some in place. False means wrong usage. */
+ * into them, and splits and moves some in place. False means wrong usage. */
 bool options_parse(struct options *options, char **arguments, struct error *error);
 
-/* Sets one numeric flag of the chat, such as "--temp", with the checks of the command line. On
- * failure `options` is untouched, and the error does not name the flag. */
+/* Sets one of the chat's flags that take a number or a choice, such as "--temp", with the checks of
+ * the command line. On failure `options` is untouched, and the error does not name the flag. */
 bool options_set(struct options *options, const char *flag, const char *value, struct error *error);
+
+/* The same for any of the chat's flags, but the value is only checked if a stronger source has set
+ * one. It is null for a switch, and `options` may point into it. */
+bool options_offer(struct options *options, enum option_source source, const char *flag,
+                   char *value, struct error *error);
+
+/* Where the value of one of the command's flags came from. */
+enum option_source options_source(const struct options *options, const char *flag);
+
+/* The settings that were made, and for the rest the model's own. */
+struct sampling options_sampling(const struct options *options, const struct engine_info *model);
+
+/* A request with the sampling, seed, length and thinking that the options ask for. */
+struct engine_request options_request(const struct options *options,
+                                      const struct engine_info *model);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "app/hub/locate.h"
+#include "app/hub/paths.h"
 #include "app/launcher.h"
 #include "app/report/report.h"
 #include "engine/base/file.h"
@@ -54,15 +55,33 @@ static bool choose_profile_path(const char *given, struct buffer *path, struct e
     return cause == 0 || FAIL(error, "%s: %s", path->data, strerror(cause));
 }
 
+static struct engine *open_remote(const struct options *options, struct error *error)
+{
+    struct engine_config config = options->engine;
+    config.model_path = options->model_given ? options->model : NULL;
+    config.api_key = setting("VITRO_API_KEY");
+    return engine_open(&config, error);
+}
+
+static struct engine *open_local(const struct options *options, struct error *error)
+{
+    struct engine_config config = options->engine;
+    char *path = locate_runnable(options->model, options->quant, error);
+    char *draft_path =
+        path && options->draft_model ? locate_runnable(options->draft_model, NULL, error) : NULL;
+    config.model_path = path;
+    config.draft_path = draft_path;
+    bool located = path && (draft_path || !options->draft_model);
+    struct engine *engine = located ? engine_open(&config, error) : NULL;
+    free(path);
+    free(draft_path);
+    return engine;
+}
+
 static bool open_engine(struct session *session, struct error *error)
 {
-    char *path = locate_runnable(session->options->model, session->options->quant, error);
-    if (!path)
-        return false;
-    struct engine_config config = session->options->engine;
-    config.model_path = path;
-    session->engine = engine_open(&config, error);
-    free(path);
+    const struct options *options = session->options;
+    session->engine = (options->engine.api_url ? open_remote : open_local)(options, error);
     if (!session->engine)
         return false;
     const struct engine_info *info = engine_info(session->engine);

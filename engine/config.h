@@ -9,7 +9,13 @@ enum cache_type {
     CACHE_Q8_0,
 };
 
+enum drafting {
+    DRAFT_AUTO, /* as much as pays */
+    DRAFT_OFF,
+};
+
 enum {
+    ENGINE_MAX_SEQUENCES = 64,
     ENGINE_DEFAULT_BATCH = 512,
     ENGINE_MAX_THREADS = 1024,
 };
@@ -24,4 +30,12 @@ struct engine_config {
     enum cache_type key_type;
     enum cache_type value_type;
     bool completion_only; /* no request will hold messages, so no chat template is needed */
+    size_t sequences;     /* requests that run at once, each with a cache of its own; 0: one */
+    enum drafting drafting;
+    const char *draft_path; /* a small model with the same vocabulary; may be null */
+
+    /* If set, an OpenAI-compatible server answers. `model_path` is then its name for the model, or
+     * null to ask it, and only `sequences` and `completion_only` also apply. */
+    const char *api_url;
+    const char *api_key; /* may be null */
 };

@@ -82,6 +82,8 @@ static bool describe(struct engine *engine, struct error *error)
         .usable_cores = pool_usable_cores(runner->pool),
         .context = runner->cache->capacity,
         .batch = runner->batch,
+        .sequences = 1,
+        .sampling = SAMPLING_DEFAULTS,
         .exact = runner->model->quantized,
     };
     struct span name = span_of(basename(runner->file->path));

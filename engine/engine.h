@@ -12,14 +12,18 @@
 #include "engine/sample/sampling.h"
 
 struct engine_info {
-    char name[128];     /* from the model's file: untrusted text */
+    char name[128];     /* from the model's file or the server: untrusted text */
+    char host[128];     /* the server that the text goes to; empty if it stays in this process */
+    char identity[33];  /* of the weights and vocabulary, in hex, on any machine; or empty */
     const char *format; /* "Q8_0" */
     const char *isa;
     size_t threads;
     size_t usable_cores; /* more threads than this only slow it down */
-    size_t context;
+    size_t context;      /* zero if a server does not say */
     size_t batch;
-    bool exact; /* false for an unquantized model, whose batches go through OpenBLAS */
+    size_t sequences;
+    struct sampling sampling; /* the model's own defaults, and for the rest ours */
+    bool exact; /* false for a server, and for an unquantized model, which uses OpenBLAS */
 };
 
 /* A request carries the whole conversation; the engine reuses the longest prefix that it has. */
@@ -31,6 +35,19 @@ struct engine_request {
     struct sampling sampling;
     uint64_t seed;      /* each draw is a function of this and the token's index in the reply */
     int64_t max_tokens; /* negative: until the model or the context ends the reply */
+    enum thinking thinking;
+    size_t thinking_budget; /* tokens, after which the thinking is closed; 0: no limit */
+
+    /* The reply begins with these ids or, if there are none, with this text. That beginning comes
+     * back in events like the rest, and does not count towards `max_tokens`. */
+    const int32_t *forced;
+    size_t forced_count;
+    const char *forced_text;
+
+    /* A file that holds this conversation's KV cache between runs; may be null. It is read if that
+     * saves work, and brought up to date after the reply. A stale or damaged one is replaced, and
+     * failing to write it is no error. Its folder must exist. */
+    const char *saved_cache;
 };
 
 enum engine_stop {
@@ -42,12 +59,20 @@ enum engine_stop {
     STOP_FAILED,          /* `error` says why */
 };
 
-/* A request gives any number of PREFILL events, then of TEXT and TOKEN, then exactly one DONE. */
+/* A request gives any number of PREFILL events, then of TEXT and TOKEN, then exactly one DONE. The
+ * events of requests that run at once are interleaved. Thinking is part of the text, always marked
+ * as engine/base/thinking.h reads it. */
 enum engine_event_kind {
     EVENT_PREFILL,
     EVENT_TEXT,
     EVENT_TOKEN, /* follows the text that the token completed */
     EVENT_DONE,
+};
+
+struct engine_token {
+    int32_t id;        /* -1 if a server does not say */
+    float probability; /* the model's own; negative if it is not known */
+    char text[40];     /* UTF-8, perhaps cut short; a stray byte is spelled <0xE2> */
 };
 
 struct engine_event {
@@ -60,9 +85,11 @@ struct engine_event {
         double prefilled; /* how much of the prompt's uncached part is done, from 0 to 1 */
         char text[128];   /* whole UTF-8 characters, terminated */
         struct {
-            struct token_choice chosen;
-            struct token_choice likeliest[SAMPLING_ALTERNATIVES];
-            double latency; /* seconds since the token before, or since the request began */
+            struct engine_token chosen;
+            struct engine_token likeliest[SAMPLING_ALTERNATIVES];
+            size_t alternatives; /* how many of those there are */
+            double latency;      /* seconds since the token before, or since the request began */
+            bool forced;         /* by the request or the budget; only its id and text are known */
         } token;
         struct {
             enum engine_stop stop;
@@ -81,6 +108,9 @@ void engine_close(struct engine *engine);
 
 const struct engine_info *engine_info(const struct engine *engine);
 const struct profile *engine_profile(const struct engine *engine);
+
+/* The tokens that a text takes as part of a message. False if that cannot be known. */
+bool engine_count_tokens(const struct engine *engine, const char *text, size_t *count);
 
 /* Copies and queues a request. Returns its id, or 0 on failure. Ids increase. */
 uint64_t engine_submit(struct engine *engine, const struct engine_request *request,

@@ -47,8 +47,8 @@ static void emit_token(struct reply *reply, const struct sample *sample)
     double now = clock_seconds();
     reply->event.reply_tokens++;
     emit_piece(reply, tokenizer_piece(reply->replier->tokenizer, sample->chosen.id));
-    reply->event.token.chosen = sample->chosen;
-    memcpy(reply->event.token.likeliest, sample->likeliest, sizeof sample->likeliest);
+    reply->event.token.chosen =
+        (struct engine_token){.id = sample->chosen.id, .probability = sample->chosen.probability};
     reply->event.token.latency = now - reply->latest;
     reply->latest = now;
     emit(reply, EVENT_TOKEN);

@@ -59,12 +59,8 @@ static uint64_t submit(const struct session *session, const char *prompt, struct
     const struct options *options = session->options;
     const struct message messages[] = {{"system", buffer_text(&session->system)}, {"user", prompt}};
     size_t first = session->system.size > 0 ? 0 : 1;
-    struct engine_request request = {
-        .date = time(NULL),
-        .sampling = options->sampling,
-        .seed = options->seed,
-        .max_tokens = options->max_tokens,
-    };
+    struct engine_request request = options_request(options, engine_info(session->engine));
+    request.date = time(NULL);
     if (options->engine.completion_only) {
         request.text = prompt;
     } else {

@@ -29,14 +29,30 @@ const char *setting(const char *variable)
     return value && *value ? value : NULL;
 }
 
+static bool path_in_xdg(struct path *path, const char *variable, const char *under_home,
+                        const char *name, struct error *error)
+{
+    const char *folder = setting(variable), *home = setting("HOME");
+    if (folder && *folder == '/')
+        return path_format(path, error, "%s/%s", folder, name);
+    if (home)
+        return path_format(path, error, "%s/%s/%s", home, under_home, name);
+    return FAIL(error, "there is no place for %s: set HOME or %s", name, variable);
+}
+
 bool path_in_user_cache(struct path *path, const char *name, struct error *error)
 {
-    const char *cache = setting("XDG_CACHE_HOME"), *home = setting("HOME");
-    if (cache && *cache == '/')
-        return path_format(path, error, "%s/%s", cache, name);
-    if (home)
-        return path_format(path, error, "%s/.cache/%s", home, name);
-    return FAIL(error, "there is no place to keep models: set HOME or XDG_CACHE_HOME");
+    return path_in_xdg(path, "XDG_CACHE_HOME", ".cache", name, error);
+}
+
+bool path_in_user_data(struct path *path, const char *name, struct error *error)
+{
+    return path_in_xdg(path, "XDG_DATA_HOME", ".local/share", name, error);
+}
+
+bool path_in_user_config(struct path *path, const char *name, struct error *error)
+{
+    return path_in_xdg(path, "XDG_CONFIG_HOME", ".config", name, error);
 }
 
 bool path_ends_with(const char *path, const char *ending)

@@ -1,4 +1,4 @@
-/* Folders, locks and names for the two caches: the Hub's, and that of converted models. */
+/* Where the user's files are, and locks on them. */
 #pragma once
 
 #include <limits.h>
@@ -17,8 +17,10 @@ __attribute__((format(printf, 3, 4))) bool path_format(struct path *path, struct
 /* An environment variable; null if it is unset or empty. */
 const char *setting(const char *variable);
 
-/* The folder `name` in the user's cache, as XDG places it. */
+/* `name` among the user's caches, data or settings, as XDG places them. */
 bool path_in_user_cache(struct path *path, const char *name, struct error *error);
+bool path_in_user_data(struct path *path, const char *name, struct error *error);
+bool path_in_user_config(struct path *path, const char *name, struct error *error);
 
 bool path_ends_with(const char *path, const char *ending);
 
