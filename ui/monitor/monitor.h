@@ -1,0 +1,44 @@
+/* The monitor: a profiler's report, live. It reads nothing but a profile, so the chat and `vitro
+ * top` show the same. Its host gives it a place, keys and turns. Main thread only. */
+#pragma once
+
+#include "ui/display.h"
+#include "ui/input/keys.h"
+#include "ui/screen/pen.h"
+
+struct monitor;
+
+/* The profile must outlive it. Null when memory runs out. */
+struct monitor *monitor_create(const struct profile *profile);
+void monitor_destroy(struct monitor *monitor);
+
+/* Call on each turn of the host's loop, even while hidden; `busy` says that a reply has been asked
+ * for and has not ended. True if it should be drawn again. Times are on the monotonic clock. */
+bool monitor_refresh(struct monitor *monitor, bool busy, double now);
+
+/* When it wants its next turn. Infinite while the engine is idle. */
+double monitor_deadline(const struct monitor *monitor);
+
+/* MONITOR_ON, MONITOR_OFF or MONITOR_FULL: the place that the host should give it. */
+enum monitor_mode monitor_mode(const struct monitor *monitor);
+
+enum monitor_form {
+    FORM_STRIP, /* up to three rows */
+    FORM_PANEL, /* beside the chat */
+    FORM_FULL,
+};
+
+/* Clears the area first. An empty one is ignored. */
+void monitor_draw(struct monitor *monitor, struct area area, enum monitor_form form);
+
+/* Takes F2 to F9 and, while it is enlarged, the keys that scroll. False for any other key. The
+ * mode may have changed. */
+bool monitor_press(struct monitor *monitor, struct key key);
+
+/* Obeys what follows /monitor: any number of words, where none shows or hides it. With an unknown
+ * word it changes nothing, and the error lists the known ones. The mode may have changed. */
+bool monitor_obey(struct monitor *monitor, struct span text, struct error *error);
+
+/* The words for completion, and the keys for the help. Null past the last. */
+const char *monitor_word(size_t index);
+const struct help_row *monitor_key_help(size_t index);
