@@ -92,6 +92,15 @@ size_t cache_position_size(const struct cache *cache)
     return cache->shape->kv_heads * head_chunk_size(cache) / ATTENTION_CHUNK;
 }
 
+uint64_t cache_size(const struct shape *shape, size_t capacity, enum cache_type key_type,
+                    enum cache_type value_type)
+{
+    struct cache unreserved = {
+        .shape = shape, .types = {key_type, value_type}, .capacity = capacity};
+    take_memory(&unreserved);
+    return unreserved.arena.used;
+}
+
 /* Where a position's elements are in a chunk that has `size` of them for each position. */
 struct placement {
     size_t start, step;

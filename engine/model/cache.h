@@ -41,6 +41,10 @@ size_t cache_keep(struct cache *cache, const int32_t *tokens, size_t count);
 /* The bytes that one position takes in one layer. */
 size_t cache_position_size(const struct cache *cache);
 
+/* The bytes that a cache of this capacity takes once it is full. */
+uint64_t cache_size(const struct shape *shape, size_t capacity, enum cache_type key_type,
+                    enum cache_type value_type);
+
 /* Rounds and stores `count` elements of a head, from element `first` on. In a quantized cache they
  * are whole groups. Threads may store different elements at once. */
 void cache_store(struct cache *cache, const struct kernels *kernels, struct cache_lane lane,

@@ -129,8 +129,8 @@ static bool load_weights(struct model *model, struct error *error)
     return true;
 }
 
-struct model *model_load(const struct model_file *file, const struct kernels *kernels,
-                         struct error *error)
+static struct model *load(const struct model_file *file, const struct kernels *kernels,
+                          struct error *error)
 {
     struct model *model = malloc(sizeof *model);
     if (!model) {
@@ -140,9 +140,31 @@ struct model *model_load(const struct model_file *file, const struct kernels *ke
     *model = (struct model){.kernels = kernels, .file = file, .rope_halves = file->is_checkpoint};
     if (load_weights(model, error))
         return model;
-    error_prefix(error, "%s", file->path);
     model_destroy(model);
     return NULL;
+}
+
+struct model *model_load(const struct model_file *file, const struct kernels *kernels,
+                         struct error *error)
+{
+    struct model *model = load(file, kernels, error);
+    if (!model)
+        error_prefix(error, "%s", file->path);
+    return model;
+}
+
+bool model_check(const struct model_file *file, struct model_facts *facts, struct error *error)
+{
+    struct model *model = load(file, &kernels_portable, error);
+    if (!model)
+        return false;
+    *facts = (struct model_facts){.shape = model->shape};
+    for (size_t i = 0; i < model_matrix_count(model); i++) {
+        const struct matrix *matrix = model_matrix(model, i);
+        facts->token_bytes += matrix->rows * matrix->tiling.row_size;
+    }
+    model_destroy(model);
+    return true;
 }
 
 void model_destroy(struct model *model)

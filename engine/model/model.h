@@ -46,6 +46,15 @@ struct model *model_load(const struct model_file *file, const struct kernels *ke
                          struct error *error);
 void model_destroy(struct model *model);
 
+struct model_facts {
+    struct shape shape;
+    uint64_t token_bytes; /* of weights, which decoding one token reads */
+};
+
+/* Whether the file's weights can be run, and if not, why. It reads little more than the header. The
+ * error does not name the file. */
+bool model_check(const struct model_file *file, struct model_facts *facts, struct error *error);
+
 /* The matrices that a forward pass multiplies by. */
 size_t model_matrix_count(const struct model *model);
 struct matrix *model_matrix(struct model *model, size_t index);

@@ -15,7 +15,8 @@ struct shape {
     float norm_epsilon;
     size_t rope_size; /* elements of a head that are rotated */
     float rope_base;
-    float rope_stretch; /* divides positions */
+    float rope_stretch;     /* divides positions */
+    size_t long_rope_after; /* the context beyond which LongRoPE's long factors apply; or zero */
 };
 
 bool shape_read(const struct metadata *metadata, struct shape *shape, struct error *error);
@@ -24,4 +25,11 @@ bool shape_read(const struct metadata *metadata, struct shape *shape, struct err
 static inline size_t shape_group(const struct shape *shape)
 {
     return shape->heads / shape->kv_heads;
+}
+
+/* LongRoPE's factors are chosen once, from the context that is allocated. Keys that were made with
+ * one choice are of no use with the other. */
+static inline bool shape_uses_long_rope(const struct shape *shape, size_t context)
+{
+    return shape->long_rope_after > 0 && context > shape->long_rope_after;
 }
