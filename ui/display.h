@@ -2,23 +2,64 @@
  * A display knows no conversation logic, and makes all text harmless. Main thread only. */
 #pragma once
 
-#include "engine/base/common.h"
-#include "engine/base/error.h"
+#include "engine/base/buffer.h"
 #include "ui/help.h"
 
 struct profile;
 
+enum {
+    DISPLAY_ALTERNATIVES = 8
+};
+
+struct display_choice {
+    char text[40];
+    double probability; /* negative if it is not known */
+};
+
+struct display_token {
+    struct span completed; /* the part of the reply that this token completed; may be empty */
+    struct display_choice chosen, alternatives[DISPLAY_ALTERNATIVES];
+    size_t alternative_count;
+    double latency; /* seconds; zero if it is not known */
+};
+
+/* A saved chat in the picker. Texts may be cut anywhere. */
+struct chat_row {
+    char id[24];
+    char title[160];
+    char detail[96];   /* such as its date and model */
+    char excerpt[256]; /* around what matched; may be empty */
+};
+
+/* What a display may ask of the controller, from within its own methods. Any may be null. */
+struct display_source {
+    void *context;
+
+    /* Appends, a line each, the words that may follow `before`: the part of a command that precedes
+     * the word under the cursor. True if a path may follow too. The display keeps what matches. */
+    bool (*list_words)(void *context, const char *before, struct buffer *words);
+
+    /* Fills in the chats that match, or for an empty query the latest, and returns their number. */
+    size_t (*find_chats)(void *context, const char *query, struct chat_row *rows, size_t capacity);
+
+    /* A token of the reply at `entry`, valid until the next call. False past the last. */
+    bool (*get_token)(void *context, size_t entry, size_t index, struct display_token *token);
+};
+
 struct display_setup {
     const char *model, *format, *isa;
+    const char *host; /* the server that the text goes to; null or empty if there is none */
     size_t threads;
-    size_t context;
-    const struct profile *profile;
+    size_t context;                /* zero if it is not known */
+    const struct profile *profile; /* null if there is none */
     command_lister *commands;
     const char *advice; /* lines of ASCII for the welcome, each with its newline; may be empty */
+    struct display_source source;
 };
 
 enum entry_kind {
     ENTRY_QUESTION,
+    ENTRY_EARLIER_QUESTION, /* not just typed, so line mode prints it too */
     ENTRY_REPLY,
     ENTRY_NOTE, /* what a command has to show */
     ENTRY_WARNING,
@@ -38,8 +79,13 @@ struct display_status {
     size_t prompt_tokens, reused_tokens, reply_tokens;
     double first_token; /* seconds; zero until there is one */
     size_t context_used;
-    size_t queued;           /* lines that wait for the reply to end */
-    const char *next_queued; /* valid until the next status is set */
+    size_t forgotten; /* the model no longer sees the entries before this one */
+    size_t queued;    /* lines that wait for the reply to end */
+    bool wants_keys;  /* typed keys come back as INPUT_KEY, and leave the draft alone */
+
+    /* Valid until the next status is set. */
+    const char *next_queued;
+    const char *hint; /* shown in the status line; may be null */
 };
 
 enum monitor_mode {
@@ -49,11 +95,44 @@ enum monitor_mode {
     MONITOR_FULL,
 };
 
+struct entry_marks {
+    size_t branch, branches; /* 2 of 3; not shown if there is only one */
+    bool cut_short;
+};
+
+enum action_kind {
+    ACTION_HELP,
+    ACTION_MONITOR,   /* to `monitor` */
+    ACTION_MARK,      /* gives `entry` these `marks` */
+    ACTION_SETUP,     /* the setup changed: forgets the old profile, and draws at once */
+    ACTION_REMEMBER,  /* adds `text` to the history; `on` if it was an INPUT_MESSAGE */
+    ACTION_DRAFT,     /* puts `text` in the draft, as if pasted */
+    ACTION_EDITOR,    /* opens the draft in $VISUAL or $EDITOR; `text`, if any, replaces it first */
+    ACTION_COPY,      /* `text` to the terminal's clipboard */
+    ACTION_THINKING,  /* shows thinking if `on`, and otherwise hides it */
+    ACTION_PICK_CHAT, /* opens the picker, with `text` as its query */
+    ACTION_SEARCH,    /* the transcript, for `text` */
+    ACTION_INSPECT,   /* the tokens of the latest reply */
+};
+
+struct action {
+    enum action_kind kind;
+    const char *text; /* copied; null is empty */
+    bool on;
+    enum monitor_mode monitor;
+    size_t entry;
+    struct entry_marks marks;
+};
+
 enum input_kind {
     INPUT_NONE,
-    INPUT_LINE,    /* a message or a command */
-    INPUT_MESSAGE, /* never a command, since it was pasted */
-    INPUT_INTERRUPT,
+    INPUT_LINE,        /* a message or a command */
+    INPUT_MESSAGE,     /* never a command, since it was pasted or quoted */
+    INPUT_BRANCH,      /* show the branch that is `step`, -1 or 1, away from `entry` */
+    INPUT_ALTERNATIVE, /* branch the reply at `entry`, with `alternative` in place of `token` */
+    INPUT_CHAT,        /* load the chat whose id is `text` */
+    INPUT_KEY,         /* `text` is a key's bytes; only if the status wants keys */
+    INPUT_INTERRUPT,   /* Ctrl-C: stop the reply; without one, the draft was dropped */
     INPUT_SUSPEND,
     INPUT_END,
 };
@@ -61,6 +140,8 @@ enum input_kind {
 struct input {
     enum input_kind kind;
     const char *text; /* valid until next_input is called again */
+    size_t entry, token, alternative;
+    int step;
 };
 
 struct display_wait {
@@ -79,6 +160,7 @@ struct display_methods {
 
     void (*set_status)(struct display *, const struct display_status *);
     void (*count_token)(struct display *, double latency);
+    bool (*act)(struct display *, const struct action *); /* may be null; see display_act */
     void (*show_help)(struct display *);
     bool (*show_monitor)(struct display *, enum monitor_mode); /* false if there is none */
 
@@ -100,6 +182,12 @@ struct display {
     const struct display_methods *methods;
     bool interactive; /* a person is typing */
 };
+
+/* False, with nothing done, if the display lacks the ability. */
+static inline bool display_act(struct display *display, struct action action)
+{
+    return display->methods->act && display->methods->act(display, &action);
+}
 
 /* Whether standard input and output are a terminal that can move its cursor. */
 bool screen_is_possible(void);

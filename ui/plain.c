@@ -117,7 +117,7 @@ static struct input next_typed(struct plain *plain)
     struct key key;
     while (plain->busy ? keys_next_urgent(&plain->keys, &key)
                        : keys_next(&plain->keys, clock_seconds(), &key)) {
-        struct input input = {INPUT_NONE, NULL};
+        struct input input = {0};
         if (key.kind == PRESS_SUSPEND)
             input.kind = INPUT_SUSPEND;
         else if (key.kind == PRESS_INTERRUPT && plain->busy)
@@ -132,27 +132,27 @@ static struct input next_typed(struct plain *plain)
         if (input.kind != INPUT_NONE)
             return input;
     }
-    return (struct input){INPUT_NONE, NULL};
+    return (struct input){.kind = INPUT_NONE};
 }
 
 static struct input next_piped(struct plain *plain)
 {
     struct span line;
     if (plain->busy)
-        return (struct input){INPUT_NONE, NULL};
+        return (struct input){.kind = INPUT_NONE};
     if (!lines_next(&plain->lines, &line))
-        return (struct input){plain->lines.ended ? INPUT_END : INPUT_NONE, NULL};
+        return (struct input){.kind = plain->lines.ended ? INPUT_END : INPUT_NONE};
     if (text_valid_length(line) == line.size && strlen(line.data) == line.size)
-        return (struct input){INPUT_LINE, line.data};
+        return (struct input){.kind = INPUT_LINE, .text = line.data};
     error_set(&plain->failure, "standard input: line %zu is not UTF-8 text", plain->lines.number);
-    return (struct input){INPUT_END, NULL};
+    return (struct input){.kind = INPUT_END};
 }
 
 static struct input next_input(struct display *display)
 {
     struct plain *plain = plain_of(display);
     if (plain->hung_up || plain->failure.message[0])
-        return (struct input){INPUT_END, NULL};
+        return (struct input){.kind = INPUT_END};
     return plain->editing ? next_typed(plain) : next_piped(plain);
 }
 

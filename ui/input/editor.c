@@ -328,7 +328,7 @@ struct input editor_press(struct key key)
         insert_paste(key.text.data);
     else if (key.kind != PRESS_ESCAPE || wants_escape())
         feed(key.text);
-    return (struct input){editor.result, editor.line};
+    return (struct input){.kind = editor.result, .text = editor.line};
 }
 
 void editor_cancel(void)

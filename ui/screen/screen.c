@@ -145,15 +145,15 @@ static int rows_scrolled(const struct screen *screen, enum key_kind key)
 static struct input interrupt(struct screen *screen)
 {
     if (screen->status.activity != ACTIVITY_IDLE)
-        return (struct input){INPUT_INTERRUPT, NULL};
+        return (struct input){.kind = INPUT_INTERRUPT};
     screen->hint = editor_draft().text.size > 0 ? "Up brings the line back." : "Ctrl-D quits.";
     editor_cancel();
-    return (struct input){INPUT_NONE, NULL};
+    return (struct input){.kind = INPUT_NONE};
 }
 
 static struct input press(struct screen *screen, struct key key)
 {
-    struct input input = {INPUT_NONE, NULL};
+    struct input input = {0};
     int rows = rows_scrolled(screen, key.kind);
     bool help_was_shown = screen->help_shown;
     screen->help_shown &= rows != 0;
@@ -206,7 +206,8 @@ static struct input next_input(struct display *display)
         if (input.kind != INPUT_NONE)
             return input;
     }
-    return (struct input){screen->hung_up || screen->out_of_memory ? INPUT_END : INPUT_NONE, NULL};
+    return (struct input){.kind =
+                              screen->hung_up || screen->out_of_memory ? INPUT_END : INPUT_NONE};
 }
 
 static void read_input(struct display *display)
