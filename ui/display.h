@@ -102,7 +102,7 @@ struct entry_marks {
 
 enum action_kind {
     ACTION_HELP,
-    ACTION_MONITOR,   /* to `monitor` */
+    ACTION_MONITOR,   /* obeys `text`, the argument of /monitor */
     ACTION_MARK,      /* gives `entry` these `marks` */
     ACTION_SETUP,     /* the setup changed: forgets the old profile, and draws at once */
     ACTION_REMEMBER,  /* adds `text` to the history; `on` if it was an INPUT_MESSAGE */
@@ -119,9 +119,9 @@ struct action {
     enum action_kind kind;
     const char *text; /* copied; null is empty */
     bool on;
-    enum monitor_mode monitor;
     size_t entry;
     struct entry_marks marks;
+    struct error *error; /* for ACTION_MONITOR: filled if the text is wrong, else left alone */
 };
 
 enum input_kind {
@@ -183,7 +183,7 @@ struct display {
     bool interactive; /* a person is typing */
 };
 
-/* False, with nothing done, if the display lacks the ability. */
+/* False, with nothing done, if the display lacks the ability or refuses. */
 static inline bool display_act(struct display *display, struct action action)
 {
     return display->methods->act && display->methods->act(display, &action);

@@ -3,8 +3,8 @@
 enum {
     PANEL_MIN_COLUMNS = 100,
     PANEL_MIN_ROWS = 12,
-    PANEL_MIN_WIDTH = 44,
-    PANEL_MAX_WIDTH = 60,
+    PANEL_MIN_WIDTH = 48,
+    PANEL_MAX_WIDTH = 80,
     STRIP_MIN_ROWS = 10,
     TALL_STRIP_MIN_ROWS = 18,
     TALL_STRIP_HEIGHT = 3,
@@ -35,7 +35,7 @@ static struct area take_right(struct area *area, int width)
 static void place_monitor(struct layout *layout, struct area screen, struct area *body)
 {
     if (screen.width >= PANEL_MIN_COLUMNS && screen.height >= PANEL_MIN_ROWS) {
-        int width = int_min(int_max(screen.width * 3 / 8, PANEL_MIN_WIDTH), PANEL_MAX_WIDTH);
+        int width = int_min(int_max(screen.width * 2 / 5, PANEL_MIN_WIDTH), PANEL_MAX_WIDTH);
         layout->panel = with_margins(take_right(body, width));
         layout->divider = take_right(body, 1);
     } else if (screen.height >= STRIP_MIN_ROWS) {

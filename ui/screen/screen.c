@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "engine/base/clock.h"
-#include "ui/monitor/panel.h"
+#include "ui/monitor/monitor.h"
 #include "ui/screen/draft_pane.h"
 #include "ui/screen/overlay.h"
 #include "ui/screen/status.h"
@@ -28,9 +28,8 @@ struct screen {
     struct keys keys;
     struct transcript transcript;
     struct draft_pane draft;
-    struct readings *readings;
+    struct monitor *monitor;
     struct layout layout;
-    enum monitor_mode monitor;
     bool help_shown;
     int help_top;
     const char *hint;  /* replaces the status line until the next key */
@@ -58,10 +57,9 @@ static void rearrange(struct screen *screen)
 static bool show_monitor(struct display *display, enum monitor_mode mode)
 {
     struct screen *screen = screen_of(display);
-    if (mode == MONITOR_TOGGLE)
-        mode = screen->monitor == MONITOR_OFF ? MONITOR_ON : MONITOR_OFF;
-    screen->monitor = mode;
-    terminal_report_wheel(mode != MONITOR_OFF);
+    static const char *const words[] = {"", "on", "off", "full"};
+    struct error error;
+    monitor_obey(screen->monitor, span_of(words[mode]), &error);
     rearrange(screen);
     return true;
 }
@@ -70,7 +68,8 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
 {
     struct screen *screen = screen_of(display);
     screen->out_of_memory |= !transcript_add(&screen->transcript, kind, text);
-    if (screen->monitor == MONITOR_FULL && (kind == ENTRY_NOTE || kind == ENTRY_ERROR))
+    if (monitor_mode(screen->monitor) == MONITOR_FULL &&
+        (kind == ENTRY_NOTE || kind == ENTRY_ERROR))
         show_monitor(display, MONITOR_ON);
     schedule(screen, key_interval);
 }
@@ -94,13 +93,12 @@ static void set_status(struct display *display, const struct display_status *sta
     if (status->activity != screen->status.activity)
         rearrange(screen);
     screen->status = *status;
-    readings_follow(screen->readings, status, clock_seconds());
     schedule(screen, stream_interval);
 }
 
 static void count_token(struct display *display, double latency)
 {
-    readings_count_token(screen_of(display)->readings, latency);
+    (void)display, (void)latency;
 }
 
 static void show_help(struct display *display)
@@ -160,6 +158,8 @@ static struct input press(struct screen *screen, struct key key)
     screen->hint = NULL;
     rearrange(screen);
 
+    if (!screen->help_shown && monitor_press(screen->monitor, key))
+        return input;
     switch (key.kind) {
     case PRESS_EDIT:
     case PRESS_PASTE:
@@ -180,12 +180,6 @@ static struct input press(struct screen *screen, struct key key)
     case PRESS_HELP:
         if (!help_was_shown)
             show_help(&screen->display);
-        break;
-    case PRESS_MONITOR:
-        show_monitor(&screen->display, MONITOR_TOGGLE);
-        break;
-    case PRESS_ZOOM:
-        show_monitor(&screen->display, screen->monitor == MONITOR_FULL ? MONITOR_ON : MONITOR_FULL);
         break;
     default:
         if (screen->help_shown)
@@ -221,7 +215,9 @@ static void plan(struct screen *screen)
     draft_pane_measure(&screen->draft, editor_draft(), layout_draft_width(whole));
     editor_set_width(screen->draft.text_width);
     screen->layout =
-        layout_plan(whole, screen->help_shown ? MONITOR_OFF : screen->monitor, screen->draft.rows);
+        layout_plan(whole, screen->help_shown ? MONITOR_OFF : monitor_mode(screen->monitor),
+                    screen->draft.rows);
+    terminal_report_wheel(monitor_mode(screen->monitor) != MONITOR_OFF);
     area_clear(whole);
     status_draw_title(screen->layout.title, screen->setup);
 }
@@ -259,8 +255,9 @@ static void draw_frame(struct screen *screen, bool new_readings)
     if (screen->rearranged)
         plan(screen);
     if (screen->rearranged || new_readings) {
-        panel_draw(layout->panel, screen->readings);
-        panel_draw_strip(layout->strip, screen->readings);
+        monitor_draw(screen->monitor, layout->panel,
+                     layout->transcript.height > 0 ? FORM_PANEL : FORM_FULL);
+        monitor_draw(screen->monitor, layout->strip, FORM_STRIP);
     }
     screen->rearranged = false;
     draw_body(screen);
@@ -275,20 +272,22 @@ static struct display_wait draw(struct display *display)
 {
     struct screen *screen = screen_of(display);
     double now = clock_seconds();
-    bool new_readings = readings_refresh(screen->readings, now);
+    bool new_readings =
+        monitor_refresh(screen->monitor, screen->status.activity != ACTIVITY_IDLE, now);
     if (new_readings || now >= screen->due) {
         draw_frame(screen, new_readings);
         screen->drawn = now;
         screen->due = INFINITY;
     }
-    double deadline = fmin(screen->due, fmin(screen->readings->due, keys_deadline(&screen->keys)));
+    double deadline =
+        fmin(screen->due, fmin(monitor_deadline(screen->monitor), keys_deadline(&screen->keys)));
     return (struct display_wait){STDIN_FILENO, deadline};
 }
 
 static void free_screen(struct screen *screen)
 {
     editor_close();
-    readings_destroy(screen->readings);
+    monitor_destroy(screen->monitor);
     transcript_free(&screen->transcript);
     keys_free(&screen->keys);
     free(screen);
@@ -322,14 +321,14 @@ static const struct display_methods methods = {
 struct display *screen_open(const struct display_setup *setup, struct error *error)
 {
     struct screen *screen = calloc(1, sizeof *screen);
-    struct readings *readings = readings_create(setup->profile, setup->threads);
-    if (!screen || !readings) {
+    struct monitor *monitor = monitor_create(setup->profile);
+    if (!screen || !monitor) {
         free(screen);
-        readings_destroy(readings);
+        monitor_destroy(monitor);
         error_set(error, "out of memory");
         return NULL;
     }
-    *screen = (struct screen){.display = {&methods, true}, .setup = setup, .readings = readings};
+    *screen = (struct screen){.display = {&methods, true}, .setup = setup, .monitor = monitor};
     bool unicode = editor_use_utf8();
     if (!editor_open(setup->commands, NULL, error) || !terminal_open(unicode, error)) {
         free_screen(screen);

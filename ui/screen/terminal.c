@@ -39,7 +39,7 @@ static void set_modes(void)
 {
     tty_take(STDOUT_FILENO, terminal.farewell);
     tty_send(TTY_PASTE_ON);
-    terminal_report_wheel(terminal.wheel);
+    tty_send(terminal.wheel ? WHEEL_ON : WHEEL_OFF);
     terminal_resize();
 }
 
@@ -96,8 +96,9 @@ struct area terminal_area(void)
 
 void terminal_report_wheel(bool wanted)
 {
+    if (wanted != terminal.wheel)
+        tty_send(wanted ? WHEEL_ON : WHEEL_OFF);
     terminal.wheel = wanted;
-    tty_send(wanted ? WHEEL_ON : WHEEL_OFF);
 }
 
 void terminal_show_frame(struct pen cursor)

@@ -11,12 +11,19 @@ static const struct {
     short color;
     attr_t attributes;
 } styles[STYLE_COUNT] = {
-    [STYLE_TEXT] = {DEFAULT_COLOR, A_NORMAL}, [STYLE_STRONG] = {DEFAULT_COLOR, A_BOLD},
-    [STYLE_FAINT] = {DEFAULT_COLOR, A_DIM},   [STYLE_BRAND] = {COLOR_CYAN, A_BOLD | A_REVERSE},
-    [STYLE_USER] = {COLOR_CYAN, A_BOLD},      [STYLE_MODEL] = {COLOR_MAGENTA, A_BOLD},
-    [STYLE_TERM] = {COLOR_CYAN, A_NORMAL},    [STYLE_NOTICE] = {COLOR_YELLOW, A_NORMAL},
-    [STYLE_ERROR] = {COLOR_RED, A_BOLD},      [STYLE_WORK] = {COLOR_GREEN, A_NORMAL},
-    [STYLE_WAIT] = {COLOR_YELLOW, A_NORMAL},  [STYLE_LATENCY] = {COLOR_MAGENTA, A_NORMAL},
+    [STYLE_TEXT] = {DEFAULT_COLOR, A_NORMAL},
+    [STYLE_STRONG] = {DEFAULT_COLOR, A_BOLD},
+    [STYLE_FAINT] = {DEFAULT_COLOR, A_DIM},
+    [STYLE_BRAND] = {COLOR_CYAN, A_BOLD | A_REVERSE},
+    [STYLE_USER] = {COLOR_CYAN, A_BOLD},
+    [STYLE_MODEL] = {COLOR_MAGENTA, A_BOLD},
+    [STYLE_TERM] = {COLOR_CYAN, A_NORMAL},
+    [STYLE_NOTICE] = {COLOR_YELLOW, A_NORMAL},
+    [STYLE_ERROR] = {COLOR_RED, A_BOLD},
+    [STYLE_WORK] = {COLOR_GREEN, A_NORMAL},
+    [STYLE_WAIT] = {COLOR_YELLOW, A_NORMAL},
+    [STYLE_LATENCY] = {COLOR_MAGENTA, A_NORMAL},
+    [STYLE_SELECTED] = {DEFAULT_COLOR, A_BOLD | A_REVERSE},
 };
 
 static const struct symbols unicode_symbols = {
@@ -62,4 +69,9 @@ void theme_use(enum style style)
 const struct symbols *theme_symbols(void)
 {
     return symbols;
+}
+
+bool theme_is_unicode(void)
+{
+    return symbols == &unicode_symbols;
 }

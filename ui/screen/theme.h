@@ -17,6 +17,7 @@ enum style {
     STYLE_WORK,
     STYLE_WAIT,
     STYLE_LATENCY,
+    STYLE_SELECTED,
     STYLE_COUNT,
 };
 
@@ -40,3 +41,4 @@ void theme_start(bool unicode);
 void theme_use(enum style style);
 
 const struct symbols *theme_symbols(void);
+bool theme_is_unicode(void);
