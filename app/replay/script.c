@@ -1,0 +1,209 @@
+#include "app/replay/script.h"
+
+#include <stdlib.h>
+
+#define FENCE "\"\"\""
+#define BLANKS " \t"
+
+struct reader {
+    struct span rest;
+    size_t line;
+};
+
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t';
+}
+
+static struct span skip(struct span text, size_t count)
+{
+    return (struct span){text.data + count, text.size - count};
+}
+
+static struct span trim_start(struct span text)
+{
+    while (text.size > 0 && is_blank(text.data[0]))
+        text = skip(text, 1);
+    return text;
+}
+
+static struct span trim_end(struct span text)
+{
+    while (text.size > 0 && is_blank(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static bool begins_with(struct span text, const char *start)
+{
+    return span_equals((struct span){text.data, size_min(text.size, strlen(start))}, start);
+}
+
+static bool ends_with(struct span text, const char *end)
+{
+    return span_equals(skip(text, text.size - size_min(text.size, strlen(end))), end);
+}
+
+/* Takes a line and its newline from `rest`, and returns the line. */
+static struct span cut_line(struct span *rest)
+{
+    const char *newline = memchr(rest->data, '\n', rest->size);
+    struct span line = {rest->data, newline ? (size_t)(newline - rest->data) : rest->size};
+    *rest = skip(*rest, line.size + (newline != NULL));
+    return line;
+}
+
+static struct span next_line(struct reader *reader)
+{
+    reader->line++;
+    return trim_end(cut_line(&reader->rest));
+}
+
+/* A block has two escapes: a backslash before a lone fence, and "\$" after a line's final blanks.
+ * Reading drops one of a run of them, so that every line can be written. */
+static bool is_fence_behind_backslashes(struct span line)
+{
+    while (begins_with(line, "\\"))
+        line = skip(line, 1);
+    return span_equals(trim_start(line), FENCE);
+}
+
+static bool is_blank_before_end_marks(struct span line)
+{
+    while (ends_with(line, "\\$"))
+        line.size -= strlen("\\$");
+    return trim_end(line).size < line.size;
+}
+
+static bool read_block(struct reader *reader, struct buffer *text, struct error *error)
+{
+    for (const char *separator = ""; reader->rest.size > 0; separator = "\n") {
+        struct span line = next_line(reader);
+        if (span_equals(trim_start(line), FENCE))
+            return true;
+        if (is_fence_behind_backslashes(line))
+            line = skip(line, 1);
+        else if (is_blank_before_end_marks(line))
+            line.size -= strlen("\\$");
+        buffer_append_text(text, separator);
+        buffer_append(text, line.data, line.size);
+    }
+    return FAIL(error, "this block is never closed; end it with " FENCE " on a line of its own");
+}
+
+/* An argument that is only a fence stands for the block that follows. */
+static bool read_command(struct reader *reader, struct span line, struct step *step,
+                         struct error *error)
+{
+    struct span name = {line.data, 0};
+    while (name.size < line.size && !is_blank(line.data[name.size]))
+        name.size++;
+    struct span argument = trim_start(skip(line, name.size));
+    if (span_equals(name, "/expect") || span_equals(name, "/expect-not")) {
+        step->kind = span_equals(name, "/expect") ? STEP_EXPECT : STEP_EXPECT_NOT;
+    } else {
+        step->kind = STEP_COMMAND;
+        buffer_append(&step->text, line.data, line.size - argument.size);
+    }
+    if (span_equals(argument, FENCE))
+        return read_block(reader, &step->text, error);
+    buffer_append(&step->text, argument.data, argument.size);
+    return true;
+}
+
+static bool read_step(struct reader *reader, struct span line, struct step *step,
+                      struct error *error)
+{
+    if (span_equals(line, FENCE))
+        return read_block(reader, &step->text, error);
+    if (begins_with(line, FENCE))
+        return FAIL(error, "put " FENCE " on a line of its own, or \\ before it to send it");
+    if (begins_with(line, "/"))
+        return read_command(reader, line, step, error);
+    if (begins_with(line, "\\"))
+        line = skip(line, 1);
+    buffer_append(&step->text, line.data, line.size);
+    return true;
+}
+
+static bool check_text(const struct step *step, struct error *error)
+{
+    const char *text = buffer_text(&step->text);
+    if (step->text.failed)
+        return FAIL_MEMORY(error);
+    return text[strspn(text, BLANKS "\n")] != '\0' ||
+           FAIL(error, "the %s is empty", step->kind == STEP_MESSAGE ? "message" : "pattern");
+}
+
+bool script_parse(struct script *script, const char *name, struct span text, struct error *error)
+{
+    for (struct reader reader = {.rest = text}; reader.rest.size > 0;) {
+        struct span line = trim_start(next_line(&reader));
+        if (line.size == 0 || begins_with(line, "#"))
+            continue;
+        struct step *steps =
+            array_reserve(script->steps, &script->capacity, script->count + 1, sizeof *steps);
+        if (!steps)
+            return FAIL_MEMORY(error);
+        script->steps = steps;
+        struct step *step = &steps[script->count++];
+        *step = (struct step){.kind = STEP_MESSAGE, .line = reader.line};
+        if (!read_step(&reader, line, step, error) || !check_text(step, error)) {
+            error_prefix(error, "%s:%zu", name, step->line);
+            return false;
+        }
+    }
+    return true;
+}
+
+void script_free(struct script *script)
+{
+    for (size_t i = 0; i < script->count; i++)
+        buffer_free(&script->steps[i].text);
+    free(script->steps);
+    *script = (struct script){0};
+}
+
+static bool needs_block(struct span text)
+{
+    return memchr(text.data, '\n', text.size) || trim_start(trim_end(text)).size < text.size ||
+           span_equals(text, FENCE);
+}
+
+static void append_block(struct buffer *out, struct span text)
+{
+    buffer_append_text(out, FENCE "\n");
+    for (bool more = true; more;) {
+        more = memchr(text.data, '\n', text.size) != NULL;
+        struct span line = cut_line(&text);
+        buffer_append_text(out, is_fence_behind_backslashes(line) ? "\\" : "");
+        buffer_append(out, line.data, line.size);
+        buffer_append_text(out, is_blank_before_end_marks(line) ? "\\$\n" : "\n");
+    }
+    buffer_append_text(out, FENCE "\n");
+}
+
+/* `escape` goes before a text of one line. */
+static void append_text(struct buffer *out, const char *escape, struct span text)
+{
+    if (needs_block(text)) {
+        append_block(out, text);
+        return;
+    }
+    buffer_append_text(out, escape);
+    buffer_append(out, text.data, text.size);
+    buffer_append_text(out, "\n");
+}
+
+void script_append_message(struct buffer *out, struct span message)
+{
+    bool marked =
+        begins_with(message, FENCE) || (message.size > 0 && strchr("#/\\", *message.data));
+    append_text(out, marked ? "\\" : "", message);
+}
+
+void script_append_command(struct buffer *out, const char *name, struct span argument)
+{
+    buffer_printf(out, "%s%s", name, argument.size > 0 ? " " : "");
+    append_text(out, "", argument);
+}
