@@ -145,6 +145,7 @@ enum status command_template(const struct options *options, struct error *error)
         .messages = conversation.messages,
         .message_count = conversation.count,
         .date = time(NULL),
+        .thinking = options->thinking,
     };
     if (options->engine.template_path && !options->model_given)
         ok = ok && render(NULL, options, input, error);

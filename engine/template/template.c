@@ -98,6 +98,9 @@ static void render(struct sandbox *sandbox, void *context)
     dict_define(sandbox, variables, "add_generation_prompt", value_boolean(true));
     dict_define(sandbox, variables, "tools", value_none());
     dict_define(sandbox, variables, "documents", value_none());
+    if (job->input->thinking != THINKING_AUTO)
+        dict_define(sandbox, variables, "enable_thinking",
+                    value_boolean(job->input->thinking == THINKING_ON));
     define_text(sandbox, variables, "bos_token", job->input->bos, true);
     define_text(sandbox, variables, "eos_token", job->input->eos, true);
     job->output = interpreter_render(&globals, job->statements);

@@ -21,6 +21,7 @@ struct template_input {
     size_t message_count;
     struct span bos, eos;
     time_t date; /* for strftime_now */
+    enum thinking thinking;
 };
 
 /* Zeroed, it is empty. */

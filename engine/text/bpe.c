@@ -1,12 +1,14 @@
 #include "engine/text/bpe.h"
 
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "engine/text/byte_alphabet.h"
+#include "engine/text/sentencepiece.h"
 
 enum {
     MERGE_COUNT_MAX = 1 << 24,
-    NO_SYMBOL = -1,
+    WORD_SIZE_MAX = 1 << 30,
 };
 
 struct merge {
@@ -14,10 +16,17 @@ struct merge {
     uint32_t rank; /* the place in the list, from 1; 0 marks a free slot */
 };
 
-/* A token of the word being merged, in a doubly linked list. */
+/* A part of the word being merged. It lies at the index of its first byte. */
 struct symbol {
-    int32_t id; /* TOKEN_NONE once it has been joined to its left neighbour */
-    int32_t previous, next;
+    int32_t id;        /* or TOKEN_NONE */
+    uint32_t size;     /* zero once it has been joined to its left neighbour */
+    uint32_t previous; /* that neighbour's index */
+};
+
+struct word {
+    struct span text;
+    struct symbol *symbols;
+    struct merge_queue *queue;
 };
 
 /* The slot that holds the pair, or the free one where it belongs. */
@@ -31,13 +40,22 @@ static struct merge *find_merge(const struct bpe *bpe, int32_t left, int32_t rig
     }
 }
 
-/* The token that plain bytes may become, or TOKEN_NONE. */
+/* The token that plain text of this spelling may become, or TOKEN_NONE. */
+static int32_t find_plain(const struct bpe *bpe, struct span spelling)
+{
+    int32_t id = vocabulary_find(bpe->vocabulary, spelling);
+    if (id == TOKEN_NONE)
+        return id;
+    const struct token *token = &bpe->vocabulary->tokens[id];
+    bool is_fallback = bpe->start == BPE_CHARACTERS && token->kind == TOKEN_BYTE;
+    return is_fallback || token_is_control(token) ? TOKEN_NONE : id;
+}
+
 static int32_t find_bytes(const struct bpe *bpe, struct span bytes, struct buffer *spelling)
 {
     buffer_truncate(spelling, 0);
     byte_alphabet_spell(spelling, bytes);
-    int32_t id = vocabulary_find(bpe->vocabulary, buffer_span(spelling));
-    return id == TOKEN_NONE || token_is_control(&bpe->vocabulary->tokens[id]) ? TOKEN_NONE : id;
+    return find_plain(bpe, buffer_span(spelling));
 }
 
 /* `text` is "LEFT RIGHT". */
@@ -79,149 +97,197 @@ static bool allocate_slots(struct bpe *bpe, size_t count, struct error *error)
     return bpe->slots || FAIL_MEMORY(error);
 }
 
-bool bpe_load(struct bpe *bpe, const struct metadata *metadata, const struct vocabulary *vocabulary,
-              bool whole_words, struct error *error)
+static bool load_merges(struct bpe *bpe, const struct metadata *metadata, const char *key,
+                        struct error *error)
 {
-    static const char key[] = "tokenizer.ggml.merges";
     if (!metadata_has(metadata, key))
         return FAIL(error, "the tokenizer has no merges (%s); convert the model again", key);
-    bpe->vocabulary = vocabulary;
-    bpe->whole_words = whole_words;
+    struct buffer joined = {0};
+    struct span *merges = NULL;
+    size_t count = 0;
+    bool ok = metadata_get_texts(metadata, key, &merges, &count, error) &&
+              allocate_slots(bpe, count, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_merge(bpe, merges[i], (uint32_t)i + 1, &joined, error);
+    free(merges);
+    buffer_free(&joined);
+    return ok;
+}
 
+/* The higher the score, the lower the rank, which is never zero. */
+static uint32_t rank_of_score(const char *stored)
+{
+    const uint32_t sign = 1U << 31;
+    uint32_t bits;
+    memcpy(&bits, stored, sizeof bits);
+    return bits & sign ? bits : sign - bits;
+}
+
+static bool load_scores(struct bpe *bpe, const struct metadata *metadata, struct error *error)
+{
+    const struct metadata_entry *scores = metadata_find(metadata, SCORES_KEY);
+    size_t count = bpe->vocabulary->count;
+    if (!scores || scores->type != VALUE_F32 || scores->count != count)
+        return FAIL(error, "the tokenizer lacks a score for each token (" SCORES_KEY
+                           "); convert the model again");
+    bpe->score_ranks = calloc(count, sizeof *bpe->score_ranks);
+    if (!bpe->score_ranks)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        bpe->score_ranks[i] = rank_of_score(scores->items.data + i * sizeof(float));
+    return true;
+}
+
+static bool load_byte_ids(struct bpe *bpe, struct error *error)
+{
     struct buffer spelling = {0};
     for (size_t i = 0; i < COUNT_OF(bpe->byte_ids); i++) {
         char byte = (char)i;
-        bpe->byte_ids[i] = find_bytes(bpe, (struct span){&byte, 1}, &spelling);
+        bpe->byte_ids[i] = bpe->start == BPE_CHARACTERS
+                               ? sentencepiece_byte_id(bpe->vocabulary, (unsigned char)i)
+                               : find_bytes(bpe, (struct span){&byte, 1}, &spelling);
     }
-    struct span *merges = NULL;
-    size_t count = 0;
-    bool ok = (!spelling.failed || FAIL_MEMORY(error)) &&
-              metadata_get_texts(metadata, key, &merges, &count, error) &&
-              allocate_slots(bpe, count, error);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = add_merge(bpe, merges[i], (uint32_t)i + 1, &spelling, error);
-    free(merges);
+    bool ok = !spelling.failed || FAIL_MEMORY(error);
     buffer_free(&spelling);
     return ok;
+}
+
+bool bpe_load(struct bpe *bpe, const struct metadata *metadata, const struct vocabulary *vocabulary,
+              enum bpe_start start, struct error *error)
+{
+    bpe->vocabulary = vocabulary;
+    bpe->start = start;
+    if (!load_byte_ids(bpe, error))
+        return false;
+    if (start != BPE_CHARACTERS)
+        return load_merges(bpe, metadata, MERGES_KEY, error);
+    if (metadata_has(metadata, PIECE_MERGES_KEY))
+        return load_merges(bpe, metadata, PIECE_MERGES_KEY, error);
+    return load_scores(bpe, metadata, error);
 }
 
 void bpe_free(struct bpe *bpe)
 {
     free(bpe->slots);
+    free(bpe->score_ranks);
     *bpe = (struct bpe){0};
 }
 
-/* The queue is a binary min-heap. An entry has a merge's rank in its high half and the left
- * symbol's index in its low half, which is the order in which merges apply. */
-static void queue_push(struct bpe_scratch *scratch, uint64_t entry)
+/* The merge of a symbol with its right neighbour. Its rank is zero if there is none. */
+static struct merge merge_at(const struct bpe *bpe, const struct word *word, uint32_t index)
 {
-    size_t index = scratch->queue_count++;
-    for (; index > 0 && scratch->queue[(index - 1) / 2] > entry; index = (index - 1) / 2)
-        scratch->queue[index] = scratch->queue[(index - 1) / 2];
-    scratch->queue[index] = entry;
+    const struct symbol *left = &word->symbols[index], *right = left + left->size;
+    if (left->size == 0 || index + left->size == word->text.size)
+        return (struct merge){0};
+    if (bpe->slots)
+        return *find_merge(bpe, left->id, right->id);
+    int32_t id = find_plain(bpe, (struct span){word->text.data + index, left->size + right->size});
+    return (struct merge){.joined = id, .rank = id == TOKEN_NONE ? 0 : bpe->score_ranks[id]};
 }
 
-static uint64_t queue_pop(struct bpe_scratch *scratch)
+static void offer_merge(const struct bpe *bpe, const struct word *word, uint32_t index)
 {
-    uint64_t *queue = scratch->queue;
-    size_t count = --scratch->queue_count;
-    uint64_t first = queue[0], last = queue[count];
-    size_t index = 0;
-    for (size_t child = 1; child < count; child = 2 * index + 1) {
-        child += child + 1 < count && queue[child + 1] < queue[child];
-        if (queue[child] >= last)
-            break;
-        queue[index] = queue[child];
-        index = child;
-    }
-    queue[index] = last;
-    return first;
+    uint32_t rank = merge_at(bpe, word, index).rank;
+    if (rank > 0)
+        merge_queue_push(word->queue, (struct merge_entry){rank, index});
 }
 
-/* The merge of a symbol with its right neighbour, or null. */
-static const struct merge *merge_at(const struct bpe *bpe, const struct symbol *symbols,
-                                    int32_t index)
+static void merge_symbols(const struct bpe *bpe, const struct word *word)
 {
-    if (index == NO_SYMBOL || symbols[index].id == TOKEN_NONE || symbols[index].next == NO_SYMBOL)
-        return NULL;
-    const struct merge *merge = find_merge(bpe, symbols[index].id, symbols[symbols[index].next].id);
-    return merge->rank > 0 ? merge : NULL;
-}
-
-static void offer_merge(const struct bpe *bpe, struct bpe_scratch *scratch, int32_t index)
-{
-    const struct merge *merge = merge_at(bpe, scratch->symbols, index);
-    if (merge)
-        queue_push(scratch, (uint64_t)merge->rank << 32 | (uint32_t)index);
-}
-
-static void merge_symbols(const struct bpe *bpe, struct bpe_scratch *scratch, int32_t count)
-{
-    struct symbol *symbols = scratch->symbols;
-    for (int32_t i = 0; i < count; i++)
-        offer_merge(bpe, scratch, i);
-    while (scratch->queue_count > 0) {
-        uint64_t entry = queue_pop(scratch);
-        int32_t index = (int32_t)(entry & UINT32_MAX);
-        const struct merge *merge = merge_at(bpe, symbols, index);
-        if (!merge || merge->rank != entry >> 32)
+    struct symbol *symbols = word->symbols;
+    for (uint32_t i = 0; i < word->text.size; i += symbols[i].size)
+        offer_merge(bpe, word, i);
+    for (struct merge_entry entry; merge_queue_pop(word->queue, &entry);) {
+        uint32_t index = entry.position;
+        struct merge merge = merge_at(bpe, word, index);
+        if (merge.rank != entry.rank)
             continue; /* an earlier merge took one of the two */
-        struct symbol *left = &symbols[index], *right = &symbols[left->next];
-        left->id = merge->joined;
-        left->next = right->next;
-        right->id = TOKEN_NONE;
-        if (left->next != NO_SYMBOL)
-            symbols[left->next].previous = index;
-        offer_merge(bpe, scratch, left->previous);
-        offer_merge(bpe, scratch, index);
+        struct symbol *left = &symbols[index], *right = left + left->size;
+        left->id = merge.joined;
+        left->size += right->size;
+        right->size = 0;
+        if (index + left->size < word->text.size)
+            left[left->size].previous = index;
+        if (index > 0)
+            offer_merge(bpe, word, left->previous);
+        offer_merge(bpe, word, index);
     }
+}
+
+/* A byte takes along those after it that the model lacks, so that merges reach across them. */
+static struct symbol first_byte(const struct bpe *bpe, const unsigned char *bytes, size_t size)
+{
+    uint32_t taken = 1;
+    while (taken < size && bpe->byte_ids[bytes[taken]] == TOKEN_NONE)
+        taken++;
+    return (struct symbol){.id = bpe->byte_ids[bytes[0]], .size = taken};
+}
+
+static struct symbol first_character(const struct bpe *bpe, const unsigned char *bytes, size_t size)
+{
+    utf8proc_int32_t character;
+    utf8proc_ssize_t length = utf8proc_iterate(bytes, (utf8proc_ssize_t)size, &character);
+    uint32_t taken = length > 0 ? (uint32_t)length : 1;
+    return (struct symbol){.id = find_plain(bpe, (struct span){(const char *)bytes, taken}),
+                           .size = taken};
+}
+
+static void cut_symbols(const struct bpe *bpe, const struct word *word)
+{
+    const unsigned char *bytes = (const unsigned char *)word->text.data;
+    for (uint32_t i = 0, previous = 0; i < word->text.size; i += word->symbols[i].size) {
+        size_t rest = word->text.size - i;
+        word->symbols[i] = bpe->start == BPE_CHARACTERS ? first_character(bpe, bytes + i, rest)
+                                                        : first_byte(bpe, bytes + i, rest);
+        word->symbols[i].previous = previous;
+        previous = i;
+    }
+}
+
+static bool append_symbol(const struct bpe *bpe, const struct word *word, size_t index,
+                          struct tokens *tokens, struct error *error)
+{
+    const struct symbol *symbol = &word->symbols[index];
+    if (symbol->id != TOKEN_NONE)
+        return tokens_append(tokens, symbol->id, error);
+    for (size_t i = index; i < index + symbol->size; i++) {
+        int32_t id = bpe->byte_ids[(unsigned char)word->text.data[i]];
+        if (id != TOKEN_NONE && !tokens_append(tokens, id, error))
+            return false;
+    }
+    return true;
 }
 
 static bool reserve(struct bpe_scratch *scratch, size_t size, struct error *error)
 {
-    if (size > INT32_MAX)
+    if (size > WORD_SIZE_MAX)
         return FAIL(error, "the text holds a word of %zu bytes, which is too long", size);
     struct symbol *symbols =
         array_reserve(scratch->symbols, &scratch->symbol_capacity, size, sizeof *symbols);
     if (!symbols)
         return FAIL_MEMORY(error);
     scratch->symbols = symbols;
-    /* The queue starts with an entry a byte at most, and each merge takes one and adds two. */
-    uint64_t *queue =
-        array_reserve(scratch->queue, &scratch->queue_capacity, 2 * size, sizeof *queue);
-    if (!queue)
-        return FAIL_MEMORY(error);
-    scratch->queue = queue;
-    return true;
+    /* The queue starts with an entry a byte at most, and each merge adds two. */
+    return merge_queue_reserve(&scratch->queue, 3 * size) || FAIL_MEMORY(error);
 }
 
-bool bpe_encode(const struct bpe *bpe, struct bpe_scratch *scratch, struct span word,
+bool bpe_encode(const struct bpe *bpe, struct bpe_scratch *scratch, struct span text,
                 struct tokens *tokens, struct error *error)
 {
-    if (bpe->whole_words) {
-        int32_t id = find_bytes(bpe, word, &scratch->spelling);
+    if (bpe->start == BPE_WORD_OR_BYTES) {
+        int32_t id = find_bytes(bpe, text, &scratch->spelling);
         if (scratch->spelling.failed)
             return FAIL_MEMORY(error);
         if (id != TOKEN_NONE)
             return tokens_append(tokens, id, error);
     }
-    if (!reserve(scratch, word.size, error))
+    if (!reserve(scratch, text.size, error))
         return false;
-    struct symbol *symbols = scratch->symbols;
-    int32_t count = 0;
-    for (size_t i = 0; i < word.size; i++) {
-        int32_t id = bpe->byte_ids[(unsigned char)word.data[i]];
-        if (id != TOKEN_NONE) {
-            symbols[count] = (struct symbol){id, count - 1, count + 1};
-            count++;
-        }
-    }
-    if (count == 0)
-        return true;
-    symbols[count - 1].next = NO_SYMBOL;
-    merge_symbols(bpe, scratch, count);
-    for (int32_t i = 0; i != NO_SYMBOL; i = symbols[i].next)
-        if (!tokens_append(tokens, symbols[i].id, error))
+    const struct word word = {text, scratch->symbols, &scratch->queue};
+    cut_symbols(bpe, &word);
+    merge_symbols(bpe, &word);
+    for (size_t i = 0; i < text.size; i += word.symbols[i].size)
+        if (!append_symbol(bpe, &word, i, tokens, error))
             return false;
     return true;
 }
@@ -229,7 +295,7 @@ bool bpe_encode(const struct bpe *bpe, struct bpe_scratch *scratch, struct span 
 void bpe_scratch_free(struct bpe_scratch *scratch)
 {
     free(scratch->symbols);
-    free(scratch->queue);
+    merge_queue_free(&scratch->queue);
     buffer_free(&scratch->spelling);
     *scratch = (struct bpe_scratch){0};
 }

@@ -1,7 +1,9 @@
 #include "engine/text/prompt.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
+#include "engine/base/thinking.h"
 #include "engine/text/vocabulary.h"
 
 struct chat_format {
@@ -67,20 +69,33 @@ static bool encode_rendering(const struct tokenizer *tokenizer, const struct ren
     return ok;
 }
 
-bool chat_format_encode(const struct chat_format *format, const struct message *messages,
-                        size_t count, time_t date, struct tokens *tokens, struct error *error)
+static bool ends_with_open_thinking(const struct rendering *rendering)
+{
+    const struct span mark = span_of(THINKING_OPEN);
+    const char *text = buffer_text(&rendering->text);
+    size_t end = rendering->text.size;
+    while (end > 0 && isspace((unsigned char)text[end - 1]))
+        end--;
+    return end >= mark.size && memcmp(text + end - mark.size, mark.data, mark.size) == 0 &&
+           rendering->trusted.data[end - 1];
+}
+
+bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
+                        struct tokens *tokens, bool *opens_thinking, struct error *error)
 {
     const struct vocabulary *vocabulary = tokenizer_vocabulary(format->tokenizer);
     struct template_input input = {
-        .messages = messages,
-        .message_count = count,
+        .messages = request->messages,
+        .message_count = request->message_count,
         .bos = vocabulary_spelling(vocabulary, vocabulary->bos),
         .eos = vocabulary_spelling(vocabulary, vocabulary->eos),
-        .date = date,
+        .date = request->date,
+        .thinking = request->thinking,
     };
     struct rendering rendering = {0};
     bool ok = chat_template_render(format->parsed, &input, &rendering, error) &&
               encode_rendering(format->tokenizer, &rendering, tokens, error);
+    *opens_thinking = ok && ends_with_open_thinking(&rendering);
     rendering_free(&rendering);
     return ok;
 }

@@ -20,7 +20,23 @@ struct chat_format *chat_format_create(const struct metadata *metadata,
                                        struct error *error);
 void chat_format_destroy(struct chat_format *format);
 
-/* Appends the tokens that ask for the next reply, with one BOS at most. `date` is what the
- * template's strftime_now sees. */
-bool chat_format_encode(const struct chat_format *format, const struct message *messages,
-                        size_t count, time_t date, struct tokens *tokens, struct error *error);
+struct chat_request {
+    const struct message *messages;
+    size_t message_count;
+    time_t date; /* what the template's strftime_now sees */
+    enum thinking thinking;
+};
+
+/* Appends the tokens that ask for the next reply, with one BOS at most. `opens_thinking` tells
+ * whether the template ended them with a THINKING_OPEN of its own, which the reply then lacks. */
+bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
+                        struct tokens *tokens, bool *opens_thinking, struct error *error);
+
+static inline bool chat_format_encode(const struct chat_format *format,
+                                      const struct message *messages, size_t count, time_t date,
+                                      struct tokens *tokens, struct error *error)
+{
+    bool opens_thinking;
+    const struct chat_request request = {messages, count, date, THINKING_AUTO};
+    return chat_format_prompt(format, &request, tokens, &opens_thinking, error);
+}

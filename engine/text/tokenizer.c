@@ -1,16 +1,19 @@
 #include "engine/text/tokenizer.h"
 
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "engine/text/bpe.h"
 #include "engine/text/byte_alphabet.h"
 #include "engine/text/pretokenizer.h"
+#include "engine/text/sentencepiece.h"
 #include "engine/text/specials.h"
 
 struct tokenizer {
     struct vocabulary vocabulary;
     struct specials specials;
-    struct pretokenizer *pretokenizer;
+    struct pretokenizer *pretokenizer; /* null for SentencePiece */
+    enum space_prefix prefix;
     struct bpe bpe;
     bool adds_bos;
     char *pieces;          /* what every token prints, end to end */
@@ -20,12 +23,16 @@ struct tokenizer {
 /* One call's state. */
 struct encoder {
     const struct tokenizer *tokenizer;
+    struct span text;
+    size_t trusted_end;  /* the bytes before it are trusted */
+    const bool *trusted; /* and so are those that this flags, if it is given */
+    bool continues;      /* the text's start gets no space prefix */
     struct bpe_scratch scratch;
     struct tokens *tokens;
 };
 
-static bool load_pretokenizer(struct tokenizer *tokenizer, const struct metadata *metadata,
-                              struct error *error)
+static bool load_splitting(struct tokenizer *tokenizer, const struct metadata *metadata,
+                           struct error *error)
 {
     struct span model = {0}, name = {0};
     if (!metadata_get_text(metadata, "tokenizer.ggml.model", &model, error) ||
@@ -33,9 +40,13 @@ static bool load_pretokenizer(struct tokenizer *tokenizer, const struct metadata
         return false;
     if (model.size == 0)
         return FAIL(error, "the model has no tokenizer (tokenizer.ggml.model)");
+    if (span_equals(model, "llama"))
+        return sentencepiece_load_prefix(metadata, &tokenizer->prefix, error);
     if (!span_equals(model, "gpt2"))
-        return FAIL(error, "the tokenizer '%.*s'%s is not supported; vitro reads byte-level BPE",
-                    SPAN_ARGUMENTS(model), span_equals(model, "llama") ? " (SentencePiece)" : "");
+        return FAIL(error,
+                    "the tokenizer '%.*s' is not supported; vitro reads byte-level BPE (gpt2) and "
+                    "SentencePiece (llama)",
+                    SPAN_ARGUMENTS(model));
     if (name.size == 0)
         return FAIL(error, "the model does not name its pre-tokenizer (tokenizer.ggml.pre), so it "
                            "would misread text; get a newer conversion");
@@ -47,7 +58,8 @@ static bool load_adds_bos(struct tokenizer *tokenizer, const struct metadata *me
                           struct error *error)
 {
     bool has_bos = tokenizer->vocabulary.bos != TOKEN_NONE;
-    tokenizer->adds_bos = has_bos && pretokenizer_has(tokenizer->pretokenizer, TRAIT_ADDS_BOS);
+    tokenizer->adds_bos = has_bos && (!tokenizer->pretokenizer ||
+                                      pretokenizer_has(tokenizer->pretokenizer, TRAIT_ADDS_BOS));
     if (!metadata_get_bool(metadata, "tokenizer.ggml.add_bos_token", &tokenizer->adds_bos, error))
         return false;
     if (tokenizer->adds_bos && !has_bos)
@@ -74,21 +86,30 @@ static bool decode_pieces(struct tokenizer *tokenizer, struct error *error)
             memcpy(tokenizer->pieces + size, token->spelling.data, token->spelling.size);
             size += token->spelling.size;
         } else if (token->kind == TOKEN_NORMAL || token->kind == TOKEN_BYTE) {
-            size += byte_alphabet_read(token->spelling, tokenizer->pieces + size);
+            char *piece = tokenizer->pieces + size;
+            size += tokenizer->pretokenizer ? byte_alphabet_read(token->spelling, piece)
+                                            : sentencepiece_read(token, piece);
         }
         tokenizer->piece_offsets[i + 1] = size;
     }
     return true;
 }
 
+static enum bpe_start start_of_merging(const struct pretokenizer *pretokenizer)
+{
+    if (!pretokenizer)
+        return BPE_CHARACTERS;
+    return pretokenizer_has(pretokenizer, TRAIT_WHOLE_WORDS) ? BPE_WORD_OR_BYTES : BPE_BYTES;
+}
+
 static bool load(struct tokenizer *tokenizer, const struct metadata *metadata, struct error *error)
 {
-    return load_pretokenizer(tokenizer, metadata, error) &&
+    return load_splitting(tokenizer, metadata, error) &&
            vocabulary_load(&tokenizer->vocabulary, metadata, error) &&
            load_adds_bos(tokenizer, metadata, error) &&
            specials_index(&tokenizer->specials, &tokenizer->vocabulary, error) &&
            bpe_load(&tokenizer->bpe, metadata, &tokenizer->vocabulary,
-                    pretokenizer_has(tokenizer->pretokenizer, TRAIT_WHOLE_WORDS), error) &&
+                    start_of_merging(tokenizer->pretokenizer), error) &&
            decode_pieces(tokenizer, error);
 }
 
@@ -135,35 +156,82 @@ static bool encode_word(void *context, struct span word, struct error *error)
     return bpe_encode(&encoder->tokenizer->bpe, &encoder->scratch, word, encoder->tokens, error);
 }
 
-static bool encode_plain(struct encoder *encoder, struct span text, struct error *error)
+/* Encodes a stretch of the text that holds no special token. */
+static bool encode_plain(struct encoder *encoder, size_t begin, size_t end, struct error *error)
 {
-    return text.size == 0 || pretokenizer_split(encoder->tokenizer->pretokenizer, text,
-                                                (struct word_sink){encode_word, encoder}, error);
+    const struct tokenizer *tokenizer = encoder->tokenizer;
+    if (begin == end)
+        return true;
+    struct span text = {encoder->text.data + begin, end - begin};
+    if (tokenizer->pretokenizer)
+        return pretokenizer_split(tokenizer->pretokenizer, text,
+                                  (struct word_sink){encode_word, encoder}, error);
+    struct buffer spelling = {0};
+    sentencepiece_spell(&spelling, text,
+                        begin == 0 && encoder->continues ? PREFIX_NONE : tokenizer->prefix,
+                        begin == 0);
+    bool ok =
+        spelling.failed ? FAIL_MEMORY(error) : encode_word(encoder, buffer_span(&spelling), error);
+    buffer_free(&spelling);
+    return ok;
 }
 
-/* Bytes before `trusted_end` are trusted, and so are those that `trusted`, if given, flags. */
-static bool encode(const struct tokenizer *tokenizer, struct span text, size_t trusted_end,
-                   const bool *trusted, struct tokens *tokens, struct error *error)
+/* The size of the character at `offset` if it is white space, and otherwise zero. */
+static size_t space_size(struct span text, size_t offset)
 {
-    struct encoder encoder = {.tokenizer = tokenizer, .tokens = tokens};
+    utf8proc_int32_t character;
+    utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text.data + offset,
+                                             (utf8proc_ssize_t)(text.size - offset), &character);
+    bool is_space = size > 0 && ((character >= '\t' && character <= '\r') || character == 0x85 ||
+                                 utf8proc_category_string(character)[0] == 'Z');
+    return is_space ? (size_t)size : 0;
+}
+
+static size_t skip_spaces(struct span text, size_t offset)
+{
+    for (size_t size; (size = space_size(text, offset)) > 0;)
+        offset += size;
+    return offset;
+}
+
+/* Where the white space that ends a stretch begins. */
+static size_t find_last_spaces(struct span text, size_t begin, size_t end)
+{
+    text.size = end;
+    for (size_t offset = begin; (offset = skip_spaces(text, offset)) < end;)
+        begin = ++offset;
+    return begin;
+}
+
+static const struct token *match_special(struct encoder *encoder, size_t at)
+{
+    struct span text = encoder->text;
+    encoder->trusted_end = size_max(encoder->trusted_end, at);
+    while (encoder->trusted && encoder->trusted_end < text.size &&
+           encoder->trusted[encoder->trusted_end])
+        encoder->trusted_end++;
+    return specials_match(&encoder->tokenizer->specials,
+                          (struct span){text.data + at, text.size - at}, encoder->trusted_end - at);
+}
+
+static bool encode(struct encoder encoder, struct error *error)
+{
+    struct span text = encoder.text;
     size_t done = 0;
     bool ok = true;
     for (size_t at = 0; ok && at < text.size;) {
-        trusted_end = size_max(trusted_end, at);
-        while (trusted && trusted_end < text.size && trusted[trusted_end])
-            trusted_end++;
-        const struct token *special = specials_match(
-            &tokenizer->specials, (struct span){text.data + at, text.size - at}, trusted_end - at);
+        const struct token *special = match_special(&encoder, at);
         if (!special) {
             at++;
             continue;
         }
-        ok = encode_plain(&encoder, (struct span){text.data + done, at - done}, error) &&
-             tokens_append(tokens, (int32_t)(special - tokenizer->vocabulary.tokens), error);
-        done = at += special->spelling.size;
+        size_t end = special->traits & TOKEN_STRIPS_LEFT ? find_last_spaces(text, done, at) : at;
+        int32_t id = (int32_t)(special - encoder.tokenizer->vocabulary.tokens);
+        ok = encode_plain(&encoder, done, end, error) && tokens_append(encoder.tokens, id, error);
+        at += special->spelling.size;
+        done = at = special->traits & TOKEN_STRIPS_RIGHT ? skip_spaces(text, at) : at;
     }
-    if (ok && done < text.size)
-        ok = encode_plain(&encoder, (struct span){text.data + done, text.size - done}, error);
+    ok = ok && encode_plain(&encoder, done, text.size, error);
     bpe_scratch_free(&encoder.scratch);
     return ok;
 }
@@ -171,13 +239,20 @@ static bool encode(const struct tokenizer *tokenizer, struct span text, size_t t
 bool tokenizer_encode(const struct tokenizer *tokenizer, struct span text, bool parse_control,
                       struct tokens *tokens, struct error *error)
 {
-    return encode(tokenizer, text, parse_control ? text.size : 0, NULL, tokens, error);
+    size_t trusted_end = parse_control ? text.size : 0;
+    return encode((struct encoder){tokenizer, text, trusted_end, .tokens = tokens}, error);
 }
 
 bool tokenizer_encode_mixed(const struct tokenizer *tokenizer, struct span text,
                             const bool *trusted, struct tokens *tokens, struct error *error)
 {
-    return encode(tokenizer, text, 0, trusted, tokens, error);
+    return encode((struct encoder){tokenizer, text, .trusted = trusted, .tokens = tokens}, error);
+}
+
+bool tokenizer_encode_continuation(const struct tokenizer *tokenizer, struct span text,
+                                   struct tokens *tokens, struct error *error)
+{
+    return encode((struct encoder){tokenizer, text, .continues = true, .tokens = tokens}, error);
 }
 
 static bool is_token(const struct tokenizer *tokenizer, int32_t id)
@@ -193,7 +268,33 @@ struct span tokenizer_piece(const struct tokenizer *tokenizer, int32_t id)
     return (struct span){tokenizer->pieces + offset[0], offset[1] - offset[0]};
 }
 
+struct span tokenizer_opening_piece(const struct tokenizer *tokenizer, int32_t id)
+{
+    struct span piece = tokenizer_piece(tokenizer, id);
+    if (tokenizer->prefix != PREFIX_NONE && piece.size > 0 && piece.data[0] == ' ')
+        return (struct span){piece.data + 1, piece.size - 1};
+    return piece;
+}
+
 bool tokenizer_ends_turn(const struct tokenizer *tokenizer, int32_t id)
 {
-    return is_token(tokenizer, id) && tokenizer->vocabulary.tokens[id].ends_turn;
+    return is_token(tokenizer, id) && (tokenizer->vocabulary.tokens[id].traits & TOKEN_ENDS_TURN);
+}
+
+bool tokenizer_same_vocabulary(const struct tokenizer *first, const struct tokenizer *second)
+{
+    const struct vocabulary *a = &first->vocabulary, *b = &second->vocabulary;
+    for (size_t i = 0; i < size_min(a->count, b->count); i++) {
+        const struct token *left = &a->tokens[i], *right = &b->tokens[i];
+        bool is_plain = left->kind == TOKEN_NORMAL || right->kind == TOKEN_NORMAL;
+        if (is_plain &&
+            (left->spelling.size != right->spelling.size ||
+             memcmp(left->spelling.data, right->spelling.data, left->spelling.size) != 0))
+            return false;
+    }
+    const struct vocabulary *longer = a->count > b->count ? a : b;
+    for (size_t i = size_min(a->count, b->count); i < longer->count; i++)
+        if (longer->tokens[i].kind == TOKEN_NORMAL)
+            return false;
+    return true;
 }

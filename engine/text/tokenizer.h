@@ -1,5 +1,5 @@
 /* Text to token ids and back, from the vocabulary in a model's metadata. A tokenizer does not
- * change once made, so any thread may use it. */
+ * change once made, so several threads may encode and read pieces at once. */
 #pragma once
 
 #include "engine/format/metadata.h"
@@ -29,9 +29,22 @@ bool tokenizer_encode(const struct tokenizer *tokenizer, struct span text, bool 
 bool tokenizer_encode_mixed(const struct tokenizer *tokenizer, struct span text,
                             const bool *trusted, struct tokens *tokens, struct error *error);
 
+/* The same for text that goes on from earlier tokens, such as the given beginning of a reply: no
+ * space is put before it, and it yields no control token. */
+bool tokenizer_encode_continuation(const struct tokenizer *tokenizer, struct span text,
+                                   struct tokens *tokens, struct error *error);
+
 /* The bytes that a token prints, which may end inside a character. Empty for control tokens and
  * for ids outside the vocabulary. */
 struct span tokenizer_piece(const struct tokenizer *tokenizer, int32_t id);
 
+/* The same for the first token of a chat's reply: without the space that SentencePiece puts before
+ * a text. */
+struct span tokenizer_opening_piece(const struct tokenizer *tokenizer, int32_t id);
+
 /* Whether generation stops on this token. */
 bool tokenizer_ends_turn(const struct tokenizer *tokenizer, int32_t id);
+
+/* Whether every ordinary token has the same id in both. Special tokens and padding may differ, and
+ * so may the sizes. */
+bool tokenizer_same_vocabulary(const struct tokenizer *first, const struct tokenizer *second);

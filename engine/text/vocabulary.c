@@ -1,6 +1,9 @@
 #include "engine/text/vocabulary.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "engine/base/thinking.h"
 
 enum {
     TOKEN_COUNT_MAX = 1 << 22,
@@ -133,7 +136,7 @@ static struct token *find_token(const struct vocabulary *vocabulary, const char 
 static void mark_ending(struct token *token)
 {
     token->kind = TOKEN_CONTROL;
-    token->ends_turn = true;
+    token->traits |= TOKEN_ENDS_TURN;
 }
 
 static void mark_endings_by_spelling(struct vocabulary *vocabulary)
@@ -151,22 +154,62 @@ static void mark_endings_by_spelling(struct vocabulary *vocabulary)
     /* In gpt-oss's format <|end|> closes one channel of a reply, and <|return|> the reply. */
     struct token *end = find_token(vocabulary, "<|end|>");
     if (end && find_token(vocabulary, "<|return|>"))
-        end->ends_turn = false;
+        end->traits &= ~(unsigned)TOKEN_ENDS_TURN;
 }
 
-static bool mark_listed_endings(struct vocabulary *vocabulary, const struct metadata *metadata,
-                                struct error *error)
+static bool mark_listed(struct vocabulary *vocabulary, const struct metadata *metadata,
+                        const char *key, enum token_trait trait, struct error *error)
 {
     int32_t *ids = NULL;
     size_t count = 0;
-    if (!metadata_get_i32s(metadata, ALL_ENDINGS_KEY, &ids, &count, error))
+    if (!metadata_get_i32s(metadata, key, &ids, &count, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         if ((size_t)ids[i] < vocabulary->count)
-            vocabulary->tokens[ids[i]].ends_turn = true;
+            vocabulary->tokens[ids[i]].traits |= trait;
     }
     free(ids);
     return true;
+}
+
+static bool is_phi3(struct span name)
+{
+    char text[256];
+    snprintf(text, sizeof text, "%.*s", SPAN_ARGUMENTS(name));
+    return strcasestr(text, "phi-3") || strcasestr(text, "phi3");
+}
+
+/* A GGUF file from another converter tells of Phi-3's stripping only by the model's name. */
+static bool mark_stripping(struct vocabulary *vocabulary, const struct metadata *metadata,
+                           struct error *error)
+{
+    if (metadata_has(metadata, RIGHT_STRIP_KEY))
+        return mark_listed(vocabulary, metadata, LEFT_STRIP_KEY, TOKEN_STRIPS_LEFT, error) &&
+               mark_listed(vocabulary, metadata, RIGHT_STRIP_KEY, TOKEN_STRIPS_RIGHT, error);
+    struct span name = span_of("");
+    if (!metadata_get_text(metadata, "general.name", &name, error))
+        return false;
+    if (!is_phi3(name))
+        return true;
+    for (size_t i = 0; i < vocabulary->count; i++) {
+        struct token *token = &vocabulary->tokens[i];
+        if (token_is_special(token) && !span_equals(token->spelling, "<unk>") &&
+            !span_equals(token->spelling, "<s>") && !span_equals(token->spelling, "<|endoftext|>"))
+            token->traits |= TOKEN_STRIPS_RIGHT;
+    }
+    return true;
+}
+
+/* The marks around a model's thinking are part of its reply: they print, and a template that keeps
+ * them in an earlier turn gets the same tokens back. */
+static void reveal_thinking_marks(struct vocabulary *vocabulary)
+{
+    static const char *const marks[] = {THINKING_OPEN, THINKING_CLOSE};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        struct token *token = find_token(vocabulary, marks[i]);
+        if (token && token_is_control(token))
+            token->kind = TOKEN_USER_DEFINED;
+    }
 }
 
 bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metadata,
@@ -178,14 +221,16 @@ bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metad
         !load_marker(vocabulary, metadata, "tokenizer.ggml.eos_token_id", &vocabulary->eos, error))
         return false;
     mark_endings_by_spelling(vocabulary);
+    reveal_thinking_marks(vocabulary);
     for (size_t i = 0; i < COUNT_OF(ending_keys); i++) {
         int32_t id;
         if (!load_marker(vocabulary, metadata, ending_keys[i], &id, error))
             return false;
         if (id != TOKEN_NONE)
-            vocabulary->tokens[id].ends_turn = true;
+            vocabulary->tokens[id].traits |= TOKEN_ENDS_TURN;
     }
-    return mark_listed_endings(vocabulary, metadata, error);
+    return mark_listed(vocabulary, metadata, ALL_ENDINGS_KEY, TOKEN_ENDS_TURN, error) &&
+           mark_stripping(vocabulary, metadata, error);
 }
 
 void vocabulary_free(struct vocabulary *vocabulary)

@@ -5,6 +5,16 @@
 #include "engine/format/metadata.h"
 #include "engine/text/tokens.h"
 
+#define MERGES_KEY "tokenizer.ggml.merges"
+#define SCORES_KEY "tokenizer.ggml.scores"
+#define SPACE_PREFIX_KEY "tokenizer.ggml.add_space_prefix"
+
+/* What a tokenizer.json says and GGUF has no key for. Other programs pass over these. */
+#define PIECE_MERGES_KEY "tokenizer.vitro.merges"          /* for SentencePiece, over its scores */
+#define PREFIX_SCHEME_KEY "tokenizer.vitro.prepend_scheme" /* Metaspace's */
+#define LEFT_STRIP_KEY "tokenizer.vitro.lstrip_token_ids"
+#define RIGHT_STRIP_KEY "tokenizer.vitro.rstrip_token_ids"
+
 /* Lists every token that ends a turn, where GGUF's own three keys are too few. */
 #define ALL_ENDINGS_KEY "tokenizer.ggml.eos_token_ids"
 
@@ -18,10 +28,16 @@ enum token_kind {
     TOKEN_BYTE,
 };
 
+enum token_trait {
+    TOKEN_ENDS_TURN = 1,
+    TOKEN_STRIPS_LEFT = 2, /* swallows the white space before it */
+    TOKEN_STRIPS_RIGHT = 4,
+};
+
 struct token {
     struct span spelling; /* in the metadata */
     enum token_kind kind;
-    bool ends_turn;
+    unsigned traits;
 };
 
 struct vocabulary {

@@ -143,8 +143,8 @@ UNIT_TEST(unsupported_tokenizers_are_named)
     metadata = small_vocabulary("");
     assert_refused(&metadata, "does not name its pre-tokenizer");
     metadata = small_vocabulary("gpt-2");
-    metadata_set_text(&metadata, "tokenizer.ggml.model", span_of("llama"));
-    assert_refused(&metadata, "'llama' (SentencePiece) is not supported");
+    metadata_set_text(&metadata, "tokenizer.ggml.model", span_of("t5"));
+    assert_refused(&metadata, "'t5' is not supported");
 }
 
 UNIT_TEST(damaged_vocabularies_are_refused)
