@@ -127,6 +127,10 @@ static bool check_prompts(const struct options *options, struct error *error)
         return FAIL(error, "-no-cnv uses no chat template and no system prompt");
     if (options->command == COMMAND_CHAT && !is_text(options->prompt))
         return FAIL(error, "-p: the text is not UTF-8");
+    if (options->draft_model && options->engine.drafting == DRAFT_OFF)
+        return FAIL(error, "-md names a model to draft with, but --draft is off");
+    if (options->draft_model && options->engine.api_url)
+        return FAIL(error, "-md drafts for a model in this process, not for --api");
     if (options->resume && options->resume_latest)
         return FAIL(error, "give --continue or --resume, not both");
     return is_text(options->system) || FAIL(error, "-sys: the text is not UTF-8");

@@ -2,14 +2,7 @@
  * engine's thread, unless they say otherwise. */
 #pragma once
 
-#include "engine/engine.h"
-#include "engine/sched/pool.h"
-
-/* A request being answered. It is valid until its DONE has been emitted. */
-struct task {
-    struct engine_request request;
-    struct cancel cancel; /* its `request` is the id */
-};
+#include "engine/task.h"
 
 /* The engine's side. */
 struct backend_host {
@@ -24,7 +17,7 @@ struct backend_methods {
     /* Once, before any task. */
     void (*enter)(struct backend *);
 
-    /* No more than `info.sequences` tasks run at once. */
+    /* No more than `info.sequences` tasks run at once. Each is valid until its DONE is emitted. */
     void (*begin)(struct backend *, const struct task *);
 
     /* Called for as long as any task runs. It may wait, but not past the host's wakeup. */

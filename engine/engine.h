@@ -48,6 +48,7 @@ struct engine_request {
      * saves work, and brought up to date after the reply. A stale or damaged one is replaced, and
      * failing to write it is no error. Its folder must exist. */
     const char *saved_cache;
+    uint64_t saved_cache_limit; /* in bytes, past which only its start is kept; 0: none */
 };
 
 enum engine_stop {

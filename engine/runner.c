@@ -29,23 +29,37 @@ static bool load(struct runner *runner, const struct engine_config *config, stru
     if (!runner->file)
         return false;
     runner->model = model_load(runner->file, runner->isa->kernels, error);
-    if (!runner->model)
-        return false;
-    runner->pool = pool_create(config->threads, error);
-    /* Weights in their file can be dropped and read again under pressure. A copy cannot. */
-    size_t budget = quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT) / 4 * 3;
-    return runner->pool && model_interleave(runner->model, runner->pool, budget, error);
+    return runner->model != NULL;
 }
 
-static bool equip(struct runner *runner, const struct engine_config *config, size_t logit_rows,
-                  struct error *error)
+struct runner *runner_load(const struct engine_config *config, struct error *error)
 {
+    struct runner *runner = calloc(1, sizeof *runner);
+    if (runner ? load(runner, config, error) : FAIL_MEMORY(error))
+        return runner;
+    runner_close(runner);
+    return NULL;
+}
+
+bool runner_equip(struct runner *runner, const struct engine_config *config, size_t logit_rows,
+                  const struct runner *host, struct error *error)
+{
+    runner->guest = host != NULL;
+    runner->pool = host ? host->pool : pool_create(config->threads, error);
+    /* Weights in their file can be dropped and read again under pressure. A copy cannot. */
+    size_t budget = quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT) / 4 * 3;
+    if (!runner->pool || !model_interleave(runner->model, runner->pool, budget, error))
+        return false;
     const struct shape *shape = &runner->model->shape;
     size_t context = config->context ? config->context : shape->trained_context;
     runner->batch = size_min(config->batch ? config->batch : ENGINE_DEFAULT_BATCH, context);
-    runner->cache = cache_create(shape, context, config->key_type, config->value_type, error);
-    if (!runner->cache)
-        return false;
+    for (size_t i = 0; i < size_max(config->sequences, 1); i++) {
+        runner->caches[i] =
+            cache_create(shape, context, config->key_type, config->value_type, error);
+        if (!runner->caches[i])
+            return false;
+    }
+    runner->cache = runner->caches[0];
     runner->profile = profile_create(pool_threads(runner->pool), shape->layers);
     runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
     runner->rows = calloc(runner->batch, sizeof *runner->rows);
@@ -60,12 +74,8 @@ static bool equip(struct runner *runner, const struct engine_config *config, siz
 struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
                            struct error *error)
 {
-    struct runner *runner = calloc(1, sizeof *runner);
-    if (!runner) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
-    if (load(runner, config, error) && equip(runner, config, logit_rows, error))
+    struct runner *runner = runner_load(config, error);
+    if (runner && runner_equip(runner, config, logit_rows, NULL, error))
         return runner;
     runner_close(runner);
     return NULL;
@@ -78,9 +88,11 @@ void runner_close(struct runner *runner)
     free(runner->rows);
     sampler_destroy(runner->sampler);
     forward_destroy(runner->forward);
-    pool_destroy(runner->pool);
+    if (!runner->guest)
+        pool_destroy(runner->pool);
     profile_destroy(runner->profile);
-    cache_destroy(runner->cache);
+    for (size_t i = 0; i < COUNT_OF(runner->caches); i++)
+        cache_destroy(runner->caches[i]);
     model_destroy(runner->model);
     model_file_close(runner->file);
     free(runner);
@@ -113,7 +125,7 @@ static bool report_layer(void *context, uint64_t layer, uint64_t layers)
                            at->feed->count * layers);
 }
 
-bool runner_feed(struct runner *runner, const struct feed *feed)
+bool runner_feed_cache(struct runner *runner, struct cache *cache, const struct feed *feed)
 {
     struct feed_progress at = {.feed = feed};
     const struct progress progress = {report_layer, &at};
@@ -121,8 +133,8 @@ bool runner_feed(struct runner *runner, const struct feed *feed)
         at.count = size_min(feed->count - at.before, runner->batch);
         for (size_t i = 0; i < at.count; i++)
             runner->rows[i] = (struct batch_row){
-                .cache = runner->cache,
-                .position = runner->cache->length + i,
+                .cache = cache,
+                .position = cache->length + i,
                 .token = feed->tokens[at.before + i],
                 .wants_logits = at.before + i + feed->logit_rows >= feed->count,
             };

@@ -1,4 +1,4 @@
-/* A loaded model with all that it takes to run one sequence, on the thread that calls it. The
+/* A loaded model with all that it takes to run it, on the thread that calls it. The
  * engine puts one behind its rings; measurements use one directly. */
 #pragma once
 
@@ -13,11 +13,13 @@ struct runner {
     struct model_file *file;
     struct pool *pool;
     struct model *model;
-    struct cache *cache;
+    struct cache *caches[ENGINE_MAX_SEQUENCES]; /* one for each of the sequences */
+    struct cache *cache;                        /* the first */
     struct profile *profile;
     struct forward *forward;
     struct sampler *sampler;
     struct batch_row *rows;
+    bool guest; /* the pool is another runner's */
 };
 
 /* Tokens that continue the cache, which has room for them. */
@@ -34,13 +36,25 @@ struct feed {
 /* `logit_rows` is the most that a feed will ask for. */
 struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
                            struct error *error);
+
+/* The same in two steps, so that a model can be refused before the slow one. With a `host`, which
+ * must outlive it, the runner shares that one's pool, and its time counts there as drafting. */
+struct runner *runner_load(const struct engine_config *config, struct error *error);
+bool runner_equip(struct runner *runner, const struct engine_config *config, size_t logit_rows,
+                  const struct runner *host, struct error *error);
+
 void runner_close(struct runner *runner);
 
 /* The model's tokenizer, checked against its weights. The caller destroys it before the runner. */
 struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct error *error);
 
 /* Runs the tokens in batches. False if it was cancelled; the cache then ends at a whole batch. */
-bool runner_feed(struct runner *runner, const struct feed *feed);
+bool runner_feed_cache(struct runner *runner, struct cache *cache, const struct feed *feed);
+
+static inline bool runner_feed(struct runner *runner, const struct feed *feed)
+{
+    return runner_feed_cache(runner, runner->cache, feed);
+}
 
 /* The instruction set of this name, or the fastest for null. Fails if the CPU lacks it. */
 const struct instruction_set *runner_find_isa(const char *name, struct error *error);

@@ -1,11 +1,7 @@
 /* The engine through its rings, as a client uses it. */
-#include <poll.h>
 #include <unistd.h>
 
-#include "engine/base/buffer.h"
-#include "engine/engine.h"
-#include "tests/support/scratch.h"
-#include "tests/support/tiny_model.h"
+#include "tests/support/client.h"
 #include "tests/support/unit.h"
 
 #define SAYING "Grüße, 世界! "
@@ -14,32 +10,22 @@ static const struct message hello[] = {{"user", "hello"}, {"assistant", "hi"}, {
 
 static struct engine *open_engine(struct tiny_model_options options)
 {
-    struct error error;
-    const struct engine_config config = {scratch_path("tiny.gguf"), .threads = 2};
-    assert_succeeds(tiny_model_write(config.model_path, &options, &error), &error);
-    struct engine *engine = engine_open(&config, &error);
-    assert_succeeds(engine, &error);
-    return engine;
+    return client_open(
+        (struct engine_config){client_write_model("tiny.gguf", options), .threads = 2});
 }
 
 static uint64_t submit(struct engine *engine, size_t messages, int64_t max_tokens)
 {
-    struct error error;
-    const struct engine_request request = {hello, messages, .max_tokens = max_tokens,
-                                           .sampling = SAMPLING_DEFAULTS};
-    uint64_t id = engine_submit(engine, &request, &error);
-    assert_succeeds(id, &error);
-    return id;
+    return client_submit(engine, (struct engine_request){hello, messages, .max_tokens = max_tokens,
+                                                         .sampling = SAMPLING_DEFAULTS});
 }
 
 /* Events up to one of this kind, which is returned. Their text is appended. */
 static struct engine_event await(struct engine *engine, enum engine_event_kind kind,
                                  struct buffer *text)
 {
-    for (struct engine_event event;;) {
-        while (!engine_next_event(engine, &event))
-            assert_int_equal(
-                poll(&(struct pollfd){engine_event_descriptor(engine), POLLIN, 0}, 1, 300000), 1);
+    for (;;) {
+        struct engine_event event = client_next_event(engine);
         if (event.kind == EVENT_TEXT && text)
             buffer_append_text(text, event.text);
         if (event.kind == kind)

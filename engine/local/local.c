@@ -1,0 +1,136 @@
+#include "engine/local/local.h"
+
+#include <stdlib.h>
+
+#include "engine/base/buffer.h"
+#include "engine/base/thinking.h"
+#include "engine/local/describe.h"
+#include "engine/local/saved_cache.h"
+
+static struct local *local_of(struct backend *backend)
+{
+    return (struct local *)backend;
+}
+
+static void enter(struct backend *backend)
+{
+    pool_place_caller(local_of(backend)->runner->pool);
+}
+
+static void begin(struct backend *backend, const struct task *task)
+{
+    prefill_begin(local_of(backend), task);
+}
+
+static void step(struct backend *backend)
+{
+    decode_step(local_of(backend));
+}
+
+static bool count_tokens(const struct backend *backend, const char *text, size_t *count)
+{
+    const struct local *local = (const struct local *)backend;
+    struct tokens tokens = {0};
+    struct error ignored;
+    bool counted =
+        tokenizer_encode_continuation(local->tokenizer, span_of(text), &tokens, &ignored);
+    *count = tokens.count;
+    tokens_free(&tokens);
+    return counted;
+}
+
+static void close_local(struct backend *backend)
+{
+    struct local *local = local_of(backend);
+    for (size_t i = 0; local->replies && i < backend->info.sequences; i++)
+        tokens_free(&local->replies[i].tokens);
+    free(local->replies);
+    drafter_close(local->drafter);
+    tokens_free(&local->thinking_end);
+    chat_format_destroy(local->format);
+    tokenizer_destroy(local->tokenizer);
+    runner_close(local->runner);
+    free(local);
+}
+
+static bool load_text(struct local *local, const struct engine_config *config, struct error *error)
+{
+    local->tokenizer = runner_create_tokenizer(local->runner, error);
+    if (!local->tokenizer ||
+        !tokenizer_encode_continuation(local->tokenizer, span_of("\n" THINKING_CLOSE "\n\n"),
+                                       &local->thinking_end, error))
+        return false;
+    if (config->completion_only)
+        return true;
+    local->format = chat_format_create(local->runner->file->metadata, local->tokenizer,
+                                       config->template_path, error);
+    return local->format != NULL;
+}
+
+/* Drafting rests on exactness, which a model in floats lacks. */
+static bool equip(struct local *local, const struct engine_config *config, struct error *error)
+{
+    struct runner *runner = local->runner;
+    bool drafts = config->drafting == DRAFT_AUTO && runner->model->quantized;
+    if (config->draft_path && !runner->model->quantized)
+        return FAIL(error, "%s is not quantized, so -md would change its replies",
+                    runner->file->path);
+    size_t rows = local->backend.info.sequences;
+    if (drafts)
+        rows = size_max(2 * rows, rows + DRAFT_ROWS_MAX);
+    if (!runner_equip(runner, config, rows, NULL, error))
+        return false;
+    local->decode_rows = size_min(rows, runner->batch);
+    local->drafter = drafts ? drafter_open(config, runner, local->tokenizer, error) : NULL;
+    return !drafts || local->drafter;
+}
+
+static bool create_replies(struct local *local, struct error *error)
+{
+    const struct runner *draft_model = local->drafter ? local->drafter->model : NULL;
+    local->replies = calloc(local->backend.info.sequences, sizeof *local->replies);
+    if (!local->replies)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < local->backend.info.sequences; i++) {
+        struct reply *reply = &local->replies[i];
+        reply->caches.own = local->runner->caches[i];
+        reply->caches.draft = draft_model ? draft_model->caches[i] : NULL;
+        reply->tokens.ids = array_reserve(NULL, &reply->tokens.capacity,
+                                          reply->caches.own->capacity + 1, sizeof(int32_t));
+        if (!reply->tokens.ids)
+            return FAIL_MEMORY(error);
+    }
+    return true;
+}
+
+/* What can be refused is looked at before the weights are laid out, which takes a while. */
+static bool load(struct local *local, const struct engine_config *config, struct error *error)
+{
+    struct engine_info *info = &local->backend.info;
+    info->sequences = size_max(config->sequences, 1);
+    local->runner = runner_load(config, error);
+    if (!local->runner || !load_text(local, config, error) ||
+        !describe_model(local->runner->file, info, error) || !equip(local, config, error))
+        return false;
+    describe_runner(local->runner, info);
+    local->backend.profile = local->runner->profile;
+    local->saved_cache_key =
+        saved_cache_key(local->runner->cache, info->identity, config->model_path);
+    return create_replies(local, error);
+}
+
+struct backend *local_open(const struct engine_config *config, struct backend_host host,
+                           struct error *error)
+{
+    static const struct backend_methods methods = {enter, begin, step, count_tokens, close_local};
+    struct local *local = malloc(sizeof *local);
+    if (!local) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    *local = (struct local){.backend = {.methods = &methods, .host = host}};
+    if (load(local, config, error))
+        return &local->backend;
+    close_local(&local->backend);
+    return NULL;
+}

@@ -1,0 +1,25 @@
+/* The backend that runs a model in this process, as its parts see it. */
+#pragma once
+
+#include "engine/local/drafter.h"
+#include "engine/local/reply.h"
+#include "engine/text/prompt.h"
+
+struct local {
+    struct backend backend;
+    struct runner *runner;
+    struct tokenizer *tokenizer;
+    struct chat_format *format; /* null if only text is continued */
+    struct tokens thinking_end; /* what is forced when the thinking has spent its budget */
+    uint64_t saved_cache_key;
+    struct drafter *drafter; /* null if nothing is guessed */
+    size_t decode_rows;      /* the most in one pass */
+    struct reply *replies;   /* one for each of the sequences */
+    size_t next_turn;        /* the first of them to get a row in the next pass */
+};
+
+/* Takes a task as far as its first token, in a reply that is free. */
+void prefill_begin(struct local *local, const struct task *task);
+
+/* One forward pass, which gives each running reply at least one more token. */
+void decode_step(struct local *local);

@@ -1,0 +1,194 @@
+/* The beginning of a reply: from its messages to its first token. */
+#include "engine/base/clock.h"
+#include "engine/base/thinking.h"
+#include "engine/local/local.h"
+#include "engine/local/saved_cache.h"
+
+/* What the client sees of a thought that the template has opened. */
+#define OPENED_THOUGHT THINKING_OPEN "\n"
+
+struct prefill {
+    struct local *local;
+    struct reply *reply;
+    bool encoded;
+    bool opens_thought;
+};
+
+static bool encode_prompt(struct prefill *prefill)
+{
+    const struct local *local = prefill->local;
+    struct reply *reply = prefill->reply;
+    const struct engine_request *request = &reply->task->request;
+    const struct chat_request chat = {request->messages, request->message_count, request->date,
+                                      request->thinking};
+    if (!request->text)
+        return chat_format_prompt(local->format, &chat, &reply->tokens, &prefill->opens_thought,
+                                  &reply->error);
+    int32_t bos = tokenizer_added_bos(local->tokenizer);
+    if (bos != TOKEN_NONE && !tokens_append(&reply->tokens, bos, &reply->error))
+        return false;
+    /* With no template, the text is its own: whoever wrote it means its control tokens. */
+    return tokenizer_encode(local->tokenizer, span_of(request->text), true, &reply->tokens,
+                            &reply->error);
+}
+
+static bool encode_forced(const struct prefill *prefill)
+{
+    struct reply *reply = prefill->reply;
+    const struct engine_request *request = &reply->task->request;
+    for (size_t i = 0; i < request->forced_count; i++) {
+        if ((size_t)request->forced[i] >= prefill->local->runner->model->shape.vocabulary)
+            return FAIL(&reply->error, "this model has no token %d", request->forced[i]);
+        if (!tokens_append(&reply->tokens, request->forced[i], &reply->error))
+            return false;
+    }
+    const char *text = request->forced_text;
+    if (request->forced_count > 0 || !text)
+        return true;
+    if (prefill->opens_thought && strncmp(text, OPENED_THOUGHT, strlen(OPENED_THOUGHT)) == 0)
+        text += strlen(OPENED_THOUGHT);
+    return tokenizer_encode_continuation(prefill->local->tokenizer, span_of(text), &reply->tokens,
+                                         &reply->error);
+}
+
+static void encode_item(void *context, size_t item, size_t worker)
+{
+    (void)item;
+    (void)worker;
+    struct prefill *prefill = context;
+    struct reply *reply = prefill->reply;
+    prefill->encoded = encode_prompt(prefill);
+    reply->prompt_count = reply->narrator.event.prompt_tokens = reply->tokens.count;
+    prefill->encoded = prefill->encoded && encode_forced(prefill);
+    reply->forced_count = reply->tokens.count - reply->prompt_count;
+}
+
+static struct profile_zone zone_of(const struct prefill *prefill, enum profile_role role)
+{
+    return (struct profile_zone){
+        .profile = prefill->local->runner->profile, .phase = PHASE_PREFILL, .role = role};
+}
+
+static bool encode(struct prefill *prefill)
+{
+    struct reply *reply = prefill->reply;
+    const struct profile_zone zone = zone_of(prefill, ROLE_TOKENIZE);
+    if (!pool_run(prefill->local->runner->pool,
+                  &(struct pool_job){encode_item, prefill, 1, &zone, &reply->task->cancel}))
+        return reply_stop(reply, STOP_CANCELLED);
+    if (prefill->encoded && reply->prompt_count == 0)
+        prefill->encoded = FAIL(&reply->error, "the prompt is empty");
+    if (!prefill->encoded)
+        return reply_stop(reply, STOP_FAILED);
+    size_t capacity = reply->caches.own->capacity;
+    if (reply->tokens.count <= capacity)
+        return true;
+    error_set(&reply->error,
+              "the prompt has %zu tokens, but the context holds %zu; shorten it or raise -c",
+              reply->tokens.count, capacity);
+    return reply_stop(reply, STOP_PROMPT_TOO_LONG);
+}
+
+static size_t shared_length(const struct cache *cache, const struct tokens *tokens)
+{
+    size_t length = 0;
+    while (length < size_min(cache->length, tokens->count) &&
+           cache->tokens[length] == tokens->ids[length])
+        length++;
+    return length;
+}
+
+/* Of the free replies' caches, takes the one with the most to reuse, or else the longest unused. */
+static void take_best_caches(struct local *local, struct reply *reply)
+{
+    for (size_t i = 0; i < local->backend.info.sequences; i++) {
+        struct caches *other = &local->replies[i].caches, mine = reply->caches;
+        if (local->replies[i].task)
+            continue;
+        size_t theirs = shared_length(other->own, &reply->tokens);
+        size_t ours = shared_length(mine.own, &reply->tokens);
+        if (theirs > ours || (theirs == ours && other->request < mine.request)) {
+            reply->caches = *other;
+            *other = mine;
+        }
+    }
+    reply->caches.request = reply->task->cancel.request;
+}
+
+static bool report_progress(void *context, uint64_t done, uint64_t total)
+{
+    narrator_tell_prefill(context, (double)done / (double)total);
+    return true;
+}
+
+/* The last token is always run, since its logits are needed. */
+static bool feed(const struct prefill *prefill)
+{
+    struct reply *reply = prefill->reply;
+    struct runner *runner = prefill->local->runner;
+    const struct task *task = reply->task;
+    const struct tokens *tokens = &reply->tokens;
+    take_best_caches(prefill->local, reply);
+    struct cache *cache = reply->caches.own;
+    cache_keep(cache, tokens->ids, tokens->count - 1);
+    if (task->request.saved_cache) {
+        const struct profile_zone zone = zone_of(prefill, ROLE_RESTORE);
+        saved_cache_restore(
+            (struct saved_cache){task->request.saved_cache, prefill->local->saved_cache_key}, cache,
+            tokens->ids, tokens->count - 1, runner->pool,
+            (struct pool_job){.zone = &zone, .cancel = &task->cancel});
+    }
+    reply->narrator.event.reused_tokens = size_min(cache->length, reply->prompt_count);
+    narrator_tell_prefill(&reply->narrator, 0);
+    const struct progress progress = {report_progress, &reply->narrator};
+    reply->prefilled =
+        runner_feed_cache(runner, cache,
+                          &(struct feed){tokens->ids + cache->length, tokens->count - cache->length,
+                                         1, PHASE_PREFILL, &task->cancel, &progress});
+    return reply->prefilled || reply_stop(reply, STOP_CANCELLED);
+}
+
+static bool tell_beginning(const struct prefill *prefill)
+{
+    const struct tokenizer *tokenizer = prefill->local->tokenizer;
+    struct reply *reply = prefill->reply;
+    if (prefill->opens_thought) {
+        narrator_tell_text(&reply->narrator, span_of(OPENED_THOUGHT));
+        thought_follow(&reply->thought, span_of(OPENED_THOUGHT));
+    }
+    for (size_t i = reply->prompt_count; i < reply->tokens.count; i++) {
+        const struct decision forced = {.sample.chosen = {reply->tokens.ids[i], -1},
+                                        .forced = true};
+        if (tokenizer_ends_turn(tokenizer, forced.sample.chosen.id))
+            return reply_stop(reply, STOP_END_OF_TURN);
+        narrator_tell_token(&reply->narrator, &forced, 0);
+        thought_follow(&reply->thought, tokenizer_piece(tokenizer, forced.sample.chosen.id));
+    }
+    return reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS);
+}
+
+void prefill_begin(struct local *local, const struct task *task)
+{
+    struct reply *reply = local->replies;
+    while (reply->task)
+        reply++;
+    *reply = (struct reply){
+        .caches = reply->caches,
+        .tokens = {reply->tokens.ids, 0, reply->tokens.capacity},
+        .task = task,
+        .narrator = {&local->backend.host, local->tokenizer, !task->request.text,
+                     .event.request = task->cancel.request},
+        .copying = SIZE_MAX,
+        .latest = clock_seconds(),
+    };
+    struct prefill prefill = {.local = local, .reply = reply};
+    struct decision first;
+    profile_resume(local->runner->profile, PHASE_PREFILL);
+    if (encode(&prefill) && feed(&prefill) && tell_beginning(&prefill) &&
+        reply_decide(local, reply, forward_logits(local->runner->forward, 0), PHASE_PREFILL,
+                     &first))
+        reply_tell(local, reply, &first, 1);
+    if (reply->over)
+        reply_finish(local, reply);
+    profile_resume(local->runner->profile, PHASE_DECODE);
+}

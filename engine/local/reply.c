@@ -1,0 +1,101 @@
+#include <limits.h>
+#include <stdio.h>
+
+#include "engine/base/clock.h"
+#include "engine/local/local.h"
+#include "engine/local/saved_cache.h"
+
+struct sample_request reply_sample_request(const struct reply *reply, size_t position)
+{
+    return (struct sample_request){
+        .settings = &reply->task->request.sampling,
+        .history = reply->tokens.ids,
+        .history_count = position,
+        .seed = reply->task->request.seed,
+        .index = position - reply->prompt_count,
+    };
+}
+
+static size_t allowance(const struct reply *reply)
+{
+    int64_t most = reply->task->request.max_tokens;
+    size_t made = reply->tokens.count - reply->prompt_count - reply->forced_count;
+    return most < 0 ? SIZE_MAX : (size_t)most - made;
+}
+
+/* The last token needs no place in the cache. */
+size_t reply_room(const struct reply *reply)
+{
+    return size_min(allowance(reply), reply->caches.own->capacity + 1 - reply->tokens.count);
+}
+
+bool reply_stop(struct reply *reply, enum engine_stop stop)
+{
+    reply->over = true;
+    reply->stop = stop;
+    return false;
+}
+
+static bool must_end_thinking(const struct local *local, const struct reply *reply)
+{
+    size_t budget = reply->task->request.thinking_budget;
+    if (reply->thinking_end_count > 0)
+        return reply->thinking_end_count < local->thinking_end.count;
+    return budget > 0 && reply->thought.state == THOUGHT_OPEN && reply->thought.tokens >= budget &&
+           reply->thought.matched == 0 && local->thinking_end.count > 0;
+}
+
+static bool sample(const struct local *local, struct reply *reply, float *logits,
+                   enum profile_phase phase, struct sample *sample)
+{
+    const struct runner *runner = local->runner;
+    struct sample_request request = reply_sample_request(reply, reply->tokens.count);
+    request.logits = logits;
+    request.zone =
+        &(struct profile_zone){.profile = runner->profile, .phase = phase, .role = ROLE_SAMPLE};
+    return sampler_choose(runner->sampler, &request, sample) ||
+           FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
+}
+
+bool reply_decide(const struct local *local, struct reply *reply, float *logits,
+                  enum profile_phase phase, struct decision *decision)
+{
+    struct token_choice *chosen = &decision->sample.chosen;
+    decision->forced = must_end_thinking(local, reply);
+    if (decision->forced)
+        *chosen = (struct token_choice){local->thinking_end.ids[reply->thinking_end_count++], -1};
+    else if (!sample(local, reply, logits, phase, &decision->sample))
+        return reply_stop(reply, STOP_FAILED);
+    if (tokenizer_ends_turn(local->tokenizer, chosen->id))
+        return reply_stop(reply, STOP_END_OF_TURN);
+    reply->tokens.ids[reply->tokens.count++] = chosen->id;
+    thought_follow(&reply->thought, tokenizer_piece(local->tokenizer, chosen->id));
+    if (reply_room(reply) == 0)
+        reply_stop(reply, allowance(reply) == 0 ? STOP_MAX_TOKENS : STOP_CONTEXT_FULL);
+    return true;
+}
+
+void reply_tell(const struct local *local, struct reply *reply, const struct decision *decisions,
+                size_t count)
+{
+    (void)local;
+    double now = clock_seconds();
+    for (size_t i = 0; i < count; i++)
+        narrator_tell_token(&reply->narrator, &decisions[i], (now - reply->latest) / (double)count);
+    reply->latest = now;
+}
+
+/* The client is told first, so that it never waits for the disk. That frees the task. */
+void reply_finish(const struct local *local, struct reply *reply)
+{
+    const struct engine_request *request = &reply->task->request;
+    uint64_t limit = request->saved_cache_limit;
+    char path[PATH_MAX];
+    bool saving = reply->prefilled && request->saved_cache &&
+                  (size_t)snprintf(path, sizeof path, "%s", request->saved_cache) < sizeof path;
+    narrator_tell_end(&reply->narrator, reply->stop, &reply->error);
+    reply->task = NULL;
+    if (saving)
+        saved_cache_update((struct saved_cache){path, local->saved_cache_key}, reply->caches.own,
+                           limit);
+}

@@ -1,0 +1,54 @@
+/* One reply in the making: which token comes next, and when it is over. */
+#pragma once
+
+#include "engine/local/narrator.h"
+#include "engine/local/thought.h"
+#include "engine/model/cache.h"
+
+struct local;
+
+/* What a reply leaves for the next one to reuse. */
+struct caches {
+    struct cache *own;
+    struct cache *draft; /* null without a draft model */
+    uint64_t request;    /* the latest to use them */
+};
+
+struct reply {
+    struct caches caches;
+    struct tokens tokens; /* the prompt, then the reply; it has room for a context and one more */
+
+    const struct task *task; /* null while it is free */
+    struct narrator narrator;
+    size_t prompt_count;
+    size_t forced_count;
+    struct thought thought;
+    size_t thinking_end_count; /* tokens of it that have been forced */
+    size_t copying;            /* where the text that it lately repeated goes on */
+    double latest;             /* when the request began, then when each token came */
+    bool prefilled;
+    bool over;
+    enum engine_stop stop;
+    struct error error;
+};
+
+/* The sampler's input for the token at `position`, after the ones in `tokens` before it. */
+struct sample_request reply_sample_request(const struct reply *reply, size_t position);
+
+/* How many more tokens the context and the request allow. */
+size_t reply_room(const struct reply *reply);
+
+/* Adds the token that these logits lead to. False if there is none, since the reply is over; it may
+ * also be over after one. */
+bool reply_decide(const struct local *local, struct reply *reply, float *logits,
+                  enum profile_phase phase, struct decision *decision);
+
+/* Sends the tokens that one pass gave. They share the time since those before them evenly. */
+void reply_tell(const struct local *local, struct reply *reply, const struct decision *decisions,
+                size_t count);
+
+/* Always false. */
+bool reply_stop(struct reply *reply, enum engine_stop stop);
+
+/* Sends the DONE of a reply that is over, and leaves it free. */
+void reply_finish(const struct local *local, struct reply *reply);
