@@ -5,6 +5,7 @@
 # make oracle      comparisons with Python packages that read the same formats
 # make bench       PEER=path/to/llama-bench [MODELS=...]: speed, beside another engine's
 # make lint        formatting, static analysis, warnings and the layers' directions
+# make install     under PREFIX (/usr/local) and DESTDIR; also uninstall, dist and deb
 # make             only build build/vitro
 
 BUILD ?= build
@@ -65,7 +66,7 @@ run:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk .ci/lint.mk
+include tests/tests.mk .ci/lint.mk .ci/package.mk
 include tests/full.mk $(wildcard tests/bench/*.mk)
 
 -include $(shell find $(BUILD) -name venv -prune -o -type f -name '*.d' -print 2>/dev/null)

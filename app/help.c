@@ -1,6 +1,7 @@
 #include "app/help.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "app/hub/locate.h"
 #include "app/option_table.h"
@@ -10,14 +11,15 @@ enum {
     FLAG_COLUMN = 25,
 };
 
-/* Ends a line that is `width` wide so far, with `text` at `column`: below, if that is taken. */
+/* Ends a line that is `width` wide so far, with `text`'s first line at `column`: below, if that is
+ * taken. */
 static void print_at(int width, int column, const char *text)
 {
     if (width + 2 > column) {
         putchar('\n');
         width = 0;
     }
-    printf("%*s%s\n", column - width, "", text);
+    printf("%*s%.*s\n", column - width, "", (int)strcspn(text, "\n"), text);
 }
 
 static void print_commands(void)

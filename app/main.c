@@ -17,6 +17,10 @@ static enum status chat_or_answer(const struct options *options, struct error *e
 {
     bool one_answer = options->prompt || options->prompt_file || options->engine.completion_only ||
                       (!options->plain && !isatty(STDIN_FILENO));
+    if (one_answer && (options->resume || options->resume_latest)) {
+        error_set(error, "a single answer goes on with no chat; pipe lines to --plain instead");
+        return STATUS_USAGE;
+    }
     return one_answer ? command_answer(options, error) : command_chat(options, error);
 }
 
@@ -34,6 +38,7 @@ static enum status (*const commands[COMMAND_COUNT])(const struct options *, stru
     [COMMAND_TOP] = command_top,
     [COMMAND_REPORT] = command_report,
     [COMMAND_MODELS] = command_models,
+    [COMMAND_COMPLETION] = command_completion,
 };
 
 /* A closed standard stream would give its number to the next file that is opened. The stand-in

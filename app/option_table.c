@@ -11,8 +11,8 @@ const struct command_entry command_table[COMMAND_COUNT] = {
     [COMMAND_REPLAY] = {"replay", "[SCRIPT...]", 0, SIZE_MAX, false,
                         "Play scripted conversations, as tests and as benchmarks.\n"
                         "With no script, list the ones that come with vitro."},
-    [COMMAND_CHATS] = {"chats", "[search TEXT | export ID... | import FILE... | delete ID...]", 0,
-                       SIZE_MAX, false, "List, search, export, import or delete saved chats."},
+    [COMMAND_CHATS] = {"chats", "[search TEXT|export ID|import FILE|delete ID]", 0, SIZE_MAX, false,
+                       "List, search, export, import or delete saved chats."},
     [COMMAND_TOP] = {"top", "[PID]", 0, 1, false, "Show the monitor of a running vitro."},
     [COMMAND_REPORT] = {"report", "PROFILE.json...", 1, SIZE_MAX, false,
                         "Show a profile, or compare several."},
@@ -29,6 +29,8 @@ const struct command_entry command_table[COMMAND_COUNT] = {
     [COMMAND_TOKENIZE] = {"tokenize", "", 0, 0, false, "Show the tokens of a text."},
     [COMMAND_TEMPLATE] = {"template", "MESSAGES.json", 1, 1, false,
                           "Show the prompt that a chat template makes of some messages."},
+    [COMMAND_COMPLETION] = {"completion", "bash|zsh|fish", 1, 1, false,
+                            "Print a script with which a shell completes vitro's flags."},
 };
 
 enum {
@@ -70,7 +72,7 @@ const struct option option_table[] = {
      BENCH, FIELD(NAMES, bench.models)},
     {"-m, --model, -hf, --hf-repo", "MODEL,...", "the models; several are compared",
      REPLAY, FIELD(NAMES, replay.models)},
-    {"--api", "URL", "let an OpenAI-compatible server answer; -m is its model",
+    {"--api", "URL", "use an OpenAI-compatible server; -m is its model",
      TALKING, FIELD(NAME, engine.api_url)},
     {"--quant", "TYPE", "how to hold a checkpoint (Q8_0); none keeps its floats",
      RUNNING, FIELD(NAME, quant)},
@@ -99,10 +101,12 @@ const struct option option_table[] = {
      CHAT, FIELD(TEXT, resume)},
     {"--no-save", NULL, "store nothing: no chat, no history, no cache",
      CHAT, FIELD(SWITCH, no_save)},
+    {"--saved-caches", "MB", "disk space for recent chats' KV caches (4096)",
+     CHAT, FIELD(SIZE, saved_cache_megabytes), RANGE(0, 1 << 30)},
 
     {"--watch", NULL, "play in the full screen, with the monitor",
      REPLAY, FIELD(SWITCH, replay.watch)},
-    {"--record", NULL, "keep the replies beside the script, for later runs to match",
+    {"--record", NULL, "keep the replies, for later runs to match",
      REPLAY, FIELD(SWITCH, replay.record)},
     {"--junit", "FILE", "also write the results to FILE as JUnit XML",
      REPLAY, FIELD(NAME, replay.junit_path)},
@@ -114,7 +118,7 @@ const struct option option_table[] = {
      CHATS, FIELD(WORD, output)},
     {"-o, --output", "text|csv", "the form of the report (text)",
      REPORT, FIELD(WORD, output)},
-    {"--html", "FILE", "also write the report to FILE as one page with charts",
+    {"--html", "FILE", "also write FILE, one page with charts",
      REPORT, FIELD(NAME, html_path)},
 
     {"-n, --n-predict, --predict", "N", "the most tokens in a reply (-1: no limit)",
@@ -137,9 +141,9 @@ const struct option option_table[] = {
      TALKING | TEMPLATE, FIELD(CHOICE, thinking)},
     {"--reasoning-budget", "N", "the most tokens of thinking (-1: no limit)",
      TALKING, FIELD(INT64, thinking_budget), RANGE(-1, MOST_TOKENS)},
-    {"--draft", "auto|off", "check guessed tokens in a batch; same text, sooner (auto)",
+    {"--draft", "auto|off", "check guessed tokens in batches: same text (auto)",
      TALKING, FIELD(CHOICE, engine.drafting)},
-    {"-md, --model-draft", "MODEL", "a small model with the same vocabulary, to guess with",
+    {"-md, --model-draft", "MODEL", "a small model of the same vocabulary, to guess with",
      TALKING, FIELD(NAME, draft_model)},
 
     {"-p, --n-prompt", "N,...", "tokens to prefill; 0 skips the test (512)",
@@ -181,7 +185,7 @@ const struct option option_table[] = {
      TALKING, FIELD(SWITCH, perf)},
     {"--profile", "FILE", "at the end, write the same to FILE as JSON",
      TALKING, FIELD(NAME, profile_path)},
-    {"--trace", "FILE", "at the end, write each thread's work to FILE, for Perfetto",
+    {"--trace", "FILE", "at the end, write a trace to FILE, for Perfetto",
      TALKING, FIELD(NAME, trace_path)},
 
     {"--ids", NULL, "print only the ids, as [1, 2, 3]",

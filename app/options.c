@@ -7,7 +7,8 @@
 #include "engine/base/text.h"
 
 enum {
-    DEFAULT_REPETITIONS = 5
+    DEFAULT_REPETITIONS = 5,
+    DEFAULT_SAVED_CACHE_MEGABYTES = 4096,
 };
 
 /* What goes between "vitro" and a command's name. */
@@ -144,6 +145,7 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
         .seed = option_random_seed(),
         .max_tokens = -1,
         .thinking_budget = -1,
+        .saved_cache_megabytes = DEFAULT_SAVED_CACHE_MEGABYTES,
         .operands.values = arguments,
         .bench.repetitions = DEFAULT_REPETITIONS,
     };

@@ -19,6 +19,7 @@ enum command {
     COMMAND_INSPECT,
     COMMAND_TOKENIZE,
     COMMAND_TEMPLATE,
+    COMMAND_COMPLETION,
     COMMAND_COUNT,
 };
 
@@ -93,6 +94,7 @@ struct options {
     const char *resume; /* a chat's id; empty to pick one; null unless given */
     bool resume_latest;
     bool no_save;
+    size_t saved_cache_megabytes;
     bool plain;
     const char *output;    /* one of the words of -o, outside bench; null unless given */
     const char *html_path; /* report */
