@@ -8,17 +8,19 @@ from pathlib import Path
 # What each folder may include.
 MAY_INCLUDE = {
     "app/": ("app/", "ui/", "engine/"),
-    "ui/": ("ui/", "engine/base/", "engine/profile/snapshot.h", "engine/profile/zones.h"),
+    "ui/": ("ui/", "engine/base/", "engine/profile/"),
     "engine/": ("engine/", "kernels/"),
     "kernels/": ("kernels/",),
 }
+
+PROFILE_WRITERS = ("engine/profile/block.h", "engine/profile/counters.h")
 
 # A library's headers, and the only paths that may include them.
 CONFINED = {
     r"readline/.*": ("ui/input/",),
     r"(ncursesw/)?n?curses\.h|term\.h": ("ui/",),
     r"cblas\.h": ("kernels/blas.c",),
-    r"curl/.*": ("app/hub/",),
+    r"curl/.*": ("app/hub/", "engine/remote/"),
     r"pthread\.h|threads\.h|time\.h|unistd\.h|fcntl\.h": ("app/", "ui/", "engine/"),
 }
 
@@ -33,6 +35,8 @@ def faults_in(path: str, line: str) -> Iterator[str]:
     layer = path.partition("/")[0] + "/"
     if (own := re.match(r'#\s*include "(.*)"', line)) and not own[1].startswith(MAY_INCLUDE[layer]):
         yield f"{layer} may not include {own[1]}"
+    if own and layer == "ui/" and own[1] in PROFILE_WRITERS:
+        yield f"ui/ only reads the profile, and {own[1]} writes it"
     if system := re.match(r"#\s*include <(.*)>", line):
         for headers, places in CONFINED.items():
             if re.fullmatch(headers, system[1]) and not path.startswith(places):

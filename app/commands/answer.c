@@ -141,7 +141,9 @@ static bool judge(const struct answer *answer, const struct options *options, st
     enum engine_stop stop = answer->last.done.stop;
     if (stop == STOP_FAILED || stop == STOP_PROMPT_TOO_LONG)
         return FAIL(error, "%s", answer->last.done.error.message);
-    if (stop == STOP_CONTEXT_FULL)
+    if (stop == STOP_CONTEXT_FULL && options->engine.api_url)
+        console_note("the reply was cut short: it filled the server's context");
+    else if (stop == STOP_CONTEXT_FULL)
         console_note("the reply was cut short: it filled the context of %zu tokens (see -c)",
                      engine_info(answer->engine)->context);
     if (isatty(STDERR_FILENO) && !options->perf)

@@ -161,7 +161,7 @@ static bool tell_beginning(const struct prefill *prefill)
                                         .forced = true};
         if (tokenizer_ends_turn(tokenizer, forced.sample.chosen.id))
             return reply_stop(reply, STOP_END_OF_TURN);
-        narrator_tell_token(&reply->narrator, &forced, 0);
+        reply_tell_token(prefill->local, reply, &forced, 0);
         thought_follow(&reply->thought, tokenizer_piece(tokenizer, forced.sample.chosen.id));
     }
     return reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS);
@@ -176,8 +176,7 @@ void prefill_begin(struct local *local, const struct task *task)
         .caches = reply->caches,
         .tokens = {reply->tokens.ids, 0, reply->tokens.capacity},
         .task = task,
-        .narrator = {&local->backend.host, local->tokenizer, !task->request.text,
-                     .event.request = task->cancel.request},
+        .narrator = {&local->backend.host, .event.request = task->cancel.request},
         .copying = SIZE_MAX,
         .latest = clock_seconds(),
     };

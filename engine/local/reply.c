@@ -4,6 +4,7 @@
 #include "engine/base/clock.h"
 #include "engine/local/local.h"
 #include "engine/local/saved_cache.h"
+#include "engine/text/vocabulary.h"
 
 struct sample_request reply_sample_request(const struct reply *reply, size_t position)
 {
@@ -75,13 +76,40 @@ bool reply_decide(const struct local *local, struct reply *reply, float *logits,
     return true;
 }
 
+/* A token that prints nothing, such as the end of the turn, goes by its name. */
+static struct engine_token spell(const struct tokenizer *tokenizer, struct token_choice choice)
+{
+    struct span piece = tokenizer_piece(tokenizer, choice.id);
+    if (piece.size == 0 && (size_t)choice.id < tokenizer_size(tokenizer))
+        piece = vocabulary_spelling(tokenizer_vocabulary(tokenizer), choice.id);
+    return narrator_spell(piece, choice);
+}
+
+void reply_tell_token(const struct local *local, struct reply *reply, const struct decision *token,
+                      double latency)
+{
+    struct engine_event *event = &reply->narrator.event;
+    const struct sample *sample = &token->sample;
+    bool opening = event->reply_tokens == 0 && !reply->task->request.text;
+    narrator_tell_text(&reply->narrator, (opening ? tokenizer_opening_piece : tokenizer_piece)(
+                                             local->tokenizer, sample->chosen.id));
+    size_t count = 0;
+    for (; !token->forced && count < SAMPLING_ALTERNATIVES && sample->likeliest[count].id >= 0;
+         count++)
+        event->token.likeliest[count] = spell(local->tokenizer, sample->likeliest[count]);
+    event->token.alternatives = count;
+    event->token.chosen = spell(local->tokenizer, sample->chosen);
+    event->token.latency = latency;
+    event->token.forced = token->forced;
+    narrator_tell_token(&reply->narrator);
+}
+
 void reply_tell(const struct local *local, struct reply *reply, const struct decision *decisions,
                 size_t count)
 {
-    (void)local;
     double now = clock_seconds();
     for (size_t i = 0; i < count; i++)
-        narrator_tell_token(&reply->narrator, &decisions[i], (now - reply->latest) / (double)count);
+        reply_tell_token(local, reply, &decisions[i], (now - reply->latest) / (double)count);
     reply->latest = now;
 }
 

@@ -1,9 +1,10 @@
 /* One reply in the making: which token comes next, and when it is over. */
 #pragma once
 
-#include "engine/local/narrator.h"
 #include "engine/local/thought.h"
 #include "engine/model/cache.h"
+#include "engine/narrator.h"
+#include "engine/sample/sampler.h"
 
 struct local;
 
@@ -12,6 +13,12 @@ struct caches {
     struct cache *own;
     struct cache *draft; /* null without a draft model */
     uint64_t request;    /* the latest to use them */
+};
+
+/* A token of the reply. Of a forced one, only the id is known. */
+struct decision {
+    struct sample sample;
+    bool forced;
 };
 
 struct reply {
@@ -42,6 +49,9 @@ size_t reply_room(const struct reply *reply);
  * also be over after one. */
 bool reply_decide(const struct local *local, struct reply *reply, float *logits,
                   enum profile_phase phase, struct decision *decision);
+
+void reply_tell_token(const struct local *local, struct reply *reply, const struct decision *token,
+                      double latency);
 
 /* Sends the tokens that one pass gave. They share the time since those before them evenly. */
 void reply_tell(const struct local *local, struct reply *reply, const struct decision *decisions,

@@ -1,9 +1,7 @@
-#include "engine/local/narrator.h"
+#include "engine/narrator.h"
 
 #include <stdio.h>
 #include <utf8proc.h>
-
-#include "engine/text/vocabulary.h"
 
 static void emit(struct narrator *narrator, enum engine_event_kind kind)
 {
@@ -38,13 +36,9 @@ void narrator_tell_text(struct narrator *narrator, struct span bytes)
     emit_text(narrator, size);
 }
 
-/* A token that prints nothing, such as the end of the turn, goes by its name. */
-static struct engine_token spell(const struct tokenizer *tokenizer, struct token_choice choice)
+struct engine_token narrator_spell(struct span piece, struct token_choice choice)
 {
     struct engine_token token = {.id = choice.id, .probability = choice.probability};
-    struct span piece = tokenizer_piece(tokenizer, choice.id);
-    if (piece.size == 0 && (size_t)choice.id < tokenizer_size(tokenizer))
-        piece = vocabulary_spelling(tokenizer_vocabulary(tokenizer), choice.id);
     for (size_t at = 0, size = 0; at < piece.size && size + sizeof "<0x00>" <= sizeof token.text;) {
         const uint8_t *bytes = (const uint8_t *)piece.data + at;
         int32_t character = 0;
@@ -59,21 +53,9 @@ static struct engine_token spell(const struct tokenizer *tokenizer, struct token
     return token;
 }
 
-void narrator_tell_token(struct narrator *narrator, const struct decision *token, double latency)
+void narrator_tell_token(struct narrator *narrator)
 {
-    struct engine_event *event = &narrator->event;
-    const struct sample *sample = &token->sample;
-    bool opening = event->reply_tokens++ == 0 && narrator->is_chat;
-    narrator_tell_text(narrator, (opening ? tokenizer_opening_piece : tokenizer_piece)(
-                                     narrator->tokenizer, sample->chosen.id));
-    size_t count = 0;
-    for (; !token->forced && count < SAMPLING_ALTERNATIVES && sample->likeliest[count].id >= 0;
-         count++)
-        event->token.likeliest[count] = spell(narrator->tokenizer, sample->likeliest[count]);
-    event->token.alternatives = count;
-    event->token.chosen = spell(narrator->tokenizer, sample->chosen);
-    event->token.latency = latency;
-    event->token.forced = token->forced;
+    narrator->event.reply_tokens++;
     emit(narrator, EVENT_TOKEN);
 }
 
