@@ -1,0 +1,222 @@
+#include "engine/remote/exchange.h"
+
+#include <stdlib.h>
+
+#include "engine/base/clock.h"
+#include "engine/remote/fault.h"
+
+/* Before the first token, a server may be loading the model, serving others, or reading a long
+ * prompt on a CPU. */
+enum {
+    FIRST_TOKEN_SECONDS = 1800,
+    NEXT_TOKEN_SECONDS = 120,
+};
+
+static void abandon_attempt(struct exchange *exchange)
+{
+    struct attempt *attempt = &exchange->attempt;
+    if (attempt->curl)
+        curl_multi_remove_handle(exchange->service->transfers, attempt->curl);
+    curl_easy_cleanup(attempt->curl);
+    json_decref(attempt->query);
+    sse_free(&attempt->sse);
+    buffer_free(&attempt->body);
+    *attempt = (struct attempt){0};
+}
+
+static void end(struct exchange *exchange, enum engine_stop stop, const struct error *error)
+{
+    if (exchange->relay.begun)
+        exchange->service->rejected |= exchange->left_out;
+    abandon_attempt(exchange);
+    relay_done(&exchange->relay, stop, error);
+    *exchange = (struct exchange){0};
+}
+
+static void take_events(struct exchange *exchange, struct span bytes)
+{
+    struct attempt *attempt = &exchange->attempt;
+    while (attempt->result == RELAY_MORE) {
+        struct span data;
+        enum sse_result found = sse_next(&attempt->sse, &bytes, &data);
+        attempt->too_large |= found == SSE_TOO_LARGE;
+        if (found != SSE_EVENT)
+            return;
+        attempt->streaming = true;
+        attempt->result = relay_take(&exchange->relay, data);
+        buffer_truncate(&attempt->body, 0);
+        if (attempt->result == RELAY_COMPLAINT || attempt->result == RELAY_GARBLED)
+            buffer_append(&attempt->body, data.data, data.size);
+    }
+}
+
+static size_t on_body(const char *data, size_t one, size_t size, void *context)
+{
+    struct exchange *exchange = context;
+    struct attempt *attempt = &exchange->attempt;
+    if (!attempt->streaming)
+        buffer_append(&attempt->body, data, one * size);
+    attempt->too_large = attempt->body.size > SSE_MOST_BYTES;
+    if (transfer_status(attempt->curl) / 100 == 2)
+        take_events(exchange, (struct span){data, one * size});
+    attempt->heard = clock_seconds();
+    return attempt->result == RELAY_MORE && !attempt->too_large ? one * size : 0;
+}
+
+static bool send_query(struct exchange *exchange)
+{
+    const struct service *service = exchange->service;
+    const struct engine_request *request = &exchange->relay.task->request;
+    struct attempt *attempt = &exchange->attempt;
+    attempt->heard = clock_seconds();
+    attempt->query = query_create(request, buffer_text(&service->model.name), exchange->left_out);
+    attempt->curl = server_transfer(&service->server, query_route(request), attempt->failure);
+    /* Six digits are what a float holds: more would send 0.8 as 0.800000012. */
+    char *body = json_dumps(attempt->query, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    bool ready = body && attempt->curl &&
+                 curl_easy_setopt(attempt->curl, CURLOPT_COPYPOSTFIELDS, body) == CURLE_OK;
+    free(body);
+    if (!ready)
+        return false;
+    curl_easy_setopt(attempt->curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(attempt->curl, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(attempt->curl, CURLOPT_PRIVATE, exchange);
+    return curl_multi_add_handle(service->transfers, attempt->curl) == CURLM_OK;
+}
+
+static void start_attempt(struct exchange *exchange)
+{
+    abandon_attempt(exchange);
+    struct error error = {0};
+    if (!send_query(exchange)) {
+        (void)FAIL_MEMORY(&error);
+        end(exchange, STOP_FAILED, &error);
+    }
+}
+
+void exchange_begin(struct exchange *exchange, struct service *service,
+                    const struct backend_host *host, const struct task *task)
+{
+    *exchange = (struct exchange){
+        .service = service, .relay = relay_start(host, task), .left_out = service->rejected};
+    if (cancel_requested(&task->cancel)) {
+        end(exchange, STOP_CANCELLED, &(struct error){0});
+    } else if (task->request.max_tokens == 0) { /* which a server refuses, or reads as no limit */
+        relay_complete(&exchange->relay);
+        end(exchange, STOP_MAX_TOKENS, &(struct error){0});
+    } else {
+        start_attempt(exchange);
+    }
+}
+
+/* Whether the server has turned down the request itself, before any of a reply. */
+static bool was_turned_down(const struct exchange *exchange)
+{
+    long status = transfer_status(exchange->attempt.curl);
+    return !exchange->relay.begun &&
+           (exchange->attempt.result == RELAY_COMPLAINT || status == 400 || status == 413 ||
+            status == 422 || status == 500);
+}
+
+/* What went wrong with an answer whose status was one of success; or null. */
+static const char *flaw_of(const struct exchange *exchange, CURLcode code)
+{
+    const struct attempt *attempt = &exchange->attempt;
+    enum relay_ending ending = exchange->relay.ending;
+    if (attempt->too_large)
+        return "the server sent an event that is too large to be part of a reply";
+    if (attempt->result == RELAY_COMPLAINT)
+        return "the server reported an error during the reply";
+    if (ending == ENDING_FILTERED)
+        return "the server's content filter stopped the reply";
+    if (ending == ENDING_ABORTED)
+        return "the server gave up on the reply";
+    if (ending != ENDING_NONE || attempt->result == RELAY_END)
+        return NULL;
+    if (!attempt->streaming && code == CURLE_OK)
+        return "the server's answer is not a completion: check that the URL ends in /v1";
+    if (attempt->result == RELAY_GARBLED)
+        return "the server sent an event that is not a JSON object";
+    return "the reply was cut short: the connection closed before its end";
+}
+
+static enum engine_stop judge(struct exchange *exchange, CURLcode code, struct error *error)
+{
+    const struct server *server = &exchange->service->server;
+    const struct attempt *attempt = &exchange->attempt;
+    struct span answer = buffer_span(&attempt->body);
+    long status = transfer_status(attempt->curl);
+    if (was_turned_down(exchange) && fault_is_overflow(answer.data)) {
+        fault_describe(server, "the prompt is too long for the server's context", answer, error);
+        return STOP_PROMPT_TOO_LONG;
+    }
+    const char *flaw = flaw_of(exchange, code);
+    if (status == 0)
+        fault_of_transfer(server, attempt->curl, code, attempt->failure, error);
+    else if (status / 100 != 2)
+        fault_of_status(server, attempt->curl, answer, error);
+    else if (flaw)
+        fault_describe(server, flaw, answer, error);
+    else
+        return relay_complete(&exchange->relay);
+    return STOP_FAILED;
+}
+
+/* A last event may lack its blank line, and a server that does not stream sends one object. */
+static void take_rest(struct exchange *exchange)
+{
+    struct attempt *attempt = &exchange->attempt;
+    if (!attempt->streaming) {
+        attempt->result = relay_take(&exchange->relay, buffer_span(&attempt->body));
+        return;
+    }
+    take_events(exchange, span_of("\n\n"));
+    if (attempt->result == RELAY_GARBLED) { /* half an event */
+        attempt->result = RELAY_MORE;
+        buffer_truncate(&attempt->body, 0);
+    }
+}
+
+static void conclude(struct exchange *exchange, CURLcode code)
+{
+    const struct attempt *attempt = &exchange->attempt;
+    long status = transfer_status(attempt->curl);
+    if (code == CURLE_OK && status / 100 == 2)
+        take_rest(exchange);
+    struct error error = {0};
+    enum engine_stop stop = judge(exchange, code, &error);
+    bool invalid = status == 400 || status == 422;
+    query_fields suspects = 0;
+    if (stop == STOP_FAILED && was_turned_down(exchange))
+        suspects = query_suspects(attempt->query, buffer_text(&attempt->body), invalid);
+    exchange->left_out |= suspects;
+    if (suspects)
+        start_attempt(exchange);
+    else
+        end(exchange, stop, &error);
+}
+
+void exchange_conclude(CURL *curl, CURLcode code)
+{
+    char *exchange = NULL;
+    curl_easy_getinfo(curl, CURLINFO_PRIVATE, &exchange);
+    conclude((struct exchange *)exchange, code);
+}
+
+void exchange_watch(struct exchange *exchange, double read_at)
+{
+    const struct server *server = &exchange->service->server;
+    double patience =
+        server_patience(server, exchange->relay.begun ? NEXT_TOKEN_SECONDS : FIRST_TOKEN_SECONDS);
+    struct error error = {0};
+    if (cancel_requested(&exchange->relay.task->cancel)) {
+        end(exchange, STOP_CANCELLED, &error);
+    } else if (read_at - exchange->attempt.heard < patience) {
+        return;
+    } else if (exchange->relay.ending != ENDING_NONE) { /* only the usage is missing */
+        conclude(exchange, CURLE_OPERATION_TIMEDOUT);
+    } else {
+        fault_of_silence(server, patience, &error);
+        end(exchange, STOP_FAILED, &error);
+    }
+}

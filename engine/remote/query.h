@@ -1,0 +1,20 @@
+/* A request in a server's terms. Servers differ in the fields that they take, and most ignore the
+ * others, so each wish is spelled in every known way. What a server rejects can be left out. */
+#pragma once
+
+#include <jansson.h>
+
+#include "engine/engine.h"
+
+/* A set of the fields that a request can do without. */
+typedef uint32_t query_fields;
+
+const char *query_route(const struct engine_request *request);
+
+/* Null when memory runs out. */
+json_t *query_create(const struct engine_request *request, const char *model,
+                     query_fields left_out);
+
+/* What to leave out next, now that `query` has met with `complaint`: the fields that it names or,
+ * failing that, a `guess`. Empty if nothing is left to try. */
+query_fields query_suspects(const json_t *query, const char *complaint, bool guess);

@@ -1,0 +1,40 @@
+/* Where a server is, and how it is reached. Of its URL only the host and port are ever shown, since
+ * any other part may hold a secret. */
+#pragma once
+
+#include "engine/base/buffer.h"
+#include "engine/remote/transfer.h"
+
+#define SERVER_TIMEOUT_SETTING "VITRO_API_TIMEOUT"
+
+enum secret {
+    SECRET_KEY,
+    SECRET_PASSWORD,
+    SECRET_QUERY,
+    SECRET_COUNT,
+};
+
+struct server {
+    CURLU *url;
+    struct buffer path; /* with no slash at the end */
+    bool encrypted;
+    char host[128]; /* with the port, if the URL has one */
+    struct buffer secrets[SECRET_COUNT];
+    struct curl_slist *headers;
+    double timeout; /* in seconds, as the user set it; or 0 */
+};
+
+/* Fills a zeroed server, which must be closed even if this fails. It sends nothing. `key` may be
+ * null. */
+bool server_open(struct server *server, const char *url, const char *key, struct error *error);
+void server_close(struct server *server);
+
+/* A transfer for a route such as "/models". It follows no redirect. `failure` must outlive it. */
+CURL *server_transfer(const struct server *server, const char *route,
+                      char failure[static CURL_ERROR_SIZE]);
+
+/* How long the server may be silent: the user's choice, or else `usual`. */
+double server_patience(const struct server *server, double usual);
+
+/* Copies the server's words as one printable line with no secret in it, cut to fit. */
+void server_quote(const struct server *server, struct span words, char *line, size_t capacity);

@@ -1,0 +1,28 @@
+/* Server-sent events, from bytes that may be split anywhere. Only an event's data is kept. */
+#pragma once
+
+#include "engine/base/buffer.h"
+
+enum {
+    SSE_MOST_BYTES = 8 << 20 /* in one event */
+};
+
+/* Zeroed, it is at the start of a stream. */
+struct sse {
+    struct buffer line;
+    struct buffer data;
+    bool after_return; /* a line feed that comes next belongs to the line before */
+    bool past_first_line;
+    bool delivered; /* `data` holds the event that was last returned */
+};
+
+enum sse_result {
+    SSE_EVENT,
+    SSE_NEEDS_MORE,
+    SSE_TOO_LARGE, /* or memory ran out */
+};
+
+/* Consumes `bytes` up to the end of the next event, whose `data` lasts until the next call. */
+enum sse_result sse_next(struct sse *sse, struct span *bytes, struct span *data);
+
+void sse_free(struct sse *sse);

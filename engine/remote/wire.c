@@ -1,0 +1,54 @@
+#include "engine/remote/wire.h"
+
+#include "engine/text/utf8_stream.h"
+
+static struct buffer repaired(struct span text)
+{
+    struct buffer valid = {0};
+    struct utf8_stream stream = {0};
+    char bytes[UTF8_STREAM_OUTPUT_MAX];
+    for (size_t i = 0; i < text.size; i++)
+        buffer_append(&valid, bytes, utf8_stream_push(&stream, (unsigned char)text.data[i], bytes));
+    buffer_append(&valid, bytes, utf8_stream_finish(&stream, bytes));
+    return valid;
+}
+
+json_t *wire_parse(struct span bytes)
+{
+    struct buffer text = repaired(bytes);
+    json_t *root = json_loads(buffer_text(&text), JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    buffer_free(&text);
+    return root;
+}
+
+json_t *wire_string(struct span text)
+{
+    struct buffer valid = repaired(text);
+    json_t *string = valid.failed ? NULL : json_string(buffer_text(&valid));
+    buffer_free(&valid);
+    return string;
+}
+
+struct span wire_text(const json_t *value)
+{
+    return json_is_string(value) ? json_span(value) : span_of("");
+}
+
+size_t wire_count(const json_t *object, const char *key)
+{
+    uint64_t count = 0;
+    return json_whole(json_field(object, key), INT32_MAX, &count) ? count : 0;
+}
+
+const json_t *wire_complaint(const json_t *answer)
+{
+    static const char *const keys[] = {"error", "detail", "message", "msg"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const json_t *outer = json_field(answer, keys[i]);
+        const json_t *inner =
+            outer ? wire_complaint(json_is_array(outer) ? json_array_get(outer, 0) : outer) : NULL;
+        if (outer)
+            return inner ? inner : outer;
+    }
+    return NULL;
+}
