@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "engine/local/narrator.h"
+#include "engine/narrator.h"
 
 enum relay_part {
     RELAY_NOTHING_YET,
