@@ -1,6 +1,6 @@
-/* The layout of the profile's counters: one versioned block of 64-bit words with no pointers, so
- * that a copy of it, or a mapping in another process, reads as the original does. Each word has one
- * writer. Times are in nanoseconds. */
+/* The layout of the profile's counters: one versioned block with no pointers, so that a mapping in
+ * another process reads as the original does. Each counter has one writer: the dispatching thread,
+ * unless a comment says otherwise. Times are in nanoseconds. */
 #pragma once
 
 #include <stdalign.h>
@@ -8,48 +8,97 @@
 #include <stdint.h>
 
 #include "engine/base/common.h"
+#include "engine/profile/pressure.h"
+#include "engine/profile/setup.h"
 #include "engine/profile/zones.h"
 
+#define PROFILE_BLOCK_NAME "vitro-profile"
+
 enum {
-    PROFILE_BLOCK_VERSION = 1
+    /* Changes with the layout, the roles and the meaning of any counter. */
+    PROFILE_BLOCK_VERSION = 2,
+    PROFILE_TOKEN_RING = 4096,
 };
 
 typedef _Atomic uint64_t counter;
 
-/* Written by the dispatching thread. */
 struct phase_counters {
     counter tokens;
     counter elapsed;
-    counter counted_until; /* the clock when `elapsed` last grew */
 };
 
-/* Written by the dispatching thread; one for each zone. */
 struct zone_counters {
     counter calls;
     counter items;
     counter elapsed;
+    counter blas_elapsed; /* the part of it in OpenBLAS's dispatches */
     counter bytes;
     counter operations;
+    counter formats; /* a bit for each quant_type that it has met */
+};
+
+struct reply_counters {
+    counter begun, running;
+    counter ended_at; /* the clock when the latest ended */
+    counter prompt_tokens, reused_tokens;
+    counter first_tokens, first_token_latency;
+    counter later_tokens; /* these go into the ring */
+    counter drafted, accepted, drafting_saved, drafting_lost;
+    counter cache_bytes; /* in use now */
 };
 
 /* Written by the thread itself. */
 struct thread_counters {
     alignas(CACHE_LINE) counter cpu_plus_one;
+    counter node;
+    counter next_look; /* the clock when it should next ask the system about itself */
+    counter seen_preemptions, seen_queued;
     struct {
         counter spin;
         counter dispatches;
         counter migrations;
+        counter preemptions;
+        counter queued; /* ready to run, with no CPU free */
     } phases[PHASE_COUNT];
-    counter work[]; /* one for each zone */
+    alignas(CACHE_LINE) counter finished_last[PHASE_COUNT]; /* by the dispatching thread */
+    alignas(CACHE_LINE) counter work[];                     /* one for each zone */
 };
 
-/* The zones are followed by each thread's counters. */
-struct profile {
-    alignas(CACHE_LINE) counter version;
-    counter threads;
-    counter layers; /* the model's, and one more for the work outside them */
+/* All that grows as the engine runs. The zones are followed by each thread's counters. */
+struct tally {
+    alignas(CACHE_LINE) counter clock; /* when a copy was made, or the original created */
+    counter counted_until;             /* the clock when a phase's `elapsed` last grew */
+    counter phase;                     /* the latest to run */
     struct phase_counters phases[PHASE_COUNT];
+    struct reply_counters replies;
+    counter pressure[PRESSURE_COUNT]; /* while replies ran */
     struct zone_counters zones[];
+};
+
+/* It is followed by the live tally, and by a copy from when the latest reply began. */
+struct profile_block {
+    alignas(CACHE_LINE) counter version; /* zero until `setup` has been written */
+    struct profile_setup setup;
+    counter ceilings[sizeof(struct profile_ceilings) / sizeof(counter)]; /* by their measurer */
+    counter tokens[PROFILE_TOKEN_RING]; /* the depth, above 32 bits of microseconds */
+};
+
+/* A block's dimensions. Nothing is ever indexed by what a mapped block says of itself. */
+struct block_shape {
+    size_t threads;
+    size_t layers; /* the model's, and one more for the work outside them */
+};
+
+/* One process's hold on a block. */
+struct profile {
+    struct profile_block *block;
+    struct tally *tally;
+    struct block_shape shape;
+    int descriptor;             /* of the shared memory; -1 if there is none */
+    struct profile *drafts_for; /* if not null, this is only another way to that profile */
+    struct trace *trace;        /* may be null */
+    uint64_t next_look;         /* the clock when the pressure should next be read */
+    struct pressure seen_pressure;
 };
 
 static inline uint64_t counter_read(const counter *word)
@@ -57,22 +106,70 @@ static inline uint64_t counter_read(const counter *word)
     return atomic_load_explicit(word, memory_order_relaxed);
 }
 
-static inline size_t block_zone(size_t layers, enum profile_phase phase, size_t layer,
-                                enum profile_role role)
+static inline void counter_write(counter *word, uint64_t value)
 {
-    return (phase * layers + layer) * ROLE_COUNT + role;
+    atomic_store_explicit(word, value, memory_order_relaxed);
 }
 
-/* Where a thread's counters begin; with the number of threads, the size of the block. */
-static inline size_t block_thread_offset(size_t layers, size_t thread)
+/* With one writer, the addition itself need not be atomic. */
+static inline void counter_add(counter *word, uint64_t amount)
 {
-    size_t zones = block_zone(layers, PHASE_COUNT, 0, 0);
-    size_t shared = sizeof(struct profile) + zones * sizeof(struct zone_counters);
+    counter_write(word, counter_read(word) + amount);
+}
+
+static inline void counters_copy(void *to, const void *from, size_t size)
+{
+    for (size_t i = 0; i < size / sizeof(counter); i++)
+        counter_write((counter *)to + i, counter_read((const counter *)from + i));
+}
+
+static inline size_t block_zone(struct block_shape shape, enum profile_phase phase, size_t layer,
+                                enum profile_role role)
+{
+    return (phase * shape.layers + layer) * ROLE_COUNT + role;
+}
+
+static inline size_t tally_thread_offset(struct block_shape shape, size_t thread)
+{
+    size_t zones = block_zone(shape, PHASE_COUNT, 0, 0);
+    size_t shared = sizeof(struct tally) + zones * sizeof(struct zone_counters);
     size_t own = sizeof(struct thread_counters) + zones * sizeof(counter);
     return size_round_up(shared, CACHE_LINE) + thread * size_round_up(own, CACHE_LINE);
 }
 
-static inline struct thread_counters *block_thread(const struct profile *profile, size_t thread)
+static inline struct thread_counters *tally_thread(const struct tally *tally,
+                                                   struct block_shape shape, size_t thread)
 {
-    return (void *)((char *)profile + block_thread_offset(counter_read(&profile->layers), thread));
+    return (void *)((char *)tally + tally_thread_offset(shape, thread));
 }
+
+static inline size_t tally_size(struct block_shape shape)
+{
+    return tally_thread_offset(shape, shape.threads);
+}
+
+static inline size_t block_size(struct block_shape shape)
+{
+    return sizeof(struct profile_block) + 2 * tally_size(shape);
+}
+
+static inline struct tally *block_reply_start(const struct profile *profile)
+{
+    return (void *)((char *)profile->tally + tally_size(profile->shape));
+}
+
+/* Maps the descriptor, or fresh memory if there is none, at the size that the shape gives. */
+bool block_map(struct profile *profile, int protection);
+
+/* A copy that is safe to use, whatever another process has written there. */
+struct profile_setup block_read_setup(const struct profile *profile);
+
+/* A copy of what changes in a block. */
+struct profile_snapshot {
+    struct block_shape shape;
+    struct profile_setup setup;
+    struct profile_ceilings ceilings;
+    uint64_t created; /* the clock when the run began */
+    counter tokens[PROFILE_TOKEN_RING];
+    struct tally *tally;
+};

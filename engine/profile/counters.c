@@ -1,78 +1,189 @@
 #include "engine/profile/counters.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 #include "engine/base/clock.h"
 #include "engine/profile/block.h"
+#include "engine/profile/trace.h"
+#include "engine/sched/quota.h"
 
-static void counter_write(counter *word, uint64_t value)
+/* How often the system is asked, in nanoseconds. Each question costs under 0.1% of that. */
+static const uint64_t THREAD_LOOK_PERIOD = 50000000;
+static const uint64_t SYSTEM_LOOK_PERIOD = 1000000000;
+
+static uint64_t nanoseconds(double seconds)
 {
-    atomic_store_explicit(word, value, memory_order_relaxed);
+    return (uint64_t)(fmax(seconds, 0) * 1e9);
 }
 
-/* With one writer, the addition itself need not be atomic. */
-static void counter_add(counter *word, uint64_t amount)
+/* Where a zone's time goes. */
+static struct profile_zone resolve(const struct profile_zone *zone)
 {
-    counter_write(word, counter_read(word) + amount);
+    struct profile_zone resolved = *zone;
+    if (zone->profile->drafts_for) {
+        resolved.profile = zone->profile->drafts_for;
+        resolved.layer = 0;
+        resolved.role = ROLE_DRAFT;
+    }
+    return resolved;
 }
 
 static size_t zone_index(const struct profile_zone *zone)
 {
-    return block_zone(counter_read(&zone->profile->layers), zone->phase, zone->layer, zone->role);
+    return block_zone(zone->profile->shape, zone->phase, zone->layer, zone->role);
 }
 
-struct profile *profile_create(size_t threads, size_t layers)
+static void count_growth(counter *total, counter *seen, uint64_t now)
 {
-    size_t size = block_thread_offset(layers + 1, threads);
-    struct profile *profile = aligned_alloc(CACHE_LINE, size);
-    if (!profile)
-        return NULL;
-    memset(profile, 0, size);
-    counter_write(&profile->version, PROFILE_BLOCK_VERSION);
-    counter_write(&profile->threads, threads);
-    counter_write(&profile->layers, layers + 1);
-    return profile;
+    if (now > counter_read(seen))
+        counter_add(total, now - counter_read(seen));
+    counter_write(seen, now);
 }
 
-void profile_destroy(struct profile *profile)
+static void look_at_thread(struct thread_counters *own, enum profile_phase phase, uint64_t now)
 {
-    free(profile);
+    struct thread_pressure pressure = pressure_read_thread();
+    if (counter_read(&own->next_look) == 0) { /* what came before was the model's loading */
+        counter_write(&own->seen_preemptions, pressure.preemptions);
+        counter_write(&own->seen_queued, pressure.queued);
+    }
+    count_growth(&own->phases[phase].preemptions, &own->seen_preemptions, pressure.preemptions);
+    count_growth(&own->phases[phase].queued, &own->seen_queued, pressure.queued);
+    counter_write(&own->node, pressure.node);
+    counter_write(&own->next_look, now + THREAD_LOOK_PERIOD);
 }
 
-void profile_count_work(const struct profile_zone *zone, size_t worker, uint64_t work,
+void profile_count_work(const struct profile_zone *zone, size_t worker, struct interval work,
                         uint64_t spin, int cpu)
 {
-    struct thread_counters *own = block_thread(zone->profile, worker);
+    const struct profile_zone at = resolve(zone);
+    struct thread_counters *own = tally_thread(at.profile->tally, at.profile->shape, worker);
     uint64_t here = (uint64_t)cpu + 1;
     uint64_t before = counter_read(&own->cpu_plus_one);
-    counter_add(&own->work[zone_index(zone)], work);
-    counter_add(&own->phases[zone->phase].spin, spin);
-    counter_add(&own->phases[zone->phase].dispatches, 1);
-    counter_add(&own->phases[zone->phase].migrations, before != 0 && before != here);
+    counter_add(&own->work[zone_index(&at)], work.ended - work.began);
+    counter_add(&own->phases[at.phase].spin, spin);
+    counter_add(&own->phases[at.phase].dispatches, 1);
+    counter_add(&own->phases[at.phase].migrations, before != 0 && before != here);
     counter_write(&own->cpu_plus_one, here);
+    if (work.ended >= counter_read(&own->next_look))
+        look_at_thread(own, at.phase, work.ended);
+    if (at.profile->trace)
+        trace_add(at.profile->trace, worker,
+                  (struct trace_event){work, (uint32_t)at.layer, at.phase, at.role});
+}
+
+static void look_at_system(struct profile *profile, uint64_t now, bool counting)
+{
+    if (profile->shape.threads == 0)
+        return;
+    struct pressure pressure = pressure_read("/proc", QUOTA_MOUNT);
+    const uint64_t *seen = profile->seen_pressure.counts;
+    for (enum pressure_kind kind = 0; counting && kind < PRESSURE_COUNT; kind++) {
+        if (pressure.counts[kind] > seen[kind])
+            counter_add(&profile->tally->pressure[kind], pressure.counts[kind] - seen[kind]);
+    }
+    profile->seen_pressure = pressure;
+    profile->next_look = now + SYSTEM_LOOK_PERIOD;
+}
+
+void profile_count_dispatch(const struct profile_zone *zone, size_t items, struct interval dispatch,
+                            size_t last_worker)
+{
+    const struct profile_zone at = resolve(zone);
+    struct tally *tally = at.profile->tally;
+    counter_add(&tally->phases[at.phase].elapsed,
+                dispatch.ended - counter_read(&tally->counted_until));
+    counter_write(&tally->counted_until, dispatch.ended);
+    counter_write(&tally->phase, at.phase);
+
+    struct zone_counters *counters = &tally->zones[zone_index(&at)];
+    counter_add(&counters->calls, 1);
+    counter_add(&counters->items, items);
+    counter_add(&counters->elapsed, dispatch.ended - dispatch.began);
+    counter_add(&counters->blas_elapsed, at.blas ? dispatch.ended - dispatch.began : 0);
+    counter_add(&counters->bytes, at.bytes);
+    counter_add(&counters->operations, at.operations);
+    counter_write(&counters->formats, counter_read(&counters->formats) | at.formats);
+    if (items > 1)
+        counter_add(&tally_thread(tally, at.profile->shape, last_worker)->finished_last[at.phase],
+                    1);
+    if (dispatch.ended >= at.profile->next_look && counter_read(&tally->replies.running) > 0)
+        look_at_system(at.profile, dispatch.ended, true);
 }
 
 void profile_resume(struct profile *profile, enum profile_phase phase)
 {
-    counter_write(&profile->phases[phase].counted_until, clock_nanoseconds());
-}
-
-void profile_count_dispatch(const struct profile_zone *zone, size_t items, uint64_t began,
-                            uint64_t ended)
-{
-    struct phase_counters *phase = &zone->profile->phases[zone->phase];
-    counter_add(&phase->elapsed, ended - counter_read(&phase->counted_until));
-    counter_write(&phase->counted_until, ended);
-
-    struct zone_counters *counters = &zone->profile->zones[zone_index(zone)];
-    counter_add(&counters->calls, 1);
-    counter_add(&counters->items, items);
-    counter_add(&counters->elapsed, ended - began);
-    counter_add(&counters->bytes, zone->bytes);
-    counter_add(&counters->operations, zone->operations);
+    counter_write(&profile->tally->counted_until, clock_nanoseconds());
+    counter_write(&profile->tally->phase, phase);
 }
 
 void profile_count_tokens(struct profile *profile, enum profile_phase phase, size_t tokens)
 {
-    counter_add(&profile->phases[phase].tokens, tokens);
+    if (!profile->drafts_for)
+        counter_add(&profile->tally->phases[phase].tokens, tokens);
+}
+
+void profile_begin_reply(struct profile *profile)
+{
+    struct reply_counters *replies = &profile->tally->replies;
+    if (counter_read(&replies->running) == 0) {
+        uint64_t now = clock_nanoseconds();
+        counters_copy(block_reply_start(profile), profile->tally, tally_size(profile->shape));
+        counter_write(&block_reply_start(profile)->clock, now);
+        look_at_system(profile, now, false);
+        profile_resume(profile, PHASE_PREFILL);
+    }
+    counter_add(&replies->begun, 1);
+    counter_add(&replies->running, 1);
+}
+
+void profile_end_reply(struct profile *profile)
+{
+    struct reply_counters *replies = &profile->tally->replies;
+    uint64_t now = clock_nanoseconds();
+    look_at_system(profile, now, true);
+    counter_write(&replies->ended_at, now);
+    counter_write(&replies->running, counter_read(&replies->running) - 1);
+}
+
+void profile_count_prompt(struct profile *profile, size_t tokens, size_t reused)
+{
+    counter_add(&profile->tally->replies.prompt_tokens, tokens);
+    counter_add(&profile->tally->replies.reused_tokens, reused);
+    if (profile->shape.threads == 0)
+        profile_count_tokens(profile, PHASE_PREFILL, tokens - size_min(reused, tokens));
+}
+
+void profile_count_reply_token(struct profile *profile, struct profile_token token)
+{
+    struct tally *tally = profile->tally;
+    uint64_t latency = nanoseconds(token.latency);
+    if (token.first) {
+        counter_add(&tally->replies.first_tokens, 1);
+        counter_add(&tally->replies.first_token_latency, latency);
+    } else {
+        size_t place = counter_read(&tally->replies.later_tokens) % PROFILE_TOKEN_RING;
+        counter_write(&profile->block->tokens[place],
+                      (uint64_t)token.depth << 32 | size_min(latency / 1000, UINT32_MAX));
+        atomic_fetch_add(&tally->replies.later_tokens, 1); /* after the token, for any reader */
+    }
+    if (profile->shape.threads == 0) {
+        counter_add(&tally->phases[token.first ? PHASE_PREFILL : PHASE_DECODE].elapsed, latency);
+        profile_count_tokens(profile, PHASE_DECODE, !token.first);
+        counter_write(&tally->phase, PHASE_DECODE);
+    }
+}
+
+void profile_count_drafts(struct profile *profile, size_t drafted, size_t accepted, double saved)
+{
+    struct reply_counters *replies = &profile->tally->replies;
+    counter_add(&replies->drafted, drafted);
+    counter_add(&replies->accepted, accepted);
+    counter_add(&replies->drafting_saved, nanoseconds(saved));
+    counter_add(&replies->drafting_lost, nanoseconds(-saved));
+}
+
+void profile_set_cache_use(struct profile *profile, size_t bytes)
+{
+    counter_write(&profile->tally->replies.cache_bytes, bytes);
 }

@@ -1,11 +1,8 @@
 /* The readers' side of the profile: copies of the live counters, and what the time between two of
- * them was spent on. Any thread may read while the engine runs. Times are in seconds. */
+ * them was spent on. Any thread may read while the engine runs. Nothing here reads a file. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
-#include "engine/profile/zones.h"
+#include "engine/profile/view.h"
 
 struct profile;
 struct profile_snapshot;
@@ -15,49 +12,41 @@ struct profile_snapshot *profile_snapshot_create(const struct profile *profile);
 void profile_snapshot_destroy(struct profile_snapshot *snapshot);
 void profile_snapshot_take(struct profile_snapshot *snapshot, const struct profile *profile);
 
+/* The counters as they were when the latest reply began. Take it before the window's end. */
+void profile_snapshot_take_reply_start(struct profile_snapshot *snapshot,
+                                       const struct profile *profile);
+
+/* A glance that costs next to nothing. While no reply runs, nothing else changes. */
+struct profile_state {
+    uint64_t replies; /* begun so far */
+    bool running;
+    enum profile_phase phase; /* the latest to run */
+    bool has_ceilings;
+};
+
+struct profile_state profile_state(const struct profile *profile);
+
 /* What happened between two snapshots. A null `from` is the start of the run. */
 struct profile_window {
     const struct profile_snapshot *from;
     const struct profile_snapshot *to;
 };
 
-struct kernel_row {
-    const char *name;
-    double seconds; /* its work, averaged over all threads */
-    double share;   /* of the phase's seconds */
-    uint64_t calls;
-    uint64_t items; /* pieces of work that the calls were cut into */
-    uint64_t bytes; /* of weights or cache read, computed from their sizes */
-    uint64_t operations;
+/* An empty view, sized for this profile. Null when memory runs out. */
+struct profile_view *profile_view_create_for(const struct profile *profile);
+
+/* Overwrites a view of the same profile. */
+void profile_view_fill(struct profile_view *view, struct profile_window window);
+
+enum profile_extent {
+    PROFILE_LAST_REPLY,
+    PROFILE_WHOLE_RUN,
 };
 
-struct thread_row {
-    int cpu; /* where it last worked; -1 if it has not yet */
-    double work_seconds;
-    double wait_seconds; /* spinning plus sleeping */
-    double spin_seconds;
-    double sleep_seconds;
-};
+/* All the above in one call. Null when memory runs out. */
+struct profile_view *profile_view_take(const struct profile *profile, enum profile_extent extent);
 
-enum {
-    PROFILE_ROW_MAX = ROLE_COUNT + 2
-};
-
-struct phase_summary {
-    uint64_t tokens; /* of finished batches, while the times include the running one */
-    double seconds;
-    /* The roles that ran, longest first, then "wait" and "other". They add up to `seconds`. */
-    struct kernel_row rows[PROFILE_ROW_MAX];
-    size_t row_count;
-    size_t thread_count;
-    double average_active_threads;
-    double activity_ratio;
-    double affinity_stability;        /* the share of dispatches run on the previous one's CPU */
-    double speedup_perfect_threading; /* if no thread ever waited */
-    double speedup_perfect_balance;   /* if each role's work were spread evenly */
-};
-
-/* A phase that did not run has no rows, and zero for each metric. */
+/* Parts of a view, without what is derived from the ceilings. */
 struct phase_summary profile_summarize(struct profile_window window, enum profile_phase phase);
 struct thread_row profile_thread(struct profile_window window, enum profile_phase phase,
                                  size_t thread);

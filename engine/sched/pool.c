@@ -37,6 +37,7 @@ struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep 
     const struct pool_job *job;
     atomic_bool closing;
     alignas(CACHE_LINE) atomic_size_t unfinished;
+    atomic_size_t finisher; /* the latest worker to report */
     struct gate work_gate;
     struct gate done_gate;
     alignas(CACHE_LINE) struct topology *topology;
@@ -104,8 +105,8 @@ static bool is_done(const struct pool *pool)
 static void count_work(struct worker *worker, const struct pool_job *job, uint64_t began)
 {
     if (job->zone)
-        profile_count_work(job->zone, worker->index, clock_nanoseconds() - began, worker->spun,
-                           sched_getcpu());
+        profile_count_work(job->zone, worker->index, (struct interval){began, clock_nanoseconds()},
+                           worker->spun, sched_getcpu());
     worker->spun = 0;
 }
 
@@ -123,6 +124,7 @@ static void take_items(struct worker *worker)
             job->run(job->context, job->items - (size_t)left, worker->index);
     }
     count_work(worker, job, began);
+    atomic_store_explicit(&pool->finisher, worker->index, memory_order_relaxed);
     if (atomic_fetch_sub(&pool->unfinished, taken) == taken)
         gate_open(&pool->done_gate, 1);
 }
@@ -157,7 +159,8 @@ bool pool_run(struct pool *pool, const struct pool_job *job)
             gate_wait(&pool->done_gate, caller, is_done);
     }
     if (job->zone)
-        profile_count_dispatch(job->zone, job->items, began, clock_nanoseconds());
+        profile_count_dispatch(job->zone, job->items, (struct interval){began, clock_nanoseconds()},
+                               atomic_load_explicit(&pool->finisher, memory_order_relaxed));
     return !cancel_requested(job->cancel);
 }
 
@@ -218,6 +221,11 @@ size_t pool_threads(const struct pool *pool)
 size_t pool_usable_cores(const struct pool *pool)
 {
     return topology_usable_cores(pool->topology);
+}
+
+const struct topology *pool_topology(const struct pool *pool)
+{
+    return pool->topology;
 }
 
 void pool_place_caller(const struct pool *pool)

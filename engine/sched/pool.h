@@ -11,6 +11,7 @@
 
 struct pool;
 struct profile_zone;
+struct topology;
 
 /* Work for `request` stops once another thread has raised `*through` to it. */
 struct cancel {
@@ -37,6 +38,7 @@ struct pool *pool_create(size_t threads, struct error *error);
 void pool_destroy(struct pool *pool);
 size_t pool_threads(const struct pool *pool);
 size_t pool_usable_cores(const struct pool *pool);
+const struct topology *pool_topology(const struct pool *pool);
 
 /* Gives the calling thread worker 0's place among the cores, until it ends or destroys the pool. */
 void pool_place_caller(const struct pool *pool);

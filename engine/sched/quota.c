@@ -3,57 +3,46 @@
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "engine/base/common.h"
-
-/* Reads up to two numbers. "max", -1 and a missing file, which all mean no limit, give none. */
-static void read_numbers(const char *folder, const char *name, long numbers[2])
-{
-    char path[2 * PATH_MAX];
-    char line[64];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    if (fgets(line, sizeof line, file)) {
-        char *rest;
-        numbers[0] = strtol(line, &rest, 10);
-        numbers[1] = strtol(rest, NULL, 10);
-    }
-    fclose(file);
-}
+#include "engine/sched/system_file.h"
 
 static size_t group_cores(const char *folder)
 {
-    long limit[3] = {0};
-    read_numbers(folder, "cpu.max", limit);          /* version 2 */
-    read_numbers(folder, "cpu.cfs_quota_us", limit); /* version 1 */
-    read_numbers(folder, "cpu.cfs_period_us", limit + 1);
-    if (limit[0] <= 0 || limit[1] <= 0)
-        return SIZE_MAX;
-    return size_divide_up((size_t)limit[0], (size_t)limit[1]);
+    uint64_t limit[2] = {0};
+    system_file_numbers(folder, "cpu.max", "", limit, 2);          /* version 2 */
+    system_file_numbers(folder, "cpu.cfs_quota_us", "", limit, 1); /* version 1 */
+    system_file_numbers(folder, "cpu.cfs_period_us", "", limit + 1, 1);
+    return limit[0] && limit[1] ? size_divide_up(limit[0], limit[1]) : SIZE_MAX;
 }
 
 static size_t group_memory(const char *folder)
 {
-    long limit[2] = {0};
-    read_numbers(folder, "memory.max", limit);            /* version 2 */
-    read_numbers(folder, "memory.limit_in_bytes", limit); /* version 1 */
-    return limit[0] > 0 ? (size_t)limit[0] : SIZE_MAX;
+    uint64_t limit = 0;
+    system_file_numbers(folder, "memory.max", "", &limit, 1);            /* version 2 */
+    system_file_numbers(folder, "memory.limit_in_bytes", "", &limit, 1); /* version 1 */
+    return limit ? limit : SIZE_MAX;
 }
 
-static size_t tightest(const char *membership, const char *mount, size_t (*limit_of)(const char *))
+static size_t group_throttled(const char *folder)
 {
-    size_t limit = SIZE_MAX;
-    FILE *file = fopen(membership, "re");
-    if (!file)
-        return limit;
-    char line[PATH_MAX];
-    while (fgets(line, sizeof line, file)) { /* ID:CONTROLLERS:/GROUP */
-        line[strcspn(line, "\n")] = '\0';
-        char *group = line;
+    uint64_t microseconds = 0;
+    uint64_t nanoseconds = 0;
+    system_file_numbers(folder, "cpu.stat", "throttled_usec ", &microseconds, 1); /* version 2 */
+    system_file_numbers(folder, "cpu.stat", "throttled_time ", &nanoseconds, 1);  /* version 1 */
+    return microseconds * 1000 + nanoseconds;
+}
+
+/* Combines `value` with a figure of each of the process's groups and their parents. */
+static size_t fold_groups(const char *membership, const char *mount,
+                          size_t (*figure_of)(const char *), size_t (*combine)(size_t, size_t),
+                          size_t value)
+{
+    char lines[SYSTEM_FILE_MAX];
+    system_file_read(membership, lines);
+    for (char *rest = lines; rest;) {
+        char *group = strsep(&rest, "\n"); /* ID:CONTROLLERS:/GROUP */
         strsep(&group, ":");
         const char *controllers = strsep(&group, ":");
         if (!group)
@@ -62,20 +51,24 @@ static size_t tightest(const char *membership, const char *mount, size_t (*limit
             *end = '\0';
             char folder[PATH_MAX];
             snprintf(folder, sizeof folder, "%s/%s%s", mount, controllers, group);
-            limit = size_min(limit, limit_of(folder));
+            value = combine(value, figure_of(folder));
         }
     }
-    fclose(file);
-    return limit;
+    return value;
 }
 
 size_t quota_cores(const char *membership, const char *mount)
 {
-    return tightest(membership, mount, group_cores);
+    return fold_groups(membership, mount, group_cores, size_min, SIZE_MAX);
 }
 
 size_t quota_memory(const char *membership, const char *mount)
 {
     size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    return size_min(installed, tightest(membership, mount, group_memory));
+    return fold_groups(membership, mount, group_memory, size_min, installed);
+}
+
+size_t quota_throttled(const char *membership, const char *mount)
+{
+    return fold_groups(membership, mount, group_throttled, size_max, 0);
 }

@@ -12,3 +12,6 @@ size_t quota_cores(const char *membership, const char *mount);
 
 /* In bytes; the machine's memory if that is less. */
 size_t quota_memory(const char *membership, const char *mount);
+
+/* The nanoseconds for which a quota has stopped the group, added over its CPUs. */
+size_t quota_throttled(const char *membership, const char *mount);

@@ -56,6 +56,28 @@ size_t topology_usable_cores(const struct topology *topology)
                     topology->quota);
 }
 
+struct topology_sizes topology_sizes(const struct topology *topology)
+{
+    static const hwloc_obj_type_t levels[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
+                                              HWLOC_OBJ_L3CACHE};
+    hwloc_topology_t machine = topology->machine;
+    struct topology_sizes sizes = {
+        .memory_nodes = (size_t)hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE)};
+    for (size_t level = 0; level < COUNT_OF(levels); level++) {
+        hwloc_obj_t cache = hwloc_get_obj_by_type(machine, levels[level], 0);
+        for (; cache; cache = cache->next_cousin)
+            sizes.cache_bytes[level] += cache->attr->cache.size;
+    }
+    return sizes;
+}
+
+const char *topology_cpu_name(const struct topology *topology)
+{
+    hwloc_obj_t package = hwloc_get_obj_by_type(topology->machine, HWLOC_OBJ_PACKAGE, 0);
+    const char *name = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
+    return name ? name : "";
+}
+
 /* A refusal to bind costs only speed, so it is not an error. */
 void topology_place(const struct topology *topology, size_t worker, size_t workers)
 {

@@ -14,6 +14,16 @@ void topology_destroy(struct topology *topology);
 /* The least of the physical cores in the mask and the control group's quota. */
 size_t topology_usable_cores(const struct topology *topology);
 
+struct topology_sizes {
+    size_t cache_bytes[3]; /* of each level's data caches together */
+    size_t memory_nodes;
+};
+
+struct topology_sizes topology_sizes(const struct topology *topology);
+
+/* Empty if the system does not say. It lives as long as the topology. */
+const char *topology_cpu_name(const struct topology *topology);
+
 /* Settles the calling thread as one of `workers`. It is pinned only when the workers fill the mask;
  * fewer are left to the scheduler, which knows what else runs. Since any worker may take any item,
  * the pages that it touches first are spread over the mask's memory nodes. */

@@ -9,14 +9,14 @@ static const uint64_t SECOND = 1000000000;
  * 2 s pass between the dispatches. */
 static void record(struct profile *profile)
 {
-    uint64_t start = counter_read(&profile->phases[PHASE_DECODE].counted_until);
-    struct profile_zone zone = {profile, PHASE_DECODE, 1, ROLE_QKV, 600, 1200};
-    profile_count_work(&zone, 0, 6 * SECOND, 0, 4);
-    profile_count_work(&zone, 1, 2 * SECOND, SECOND, 5);
-    profile_count_dispatch(&zone, 8, start, start + 6 * SECOND);
-    zone = (struct profile_zone){profile, PHASE_DECODE, 0, ROLE_SAMPLE, 0, 0};
-    profile_count_work(&zone, 0, 2 * SECOND, 0, 4);
-    profile_count_dispatch(&zone, 1, start + 8 * SECOND, start + 10 * SECOND);
+    uint64_t start = counter_read(&profile->tally->counted_until);
+    struct profile_zone zone = {profile, PHASE_DECODE, 1, ROLE_QKV, 600, 1200, 0, false};
+    profile_count_work(&zone, 0, (struct interval){0, 6 * SECOND}, 0, 4);
+    profile_count_work(&zone, 1, (struct interval){0, 2 * SECOND}, SECOND, 5);
+    profile_count_dispatch(&zone, 8, (struct interval){start, start + 6 * SECOND}, 0);
+    zone = (struct profile_zone){profile, PHASE_DECODE, 0, ROLE_SAMPLE, 0, 0, 0, false};
+    profile_count_work(&zone, 0, (struct interval){0, 2 * SECOND}, 0, 4);
+    profile_count_dispatch(&zone, 1, (struct interval){start + 8 * SECOND, start + 10 * SECOND}, 0);
     profile_count_tokens(profile, PHASE_DECODE, 3);
 }
 

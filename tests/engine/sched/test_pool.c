@@ -115,7 +115,7 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
     struct pool *pool = open_pool(3);
     struct watched watched = {.profile = profile_create(3, 2)};
     watched.snapshot = profile_snapshot_create(watched.profile);
-    const struct profile_zone zone = {watched.profile, PHASE_DECODE, 2, ROLE_QKV, 100, 7};
+    const struct profile_zone zone = {watched.profile, PHASE_DECODE, 2, ROLE_QKV, 100, 7, 0, false};
     profile_resume(watched.profile, PHASE_DECODE);
     for (size_t i = 0; i < 200; i++)
         pool_run(pool, &(struct pool_job){snapshot_in_first, &watched, 9, &zone, NULL});

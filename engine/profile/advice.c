@@ -1,0 +1,231 @@
+#include "engine/profile/advice.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "engine/base/common.h"
+#include "engine/base/text.h"
+
+#define SAY(text, ...) snprintf((text), sizeof(text), __VA_ARGS__)
+
+/* Below these, a cause is not worth naming. */
+static const double LEAST_SECONDS = 1;
+static const double LEAST_QUEUED_SHARE = 0.1;
+static const double LEAST_THROTTLED_SHARE = 0.05;
+static const double LEAST_STEAL_SHARE = 0.05;
+static const double LEAST_FAULTS_A_SECOND = 20;
+static const double LEAST_MIGRATING_SHARE = 0.01;
+static const double LEAST_WAIT_SHARE = 0.35;
+static const double LEAST_ATTENTION_SHARE = 0.3;
+static const double LEAST_OF_BANDWIDTH = 0.6;
+
+static const double Q4_0_BITS = 4.5;
+
+/* Each rule returns the weight of its advice, or zero if that does not apply. */
+
+static const struct phase_summary *longer_phase(const struct profile_view *view)
+{
+    const struct phase_summary *phases = view->phases;
+    return &phases[phases[PHASE_PREFILL].seconds > phases[PHASE_DECODE].seconds ? PHASE_PREFILL
+                                                                                : PHASE_DECODE];
+}
+
+static double of_thread_time(const struct profile_view *view, double seconds)
+{
+    return ratio(seconds, view->profiled_seconds * (double)view->setup.threads);
+}
+
+static double queued_share(const struct profile_view *view)
+{
+    double seconds = 0;
+    for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
+        for (size_t thread = 0; thread < view->setup.threads; thread++)
+            seconds += view->threads[phase][thread].queued_seconds;
+    }
+    return of_thread_time(view, seconds);
+}
+
+static bool is_oversubscribed(const struct profile_setup *setup)
+{
+    return setup->usable_cores > 0 && setup->threads > setup->usable_cores;
+}
+
+static double too_short(const struct profile_view *view, struct advice *advice)
+{
+    SAY(advice->evidence, "Only %.2f s were profiled, in which warming up and chance weigh a lot.",
+        view->profiled_seconds);
+    SAY(advice->remedy, "Ask for a longer reply, or raise -n.");
+    return view->profiled_seconds < LEAST_SECONDS ? 1 - view->profiled_seconds / LEAST_SECONDS : 0;
+}
+
+static double slow_build(const struct profile_view *view, struct advice *advice)
+{
+    SAY(advice->evidence, "This vitro was compiled %s.",
+        view->setup.sanitized ? "with a sanitizer" : "without optimization");
+    SAY(advice->remedy, "Build it again with `make clean` and a plain `make`.");
+    return view->setup.sanitized || view->setup.unoptimized ? 0.9 : 0;
+}
+
+static double narrow_isa(const struct profile_view *view, struct advice *advice)
+{
+    const struct profile_setup *setup = &view->setup;
+    SAY(advice->evidence, "The kernels are the %s ones, but this CPU has %s.", setup->isa,
+        setup->best_isa);
+    SAY(advice->remedy, "Try --isa %s; the text stays the same.", setup->best_isa);
+    if (!*setup->best_isa || strcmp(setup->isa, setup->best_isa) == 0)
+        return 0;
+    return strcmp(setup->isa, "portable") == 0 ? 0.85 : 0.3;
+}
+
+static double too_many_threads(const struct profile_view *view, struct advice *advice)
+{
+    const struct phase_summary *phase = longer_phase(view);
+    size_t threads = view->setup.threads;
+    size_t cores = view->setup.usable_cores;
+    if (is_oversubscribed(&view->setup)) {
+        SAY(advice->evidence, "%zu threads share %zu core%s, and queue for %.0f%% of the time.",
+            threads, cores, cores == 1 ? "" : "s", queued_share(view) * 100);
+        SAY(advice->remedy, "Try -t %zu.", cores);
+        return 1 - (double)cores / (double)threads;
+    }
+    double waiting = ratio(phase->wait_seconds, phase->seconds);
+    size_t enough = (size_t)fmin(ceil(phase->average_active_threads), (double)threads);
+    SAY(advice->evidence, "On average %.1f of %zu threads work; %.0f%% of the time is waiting.",
+        phase->average_active_threads, threads, waiting * 100);
+    SAY(advice->remedy, "Try -t %zu.", enough);
+    bool idle = waiting >= LEAST_WAIT_SHARE && queued_share(view) < LEAST_QUEUED_SHARE;
+    return idle && enough < threads ? waiting : 0;
+}
+
+static double throttled(const struct profile_view *view, struct advice *advice)
+{
+    double share = fmin(of_thread_time(view, view->system.throttled_seconds), 1);
+    SAY(advice->evidence, "The control group's quota stopped the threads for %.0f%% of the time.",
+        share * 100);
+    SAY(advice->remedy, "Raise the container's CPU limit, or try a smaller -t.");
+    return share >= LEAST_THROTTLED_SHARE ? share : 0;
+}
+
+/* Threads also queue behind each other and behind a quota, which have their own advice. */
+static double competition(const struct profile_view *view, struct advice *advice)
+{
+    const struct profile_setup *setup = &view->setup;
+    double own =
+        is_oversubscribed(setup) ? 1 - (double)setup->usable_cores / (double)setup->threads : 0;
+    double share = queued_share(view) - own - of_thread_time(view, view->system.throttled_seconds);
+    size_t free_cores = (size_t)fmax(round((double)setup->threads * (1 - queued_share(view))), 1);
+    SAY(advice->evidence,
+        "For %.0f%% of the time, a thread was ready but its CPU ran another task.",
+        queued_share(view) * 100);
+    if (free_cores < setup->threads)
+        SAY(advice->remedy, "Stop the other program (see top), or try -t %zu.", free_cores);
+    else
+        SAY(advice->remedy, "Stop the other program (see top).");
+    return share >= LEAST_QUEUED_SHARE ? share : 0;
+}
+
+static double stolen(const struct profile_view *view, struct advice *advice)
+{
+    double share = view->system.steal_share;
+    SAY(advice->evidence, "The hypervisor gave %.0f%% of the CPUs' time to other machines.",
+        share * 100);
+    SAY(advice->remedy, "Use a machine with dedicated cores, or try a smaller -t.");
+    return share >= LEAST_STEAL_SHARE && view->profiled_seconds >= LEAST_SECONDS ? share : 0;
+}
+
+/* The first pass over a model that is not yet in memory faults too, but only once. */
+static double swapping(const struct profile_view *view, struct advice *advice)
+{
+    const struct system_summary *system = &view->system;
+    double rate = (double)system->major_faults / fmax(view->profiled_seconds, LEAST_SECONDS);
+    SAY(advice->evidence, "It waited for the disk %.0f times a second, for %s.", rate,
+        system->swap_ins > 0 ? "memory that was swapped out" : "weights that were not in memory");
+    SAY(advice->remedy, "If that goes on, free some memory, or try --quant Q4_0 or a smaller -c.");
+    return rate >= LEAST_FAULTS_A_SECOND ? rate / (rate + 10 * LEAST_FAULTS_A_SECOND) : 0;
+}
+
+static double unstable_affinity(const struct profile_view *view, struct advice *advice)
+{
+    double moving = 1 - longer_phase(view)->affinity_stability;
+    SAY(advice->evidence, "In %.1f%% of dispatches a thread had moved, and left its caches behind.",
+        moving * 100);
+    SAY(advice->remedy, "Make -t equal the cores allowed (see taskset); threads are then pinned.");
+    return moving >= LEAST_MIGRATING_SHARE && longer_phase(view)->row_count > 0 ? moving : 0;
+}
+
+static double deep_context(const struct profile_view *view, struct advice *advice)
+{
+    const struct phase_summary *decode = &view->phases[PHASE_DECODE];
+    const struct kernel_row *row = profile_find_row(decode, profile_role_name(ROLE_ATTENTION));
+    if (!row || row->share < LEAST_ATTENTION_SHARE)
+        return 0;
+    SAY(advice->evidence, "Attention over the earlier tokens takes %.0f%% of decoding.",
+        row->share * 100);
+    SAY(advice->remedy, "Start afresh with /new%s.",
+        strcmp(row->format, "Q8_0") == 0 ? "" : ", or try -ctk q8_0 -ctv q8_0");
+    return row->share;
+}
+
+static double memory_bound(const struct profile_view *view, struct advice *advice)
+{
+    const struct phase_summary *decode = &view->phases[PHASE_DECODE];
+    double share = 0; /* of the time, spent reading weights near the ceiling */
+    for (const struct kernel_row *row = decode->rows; row < decode->rows + decode->row_count;
+         row++) {
+        if (row->roof == ROOF_MEMORY && row->of_roof >= LEAST_OF_BANDWIDTH &&
+            row->role != ROLE_ATTENTION)
+            share += row->share;
+    }
+    if (share < 0.5)
+        return 0;
+    SAY(advice->evidence,
+        "Each pass reads %s of weights. Decoding moves %.1f GB/s, and memory gives at most %.1f.",
+        text_of_size(view->setup.weight_bytes).text, decode->bytes_per_second * 1e-9,
+        profile_bandwidth(view) * 1e-9);
+    double bits = ratio(8 * (double)view->setup.weight_bytes, (double)view->setup.parameters);
+    if (bits < Q4_0_BITS * 1.2) {
+        SAY(advice->remedy, "Try a smaller model with -m.");
+        return 0.05;
+    }
+    double saved = share * (1 - Q4_0_BITS / bits);
+    SAY(advice->remedy, "Try --quant Q4_0, or such a GGUF: up to %.1f tok/s instead of %.1f.",
+        ratio(decode->tokens_per_second, 1 - saved), decode->tokens_per_second);
+    return saved;
+}
+
+static const struct {
+    const char *id, *title;
+    double (*weigh)(const struct profile_view *view, struct advice *advice);
+} rules[] = {
+    {"slow-build", "This is a slow build", slow_build},
+    {"narrow-isa", "The CPU has faster instructions", narrow_isa},
+    {"too-many-threads", "Too many threads", too_many_threads},
+    {"throttled", "A cgroup is throttling the CPU", throttled},
+    {"competition", "Another process competes for the CPU", competition},
+    {"steal", "Steal time: the host is shared", stolen},
+    {"swapping", "Swapping: pages come from the disk", swapping},
+    {"unstable-affinity", "Threads move between CPUs", unstable_affinity},
+    {"deep-context", "The context is deep", deep_context},
+    {"memory-bound", "Memory-bound: bandwidth sets the pace", memory_bound},
+    {"too-short", "Too short a run to judge", too_short},
+};
+
+_Static_assert(COUNT_OF(rules) <= ADVICE_MAX, "all may apply at once");
+
+size_t profile_advise(const struct profile_view *view, struct advice advice[ADVICE_MAX])
+{
+    if (view->setup.threads == 0 || view->profiled_seconds <= 0)
+        return 0;
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        struct advice item = {.id = rules[i].id, .title = rules[i].title};
+        item.weight = rules[i].weigh(view, &item);
+        if (item.weight <= 0)
+            continue;
+        size_t place = count++;
+        for (; place > 0 && advice[place - 1].weight < item.weight; place--)
+            advice[place] = advice[place - 1];
+        advice[place] = item;
+    }
+    return count;
+}

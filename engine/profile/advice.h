@@ -1,0 +1,19 @@
+/* Why a run is slow, in plain words. */
+#pragma once
+
+#include "engine/profile/view.h"
+
+enum {
+    ADVICE_MAX = 12
+};
+
+struct advice {
+    const char *id;    /* for programs: "memory-bound" */
+    const char *title; /* of at most 40 characters */
+    char evidence[200];
+    char remedy[120]; /* a sentence, with the flag to try */
+    double weight;    /* roughly the share of the time that is at stake */
+};
+
+/* Fills in what applies, weightiest first, and returns how many. It may quote the set-up's text. */
+size_t profile_advise(const struct profile_view *view, struct advice advice[ADVICE_MAX]);

@@ -1,0 +1,20 @@
+/* Reading the profile of another vitro that the same user runs. */
+#pragma once
+
+#include "engine/base/error.h"
+#include "engine/profile/snapshot.h"
+
+struct profile_process {
+    int pid;
+    struct profile_setup setup;
+};
+
+/* The processes that can be attached to. Returns how many it wrote. */
+size_t profile_list(struct profile_process *processes, size_t capacity);
+
+/* Maps a profile read-only. It stays readable, as it last was, when its owner is gone. */
+struct profile *profile_attach(int pid, struct error *error);
+void profile_detach(struct profile *profile);
+
+/* False once the process has ended or has closed this model; attaching again finds its next. */
+bool profile_is_live(const struct profile *profile, int pid);

@@ -1,0 +1,27 @@
+/* Each thread's latest stretches of work, in a fixed amount of memory. */
+#pragma once
+
+#include "engine/profile/counters.h"
+
+enum {
+    TRACE_DEFAULT_CAPACITY = 1 << 19
+};
+
+struct trace_event {
+    struct interval work;
+    uint32_t layer;
+    uint8_t phase, role;
+};
+
+/* `capacity` is in events, shared out among the threads. Null when memory runs out. */
+struct trace *trace_create(size_t threads, size_t capacity);
+void trace_destroy(struct trace *trace);
+
+/* By the thread itself. Once its share is full, its oldest event is dropped. */
+void trace_add(struct trace *trace, size_t thread, struct trace_event event);
+
+/* The rest are for when the threads have stopped. Event zero is the oldest that was kept. */
+size_t trace_threads(const struct trace *trace);
+size_t trace_kept(const struct trace *trace, size_t thread);
+size_t trace_dropped(const struct trace *trace, size_t thread);
+struct trace_event trace_event(const struct trace *trace, size_t thread, size_t index);

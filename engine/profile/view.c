@@ -1,0 +1,148 @@
+#include "engine/profile/view.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "engine/base/common.h"
+
+static const double MOST_OF_THE_GAIN = 0.8;
+
+struct profile_view *profile_view_create(size_t threads, size_t layers)
+{
+    struct profile_view *view = calloc(1, sizeof *view);
+    if (!view)
+        return NULL;
+    view->setup.threads = threads;
+    view->setup.layers = layers;
+    for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
+        view->phases[phase].thread_count = threads;
+        view->threads[phase] = calloc(size_max(threads, 1), sizeof(struct thread_row));
+        view->layers[phase] = calloc(layers + 1, sizeof(struct layer_row));
+        if (!view->threads[phase] || !view->layers[phase]) {
+            profile_view_destroy(view);
+            return NULL;
+        }
+    }
+    return view;
+}
+
+void profile_view_destroy(struct profile_view *view)
+{
+    for (enum profile_phase phase = 0; view && phase < PHASE_COUNT; phase++) {
+        free(view->threads[phase]);
+        free(view->layers[phase]);
+    }
+    free(view);
+}
+
+double profile_bandwidth(const struct profile_view *view)
+{
+    return (double)(view->fits_in_cache ? view->ceilings.cache_bytes : view->ceilings.memory_bytes);
+}
+
+static void place_under_roof(struct kernel_row *row, const struct profile_view *view)
+{
+    const struct profile_ceilings *ceilings = &view->ceilings;
+    double peak = (double)(row->floats ? ceilings->float_operations : ceilings->integer_operations);
+    double of_bandwidth = ratio(row->bytes_per_second, profile_bandwidth(view));
+    double of_peak = ratio(row->operations_per_second, peak);
+    row->of_roof = of_peak > 0 ? fmax(of_bandwidth, of_peak) : 0;
+    row->roof = of_peak <= 0              ? ROOF_NONE
+                : of_peak >= of_bandwidth ? ROOF_COMPUTE
+                : view->fits_in_cache     ? ROOF_CACHE
+                                          : ROOF_MEMORY;
+}
+
+static void add_to_category(struct phase_summary *summary, const struct kernel_row *row)
+{
+    if (strcmp(row->name, PROFILE_WAIT) == 0) {
+        summary->wait_seconds += row->seconds;
+    } else if (row->role == ROLE_COUNT || !*profile_role_kernel(row->role)) {
+        summary->rest_seconds += row->seconds;
+    } else {
+        summary->kernel_seconds += row->seconds - row->blas_seconds;
+        summary->blas_seconds += row->blas_seconds;
+    }
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a < b) - (a > b);
+}
+
+static void derive_roof_gain(struct phase_summary *summary)
+{
+    double gains[PROFILE_ROW_MAX];
+    size_t count = 0;
+    double total = 0;
+    for (size_t i = 0; i < summary->row_count; i++) {
+        const struct kernel_row *row = &summary->rows[i];
+        if (row->roof != ROOF_NONE)
+            total += gains[count++] = row->seconds * fmax(1 - row->of_roof, 0);
+    }
+    summary->speedup_at_roof = count ? ratio(summary->seconds, summary->seconds - total) : 0;
+    qsort(gains, count, sizeof gains[0], largest_first);
+    size_t needed = 0;
+    for (double left = total * MOST_OF_THE_GAIN; left > 0 && needed < count; needed++)
+        left -= gains[needed];
+    summary->kernels_for_most_gain = needed;
+}
+
+static void derive_phase(struct phase_summary *summary, const struct profile_view *view)
+{
+    double covered = 0;
+    double bytes = 0;
+    double operations = 0;
+    summary->kernel_seconds = summary->blas_seconds = summary->rest_seconds = 0;
+    summary->wait_seconds = summary->row_count ? 0 : summary->seconds;
+    for (struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count; row++) {
+        row->share = ratio(row->seconds, summary->seconds);
+        row->cumulative_share = covered += row->share;
+        row->bytes_per_second = ratio((double)row->bytes, row->seconds);
+        row->operations_per_second = ratio((double)row->operations, row->seconds);
+        row->intensity = ratio((double)row->operations, (double)row->bytes);
+        place_under_roof(row, view);
+        add_to_category(summary, row);
+        bytes += (double)row->bytes;
+        operations += (double)row->operations;
+    }
+    summary->tokens_per_second = ratio((double)summary->tokens, summary->seconds);
+    summary->bytes_per_second = ratio(bytes, summary->seconds);
+    summary->operations_per_second = ratio(operations, summary->seconds);
+    derive_roof_gain(summary);
+}
+
+void profile_view_derive(struct profile_view *view)
+{
+    const struct profile_setup *setup = &view->setup;
+    view->fits_in_cache = setup->weight_bytes > 0 &&
+                          setup->weight_bytes <= size_max(setup->l2_bytes, setup->l3_bytes);
+    view->profiled_seconds = 0;
+    for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
+        derive_phase(&view->phases[phase], view);
+        view->profiled_seconds += view->phases[phase].seconds;
+    }
+}
+
+const struct kernel_row *profile_find_row(const struct phase_summary *summary, const char *name)
+{
+    for (size_t i = 0; i < summary->row_count; i++) {
+        if (strcmp(summary->rows[i].name, name) == 0)
+            return &summary->rows[i];
+    }
+    return NULL;
+}
+
+const char *profile_roof_name(enum roof roof)
+{
+    static const char *const names[] = {"", "memory", "cache", "compute"};
+    return names[roof];
+}
+
+const char *profile_first_token_part_name(enum first_token_part part)
+{
+    static const char *const names[] = {"tokenize", "restore", "prefill", "sample", "rest"};
+    return names[part];
+}
