@@ -1,28 +1,9 @@
 #include "engine/remote/logprobs.h"
 
 #include <math.h>
-#include <stdio.h>
 
-#include "engine/base/text.h"
+#include "engine/narrator.h"
 #include "engine/remote/wire.h"
-
-static struct engine_token spell(struct span piece, struct token_choice choice)
-{
-    struct engine_token token = {.id = choice.id, .probability = choice.probability};
-    size_t size = 0;
-    for (size_t at = 0; at < piece.size && size + sizeof "<0x00>" <= sizeof token.text;) {
-        size_t room = size_min(piece.size - at, sizeof token.text - 1 - size);
-        size_t valid =
-            text_valid_length((struct span){piece.data + at, strnlen(piece.data + at, room)});
-        memcpy(token.text + size, piece.data + at, valid);
-        if (valid == 0)
-            snprintf(token.text + size, sizeof token.text - size, "<0x%02X>",
-                     (uint8_t)piece.data[at]);
-        at += size_max(valid, 1);
-        size = strlen(token.text);
-    }
-    return token;
-}
 
 static struct token_choice choice_of(const json_t *id, const json_t *logprob)
 {
@@ -45,8 +26,8 @@ static struct engine_token token_of(const json_t *entry)
         json_whole(json_array_get(list, i), UINT8_MAX, &byte);
         bytes[i] = (char)byte;
     }
-    return spell(piece.size > 0 ? piece : wire_text(json_field(entry, "token")),
-                 choice_of(json_field(entry, "id"), json_field(entry, "logprob")));
+    return narrator_spell(piece.size > 0 ? piece : wire_text(json_field(entry, "token")),
+                          choice_of(json_field(entry, "id"), json_field(entry, "logprob")));
 }
 
 /* Keeps the likeliest, in order. */
@@ -83,9 +64,10 @@ static void read_lists(const json_t *logprobs, size_t index, struct engine_event
     json_t *others = item(logprobs, "top_logprobs", index), *logprob = NULL;
     const char *other = NULL;
     json_object_foreach(others, other, logprob)
-        add_alternative(event, spell(span_of(other), choice_of(NULL, logprob)));
+        add_alternative(event, narrator_spell(span_of(other), choice_of(NULL, logprob)));
     struct span text = wire_text(item(logprobs, "tokens", index));
-    event->token.chosen = spell(text, choice_of(NULL, item(logprobs, "token_logprobs", index)));
+    event->token.chosen =
+        narrator_spell(text, choice_of(NULL, item(logprobs, "token_logprobs", index)));
 }
 
 size_t logprobs_count(const json_t *logprobs)
@@ -110,5 +92,5 @@ void logprobs_read(const json_t *logprobs, size_t index, struct span text,
     else if (item(logprobs, "tokens", index))
         read_lists(logprobs, index, event);
     else
-        event->token.chosen = spell(text, choice_of(NULL, NULL));
+        event->token.chosen = narrator_spell(text, choice_of(NULL, NULL));
 }

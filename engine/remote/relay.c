@@ -63,15 +63,14 @@ static void emit_tokens(struct relay *relay, struct span text, const json_t *log
             own = text;
         else if (own.size > text.size || memcmp(own.data, text.data, own.size) != 0)
             own.size = 0;
-        size_t sharers = event->reply_tokens++ > 0 ? count - i : 1;
+        size_t sharers = event->reply_tokens > 0 ? count - i : 1;
         narrator_tell_text(&relay->narrator, own);
         text = (struct span){text.data + own.size, text.size - own.size};
         logprobs_read(logprobs, i, own, event);
-        event->kind = EVENT_TOKEN;
         event->token.forced = false;
         event->token.latency = (now - relay->latest) / (double)sharers;
         relay->latest += event->token.latency;
-        relay->narrator.host->emit(relay->narrator.host->context, event);
+        narrator_tell_token(&relay->narrator);
     }
 }
 

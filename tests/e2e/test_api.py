@@ -1,0 +1,243 @@
+"""One-shot answers from a server, and each way in which a server can fail."""
+
+import json
+import shutil
+import signal
+import socket
+import ssl
+import subprocess
+import unittest
+from itertools import chain, repeat
+
+from api_server import DONE, DROP, HANG, Answer, ApiServer, delta, event, listing, refusal, saying
+from harness import PATIENCE_SECONDS, VitroTest
+
+KEY = "sk-Secret/123"
+
+
+class ApiTest(VitroTest):
+    def setUp(self):
+        super().setUp()
+        self.server = ApiServer(self)
+
+    def ask(self, *flags, url=None, **env):
+        return self.vitro("--api", url or self.server.url, "-p", "Hi", *flags, env=env)
+
+    def assert_says(self, result, text="Hello there.\n"):
+        self.assertEqual((result.returncode, result.stdout), (0, text), result.stderr)
+
+
+class AnswerTest(ApiTest):
+    def test_the_request_carries_the_conversation_and_the_settings(self):
+        flags = "-sys Brief --temp 0.3 --top-k 0 --repeat-penalty 1.1 -n 7 --seed 5"
+        self.assert_says(self.ask(*flags.split()))
+        paths = [request.path for request in self.server.requests]
+        self.assertEqual(paths, ["/v1/models", "/v1/chat/completions"])
+        self.assertIsNone(self.server.requests[1].authorization)
+        wanted = {
+            "model": "served",
+            "messages": [{"role": "system", "content": "Brief"}, {"role": "user", "content": "Hi"}],
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "logprobs": True,
+            "top_logprobs": 5,
+            "temperature": 0.3,
+            "top_k": -1,
+            "repeat_penalty": 1.1,
+            "repetition_penalty": 1.1,
+            "max_tokens": 7,
+            "seed": 5,
+        }
+        self.assertEqual({name: self.server.bodies[0][name] for name in wanted}, wanted)
+
+    def test_the_url_may_be_spelled_as_people_paste_it(self):
+        for ending, query in (("/", ""), ("/chat/completions", ""), ("/?v=1", "?v=1")):
+            self.assert_says(self.ask(url=self.server.url + ending))
+            self.assertEqual(self.server.requests[-1].path, "/v1/chat/completions" + query)
+
+    def test_a_url_without_http_is_wrong_usage(self):
+        for url in (self.server.host, f"ftp://{self.server.host}", "http://"):
+            self.assert_fails(self.ask(url=url), "--api", "http://", status=2)
+
+    def test_no_cnv_continues_the_text(self):
+        self.server.answer = Answer([event({"choices": [{"text": " ho"}]}), DONE])
+        self.assert_says(self.ask("-no-cnv"), " ho\n")
+        request = self.server.requests[-1]
+        self.assertEqual(request.path, "/v1/completions")
+        self.assertEqual((request.body["prompt"], request.body["max_tokens"]), ("Hi", None))
+
+    def test_a_reply_of_no_tokens_is_not_asked_for(self):
+        self.assert_says(self.ask("-n", 0), "")
+        self.assertEqual(self.server.bodies, [])
+
+    def test_events_may_be_split_at_every_byte(self):
+        stream = b": ping\n\n" + b"".join(saying("Grüß", " 😀").pieces)
+        self.server.answer = Answer([bytes([byte]) for byte in stream.replace(b"\n", b"\r\n")])
+        self.assert_says(self.ask(), "Grüß 😀\n")
+
+    def test_either_sign_of_the_end_is_enough(self):
+        for ending in ([delta(finish="stop"), DROP], [DONE, HANG], [DONE.strip()]):
+            self.server.answer = Answer([delta("Hi"), *ending])
+            self.assert_says(self.ask(), "Hi\n")
+
+    def test_a_server_that_does_not_stream(self):
+        whole = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]}
+        self.server.answer = Answer([json.dumps(whole, indent=1).encode()])
+        self.assert_says(self.ask(), "Hi\n")
+
+    def test_the_servers_text_stays_text(self):
+        raw = delta("a\0\x1b[2J?" + "é" * 200).replace(b"?", b"\xff\0")
+        self.server.answer = Answer([raw, DONE])
+        self.assert_says(self.ask(), "a�␛[2J��" + "é" * 200 + "\n")
+
+    def test_fields_that_the_server_rejects_are_left_out(self):
+        plain = {"model", "messages", "stream", "temperature", "top_p"}
+        for complaint, kept in (("unknown: {}", True), ("bad request", False)):
+
+            def strict(body, complaint=complaint):
+                extra = sorted(set(body) - plain - {"seed"})
+                return refusal(400, complaint.format(extra[0])) if extra else saying("Hi")
+
+            self.server.answer = strict
+            self.assert_says(self.ask(), "Hi\n")
+            self.assertEqual(set(self.server.bodies[-1]), plain | ({"seed"} if kept else set()))
+
+    def test_a_named_model_needs_no_list(self):
+        self.server.models = refusal(404, "no such page")
+        self.assert_says(self.ask("-m", "acme/big:Q4"))
+        self.assertEqual(self.server.bodies[0]["model"], "acme/big:Q4")
+
+    def test_several_models_or_none_need_a_choice(self):
+        self.server.models = listing("small", "big\x1b")
+        self.assert_fails(self.ask(), "-m", "small, big␛")
+        self.server.models = listing()
+        self.assert_fails(self.ask(), "lists no models", "-m")
+
+
+class FaultTest(ApiTest):
+    def test_a_refused_connection(self):
+        closed = self.enterContext(socket.socket())
+        closed.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{closed.getsockname()[1]}"
+        for flags in ((), ("-m", "any")):
+            self.assert_fails(self.ask(*flags, url=f"http://{host}/v1"), host, "refused", "running")
+
+    def test_each_status_says_what_to_do(self):
+        advice = {401: "set VITRO_API_KEY", 404: "/v1", 429: "too many", 500: "failed", 503: "busy"}
+        for status, cause in advice.items():
+            self.server.models = self.server.answer = refusal(status, "its\nwords")
+            for flags in ((), ("-m", "any")):
+                self.assert_fails(self.ask(*flags), self.server.host, status, cause, "its words")
+        self.assertEqual(len(self.server.bodies), len(advice))
+
+    def test_a_429_says_how_long_to_wait(self):
+        self.server.answer = refusal(429, "", {"Retry-After": "17"})
+        self.assert_fails(self.ask(), "retry after 17 s")
+
+    def test_the_servers_words_are_found_in_each_shape(self):
+        shapes = ({"error": "why"}, {"message": "why"}, {"detail": [{"msg": "why"}]})
+        for body in (*(json.dumps(shape).encode() for shape in shapes), b"why\r\n"):
+            self.server.answer = Answer([body], 400)
+            self.assert_fails(self.ask(), "refused", "it says: why\n")
+
+    def test_a_context_overflow(self):
+        llama = "request (9 tokens) exceeds the available context size (8 tokens)"
+        vllm = "This model's maximum context length is 8 tokens."
+        for answer in (refusal(400, llama), Answer([event({"error": {"message": vllm}}), DONE])):
+            self.server.answer = answer
+            self.assert_fails(self.ask(), "the prompt is too long", "8 tokens")
+        self.assertEqual(len(self.server.bodies), 2)
+
+    def test_a_fault_in_the_stream_keeps_the_text_before_it(self):
+        faults = (
+            ([event({"error": {"message": "no memory"}}), DONE], "reply; it says: no memory"),
+            ([], "cut short"),
+            ([DROP], "cut short"),
+            ([delta("lost")[:30]], "cut short"),
+            ([b"data: {oops\n\n", DONE], "not a JSON object"),
+            ([delta(finish="content_filter"), DONE], "content filter"),
+            ([delta(finish="abort"), DONE], "gave up"),
+            (repeat(b"x" * 65536), "too large"),
+        )
+        for rest, cause in faults:
+            with self.subTest(cause):
+                self.server.answer = Answer(chain([delta("So far")], rest))
+                result = self.ask()
+                self.assert_fails(result, cause)
+                self.assertEqual(result.stdout, "So far\n")
+
+    def test_a_page_in_place_of_an_answer(self):
+        self.server.answer = Answer([b"<html>Welcome</html>"])
+        self.assert_fails(self.ask(), "not a completion", "/v1\n")
+
+    def test_an_endless_refusal(self):
+        self.server.models = self.server.answer = Answer(repeat(b"<p>" * 20000), 502)
+        self.assert_fails(self.ask("-m", "any"), "HTTP 502")
+
+    def test_a_stall(self):
+        for pieces, kept in (([HANG], ""), ([delta("So far"), HANG], "So far\n")):
+            self.server.answer = Answer(pieces)
+            result = self.ask("-m", "any", VITRO_API_TIMEOUT="1.5")
+            self.assert_fails(result, "stalled", "VITRO_API_TIMEOUT")
+            self.assertEqual(result.stdout, kept)
+        self.server.models = Answer([HANG])
+        self.assert_fails(self.ask(VITRO_API_TIMEOUT="1.5"), "stalled", "1.5 s")
+
+    def test_a_bad_timeout_is_refused(self):
+        for value in ("soon", "0", "nan", "5s"):
+            self.assert_fails(self.ask(VITRO_API_TIMEOUT=value), "VITRO_API_TIMEOUT", "seconds")
+
+    def test_ctrl_c_closes_the_request(self):
+        self.server.answer = Answer([delta("So far"), HANG])
+        process = self.start("--api", self.server.url, "-p", "Hi")
+        self.assertEqual(process.stdout.read(6), b"So far")
+        process.send_signal(signal.SIGINT)
+        self.assertIn(self.finish(process).returncode, (130, -signal.SIGINT))
+        self.assertTrue(self.server.hung_up.wait(PATIENCE_SECONDS))
+
+
+class KeyTest(ApiTest):
+    def test_it_is_sent_without_the_line_end_of_its_file(self):
+        self.assert_says(self.ask(VITRO_API_KEY=f"{KEY}\r\n"))
+        self.assertEqual({r.authorization for r in self.server.requests}, {f"Bearer {KEY}"})
+
+    def test_it_cannot_add_a_header(self):
+        result = self.ask(VITRO_API_KEY=f"{KEY}\r\nX: y")
+        self.assert_fails(result, "VITRO_API_KEY", "one line")
+        self.assertEqual(self.server.requests, [])
+
+    def test_no_message_shows_it_or_the_urls_secrets(self):
+        url = f"http://me:Secret%40pass@{self.server.host}/{KEY}/v1?key=Secret9"
+        echo = f"{KEY} Secret@pass key=Secret9 {'.' * 365}{KEY}"
+        escaped = json.dumps({"error": echo}).replace("/", "\\/").encode()
+        answers = (
+            refusal(401, echo),
+            Answer([escaped], 404),
+            Answer([echo.encode()], 500),
+            Answer([delta("a"), event({"error": echo})]),
+        )
+        for self.server.answer in answers:
+            result = self.ask(url=url, VITRO_API_KEY=KEY)
+            self.assert_fails(result, f" {self.server.host}: ", "[hidden] [hidden] [hidden]")
+            self.assertNotRegex(result.stderr, "sk-|Secret")
+
+    def test_it_follows_no_redirect_and_passes_no_proxy(self):
+        other = ApiServer(self)
+        self.assert_says(self.ask(VITRO_API_KEY=KEY, http_proxy=f"http://{other.host}"))
+        self.server.models = self.server.answer = refusal(307, "", {"Location": other.url})
+        self.assert_fails(self.ask("-m", "any", VITRO_API_KEY=KEY), "redirects", 307)
+        self.assertEqual(other.requests, [])
+
+    @unittest.skipUnless(shutil.which("openssl"), "openssl is not there to make a certificate")
+    def test_it_goes_over_https_only_to_a_trusted_server(self):
+        pem = self.folder / "server.pem"
+        make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext"
+        names = "subjectAltName=IP:127.0.0.1"
+        command = [*make.split(), names, "-keyout", pem, "-out", pem]
+        subprocess.run(command, check=True, capture_output=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(pem)
+        secure = ApiServer(self, tls)
+        self.assert_fails(self.ask(url=secure.url, VITRO_API_KEY=KEY), "certificate")
+        self.assertEqual(secure.requests, [])
+        self.assert_says(self.ask(url=secure.url, VITRO_API_KEY=KEY, SSL_CERT_FILE=str(pem)))

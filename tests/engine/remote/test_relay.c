@@ -1,0 +1,173 @@
+#include <math.h>
+
+#include "engine/base/buffer.h"
+#include "engine/remote/relay.h"
+#include "tests/support/unit.h"
+
+#define DELTA(fields) "{'choices':[{'delta':{" fields "}}]}"
+#define FINISH(reason) "{'choices':[{'delta':{},'finish_reason':'" reason "'}]}"
+#define USAGE(reply)                                                       \
+    "{'choices':[],'usage':{'prompt_tokens':9,'completion_tokens':" #reply \
+    ",'prompt_tokens_details':{'cached_tokens':4}}}"
+#define RUN(request, ...) run((request), (const char *[]){__VA_ARGS__, NULL})
+
+/* In `text`, a bar stands for each token. */
+struct heard {
+    char text[512];
+    struct engine_event prefill, token, done;
+};
+
+static const struct engine_request unlimited = {.max_tokens = -1};
+
+static void hear(void *context, const struct engine_event *event)
+{
+    struct heard *heard = context;
+    assert_int_equal(event->request, 7);
+    if (event->kind == EVENT_PREFILL)
+        heard->prefill = *event;
+    else if (event->kind == EVENT_DONE)
+        heard->done = *event;
+    else
+        strncat(heard->text, event->kind == EVENT_TEXT ? event->text : "|",
+                sizeof heard->text - strlen(heard->text) - 1);
+    if (event->kind == EVENT_TOKEN)
+        heard->token = *event;
+}
+
+/* The chunks are JSON with single quotes. */
+static struct heard run(struct engine_request request, const char *const *chunks)
+{
+    struct heard heard = {0};
+    const struct backend_host host = {.emit = hear, .context = &heard};
+    const struct task task = {.request = request, .cancel.request = 7};
+    struct relay relay = relay_start(&host, &task);
+    for (; *chunks; chunks++) {
+        struct buffer chunk = {0};
+        for (const char *byte = *chunks; *byte; byte++)
+            buffer_append(&chunk, *byte == '\'' ? "\"" : byte, 1);
+        assert_int_equal(relay_take(&relay, buffer_span(&chunk)), RELAY_MORE);
+        buffer_free(&chunk);
+    }
+    relay_done(&relay, relay_complete(&relay), &(struct error){0});
+    return heard;
+}
+
+static void assert_token(const struct engine_token *token, const char *text, int id, float logprob)
+{
+    assert_string_equal(token->text, text);
+    assert_int_equal(token->id, id);
+    assert_float_equal(token->probability, expf(logprob), 1e-6);
+}
+
+UNIT_TEST(reasoning_is_marked_under_either_name)
+{
+    struct heard heard =
+        RUN(unlimited, DELTA("'role':'assistant','content':''"),
+            DELTA("'reasoning_content':'a','content':null"), DELTA("'reasoning':'b'"),
+            DELTA("'reasoning':'c','reasoning_content':'c','content':'d'"),
+            DELTA("'reasoning':'too late'"), DELTA("'content':'e'"));
+    assert_string_equal(heard.text, "<think>\na|b|c|</think>\n\nd|e|");
+}
+
+UNIT_TEST(thinking_stays_open_only_if_it_was_cut_off)
+{
+    struct heard ended = RUN(unlimited, DELTA("'reasoning':'a'"), FINISH("stop"));
+    assert_string_equal(ended.text, "<think>\na|</think>\n\n");
+    struct heard cut = RUN(unlimited, DELTA("'reasoning':'a'"), FINISH("length"));
+    assert_string_equal(cut.text, "<think>\na|");
+}
+
+UNIT_TEST(forced_text_comes_first_and_its_thinking_goes_on)
+{
+    struct engine_request request = {.forced_text = "<think>a"};
+    struct heard heard = RUN(request, DELTA("'reasoning':'b'"), DELTA("'content':'c'"));
+    assert_string_equal(heard.text, "<think>ab|</think>\n\nc|");
+    heard = RUN(request, DELTA("'content':'b</think>c'"));
+    assert_string_equal(heard.text, "<think>ab</think>c|");
+    request.forced_text = "a";
+    heard = RUN(request, DELTA("'reasoning':'b'"), DELTA("'content':'c'"));
+    assert_string_equal(heard.text, "ab|c|");
+    heard = RUN(request, FINISH("stop"));
+    assert_string_equal(heard.text, "a");
+}
+
+UNIT_TEST(each_listed_token_follows_its_own_text)
+{
+    struct heard heard =
+        RUN(unlimited, "{'choices':[{'delta':{'content':'ab\\u00e9'},'logprobs':{'content':["
+                       "{'token':'ab','logprob':-1},{'token':'?','logprob':-1,'bytes':[195]},"
+                       "{'token':'?','id':5,'logprob':-2,'bytes':[169],'top_logprobs':["
+                       "{'token':'y','logprob':-3},{'token':'x','id':6,'logprob':-0.5}]}]}}]}");
+    assert_string_equal(heard.text, "ab||\xC3\xA9|");
+    assert_token(&heard.token.token.chosen, "<0xA9>", 5, -2);
+    assert_int_equal(heard.token.token.alternatives, 2);
+    assert_token(&heard.token.token.likeliest[0], "x", 6, -0.5F);
+    assert_token(&heard.token.token.likeliest[1], "y", -1, -3);
+    assert_int_equal(heard.done.reply_tokens, 3);
+}
+
+UNIT_TEST(plain_completions_have_parallel_lists)
+{
+    struct heard heard = RUN(unlimited, "{'choices':[{'text':'a','logprobs':{'tokens':['a'],"
+                                        "'token_logprobs':[-6],'top_logprobs':[{'a':-6,'b':-2,"
+                                        "'c':-1,'d':-5,'e':-4,'f':-3}]}}]}");
+    assert_token(&heard.token.token.chosen, "a", -1, -6);
+    assert_int_equal(heard.token.token.alternatives, 5);
+    assert_token(&heard.token.token.likeliest[0], "c", -1, -1);
+    assert_token(&heard.token.token.likeliest[4], "d", -1, -5);
+}
+
+UNIT_TEST(without_logprobs_a_piece_is_a_token_of_unknown_probability)
+{
+    struct heard heard = RUN(unlimited, DELTA("'content':'a'"));
+    assert_string_equal(heard.token.token.chosen.text, "a");
+    assert_true(heard.token.token.chosen.probability < 0);
+    assert_int_equal(heard.token.token.alternatives, 0);
+}
+
+UNIT_TEST(the_counts_are_the_servers)
+{
+    struct heard heard = RUN(unlimited, "{'prompt_progress':{'total':9,'cache':1,'processed':3}}",
+                             DELTA("'content':'a b c'"), USAGE(3));
+    assert_float_equal(heard.prefill.prefilled, 0.25, 0);
+    assert_int_equal(heard.done.prompt_tokens, 9);
+    assert_int_equal(heard.done.reused_tokens, 4);
+    assert_int_equal(heard.done.reply_tokens, 3);
+}
+
+UNIT_TEST(a_length_short_of_the_limit_is_a_full_context)
+{
+    const struct engine_request three = {.max_tokens = 3};
+    assert_int_equal(RUN(three, FINISH("length"), USAGE(3)).done.done.stop, STOP_MAX_TOKENS);
+    assert_int_equal(RUN(three, FINISH("length")).done.done.stop, STOP_MAX_TOKENS);
+    assert_int_equal(RUN(three, FINISH("length"), USAGE(2)).done.done.stop, STOP_CONTEXT_FULL);
+    assert_int_equal(RUN(unlimited, FINISH("length")).done.done.stop, STOP_CONTEXT_FULL);
+}
+
+UNIT_TEST(fields_of_the_wrong_type_are_passed_over)
+{
+    struct heard heard =
+        RUN(unlimited, "{'choices':7,'usage':[],'prompt_progress':{'total':-1}}",
+            "{'choices':[{'delta':{'content':[1]},'finish_reason':3,'logprobs':'x'}]}",
+            "{'choices':[{'text':'a','logprobs':{'content':[{'bytes':[1e99,'x'],'logprob':9}]}}]}",
+            USAGE(1e30));
+    assert_string_equal(heard.text, "a|");
+    assert_float_equal(heard.token.token.chosen.probability, 1, 0);
+    assert_int_equal(heard.done.reply_tokens, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reasoning_is_marked_under_either_name),
+        cmocka_unit_test(thinking_stays_open_only_if_it_was_cut_off),
+        cmocka_unit_test(forced_text_comes_first_and_its_thinking_goes_on),
+        cmocka_unit_test(each_listed_token_follows_its_own_text),
+        cmocka_unit_test(plain_completions_have_parallel_lists),
+        cmocka_unit_test(without_logprobs_a_piece_is_a_token_of_unknown_probability),
+        cmocka_unit_test(the_counts_are_the_servers),
+        cmocka_unit_test(a_length_short_of_the_limit_is_a_full_context),
+        cmocka_unit_test(fields_of_the_wrong_type_are_passed_over),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
