@@ -45,6 +45,10 @@ $(BUILD)/%.o: %.c Makefile kernels/kernels.mk
 	@mkdir -p $(@D)
 	$(call say,CC,$<)$(COMPILE)
 
+# Profiles record how the program was built.
+$(BUILD)/engine/measure/setup.o: SOURCE_FLAGS += \
+    -DBUILD_FLAGS='"$(strip $(subst \,,$(subst ",,$(subst ',,$(CFLAGS) $(SANITIZE)))))"'
+
 $(BUILD)/libvitro.a: $(OBJECTS)
 	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^
 

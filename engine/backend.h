@@ -33,7 +33,7 @@ struct backend {
     const struct backend_methods *methods;
     struct backend_host host;
     struct engine_info info;
-    struct profile *profile; /* a server's has no threads and no layers */
+    struct profile *profile; /* published; a server's has no threads and no layers */
 };
 
 struct backend *local_open(const struct engine_config *config, struct backend_host host,

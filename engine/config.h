@@ -25,6 +25,7 @@ struct engine_config {
     const char *template_path; /* replaces the model's chat template */
     const char *isa;           /* null: the best that the CPU has */
     size_t threads;            /* 0: one for each core that the process may use */
+    size_t core_limit;         /* the most cores that it may use; 0: no limit */
     size_t context;            /* in tokens; 0: what the model was trained for */
     size_t batch;              /* the most tokens in one forward pass */
     enum cache_type key_type;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "engine/backend.h"
+#include "engine/profile/counters.h"
 #include "engine/sched/ring.h"
 #include "engine/sched/thread.h"
 #include "engine/task.h"
@@ -16,6 +17,11 @@
 enum {
     REQUEST_CAPACITY = ENGINE_MAX_SEQUENCES,
     EVENT_CAPACITY = 256,
+};
+
+struct running_task {
+    struct task *task;
+    bool prompt_counted, token_counted;
 };
 
 struct engine {
@@ -32,7 +38,7 @@ struct engine {
     bool started;
 
     /* The engine thread's own. */
-    struct task *running[ENGINE_MAX_SEQUENCES];
+    struct running_task running[ENGINE_MAX_SEQUENCES];
     size_t running_count;
 };
 
@@ -47,20 +53,29 @@ static void engine_sleep(const struct engine *engine)
     poll(&(struct pollfd){.fd = engine->engine_wakeup, .events = POLLIN}, 1, -1);
 }
 
-static void retire(struct engine *engine, uint64_t request)
+/* A server tells the prompt's size only at the end. */
+static void count_event(struct profile *profile, struct running_task *running,
+                        const struct engine_event *event)
 {
-    struct task **task = engine->running;
-    while ((*task)->cancel.request != request)
-        task++;
-    free(*task);
-    *task = engine->running[--engine->running_count];
+    bool prompt_ran = event->kind == EVENT_PREFILL || event->reply_tokens > 0;
+    if (prompt_ran && event->prompt_tokens > 0 && !running->prompt_counted) {
+        profile_count_prompt(profile, event->prompt_tokens, event->reused_tokens);
+        running->prompt_counted = true;
+    }
+    if (event->kind == EVENT_TOKEN && !event->token.forced) {
+        size_t depth = event->prompt_tokens + event->reply_tokens - 1;
+        profile_count_reply_token(
+            profile, (struct profile_token){event->token.latency, depth, !running->token_counted});
+        running->token_counted = true;
+    }
+    if (event->kind == EVENT_DONE)
+        profile_end_reply(profile);
 }
 
 /* Both sides exchange `awaits_room`, so either the second push sees the client's pop or the client
  * sees the flag. */
-static void push_event(void *context, const struct engine_event *event)
+static void push_event(struct engine *engine, const struct engine_event *event)
 {
-    struct engine *engine = context;
     bool slept = false;
     while (!ring_push(engine->events, event) && !atomic_load(&engine->closing)) {
         if (!atomic_exchange(&engine->awaits_room, true))
@@ -73,8 +88,20 @@ static void push_event(void *context, const struct engine_event *event)
     if (slept)
         eventfd_write(engine->engine_wakeup, 1);
     eventfd_write(engine->client_wakeup, 1);
-    if (event->kind == EVENT_DONE)
-        retire(engine, event->request);
+}
+
+static void emit(void *context, const struct engine_event *event)
+{
+    struct engine *engine = context;
+    struct running_task *running = engine->running;
+    while (running->task->cancel.request != event->request)
+        running++;
+    count_event(engine->backend->profile, running, event);
+    push_event(engine, event);
+    if (event->kind == EVENT_DONE) {
+        free(running->task);
+        *running = engine->running[--engine->running_count];
+    }
 }
 
 /* Closing cancels everything, so the tasks that are left end at once. */
@@ -87,7 +114,8 @@ static void *engine_main(void *argument)
         quiet(engine->engine_wakeup);
         struct task *task = NULL;
         if (engine->running_count < backend->info.sequences && ring_pop(engine->requests, &task)) {
-            engine->running[engine->running_count++] = task;
+            engine->running[engine->running_count++] = (struct running_task){.task = task};
+            profile_begin_reply(backend->profile);
             backend->methods->begin(backend, task);
         } else if (engine->running_count > 0) {
             backend->methods->step(backend);
@@ -109,7 +137,7 @@ static bool start(struct engine *engine, const struct engine_config *config, str
     engine->events = ring_create(EVENT_CAPACITY, sizeof(struct engine_event));
     if (!engine->requests || !engine->events)
         return FAIL_MEMORY(error);
-    const struct backend_host host = {push_event, engine, engine->engine_wakeup};
+    const struct backend_host host = {emit, engine, engine->engine_wakeup};
     engine->backend = (config->api_url ? remote_open : local_open)(config, host, error);
     engine->started = engine->backend &&
                       thread_start(&engine->thread, "vitro-engine", engine_main, engine, error);
@@ -153,7 +181,7 @@ const struct engine_info *engine_info(const struct engine *engine)
     return &engine->backend->info;
 }
 
-const struct profile *engine_profile(const struct engine *engine)
+struct profile *engine_profile(const struct engine *engine)
 {
     return engine->backend->profile;
 }

@@ -108,7 +108,7 @@ struct engine *engine_open(const struct engine_config *config, struct error *err
 void engine_close(struct engine *engine);
 
 const struct engine_info *engine_info(const struct engine *engine);
-const struct profile *engine_profile(const struct engine *engine);
+struct profile *engine_profile(const struct engine *engine);
 
 /* The tokens that a text takes as part of a message. False if that cannot be known. */
 bool engine_count_tokens(const struct engine *engine, const char *text, size_t *count);

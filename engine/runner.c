@@ -60,7 +60,8 @@ bool runner_equip(struct runner *runner, const struct engine_config *config, siz
             return false;
     }
     runner->cache = runner->caches[0];
-    runner->profile = profile_create(pool_threads(runner->pool), shape->layers);
+    runner->profile = host ? profile_create_drafting(host->profile)
+                           : profile_create(pool_threads(runner->pool), shape->layers);
     runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
     runner->rows = calloc(runner->batch, sizeof *runner->rows);
     if (!runner->profile || !runner->sampler || !runner->rows)

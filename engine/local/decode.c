@@ -88,6 +88,7 @@ static size_t take_tokens(const struct local *local, struct reply *reply, const 
 static void run_pass(const struct local *local, struct pass *pass)
 {
     struct runner *runner = local->runner;
+    double guessing_began = clock_seconds();
     if (local->drafter)
         add_guesses(local, pass);
     size_t rows = lay_out_rows(pass, runner->rows);
@@ -95,12 +96,19 @@ static void run_pass(const struct local *local, struct pass *pass)
     if (!forward_run(runner->forward,
                      &(struct batch){runner->rows, rows, PHASE_DECODE, pass->cancel, NULL}))
         return;
-    if (local->drafter)
-        pass_cost_count(&local->drafter->cost, rows, rows - pass->count, clock_seconds() - began);
+    double ended = clock_seconds();
     size_t accepted = 0;
     for (size_t i = 0, row = 0; i < pass->count; row += 1 + pass->drafts[i++].rows)
         accepted += take_tokens(local, pass->replies[i], &pass->drafts[i], row);
-    (void)accepted;
+    if (!local->drafter)
+        return;
+    struct pass_cost *cost = &local->drafter->cost;
+    size_t guesses = rows - pass->count;
+    double plain_token = pass_cost_seconds(cost, pass->count) / (double)pass->count;
+    double saved =
+        guesses > 0 ? (double)(pass->count + accepted) * plain_token - (ended - began) : 0;
+    profile_count_drafts(runner->profile, guesses, accepted, saved - (began - guessing_began));
+    pass_cost_count(cost, rows, guesses, ended - began);
 }
 
 void decode_step(struct local *local)
@@ -108,5 +116,6 @@ void decode_step(struct local *local)
     struct pass pass;
     gather_replies(local, &pass);
     run_pass(local, &pass);
+    local_count_cache_use(local);
     finish_replies(local);
 }

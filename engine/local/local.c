@@ -6,10 +6,26 @@
 #include "engine/base/thinking.h"
 #include "engine/local/describe.h"
 #include "engine/local/saved_cache.h"
+#include "engine/measure/setup.h"
+#include "engine/model/workspace.h"
 
 static struct local *local_of(struct backend *backend)
 {
     return (struct local *)backend;
+}
+
+static size_t cache_bytes(const struct cache *cache, size_t positions)
+{
+    return positions * cache_position_size(cache) * cache->shape->layers;
+}
+
+void local_count_cache_use(const struct local *local)
+{
+    const struct runner *runner = local->runner;
+    size_t positions = 0;
+    for (size_t i = 0; i < local->backend.info.sequences; i++)
+        positions += runner->caches[i]->length;
+    profile_set_cache_use(runner->profile, cache_bytes(runner->cache, positions));
 }
 
 static void enter(struct backend *backend)
@@ -103,6 +119,18 @@ static bool create_replies(struct local *local, struct error *error)
     return true;
 }
 
+static void publish(struct local *local, const struct engine_config *config)
+{
+    const struct runner *runner = local->runner;
+    struct engine_info *info = &local->backend.info;
+    describe_runner(runner, info);
+    local->backend.profile = runner->profile;
+    setup_publish(runner->profile,
+                  &(struct run_parts){info, config, runner->model, runner->pool,
+                                      runner->forward->arena.size,
+                                      cache_bytes(runner->cache, info->sequences * info->context)});
+}
+
 /* What can be refused is looked at before the weights are laid out, which takes a while. */
 static bool load(struct local *local, const struct engine_config *config, struct error *error)
 {
@@ -112,8 +140,7 @@ static bool load(struct local *local, const struct engine_config *config, struct
     if (!local->runner || !load_text(local, config, error) ||
         !describe_model(local->runner->file, info, error) || !equip(local, config, error))
         return false;
-    describe_runner(local->runner, info);
-    local->backend.profile = local->runner->profile;
+    publish(local, config);
     local->saved_cache_key =
         saved_cache_key(local->runner->cache, info->identity, config->model_path);
     return create_replies(local, error);

@@ -18,6 +18,9 @@ struct local {
     size_t next_turn;        /* the first of them to get a row in the next pass */
 };
 
+/* Tells the profile how full the caches are. */
+void local_count_cache_use(const struct local *local);
+
 /* Takes a task as far as its first token, in a reply that is free. */
 void prefill_begin(struct local *local, const struct task *task);
 

@@ -182,12 +182,11 @@ void prefill_begin(struct local *local, const struct task *task)
     };
     struct prefill prefill = {.local = local, .reply = reply};
     struct decision first;
-    profile_resume(local->runner->profile, PHASE_PREFILL);
     if (encode(&prefill) && feed(&prefill) && tell_beginning(&prefill) &&
         reply_decide(local, reply, forward_logits(local->runner->forward, 0), PHASE_PREFILL,
                      &first))
         reply_tell(local, reply, &first, 1);
+    local_count_cache_use(local);
     if (reply->over)
         reply_finish(local, reply);
-    profile_resume(local->runner->profile, PHASE_DECODE);
 }
