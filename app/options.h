@@ -77,33 +77,38 @@ struct operand_list {
 struct options {
     enum command command;
     bool help, version;
-    struct operand_list operands; /* their number suits the command */
-    const char *model;            /* as typed; the default model unless given */
     bool model_given;
+    struct operand_list operands; /* their number suits the command */
+
+    const char *model;           /* as typed; the default model unless given */
     const char *quant;           /* null unless given */
     const char *draft_model;     /* as typed; null unless given */
     struct engine_config engine; /* all but paths of models and the key; `isa` is a known name */
-    struct sampling sampling;    /* a request takes options_sampling's */
-    uint64_t seed;               /* drawn at random unless given */
-    int64_t max_tokens;          /* negative: no limit */
+
+    struct sampling sampling; /* a request takes options_sampling's */
     enum thinking thinking;
     int64_t thinking_budget; /* negative: no limit */
+    uint64_t seed;           /* drawn at random unless given; 0 in a replay */
+    int64_t max_tokens;      /* negative: no limit */
     const char *prompt, *prompt_file;
     const char *system, *system_file;
+
     const char *profile_path, *trace_path;
+    size_t saved_cache_megabytes;
     const char *resume; /* a chat's id; empty to pick one; null unless given */
     bool resume_latest;
     bool no_save;
-    size_t saved_cache_megabytes;
     bool plain;
-    const char *output;    /* one of the words of -o, outside bench; null unless given */
-    const char *html_path; /* report */
-    bool perf;             /* print the kernel table at the end */
+    bool perf; /* print the kernel table at the end */
+
     bool ids, no_bos;      /* tokenize */
     const char *bos, *eos; /* template */
     size_t chunks;         /* perplexity; 0: all */
+    const char *html_path; /* report */
+    const char *output;    /* one of the words of -o, outside bench; null unless given */
     struct bench_options bench;
     struct replay_options replay;
+
     uint8_t sources[OPTION_ROWS_MAX]; /* for options_source */
 };
 

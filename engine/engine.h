@@ -33,9 +33,9 @@ struct engine_request {
     const char *text; /* if not null, continued as it is, in place of the messages */
     time_t date;      /* what the template's strftime_now sees */
     struct sampling sampling;
-    uint64_t seed;      /* each draw is a function of this and the token's index in the reply */
-    int64_t max_tokens; /* negative: until the model or the context ends the reply */
     enum thinking thinking;
+    uint64_t seed;          /* each draw is a function of this and the token's index in the reply */
+    int64_t max_tokens;     /* negative: until the model or the context ends the reply */
     size_t thinking_budget; /* tokens, after which the thinking is closed; 0: no limit */
 
     /* The reply begins with these ids or, if there are none, with this text. That beginning comes

@@ -154,6 +154,44 @@ UNIT_TEST(no_command_has_two_flags_of_one_name)
     }
 }
 
+static bool offer(enum option_source source, const char *flag, const char *value)
+{
+    static char copy[32];
+    return options_offer(&options, source, flag, memcpy(copy, value, strlen(value) + 1), &error);
+}
+
+UNIT_TEST(a_flag_beats_a_saved_chat_then_the_config_then_the_model)
+{
+    const struct engine_info model = {.sampling = {0.1F, 11, 0.1F, 0.1F, 1.1F}};
+    accepts("--temperature 0.4 -hf owner/repo");
+    assert_true(offer(SOURCE_SAVED_CHAT, "--temp", "0.3") &&
+                offer(SOURCE_SAVED_CHAT, "--top-k", "33"));
+    assert_true(offer(SOURCE_CONFIG, "--top-k", "22") && offer(SOURCE_CONFIG, "--top-p", "0.2"));
+    assert_true(offer(SOURCE_CONFIG, "--model", "other"));
+    assert_false(offer(SOURCE_CONFIG, "--temp", "hot"));
+    const struct sampling expected = {0.4F, 33, 0.2F, 0.1F, 1.1F};
+    const struct sampling sampling = options_sampling(&options, &model);
+    assert_memory_equal(&sampling, &expected, sizeof expected);
+    assert_string_equal(options.model, "owner/repo");
+}
+
+UNIT_TEST(resume_may_come_without_an_id)
+{
+    accepts("--resume --plain");
+    assert_true(options.resume && !*options.resume && options.plain);
+    accepts("--resume 12");
+    assert_string_equal(options.resume, "12");
+    refuses("--resume --continue", "not both");
+}
+
+UNIT_TEST(operands_may_stand_among_flags)
+{
+    accepts("replay a -t 2 b --record -- -c");
+    assert_true(options.operands.count == 3 && options.seed == 0 && options.replay.record);
+    assert_string_equal(options.operands.values[1], "b");
+    assert_string_equal(options.operands.values[2], "-c");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +204,9 @@ int main(void)
         cmocka_unit_test(wrong_usage_is_explained),
         cmocka_unit_test(help_needs_no_operands),
         cmocka_unit_test(setting_a_bad_value_changes_nothing),
+        cmocka_unit_test(a_flag_beats_a_saved_chat_then_the_config_then_the_model),
+        cmocka_unit_test(resume_may_come_without_an_id),
+        cmocka_unit_test(operands_may_stand_among_flags),
         cmocka_unit_test(no_command_has_two_flags_of_one_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

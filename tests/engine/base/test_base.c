@@ -1,5 +1,6 @@
 #include "engine/base/file.h"
 #include "engine/base/text.h"
+#include "engine/base/thinking.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 
@@ -66,6 +67,23 @@ UNIT_TEST(a_buffer_grows_and_stays_terminated)
     buffer_free(&buffer);
 }
 
+static bool splits_into(const char *reply, const char *thinking, const char *answer, bool open)
+{
+    struct reply_parts parts = thinking_split(span_of(reply));
+    return span_equals(parts.thinking, thinking) && span_equals(parts.answer, answer) &&
+           parts.thinking_open == open;
+}
+
+UNIT_TEST(thinking_stands_only_at_the_start_of_a_reply)
+{
+    assert_true(
+        splits_into("\n<think>\nhm\n</think>\n\nYes. </think>", "hm", "Yes. </think>", false));
+    assert_true(splits_into("<think>hm </thi", "hm </thi", "", true));
+    assert_true(splits_into("<think></think>", "", "", false));
+    assert_true(splits_into(" a <think>b</think>", "", " a <think>b</think>", false));
+    assert_true(splits_into("", "", "", false));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -73,6 +91,7 @@ int main(void)
         cmocka_unit_test(other_encodings_are_refused_with_their_line),
         cmocka_unit_test(mapping_names_the_cause),
         cmocka_unit_test(controls_become_pictures),
+        cmocka_unit_test(thinking_stands_only_at_the_start_of_a_reply),
         cmocka_unit_test(sizes_are_short),
         cmocka_unit_test(a_buffer_grows_and_stays_terminated),
     };

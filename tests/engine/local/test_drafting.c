@@ -71,7 +71,7 @@ UNIT_TEST(no_seed_temperature_or_source_of_guesses_changes_a_reply)
 {
     struct tally total = {0};
     for (uint64_t seed = 0; seed < 8; seed++) {
-        const struct engine_request request = repetitive(seed, 0.7F * (float)(seed / 2), 60);
+        const struct engine_request request = repetitive(seed, 0.3F * (float)seed, 60);
         const struct engine_config config = {random_model,
                                              .draft_path = seed % 2 ? coarse_model : NULL};
         struct heard plain;
