@@ -16,6 +16,10 @@
 #define HALF_MAX_BITS 0x477FE000U /* 65504 */
 #define LOG2_E 1.44269504F
 
+/* GELU's tanh form is x * sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x^2)). */
+#define GELU_LINEAR 1.59576912F  /* 2 sqrt(2 / pi) */
+#define GELU_CUBIC 0.0713548163F /* 0.044715 times that */
+
 /* Smaller activations and exponents count as zero, which keeps every product out of the subnormal
  * range, where CPUs are slow. */
 #define ACTIVATION_FLOOR 0x1p-60F
@@ -55,6 +59,11 @@ static inline float sum_of_lanes(const float lanes[SUM_LANES])
     for (size_t i = 0; i < 4; i++)
         quarter[i] = (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]);
     return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
+}
+
+static inline size_t attention_expired(const struct attention_chunk *chunk, size_t query)
+{
+    return chunk->expired ? chunk->expired[query] : 0;
 }
 
 static inline float rms_factor(float sum_of_squares, size_t count, float epsilon)

@@ -70,6 +70,9 @@ struct attention_chunk {
     const uint16_t *visible; /* [count]: how many positions each sees; positive, never falling */
     float *out;              /* [count][head_size]: the values, weighted by 2^(score - largest) */
     struct softmax_part *parts; /* [count] */
+    /* [count]: how many of the visible positions have left its window; never all of them, and never
+     * falling. Null if none has. */
+    const uint16_t *expired;
 };
 
 struct kernels {
@@ -83,6 +86,10 @@ struct kernels {
     void (*rms_norm)(const float *x, const float *weights, size_t count, float epsilon, float *out);
     /* gate = SiLU(gate) * up */
     void (*swiglu)(float *gate, const float *up, size_t count);
+    /* The same with GELU, in its tanh form. */
+    void (*geglu)(float *gate, const float *up, size_t count);
+    /* x = cap * tanh(x / cap) */
+    void (*soft_cap)(float *x, float cap, size_t count);
     /* out = fma(x, a, y * b); `out` may be x or y. */
     void (*blend)(const float *x, float a, const float *y, float b, size_t count, float *out);
     /* The largest logit, and the sum of e^(logit - largest). */

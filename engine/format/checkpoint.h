@@ -2,6 +2,7 @@
  * to GGUF's names. */
 #pragma once
 
+#include "engine/format/architecture.h"
 #include "engine/format/json_file.h"
 #include "engine/format/model_file.h"
 
@@ -14,23 +15,35 @@ bool checkpoint_check_config(const char *config_path, struct error *error);
 
 /* The rest is how the parts of the reader meet. */
 
-struct checkpoint_shape {
-    uint32_t tokens, width, ffn_width, layers, heads, kv_heads, head_size;
-    bool is_tied;
-};
-
 /* Llama 3's stretching of the slow rotations. A factor of zero means that there is none. */
 struct rope_stretch {
     double base, factor, low_frequency_factor, high_frequency_factor, original_context;
 };
 
-/* From config.json. */
-bool checkpoint_read_config(const json_t *config, struct metadata *metadata,
-                            struct checkpoint_shape *shape, struct rope_stretch *stretch,
-                            struct error *error);
+/* What config.json says. It points into that document. */
+struct checkpoint {
+    struct metadata *metadata;
+    const struct architecture *architecture;
+    json_t *settings; /* the language model's, with the defaults filled in */
+    uint32_t tokens, width, ffn_width, layers, heads, kv_heads, head_size, context, rope_size;
+    uint32_t experts, expert_width;
+    bool is_tied;
+    struct rope_stretch stretch;
+    const json_t *long_factors, *short_factors; /* LongRoPE's, or null */
+};
 
-/* What the frequency of a head's `pair` is divided by. */
-float rope_stretch_divisor(const struct rope_stretch *stretch, size_t pair, size_t head_size);
+/* Fills in a checkpoint that has only its metadata, and sets the architecture's keys there. */
+bool checkpoint_read_config(struct checkpoint *checkpoint, json_t *config, struct error *error);
+bool checkpoint_read_rope(struct checkpoint *checkpoint, struct error *error);
+void checkpoint_set_count(const struct checkpoint *checkpoint, const char *name, uint32_t value);
+void checkpoint_set_real(const struct checkpoint *checkpoint, const char *name, double value);
+
+bool checkpoint_read_weights(const struct checkpoint *checkpoint, struct model_file *file,
+                             struct error *error);
+
+/* The divisors of the frequencies, if the scaling has any. */
+bool checkpoint_add_rope_tensors(const struct checkpoint *checkpoint, struct model_file *file,
+                                 struct error *error);
 
 /* From tokenizer.json, for an embedding matrix of `token_count` rows. */
 bool checkpoint_read_tokenizer(const json_t *tokenizer, size_t token_count,

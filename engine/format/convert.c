@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/format/architecture.h"
 #include "engine/format/gguf.h"
 
 enum {
@@ -31,7 +32,7 @@ struct conversion {
     struct gguf_writer *writer;
     struct pool *pool;
     struct worker *workers;
-    uint32_t head_size; /* zero unless the source is a checkpoint */
+    uint32_t head_size; /* zero unless the rows of Q and K are to be reordered */
     const struct progress *progress;
     uint64_t done, total;
     size_t tensor, first_piece; /* of the round under way */
@@ -45,6 +46,17 @@ static size_t checkpoint_row(size_t row, size_t head_size)
     return row - within + within / 2 + within % 2 * (head_size / 2);
 }
 
+/* The weights that lie side by side in the source. */
+static size_t slice_weights(const struct tensor *tensor)
+{
+    return tensor_weights(tensor) / (tensor->slices ? tensor->dims[2] : 1);
+}
+
+static const uint8_t *slice_data(const struct tensor *tensor, size_t slice)
+{
+    return tensor->slices ? tensor->slices[slice] : tensor->data;
+}
+
 static void read_piece(const struct conversion *conversion, size_t start, size_t count,
                        float *values)
 {
@@ -52,6 +64,7 @@ static void read_piece(const struct conversion *conversion, size_t start, size_t
     bool is_reordered = conversion->head_size > 0 &&
                         (strstr(tensor->name, ".attn_q.") || strstr(tensor->name, ".attn_k."));
     size_t row_length = tensor->dims[1] > 1 ? tensor->dims[0] : 1; /* a bias has a weight a row */
+    size_t slice = slice_weights(tensor);
     for (size_t done = 0; done < count;) {
         size_t from = start + done, length = count - done;
         if (is_reordered) {
@@ -59,7 +72,9 @@ static void read_piece(const struct conversion *conversion, size_t start, size_t
             from = checkpoint_row(from / row_length, conversion->head_size) * row_length + column;
             length = size_min(length, row_length - column);
         }
-        const uint8_t *bytes = tensor->data + quant_size(tensor->format, from);
+        length = size_min(length, slice - from % slice);
+        const uint8_t *bytes =
+            slice_data(tensor, from / slice) + quant_size(tensor->format, from % slice);
         quant_dequantize(tensor->format, bytes, values + done, length);
         done += length;
     }
@@ -115,6 +130,14 @@ static bool run_round(struct conversion *conversion, size_t pieces, struct error
     return true;
 }
 
+/* Lets go of the pages of the tensor's first `size` bytes. */
+static void release(const struct model_file *file, const struct tensor *tensor, size_t size)
+{
+    size_t slice = quant_size(tensor->format, slice_weights(tensor));
+    for (size_t done = 0; done < size; done += slice)
+        model_file_release(file, slice_data(tensor, done / slice), size_min(size - done, slice));
+}
+
 static bool convert_tensor(struct conversion *conversion, size_t index, struct error *error)
 {
     const struct tensor *source = &conversion->source->tensors[index];
@@ -127,12 +150,22 @@ static bool convert_tensor(struct conversion *conversion, size_t index, struct e
             return false;
         size_t read =
             size_min(source->size, quant_size(source->format, (first + round) * PIECE_WEIGHTS));
-        model_file_release(conversion->source, source->data, read);
+        release(conversion->source, source, read);
         if (!progress_report(conversion->progress, conversion->done + read, conversion->total))
             return FAIL(error, "the conversion was stopped");
     }
     conversion->done += source->size;
     return true;
+}
+
+static bool plan_reordering(struct conversion *conversion, struct error *error)
+{
+    const struct metadata *metadata = conversion->source->metadata;
+    const struct architecture *architecture = architecture_of(metadata, error);
+    return architecture &&
+           (architecture->rope_halves ||
+            metadata_get_u32(metadata, architecture_key(architecture, "attention.key_length").text,
+                             &conversion->head_size, error));
 }
 
 /* Chooses every tensor's format. */
@@ -148,8 +181,7 @@ static bool plan(struct conversion *conversion, const struct recipe *recipe, str
     snprintf(layers_key, sizeof layers_key, "%.*s.block_count", SPAN_ARGUMENTS(architecture));
     uint32_t layers = 0;
     if (!metadata_get_u32(source->metadata, layers_key, &layers, error) ||
-        (source->is_checkpoint && !metadata_get_u32(source->metadata, "llama.attention.key_length",
-                                                    &conversion->head_size, error)))
+        (source->is_checkpoint && !plan_reordering(conversion, error)))
         return false;
     conversion->targets = calloc(source->tensor_count, sizeof *conversion->targets);
     conversion->workers = calloc(pool_threads(conversion->pool), sizeof *conversion->workers);

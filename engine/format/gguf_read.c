@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/format/ollama.h"
 #include "engine/format/storage.h"
 
 enum {
@@ -246,7 +247,7 @@ bool gguf_read(struct model_file *file, struct error *error)
     if (!read_part(file, file->path, file->metadata, &part, error))
         return false;
     if (part.count <= 1)
-        return true;
+        return ollama_standardize(file, error);
     char suffix[32];
     size_t suffix_size = (size_t)snprintf(suffix, sizeof suffix, PART_SUFFIX, 1U, part.count);
     size_t stem_size = size_max(strlen(file->path), suffix_size) - suffix_size;

@@ -316,3 +316,15 @@ void metadata_set_i32s(struct metadata *metadata, const char *key, const int32_t
     struct span stored = {(const char *)items, count * sizeof *items};
     metadata_set_stored(metadata, key, VALUE_I32, true, count, stored);
 }
+
+void metadata_truncate(struct metadata *metadata, const char *key, size_t count)
+{
+    struct metadata_entry *entry = find(metadata, key);
+    if (!entry || !entry->is_array || entry->count <= count)
+        return;
+    size_t size = count * value_type_size(entry->type);
+    for (size_t i = 0; entry->type == VALUE_TEXT && i < count; i++)
+        size += sizeof(uint64_t) + text_at(entry->items.data + size).size;
+    entry->count = count;
+    buffer_truncate(&entry->items, size);
+}

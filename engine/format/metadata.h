@@ -77,6 +77,9 @@ void metadata_set_i32s(struct metadata *metadata, const char *key, const int32_t
 void metadata_set_stored(struct metadata *metadata, const char *key, enum value_type type,
                          bool is_array, size_t count, struct span items);
 
+/* Keeps at most the first `count` items of an array. */
+void metadata_truncate(struct metadata *metadata, const char *key, size_t count);
+
 /* Zero for texts and arrays, whose size varies. */
 size_t value_type_size(enum value_type type);
 

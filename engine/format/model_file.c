@@ -64,7 +64,9 @@ void model_file_close(struct model_file *file)
         metadata_free(&storage->metadata);
         free(storage->sources);
         free(storage->by_name);
-        free(storage->rope_factors);
+        for (size_t i = 0; i < storage->allocation_count; i++)
+            free(storage->allocations[i]);
+        free(storage->allocations);
         free(storage);
     }
     for (size_t i = 0; i < file->tensor_count; i++)

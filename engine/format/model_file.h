@@ -17,6 +17,9 @@ struct tensor {
     size_t dims[TENSOR_RANK_MAX]; /* dims[0] is the contiguous row; those past the rank are 1 */
     const uint8_t *data;          /* wholly inside the file; any alignment */
     size_t size;
+    /* Null if the data is in one piece. A checkpoint keeps its experts apart, as floats: then this
+     * is where each of the dims[2] matrices begins. */
+    const uint8_t *const *slices;
 };
 
 static inline size_t tensor_weights(const struct tensor *tensor)

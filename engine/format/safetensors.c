@@ -141,6 +141,18 @@ void safetensors_drop(struct safetensors *set, const char *name)
     json_object_del(set->entries, name);
 }
 
+void safetensors_drop_all(struct safetensors *set, const char *prefix)
+{
+    const char *name;
+    json_t *entry;
+    void *next;
+    json_object_foreach_safe(set->entries, next, name, entry)
+    {
+        if (strncmp(name, prefix, strlen(prefix)) == 0)
+            safetensors_drop(set, name);
+    }
+}
+
 const char *safetensors_leftover(const struct safetensors *set)
 {
     return json_object_iter_key(json_object_iter(set->entries));
@@ -183,16 +195,13 @@ static bool read_tensor(const struct model_storage *storage, struct tensor *tens
            FAIL(error, "the data of tensor %s does not fit its shape" DOWNLOAD_AGAIN, tensor->name);
 }
 
-const struct tensor *safetensors_take(struct safetensors *set, const char *name,
-                                      const char *new_name, struct error *error)
+bool safetensors_take(struct safetensors *set, const char *name, struct tensor *tensor,
+                      struct error *error)
 {
     const json_t *entry = json_object_get(set->entries, name);
-    if (!entry) {
-        error_set(error, "the checkpoint has no tensor %s", name);
-        return NULL;
-    }
-    struct tensor *tensor = storage_add_tensor(set->file, span_of(new_name), error);
-    bool ok = tensor && read_tensor(set->file->storage, tensor, entry, error);
+    if (!entry)
+        return FAIL(error, "the checkpoint has no tensor %s", name);
+    bool ok = read_tensor(set->file->storage, tensor, entry, error);
     safetensors_drop(set, name);
-    return ok ? tensor : NULL;
+    return ok;
 }

@@ -18,10 +18,11 @@ void safetensors_close(struct safetensors *set);
 
 bool safetensors_has(const struct safetensors *set, const char *name);
 
-/* Adds a tensor to the model file under a new name. */
-const struct tensor *safetensors_take(struct safetensors *set, const char *name,
-                                      const char *new_name, struct error *error);
+/* Takes a tensor out of the set, into one that has only its name. */
+bool safetensors_take(struct safetensors *set, const char *name, struct tensor *tensor,
+                      struct error *error);
 void safetensors_drop(struct safetensors *set, const char *name);
+void safetensors_drop_all(struct safetensors *set, const char *prefix);
 
 /* The name of a tensor that is still in the set, or null. */
 const char *safetensors_leftover(const struct safetensors *set);

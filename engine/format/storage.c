@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "engine/base/text.h"
@@ -22,6 +23,21 @@ bool storage_map(struct model_file *file, const char *path, struct mapping *mapp
         return false;
     sources[storage->source_count++] = (struct source){*mapping, status.st_dev, status.st_ino};
     return mapping->size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path);
+}
+
+void *storage_allocate(struct model_file *file, size_t count, size_t item_size, struct error *error)
+{
+    struct model_storage *storage = file->storage;
+    void **allocations = array_reserve(storage->allocations, &storage->allocation_capacity,
+                                       storage->allocation_count + 1, sizeof *allocations);
+    if (allocations) {
+        storage->allocations = allocations;
+        allocations[storage->allocation_count] = calloc(count, item_size);
+        if (allocations[storage->allocation_count])
+            return allocations[storage->allocation_count++];
+    }
+    (void)FAIL_MEMORY(error);
+    return NULL;
 }
 
 struct tensor *storage_add_tensor(struct model_file *file, struct span name, struct error *error)

@@ -21,12 +21,17 @@ struct model_storage {
     size_t source_count, source_capacity;
     size_t tensor_capacity;
     const struct tensor **by_name; /* sorted once every tensor is in */
-    float *rope_factors;           /* a checkpoint's one tensor that is in none of its files */
+    void **allocations; /* for what a checkpoint's tensors hold that is in none of its files */
+    size_t allocation_count, allocation_capacity;
 };
 
 /* Maps a file that is not empty, until the model file is closed. */
 bool storage_map(struct model_file *file, const char *path, struct mapping *mapping,
                  struct error *error);
+
+/* Zeroed memory that lasts until the model file is closed. */
+void *storage_allocate(struct model_file *file, size_t count, size_t item_size,
+                       struct error *error);
 
 /* Adds a tensor with a copy of the name and nothing else. The pointer lasts until the next call. */
 struct tensor *storage_add_tensor(struct model_file *file, struct span name, struct error *error);

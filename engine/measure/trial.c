@@ -112,7 +112,7 @@ static void run_attention(const struct testbed *testbed, struct station *station
         for (size_t q = 0; q < queries; q++)
             visible[q] = ATTENTION_CHUNK;
         trial->kernels->attend(&(struct attention_chunk){
-            keys, values, HEAD_SIZE, queries, station->floats, visible, station->out, parts});
+            keys, values, HEAD_SIZE, queries, station->floats, visible, station->out, parts, NULL});
     } else {
         for (size_t q = 0; q < queries; q++)
             attend_plainly(station->floats + q * HEAD_SIZE, keys, values,

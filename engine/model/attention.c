@@ -1,5 +1,6 @@
 /* The context is cut into chunks at fixed positions. Each chunk gets a softmax of its own, and a
- * query's chunks are merged in order, so the result is the same whichever threads computed them. */
+ * query's chunks are merged in order, so the result is the same whichever threads computed them.
+ * A window only hides positions: the cache keeps them all, so that it can go back to any. */
 #include "engine/model/attention.h"
 
 #include "engine/sched/partition.h"
@@ -21,7 +22,7 @@ struct task {
     struct row_run run;
     size_t group;
     size_t queries;
-    size_t chunks;
+    size_t first_chunk, chunks; /* that any of them sees */
 };
 
 /* Where one chunk's results for a task go. */
@@ -30,9 +31,22 @@ struct results {
     struct softmax_part *parts;
 };
 
+/* The first position that a row sees. */
+static size_t window_start(const struct forward *forward, size_t row)
+{
+    size_t end = forward->rows[row].position + 1;
+    return end - size_min(end, current_layer(forward)->window);
+}
+
+static size_t first_chunk_of(const struct forward *forward, struct row_run run)
+{
+    return window_start(forward, run.first) / ATTENTION_CHUNK;
+}
+
 static size_t chunks_of(const struct forward *forward, struct row_run run)
 {
-    return forward->rows[run.first + run.count - 1].position / ATTENTION_CHUNK + 1;
+    size_t last = forward->rows[run.first + run.count - 1].position / ATTENTION_CHUNK;
+    return last + 1 - first_chunk_of(forward, run);
 }
 
 /* Later runs see more, so they are handed out first. */
@@ -41,8 +55,14 @@ static struct task task_of(const struct job *job, size_t index, size_t worker)
     const struct forward *forward = job->forward;
     struct row_run run = forward->runs[job->runs - 1 - index % job->runs];
     size_t group = shape_group(forward->shape);
-    return (struct task){forward, &forward->scratch[worker], index / job->runs,      run,
-                         group,   run.count * group,         chunks_of(forward, run)};
+    return (struct task){.forward = forward,
+                         .scratch = &forward->scratch[worker],
+                         .kv_head = index / job->runs,
+                         .run = run,
+                         .group = group,
+                         .queries = run.count * group,
+                         .first_chunk = first_chunk_of(forward, run),
+                         .chunks = chunks_of(forward, run)};
 }
 
 /* A run may straddle a chunk's start; its queries before this one do not see the chunk. */
@@ -53,32 +73,47 @@ static size_t first_query(const struct task *task, size_t chunk)
     return start > position ? (start - position) * task->group : 0;
 }
 
+/* How many of the queries, from the first on, have a window that begins before the chunk. */
+static size_t queries_begun(const struct task *task, size_t chunk)
+{
+    size_t rows = task->run.count;
+    while (rows > 0 &&
+           window_start(task->forward, task->run.first + rows - 1) >= chunk * ATTENTION_CHUNK)
+        rows--;
+    return rows * task->group;
+}
+
 static void attend_chunk(const struct task *task, size_t chunk, struct results results)
 {
     const struct forward *forward = task->forward;
     const struct batch_row *row = &forward->rows[task->run.first];
     struct scratch *scratch = task->scratch;
     size_t size = forward->shape->head_size;
-    size_t first = first_query(task, chunk);
-    for (size_t r = first / task->group; r < task->run.count; r++) {
-        size_t seen = size_min(row[r].position + 1 - chunk * ATTENTION_CHUNK, ATTENTION_CHUNK);
-        for (size_t head = 0; head < task->group; head++)
-            scratch->visible[r * task->group + head] = (uint16_t)seen;
+    size_t start = chunk * ATTENTION_CHUNK;
+    size_t first = first_query(task, chunk), end = queries_begun(task, chunk + 1);
+    for (size_t r = first / task->group; r < end / task->group; r++) {
+        size_t seen = size_min(row[r].position + 1 - start, ATTENTION_CHUNK);
+        size_t expired = size_max(window_start(forward, task->run.first + r), start) - start;
+        for (size_t q = r * task->group; q < (r + 1) * task->group; q++) {
+            scratch->visible[q] = (uint16_t)seen;
+            scratch->expired[q] = (uint16_t)expired;
+        }
     }
     const uint16_t *sides[CACHE_SIDES];
     for (enum cache_side side = 0; side < CACHE_SIDES; side++)
         sides[side] = cache_read(row->cache, forward->kernels,
                                  (struct cache_lane){forward->layer, task->kv_head, side}, chunk,
-                                 scratch->visible[task->queries - 1], scratch->expanded[side]);
+                                 scratch->visible[end - 1], scratch->expanded[side]);
     forward->kernels->attend(&(struct attention_chunk){
         .keys = sides[CACHE_KEYS],
         .values = sides[CACHE_VALUES],
         .head_size = size,
-        .count = task->queries - first,
+        .count = end - first,
         .queries = queries_at(forward, task->kv_head, task->run.first) + first * size,
         .visible = scratch->visible + first,
         .out = results.out + first * size,
         .parts = results.parts + first,
+        .expired = scratch->expired + first,
     });
 }
 
@@ -87,12 +122,11 @@ static void merge_chunk(const struct task *task, size_t chunk, struct results re
 {
     size_t size = task->forward->shape->head_size;
     float *running = task->scratch->outputs[1];
-    if (chunk == 0) {
-        memcpy(running, results.out, task->queries * size * sizeof *running);
-        memcpy(task->scratch->totals, results.parts, task->queries * sizeof *results.parts);
-        return;
-    }
-    for (size_t q = first_query(task, chunk); q < task->queries; q++) {
+    size_t begun = queries_begun(task, chunk);
+    size_t fresh = queries_begun(task, chunk + 1) - begun;
+    memcpy(running + begun * size, results.out + begun * size, fresh * size * sizeof *running);
+    memcpy(task->scratch->totals + begun, results.parts + begun, fresh * sizeof *results.parts);
+    for (size_t q = first_query(task, chunk); q < begun; q++) {
         struct softmax_part *total = &task->scratch->totals[q];
         struct softmax_part part = results.parts[q];
         bool rises = part.largest > total->largest;
@@ -124,33 +158,33 @@ static void attend_task(void *context, size_t item, size_t worker)
 {
     struct task task = task_of(context, item, worker);
     struct results results = {task.scratch->outputs[0], task.scratch->parts};
-    for (size_t chunk = 0; chunk < task.chunks; chunk++) {
+    for (size_t chunk = task.first_chunk; chunk < task.first_chunk + task.chunks; chunk++) {
         attend_chunk(&task, chunk, results);
         merge_chunk(&task, chunk, results);
     }
     normalize(&task);
 }
 
-static struct results shared_results(const struct task *task, size_t chunk)
+static struct results shared_results(const struct task *task, size_t part)
 {
     const struct forward *forward = task->forward;
-    size_t head = chunk * forward->shape->kv_heads + task->kv_head;
+    size_t head = part * forward->shape->kv_heads + task->kv_head;
     size_t query = (head * forward->count + task->run.first) * task->group;
     return (struct results){forward->chunk_outputs + query * forward->shape->head_size,
                             forward->chunk_parts + query};
 }
 
 /* One chunk of a task. Whoever finishes the task's last one merges them. */
-static void attend_part(const struct job *job, size_t index, size_t chunk, size_t worker)
+static void attend_part(const struct job *job, size_t index, size_t part, size_t worker)
 {
     struct task task = task_of(job, index, worker);
-    if (chunk >= task.chunks)
+    if (part >= task.chunks)
         return;
-    attend_chunk(&task, chunk, shared_results(&task, chunk));
+    attend_chunk(&task, task.first_chunk + part, shared_results(&task, part));
     if (atomic_fetch_add(&job->forward->chunks_done[index], 1) + 1 < task.chunks)
         return;
-    for (chunk = 0; chunk < task.chunks; chunk++)
-        merge_chunk(&task, chunk, shared_results(&task, chunk));
+    for (part = 0; part < task.chunks; part++)
+        merge_chunk(&task, task.first_chunk + part, shared_results(&task, part));
     normalize(&task);
 }
 
@@ -191,10 +225,13 @@ bool attention_run(struct forward *forward)
     for (size_t i = 0; i < job.runs; i++) {
         struct row_run run = forward->runs[i];
         const struct batch_row *row = &forward->rows[run.first];
-        size_t pairs = run.count * row->position + run.count * (run.count + 1) / 2;
+        size_t positions = row->position + run.count - window_start(forward, run.first);
         chunks = size_max(chunks, chunks_of(forward, run));
-        step.bytes += (row->position + run.count) * cache_position_size(row->cache);
-        step.operations += 4 * pairs * shape->heads * shape->head_size;
+        step.bytes += positions * cache_position_size(row->cache);
+    }
+    for (size_t row = 0; row < forward->count; row++) {
+        size_t seen = forward->rows[row].position + 1 - window_start(forward, row);
+        step.operations += 4 * seen * shape->heads * shape->head_size;
     }
     if (forward->count <= FEW_ROWS && chunks > 1) {
         for (size_t task = 0; task < step.items; task++)

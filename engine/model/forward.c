@@ -2,21 +2,25 @@
 
 #include "engine/model/attention.h"
 #include "engine/model/projection.h"
+#include "engine/model/router.h"
 #include "kernels/arithmetic.h"
 
-static struct rope_turn *turns_of(const struct forward *forward, size_t row)
+static struct rope_turn *turns_of(const struct forward *forward, enum rope_kind kind, size_t row)
 {
-    return forward->turns + row * (forward->shape->rope_size / 2);
+    return forward->turns[kind] + row * (forward->shape->rope_size / 2);
 }
 
 static void embed_row(void *context, size_t row, size_t worker)
 {
     const struct forward *forward = context;
+    const struct shape *shape = forward->shape;
+    float *x = forward->residual + row * shape->width;
     matrix_read_row(forward->model->embedding, (size_t)forward->rows[row].token,
-                    forward->scratch[worker].multiplier.unit,
-                    forward->residual + row * forward->shape->width);
-    rope_turns(forward->frequencies, forward->shape->rope_size / 2, forward->rows[row].position,
-               turns_of(forward, row));
+                    forward->scratch[worker].multiplier.unit, x);
+    forward->kernels->blend(x, shape->embedding_scale, x, 0, shape->width, x);
+    for (enum rope_kind kind = 0; kind < rope_kind_count(shape); kind++)
+        rope_turns(shape, kind, forward->frequencies[kind], forward->rows[row].position,
+                   turns_of(forward, kind, row));
 }
 
 /* Sends `count` elements of one head of Q, K or V, from element `first` on, where they belong. */
@@ -24,12 +28,16 @@ static void finish_head(struct forward *forward, enum layer_matrix matrix, size_
                         size_t first, float *elements, size_t count)
 {
     const struct shape *shape = forward->shape;
-    if (matrix != MATRIX_V)
-        rope_apply(forward->model, turns_of(forward, row), first, elements, count);
+    const struct layer *layer = current_layer(forward);
+    if (matrix != MATRIX_V && shape->architecture->head_norms)
+        forward->kernels->rms_norm(elements, layer->norms[matrix == MATRIX_Q ? NORM_Q : NORM_K],
+                                   count, shape->norm_epsilon, elements);
+    if (matrix != MATRIX_V && layer->rope != ROPE_NONE)
+        rope_apply(forward->model, turns_of(forward, layer->rope, row), first, elements, count);
     if (matrix == MATRIX_Q) {
         size_t group = shape_group(shape);
         float *query = queries_at(forward, head / group, row) + head % group * shape->head_size;
-        float scale = LOG2_E / sqrtf((float)shape->head_size);
+        float scale = LOG2_E / shape->score_divisor;
         forward->kernels->blend(elements, scale, elements, 0, count, query + first);
         return;
     }
@@ -52,43 +60,98 @@ static void finish_qkv(struct forward *forward, const struct piece *piece)
     }
 }
 
-static void finish_residual(struct forward *forward, const struct piece *piece)
+/* residual += scale * result, for some elements of one row. */
+static void add_to_residual(const struct forward *forward, size_t row, size_t first,
+                            const float *result, float scale, size_t count)
+{
+    float *x = forward->residual + row * forward->shape->width + first;
+    forward->kernels->blend(x, 1, result, scale * forward->shape->branch_scale, count, x);
+}
+
+/* A result that is to be normed waits in `branch` until its row is whole. */
+static void finish_branch(struct forward *forward, const struct piece *piece)
 {
     for (size_t token = 0; token < piece->tokens; token++) {
-        float *x = forward->residual + (piece->first_token + token) * forward->shape->width +
-                   piece->first_row;
-        forward->kernels->blend(x, 1, piece->outputs[0] + token * piece->stride, 1, piece->rows, x);
+        size_t row = piece->first_token + token;
+        const float *result = piece->outputs[0] + token * piece->stride;
+        if (forward->shape->architecture->branch_norms)
+            memcpy(forward->branch + row * forward->shape->width + piece->first_row, result,
+                   piece->rows * sizeof *result);
+        else
+            add_to_residual(forward, row, piece->first_row, result, 1, piece->rows);
+    }
+}
+
+static void finish_expert(struct forward *forward, const struct piece *piece)
+{
+    for (size_t token = 0; token < piece->tokens; token++) {
+        struct visit visit = forward->visits[piece->first_token + token];
+        add_to_residual(forward, visit.row, piece->first_row,
+                        piece->outputs[0] + token * piece->stride, visit.share, piece->rows);
     }
 }
 
 static void finish_gate_up(struct forward *forward, const struct piece *piece)
 {
-    size_t width = forward->shape->ffn_width;
-    const struct matrix *down = &forward->model->layers[forward->layer].matrices[MATRIX_DOWN];
+    const struct kernels *kernels = forward->kernels;
+    const struct matrix *down = &current_layer(forward)->matrices[MATRIX_DOWN];
+    size_t block = piece->first_token * down->columns;
+    float *floats = forward->hidden.floats + block + piece->first_row;
+    struct activation_group *groups =
+        forward->hidden.groups + (block + piece->first_row * piece->tokens) / QUANT_GROUP;
     for (size_t token = 0; token < piece->tokens; token++) {
-        size_t row = piece->first_token + token;
         float *gate = piece->outputs[0] + token * piece->stride;
-        forward->kernels->swiglu(gate, piece->outputs[1] + token * piece->stride, piece->rows);
-        if (matrix_is_float(down)) {
-            memcpy(forward->hidden.floats + row * width + piece->first_row, gate,
-                   piece->rows * sizeof *gate);
-            continue;
-        }
-        struct group_place place = place_groups(forward->hidden.groups, width, forward->count, row);
-        forward->kernels->quantize(gate, piece->rows,
-                                   place.first + piece->first_row / QUANT_GROUP * place.stride,
-                                   place.stride);
+        (forward->shape->architecture->gelu ? kernels->geglu : kernels->swiglu)(
+            gate, piece->outputs[1] + token * piece->stride, piece->rows);
+        if (matrix_is_float(down))
+            memcpy(floats + token * down->columns, gate, piece->rows * sizeof *gate);
+        else
+            kernels->quantize(gate, piece->rows, groups + token, piece->tokens);
     }
 }
 
 static void finish_logits(struct forward *forward, const struct piece *piece)
 {
+    const struct shape *shape = forward->shape;
     for (size_t token = 0; token < piece->tokens; token++) {
         float *logits = forward_logits(forward, piece->first_token + token) + piece->first_row;
-        memcpy(logits, piece->outputs[0] + token * piece->stride, piece->rows * sizeof *logits);
+        const float *raw = piece->outputs[0] + token * piece->stride;
+        forward->kernels->blend(raw, 1 / shape->logit_divisor, raw, 0, piece->stride, logits);
+        if (shape->logit_cap > 0)
+            forward->kernels->soft_cap(logits, shape->logit_cap, piece->stride);
         for (size_t i = piece->rows; i < piece->stride; i++)
             logits[i] = -INFINITY;
     }
+}
+
+struct branch_norm {
+    const struct forward *forward;
+    const float *weights;
+};
+
+static void add_normed_row(void *context, size_t row, size_t worker)
+{
+    (void)worker;
+    const struct branch_norm *norm = context;
+    const struct shape *shape = norm->forward->shape;
+    float *result = norm->forward->branch + row * shape->width;
+    norm->forward->kernels->rms_norm(result, norm->weights, shape->width, shape->norm_epsilon,
+                                     result);
+    add_to_residual(norm->forward, row, 0, result, 1, shape->width);
+}
+
+/* residual += norm(branch), if the layer has this norm. */
+static bool add_normed_branch(struct forward *forward, enum layer_norm which)
+{
+    struct branch_norm norm = {forward, current_layer(forward)->norms[which]};
+    return !norm.weights ||
+           workspace_dispatch(
+               forward,
+               (struct step){.role = ROLE_NORM,
+                             .run = add_normed_row,
+                             .context = &norm,
+                             .items = forward->count,
+                             .bytes = forward->count * forward->shape->width * sizeof(float)});
 }
 
 /* Once the last layer has their keys and values, the other rows have nothing more to give. */
@@ -113,22 +176,22 @@ static void keep_wanted_rows(struct forward *forward)
     forward->count = kept;
 }
 
-/* Where RoPE pairs the halves of a head, one thread needs all of it. */
+/* Where a head is normed, or RoPE pairs its halves, one thread needs all of it. */
 static size_t qkv_unit_rows(const struct model *model)
 {
     size_t size = model->shape.head_size;
-    if (!model->rope_halves)
+    if (!model->rope_halves && !model->shape.architecture->head_norms)
         return ROW_UNIT;
     return size % ROW_UNIT == 0 ? size : 2 * size;
 }
 
-static bool run_layer(struct forward *forward)
+static bool run_attention(struct forward *forward)
 {
-    const struct layer *layer = &forward->model->layers[forward->layer];
+    const struct layer *layer = current_layer(forward);
     /* queries, cache = RoPE(QKV(norm(residual))) */
     const struct projection qkv = {.role = ROLE_QKV,
                                    .source = forward->residual,
-                                   .norm = layer->attention_norm,
+                                   .norm = layer->norms[NORM_ATTENTION],
                                    .matrices = &layer->matrices[MATRIX_Q],
                                    .count = 3,
                                    .unit_rows = qkv_unit_rows(forward->model),
@@ -138,11 +201,24 @@ static bool run_layer(struct forward *forward)
                                    .source = forward->attended,
                                    .matrices = &layer->matrices[MATRIX_ATTN_OUT],
                                    .count = 1,
-                                   .finish = finish_residual};
-    /* hidden = SiLU(Gate(n)) * Up(n), where n = norm(residual) */
+                                   .finish = finish_branch};
+
+    if (!projection_run(forward, &qkv))
+        return false;
+    if (forward->layer + 1 == forward->shape->layers)
+        keep_wanted_rows(forward);
+    return forward->count == 0 || (attention_run(forward) && projection_run(forward, &out) &&
+                                   add_normed_branch(forward, NORM_AFTER_ATTENTION));
+}
+
+/* The same for one FFN and for stacks of experts, whose tokens are the router's visits. */
+static bool run_ffn(struct forward *forward)
+{
+    const struct layer *layer = current_layer(forward);
+    /* hidden = activation(Gate(n)) * Up(n), where n = norm(residual) */
     const struct projection gate_up = {.role = ROLE_FFN_GATE_UP,
                                        .source = forward->residual,
-                                       .norm = layer->ffn_norm,
+                                       .norm = layer->norms[NORM_FFN],
                                        .matrices = &layer->matrices[MATRIX_GATE],
                                        .count = 2,
                                        .paired = true,
@@ -151,15 +227,28 @@ static bool run_layer(struct forward *forward)
     const struct projection down = {.role = ROLE_FFN_DOWN,
                                     .matrices = &layer->matrices[MATRIX_DOWN],
                                     .count = 1,
-                                    .finish = finish_residual};
+                                    .finish = layer->feed == BRANCH_EXPERTS ? finish_expert
+                                                                            : finish_branch};
 
-    if (!projection_run(forward, &qkv))
-        return false;
-    if (forward->layer + 1 == forward->shape->layers)
-        keep_wanted_rows(forward);
-    return forward->count == 0 ||
-           (attention_run(forward) && projection_run(forward, &out) &&
-            projection_run(forward, &gate_up) && projection_run(forward, &down));
+    return projection_run(forward, &gate_up) && projection_run(forward, &down) &&
+           add_normed_branch(forward, NORM_AFTER_FFN);
+}
+
+static bool run_experts(struct forward *forward)
+{
+    return router_run(forward) && run_ffn(forward);
+}
+
+static bool run_layer(struct forward *forward)
+{
+    static bool (*const branches[BRANCH_KINDS])(struct forward *) = {
+        [BRANCH_ATTENTION] = run_attention,
+        [BRANCH_FFN] = run_ffn,
+        [BRANCH_EXPERTS] = run_experts,
+    };
+    const struct layer *layer = current_layer(forward);
+    return branches[layer->mixer](forward) &&
+           (forward->count == 0 || branches[layer->feed](forward));
 }
 
 static bool run_model(struct forward *forward)

@@ -6,6 +6,14 @@ enum {
     BLAS_LEAST_TOKENS = 8
 };
 
+static const uint8_t *stored_row(const struct matrix *matrix, size_t row)
+{
+    if (!matrix->slices)
+        return matrix->stored + row * matrix->tiling.row_size;
+    return matrix->slices[row / matrix->expert_rows] +
+           row % matrix->expert_rows * matrix->tiling.row_size;
+}
+
 static void multiply(const struct product *product, const struct multiplier *multiplier)
 {
     if (multiplier->blas_panel && product->tokens >= BLAS_LEAST_TOKENS)
@@ -22,8 +30,8 @@ static void multiply_staged(const struct matrix *matrix, size_t row, size_t end,
     product.weights = multiplier->unit;
     product.rows = ROW_UNIT;
     for (; row < end; row += ROW_UNIT, product.out += ROW_UNIT) {
-        interleave_unit(&matrix->tiling, matrix->stored + row * matrix->tiling.row_size,
-                        size_min(end - row, ROW_UNIT), multiplier->unit);
+        interleave_unit(&matrix->tiling, stored_row(matrix, row), size_min(end - row, ROW_UNIT),
+                        multiplier->unit);
         multiply(&product, multiplier);
     }
 }
@@ -43,8 +51,8 @@ void matrix_multiply(const struct matrix *matrix, size_t first_row, struct produ
     product.columns = matrix->columns;
 
     struct product direct = product;
-    direct.weights = matrix->interleaved ? matrix->interleaved : matrix->stored;
-    direct.weights += first_row * matrix->tiling.row_size;
+    direct.weights = matrix->interleaved ? matrix->interleaved + first_row * matrix->tiling.row_size
+                                         : stored_row(matrix, first_row);
     if (matrix->interleaved)
         direct.rows = size_round_up(product.rows, ROW_UNIT);
     else
@@ -61,7 +69,7 @@ void matrix_multiply(const struct matrix *matrix, size_t first_row, struct produ
 
 void matrix_read_row(const struct matrix *matrix, size_t row, uint8_t *scratch, float *out)
 {
-    const uint8_t *stored = matrix->stored + row * matrix->tiling.row_size;
+    const uint8_t *stored = stored_row(matrix, row);
     if (matrix->interleaved) {
         interleave_extract(&matrix->tiling, matrix->interleaved, row, scratch);
         stored = scratch;

@@ -9,9 +9,11 @@ struct matrix {
     struct tiling tiling;
     size_t rows;
     size_t columns;
+    size_t expert_rows; /* in a stack of experts, those of each; otherwise zero */
     const uint8_t *stored;
-    uint8_t *interleaved; /* null if there is no copy; else padded to whole units */
-    float *bias;          /* null if there is none */
+    const uint8_t *const *slices; /* of a stack, as in its tensor */
+    uint8_t *interleaved;         /* null if there is no copy; else padded to whole units */
+    float *bias;                  /* null if there is none */
 };
 
 /* What a worker multiplies with. */
@@ -36,8 +38,9 @@ static inline size_t matrix_unit_size(const struct matrix *matrix)
     return ROW_UNIT * matrix->tiling.row_size;
 }
 
-/* Multiplies `product.rows` rows from `first_row` on, which is a multiple of ROW_UNIT. The matrix
- * fills in the product's weights, and each row of its output needs room for whole units. */
+/* Multiplies `product.rows` rows from `first_row` on, which is a multiple of ROW_UNIT; in a stack,
+ * they are one expert's. The matrix fills in the product's weights, and each row of its output
+ * needs room for whole units. */
 void matrix_multiply(const struct matrix *matrix, size_t first_row, struct product product,
                      const struct multiplier *multiplier);
 

@@ -17,12 +17,35 @@ enum layer_matrix {
     MATRIX_GATE,
     MATRIX_UP,
     MATRIX_DOWN,
+    MATRIX_ROUTER,
     LAYER_MATRICES,
 };
 
+enum layer_norm {
+    NORM_ATTENTION,
+    NORM_Q,
+    NORM_K,
+    NORM_AFTER_ATTENTION,
+    NORM_FFN,
+    NORM_AFTER_FFN,
+    LAYER_NORMS,
+};
+
+/* A layer is two branches, and each may be of another kind from one layer to the next. */
+enum branch_kind {
+    BRANCH_ATTENTION,
+    BRANCH_FFN,
+    BRANCH_EXPERTS, /* gate, up and down each hold every expert's rows, one after another */
+    BRANCH_KINDS,
+};
+
+/* A norm that the layer lacks is null, and such a matrix has no rows. */
 struct layer {
-    float *attention_norm;
-    float *ffn_norm;
+    enum branch_kind mixer; /* works across positions */
+    enum branch_kind feed;  /* works on each by itself */
+    size_t window;          /* CONTEXT_MAX if it sees everything */
+    enum rope_kind rope;
+    float *norms[LAYER_NORMS];
     struct matrix matrices[LAYER_MATRICES];
 };
 
@@ -35,9 +58,10 @@ struct model {
     struct matrix own_embedding;
     const struct matrix *embedding; /* that, or the output if they are tied */
     float *output_norm;
-    float *rope_divisors; /* null if there are none */
-    bool rope_halves;     /* RoPE pairs the two halves of a head, not neighbours */
-    bool quantized;       /* any matrix is */
+    float *rope_divisors;      /* null if there are none */
+    float *long_rope_divisors; /* LongRoPE's, past the original context */
+    bool rope_halves;          /* RoPE pairs the two halves of a head, not neighbours */
+    bool quantized;            /* any matrix is */
     struct arena copies;
 };
 

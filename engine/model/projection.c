@@ -11,7 +11,12 @@ struct job {
     size_t columns;
     bool needs_floats, needs_groups;
     size_t unit_rows;
-    size_t block_units; /* for one block of tokens */
+    size_t blocks;      /* of tokens */
+    size_t block_units; /* for one of them */
+    bool routed;        /* the matrices are stacks of experts */
+    /* An item takes its rows through every block. Several experts add to one token's result, and so
+     * they do it in their own order, with no other thread and no buffer in between. */
+    bool sums_blocks;
     struct partition partition;
 };
 
@@ -57,48 +62,98 @@ static struct activations input_for(const struct job *job, struct scratch *scrat
     return input;
 }
 
-static size_t units_of(const struct job *job, size_t matrix)
+static struct token_block block_of(const struct job *job, size_t index)
 {
-    return size_divide_up(job->projection->matrices[matrix].rows, job->unit_rows);
+    if (job->routed)
+        return job->forward->expert_blocks[index];
+    size_t first = index * TOKEN_BLOCK;
+    return (struct token_block){first, size_min(job->forward->count - first, TOKEN_BLOCK), 0};
 }
 
-/* The longest piece that begins the range. Units run through each matrix, then the next block. */
+/* Brings the rows that visit an expert side by side. */
+static void gather(const struct job *job, struct activations from, struct token_block block,
+                   struct activations to)
+{
+    for (size_t token = 0; token < block.count; token++) {
+        size_t row = job->forward->visits[block.first + token].row;
+        if (job->needs_floats)
+            memcpy(to.floats + token * job->columns, from.floats + row * job->columns,
+                   job->columns * sizeof(float));
+        struct group_place place =
+            place_groups(from.groups, job->columns, job->forward->count, row);
+        for (size_t group = 0; job->needs_groups && group < job->columns / QUANT_GROUP; group++)
+            to.groups[group * block.count + token] = place.first[group * place.stride];
+    }
+}
+
+static struct activations block_input(const struct job *job, struct token_block block,
+                                      struct scratch *scratch)
+{
+    struct activations input = input_for(job, scratch);
+    if (job->routed && job->projection->source) {
+        gather(job, input, block, scratch->gathered);
+        return scratch->gathered;
+    }
+    return (struct activations){input.floats + block.first * job->columns,
+                                input.groups + block.first * (job->columns / QUANT_GROUP)};
+}
+
+/* That one block of tokens meets. */
+static size_t rows_of(const struct job *job, size_t matrix)
+{
+    const struct matrix *matrices = job->projection->matrices;
+    return job->routed ? matrices[matrix].expert_rows : matrices[matrix].rows;
+}
+
+static size_t units_of(const struct job *job, size_t matrix)
+{
+    return size_divide_up(rows_of(job, matrix), job->unit_rows);
+}
+
+/* The most rows that begin the range. Units run through each matrix, then the next block. */
 static struct piece first_piece(const struct job *job, struct unit_range range)
 {
-    struct piece piece = {.first_token = range.begin / job->block_units * TOKEN_BLOCK};
+    struct piece piece = {0};
     size_t unit = range.begin % job->block_units;
     for (; unit >= units_of(job, piece.matrix); piece.matrix++)
         unit -= units_of(job, piece.matrix);
     piece.first_row = unit * job->unit_rows;
     piece.rows = size_min((range.end - range.begin) * job->unit_rows,
-                          job->projection->matrices[piece.matrix].rows - piece.first_row);
-    piece.tokens = size_min(job->forward->count - piece.first_token, TOKEN_BLOCK);
+                          rows_of(job, piece.matrix) - piece.first_row);
     piece.stride = size_round_up(piece.rows, ROW_UNIT);
     return piece;
+}
+
+static void multiply_piece(const struct job *job, struct piece piece, struct token_block block,
+                           struct scratch *scratch)
+{
+    const struct projection *projection = job->projection;
+    struct activations input = block_input(job, block, scratch);
+    struct product product = {.rows = piece.rows,
+                              .tokens = block.count,
+                              .groups = input.groups,
+                              .floats = input.floats,
+                              .out_stride = piece.stride};
+    for (size_t i = 0; i < (projection->paired ? 2 : 1); i++) {
+        const struct matrix *matrix = &projection->matrices[piece.matrix + i];
+        product.out = piece.outputs[i] = scratch->outputs[i];
+        matrix_multiply(matrix, block.expert * matrix->expert_rows + piece.first_row, product,
+                        &scratch->multiplier);
+    }
+    piece.first_token = block.first;
+    piece.tokens = block.count;
+    projection->finish(job->forward, &piece);
 }
 
 static void multiply_item(void *context, size_t item, size_t worker)
 {
     const struct job *job = context;
-    const struct projection *projection = job->projection;
-    struct scratch *scratch = &job->forward->scratch[worker];
-    struct activations input = input_for(job, scratch);
     for (struct unit_range range = partition_item(&job->partition, item);
          range.begin < range.end;) {
         struct piece piece = first_piece(job, range);
-        struct product product = {
-            .rows = piece.rows,
-            .tokens = piece.tokens,
-            .groups = input.groups + piece.first_token * (job->columns / QUANT_GROUP),
-            .floats = input.floats + piece.first_token * job->columns,
-            .out_stride = piece.stride,
-        };
-        for (size_t i = 0; i < (projection->paired ? 2 : 1); i++) {
-            product.out = piece.outputs[i] = scratch->outputs[i];
-            matrix_multiply(&projection->matrices[piece.matrix + i], piece.first_row, product,
-                            &scratch->multiplier);
-        }
-        projection->finish(job->forward, &piece);
+        size_t block = range.begin / job->block_units;
+        for (size_t end = job->sums_blocks ? job->blocks : block + 1; block < end; block++)
+            multiply_piece(job, piece, block_of(job, block), &job->forward->scratch[worker]);
         range.begin += size_divide_up(piece.rows, job->unit_rows);
     }
 }
@@ -115,33 +170,52 @@ static bool prepare_rows(struct job *job)
                                .bytes = forward->count * job->columns * sizeof(float)});
 }
 
-bool projection_run(struct forward *forward, const struct projection *projection)
+static struct job plan(struct forward *forward, const struct projection *projection)
 {
+    bool routed = projection->matrices[0].expert_rows > 0;
     struct job job = {
         .forward = forward,
         .projection = projection,
         .columns = projection->matrices[0].columns,
         .unit_rows = projection->unit_rows ? projection->unit_rows : ROW_UNIT,
+        .blocks =
+            routed ? forward->expert_block_count : size_divide_up(forward->count, TOKEN_BLOCK),
+        .routed = routed,
+        .sums_blocks = routed && !projection->source,
     };
-    struct step step = {.role = projection->role, .run = multiply_item, .context = &job};
     for (size_t i = 0; i < projection->count; i++) {
-        const struct matrix *matrix = &projection->matrices[i];
-        job.needs_floats |= matrix_is_float(matrix);
-        job.needs_groups |= !matrix_is_float(matrix);
+        job.needs_floats |= matrix_is_float(&projection->matrices[i]);
+        job.needs_groups |= !matrix_is_float(&projection->matrices[i]);
         job.block_units += projection->paired && i > 0 ? 0 : units_of(&job, i);
-        step.bytes += matrix->rows * matrix->tiling.row_size;
-        step.operations += 2 * matrix->rows * matrix->columns * forward->count;
     }
+    return job;
+}
+
+bool projection_run(struct forward *forward, const struct projection *projection)
+{
+    struct job job = plan(forward, projection);
     if (projection->source && forward->count > FEW_ROWS && !prepare_rows(&job))
         return false;
 
-    size_t item_rows =
-        size_min(ITEM_OUTPUTS / size_min(forward->count, TOKEN_BLOCK), ITEM_ROWS_MAX);
+    size_t tokens = 0, longest = 1, experts = 0;
+    for (size_t i = 0; i < job.blocks; i++) {
+        struct token_block block = block_of(&job, i);
+        tokens += block.count;
+        longest = size_max(longest, block.count);
+        experts += i == 0 || block.expert != block_of(&job, i - 1).expert;
+    }
     job.partition = (struct partition){
-        .units = size_divide_up(forward->count, TOKEN_BLOCK) * job.block_units,
+        .units = (job.sums_blocks ? 1 : job.blocks) * job.block_units,
         .threads = pool_threads(forward->pool),
-        .largest = size_max(item_rows / job.unit_rows, 1),
+        .largest = size_max(size_min(ITEM_OUTPUTS / longest, ITEM_ROWS_MAX) / job.unit_rows, 1),
     };
-    step.items = partition_count(&job.partition);
+    struct step step = {.role = projection->role,
+                        .run = multiply_item,
+                        .context = &job,
+                        .items = partition_count(&job.partition)};
+    for (size_t i = 0; i < projection->count; i++) {
+        step.bytes += experts * rows_of(&job, i) * projection->matrices[i].tiling.row_size;
+        step.operations += 2 * rows_of(&job, i) * job.columns * tokens;
+    }
     return workspace_dispatch(forward, step);
 }

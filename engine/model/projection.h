@@ -4,7 +4,8 @@
 
 #include "engine/model/workspace.h"
 
-/* Some rows of one matrix, times a block of the batch's rows, which are called tokens here. */
+/* Some rows of one matrix, times a block of the batch's rows, which are called tokens here.
+ * For a stack of experts, the rows are counted within one expert and the tokens are its visits. */
 struct piece {
     size_t matrix; /* its index in the projection */
     size_t first_row, rows;

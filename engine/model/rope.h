@@ -8,10 +8,12 @@ struct rope_turn {
     float cosine, sine;
 };
 
-/* Each pair's angle per position: shape.rope_size / 2 of them. */
-void rope_frequencies(const struct model *model, double *frequencies);
+/* Each pair's angle per position, in a cache of this size: shape.rope_size / 2 of them. */
+void rope_frequencies(const struct model *model, enum rope_kind kind, size_t context,
+                      double *frequencies);
 
-void rope_turns(const double *frequencies, size_t pairs, size_t position, struct rope_turn *turns);
+void rope_turns(const struct shape *shape, enum rope_kind kind, const double *frequencies,
+                size_t position, struct rope_turn *turns);
 
 /* Turns `count` elements of a head, from element `first` on. They must be whole pairs, which for a
  * model that pairs halves means the whole head. */

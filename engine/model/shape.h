@@ -1,9 +1,30 @@
 /* A model's architecture and sizes, read from its metadata and checked. */
 #pragma once
 
-#include "engine/format/metadata.h"
+#include "engine/format/architecture.h"
+
+enum {
+    CONTEXT_MAX = 1 << 30
+};
+
+enum rope_kind {
+    ROPE_GLOBAL,
+    ROPE_LOCAL,
+    ROPE_KINDS,
+    ROPE_NONE = ROPE_KINDS,
+};
+
+struct rope_settings {
+    float base;
+    float stretch;   /* divides positions */
+    float magnitude; /* multiplies cosines and sines */
+    /* YaRN stretches the pairs that turn less than `slow_turns` times in the original context,
+     * keeps those that turn more than `fast_turns`, and blends between. Zero stretches all. */
+    float fast_turns, slow_turns;
+};
 
 struct shape {
+    const struct architecture *architecture;
     size_t layers;
     size_t width;
     size_t ffn_width;
@@ -13,12 +34,26 @@ struct shape {
     size_t trained_context;
     size_t vocabulary; /* the embedding's rows; set when the weights are loaded */
     float norm_epsilon;
-    size_t rope_size; /* elements of a head that are rotated */
-    float rope_base;
-    float rope_stretch;     /* divides positions */
-    size_t long_rope_after; /* the context beyond which LongRoPE's long factors apply; or zero */
+
+    size_t experts, experts_used, expert_width; /* all zero if there are none */
+    bool renormalizes_experts;                  /* the shares of those used add up to one */
+
+    size_t window; /* the positions that a windowed layer sees, its own among them; or zero */
+    bool windowed[LAYERS_MAX];
+
+    size_t rope_size; /* elements of a head that are rotated; zero if none is */
+    struct rope_settings ropes[ROPE_KINDS];
+    size_t original_context; /* before RoPE was scaled */
+    bool has_long_rope;      /* a file may say so only by its tensors, when they are loaded */
+
+    float embedding_scale;
+    float score_divisor;
+    float branch_scale; /* of what attention and the FFN add to the residual */
+    float logit_divisor;
+    float logit_cap; /* zero if there is none */
 };
 
+/* Refuses any setting that would change the results and that vitro does not follow. */
 bool shape_read(const struct metadata *metadata, struct shape *shape, struct error *error);
 
 /* The query heads that share a KV head. */
@@ -31,5 +66,5 @@ static inline size_t shape_group(const struct shape *shape)
  * one choice are of no use with the other. */
 static inline bool shape_uses_long_rope(const struct shape *shape, size_t context)
 {
-    return shape->long_rope_after > 0 && context > shape->long_rope_after;
+    return shape->has_long_rope && context > shape->original_context;
 }

@@ -17,17 +17,24 @@ static size_t input_width(const struct shape *shape)
     return size_max(shape->width, shape->heads * shape->head_size);
 }
 
+/* Of all that one token holds between gate+up and down. */
+static size_t hidden_width(const struct shape *shape)
+{
+    return size_max(shape->ffn_width, shape->experts_used * shape->expert_width);
+}
+
 static struct scratch take_scratch(struct forward *forward)
 {
     const struct shape *shape = forward->shape;
     struct arena *arena = &forward->arena;
     size_t queries = run_rows_limit(shape) * shape_group(shape);
-    size_t longest_row = size_max(input_width(shape), shape->ffn_width) * sizeof(float);
+    size_t longest_row = size_max(input_width(shape), hidden_width(shape)) * sizeof(float);
     struct scratch scratch = {.multiplier.kernels = forward->kernels};
     scratch.multiplier.unit = arena_take(arena, ROW_UNIT, longest_row);
     if (!forward->model->quantized)
         scratch.multiplier.blas_panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
     scratch.input = take_activations(arena, FEW_ROWS, input_width(shape));
+    scratch.gathered = take_activations(arena, shape->experts ? TOKEN_BLOCK : 0, shape->width);
     /* Whole heads, and whole runs of queries, must fit too. */
     size_t outputs =
         size_max(ITEM_OUTPUTS, size_max(queries, (size_t)2 * TOKEN_BLOCK) * shape->head_size);
@@ -37,9 +44,23 @@ static struct scratch take_scratch(struct forward *forward)
         scratch.expanded[side] =
             arena_take(arena, ATTENTION_CHUNK * shape->head_size, sizeof(uint16_t));
     scratch.visible = arena_take(arena, queries, sizeof *scratch.visible);
+    scratch.expired = arena_take(arena, queries, sizeof *scratch.expired);
     scratch.parts = arena_take(arena, queries, sizeof *scratch.parts);
     scratch.totals = arena_take(arena, queries, sizeof *scratch.totals);
     return scratch;
+}
+
+static void take_expert_memory(struct forward *forward, size_t rows)
+{
+    const struct shape *shape = forward->shape;
+    struct arena *arena = &forward->arena;
+    size_t visits = rows * shape->experts_used;
+    forward->affinities = arena_take(arena, rows * affinity_stride(shape), sizeof(float));
+    forward->choices = arena_take(arena, visits, sizeof *forward->choices);
+    forward->visits = arena_take(arena, visits, sizeof *forward->visits);
+    forward->visit_ends = arena_take(arena, shape->experts, sizeof *forward->visit_ends);
+    forward->expert_blocks =
+        arena_take(arena, shape->experts + visits / TOKEN_BLOCK, sizeof *forward->expert_blocks);
 }
 
 static void take_memory(struct forward *forward, struct forward_limits limits)
@@ -58,19 +79,23 @@ static void take_memory(struct forward *forward, struct forward_limits limits)
         if (forward->scratch)
             forward->scratch[thread] = scratch;
     }
-    forward->frequencies = arena_take(arena, pairs, sizeof *forward->frequencies);
+    for (size_t kind = 0; kind < rope_kind_count(shape); kind++) {
+        forward->frequencies[kind] = arena_take(arena, pairs, sizeof(double));
+        forward->turns[kind] = arena_take(arena, limits.rows * pairs, sizeof(struct rope_turn));
+    }
     forward->rows = arena_take(arena, limits.rows, sizeof *forward->rows);
     forward->residual = arena_take(arena, limits.rows * shape->width, sizeof(float));
-    forward->turns = arena_take(arena, limits.rows * pairs, sizeof *forward->turns);
+    forward->branch = arena_take(arena, limits.rows * shape->width, sizeof(float));
     forward->queries = arena_take(arena, limits.rows * q_width, sizeof(float));
     forward->attended = arena_take(arena, limits.rows * q_width, sizeof(float));
     forward->input = take_activations(arena, limits.rows, input_width(shape));
-    forward->hidden = take_activations(arena, limits.rows, shape->ffn_width);
+    forward->hidden = take_activations(arena, limits.rows, hidden_width(shape));
     forward->logits = arena_take(arena, limits.logit_rows * forward->logit_stride, sizeof(float));
     forward->runs = arena_take(arena, limits.rows, sizeof *forward->runs);
     forward->chunk_outputs = arena_take(arena, chunk_queries, shape->head_size * sizeof(float));
     forward->chunk_parts = arena_take(arena, chunk_queries, sizeof *forward->chunk_parts);
     forward->chunks_done = arena_take(arena, FEW_ROWS * shape->kv_heads, sizeof(atomic_size_t));
+    take_expert_memory(forward, limits.rows);
 }
 
 struct forward *forward_create(const struct model *model, struct pool *pool,
@@ -96,7 +121,8 @@ struct forward *forward_create(const struct model *model, struct pool *pool,
         return NULL;
     }
     take_memory(forward, limits);
-    rope_frequencies(model, forward->frequencies);
+    for (enum rope_kind kind = 0; kind < rope_kind_count(&model->shape); kind++)
+        rope_frequencies(model, kind, limits.context, forward->frequencies[kind]);
     if (!model->quantized)
         blas_prepare();
     return forward;

@@ -14,23 +14,36 @@ enum {
 /* The input of a product, in the forms that its matrices need. */
 struct activations {
     float *floats;                   /* [row][column] */
-    struct activation_group *groups; /* [row / TOKEN_BLOCK][group][row % TOKEN_BLOCK] */
+    struct activation_group *groups; /* [block of rows][group][row of the block] */
 };
 
 /* One thread's own memory. */
 struct scratch {
     alignas(CACHE_LINE) struct multiplier multiplier;
-    struct activations input; /* of FEW_ROWS */
-    uint64_t input_serial;    /* of the dispatch that `input` was made for */
-    float *outputs[2];        /* ITEM_OUTPUTS each */
+    struct activations input;    /* of FEW_ROWS */
+    uint64_t input_serial;       /* of the dispatch that `input` was made for */
+    struct activations gathered; /* of one expert's block */
+    float *outputs[2];           /* ITEM_OUTPUTS each */
     uint16_t *expanded[CACHE_SIDES];
-    uint16_t *visible;
+    uint16_t *visible, *expired;
     struct softmax_part *parts, *totals;
 };
 
 /* Neighbouring rows of one cache, which attend together. */
 struct row_run {
     size_t first, count;
+};
+
+/* One token's passage through one expert. */
+struct visit {
+    uint32_t row, expert;
+    float share; /* of the expert in the token's result */
+};
+
+/* Up to TOKEN_BLOCK neighbouring rows, or visits to one expert, which are multiplied together. */
+struct token_block {
+    size_t first, count;
+    size_t expert;
 };
 
 struct forward {
@@ -41,7 +54,7 @@ struct forward {
     struct profile *profile;
     struct arena arena;
     struct scratch *scratch; /* [thread] */
-    double *frequencies;
+    double *frequencies[ROPE_KINDS];
 
     /* The pass that is running. Its last layer goes on with only the rows that want logits. */
     const struct batch *batch;
@@ -50,10 +63,11 @@ struct forward {
     size_t layer;    /* past the last, outside the layers */
     uint64_t serial; /* of the latest dispatch */
 
-    float *residual;         /* [row][width] */
-    struct rope_turn *turns; /* [row][pair] */
-    float *queries;          /* [kv head][row][head of its group][head_size] */
-    float *attended;         /* [row][head][head_size] */
+    float *residual; /* [row][width] */
+    float *branch;   /* the same: a branch's result, where it is normed before it is added */
+    struct rope_turn *turns[ROPE_KINDS]; /* [row][pair] */
+    float *queries;                      /* [kv head][row][head of its group][head_size] */
+    float *attended;                     /* [row][head][head_size] */
     struct activations input;
     struct activations hidden;
     float *logits; /* [row][logit_stride] */
@@ -64,6 +78,14 @@ struct forward {
     float *chunk_outputs;             /* [chunk][query][head_size], of FEW_ROWS */
     struct softmax_part *chunk_parts; /* [chunk][query] */
     atomic_size_t *chunks_done;       /* [kv head][run] */
+
+    /* For experts. */
+    float *affinities;     /* [row][expert], padded as the logits are */
+    struct visit *choices; /* [row][expert used] */
+    struct visit *visits;  /* the same, in the order of the experts */
+    size_t *visit_ends;    /* [expert] */
+    struct token_block *expert_blocks;
+    size_t expert_block_count;
 };
 
 struct step {
@@ -89,6 +111,21 @@ static inline struct group_place place_groups(struct activation_group *groups, s
     size_t block = row - row % TOKEN_BLOCK;
     return (struct group_place){groups + block * (columns / QUANT_GROUP) + row % TOKEN_BLOCK,
                                 size_min(rows - block, TOKEN_BLOCK)};
+}
+
+static inline const struct layer *current_layer(const struct forward *forward)
+{
+    return &forward->model->layers[forward->layer];
+}
+
+static inline size_t rope_kind_count(const struct shape *shape)
+{
+    return shape->architecture->local_rope ? ROPE_KINDS : 1;
+}
+
+static inline size_t affinity_stride(const struct shape *shape)
+{
+    return size_round_up(shape->experts, ROW_UNIT);
 }
 
 static inline size_t run_rows_limit(const struct shape *shape)

@@ -12,18 +12,18 @@ static float score(const struct attention_chunk *chunk, const float *query, size
 }
 
 static struct softmax_part attend_one(const struct attention_chunk *chunk, const float *query,
-                                      size_t visible, float *out)
+                                      size_t expired, size_t visible, float *out)
 {
     float scores[ATTENTION_CHUNK];
     float largest = -INFINITY;
-    for (size_t position = 0; position < visible; position++) {
+    for (size_t position = expired; position < visible; position++) {
         scores[position] = score(chunk, query, position);
         largest = scores[position] > largest ? scores[position] : largest;
     }
 
     float lanes[SUM_LANES] = {0};
     memset(out, 0, chunk->head_size * sizeof *out);
-    for (size_t position = 0; position < visible; position++) {
+    for (size_t position = expired; position < visible; position++) {
         float weight = exp2_negative(scores[position] - largest);
         lanes[position % SUM_LANES] += weight;
         const uint16_t *value = chunk->values + position * chunk->head_size;
@@ -37,7 +37,7 @@ void portable_attend(const struct attention_chunk *chunk)
 {
     for (size_t q = 0; q < chunk->count; q++) {
         size_t at = q * chunk->head_size;
-        chunk->parts[q] =
-            attend_one(chunk, chunk->queries + at, chunk->visible[q], chunk->out + at);
+        chunk->parts[q] = attend_one(chunk, chunk->queries + at, attention_expired(chunk, q),
+                                     chunk->visible[q], chunk->out + at);
     }
 }

@@ -12,13 +12,30 @@ static void rms_norm(const float *x, const float *weights, size_t count, float e
         out[i] = x[i] * factor * weights[i];
 }
 
+static float sigmoid(float x)
+{
+    float decay = exp2_negative(fabsf(x) * -LOG2_E);
+    return (x < 0 ? decay : 1.0F) / (1.0F + decay);
+}
+
 static void swiglu(float *gate, const float *up, size_t count)
 {
+    for (size_t i = 0; i < count; i++)
+        gate[i] = gate[i] * sigmoid(gate[i]) * up[i];
+}
+
+static void geglu(float *gate, const float *up, size_t count)
+{
     for (size_t i = 0; i < count; i++) {
-        float decay = exp2_negative(fabsf(gate[i]) * -LOG2_E);
-        float sigmoid = (gate[i] < 0 ? decay : 1.0F) / (1.0F + decay);
-        gate[i] = gate[i] * sigmoid * up[i];
+        float x = gate[i];
+        gate[i] = x * sigmoid(x * fmaf(x * x, GELU_CUBIC, GELU_LINEAR)) * up[i];
     }
+}
+
+static void soft_cap(float *x, float cap, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        x[i] = fmaf(sigmoid(x[i] * (2 / cap)), 2 * cap, -cap);
 }
 
 static void blend(const float *x, float a, const float *y, float b, size_t count, float *out)
@@ -73,6 +90,8 @@ const struct kernels kernels_portable = {
     .attend = portable_attend,
     .rms_norm = rms_norm,
     .swiglu = swiglu,
+    .geglu = geglu,
+    .soft_cap = soft_cap,
     .blend = blend,
     .softmax_sum = softmax_sum,
     .widen = portable_widen,

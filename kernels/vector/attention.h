@@ -12,7 +12,7 @@ enum {
 struct query_tile {
     const struct attention_chunk *chunk;
     size_t first;
-    size_t positions; /* that the last query sees */
+    size_t begin, end; /* of the positions that any of its queries sees */
     alignas(LINE_SIZE) float scores[QUERY_TILE][ATTENTION_CHUNK];
 };
 
@@ -72,14 +72,19 @@ INLINE void score_positions(struct query_tile *tile, size_t queries, size_t posi
 }
 
 /* Turns one query's scores into weights. Those that it cannot see become zero. */
-static struct softmax_part weigh_scores(float *scores, size_t visible, size_t positions)
+static struct softmax_part weigh_scores(struct query_tile *tile, size_t query)
 {
-    size_t count = (positions + SUM_LANES - 1) / SUM_LANES * SUM_LANES;
-    for (size_t i = visible; i < count; i++)
+    float *scores = tile->scores[query];
+    size_t begin = tile->begin / SUM_LANES * SUM_LANES;
+    size_t end = (tile->end + SUM_LANES - 1) / SUM_LANES * SUM_LANES;
+    size_t expired = attention_expired(tile->chunk, tile->first + query);
+    for (size_t i = begin; i < expired; i++)
         scores[i] = -INFINITY;
-    float largest = largest_of(scores, count);
+    for (size_t i = tile->chunk->visible[tile->first + query]; i < end; i++)
+        scores[i] = -INFINITY;
+    float largest = largest_of(scores + begin, end - begin);
     fvec sums[SUM_VECTORS] = {0};
-    for (size_t i = 0; i < count; i += SUM_LANES) {
+    for (size_t i = begin; i < end; i += SUM_LANES) {
         UNROLL
         for (size_t v = 0; v < SUM_VECTORS; v++) {
             fvec weights = exp2_negatives(load_floats(scores + i + v * LANES) - largest);
@@ -96,7 +101,7 @@ INLINE void mix_values(const struct query_tile *tile, size_t queries, size_t ele
     size_t size = tile->chunk->head_size;
     const uint16_t *values = tile->chunk->values + element;
     fvec sums[QUERY_TILE][ATTENTION_VECTORS] = {0};
-    for (size_t position = 0; position < tile->positions; position++) {
+    for (size_t position = tile->begin; position < tile->end; position++) {
         fvec cached[ATTENTION_VECTORS];
         UNROLL
         for (size_t v = 0; v < vectors; v++)
@@ -111,12 +116,13 @@ INLINE void mix_values(const struct query_tile *tile, size_t queries, size_t ele
 INLINE void attend_tile(struct query_tile *tile, size_t queries)
 {
     const struct attention_chunk *chunk = tile->chunk;
-    const uint16_t *visible = chunk->visible + tile->first;
-    tile->positions = visible[queries - 1];
-    for (size_t position = 0; position < tile->positions; position += ATTENTION_WIDTH)
+    tile->begin = attention_expired(chunk, tile->first);
+    tile->end = chunk->visible[tile->first + queries - 1];
+    for (size_t position = tile->begin - tile->begin % ATTENTION_WIDTH; position < tile->end;
+         position += ATTENTION_WIDTH)
         score_positions(tile, queries, position);
     for (size_t q = 0; q < queries; q++)
-        chunk->parts[tile->first + q] = weigh_scores(tile->scores[q], visible[q], tile->positions);
+        chunk->parts[tile->first + q] = weigh_scores(tile, q);
     size_t element = 0;
     for (; element + ATTENTION_WIDTH <= chunk->head_size; element += ATTENTION_WIDTH)
         mix_values(tile, queries, element, ATTENTION_VECTORS);

@@ -63,14 +63,34 @@ static void rms_norm(const float *x, const float *weights, size_t count, float e
         store_floats(out + i, load_floats(x + i) * factor * load_floats(weights + i));
 }
 
+INLINE fvec sigmoids(fvec x)
+{
+    fvec decay = exp2_negatives((fvec)((uvec)x & MAGNITUDE_BITS) * -LOG2_E);
+    return select_floats(x < 0, decay, splat(1)) / (1.0F + decay);
+}
+
 static void swiglu(float *gate, const float *up, size_t count)
 {
     for (size_t i = 0; i < count; i += LANES) {
         fvec x = load_floats(gate + i);
-        fvec decay = exp2_negatives((fvec)((uvec)x & MAGNITUDE_BITS) * -LOG2_E);
-        fvec sigmoid = select_floats(x < 0, decay, splat(1)) / (1.0F + decay);
-        store_floats(gate + i, x * sigmoid * load_floats(up + i));
+        store_floats(gate + i, x * sigmoids(x) * load_floats(up + i));
     }
+}
+
+static void geglu(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        fvec x = load_floats(gate + i);
+        fvec inner = x * fused(x * x, splat(GELU_CUBIC), splat(GELU_LINEAR));
+        store_floats(gate + i, x * sigmoids(inner) * load_floats(up + i));
+    }
+}
+
+static void soft_cap(float *x, float cap, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store_floats(x + i,
+                     fused(sigmoids(load_floats(x + i) * (2 / cap)), splat(2 * cap), splat(-cap)));
 }
 
 static void blend(const float *x, float a, const float *y, float b, size_t count, float *out)

@@ -15,11 +15,12 @@ static void multiply(const struct product *product)
         multiply_quantized(product);
 }
 
-#define VECTOR_KERNELS(multiply_function)                                                         \
-    {                                                                                             \
-        .tile_rows = LANES, .quantize = quantize, .multiply = (multiply_function),                \
-        .attend = attend, .rms_norm = rms_norm, .swiglu = swiglu, .blend = blend,                 \
-        .softmax_sum = softmax_sum, .widen = widen, .narrow = narrow, .expand_keys = expand_keys, \
-        .expand_values = expand_values, .probe_memory = probe_memory,                             \
-        .probe_integers = probe_integers, .probe_floats = probe_floats,                           \
+#define VECTOR_KERNELS(multiply_function)                                                 \
+    {                                                                                     \
+        .tile_rows = LANES, .quantize = quantize, .multiply = (multiply_function),        \
+        .attend = attend, .rms_norm = rms_norm, .swiglu = swiglu, .geglu = geglu,         \
+        .soft_cap = soft_cap, .blend = blend, .softmax_sum = softmax_sum, .widen = widen, \
+        .narrow = narrow, .expand_keys = expand_keys, .expand_values = expand_values,     \
+        .probe_memory = probe_memory, .probe_integers = probe_integers,                   \
+        .probe_floats = probe_floats,                                                     \
     }

@@ -1,5 +1,6 @@
 """GGUF and safetensors files put together and taken apart byte by byte, without vitro's code."""
 
+import io
 import json
 import struct
 
@@ -27,6 +28,36 @@ def gguf(keys=(), tensors=(), data=b"", version=3, alignment=32):
     head = b"GGUF" + struct.pack("<IQQ", version, len(tensors), len(keys))
     head += b"".join([*keys, *tensors])
     return head + bytes(-len(head) % alignment) + data
+
+
+def split_gguf(content):
+    """Its stored values by key, its stored list of tensors, and its data."""
+    stream = io.BytesIO(content)
+    sizes = dict(enumerate([1, 1, 2, 2, 4, 4, 4, 1])) | dict.fromkeys([10, 11, 12], 8)
+
+    def number(size):
+        return int.from_bytes(stream.read(size), "little")
+
+    def skip(kind):
+        if kind != ARRAY:
+            stream.read(number(8) if kind == STRING else sizes[kind])
+            return
+        kind = number(4)
+        for _ in range(number(8)):
+            skip(kind)
+
+    stream.seek(8)
+    tensor_count, keys, tensors = number(8), {}, []
+    for _ in range(number(8)):
+        name, start = stream.read(number(8)).decode(), stream.tell()
+        skip(number(4))
+        keys[name] = content[start : stream.tell()]
+    for _ in range(tensor_count):
+        start = stream.tell()
+        skip(STRING)
+        stream.read(8 * number(4) + 12)
+        tensors.append(content[start : stream.tell()])
+    return keys, tensors, content[stream.tell() + -stream.tell() % 32 :]
 
 
 def read_safetensors(path):

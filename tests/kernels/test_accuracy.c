@@ -130,6 +130,25 @@ UNIT_TEST(swiglu_is_silu_times_up)
     }
 }
 
+UNIT_TEST(geglu_and_the_soft_cap_follow_tanh)
+{
+    float x[COLUMNS];
+    float gate[COLUMNS];
+    float capped[COLUMNS];
+    noise_floats(&(struct noise){4}, x, COLUMNS, 12);
+    memcpy(gate, x, sizeof x);
+    memcpy(capped, x, sizeof x);
+    kernels_portable.geglu(gate, x, COLUMNS);
+    kernels_portable.soft_cap(capped, 3, COLUMNS);
+    for (size_t i = 0; i < COLUMNS; i++) {
+        double square = (double)x[i] * x[i];
+        double sigmoid = (1 + tanh(sqrt(2 / M_PI) * x[i] * (1 + 0.044715 * square))) / 2;
+        /* A sigmoid is at most 1, and five roundings lead to it. */
+        assert_near(gate[i], square * sigmoid, square * 5 * FLT_EPSILON);
+        assert_near(capped[i], 3 * tanh(x[i] / 3.0), 3 * 5 * FLT_EPSILON);
+    }
+}
+
 UNIT_TEST(elementary_functions_agree_with_libm)
 {
     for (int step = -4000; step <= 4000; step++) {
@@ -152,6 +171,7 @@ int main(void)
         cmocka_unit_test(interleaving_loses_nothing),
         cmocka_unit_test(powers_of_two_are_good_to_two_ulps),
         cmocka_unit_test(swiglu_is_silu_times_up),
+        cmocka_unit_test(geglu_and_the_soft_cap_follow_tanh),
         cmocka_unit_test(elementary_functions_agree_with_libm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

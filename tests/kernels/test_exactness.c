@@ -132,10 +132,14 @@ static void call_attend(struct call *call)
     size_t seen = call->round % 5 ? 1 + noise_below(&call->noise, ATTENTION_CHUNK) : 1;
     for (size_t q = 0; q < count; q++, seen += noise_below(&call->noise, 3) * 9)
         visible[q] = (uint16_t)size_min(seen, ATTENTION_CHUNK);
+    uint16_t expired[QUERIES_MAX];
+    size_t window = 1 + noise_below(&call->noise, visible[0]);
+    for (size_t q = 0; q < count; q++)
+        expired[q] = (uint16_t)(visible[q] - window);
     struct softmax_part parts[QUERIES_MAX];
     TIMED(call, attend,
           &(struct attention_chunk){keys, values, size, count, queries, visible, call->out.floats,
-                                    parts});
+                                    parts, noise_below(&call->noise, 2) ? expired : NULL});
     memcpy(call->out.floats + COUNT_OF(queries), parts, count * sizeof *parts);
 }
 
@@ -154,6 +158,20 @@ static void call_swiglu(struct call *call)
     size_t count = make_row(call, call->out.floats, SUM_LANES);
     noise_floats(&call->noise, up, count, 5);
     TIMED(call, swiglu, call->out.floats, up, count);
+}
+
+static void call_geglu(struct call *call)
+{
+    float up[COLUMNS_MAX];
+    size_t count = make_row(call, call->out.floats, SUM_LANES);
+    noise_floats(&call->noise, up, count, 5);
+    TIMED(call, geglu, call->out.floats, up, count);
+}
+
+static void call_soft_cap(struct call *call)
+{
+    size_t count = make_row(call, call->out.floats, SUM_LANES);
+    TIMED(call, soft_cap, call->out.floats, 30, count);
 }
 
 static void call_blend(struct call *call)
@@ -256,7 +274,7 @@ UNIT_TEST(products_equal_the_portable_ones)
 
 UNIT_TEST(attention_equals_the_portable_one)
 {
-    compare("attend", call_attend, (size_t)3 * QUERIES_MAX, NULL);
+    compare("attend", call_attend, (size_t)5 * QUERIES_MAX, NULL);
 }
 
 UNIT_TEST(row_kernels_equal_the_portable_ones)
@@ -265,6 +283,8 @@ UNIT_TEST(row_kernels_equal_the_portable_ones)
     compare("quantize", call_quantize, rounds, NULL);
     compare("rms_norm", call_rms_norm, rounds, NULL);
     compare("swiglu", call_swiglu, rounds, NULL);
+    compare("geglu", call_geglu, rounds, NULL);
+    compare("soft_cap", call_soft_cap, rounds, NULL);
     compare("blend", call_blend, rounds, NULL);
     compare("softmax_sum", call_softmax_sum, rounds, NULL);
     compare("widen", call_widen, rounds, NULL);

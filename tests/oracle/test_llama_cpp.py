@@ -31,6 +31,15 @@ def perplexity(output):
     return float(re.search(r"PPL = ([\d.]+)", output)[1])
 
 
+def its_perplexity(*arguments):
+    """llama.cpp logs from another thread, and now and then exits before its last lines are out."""
+    for _ in range(5):
+        output = llama_cpp("perplexity", *arguments, *OWN_KERNELS)
+        if "PPL = " in output:
+            break
+    return perplexity(output)
+
+
 def tensors(path):
     return {tensor.name: tensor for tensor in gguf.GGUFReader(path).tensors}
 
@@ -52,7 +61,7 @@ class LlamaCppTest(RealModelTest):
 
     def assert_same_perplexity(self, name, path):
         ours = perplexity(self.output("perplexity", "-m", path, *SAMPLE))
-        theirs = perplexity(llama_cpp("perplexity", "-m", path, *SAMPLE, *OWN_KERNELS))
+        theirs = its_perplexity("-m", path, *SAMPLE)
         print(f"{name}: perplexity {ours} in vitro, {theirs} in llama.cpp")
         self.assertAlmostEqual(ours / theirs, 1, delta=0.01)
 

@@ -71,8 +71,9 @@ static void rotate(const struct pass *pass, double *x, size_t heads)
     for (size_t head = 0; head < pass->count * heads; head++) {
         size_t position = head / heads;
         for (size_t i = 0; i < s->rope_size; i += 2) {
-            double angle = (double)position / s->rope_stretch / (divisors ? divisors[i / 2] : 1) /
-                           pow(s->rope_base, (double)i / (double)s->rope_size);
+            double angle = (double)position / s->ropes[ROPE_GLOBAL].stretch /
+                           (divisors ? divisors[i / 2] : 1) /
+                           pow(s->ropes[ROPE_GLOBAL].base, (double)i / (double)s->rope_size);
             double *pair = &x[head * s->head_size + i];
             double first = pair[0];
             pair[0] = first * cos(angle) - pair[1] * sin(angle);

@@ -18,8 +18,10 @@ enum {
 
 /* Nothing about it is round: K, V and the vocabulary end inside a unit, and heads straddle units.
  */
-static const struct shape ragged = {2, 96, 160, 6, 3, 48, 600, VOCABULARY, 1e-5F, 40, 500, 2, 0};
-static const struct shape even = {2, 64, 96, 3, 1, 64, 600, VOCABULARY, 1e-6F, 64, 10000, 1, 0};
+static const struct shape ragged = {
+    .layers = 2, 96, 160, 6, 3, 48, 600, VOCABULARY, 1e-5F, .rope_size = 40, {{.base = 500, 2}}};
+static const struct shape even = {
+    .layers = 2, 64, 96, 3, 1, 64, 600, VOCABULARY, 1e-6F, .rope_size = 64, {{.base = 10000, 1}}};
 static const enum quant_type mixed[] = {QUANT_Q5_1, QUANT_Q8_0, QUANT_F16, QUANT_Q4_0, QUANT_Q5_0};
 
 static int32_t tokens[TOKENS];
@@ -233,7 +235,17 @@ UNIT_TEST(a_cancelled_feed_ends_at_a_whole_batch)
 /* One layer of Llama 3.1 8B, decoding at depth 8192. Its narrowest matrices have 128 units. */
 UNIT_TEST(many_threads_all_get_work_in_five_dispatches_a_layer)
 {
-    const struct shape shape = {1, 4096, 14336, 32, 8, 128, 8200, 8192, 1e-5F, 128, 5e5F, 1, 0};
+    const struct shape shape = {.layers = 1,
+                                4096,
+                                14336,
+                                32,
+                                8,
+                                128,
+                                8200,
+                                8192,
+                                1e-5F,
+                                .rope_size = 128,
+                                {{.base = 5e5F, 1}}};
     const char *path =
         write_model("wide", (struct shaped_model){shape, (enum quant_type[]){QUANT_Q8_0}, 1,
                                                   .tied = true, .hollow = true});

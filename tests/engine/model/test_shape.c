@@ -31,7 +31,7 @@ UNIT_TEST(absent_settings_take_their_defaults)
     assert_int_equal(shape.kv_heads, 6);
     assert_int_equal(shape.head_size, 64);
     assert_int_equal(shape.rope_size, 64);
-    assert_true(shape.rope_base == 10000 && shape.rope_stretch == 1);
+    assert_true(shape.ropes[ROPE_GLOBAL].base == 10000 && shape.ropes[ROPE_GLOBAL].stretch == 1);
     metadata_free(&metadata);
 }
 
@@ -49,7 +49,7 @@ UNIT_TEST(impossible_sizes_are_named)
         {"llama.attention.key_length", 100, "head size of 100"},
         {"llama.feed_forward_length", 500, "feed-forward width of 500"},
         {"llama.rope.dimension_count", 66, "dimension_count is 66"},
-        {"llama.expert_count", 8, "mixtures of experts"},
+        {"llama.expert_count", 8, "such as Mixtral"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct metadata metadata = least_llama();
@@ -61,8 +61,8 @@ UNIT_TEST(impossible_sizes_are_named)
 UNIT_TEST(what_would_run_wrongly_is_refused)
 {
     struct metadata metadata = least_llama();
-    metadata_set_text(&metadata, "llama.rope.scaling.type", span_of("yarn"));
-    assert_refused(&metadata, "\"yarn\"");
+    metadata_set_text(&metadata, "llama.rope.scaling.type", span_of("dynamic"));
+    assert_refused(&metadata, "\"dynamic\"");
     metadata = least_llama();
     metadata_set_float(&metadata, "llama.rope.freq_base", -1);
     assert_refused(&metadata, "freq_base is -1");
