@@ -258,7 +258,8 @@ static bool run_model(struct forward *forward)
                                .run = embed_row,
                                .context = forward,
                                .items = forward->count,
-                               .bytes = forward->count * model->embedding->tiling.row_size};
+                               .bytes = forward->count * model->embedding->tiling.row_size,
+                               .formats = matrix_format_bit(model->embedding)};
     const struct projection logits = {.role = ROLE_LOGITS,
                                       .source = forward->residual,
                                       .norm = model->output_norm,

@@ -38,6 +38,9 @@ struct forward *forward_create(const struct model *model, struct pool *pool,
                                struct error *error);
 void forward_destroy(struct forward *forward);
 
+/* The bytes that it has reserved. */
+size_t forward_scratch_size(const struct forward *forward);
+
 /* Adds the rows to their caches. False if it was cancelled: the caches are then as they were. */
 bool forward_run(struct forward *forward, const struct batch *batch);
 

@@ -2,10 +2,6 @@
 
 #include "kernels/blas.h"
 
-enum {
-    BLAS_LEAST_TOKENS = 8
-};
-
 static const uint8_t *stored_row(const struct matrix *matrix, size_t row)
 {
     if (!matrix->slices)

@@ -5,6 +5,10 @@
 #include "engine/base/common.h"
 #include "kernels/interleave.h"
 
+enum {
+    BLAS_LEAST_TOKENS = 8
+};
+
 struct matrix {
     struct tiling tiling;
     size_t rows;
@@ -26,6 +30,11 @@ struct multiplier {
 static inline bool matrix_is_float(const struct matrix *matrix)
 {
     return quant_is_float(matrix->tiling.format);
+}
+
+static inline uint64_t matrix_format_bit(const struct matrix *matrix)
+{
+    return (uint64_t)1 << matrix->tiling.format->type;
 }
 
 static inline size_t matrix_units(const struct matrix *matrix)

@@ -79,7 +79,8 @@ struct model_facts {
  * error does not name the file. */
 bool model_check(const struct model_file *file, struct model_facts *facts, struct error *error);
 
-/* The matrices that a forward pass multiplies by. */
+/* The matrices that a forward pass multiplies by. One that its layer lacks has no rows and no
+ * format. */
 size_t model_matrix_count(const struct model *model);
 struct matrix *model_matrix(struct model *model, size_t index);
 

@@ -212,8 +212,10 @@ bool projection_run(struct forward *forward, const struct projection *projection
     struct step step = {.role = projection->role,
                         .run = multiply_item,
                         .context = &job,
-                        .items = partition_count(&job.partition)};
+                        .items = partition_count(&job.partition),
+                        .blas = !forward->model->quantized && longest >= BLAS_LEAST_TOKENS};
     for (size_t i = 0; i < projection->count; i++) {
+        step.formats |= matrix_format_bit(&projection->matrices[i]);
         step.bytes += experts * rows_of(&job, i) * projection->matrices[i].tiling.row_size;
         step.operations += 2 * rows_of(&job, i) * job.columns * tokens;
     }

@@ -135,6 +135,11 @@ void forward_destroy(struct forward *forward)
     free(forward);
 }
 
+size_t forward_scratch_size(const struct forward *forward)
+{
+    return forward->arena.size;
+}
+
 bool workspace_dispatch(struct forward *forward, struct step step)
 {
     const struct profile_zone zone = {
@@ -144,6 +149,8 @@ bool workspace_dispatch(struct forward *forward, struct step step)
         .role = step.role,
         .bytes = step.bytes,
         .operations = step.operations,
+        .formats = step.formats,
+        .blas = step.blas,
     };
     forward->serial++;
     return pool_run(forward->pool, &(struct pool_job){step.run, step.context, step.items, &zone,

@@ -94,6 +94,8 @@ struct step {
     void *context;
     size_t items;
     uint64_t bytes, operations;
+    uint64_t formats; /* a bit for each type of the weights that it reads */
+    bool blas;
 };
 
 /* Runs a step on the pool, and counts its time. False if the pass was cancelled. */
