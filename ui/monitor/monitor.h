@@ -12,6 +12,12 @@ struct monitor;
 struct monitor *monitor_create(const struct profile *profile);
 void monitor_destroy(struct monitor *monitor);
 
+/* Turns to another profile, and keeps what the user chose. False when memory runs out. */
+bool monitor_follow(struct monitor *monitor, const struct profile *profile);
+
+/* The profile's writer is gone, perhaps in the middle of a reply. Its last figures stay. */
+void monitor_end(struct monitor *monitor);
+
 /* Call on each turn of the host's loop, even while hidden; `busy` says that a reply has been asked
  * for and has not ended. True if it should be drawn again. Times are on the monotonic clock. */
 bool monitor_refresh(struct monitor *monitor, bool busy, double now);
@@ -26,6 +32,7 @@ enum monitor_form {
     FORM_STRIP, /* up to three rows */
     FORM_PANEL, /* beside the chat */
     FORM_FULL,
+    FORM_ALONE, /* with no chat, so the hints name letters */
 };
 
 /* Clears the area first. An empty one is ignored. */
@@ -34,6 +41,9 @@ void monitor_draw(struct monitor *monitor, struct area area, enum monitor_form f
 /* Takes F2 to F9 and, while it is enlarged, the keys that scroll. False for any other key. The
  * mode may have changed. */
 bool monitor_press(struct monitor *monitor, struct key key);
+
+/* The same with no chat, where it also takes letters, digits and arrows. */
+bool monitor_press_alone(struct monitor *monitor, struct key key);
 
 /* Obeys what follows /monitor: any number of words, where none shows or hides it. With an unknown
  * word it changes nothing, and the error lists the known ones. The mode may have changed. */

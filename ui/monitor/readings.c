@@ -4,19 +4,33 @@
 #include <stdlib.h>
 
 static const double sample_interval = 0.25;
+static const double mark_interval = 1;
 
-struct readings *readings_create(const struct profile *profile, size_t thread_count)
+static bool allocate(struct readings *readings)
 {
-    struct readings *readings = calloc(1, sizeof *readings + thread_count * sizeof(struct series));
-    if (!readings)
-        return NULL;
-    readings->profile = profile;
-    readings->thread_count = thread_count;
-    readings->due = INFINITY;
-    readings->start = profile_snapshot_create(profile);
+    const struct profile *profile = readings->profile;
+    for (size_t i = 0; i < READINGS_MARKS; i++)
+        if (!(readings->marks[i] = profile_snapshot_create(profile)))
+            return false;
+    readings->reply_start = profile_snapshot_create(profile);
     readings->previous = profile_snapshot_create(profile);
     readings->latest = profile_snapshot_create(profile);
-    if (readings->start && readings->previous && readings->latest)
+    readings->nodes = calloc(profile_tree_capacity(readings->view), sizeof *readings->nodes);
+    return readings->reply_start && readings->previous && readings->latest && readings->nodes;
+}
+
+struct readings *readings_create(const struct profile *profile)
+{
+    struct profile_view *view = profile_view_create_for(profile);
+    struct readings *readings =
+        view ? calloc(1, sizeof *readings + view->setup.threads * sizeof(struct series)) : NULL;
+    if (!readings) {
+        profile_view_destroy(view);
+        return NULL;
+    }
+    readings->profile = profile;
+    readings->view = view;
+    if (allocate(readings))
         return readings;
     readings_destroy(readings);
     return NULL;
@@ -26,36 +40,20 @@ void readings_destroy(struct readings *readings)
 {
     if (!readings)
         return;
-    profile_snapshot_destroy(readings->start);
+    for (size_t i = 0; i < READINGS_MARKS; i++)
+        profile_snapshot_destroy(readings->marks[i]);
+    profile_snapshot_destroy(readings->reply_start);
     profile_snapshot_destroy(readings->previous);
     profile_snapshot_destroy(readings->latest);
+    profile_view_destroy(readings->view);
+    free(readings->nodes);
     free(readings);
 }
 
-static void series_add(struct series *series, double value)
-{
-    series->values[series->added++ % SERIES_CAPACITY] = (float)value;
-}
-
-static int ascending(const void *left, const void *right)
-{
-    float a = *(const float *)left;
-    float b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
-/* By nearest rank; zero for no values. */
-static double percentile(struct series series, size_t percent)
-{
-    size_t size = series_size(&series);
-    qsort(series.values, size, sizeof series.values[0], ascending);
-    return size > 0 ? series.values[size_divide_up(size * percent, 100) - 1] : 0;
-}
-
-static void sample_activity(struct readings *readings)
+static void add_activity(struct readings *readings)
 {
     struct profile_window window = {readings->previous, readings->latest};
-    for (size_t thread = 0; thread < readings->thread_count; thread++) {
+    for (size_t thread = 0; thread < readings->view->setup.threads; thread++) {
         double work = 0;
         double wait = 0;
         for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
@@ -68,67 +66,65 @@ static void sample_activity(struct readings *readings)
     }
 }
 
-/* The profile counts a batch's tokens only when it ends, so until then the progress stands in. */
-static double prefill_rate(const struct readings *readings)
-{
-    const struct display_status *status = &readings->status;
-    const struct phase_summary *summary = &readings->summaries[PHASE_PREFILL];
-    double done = status->prefilled * (double)(status->prompt_tokens - status->reused_tokens);
-    return summary->seconds > 0 ? fmax(done, (double)summary->tokens) / summary->seconds : 0;
-}
-
 static void sample(struct readings *readings, double now)
 {
+    if (now >= readings->next_mark) {
+        profile_snapshot_take(readings->marks[readings->mark_count++ % READINGS_MARKS],
+                              readings->profile);
+        readings->next_mark = now + mark_interval;
+    }
     struct profile_snapshot *oldest = readings->previous;
     readings->previous = readings->latest;
     readings->latest = oldest;
+    profile_snapshot_take_reply_start(readings->reply_start, readings->profile);
     profile_snapshot_take(readings->latest, readings->profile);
-
-    struct profile_window window = {readings->start, readings->latest};
-    for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++)
-        readings->summaries[phase] = profile_summarize(window, phase);
-    /* Not the phase's time over its tokens, which would count the token that is still running. */
-    size_t tokens = readings->latencies.added;
-    readings->token_seconds = tokens > 0 ? readings->latency_sum / (double)tokens : 0;
-    readings->phase = tokens > 0 ? PHASE_DECODE : PHASE_PREFILL;
-    readings->prefill_rate = prefill_rate(readings);
-    readings->latency_p99 = percentile(readings->latencies, 99);
-    sample_activity(readings);
-    readings->due = readings->status.activity == ACTIVITY_IDLE ? INFINITY : now + sample_interval;
+    add_activity(readings);
 }
 
-void readings_follow(struct readings *readings, const struct display_status *status, double now)
+bool readings_refresh(struct readings *readings, bool busy, double now)
 {
-    enum activity before = readings->status.activity;
-    readings->status = *status;
-    if (status->activity == before)
-        return;
-    if (before == ACTIVITY_IDLE) {
-        profile_snapshot_take(readings->start, readings->profile);
-        readings->latencies.added = 0;
-        readings->latency_sum = 0;
+    struct profile_state state = profile_state(readings->profile);
+    state.running &= !readings->ended;
+    bool wanted = now >= readings->due || state.replies != readings->state.replies ||
+                  state.running != readings->state.running ||
+                  state.has_ceilings != readings->state.has_ceilings;
+    if (wanted) {
+        readings->state = state;
+        readings->due = INFINITY;
+        sample(readings, now);
     }
-    sample(readings, now);
+    if (busy || state.running)
+        readings->due = fmin(readings->due, now + sample_interval);
+    return wanted;
 }
 
-void readings_count_token(struct readings *readings, double latency)
+static const struct profile_snapshot *start_of(const struct readings *readings, enum period period)
 {
-    series_add(&readings->latencies, latency);
-    readings->latency_sum += latency;
+    size_t oldest = readings->mark_count < READINGS_MARKS ? 0 : readings->mark_count;
+    return period == PERIOD_REPLY    ? readings->reply_start
+           : period == PERIOD_RECENT ? readings->marks[oldest % READINGS_MARKS]
+                                     : NULL;
 }
 
-bool readings_refresh(struct readings *readings, double now)
+static enum profile_phase phase_of(const struct readings *readings, enum shown_phase shown)
 {
-    if (now < readings->due)
-        return false;
-    sample(readings, now);
-    return true;
+    if (shown != SHOW_LATEST_PHASE)
+        return shown == SHOW_DECODE ? PHASE_DECODE : PHASE_PREFILL;
+    if (readings->state.running)
+        return readings->view->phase;
+    return readings->view->phases[PHASE_DECODE].seconds > 0 ? PHASE_DECODE : PHASE_PREFILL;
 }
 
-struct thread_reading readings_thread(const struct readings *readings, size_t thread)
+void readings_analyze(struct readings *readings, const struct choices *choices)
 {
-    struct profile_window window = {readings->start, readings->latest};
-    struct thread_row row = profile_thread(window, readings->phase, thread);
-    double seconds = row.work_seconds + row.wait_seconds;
-    return (struct thread_reading){row.cpu, seconds > 0 ? row.work_seconds / seconds : 0};
+    const int *chosen = choices->values;
+    struct profile_window window = {start_of(readings, chosen[CHOICE_PERIOD]), readings->latest};
+    profile_view_fill(readings->view, window);
+    readings->choices = *choices;
+    readings->phase = phase_of(readings, chosen[CHOICE_PHASE]);
+    readings->advice_count = profile_advise(readings->view, readings->advice);
+    if (chosen[CHOICE_TREE] != TREE_NONE)
+        readings->node_count = profile_tree(
+            readings->view, readings->phase,
+            chosen[CHOICE_TREE] == TREE_BLOCKS ? GROUP_BY_BLOCK : GROUP_BY_LAYER, readings->nodes);
 }

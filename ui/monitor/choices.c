@@ -1,0 +1,201 @@
+#include "ui/monitor/choices.h"
+
+#include <ctype.h>
+
+static const struct choice_kind kinds[CHOICE_COUNT] = {
+    [CHOICE_VIEW] = {"view",
+                     'v',
+                     {"F4", "show the monitor's next view"},
+                     {"overview", "kernels", "threads", "roofline", "tokens", "summary", "advice"}},
+    [CHOICE_FROZEN] = {"freeze", 'f', {"F5", "freeze it, or let it run"}, {"live", "freeze"}},
+    [CHOICE_PHASE] = {"phase",
+                      'p',
+                      {"F6", "show the prefill, the decode or the latest"},
+                      {"latest", "prefill", "decode"}},
+    [CHOICE_PERIOD] = {"window",
+                       'w',
+                       {"F7", "cover a reply, the run or the last seconds"},
+                       {"reply", "run", "recent"}},
+    [CHOICE_ORDER] = {"sort",
+                      's',
+                      {"F8", "sort the kernels by the next column"},
+                      {"time", "name", "calls", "deviation", "bandwidth", "compute"}},
+    [CHOICE_TREE] = {"tree",
+                     't',
+                     {"F9", "open them into a tree, by block or by layer"},
+                     {"flat", "tree", "layers", "expanded"}},
+};
+
+static const struct help_row mode_keys[] = {
+    {"F2", "show or hide the monitor"},
+    {"F3", "give the monitor the whole screen"},
+};
+
+static const struct {
+    const char *word;
+    enum monitor_mode mode;
+} mode_words[] = {{"on", MONITOR_ON}, {"off", MONITOR_OFF}, {"full", MONITOR_FULL}};
+
+static const char next_word[] = "next";
+
+const struct choice_kind *choice_kind(enum choice choice)
+{
+    return &kinds[choice];
+}
+
+static int count_values(enum choice choice)
+{
+    int count = 1;
+    while (kinds[choice].words[count])
+        count++;
+    return count;
+}
+
+/* Also brings into sight whatever the choice bears on. */
+static void choose(struct choices *choices, enum choice choice, int value)
+{
+    choices->values[choice] = value;
+    if (choice == CHOICE_ORDER)
+        choices->values[CHOICE_TREE] = TREE_NONE;
+    if (choice == CHOICE_ORDER || choice == CHOICE_TREE)
+        choices->values[CHOICE_VIEW] = VIEW_KERNELS;
+    choices->view_chosen = choices->values[CHOICE_VIEW] != VIEW_OVERVIEW;
+    if (choices->mode == MONITOR_OFF)
+        choices->mode = MONITOR_ON;
+}
+
+static void step(struct choices *choices, enum choice choice, int steps)
+{
+    int count = count_values(choice);
+    choose(choices, choice, (choices->values[choice] + count + steps) % count);
+}
+
+static void set_mode(struct choices *choices, enum monitor_mode mode)
+{
+    choices->mode = mode;
+    choices->view_chosen = false;
+}
+
+static void show_or_hide(struct choices *choices)
+{
+    set_mode(choices, choices->mode == MONITOR_OFF ? MONITOR_ON : MONITOR_OFF);
+}
+
+bool choices_press(struct choices *choices, struct key key)
+{
+    if (key.kind == PRESS_MONITOR)
+        show_or_hide(choices);
+    else if (key.kind == PRESS_ZOOM)
+        set_mode(choices, choices->mode == MONITOR_FULL ? MONITOR_ON : MONITOR_FULL);
+    else if (key.kind >= PRESS_F4 && key.kind <= PRESS_F9)
+        step(choices, (enum choice)(key.kind - PRESS_F4), 1);
+    else
+        return false;
+    return true;
+}
+
+bool choices_press_letter(struct choices *choices, struct key key)
+{
+    if (key.kind == PRESS_BACK_TAB) {
+        step(choices, CHOICE_VIEW, -1);
+        return true;
+    }
+    if (key.kind != PRESS_EDIT || key.text.size != 1)
+        return false;
+    char letter = key.text.data[0];
+    if (letter >= '1' && letter < '1' + VIEW_COUNT) {
+        choose(choices, CHOICE_VIEW, letter - '1');
+        return true;
+    }
+    for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
+        if (letter == kinds[choice].letter) {
+            step(choices, choice, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool obey_word(struct choices *choices, struct span word)
+{
+    if (span_equals(word, next_word)) {
+        step(choices, CHOICE_VIEW, 1);
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(mode_words); i++) {
+        if (span_equals(word, mode_words[i].word)) {
+            set_mode(choices, mode_words[i].mode);
+            return true;
+        }
+    }
+    for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
+        for (int value = 0; value < count_values(choice); value++) {
+            if (span_equals(word, kinds[choice].words[value])) {
+                choose(choices, choice, value);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Cuts the first word off the text. It is empty if there is none. */
+static struct span take_word(struct span *text)
+{
+    const char *end = text->data + text->size;
+    const char *start = text->data;
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    const char *stop = start;
+    while (stop < end && !isspace((unsigned char)*stop))
+        stop++;
+    *text = (struct span){stop, (size_t)(end - stop)};
+    return (struct span){start, (size_t)(stop - start)};
+}
+
+static bool refuse(struct span word, struct error *error)
+{
+    struct buffer known = {0};
+    for (size_t i = 0; choices_word(i); i++)
+        buffer_printf(&known, "%s%s", i > 0 ? ", " : "", choices_word(i));
+    error_set(error, "/monitor does not know '%.*s'; it takes %s", SPAN_ARGUMENTS(word),
+              buffer_text(&known));
+    buffer_free(&known);
+    return false;
+}
+
+bool choices_obey(struct choices *choices, struct span text, struct error *error)
+{
+    struct choices changed = *choices;
+    struct span word = take_word(&text);
+    if (word.size == 0)
+        show_or_hide(&changed);
+    for (; word.size > 0; word = take_word(&text))
+        if (!obey_word(&changed, word))
+            return refuse(word, error);
+    *choices = changed;
+    return true;
+}
+
+const char *choices_word(size_t index)
+{
+    if (index < COUNT_OF(mode_words))
+        return mode_words[index].word;
+    index -= COUNT_OF(mode_words);
+    if (index-- == 0)
+        return next_word;
+    for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
+        if (index < (size_t)count_values(choice))
+            return kinds[choice].words[index];
+        index -= (size_t)count_values(choice);
+    }
+    return NULL;
+}
+
+const struct help_row *choices_key_help(size_t index)
+{
+    if (index < COUNT_OF(mode_keys))
+        return &mode_keys[index];
+    index -= COUNT_OF(mode_keys);
+    return index < CHOICE_COUNT ? &kinds[index].help : NULL;
+}

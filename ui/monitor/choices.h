@@ -1,0 +1,79 @@
+/* What the user has asked the monitor to show, and the words and keys that change it. */
+#pragma once
+
+#include "ui/display.h"
+#include "ui/input/keys.h"
+
+enum view {
+    VIEW_OVERVIEW,
+    VIEW_KERNELS,
+    VIEW_THREADS,
+    VIEW_ROOFLINE,
+    VIEW_TOKENS,
+    VIEW_SUMMARY,
+    VIEW_ADVICE,
+    VIEW_COUNT,
+};
+
+enum shown_phase {
+    SHOW_LATEST_PHASE,
+    SHOW_PREFILL,
+    SHOW_DECODE,
+};
+
+enum period {
+    PERIOD_REPLY,
+    PERIOD_RUN,
+    PERIOD_RECENT,
+};
+
+enum order {
+    ORDER_TIME,
+    ORDER_NAME,
+    ORDER_CALLS,
+    ORDER_DEVIATION,
+    ORDER_BANDWIDTH,
+    ORDER_COMPUTE,
+};
+
+enum tree {
+    TREE_NONE,
+    TREE_BLOCKS,
+    TREE_LAYERS,
+    TREE_OPEN_LAYERS,
+};
+
+/* Those that a key steps through come in the order of their keys. */
+enum choice {
+    CHOICE_VIEW,
+    CHOICE_FROZEN,
+    CHOICE_PHASE,
+    CHOICE_PERIOD,
+    CHOICE_ORDER,
+    CHOICE_TREE,
+    CHOICE_COUNT,
+};
+
+struct choices {
+    enum monitor_mode mode;
+    int values[CHOICE_COUNT]; /* each starts at zero */
+    bool view_chosen;         /* the last change was one that a strip cannot show */
+};
+
+struct choice_kind {
+    const char *label; /* in the hints */
+    char letter;       /* its key where no draft takes the letters */
+    struct help_row help;
+    const char *words[VIEW_COUNT + 1]; /* one for each value, then a null */
+};
+
+const struct choice_kind *choice_kind(enum choice choice);
+
+/* These are false, and change nothing, if the key or a word is not one of theirs. */
+bool choices_press(struct choices *choices, struct key key);
+bool choices_press_letter(struct choices *choices, struct key key);
+bool choices_obey(struct choices *choices, struct span text, struct error *error);
+
+/* Null past the last. */
+const char *choices_word(size_t index);
+const struct help_row *choices_key_help(size_t index);

@@ -1,0 +1,41 @@
+/* A view's text, written line after line, of which an area shows a part. The lines outside it are
+ * only counted, so a view need not know how far it is scrolled. */
+#pragma once
+
+#include "ui/screen/pen.h"
+
+struct page {
+    struct area area;
+    int scrolled; /* lines above the area */
+    int lines;    /* written so far */
+    int reserved; /* for lines to come */
+};
+
+/* Adds a line. Its pen has no room if it is out of sight. */
+struct pen page_line(struct page *page);
+
+/* An empty line, except at the top. */
+void page_gap(struct page *page);
+
+/* The lines that can still be added without scrolling, besides the reserved ones. */
+int page_room(const struct page *page);
+
+/* A gap, a title, and a rule to the right edge. */
+void page_heading(struct page *page, const char *title);
+
+/* Wrapped text, which starts `indent` cells from the left. */
+void page_paragraph(struct page *page, enum style style, int indent, const char *text);
+
+/* A gap, and a faint paragraph. */
+PRINTF_LIKE(2) void page_note(struct page *page, const char *format, ...);
+
+/* A part of a whole: its name, its amount, its share and a bar. */
+void page_part(struct page *page, const char *name, const char *amount, double share);
+
+/* A label, and beside it a value. */
+PRINTF_LIKE(3) void page_fact(struct page *page, const char *label, const char *format, ...);
+
+/* The column to the right of a wide page, which narrows it. A narrow page has no room for one, and
+ * gives itself. `page_join` then makes it whole again, below the longer of the two. */
+struct page *page_split(struct page *page, struct page *right, int least_width);
+void page_join(struct page *page, const struct page *right);

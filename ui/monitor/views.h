@@ -1,0 +1,40 @@
+/* The monitor's views, each in a file of its name, and the parts of them that the overview borrows.
+ * A view that shows kernels or threads is only drawn for a phase that has some. */
+#pragma once
+
+#include "ui/monitor/page.h"
+#include "ui/monitor/readings.h"
+
+void overview_draw(struct page *page, const struct readings *readings);
+
+void kernels_draw(struct page *page, const struct readings *readings);
+
+/* In at most `height` rows. The smallest are added together, so the shares still make a whole. */
+void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
+                        enum profile_phase phase, int height);
+
+void threads_draw(struct page *page, const struct readings *readings);
+
+/* A row for each thread if `height` allows it, or else a heat map. */
+void threads_draw_brief(struct page *page, const struct readings *readings, int height);
+
+/* "4 threads · work 96% · wait 4%" */
+void threads_draw_average(struct pen *pen, const struct phase_summary *summary);
+
+void roofline_draw(struct page *page, const struct readings *readings);
+
+void tokens_draw(struct page *page, const struct readings *readings);
+
+/* "DECODE 41.2 tok/s · 24.3 ms/tok · p99 31.0 ms", as far as it fits. */
+void tokens_draw_speed(struct pen *pen, const struct readings *readings, enum profile_phase phase);
+
+/* One row, if any tokens were drafted. */
+void tokens_draw_drafts(struct page *page, const struct token_summary *tokens);
+
+void summary_draw(struct page *page, const struct readings *readings);
+
+void advice_draw(struct page *page, const struct readings *readings);
+
+/* The first piece of advice, or why there is none: in a row, or with its evidence and remedy. */
+void advice_draw_title(struct pen *pen, const struct readings *readings);
+void advice_draw_first(struct page *page, const struct readings *readings, bool with_evidence);
