@@ -159,10 +159,7 @@ struct display_methods {
     void (*rewind)(struct display *, size_t count);
 
     void (*set_status)(struct display *, const struct display_status *);
-    void (*count_token)(struct display *, double latency);
     bool (*act)(struct display *, const struct action *); /* may be null; see display_act */
-    void (*show_help)(struct display *);
-    bool (*show_monitor)(struct display *, enum monitor_mode); /* false if there is none */
 
     /* One turn of the loop: take every input, draw what is due, wait as told, and read. */
     struct input (*next_input)(struct display *);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "ui/monitor/monitor.h"
+
 static const struct {
     struct help_row row;
     bool full_screen_only;
@@ -9,14 +11,21 @@ static const struct {
     {{"", ""}, false},
     {{"Enter", "send; during a reply it waits its turn"}, false},
     {{"Alt-Enter", "add a line"}, false},
+    {{"Ctrl-J", "add a line, where Alt-Enter is taken"}, true},
+    {{"\"\"\"", "open or close a block of several lines"}, false},
     {{"Up, Down, Ctrl-R", "recall or search earlier messages"}, false},
-    {{"Tab", "complete a command"}, false},
+    {{"Tab", "complete a command, setting, model or path"}, false},
     {{"Ctrl-C", "stop the reply, or else clear the line"}, false},
     {{"Ctrl-D", "quit, on an empty line"}, false},
-    {{"Ctrl-J", "add a line, where Alt-Enter is taken"}, true},
     {{"PageUp, PageDown", "scroll; Ctrl-Home and Ctrl-End jump"}, true},
-    {{"F2", "hide the monitor, to select with the mouse"}, true},
-    {{"F3", "give the monitor the whole screen"}, true},
+    {{"Ctrl-Up, Ctrl-Down", "select an earlier or a later turn"}, true},
+    {{"Shift-Left, -Right", "walk the branches that /retry and /edit made"}, false},
+    {{"Alt-E", "write the message in $VISUAL or $EDITOR"}, false},
+    {{"Alt-I", "inspect the reply's tokens and their alternatives"}, false},
+    {{"Alt-S", "search the transcript"}, true},
+    {{"Alt-V", "show the bare text, to select with the mouse"}, true},
+    {{"Alt-H", "unfold, hide or fold the thinking"}, true},
+    {{"Ctrl-X Ctrl-E", "Alt-E, in vi mode too; likewise the other letters"}, false},
 };
 
 bool help_row_at(command_lister *commands, bool full_screen, size_t index, struct help_row *row)
@@ -31,8 +40,14 @@ bool help_row_at(command_lister *commands, bool full_screen, size_t index, struc
         return true;
     }
     index -= command_count;
-    if (index >= COUNT_OF(key_rows) || (key_rows[index].full_screen_only && !full_screen))
+    for (size_t i = 0; i < COUNT_OF(key_rows); i++) {
+        if ((full_screen || !key_rows[i].full_screen_only) && index-- == 0) {
+            *row = key_rows[i].row;
+            return true;
+        }
+    }
+    if (!full_screen || !monitor_key_help(index))
         return false;
-    *row = key_rows[index].row;
+    *row = *monitor_key_help(index);
     return true;
 }

@@ -21,5 +21,5 @@ struct help_row {
     const char *meaning;
 };
 
-/* False past the last row. The keys that only the full screen has come last, if at all. */
+/* False past the last row. */
 bool help_row_at(command_lister *commands, bool full_screen, size_t index, struct help_row *row);

@@ -8,10 +8,13 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
-#include "ui/display.h"
+#include "engine/base/thinking.h"
 #include "ui/input/editor.h"
+#include "ui/input/history.h"
 #include "ui/input/lines.h"
+#include "ui/input/outside_editor.h"
 #include "ui/input/tty.h"
+#include "ui/listings.h"
 
 struct plain {
     struct display display;
@@ -19,6 +22,9 @@ struct plain {
     bool editing; /* input is `keys`, through readline; otherwise it is `lines` */
     struct keys keys;
     struct lines lines;
+    struct transcript transcript;
+    size_t reply_printed; /* bytes of the latest reply that were printed or skipped */
+    bool hides_thinking;
     bool hung_up; /* the terminal, or the reader of the output */
     bool busy;
     bool mid_line;
@@ -53,30 +59,61 @@ static void finish_line(struct plain *plain)
         put(plain, stdout, "\n");
 }
 
+static void say(struct plain *plain, FILE *stream, const char *prefix, const char *text)
+{
+    finish_line(plain);
+    put(plain, stream, prefix);
+    put(plain, stream, text);
+    put(plain, stream, "\n");
+}
+
+/* Unless the reply is `whole`, what may yet turn out to open hidden thinking has to wait. */
+static void print_reply(struct plain *plain, bool whole)
+{
+    size_t entry = transcript_latest_reply(&plain->transcript);
+    if (entry == TRANSCRIPT_NONE)
+        return;
+    struct span reply = buffer_span(&plain->transcript.entries[entry].text);
+    if (plain->hides_thinking) {
+        const char *start = reply.data + strspn(reply.data, " \t\n");
+        if (!whole && strncmp(start, THINKING_OPEN, strlen(start)) == 0)
+            return;
+        size_t hidden = reply.size - thinking_split(reply).answer.size;
+        plain->reply_printed = size_max(plain->reply_printed, hidden);
+    }
+    put(plain, stdout, reply.data + size_min(plain->reply_printed, reply.size));
+    plain->reply_printed = reply.size;
+}
+
 static void add(struct display *display, enum entry_kind kind, const char *text)
 {
     struct plain *plain = plain_of(display);
-    if (kind == ENTRY_QUESTION)
-        return;
-    finish_line(plain);
-    FILE *stream = kind == ENTRY_REPLY || kind == ENTRY_NOTE ? stdout : stderr;
-    if (kind == ENTRY_ERROR) {
-        plain->errors++;
-        put(plain, stream, "vitro: ");
+    transcript_add(&plain->transcript, kind, text);
+    plain->errors += kind == ENTRY_ERROR;
+    if (kind == ENTRY_REPLY) {
+        finish_line(plain);
+        plain->reply_printed = 0;
+        print_reply(plain, true);
+    } else if (kind == ENTRY_EARLIER_QUESTION) {
+        say(plain, stderr, "> ", text);
+    } else if (kind != ENTRY_QUESTION) {
+        say(plain, kind == ENTRY_NOTE ? stdout : stderr, kind == ENTRY_ERROR ? "vitro: " : "",
+            text);
     }
-    put(plain, stream, text);
-    if (kind != ENTRY_REPLY)
-        put(plain, stream, "\n");
 }
 
 static void extend(struct display *display, const char *text)
 {
-    put(plain_of(display), stdout, text);
+    transcript_extend_reply(&plain_of(display)->transcript, text);
+    print_reply(plain_of(display), false);
 }
 
 static void rewind_entries(struct display *display, size_t count)
 {
-    (void)display, (void)count;
+    struct plain *plain = plain_of(display);
+    if (transcript_latest_reply(&plain->transcript) >= count)
+        plain->reply_printed = SIZE_MAX;
+    transcript_rewind(&plain->transcript, count);
 }
 
 static void set_status(struct display *display, const struct display_status *status)
@@ -84,6 +121,7 @@ static void set_status(struct display *display, const struct display_status *sta
     struct plain *plain = plain_of(display);
     bool busy = status->activity != ACTIVITY_IDLE;
     if (plain->busy && !busy) {
+        print_reply(plain, true);
         finish_line(plain);
         if (plain->editing)
             put(plain, stdout, "\n");
@@ -91,25 +129,147 @@ static void set_status(struct display *display, const struct display_status *sta
     plain->busy = busy;
 }
 
-static void count_token(struct display *display, double latency)
+static bool is_dumb(void)
 {
-    (void)display, (void)latency;
+    const char *name = getenv("TERM");
+    return !name || !*name || strcmp(name, "dumb") == 0;
 }
 
-static void show_help(struct display *display)
+static void leave_terminal(struct display *display)
 {
-    struct help_row row;
-    for (size_t i = 0; help_row_at(plain_of(display)->setup->commands, false, i, &row); i++) {
-        char line[128];
-        snprintf(line, sizeof line, "%-*s  %s", HELP_TERM_WIDTH, row.term, row.meaning);
-        add(display, ENTRY_NOTE, row.term[0] ? line : "");
+    (void)display;
+    tty_restore();
+}
+
+static void enter_terminal(struct display *display)
+{
+    if (!plain_of(display)->editing)
+        return;
+    tty_take(STDERR_FILENO, is_dumb() ? "" : TTY_PASTE_OFF);
+    tty_send(is_dumb() ? "" : TTY_PASTE_ON);
+    editor_show_again();
+}
+
+static void edit_outside(struct plain *plain)
+{
+    struct error error;
+    put(plain, stderr, "\n");
+    tty_restore();
+    if (!outside_editor_run(&error))
+        say(plain, stderr, "vitro: ", error.message);
+    enter_terminal(&plain->display);
+}
+
+static void mark(struct plain *plain, size_t entry, struct entry_marks marks)
+{
+    struct transcript *transcript = &plain->transcript;
+    if (entry >= transcript->entry_count)
+        return;
+    struct entry_marks old = transcript->entries[entry].marks;
+    transcript_mark(transcript, entry, marks);
+    char place[64];
+    snprintf(place, sizeof place, "%zu of %zu.", marks.branch, marks.branches);
+    if (plain->editing && marks.branches > 1 && marks.branches != old.branches)
+        say(plain, stderr, "Branch ", place);
+    if (plain->editing && marks.cut_short && !old.cut_short && !plain->busy)
+        say(plain, stderr, "", "This reply was cut short.");
+}
+
+static bool print_listing(struct plain *plain, enum action_kind kind, const char *pattern)
+{
+    struct buffer text = {0};
+    if (kind == ACTION_HELP)
+        listing_of_help(plain->setup->commands, &text);
+    else if (kind == ACTION_SEARCH)
+        listing_of_matches(&plain->transcript, pattern, &text);
+    else
+        listing_of_tokens(&plain->setup->source, transcript_latest_reply(&plain->transcript),
+                          &text);
+    bool printed = text.size > 0;
+    finish_line(plain);
+    put(plain, stdout, buffer_text(&text));
+    buffer_free(&text);
+    return printed;
+}
+
+static bool act_on_terminal(struct plain *plain, const struct action *action, const char *text)
+{
+    if (action->kind == ACTION_COPY)
+        return !is_dumb() && tty_copy(span_of(text));
+    if (action->kind == ACTION_REMEMBER)
+        history_remember(text, action->on);
+    else if (*text)
+        editor_replace(text);
+    if (action->kind == ACTION_EDITOR)
+        edit_outside(plain);
+    return true;
+}
+
+static bool act(struct display *display, const struct action *action)
+{
+    struct plain *plain = plain_of(display);
+    const char *text = action->text ? action->text : "";
+    switch (action->kind) {
+    case ACTION_HELP:
+    case ACTION_SEARCH:
+    case ACTION_INSPECT:
+        return print_listing(plain, action->kind, text);
+    case ACTION_REMEMBER:
+    case ACTION_DRAFT:
+    case ACTION_EDITOR:
+    case ACTION_COPY:
+        return plain->editing && act_on_terminal(plain, action, text);
+    case ACTION_MARK:
+        mark(plain, action->entry, action->marks);
+        return true;
+    case ACTION_THINKING:
+        plain->hides_thinking = !action->on;
+        return true;
+    default:
+        return false;
     }
 }
 
-static bool show_monitor(struct display *display, enum monitor_mode mode)
+static struct input edit(struct plain *plain, struct key key)
 {
-    (void)display, (void)mode;
-    return false;
+    struct input input = editor_press(key);
+    enum shortcut shortcut = editor_shortcut();
+    if (shortcut == SHORTCUT_EDITOR) {
+        edit_outside(plain);
+    } else if (shortcut == SHORTCUT_INSPECT) {
+        put(plain, stderr, "\n");
+        print_listing(plain, ACTION_INSPECT, "");
+        editor_show_again();
+    }
+    return input;
+}
+
+static struct input walk_branches(struct plain *plain, int step)
+{
+    size_t entry = transcript_latest_fork(&plain->transcript);
+    if (entry == TRANSCRIPT_NONE)
+        return (struct input){.kind = INPUT_NONE};
+    editor_cancel();
+    return (struct input){INPUT_BRANCH, .entry = entry, .step = step};
+}
+
+static struct input press(struct plain *plain, struct key key)
+{
+    switch (key.kind) {
+    case PRESS_EDIT:
+    case PRESS_PASTE:
+    case PRESS_ESCAPE:
+    case PRESS_REDRAW:
+        return edit(plain, key);
+    case PRESS_BRANCH_LEFT:
+    case PRESS_BRANCH_RIGHT:
+        return walk_branches(plain, key.kind == PRESS_BRANCH_LEFT ? -1 : 1);
+    case PRESS_INTERRUPT:
+        editor_cancel();
+        return (struct input){.kind = INPUT_INTERRUPT};
+    default:
+        return (struct input){.kind = key.kind == PRESS_SUSPEND ? INPUT_SUSPEND : INPUT_NONE};
+    }
 }
 
 static struct input next_typed(struct plain *plain)
@@ -117,16 +277,7 @@ static struct input next_typed(struct plain *plain)
     struct key key;
     while (plain->busy ? keys_next_urgent(&plain->keys, &key)
                        : keys_next(&plain->keys, clock_seconds(), &key)) {
-        struct input input = {0};
-        if (key.kind == PRESS_SUSPEND)
-            input.kind = INPUT_SUSPEND;
-        else if (key.kind == PRESS_INTERRUPT && plain->busy)
-            input.kind = INPUT_INTERRUPT;
-        else if (key.kind == PRESS_INTERRUPT)
-            editor_cancel();
-        else if (key.kind == PRESS_EDIT || key.kind == PRESS_PASTE || key.kind == PRESS_ESCAPE ||
-                 key.kind == PRESS_REDRAW)
-            input = editor_press(key);
+        struct input input = press(plain, key);
         if (input.kind == INPUT_END)
             put(plain, stderr, "\n");
         if (input.kind != INPUT_NONE)
@@ -135,25 +286,19 @@ static struct input next_typed(struct plain *plain)
     return (struct input){.kind = INPUT_NONE};
 }
 
-static struct input next_piped(struct plain *plain)
-{
-    struct span line;
-    if (plain->busy)
-        return (struct input){.kind = INPUT_NONE};
-    if (!lines_next(&plain->lines, &line))
-        return (struct input){.kind = plain->lines.ended ? INPUT_END : INPUT_NONE};
-    if (text_valid_length(line) == line.size && strlen(line.data) == line.size)
-        return (struct input){.kind = INPUT_LINE, .text = line.data};
-    error_set(&plain->failure, "standard input: line %zu is not UTF-8 text", plain->lines.number);
-    return (struct input){.kind = INPUT_END};
-}
-
 static struct input next_input(struct display *display)
 {
     struct plain *plain = plain_of(display);
+    if (plain->transcript.failed)
+        error_set(&plain->failure, "out of memory");
     if (plain->hung_up || plain->failure.message[0])
         return (struct input){.kind = INPUT_END};
-    return plain->editing ? next_typed(plain) : next_piped(plain);
+    if (plain->editing)
+        return next_typed(plain);
+    struct input input = {.kind = INPUT_NONE};
+    if (!plain->busy && !lines_next(&plain->lines, &input, &plain->failure))
+        error_prefix(&plain->failure, "standard input");
+    return input;
 }
 
 static struct display_wait draw(struct display *display)
@@ -181,23 +326,6 @@ static void resize(struct display *display)
         editor_resize();
 }
 
-static void leave_terminal(struct display *display)
-{
-    (void)display;
-    tty_restore();
-}
-
-static void enter_terminal(struct display *display)
-{
-    if (!plain_of(display)->editing)
-        return;
-    const char *name = getenv("TERM");
-    bool dumb = !name || !*name || strcmp(name, "dumb") == 0;
-    tty_take(STDERR_FILENO, dumb ? "" : TTY_PASTE_OFF);
-    tty_send(dumb ? "" : TTY_PASTE_ON);
-    editor_show_again();
-}
-
 static bool close_plain(struct display *display, struct error *error)
 {
     struct plain *plain = plain_of(display);
@@ -210,6 +338,7 @@ static bool close_plain(struct display *display, struct error *error)
         done = FAIL(error, "%s", plain->failure.message);
     else if (plain->errors > 0 && !display->interactive)
         done = FAIL(error, "%zu of %zu input lines failed", plain->errors, plain->lines.number);
+    transcript_free(&plain->transcript);
     keys_free(&plain->keys);
     lines_free(&plain->lines);
     free(plain);
@@ -221,9 +350,7 @@ static const struct display_methods methods = {
     .extend = extend,
     .rewind = rewind_entries,
     .set_status = set_status,
-    .count_token = count_token,
-    .show_help = show_help,
-    .show_monitor = show_monitor,
+    .act = act,
     .next_input = next_input,
     .draw = draw,
     .read = read_input,
@@ -255,12 +382,15 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
     plain->editing = plain->display.interactive && isatty(STDERR_FILENO);
     if (plain->editing) {
         editor_use_utf8();
-        if (!editor_open(setup->commands, stderr, error)) {
+        if (!editor_open(setup, stderr, error)) {
             free(plain);
             return NULL;
         }
         enter_terminal(&plain->display);
+        keys_read_typeahead(&plain->keys, STDIN_FILENO);
         greet(plain);
     }
+    if (setup->host && setup->host[0] && plain->display.interactive)
+        say(plain, stderr, "Your text goes to ", setup->host);
     return &plain->display;
 }

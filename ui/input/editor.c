@@ -9,10 +9,14 @@
 #include <readline/history.h>
 #include <readline/readline.h>
 
+#include "engine/base/text.h"
+#include "ui/input/bindings.h"
+#include "ui/input/completion.h"
+#include "ui/input/history.h"
+#include "ui/input/quotes.h"
 #include "ui/text/wrap.h"
 
 #define PROMPT "> "
-#define PASTED_MARK "pasted"
 
 enum {
     MIN_COLUMNS = 10,
@@ -20,12 +24,13 @@ enum {
 };
 
 static struct {
-    command_lister *commands;
     FILE *sink; /* takes readline's output when the caller draws */
     int width;
     bool begun;
     struct span unread; /* of the key being pressed */
-    bool pasted_slash;  /* the draft begins with a slash that nobody typed */
+    bool literal;       /* the draft begins with a slash or with quotes that nobody typed */
+    bool pasted_quotes; /* and likewise a command's argument */
+    bool just_pasted;
     enum input_kind result;
     char *line;
 } editor;
@@ -68,74 +73,48 @@ static void draw_nothing(void)
 {
 }
 
-static void list_nothing(char **matches, int count, int longest)
-{
-    (void)matches, (void)count, (void)longest;
-}
-
-/* A line that was no command must be none when it is recalled. The history's time stamp, which
- * nothing else uses, carries that mark. */
-static bool is_marked(const HIST_ENTRY *entry)
-{
-    return entry && entry->timestamp && strcmp(entry->timestamp, PASTED_MARK) == 0;
-}
-
-static void remember(const char *line)
-{
-    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
-    if (!*line)
-        return;
-    if (!last || strcmp(last->line, line) != 0)
-        add_history(line);
-    add_history_time(editor.pasted_slash ? PASTED_MARK : "");
-}
-
 /* Comes before every move through the history. Readline 8.2 would keep the line's undo list in the
  * history and could free it twice, so an edited entry is kept as a new one instead. */
 static void leave_line(void)
 {
     if (rl_undo_list && current_history())
-        remember(rl_line_buffer);
+        history_remember(rl_line_buffer, editor.literal);
     rl_free_undo_list();
+}
+
+static enum quoting quoting(void)
+{
+    return editor.literal || editor.pasted_quotes ? QUOTES_NONE : quotes_state(editor_draft().text);
 }
 
 static void end_line(char *line)
 {
+    if (line && quoting() == QUOTES_CLOSED) {
+        editor.literal = line[0] != '/';
+        quotes_remove(line);
+    }
     rl_callback_handler_remove();
     editor.begun = false;
     free(editor.line);
     editor.line = line;
-    editor.result = !line ? INPUT_END : editor.pasted_slash ? INPUT_MESSAGE : INPUT_LINE;
+    editor.result = !line ? INPUT_END : editor.literal ? INPUT_MESSAGE : INPUT_LINE;
     if (line)
-        remember(line);
-    editor.pasted_slash = false;
-}
-
-static char *next_completion(const char *prefix, int calls)
-{
-    static size_t index;
-    if (calls == 0)
-        index = 0;
-    while (editor.commands(index)) {
-        const char *name = editor.commands(index++)->name;
-        if (strncmp(name, prefix, strlen(prefix)) == 0)
-            return strdup(name);
-    }
-    return NULL;
-}
-
-static char **complete(const char *word, int start, int end)
-{
-    (void)end;
-    rl_attempted_completion_over = true;
-    return start == 0 ? rl_completion_matches(word, next_completion) : NULL;
+        history_remember(line, editor.literal);
+    editor.literal = editor.pasted_quotes = false;
 }
 
 /* Commands that keys are bound to. */
 
-static int insert_newline(int count, int key)
+/* Quotes that a paste ends in do not close a block. */
+static bool is_block_open(void)
 {
-    (void)count, (void)key;
+    return quoting() == QUOTES_OPEN || (quoting() == QUOTES_CLOSED && editor.just_pasted);
+}
+
+static int send_line(int count, int key)
+{
+    if (!is_block_open())
+        return rl_newline(count, key);
     rl_insert_text("\n");
     return 0;
 }
@@ -168,36 +147,6 @@ static int move_down(int count, int key)
     return rl_get_next_history(count, key);
 }
 
-/* Readline skips terminfo when another draws for it, which leaves the usual keys unbound. */
-static const struct {
-    const char *keys;
-    rl_command_func_t *command;
-} bindings[] = {
-    {"\033\r", insert_newline}, /* Alt-Enter */
-    {"\033[A", move_up},
-    {"\033OA", move_up},
-    {"\033[B", move_down},
-    {"\033OB", move_down},
-    {"\033[1~", rl_beg_of_line},
-    {"\033[7~", rl_beg_of_line},
-    {"\033[4~", rl_end_of_line},
-    {"\033[8~", rl_end_of_line},
-    {"\033[3~", rl_delete},
-    {"\033[3;5~", rl_kill_word},
-    {"\033[1;3D", rl_backward_word},
-    {"\033[1;5D", rl_backward_word},
-    {"\033[1;3C", rl_forward_word},
-    {"\033[1;5C", rl_forward_word},
-};
-
-/* Called before ~/.inputrc is read, so that the user's bindings win. */
-static void bind_everywhere(const char *keys, rl_command_func_t *command)
-{
-    rl_bind_keyseq_in_map(keys, command, emacs_standard_keymap);
-    rl_bind_keyseq_in_map(keys, command, vi_insertion_keymap);
-    rl_bind_keyseq_in_map(keys, command, vi_movement_keymap);
-}
-
 /* Readline can divide by zero when it draws on a very narrow terminal. */
 static void measure_terminal(void)
 {
@@ -209,18 +158,14 @@ static void measure_terminal(void)
         rl_set_screen_size(rows, MIN_COLUMNS);
 }
 
-bool editor_open(command_lister *commands, FILE *echo, struct error *error)
+bool editor_open(const struct display_setup *setup, FILE *echo, struct error *error)
 {
-    editor.commands = commands;
     editor.width = INT_MAX;
     if (!echo) {
         editor.sink = fopen("/dev/null", "we");
         if (!editor.sink)
             return FAIL(error, "/dev/null: %s", strerror(errno));
         rl_redisplay_function = draw_nothing;
-        rl_completion_display_matches_hook = list_nothing;
-        /* Not in line mode, where programs that drive a terminal send Ctrl-J for Enter. */
-        bind_everywhere("\n", insert_newline);
     }
     rl_readline_name = "vitro";
     rl_outstream = echo ? echo : editor.sink;
@@ -229,13 +174,9 @@ bool editor_open(command_lister *commands, FILE *echo, struct error *error)
     rl_deprep_term_function = NULL;
     rl_getc_function = next_byte;
     rl_input_available_hook = has_byte;
-    rl_attempted_completion_function = complete;
     rl_tty_set_echoing(echo != NULL);
-    for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        bind_everywhere(bindings[i].keys, bindings[i].command);
-    /* Vi's own searches corrupt memory in readline 8.2. */
-    for (const char *key = "/?nN"; *key; key++)
-        rl_bind_key_in_map(*key, rl_reverse_search_history, vi_movement_keymap);
+    completion_open(setup, !echo);
+    bindings_install(&(struct editor_commands){send_line, move_up, move_down}, !echo);
     using_history();
     rl_initialize();
     measure_terminal();
@@ -248,6 +189,7 @@ void editor_close(void)
 {
     rl_callback_handler_remove();
     rl_clear_history();
+    completion_close();
     free(editor.line);
     if (editor.sink)
         fclose(editor.sink);
@@ -272,6 +214,15 @@ static void end_command(void)
 {
     rl_callback_sigcleanup();
     rl_callback_sigcleanup();
+    /* Vi's "3S" leaves keys of its own in readline's queue. */
+    while (rl_read_key() != ABORT_CHAR)
+        ;
+}
+
+/* Whether the draft would be more than a message, had it been typed. */
+static bool needs_literal(void)
+{
+    return rl_line_buffer[0] == '/' || quotes_opening(rl_line_buffer);
 }
 
 static void insert_paste(const char *text)
@@ -279,9 +230,13 @@ static void insert_paste(const char *text)
     /* A non-incremental search keeps its pattern in the line, and so takes the paste. */
     if (!RL_ISSTATE(RL_STATE_NSEARCH))
         end_command();
-    if (rl_point == 0 && text[0])
-        editor.pasted_slash = text[0] == '/';
+    int start = rl_point;
     rl_insert_text(text);
+    const char *quotes = quotes_opening(rl_line_buffer);
+    if (start == 0 && text[0])
+        editor.literal = needs_literal();
+    else if (quotes && quotes >= rl_line_buffer + start && quotes < rl_line_buffer + rl_point)
+        editor.pasted_quotes = true;
     rl_redisplay_function();
 }
 
@@ -314,21 +269,49 @@ static void feed(struct span bytes)
     editor.unread.size = 0;
     if (rl_point > rl_end)
         rl_point = rl_end;
-    if (editor.begun && where_history() != recalled)
-        editor.pasted_slash = is_marked(current_history());
-    if (editor.begun && rl_line_buffer[0] != '/')
-        editor.pasted_slash = false;
+    if (!editor.begun)
+        return;
+    if (where_history() != recalled)
+        editor.literal = history_recalled_literal();
+    editor.literal &= needs_literal();
+    editor.pasted_quotes &= quotes_opening(rl_line_buffer) != NULL;
 }
 
 struct input editor_press(struct key key)
 {
     editor_begin();
     editor.result = INPUT_NONE;
+    completion_forget_matches();
     if (key.kind == PRESS_PASTE)
         insert_paste(key.text.data);
     else if (key.kind != PRESS_ESCAPE || wants_escape())
         feed(key.text);
+    editor.just_pasted = key.kind == PRESS_PASTE;
     return (struct input){.kind = editor.result, .text = editor.line};
+}
+
+enum shortcut editor_shortcut(void)
+{
+    return bindings_take_shortcut();
+}
+
+const char *editor_hint(void)
+{
+    if (editor.begun && is_block_open())
+        return "Enter adds a line; \"\"\" and Enter send the block.";
+    return completion_matches_text();
+}
+
+void editor_replace(const char *text)
+{
+    struct buffer printable = {0};
+    text_append_printable(&printable, span_of(text));
+    editor_begin();
+    end_command();
+    rl_delete_text(0, rl_end);
+    rl_point = 0;
+    insert_paste(buffer_text(&printable));
+    buffer_free(&printable);
 }
 
 void editor_cancel(void)
@@ -336,8 +319,14 @@ void editor_cancel(void)
     if (!editor.begun)
         return;
     end_command();
-    /* Enter is readline's one way to end a line tidily. */
-    feed(span_of("\r"));
+    history_remember(rl_line_buffer, editor.literal);
+    rl_point = rl_end;
+    rl_redisplay_function();
+    rl_crlf();
+    rl_free_line_state();
+    rl_callback_handler_remove();
+    completion_forget_matches();
+    editor.begun = editor.literal = editor.pasted_quotes = false;
 }
 
 void editor_resize(void)

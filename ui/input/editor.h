@@ -11,7 +11,7 @@
 bool editor_use_utf8(void);
 
 /* With an `echo` terminal, readline draws the line there. With none, the caller draws it. */
-bool editor_open(command_lister *commands, FILE *echo, struct error *error);
+bool editor_open(const struct display_setup *setup, FILE *echo, struct error *error);
 void editor_close(void);
 
 /* Starts a line, and shows the prompt, unless one is under way. */
@@ -19,6 +19,25 @@ void editor_begin(void);
 
 /* Gives INPUT_NONE until a key ends the line. */
 struct input editor_press(struct key key);
+
+/* What a key can ask of the display. ~/.inputrc may bind each to other keys. */
+enum shortcut {
+    SHORTCUT_NONE,
+    SHORTCUT_EDITOR,
+    SHORTCUT_SEARCH,
+    SHORTCUT_INSPECT,
+    SHORTCUT_BARE,
+    SHORTCUT_THINKING,
+};
+
+/* Call after each press. */
+enum shortcut editor_shortcut(void);
+
+/* A line about the draft, such as the words that Tab found. Empty if there is nothing to say. */
+const char *editor_hint(void);
+
+/* Puts `text` in the draft's place, as if it were pasted. Undo brings the old one back. */
+void editor_replace(const char *text);
 
 /* Drops the draft, which stays in the history, and any search or half-typed command. */
 void editor_cancel(void);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <math.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <utf8proc.h>
 
@@ -70,6 +71,18 @@ static const struct {
     {"\033\\[3;5~", PRESS_EDIT},
 };
 
+static bool is_arrow(struct key key, char letter, const char *control)
+{
+    return key_is(key, (char[]){ESCAPE, '[', letter, '\0'}) ||
+           key_is(key, (char[]){ESCAPE, 'O', letter, '\0'}) || key_is(key, control);
+}
+
+struct arrow key_arrow(struct key key)
+{
+    return (struct arrow){is_arrow(key, 'C', "\006") - is_arrow(key, 'D', "\002"),
+                          is_arrow(key, 'B', "\016") - is_arrow(key, 'A', "\020")};
+}
+
 void keys_free(struct keys *keys)
 {
     buffer_free(&keys->bytes);
@@ -98,6 +111,16 @@ bool keys_read(struct keys *keys, int descriptor)
     if (size > 0)
         keys_feed(keys, (struct span){bytes, (size_t)size}, clock_seconds());
     return size > 0 || (size < 0 && (errno == EINTR || errno == EAGAIN));
+}
+
+void keys_read_typeahead(struct keys *keys, int terminal)
+{
+    int size;
+    if (ioctl(terminal, FIONREAD, &size) != 0 || size == 0 || !keys_read(keys, terminal))
+        return;
+    for (size_t i = keys->taken; i < keys->bytes.size; i++)
+        if (keys->bytes.data[i] == '\n')
+            keys->bytes.data[i] = '\r';
 }
 
 static bool begins_paste(struct span bytes)

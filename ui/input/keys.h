@@ -41,6 +41,23 @@ struct key {
     struct span text; /* valid until the next call */
 };
 
+static inline bool key_is(struct key key, const char *bytes)
+{
+    return key.kind == PRESS_EDIT && span_equals(key.text, bytes);
+}
+
+static inline bool key_is_enter(struct key key)
+{
+    return key_is(key, "\r") || key_is(key, "\n");
+}
+
+/* Each is -1, 0 or 1. Ctrl-B, -F, -P and -N count as arrows. */
+struct arrow {
+    int right, down;
+};
+
+struct arrow key_arrow(struct key key);
+
 struct keys {
     struct buffer bytes;
     size_t taken;    /* of `bytes` */
@@ -56,6 +73,9 @@ void keys_feed(struct keys *keys, struct span bytes, double now);
 
 /* Feeds what a readable descriptor has. False when its other end is gone. */
 bool keys_read(struct keys *keys, int descriptor);
+
+/* Feeds what was typed before the terminal was taken, when it still turned Enter into Ctrl-J. */
+void keys_read_typeahead(struct keys *keys, int terminal);
 
 /* False if no whole key waits. */
 bool keys_next(struct keys *keys, double now, struct key *key);

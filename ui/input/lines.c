@@ -3,11 +3,15 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "engine/base/text.h"
+#include "ui/input/quotes.h"
+
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 void lines_free(struct lines *lines)
 {
     buffer_free(&lines->bytes);
+    buffer_free(&lines->message);
 }
 
 bool lines_read(struct lines *lines, int descriptor, struct error *error)
@@ -23,7 +27,7 @@ bool lines_read(struct lines *lines, int descriptor, struct error *error)
     return !lines->bytes.failed || FAIL_MEMORY(error);
 }
 
-bool lines_next(struct lines *lines, struct span *line)
+static bool next_line(struct lines *lines, struct span *line)
 {
     char *data = lines->bytes.data;
     size_t size = lines->bytes.size;
@@ -42,5 +46,43 @@ bool lines_next(struct lines *lines, struct span *line)
     lines->number++;
     data[end] = '\0';
     *line = (struct span){data + start, end - start};
+    return true;
+}
+
+/* Adds a line to the message. True if that completes it. */
+static bool add_line(struct lines *lines, struct span line, struct input *input)
+{
+    struct buffer *message = &lines->message;
+    if (lines->block_start == 0)
+        buffer_truncate(message, 0);
+    buffer_append(message, line.data, line.size);
+    enum quoting quoting = quotes_state(buffer_span(message));
+    if (quoting == QUOTES_OPEN) {
+        buffer_append_text(message, "\n");
+        if (lines->block_start == 0)
+            lines->block_start = lines->number;
+        return false;
+    }
+    lines->block_start = 0;
+    bool literal = quoting == QUOTES_CLOSED && message->data[0] != '/';
+    if (quoting == QUOTES_CLOSED)
+        quotes_remove(message->data);
+    *input = (struct input){literal ? INPUT_MESSAGE : INPUT_LINE, .text = buffer_text(message)};
+    return true;
+}
+
+bool lines_next(struct lines *lines, struct input *input, struct error *error)
+{
+    *input = (struct input){.kind = INPUT_END};
+    for (struct span line; next_line(lines, &line);) {
+        if (text_valid_length(line) < line.size || strlen(line.data) < line.size)
+            return FAIL(error, "line %zu is not UTF-8 text", lines->number);
+        if (add_line(lines, line, input) || lines->message.failed)
+            return !lines->message.failed || FAIL_MEMORY(error);
+    }
+    if (!lines->ended)
+        input->kind = INPUT_NONE;
+    else if (lines->block_start > 0)
+        return FAIL(error, "the \"\"\" of line %zu is never closed", lines->block_start);
     return true;
 }

@@ -1,8 +1,8 @@
-/* Whole lines from a pipe or a file. A byte order mark is dropped, and a line may end in LF, CRLF
- * or CR. A zeroed `struct lines` is ready. */
+/* Whole lines, and blocks between triple quotes, from a pipe or a file. A byte order mark is
+ * dropped, and a line may end in LF, CRLF or CR. A zeroed `struct lines` is ready. */
 #pragma once
 
-#include "engine/base/buffer.h"
+#include "ui/display.h"
 
 struct lines {
     struct buffer bytes;
@@ -10,6 +10,8 @@ struct lines {
     size_t searched; /* bytes before this one hold no further line's end */
     size_t number;   /* of the line last given, from one */
     bool ended;
+    struct buffer message;
+    size_t block_start; /* the number of the line that opened a block; zero if none is open */
 };
 
 void lines_free(struct lines *lines);
@@ -17,5 +19,5 @@ void lines_free(struct lines *lines);
 /* Takes what a readable descriptor has. */
 bool lines_read(struct lines *lines, int descriptor, struct error *error);
 
-/* False if no whole line waits. The line is terminated, and valid until the next read. */
-bool lines_next(struct lines *lines, struct span *line);
+/* Gives INPUT_NONE if no whole message waits, and INPUT_END after the last. */
+bool lines_next(struct lines *lines, struct input *input, struct error *error);

@@ -1,12 +1,14 @@
 #include "ui/input/tty.h"
 
 #include <errno.h>
+#include <openssl/evp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include "engine/base/common.h"
+#include "engine/base/text.h"
 
 static const int fatal_signals[] = {
     SIGABRT, SIGALRM, SIGBUS,  SIGFPE,  SIGHUP,  SIGILL,  SIGPIPE, SIGQUIT,
@@ -32,6 +34,24 @@ void tty_send(const char *codes)
         codes += size;
         left -= (size_t)size;
     }
+}
+
+bool tty_copy(struct span text)
+{
+    struct buffer printable = {0};
+    text_append_printable(&printable, text);
+    unsigned char *base64 = malloc(4 * size_divide_up(printable.size, 3) + 1);
+    bool possible = saved.taken && base64 && !printable.failed;
+    if (possible) {
+        EVP_EncodeBlock(base64, (const unsigned char *)buffer_text(&printable),
+                        (int)printable.size);
+        tty_send("\033]52;c;");
+        tty_send((const char *)base64);
+        tty_send("\a");
+    }
+    free(base64);
+    buffer_free(&printable);
+    return possible;
 }
 
 static void restore_and_die(int number)

@@ -2,6 +2,8 @@
  * included. Standard input is the terminal. A signal handler forces this state to be global. */
 #pragma once
 
+#include "engine/base/common.h"
+
 #define TTY_PASTE_ON "\033[?2004h"
 #define TTY_PASTE_OFF "\033[?2004l"
 
@@ -15,3 +17,7 @@ void tty_restore(void);
 
 /* Writes control codes to the output given to tty_take. */
 void tty_send(const char *codes);
+
+/* Asks the terminal, by OSC 52, to put the printable form of `text` in the clipboard. It does not
+ * say whether it did. False if the terminal is not taken, or memory runs out. */
+bool tty_copy(struct span text);

@@ -63,3 +63,12 @@ struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t 
     layout.transcript = with_margins(body);
     return layout;
 }
+
+struct layout layout_plan_bare(struct area screen, size_t draft_rows)
+{
+    struct layout layout = layout_plan(screen, MONITOR_OFF, draft_rows);
+    layout.transcript = (struct area){screen.top, screen.left,
+                                      layout.title.height + layout.transcript.height, screen.width};
+    layout.title = (struct area){0};
+    return layout;
+}

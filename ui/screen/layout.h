@@ -16,3 +16,6 @@ struct layout {
 int layout_draft_width(struct area screen);
 
 struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t draft_rows);
+
+/* The transcript from edge to edge, and nothing beside it. */
+struct layout layout_plan_bare(struct area screen, size_t draft_rows);

@@ -1,10 +1,25 @@
-/* What is shown in the transcript's place: the help, and the welcome of an empty chat. */
+/* What takes the transcript's place, and the keys, for a while. Each kind has a file. */
 #pragma once
 
-#include "ui/help.h"
-#include "ui/screen/pen.h"
+#include "ui/input/field.h"
+#include "ui/screen/transcript_pane.h"
 
-/* Starts at row `top`, or at the nearest one that fills the area, which it returns. */
-int overlay_draw_help(struct area area, command_lister *commands, int top);
+/* The first member of each kind of overlay. */
+struct overlay {
+    /* `rows` is how far the key scrolls, if it does. May fill `input`. False once it is done. */
+    bool (*press)(struct overlay *, struct key key, int rows, struct input *input);
+    void (*draw)(struct overlay *, struct area area);
+    void (*release)(struct overlay *); /* before it is freed; may be null */
 
-void overlay_draw_welcome(struct area area, const char *advice);
+    const char *hint;          /* for the status line */
+    const struct field *field; /* shown in the draft's place; may be null */
+    bool is_wide;              /* the monitor makes room */
+    bool passes_last_key;      /* the key that closes it has its usual effect too */
+};
+
+/* Each is null when memory runs out. What is passed by pointer must outlive it, but for a query. */
+struct overlay *help_overlay_open(command_lister *commands);
+struct overlay *picker_open(const struct display_source *source, const char *query);
+struct overlay *search_open(struct transcript *transcript, const struct transcript_accents *accents,
+                            const char *query);
+struct overlay *inspector_open(const struct display_source *source, size_t entry);

@@ -54,15 +54,25 @@ struct pen pen_take_right(struct pen *pen, int cells)
     return taken;
 }
 
-void pen_write(struct pen *pen, enum style style, struct span text)
+void pen_write(struct pen *pen, unsigned look, struct span text)
 {
-    theme_use(style);
+    theme_use(look);
     for (size_t offset = 0; offset < text.size && pen_room(pen) > 0;) {
         struct grapheme grapheme = grapheme_at(text, offset);
         if (grapheme.width > 0 && grapheme.width <= pen_room(pen))
             mvaddnwstr(pen->row, pen->column, grapheme.glyphs, grapheme.glyph_count);
         pen_skip(pen, grapheme.width);
         offset += grapheme.size;
+    }
+}
+
+void pen_styled(struct pen *pen, const struct styled *styled, size_t start, size_t end)
+{
+    for (size_t next = start; start < end; start = next) {
+        unsigned look = styled_look(styled, start);
+        while (next < end && styled_look(styled, next) == look)
+            next++;
+        pen_write(pen, look, (struct span){styled->text.data + start, next - start});
     }
 }
 

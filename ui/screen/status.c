@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ui/text/grapheme.h"
+
 enum {
     GAUGE_WIDTH = 8,
     GAUGE_MIN_ROOM = 36,
@@ -12,11 +14,20 @@ enum {
 
 static const double nearly_full = 0.9;
 
+static bool is_remote(const struct display_setup *setup)
+{
+    return setup->host && setup->host[0];
+}
+
 void status_draw_title(struct area area, const struct display_setup *setup)
 {
     struct pen pen = pen_at(area, 0);
     pen_print(&pen, STYLE_BRAND, " vitro ");
     pen_print(&pen, STYLE_STRONG, " %s", setup->model);
+    if (is_remote(setup)) {
+        pen_item(&pen, STYLE_NOTICE, "on %s", setup->host);
+        return;
+    }
     pen_item(&pen, STYLE_FAINT, "%s", setup->format);
     pen_item(&pen, STYLE_FAINT, "%s", setup->isa);
     pen_item(&pen, STYLE_FAINT, "%zu thread%s", setup->threads, setup->threads == 1 ? "" : "s");
@@ -73,22 +84,36 @@ static void draw_fraction(struct pen *pen, const char *label, enum style style, 
     }
 }
 
+static void draw_hints(struct pen *line, const struct display_status *status)
+{
+    int width = pen_room(line);
+    if (status->hint) {
+        struct pen pen = pen_take_right(line, grapheme_measure(span_of(status->hint)) + 2);
+        pen_print(&pen, STYLE_NOTICE, "  %s", status->hint);
+    } else if (width >= HINTS_MIN_ROOM) {
+        bool idle = status->activity == ACTIVITY_IDLE;
+        add_hint(line, idle ? "^D" : "^C", idle ? "quit" : "stop");
+        if (width >= ALL_HINTS_MIN_ROOM)
+            add_hint(line, "F2", "monitor");
+        add_hint(line, "F1", "help");
+    }
+}
+
 void status_draw_line(struct area area, const struct display_setup *setup,
                       const struct display_status *status)
 {
     struct pen pen = pen_at(area, 0);
-    if (area.width >= HINTS_MIN_ROOM) {
-        bool idle = status->activity == ACTIVITY_IDLE;
-        add_hint(&pen, idle ? "^D" : "^C", idle ? "quit" : "stop");
-        if (area.width >= ALL_HINTS_MIN_ROOM)
-            add_hint(&pen, "F2", "monitor");
-        add_hint(&pen, "F1", "help");
-    }
+    if (is_remote(setup))
+        pen_print(&pen, STYLE_NOTICE, "text goes to %s%s", setup->host, theme_symbols()->separator);
+    draw_hints(&pen, status);
     if (status->activity == ACTIVITY_PREFILL) {
         draw_fraction(&pen, "prefill", STYLE_WORK, status->prefilled);
         pen_print(&pen, STYLE_TEXT, "%.0f%%", floor(status->prefilled * 100));
         if (status->prompt_tokens > 0)
             pen_item(&pen, STYLE_TEXT, "%zu tokens", status->prompt_tokens - status->reused_tokens);
+    } else if (setup->context == 0) {
+        pen_print(&pen, STYLE_FAINT, "context ");
+        pen_print(&pen, STYLE_TEXT, "%zu/?", status->context_used);
     } else {
         double used = (double)status->context_used / (double)setup->context;
         draw_fraction(&pen, "context", used < nearly_full ? STYLE_TERM : STYLE_ERROR, used);

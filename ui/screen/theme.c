@@ -24,12 +24,29 @@ static const struct {
     [STYLE_WAIT] = {COLOR_YELLOW, A_NORMAL},
     [STYLE_LATENCY] = {COLOR_MAGENTA, A_NORMAL},
     [STYLE_SELECTED] = {DEFAULT_COLOR, A_BOLD | A_REVERSE},
+    [STYLE_MATCH] = {COLOR_YELLOW, A_REVERSE},
+    [STYLE_FRAME] = {DEFAULT_COLOR, A_DIM},
+    [STYLE_HEADING] = {COLOR_CYAN, A_BOLD},
+    [STYLE_KEYWORD] = {COLOR_MAGENTA, A_NORMAL},
+    [STYLE_STRING] = {COLOR_GREEN, A_NORMAL},
+    [STYLE_NUMBER] = {COLOR_YELLOW, A_NORMAL},
+    [STYLE_COMMENT] = {DEFAULT_COLOR, A_DIM},
+    [STYLE_LIKELY] = {COLOR_GREEN, A_NORMAL},
+    [STYLE_DOUBTFUL] = {COLOR_YELLOW, A_BOLD},
+    [STYLE_UNLIKELY] = {COLOR_RED, A_BOLD | A_UNDERLINE},
 };
+
+_Static_assert((int)STYLE_COUNT <= EMPHASIS_BOLD, "styles must leave the bits of emphasis free");
 
 static const struct symbols unicode_symbols = {
     .across = "─",
     .down = "│",
     .junction = "┴",
+    .bullet = "•",
+    .quote = "▎",
+    .code = "▏",
+    .newline = "↵",
+    .ellipsis = "…",
     .separator = " · ",
     .caret = "▌",
     .track = "░",
@@ -41,6 +58,11 @@ static const struct symbols ascii_symbols = {
     .across = "-",
     .down = "|",
     .junction = "+",
+    .bullet = "-",
+    .quote = ">",
+    .code = "|",
+    .newline = "\\n",
+    .ellipsis = "...",
     .separator = ", ",
     .caret = "_",
     .track = ".",
@@ -61,9 +83,13 @@ void theme_start(bool unicode)
         init_pair((short)(style + 1), styles[style].color, DEFAULT_COLOR);
 }
 
-void theme_use(enum style style)
+void theme_use(unsigned look)
 {
-    attr_set(styles[style].attributes, colored ? (short)(style + 1) : 0, NULL);
+    unsigned style = look % EMPHASIS_BOLD;
+    attr_t emphasis = (look & EMPHASIS_BOLD ? A_BOLD : 0) |
+                      (look & EMPHASIS_ITALIC ? A_ITALIC : 0) |
+                      (look & EMPHASIS_UNDERLINE ? A_UNDERLINE : 0);
+    attr_set(styles[style].attributes | emphasis, colored ? (short)(style + 1) : 0, NULL);
 }
 
 const struct symbols *theme_symbols(void)

@@ -18,7 +18,24 @@ enum style {
     STYLE_WAIT,
     STYLE_LATENCY,
     STYLE_SELECTED,
+    STYLE_MATCH,
+    STYLE_FRAME, /* rules and margins, which are no part of the text */
+    STYLE_HEADING,
+    STYLE_KEYWORD,
+    STYLE_STRING,
+    STYLE_NUMBER,
+    STYLE_COMMENT,
+    STYLE_LIKELY,
+    STYLE_DOUBTFUL,
+    STYLE_UNLIKELY,
     STYLE_COUNT,
+};
+
+/* A look is a style with any of these, and fits a byte. */
+enum {
+    EMPHASIS_BOLD = 32,
+    EMPHASIS_ITALIC = 64,
+    EMPHASIS_UNDERLINE = 128,
 };
 
 enum {
@@ -27,6 +44,8 @@ enum {
 
 struct symbols {
     const char *across, *down, *junction;
+    const char *bullet, *quote, *code; /* before a list's item, and in the margins of blocks */
+    const char *newline, *ellipsis;
     const char *separator;                /* between the items of a row */
     const char *caret;                    /* at the end of a running reply */
     const char *track;                    /* the unfilled part of a gauge */
@@ -37,8 +56,8 @@ struct symbols {
 /* Call once ncurses has started. Without `unicode` the symbols are ASCII. */
 void theme_start(bool unicode);
 
-/* Makes ncurses draw in this style. */
-void theme_use(enum style style);
+/* Makes ncurses draw in this look. */
+void theme_use(unsigned look);
 
 const struct symbols *theme_symbols(void);
 bool theme_is_unicode(void);

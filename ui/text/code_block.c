@@ -1,6 +1,7 @@
 #include "ui/text/code_block.h"
 
-#include <md4c.h>
+#include "engine/base/text.h"
+#include "ui/text/markdown_parser.h"
 
 struct finder {
     size_t wanted, count;
@@ -8,47 +9,27 @@ struct finder {
     struct buffer *out;
 };
 
-static int enter_block(MD_BLOCKTYPE type, void *detail, void *context)
+static void take_block(void *context, MD_BLOCKTYPE type, const void *detail, bool entering)
 {
     (void)detail;
     struct finder *finder = context;
-    finder->inside = type == MD_BLOCK_CODE && ++finder->count == finder->wanted;
-    return 0;
+    finder->inside = entering && type == MD_BLOCK_CODE && ++finder->count == finder->wanted;
 }
 
-static int leave_block(MD_BLOCKTYPE type, void *detail, void *context)
+static void take_text(void *context, struct span text)
 {
-    (void)type, (void)detail;
-    ((struct finder *)context)->inside = false;
-    return 0;
-}
-
-static int skip_span(MD_SPANTYPE type, void *detail, void *context)
-{
-    (void)type, (void)detail, (void)context;
-    return 0;
-}
-
-static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *context)
-{
-    (void)type;
     struct finder *finder = context;
     if (finder->inside)
-        buffer_append(finder->out, text, size);
-    return 0;
+        buffer_append(finder->out, text.data, text.size);
 }
 
 size_t code_block_find(struct span markdown, size_t number, struct buffer *out)
 {
-    static const MD_PARSER parser = {
-        .flags = MD_FLAG_NOHTML,
-        .enter_block = enter_block,
-        .leave_block = leave_block,
-        .enter_span = skip_span,
-        .leave_span = skip_span,
-        .text = take_text,
-    };
     struct finder finder = {.wanted = number, .out = out};
-    out->failed |= md_parse(markdown.data, (MD_SIZE)markdown.size, &parser, &finder) != 0;
+    struct buffer printable = {0};
+    text_append_printable(&printable, markdown);
+    struct markdown_reader reader = {&finder, take_block, NULL, take_text};
+    out->failed |= printable.failed || !markdown_parse(buffer_span(&printable), &reader);
+    buffer_free(&printable);
     return finder.count;
 }

@@ -10,8 +10,7 @@ enum {
     LAST_SKIN_TONE = 0x1F3FF,
 };
 
-/* Returns the character's size. A byte that is not UTF-8 is one replacement character. */
-static size_t decode(struct span text, size_t offset, utf8proc_int32_t *character)
+size_t grapheme_decode(struct span text, size_t offset, int32_t *character)
 {
     utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text.data + offset,
                                              (utf8proc_ssize_t)(text.size - offset), character);
@@ -48,8 +47,13 @@ static void add_glyph(struct grapheme *grapheme, utf8proc_int32_t character)
 
 struct grapheme grapheme_at(struct span text, size_t offset)
 {
+    /* Most text is ASCII, and a reply's open block is measured again in every frame. */
+    const unsigned char *bytes = (const unsigned char *)text.data + offset;
+    if (bytes[0] >= ' ' && bytes[0] <= '~' && (offset + 1 == text.size || bytes[1] <= '~'))
+        return (struct grapheme){.size = 1, .width = 1, .glyph_count = 1, .glyphs = {bytes[0]}};
+
     utf8proc_int32_t character;
-    struct grapheme grapheme = {.size = decode(text, offset, &character)};
+    struct grapheme grapheme = {.size = grapheme_decode(text, offset, &character)};
     if (character == '\t') {
         while (grapheme.width < TAB_WIDTH)
             add_glyph(&grapheme, ' ');
@@ -60,7 +64,7 @@ struct grapheme grapheme_at(struct span text, size_t offset)
     utf8proc_int32_t state = 0;
     while (offset + grapheme.size < text.size) {
         utf8proc_int32_t next;
-        size_t size = decode(text, offset + grapheme.size, &next);
+        size_t size = grapheme_decode(text, offset + grapheme.size, &next);
         if (next == '\n' || utf8proc_grapheme_break_stateful(character, next, &state))
             break;
         add_glyph(&grapheme, next);

@@ -2,6 +2,7 @@
  * this one routine, and nothing that it yields can act on a terminal. LC_CTYPE must be UTF-8. */
 #pragma once
 
+#include <stdint.h>
 #include <wchar.h>
 
 #include "engine/base/common.h"
@@ -17,6 +18,9 @@ struct grapheme {
     int glyph_count;
     wchar_t glyphs[GRAPHEME_MAX_GLYPHS];
 };
+
+/* Returns the size of the character at `offset`. A byte that is not UTF-8 is U+FFFD. */
+size_t grapheme_decode(struct span text, size_t offset, int32_t *character);
 
 /* The cluster that starts at `offset`, which is inside `text`. */
 struct grapheme grapheme_at(struct span text, size_t offset);

@@ -1,21 +1,4 @@
-#include "ui/screen/overlay.h"
-
-int overlay_draw_help(struct area area, command_lister *commands, int top)
-{
-    struct help_row row;
-    int count = 0;
-    while (help_row_at(commands, true, (size_t)count, &row))
-        count++;
-    top = int_max(int_min(top, count - area.height), 0);
-
-    for (int index = top; index < count; index++) {
-        help_row_at(commands, true, (size_t)index, &row);
-        struct pen pen = pen_at(area, index - top);
-        pen_print(&pen, STYLE_TERM, "%-*s  ", HELP_TERM_WIDTH, row.term);
-        pen_write(&pen, STYLE_TEXT, span_of(row.meaning));
-    }
-    return top;
-}
+#include "ui/screen/welcome.h"
 
 static struct span first_line(const char *text)
 {
@@ -29,7 +12,7 @@ static void draw_line(struct area area, int row, int margin, enum style style, c
     pen_write(&pen, style, first_line(text));
 }
 
-void overlay_draw_welcome(struct area area, const char *advice)
+void welcome_draw(struct area area, const char *advice)
 {
     static const char invitation[] = "Type a message and press Enter.";
     int width = (int)strlen(invitation);
@@ -37,7 +20,7 @@ void overlay_draw_welcome(struct area area, const char *advice)
     for (const char *line = advice; *line; line += first_line(line).size + 1, height++)
         width = int_max(width, (int)first_line(line).size);
     if (*advice && (width > area.width || height > area.height)) {
-        overlay_draw_welcome(area, ""); /* half a command is no help */
+        welcome_draw(area, ""); /* half a command is no help */
         return;
     }
 

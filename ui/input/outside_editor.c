@@ -1,0 +1,79 @@
+#include "ui/input/outside_editor.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "engine/base/file.h"
+#include "ui/input/editor.h"
+
+#define SUFFIX ".md"
+
+static const char *variable_or(const char *name, const char *otherwise)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : otherwise;
+}
+
+/* Fills in the template `path`. Only the user can read the file. */
+static bool write_draft(char *path, struct error *error)
+{
+    int descriptor = mkstemps(path, strlen(SUFFIX));
+    if (descriptor < 0)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    struct span draft = editor_draft().text;
+    bool written =
+        draft.size == 0 || dprintf(descriptor, "%.*s\n", (int)draft.size, draft.data) > 0;
+    if (close(descriptor) == 0 && written)
+        return true;
+    error_set(error, "%s: %s", path, strerror(errno));
+    unlink(path);
+    return false;
+}
+
+static void append_shell_word(struct buffer *command, const char *word)
+{
+    buffer_append_text(command, " '");
+    for (; *word; word++)
+        if (*word == '\'')
+            buffer_append_text(command, "'\\''");
+        else
+            buffer_append(command, word, 1);
+    buffer_append_text(command, "'");
+}
+
+/* The variable is a shell command, as for git. Standard output may be a file, in line mode. */
+static bool run_on(const char *path, struct error *error)
+{
+    const char *program = variable_or("VISUAL", variable_or("EDITOR", "vi"));
+    struct buffer command = {0};
+    buffer_printf(&command, "%s%s", isatty(STDOUT_FILENO) ? "" : "exec >&2; ", program);
+    append_shell_word(&command, path);
+
+    /* Ctrl-Z in the editor must stop the whole job, though nobody reads the signal pipe now. */
+    struct sigaction before;
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
+    int status = command.failed ? -1 : system(command.data);
+    sigaction(SIGTSTP, &before, NULL);
+    buffer_free(&command);
+    return status == 0 ||
+           FAIL(error, "%s failed, so the draft is as it was; $VISUAL names the editor", program);
+}
+
+bool outside_editor_run(struct error *error)
+{
+    struct buffer path = {0}, text = {0};
+    buffer_printf(&path, "%s/vitro-XXXXXX" SUFFIX, variable_or("TMPDIR", "/tmp"));
+    bool written = path.failed ? FAIL_MEMORY(error) : write_draft(path.data, error);
+    bool edited = written && run_on(path.data, error);
+    bool read = edited && file_read_message(path.data, &text, error);
+    if (read)
+        editor_replace(buffer_text(&text));
+    /* A file that cannot be read holds the user's work, and the error names it. */
+    if (written && read == edited)
+        unlink(path.data);
+    buffer_free(&path);
+    buffer_free(&text);
+    return read;
+}

@@ -1,0 +1,146 @@
+/* When and what the full screen draws. It shares the cores with the kernels, so it draws only after
+ * a change, and a reply's text at a limited rate. */
+#include <math.h>
+#include <unistd.h>
+
+#include "engine/base/clock.h"
+#include "ui/screen/screen.h"
+#include "ui/screen/status.h"
+#include "ui/screen/terminal.h"
+#include "ui/screen/welcome.h"
+
+/* The least time between two frames, in seconds, by what causes the second. */
+static const double key_interval = 0.008;
+static const double stream_interval = 0.05;
+
+void screen_touch(struct screen *screen)
+{
+    screen->due = fmin(screen->due, screen->drawn + stream_interval);
+}
+
+void screen_rearrange(struct screen *screen)
+{
+    screen->rearranged = true;
+    screen->due = fmin(screen->due, screen->drawn + key_interval);
+}
+
+static bool is_busy(const struct screen *screen)
+{
+    return screen->status.activity != ACTIVITY_IDLE;
+}
+
+static struct draft shown_draft(const struct screen *screen)
+{
+    const struct field *field = screen->overlay ? screen->overlay->field : NULL;
+    if (!field)
+        return editor_draft();
+    return (struct draft){field->prompt, span_of(field->text), strlen(field->text)};
+}
+
+static enum monitor_mode monitor_place(const struct screen *screen)
+{
+    if (!screen->monitor)
+        return MONITOR_OFF;
+    enum monitor_mode mode = monitor_mode(screen->monitor);
+    if (!screen->overlay)
+        return mode;
+    return screen->overlay->is_wide || mode == MONITOR_FULL ? MONITOR_OFF : mode;
+}
+
+static void plan(struct screen *screen)
+{
+    struct area whole = terminal_area();
+    draft_pane_measure(&screen->draft, shown_draft(screen), layout_draft_width(whole));
+    editor_set_width(screen->draft.text_width);
+    screen->layout = screen->format.bare
+                         ? layout_plan_bare(whole, screen->draft.rows)
+                         : layout_plan(whole, monitor_place(screen), screen->draft.rows);
+    terminal_report_wheel(!screen->format.bare);
+    area_clear(whole);
+    status_draw_title(screen->layout.title, screen->setup);
+}
+
+static void draw_monitor(struct screen *screen)
+{
+    bool full = monitor_place(screen) == MONITOR_FULL;
+    monitor_draw(screen->monitor, screen->layout.panel, full ? FORM_FULL : FORM_PANEL);
+    monitor_draw(screen->monitor, screen->layout.strip, FORM_STRIP);
+}
+
+static void draw_body(struct screen *screen, struct area area)
+{
+    struct transcript *transcript = &screen->transcript;
+    struct transcript_accents *accents = &screen->accents;
+    screen->format.width = area.width;
+    transcript_lay_out(transcript, screen->format, area.height);
+    accents->running = is_busy(screen) ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
+    accents->forgotten = screen->status.forgotten;
+    if (screen->reveal_selected && accents->selected < transcript->entry_count)
+        transcript_reveal(transcript, transcript->entries[accents->selected].first_row + 1);
+    screen->reveal_selected = false;
+
+    area_clear(area);
+    if (screen->overlay)
+        screen->overlay->draw(screen->overlay, area);
+    else if (transcript->entry_count == 0)
+        welcome_draw(area, screen->setup->advice);
+    else
+        transcript_pane_draw(transcript, area, accents);
+}
+
+/* What takes the place of the status line; empty if nothing does. */
+static const char *notice_of(const struct screen *screen)
+{
+    if (screen->notice.message[0])
+        return screen->notice.message;
+    if (screen->overlay)
+        return screen->overlay->hint;
+    if (editor_hint()[0])
+        return editor_hint();
+    if (screen->accents.selected != TRANSCRIPT_NONE)
+        return "Shift-Left and -Right walk its branches; Alt-I inspects it; Esc lets go.";
+    return screen->format.bare ? "Bare text, to select with the mouse; Alt-V goes back." : "";
+}
+
+static void draw_status(struct screen *screen)
+{
+    struct area area = screen->layout.status;
+    struct pen pen = pen_at(area, 0);
+    area_clear(area);
+    if (notice_of(screen)[0])
+        pen_write(&pen, STYLE_NOTICE, span_of(notice_of(screen)));
+    else if (!status_draw_commands(area, screen->setup->commands, editor_draft().text))
+        status_draw_line(area, screen->setup, &screen->status);
+}
+
+static void draw_frame(struct screen *screen, bool new_readings)
+{
+    const struct layout *layout = &screen->layout;
+    if (screen->rearranged)
+        plan(screen);
+    if (screen->monitor && (screen->rearranged || new_readings))
+        draw_monitor(screen);
+    screen->rearranged = false;
+    if (layout->transcript.height > 0)
+        draw_body(screen, layout->transcript);
+    bool scrollable = !screen->overlay && layout->transcript.height > 0;
+    status_draw_rules(layout, &screen->status,
+                      scrollable ? transcript_rows_below(&screen->transcript) : 0);
+    draw_status(screen);
+    terminal_show_frame(draft_pane_draw(&screen->draft, shown_draft(screen), layout->draft));
+}
+
+struct display_wait screen_draw(struct screen *screen)
+{
+    double now = clock_seconds();
+    bool new_readings = screen->monitor && monitor_refresh(screen->monitor, is_busy(screen), now);
+    if (new_readings || now >= screen->due) {
+        draw_frame(screen, new_readings);
+        screen->drawn = clock_seconds();
+        screen->due = INFINITY;
+    }
+    double deadline = fmin(screen->due, keys_deadline(&screen->keys));
+    if (screen->monitor)
+        deadline = fmin(deadline, monitor_deadline(screen->monitor));
+    return (struct display_wait){STDIN_FILENO, deadline};
+}

@@ -1,0 +1,212 @@
+/* Where each key of the full screen goes: to an overlay, the monitor, the transcript or the draft.
+ */
+#include <limits.h>
+#include <stdlib.h>
+
+#include "ui/input/outside_editor.h"
+#include "ui/screen/screen.h"
+#include "ui/screen/terminal.h"
+#include "ui/tokens.h"
+
+enum {
+    WHEEL_ROWS = 3,
+    ALL_ROWS = INT_MAX / 2,
+};
+
+static const struct input no_input = {INPUT_NONE};
+
+void screen_close_overlay(struct screen *screen)
+{
+    if (screen->overlay && screen->overlay->release)
+        screen->overlay->release(screen->overlay);
+    free(screen->overlay);
+    screen->overlay = NULL;
+    screen_rearrange(screen);
+}
+
+void screen_show_overlay(struct screen *screen, struct overlay *overlay)
+{
+    screen_close_overlay(screen);
+    screen->overlay = overlay;
+    screen->out_of_memory |= !overlay;
+}
+
+bool screen_inspect(struct screen *screen, size_t entry)
+{
+    struct display_token token;
+    if (!tokens_get(&screen->setup->source, entry, 0, &token))
+        return false;
+    screen_show_overlay(screen, inspector_open(&screen->setup->source, entry));
+    return true;
+}
+
+void screen_edit_outside(struct screen *screen)
+{
+    terminal_leave();
+    outside_editor_run(&screen->notice);
+    terminal_enter();
+}
+
+/* The text of an input must outlast the overlay or the key that it came from. */
+static struct input with_text(struct screen *screen, struct input input, struct span text)
+{
+    buffer_truncate(&screen->input_text, 0);
+    buffer_append(&screen->input_text, text.data, text.size);
+    input.text = buffer_text(&screen->input_text);
+    return input;
+}
+
+/* How far a key scrolls; zero if it does not. */
+static int rows_scrolled(const struct screen *screen, enum key_kind key)
+{
+    int page = int_max(screen->layout.transcript.height - 2, 1);
+    const int rows[PRESS_BOTTOM + 1] = {
+        [PRESS_LINE_UP] = -1,           [PRESS_LINE_DOWN] = 1,
+        [PRESS_WHEEL_UP] = -WHEEL_ROWS, [PRESS_WHEEL_DOWN] = WHEEL_ROWS,
+        [PRESS_PAGE_UP] = -page,        [PRESS_PAGE_DOWN] = page,
+        [PRESS_TOP] = -ALL_ROWS,        [PRESS_BOTTOM] = ALL_ROWS,
+    };
+    return rows[key];
+}
+
+/* False if the key is still to be dealt with. */
+static bool press_in_overlay(struct screen *screen, struct key key, struct input *input)
+{
+    struct overlay *overlay = screen->overlay;
+    if (key.kind == PRESS_ESCAPE || key.kind == PRESS_INTERRUPT) {
+        screen_close_overlay(screen);
+        return key.kind == PRESS_ESCAPE || screen->status.activity == ACTIVITY_IDLE;
+    }
+    if (overlay->press(overlay, key, rows_scrolled(screen, key.kind), input))
+        return true;
+    bool taken = !overlay->passes_last_key;
+    if (input->text)
+        *input = with_text(screen, *input, span_of(input->text));
+    screen_close_overlay(screen);
+    return taken;
+}
+
+static void select_turn(struct screen *screen, int step)
+{
+    struct transcript *transcript = &screen->transcript;
+    size_t entry = size_min(screen->accents.selected, transcript->entry_count);
+    do
+        entry += (size_t)step;
+    while (entry < transcript->entry_count && !entry_is_turn(transcript->entries[entry].kind));
+    if (entry < transcript->entry_count) {
+        screen->accents.selected = entry;
+    } else if (step > 0) {
+        screen->accents.selected = TRANSCRIPT_NONE;
+        transcript_scroll(transcript, ALL_ROWS);
+    }
+    screen->reveal_selected = true;
+}
+
+static struct input walk_branches(struct screen *screen, int step)
+{
+    const struct transcript *transcript = &screen->transcript;
+    size_t entry = screen->accents.selected;
+    if (entry >= transcript->entry_count)
+        entry = transcript_latest_fork(transcript);
+    if (entry == TRANSCRIPT_NONE || transcript->entries[entry].marks.branches < 2) {
+        error_set(&screen->notice, "There is no other branch; /retry and /edit make one.");
+        return no_input;
+    }
+    screen->reveal_selected = true;
+    return (struct input){INPUT_BRANCH, .entry = entry, .step = step};
+}
+
+static void cycle_thinking(struct screen *screen)
+{
+    static const char *const states[] = {[THINKING_FOLDED] = "folds when the answer begins",
+                                         [THINKING_UNFOLDED] = "stays unfolded",
+                                         [THINKING_HIDDEN] = "is hidden"};
+    screen->format.thinking = (screen->format.thinking + 1) % THINKING_VIEW_COUNT;
+    error_set(&screen->notice, "Thinking %s.", states[screen->format.thinking]);
+}
+
+static void follow_shortcut(struct screen *screen, enum shortcut shortcut)
+{
+    size_t entry = screen->accents.selected;
+    if (entry >= screen->transcript.entry_count)
+        entry = transcript_latest_reply(&screen->transcript);
+
+    if (shortcut == SHORTCUT_EDITOR)
+        screen_edit_outside(screen);
+    else if (shortcut == SHORTCUT_SEARCH)
+        screen_show_overlay(screen, search_open(&screen->transcript, &screen->accents, ""));
+    else if (shortcut == SHORTCUT_INSPECT && !screen_inspect(screen, entry))
+        error_set(&screen->notice, "There are no tokens to inspect.");
+    else if (shortcut == SHORTCUT_BARE)
+        screen->format.bare = !screen->format.bare;
+    else if (shortcut == SHORTCUT_THINKING)
+        cycle_thinking(screen);
+}
+
+static struct input edit(struct screen *screen, struct key key)
+{
+    if (screen->status.wants_keys)
+        return with_text(screen, (struct input){.kind = INPUT_KEY}, key.text);
+    struct input input = editor_press(key);
+    if (input.kind != INPUT_NONE || key.kind == PRESS_ESCAPE)
+        screen->accents.selected = TRANSCRIPT_NONE;
+    if (input.kind != INPUT_NONE)
+        transcript_scroll(&screen->transcript, ALL_ROWS);
+    follow_shortcut(screen, editor_shortcut());
+    return input;
+}
+
+static struct input interrupt(struct screen *screen)
+{
+    if (screen->status.activity == ACTIVITY_IDLE) {
+        error_set(&screen->notice,
+                  editor_draft().text.size > 0 ? "Up brings the line back." : "Ctrl-D quits.");
+        editor_cancel();
+    }
+    return (struct input){.kind = INPUT_INTERRUPT};
+}
+
+static struct input press_in_chat(struct screen *screen, struct key key)
+{
+    switch (key.kind) {
+    case PRESS_EDIT:
+    case PRESS_PASTE:
+    case PRESS_ESCAPE:
+        return edit(screen, key);
+    case PRESS_INTERRUPT:
+        return interrupt(screen);
+    case PRESS_BRANCH_LEFT:
+    case PRESS_BRANCH_RIGHT:
+        return walk_branches(screen, key.kind == PRESS_BRANCH_LEFT ? -1 : 1);
+    case PRESS_TURN_UP:
+    case PRESS_TURN_DOWN:
+        select_turn(screen, key.kind == PRESS_TURN_UP ? -1 : 1);
+        break;
+    case PRESS_HELP:
+        screen_show_overlay(screen, help_overlay_open(screen->setup->commands));
+        break;
+    default:
+        transcript_scroll(&screen->transcript, rows_scrolled(screen, key.kind));
+    }
+    return no_input;
+}
+
+struct input screen_press(struct screen *screen, struct key key)
+{
+    screen->notice.message[0] = '\0';
+    screen_rearrange(screen);
+    if (key.kind == PRESS_SUSPEND)
+        return (struct input){.kind = INPUT_SUSPEND};
+    if (key.kind == PRESS_REDRAW) {
+        terminal_resize();
+        return no_input;
+    }
+    struct input input = no_input;
+    if (screen->overlay && press_in_overlay(screen, key, &input))
+        return input;
+    if (screen->monitor && monitor_press(screen->monitor, key)) {
+        screen->format.bare = false;
+        return no_input;
+    }
+    return press_in_chat(screen, key);
+}

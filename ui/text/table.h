@@ -1,0 +1,24 @@
+/* Sets a table's cells in columns that fit a width. A zeroed table is empty. */
+#pragma once
+
+#include "ui/text/styled.h"
+
+enum {
+    TABLE_MAX_COLUMNS = 32
+};
+
+enum alignment {
+    ALIGN_LEFT,
+    ALIGN_CENTER,
+    ALIGN_RIGHT,
+};
+
+struct table {
+    struct rows cells; /* one "row" a cell, in reading order; the heading's come first */
+    size_t columns;
+    enum alignment alignments[TABLE_MAX_COLUMNS];
+};
+
+/* Appends whole lines. Cells wrap inside their columns; where even that leaves too little room,
+ * each cell gets a line of its own, which is for the caller to wrap. */
+void table_lay_out(const struct table *table, int width, struct styled *out);

@@ -1,0 +1,278 @@
+#include "ui/transcript.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "engine/base/text.h"
+#include "engine/base/thinking.h"
+
+static const enum style text_styles[] = {
+    [ENTRY_NOTE] = STYLE_TERM, [ENTRY_WARNING] = STYLE_NOTICE, [ENTRY_ERROR] = STYLE_ERROR};
+
+void transcript_free(struct transcript *transcript)
+{
+    transcript_rewind(transcript, 0);
+    free(transcript->entries);
+}
+
+static void append_text(struct transcript *transcript, size_t entry, const char *text)
+{
+    text_append_printable(&transcript->entries[entry].text, span_of(text));
+    transcript->failed |= transcript->entries[entry].text.failed;
+    transcript->settled = size_min(transcript->settled, entry);
+}
+
+void transcript_add(struct transcript *transcript, enum entry_kind kind, const char *text)
+{
+    struct transcript_entry *entries =
+        array_reserve(transcript->entries, &transcript->entry_capacity, transcript->entry_count + 1,
+                      sizeof *entries);
+    transcript->failed |= !entries;
+    if (!entries)
+        return;
+    transcript->entries = entries;
+    entries[transcript->entry_count] =
+        (struct transcript_entry){.kind = kind, .first_row = transcript->row_count};
+    append_text(transcript, transcript->entry_count++, text);
+}
+
+size_t transcript_latest_reply(const struct transcript *transcript)
+{
+    size_t entry = transcript->entry_count - 1;
+    while (entry != TRANSCRIPT_NONE && transcript->entries[entry].kind != ENTRY_REPLY)
+        entry--;
+    return entry;
+}
+
+size_t transcript_latest_fork(const struct transcript *transcript)
+{
+    size_t entry = transcript->entry_count - 1;
+    while (entry != TRANSCRIPT_NONE && transcript->entries[entry].marks.branches < 2)
+        entry--;
+    return entry;
+}
+
+void transcript_extend_reply(struct transcript *transcript, const char *text)
+{
+    size_t entry = transcript_latest_reply(transcript);
+    if (entry == TRANSCRIPT_NONE)
+        transcript_add(transcript, ENTRY_REPLY, text);
+    else
+        append_text(transcript, entry, text);
+}
+
+void transcript_mark(struct transcript *transcript, size_t entry, struct entry_marks marks)
+{
+    if (entry < transcript->entry_count)
+        transcript->entries[entry].marks = marks;
+}
+
+void transcript_rewind(struct transcript *transcript, size_t entry_count)
+{
+    while (transcript->entry_count > entry_count) {
+        struct transcript_entry *entry = &transcript->entries[--transcript->entry_count];
+        transcript->row_count = entry->first_row;
+        buffer_free(&entry->text);
+        rows_free(&entry->thinking.rows);
+        rows_free(&entry->body.rows);
+    }
+    transcript->settled = size_min(transcript->settled, entry_count);
+    transcript->scrolled = false;
+}
+
+/* Layout. An entry's rows are: a gap, a label for a turn, any thinking and a gap, and the body. */
+
+static void reset_flows(struct transcript_entry *entry)
+{
+    flow_reset(&entry->thinking);
+    flow_reset(&entry->body);
+}
+
+static size_t count_words(struct span text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += !strchr(" \t\n", text.data[i]) && (i == 0 || strchr(" \t\n", text.data[i - 1]));
+    return count;
+}
+
+static void lay_out_thinking(struct transcript_entry *entry, struct reply_parts parts,
+                             struct transcript_format format)
+{
+    char summary[64] = "";
+    struct span text = parts.thinking;
+    if (format.thinking == THINKING_HIDDEN) {
+        text = span_of(parts.thinking_open ? "thinking" : "");
+    } else if (format.thinking == THINKING_FOLDED && !parts.thinking_open && text.size > 0) {
+        size_t words = count_words(text);
+        snprintf(summary, sizeof summary, "thought in %zu word%s (Alt-H unfolds)", words,
+                 words == 1 ? "" : "s");
+        text = span_of(summary);
+    }
+    flow_update_plain(&entry->thinking, text, format.width, STYLE_FAINT | EMPHASIS_ITALIC);
+}
+
+static void lay_out_reply(struct transcript_entry *entry, struct transcript_format format)
+{
+    struct reply_parts parts = thinking_split(buffer_span(&entry->text));
+    bool has_thinking = parts.answer.size < entry->text.size;
+    if (has_thinking != entry->has_thinking || parts.thinking_open != entry->thinking_open)
+        reset_flows(entry);
+    entry->has_thinking = has_thinking;
+    entry->thinking_open = parts.thinking_open;
+    lay_out_thinking(entry, parts, format);
+    if (format.bare)
+        flow_update_plain(&entry->body, parts.answer, format.width, STYLE_TEXT);
+    else
+        flow_update_markdown(&entry->body, parts.answer, format.width);
+}
+
+static size_t thinking_start(const struct transcript_entry *entry)
+{
+    return 1 + (size_t)entry_is_turn(entry->kind);
+}
+
+static size_t body_start(const struct transcript_entry *entry)
+{
+    size_t thinking = entry->thinking.rows.count;
+    return thinking_start(entry) + thinking + (thinking > 0 && entry->body.rows.count > 0);
+}
+
+static void lay_out_entry(struct transcript *transcript, struct transcript_entry *entry)
+{
+    if (entry->kind == ENTRY_REPLY)
+        lay_out_reply(entry, transcript->format);
+    else
+        flow_update_plain(&entry->body, buffer_span(&entry->text), transcript->format.width,
+                          text_styles[entry->kind]);
+    transcript->failed |=
+        styled_failed(&entry->thinking.rows.styled) || styled_failed(&entry->body.rows.styled);
+    entry->first_row = entry == transcript->entries ? 0 : entry[-1].first_row + entry[-1].row_count;
+    entry->row_count = body_start(entry) + entry->body.rows.count;
+    transcript->row_count = entry->first_row + entry->row_count;
+}
+
+struct transcript_row transcript_row_at(const struct transcript *transcript, size_t row)
+{
+    size_t low = 0;
+    for (size_t high = transcript->entry_count; low + 1 < high;) {
+        size_t middle = (low + high) / 2;
+        *(transcript->entries[middle].first_row <= row ? &low : &high) = middle;
+    }
+    const struct transcript_entry *entry = &transcript->entries[low];
+    row -= entry->first_row;
+    if (row >= body_start(entry))
+        return (struct transcript_row){low, false, &entry->body.rows, row - body_start(entry)};
+    if (row < thinking_start(entry))
+        return (struct transcript_row){.entry = low, .is_label = row > 0};
+    row -= thinking_start(entry);
+    bool is_gap = row == entry->thinking.rows.count;
+    return (struct transcript_row){low, false, is_gap ? NULL : &entry->thinking.rows, row};
+}
+
+/* A place in the text that outlasts a layout: so many marks of ink into an entry's rows. */
+struct place {
+    size_t entry, ink;
+};
+
+static size_t ink_of(struct transcript_row row)
+{
+    if (!row.rows)
+        return 1;
+    size_t ink = 0;
+    for (size_t i = rows_start(row.rows, row.index); i < row.rows->ends[row.index]; i++)
+        ink += !styled_is_filler(&row.rows->styled, i);
+    return ink;
+}
+
+static struct place place_of(const struct transcript *transcript, size_t row)
+{
+    struct place place = {transcript_row_at(transcript, row).entry, 0};
+    while (row > transcript->entries[place.entry].first_row)
+        place.ink += ink_of(transcript_row_at(transcript, --row));
+    return place;
+}
+
+static size_t row_of(const struct transcript *transcript, struct place place)
+{
+    const struct transcript_entry *entry = &transcript->entries[place.entry];
+    size_t row = entry->first_row;
+    for (size_t ink = 0; row + 1 < entry->first_row + entry->row_count; row++) {
+        ink += ink_of(transcript_row_at(transcript, row));
+        if (ink > place.ink)
+            break;
+    }
+    return row;
+}
+
+void transcript_lay_out(struct transcript *transcript, struct transcript_format format, int height)
+{
+    struct transcript_format old = transcript->format;
+    bool reformatted =
+        format.width != old.width || format.thinking != old.thinking || format.bare != old.bare;
+    bool keep_place = reformatted && transcript->scrolled;
+    struct place place = keep_place ? place_of(transcript, transcript->top) : (struct place){0};
+    for (size_t i = 0; reformatted && i < transcript->entry_count; i++)
+        reset_flows(&transcript->entries[i]);
+    if (reformatted)
+        transcript->settled = 0;
+    transcript->format = format;
+    transcript->height = height;
+
+    while (transcript->settled < transcript->entry_count)
+        lay_out_entry(transcript, &transcript->entries[transcript->settled++]);
+    if (keep_place)
+        transcript->top = row_of(transcript, place);
+    transcript_scroll(transcript, 0);
+}
+
+/* Finding and scrolling. */
+
+static bool begins_match(struct transcript_row row, struct span pattern)
+{
+    if (!row.rows)
+        return false;
+    for (size_t i = rows_start(row.rows, row.index); i < row.rows->ends[row.index]; i++)
+        if (styled_match(&row.rows->styled, i, pattern))
+            return true;
+    return false;
+}
+
+size_t transcript_find(const struct transcript *transcript, struct span pattern, size_t row,
+                       int step)
+{
+    for (; row < transcript->row_count; row += (size_t)step)
+        if (begins_match(transcript_row_at(transcript, row), pattern))
+            return row;
+    return TRANSCRIPT_NONE;
+}
+
+/* The top row of a view that shows the end. */
+static size_t last_top(const struct transcript *transcript)
+{
+    return transcript->row_count - size_min(transcript->row_count, (size_t)transcript->height);
+}
+
+size_t transcript_top_row(const struct transcript *transcript)
+{
+    return transcript->scrolled ? transcript->top : last_top(transcript);
+}
+
+void transcript_scroll(struct transcript *transcript, long rows)
+{
+    long top = (long)transcript_top_row(transcript) + rows;
+    transcript->top = top > 0 ? (size_t)top : 0;
+    transcript->scrolled = transcript->top < last_top(transcript);
+}
+
+void transcript_reveal(struct transcript *transcript, size_t row)
+{
+    long below_top = (long)row - (long)transcript_top_row(transcript);
+    if (below_top < 0 || below_top >= transcript->height)
+        transcript_scroll(transcript, below_top - transcript->height / 4);
+}
+
+size_t transcript_rows_below(const struct transcript *transcript)
+{
+    return last_top(transcript) - transcript_top_row(transcript);
+}
