@@ -1,71 +1,110 @@
+#include <locale.h>
+
 #include "tests/support/unit.h"
-#include "ui/screen/transcript.h"
+#include "ui/transcript.h"
 
-static const char reply[] = "one two three four five six seven\n\neight nine ten eleven twelve";
+static const char reply[] = "one two three four five six seven\n\n> eight nine Ünï eleven twelve";
 
-static void assert_same_rows(const struct transcript *a, const struct transcript *b)
+static void lay_out(struct transcript *transcript, int width, enum thinking_view thinking)
 {
-    assert_int_equal(a->row_count, b->row_count);
-    for (size_t i = 0; i < a->row_count; i++) {
-        assert_int_equal(a->rows[i].kind, b->rows[i].kind);
-        assert_int_equal(a->rows[i].entry, b->rows[i].entry);
-        assert_int_equal(a->rows[i].start, b->rows[i].start);
-        assert_int_equal(a->rows[i].end, b->rows[i].end);
+    transcript_lay_out(transcript, (struct transcript_format){width, thinking, false}, 2);
+}
+
+/* The rows from `first` on, each followed by a bar. Valid until the next call. */
+static const char *shown(const struct transcript *transcript, size_t first)
+{
+    static char text[512];
+    char *end = text;
+    for (size_t index = first; index < transcript->row_count; index++) {
+        struct transcript_row row = transcript_row_at(transcript, index);
+        if (row.rows) {
+            size_t start = rows_start(row.rows, row.index);
+            const char *line = row.rows->styled.text.data + start;
+            end = mempcpy(end, line,
+                          size_min(strcspn(line, "\n"), row.rows->ends[row.index] - start));
+        }
+        end = stpcpy(end, row.is_label ? "label|" : "|");
+    }
+    *end = '\0';
+    return text;
+}
+
+static void stream(struct transcript *transcript, const char *text, int width,
+                   enum thinking_view thinking)
+{
+    for (; *text; text++) {
+        transcript_extend_reply(transcript, (char[]){*text, '\0'});
+        lay_out(transcript, width, thinking);
     }
 }
 
-static const char *top_text(const struct transcript *transcript)
+UNIT_TEST(a_reply_streams_on_under_a_note)
 {
-    struct transcript_row row = transcript->rows[transcript->top];
-    return transcript->entries[row.entry].text.data + row.start;
+    struct transcript transcript = {0};
+    stream(&transcript, "one two th", 10, THINKING_FOLDED);
+    transcript_add(&transcript, ENTRY_NOTE, "a note that wraps");
+    stream(&transcript, "ree\n\n*four*", 10, THINKING_FOLDED);
+    assert_string_equal(shown(&transcript, 0), "|label|one two |three||four||a note |that wraps|");
+    transcript_rewind(&transcript, 1);
+    assert_string_equal(shown(&transcript, 3), "three||four|");
+    transcript_free(&transcript);
 }
 
-UNIT_TEST(a_streamed_reply_is_laid_out_as_a_whole_one_even_under_a_note)
+UNIT_TEST(thinking_folds_when_the_answer_begins)
 {
-    struct transcript whole = {0};
-    transcript_add(&whole, ENTRY_REPLY, reply);
-    transcript_add(&whole, ENTRY_NOTE, "a note that wraps");
-    assert_true(transcript_lay_out(&whole, 10, 4));
-
-    struct transcript streamed = {0};
-    transcript_add(&streamed, ENTRY_REPLY, "");
-    for (size_t i = 0; reply[i]; i++) {
-        if (i == 20)
-            transcript_add(&streamed, ENTRY_NOTE, "a note that wraps");
-        transcript_extend_reply(&streamed, (char[]){reply[i], '\0'});
-        assert_true(transcript_lay_out(&streamed, 10, 4));
-    }
-    assert_same_rows(&streamed, &whole);
-    transcript_free(&streamed);
-    transcript_free(&whole);
+    struct transcript transcript = {0};
+    stream(&transcript, "<think>\nLet me\nsee.\n", 40, THINKING_FOLDED);
+    assert_string_equal(shown(&transcript, 2), "Let me|see.|");
+    lay_out(&transcript, 40, THINKING_HIDDEN);
+    assert_string_equal(shown(&transcript, 2), "thinking|");
+    stream(&transcript, "</think>\n\nYes.", 40, THINKING_FOLDED);
+    assert_string_equal(shown(&transcript, 2), "thought in 3 words (Alt-H unfolds)||Yes.|");
+    lay_out(&transcript, 40, THINKING_UNFOLDED);
+    assert_string_equal(shown(&transcript, 2), "Let me|see.||Yes.|");
+    lay_out(&transcript, 40, THINKING_HIDDEN);
+    assert_string_equal(shown(&transcript, 2), "Yes.|");
+    transcript_free(&transcript);
 }
 
 UNIT_TEST(a_scrolled_view_keeps_its_place_through_new_text_and_a_new_width)
 {
     struct transcript transcript = {0};
     transcript_add(&transcript, ENTRY_REPLY, reply);
-    transcript_lay_out(&transcript, 10, 2);
+    lay_out(&transcript, 10, THINKING_FOLDED);
     transcript_scroll(&transcript, -100);
     transcript_scroll(&transcript, 4);
-    assert_memory_equal(top_text(&transcript), "five", 4);
+    assert_memory_equal(shown(&transcript, transcript.top), "five six", 8);
 
-    transcript_extend_reply(&transcript, "\nmore");
-    transcript_lay_out(&transcript, 5, 2);
-    assert_memory_equal(top_text(&transcript), "five", 4);
-    assert_int_equal(transcript_rows_below(&transcript), 10);
+    stream(&transcript, "\nmore", 5, THINKING_FOLDED);
+    assert_memory_equal(shown(&transcript, transcript.top), "five |", 6);
+    assert_int_equal(transcript_rows_below(&transcript), 12);
 
     transcript_scroll(&transcript, 100);
-    transcript_extend_reply(&transcript, "\nmore");
-    transcript_lay_out(&transcript, 5, 2);
+    stream(&transcript, "\nmore", 5, THINKING_FOLDED);
     assert_int_equal(transcript_rows_below(&transcript), 0);
+    transcript_free(&transcript);
+}
+
+UNIT_TEST(a_phrase_is_found_in_any_case_and_across_rows)
+{
+    struct transcript transcript = {0};
+    transcript_add(&transcript, ENTRY_REPLY, reply);
+    lay_out(&transcript, 12, THINKING_FOLDED);
+    size_t row = transcript_find(&transcript, span_of("NINE üNÏ"), transcript.row_count - 1, -1);
+    assert_memory_equal(shown(&transcript, row), "> eight nine |> Ü", 17);
+    assert_int_equal(transcript_find(&transcript, span_of("nine"), row + 1, 1), TRANSCRIPT_NONE);
+    assert_int_equal(transcript_find(&transcript, span_of(""), 0, 1), TRANSCRIPT_NONE);
     transcript_free(&transcript);
 }
 
 int main(void)
 {
+    setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_streamed_reply_is_laid_out_as_a_whole_one_even_under_a_note),
+        cmocka_unit_test(a_reply_streams_on_under_a_note),
+        cmocka_unit_test(thinking_folds_when_the_answer_begins),
         cmocka_unit_test(a_scrolled_view_keeps_its_place_through_new_text_and_a_new_width),
+        cmocka_unit_test(a_phrase_is_found_in_any_case_and_across_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

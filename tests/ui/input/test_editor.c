@@ -1,8 +1,11 @@
 #include <math.h>
+#include <stdio.h>
 
-#include "app/chat/slash.h"
+#include <readline/readline.h>
+
 #include "tests/support/unit.h"
 #include "ui/input/editor.h"
+#include "ui/input/history.h"
 
 #define UP "\033[A"
 #define DOWN "\033[B"
@@ -11,11 +14,30 @@
 #define BACKSPACE "\177"
 #define PASTE(text) "\033[200~" text "\033[201~"
 
+#define QUOTES "\"\"\""
+
+static const struct command_help *list_commands(size_t index)
+{
+    static const struct command_help commands[] = {
+        {"/monitor", "", ""}, {"/read", "", ""}, {"/set", "", ""}, {"/system", "", ""}};
+    return index < COUNT_OF(commands) ? &commands[index] : NULL;
+}
+
+static bool list_words(void *context, const char *before, struct buffer *words)
+{
+    (void)context;
+    if (strcmp(before, "/set ") == 0)
+        buffer_append_text(words, "temp\ntop-k\ntop-p\n");
+    return strcmp(before, "/read ") == 0;
+}
+
 static int open_editor(void **state)
 {
     (void)state;
     struct error error;
-    return editor_open(slash_help, NULL, &error) ? 0 : -1;
+    static const struct display_setup setup = {.commands = list_commands,
+                                               .source.list_words = list_words};
+    return editor_open(&setup, NULL, &error) ? 0 : -1;
 }
 
 static int close_editor(void **state)
@@ -23,14 +45,20 @@ static int close_editor(void **state)
     (void)state;
     editor_cancel();
     editor_close();
+    rl_variable_bind("editing-mode", "emacs");
     return 0;
+}
+
+static void enter_vi_mode(void)
+{
+    rl_variable_bind("editing-mode", "vi");
 }
 
 /* Returns what the last key gave. */
 static struct input type(const char *bytes)
 {
     struct keys keys = {0};
-    struct input input = {INPUT_NONE, NULL};
+    struct input input = {0};
     keys_feed(&keys, span_of(bytes), 0);
     for (struct key key; keys_next(&keys, INFINITY, &key);)
         input = editor_press(key);
@@ -89,11 +117,88 @@ UNIT_TEST(a_paste_survives_a_half_typed_command)
     assert_sends("\030" PASTE("after Ctrl-X") "\r", INPUT_LINE, "after Ctrl-X");
 }
 
-UNIT_TEST(tab_completes_commands_only)
+UNIT_TEST(tab_completes_in_commands_only)
 {
     assert_sends("/mo\t\r", INPUT_LINE, "/monitor ");
     assert_sends("/s\t\t\r", INPUT_LINE, "/s");
     assert_sends("see /mo\t\r", INPUT_LINE, "see /mo");
+}
+
+UNIT_TEST(tab_completes_arguments_and_tells_of_choices)
+{
+    assert_sends("/set te\t\r", INPUT_LINE, "/set temp ");
+    assert_sends("/monitor fu\t\r", INPUT_LINE, "/monitor full ");
+    assert_sends("/read /pro\tself/cmdl\t\r", INPUT_LINE, "/read /proc/self/cmdline ");
+    assert_sends("/system /pro\t\r", INPUT_LINE, "/system /pro");
+    type("/set to\t");
+    assert_string_equal(editor_hint(), "top-k  top-p  ");
+    assert_sends("k\r", INPUT_LINE, "/set top-k");
+    assert_string_equal(editor_hint(), "");
+}
+
+UNIT_TEST(typed_quotes_make_a_block)
+{
+    assert_sends(QUOTES "\r/quit\r\rb\r" QUOTES "\r", INPUT_MESSAGE, "/quit\n\nb");
+    assert_sends(UP "\r", INPUT_MESSAGE, "/quit\n\nb");
+    assert_sends(QUOTES "a\rb" QUOTES " \r", INPUT_MESSAGE, "a\nb");
+    assert_sends(QUOTES "say \"hi\"" QUOTES "\r", INPUT_MESSAGE, "say \"hi\"");
+    assert_sends(QUOTES QUOTES "\r", INPUT_MESSAGE, "");
+    assert_sends("/system " QUOTES "a\rb" QUOTES "\r", INPUT_LINE, "/system a\nb");
+}
+
+UNIT_TEST(a_docstring_neither_opens_nor_closes_a_block)
+{
+    assert_sends(QUOTES "a" QUOTES " is what?\r", INPUT_LINE, QUOTES "a" QUOTES " is what?");
+    assert_sends(QUOTES "\r" QUOTES "a" QUOTES "\r" QUOTES "\r", INPUT_MESSAGE, QUOTES "a" QUOTES);
+}
+
+UNIT_TEST(pasted_quotes_are_text)
+{
+    assert_sends(PASTE(QUOTES "a") "\r", INPUT_MESSAGE, QUOTES "a");
+    assert_sends(UP "\r", INPUT_MESSAGE, QUOTES "a");
+    assert_sends("/system " PASTE(QUOTES "a") "\r", INPUT_LINE, "/system " QUOTES "a");
+    assert_sends(QUOTES PASTE("a" QUOTES) "\r" QUOTES "\r", INPUT_MESSAGE, "a" QUOTES);
+}
+
+UNIT_TEST(lines_of_an_earlier_run_keep_their_kind)
+{
+    history_remember("/quit\n\nnow", true);
+    history_remember("/set", false);
+    assert_sends(UP UP "\r", INPUT_MESSAGE, "/quit\n\nnow");
+    assert_sends(UP UP UP UP "\r", INPUT_LINE, "/set");
+}
+
+UNIT_TEST(a_replaced_draft_is_literal_and_can_be_undone)
+{
+    type("mine");
+    editor_replace("/quit");
+    assert_sends("\r", INPUT_MESSAGE, "/quit");
+    type("mine");
+    editor_replace("other");
+    assert_sends("\037\037\r", INPUT_LINE, "mine");
+}
+
+UNIT_TEST(shortcuts_leave_the_draft_alone)
+{
+    type("a\033i");
+    assert_int_equal(editor_shortcut(), SHORTCUT_INSPECT);
+    assert_int_equal(editor_shortcut(), SHORTCUT_NONE);
+    enter_vi_mode();
+    type("b\030\005");
+    assert_int_equal(editor_shortcut(), SHORTCUT_EDITOR);
+    assert_sends("\r", INPUT_LINE, "ab");
+}
+
+UNIT_TEST(ctrl_c_clears_the_draft_in_the_midst_of_any_vi_command)
+{
+    static const char *const commands[] = {"3S", "d2", "c", "f", "r", "m", "2", "/"};
+    enter_vi_mode();
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        type("some words\033");
+        type(commands[i]);
+        editor_cancel();
+        assert_sends("new\r", INPUT_LINE, "new");
+    }
 }
 
 UNIT_TEST(a_search_shows_its_prompt_and_can_be_left)
@@ -163,7 +268,15 @@ int main(void)
         EDITOR_TEST(two_keys_add_a_line),
         EDITOR_TEST(a_pasted_slash_is_no_command),
         EDITOR_TEST(a_paste_survives_a_half_typed_command),
-        EDITOR_TEST(tab_completes_commands_only),
+        EDITOR_TEST(tab_completes_in_commands_only),
+        EDITOR_TEST(tab_completes_arguments_and_tells_of_choices),
+        EDITOR_TEST(typed_quotes_make_a_block),
+        EDITOR_TEST(a_docstring_neither_opens_nor_closes_a_block),
+        EDITOR_TEST(pasted_quotes_are_text),
+        EDITOR_TEST(lines_of_an_earlier_run_keep_their_kind),
+        EDITOR_TEST(a_replaced_draft_is_literal_and_can_be_undone),
+        EDITOR_TEST(shortcuts_leave_the_draft_alone),
+        EDITOR_TEST(ctrl_c_clears_the_draft_in_the_midst_of_any_vi_command),
         EDITOR_TEST(a_search_shows_its_prompt_and_can_be_left),
         EDITOR_TEST(a_prefix_key_ends_a_search),
         EDITOR_TEST(editing_a_recalled_line_loses_neither_version),

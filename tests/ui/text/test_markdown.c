@@ -1,0 +1,192 @@
+#include <locale.h>
+
+#include "tests/support/unit.h"
+#include "ui/text/code_block.h"
+#include "ui/text/flow.h"
+#include "ui/text/grapheme.h"
+
+static struct span row_text(const struct rows *rows, size_t row)
+{
+    struct span text = {rows->styled.text.data + rows_start(rows, row),
+                        rows->ends[row] - rows_start(rows, row)};
+    while (text.size > 0 && strchr(" \t\n", text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static void assert_shows(const char *markdown, int width, const char *expected)
+{
+    struct flow flow = {0};
+    struct buffer shown = {0};
+    flow_update_markdown(&flow, span_of(markdown), width);
+    for (size_t row = 0; row < flow.rows.count; row++)
+        buffer_printf(&shown, "%.*s\n", SPAN_ARGUMENTS(row_text(&flow.rows, row)));
+    assert_string_equal(buffer_text(&shown), expected);
+    buffer_free(&shown);
+    rows_free(&flow.rows);
+}
+
+static unsigned look_of(const char *markdown, const char *word)
+{
+    struct flow flow = {0};
+    flow_update_markdown(&flow, span_of(markdown), 80);
+    const char *text = buffer_text(&flow.rows.styled.text);
+    assert_contains(text, word);
+    unsigned look = styled_look(&flow.rows.styled, (size_t)(strstr(text, word) - text));
+    rows_free(&flow.rows);
+    return look;
+}
+
+UNIT_TEST(blocks_have_margins_and_gaps)
+{
+    assert_shows("# Title\ntext\nmore\n\n---\n", 10, "Title\n\ntext\nmore\n\n----------\n");
+    assert_shows("* one two three\n  * four\n*\n\n9. a\n\n9. b", 12,
+                 "- one two\n  three\n  - four\n-\n\n9. a\n\n10. b\n");
+    assert_shows("> a\n>\n> > b", 20, "> a\n>\n> > b\n");
+    assert_shows("```c\na;\n\n  b;\n```\n\n1. x\n   ~~~\n   never closed", 20,
+                 "| c [1]\n| a;\n|\n|   b;\n\n1. x\n   | [2]\n   | never closed\n");
+}
+
+UNIT_TEST(no_text_is_swallowed)
+{
+    assert_shows("[1]: http://a.b\n\n<b>x</b> &amp; `y[0]:`", 40,
+                 "[1]: http://a.b\n\n<b>x</b> &amp; y[0]:\n");
+    assert_shows("[label](http://a.b) <http://c.d> ![alt](e.png)", 60,
+                 "label (http://a.b) http://c.d alt (e.png)\n");
+}
+
+UNIT_TEST(a_table_aligns_then_wraps_then_stacks)
+{
+    static const char table[] = "|name|n|\n|---|--:|\n|天気 and more|12345|\n|b|6|";
+    assert_shows(table, 40,
+                 "name               n\n-------------  -----\n天気 and more  12345\n"
+                 "b                  6\n");
+    assert_shows(table, 16,
+                 "name           n\n---------  -----\n天気 and   12345\nmore\nb              6\n");
+    assert_shows(table, 9, "name\nn\n\n天気 and\nmore\n12345\n\nb\n6\n");
+}
+
+UNIT_TEST(spans_and_code_have_looks)
+{
+    assert_int_equal(look_of("## head", "head"), STYLE_HEADING);
+    assert_int_equal(look_of("***both*** plain", "both"), EMPHASIS_BOLD | EMPHASIS_ITALIC);
+    assert_int_equal(look_of("***both*** plain", "plain"), STYLE_TEXT);
+    assert_int_equal(look_of("a `code`", "code"), STYLE_TERM);
+
+    static const char code[] = "```Python\nif iffy == 42: # why\n  return 'a\\'for' + z\n```";
+    assert_int_equal(look_of(code, "if "), STYLE_KEYWORD);
+    assert_int_equal(look_of(code, "iffy"), STYLE_TEXT);
+    assert_int_equal(look_of(code, "42"), STYLE_NUMBER);
+    assert_int_equal(look_of(code, "why"), STYLE_COMMENT);
+    assert_int_equal(look_of(code, "for"), STYLE_STRING);
+    assert_int_equal(look_of(code, "z"), STYLE_TEXT);
+    assert_int_equal(look_of("```c\n/* a\nint */ x", "int"), STYLE_COMMENT);
+    assert_int_equal(look_of("```text\nif 42", "42"), STYLE_TEXT);
+}
+
+UNIT_TEST(code_blocks_are_found_by_the_numbers_shown)
+{
+    struct span text = span_of("```a\none\n```\n\n- item\n  ```\n  x[0]:\n   two\n");
+    struct buffer code = {0};
+    assert_int_equal(code_block_find(text, 3, &code), 2);
+    assert_int_equal(code.size, 0);
+    code_block_find(text, 2, &code);
+    assert_string_equal(buffer_text(&code), "x[0]:\n two\n");
+    buffer_free(&code);
+}
+
+UNIT_TEST(only_the_open_block_is_laid_out_again)
+{
+    static const char text[] = "one\n\n- two\n\n- three\n\n```\nfour\n\nfive\nsix";
+    struct flow flow = {0};
+    for (size_t size = 1; size < sizeof text; size++)
+        flow_update_markdown(&flow, (struct span){text, size}, 20);
+    assert_int_equal(flow.settled.size, strstr(text, "```") - text);
+    rows_free(&flow.rows);
+}
+
+UNIT_TEST(deep_nesting_keeps_its_text)
+{
+    struct buffer text = {0};
+    for (int i = 0; i < 500; i++)
+        buffer_append_text(&text, "> - ");
+    buffer_append_text(&text, "**core**");
+    assert_int_equal(look_of(text.data, "core"), EMPHASIS_BOLD);
+    buffer_free(&text);
+}
+
+static void make_random_text(unsigned *seed, struct buffer *text)
+{
+    static const char *const pieces[] = {"\n",         "\n",
+                                         "\n\n",       "\n\n",
+                                         "\n\n",       "word",
+                                         "two words ", "天気",
+                                         " ",          "  ",
+                                         "    ",       "\t",
+                                         "- ",         "* ",
+                                         "1. ",        "> ",
+                                         "# ",         "---",
+                                         "===",        "```",
+                                         "```c\n",     "~~~\n",
+                                         "**",         "`",
+                                         "|",          "|a|b|\n|---|:-:|\n",
+                                         "[x]",        ": y",
+                                         "(z)",        "\\",
+                                         "<p>",        "/*",
+                                         "\""};
+    for (int count = rand_r(seed) % 60; count > 0; count--)
+        buffer_append_text(text, pieces[(size_t)rand_r(seed) % COUNT_OF(pieces)]);
+}
+
+static bool same_rows(const struct rows *a, const struct rows *b)
+{
+    return a->count == b->count &&
+           (a->count == 0 || memcmp(a->ends, b->ends, a->count * sizeof *a->ends) == 0) &&
+           strcmp(buffer_text(&a->styled.text), buffer_text(&b->styled.text)) == 0 &&
+           memcmp(buffer_text(&a->styled.looks), buffer_text(&b->styled.looks),
+                  a->styled.looks.size) == 0;
+}
+
+UNIT_TEST(streamed_is_the_same_as_whole)
+{
+    size_t settled = 0;
+    for (unsigned trial = 0; trial < 2000; trial++) {
+        unsigned seed = trial;
+        struct buffer text = {0};
+        make_random_text(&seed, &text);
+        int width = 2 + rand_r(&seed) % 40;
+        struct flow streamed = {0}, whole = {0};
+        for (size_t size = 0; size < text.size;) {
+            for (int step = trial % 2 ? rand_r(&seed) % 12 : 0; step >= 0 && size < text.size;
+                 step--)
+                size += grapheme_at(buffer_span(&text), size).size;
+            flow_update_markdown(&streamed, (struct span){text.data, size}, width);
+        }
+        flow_update_markdown(&whole, buffer_span(&text), width);
+        if (!same_rows(&streamed.rows, &whole.rows))
+            fail_msg("seed %u differs:\n%s", trial, text.data);
+        for (size_t row = 0; row < whole.rows.count; row++)
+            assert_in_range(grapheme_measure(row_text(&whole.rows, row)), 0, width);
+        settled += streamed.settled.size > 0;
+        rows_free(&streamed.rows);
+        rows_free(&whole.rows);
+        buffer_free(&text);
+    }
+    assert_true(settled > 1000);
+}
+
+int main(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_have_margins_and_gaps),
+        cmocka_unit_test(no_text_is_swallowed),
+        cmocka_unit_test(a_table_aligns_then_wraps_then_stacks),
+        cmocka_unit_test(spans_and_code_have_looks),
+        cmocka_unit_test(code_blocks_are_found_by_the_numbers_shown),
+        cmocka_unit_test(only_the_open_block_is_laid_out_again),
+        cmocka_unit_test(deep_nesting_keeps_its_text),
+        cmocka_unit_test(streamed_is_the_same_as_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
