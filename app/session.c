@@ -10,13 +10,21 @@
 #include "app/hub/locate.h"
 #include "app/hub/paths.h"
 #include "app/launcher.h"
-#include "app/report/report.h"
+#include "app/report/ceilings.h"
+#include "app/report/table.h"
+#include "app/report/trace_file.h"
 #include "engine/base/file.h"
 
+/* Of -sys and -sysf, the one from the stronger source counts. A completion has no place for a
+ * system prompt, so one that was only configured is passed over. */
 static bool read_system_prompt(const struct options *options, struct buffer *system,
                                struct error *error)
 {
-    if (options->system_file)
+    if (options->engine.completion_only)
+        return true;
+    bool text_wins =
+        options->system && options_source(options, "-sys") > options_source(options, "-sysf");
+    if (options->system_file && !text_wins)
         return file_read_message(options->system_file, system, error);
     if (options->system)
         buffer_append_text(system, options->system);
@@ -37,22 +45,19 @@ static int obstacle_to_writing(const char *path)
     return cause;
 }
 
+bool session_can_write(const char *path, struct error *error)
+{
+    int cause = obstacle_to_writing(path);
+    return cause == 0 || FAIL(error, "%s: %s", path, strerror(cause));
+}
+
 /* Checked now, so that a slip in the path does not cost a whole run's profile. */
-static bool choose_profile_path(const char *given, struct buffer *path, struct error *error)
+static bool choose_path(const char *given, struct buffer *path, struct error *error)
 {
     if (!given)
         return true;
-    const char *rank = launcher_rank();
-    const char *slash = strrchr(given, '/');
-    const char *extension = strrchr(slash ? slash : given, '.');
-    if (!extension)
-        extension = given + strlen(given);
-    buffer_printf(path, "%.*s%s%s%s", (int)(extension - given), given, rank ? "." : "",
-                  rank ? rank : "", extension);
-    if (path->failed)
-        return FAIL_MEMORY(error);
-    int cause = obstacle_to_writing(path->data);
-    return cause == 0 || FAIL(error, "%s: %s", path->data, strerror(cause));
+    launcher_append_path(path, given);
+    return path->failed ? FAIL_MEMORY(error) : session_can_write(path->data, error);
 }
 
 static struct engine *open_remote(const struct options *options, struct error *error)
@@ -66,6 +71,7 @@ static struct engine *open_remote(const struct options *options, struct error *e
 static struct engine *open_local(const struct options *options, struct error *error)
 {
     struct engine_config config = options->engine;
+    config.core_limit = launcher_take_cores();
     char *path = locate_runnable(options->model, options->quant, error);
     char *draft_path =
         path && options->draft_model ? locate_runnable(options->draft_model, NULL, error) : NULL;
@@ -78,67 +84,116 @@ static struct engine *open_local(const struct options *options, struct error *er
     return engine;
 }
 
-static bool open_engine(struct session *session, struct error *error)
+static void warn_of_crowding(struct session *session)
 {
-    const struct options *options = session->options;
-    session->engine = (options->engine.api_url ? open_remote : open_local)(options, error);
-    if (!session->engine)
-        return false;
     const struct engine_info *info = engine_info(session->engine);
+    buffer_truncate(&session->warning, 0);
     if (info->threads > info->usable_cores)
         buffer_printf(&session->warning, "%zu threads share %zu core%s; -t %zu is likely faster",
                       info->threads, info->usable_cores, info->usable_cores == 1 ? "" : "s",
                       info->usable_cores);
+}
+
+static void close_engine(struct session *session)
+{
+    ceilings_end(session->ceilings, false);
+    engine_close(session->engine);
+    session->ceilings = NULL;
+    session->engine = NULL;
+}
+
+bool session_switch(struct session *session, const struct options *options, struct error *error)
+{
+    struct engine *engine = (options->engine.api_url ? open_remote : open_local)(options, error);
+    if (!engine)
+        return false;
+    struct trace *trace = NULL;
+    if (session->trace_path.size > 0) {
+        trace = trace_create(engine_info(engine)->threads, TRACE_DEFAULT_CAPACITY);
+        if (!trace) {
+            engine_close(engine);
+            return FAIL_MEMORY(error);
+        }
+    }
+    close_engine(session);
+    trace_destroy(session->trace);
+    session->options = options;
+    session->engine = engine;
+    session->trace = trace;
+    profile_set_trace(engine_profile(engine), trace);
+    /* Ranks that share a host measure only their part of its bandwidth. */
+    session->ceilings = ceilings_begin(engine_profile(engine),
+                                       !options->no_save && launcher_read().local_size == 1);
+    warn_of_crowding(session);
     return true;
 }
 
 static void release(struct session *session)
 {
-    engine_close(session->engine);
+    close_engine(session);
+    trace_destroy(session->trace);
     buffer_free(&session->system);
     buffer_free(&session->warning);
     buffer_free(&session->profile_path);
+    buffer_free(&session->trace_path);
     *session = (struct session){0};
 }
 
 bool session_open(struct session *session, const struct options *options, struct error *error)
 {
-    *session = (struct session){.options = options};
+    *session = (struct session){0};
     bool opened = read_system_prompt(options, &session->system, error) &&
-                  choose_profile_path(options->profile_path, &session->profile_path, error) &&
-                  open_engine(session, error);
+                  choose_path(options->profile_path, &session->profile_path, error) &&
+                  choose_path(options->trace_path, &session->trace_path, error) &&
+                  session_switch(session, options, error);
     if (!opened)
         release(session);
     return opened;
 }
 
-static void print_table(const struct report *report)
+static bool take_record(const struct session *session, struct record *record, struct error *error)
 {
-    struct buffer table = {0};
-    report_append_table(report, &table);
-    fprintf(stderr, "\n%s", buffer_text(&table));
-    buffer_free(&table);
+    return record_take(record, engine_profile(session->engine), session->options->seed, error);
 }
 
-static bool report_profile(const struct session *session, struct error *error)
+bool session_write_profile(const struct session *session, const char *path, struct error *error)
 {
-    const struct profile *profile = engine_profile(session->engine);
-    struct profile_snapshot *snapshot = profile_snapshot_create(profile);
-    if (!snapshot)
-        return FAIL_MEMORY(error);
-    profile_snapshot_take(snapshot, profile);
-    struct report report = {engine_info(session->engine), session->options->seed, {.to = snapshot}};
-    if (session->options->perf)
-        print_table(&report);
-    bool written = session->profile_path.size == 0 ||
-                   report_write_json(&report, session->profile_path.data, error);
-    profile_snapshot_destroy(snapshot);
+    struct record record;
+    bool written = take_record(session, &record, error) && record_write(&record, path, error);
+    record_free(&record);
     return written;
+}
+
+bool session_append_table(const struct session *session, struct buffer *out)
+{
+    struct record record;
+    struct error ignored;
+    if (!take_record(session, &record, &ignored))
+        return false;
+    table_append(&record, out);
+    record_free(&record);
+    return !out->failed;
+}
+
+static void print_table(const struct session *session)
+{
+    struct buffer table = {0};
+    if (session_append_table(session, &table))
+        fprintf(stderr, "\n%s", buffer_text(&table));
+    buffer_free(&table);
 }
 
 bool session_close(struct session *session, struct error *error)
 {
-    bool reported = report_profile(session, error);
+    bool profiled = session->profile_path.size > 0;
+    ceilings_end(session->ceilings, profiled || session->options->perf);
+    session->ceilings = NULL;
+    if (session->options->perf)
+        print_table(session);
+    bool written = !profiled || session_write_profile(session, session->profile_path.data, error);
+    close_engine(session);
+    if (session->trace)
+        written &= trace_write(session->trace, session->trace_path.data, error);
     release(session);
-    return reported;
+    return written;
 }

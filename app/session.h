@@ -12,11 +12,25 @@ struct session {
     struct buffer system;       /* from -sys or -sysf; empty if there is none */
     struct buffer warning;      /* one line for the user, such as too many threads; or empty */
     struct buffer profile_path; /* --profile's, with the rank that a launcher gave; or empty */
+    struct buffer trace_path;   /* the same of --trace */
+    struct trace *trace;
+    struct ceilings_search *ceilings;
 };
 
 /* Finds, fetches, converts and loads the model. On failure nothing is left to close. */
 bool session_open(struct session *session, const struct options *options, struct error *error);
 
-/* Prints --perf and writes --profile, if they were asked for, and frees everything. False if the
- * writing failed. */
+/* Opens the model of these options, which must outlive its use, and closes the old one. The profile
+ * and the trace start afresh, and the system prompt stays. On failure nothing has changed. */
+bool session_switch(struct session *session, const struct options *options, struct error *error);
+
+/* The run so far, as --profile writes it and as --perf prints it. */
+bool session_write_profile(const struct session *session, const char *path, struct error *error);
+bool session_append_table(const struct session *session, struct buffer *out);
+
+/* Whether a file could be written at this path. It creates nothing. */
+bool session_can_write(const char *path, struct error *error);
+
+/* Prints --perf and writes --profile and --trace, if they were asked for, and frees everything.
+ * False if the writing failed. */
 bool session_close(struct session *session, struct error *error);

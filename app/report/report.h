@@ -10,8 +10,5 @@ struct report {
     struct profile_window window;
 };
 
-/* Writes the "vitro-profile" format. */
-bool report_write_json(const struct report *report, const char *path, struct error *error);
-
 /* For each phase that ran: its speed, and the time of each kernel and thread. */
 void report_append_table(const struct report *report, struct buffer *out);

@@ -27,8 +27,10 @@ static void describe_build(struct profile_setup *setup)
 #endif
 }
 
-static void describe_machine(struct profile_setup *setup, const struct topology *topology)
+void setup_describe_machine(struct profile_setup *setup, const struct topology *topology)
 {
+    describe_build(setup);
+    setup->usable_cores = topology_usable_cores(topology);
     struct topology_sizes sizes = topology_sizes(topology);
     setup->l1_bytes = sizes.cache_bytes[0];
     setup->l2_bytes = sizes.cache_bytes[1];
@@ -60,7 +62,6 @@ void setup_publish(struct profile *profile, const struct run_parts *parts)
 {
     const struct engine_info *info = parts->info;
     struct profile_setup setup = {
-        .usable_cores = info->usable_cores,
         .context = info->context,
         .batch = info->batch,
         .exact = info->exact,
@@ -71,9 +72,8 @@ void setup_publish(struct profile *profile, const struct run_parts *parts)
     memcpy(setup.server, info->host, sizeof setup.server);
     SET_TEXT(setup.format, info->format);
     SET_TEXT(setup.isa, info->isa);
-    describe_build(&setup);
     if (parts->model) {
-        describe_machine(&setup, pool_topology(parts->pool));
+        setup_describe_machine(&setup, pool_topology(parts->pool));
         describe_model(&setup, parts->model, parts->config);
     }
     profile_publish(profile, &setup);

@@ -16,5 +16,8 @@ struct run_parts {
     size_t cache_bytes; /* reserved, for all sequences */
 };
 
+/* Fills in the CPU and the build. */
+void setup_describe_machine(struct profile_setup *setup, const struct topology *topology);
+
 /* Publishes the profile with this set-up. */
 void setup_publish(struct profile *profile, const struct run_parts *parts);

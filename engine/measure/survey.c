@@ -38,7 +38,7 @@ static struct rate measure(const struct section *section, const struct trial *tr
 static void report(const struct section *section, enum trial_kind kind, enum quant_type type,
                    size_t tokens)
 {
-    const struct trial trial = {kind, section->kernels, quant_format_of(type), tokens};
+    const struct trial trial = {kind, section->kernels, quant_format_of(type), tokens, 0};
     struct survey_row row = {section->isa,
                              kernel_names[kind],
                              trial.format->name,

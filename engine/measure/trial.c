@@ -15,6 +15,7 @@ enum {
     FEW_TOKENS_ROWS = 1024, /* in one call, as the forward pass would ask for */
     MANY_TOKENS_ROWS = 256,
     PROBE_SIZE = 4 << 20,
+    PROBE_UNIT = 64 << 10,
 };
 
 static const size_t TOTAL_SIZE = (size_t)1 << 30;
@@ -35,6 +36,7 @@ struct station {
 
 struct testbed {
     struct pool *pool;
+    struct testbed_limits limits;
     struct arena arena;
     struct station *stations;
     size_t share; /* of the weights, for each station */
@@ -42,6 +44,11 @@ struct testbed {
     size_t way; /* to read memory: with or without prefetching, in 1, 2, 4, 8 or 16 streams */
     double deadline;
 };
+
+static bool is_stopped(const struct testbed *testbed)
+{
+    return testbed->limits.stopped && testbed->limits.stopped(testbed->limits.context);
+}
 
 static const uint8_t *next_weights(const struct testbed *testbed, struct station *station,
                                    size_t size)
@@ -122,14 +129,26 @@ static void run_attention(const struct testbed *testbed, struct station *station
     station->operations += 4.0 * (double)(queries * elements);
 }
 
+static void run_memory(const struct testbed *testbed, struct station *station)
+{
+    const struct trial *trial = testbed->trial;
+    size_t size = PROBE_SIZE;
+    if (trial->footprint > 0) {
+        size_t own = size_round_up(trial->footprint / pool_threads(testbed->pool) + 1, PROBE_UNIT);
+        size = size_min(own, testbed->share);
+        station->next = 0;
+    }
+    station->bytes += (double)trial->kernels->probe_memory(next_weights(testbed, station, size),
+                                                           size, (size_t)1 << testbed->way / 2,
+                                                           testbed->way % 2, &station->checksum);
+}
+
 static void run_once(const struct testbed *testbed, struct station *station)
 {
     const struct kernels *kernels = testbed->trial->kernels;
     switch (testbed->trial->kind) {
     case TRIAL_MEMORY:
-        station->bytes += (double)kernels->probe_memory(next_weights(testbed, station, PROBE_SIZE),
-                                                        PROBE_SIZE, (size_t)1 << testbed->way / 2,
-                                                        testbed->way % 2, &station->checksum);
+        run_memory(testbed, station);
         break;
     case TRIAL_INTEGERS:
         station->operations +=
@@ -153,7 +172,7 @@ static void run_station(void *context, size_t item, size_t worker)
 {
     (void)worker;
     const struct testbed *testbed = context;
-    while (clock_seconds() < testbed->deadline)
+    while (clock_seconds() < testbed->deadline && !is_stopped(testbed))
         run_once(testbed, &testbed->stations[item]);
 }
 
@@ -161,7 +180,7 @@ static struct rate run_all(struct testbed *testbed)
 {
     size_t threads = pool_threads(testbed->pool);
     double began = clock_seconds();
-    testbed->deadline = began + RUN_SECONDS;
+    testbed->deadline = began + testbed->limits.run_seconds;
     pool_run(testbed->pool,
              &(struct pool_job){.run = run_station, .context = testbed, .items = threads});
     double seconds = clock_seconds() - began;
@@ -198,6 +217,8 @@ static void fill_station(void *context, size_t item, size_t worker)
     struct station *station = &testbed->stations[item];
     uint64_t noise = item;
     for (size_t at = 0; at < testbed->share; at += sizeof noise) {
+        if (at % PROBE_UNIT == 0 && is_stopped(testbed))
+            return;
         noise = noise * 6364136223846793005U + 1442695040888963407U;
         uint64_t bytes = (noise >> 4 & 0x0F0F0F0F0F0F0F0FU) | 0x3030303030303030U;
         memcpy(station->weights + at, &bytes, sizeof bytes);
@@ -224,15 +245,16 @@ static void take_memory(struct testbed *testbed)
     }
 }
 
-struct testbed *testbed_create(struct pool *pool, struct error *error)
+struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits limits,
+                                      struct error *error)
 {
     struct testbed *testbed = malloc(sizeof *testbed);
     if (!testbed) {
         (void)FAIL_MEMORY(error);
         return NULL;
     }
-    size_t share = size_round_up(TOTAL_SIZE / pool_threads(pool), LEAST_SHARE);
-    *testbed = (struct testbed){.pool = pool, .share = share};
+    size_t share = size_round_up(limits.bytes / pool_threads(pool), PROBE_SIZE);
+    *testbed = (struct testbed){.pool = pool, .limits = limits, .share = share};
     take_memory(testbed);
     if (!arena_reserve(&testbed->arena, true, "the benchmark", error)) {
         free(testbed);
@@ -241,8 +263,15 @@ struct testbed *testbed_create(struct pool *pool, struct error *error)
     take_memory(testbed);
     pool_run(pool, &(struct pool_job){
                        .run = fill_station, .context = testbed, .items = pool_threads(pool)});
-    blas_prepare();
     return testbed;
+}
+
+struct testbed *testbed_create(struct pool *pool, struct error *error)
+{
+    size_t bytes = size_round_up(TOTAL_SIZE, pool_threads(pool) * LEAST_SHARE);
+    blas_prepare();
+    return testbed_create_within(
+        pool, (struct testbed_limits){.bytes = bytes, .run_seconds = RUN_SECONDS}, error);
 }
 
 void testbed_destroy(struct testbed *testbed)

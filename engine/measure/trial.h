@@ -20,6 +20,7 @@ struct trial {
     const struct kernels *kernels;
     const struct quant_format *format; /* of a product's weights */
     size_t tokens;                     /* at most TOKEN_BLOCK */
+    size_t footprint; /* if not zero, memory is probed in only this many bytes, to time a cache */
 };
 
 /* Of all threads together. A multiply-add is two operations. */
@@ -32,6 +33,17 @@ struct testbed;
 
 /* The pool must outlive it. */
 struct testbed *testbed_create(struct pool *pool, struct error *error);
+
+/* How to make a testbed that is quick to set up and to leave, and serves only for the ceilings. */
+struct testbed_limits {
+    size_t bytes;
+    double run_seconds;
+    bool (*stopped)(void *context); /* asked often, by every thread; may be null */
+    void *context;
+};
+
+struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits limits,
+                                      struct error *error);
 void testbed_destroy(struct testbed *testbed);
 
 /* The best of some short runs, since noise only ever slows one down. */

@@ -164,9 +164,9 @@ bool pool_run(struct pool *pool, const struct pool_job *job)
     return !cancel_requested(job->cancel);
 }
 
-static bool start_workers(struct pool *pool, size_t threads, struct error *error)
+static bool start_workers(struct pool *pool, size_t threads, size_t core_limit, struct error *error)
 {
-    pool->topology = topology_create(error);
+    pool->topology = topology_create(core_limit, error);
     if (!pool->topology)
         return false;
     pool->threads = threads ? threads : pool_usable_cores(pool);
@@ -186,13 +186,18 @@ static bool start_workers(struct pool *pool, size_t threads, struct error *error
 
 struct pool *pool_create(size_t threads, struct error *error)
 {
+    return pool_create_within(threads, 0, error);
+}
+
+struct pool *pool_create_within(size_t threads, size_t core_limit, struct error *error)
+{
     struct pool *pool = aligned_alloc(CACHE_LINE, sizeof *pool);
     if (!pool) {
         (void)FAIL_MEMORY(error);
         return NULL;
     }
     *pool = (struct pool){0};
-    if (start_workers(pool, threads, error))
+    if (start_workers(pool, threads, core_limit, error))
         return pool;
     pool_destroy(pool);
     return NULL;

@@ -35,6 +35,9 @@ struct pool_job {
 
 /* Zero threads means one for each core that the process may use. */
 struct pool *pool_create(size_t threads, struct error *error);
+
+/* The same for a process whose share is at most `core_limit` of those cores; zero is no limit. */
+struct pool *pool_create_within(size_t threads, size_t core_limit, struct error *error);
 void pool_destroy(struct pool *pool);
 size_t pool_threads(const struct pool *pool);
 size_t pool_usable_cores(const struct pool *pool);

@@ -9,7 +9,8 @@
 
 struct topology {
     hwloc_topology_t machine; /* cut down to the affinity mask */
-    size_t quota;
+    size_t usable_cores;
+    bool shared; /* with other processes, so no thread is pinned */
 };
 
 static bool load_machine(hwloc_topology_t machine)
@@ -24,7 +25,13 @@ static bool load_machine(hwloc_topology_t machine)
     return loaded;
 }
 
-struct topology *topology_create(struct error *error)
+/* Where the system names no cores, this is the depth of its hardware threads. */
+static int core_depth(const struct topology *topology)
+{
+    return hwloc_get_type_or_below_depth(topology->machine, HWLOC_OBJ_CORE);
+}
+
+struct topology *topology_create(size_t core_limit, struct error *error)
 {
     struct topology *topology = calloc(1, sizeof *topology);
     if (!topology || hwloc_topology_init(&topology->machine) != 0 ||
@@ -33,7 +40,10 @@ struct topology *topology_create(struct error *error)
         topology_destroy(topology);
         return NULL;
     }
-    topology->quota = quota_cores(QUOTA_MEMBERSHIP, QUOTA_MOUNT);
+    size_t cores = hwloc_get_nbobjs_by_depth(topology->machine, core_depth(topology));
+    topology->shared = core_limit > 0 && core_limit < cores;
+    topology->usable_cores =
+        size_min(topology->shared ? core_limit : cores, quota_cores(QUOTA_MEMBERSHIP, QUOTA_MOUNT));
     return topology;
 }
 
@@ -44,16 +54,9 @@ void topology_destroy(struct topology *topology)
     free(topology);
 }
 
-/* Where the system names no cores, this is the depth of its hardware threads. */
-static int core_depth(const struct topology *topology)
-{
-    return hwloc_get_type_or_below_depth(topology->machine, HWLOC_OBJ_CORE);
-}
-
 size_t topology_usable_cores(const struct topology *topology)
 {
-    return size_min(hwloc_get_nbobjs_by_depth(topology->machine, core_depth(topology)),
-                    topology->quota);
+    return topology->usable_cores;
 }
 
 struct topology_sizes topology_sizes(const struct topology *topology)
@@ -83,7 +86,7 @@ void topology_place(const struct topology *topology, size_t worker, size_t worke
 {
     hwloc_topology_t machine = topology->machine;
     for (int depth = core_depth(topology); depth < hwloc_topology_get_depth(machine); depth++) {
-        if (hwloc_get_nbobjs_by_depth(machine, depth) == workers) {
+        if (!topology->shared && hwloc_get_nbobjs_by_depth(machine, depth) == workers) {
             hwloc_obj_t place = hwloc_get_obj_by_depth(machine, depth, (unsigned)worker);
             hwloc_set_cpubind(machine, place->cpuset, HWLOC_CPUBIND_THREAD);
             break;

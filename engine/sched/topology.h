@@ -7,11 +7,12 @@
 
 struct topology;
 
-/* Describes the calling thread's affinity mask. */
-struct topology *topology_create(struct error *error);
+/* Describes the calling thread's affinity mask. A `core_limit` that is not zero, and less than its
+ * cores, says that other processes have the rest of them. */
+struct topology *topology_create(size_t core_limit, struct error *error);
 void topology_destroy(struct topology *topology);
 
-/* The least of the physical cores in the mask and the control group's quota. */
+/* The least of the physical cores in the mask, the limit and the control group's quota. */
 size_t topology_usable_cores(const struct topology *topology);
 
 struct topology_sizes {

@@ -1,0 +1,17 @@
+/* Gives a profile its ceilings: from the user's cache, or else measured while the engine is idle.
+ * Doing without them is never an error. */
+#pragma once
+
+#include "engine/profile/counters.h"
+
+struct ceilings_search;
+
+/* Returns at once. Null if there is nothing left to do. With `keep`, what it measures is cached. */
+struct ceilings_search *ceilings_begin(struct profile *profile, bool keep);
+
+/* With `needed`, it first waits for them, unless a reply is running. `search` may be null. */
+void ceilings_end(struct ceilings_search *search, bool needed);
+
+/* In bytes a second, with the default threads; zero if it cannot be known. It may have to measure,
+ * and writes nothing. */
+uint64_t ceilings_memory_bandwidth(void);

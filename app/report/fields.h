@@ -1,0 +1,40 @@
+/* The members of the profile's structs as JSON fields. One table for each struct serves both to
+ * write and to read it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "engine/base/error.h"
+
+enum field_kind {
+    FIELD_TEXT,  /* an array of char */
+    FIELD_COUNT, /* uint64_t */
+    FIELD_FLAG,  /* uint64_t, 0 or 1 */
+    FIELD_REAL,  /* double, never negative */
+};
+
+/* A table ends with a null key. */
+struct field {
+    const char *key;
+    enum field_kind kind;
+    size_t offset, size;
+    bool required;
+};
+
+extern const struct field origin_fields[], setup_fields[], ceilings_fields[], phase_fields[],
+    metric_fields[], kernel_fields[], thread_fields[], token_fields[], latency_fields[],
+    system_fields[];
+
+/* These take over their JSON arguments, any of which may be null, and return `object` or `array`.
+ * When memory runs out they return null, so that only the outermost call needs a check. */
+json_t *fields_add(json_t *object, const struct field *fields, const void *from);
+json_t *fields_put(json_t *object, const char *key, json_t *value);
+json_t *fields_append(json_t *array, json_t *item);
+
+/* As much of it as is UTF-8. */
+json_t *fields_text(const char *text);
+
+/* An absent field leaves its member alone, and an absent object counts as empty. Long text is cut
+ * short. The error names the field. */
+bool fields_read(const json_t *object, const struct field *fields, void *to, struct error *error);
+bool fields_read_real(const json_t *object, const char *key, double *to, struct error *error);

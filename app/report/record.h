@@ -1,0 +1,36 @@
+/* A run's profile with where it came from, and the "vitro-profile" files that keep one. */
+#pragma once
+
+#include "engine/base/buffer.h"
+#include "engine/profile/snapshot.h"
+
+#define RECORD_FORMAT "vitro-profile"
+
+enum {
+    RECORD_VERSION = 1
+};
+
+struct run_origin {
+    char vitro[32]; /* its version */
+    char seed[24];  /* as text, since many readers of JSON round whole numbers above 2^53 */
+    char host[65];  /* only under a launcher, as are `rank` and `size` */
+    uint64_t launched;
+    uint64_t rank, size;
+};
+
+/* Its text is untrusted. */
+struct record {
+    struct run_origin origin;
+    struct profile_view *view;
+};
+
+/* Of this process's whole run so far. */
+bool record_take(struct record *record, const struct profile *profile, uint64_t seed,
+                 struct error *error);
+bool record_write(const struct record *record, const char *path, struct error *error);
+
+/* These fill a zeroed record, which must be freed even if they fail. */
+bool record_read(struct record *record, const char *path, struct error *error);
+bool record_parse(struct record *record, struct span text, struct error *error);
+
+void record_free(struct record *record);
