@@ -69,6 +69,7 @@ static void draw_title(const struct watch *watch, struct area area)
     status_draw_title(area, &(struct display_setup){.model = setup->model,
                                                     .format = setup->format,
                                                     .isa = setup->isa,
+                                                    .host = setup->server,
                                                     .threads = setup->threads});
 }
 
