@@ -1,35 +1,24 @@
-/* vitro inspect: what a model file holds, as a summary, its keys and its tensors. */
+/* vitro inspect: what a model file holds and what running it takes, then its keys, its tensors and
+ * its chat template. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "app/commands/commands.h"
+#include "app/hub/fitness.h"
 #include "app/hub/locate.h"
+#include "app/one_line.h"
 #include "engine/base/text.h"
-#include "engine/format/model_file.h"
+#include "engine/model/cache.h"
 
 enum {
     LABEL_COLUMNS = 14,
     VALUE_SIZE_MAX = 60, /* bytes of a long text that are shown */
 };
 
-/* Appends a file's own text, harmless and on one line. */
-static void append_inline(struct buffer *out, struct span text)
-{
-    size_t start = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] != '\n' && text.data[i] != '\t')
-            continue;
-        text_append_printable(out, (struct span){text.data + start, i - start});
-        buffer_append_text(out, text.data[i] == '\n' ? "\\n" : "\\t");
-        start = i + 1;
-    }
-    text_append_printable(out, (struct span){text.data + start, text.size - start});
-}
-
 static void append_cell(struct buffer *out, const char *text, size_t columns)
 {
     buffer_append_text(out, "  ");
-    append_inline(out, span_of(text));
+    one_line_append(out, span_of(text));
     buffer_printf(out, "%*s  ", (int)(columns - strlen(text)), "");
 }
 
@@ -40,7 +29,7 @@ static void append_value(struct buffer *out, const struct metadata_entry *entry)
     struct span shown = buffer_span(&value);
     if (shown.size > VALUE_SIZE_MAX)
         shown.size = text_valid_length((struct span){shown.data, VALUE_SIZE_MAX});
-    append_inline(out, shown);
+    one_line_append(out, shown);
     if (shown.size < value.size)
         buffer_printf(out, "... (%zu bytes)", value.size);
     buffer_append_text(out, "\n");
@@ -88,7 +77,7 @@ static void append_totals(struct buffer *out, const struct model_file *file)
 static void append_summary(struct buffer *out, const struct model_file *file)
 {
     append_label(out, "path");
-    append_inline(out, span_of(file->path));
+    one_line_append(out, span_of(file->path));
     buffer_append_text(out, "\n");
     append_labelled_key(out, "name", file, "general.name");
     append_labelled_key(out, "architecture", file, "general.architecture");
@@ -96,6 +85,65 @@ static void append_summary(struct buffer *out, const struct model_file *file)
     buffer_printf(out, "%s, %s\n", file->is_checkpoint ? "safetensors checkpoint" : "GGUF",
                   model_file_format_name(file));
     append_totals(out, file);
+}
+
+static void append_verdict(struct buffer *out, const struct model_file *file)
+{
+    static const char *const answers[] = {
+        [FIT_NOT] = "no: ", [FIT_FOR_TEXT] = "not as a chat: ", [FIT_FOR_CHAT] = "yes"};
+    struct error reason = {0};
+    enum fitness fitness = fitness_judge(file, &reason);
+    append_label(out, "runs");
+    buffer_append_text(out, answers[fitness]);
+    one_line_append(out, span_of(reason.message));
+    buffer_append_text(out, "\n");
+}
+
+static void append_shape(struct buffer *out, const struct shape *shape)
+{
+    append_label(out, "shape");
+    buffer_printf(out, "%zu layers, width %zu, %zu heads of %zu (%zu for KV), %zu tokens\n",
+                  shape->layers, shape->width, shape->heads, shape->head_size, shape->kv_heads,
+                  shape->vocabulary);
+}
+
+static void append_needs(struct buffer *out, const struct model_file *file,
+                         const struct engine_config *config)
+{
+    struct model_facts facts;
+    struct error ignored; /* the verdict has it */
+    if (!model_check(file, &facts, &ignored))
+        return;
+    append_shape(out, &facts.shape);
+    size_t context = config->context ? config->context : facts.shape.trained_context;
+    append_label(out, "context");
+    buffer_printf(out, "%zu tokens (trained for %zu)\n", context, facts.shape.trained_context);
+
+    uint64_t weights = fitness_weights_size(file), memory = fitness_memory();
+    uint64_t cache = cache_size(&facts.shape, context, config->key_type, config->value_type);
+    append_label(out, "memory");
+    buffer_printf(out, "%s: %s of weights, and %s of cache when the context is full\n",
+                  text_of_size(weights + cache).text, text_of_size(weights).text,
+                  text_of_size(cache).text);
+    append_label(out, "");
+    buffer_printf(out, "%s the %s here%s\n", weights + cache > memory ? "more than" : "fits in",
+                  text_of_size(memory).text,
+                  weights < memory && weights + cache > memory
+                      ? "; lower -c, or give -ctk q8_0 -ctv q8_0"
+                      : "");
+}
+
+static void append_template(struct buffer *out, const struct metadata *metadata)
+{
+    struct span source = {0};
+    struct error ignored; /* the verdict has it */
+    if (!metadata_get_text(metadata, "tokenizer.chat_template", &source, &ignored) ||
+        source.size == 0)
+        return;
+    buffer_append_text(out, "\nchat template\n");
+    text_append_printable(out, source);
+    if (source.data[source.size - 1] != '\n')
+        buffer_append_text(out, "\n");
 }
 
 static void append_keys(struct buffer *out, const struct metadata *metadata)
@@ -127,12 +175,16 @@ static void append_tensors(struct buffer *out, const struct model_file *file)
     }
 }
 
-static bool print_model(const struct model_file *file, struct error *error)
+static bool print_model(const struct model_file *file, const struct engine_config *config,
+                        struct error *error)
 {
     struct buffer out = {0};
     append_summary(&out, file);
+    append_verdict(&out, file);
+    append_needs(&out, file, config);
     append_keys(&out, file->metadata);
     append_tensors(&out, file);
+    append_template(&out, file->metadata);
     bool ok = !out.failed || FAIL_MEMORY(error);
     if (ok)
         fputs(buffer_text(&out), stdout);
@@ -144,7 +196,7 @@ enum status command_inspect(const struct options *options, struct error *error)
 {
     char *path = locate_source(options->model, error);
     struct model_file *file = path ? model_file_open(path, error) : NULL;
-    bool ok = file && print_model(file, error);
+    bool ok = file && print_model(file, &options->engine, error);
     model_file_close(file);
     free(path);
     return ok ? STATUS_DONE : STATUS_FAILED;

@@ -108,8 +108,97 @@ bool hub_cache_find(const struct hub_cache *cache, const char *quant, struct pat
     return find_in_newest(cache, quant, model) || find_in_any(cache, quant, model);
 }
 
+/* A model in a snapshot goes by the name that leads to it. If that name leads to the same file in
+ * another snapshot, this one is an old revision and is left out. */
+static bool add_model(struct catalog *catalog, const struct hub_name *repository,
+                      const char *snapshot, const char *inside, uint64_t size, struct error *error)
+{
+    struct span quant = *inside ? quant_in_name(inside) : span_of("");
+    struct path name, path, found;
+    struct hub_name parsed;
+    struct hub_cache cache;
+    if (!path_format(&name, error, "%s/%s%s%.*s", repository->owner, repository->repo,
+                     *inside ? ":" : "", SPAN_ARGUMENTS(quant)) ||
+        !path_format(&path, error, "%s%s%s", snapshot, *inside ? "/" : "", inside) ||
+        !hub_cache_locate(&cache, repository, error))
+        return false;
+    bool is_named = hub_name_parse(name.text, &parsed);
+    if (is_named && hub_cache_find(&cache, parsed.quant, &found) &&
+        strcmp(found.text, path.text) != 0) {
+        if (strcmp(found.text + strlen(snapshot), path.text + strlen(snapshot)) == 0)
+            return true;
+        is_named = false;
+    }
+    return catalog_add(catalog, STORE_HUB, is_named ? name.text : path.text, path.text, size,
+                       error);
+}
+
+static bool list_snapshot(struct catalog *catalog, const struct hub_name *repository,
+                          const char *snapshot, struct error *error)
+{
+    struct listing listing = {0};
+    bool ok = listing_add_folder(&listing, snapshot, error);
+    uint64_t checkpoint_size = choose_size(&listing, "");
+    if (ok && checkpoint_size > 0)
+        ok = add_model(catalog, repository, snapshot, "", checkpoint_size, error);
+    for (size_t i = 0; ok && i < listing.count; i++) {
+        const char *inside = listing.files[i].path;
+        if (is_gguf_model(inside))
+            ok = add_model(catalog, repository, snapshot, inside, choose_size(&listing, inside),
+                           error);
+    }
+    listing_free(&listing);
+    return ok;
+}
+
+/* `folder` is the name of one entry of the cache. */
+static bool list_repository(struct catalog *catalog, const char *folder, struct error *error)
+{
+    const char *owner = text_after(folder, "models--"),
+               *dashes = owner ? strstr(owner, "--") : NULL;
+    struct path path;
+    struct hub_name name;
+    struct hub_cache cache;
+    if (!dashes ||
+        !path_format(&path, error, "%.*s/%s", (int)(dashes - owner), owner, dashes + 2) ||
+        !hub_name_parse(path.text, &name))
+        return true;
+    if (!hub_cache_locate(&cache, &name, error) || !hub_cache_path(&cache, "", "", &path, error))
+        return false;
+    DIR *snapshots = opendir(path.text);
+    bool ok = true;
+    for (const struct dirent *entry; ok && snapshots && (entry = readdir(snapshots));)
+        if (is_hex_digits(entry->d_name, SHA1_DIGITS))
+            ok = hub_cache_path(&cache, entry->d_name, "", &path, error) &&
+                 list_snapshot(catalog, &name, path.text, error);
+    if (snapshots)
+        closedir(snapshots);
+    return ok;
+}
+
+bool hub_cache_list(struct catalog *catalog, struct error *error)
+{
+    struct path root;
+    struct error no_home;
+    DIR *folder =
+        path_in_hub_home(&root, "HF_HUB_CACHE", "hub", &no_home) ? opendir(root.text) : NULL;
+    if (!folder)
+        return true;
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));)
+        ok = list_repository(catalog, entry->d_name, error);
+    closedir(folder);
+    return ok;
+}
+
+/* A link that is right stays, since another process may be opening it. */
 static bool make_link(const char *target, const char *link, struct error *error)
 {
+    if (symlink(target, link) == 0)
+        return true;
+    struct path held = {0};
+    if (readlink(link, held.text, sizeof held.text - 1) > 0 && strcmp(held.text, target) == 0)
+        return true;
     unlink(link);
     return symlink(target, link) == 0 || errno == EEXIST ||
            FAIL(error, "%s: %s", link, strerror(errno));

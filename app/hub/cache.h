@@ -7,6 +7,7 @@
  *     .locks/models--OWNER--REPO/HASH.lock         held while a blob is written */
 #pragma once
 
+#include "app/hub/catalog.h"
 #include "app/hub/listing.h"
 #include "app/hub/name.h"
 #include "app/hub/paths.h"
@@ -23,6 +24,9 @@ bool hub_cache_read_token(struct buffer *token, struct error *error);
 
 /* Finds a whole model, in the newest snapshot if it can. */
 bool hub_cache_find(const struct hub_cache *cache, const char *quant, struct path *model);
+
+/* Adds the models of every repository. */
+bool hub_cache_list(struct catalog *catalog, struct error *error);
 
 /* The path of `inside` in a snapshot; with "", of the snapshot itself. */
 bool hub_cache_path(const struct hub_cache *cache, const char *commit, const char *inside,

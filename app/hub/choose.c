@@ -48,8 +48,7 @@ static bool want_parts(struct listing *listing, const char *path, struct error *
     return true;
 }
 
-/* Not a vision projector, an importance matrix, a drafting head or a later part. */
-static bool is_gguf_model(const char *path)
+bool is_gguf_model(const char *path)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
@@ -93,12 +92,12 @@ static const char *find_usual_gguf(const struct listing *listing)
 
 static const char *find_weights(const struct listing *listing)
 {
-    static const char whole[] = "model.safetensors", split[] = "model-00001-of-";
+    static const char whole[] = "model.safetensors";
     if (find(listing, whole))
         return whole;
     for (size_t i = 0; i < listing->count; i++) {
         const char *path = listing->files[i].path;
-        if (strncmp(path, split, strlen(split)) == 0 && path_ends_with(path, ".safetensors"))
+        if (text_after(path, "model-00001-of-") && path_ends_with(path, ".safetensors"))
             return path;
     }
     return NULL;
@@ -115,14 +114,29 @@ static bool want_checkpoint(struct listing *listing, const char *weights, struct
             want_required(listing, "model.safetensors.index.json", error));
 }
 
-/* The last word of a file's name, before the number of its part: "Q4_K_M". */
-static struct span quant_in_name(const char *path)
+struct span quant_in_name(const char *path)
 {
     const char *part = strstr(path, first_part);
     const char *end = part ? part : strrchr(path, '.'), *start = end;
     while (start > path && !strchr("-./", start[-1]))
         start--;
     return (struct span){start, (size_t)(end - start)};
+}
+
+uint64_t choose_size(struct listing *listing, const char *inside)
+{
+    struct error ignored; /* what is missing takes no room */
+    const char *weights = *inside ? NULL : find_weights(listing);
+    if (weights)
+        want_checkpoint(listing, weights, &ignored);
+    if (weights || *inside)
+        want_parts(listing, weights ? weights : inside, &ignored);
+    uint64_t size = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        size += listing->files[i].wanted ? listing->files[i].size : 0;
+        listing->files[i].wanted = false;
+    }
+    return size;
 }
 
 static void explain_missing_quant(const struct listing *listing, const char *quant,

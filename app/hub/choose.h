@@ -8,3 +8,13 @@
  * checkpoint. An empty `quant` takes the usual GGUF, or else the checkpoint. Returns the path to
  * open, which the listing owns: the GGUF's, or "" for the folder itself. Null if there is none. */
 const char *choose_model(struct listing *listing, const char *quant, struct error *error);
+
+/* The bytes of the model at such a path, in a listing where nothing is wanted yet; zero if there is
+ * no model there. */
+uint64_t choose_size(struct listing *listing, const char *inside);
+
+/* Not a vision projector, an importance matrix, a drafting head or a later part. */
+bool is_gguf_model(const char *path);
+
+/* The last word of a GGUF file's name, before the number of its part: "Q4_K_M". */
+struct span quant_in_name(const char *path);

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
+#include "app/console.h"
 #include "app/hub/paths.h"
 #include "app/interrupt.h"
 #include "app/version.h"
@@ -13,6 +15,8 @@
 enum {
     CONNECT_SECONDS = 15,
     SILENT_SECONDS = 60,
+    MOST_WAITS = 3,
+    MOST_WAIT_SECONDS = 60, /* in all, for one request */
     MOST_REDIRECTS = 8,
     RECEIVE_BYTES = 1 << 18,
 };
@@ -58,6 +62,7 @@ static size_t on_header(const char *data, size_t one, size_t size, void *context
     keep_header(line, "link:", reply->link);
     keep_header(line, "x-error-code:", reply->error_code);
     keep_header(line, "retry-after:", reply->retry_after);
+    keep_header(line, "ratelimit:", reply->rate_limit);
     return line.size;
 }
 
@@ -176,18 +181,31 @@ static const char *reason_for(const struct http *http, const struct http_reply *
         return "the Hub refused access: check the name, and the rights of HF_TOKEN";
     case 404:
         return "the Hub does not have it: check the name";
-    case 429:
+    case HTTP_TOO_MANY_REQUESTS:
         return "the Hub has had too many requests: wait, or set HF_TOKEN";
     default:
         return "the Hub could not serve it: try again later";
     }
 }
 
+/* The seconds that a rate limit asks for; negative if it names none. */
+static long seconds_to_wait(const struct http_reply *reply)
+{
+    const char *reset = strstr(reply->rate_limit, ";t=");
+    const char *number = reset ? reset + strlen(";t=") : reply->retry_after;
+    bool is_given = reply->status == HTTP_TOO_MANY_REQUESTS && isdigit((unsigned char)*number);
+    return is_given ? strtol(number, NULL, 10) : -1;
+}
+
 static enum http_outcome explain_status(const struct http *http, const struct http_reply *reply,
                                         struct error *error)
 {
-    error_set(error, "%s (HTTP %ld%s%.40s)", reason_for(http, reply), reply->status,
-              *reply->retry_after ? ", Retry-After: " : "", reply->retry_after);
+    long seconds = seconds_to_wait(reply);
+    if (seconds > 0)
+        error_set(error, "%s (HTTP %ld, for another %ld s)", reason_for(http, reply), reply->status,
+                  seconds);
+    else
+        error_set(error, "%s (HTTP %ld)", reason_for(http, reply), reply->status);
     return reply->status >= 500 ? HTTP_BROKEN : HTTP_REFUSED;
 }
 
@@ -212,8 +230,8 @@ static CURLcode perform_head(struct http *http)
     return code;
 }
 
-enum http_outcome http_perform(struct http *http, const struct http_request *request,
-                               struct http_reply *reply, struct error *error)
+static enum http_outcome perform_once(struct http *http, const struct http_request *request,
+                                      struct http_reply *reply, struct error *error)
 {
     *reply = (struct http_reply){0};
     if (!is_on_hub(http, request->url)) {
@@ -241,4 +259,21 @@ enum http_outcome http_perform(struct http *http, const struct http_request *req
     }
     long first_failure = request->receive ? 300 : 400;
     return reply->status < first_failure ? HTTP_DONE : explain_status(http, reply, error);
+}
+
+enum http_outcome http_perform(struct http *http, const struct http_request *request,
+                               struct http_reply *reply, struct error *error)
+{
+    long patience = MOST_WAIT_SECONDS;
+    for (int waits = 0;; waits++) {
+        enum http_outcome outcome = perform_once(http, request, reply, error);
+        long seconds = seconds_to_wait(reply);
+        if (seconds < 0 || seconds > patience || waits == MOST_WAITS)
+            return outcome;
+        console_note("the Hub has had too many requests; waiting %ld s", seconds);
+        for (patience -= seconds; seconds > 0 && !interrupt_pending(); seconds--)
+            sleep(1);
+        if (interrupt_pending())
+            return outcome;
+    }
 }

@@ -7,6 +7,7 @@
 
 enum {
     HTTP_PARTIAL_CONTENT = 206,
+    HTTP_TOO_MANY_REQUESTS = 429,
     HTTP_HEADER_MAX = 2048,
 };
 
@@ -17,6 +18,7 @@ struct http_reply {
     char link[HTTP_HEADER_MAX];
     char error_code[HTTP_HEADER_MAX];
     char retry_after[HTTP_HEADER_MAX];
+    char rate_limit[HTTP_HEADER_MAX];
 };
 
 struct http_request {
@@ -47,6 +49,6 @@ const char *http_endpoint(const struct http *http);
 /* Appends a file's path to a URL, percent-encoded. */
 void http_append_path(struct buffer *url, const char *path);
 
-/* A pending Ctrl-C ends it as refused. */
+/* Waits out a short rate limit, with a note. A pending Ctrl-C ends it as refused. */
 enum http_outcome http_perform(struct http *http, const struct http_request *request,
                                struct http_reply *reply, struct error *error);

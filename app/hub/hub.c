@@ -73,7 +73,7 @@ static bool list_page(struct pull *pull, struct buffer *url, struct error *error
     struct http_request request = {.url = buffer_text(url), .receive = gather, .context = &page};
     struct http_reply reply;
     enum http_outcome outcome = http_perform(pull->http, &request, &reply, error);
-    pull->unreachable = outcome == HTTP_BROKEN;
+    pull->unreachable = outcome == HTTP_BROKEN || reply.status == HTTP_TOO_MANY_REQUESTS;
     bool listed =
         outcome == HTTP_DONE && listing_add_page(&pull->listing, buffer_span(&page), error);
     follow_link(reply.link, url);

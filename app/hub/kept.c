@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,8 +12,11 @@
 
 #include "app/console.h"
 #include "app/hub/digest.h"
+#include "app/hub/listing.h"
 #include "engine/base/buffer.h"
 #include "engine/format/convert.h"
+
+#define KEPT_FOLDER "vitro/models"
 
 struct kept_name {
     struct path folder;
@@ -59,8 +63,8 @@ static void remove_stale(const struct kept_name *name, const char *current)
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (strncmp(entry->d_name, name->stem.text, strlen(name->stem.text)) == 0 &&
-            path_ends_with(entry->d_name, ".gguf") && !path_ends_with(current, entry->d_name))
+        if (text_after(entry->d_name, name->stem.text) && path_ends_with(entry->d_name, ".gguf") &&
+            !path_ends_with(current, entry->d_name))
             unlinkat(dirfd(folder), entry->d_name, 0);
     }
     closedir(folder);
@@ -104,7 +108,7 @@ bool kept_conversion(const char *folder, const char *label, const struct recipe 
         label = strrchr(real.text, '/') + 1;
     if (!digest_of_text(span_of(real.text), &place, error) ||
         !digest_state(folder, &state, error) ||
-        !path_in_user_cache(&name.folder, "vitro/models", error) ||
+        !path_in_user_cache(&name.folder, KEPT_FOLDER, error) ||
         !path_format(&name.stem, error, "%.128s-%.8s-%s-", label, place.text, recipe->name) ||
         !path_format(kept, error, "%s/%sv%d-%.8s.gguf", name.folder.text, name.stem.text,
                      CONVERT_VERSION, state.text) ||
@@ -120,4 +124,40 @@ bool kept_conversion(const char *folder, const char *label, const struct recipe 
         remove_stale(&name, kept->text);
     close(lock);
     return ready;
+}
+
+static bool add_conversion(struct catalog *catalog, const char *folder, const struct hub_file *file,
+                           struct error *error)
+{
+    if (fnmatch("*-*-*-v[0-9]*-*.gguf", file->path, FNM_PATHNAME) != 0)
+        return true;
+    const char *state = strrchr(file->path, '-');
+    const char *version = memrchr(file->path, '-', (size_t)(state - file->path));
+    struct path name, path;
+    return path_format(&name, error, "%.*s", (int)(version - file->path), file->path) &&
+           path_format(&path, error, "%s/%s", folder, file->path) &&
+           catalog_add(catalog, STORE_CONVERTED, name.text, path.text, file->size, error);
+}
+
+bool kept_list(struct catalog *catalog, struct error *error)
+{
+    struct path folder;
+    struct error no_home;
+    if (!path_in_user_cache(&folder, KEPT_FOLDER, &no_home))
+        return true;
+    struct listing listing = {0};
+    bool ok = listing_add_folder(&listing, folder.text, error);
+    for (size_t i = 0; ok && i < listing.count; i++)
+        ok = add_conversion(catalog, folder.text, &listing.files[i], error);
+    listing_free(&listing);
+    return ok;
+}
+
+bool kept_is_from(const char *name, const char *folder)
+{
+    struct path real, mark;
+    struct digest place;
+    struct error ignored;
+    return realpath(folder, real.text) && digest_of_text(span_of(real.text), &place, &ignored) &&
+           path_format(&mark, &ignored, "-%.8s-", place.text) && strstr(name, mark.text);
 }

@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "app/hub/cache.h"
+#include "app/hub/fitness.h"
 #include "app/hub/hub.h"
 #include "app/hub/kept.h"
+#include "app/hub/ollama.h"
 
 struct source {
     struct path path;
@@ -20,6 +24,18 @@ static bool means_hub(const char *name, struct hub_name *hub)
            hub_name_parse(name, hub);
 }
 
+static bool find_conversion(const char *name, struct path *path)
+{
+    struct catalog kept = {0};
+    struct error ignored;
+    bool listed = kept_list(&kept, &ignored), found = false;
+    for (size_t i = 0; listed && !found && i < kept.count; i++)
+        found = strcmp(kept.entries[i].name, name) == 0 &&
+                path_format(path, &ignored, "%s", kept.entries[i].path);
+    catalog_free(&kept);
+    return found;
+}
+
 static bool find_source(const char *name, struct source *source, struct error *error)
 {
     struct stat status;
@@ -29,8 +45,14 @@ static bool find_source(const char *name, struct source *source, struct error *e
         return path_format(&source->path, error, "%s", name);
     }
     int cause = errno;
+    struct path manifest;
+    if (ollama_find(name, &manifest))
+        return ollama_weights(&manifest, &source->path, error);
     if (!means_hub(name, &source->hub))
-        return FAIL(error, "%s: %s; a model is a GGUF file, a checkpoint folder or owner/repo",
+        return find_conversion(name, &source->path) ||
+               FAIL(error,
+                    "%s: %s; a model is a GGUF file, a checkpoint folder or owner/repo, or a name "
+                    "from vitro models",
                     name, strerror(cause));
     if (!hub_find(&source->hub, &source->path, error))
         return false;
@@ -52,7 +74,7 @@ char *locate_source(const char *name, struct error *error)
     return find_source(name, &source, error) ? copy_of(&source.path, error) : NULL;
 }
 
-char *locate_runnable(const char *name, const char *quant, struct error *error)
+static char *find_runnable(const char *name, const char *quant, struct error *error)
 {
     if (quant && strcasecmp(quant, "none") == 0)
         return locate_source(name, error);
@@ -80,4 +102,45 @@ char *locate_runnable(const char *name, const char *quant, struct error *error)
               name);
     error->wrong_usage = true;
     return NULL;
+}
+
+char *locate_runnable(const char *name, const char *quant, struct error *error)
+{
+    char *path = find_runnable(name, quant, error);
+    if (path)
+        fitness_warn_of_size(name, path);
+    return path;
+}
+
+/* The snapshot of a Hub name that is cached; otherwise the name itself. Nothing is downloaded. */
+static const char *find_folder(const char *name, struct path *snapshot)
+{
+    struct hub_name hub;
+    struct hub_cache cache;
+    struct error ignored;
+    bool is_cached = access(name, F_OK) != 0 && means_hub(name, &hub) &&
+                     hub_cache_locate(&cache, &hub, &ignored) &&
+                     hub_cache_find(&cache, hub.quant, snapshot);
+    return is_cached ? snapshot->text : name;
+}
+
+bool locate_conversions(const char *name, struct catalog *found, struct error *error)
+{
+    struct path snapshot;
+    const char *folder = find_folder(name, &snapshot);
+    struct catalog kept = {0};
+    bool ok = kept_list(&kept, error), any = false;
+    for (size_t i = 0; ok && i < kept.count; i++) {
+        const struct catalog_entry *entry = &kept.entries[i];
+        if (strcmp(entry->name, name) != 0 && strcmp(entry->path, name) != 0 &&
+            !kept_is_from(entry->name, folder))
+            continue;
+        any = true;
+        ok = catalog_add(found, entry->store, entry->name, entry->path, entry->size, error);
+    }
+    catalog_free(&kept);
+    return ok && (any || FAIL(error,
+                              "%s: vitro has no conversion of this name, and removes nothing else; "
+                              "see vitro models",
+                              name));
 }

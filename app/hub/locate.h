@@ -2,7 +2,7 @@
  * on the way, with progress on standard error. The caller frees the path. */
 #pragma once
 
-#include "engine/base/error.h"
+#include "app/hub/catalog.h"
 
 #define DEFAULT_MODEL "HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -10,5 +10,10 @@
 char *locate_source(const char *name, struct error *error);
 
 /* The model as it is to be run. A checkpoint is converted to `quant` once and kept; null means
- * Q8_0, and "none" its own floats. A GGUF is used as it is, and takes only null or "none". */
+ * Q8_0, and "none" its own floats. A GGUF is used as it is, and takes only null or "none". A model
+ * that is larger than memory gets a note. */
 char *locate_runnable(const char *name, const char *quant, struct error *error);
+
+/* Adds the conversion of this name, or all those of the checkpoint of this name. Fails if there is
+ * none. */
+bool locate_conversions(const char *name, struct catalog *found, struct error *error);

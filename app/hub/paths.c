@@ -61,6 +61,17 @@ bool path_ends_with(const char *path, const char *ending)
     return size >= ending_size && strcasecmp(path + size - ending_size, ending) == 0;
 }
 
+const char *text_after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+uint64_t path_size(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
 bool path_has_size(const char *path, uint64_t size)
 {
     struct stat status;

@@ -101,6 +101,7 @@ static bool read_markers(const json_t *settings, const json_t *generation, const
     offer_endings(&markers, json_field(settings, "eos_token"));
     offer_endings(&markers, json_field(generation, "eos_token_id"));
     offer_endings(&markers, json_field(config, "eos_token_id"));
+    offer_endings(&markers, json_field(json_field(config, "text_config"), "eos_token_id"));
     free(markers.spellings);
     buffer_free(&markers.endings);
     return true;
@@ -132,6 +133,8 @@ static bool read_sampling(const struct json_file *generation, struct metadata *m
         else
             metadata_set_float(metadata, settings[i].key, (float)number);
     }
+    if (json_is_false(json_field(generation->root, "do_sample")))
+        metadata_set_float(metadata, "general.sampling.temp", 0);
     return true;
 }
 

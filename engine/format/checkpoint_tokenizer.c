@@ -1,82 +1,11 @@
-/* tokenizer.json: the vocabulary, the merges, and the name that GGUF has for its way of splitting
- * text. A tokenizer that matches no name is refused, since a near match would misread text. */
+/* tokenizer.json: the vocabulary, the merges, and the tokens that are added to every text. */
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "engine/format/checkpoint.h"
-#include "engine/text/vocabulary.h"
-
-#define CONTRACTIONS "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-#define LEAD "[^\\r\\n\\p{L}\\p{N}]?"
-#define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
-#define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
-#define SYMBOLS " ?[^\\s\\p{L}\\p{N}]+"
-#define SPACES "\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
-#define LLAMA_PATTERN(digits) \
-    CONTRACTIONS "|" LEAD "\\p{L}+|" digits "|" SYMBOLS "[\\r\\n]*|" SPACES
-#define TEKKEN_PATTERN \
-    LEAD UPPER "*" LOWER "+|" LEAD UPPER "+" LOWER "*|\\p{N}|" SYMBOLS "[\\r\\n/]*|" SPACES
-
-/* The steps are as `describe_steps` writes them. */
-static const struct {
-    const char *name, *steps;
-} splitters[] = {
-    {"gpt-2", "ByteLevel(words) "},
-    {"smollm", "Digits(each) ByteLevel(words) "},
-    {"llama-bpe", "Split(" LLAMA_PATTERN("\\p{N}{1,3}") ") ByteLevel() ignore_merges"},
-    {"smaug-bpe", "Split(" LLAMA_PATTERN("\\p{N}{1,3}") ") ByteLevel() "},
-    {"qwen2", "NFC() Split(" LLAMA_PATTERN("\\p{N}") ") ByteLevel() "},
-    {"tekken", "Split(" TEKKEN_PATTERN ") ByteLevel() ignore_merges"},
-};
-
-/* Whichever of a step's settings changes how it splits. */
-static const char *step_setting(const json_t *step, const char *type)
-{
-    if (strcmp(type, "Digits") == 0)
-        return json_is_true(json_field(step, "individual_digits")) ? "each" : "";
-    if (strcmp(type, "Split") == 0 && strcmp(json_text_field(step, "behavior"), "Isolated") == 0)
-        return json_text_field(json_field(step, "pattern"), "Regex");
-    if (strcmp(type, "ByteLevel") != 0)
-        return "";
-    if (json_is_true(json_field(step, "add_prefix_space")))
-        return "add_prefix_space";
-    return json_is_false(json_field(step, "use_regex")) ? "" : "words";
-}
-
-static void describe_steps(const json_t *step, const char *sequence_key, struct buffer *out)
-{
-    const char *type = json_text_field(step, "type");
-    const json_t *sequence = json_field(step, sequence_key);
-    for (size_t i = 0; i < json_array_size(sequence); i++)
-        describe_steps(json_array_get(sequence, i), sequence_key, out);
-    if (step && !sequence)
-        buffer_printf(out, "%s(%s) ", type, step_setting(step, type));
-}
-
-static bool read_splitter(const json_t *tokenizer, struct metadata *metadata, struct error *error)
-{
-    const json_t *model = json_field(tokenizer, "model");
-    if (!json_is_object(json_field(model, "vocab")) || !json_is_array(json_field(model, "merges")))
-        return FAIL(error, "it holds no BPE vocabulary and merges; vitro reads byte-level BPE");
-    if (json_is_true(json_field(model, "byte_fallback")))
-        return FAIL(error,
-                    "a SentencePiece tokenizer is not supported; vitro reads byte-level BPE");
-    struct buffer steps = {0};
-    describe_steps(json_field(tokenizer, "normalizer"), "normalizers", &steps);
-    describe_steps(json_field(tokenizer, "pre_tokenizer"), "pretokenizers", &steps);
-    if (json_is_true(json_field(model, "ignore_merges")))
-        buffer_append_text(&steps, "ignore_merges");
-    const char *name = NULL;
-    for (size_t i = 0; i < COUNT_OF(splitters); i++)
-        name = strcmp(buffer_text(&steps), splitters[i].steps) == 0 ? splitters[i].name : name;
-    buffer_free(&steps);
-    if (!name)
-        return FAIL(error, "its normalizer and pre_tokenizer split text in a way that vitro does "
-                           "not know; try a GGUF file of this model");
-    metadata_set_text(metadata, "tokenizer.ggml.model", span_of("gpt2"));
-    metadata_set_text(metadata, "tokenizer.ggml.pre", span_of(name));
-    return true;
-}
+#include "engine/format/checkpoint_splitting.h"
+#include "engine/text/sentencepiece.h"
 
 struct token_table {
     struct span *spellings;
@@ -99,6 +28,40 @@ static bool place_token(struct token_table *table, const json_t *id, struct span
     return true;
 }
 
+static bool place_added_token(struct token_table *table, const json_t *token, bool is_sentencepiece,
+                              struct error *error)
+{
+    const json_t *id = json_field(token, "id");
+    const char *content = json_text_field(token, "content");
+    enum token_kind kind =
+        json_is_true(json_field(token, "special")) ? TOKEN_CONTROL : TOKEN_USER_DEFINED;
+    if (json_is_true(json_field(token, "single_word")))
+        return FAIL(error, "the token '%.200s' is marked single_word, which is not supported",
+                    content);
+    /* A text model cut from a larger one may still list its token for images. */
+    if (kind == TOKEN_CONTROL && json_number_value(id) >= (double)table->count)
+        return true;
+    /* Gemma lists its runs of spaces, which only merges can reach. */
+    if (kind == TOKEN_USER_DEFINED && is_sentencepiece &&
+        strncmp(content, SPACE_MARK SPACE_MARK, 2 * strlen(SPACE_MARK)) == 0)
+        kind = TOKEN_NORMAL;
+    return place_token(table, id, json_span(json_field(token, "content")), kind, error);
+}
+
+/* Byte tokens and the unknown token differ from others only by their spelling. */
+static void mark_piece_kinds(struct token_table *table, const json_t *model,
+                             struct metadata *metadata)
+{
+    for (size_t id = 0; id < table->count; id++) {
+        if (fnmatch("<0x[0-9A-F][0-9A-F]>", table->spellings[id].data, 0) == 0)
+            table->kinds[id] = TOKEN_BYTE;
+        if (span_equals(table->spellings[id], json_text_field(model, "unk_token"))) {
+            table->kinds[id] = TOKEN_UNKNOWN;
+            metadata_set_u32(metadata, "tokenizer.ggml.unknown_token_id", (uint32_t)id);
+        }
+    }
+}
+
 static bool fill_table(struct token_table *table, const json_t *tokenizer, struct error *error)
 {
     const char *spelling;
@@ -108,12 +71,9 @@ static bool fill_table(struct token_table *table, const json_t *tokenizer, struc
         if (!place_token(table, value, span_of(spelling), TOKEN_NORMAL, error))
             return false;
     const json_t *added = json_field(tokenizer, "added_tokens");
-    json_array_foreach(added, index, value) {
-        bool is_special = json_is_true(json_field(value, "special"));
-        if (!place_token(table, json_field(value, "id"), json_span(json_field(value, "content")),
-                         is_special ? TOKEN_CONTROL : TOKEN_USER_DEFINED, error))
+    json_array_foreach(added, index, value)
+        if (!place_added_token(table, value, checkpoint_is_sentencepiece(tokenizer), error))
             return false;
-    }
     for (size_t id = 0; id < table->count; id++) {
         if (table->spellings[id].data)
             continue;
@@ -132,6 +92,8 @@ static bool read_tokens(const json_t *tokenizer, size_t count, struct metadata *
                                 calloc(count, sizeof *table.fillers), count};
     bool ok = table.spellings && table.kinds && table.fillers ? fill_table(&table, tokenizer, error)
                                                               : FAIL_MEMORY(error);
+    if (ok && checkpoint_is_sentencepiece(tokenizer))
+        mark_piece_kinds(&table, json_field(tokenizer, "model"), metadata);
     if (ok) {
         metadata_set_texts(metadata, "tokenizer.ggml.tokens", table.spellings, count);
         metadata_set_i32s(metadata, "tokenizer.ggml.token_type", table.kinds, count);
@@ -157,7 +119,8 @@ static bool spell_merge(const json_t *merge, struct buffer *out)
     return true;
 }
 
-static bool read_merges(const json_t *merges, struct metadata *metadata, struct error *error)
+static bool read_merges(const json_t *merges, const char *key, struct metadata *metadata,
+                        struct error *error)
 {
     struct buffer stored = {0}, merge = {0};
     size_t count = 0;
@@ -166,11 +129,68 @@ static bool read_merges(const json_t *merges, struct metadata *metadata, struct 
     bool ok = count == json_array_size(merges) || FAIL(error, "merge %zu is not two tokens", count);
     ok = ok && ((!stored.failed && !merge.failed) || FAIL_MEMORY(error));
     if (ok)
-        metadata_set_stored(metadata, "tokenizer.ggml.merges", VALUE_TEXT, true, count,
-                            buffer_span(&stored));
+        metadata_set_stored(metadata, key, VALUE_TEXT, true, count, buffer_span(&stored));
     buffer_free(&stored);
     buffer_free(&merge);
     return ok;
+}
+
+/* Other programs go by SentencePiece's scores. A token's is minus the place of its first merge. */
+static bool read_scores(const json_t *model, size_t token_count, struct metadata *metadata,
+                        struct error *error)
+{
+    const json_t *merges = json_field(model, "merges");
+    float *scores = malloc(token_count * sizeof *scores);
+    if (!scores)
+        return FAIL_MEMORY(error);
+    for (size_t id = 0; id < token_count; id++)
+        scores[id] = -(float)json_array_size(merges);
+    struct buffer merge = {0};
+    for (size_t place = json_array_size(merges); place-- > 0;) {
+        spell_merge(json_array_get(merges, place), &merge);
+        char *space = strchr(buffer_text(&merge), ' ');
+        if (space)
+            memmove(space, space + 1, strlen(space));
+        uint64_t id;
+        if (json_whole(json_field(json_field(model, "vocab"), buffer_text(&merge)), token_count - 1,
+                       &id))
+            scores[id] = -(float)place;
+    }
+    metadata_set_stored(metadata, SCORES_KEY, VALUE_F32, true, token_count,
+                        (struct span){(const char *)scores, token_count * sizeof *scores});
+    metadata->failed |= merge.failed;
+    buffer_free(&merge);
+    free(scores);
+    return true;
+}
+
+static bool read_merging(const json_t *tokenizer, size_t token_count, struct metadata *metadata,
+                         struct error *error)
+{
+    const json_t *model = json_field(tokenizer, "model"), *merges = json_field(model, "merges");
+    if (!checkpoint_is_sentencepiece(tokenizer))
+        return read_merges(merges, MERGES_KEY, metadata, error);
+    return read_merges(merges, PIECE_MERGES_KEY, metadata, error) &&
+           read_scores(model, token_count, metadata, error);
+}
+
+/* Lists under `key` the added tokens that have a flag, if any has. */
+static void read_flag(const json_t *added, const char *flag, const char *key,
+                      struct metadata *metadata)
+{
+    struct buffer ids = {0};
+    for (size_t i = 0; i < json_array_size(added); i++) {
+        const json_t *token = json_array_get(added, i);
+        uint64_t id;
+        if (json_is_true(json_field(token, flag)) &&
+            json_whole(json_field(token, "id"), INT32_MAX, &id))
+            buffer_append(&ids, &(int32_t){(int32_t)id}, sizeof(int32_t));
+    }
+    if (ids.size > 0)
+        metadata_set_stored(metadata, key, VALUE_I32, true, ids.size / sizeof(int32_t),
+                            buffer_span(&ids));
+    metadata->failed |= ids.failed;
+    buffer_free(&ids);
 }
 
 /* The id that a post-processor puts before every text, or null. */
@@ -205,8 +225,11 @@ static bool read_added_bos(const json_t *tokenizer, size_t token_count, struct m
 bool checkpoint_read_tokenizer(const json_t *tokenizer, size_t token_count,
                                struct metadata *metadata, struct error *error)
 {
-    return read_splitter(tokenizer, metadata, error) &&
+    const json_t *added = json_field(tokenizer, "added_tokens");
+    read_flag(added, "lstrip", LEFT_STRIP_KEY, metadata);
+    read_flag(added, "rstrip", RIGHT_STRIP_KEY, metadata);
+    return checkpoint_read_splitting(tokenizer, metadata, error) &&
            read_tokens(tokenizer, token_count, metadata, error) &&
-           read_merges(json_field(json_field(tokenizer, "model"), "merges"), metadata, error) &&
+           read_merging(tokenizer, token_count, metadata, error) &&
            read_added_bos(tokenizer, token_count, metadata, error);
 }

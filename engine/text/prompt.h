@@ -31,12 +31,3 @@ struct chat_request {
  * whether the template ended them with a THINKING_OPEN of its own, which the reply then lacks. */
 bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
                         struct tokens *tokens, bool *opens_thinking, struct error *error);
-
-static inline bool chat_format_encode(const struct chat_format *format,
-                                      const struct message *messages, size_t count, time_t date,
-                                      struct tokens *tokens, struct error *error)
-{
-    bool opens_thinking;
-    const struct chat_request request = {messages, count, date, THINKING_AUTO};
-    return chat_format_prompt(format, &request, tokens, &opens_thinking, error);
-}

@@ -25,5 +25,5 @@ void sentencepiece_spell(struct buffer *out, struct span text, enum space_prefix
  * their number. */
 size_t sentencepiece_read(const struct token *token, char *out);
 
-/* The token of a single byte, or TOKEN_NONE. */
+/* The token of a single byte; failing that <unk>, or TOKEN_NONE. */
 int32_t sentencepiece_byte_id(const struct vocabulary *vocabulary, unsigned char byte);

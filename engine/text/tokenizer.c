@@ -95,11 +95,17 @@ static bool decode_pieces(struct tokenizer *tokenizer, struct error *error)
     return true;
 }
 
-static enum bpe_start start_of_merging(const struct pretokenizer *pretokenizer)
+static bool load_merging(struct tokenizer *tokenizer, const struct metadata *metadata,
+                         struct error *error)
 {
-    if (!pretokenizer)
-        return BPE_CHARACTERS;
-    return pretokenizer_has(pretokenizer, TRAIT_WHOLE_WORDS) ? BPE_WORD_OR_BYTES : BPE_BYTES;
+    enum bpe_start start = BPE_CHARACTERS;
+    if (tokenizer->pretokenizer) {
+        bool whole_words = pretokenizer_has(tokenizer->pretokenizer, TRAIT_WHOLE_WORDS);
+        if (!metadata_get_bool(metadata, IGNORE_MERGES_KEY, &whole_words, error))
+            return false;
+        start = whole_words ? BPE_WORD_OR_BYTES : BPE_BYTES;
+    }
+    return bpe_load(&tokenizer->bpe, metadata, &tokenizer->vocabulary, start, error);
 }
 
 static bool load(struct tokenizer *tokenizer, const struct metadata *metadata, struct error *error)
@@ -108,9 +114,7 @@ static bool load(struct tokenizer *tokenizer, const struct metadata *metadata, s
            vocabulary_load(&tokenizer->vocabulary, metadata, error) &&
            load_adds_bos(tokenizer, metadata, error) &&
            specials_index(&tokenizer->specials, &tokenizer->vocabulary, error) &&
-           bpe_load(&tokenizer->bpe, metadata, &tokenizer->vocabulary,
-                    start_of_merging(tokenizer->pretokenizer), error) &&
-           decode_pieces(tokenizer, error);
+           load_merging(tokenizer, metadata, error) && decode_pieces(tokenizer, error);
 }
 
 struct tokenizer *tokenizer_create(const struct metadata *metadata, struct error *error)

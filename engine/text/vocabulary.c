@@ -183,7 +183,8 @@ static bool is_phi3(struct span name)
 static bool mark_stripping(struct vocabulary *vocabulary, const struct metadata *metadata,
                            struct error *error)
 {
-    if (metadata_has(metadata, RIGHT_STRIP_KEY))
+    if (metadata_has(metadata, LEFT_STRIP_KEY) || metadata_has(metadata, RIGHT_STRIP_KEY) ||
+        metadata_has(metadata, PIECE_MERGES_KEY))
         return mark_listed(vocabulary, metadata, LEFT_STRIP_KEY, TOKEN_STRIPS_LEFT, error) &&
                mark_listed(vocabulary, metadata, RIGHT_STRIP_KEY, TOKEN_STRIPS_RIGHT, error);
     struct span name = span_of("");

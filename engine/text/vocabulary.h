@@ -12,6 +12,7 @@
 /* What a tokenizer.json says and GGUF has no key for. Other programs pass over these. */
 #define PIECE_MERGES_KEY "tokenizer.vitro.merges"          /* for SentencePiece, over its scores */
 #define PREFIX_SCHEME_KEY "tokenizer.vitro.prepend_scheme" /* Metaspace's */
+#define IGNORE_MERGES_KEY "tokenizer.vitro.ignore_merges"
 #define LEFT_STRIP_KEY "tokenizer.vitro.lstrip_token_ids"
 #define RIGHT_STRIP_KEY "tokenizer.vitro.rstrip_token_ids"
 

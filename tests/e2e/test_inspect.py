@@ -60,6 +60,22 @@ class InspectTest(VitroTest):
         ):
             self.assertRegex(shown, f"(?m)^{line}$")
 
+    def test_it_shows_what_running_takes_and_the_template(self):
+        model = self.tiny_model("--type", "Q4_K")
+        shown = self.output("inspect", model, "-c", 1024)
+        self.assertRegex(shown, r"runs +yes\nshape +2 layers, width 256, .*\ncontext +1024 tokens")
+        self.assertRegex(
+            shown, r"memory +1\.8 MB: 743 kB of weights, and 1\.0 MB of cache.*\n +fits"
+        )
+        self.assertRegex(shown, r"\nchat template\n\{% for message ")
+        smaller = self.output("inspect", model, "-c", 1024, "-ctk", "q8_0", "-ctv", "q8_0")
+        self.assertIn("557 kB of cache", smaller)
+
+    def test_it_says_why_a_model_does_not_run(self):
+        shown = self.inspect(gguf([key("general.architecture", "mamba")]))
+        self.assertRegex(shown, r"(?m)^runs +no: .*mamba")
+        self.assertNotIn("memory", shown)
+
     def test_a_file_without_tensors_opens(self):
         shown = self.inspect(gguf([key("general.name", "words")], version=2, alignment=1))
         self.assertIn("GGUF, no weights\n", shown)

@@ -1,5 +1,6 @@
 """A checkpoint is converted once, and again only when it changes."""
 
+import hashlib
 import os
 
 from harness import VitroTest
@@ -41,6 +42,18 @@ class Kept(VitroTest):
         self.assertEqual(self.ask("--quant", "f16"), ("One.\n", True))
         self.assertEqual(self.ask(model="other/folder"), ("Else.\n", True))
         self.assertEqual(len(self.kept()), 3)
+
+    def test_a_conversion_of_the_first_version_is_found(self):
+        def short_hash(text):
+            return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+        folder, state = (self.folder / "folder").resolve(), ""
+        for path in sorted(folder.iterdir()):
+            os.utime(path, (7, 7))
+            state += f"{path.name} {path.stat().st_size} 7.0\n"
+        name = f"folder-{short_hash(str(folder))}-Q8_0-v1-{short_hash(state)}.gguf"
+        self.write(f".cache/vitro/models/{name}", self.tiny_model("--say", "Old.").read_bytes())
+        self.assertEqual(self.ask(), ("Old.\n", False))
 
     def test_a_damaged_conversion_is_made_again(self):
         self.ask()

@@ -186,12 +186,34 @@ class Failures(HubTest):
             (401, {}, "no public model of this name"),
             (403, {}, "refused access"),
             (404, {}, "check the name"),
-            (429, {"Retry-After": 55}, "Retry-After: 55"),
+            (429, {}, "too many requests"),
+            (429, {"Retry-After": 255}, "for another 255 s"),
+            (429, {"RateLimit": '"api";r=0;t=99'}, "for another 99 s"),
             (503, {}, "try again later"),
         ]
         for status, headers, cause in refusals:
             self.hub.refusal = status, headers
             self.assert_fails(self.vitro("pull", REPO), REPO, status, cause)
+
+    def test_a_short_rate_limit_is_waited_out(self):
+        self.hub.refusal = 429, {"RateLimit": '"api";r=0;t=1'}
+        process = self.start("pull", REPO)
+        read_until(process.stderr.raw, b"waiting 1 s")
+        self.hub.refusal = None
+        self.assertEqual(self.finish(process).returncode, 0)
+        self.assertEqual(self.blob.read_bytes(), WEIGHTS)
+
+    def test_a_rate_limit_that_never_lifts(self):
+        self.hub.refusal = 429, {"Retry-After": 0}
+        result = self.vitro("pull", REPO)
+        self.assertEqual((result.returncode, len(self.hub.requests)), (1, 4))
+
+    def test_ctrl_c_ends_the_wait(self):
+        self.hub.refusal = 429, {"Retry-After": 55}
+        process = self.start("pull", REPO)
+        read_until(process.stderr.raw, b"waiting 55 s")
+        process.send_signal(signal.SIGINT)
+        self.assertEqual((self.finish(process).returncode, len(self.hub.requests)), (130, 1))
 
     def test_a_gated_model(self):
         self.hub.refusal = 401, {"X-Error-Code": "GatedRepo"}
@@ -236,6 +258,15 @@ class Running(HubTest):
         self.hub.requests.clear()
         self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Fetched.\n")
         self.assertEqual(self.hub.requests, [])
+
+    def test_the_ranks_of_a_host_share_one_download_and_one_conversion(self):
+        folder = self.tiny_model("--checkpoint", "--say", "Shared.", name="published")
+        self.hub.files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        ranks = [self.start("-m", REPO, "-p", "hi", "--temp", 0, "-t", 1) for _ in range(6)]
+        results = [self.finish(rank) for rank in ranks]
+        self.assertEqual([result.stdout for result in results], ["Shared.\n"] * 6)
+        self.assertEqual(self.hub.ranges_asked(), [None])
+        self.assertEqual(sum("converting tiny" in result.stderr for result in results), 1)
 
     def test_it_completes_a_checkpoint_that_another_tool_began(self):
         folder = self.tiny_model("--say", "Whole.", "--checkpoint", name="source")

@@ -1,0 +1,181 @@
+/* vitro models: the models on this machine and whether each runs; or removing conversions. */
+#include <errno.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "app/commands/commands.h"
+#include "app/console.h"
+#include "app/hub/catalog.h"
+#include "app/hub/fitness.h"
+#include "app/hub/locate.h"
+#include "app/hub/ollama.h"
+#include "app/one_line.h"
+#include "engine/base/text.h"
+
+enum {
+    LIST_VERSION = 1,
+    NAME_COLUMNS_MAX = 60, /* a longer name pushes its own row aside, not the others */
+};
+
+static const char *const store_names[] = {
+    [STORE_HUB] = "hub",
+    [STORE_OLLAMA] = "ollama",
+    [STORE_CONVERTED] = "converted",
+};
+
+struct verdict {
+    enum fitness fitness;
+    struct error reason; /* empty for a model that chats */
+    const char *format;  /* this and the next are empty if the model does not open */
+    char architecture[32];
+};
+
+static struct verdict judge(const struct catalog_entry *entry)
+{
+    struct verdict verdict = {.fitness = FIT_NOT, .format = ""};
+    struct path manifest, weights;
+    if (entry->store == STORE_OLLAMA && ollama_find(entry->name, &manifest) &&
+        !ollama_weights(&manifest, &weights, &verdict.reason))
+        return verdict;
+    struct model_file *file = model_file_open(entry->path, &verdict.reason);
+    if (!file)
+        return verdict;
+    struct span architecture = span_of("");
+    metadata_get_text(file->metadata, "general.architecture", &architecture, &verdict.reason);
+    snprintf(verdict.architecture, sizeof verdict.architecture, "%.*s",
+             SPAN_ARGUMENTS(architecture));
+    verdict.format = model_file_format_name(file);
+    verdict.fitness = fitness_judge(file, &verdict.reason);
+    model_file_close(file);
+    return verdict;
+}
+
+/* An error's text after the path that it starts with, which the row has no room for. */
+static const char *short_reason(const struct verdict *verdict, const char *path)
+{
+    const char *rest = text_after(verdict->reason.message, path);
+    return rest ? rest + strspn(rest, "/: ") : verdict->reason.message;
+}
+
+static void print_row(int name_columns, const char *const cells[static 6], const char *reason)
+{
+    struct buffer row = {0}, shown = {0};
+    buffer_printf(&row, "%-*s  %7s  %-7s  %-9s  %-9s  %s%s%s", name_columns, cells[0], cells[1],
+                  cells[2], cells[3], cells[4], cells[5], *reason ? ": " : "", reason);
+    one_line_append(&shown, buffer_span(&row));
+    puts(buffer_text(&shown));
+    buffer_free(&row);
+    buffer_free(&shown);
+}
+
+static void print_table(const struct catalog *catalog)
+{
+    static const char *const headings[] = {"NAME", "SIZE", "FORMAT", "KIND", "STORE", "RUNS"};
+    static const char *const answers[] = {
+        [FIT_NOT] = "no", [FIT_FOR_TEXT] = "with -no-cnv", [FIT_FOR_CHAT] = "yes"};
+    if (catalog->count == 0) {
+        console_note("there are no models on this machine yet; try vitro pull " DEFAULT_MODEL);
+        return;
+    }
+    size_t columns = strlen(headings[0]);
+    for (size_t i = 0; i < catalog->count; i++)
+        if (strlen(catalog->entries[i].name) <= NAME_COLUMNS_MAX)
+            columns = size_max(columns, strlen(catalog->entries[i].name));
+    print_row((int)columns, headings, "");
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct catalog_entry *entry = &catalog->entries[i];
+        struct verdict verdict = judge(entry);
+        struct size_text size = text_of_size(entry->size);
+        const char *const cells[] = {entry->name,
+                                     size.text,
+                                     *verdict.format ? verdict.format : "-",
+                                     *verdict.architecture ? verdict.architecture : "-",
+                                     store_names[entry->store],
+                                     answers[verdict.fitness]};
+        print_row((int)columns, cells, short_reason(&verdict, entry->path));
+    }
+}
+
+/* Null for an empty text. Names of files need not be UTF-8, as JSON must. */
+static json_t *json_of_text(const char *text)
+{
+    struct buffer printable = {0};
+    text_append_printable(&printable, span_of(text));
+    json_t *json = *text ? json_string(buffer_text(&printable)) : json_null();
+    buffer_free(&printable);
+    return json;
+}
+
+static json_t *json_of_entry(const struct catalog_entry *entry)
+{
+    struct verdict verdict = judge(entry);
+    return json_pack("{so so ss sI so so sb sb so}", "name", json_of_text(entry->name), "path",
+                     json_of_text(entry->path), "store", store_names[entry->store], "size",
+                     (json_int_t)entry->size, "format", json_of_text(verdict.format),
+                     "architecture", json_of_text(verdict.architecture), "runs",
+                     verdict.fitness != FIT_NOT, "chats", verdict.fitness == FIT_FOR_CHAT, "reason",
+                     json_of_text(short_reason(&verdict, entry->path)));
+}
+
+static bool print_json(const struct catalog *catalog, struct error *error)
+{
+    json_t *list =
+        json_pack("{ss si s[]}", "format", "vitro-models", "version", LIST_VERSION, "models");
+    bool ok = list != NULL;
+    for (size_t i = 0; ok && i < catalog->count; i++)
+        ok = json_array_append_new(json_object_get(list, "models"),
+                                   json_of_entry(&catalog->entries[i])) == 0;
+    if (ok) {
+        json_dumpf(list, stdout, JSON_INDENT(2));
+        putchar('\n');
+    }
+    json_decref(list);
+    return ok || FAIL_MEMORY(error);
+}
+
+static bool list_models(const struct options *options, struct error *error)
+{
+    struct catalog catalog = {0};
+    bool ok = catalog_list(&catalog, error);
+    if (ok && options->output && strcmp(options->output, "json") == 0)
+        ok = print_json(&catalog, error);
+    else if (ok)
+        print_table(&catalog);
+    catalog_free(&catalog);
+    return ok;
+}
+
+static bool remove_file(const struct catalog_entry *entry, struct error *error)
+{
+    if (unlink(entry->path) != 0)
+        return FAIL(error, "%s: %s", entry->path, strerror(errno));
+    console_note("removed %s (%s)", entry->name, text_of_size(entry->size).text);
+    return true;
+}
+
+/* Every name is checked before anything goes. */
+static bool remove_conversions(char *const *names, size_t count, struct error *error)
+{
+    struct catalog doomed = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = locate_conversions(names[i], &doomed, error);
+    for (size_t i = 0; ok && i < doomed.count; i++)
+        ok = remove_file(&doomed.entries[i], error);
+    catalog_free(&doomed);
+    return ok;
+}
+
+enum status command_models(const struct options *options, struct error *error)
+{
+    const struct operand_list *words = &options->operands;
+    if (words->count == 0)
+        return list_models(options, error) ? STATUS_DONE : STATUS_FAILED;
+    if (words->count == 1 || strcmp(words->values[0], "remove") != 0) {
+        error_set(error, "use vitro models, or vitro models remove NAME...");
+        return STATUS_USAGE;
+    }
+    return remove_conversions(words->values + 1, words->count - 1, error) ? STATUS_DONE
+                                                                          : STATUS_FAILED;
+}

@@ -1,0 +1,34 @@
+/* The models on this machine: in the Hugging Face cache, in ollama's store, and among vitro's own
+ * conversions. Listing them reads folders and opens no model. */
+#pragma once
+
+#include "app/hub/paths.h"
+#include "engine/base/common.h"
+
+enum model_store {
+    STORE_HUB,
+    STORE_OLLAMA,
+    STORE_CONVERTED,
+};
+
+struct catalog_entry {
+    char *name; /* as -m takes it; the path, if nothing shorter leads there */
+    char *path;
+    enum model_store store;
+    uint64_t size; /* of all its files */
+};
+
+/* Zeroed, it is empty. */
+struct catalog {
+    struct catalog_entry *entries;
+    size_t count, capacity;
+};
+
+/* Fills an empty catalog, by store and then by name. It is to be freed even if this fails. A store
+ * that is missing or cannot be read has no models. */
+bool catalog_list(struct catalog *catalog, struct error *error);
+void catalog_free(struct catalog *catalog);
+
+/* For the stores. The texts are copied, and a name that is already listed is left out. */
+bool catalog_add(struct catalog *catalog, enum model_store store, const char *name,
+                 const char *path, uint64_t size, struct error *error);

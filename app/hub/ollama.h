@@ -1,0 +1,15 @@
+/* Ollama's store, which vitro only reads. A model there is [[HOST/]NAMESPACE/]NAME[:TAG]:
+ *
+ *     manifests/HOST/NAMESPACE/NAME/TAG    JSON that lists the model's layers
+ *     blobs/sha256-HASH                    a layer; one of them is the GGUF file */
+#pragma once
+
+#include "app/hub/catalog.h"
+
+/* The manifest of the model of this name; false if the store has none. */
+bool ollama_find(const char *name, struct path *manifest);
+
+/* The GGUF file that a manifest from ollama_find names. */
+bool ollama_weights(const struct path *manifest, struct path *model, struct error *error);
+
+bool ollama_list(struct catalog *catalog, struct error *error);
