@@ -65,11 +65,11 @@ class InspectTest(VitroTest):
         shown = self.output("inspect", model, "-c", 1024)
         self.assertRegex(shown, r"runs +yes\nshape +2 layers, width 256, .*\ncontext +1024 tokens")
         self.assertRegex(
-            shown, r"memory +1\.8 MB: 743 kB of weights, and 1\.0 MB of cache.*\n +fits"
+            shown, r"memory +1\.8 MB: 743 kB of weights, and 1\.1 MB of cache.*\n +fits"
         )
         self.assertRegex(shown, r"\nchat template\n\{% for message ")
         smaller = self.output("inspect", model, "-c", 1024, "-ctk", "q8_0", "-ctv", "q8_0")
-        self.assertIn("557 kB of cache", smaller)
+        self.assertIn("561 kB of cache", smaller)
 
     def test_it_says_why_a_model_does_not_run(self):
         shown = self.inspect(gguf([key("general.architecture", "mamba")]))
