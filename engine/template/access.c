@@ -26,6 +26,10 @@ static struct value loop_attribute(struct sandbox *sandbox, const struct loop *l
         return value_integer(length - index - 1);
     if (span_equals(name, "revindex"))
         return value_integer(length - index);
+    if (span_equals(name, "depth0"))
+        return value_integer((int64_t)loop->depth);
+    if (span_equals(name, "depth"))
+        return value_integer((int64_t)loop->depth + 1);
     if (span_equals(name, "previtem"))
         return item_or_undefined(sandbox, loop->items, index - 1);
     if (span_equals(name, "nextitem"))
@@ -101,7 +105,7 @@ struct value access_member(struct sandbox *sandbox, struct value subject, struct
     }
     if (subject.kind == VALUE_LOOP)
         return loop_attribute(sandbox, subject.loop, name);
-    if (is_sequence(subject) && value_is_number(key))
+    if (is_sequence(subject) && value_is_whole(key))
         return sequence_item(sandbox, subject, key.integer);
     return value_undefined(name);
 }

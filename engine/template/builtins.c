@@ -8,8 +8,9 @@ enum {
 
 const struct builtin *builtin_find(enum builtin_use use, struct span name)
 {
-    static const struct builtin *const tables[] = {test_builtins, text_builtins,
-                                                   collection_builtins, function_builtins};
+    static const struct builtin *const tables[] = {
+        test_builtins,   text_builtins,   collection_builtins, letter_builtins,
+        layout_builtins, number_builtins, function_builtins};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct builtin *builtin = tables[i]; builtin->name; builtin++)
             if ((builtin->uses & use) && span_equals(name, builtin->name))
@@ -114,6 +115,10 @@ struct value builtin_method(struct sandbox *sandbox, struct span name, struct va
         method = builtin_find(USE_STRING_METHOD, name);
     else if (subject.kind == VALUE_DICT)
         method = builtin_find(USE_DICT_METHOD, name);
+    else if (subject.kind == VALUE_LIST || subject.kind == VALUE_TUPLE)
+        method = builtin_find(USE_LIST_METHOD, name);
+    else if (subject.kind == VALUE_LOOP)
+        method = builtin_find(USE_LOOP_METHOD, name);
     if (!method)
         sandbox_fail(sandbox, "the method '%.*s' of %s is not supported", SPAN_ARGUMENTS(name),
                      value_kind_name(subject));

@@ -3,7 +3,7 @@
  * not here in a branch that never runs. */
 #pragma once
 
-#include "engine/template/value.h"
+#include "engine/template/print.h"
 
 enum {
     PARAMETER_MAX = 4
@@ -27,7 +27,9 @@ enum builtin_use {
     USE_TEST = 2,
     USE_STRING_METHOD = 4,
     USE_DICT_METHOD = 8,
-    USE_FUNCTION = 16,
+    USE_LIST_METHOD = 16,
+    USE_LOOP_METHOD = 32,
+    USE_FUNCTION = 64,
 };
 
 struct builtin {
@@ -38,8 +40,14 @@ struct builtin {
     const char *parameters[PARAMETER_MAX];
 };
 
-extern const struct builtin text_builtins[], collection_builtins[], test_builtins[],
-    function_builtins[];
+extern const struct builtin text_builtins[], letter_builtins[], layout_builtins[],
+    number_builtins[], collection_builtins[], test_builtins[], function_builtins[];
+
+/* A filter takes any value as the text that it prints. */
+static inline struct string builtin_subject_text(const struct call *call)
+{
+    return print_text(call->sandbox, call->subject);
+}
 
 /* Null if there is none. */
 const struct builtin *builtin_find(enum builtin_use use, struct span name);

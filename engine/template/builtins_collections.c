@@ -1,6 +1,7 @@
 /* The filters and methods of lists and dictionaries, and `default`. */
 #include "engine/template/access.h"
 #include "engine/template/builtins.h"
+#include "engine/template/operators.h"
 #include "engine/template/sort.h"
 
 static struct list subject_items(const struct call *call)
@@ -20,8 +21,7 @@ static struct value or_default(const struct call *call)
                                                      : call->subject.kind == VALUE_UNDEFINED;
     if (!lacking)
         return call->subject;
-    return call->arguments[0].kind == VALUE_UNDEFINED ? value_string(string_empty())
-                                                      : call->arguments[0];
+    return value_or(call->arguments[0], value_string(string_empty()));
 }
 
 static struct value length(const struct call *call)
@@ -132,7 +132,7 @@ static struct value map(const struct call *call)
     return value_list(VALUE_GENERATOR, mapped);
 }
 
-/* What `sort`, `dictsort` and `unique` compare: by default they ignore case. */
+/* Each item's attribute, or the item itself. The filters that compare ignore case by default. */
 static struct list keys_of(struct sandbox *sandbox, struct list items, struct value attribute,
                            struct value case_sensitive)
 {
@@ -152,6 +152,91 @@ static struct value sort(const struct call *call)
     struct list keys = keys_of(call->sandbox, items, call->arguments[2], call->arguments[1]);
     bool descending = value_is_true(call->arguments[0]);
     return value_list(VALUE_LIST, sort_by_keys(call->sandbox, items, keys, descending));
+}
+
+static struct value extreme(const struct call *call, bool greatest)
+{
+    struct list items = subject_items(call);
+    struct list keys = keys_of(call->sandbox, items, call->arguments[1], call->arguments[0]);
+    struct list sorted = sort_by_keys(call->sandbox, items, keys, greatest);
+    return sorted.count > 0 ? sorted.items[0] : (struct value){0};
+}
+
+static struct value minimum(const struct call *call)
+{
+    return extreme(call, false);
+}
+
+static struct value maximum(const struct call *call)
+{
+    return extreme(call, true);
+}
+
+static struct value sum(const struct call *call)
+{
+    struct list terms =
+        keys_of(call->sandbox, subject_items(call), call->arguments[0], value_boolean(true));
+    const struct operation *plus = operation_find(span_of("+"));
+    struct value total = value_or(call->arguments[1], value_integer(0));
+    for (size_t i = 0; i < terms.count; i++)
+        total = plus->apply(call->sandbox, total, terms.items[i]);
+    return total;
+}
+
+static struct value join(const struct call *call)
+{
+    struct list items =
+        keys_of(call->sandbox, subject_items(call), call->arguments[1], value_boolean(true));
+    return value_string(print_joined(call->sandbox, items, call->arguments[0]));
+}
+
+static struct value batch(const struct call *call)
+{
+    struct sandbox *sandbox = call->sandbox;
+    struct list items = subject_items(call), batches = {0};
+    int64_t size = value_require_integer(sandbox, call->arguments[0]);
+    if (size <= 0)
+        sandbox_fail(sandbox, "a batch must hold at least one item");
+    for (size_t i = 0; i < items.count;) {
+        struct list row = {0};
+        while (row.count < (size_t)size && (i < items.count || value_is_given(call->arguments[1])))
+            list_append(sandbox, &row,
+                        i < items.count ? list_at(sandbox, items, i++) : call->arguments[1]);
+        list_append(sandbox, &batches, value_list(VALUE_LIST, row));
+    }
+    return value_list(VALUE_GENERATOR, batches);
+}
+
+static struct value index_of(const struct call *call)
+{
+    for (size_t i = 0; i < call->subject.list.count; i++)
+        if (value_equals(call->sandbox, list_at(call->sandbox, call->subject.list, i),
+                         call->arguments[0]))
+            return value_integer((int64_t)i);
+    sandbox_fail(call->sandbox, "the item is not in the list");
+}
+
+static struct value count_equal(const struct call *call)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < call->subject.list.count; i++)
+        count += value_equals(call->sandbox, list_at(call->sandbox, call->subject.list, i),
+                              call->arguments[0]);
+    return value_integer(count);
+}
+
+/* Nothing can change a list or a dictionary, so it is its own copy. */
+static struct value copy(const struct call *call)
+{
+    return call->subject;
+}
+
+static struct value cycle(const struct call *call)
+{
+    struct list choices = call->rest.positional;
+    if (choices.count == 0)
+        sandbox_fail(call->sandbox, "'cycle' needs items");
+    return choices.items[call->subject.loop->index % choices.count];
 }
 
 static struct value unique(const struct call *call)
@@ -202,9 +287,7 @@ static struct value values(const struct call *call)
 static struct value get(const struct call *call)
 {
     const struct value *found = dict_find(call->sandbox, call->subject.dict, call->arguments[0]);
-    if (found)
-        return *found;
-    return call->arguments[1].kind == VALUE_UNDEFINED ? value_none() : call->arguments[1];
+    return found ? *found : value_or(call->arguments[1], value_none());
 }
 
 const struct builtin collection_builtins[] = {
@@ -223,6 +306,15 @@ const struct builtin collection_builtins[] = {
     {"map", map, USE_FILTER, .takes_rest = true},
     {"sort", sort, USE_FILTER, .parameters = {"reverse", "case_sensitive", "attribute"}},
     {"unique", unique, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},
+    {"min", minimum, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},
+    {"max", maximum, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},
+    {"sum", sum, USE_FILTER, .parameters = {"attribute", "start"}},
+    {"join", join, USE_FILTER, .parameters = {"d", "attribute"}},
+    {"batch", batch, USE_FILTER, .parameters = {"linecount", "fill_with"}},
+    {"index", index_of, USE_LIST_METHOD, .parameters = {"value"}},
+    {"count", count_equal, USE_LIST_METHOD, .parameters = {"value"}},
+    {"copy", copy, .uses = USE_LIST_METHOD | USE_DICT_METHOD},
+    {"cycle", cycle, USE_LOOP_METHOD, .takes_rest = true},
     {"dictsort", sort_pairs, USE_FILTER, .parameters = {"case_sensitive", "by", "reverse"}},
     {"items", pairs, .uses = USE_FILTER | USE_DICT_METHOD},
     {"keys", to_list, .uses = USE_DICT_METHOD},

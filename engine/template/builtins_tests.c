@@ -15,7 +15,11 @@ KIND_TEST(is_boolean, subject.kind == VALUE_BOOLEAN)
 KIND_TEST(is_true, subject.kind == VALUE_BOOLEAN && subject.integer)
 KIND_TEST(is_false, subject.kind == VALUE_BOOLEAN && !subject.integer)
 KIND_TEST(is_integer, subject.kind == VALUE_INTEGER)
+KIND_TEST(is_real, subject.kind == VALUE_REAL)
 KIND_TEST(is_number, value_is_number(subject))
+KIND_TEST(is_markup, subject.is_markup)
+KIND_TEST(is_callable, subject.kind == VALUE_MACRO || subject.kind == VALUE_FUNCTION ||
+                           subject.kind == VALUE_LOOP || subject.kind == VALUE_UNDEFINED)
 KIND_TEST(is_string, subject.kind == VALUE_STRING)
 KIND_TEST(is_mapping, subject.kind == VALUE_DICT)
 
@@ -23,6 +27,13 @@ KIND_TEST(is_mapping, subject.kind == VALUE_DICT)
 KIND_TEST(is_iterable, value_has_list(subject) || subject.kind == VALUE_STRING ||
                            subject.kind == VALUE_DICT || subject.kind == VALUE_UNDEFINED)
 KIND_TEST(is_sequence, subject.kind != VALUE_GENERATOR && value_is_true(is_iterable(call)))
+
+/* Templates ask it of none, true and false, which are the same wherever they are equal. */
+static struct value is_same(const struct call *call)
+{
+    return value_boolean(call->subject.kind == call->arguments[0].kind &&
+                         value_equals(call->sandbox, call->subject, call->arguments[0]));
+}
 
 static struct value is_odd(const struct call *call)
 {
@@ -51,6 +62,10 @@ const struct builtin test_builtins[] = {
     {"true", is_true, .uses = USE_TEST},
     {"false", is_false, .uses = USE_TEST},
     {"integer", is_integer, .uses = USE_TEST},
+    {"float", is_real, .uses = USE_TEST},
+    {"escaped", is_markup, .uses = USE_TEST},
+    {"callable", is_callable, .uses = USE_TEST},
+    {"sameas", is_same, USE_TEST, .parameters = {"other"}},
     {"number", is_number, .uses = USE_TEST},
     {"string", is_string, .uses = USE_TEST},
     {"mapping", is_mapping, .uses = USE_TEST},

@@ -1,14 +1,6 @@
-/* The filters and methods that work on text, or make it. */
-#include <utf8proc.h>
-
+/* The filters and methods that search, cut and join text. */
+#include "engine/template/access.h"
 #include "engine/template/builtins.h"
-#include "engine/template/print.h"
-
-/* A filter takes any value as the text that it prints. */
-static struct string subject_text(const struct call *call)
-{
-    return print_text(call->sandbox, call->subject);
-}
 
 /* How often to split or replace; absent or negative, without limit. */
 static uint64_t limit_of(const struct call *call, struct value limit)
@@ -17,17 +9,12 @@ static uint64_t limit_of(const struct call *call, struct value limit)
     return count < 0 ? UINT64_MAX : (uint64_t)count;
 }
 
-static struct value to_string(const struct call *call)
-{
-    return value_string(subject_text(call));
-}
-
 static struct value strip_ends(const struct call *call, enum string_ends ends)
 {
     if (!value_is_given(call->arguments[0]))
-        return value_string(string_strip(call->sandbox, subject_text(call), ends, NULL));
+        return value_string(string_strip(call->sandbox, builtin_subject_text(call), ends, NULL));
     struct string characters = value_require_string(call->sandbox, call->arguments[0]);
-    return value_string(string_strip(call->sandbox, subject_text(call), ends, &characters));
+    return value_string(string_strip(call->sandbox, builtin_subject_text(call), ends, &characters));
 }
 
 static struct value strip(const struct call *call)
@@ -43,49 +30,6 @@ static struct value strip_start(const struct call *call)
 static struct value strip_end(const struct call *call)
 {
     return strip_ends(call, STRING_END);
-}
-
-/* Maps the first character with one function and the others with another. */
-static struct value change_case(const struct call *call, int32_t (*first)(int32_t),
-                                int32_t (*others)(int32_t))
-{
-    struct string text = subject_text(call), changed = string_empty();
-    for (size_t end = 0; end < text.size;) {
-        size_t begin = end;
-        int32_t character = (begin == 0 ? first : others)(string_next(call->sandbox, text, &end));
-        string_append_character(call->sandbox, &changed, character, text.trusted[begin]);
-    }
-    return value_string(changed);
-}
-
-static struct value upper(const struct call *call)
-{
-    return change_case(call, utf8proc_toupper, utf8proc_toupper);
-}
-
-static struct value lower(const struct call *call)
-{
-    return change_case(call, utf8proc_tolower, utf8proc_tolower);
-}
-
-static struct value capitalize(const struct call *call)
-{
-    return change_case(call, utf8proc_totitle, utf8proc_tolower);
-}
-
-static struct value title(const struct call *call)
-{
-    struct string text = subject_text(call), changed = string_empty();
-    bool in_word = false;
-    for (size_t end = 0; end < text.size;) {
-        size_t begin = end;
-        int32_t character = string_next(call->sandbox, text, &end);
-        string_append_character(call->sandbox, &changed,
-                                (in_word ? utf8proc_tolower : utf8proc_totitle)(character),
-                                text.trusted[begin]);
-        in_word = utf8proc_tolower(character) != utf8proc_toupper(character);
-    }
-    return value_string(changed);
 }
 
 /* The argument is a string, or a tuple of strings of which any will do. */
@@ -117,14 +61,92 @@ static struct value ends_with(const struct call *call)
     return has_affix(call, STRING_END);
 }
 
-static struct value find(const struct call *call)
+static struct value remove_affix(const struct call *call, enum string_ends end)
 {
     struct string text = call->subject.string;
-    struct string part = value_require_string(call->sandbox, call->arguments[0]);
-    size_t offset = string_find(call->sandbox, text, part, 0);
+    size_t size = value_require_string(call->sandbox, call->arguments[0]).size;
+    if (!value_is_true(has_affix(call, end)))
+        return call->subject;
+    return value_string(end == STRING_START ? string_part(text, size, text.size)
+                                            : string_part(text, 0, text.size - size));
+}
+
+static struct value remove_prefix(const struct call *call)
+{
+    return remove_affix(call, STRING_START);
+}
+
+static struct value remove_suffix(const struct call *call)
+{
+    return remove_affix(call, STRING_END);
+}
+
+/* The offset of the first or the last `part`, or STRING_NOT_FOUND. */
+static size_t search(struct sandbox *sandbox, struct string text, struct string part,
+                     enum string_ends from)
+{
+    size_t offset = string_find(sandbox, text, part, 0), next = offset;
+    while (from == STRING_END && next < text.size &&
+           (next = string_find(sandbox, text, part, next + 1)) != STRING_NOT_FOUND)
+        offset = next;
+    return offset;
+}
+
+static struct value find_from(const struct call *call, enum string_ends from)
+{
+    struct sandbox *sandbox = call->sandbox;
+    struct value start = value_or(call->arguments[1], value_integer(0)), none = value_none();
+    struct string before = access_slice(sandbox, call->subject, none, start, none).string;
+    struct string text =
+        access_slice(sandbox, call->subject, start, value_or(call->arguments[2], none), none)
+            .string;
+    size_t offset = search(sandbox, text, value_require_string(sandbox, call->arguments[0]), from);
     if (offset == STRING_NOT_FOUND)
         return value_integer(-1);
-    return value_integer((int64_t)string_length(call->sandbox, string_part(text, 0, offset)));
+    return value_integer((int64_t)(string_length(sandbox, before) +
+                                   string_length(sandbox, string_part(text, 0, offset))));
+}
+
+static struct value find(const struct call *call)
+{
+    return find_from(call, STRING_START);
+}
+
+static struct value find_last(const struct call *call)
+{
+    return find_from(call, STRING_END);
+}
+
+static struct value index_of(const struct call *call)
+{
+    struct value index = find(call);
+    if (index.integer < 0)
+        sandbox_fail(call->sandbox, "the text is not in the string");
+    return index;
+}
+
+static struct value partition_from(const struct call *call, enum string_ends from)
+{
+    struct string text = call->subject.string,
+                  part = value_require_string(call->sandbox, call->arguments[0]);
+    size_t begin = search(call->sandbox, text, part, from), end = begin + part.size;
+    if (begin == STRING_NOT_FOUND)
+        begin = end = from == STRING_START ? text.size : 0;
+    const size_t edges[] = {0, begin, end, text.size};
+    struct list parts = {0};
+    for (size_t i = 1; i < COUNT_OF(edges); i++)
+        list_append(call->sandbox, &parts, value_string(string_part(text, edges[i - 1], edges[i])));
+    return value_list(VALUE_TUPLE, parts);
+}
+
+static struct value partition(const struct call *call)
+{
+    return partition_from(call, STRING_START);
+}
+
+static struct value partition_at_last(const struct call *call)
+{
+    return partition_from(call, STRING_END);
 }
 
 static struct list split_at(struct sandbox *sandbox, struct string text, struct string separator,
@@ -171,109 +193,90 @@ static struct value split(const struct call *call)
     return value_list(VALUE_LIST, split_at(call->sandbox, call->subject.string, separator, limit));
 }
 
-static struct value join(struct sandbox *sandbox, struct list items, struct value separator)
+static struct value reversed(struct sandbox *sandbox, struct value sequence)
 {
-    struct string between = print_text(sandbox, separator), joined = string_empty();
-    for (size_t i = 0; i < items.count; i++) {
-        if (i > 0)
-            string_append(sandbox, &joined, between);
-        string_append(sandbox, &joined, print_text(sandbox, list_at(sandbox, items, i)));
-    }
-    return value_string(joined);
+    return access_slice(sandbox, sequence, value_none(), value_none(), value_integer(-1));
 }
 
-static struct value join_filter(const struct call *call)
+/* It splits the text's mirror image. */
+static struct value split_from_end(const struct call *call)
 {
-    return join(call->sandbox, value_items(call->sandbox, call->subject), call->arguments[0]);
+    struct sandbox *sandbox = call->sandbox;
+    struct call mirrored = *call;
+    mirrored.subject = reversed(sandbox, call->subject);
+    if (value_is_given(call->arguments[0]))
+        mirrored.arguments[0] = reversed(sandbox, call->arguments[0]);
+    struct value parts = reversed(sandbox, split(&mirrored));
+    for (size_t i = 0; i < parts.list.count; i++)
+        parts.list.items[i] = reversed(sandbox, parts.list.items[i]);
+    return parts;
+}
+
+static struct value count_parts(const struct call *call)
+{
+    struct string part = value_require_string(call->sandbox, call->arguments[0]);
+    return value_integer(
+        (int64_t)split_at(call->sandbox, call->subject.string, part, UINT64_MAX).count - 1);
+}
+
+static bool breaks_line(int32_t character)
+{
+    return (character >= '\n' && character <= '\r') || (character >= 0x1C && character <= 0x1E) ||
+           character == 0x85 || character == 0x2028 || character == 0x2029;
+}
+
+static struct value split_lines(const struct call *call)
+{
+    struct string text = call->subject.string;
+    bool keeps_ends = value_is_true(call->arguments[0]);
+    struct list lines = {0};
+    for (size_t begin = 0, next = 0; next < text.size;) {
+        size_t end = next;
+        int32_t character = string_next(call->sandbox, text, &next);
+        next += character == '\r' && next < text.size && text.data[next] == '\n';
+        if (!breaks_line(character) && next < text.size)
+            continue;
+        end = keeps_ends || !breaks_line(character) ? next : end;
+        list_append(call->sandbox, &lines, value_string(string_part(text, begin, end)));
+        begin = next;
+    }
+    return value_list(VALUE_LIST, lines);
 }
 
 static struct value join_method(const struct call *call)
 {
-    return join(call->sandbox, value_items(call->sandbox, call->arguments[0]), call->subject);
+    return value_string(
+        print_joined(call->sandbox, value_items(call->sandbox, call->arguments[0]), call->subject));
 }
 
 static struct value replace(const struct call *call)
 {
     struct string old = print_text(call->sandbox, call->arguments[0]);
     uint64_t limit = limit_of(call, call->arguments[2]);
-    return join(call->sandbox, split_at(call->sandbox, subject_text(call), old, limit),
-                call->arguments[1]);
-}
-
-/* An indent is a string, or a number of spaces. */
-static struct string indent_of(struct sandbox *sandbox, struct value width)
-{
-    if (width.kind == VALUE_STRING)
-        return width.string;
-    struct string spaces = string_empty();
-    for (int64_t count = value_require_integer(sandbox, width); count > 0; count--) {
-        sandbox_spend(sandbox, 1);
-        string_append_trusted(sandbox, &spaces, " ");
-    }
-    return spaces;
-}
-
-static struct value indent(const struct call *call)
-{
-    struct sandbox *sandbox = call->sandbox;
-    struct value width = value_is_given(call->arguments[0]) ? call->arguments[0] : value_integer(4);
-    bool indents_first = value_is_true(call->arguments[1]);
-    bool indents_blank = value_is_true(call->arguments[2]);
-    struct string margin = indent_of(sandbox, width), out = string_empty();
-    struct string newline = string_copy(sandbox, span_of("\n"), false);
-    struct list lines = split_at(sandbox, subject_text(call), newline, UINT64_MAX);
-    for (size_t i = 0; i < lines.count; i++) {
-        struct string line = lines.items[i].string;
-        if (i > 0)
-            string_append(sandbox, &out, newline);
-        if (i == 0 ? indents_first : line.size > 0 || indents_blank)
-            string_append(sandbox, &out, margin);
-        string_append(sandbox, &out, line);
-    }
-    return value_string(out);
-}
-
-static struct value to_json(const struct call *call)
-{
-    struct sandbox *sandbox = call->sandbox;
-    struct json_style style = {.ascii = value_is_true(call->arguments[0]),
-                               .multiline = value_is_given(call->arguments[1]),
-                               .sort_keys = value_is_true(call->arguments[3])};
-    if (style.multiline)
-        style.indent = indent_of(sandbox, call->arguments[1]);
-    if (value_is_given(call->arguments[2])) {
-        struct list separators = value_items(sandbox, call->arguments[2]);
-        if (separators.count != 2)
-            sandbox_fail(sandbox, "'tojson' takes two separators, not %zu", separators.count);
-        style.item_separator = value_require_string(sandbox, list_at(sandbox, separators, 0));
-        style.key_separator = value_require_string(sandbox, list_at(sandbox, separators, 1));
-    } else {
-        style.item_separator = string_copy(sandbox, span_of(style.multiline ? "," : ", "), true);
-        style.key_separator = string_copy(sandbox, span_of(": "), true);
-    }
-    return value_string(print_json(sandbox, call->subject, &style));
+    return value_string(
+        print_joined(call->sandbox, split_at(call->sandbox, builtin_subject_text(call), old, limit),
+                     call->arguments[1]));
 }
 
 const struct builtin text_builtins[] = {
-    {"string", to_string, .uses = USE_FILTER},
-    {"safe", to_string, .uses = USE_FILTER},
     {"trim", strip, USE_FILTER, .parameters = {"chars"}},
     {"strip", strip, USE_STRING_METHOD, .parameters = {"chars"}},
     {"lstrip", strip_start, USE_STRING_METHOD, .parameters = {"chars"}},
     {"rstrip", strip_end, USE_STRING_METHOD, .parameters = {"chars"}},
-    {"upper", upper, .uses = USE_FILTER | USE_STRING_METHOD},
-    {"lower", lower, .uses = USE_FILTER | USE_STRING_METHOD},
-    {"capitalize", capitalize, .uses = USE_FILTER | USE_STRING_METHOD},
-    {"title", title, .uses = USE_STRING_METHOD},
     {"startswith", starts_with, USE_STRING_METHOD, .parameters = {"prefix"}},
     {"endswith", ends_with, USE_STRING_METHOD, .parameters = {"suffix"}},
-    {"find", find, USE_STRING_METHOD, .parameters = {"sub"}},
+    {"removeprefix", remove_prefix, USE_STRING_METHOD, .parameters = {"prefix"}},
+    {"removesuffix", remove_suffix, USE_STRING_METHOD, .parameters = {"suffix"}},
+    {"find", find, USE_STRING_METHOD, .parameters = {"sub", "start", "end"}},
+    {"rfind", find_last, USE_STRING_METHOD, .parameters = {"sub", "start", "end"}},
+    {"index", index_of, USE_STRING_METHOD, .parameters = {"sub", "start", "end"}},
+    {"count", count_parts, USE_STRING_METHOD, .parameters = {"sub"}},
+    {"partition", partition, USE_STRING_METHOD, .parameters = {"sep"}},
+    {"rpartition", partition_at_last, USE_STRING_METHOD, .parameters = {"sep"}},
+    {"splitlines", split_lines, USE_STRING_METHOD, .parameters = {"keepends"}},
+    {"rsplit", split_from_end, USE_STRING_METHOD, .parameters = {"sep", "maxsplit"}},
     {"split", split, USE_STRING_METHOD, .parameters = {"sep", "maxsplit"}},
-    {"join", join_filter, USE_FILTER, .parameters = {"d"}},
     {"join", join_method, USE_STRING_METHOD, .parameters = {"iterable"}},
     {"replace", replace, USE_FILTER | USE_STRING_METHOD, .parameters = {"old", "new", "count"}},
-    {"indent", indent, USE_FILTER, .parameters = {"width", "first", "blank"}},
-    {"tojson", to_json, USE_FILTER,
-     .parameters = {"ensure_ascii", "indent", "separators", "sort_keys"}},
     {0},
 };

@@ -66,12 +66,27 @@ static struct value evaluate_choice(const struct scope *scope, const struct expr
     return chosen ? interpreter_evaluate(scope, chosen) : (struct value){0};
 }
 
+static void spread(struct sandbox *sandbox, struct arguments *arguments, struct value value)
+{
+    struct list items = value_items(sandbox, value);
+    for (size_t i = 0; i < items.count; i++) {
+        struct value item = list_at(sandbox, items, i);
+        if (value.kind == VALUE_DICT)
+            dict_set(sandbox, &arguments->named, value_string(value_require_string(sandbox, item)),
+                     value.dict->values.items[i]);
+        else
+            list_append(sandbox, &arguments->positional, item);
+    }
+}
+
 static struct arguments evaluate_arguments(const struct scope *scope, const struct argument *list)
 {
     struct arguments arguments = {0};
     for (const struct argument *argument = list; argument; argument = argument->next) {
         struct value value = interpreter_evaluate(scope, argument->value);
-        if (argument->name.size > 0)
+        if (argument->spreads)
+            spread(scope->sandbox, &arguments, value);
+        else if (argument->name.size > 0)
             dict_set(scope->sandbox, &arguments.named, value_string(argument->name), value);
         else
             list_append(scope->sandbox, &arguments.positional, value);
@@ -84,10 +99,29 @@ static struct value call_value(const struct scope *scope, struct value callee,
 {
     if (callee.kind == VALUE_MACRO)
         return value_string(interpreter_call_macro(callee.macro, arguments));
+    if (callee.kind == VALUE_LOOP)
+        return value_string(interpreter_call_loop(callee.loop, arguments));
     if (callee.kind == VALUE_FUNCTION)
         return builtin_call(scope->sandbox, callee.function, value_integer(scope->date), arguments);
     value_require_defined(scope->sandbox, callee);
     sandbox_fail(scope->sandbox, "cannot call %s", value_kind_name(callee));
+}
+
+/* A namespace or a dictionary may hold a macro. */
+static struct value call_method(const struct scope *scope, struct string name, struct value subject,
+                                struct arguments arguments)
+{
+    struct value member = access_member(scope->sandbox, subject, value_string(name));
+    if (member.kind == VALUE_MACRO)
+        return call_value(scope, member, arguments);
+    return builtin_method(scope->sandbox, string_span(name), subject, arguments);
+}
+
+static struct value make_macro(const struct scope *scope, const struct expression *node)
+{
+    struct macro *macro = sandbox_allocate(scope->sandbox, 1, sizeof *macro);
+    *macro = (struct macro){node->macro, scope};
+    return (struct value){VALUE_MACRO, .macro = macro};
 }
 
 static struct value evaluate_call(const struct scope *scope, const struct expression *node)
@@ -97,7 +131,7 @@ static struct value evaluate_call(const struct scope *scope, const struct expres
     struct span name = string_span(node->call.name);
     switch (node->kind) {
     case EXPRESSION_METHOD:
-        return builtin_method(scope->sandbox, name, subject, arguments);
+        return call_method(scope, node->call.name, subject, arguments);
     case EXPRESSION_FILTER:
         return builtin_filter(scope->sandbox, name, subject, arguments);
     case EXPRESSION_TEST:
@@ -113,7 +147,7 @@ static struct value evaluate(const struct scope *scope, const struct expression 
     case EXPRESSION_CONSTANT:
         return node->constant;
     case EXPRESSION_UNSUPPORTED_NUMBER:
-        sandbox_fail(scope->sandbox, "the number %.*s is not supported; only decimal integers are",
+        sandbox_fail(scope->sandbox, "the number %.*s is malformed or too large",
                      STRING_ARGUMENTS(node->name));
     case EXPRESSION_VARIABLE:
         return look_up(scope, node->name);
@@ -134,6 +168,10 @@ static struct value evaluate(const struct scope *scope, const struct expression 
         return evaluate_slice(scope, node);
     case EXPRESSION_CHOICE:
         return evaluate_choice(scope, node);
+    case EXPRESSION_BLOCK:
+        return value_string(interpreter_render(scope, node->block));
+    case EXPRESSION_MACRO:
+        return make_macro(scope, node);
     default:
         return evaluate_call(scope, node);
     }

@@ -50,10 +50,11 @@ static void assign(struct scope *scope, const struct expression *target, struct 
 }
 
 /* The items that pass the loop's filter: `loop.last` and its like count only those. */
-static struct list loop_items(const struct scope *outer, const struct statement *statement)
+static struct list loop_items(const struct scope *outer, const struct statement *statement,
+                              struct value source)
 {
     struct sandbox *sandbox = outer->sandbox;
-    struct list items = value_items(sandbox, interpreter_evaluate(outer, statement->value));
+    struct list items = value_items(sandbox, source);
     if (!statement->condition)
         return items;
     struct scope *scope = open_scope(outer);
@@ -68,42 +69,36 @@ static struct list loop_items(const struct scope *outer, const struct statement 
 }
 
 static enum flow execute_for(const struct scope *outer, const struct statement *statement,
-                             struct string *out)
+                             struct value source, size_t depth, struct string *out)
 {
     struct sandbox *sandbox = outer->sandbox;
     struct loop *loop = sandbox_allocate(sandbox, 1, sizeof *loop);
-    loop->items = loop_items(outer, statement);
+    *loop = (struct loop){loop_items(outer, statement, source), 0, depth, statement, outer};
     struct scope *scope = open_scope(outer);
-    if (loop->items.count == 0)
-        return execute_block(scope, statement->otherwise, out);
-
     dict_define(sandbox, &scope->variables, "loop", (struct value){VALUE_LOOP, .loop = loop});
-    for (size_t i = 0; i < loop->items.count; i++) {
+    bool finished_one = false; /* Jinja runs `else` unless some iteration reached its end */
+    enum flow flow = FLOW_ONWARD;
+    for (size_t i = 0; flow != FLOW_BREAK && i < loop->items.count; i++) {
         /* Of an iteration's variables, only `loop` lives on. */
         scope->variables.keys.count = scope->variables.values.count = 1;
         sandbox->line = statement->line;
         loop->index = i;
         assign(scope, statement->target, list_at(sandbox, loop->items, i));
-        if (execute_block(scope, statement->body, out) == FLOW_BREAK)
-            break;
+        flow = execute_block(scope, statement->body, out);
+        finished_one |= flow == FLOW_ONWARD;
     }
-    return FLOW_ONWARD;
+    return finished_one ? FLOW_ONWARD : execute_block(open_scope(outer), statement->otherwise, out);
 }
 
-static void execute_set(struct scope *scope, const struct statement *statement)
+static enum flow execute_group(const struct scope *outer, const struct statement *statement,
+                               struct string *out)
 {
-    struct value value = statement->value
-                             ? interpreter_evaluate(scope, statement->value)
-                             : value_string(interpreter_render(scope, statement->body));
-    scope->sandbox->line = statement->line;
-    assign(scope, statement->target, value);
-}
-
-static void define_macro(struct scope *scope, const struct statement *statement)
-{
-    struct macro *macro = sandbox_allocate(scope->sandbox, 1, sizeof *macro);
-    *macro = (struct macro){statement, scope};
-    assign(scope, statement->target, (struct value){VALUE_MACRO, .macro = macro});
+    struct scope *scope = open_scope(outer);
+    for (const struct argument *variable = statement->variables; variable;
+         variable = variable->next)
+        dict_set(scope->sandbox, &scope->variables, value_string(variable->name),
+                 interpreter_evaluate(outer, variable->value));
+    return execute_block(scope, statement->body, out);
 }
 
 static enum flow execute(struct scope *scope, const struct statement *statement, struct string *out)
@@ -121,19 +116,16 @@ static enum flow execute(struct scope *scope, const struct statement *statement,
             return execute_block(scope, statement->body, out);
         return execute_block(scope, statement->otherwise, out);
     case STATEMENT_FOR:
-        return execute_for(scope, statement, out);
+        return execute_for(scope, statement, interpreter_evaluate(scope, statement->value), 0, out);
     case STATEMENT_BREAK:
         return FLOW_BREAK;
     case STATEMENT_CONTINUE:
         return FLOW_CONTINUE;
     case STATEMENT_SET:
-        execute_set(scope, statement);
-        break;
-    case STATEMENT_MACRO:
-        define_macro(scope, statement);
+        assign(scope, statement->target, interpreter_evaluate(scope, statement->value));
         break;
     case STATEMENT_GROUP:
-        return execute_block(open_scope(scope), statement->body, out);
+        return execute_group(scope, statement, out);
     }
     return FLOW_ONWARD;
 }
@@ -156,28 +148,60 @@ struct string interpreter_render(const struct scope *outer, const struct stateme
     return out;
 }
 
+/* Binds the parameters, and returns how many positional arguments that took. */
+static size_t bind_parameters(struct scope *scope, const struct argument *parameter,
+                              const struct arguments *arguments)
+{
+    size_t used = 0;
+    for (; parameter; parameter = parameter->next) {
+        struct value name = value_string(parameter->name);
+        const struct value *given = used < arguments->positional.count
+                                        ? &arguments->positional.items[used++]
+                                        : dict_find(scope->sandbox, &arguments->named, name);
+        struct value value = value_undefined(string_span(parameter->name));
+        if (given)
+            value = *given;
+        else if (parameter->value)
+            value = interpreter_evaluate(scope, parameter->value);
+        dict_set(scope->sandbox, &scope->variables, name, value);
+    }
+    return used;
+}
+
 struct string interpreter_call_macro(const struct macro *macro, struct arguments arguments)
 {
+    const struct macro_definition *definition = macro->definition;
     struct scope *scope = open_scope(macro->scope);
     struct sandbox *sandbox = scope->sandbox;
-    size_t used = 0;
-    for (const struct argument *parameter = macro->definition->parameters; parameter;
-         parameter = parameter->next) {
-        struct value name = value_string(parameter->name);
-        const struct value *given = used < arguments.positional.count
-                                        ? &arguments.positional.items[used]
-                                        : dict_find(sandbox, &arguments.named, name);
-        struct value value = value_undefined(string_span(parameter->name));
-        if (given) {
-            value = *given;
-            used++;
-        } else if (parameter->value) {
-            value = interpreter_evaluate(scope, parameter->value);
-        }
-        dict_set(sandbox, &scope->variables, name, value);
+    struct list varargs = {0};
+    for (size_t i = bind_parameters(scope, definition->parameters, &arguments);
+         i < arguments.positional.count; i++)
+        list_append(sandbox, &varargs, arguments.positional.items[i]);
+    struct value kwargs = value_dict(sandbox, VALUE_DICT);
+    for (size_t i = 0; i < arguments.named.keys.count; i++) {
+        struct value name = arguments.named.keys.items[i];
+        bool is_caller =
+            definition->takes_caller && span_equals(string_span(name.string), "caller");
+        if (!dict_find(sandbox, &scope->variables, name))
+            dict_set(sandbox, is_caller ? &scope->variables : kwargs.dict, name,
+                     arguments.named.values.items[i]);
     }
-    if (used != arguments.positional.count + arguments.named.keys.count)
+    if ((varargs.count > 0 && !definition->takes_varargs) ||
+        (value_is_true(kwargs) && !definition->takes_kwargs))
         sandbox_fail(sandbox, "the arguments do not fit the parameters of the macro '%.*s'",
-                     STRING_ARGUMENTS(macro->definition->target->name));
-    return interpreter_render(scope, macro->definition->body);
+                     STRING_ARGUMENTS(definition->name));
+    if (definition->takes_varargs)
+        dict_define(sandbox, &scope->variables, "varargs", value_list(VALUE_TUPLE, varargs));
+    if (definition->takes_kwargs)
+        dict_define(sandbox, &scope->variables, "kwargs", kwargs);
+    return interpreter_render(scope, definition->body);
+}
+
+struct string interpreter_call_loop(const struct loop *loop, struct arguments arguments)
+{
+    if (!loop->statement->is_recursive || arguments.positional.count != 1)
+        sandbox_fail(loop->outer->sandbox, "only a recursive loop can be called, with one list");
+    struct string out = string_empty();
+    execute_for(loop->outer, loop->statement, arguments.positional.items[0], loop->depth + 1, &out);
+    return out;
 }

@@ -15,7 +15,7 @@ struct scope {
 };
 
 struct macro {
-    const struct statement *definition;
+    const struct macro_definition *definition;
     const struct scope *scope;
 };
 
@@ -25,3 +25,6 @@ struct value interpreter_evaluate(const struct scope *scope, const struct expres
 struct string interpreter_render(const struct scope *outer, const struct statement *block);
 
 struct string interpreter_call_macro(const struct macro *macro, struct arguments arguments);
+
+/* Runs a recursive loop again over other items, and returns what it prints. */
+struct string interpreter_call_loop(const struct loop *loop, struct arguments arguments);

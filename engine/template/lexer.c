@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
+#define BLANKS " \t\n"
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -13,6 +14,7 @@ struct lexer {
     size_t offset;
     struct lexeme *lexemes;
     size_t count, capacity;
+    bool in_raw; /* from the start of a `raw` tag to that of its `endraw` */
 };
 
 /* As Jinja reads it: every line ends in LF, but for the last, which ends in nothing. */
@@ -125,14 +127,17 @@ static void scan_string(struct lexer *lexer, const char *quote)
     emit(lexer, LEXEME_STRING, text);
 }
 
-/* It takes in a fraction and any letters, for the parser to judge. In `a.0.1` there is none. */
+/* It takes in a fraction, an exponent and any letters, for the parser to judge. In `a.0.1` there is
+ * none. */
 static size_t number_size(const struct lexer *lexer)
 {
     const char *text = here(lexer);
     size_t size = strspn(text, DIGITS LETTERS);
     if (text[-1] != '.' && text[size] == '.' && strspn(text + size + 1, DIGITS) > 0)
         size += 1 + strspn(text + size + 1, DIGITS LETTERS);
-    return size;
+    bool signs_exponent = (text[size - 1] == 'e' || text[size - 1] == 'E') &&
+                          strspn(text + 1, "xX") == 0 && (text[size] == '-' || text[size] == '+');
+    return signs_exponent ? size + 1 + strspn(text + size + 1, DIGITS) : size;
 }
 
 static size_t symbol_size(const struct lexer *lexer)
@@ -178,7 +183,7 @@ static bool scan_tag_end(struct lexer *lexer, const char *closer)
         emit(lexer, LEXEME_SYMBOL, end);
     if (strips)
         skip_space(lexer);
-    else if (!keeps && !is_output)
+    else if (!keeps && !is_output && !lexer->in_raw)
         skip(lexer, "\n");
     return true;
 }
@@ -226,10 +231,28 @@ static bool is_tag(const char *text)
     return text[0] == '{' && (text[1] == '{' || text[1] == '%' || text[1] == '#');
 }
 
+/* Whether a tag starts here that holds only `name`. */
+static bool is_bare_tag(const char *text, const char *name)
+{
+    if (text[0] != '{' || text[1] != '%')
+        return false;
+    text += 2 + (text[2] == '-' || text[2] == '+');
+    text += strspn(text, BLANKS);
+    if (strncmp(text, name, strlen(name)) != 0)
+        return false;
+    text += strlen(name) + strspn(text + strlen(name), BLANKS);
+    return strncmp(text + (*text == '-' || *text == '+'), "%}", 2) == 0;
+}
+
+static bool ends_text(const struct lexer *lexer, const char *text)
+{
+    return lexer->in_raw ? is_bare_tag(text, "endraw") : is_tag(text);
+}
+
 static void scan_text(struct lexer *lexer)
 {
     size_t size = 0;
-    while (lexer->offset + size < lexer->source.size && !is_tag(here(lexer) + size))
+    while (lexer->offset + size < lexer->source.size && !ends_text(lexer, here(lexer) + size))
         size++;
     struct string text = string_part(lexer->source, lexer->offset, lexer->offset + size);
     const char *tag = here(lexer) + size;
@@ -246,8 +269,10 @@ const struct lexeme *lexer_scan(struct sandbox *sandbox, struct span source)
 {
     struct lexer lexer = {.sandbox = sandbox, .source = normalize(sandbox, source)};
     sandbox->line = 1;
-    for (scan_text(&lexer); lexer.offset < lexer.source.size; scan_text(&lexer))
+    for (scan_text(&lexer); lexer.offset < lexer.source.size; scan_text(&lexer)) {
+        lexer.in_raw = is_bare_tag(here(&lexer), "raw");
         scan_tag(&lexer);
+    }
     emit(&lexer, LEXEME_END, string_empty());
     return lexer.lexemes;
 }

@@ -1,5 +1,7 @@
 #include "engine/template/operators.h"
 
+#include "engine/template/format.h"
+#include "engine/template/number.h"
 #include "engine/template/print.h"
 
 static struct value equal(struct sandbox *sandbox, struct value left, struct value right)
@@ -45,26 +47,18 @@ static struct value within(struct sandbox *sandbox, struct value item, struct va
     return value_boolean(false);
 }
 
-static void require_numbers(struct sandbox *sandbox, const char *verb, struct value left,
-                            struct value right)
-{
-    value_require_defined(sandbox, left);
-    value_require_defined(sandbox, right);
-    if (!value_is_number(left) || !value_is_number(right))
-        sandbox_fail(sandbox, "cannot %s %s and %s", verb, value_kind_name(left),
-                     value_kind_name(right));
-}
-
-static _Noreturn void fail_overflow(struct sandbox *sandbox)
-{
-    sandbox_fail(sandbox, "the result does not fit in 64 bits");
-}
-
 static struct value concatenate(struct sandbox *sandbox, struct value left, struct value right)
 {
     struct string joined = print_text(sandbox, left);
     string_append(sandbox, &joined, print_text(sandbox, right));
     return value_string(joined);
+}
+
+static struct value add_markup(struct sandbox *sandbox, struct value left, struct value right)
+{
+    struct value joined = print_markup(sandbox, left);
+    string_append(sandbox, &joined.string, print_markup(sandbox, right).string);
+    return joined;
 }
 
 static void append_items(struct sandbox *sandbox, struct list *list, struct list items)
@@ -76,27 +70,14 @@ static void append_items(struct sandbox *sandbox, struct list *list, struct list
 static struct value add(struct sandbox *sandbox, struct value left, struct value right)
 {
     if (left.kind == VALUE_STRING && right.kind == VALUE_STRING)
-        return concatenate(sandbox, left, right);
+        return (left.is_markup || right.is_markup ? add_markup : concatenate)(sandbox, left, right);
     if (left.kind == right.kind && value_has_list(left)) {
         struct list joined = {0};
         append_items(sandbox, &joined, left.list);
         append_items(sandbox, &joined, right.list);
         return value_list(left.kind, joined);
     }
-    require_numbers(sandbox, "add", left, right);
-    int64_t sum;
-    if (__builtin_add_overflow(left.integer, right.integer, &sum))
-        fail_overflow(sandbox);
-    return value_integer(sum);
-}
-
-static struct value subtract(struct sandbox *sandbox, struct value left, struct value right)
-{
-    require_numbers(sandbox, "subtract", left, right);
-    int64_t difference;
-    if (__builtin_sub_overflow(left.integer, right.integer, &difference))
-        fail_overflow(sandbox);
-    return value_integer(difference);
+    return number_add(sandbox, left, right);
 }
 
 static struct value repeat(struct sandbox *sandbox, struct value sequence, int64_t times)
@@ -116,58 +97,38 @@ static struct value repeat(struct sandbox *sandbox, struct value sequence, int64
 
 static struct value multiply(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (value_is_number(left) && !value_is_number(right))
+    if (value_is_whole(left) && !value_is_number(right))
         return multiply(sandbox, right, left);
-    if ((left.kind == VALUE_STRING || value_has_list(left)) && value_is_number(right))
+    if ((left.kind == VALUE_STRING || value_has_list(left)) && value_is_whole(right))
         return repeat(sandbox, left, right.integer);
-    require_numbers(sandbox, "multiply", left, right);
-    int64_t product;
-    if (__builtin_mul_overflow(left.integer, right.integer, &product))
-        fail_overflow(sandbox);
-    return value_integer(product);
-}
-
-/* Python rounds a quotient down where C rounds it toward zero. True if they differ here. */
-static bool check_division(struct sandbox *sandbox, struct value left, struct value right)
-{
-    require_numbers(sandbox, "divide", left, right);
-    if (right.integer == 0)
-        sandbox_fail(sandbox, "division by zero");
-    if (left.integer == INT64_MIN && right.integer == -1)
-        fail_overflow(sandbox);
-    return left.integer % right.integer != 0 && (left.integer < 0) != (right.integer < 0);
-}
-
-static struct value floor_divide(struct sandbox *sandbox, struct value left, struct value right)
-{
-    bool differs = check_division(sandbox, left, right);
-    return value_integer(left.integer / right.integer - differs);
+    return number_multiply(sandbox, left, right);
 }
 
 static struct value modulo(struct sandbox *sandbox, struct value left, struct value right)
 {
     if (left.kind == VALUE_STRING)
-        sandbox_fail(sandbox, "formatting a string with '%%' is not supported");
-    bool differs = check_division(sandbox, left, right);
-    return value_integer(left.integer % right.integer + (differs ? right.integer : 0));
-}
-
-static struct value divide(struct sandbox *sandbox, struct value left, struct value right)
-{
-    require_numbers(sandbox, "divide", left, right);
-    sandbox_fail(sandbox, "'/' gives a float, and floats are not supported; '//' is");
+        return value_string(format_percent(sandbox, left.string, right));
+    return number_modulo(sandbox, left, right);
 }
 
 const struct operation *operation_find(struct span symbol)
 {
     static const struct operation operations[] = {
-        {"==", PRECEDENCE_COMPARISON, equal},     {"!=", PRECEDENCE_COMPARISON, unequal},
-        {"<", PRECEDENCE_COMPARISON, less},       {"<=", PRECEDENCE_COMPARISON, at_most},
-        {">", PRECEDENCE_COMPARISON, greater},    {">=", PRECEDENCE_COMPARISON, at_least},
-        {"in", PRECEDENCE_COMPARISON, within},    {"+", PRECEDENCE_SUM, add},
-        {"-", PRECEDENCE_SUM, subtract},          {"~", PRECEDENCE_CONCATENATION, concatenate},
-        {"*", PRECEDENCE_PRODUCT, multiply},      {"/", PRECEDENCE_PRODUCT, divide},
-        {"//", PRECEDENCE_PRODUCT, floor_divide}, {"%", PRECEDENCE_PRODUCT, modulo},
+        {"==", PRECEDENCE_COMPARISON, equal},
+        {"!=", PRECEDENCE_COMPARISON, unequal},
+        {"<", PRECEDENCE_COMPARISON, less},
+        {"<=", PRECEDENCE_COMPARISON, at_most},
+        {">", PRECEDENCE_COMPARISON, greater},
+        {">=", PRECEDENCE_COMPARISON, at_least},
+        {"in", PRECEDENCE_COMPARISON, within},
+        {"+", PRECEDENCE_SUM, add},
+        {"-", PRECEDENCE_SUM, number_subtract},
+        {"~", PRECEDENCE_CONCATENATION, concatenate},
+        {"*", PRECEDENCE_PRODUCT, multiply},
+        {"/", PRECEDENCE_PRODUCT, number_divide},
+        {"//", PRECEDENCE_PRODUCT, number_floor_divide},
+        {"%", PRECEDENCE_PRODUCT, modulo},
+        {"**", PRECEDENCE_POWER, number_power},
     };
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (span_equals(symbol, operations[i].symbol))

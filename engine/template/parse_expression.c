@@ -45,7 +45,7 @@ static bool starts_argument(const struct lexeme *lexeme)
     if (lexeme->kind == LEXEME_SYMBOL)
         return lexeme_is(lexeme, "[") || lexeme_is(lexeme, "{");
     return !lexeme_is(lexeme, "and") && !lexeme_is(lexeme, "or") && !lexeme_is(lexeme, "if") &&
-           !lexeme_is(lexeme, "else");
+           !lexeme_is(lexeme, "else") && !lexeme_is(lexeme, "recursive");
 }
 
 /* What follows `|` or `is`. */
@@ -66,12 +66,20 @@ static struct expression *parse_application(struct parser *parser, enum expressi
     return node;
 }
 
+struct expression *parse_filters(struct parser *parser, struct expression *subject)
+{
+    do
+        subject = parse_application(parser, EXPRESSION_FILTER, subject);
+    while (parser_accept(parser, "|"));
+    return subject;
+}
+
 static struct expression *parse_filtered(struct parser *parser)
 {
     struct expression *node = parse_signed(parser);
     for (;;) {
         if (parser_accept(parser, "|"))
-            node = parse_application(parser, EXPRESSION_FILTER, node);
+            node = parse_filters(parser, node);
         else if (!parser_accept(parser, "is"))
             return node;
         else if (parser_accept(parser, "not"))

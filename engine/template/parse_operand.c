@@ -1,4 +1,5 @@
 /* Names, literals and brackets, and the members, slices and calls that follow them. */
+#include "engine/template/number.h"
 #include "engine/template/parser.h"
 
 static struct expression *parse_name(struct parser *parser)
@@ -26,17 +27,14 @@ static struct expression *parse_string(struct parser *parser)
 static struct expression *parse_number(struct parser *parser)
 {
     struct string text = parser_take(parser)->text;
-    int64_t integer = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        int digit = text.data[i] - '0';
-        if (text.data[i] == '_')
-            continue;
-        if (digit < 0 || digit > 9 || integer > (INT64_MAX - digit) / 10)
-            return parser_node(parser,
-                               (struct expression){EXPRESSION_UNSUPPORTED_NUMBER, .name = text});
-        integer = integer * 10 + digit;
-    }
-    return parser_constant(parser, value_integer(integer));
+    struct value number = number_read_integer(string_span(text), 0);
+    if (!value_is_given(number) &&
+        (memchr(text.data, '.', text.size) || memchr(text.data, 'e', text.size) ||
+         memchr(text.data, 'E', text.size)))
+        number = number_read_real(string_span(text));
+    if (value_is_given(number))
+        return parser_constant(parser, number);
+    return parser_node(parser, (struct expression){EXPRESSION_UNSUPPORTED_NUMBER, .name = text});
 }
 
 /* Whether another item of a bracketed list follows. A comma may end the list. */
@@ -99,6 +97,8 @@ struct argument *parse_arguments(struct parser *parser)
         if (parser->next->kind == LEXEME_NAME && lexeme_is(parser->next + 1, "=")) {
             (*tail)->name = parser_take(parser)->text;
             parser_take(parser);
+        } else {
+            (*tail)->spreads = parser_accept(parser, "*") || parser_accept(parser, "**");
         }
         (*tail)->value = parse_expression(parser);
     }

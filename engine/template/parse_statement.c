@@ -84,6 +84,7 @@ static void parse_for(struct parser *parser, struct statement *statement)
     statement->value = parse_bare_tuple(parser, parse_condition);
     if (parser_accept(parser, "if"))
         statement->condition = parse_expression(parser);
+    statement->is_recursive = parser_accept(parser, "recursive");
     statement->body = parse_body(parser, true);
     if (accept_tag(parser, "else"))
         statement->otherwise = parse_body(parser, parser->in_loop);
@@ -97,26 +98,38 @@ static void parse_jump(struct parser *parser, struct statement *statement)
                      statement->kind == STATEMENT_BREAK ? "break" : "continue");
 }
 
+/* The statement's value is what its body prints, through any filters that come first. */
+static void parse_captured(struct parser *parser, struct statement *statement, bool has_filters,
+                           const char *closer)
+{
+    struct expression *text = parser_node(parser, (struct expression){.kind = EXPRESSION_BLOCK});
+    statement->value = has_filters ? parse_filters(parser, text) : text;
+    text->block = parse_body(parser, false);
+    expect_closing(parser, statement, closer);
+}
+
 static void parse_set(struct parser *parser, struct statement *statement)
 {
     statement->target = parse_target(parser);
-    if (parser_accept(parser, "=")) {
+    if (parser_accept(parser, "="))
         statement->value = parse_bare_tuple(parser, parse_expression);
-        return;
-    }
-    statement->body = parse_body(parser, false);
-    expect_closing(parser, statement, "endset");
+    else
+        parse_captured(parser, statement, parser_accept(parser, "|"), "endset");
+}
+
+static void parse_filter(struct parser *parser, struct statement *statement)
+{
+    parse_captured(parser, statement, true, "endfilter");
 }
 
 /* Parameters read as arguments do, except that a bare name is a name and not a value. */
 static struct argument *parse_parameters(struct parser *parser)
 {
-    parser_expect(parser, "(");
     struct argument *parameters = parse_arguments(parser);
     for (struct argument *parameter = parameters; parameter; parameter = parameter->next) {
         if (parameter->name.size > 0)
             continue;
-        if (parameter->value->kind != EXPRESSION_VARIABLE)
+        if (parameter->value->kind != EXPRESSION_VARIABLE || parameter->spreads)
             sandbox_fail(parser->sandbox, "a macro's parameter must be a name");
         parameter->name = parameter->value->name;
         parameter->value = NULL;
@@ -124,20 +137,73 @@ static struct argument *parse_parameters(struct parser *parser)
     return parameters;
 }
 
+static struct expression *parse_macro_body(struct parser *parser, struct string name,
+                                           struct argument *parameters)
+{
+    struct macro_definition *macro = sandbox_allocate(parser->sandbox, 1, sizeof *macro);
+    struct expression *node =
+        parser_node(parser, (struct expression){EXPRESSION_MACRO, .macro = macro});
+    const struct lexeme *lexeme = parser->next;
+    *macro = (struct macro_definition){name, parameters, .body = parse_body(parser, false)};
+    sandbox_spend(parser->sandbox, (size_t)(parser->next - lexeme));
+    for (; lexeme < parser->next; lexeme++) {
+        macro->takes_varargs |= lexeme_is(lexeme, "varargs");
+        macro->takes_kwargs |= lexeme_is(lexeme, "kwargs");
+        macro->takes_caller |= lexeme_is(lexeme, "caller");
+    }
+    return node;
+}
+
 static void parse_macro(struct parser *parser, struct statement *statement)
 {
     struct string name = parser_expect_name(parser);
     statement->target = parser_node(parser, (struct expression){EXPRESSION_VARIABLE, .name = name});
-    statement->parameters = parse_parameters(parser);
-    statement->body = parse_body(parser, false);
+    parser_expect(parser, "(");
+    statement->value = parse_macro_body(parser, name, parse_parameters(parser));
     expect_closing(parser, statement, "endmacro");
+}
+
+/* The body is a macro, which the call gets as its argument `caller`. */
+static void parse_call_block(struct parser *parser, struct statement *statement)
+{
+    struct argument *parameters = parser_accept(parser, "(") ? parse_parameters(parser) : NULL;
+    struct expression *call = statement->value = parse_expression(parser);
+    if (call->kind != EXPRESSION_CALL && call->kind != EXPRESSION_METHOD)
+        sandbox_fail(parser->sandbox, "'call' needs a call of a macro");
+    struct argument *caller = sandbox_allocate(parser->sandbox, 1, sizeof *caller);
+    caller->name = string_copy(parser->sandbox, span_of("caller"), true);
+    caller->name.store = NULL; /* as in the lexer */
+    caller->value = parse_macro_body(parser, caller->name, parameters);
+    caller->next = call->call.arguments;
+    call->call.arguments = caller;
+    expect_closing(parser, statement, "endcall");
+}
+
+static void parse_with(struct parser *parser, struct statement *statement)
+{
+    for (struct argument **tail = &statement->variables; !lexeme_is(parser->next, "%}");
+         tail = &(*tail)->next) {
+        if (statement->variables)
+            parser_expect(parser, ",");
+        *tail = sandbox_allocate(parser->sandbox, 1, sizeof **tail);
+        (*tail)->name = parser_expect_name(parser);
+        parser_expect(parser, "=");
+        (*tail)->value = parse_expression(parser);
+    }
+    statement->body = parse_body(parser, parser->in_loop);
+    expect_closing(parser, statement, "endwith");
+}
+
+/* The lexer has made its body one text. */
+static void parse_raw(struct parser *parser, struct statement *statement)
+{
+    parse_captured(parser, statement, false, "endraw");
 }
 
 /* transformers marks the assistant's text with this tag, for training. It prints its body. */
 static void parse_generation(struct parser *parser, struct statement *statement)
 {
-    statement->body = parse_body(parser, false);
-    expect_closing(parser, statement, "endgeneration");
+    parse_captured(parser, statement, false, "endgeneration");
 }
 
 static void parse_tag(struct parser *parser, struct statement *statement)
@@ -152,8 +218,12 @@ static void parse_tag(struct parser *parser, struct statement *statement)
         {"break", STATEMENT_BREAK, parse_jump},
         {"continue", STATEMENT_CONTINUE, parse_jump},
         {"set", STATEMENT_SET, parse_set},
-        {"macro", STATEMENT_MACRO, parse_macro},
-        {"generation", STATEMENT_GROUP, parse_generation},
+        {"macro", STATEMENT_SET, parse_macro},
+        {"call", STATEMENT_OUTPUT, parse_call_block},
+        {"filter", STATEMENT_OUTPUT, parse_filter},
+        {"with", STATEMENT_GROUP, parse_with},
+        {"raw", STATEMENT_OUTPUT, parse_raw},
+        {"generation", STATEMENT_OUTPUT, parse_generation},
     };
     struct string name = parser_expect_name(parser);
     for (size_t i = 0; i < COUNT_OF(tags); i++) {

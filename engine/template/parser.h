@@ -25,6 +25,9 @@ struct expression *parse_bare_tuple(struct parser *parser,
 /* A name, a literal or something in brackets, with any members and calls that follow it. */
 struct expression *parse_operand(struct parser *parser);
 
+/* One filter, applied to `subject`, and any that follow it after "|". */
+struct expression *parse_filters(struct parser *parser, struct expression *subject);
+
 /* From after "(" to after ")". */
 struct argument *parse_arguments(struct parser *parser);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
+#include "engine/template/number.h"
 #include "engine/template/sort.h"
 
 enum {
@@ -165,6 +166,9 @@ static void put_value(struct printer *printer, struct value value)
         char digits[24];
         snprintf(digits, sizeof digits, "%" PRId64, value.integer);
         put(printer, digits);
+    } else if (value.kind == VALUE_REAL) {
+        sandbox_spend(printer->sandbox, NUMBER_PRINT_STEPS);
+        put(printer, number_write_real(value.real).text);
     } else if (value.kind == VALUE_BOOLEAN) {
         put(printer, value.integer ? (json ? "true" : "True") : (json ? "false" : "False"));
     } else if (value.kind == VALUE_NONE) {
@@ -196,6 +200,39 @@ struct string print_text(struct sandbox *sandbox, struct value value)
     if (value.kind == VALUE_STRING)
         return value.string;
     return value.kind == VALUE_UNDEFINED ? string_empty() : print(sandbox, value, NULL);
+}
+
+struct string print_joined(struct sandbox *sandbox, struct list items, struct value separator)
+{
+    struct string between = print_text(sandbox, separator), joined = string_empty();
+    for (size_t i = 0; i < items.count; i++) {
+        if (i > 0)
+            string_append(sandbox, &joined, between);
+        string_append(sandbox, &joined, print_text(sandbox, list_at(sandbox, items, i)));
+    }
+    return joined;
+}
+
+struct string print_notation(struct sandbox *sandbox, struct value value)
+{
+    return print(sandbox, value, NULL);
+}
+
+struct value print_markup(struct sandbox *sandbox, struct value value)
+{
+    static const char characters[] = "&<>'\"";
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&#39;", "&#34;"};
+    if (value.is_markup)
+        return value;
+    struct string text = print_text(sandbox, value), out = string_empty();
+    sandbox_spend(sandbox, text.size);
+    for (size_t i = 0; i < text.size; i++) {
+        const char *found = memchr(characters, text.data[i], COUNT_OF(entities));
+        struct span piece =
+            found ? span_of(entities[found - characters]) : (struct span){text.data + i, 1};
+        string_append_bytes(sandbox, &out, piece, text.trusted[i]);
+    }
+    return (struct value){VALUE_STRING, .is_markup = true, .string = out};
 }
 
 struct string print_json(struct sandbox *sandbox, struct value value,

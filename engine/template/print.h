@@ -7,6 +7,15 @@
 /* As str(): what `{{ value }}` prints. */
 struct string print_text(struct sandbox *sandbox, struct value value);
 
+/* Each item as text, with `separator` between them. */
+struct string print_joined(struct sandbox *sandbox, struct list items, struct value separator);
+
+/* As repr(). */
+struct string print_notation(struct sandbox *sandbox, struct value value);
+
+/* As text that is safe in HTML, unless it is markup already. */
+struct value print_markup(struct sandbox *sandbox, struct value value);
+
 /* The options of json.dumps. */
 struct json_style {
     bool multiline;

@@ -21,6 +21,8 @@ enum expression_kind {
     EXPRESSION_METHOD,
     EXPRESSION_FILTER,
     EXPRESSION_TEST,
+    EXPRESSION_BLOCK, /* what its statements print */
+    EXPRESSION_MACRO,
 };
 
 struct expression {
@@ -31,6 +33,8 @@ struct expression {
         struct string name;
         struct expression *items;
         struct expression *negated;
+        struct statement *block;
+        struct macro_definition *macro;
         struct {
             struct expression *left, *right;
             const struct operation *operation;
@@ -54,7 +58,15 @@ struct expression {
 struct argument {
     struct string name;
     struct expression *value;
+    bool spreads; /* `*list` or `**dictionary` */
     struct argument *next;
+};
+
+struct macro_definition {
+    struct string name;
+    struct argument *parameters;
+    struct statement *body;
+    bool takes_varargs, takes_kwargs, takes_caller; /* as its body mentions them */
 };
 
 enum statement_kind {
@@ -63,9 +75,8 @@ enum statement_kind {
     STATEMENT_FOR,
     STATEMENT_BREAK,
     STATEMENT_CONTINUE,
-    STATEMENT_SET, /* to `value`, or if that is null to what `body` prints */
-    STATEMENT_MACRO,
-    STATEMENT_GROUP,
+    STATEMENT_SET,
+    STATEMENT_GROUP, /* a scope that starts with `variables` */
 };
 
 struct statement {
@@ -74,7 +85,8 @@ struct statement {
     struct expression *target;    /* a variable, a tuple of targets, or a namespace's member */
     struct expression *value;     /* what is printed, assigned or looped over */
     struct expression *condition; /* of an `if`; or a loop's filter, which may be null */
-    struct argument *parameters;
+    struct argument *variables;
+    bool is_recursive;
     struct statement *body, *otherwise;
     struct statement *next;
 };

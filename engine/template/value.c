@@ -14,6 +14,8 @@ bool value_is_true(struct value value)
     case VALUE_BOOLEAN:
     case VALUE_INTEGER:
         return value.integer != 0;
+    case VALUE_REAL:
+        return value.real != 0;
     case VALUE_STRING:
         return value.string.size > 0;
     case VALUE_LIST:
@@ -53,7 +55,7 @@ static bool dicts_equal(struct sandbox *sandbox, const struct dict *left, const 
 bool value_equals(struct sandbox *sandbox, struct value left, struct value right)
 {
     if (value_is_number(left) && value_is_number(right))
-        return left.integer == right.integer;
+        return value_compare(sandbox, left, right) == 0;
     if (left.kind != right.kind)
         return false;
     if (value_has_list(left))
@@ -91,8 +93,11 @@ static int compare_lists(struct sandbox *sandbox, struct list left, struct list 
 
 int value_compare(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (value_is_number(left) && value_is_number(right))
+    if (value_is_whole(left) && value_is_whole(right))
         return (left.integer > right.integer) - (left.integer < right.integer);
+    if (value_is_number(left) && value_is_number(right))
+        return (value_as_real(left) > value_as_real(right)) -
+               (value_as_real(left) < value_as_real(right));
     if (left.kind == VALUE_STRING && right.kind == VALUE_STRING)
         return string_compare(sandbox, left.string, right.string);
     if (left.kind == right.kind && value_has_list(left))
@@ -110,6 +115,7 @@ const char *value_kind_name(struct value value)
         [VALUE_NONE] = "none",
         [VALUE_BOOLEAN] = "a boolean",
         [VALUE_INTEGER] = "an integer",
+        [VALUE_REAL] = "a float",
         [VALUE_STRING] = "a string",
         [VALUE_LIST] = "a list",
         [VALUE_TUPLE] = "a tuple",
@@ -140,9 +146,16 @@ static _Noreturn void fail_kind(struct sandbox *sandbox, const char *wanted, str
 
 int64_t value_require_integer(struct sandbox *sandbox, struct value value)
 {
-    if (!value_is_number(value))
+    if (!value_is_whole(value))
         fail_kind(sandbox, "an integer", value);
     return value.integer;
+}
+
+double value_require_real(struct sandbox *sandbox, struct value value)
+{
+    if (!value_is_number(value))
+        fail_kind(sandbox, "a number", value);
+    return value_as_real(value);
 }
 
 struct string value_require_string(struct sandbox *sandbox, struct value value)

@@ -1,5 +1,5 @@
 /* The values that a template computes with. They behave as Python's do under Jinja, except that
- * the only numbers are 64-bit integers. Only a namespace changes once it is made. */
+ * integers have 64 bits and floats are finite. Only a namespace changes once it is made. */
 #pragma once
 
 #include "engine/template/string.h"
@@ -9,6 +9,7 @@ enum value_kind {
     VALUE_NONE,
     VALUE_BOOLEAN,
     VALUE_INTEGER,
+    VALUE_REAL,
     VALUE_STRING,
     VALUE_LIST,
     VALUE_TUPLE,
@@ -35,9 +36,11 @@ struct list {
 /* Zeroed, it is undefined. */
 struct value {
     enum value_kind kind;
+    bool is_markup; /* a string that is safe as HTML, and so escapes what is added to it */
     union {
         struct span missing; /* the name that was undefined, if there was one */
         int64_t integer;     /* a boolean's too */
+        double real;
         struct string string;
         struct list list;  /* a tuple's and a generator's too */
         struct dict *dict; /* a namespace's too */
@@ -54,7 +57,9 @@ struct dict {
 
 struct loop {
     struct list items;
-    size_t index;
+    size_t index, depth;
+    const struct statement *statement; /* these two are for a recursive loop */
+    const struct scope *outer;
 };
 
 static inline struct value value_undefined(struct span name)
@@ -77,6 +82,11 @@ static inline struct value value_integer(int64_t integer)
     return (struct value){VALUE_INTEGER, .integer = integer};
 }
 
+static inline struct value value_real(double real)
+{
+    return (struct value){VALUE_REAL, .real = real};
+}
+
 static inline struct value value_string(struct string string)
 {
     return (struct value){VALUE_STRING, .string = string};
@@ -96,9 +106,25 @@ static inline bool value_is_given(struct value value)
     return value.kind != VALUE_UNDEFINED && value.kind != VALUE_NONE;
 }
 
-static inline bool value_is_number(struct value value)
+static inline bool value_is_whole(struct value value)
 {
     return value.kind == VALUE_BOOLEAN || value.kind == VALUE_INTEGER;
+}
+
+static inline bool value_is_number(struct value value)
+{
+    return value_is_whole(value) || value.kind == VALUE_REAL;
+}
+
+static inline double value_as_real(struct value number)
+{
+    return number.kind == VALUE_REAL ? number.real : (double)number.integer;
+}
+
+/* `value`, unless it is undefined. */
+static inline struct value value_or(struct value value, struct value otherwise)
+{
+    return value.kind == VALUE_UNDEFINED ? otherwise : value;
 }
 
 static inline bool value_has_list(struct value value)
@@ -118,6 +144,7 @@ const char *value_kind_name(struct value value);
 /* These fail unless the value is what they ask for. */
 void value_require_defined(struct sandbox *sandbox, struct value value);
 int64_t value_require_integer(struct sandbox *sandbox, struct value value);
+double value_require_real(struct sandbox *sandbox, struct value value);
 struct string value_require_string(struct sandbox *sandbox, struct value value);
 
 /* What a `for` visits: a list's items, a dictionary's keys, a string's characters. */

@@ -67,6 +67,75 @@ EXPRESSIONS = [
     ("9 is divisibleby 3 and -1 is odd and 2 is even and 1 is eq(1)", "True"),
     ("tools, documents, add_generation_prompt, enable_thinking", "(None, None, True, Undefined)"),
     ("bos_token + eos_token + strftime_now('%%')", "<s></s>%"),
+    (
+        "1.5, 1e3, 2.5E-7, 1e16, 0.1 + 0.2, 100.0, 0x1F, 0b11, 0o17",
+        "(1.5, 1000.0, 2.5e-07, 1e+16, 0.30000000000000004, 100.0, 31, 3, 15)",
+    ),
+    ("7 / 2, 6 / 3, -7.5 // 2, -7.5 % 2, 2 * 1.5, 1 - 0.25", "(3.5, 2.0, -4.0, 0.5, 3.0, 0.75)"),
+    ("2 ** 3 ** 2, 2 ** -1, 3 * 2 ** 2, 4 ** 0.5", "(64, 0.5, 12, 2.0)"),
+    ("1 == 1.0, 1.5 > 1, 0.0 or 'x', [0.5] | tojson", "(True, True, 'x', '[0.5]')"),
+    (
+        "' 12 ' | int, '3.9' | int, 'x' | int(7), -2.7 | int, 'ff' | int(base=16)",
+        "(12, 3, 7, -2, 255)",
+    ),
+    ("'1.5' | float, 2 | float, none | float, -3 | abs, -0.5 | abs", "(1.5, 2.0, 0.0, 3, 0.5)"),
+    (
+        "2.5 | round, 2.675 | round(2), 1250 | round(-2), 1.01 | round(1, 'ceil')",
+        "(2.0, 2.67, 1200, 1.1)",
+    ),
+    ("[3, 1.5, 2] | min, ['a', 'B'] | max, [] | max, [1, 2] | sum", "(1.5, 'B', Undefined, 3)"),
+    ("[{'n': 1}, {'n': 2}] | sum('n', 10), [[1], [2]] | sum(start=[])", "(13, [1, 2])"),
+    ("messages | join('/', attribute='role')", "system/user/assistant"),
+    (
+        "'abcde' | batch(2) | list, [1] | batch(2, 0) | list",
+        "([['a', 'b'], ['c', 'd'], ['e']], [[1, 0]])",
+    ),
+    ("[1, 2, 1].index(2), (1, 2, 1).count(1), {'a': 1}.copy()", "(1, 2, {'a': 1})"),
+    ("'%s:%5d|%-3s|%05.1f|%x|%r%%' % ('é', 42, 'a', -2.25, 255, 'q')", "é:   42|a  |-02.2|ff|'q'%"),
+    ("'%s' % [1], '%(a)s' % {'a': 1}, '%s-%+d' | format(1, 2)", "('[1]', '1', '1-+2')"),
+    (
+        "'{} {} {{}} {n!r}'.format(1.5, none, n='x'), '{1}{0}'.format(1, 2)",
+        "(\"1.5 None {} 'x'\", '21')",
+    ),
+    (
+        "'{:>4}|{:*^6}|{:03d}|{:.2f}|{:3}|{:3}'.format('é', 'abc', -7, 1, 1, 'a')",
+        "   é|*abc**|-07|1.00|  1|a  ",
+    ),
+    ("'a'.ljust(3, '.'), 'é'.rjust(2), '-1'.zfill(4)", "('a..', ' é', '-001')"),
+    (
+        "'ab'.center(5), 'a'.center(4), 'a'.center(5), 'abc' | center(2)",
+        "('  ab ', ' a  ', '  a  ', 'abc')",
+    ),
+    (
+        "'one two three four' | truncate(12), 'abcdefghijkl' | truncate(5, true, '~', 0)",
+        "('one two...', 'abcd~')",
+    ),
+    ("'a<>b<>c'.rsplit('<>', 1), ' a b  c '.rsplit(none, 1)", "(['a<>b', 'c'], [' a b', 'c'])"),
+    (
+        "'a\\r\\nb\\n\\nc\\u2028'.splitlines(), 'a\\nb'.splitlines(true)",
+        "(['a', 'b', '', 'c'], ['a\\n', 'b'])",
+    ),
+    (
+        "'a=b=c'.partition('='), 'a=b=c'.rpartition('='), 'a'.rpartition('=')",
+        "(('a', '=', 'b=c'), ('a=b', '=', 'c'), ('', '', 'a'))",
+    ),
+    ("'éaba'.rfind('a'), 'éaba'.find('a', 2), 'ab'.index('b'), 'aaaa'.count('aa')", "(3, 3, 1, 2)"),
+    (
+        "'abc'.removeprefix('a'), 'abc'.removesuffix('bc'), 'abc'.removesuffix('x')",
+        "('bc', 'a', 'abc')",
+    ),
+    (
+        "'12'.isdigit(), ''.isdigit(), 'é1'.isalnum(), 'a '.isalpha(), ' \\n'.isspace()",
+        "(True, False, True, False, True)",
+    ),
+    ("'A1'.isupper(), 'aB'.islower(), 'a-b' is lower, '1' is upper", "(True, False, True, False)"),
+    ("\"it's a-b\" | title, 'one_two, 3 é' | wordcount", '("It\'s A-B", 3)'),
+    ("'<&' | e | e ~ ('<' | safe + '<') ~ '<' | safe ~ '<'", "&lt;&amp;<&lt;<<"),
+    (
+        "1.0 is float, 1 is float, range is callable, 0 is sameas false, none is sameas none",
+        "(True, False, True, False, True)",
+    ),
+    ("dict(**{'a': 1}), range(*[1, 3]) | list", "({'a': 1}, [1, 2])"),
 ]
 
 STATEMENTS = [
@@ -75,7 +144,7 @@ STATEMENTS = [
     ("  {%+ if 1 +%}\na {% endif %} b", "  \na  b"),
     ("a\r\n{% if 1 %}\r\n{{ 'b\r\nc' }}{% endif %}\r\n", "a\nb\nc"),
     ("{% if 0 %}a{% elif '' %}b{% elif [0] %}c{% else %}d{% endif %}", "c"),
-    ("{% if 0 %}{{ 1.5 | round }}{% endif %}ok", "ok"),
+    ("{% if 0 %}{{ 1 | unknown }}{% endif %}ok", "ok"),
     (
         "{% for c in 'ab' %}{{ loop.index0, loop.index, loop.revindex, loop.first, loop.last,"
         " loop.length, loop.previtem, loop.nextitem }}{% endfor %}",
@@ -109,6 +178,29 @@ STATEMENTS = [
         "11",
     ),
     ("{% generation %}a{% endgeneration %}", "a"),
+    ("{% set t | upper | trim %} a {% endset %}{{ t }}", "A"),
+    ("{% filter replace('a', 'b') | upper %}a{{ 1 }}{% endfilter %}", "B1"),
+    (
+        "a\n  {% raw %}\n{{ b }}{% if %}\n  {% endraw %}\nc {%- raw -%} d {%- endraw -%} e",
+        "a\n\n{{ b }}{% if %}\ncde",
+    ),
+    ("{% set a = 1 %}{% with a = 2, b = a %}{{ a, b }}{% endwith %}{{ a }}", "(2, 1)1"),
+    (
+        "{% macro m(x) %}<{{ caller(x + 1) }}>{% endmacro %}{% call(y) m(1) %}{{ y }}{% endcall %}",
+        "<2>",
+    ),
+    (
+        "{% macro m() %}{{ caller() if caller }}.{% endmacro %}{{ m() }}{% call m() %}a{% endcall %}",
+        ".a.",
+    ),
+    ("{% macro m(a) %}{{ varargs, kwargs }}{% endmacro %}{{ m(1, 2, b=3) }}", "((2,), {'b': 3})"),
+    ("{% macro m() %}a{% endmacro %}{{ namespace(f=m).f() }}", "a"),
+    (
+        "{% for x in [1, [2, [3]]] recursive %}{{ loop(x) if x is iterable else loop.depth }}{% endfor %}",
+        "123",
+    ),
+    ("{% for x in 'abc' %}{{ loop.cycle(0, 1) }}{% endfor %}", "010"),
+    ("{% for x in 'a' %}{% break %}{% else %}b{% endfor %}", "b"),
 ]
 
 CASES = [("{{ " + source + " }}", printed) for source, printed in EXPRESSIONS] + STATEMENTS

@@ -18,7 +18,8 @@ static bool render(const char *source, const struct template_input *input,
 
 static struct template_input usual_input(void)
 {
-    return (struct template_input){messages, COUNT_OF(messages), span_of("B"), span_of("E"), 0};
+    return (struct template_input){messages, COUNT_OF(messages), .bos = span_of("B"),
+                                   .eos = span_of("E")};
 }
 
 /* `origins` has a 't' under each trusted byte of `text`, and a dot under each other. */
@@ -61,6 +62,9 @@ UNIT_TEST(origins_follow_bytes_through_string_operations)
     assert_origins(WITH_CONTENT "{{ c.replace('<', '>>') }}", " a>>b ", "..tt..");
     assert_origins(WITH_CONTENT "{{ 'x'.replace('x', c) }}", " a<b ", ".....");
     assert_origins(WITH_CONTENT "{{ c.split('<') | join('|') }}", " a|b ", "..t..");
+    assert_origins(WITH_CONTENT "{{ '<%6s' % c }}", "<  a<b ", "tt.....");
+    assert_origins(WITH_CONTENT "{{ (c + '{}').format('x') }}", " a<b x", ".....t");
+    assert_origins(WITH_CONTENT "{{ ('x' ~ c).rsplit('<')[0] | e }}", "x a", "t..");
     assert_origins(WITH_CONTENT "{{ strftime_now(c) }}", " a<b ", ".....");
 }
 
@@ -95,6 +99,8 @@ UNIT_TEST(syntax_errors_name_the_line_and_the_cause)
     assert_refused("{% for a in b %}\n{% endif %}",
                    "line 2: expected 'endfor' for the tag on line 1");
     assert_refused("{% else %}", "'else' belongs to no open tag");
+    assert_refused("\n{% raw %}{{", "line 2: 'raw' has no 'endraw'");
+    assert_refused("{% call 1 %}{% endcall %}", "needs a call");
     assert_refused("{% break %}", "'break' is outside a loop");
     assert_refused("{% set 1 = 2 %}", "can be assigned to");
     assert_refused("{% include 'other' %}", "the tag 'include' is not supported");
@@ -121,10 +127,12 @@ UNIT_TEST(rendering_errors_name_the_line_and_the_cause)
 UNIT_TEST(what_is_not_supported_is_named)
 {
     assert_refused("{{ 'a' | wordwrap }}", "the filter 'wordwrap' is not supported");
-    assert_refused("{{ 'a' is escaped }}", "the test 'escaped' is not supported");
+    assert_refused("{{ 'a' is filter }}", "the test 'filter' is not supported");
     assert_refused("{{ messages.pop() }}", "the method 'pop' of a list is not supported");
-    assert_refused("{{ 1.5 }}", "the number 1.5 is not supported");
-    assert_refused("{{ 1 / 2 }}", "floats are not supported");
+    assert_refused("{{ 99999999999999999999 }}", "malformed or too large");
+    assert_refused("{{ 10.0 ** 400 }}", "not a finite number");
+    assert_refused("{{ '{:,}'.format(1) }}", "the format '{:,}' is not supported");
+    assert_refused("{{ '%c' % 1 }}", "the format '%c' is not supported");
 }
 
 UNIT_TEST(deep_syntax_is_refused)
@@ -151,6 +159,7 @@ UNIT_TEST(deep_syntax_is_refused)
 UNIT_TEST(runaway_templates_are_stopped)
 {
     assert_refused("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "levels deep");
+    assert_refused("{% for i in [1] recursive %}{{ loop([1]) }}{% endfor %}", "levels deep");
     assert_refused(NEST_DEEPLY "{{ n.a }}", "levels deep");
     assert_refused(NEST_DEEPLY "{{ n.a == n.a }}", "levels deep");
     assert_refused("{{ range(9000000000000) | reject('defined') | list }}", "million steps");
