@@ -259,6 +259,19 @@ static void prepare_for(struct span key)
         end_command();
 }
 
+/* Vi's "." can leave the cursor or the line's end outside the text, where readline 8.2 would later
+ * search for ever. */
+static void mend_line(void)
+{
+    int size = (int)strnlen(rl_line_buffer, rl_end > 0 ? (size_t)rl_end : 0);
+    if (size != rl_end)
+        rl_free_undo_list();
+    rl_end = size;
+    rl_line_buffer[size] = '\0';
+    if (rl_point < 0 || rl_point > size)
+        rl_point = size;
+}
+
 static void feed(struct span bytes)
 {
     prepare_for(bytes);
@@ -267,8 +280,7 @@ static void feed(struct span bytes)
     while (editor.begun && has_byte())
         rl_callback_read_char();
     editor.unread.size = 0;
-    if (rl_point > rl_end)
-        rl_point = rl_end;
+    mend_line();
     if (!editor.begun)
         return;
     if (where_history() != recalled)

@@ -29,7 +29,11 @@ size_t code_block_find(struct span markdown, size_t number, struct buffer *out)
     struct buffer printable = {0};
     text_append_printable(&printable, markdown);
     struct markdown_reader reader = {&finder, take_block, NULL, take_text};
-    out->failed |= printable.failed || !markdown_parse(buffer_span(&printable), &reader);
+    struct markdown_parts parts = {0};
+    for (struct span part; markdown_next_part(&parts, buffer_span(&printable), &part);)
+        out->failed |= !markdown_parse(part, &reader);
+    out->failed |= printable.failed ||
+                   !markdown_parse(span_of(buffer_text(&printable) + parts.start), &reader);
     buffer_free(&printable);
     return finder.count;
 }

@@ -2,14 +2,13 @@
  * those that the whole text would give at once. A zeroed flow is empty. */
 #pragma once
 
+#include "ui/text/markdown_parser.h"
 #include "ui/text/styled.h"
 
 struct flow {
     struct rows rows;
-    size_t seen; /* bytes of the text at the last update */
-    struct {
-        size_t size, rows, code_blocks;
-    } settled; /* what no later text can change */
+    struct markdown_parts parts;
+    size_t settled_rows, settled_code_blocks; /* of the closed parts */
 };
 
 /* Call before a change of width, of look, or of text that was seen. */

@@ -99,3 +99,48 @@ bool markdown_parse(struct span text, const struct markdown_reader *reader)
     buffer_free(&source);
     return parsed;
 }
+
+struct block_count {
+    size_t depth, outermost;
+};
+
+static void count_block(void *context, MD_BLOCKTYPE type, const void *detail, bool entering)
+{
+    (void)type, (void)detail;
+    struct block_count *count = context;
+    count->outermost += entering && count->depth == 1;
+    count->depth = entering ? count->depth + 1 : count->depth - 1;
+}
+
+static size_t count_blocks(const char *start, const char *end)
+{
+    struct block_count count = {0};
+    markdown_parse((struct span){start, (size_t)(end - start)},
+                   &(struct markdown_reader){.context = &count, .block = count_block});
+    return count.outermost;
+}
+
+/* A part begins with a whole line that follows an empty one and, as md4c sees it, opens an
+ * outermost block. Each line that fails this test makes the next wait longer, which keeps the time
+ * linear. */
+bool markdown_next_part(struct markdown_parts *parts, struct span text, struct span *part)
+{
+    const char *start = text.data + parts->start, *end = text.data + text.size;
+    while (parts->scanned < text.size) {
+        const char *gap = memmem(text.data + parts->scanned, text.size - parts->scanned, "\n\n", 2);
+        const char *line_end = gap ? memchr(gap + 2, '\n', (size_t)(end - gap - 2)) : NULL;
+        if (!line_end)
+            return false;
+        const char *line = gap + 2;
+        parts->scanned = (size_t)(gap + 1 - text.data);
+        if (strchr(" \t\n", *line))
+            continue;
+        *part = (struct span){start, (size_t)(line - start)};
+        if (count_blocks(start, line_end + 1) > count_blocks(start, line)) {
+            parts->start += part->size;
+            return true;
+        }
+        parts->scanned += part->size / 8;
+    }
+    return false;
+}

@@ -101,7 +101,7 @@ UNIT_TEST(only_the_open_block_is_laid_out_again)
     struct flow flow = {0};
     for (size_t size = 1; size < sizeof text; size++)
         flow_update_markdown(&flow, (struct span){text, size}, 20);
-    assert_int_equal(flow.settled.size, strstr(text, "```") - text);
+    assert_int_equal(flow.parts.start, strstr(text, "```") - text);
     rows_free(&flow.rows);
 }
 
@@ -167,7 +167,7 @@ UNIT_TEST(streamed_is_the_same_as_whole)
             fail_msg("seed %u differs:\n%s", trial, text.data);
         for (size_t row = 0; row < whole.rows.count; row++)
             assert_in_range(grapheme_measure(row_text(&whole.rows, row)), 0, width);
-        settled += streamed.settled.size > 0;
+        settled += streamed.parts.start > 0;
         rows_free(&streamed.rows);
         rows_free(&whole.rows);
         buffer_free(&text);
