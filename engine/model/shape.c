@@ -1,6 +1,7 @@
 #include "engine/model/shape.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "kernels/elementary.h"
 #include "kernels/kernels.h"
@@ -24,11 +25,30 @@ static const char *key_of(struct reader *reader, const char *name)
     return reader->key.text;
 }
 
+/* Some converters list a size for each layer, even where all are the same. */
+static bool read_common_count(const struct reader *reader, const char *key, size_t *count)
+{
+    int32_t *items;
+    size_t layers;
+    if (!metadata_get_i32s(reader->metadata, key, &items, &layers, reader->error))
+        return false;
+    bool alike = layers > 0 && items[0] >= 0;
+    for (size_t i = 1; i < layers; i++)
+        alike &= items[i] == items[0];
+    *count = (size_t)items[0];
+    free(items);
+    return alike || FAIL(reader->error, "layers that differ in %s are not supported", key);
+}
+
 /* It may be zero, and keeps its value if the key is absent. */
 static bool read_count(struct reader *reader, const char *name, size_t *count)
 {
+    const char *key = key_of(reader, name);
+    const struct metadata_entry *entry = metadata_find(reader->metadata, key);
+    if (entry && entry->is_array)
+        return read_common_count(reader, key, count);
     uint32_t value = (uint32_t)*count;
-    bool ok = metadata_get_u32(reader->metadata, key_of(reader, name), &value, reader->error);
+    bool ok = metadata_get_u32(reader->metadata, key, &value, reader->error);
     *count = value;
     return ok;
 }
@@ -67,19 +87,21 @@ static bool refuse_unsupported(struct reader *reader)
 {
     static const struct {
         const char *name, *meaning;
+        float neutral; /* a value besides zero that means that it is off */
     } features[] = {
-        {"attn_logit_softcapping", "capping attention's scores"},
-        {"attention.max_alibi_bias", "ALiBi"},
-        {"attention.clamp_kqv", "clamping Q, K and V"},
-        {"expert_shared_count", "sharing experts"},
-        {"expert_weights_scale", "scaling the experts' shares"},
-        {"rope.scaling.yarn_log_multiplier", "this variant of YaRN"},
+        {"attn_logit_softcapping", "capping attention's scores", 0},
+        {"attention.max_alibi_bias", "ALiBi", 0},
+        {"attention.clamp_kqv", "clamping Q, K and V", 0},
+        {"expert_shared_count", "sharing experts", 0},
+        {"expert_weights_scale", "scaling the experts' shares", 1},
+        {"rope.scaling.yarn_log_multiplier", "this variant of YaRN", 0},
+        {"rope.scaling.yarn_ext_factor", "this variant of YaRN", 1},
     };
     for (size_t i = 0; i < COUNT_OF(features); i++) {
         float value;
         if (!read_positive(reader, features[i].name, 0, &value))
             return false;
-        if (value != 0)
+        if (value != 0 && value != features[i].neutral)
             return FAIL(reader->error, "%s (%s) is not supported", features[i].meaning,
                         reader->key.text);
     }

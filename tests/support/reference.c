@@ -90,7 +90,8 @@ static double *attend(const struct pass *pass, const double *q, const double *k,
     double *y = zeros(pass->count * s->heads * size, sizeof *y);
     for (size_t head = 0; head < pass->count * s->heads; head++) {
         double total = 0;
-        for (size_t seen = 0; seen <= head / s->heads; seen++) {
+        size_t end = head / s->heads + 1;
+        for (size_t seen = s->window && end > s->window ? end - s->window : 0; seen < end; seen++) {
             size_t kv = (seen * s->kv_heads + head % s->heads / shape_group(s)) * size;
             double score = 0;
             for (size_t i = 0; i < size; i++)

@@ -1,5 +1,5 @@
-/* The llama architecture as its paper gives it, in double precision, sharing no code with the
- * engine's forward pass. */
+/* The llama architecture as its paper gives it, with Mistral's window, in double precision, sharing
+ * no code with the engine's forward pass. */
 #pragma once
 
 #include "engine/format/model_file.h"

@@ -75,6 +75,7 @@ static void describe(struct metadata *metadata, const struct shape *s)
     metadata_set_u32(metadata, "llama.attention.head_count_kv", (uint32_t)s->kv_heads);
     metadata_set_u32(metadata, "llama.attention.key_length", (uint32_t)s->head_size);
     metadata_set_u32(metadata, "llama.rope.dimension_count", (uint32_t)s->rope_size);
+    metadata_set_u32(metadata, "llama.attention.sliding_window", (uint32_t)s->window);
     metadata_set_float(metadata, "llama.attention.layer_norm_rms_epsilon", s->norm_epsilon);
     metadata_set_float(metadata, "llama.rope.freq_base", s->ropes[ROPE_GLOBAL].base);
     metadata_set_float(metadata, "llama.rope.scaling.factor", s->ropes[ROPE_GLOBAL].stretch);

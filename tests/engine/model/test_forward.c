@@ -47,6 +47,14 @@ static const char *even_model(void)
     return write_model("even", (struct shaped_model){even, mixed + 1, 4, false, false, false});
 }
 
+/* By the last tokens, its window has left the cache's first chunk. */
+static const char *windowed_model(void)
+{
+    struct shaped_model model = {even, mixed + 1, 4, false, false, false};
+    model.shape.window = 9;
+    return write_model("windowed", model);
+}
+
 static struct runner *open_runner(struct engine_config config)
 {
     struct error error;
@@ -120,6 +128,7 @@ UNIT_TEST(matches_the_reference)
     assert_right((struct engine_config){.model_path = ragged_model()}, 40, 9 * 0x1p-8);
     assert_right((struct engine_config){even_model(), .key_type = CACHE_Q8_0, CACHE_Q8_0}, 40,
                  13 * 0x1p-8);
+    assert_right((struct engine_config){.model_path = windowed_model()}, TOKENS, 9 * 0x1p-8);
 }
 
 UNIT_TEST(a_checkpoints_own_floats_match_its_conversion)
@@ -171,9 +180,8 @@ UNIT_TEST(the_bits_are_the_same_however_it_runs)
                      0x6AB214C71FE6A5FEU);
 }
 
-UNIT_TEST(a_reused_cache_gives_the_bits_of_a_fresh_one)
+static void assert_reusable(struct engine_config config)
 {
-    const struct engine_config config = {even_model(), .value_type = CACHE_Q8_0};
     struct runner *runner = open_runner(config);
     run_to(runner, 100);
     assert_true(runner_feed(runner, &(struct feed){.tokens = tokens + 7, TOKENS - 7}));
@@ -181,6 +189,12 @@ UNIT_TEST(a_reused_cache_gives_the_bits_of_a_fresh_one)
     assert_same(run_to(runner, TOKENS), run_fresh(config, TOKENS));
     assert_same(run_to(runner, 33), run_fresh(config, 33));
     runner_close(runner);
+}
+
+UNIT_TEST(a_reused_cache_gives_the_bits_of_a_fresh_one)
+{
+    assert_reusable((struct engine_config){even_model(), .value_type = CACHE_Q8_0});
+    assert_reusable((struct engine_config){windowed_model(), .key_type = CACHE_Q8_0, CACHE_Q8_0});
 }
 
 UNIT_TEST(weights_too_large_to_copy_give_the_same_bits)
@@ -193,9 +207,8 @@ UNIT_TEST(weights_too_large_to_copy_give_the_same_bits)
     runner_close(runner);
 }
 
-UNIT_TEST(sequences_in_one_batch_do_not_touch)
+static void assert_sequences_apart(struct engine_config config)
 {
-    const struct engine_config config = {.model_path = even_model()};
     struct runner *runner = open_runner(config);
     struct error error;
     struct cache *other = cache_create(&runner->model->shape, 8, CACHE_F16, CACHE_F16, &error);
@@ -211,6 +224,12 @@ UNIT_TEST(sequences_in_one_batch_do_not_touch)
     assert_same(logits_at(runner, 2), run_fresh(config, TOKENS));
     cache_destroy(other);
     runner_close(runner);
+}
+
+UNIT_TEST(sequences_in_one_batch_do_not_touch)
+{
+    assert_sequences_apart((struct engine_config){.model_path = even_model()});
+    assert_sequences_apart((struct engine_config){.model_path = windowed_model()});
 }
 
 static bool cancel_past_half(void *through, uint64_t done, uint64_t total)
