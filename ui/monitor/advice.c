@@ -7,12 +7,14 @@ enum {
 
 void advice_draw_title(struct pen *pen, const struct readings *readings)
 {
-    if (readings_are_remote(readings))
+    if (readings_are_remote(readings)) {
         pen_print(pen, STYLE_FAINT, "Kernels are not visible on a server");
-    else if (readings->advice_count == 0)
+    } else if (readings->advice_count == 0) {
         pen_print(pen, STYLE_WORK, "No cause of slowness found");
-    else
-        pen_print(pen, STYLE_STRONG, "! %s", readings->advice[0].title);
+    } else {
+        pen_print(pen, STYLE_NOTICE, "%s ", theme_is_unicode() ? "▲" : "!");
+        pen_print(pen, STYLE_STRONG, "%s", readings->advice[0].title);
+    }
 }
 
 static void draw_details(struct page *page, const struct advice *advice, int indent,

@@ -7,23 +7,26 @@ static const struct choice_kind kinds[CHOICE_COUNT] = {
                      'v',
                      {"F4", "show the monitor's next view"},
                      {"overview", "kernels", "threads", "roofline", "tokens", "summary", "advice"}},
-    [CHOICE_FROZEN] = {"freeze", 'f', {"F5", "freeze it, or let it run"}, {"live", "freeze"}},
+    [CHOICE_ORDER] = {"sort",
+                      's',
+                      {"F5", "sort the kernels by the next column"},
+                      {"time", "bandwidth", "compute", "calls", "deviation", "name"}},
+    [CHOICE_TREE] = {"tree",
+                     't',
+                     {"F6", "open them into a tree, by block or by layer"},
+                     {"flat", "tree", "layers", "expanded"}},
     [CHOICE_PHASE] = {"phase",
                       'p',
-                      {"F6", "show the prefill, the decode or the latest"},
+                      {"F7", "show the prefill, the decode or the latest"},
                       {"latest", "prefill", "decode"}},
     [CHOICE_PERIOD] = {"window",
                        'w',
-                       {"F7", "cover a reply, the run or the last seconds"},
+                       {"F8", "cover a reply, the run or the last seconds"},
                        {"reply", "run", "recent"}},
-    [CHOICE_ORDER] = {"sort",
-                      's',
-                      {"F8", "sort the kernels by the next column"},
-                      {"time", "name", "calls", "deviation", "bandwidth", "compute"}},
-    [CHOICE_TREE] = {"tree",
-                     't',
-                     {"F9", "open them into a tree, by block or by layer"},
-                     {"flat", "tree", "layers", "expanded"}},
+    [CHOICE_FROZEN] = {"freeze",
+                       'f',
+                       {"F9", "freeze the monitor, or let it run"},
+                       {"live", "freeze"}},
 };
 
 static const struct help_row mode_keys[] = {
@@ -57,9 +60,10 @@ static void choose(struct choices *choices, enum choice choice, int value)
     choices->values[choice] = value;
     if (choice == CHOICE_ORDER)
         choices->values[CHOICE_TREE] = TREE_NONE;
-    if (choice == CHOICE_ORDER || choice == CHOICE_TREE)
+    bool for_kernels = choice == CHOICE_ORDER || choice == CHOICE_TREE;
+    if (for_kernels)
         choices->values[CHOICE_VIEW] = VIEW_KERNELS;
-    choices->view_chosen = choices->values[CHOICE_VIEW] != VIEW_OVERVIEW;
+    choices->view_chosen |= for_kernels || choice == CHOICE_VIEW;
     if (choices->mode == MONITOR_OFF)
         choices->mode = MONITOR_ON;
 }

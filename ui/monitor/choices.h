@@ -29,11 +29,11 @@ enum period {
 
 enum order {
     ORDER_TIME,
-    ORDER_NAME,
-    ORDER_CALLS,
-    ORDER_DEVIATION,
     ORDER_BANDWIDTH,
     ORDER_COMPUTE,
+    ORDER_CALLS,
+    ORDER_DEVIATION,
+    ORDER_NAME,
 };
 
 enum tree {
@@ -43,21 +43,21 @@ enum tree {
     TREE_OPEN_LAYERS,
 };
 
-/* Those that a key steps through come in the order of their keys. */
+/* In the order of their keys, from F4 on. */
 enum choice {
     CHOICE_VIEW,
-    CHOICE_FROZEN,
-    CHOICE_PHASE,
-    CHOICE_PERIOD,
     CHOICE_ORDER,
     CHOICE_TREE,
+    CHOICE_PHASE,
+    CHOICE_PERIOD,
+    CHOICE_FROZEN,
     CHOICE_COUNT,
 };
 
 struct choices {
     enum monitor_mode mode;
     int values[CHOICE_COUNT]; /* each starts at zero */
-    bool view_chosen;         /* the last change was one that a strip cannot show */
+    bool view_chosen;         /* a view was asked for, which a strip cannot show */
 };
 
 struct choice_kind {

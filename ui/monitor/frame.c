@@ -23,9 +23,10 @@ static const struct {
     [VIEW_ADVICE] = {"Advice", advice_draw},
 };
 
+/* Of a server, nothing but the tokens can be seen. */
 static enum view view_of(const struct readings *readings)
 {
-    return readings->choices.values[CHOICE_VIEW];
+    return readings_are_remote(readings) ? VIEW_TOKENS : readings->choices.values[CHOICE_VIEW];
 }
 
 static bool has_begun(const struct readings *readings)
@@ -53,7 +54,7 @@ static struct figure name_period(const struct readings *readings)
 {
     enum period period = readings->choices.values[CHOICE_PERIOD];
     if (period == PERIOD_RECENT)
-        return figure_of("last %.0f s", readings->view->profiled_seconds);
+        return figure_of("last %s", figure_seconds(readings->view->profiled_seconds).text);
     if (period == PERIOD_RUN)
         return figure_of("whole run");
     return figure_of("%s reply", readings->state.running ? "this" : "last");
@@ -61,7 +62,7 @@ static struct figure name_period(const struct readings *readings)
 
 static void draw_tabs(struct pen pen, const struct readings *readings)
 {
-    bool all = pen_room(&pen) >= ALL_TABS_WIDTH;
+    bool all = pen_room(&pen) >= ALL_TABS_WIDTH && !readings_are_remote(readings);
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         if (view == view_of(readings))
             pen_print(&pen, STYLE_SELECTED, theme_is_unicode() ? " %s " : "[%s]",
@@ -69,7 +70,7 @@ static void draw_tabs(struct pen pen, const struct readings *readings)
         else if (all)
             pen_print(&pen, STYLE_FAINT, " %s ", views[view].title);
     }
-    if (!all)
+    if (!all && !readings_are_remote(readings))
         pen_print(&pen, STYLE_FAINT, " %d/%d", view_of(readings) + 1, VIEW_COUNT);
     put_right(&pen, STYLE_FAINT, name_period(readings));
 }
@@ -109,6 +110,13 @@ static void add_hint(struct pen *pen, const char *key, const char *meaning)
     pen_print(pen, STYLE_FAINT, " %s  ", meaning);
 }
 
+static bool applies(enum choice choice, const struct readings *readings)
+{
+    bool for_kernels = choice == CHOICE_ORDER || choice == CHOICE_TREE;
+    return for_kernels ? view_of(readings) == VIEW_KERNELS
+                       : choice != CHOICE_VIEW || !readings_are_remote(readings);
+}
+
 static void draw_hints(struct pen pen, const struct readings *readings, enum monitor_form form)
 {
     if (form == FORM_ALONE)
@@ -118,8 +126,7 @@ static void draw_hints(struct pen pen, const struct readings *readings, enum mon
     for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
         const struct choice_kind *kind = choice_kind(choice);
         const char letter[] = {kind->letter, '\0'};
-        bool for_kernels = choice == CHOICE_ORDER || choice == CHOICE_TREE;
-        if (!for_kernels || view_of(readings) == VIEW_KERNELS)
+        if (applies(choice, readings))
             add_hint(&pen, form == FORM_ALONE ? letter : kind->help.term, kind->label);
     }
 }
@@ -149,7 +156,7 @@ void frame_draw(struct area area, const struct readings *readings, enum monitor_
 
     int below = draw_scrolled(area, readings, scroll);
     if (below > 0 && form == FORM_PANEL)
-        put_right(&hints, STYLE_NOTICE, figure_of("+%d lines", below));
+        put_right(&hints, STYLE_NOTICE, figure_of("%d more", below));
     else if (below > 0 || scroll->top > 0)
         put_right(&hints, STYLE_NOTICE,
                   below > 0 ? figure_of("PgDn +%d", below) : figure_of("PgUp"));
@@ -187,7 +194,8 @@ void frame_draw_strip(struct area area, const struct readings *readings)
         struct pen hints = pen_take_right(&pen, sizeof "F3 enlarge  F4 view");
         pen_skip(&hints, 1);
         add_hint(&hints, "F3", "enlarge");
-        add_hint(&hints, "F4", "view");
+        if (applies(CHOICE_VIEW, readings))
+            add_hint(&hints, "F4", "view");
     }
     if (summary->row_count > 0 || readings_are_remote(readings))
         advice_draw_title(&pen, readings);

@@ -54,10 +54,10 @@ enum {
     SHARE,
     BAR,
     CUMULATIVE,
-    CALLS,
     BANDWIDTH,
-    COMPUTE,
     ROOF,
+    COMPUTE,
+    CALLS,
     LEAST,
     MEAN,
     MOST,
@@ -75,10 +75,10 @@ static const struct table_column all_columns[COLUMNS] = {
     [SHARE] = {"share", PERCENT_WIDTH, COLUMN_NUMBER},
     [BAR] = {"", 4, COLUMN_BAR},
     [CUMULATIVE] = {"cumul", PERCENT_WIDTH, COLUMN_NUMBER},
-    [CALLS] = {"calls", 5, COLUMN_NUMBER},
     [BANDWIDTH] = {"GB/s", 5, COLUMN_NUMBER},
-    [COMPUTE] = {"Gop/s", 5, COLUMN_NUMBER},
     [ROOF] = {"roof", 4, COLUMN_NUMBER},
+    [COMPUTE] = {"Gop/s", 5, COLUMN_NUMBER},
+    [CALLS] = {"calls", 5, COLUMN_NUMBER},
     [LEAST] = {"min", 5, COLUMN_NUMBER},
     [MEAN] = {"mean", 5, COLUMN_NUMBER},
     [MOST] = {"max", 5, COLUMN_NUMBER},
@@ -127,6 +127,7 @@ static double measure(const struct kernel_row *row, enum order order)
         [ORDER_DEVIATION] = row->deviation_seconds,
         [ORDER_BANDWIDTH] = row->bytes_per_second,
         [ORDER_COMPUTE] = row->operations_per_second,
+        [ORDER_NAME] = 0,
     };
     return measures[order];
 }

@@ -6,6 +6,9 @@
 
 #include "ui/monitor/frame.h"
 
+/* The ceilings are measured while the engine is idle, and nothing tells when they are known. */
+static const double ceilings_interval = 1;
+
 enum {
     WHEEL_LINES = 3,
     ALL_LINES = INT_MAX / 2,
@@ -15,6 +18,7 @@ struct monitor {
     struct readings *readings;
     struct choices choices;
     struct scroll scroll;
+    double refreshed;
     bool analyzed; /* the readings follow the latest sample and choices */
     bool folded;   /* unless it is enlarged, it gets only a strip */
 };
@@ -63,12 +67,18 @@ bool monitor_refresh(struct monitor *monitor, bool busy, double now)
 {
     bool sampled = is_sampling(monitor) && readings_refresh(monitor->readings, busy, now);
     monitor->analyzed &= !sampled;
+    monitor->refreshed = now;
     return sampled;
 }
 
 double monitor_deadline(const struct monitor *monitor)
 {
-    return is_sampling(monitor) ? monitor->readings->due : INFINITY;
+    const struct readings *readings = monitor->readings;
+    if (!is_sampling(monitor))
+        return INFINITY;
+    bool awaits_ceilings = monitor->choices.values[CHOICE_VIEW] == VIEW_ROOFLINE &&
+                           !readings->state.has_ceilings && !readings_are_remote(readings);
+    return fmin(readings->due, awaits_ceilings ? monitor->refreshed + ceilings_interval : INFINITY);
 }
 
 enum monitor_mode monitor_mode(const struct monitor *monitor)
@@ -102,6 +112,7 @@ static void follow_choices(struct monitor *monitor)
         monitor->scroll.top = 0;
     if (monitor->folded && monitor->choices.view_chosen)
         monitor->choices.mode = MONITOR_FULL;
+    monitor->choices.view_chosen = false;
     monitor->analyzed = false;
 }
 

@@ -76,7 +76,8 @@ void roofline_draw(struct page *page, const struct readings *readings)
 {
     const struct profile_view *view = readings->view;
     if (profile_bandwidth(view) <= 0) {
-        page_note(page, "This machine's ceilings have not been measured yet.");
+        page_note(page, "This machine's ceilings are not known yet. A chat measures them once, "
+                        "while it is idle.");
         return;
     }
     struct roofed roofed = find_roofed(readings_summary(readings));

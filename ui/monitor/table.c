@@ -69,28 +69,37 @@ static void draw_cell(struct pen pen, enum column_kind kind, const struct table_
 static void draw_row(struct pen pen, const struct table *table, const struct band *band,
                      const struct table_cell *cells)
 {
-    for (size_t i = 0; i < band->end; i = i == 0 ? band->first : i + 1) {
+    for (size_t i = 0; i < band->end && pen_room(&pen) > 0; i = i == 0 ? band->first : i + 1) {
         struct pen cell = {pen.row, pen.column, int_min(pen.column + band->widths[i], pen.end)};
         draw_cell(cell, table->columns[i].kind, &cells[i]);
         pen_skip(&pen, band->widths[i] + band->spacing);
     }
 }
 
+static bool is_blank(const struct band *band, const struct table_cell *cells)
+{
+    for (size_t i = band->first; i < band->end; i++)
+        if (*cells[i].figure.text || cells[i].history)
+            return false;
+    return true;
+}
+
 static void draw_band(struct page *page, const struct table *table, const struct band *band)
 {
-    struct table_cell cells[TABLE_COLUMNS_MAX] = {0};
+    struct table_cell headings[TABLE_COLUMNS_MAX] = {0};
     for (size_t i = 0; i < table->column_count; i++) {
-        cells[i].figure = figure_of("%s", table->columns[i].heading);
-        cells[i].style = &table->columns[i] == table->marked ? STYLE_SELECTED : STYLE_FAINT;
+        headings[i].figure = figure_of("%s", table->columns[i].heading);
+        headings[i].style = &table->columns[i] == table->marked ? STYLE_SELECTED : STYLE_FAINT;
     }
-    draw_row(page_line(page), table, band, cells);
+    draw_row(page_line(page), table, band, headings);
     for (size_t row = 0; row < table->row_count; row++) {
-        struct pen pen = page_line(page);
-        if (pen_room(&pen) == 0)
-            continue;
-        memset(cells, 0, sizeof cells);
+        struct table_cell cells[TABLE_COLUMNS_MAX] = {0};
         table->fill(table->data, row, cells);
-        draw_row(pen, table, band, cells);
+        if (is_blank(band, cells))
+            continue;
+        /* The headings stay in sight, in place of the top row. */
+        struct pen pen = page_line(page);
+        draw_row(pen, table, band, pen.row == page->area.top ? headings : cells);
     }
 }
 
