@@ -15,7 +15,7 @@ struct figure figure_of(const char *format, ...)
 
 static struct figure with_unit(double value, const char *unit)
 {
-    int decimals = value == 0 ? 0 : (value < 99.95) + (value < 9.995) + (value < 0.0995);
+    int decimals = value < 0.0005 ? 0 : (value < 99.95) + (value < 9.995) + (value < 0.0995);
     return isfinite(value) ? figure_of("%.*f%s", decimals, value, unit) : (struct figure){""};
 }
 

@@ -10,7 +10,8 @@ enum {
     SCALE_WIDTH = 6,
     SCALE_ROWS = 2,
     TICK_MIN_SPACING = 6,
-    DOTS_ACROSS = 2, /* in a Braille cell */
+    BRAILLE_BLANK = 0x2800,
+    DOTS_ACROSS = 2,
     DOTS_DOWN = 4,
 };
 
@@ -43,8 +44,8 @@ static void axis_include(struct axis *axis, double value, double margin)
 static struct axes fit_axes(const struct plot *plot, int width, int height)
 {
     struct axes axes = {{INFINITY, -INFINITY, width}, {INFINITY, -INFINITY, height}};
-    axis_include(&axes.across, plot->compute / plot->bandwidth, 2);
-    axis_include(&axes.up, plot->compute, 0.25);
+    axis_include(&axes.across, plot->highest / plot->bandwidth, 2);
+    axis_include(&axes.up, plot->highest, 0.25);
     for (size_t i = 0; i < plot->point_count; i++) {
         axis_include(&axes.across, plot->points[i].intensity, 1.5);
         axis_include(&axes.up, plot->points[i].rate, 0.25);
@@ -53,28 +54,32 @@ static struct axes fit_axes(const struct plot *plot, int width, int height)
     return axes;
 }
 
-static double roof_place(const struct plot *plot, struct axes axes, double column)
-{
-    double rate = fmin(plot->bandwidth * axis_value(axes.across, column), plot->compute);
-    return axis_place(axes.up, rate);
-}
-
-static void draw_roof(struct pen pen, const struct plot *plot, struct axes axes, int row)
+/* The Braille dots of a cell that the roof under this ceiling passes through. */
+static unsigned roof_dots(double bandwidth, double ceiling, struct axes axes, int row, int column)
 {
     static const unsigned bits[DOTS_ACROSS][DOTS_DOWN] = {{64, 4, 2, 1}, {128, 32, 16, 8}};
+    unsigned dots = 0;
+    for (int half = 0; half < DOTS_ACROSS; half++) {
+        double intensity = axis_value(axes.across, column + (half + 0.5) / DOTS_ACROSS);
+        double height = axis_place(axes.up, fmin(bandwidth * intensity, ceiling)) - row;
+        if (height >= 0 && height < 1)
+            dots |= bits[half][(int)(height * DOTS_DOWN)];
+    }
+    return dots;
+}
+
+static void draw_roofs(struct pen pen, const struct plot *plot, struct axes axes, int row)
+{
     for (int column = 0; pen_room(&pen) > 0; column++) {
-        unsigned dots = 0;
-        for (int half = 0; half < DOTS_ACROSS; half++) {
-            double height = roof_place(plot, axes, column + (half + 0.5) / DOTS_ACROSS) - row;
-            if (height >= 0 && height < 1)
-                dots |= bits[half][(int)(height * DOTS_DOWN)];
-        }
+        unsigned upper = roof_dots(plot->bandwidth, plot->highest, axes, row, column);
+        unsigned dots = upper | roof_dots(plot->bandwidth, plot->lowest, axes, row, column);
+        enum style style = upper ? STYLE_LATENCY : STYLE_FAINT;
         if (dots == 0)
             pen_skip(&pen, 1);
         else if (theme_is_unicode())
-            pen_print(&pen, STYLE_NOTICE, "%lc", (wint_t)(0x2800 + dots));
+            pen_print(&pen, style, "%lc", (wint_t)(BRAILLE_BLANK + dots));
         else
-            pen_print(&pen, STYLE_NOTICE, ".");
+            pen_print(&pen, style, ".");
     }
 }
 
@@ -120,7 +125,7 @@ void plot_draw(struct page *page, const struct plot *plot, int height)
         struct pen pen = page_line(page);
         pen_print(&pen, STYLE_FAINT, "%*s %s", SCALE_WIDTH - 1, from_top ? mark.text : "Gop/s",
                   theme_symbols()->down);
-        draw_roof(pen, plot, axes, row);
+        draw_roofs(pen, plot, axes, row);
         draw_points(pen, plot, axes, row);
     }
     struct pen pen = page_line(page);

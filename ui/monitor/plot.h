@@ -9,7 +9,8 @@ struct plot_point {
 };
 
 struct plot {
-    double bandwidth, compute; /* the ceilings, in GB/s and Gop/s; above zero */
+    double bandwidth;       /* the ceilings, in GB/s and Gop/s; above zero */
+    double lowest, highest; /* of those for arithmetic */
     const struct plot_point *points;
     size_t point_count; /* they are numbered from one */
 };

@@ -8,7 +8,7 @@
 #include "ui/monitor/series.h"
 
 enum {
-    READINGS_MARKS = 6
+    READINGS_MARKS = 5
 };
 
 struct readings {

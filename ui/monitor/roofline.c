@@ -30,15 +30,16 @@ static void draw_plot(struct page *page, const struct readings *readings, int he
     const struct profile_view *view = readings->view;
     struct roofed roofed = find_roofed(readings_summary(readings));
     struct plot_point points[PROFILE_ROW_MAX];
-    struct plot plot = {profile_bandwidth(view) * 1e-9, 0, points, roofed.count};
+    struct plot plot = {profile_bandwidth(view) * 1e-9, INFINITY, 0, points, roofed.count};
     for (size_t i = 0; i < roofed.count; i++) {
         const struct kernel_row *row = roofed.rows[i];
         uint64_t peak =
             row->floats ? view->ceilings.float_operations : view->ceilings.integer_operations;
         points[i] = (struct plot_point){row->intensity, row->operations_per_second * 1e-9};
-        plot.compute = fmax(plot.compute, (double)peak * 1e-9);
+        plot.lowest = fmin(plot.lowest, (double)peak * 1e-9);
+        plot.highest = fmax(plot.highest, (double)peak * 1e-9);
     }
-    if (plot.bandwidth > 0 && plot.compute > 0)
+    if (plot.highest > 0)
         plot_draw(page, &plot, int_min(int_max(height, PLOT_MIN_HEIGHT), PLOT_MAX_HEIGHT));
 }
 
@@ -64,11 +65,11 @@ static void fill_row(const void *data, size_t index, struct table_cell *cells)
 static void draw_ceilings(struct page *page, const struct profile_view *view)
 {
     struct pen pen = page_line(page);
-    pen_print(&pen, STYLE_NOTICE, "%s %s GB/s", view->fits_in_cache ? "cache" : "memory",
+    pen_print(&pen, STYLE_TEXT, "%s %s GB/s", view->fits_in_cache ? "cache" : "memory",
               figure_number(profile_bandwidth(view) * 1e-9).text);
-    pen_item(&pen, STYLE_NOTICE, "integers %s Gop/s",
+    pen_item(&pen, STYLE_TEXT, "integers %s Gop/s",
              figure_number((double)view->ceilings.integer_operations * 1e-9).text);
-    pen_item(&pen, STYLE_NOTICE, "floats %s Gop/s",
+    pen_item(&pen, STYLE_TEXT, "floats %s Gop/s",
              figure_number((double)view->ceilings.float_operations * 1e-9).text);
 }
 

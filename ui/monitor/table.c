@@ -17,16 +17,13 @@ struct band {
 
 static void measure(const struct table *table, int *widths)
 {
-    bool has_text = false;
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; i < table->column_count; i++)
         widths[i] = table->columns[i].width;
-        has_text |= table->columns[i].kind == COLUMN_TEXT;
-    }
-    for (size_t row = 0; has_text && row < table->row_count; row++) {
+    for (size_t row = 0; row < table->row_count; row++) {
         struct table_cell cells[TABLE_COLUMNS_MAX] = {0};
         table->fill(table->data, row, cells);
         for (size_t i = 0; i < table->column_count; i++)
-            if (table->columns[i].kind == COLUMN_TEXT)
+            if ((int)strlen(cells[i].figure.text) > widths[i])
                 widths[i] = int_max(widths[i], grapheme_measure(span_of(cells[i].figure.text)));
     }
 }

@@ -12,14 +12,14 @@ enum {
 
 enum column_kind {
     COLUMN_NUMBER,  /* aligned right */
-    COLUMN_TEXT,    /* aligned left, and widened to its longest */
+    COLUMN_TEXT,    /* aligned left */
     COLUMN_BAR,     /* this and the next take the band's spare cells */
     COLUMN_HISTORY, /* of shares of work */
 };
 
 struct table_column {
     const char *heading;
-    int width;
+    int width; /* at least */
     enum column_kind kind;
 };
 

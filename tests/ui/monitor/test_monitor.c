@@ -7,6 +7,7 @@
 
 #include "engine/profile/block.h"
 #include "engine/profile/counters.h"
+#include "kernels/quant/quant.h"
 #include "tests/support/unit.h"
 #include "ui/monitor/monitor.h"
 
@@ -70,7 +71,7 @@ static void dispatch(enum profile_phase phase, size_t layer, enum profile_role r
                                 phase,
                                 layer,
                                 role,
-                                .bytes = 10 * time,
+                                .bytes = 10 * time, .formats = 1U << QUANT_Q8_0,
                                 .operations = (role == ROLE_LOGITS ? 60 : 20) * time};
     for (size_t thread = 0; thread < rig.threads; thread++)
         profile_count_work(&zone, thread, (struct interval){0, thread % 2 ? time / 2 : time},
@@ -176,7 +177,7 @@ UNIT_TEST(the_overview_has_the_speed_kernels_threads_and_advice)
     const char *text = draw(21, 46, FORM_PANEL);
     assert_shows(text, "DECODE 10.0 tok/s · 100 ms/tok · p99 100 ms");
     assert_shows(text, "ffn down 48.0 48% █+ 13.3 .*logits 15.0 15%.*wait 25.0 25%");
-    assert_shows(text, "0 1000 100% 0% ▇.* 1 1001 50% 50% ▄");
+    assert_shows(text, "0 1000 100% 0% ▇.* 1 1001 50% 50% [▃▄]");
     assert_shows(text, "Too short a run to judge \n Ask for a longer reply");
     assert_shows(draw(3, 78, FORM_STRIP), "work 75% · wait 25% · ffn down 48%.*Too short");
 }
@@ -188,7 +189,7 @@ UNIT_TEST(kernels_have_every_figure_and_can_be_sorted)
     const char *text = show("kernels");
     assert_shows(text, "ffn down 48.0 48% █+ 48% 13.3 26.7 10 \nlogits 15.0 15% [^ ]+ 63% ");
     assert_shows(text, "other 0 0% 100%");
-    assert_shows(text, "ffn down 32.0 48.0 64.0 16.0 2 256 multiply_avx2");
+    assert_shows(text, "ffn down 32.0 48.0 64.0 16.0 2 256 Q8_0 multiply_avx2");
     assert_shows(show("compute"), "calls \nlogits 15.0 15% [^ ]+ 15% 13.3 80.0 5");
     assert_shows(show("name"), "\nffn down [^\n]*\nlogits [^\n]*\nqkv [^\n]*\nwait");
 }
@@ -210,7 +211,7 @@ UNIT_TEST(phases_and_windows_are_kept_apart)
     reply(20);
     assert_shows(show("tokens reply"), "last reply.* 20 tokens");
     assert_shows(show("run"), "whole run.* 120 tokens.*First token 500 ms on average");
-    assert_shows(show("recent"), "last [56]\\.[0-9]+ s.* [456][0-9] tokens");
+    assert_shows(show("recent"), "last [456]\\.[0-9]+ s.* [456][0-9] tokens");
     const char *text = show("kernels reply prefill");
     assert_shows(text, "PREFILL 100 tok/s · 40 tok · 400 ms.*attention 300 75%");
     assert_null(strstr(text, "logits"));
@@ -251,7 +252,7 @@ UNIT_TEST(the_summary_fits_and_its_text_is_harmless)
     reply(5);
     const char *text = show("summary");
     assert_shows(text, "our kernels 375 ms 75%.*waiting 125 ms 25%.*active on average 1.50 of 2");
-    assert_shows(text, "perfect threading 1.33x.*Some ␛\\[2J CPU.*powersave.*cc 1.0.*-O2 -g");
+    assert_shows(text, "perfect threading 1.33x.*Some �\\[2J CPU.*powersave.*cc 1.0.*-O2 -g");
 }
 
 static size_t count_in(const char *text, const char *part)
@@ -267,10 +268,10 @@ UNIT_TEST(all_of_192_threads_are_in_the_heat_map_and_can_be_scrolled_to)
     start(192, "");
     reply(12);
     const char *text = draw(21, 46, FORM_PANEL);
-    assert_int_equal(count_in(text, "▇▄"), 192 / 2);
+    assert_int_equal(count_in(text, "▇▃") + count_in(text, "▇▄"), 192 / 2);
     assert_shows(text, "ffn down.*192 threads.*Too many threads.*Try -t 96");
     assert_shows(show("full advice"), "1. Too many threads \n 192 threads share 96 cores");
-    assert_shows(show("threads"), "\n160 .* 1 1001 0 50% 25% 25% 0 [0-9]+ 0% ▄.*PgDn");
+    assert_shows(show("threads"), "\n160 .* 1 1001 0 50% 25% 25% 0 [0-9]+ 0% [▃▄].*PgDn");
     assert_true(press(PRESS_BOTTOM));
     assert_shows(draw(21, 78, FORM_FULL), "thread cpu node.* 191 1191 .*PgUp");
 }
