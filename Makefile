@@ -49,6 +49,9 @@ $(BUILD)/%.o: %.c Makefile kernels/kernels.mk
 $(BUILD)/engine/measure/setup.o: SOURCE_FLAGS += \
     -DBUILD_FLAGS='"$(strip $(subst \,,$(subst ",,$(subst ',,$(CFLAGS) $(SANITIZE)))))"'
 
+# The scripts that ship are built in.
+$(BUILD)/app/replay/shipped.o: $(wildcard prompts/*.replay prompts/system/*.txt)
+
 $(BUILD)/libvitro.a: $(OBJECTS)
 	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^
 

@@ -45,7 +45,8 @@ bool runner_equip(struct runner *runner, const struct engine_config *config, siz
                   const struct runner *host, struct error *error)
 {
     runner->guest = host != NULL;
-    runner->pool = host ? host->pool : pool_create(config->threads, error);
+    runner->pool =
+        host ? host->pool : pool_create_within(config->threads, config->core_limit, error);
     /* Weights in their file can be dropped and read again under pressure. A copy cannot. */
     size_t budget = quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT) / 4 * 3;
     if (!runner->pool || !model_interleave(runner->model, runner->pool, budget, error))

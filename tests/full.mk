@@ -2,7 +2,8 @@
 # instruction sets that this CPU may lack. The tests pin the logits' bits, so passing everywhere means
 # the same bits everywhere.
 
-ENGINE_TESTS := tests/engine/model/test_forward tests/engine/test_engine
+ENGINE_TESTS := tests/engine/model/test_forward tests/engine/test_engine \
+                $(basename $(wildcard tests/engine/local/test_*.c))
 KERNEL_TESTS := tests/kernels/test_exactness tests/kernels/test_accuracy
 
 SYSROOT := $(abspath $(BUILD)/aarch64/sysroot)
@@ -38,6 +39,9 @@ test-aarch64: $(SYSROOT)/unpacked
 	@TEST_LAUNCHER='$(QEMU) -cpu neoverse-n1' $(RUN_TESTS) \
 	    $(addprefix $(BUILD)/aarch64/,$(ENGINE_TESTS) $(KERNEL_TESTS))
 	@TEST_LAUNCHER='$(QEMU) -cpu cortex-a72' $(RUN_TESTS) $(BUILD)/aarch64/tests/engine/test_engine
+	+@$(SUBMAKE) all tools
+	@OTHER_VITRO='$(QEMU) -cpu neoverse-n1 $(abspath $(BUILD)/aarch64/vitro)' $(RUN_TESTS) \
+	    tests/cross/test_recording.py
 
 $(SYSROOT)/unpacked: tests/support/make-sysroot
 	@.ci/install full

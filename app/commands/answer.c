@@ -31,7 +31,7 @@ static bool read_piped(const struct options *options, struct buffer *piped, stru
 {
     bool has_prompt = options->prompt || options->prompt_file;
     /* A launcher leaves standard input open for ever. Other parents may too, hence the note. */
-    if (isatty(STDIN_FILENO) || (has_prompt && launcher_rank()))
+    if (isatty(STDIN_FILENO) || (has_prompt && launcher_read().launched))
         return true;
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     if (has_prompt && poll(&input, 1, INPUT_PATIENCE_MILLISECONDS) == 0)

@@ -7,7 +7,6 @@
 #include "engine/local/describe.h"
 #include "engine/local/saved_cache.h"
 #include "engine/measure/setup.h"
-#include "engine/model/workspace.h"
 
 static struct local *local_of(struct backend *backend)
 {
@@ -127,7 +126,7 @@ static void publish(struct local *local, const struct engine_config *config)
     local->backend.profile = runner->profile;
     setup_publish(runner->profile,
                   &(struct run_parts){info, config, runner->model, runner->pool,
-                                      runner->forward->arena.size,
+                                      forward_scratch_size(runner->forward),
                                       cache_bytes(runner->cache, info->sequences * info->context)});
 }
 
