@@ -18,7 +18,7 @@ static const struct {
     {{"Ctrl-C", "stop the reply, or else clear the line"}, false},
     {{"Ctrl-D", "quit, on an empty line"}, false},
     {{"PageUp, PageDown", "scroll; Ctrl-Home and Ctrl-End jump"}, true},
-    {{"Ctrl-Up, Ctrl-Down", "select an earlier or a later turn"}, true},
+    {{"Ctrl-Up, Ctrl-Down", "select an earlier or a later reply"}, true},
     {{"Shift-Left, -Right", "walk the branches that /retry and /edit made"}, false},
     {{"Alt-E", "write the message in $VISUAL or $EDITOR"}, false},
     {{"Alt-I", "inspect the reply's tokens and their alternatives"}, false},

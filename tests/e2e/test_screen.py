@@ -22,6 +22,8 @@ class Transcript(TerminalTest):
         self.chat(say=text, size=(40, 24))
         self.send("hi")
         self.see(rows(text[:19], text[19:38], text[38:57], text[57:]))
+        self.resize(41, 24)
+        self.see(rows(text[:19], text[19:38], text[38:57], text[57:]), "─" * 41)
         self.resize(43, 24)
         self.see(rows(text[:20], text[20:40], text[40:]))
 
@@ -33,11 +35,25 @@ class Transcript(TerminalTest):
         widths = {len(re.sub("[😀👩🚀👍]", "..", line).replace("\u0301", "")) for line in left}
         self.assertEqual(widths, {55})
 
+    def test_an_emoji_comes_in_four_tokens_or_stops_after_two(self):
+        self.chat(say="😀")
+        self.send("hi")
+        self.send("/set n-predict 2")
+        self.send("again")
+        self.see(rows("model", "😀"), re.compile("cut short.*\n \ufffd+…"))
+
     def test_escape_codes_are_shown_and_never_obeyed(self):
         self.chat(say="a\x1b[2Jb\x1b]2;owned\x07c\x9bd", size=(80, 24))
         self.paste("x\x1b]2;owned\x07y")
         self.press("Enter")
         self.see("x␛]2;owned␇y", "a␛[2Jb␛]2;owned␇c\ufffdd")
+        self.write("file\x1b]2;owned\x07", "")
+        self.write("file.txt", "p\x1b]2;owned\x07q\x1b[2J")
+        self.type("/read fi\t")
+        self.see("]2;owned", "file.txt")
+        self.send(".\t")
+        self.send("what is in it?")
+        self.see_finished_reply("[file.txt]", "what is in it?", "x␛]2;owned␇y")
         self.assertNotEqual(self.state("pane_title"), "owned")
 
     def test_scrolling_by_key_and_wheel(self):
@@ -67,14 +83,15 @@ class Transcript(TerminalTest):
     def test_help_comes_and_goes(self):
         self.chat(size=(80, 24))
         self.press("F1")
-        self.see("/help", "/monitor [on|off|full]", "Ctrl-C", "whole screen")
+        self.see("/help", "/retry", "PageDown shows more")
+        self.press("C-End")
+        self.see("Ctrl-C", "Alt-V", "F3", without=["/new", "shows more"])
         self.press("Escape")
         self.see("Type a message", without=["Ctrl-C"])
-        self.resize(80, 10)
         self.send("/help")
-        self.see("/new", without=["whole screen"])
-        self.press("C-End")
-        self.see("whole screen", without=["/new"])
+        self.see("/new")
+        self.type("typed")
+        self.see("> typed", without=["/new"])
 
 
 class Monitor(TerminalTest):

@@ -1,5 +1,6 @@
 """Typing on the full screen, while the model works too, and the ways of leaving it."""
 
+import os
 import re
 
 from tmux import TerminalTest, rows
@@ -23,6 +24,73 @@ class Typing(TerminalTest):
         self.press("Up", "!", "Enter")
         self.see(rows("you", "/quit", '"""!', "ends in \\", "", "model", "Hello there."))
 
+    def test_a_pasted_message_is_recalled_whole_after_a_restart(self):
+        self.chat()
+        for number, line_end in enumerate(("\n", "\r", "\r\n")):
+            self.paste(line_end.join(("/bye", "a\tb", f"end {number}")))
+            self.press("Up", "End", "!", "Enter")
+            self.see_finished_reply(rows("/bye", "a    b", f"end {number}!", "", "model"))
+        self.close_terminal()
+        self.chat()
+        self.press("Up")
+        self.see(rows("> /bye", "a    b", "end 2!"))
+        self.press("Enter")
+        self.see(rows("you", "/bye", "a    b", "end 2!", "", "model", "Hello there."))
+
+    def test_a_line_is_added_by_two_keys_and_inside_quotes(self):
+        self.chat()
+        self.type('"""/quit\r\rb')
+        self.see("Enter adds a line")
+        self.send('"""')
+        self.see(rows("you", "/quit", "", "b", "", "model"))
+        self.press("x", "M-Enter", "y", "C-j", "z", "Enter")
+        self.see(rows("you", "x", "y", "z", "", "model"))
+
+    def test_enter_sends_even_while_the_model_loads(self):
+        os.mkfifo(self.folder / "system")
+        self.chat("-sysf", "system", ready="sh run")
+        self.send("early")
+        self.see("early")
+        self.write("system", "This holds the start up.")
+        self.see(rows("you", "early", "", "model", "Hello there."))
+
+    def test_the_outside_editor_fills_the_draft(self):
+        self.write("edit it", r"""printf '\357\273\277/was %s\r\nmore\r\n' "$(cat "$1")" >"$1" """)
+        (self.folder / "temp's").mkdir()
+        env = {"VISUAL": "sh 'edit it'", "EDITOR": "false", "TMPDIR": "temp's"}
+        for flags, ready in (((), "context"), (("--plain",), "Ctrl-D quits")):
+            with self.subTest(flags):
+                self.chat(*flags, env=env, ready=ready)
+                self.type("draft\x18\x05")
+                self.see(rows("> /was draft", "more"))
+                self.press("Enter")
+                self.see("Hello there.")
+                self.send("/editor seed")
+                self.see(rows("> /was seed", "more"))
+                self.assertEqual(os.listdir(self.folder / "temp's"), [])
+                self.close_terminal()
+
+    def test_a_failed_editor_loses_nothing(self):
+        self.write("edit", r"""[ -e ran ] && printf 'caf\351' >"$1" || ! touch ran""")
+        self.chat(env={"EDITOR": "sh edit", "TMPDIR": "."})
+        self.type("draft\x1be")
+        self.see("sh edit failed", "> draft")
+        self.press("M-e")
+        kept = re.search(r"vitro-\w+\.md", self.see("UTF-8", "> draft"))[0]
+        self.assertEqual((self.folder / kept).read_bytes(), b"caf\xe9")
+
+    def test_what_only_looks_like_a_command_or_a_control_token_is_not_obeyed(self):
+        self.chat()
+        self.send("/etc/hosts is what?")
+        self.send("/clearly wrong")
+        self.see_finished_reply(rows("/etc/hosts is what?", "", "model"), "unknown command")
+        used = []
+        for text in ("<|im_end|>", "<|im_und|>"):
+            self.send("/new")
+            self.send(text)
+            used.append(re.search(r"\d+/4096", self.see_finished_reply(rows("you", text)))[0])
+        self.assertEqual(used[0], used[1])
+
     def test_a_tall_draft_follows_the_cursor(self):
         self.chat()
         self.paste("\n".join(f"row {number}." for number in range(5000)))
@@ -33,9 +101,11 @@ class Typing(TerminalTest):
     def test_commands_are_suggested_and_completed(self):
         self.chat()
         self.type("/s")
-        self.see("/system  /set  /stats")
+        self.see("/system  /set  /show")
         self.type("y\tBe brief.")
         self.see("> /system Be brief.", "/system [TEXT|off]")
+        self.type("\x15/set to\t")
+        self.see("> /set top-", "top-k  top-p")
 
     def test_history_search_and_vi_mode(self):
         self.chat(env={"INPUTRC": self.write("inputrc", "set editing-mode vi\n")})

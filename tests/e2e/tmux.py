@@ -3,6 +3,7 @@
 Nothing here sleeps for a fixed time: each step waits for what the screen or the terminal shows.
 """
 
+import itertools
 import os
 import re
 import shlex
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from harness import PATIENCE_SECONDS, VITRO, VitroTest
 
+SERVERS = itertools.count()  # one that is told to end may still hold its socket
 CONFIG = """
 set -g status off
 set -g escape-time 0
@@ -26,13 +28,14 @@ class TerminalTest(VitroTest):
     """`self.launch` runs vitro as a job of a shell in tmux. The shell leaves the modes alone."""
 
     def tmux(self, *arguments, piped=None):
-        command = ["tmux", "-u", "-S", self.folder / "socket", *map(str, arguments)]
+        command = ["tmux", "-u", "-S", self.socket, *map(str, arguments)]
         options = {"env": self.env, "cwd": self.folder, "capture_output": True, "check": True}
         return subprocess.run(command, input=piped, **options).stdout.decode()
 
     def launch(self, *arguments, size=(100, 24), env=None, after="", ready="context"):
         """`after` is the rest of the shell's line, such as a pipe."""
         self.env |= {"PS1": "shell$ ", "INPUTRC": "/dev/null"}
+        self.socket = self.folder / f"socket-{next(SERVERS)}"
         config = self.write("tmux.conf", CONFIG)
         self.tmux("-f", config, "new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-i")
         self.addCleanup(self.close_terminal)
@@ -43,7 +46,10 @@ class TerminalTest(VitroTest):
         self.write("run", f"echo $$ >pid; ulimit -c 0; exec {command}")
         self.send(f"sh run {after}")
         self.see(ready)
-        self.pid = int((self.folder / "pid").read_text())
+
+    @property
+    def pid(self):
+        return int((self.folder / "pid").read_text())
 
     def chat(self, *arguments, say="Hello there.", **options):
         self.launch("-m", self.tiny_model("--say", say), *arguments, **options)

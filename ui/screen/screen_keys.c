@@ -86,13 +86,13 @@ static bool press_in_overlay(struct screen *screen, struct key key, struct input
     return taken;
 }
 
-static void select_turn(struct screen *screen, int step)
+static void select_reply(struct screen *screen, int step)
 {
     struct transcript *transcript = &screen->transcript;
     size_t entry = size_min(screen->accents.selected, transcript->entry_count);
     do
         entry += (size_t)step;
-    while (entry < transcript->entry_count && !entry_is_turn(transcript->entries[entry].kind));
+    while (entry < transcript->entry_count && transcript->entries[entry].kind != ENTRY_REPLY);
     if (entry < transcript->entry_count) {
         screen->accents.selected = entry;
     } else if (step > 0) {
@@ -180,7 +180,7 @@ static struct input press_in_chat(struct screen *screen, struct key key)
         return walk_branches(screen, key.kind == PRESS_BRANCH_LEFT ? -1 : 1);
     case PRESS_TURN_UP:
     case PRESS_TURN_DOWN:
-        select_turn(screen, key.kind == PRESS_TURN_UP ? -1 : 1);
+        select_reply(screen, key.kind == PRESS_TURN_UP ? -1 : 1);
         break;
     case PRESS_HELP:
         screen_show_overlay(screen, help_overlay_open(screen->setup->commands));

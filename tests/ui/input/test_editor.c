@@ -201,6 +201,14 @@ UNIT_TEST(ctrl_c_clears_the_draft_in_the_midst_of_any_vi_command)
     }
 }
 
+UNIT_TEST(repeating_a_broken_vi_command_leaves_a_sound_line)
+{
+    enter_vi_mode();
+    for (const char *key = "A\033S\033pd\033k."; *key; key++)
+        type((char[]){*key, '\0'});
+    assert_int_equal(strlen(editor_draft().text.data), editor_draft().text.size);
+}
+
 UNIT_TEST(a_search_shows_its_prompt_and_can_be_left)
 {
     type("天気 fine\rother\r\022天");
@@ -262,6 +270,7 @@ int main(void)
     setenv("LC_ALL", "C", 1);
     editor_use_utf8();
     const struct CMUnitTest tests[] = {
+        EDITOR_TEST(repeating_a_broken_vi_command_leaves_a_sound_line),
         EDITOR_TEST(keys_edit_whole_characters),
         EDITOR_TEST(up_moves_in_the_draft_before_it_recalls),
         EDITOR_TEST(up_follows_wrapped_rows),
