@@ -1,8 +1,8 @@
-"""What the full screen shows: the transcript, the monitor, and both at any size."""
+"""What the full screen shows: the transcript, at any size and on any terminal."""
 
 import re
-import time
 
+from api_server import ApiServer
 from tmux import TerminalTest, rows
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*3[0-8][;m]")
@@ -94,50 +94,6 @@ class Transcript(TerminalTest):
         self.see("> typed", without=["/new"])
 
 
-class Monitor(TerminalTest):
-    def test_shares_make_a_whole_and_each_thread_has_a_row(self):
-        self.chat("-t", 2)
-        self.send("hi")
-        screen = self.see_finished_reply("Hello there.", "attention", "GB/s", "PREFILL")
-        self.assertRegex(screen, r"DECODE [\d.]+ tok/s · [\d.]+ ms/tok")
-        shares = [int(share) for share in re.findall(r"│ [a-z][a-z+ ]+[\d.]+ +(\d+)%", screen)]
-        self.assertAlmostEqual(sum(shares), 100, delta=len(shares) / 2)
-        threads = re.findall(r"│ (\d) +[\d-]+ +(\d+)% +(\d+)%", screen)
-        self.assertEqual([thread for thread, _, _ in threads], ["0", "1"])
-        self.assertGreater(sum(int(work) for _, work, _ in threads), 0)
-
-    def test_it_folds_hides_and_fills_the_screen(self):
-        self.chat(size=(99, 24))
-        self.send("hi")
-        self.see("Hello there.", "DECODE", "1 thread · work", without=["│", "GB/s"])
-        self.press("F3")
-        self.see("GB/s", "attention", without=["Hello there."])
-        self.send("/monitor off")
-        self.see("Hello there.", without=["DECODE"])
-        self.press("F2")
-        self.see("Hello there.", "DECODE")
-
-    def test_64_threads_each_get_a_cell_or_a_figure(self):
-        self.chat("-t", 64, say="Hi.")
-        self.send("hi")
-        self.see("Hi.", "64 threads · work", re.compile("│ [▁-█]{42}\n.*│ [▁-█]{22}\n"))
-        self.resize(160, 40)
-        self.see(re.compile(r" 63 [▁-█] +\d+%"))
-
-    def test_an_idle_screen_never_wakes(self):
-        self.chat()
-        self.send("hi")
-        self.see_finished_reply("Hello there.")
-
-        def stays_asleep():
-            before = self.process_status("voluntary_ctxt_switches")
-            time.sleep(0.6)  # longer than any timer that the screen has
-            after = self.process_status("voluntary_ctxt_switches")
-            return before == after and self.process_status("State") == "S"
-
-        self.wait_until(stays_asleep, "the main thread to sleep")
-
-
 class Welcome(TerminalTest):
     def test_only_the_default_model_suggests_stronger_ones(self):
         cache = ".cache/huggingface/hub/models--HuggingFaceTB--SmolLM2-360M-Instruct"
@@ -155,6 +111,12 @@ class Welcome(TerminalTest):
 
 
 class Environment(TerminalTest):
+    def test_a_server_is_named_and_its_context_is_unknown(self):
+        server = ApiServer(self)
+        self.launch("--api", server.url, size=(120, 24))
+        self.send("hi")
+        self.see_finished_reply("Hello there.", "text goes to 127.0.0.1", re.compile(r"\d/\?"))
+
     def test_colour_is_on_by_default(self):
         self.chat()
         self.assertRegex(self.screen("-e"), COLOUR)

@@ -32,8 +32,10 @@ class TerminalTest(VitroTest):
         options = {"env": self.env, "cwd": self.folder, "capture_output": True, "check": True}
         return subprocess.run(command, input=piped, **options).stdout.decode()
 
-    def launch(self, *arguments, size=(100, 24), env=None, after="", ready="context"):
-        """`after` is the rest of the shell's line, such as a pipe."""
+    def launch(
+        self, *arguments, size=(100, 24), env=None, after="", ready="context", command=("-t", 1)
+    ):
+        """`after` is the rest of the shell's line, such as a pipe. `command` comes first."""
         self.env |= {"PS1": "shell$ ", "INPUTRC": "/dev/null"}
         self.socket = self.folder / f"socket-{next(SERVERS)}"
         config = self.write("tmux.conf", CONFIG)
@@ -42,8 +44,8 @@ class TerminalTest(VitroTest):
         self.see("shell$")
         self.shell_modes = self.modes()
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
-        command = shlex.join(["env", *settings, VITRO, "-t", "1", *map(str, arguments)])
-        self.write("run", f"echo $$ >pid; ulimit -c 0; exec {command}")
+        line = shlex.join(["env", *settings, VITRO, *map(str, (*command, *arguments))])
+        self.write("run", f"echo $$ >pid; ulimit -c 0; exec {line}")
         self.send(f"sh run {after}")
         self.see(ready)
 
