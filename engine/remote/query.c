@@ -46,8 +46,7 @@ static bool put_messages(json_t *query, const struct engine_request *request, co
     }
     if (!ok || !*forced)
         return ok;
-    /* llama-server and ollama continue a last message of the assistant's; the others must be told.
-     */
+    /* llama-server continues a last message of the assistant's; vLLM and SGLang must be told to. */
     return add_message(messages, "assistant", span_of(forced)) &&
            put(query, "continue_final_message", json_true()) &&
            put(query, "add_generation_prompt", json_false());

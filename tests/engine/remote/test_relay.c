@@ -6,9 +6,9 @@
 
 #define DELTA(fields) "{'choices':[{'delta':{" fields "}}]}"
 #define FINISH(reason) "{'choices':[{'delta':{},'finish_reason':'" reason "'}]}"
-#define USAGE(reply)                                                       \
-    "{'choices':[],'usage':{'prompt_tokens':9,'completion_tokens':" #reply \
-    ",'prompt_tokens_details':{'cached_tokens':4}}}"
+#define USAGE(reply)                                                        \
+    ("{'choices':[],'usage':{'prompt_tokens':9,'completion_tokens':" #reply \
+     ",'prompt_tokens_details':{'cached_tokens':4}}}")
 #define RUN(request, ...) run((request), (const char *[]){__VA_ARGS__, NULL})
 
 /* In `text`, a bar stands for each token. */
