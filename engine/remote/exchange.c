@@ -177,10 +177,21 @@ static void take_rest(struct exchange *exchange)
     }
 }
 
+static bool claims_to_stream(CURL *curl)
+{
+    const char *type = NULL;
+    curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &type);
+    return type && strcasestr(type, "text/event-stream");
+}
+
 static void conclude(struct exchange *exchange, CURLcode code)
 {
-    const struct attempt *attempt = &exchange->attempt;
+    struct attempt *attempt = &exchange->attempt;
     long status = transfer_status(attempt->curl);
+    if (status / 100 == 2 && !attempt->streaming && claims_to_stream(attempt->curl)) {
+        attempt->streaming = true;
+        buffer_truncate(&attempt->body, 0);
+    }
     if (code == CURLE_OK && status / 100 == 2)
         take_rest(exchange);
     struct error error = {0};

@@ -22,7 +22,7 @@ struct attempt {
     char failure[CURL_ERROR_SIZE];
     double heard; /* when the server last sent anything */
     struct sse sse;
-    bool streaming;     /* an event has come */
+    bool streaming;     /* the answer is known to be events */
     struct buffer body; /* all that came before that; or the event that was at fault */
     bool too_large;
     enum relay_result result;

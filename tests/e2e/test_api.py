@@ -166,6 +166,10 @@ class FaultTest(ApiTest):
                 self.assert_fails(result, cause)
                 self.assertEqual(result.stdout, "So far\n")
 
+    def test_a_stream_that_ends_before_its_first_event(self):
+        self.server.answer = Answer([b": ping\n\n"], 200, {"Content-Type": "text/event-stream"})
+        self.assert_fails(self.ask(), "cut short", "before its end\n")
+
     def test_a_page_in_place_of_an_answer(self):
         self.server.answer = Answer([b"<html>Welcome</html>"])
         self.assert_fails(self.ask(), "not a completion", "/v1\n")
