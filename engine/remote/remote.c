@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
-#include "engine/profile/counters.h"
+#include "engine/measure/setup.h"
 #include "engine/remote/exchange.h"
 
 enum {
@@ -92,7 +92,10 @@ static bool set_up(struct remote *remote, const struct engine_config *config, st
     snprintf(info->host, sizeof info->host, "%s", service->server.host);
     service->transfers = curl_multi_init();
     remote->backend.profile = profile_create(0, 0);
-    return (service->transfers && remote->backend.profile) || FAIL_MEMORY(error);
+    if (!service->transfers || !remote->backend.profile)
+        return FAIL_MEMORY(error);
+    setup_publish(remote->backend.profile, &(struct run_parts){.info = info});
+    return true;
 }
 
 struct backend *remote_open(const struct engine_config *config, struct backend_host host,
