@@ -98,15 +98,20 @@ const char *launcher_rank(void)
     return launch.launched ? digits : NULL;
 }
 
-void launcher_append_path(struct buffer *out, const char *path)
+void launcher_number_path(struct buffer *out, const char *path, char separator, size_t number)
 {
     const char *extension = strrchr(basename(path), '.');
     size_t stem = extension ? (size_t)(extension - path) : strlen(path);
+    buffer_printf(out, "%.*s%c%zu%s", (int)stem, path, separator, number, path + stem);
+}
+
+void launcher_append_path(struct buffer *out, const char *path)
+{
     struct launch launch = launcher_read();
-    buffer_append(out, path, stem);
     if (launch.launched)
-        buffer_printf(out, ".%zu", launch.rank);
-    buffer_append_text(out, path + stem);
+        launcher_number_path(out, path, '.', launch.rank);
+    else
+        buffer_append_text(out, path);
 }
 
 /* A launcher that binds ranks to cores or sockets has divided the host already. It does not say

@@ -16,7 +16,10 @@ struct launch launcher_read(void);
 /* This process's rank, in decimal digits. Null if no launcher started it. */
 const char *launcher_rank(void);
 
-/* Appends `path`; under a launcher, with the rank before its extension: p.json is p.3.json. */
+/* Appends `path` with a number before its extension, as in p-2.json. */
+void launcher_number_path(struct buffer *out, const char *path, char separator, size_t number);
+
+/* Appends `path`; under a launcher, with the rank in it: p.json is p.3.json. */
 void launcher_append_path(struct buffer *out, const char *path);
 
 /* A run of cores, counted within those that a process may use. */

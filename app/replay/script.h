@@ -17,6 +17,11 @@ struct step {
     struct buffer text; /* the message, the whole command, or the pattern */
 };
 
+static inline bool step_is_check(const struct step *step)
+{
+    return step->kind == STEP_EXPECT || step->kind == STEP_EXPECT_NOT;
+}
+
 /* A zeroed script is empty. */
 struct script {
     struct step *steps;

@@ -1,0 +1,20 @@
+/* The scripts and system prompts of prompts/. They are built into the program, so that they run by
+ * name wherever it is put. */
+#pragma once
+
+#include "engine/base/buffer.h"
+
+enum shipped_kind {
+    SHIPPED_SCRIPT,
+    SHIPPED_SYSTEM_PROMPT,
+};
+
+/* The text of that name. Null if there is none, or if a file has the name, since that comes first.
+ */
+const char *shipped_find(enum shipped_kind kind, const char *name);
+
+/* As file_read_message, but `name` may also be that of a shipped system prompt. */
+bool shipped_read_system_prompt(const char *name, struct buffer *text, struct error *error);
+
+/* Lists the names on standard output, each with its first line. */
+void shipped_print(enum shipped_kind kind);

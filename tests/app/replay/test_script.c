@@ -1,0 +1,92 @@
+#include "app/replay/script.h"
+#include "tests/support/unit.h"
+
+static struct script parsed(const char *text)
+{
+    struct script script = {0};
+    struct error error;
+    assert_succeeds(script_parse(&script, "s", span_of(text), &error), &error);
+    return script;
+}
+
+static void assert_step(const struct script *script, size_t index, enum step_kind kind, size_t line,
+                        const char *text)
+{
+    assert_true(index < script->count);
+    assert_int_equal(script->steps[index].kind, kind);
+    assert_int_equal(script->steps[index].line, line);
+    assert_string_equal(buffer_text(&script->steps[index].text), text);
+}
+
+UNIT_TEST(each_kind_of_line_is_a_step)
+{
+    struct script script = parsed("# note\n\n/set temp 0 \t\n  hello\n/expect  a b\n"
+                                  "\"\"\" \none\n\n# two \n  /three\n\"\"\"\n"
+                                  "/expect-not x\n\\/not a command\n\\\\\n"
+                                  "/system \"\"\"\nfirst\nsecond\n\"\"\"");
+    assert_int_equal(script.count, 8);
+    assert_step(&script, 0, STEP_COMMAND, 3, "/set temp 0");
+    assert_step(&script, 1, STEP_MESSAGE, 4, "hello");
+    assert_step(&script, 2, STEP_EXPECT, 5, "a b");
+    assert_step(&script, 3, STEP_MESSAGE, 6, "one\n\n# two\n  /three");
+    assert_step(&script, 4, STEP_EXPECT_NOT, 12, "x");
+    assert_step(&script, 5, STEP_MESSAGE, 13, "/not a command");
+    assert_step(&script, 6, STEP_MESSAGE, 14, "\\");
+    assert_step(&script, 7, STEP_COMMAND, 15, "/system first\nsecond");
+    script_free(&script);
+}
+
+UNIT_TEST(faults_name_their_line)
+{
+    static const char *const cases[][2] = {
+        {"hi\n\"\"\"\nopen\n", "s:2: this block is never closed"},
+        {"\n\n\"\"\"text\"\"\"\n", "s:3: put \"\"\" on a line of its own"},
+        {"hi\n/expect \n", "s:2: the pattern is empty"},
+        {"\"\"\"\n\n\"\"\"\n", "s:1: the message is empty"},
+        {"\\", "s:1: the message is empty"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct script script = {0};
+        struct error error;
+        assert_false(script_parse(&script, "s", span_of(cases[i][0]), &error));
+        assert_contains(error.message, cases[i][1]);
+        script_free(&script);
+    }
+}
+
+static void assert_reads_back(const char *text)
+{
+    struct buffer written = {0};
+    script_append_message(&written, span_of(text));
+    script_append_command(&written, "/system", span_of(text));
+    struct script script = parsed(buffer_text(&written));
+    assert_int_equal(script.count, 2);
+    assert_step(&script, 0, STEP_MESSAGE, 1, text);
+    assert_string_equal(script.steps[1].text.data + strlen("/system "), text);
+    script_free(&script);
+    buffer_free(&written);
+}
+
+UNIT_TEST(every_mixture_of_marks_reads_back_as_it_was_written)
+{
+    static const char *const pieces[] = {"", "a", " ", "\n", "\\", "\\$", "\"\"\"", "#", "/"};
+    const size_t count = COUNT_OF(pieces);
+    for (size_t mixture = 0; mixture < count * count * count * count * count; mixture++) {
+        struct buffer text = {0};
+        for (size_t rest = mixture; rest > 0; rest /= count)
+            buffer_append_text(&text, pieces[rest % count]);
+        if (strspn(buffer_text(&text), " \n") < text.size)
+            assert_reads_back(text.data);
+        buffer_free(&text);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_kind_of_line_is_a_step),
+        cmocka_unit_test(faults_name_their_line),
+        cmocka_unit_test(every_mixture_of_marks_reads_back_as_it_was_written),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
