@@ -58,13 +58,12 @@ static void set_status(struct display *display, const struct display_status *sta
 static void follow_setup(struct screen *screen)
 {
     const struct profile *profile = screen->setup->profile;
-    if (screen->monitor)
-        screen->monitor_was_off = monitor_mode(screen->monitor) == MONITOR_OFF;
-    monitor_destroy(screen->monitor);
-    screen->monitor = profile ? monitor_create(profile) : NULL;
-    screen->out_of_memory |= profile && !screen->monitor;
-    if (screen->monitor_was_off)
-        obey_monitor(screen, "off", &screen->notice);
+    if (profile && !screen->kept_monitor)
+        screen->kept_monitor = monitor_create(profile);
+    else if (profile && !monitor_follow(screen->kept_monitor, profile))
+        screen->out_of_memory = true;
+    screen->out_of_memory |= profile && !screen->kept_monitor;
+    screen->monitor = profile && !screen->out_of_memory ? screen->kept_monitor : NULL;
 }
 
 static bool act(struct display *display, const struct action *action)
@@ -167,7 +166,7 @@ static void free_screen(struct screen *screen)
 {
     editor_close();
     screen_close_overlay(screen);
-    monitor_destroy(screen->monitor);
+    monitor_destroy(screen->kept_monitor);
     transcript_free(&screen->transcript);
     buffer_free(&screen->input_text);
     keys_free(&screen->keys);

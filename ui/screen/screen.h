@@ -19,10 +19,10 @@ struct screen {
     struct transcript_accents accents;
     bool reveal_selected; /* in the next frame */
     struct draft_pane draft;
-    struct monitor *monitor; /* null while there is no profile */
-    bool monitor_was_off;    /* for the next model's */
-    struct overlay *overlay; /* null if none is open */
-    struct error notice;     /* replaces the status line until the next key */
+    struct monitor *monitor;      /* null while there is no profile */
+    struct monitor *kept_monitor; /* the same, but it outlasts a change of model */
+    struct overlay *overlay;      /* null if none is open */
+    struct error notice;          /* replaces the status line until the next key */
     struct layout layout;
 
     double drawn, due; /* the times of the last frame and of the next */

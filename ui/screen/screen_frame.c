@@ -113,6 +113,16 @@ static void draw_status(struct screen *screen)
         status_draw_line(area, screen->setup, &screen->status);
 }
 
+static void draw_rules(const struct screen *screen)
+{
+    const struct transcript *transcript = &screen->transcript;
+    bool shown = !screen->overlay && screen->layout.transcript.height > 0;
+    size_t reply = shown ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
+    status_draw_rules(
+        &screen->layout, &screen->status, shown ? transcript_rows_below(transcript) : 0,
+        reply == TRANSCRIPT_NONE ? (struct entry_marks){0} : transcript->entries[reply].marks);
+}
+
 static void draw_frame(struct screen *screen, bool new_readings)
 {
     const struct layout *layout = &screen->layout;
@@ -123,9 +133,7 @@ static void draw_frame(struct screen *screen, bool new_readings)
     screen->rearranged = false;
     if (layout->transcript.height > 0)
         draw_body(screen, layout->transcript);
-    bool scrollable = !screen->overlay && layout->transcript.height > 0;
-    status_draw_rules(layout, &screen->status,
-                      scrollable ? transcript_rows_below(&screen->transcript) : 0);
+    draw_rules(screen);
     draw_status(screen);
     terminal_show_frame(draft_pane_draw(&screen->draft, shown_draft(screen), layout->draft));
 }

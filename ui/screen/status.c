@@ -42,7 +42,7 @@ static void fill(struct area area, const char *symbol)
 }
 
 void status_draw_rules(const struct layout *layout, const struct display_status *status,
-                       size_t rows_below)
+                       size_t rows_below, struct entry_marks latest)
 {
     const struct symbols *symbols = theme_symbols();
     fill(layout->strip_rule, symbols->across);
@@ -55,6 +55,11 @@ void status_draw_rules(const struct layout *layout, const struct display_status 
     if (rows_below > 0) {
         pen_skip(&pen, 2);
         pen_print(&pen, STYLE_NOTICE, " %zu more below: PageDown ", rows_below);
+    }
+    if (latest.branches > 1 && rows_below == 0 && status->queued == 0) {
+        pen_skip(&pen, 2);
+        pen_print(&pen, STYLE_FAINT, " branch %zu/%zu: Shift-Left, -Right ", latest.branch,
+                  latest.branches);
     }
     if (status->queued > 0) {
         pen_skip(&pen, 2);
