@@ -7,6 +7,7 @@
 #include "app/hub/fitness.h"
 #include "app/hub/locate.h"
 #include "app/one_line.h"
+#include "app/report/ceilings.h"
 #include "engine/base/text.h"
 #include "engine/model/cache.h"
 
@@ -105,6 +106,39 @@ static void append_shape(struct buffer *out, const struct shape *shape)
     buffer_printf(out, "%zu layers, width %zu, %zu heads of %zu (%zu for KV), %zu tokens\n",
                   shape->layers, shape->width, shape->heads, shape->head_size, shape->kv_heads,
                   shape->vocabulary);
+    if (shape->experts > 0) {
+        append_label(out, "experts");
+        buffer_printf(out, "%zu of %zu for each token\n", shape->experts_used, shape->experts);
+    }
+    if (shape->window > 0) {
+        append_label(out, "window");
+        buffer_printf(out, "%zu tokens\n", shape->window);
+    }
+}
+
+static void append_memory(struct buffer *out, uint64_t weights, uint64_t cache)
+{
+    uint64_t memory = fitness_memory();
+    append_label(out, "memory");
+    buffer_printf(out, "%s: %s of weights, and %s of cache when it is full\n",
+                  text_of_size(weights + cache).text, text_of_size(weights).text,
+                  text_of_size(cache).text);
+    append_label(out, "");
+    bool fits = weights + cache <= memory;
+    buffer_printf(out, "%s the %s here%s\n", fits ? "fits in" : "more than",
+                  text_of_size(memory).text,
+                  !fits && weights < memory ? "; lower -c, or give -ctk q8_0 -ctv q8_0" : "");
+}
+
+static void append_ceiling(struct buffer *out, uint64_t token_bytes)
+{
+    uint64_t bandwidth = ceilings_memory_bandwidth();
+    if (bandwidth == 0)
+        return;
+    append_label(out, "decode");
+    buffer_printf(out, "%.1f tokens/s at most: each reads %s, and memory gives %s/s\n",
+                  (double)bandwidth / (double)token_bytes, text_of_size(token_bytes).text,
+                  text_of_size(bandwidth).text);
 }
 
 static void append_needs(struct buffer *out, const struct model_file *file,
@@ -118,19 +152,9 @@ static void append_needs(struct buffer *out, const struct model_file *file,
     size_t context = config->context ? config->context : facts.shape.trained_context;
     append_label(out, "context");
     buffer_printf(out, "%zu tokens (trained for %zu)\n", context, facts.shape.trained_context);
-
-    uint64_t weights = fitness_weights_size(file), memory = fitness_memory();
-    uint64_t cache = cache_size(&facts.shape, context, config->key_type, config->value_type);
-    append_label(out, "memory");
-    buffer_printf(out, "%s: %s of weights, and %s of cache when the context is full\n",
-                  text_of_size(weights + cache).text, text_of_size(weights).text,
-                  text_of_size(cache).text);
-    append_label(out, "");
-    buffer_printf(out, "%s the %s here%s\n", weights + cache > memory ? "more than" : "fits in",
-                  text_of_size(memory).text,
-                  weights < memory && weights + cache > memory
-                      ? "; lower -c, or give -ctk q8_0 -ctv q8_0"
-                      : "");
+    append_memory(out, fitness_weights_size(file),
+                  cache_size(&facts.shape, context, config->key_type, config->value_type));
+    append_ceiling(out, facts.token_bytes);
 }
 
 static void append_template(struct buffer *out, const struct metadata *metadata)

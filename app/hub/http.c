@@ -1,7 +1,6 @@
 #include "app/hub/http.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -11,9 +10,9 @@
 #include "app/hub/paths.h"
 #include "app/interrupt.h"
 #include "app/version.h"
+#include "engine/remote/transfer.h"
 
 enum {
-    CONNECT_SECONDS = 15,
     SILENT_SECONDS = 60,
     MOST_WAITS = 3,
     MOST_WAIT_SECONDS = 60, /* in all, for one request */
@@ -34,13 +33,6 @@ struct transfer {
     struct error *error;
     bool refused; /* by `receive`, which has filled `error` */
 };
-
-static long status_of(CURL *curl)
-{
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    return status;
-}
 
 static void keep_header(struct span line, const char *name, char value[static HTTP_HEADER_MAX])
 {
@@ -71,7 +63,7 @@ static size_t on_body(const char *data, size_t one, size_t size, void *context)
     struct transfer *transfer = context;
     const struct http_request *request = transfer->request;
     struct span piece = {data, one * size};
-    long status = status_of(transfer->http->curl);
+    long status = transfer_status(transfer->http->curl);
     if (status / 100 == 2)
         transfer->refused = !request->receive(request->context, status, piece, transfer->error);
     return transfer->refused ? 0 : piece.size;
@@ -84,22 +76,11 @@ static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl
     return interrupt_pending();
 }
 
-/* The curl program reads these variables, but the library does not. */
-static void use_named_certificates(CURL *curl)
-{
-    const char *file = setting("CURL_CA_BUNDLE"), *folder = setting("SSL_CERT_DIR");
-    if (file || (file = setting("SSL_CERT_FILE")))
-        curl_easy_setopt(curl, CURLOPT_CAINFO, file);
-    if (folder)
-        curl_easy_setopt(curl, CURLOPT_CAPATH, folder);
-}
-
 static void configure(struct http *http)
 {
     CURL *curl = http->curl;
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "vitro/" VITRO_VERSION);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->failure);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
@@ -110,7 +91,6 @@ static void configure(struct http *http)
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     /* libcurl drops this header when a redirect leads to another host or port. */
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, http->authorization);
-    use_named_certificates(curl);
 }
 
 static bool authorize(struct http *http, const char *token)
@@ -132,7 +112,7 @@ struct http *http_create(const char *token, struct error *error)
         buffer_append_text(&http->endpoint, endpoint ? endpoint : "https://huggingface.co");
         while (path_ends_with(buffer_text(&http->endpoint), "/"))
             buffer_truncate(&http->endpoint, http->endpoint.size - 1);
-        http->curl = curl_easy_init();
+        http->curl = transfer_create();
     }
     if (!http || !http->curl || http->endpoint.failed || !authorize(http, token)) {
         error_set(error, "libcurl could not be started");
@@ -249,7 +229,7 @@ static enum http_outcome perform_once(struct http *http, const struct http_reque
     curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, &transfer);
 
     CURLcode code = request->receive ? curl_easy_perform(http->curl) : perform_head(http);
-    reply->status = status_of(http->curl);
+    reply->status = transfer_status(http->curl);
     if (transfer.refused)
         return HTTP_REFUSED;
     if (code != CURLE_OK) {

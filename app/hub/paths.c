@@ -23,12 +23,6 @@ bool path_format(struct path *path, struct error *error, const char *format, ...
            FAIL(error, "%.80s...: the name is too long", path->text);
 }
 
-const char *setting(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && *value ? value : NULL;
-}
-
 static bool path_in_xdg(struct path *path, const char *variable, const char *under_home,
                         const char *name, struct error *error)
 {

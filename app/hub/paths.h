@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "engine/base/error.h"
+#include "engine/base/setting.h"
 
 struct path {
     char text[PATH_MAX];
@@ -13,9 +14,6 @@ struct path {
 /* False if the path is too long. */
 __attribute__((format(printf, 3, 4))) bool path_format(struct path *path, struct error *error,
                                                        const char *format, ...);
-
-/* An environment variable; null if it is unset or empty. */
-const char *setting(const char *variable);
 
 /* `name` among the user's caches, data or settings, as XDG places them. */
 bool path_in_user_cache(struct path *path, const char *name, struct error *error);

@@ -123,18 +123,18 @@ static uint32_t rank_of_score(const char *stored)
     return bits & sign ? bits : sign - bits;
 }
 
+/* Where a file gives none, GGUF takes all scores to be equal. */
 static bool load_scores(struct bpe *bpe, const struct metadata *metadata, struct error *error)
 {
     const struct metadata_entry *scores = metadata_find(metadata, SCORES_KEY);
     size_t count = bpe->vocabulary->count;
-    if (!scores || scores->type != VALUE_F32 || scores->count != count)
-        return FAIL(error, "the tokenizer lacks a score for each token (" SCORES_KEY
-                           "); convert the model again");
+    if (scores && (scores->type != VALUE_F32 || scores->count != count))
+        return FAIL(error, SCORES_KEY " should hold one float for each token");
     bpe->score_ranks = calloc(count, sizeof *bpe->score_ranks);
     if (!bpe->score_ranks)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++)
-        bpe->score_ranks[i] = rank_of_score(scores->items.data + i * sizeof(float));
+        bpe->score_ranks[i] = scores ? rank_of_score(scores->items.data + i * sizeof(float)) : 1;
     return true;
 }
 

@@ -17,7 +17,8 @@ static const char *const certain_endings[] = {
     "<|fim_pad|>", "<|fim_repo|>",  "<|repo_name|>",   "<|file_sep|>", "<|tool_response>",
 };
 
-/* These end a turn only as special tokens, since they are ordinary markup to other models. */
+/* These end a turn only as special tokens, since they are ordinary markup to other models.
+ * Gemma, which begins with <bos>, has the first among its HTML tags. */
 static const char *const possible_endings[] = {"</s>", "<eos>", "<fim_pad>", "<reponame>"};
 
 static const char *const ending_keys[] = {
@@ -146,7 +147,8 @@ static void mark_endings_by_spelling(struct vocabulary *vocabulary)
         if (token)
             mark_ending(token);
     }
-    for (size_t i = 0; i < COUNT_OF(possible_endings); i++) {
+    bool is_gemma = span_equals(vocabulary_spelling(vocabulary, vocabulary->bos), "<bos>");
+    for (size_t i = is_gemma; i < COUNT_OF(possible_endings); i++) {
         struct token *token = find_token(vocabulary, possible_endings[i]);
         if (token && token_is_special(token))
             mark_ending(token);

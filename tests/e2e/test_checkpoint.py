@@ -128,6 +128,22 @@ class CheckpointTest(VitroTest):
             self.output("tokenize", "-m", self.model, "--ids", "-p", "a"), "[257, 97]\n"
         )
 
+    def test_a_sentencepiece_tokenizer_survives_conversion(self):
+        tokens = [f"<0x{byte:02X}>" for byte in range(250)] + ["▁", "a", "▁a", "<unk>"]
+        model = {"vocab": {token: index for index, token in enumerate(tokens)}, "merges": ["▁ a"]}
+        spaces = {"replacement": "▁", "prepend_scheme": "first", "split": False}
+        stop = {"id": 258, "content": "<|im_end|>", "special": True, "rstrip": True}
+        self.edit(
+            "tokenizer.json",
+            model=model | {"byte_fallback": True, "unk_token": "<unk>"},
+            pre_tokenizer={"type": "Metaspace"} | spaces,
+            added_tokens=[stop, {"id": 259, "content": "<image>", "special": True}],
+        )
+        self.converted()
+        for form in self.model, "out.gguf":
+            ids = self.output("tokenize", "-m", form, "--ids", piped=b"a b<|im_end|>\na\xff")
+            self.assertEqual(ids, "[252, 250, 98, 258, 251, 253]\n")
+
     def test_merges_may_be_strings_or_pairs(self):
         model = self.read("tokenizer.json")["model"]
         model["vocab"]["ab"] = model["vocab"].pop("z")
@@ -150,6 +166,10 @@ class CheckpointTest(VitroTest):
         self.assertEqual(ids, ["97", "258", "256", "33"])
         self.assertEqual(keys["general.sampling.temp"], "0.6")
         self.assertEqual(keys["general.sampling.top_k"], "20")
+
+    def test_a_model_that_does_not_sample_is_greedy(self):
+        self.edit("generation_config.json", do_sample=False, temperature=0.6)
+        self.assertEqual(self.keys()["general.sampling.temp"], "0")
 
     def test_a_reply_ends_on_any_of_many_listed_tokens(self):
         flags = ("-m", self.model, "-no-cnv", "-p", "hi", "-n", 5, "--temp", 0)
@@ -191,6 +211,9 @@ class CheckpointTest(VitroTest):
             ({"model": {"type": "Unigram", "vocab": []}}, "no BPE vocabulary"),
             ({"model": model | {"merges": ["a b", 7]}}, "merge 1 is not two tokens"),
             ({"normalizer": {"type": "Lowercase"}}, "split text in a way that vitro does not know"),
+            ({"normalizer": {"type": "NFKC"}}, "NFKC()"),
+            ({"model": model | {"end_of_word_suffix": "</w>"}}, "end_of_word_suffix is not"),
+            ({"added_tokens": [{"id": 1, "content": "x", "single_word": True}]}, "single_word"),
             ({"added_tokens": [{"id": 259, "content": "<x>"}]}, "'<x>' is not among the model's"),
         ):
             with self.subTest(cause):

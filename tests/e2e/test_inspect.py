@@ -68,6 +68,7 @@ class InspectTest(VitroTest):
             shown, r"memory +1\.8 MB: 743 kB of weights, and 1\.1 MB of cache.*\n +fits"
         )
         self.assertRegex(shown, r"\nchat template\n\{% for message ")
+        self.assertRegex(shown, r"decode +[\d.]+ tokens/s at most: each reads 70\d kB, and memory")
         smaller = self.output("inspect", model, "-c", 1024, "-ctk", "q8_0", "-ctv", "q8_0")
         self.assertIn("561 kB of cache", smaller)
 

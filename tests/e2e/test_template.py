@@ -36,6 +36,11 @@ class TemplateTest(VitroTest):
             self.render(source, HELLO, "-m", model, "--bos", "B").stdout, "B <|im_end|>"
         )
 
+    def test_reasoning_sets_enable_thinking(self):
+        flags = ["--chat-template-file", self.write("t.jinja", "[{{ enable_thinking }}]"), "-"]
+        for word, printed in ("auto", "[]"), ("on", "[True]"), ("off", "[False]"):
+            self.assertEqual(self.output("template", "-rea", word, *flags, piped="[]"), printed)
+
     def test_a_model_without_a_template(self):
         result = self.vitro("template", "-m", self.tiny_model("--no-template"), "-", piped=HELLO)
         self.assert_fails(result, "no chat template", "--chat-template-file")

@@ -29,7 +29,10 @@ ROLES = ["", "u", "s", "a", "su", "ua", "uu", "us", "sua", "uau", "suau", "uaau"
 ROLE_NAMES = {"s": "system", "u": "user", "a": "assistant", "t": "tool"}
 
 
-def reference(source, messages):
+THINKING = {"auto": {}, "on": {"enable_thinking": True}, "off": {"enable_thinking": False}}
+
+
+def reference(source, messages, thinking="auto"):
     return _compile_jinja_template(source).render(
         messages=messages,
         add_generation_prompt=True,
@@ -37,17 +40,27 @@ def reference(source, messages):
         documents=None,
         bos_token="<s>",
         eos_token="</s>",
+        **THINKING[thinking],
     )
 
 
 class JinjaTest(VitroTest):
-    def assert_agrees(self, source, messages):
+    def assert_agrees(self, source, messages, thinking="auto"):
         """Both print the same, or both refuse."""
         template = self.write("t.jinja", source)
-        flags = ["--chat-template-file", template, "--bos", "<s>", "--eos", "</s>"]
+        flags = [
+            "--chat-template-file",
+            template,
+            "--bos",
+            "<s>",
+            "--eos",
+            "</s>",
+            "-rea",
+            thinking,
+        ]
         result = self.vitro("template", *flags, "-", piped=json.dumps(messages))
         try:
-            expected = reference(source, messages)
+            expected = reference(source, messages, thinking)
         except TemplateError:
             self.assert_fails(result, "line")
         else:
@@ -66,7 +79,8 @@ class JinjaTest(VitroTest):
                 for index, role in enumerate(roles, first)
             ]
             with self.subTest(path.name, roles=roles, first=first):
-                self.assert_agrees(path.read_text(), messages)
+                for thinking in THINKING if roles in ("u", "su", "uau", "suau") else ["auto"]:
+                    self.assert_agrees(path.read_text(), messages, thinking)
 
     def test_white_space_around_tags(self):
         choose = random.Random(0).choice

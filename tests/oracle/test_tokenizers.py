@@ -2,14 +2,26 @@
 
 import json
 import random
+import shutil
+import subprocess
 import unittest
 
 from harness import ROOT, VitroTest
+from model_bytes import read_safetensors, write_safetensors
 
 try:
     import gguf
     from huggingface_hub import snapshot_download
-    from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
+    from piece_vocabulary import sentencepiece_tokenizer
+    from tokenizers import (
+        AddedToken,
+        Regex,
+        Tokenizer,
+        models,
+        normalizers,
+        pre_tokenizers,
+        trainers,
+    )
 except ImportError as missing:
     raise unittest.SkipTest(f"needs the package {missing.name}") from None
 
@@ -58,6 +70,20 @@ def ids(test, model, text):
     return json.loads(test.output("tokenize", "-m", model, "--ids", "--no-bos", piped=text))
 
 
+def checkpoint_with(test, reference, name):
+    """A tiny checkpoint that has this tokenizer, and as many rows as it needs."""
+    folder = test.tiny_model("--checkpoint", name=name)
+    reference.save(str(folder / "tokenizer.json"))
+    size, config = reference.get_vocab_size(), json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"vocab_size": size}))
+    tensors = read_safetensors(folder / "model.safetensors")
+    for matrix in "model.embed_tokens.weight", "lm_head.weight":
+        width = tensors[matrix][1][1]
+        tensors[matrix] = "BF16", [size, width], bytes(2 * size * width)
+    write_safetensors(folder / "model.safetensors", tensors)
+    return folder
+
+
 class RealVocabularyTest(VitroTest):
     def test_varied_texts(self):
         model = snapshot_download(
@@ -72,8 +98,11 @@ class RealVocabularyTest(VitroTest):
 
 class FamilyTest(VitroTest):
     @unittest.skipUnless(VOCABULARIES.is_dir(), "needs ../shared/data/vocab")
-    def test_published_gpt2_cases(self):
-        model = VOCABULARIES / "ggml-vocab-gpt-2.gguf"
+    def test_published_cases(self):
+        for name in "gpt-2", "llama-spm":
+            self.assert_published_cases(VOCABULARIES / f"ggml-vocab-{name}.gguf")
+
+    def assert_published_cases(self, model):
         texts = model.with_suffix(".gguf.inp").read_bytes().split(b"\n__ggml_vocab_test__\n")[:-1]
         lines = model.with_suffix(".gguf.out").read_text().splitlines()
         self.assertTrue(texts)
@@ -114,3 +143,60 @@ class FamilyTest(VitroTest):
             with self.subTest(family):
                 found = ids(self, self.write_vocabulary(family, bpe), text)
                 self.assertTrue(found == reference.encode(text).ids, "the ids differ")
+                reference.model.ignore_merges = not reference.model.ignore_merges
+                found = ids(self, checkpoint_with(self, reference, family), text)
+                self.assertTrue(found == reference.encode(text).ids, "the checkpoint's differ")
+
+
+@unittest.skipUnless(VOCABULARIES.is_dir(), "needs ../shared/data/vocab")
+class SentencePieceTest(VitroTest):
+    vocabulary = VOCABULARIES / "ggml-vocab-llama-spm.gguf"
+
+    @classmethod
+    def setUpClass(cls):
+        cls.saved = sentencepiece_tokenizer(cls.vocabulary).to_str()
+        body = "".join(varied_texts(500)).replace("\0", "")
+        cls.texts = [body, " a <s> b<s>c", "<s>a", "<|user|>\n a \t<|left|> ▁▁ <b>b\n\nc"]
+
+    def variants(self):
+        """Each way in which published models write their tokenizer.json."""
+        yield "llama-2", Tokenizer.from_str(self.saved)
+        for scheme in "first", "always", "never":
+            mistral = Tokenizer.from_str(self.saved)
+            mistral.normalizer = None
+            mistral.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme=scheme, split=False)
+            yield f"mistral-{scheme}", mistral
+        phi = Tokenizer.from_str(self.saved)
+        added = [AddedToken("<|user|>", rstrip=True), AddedToken("<|left|>", lstrip=True)]
+        phi.add_special_tokens(added)
+        yield "phi", phi
+        gemma = Tokenizer.from_str(self.saved)
+        gemma.normalizer = normalizers.Replace(" ", "▁")
+        gemma.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_previous")
+        gemma.add_tokens([AddedToken(text, normalized=False) for text in ("<b>", "\n\n", "▁▁▁")])
+        yield "gemma", gemma
+
+    def test_every_form_of_tokenizer_json_before_and_after_conversion(self):
+        for name, reference in self.variants():
+            folder = checkpoint_with(self, reference, name)
+            self.output("quantize", folder, "out.gguf", "Q8_0")
+            for model in folder, "out.gguf":
+                for text in self.texts:
+                    with self.subTest(name, model=model, text=text[:40]):
+                        self.assertTrue(ids(self, model, text) == reference.encode(text).ids)
+
+    def its_ids(self, model, text):
+        flags = ["--ids", "--no-bos", "--no-escape", "--log-disable", "-f", self.write("t", text)]
+        return json.loads(subprocess.check_output(["llama-tokenize", "-m", model, *flags]))
+
+    @unittest.skipUnless(shutil.which("llama-tokenize"), "needs llama.cpp's programs on the PATH")
+    def test_llama_cpp_reads_a_conversion_alike(self):
+        variants, models = dict(self.variants()), [self.vocabulary]
+        for name in "llama-2", "gemma":
+            models.append(self.folder / f"{name}.gguf")
+            folder = checkpoint_with(self, variants[name], name)
+            self.output("quantize", folder, models[-1], "Q8_0")
+        for model in models:
+            for text in self.texts:
+                with self.subTest(model.name, text=text[:40]):
+                    self.assertTrue(ids(self, model, text) == self.its_ids(model, text))
