@@ -5,13 +5,13 @@
 
 /* The mixes are llama.cpp's, so that a name means the same size and quality in both programs. */
 static const struct recipe recipes[] = {
-    {"Q4_0", 2, QUANT_Q4_0, QUANT_Q4_0, QUANT_Q4_0, QUANT_Q6_K},
-    {"Q4_K_M", 15, QUANT_Q4_K, QUANT_Q6_K, QUANT_Q5_K, QUANT_Q6_K},
-    {"Q5_K_M", 17, QUANT_Q5_K, QUANT_Q6_K, QUANT_Q6_K, QUANT_Q6_K},
-    {"Q6_K", 18, QUANT_Q6_K, QUANT_Q6_K, QUANT_Q6_K, QUANT_Q6_K},
-    {"Q8_0", 7, QUANT_Q8_0, QUANT_Q8_0, QUANT_Q8_0, QUANT_Q8_0},
-    {"F16", 1, QUANT_F16, QUANT_F16, QUANT_F16, QUANT_F16},
-    {"F32", 0, QUANT_F32, QUANT_F32, QUANT_F32, QUANT_F32},
+    {"Q4_0", 2, QUANT_Q4_0, QUANT_Q4_0, QUANT_Q6_K},
+    {"Q4_K_M", 15, QUANT_Q4_K, QUANT_Q6_K, QUANT_Q6_K},
+    {"Q5_K_M", 17, QUANT_Q5_K, QUANT_Q6_K, QUANT_Q6_K},
+    {"Q6_K", 18, QUANT_Q6_K, QUANT_Q6_K, QUANT_Q6_K},
+    {"Q8_0", 7, QUANT_Q8_0, QUANT_Q8_0, QUANT_Q8_0},
+    {"F16", 1, QUANT_F16, QUANT_F16, QUANT_F16},
+    {"F32", 0, QUANT_F32, QUANT_F32, QUANT_F32},
 };
 
 /* Other programs' recipes, by their file types. */
@@ -46,14 +46,17 @@ const char *recipe_name_of(uint32_t file_type)
 static bool is_sensitive(const char *name, size_t layers)
 {
     static const char prefix[] = "blk.";
+    static const char *const roles[] = {".attn_v.weight", ".attn_qkv.weight", ".ffn_down.weight",
+                                        ".ffn_down_exps.weight"};
     if (strncmp(name, prefix, strlen(prefix)) != 0)
         return false;
     char *role;
     size_t layer = strtoul(name + strlen(prefix), &role, 10);
-    if (strcmp(role, ".attn_v.weight") != 0 && strcmp(role, ".ffn_down.weight") != 0 &&
-        strcmp(role, ".ffn_down_exps.weight") != 0)
-        return false;
-    return layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2;
+    bool is_listed = false;
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        is_listed |= strcmp(role, roles[i]) == 0;
+    return is_listed &&
+           (layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2);
 }
 
 static bool gives_logits(const struct model_file *file, const struct tensor *tensor)
@@ -85,7 +88,6 @@ const struct quant_format *recipe_format(const struct recipe *recipe, const stru
         return quant_format_of(QUANT_F32);
     enum quant_type type = gives_logits(file, tensor)           ? recipe->output
                            : is_sensitive(tensor->name, layers) ? recipe->sensitive
-                           : strstr(tensor->name, ".attn_qkv.") ? recipe->fused
                                                                 : recipe->bulk;
     while (tensor->dims[0] % quant_format_of(type)->block_length != 0)
         type = fallback(type);

@@ -8,7 +8,6 @@ struct recipe {
     uint32_t file_type;        /* the value of general.file_type */
     enum quant_type bulk;      /* most matrices */
     enum quant_type sensitive; /* the value and down projections of some layers */
-    enum quant_type fused;     /* Q, K and V, where they are one tensor */
     enum quant_type output;    /* the matrix that gives the logits */
 };
 

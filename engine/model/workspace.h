@@ -63,8 +63,8 @@ struct forward {
     size_t layer;    /* past the last, outside the layers */
     uint64_t serial; /* of the latest dispatch */
 
-    float *residual; /* [row][width] */
-    float *branch;   /* the same: a branch's result, where it is normed before it is added */
+    float *residual;                     /* [row][width] */
+    float *branch;                       /* the same: a result that awaits its norm */
     struct rope_turn *turns[ROPE_KINDS]; /* [row][pair] */
     float *queries;                      /* [kv head][row][head of its group][head_size] */
     float *attended;                     /* [row][head][head_size] */

@@ -14,7 +14,7 @@ import numpy as np
 import seeded
 import torch
 import transformers
-from test_llama_cpp import SAMPLE, its_perplexity, perplexity
+from test_llama_cpp import SAMPLE, its_perplexity, llama_cpp, perplexity, tensors
 
 transformers.logging.disable_progress_bar()
 torch.set_num_threads(1)
@@ -113,16 +113,41 @@ class TransformersTest(seeded.SeededTest):
         for name, values in found.items():
             np.testing.assert_allclose(stored[name], values, atol=values[0] / 10, err_msg=name)
 
-    @unittest.skipUnless(shutil.which("llama-perplexity"), "llama.cpp is not on the PATH")
-    def test_a_conversion_has_the_same_perplexity_in_llama_cpp(self):
+
+@unittest.skipUnless(shutil.which("llama-perplexity"), "llama.cpp is not on the PATH")
+class ConversionTest(seeded.SeededTest):
+    def unnamed_checkpoint(self, config):
+        """llama.cpp demands Phi-3's own tokens of a model that is named after it."""
+        return self.checkpoint("model", config)
+
+    def assert_same_perplexity(self, name, path, allowed):
         """Its flash attention is turned off, since that sums in halves."""
+        flags = ("-m", path, *SAMPLE, "-t", 1)
+        ours = perplexity(self.output("perplexity", *flags))
+        theirs = its_perplexity(*flags, "-fa", "off")
+        print(f"{name}: perplexity {ours} in vitro, {theirs} in llama.cpp")
+        self.assertAlmostEqual(ours / theirs, 1, delta=allowed)
+
+    def test_each_has_the_same_perplexity_in_llama_cpp(self):
         for name in seeded.ARCHITECTURES | seeded.SCALINGS:
-            # llama.cpp demands Phi-3's own tokens of a model that is named after it.
-            folder = self.checkpoint(name.replace("phi3", "fused"), seeded.CASES[name])
+            folder = self.unnamed_checkpoint(seeded.CASES[name])
             for kind, allowed in ("F32", 2e-4), ("Q8_0", 0.01):
                 with self.subTest(f"{name} {kind}"):
-                    flags = ("-m", self.convert(folder, kind), *SAMPLE, "-t", 1)
-                    ours = perplexity(self.output("perplexity", *flags))
-                    theirs = its_perplexity(*flags, "-fa", "off")
-                    print(f"{name} {kind}: perplexity {ours} in vitro, {theirs} in llama.cpp")
-                    self.assertAlmostEqual(ours / theirs, 1, delta=allowed)
+                    self.assert_same_perplexity(
+                        f"{name} {kind}", self.convert(folder, kind), allowed
+                    )
+
+    def test_fused_and_stacked_tensors_get_its_k_formats(self):
+        wide = dict.fromkeys(["hidden_size", "intermediate_size", "moe_intermediate_size"], 256)
+        for name in "phi3", "qwen3moe":
+            folder = self.unnamed_checkpoint(seeded.CASES[name] | wide | {"rope_scaling": None})
+            exact, theirs = self.convert(folder, "F32"), self.folder / "theirs.gguf"
+            for kind in "Q4_K_M", "Q5_K_M":
+                with self.subTest(f"{name} {kind}"):
+                    llama_cpp("quantize", exact, theirs, kind, 1)
+                    ours = self.convert(folder, kind)
+                    formats = (
+                        {n: t.tensor_type for n, t in tensors(p).items()} for p in (ours, theirs)
+                    )
+                    self.assertEqual(*formats)
+                    self.assert_same_perplexity(f"{name} {kind}", ours, 0.01)
