@@ -145,6 +145,8 @@ static void follow_shortcut(struct screen *screen, enum shortcut shortcut)
 
 static struct input edit(struct screen *screen, struct key key)
 {
+    if (screen->status.wants_keys && key_is(key, "\004"))
+        return (struct input){.kind = INPUT_END};
     if (screen->status.wants_keys)
         return with_text(screen, (struct input){.kind = INPUT_KEY}, key.text);
     struct input input = editor_press(key);

@@ -1,4 +1,4 @@
-#include "ui/listings.h"
+#include "ui/plain/listings.h"
 
 #include <limits.h>
 

@@ -1,20 +1,18 @@
 /* The line-mode display. Replies and notes go to standard output; the prompt, warnings and errors
  * go to standard error. Input waits while a reply runs, so that the output is in order. */
-#include <errno.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "engine/base/clock.h"
-#include "engine/base/text.h"
-#include "engine/base/thinking.h"
 #include "ui/input/editor.h"
 #include "ui/input/history.h"
 #include "ui/input/lines.h"
 #include "ui/input/outside_editor.h"
 #include "ui/input/tty.h"
-#include "ui/listings.h"
+#include "ui/plain/listings.h"
+#include "ui/plain/printer.h"
 
 struct plain {
     struct display display;
@@ -23,13 +21,10 @@ struct plain {
     struct keys keys;
     struct lines lines;
     struct transcript transcript;
-    size_t reply_printed; /* bytes of the latest reply that were printed or skipped */
-    bool hides_thinking;
-    bool hung_up; /* the terminal, or the reader of the output */
+    struct printer printer; /* its failure is the display's, of reading too */
+    bool hung_up;
     bool busy;
-    bool mid_line;
     size_t errors;
-    struct error failure; /* empty unless reading or writing failed */
 };
 
 static struct plain *plain_of(struct display *display)
@@ -37,52 +32,11 @@ static struct plain *plain_of(struct display *display)
     return (struct plain *)display;
 }
 
-static void put(struct plain *plain, FILE *stream, const char *text)
-{
-    struct buffer printable = {0};
-    text_append_printable(&printable, span_of(text));
-    bool written = fputs(buffer_text(&printable), stream) >= 0 && fflush(stream) == 0;
-    if (printable.failed)
-        error_set(&plain->failure, "out of memory");
-    else if (!written && errno == EPIPE)
-        plain->hung_up = true; /* a reader such as head has all that it wants */
-    else if (!written && stream == stdout)
-        error_set(&plain->failure, "cannot write the output: %s", strerror(errno));
-    else if (printable.size > 0 && stream == stdout)
-        plain->mid_line = printable.data[printable.size - 1] != '\n';
-    buffer_free(&printable);
-}
-
-static void finish_line(struct plain *plain)
-{
-    if (plain->mid_line)
-        put(plain, stdout, "\n");
-}
-
-static void say(struct plain *plain, FILE *stream, const char *prefix, const char *text)
-{
-    finish_line(plain);
-    put(plain, stream, prefix);
-    put(plain, stream, text);
-    put(plain, stream, "\n");
-}
-
-/* Unless the reply is `whole`, what may yet turn out to open hidden thinking has to wait. */
 static void print_reply(struct plain *plain, bool whole)
 {
     size_t entry = transcript_latest_reply(&plain->transcript);
-    if (entry == TRANSCRIPT_NONE)
-        return;
-    struct span reply = buffer_span(&plain->transcript.entries[entry].text);
-    if (plain->hides_thinking) {
-        const char *start = reply.data + strspn(reply.data, " \t\n");
-        if (!whole && strncmp(start, THINKING_OPEN, strlen(start)) == 0)
-            return;
-        size_t hidden = reply.size - thinking_split(reply).answer.size;
-        plain->reply_printed = size_max(plain->reply_printed, hidden);
-    }
-    put(plain, stdout, reply.data + size_min(plain->reply_printed, reply.size));
-    plain->reply_printed = reply.size;
+    if (entry != TRANSCRIPT_NONE)
+        printer_follow_reply(&plain->printer, &plain->transcript.entries[entry].text, whole);
 }
 
 static void add(struct display *display, enum entry_kind kind, const char *text)
@@ -91,14 +45,14 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     transcript_add(&plain->transcript, kind, text);
     plain->errors += kind == ENTRY_ERROR;
     if (kind == ENTRY_REPLY) {
-        finish_line(plain);
-        plain->reply_printed = 0;
+        printer_finish_line(&plain->printer);
+        plain->printer.reply_printed = 0;
         print_reply(plain, true);
     } else if (kind == ENTRY_EARLIER_QUESTION) {
-        say(plain, stderr, "> ", text);
+        printer_say(&plain->printer, stderr, "> ", text);
     } else if (kind != ENTRY_QUESTION) {
-        say(plain, kind == ENTRY_NOTE ? stdout : stderr, kind == ENTRY_ERROR ? "vitro: " : "",
-            text);
+        printer_say(&plain->printer, kind == ENTRY_NOTE ? stdout : stderr,
+                    kind == ENTRY_ERROR ? "vitro: " : "", text);
     }
 }
 
@@ -112,7 +66,7 @@ static void rewind_entries(struct display *display, size_t count)
 {
     struct plain *plain = plain_of(display);
     if (transcript_latest_reply(&plain->transcript) >= count)
-        plain->reply_printed = SIZE_MAX;
+        plain->printer.reply_printed = SIZE_MAX;
     transcript_rewind(&plain->transcript, count);
 }
 
@@ -122,9 +76,9 @@ static void set_status(struct display *display, const struct display_status *sta
     bool busy = status->activity != ACTIVITY_IDLE;
     if (plain->busy && !busy) {
         print_reply(plain, true);
-        finish_line(plain);
+        printer_finish_line(&plain->printer);
         if (plain->editing)
-            put(plain, stdout, "\n");
+            printer_put(&plain->printer, stdout, "\n");
     }
     plain->busy = busy;
 }
@@ -153,10 +107,10 @@ static void enter_terminal(struct display *display)
 static void edit_outside(struct plain *plain)
 {
     struct error error;
-    put(plain, stderr, "\n");
+    printer_put(&plain->printer, stderr, "\n");
     tty_restore();
     if (!outside_editor_run(&error))
-        say(plain, stderr, "vitro: ", error.message);
+        printer_say(&plain->printer, stderr, "vitro: ", error.message);
     enter_terminal(&plain->display);
 }
 
@@ -170,9 +124,9 @@ static void mark(struct plain *plain, size_t entry, struct entry_marks marks)
     char place[64];
     snprintf(place, sizeof place, "%zu of %zu.", marks.branch, marks.branches);
     if (plain->editing && marks.branches > 1 && marks.branches != old.branches)
-        say(plain, stderr, "Branch ", place);
+        printer_say(&plain->printer, stderr, "Branch ", place);
     if (plain->editing && marks.cut_short && !old.cut_short && !plain->busy)
-        say(plain, stderr, "", "This reply was cut short.");
+        printer_say(&plain->printer, stderr, "", "This reply was cut short.");
 }
 
 static bool print_listing(struct plain *plain, enum action_kind kind, const char *pattern)
@@ -186,8 +140,8 @@ static bool print_listing(struct plain *plain, enum action_kind kind, const char
         listing_of_tokens(&plain->setup->source, transcript_latest_reply(&plain->transcript),
                           &text);
     bool printed = text.size > 0;
-    finish_line(plain);
-    put(plain, stdout, buffer_text(&text));
+    printer_finish_line(&plain->printer);
+    printer_put(&plain->printer, stdout, buffer_text(&text));
     buffer_free(&text);
     return printed;
 }
@@ -223,7 +177,7 @@ static bool act(struct display *display, const struct action *action)
         mark(plain, action->entry, action->marks);
         return true;
     case ACTION_THINKING:
-        plain->hides_thinking = !action->on;
+        plain->printer.hides_thinking = !action->on;
         return true;
     default:
         return false;
@@ -237,7 +191,7 @@ static struct input edit(struct plain *plain, struct key key)
     if (shortcut == SHORTCUT_EDITOR) {
         edit_outside(plain);
     } else if (shortcut == SHORTCUT_INSPECT) {
-        put(plain, stderr, "\n");
+        printer_put(&plain->printer, stderr, "\n");
         print_listing(plain, ACTION_INSPECT, "");
         editor_show_again();
     }
@@ -279,7 +233,7 @@ static struct input next_typed(struct plain *plain)
                        : keys_next(&plain->keys, clock_seconds(), &key)) {
         struct input input = press(plain, key);
         if (input.kind == INPUT_END)
-            put(plain, stderr, "\n");
+            printer_put(&plain->printer, stderr, "\n");
         if (input.kind != INPUT_NONE)
             return input;
     }
@@ -290,14 +244,14 @@ static struct input next_input(struct display *display)
 {
     struct plain *plain = plain_of(display);
     if (plain->transcript.failed)
-        error_set(&plain->failure, "out of memory");
-    if (plain->hung_up || plain->failure.message[0])
+        error_set(&plain->printer.failure, "out of memory");
+    if (plain->hung_up || plain->printer.reader_left || plain->printer.failure.message[0])
         return (struct input){.kind = INPUT_END};
     if (plain->editing)
         return next_typed(plain);
     struct input input = {.kind = INPUT_NONE};
-    if (!plain->busy && !lines_next(&plain->lines, &input, &plain->failure))
-        error_prefix(&plain->failure, "standard input");
+    if (!plain->busy && !lines_next(&plain->lines, &input, &plain->printer.failure))
+        error_prefix(&plain->printer.failure, "standard input");
     return input;
 }
 
@@ -316,8 +270,8 @@ static void read_input(struct display *display)
     struct plain *plain = plain_of(display);
     if (plain->editing)
         plain->hung_up = !keys_read(&plain->keys, STDIN_FILENO);
-    else if (!lines_read(&plain->lines, STDIN_FILENO, &plain->failure))
-        error_prefix(&plain->failure, "standard input");
+    else if (!lines_read(&plain->lines, STDIN_FILENO, &plain->printer.failure))
+        error_prefix(&plain->printer.failure, "standard input");
 }
 
 static void resize(struct display *display)
@@ -329,13 +283,13 @@ static void resize(struct display *display)
 static bool close_plain(struct display *display, struct error *error)
 {
     struct plain *plain = plain_of(display);
-    finish_line(plain);
+    printer_finish_line(&plain->printer);
     if (plain->editing)
         editor_close();
     tty_restore();
     bool done = true;
-    if (plain->failure.message[0])
-        done = FAIL(error, "%s", plain->failure.message);
+    if (plain->printer.failure.message[0])
+        done = FAIL(error, "%s", plain->printer.failure.message);
     else if (plain->errors > 0 && !display->interactive)
         done = FAIL(error, "%zu of %zu input lines failed", plain->errors, plain->lines.number);
     transcript_free(&plain->transcript);
@@ -368,8 +322,8 @@ static void greet(struct plain *plain)
     char line[256];
     snprintf(line, sizeof line, "%s %s\n/help lists the commands; Ctrl-D quits.\n",
              plain->setup->model, plain->setup->format);
-    put(plain, stderr, line);
-    put(plain, stderr, plain->setup->advice);
+    printer_put(&plain->printer, stderr, line);
+    printer_put(&plain->printer, stderr, plain->setup->advice);
 }
 
 struct display *plain_open(const struct display_setup *setup, struct error *error)
@@ -394,6 +348,6 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
         greet(plain);
     }
     if (setup->host && setup->host[0] && plain->display.interactive)
-        say(plain, stderr, "Your text goes to ", setup->host);
+        printer_say(&plain->printer, stderr, "Your text goes to ", setup->host);
     return &plain->display;
 }

@@ -1,0 +1,50 @@
+#include "ui/plain/printer.h"
+
+#include <errno.h>
+
+#include "engine/base/text.h"
+#include "engine/base/thinking.h"
+
+void printer_put(struct printer *printer, FILE *stream, const char *text)
+{
+    struct buffer printable = {0};
+    text_append_printable(&printable, span_of(text));
+    bool written = fputs(buffer_text(&printable), stream) >= 0 && fflush(stream) == 0;
+    if (printable.failed)
+        error_set(&printer->failure, "out of memory");
+    else if (!written && errno == EPIPE)
+        printer->reader_left = true;
+    else if (!written && stream == stdout)
+        error_set(&printer->failure, "cannot write the output: %s", strerror(errno));
+    else if (printable.size > 0 && stream == stdout)
+        printer->mid_line = printable.data[printable.size - 1] != '\n';
+    buffer_free(&printable);
+}
+
+void printer_finish_line(struct printer *printer)
+{
+    if (printer->mid_line)
+        printer_put(printer, stdout, "\n");
+}
+
+void printer_say(struct printer *printer, FILE *stream, const char *prefix, const char *text)
+{
+    printer_finish_line(printer);
+    printer_put(printer, stream, prefix);
+    printer_put(printer, stream, text);
+    printer_put(printer, stream, "\n");
+}
+
+void printer_follow_reply(struct printer *printer, const struct buffer *reply, bool whole)
+{
+    const char *text = buffer_text(reply);
+    if (printer->hides_thinking) {
+        const char *start = text + strspn(text, " \t\n");
+        if (!whole && strncmp(start, THINKING_OPEN, strlen(start)) == 0)
+            return;
+        size_t hidden = reply->size - thinking_split(buffer_span(reply)).answer.size;
+        printer->reply_printed = size_max(printer->reply_printed, hidden);
+    }
+    printer_put(printer, stdout, text + size_min(printer->reply_printed, reply->size));
+    printer->reply_printed = reply->size;
+}
