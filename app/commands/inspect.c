@@ -133,12 +133,12 @@ static void append_memory(struct buffer *out, uint64_t weights, uint64_t cache)
 static void append_ceiling(struct buffer *out, uint64_t token_bytes)
 {
     uint64_t bandwidth = ceilings_memory_bandwidth();
-    if (bandwidth == 0)
-        return;
     append_label(out, "decode");
-    buffer_printf(out, "%.1f tokens/s at most: each reads %s, and memory gives %s/s\n",
-                  (double)bandwidth / (double)token_bytes, text_of_size(token_bytes).text,
-                  text_of_size(bandwidth).text);
+    buffer_printf(out, "%s read for each token", text_of_size(token_bytes).text);
+    if (bandwidth > 0)
+        buffer_printf(out, ": at most %.1f tokens/s at the %s/s here",
+                      (double)bandwidth / (double)token_bytes, text_of_size(bandwidth).text);
+    buffer_append_text(out, "\n");
 }
 
 static void append_needs(struct buffer *out, const struct model_file *file,

@@ -8,8 +8,8 @@ enum {
     BYTE_SPELLING_SIZE = sizeof "<0xFF>" - 1,
 };
 
-bool sentencepiece_load_prefix(const struct metadata *metadata, enum space_prefix *prefix,
-                               struct error *error)
+static bool load_prefix(const struct metadata *metadata, enum space_prefix *prefix,
+                        struct error *error)
 {
     bool adds_space = true;
     struct span scheme = {0};
@@ -36,22 +36,52 @@ static bool has_mark_at(struct span text, size_t offset)
            memcmp(text.data + offset, SPACE_MARK, MARK_SIZE) == 0;
 }
 
-void sentencepiece_spell(struct buffer *out, struct span text, enum space_prefix prefix,
-                         bool is_first)
+bool sentencepiece_load(struct sentencepiece *model, const struct metadata *metadata,
+                        const struct vocabulary *vocabulary, struct error *error)
 {
-    bool if_unspaced =
-        prefix == PREFIX_EVERY_UNSPACED || (prefix == PREFIX_FIRST_UNSPACED && is_first);
-    if (prefix == PREFIX_EVERY || (if_unspaced && text.data[0] != ' ' && !has_mark_at(text, 0)))
-        buffer_append(out, SPACE_MARK, MARK_SIZE);
-    size_t done = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] != ' ')
-            continue;
-        buffer_append(out, text.data + done, i - done);
-        buffer_append(out, SPACE_MARK, MARK_SIZE);
-        done = i + 1;
+    for (size_t id = 0; id < vocabulary->count; id++) {
+        struct span spelling = vocabulary->tokens[id].spelling;
+        for (size_t i = 1; i < spelling.size; i++)
+            if (has_mark_at(spelling, i))
+                model->joins_space[(unsigned char)spelling.data[i - 1]] = true;
     }
-    buffer_append(out, text.data + done, text.size - done);
+    return load_prefix(metadata, &model->prefix, error);
+}
+
+static bool gets_prefix(enum space_prefix prefix, struct span text, enum stretch stretch)
+{
+    if (prefix == PREFIX_NONE || stretch == STRETCH_CONTINUED ||
+        (prefix == PREFIX_FIRST_UNSPACED && stretch == STRETCH_LATER))
+        return false;
+    return prefix == PREFIX_EVERY || (text.data[0] != ' ' && !has_mark_at(text, 0));
+}
+
+static bool hand_over(struct buffer *word, struct word_sink sink, struct error *error)
+{
+    bool ok = word->failed ? FAIL_MEMORY(error) : sink.take(sink.context, buffer_span(word), error);
+    buffer_truncate(word, 0);
+    return ok;
+}
+
+bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum stretch stretch,
+                         struct word_sink sink, struct error *error)
+{
+    struct buffer word = {0};
+    if (gets_prefix(model->prefix, text, stretch))
+        buffer_append(&word, SPACE_MARK, MARK_SIZE);
+    const char *rest = text.data, *end = text.data + text.size;
+    bool ok = true;
+    for (const char *space; ok && (space = memchr(rest, ' ', (size_t)(end - rest)));
+         rest = space + 1) {
+        buffer_append(&word, rest, (size_t)(space - rest));
+        if (word.size > 0 && !model->joins_space[(unsigned char)word.data[word.size - 1]])
+            ok = hand_over(&word, sink, error);
+        buffer_append(&word, SPACE_MARK, MARK_SIZE);
+    }
+    buffer_append(&word, rest, (size_t)(end - rest));
+    ok = ok && hand_over(&word, sink, error);
+    buffer_free(&word);
+    return ok;
 }
 
 size_t sentencepiece_read(const struct token *token, char *out)

@@ -2,6 +2,7 @@
  * most models see a space before a text, so that its first word looks like any other. */
 #pragma once
 
+#include "engine/text/pretokenizer.h"
 #include "engine/text/vocabulary.h"
 
 #define SPACE_MARK "\xE2\x96\x81"
@@ -14,12 +15,26 @@ enum space_prefix {
     PREFIX_FIRST_UNSPACED, /* the same, and only at the start of the text */
 };
 
-bool sentencepiece_load_prefix(const struct metadata *metadata, enum space_prefix *prefix,
-                               struct error *error);
+/* Which stretch of a text is at hand. */
+enum stretch {
+    STRETCH_FIRST,
+    STRETCH_LATER,
+    STRETCH_CONTINUED, /* it goes on from earlier tokens, and never gets a space */
+};
 
-/* Appends the spelling of a stretch of text that is not empty. */
-void sentencepiece_spell(struct buffer *out, struct span text, enum space_prefix prefix,
-                         bool is_first);
+struct sentencepiece {
+    enum space_prefix prefix;
+    bool joins_space[256]; /* whether some token has a space after this byte */
+};
+
+/* Fills a zeroed one. */
+bool sentencepiece_load(struct sentencepiece *model, const struct metadata *metadata,
+                        const struct vocabulary *vocabulary, struct error *error);
+
+/* Hands over the spelling of a stretch that is not empty. It is cut at the spaces that no token
+ * reaches across, which changes no result and keeps the merging within the CPU's cache. */
+bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum stretch stretch,
+                         struct word_sink sink, struct error *error);
 
 /* Writes the bytes that a token stands for, which are never more than its spelling's, and returns
  * their number. */

@@ -13,7 +13,7 @@ struct tokenizer {
     struct vocabulary vocabulary;
     struct specials specials;
     struct pretokenizer *pretokenizer; /* null for SentencePiece */
-    enum space_prefix prefix;
+    struct sentencepiece sentencepiece;
     struct bpe bpe;
     bool adds_bos;
     char *pieces;          /* what every token prints, end to end */
@@ -24,15 +24,15 @@ struct tokenizer {
 struct encoder {
     const struct tokenizer *tokenizer;
     struct span text;
-    size_t trusted_end;  /* the bytes before it are trusted */
-    const bool *trusted; /* and so are those that this flags, if it is given */
-    bool continues;      /* the text's start gets no space prefix */
+    size_t trusted_end;   /* the bytes before it are trusted */
+    const bool *trusted;  /* and so are those that this flags, if it is given */
+    enum stretch opening; /* what the text starts with */
     struct bpe_scratch scratch;
     struct tokens *tokens;
 };
 
-static bool load_splitting(struct tokenizer *tokenizer, const struct metadata *metadata,
-                           struct error *error)
+static bool load_pretokenizer(struct tokenizer *tokenizer, const struct metadata *metadata,
+                              struct error *error)
 {
     struct span model = {0}, name = {0};
     if (!metadata_get_text(metadata, "tokenizer.ggml.model", &model, error) ||
@@ -41,7 +41,7 @@ static bool load_splitting(struct tokenizer *tokenizer, const struct metadata *m
     if (model.size == 0)
         return FAIL(error, "the model has no tokenizer (tokenizer.ggml.model)");
     if (span_equals(model, "llama"))
-        return sentencepiece_load_prefix(metadata, &tokenizer->prefix, error);
+        return true;
     if (!span_equals(model, "gpt2"))
         return FAIL(error,
                     "the tokenizer '%.*s' is not supported; vitro reads byte-level BPE (gpt2) and "
@@ -98,19 +98,19 @@ static bool decode_pieces(struct tokenizer *tokenizer, struct error *error)
 static bool load_merging(struct tokenizer *tokenizer, const struct metadata *metadata,
                          struct error *error)
 {
-    enum bpe_start start = BPE_CHARACTERS;
-    if (tokenizer->pretokenizer) {
-        bool whole_words = pretokenizer_has(tokenizer->pretokenizer, TRAIT_WHOLE_WORDS);
-        if (!metadata_get_bool(metadata, IGNORE_MERGES_KEY, &whole_words, error))
-            return false;
-        start = whole_words ? BPE_WORD_OR_BYTES : BPE_BYTES;
-    }
-    return bpe_load(&tokenizer->bpe, metadata, &tokenizer->vocabulary, start, error);
+    const struct vocabulary *vocabulary = &tokenizer->vocabulary;
+    if (!tokenizer->pretokenizer)
+        return sentencepiece_load(&tokenizer->sentencepiece, metadata, vocabulary, error) &&
+               bpe_load(&tokenizer->bpe, metadata, vocabulary, BPE_CHARACTERS, error);
+    bool whole_words = pretokenizer_has(tokenizer->pretokenizer, TRAIT_WHOLE_WORDS);
+    return metadata_get_bool(metadata, IGNORE_MERGES_KEY, &whole_words, error) &&
+           bpe_load(&tokenizer->bpe, metadata, vocabulary,
+                    whole_words ? BPE_WORD_OR_BYTES : BPE_BYTES, error);
 }
 
 static bool load(struct tokenizer *tokenizer, const struct metadata *metadata, struct error *error)
 {
-    return load_splitting(tokenizer, metadata, error) &&
+    return load_pretokenizer(tokenizer, metadata, error) &&
            vocabulary_load(&tokenizer->vocabulary, metadata, error) &&
            load_adds_bos(tokenizer, metadata, error) &&
            specials_index(&tokenizer->specials, &tokenizer->vocabulary, error) &&
@@ -167,17 +167,11 @@ static bool encode_plain(struct encoder *encoder, size_t begin, size_t end, stru
     if (begin == end)
         return true;
     struct span text = {encoder->text.data + begin, end - begin};
+    struct word_sink sink = {encode_word, encoder};
     if (tokenizer->pretokenizer)
-        return pretokenizer_split(tokenizer->pretokenizer, text,
-                                  (struct word_sink){encode_word, encoder}, error);
-    struct buffer spelling = {0};
-    sentencepiece_spell(&spelling, text,
-                        begin == 0 && encoder->continues ? PREFIX_NONE : tokenizer->prefix,
-                        begin == 0);
-    bool ok =
-        spelling.failed ? FAIL_MEMORY(error) : encode_word(encoder, buffer_span(&spelling), error);
-    buffer_free(&spelling);
-    return ok;
+        return pretokenizer_split(tokenizer->pretokenizer, text, sink, error);
+    return sentencepiece_split(&tokenizer->sentencepiece, text,
+                               begin == 0 ? encoder->opening : STRETCH_LATER, sink, error);
 }
 
 /* The size of the character at `offset` if it is white space, and otherwise zero. */
@@ -256,7 +250,8 @@ bool tokenizer_encode_mixed(const struct tokenizer *tokenizer, struct span text,
 bool tokenizer_encode_continuation(const struct tokenizer *tokenizer, struct span text,
                                    struct tokens *tokens, struct error *error)
 {
-    return encode((struct encoder){tokenizer, text, .continues = true, .tokens = tokens}, error);
+    return encode((struct encoder){tokenizer, text, .opening = STRETCH_CONTINUED, .tokens = tokens},
+                  error);
 }
 
 static bool is_token(const struct tokenizer *tokenizer, int32_t id)
@@ -275,7 +270,7 @@ struct span tokenizer_piece(const struct tokenizer *tokenizer, int32_t id)
 struct span tokenizer_opening_piece(const struct tokenizer *tokenizer, int32_t id)
 {
     struct span piece = tokenizer_piece(tokenizer, id);
-    if (tokenizer->prefix != PREFIX_NONE && piece.size > 0 && piece.data[0] == ' ')
+    if (tokenizer->sentencepiece.prefix != PREFIX_NONE && piece.size > 0 && piece.data[0] == ' ')
         return (struct span){piece.data + 1, piece.size - 1};
     return piece;
 }

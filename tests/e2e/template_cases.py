@@ -190,13 +190,15 @@ STATEMENTS = [
         "<2>",
     ),
     (
-        "{% macro m() %}{{ caller() if caller }}.{% endmacro %}{{ m() }}{% call m() %}a{% endcall %}",
+        "{% macro m() %}{{ caller() if caller }}.{% endmacro %}"
+        "{{ m() }}{% call m() %}a{% endcall %}",
         ".a.",
     ),
     ("{% macro m(a) %}{{ varargs, kwargs }}{% endmacro %}{{ m(1, 2, b=3) }}", "((2,), {'b': 3})"),
     ("{% macro m() %}a{% endmacro %}{{ namespace(f=m).f() }}", "a"),
     (
-        "{% for x in [1, [2, [3]]] recursive %}{{ loop(x) if x is iterable else loop.depth }}{% endfor %}",
+        "{% for x in [1, [2, [3]]] recursive %}"
+        "{{ loop(x) if x is iterable else loop.depth }}{% endfor %}",
         "123",
     ),
     ("{% for x in 'abc' %}{{ loop.cycle(0, 1) }}{% endfor %}", "010"),

@@ -1,6 +1,7 @@
 """vitro inspect, and through it what opening a GGUF file accepts and refuses."""
 
 import os
+import re
 import struct
 
 from harness import VitroTest
@@ -68,9 +69,17 @@ class InspectTest(VitroTest):
             shown, r"memory +1\.8 MB: 743 kB of weights, and 1\.1 MB of cache.*\n +fits"
         )
         self.assertRegex(shown, r"\nchat template\n\{% for message ")
-        self.assertRegex(shown, r"decode +[\d.]+ tokens/s at most: each reads 70\d kB, and memory")
+        self.assertRegex(shown, r"decode +70\d kB read for each token")
         smaller = self.output("inspect", model, "-c", 1024, "-ctk", "q8_0", "-ctv", "q8_0")
         self.assertIn("561 kB of cache", smaller)
+
+    def test_the_decode_rate_is_the_bandwidth_over_a_tokens_bytes(self):
+        shown = self.output("inspect", self.tiny_model("--type", "Q4_K"))
+        found = re.search(r"(\d+) kB read .* at most ([\d.]+) tokens/s at the ([\d.]+) GB/s", shown)
+        if "tokens/s" not in shown:
+            self.skipTest("a sanitized or unoptimized build does not measure the bandwidth")
+        kilobytes, rate, gigabytes = map(float, found.groups())
+        self.assertAlmostEqual(rate * kilobytes / (gigabytes * 1e6), 1, delta=0.06)
 
     def test_it_says_why_a_model_does_not_run(self):
         shown = self.inspect(gguf([key("general.architecture", "mamba")]))

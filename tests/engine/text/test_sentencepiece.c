@@ -14,6 +14,7 @@ enum piece {
     AA,
     AB,
     SPACE_A,
+    B_SPACE,
     B_E_ACUTE, /* "é" itself is no token */
     BOS,
     EOS,
@@ -27,8 +28,20 @@ enum piece {
 static struct metadata pieces(void)
 {
     static const char *const named[PIECE_COUNT] = {
-        [SPACE] = SPACE_MARK, "a",    "b",       "aa", "ab", "▁a", "bé", "<bos>", "<eos>", "<t>",
-        "<end_of_turn>",      "</s>", "<think>",
+        [SPACE] = SPACE_MARK,
+        "a",
+        "b",
+        "aa",
+        "ab",
+        "▁a",
+        "b▁",
+        "bé",
+        "<bos>",
+        "<eos>",
+        "<t>",
+        "<end_of_turn>",
+        "</s>",
+        "<think>",
     };
     static const float scores[PIECE_COUNT] = {
         [AA] = -2, [AB] = 0.5F, [SPACE_A] = -3, [B_E_ACUTE] = -1};
@@ -84,6 +97,7 @@ UNIT_TEST(the_highest_score_merges_first_and_then_the_leftmost)
 {
     assert_tokens(encode("aab"), SPACE_A, AB);
     assert_tokens(encode("aaa"), SPACE, AA, A);
+    assert_tokens(encode("a b a"), SPACE_A, SPACE, B_SPACE, A);
 }
 
 UNIT_TEST(what_joins_no_token_falls_back_on_bytes)
