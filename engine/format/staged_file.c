@@ -101,3 +101,12 @@ void staged_file_close(struct staged_file *file)
     buffer_free(&file->partial_path);
     free(file);
 }
+
+bool staged_file_put(const char *path, struct span bytes, struct error *error)
+{
+    struct staged_file *file = staged_file_open(path, bytes.size, error);
+    bool ok = file && staged_file_write(file, 0, bytes.data, bytes.size, error) &&
+              staged_file_commit(file, error);
+    staged_file_close(file);
+    return ok;
+}

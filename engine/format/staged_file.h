@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "engine/base/common.h"
 #include "engine/base/error.h"
 
 struct staged_file;
@@ -21,3 +22,6 @@ bool staged_file_commit(struct staged_file *file, struct error *error);
 
 /* Discards the file unless it was committed. */
 void staged_file_close(struct staged_file *file);
+
+/* All of the above, for a file whose bytes are at hand. */
+bool staged_file_put(const char *path, struct span bytes, struct error *error);
