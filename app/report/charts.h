@@ -1,0 +1,20 @@
+/* The charts of an HTML page. They add nothing to a text. */
+#pragma once
+
+#include "app/report/comparison.h"
+#include "app/report/document.h"
+
+void chart_kernels(struct document *document, const struct comparison *comparison,
+                   enum profile_phase phase);
+void chart_threads(struct document *document, const struct comparison *comparison,
+                   enum profile_phase phase);
+
+/* These bring their own headings. Scaling is drawn only if the thread counts differ. */
+void chart_roofline(struct document *document, const struct comparison *comparison);
+void chart_scaling(struct document *document, const struct comparison *comparison);
+
+/* The roles that take most of the time get the colours that are easiest to tell apart. */
+static inline int chart_role_colour(enum profile_role role)
+{
+    return (int)((role + ROLE_COUNT - ROLE_QKV) % ROLE_COUNT);
+}

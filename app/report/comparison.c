@@ -1,0 +1,135 @@
+#include "app/report/comparison.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool drop_ending(struct span *text, const char *ending)
+{
+    size_t size = strlen(ending);
+    bool ends = text->size > size && memcmp(text->data + text->size - size, ending, size) == 0;
+    text->size -= ends ? size : 0;
+    return ends;
+}
+
+/* "out/p" for out/p.json, and for out/p.3.json if that is rank 3's. */
+static struct span stem_of(const char *path, const struct run_origin *origin, bool *ranked)
+{
+    struct span stem = span_of(path);
+    char rank[24];
+    snprintf(rank, sizeof rank, ".%" PRIu64, origin->rank);
+    drop_ending(&stem, ".json");
+    *ranked = origin->launched && drop_ending(&stem, rank);
+    return stem;
+}
+
+/* Ranks never talk, so they share no id. Files that still have the names that they were given must
+ * agree in those; renamed ones go by what they hold. */
+static bool belongs_to(const struct run *run, const struct record *record, const char *path)
+{
+    const struct profile_setup *ours = &run_view(run)->setup;
+    const struct profile_setup *theirs = &record->view->setup;
+    if (!record->origin.launched || !run->records[0].origin.launched ||
+        record->origin.size != run->records[0].origin.size ||
+        strcmp(ours->model, theirs->model) != 0 || strcmp(ours->format, theirs->format) != 0 ||
+        ours->context != theirs->context || ours->batch != theirs->batch)
+        return false;
+    for (size_t i = 0; i < run->count; i++) {
+        if (run->records[i].origin.rank == record->origin.rank)
+            return false;
+    }
+    bool ranked;
+    struct span stem = stem_of(path, &record->origin, &ranked);
+    return !ranked || !run->ranked ||
+           (stem.size == run->stem.size && memcmp(stem.data, run->stem.data, stem.size) == 0);
+}
+
+static bool add_file(struct comparison *comparison, const char *path, struct error *error)
+{
+    struct record record = {0};
+    if (!record_read(&record, path, error)) {
+        record_free(&record);
+        return false;
+    }
+    struct run *run = comparison->runs;
+    while (run->count > 0 && !belongs_to(run, &record, path))
+        run++;
+    struct record *records =
+        array_reserve(run->records, &run->capacity, run->count + 1, sizeof *records);
+    if (!records) {
+        record_free(&record);
+        return FAIL_MEMORY(error);
+    }
+    if (run->count == 0) {
+        run->stem = stem_of(path, &record.origin, &run->ranked);
+        comparison->count++;
+    }
+    size_t place = run->count++;
+    for (; place > 0 && records[place - 1].origin.rank > record.origin.rank; place--)
+        records[place] = records[place - 1];
+    records[place] = record;
+    run->records = records;
+    return true;
+}
+
+/* The folders that all the files are in tell none apart, and are left out. */
+static void label_runs(struct comparison *comparison)
+{
+    struct span first = comparison->runs[0].stem;
+    size_t shared = first.size;
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+        while (shared > 0 && (first.data[shared - 1] != '/' || shared > run->stem.size ||
+                              memcmp(first.data, run->stem.data, shared) != 0))
+            shared--;
+    }
+    for (struct run *run = comparison->runs; run < runs_end(comparison); run++)
+        memcpy(run->label, run->stem.data + shared,
+               size_min(run->stem.size - shared, sizeof run->label - 1));
+}
+
+bool comparison_read(struct comparison *comparison, char *const *paths, size_t count,
+                     struct error *error)
+{
+    comparison->runs = calloc(count, sizeof *comparison->runs);
+    if (!comparison->runs)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        if (!add_file(comparison, paths[i], error))
+            return false;
+    }
+    label_runs(comparison);
+    return true;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->count; i++) {
+        for (size_t rank = 0; rank < comparison->runs[i].count; rank++)
+            record_free(&comparison->runs[i].records[rank]);
+        free(comparison->runs[i].records);
+    }
+    free(comparison->runs);
+}
+
+size_t comparison_kernels(const struct comparison *comparison, enum profile_phase phase,
+                          const char *names[PROFILE_ROW_MAX])
+{
+    bool named[ROLE_COUNT + 1] = {[ROLE_COUNT] = true};
+    size_t count = 0;
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+        for (size_t rank = 0; rank < run->count; rank++) {
+            const struct phase_summary *summary = &run->records[rank].view->phases[phase];
+            for (const struct kernel_row *row = summary->rows;
+                 row < summary->rows + summary->row_count; row++) {
+                if (!named[row->role])
+                    names[count++] = row->name;
+                named[row->role] = true;
+            }
+        }
+    }
+    if (count > 0) {
+        names[count++] = PROFILE_WAIT;
+        names[count++] = PROFILE_OTHER;
+    }
+    return count;
+}

@@ -1,0 +1,39 @@
+/* The profiles of one report, with the ranks of each parallel job gathered into one run. */
+#pragma once
+
+#include "app/report/record.h"
+
+struct run {
+    char label[96];         /* from its file's name; untrusted */
+    struct span stem;       /* its first path, without ".json" */
+    bool ranked;            /* and without the rank, which was there */
+    struct record *records; /* by rising rank; only one outside a launcher */
+    size_t count, capacity;
+};
+
+/* The others are held against the first run. */
+struct comparison {
+    struct run *runs;
+    size_t count;
+};
+
+static inline const struct run *runs_end(const struct comparison *comparison)
+{
+    return comparison->runs + comparison->count;
+}
+
+/* Fills a zeroed comparison, which must be freed even if this fails. The paths must outlive it. */
+bool comparison_read(struct comparison *comparison, char *const *paths, size_t count,
+                     struct error *error);
+void comparison_free(struct comparison *comparison);
+
+/* The first rank's, which stands for the run wherever a mean would make no sense. */
+static inline const struct profile_view *run_view(const struct run *run)
+{
+    return run->records[0].view;
+}
+
+/* The names of the rows that any run has in this phase: the first run's longest first, and "wait"
+ * and "other" last. Returns how many. */
+size_t comparison_kernels(const struct comparison *comparison, enum profile_phase phase,
+                          const char *names[PROFILE_ROW_MAX]);

@@ -1,0 +1,90 @@
+#include "app/report/csv.h"
+
+#include <stdio.h>
+
+#include "app/bench/sheet.h"
+#include "app/report/figures.h"
+#include "app/report/settings.h"
+#include "engine/profile/advice.h"
+
+/* All are text, since a value may be a name, or be absent. */
+static const struct column columns[] = {
+    {.key = "run"},   {.key = "section"}, {.key = "item"}, {.key = "figure"},
+    {.key = "value"}, {.key = "least"},   {.key = "most"}, {.key = "ratio"},
+};
+
+struct printer {
+    struct sheet sheet;
+    const struct run *first, *run;
+};
+
+/* `values` are the last four columns. */
+static void print_line(struct printer *printer, const char *section, const char *item,
+                       const char *figure, const char *const values[4])
+{
+    const char *texts[] = {printer->run->label, section,   item,      figure,
+                           values[0],           values[1], values[2], values[3]};
+    union cell cells[COUNT_OF(columns)];
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        cells[i].text = texts[i] ? texts[i] : "";
+    sheet_add(&printer->sheet, cells);
+}
+
+static void print_figures(struct printer *printer, const struct figure *figures, const char *item,
+                          struct subject subject)
+{
+    for (const struct figure *figure = figures; figure->key; figure++) {
+        struct spread spread = figure_of_run(figure, printer->run, subject);
+        double base = figure_of_run(figure, printer->first, subject).mean;
+        const double numbers[] = {spread.mean, spread.least, spread.most, ratio(spread.mean, base)};
+        char texts[COUNT_OF(numbers)][32];
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            snprintf(texts[i], sizeof texts[i], "%.10g", numbers[i]);
+        if (spread.count > 0)
+            print_line(printer,
+                       figure->owner == OF_VIEW ? "run" : profile_phase_name(subject.phase), item,
+                       figure->key,
+                       (const char *[]){texts[0], texts[1], texts[2], base > 0 ? texts[3] : NULL});
+    }
+}
+
+static void print_phase(struct printer *printer, const struct comparison *comparison,
+                        enum profile_phase phase)
+{
+    print_figures(printer, phase_figures, "", (struct subject){.phase = phase});
+    const char *kernels[PROFILE_ROW_MAX];
+    size_t count = comparison_kernels(comparison, phase, kernels);
+    for (size_t i = 0; i < count; i++) {
+        print_figures(printer, kernel_figures, kernels[i], (struct subject){phase, kernels[i], 0});
+        print_figures(printer, balance_figures, kernels[i], (struct subject){phase, kernels[i], 0});
+    }
+    for (size_t thread = 0; thread < run_view(printer->run)->setup.threads; thread++) {
+        char item[32];
+        snprintf(item, sizeof item, "thread %zu", thread);
+        print_figures(printer, thread_figures, item, (struct subject){phase, NULL, thread});
+    }
+}
+
+void csv_print_report(const struct comparison *comparison)
+{
+    struct printer printer = {.sheet = {OUTPUT_CSV, columns, COUNT_OF(columns), 0},
+                              .first = comparison->runs};
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+        printer.run = run;
+        struct run_setting setting;
+        for (size_t i = 0; settings_get(run, i, false, &setting); i++) {
+            if (*setting.text)
+                print_line(&printer, "setup", "", setting.key, (const char *[4]){setting.text});
+        }
+        print_line(&printer, "setup", "", "ranks",
+                   (const char *[4]){figure_format(STYLE_COUNT, (double)run->count).text});
+        print_figures(&printer, run_figures, "", (struct subject){0});
+        for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++)
+            print_phase(&printer, comparison, phase);
+        struct advice advice[ADVICE_MAX];
+        size_t count = profile_advise(run_view(run), advice);
+        for (size_t i = 0; i < count; i++)
+            print_line(&printer, "advice", "", advice[i].id, (const char *[4]){advice[i].evidence});
+    }
+    sheet_end(&printer.sheet);
+}

@@ -1,0 +1,158 @@
+#include "app/report/detail.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "engine/profile/tree.h"
+
+static void add_texts(struct document *document, const char *const *texts)
+{
+    for (; *texts; texts++)
+        document_cell(document, "%s", *texts);
+}
+
+#define ADD_TEXTS(document, ...) add_texts((document), (const char *const[]){__VA_ARGS__, NULL})
+
+static void add_labels(struct document *document, const struct figure *figures)
+{
+    for (; figures->key; figures++)
+        document_cell(document, "%s", figures->label);
+}
+
+static void add_values(struct document *document, const struct figure *figures,
+                       const struct record *record, struct subject subject)
+{
+    for (; figures->key; figures++) {
+        struct spread spread = figure_spread(figures, record, 1, subject);
+        document_cell(document, "%s",
+                      spread.count ? figure_format(figures->style, spread.mean).text : "-");
+    }
+}
+
+static void add_speeds(struct document *document, const struct record *record,
+                       enum profile_phase phase)
+{
+    const struct phase_summary *summary = &record->view->phases[phase];
+    ADD_TEXTS(document, "role", "format", "kernel");
+    add_labels(document, kernel_figures);
+    ADD_TEXTS(document, "roof");
+    document_end_row(document);
+    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
+         row++) {
+        ADD_TEXTS(document, row->name, row->format, row->kernel);
+        add_values(document, kernel_figures, record, (struct subject){phase, row->name, 0});
+        ADD_TEXTS(document, profile_roof_name(row->roof));
+    }
+    document_end_table(document, 3);
+    document_note(document, "Bytes and operations are computed from the tensors' sizes.");
+}
+
+static void add_balance(struct document *document, const struct record *record,
+                        enum profile_phase phase)
+{
+    const struct phase_summary *summary = &record->view->phases[phase];
+    ADD_TEXTS(document, "role");
+    add_labels(document, balance_figures);
+    document_end_row(document);
+    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
+         row++) {
+        if (row->role == ROLE_COUNT)
+            continue;
+        ADD_TEXTS(document, row->name);
+        add_values(document, balance_figures, record, (struct subject){phase, row->name, 0});
+    }
+    document_end_table(document, 1);
+}
+
+static void add_tree(struct document *document, const struct profile_view *view,
+                     enum profile_phase phase)
+{
+    struct profile_node *nodes = calloc(profile_tree_capacity(view), sizeof *nodes);
+    document->out.failed |= !nodes;
+    size_t count = nodes ? profile_tree(view, phase, GROUP_BY_BLOCK, nodes) : 0;
+    ADD_TEXTS(document, "", "inclusive", "exclusive");
+    document_end_row(document);
+    for (size_t i = 0; i < count; i++) {
+        document_cell(document, "%*s%s", 2 * (int)nodes[i].depth, "", nodes[i].name);
+        ADD_TEXTS(document, figure_format(STYLE_MILLISECONDS, nodes[i].inclusive_seconds).text,
+                  figure_format(STYLE_MILLISECONDS, nodes[i].exclusive_seconds).text);
+    }
+    document_end_table(document, 1);
+    free(nodes);
+}
+
+static void add_threads(struct document *document, const struct record *record,
+                        enum profile_phase phase)
+{
+    ADD_TEXTS(document, "thread", "cpu");
+    add_labels(document, thread_figures);
+    document_end_row(document);
+    for (size_t thread = 0; thread < record->view->setup.threads; thread++) {
+        int cpu = record->view->threads[phase][thread].cpu;
+        document_cell(document, "%zu", thread);
+        ADD_TEXTS(document, cpu < 0 ? "-" : figure_format(STYLE_COUNT, cpu).text);
+        add_values(document, thread_figures, record, (struct subject){phase, NULL, thread});
+    }
+    document_end_table(document, 1);
+}
+
+void detail_kernels(struct document *document, const struct record *record,
+                    enum profile_phase phase, const char *title)
+{
+    add_speeds(document, record, phase);
+    document_heading(document, "%s: each kernel's time over the threads", title);
+    add_balance(document, record, phase);
+    document_heading(document, "%s: time by block", title);
+    add_tree(document, record->view, phase);
+    document_heading(document, "%s: threads", title);
+    add_threads(document, record, phase);
+}
+
+void detail_ranks(struct document *document, const struct run *run)
+{
+    uint64_t size = run->records[0].origin.size;
+    document_heading(document, "Ranks of %s", run->label);
+    ADD_TEXTS(document, "rank", "host", "threads", "profiled", "prefill tok/s", "decode tok/s",
+              "activity");
+    document_end_row(document);
+    double sums[PHASE_COUNT] = {0};
+    for (const struct record *record = run->records; record < run->records + run->count; record++) {
+        const struct profile_view *view = record->view;
+        document_cell(document, "%" PRIu64, record->origin.rank);
+        ADD_TEXTS(document, record->origin.host,
+                  figure_format(STYLE_COUNT, (double)view->setup.threads).text,
+                  figure_format(STYLE_SECONDS, view->profiled_seconds).text);
+        for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
+            sums[phase] += view->phases[phase].tokens_per_second;
+            ADD_TEXTS(document,
+                      figure_format(STYLE_NUMBER, view->phases[phase].tokens_per_second).text);
+        }
+        ADD_TEXTS(document,
+                  figure_format(STYLE_PERCENT, view->phases[PHASE_DECODE].activity_ratio).text);
+    }
+    ADD_TEXTS(document, "sum", "", "", "", figure_format(STYLE_NUMBER, sums[PHASE_PREFILL]).text,
+              figure_format(STYLE_NUMBER, sums[PHASE_DECODE]).text, "");
+    document_end_table(document, 2);
+    if (run->count < size)
+        document_note(document, "Only %zu of the job's %" PRIu64 " ranks are here.", run->count,
+                      size);
+    if (run->count > 1)
+        document_note(document, "Its figures below are means over the ranks, with [least, most].");
+}
+
+void detail_depths(struct document *document, const struct token_summary *tokens)
+{
+    if (tokens->band_count == 0)
+        return;
+    document_heading(document, "Latency by context depth");
+    ADD_TEXTS(document, "depth", "tokens", "median", "p99");
+    document_end_row(document);
+    for (const struct latency *band = tokens->bands; band < tokens->bands + tokens->band_count;
+         band++) {
+        document_cell(document, "%" PRIu64 " to %" PRIu64, band->least_depth, band->most_depth);
+        document_cell(document, "%" PRIu64, band->tokens);
+        ADD_TEXTS(document, figure_format(STYLE_MILLISECONDS, band->median).text,
+                  figure_format(STYLE_MILLISECONDS, band->p99).text);
+    }
+    document_end_table(document, 1);
+}

@@ -1,0 +1,66 @@
+/* The numbers that a report shows, each defined once for the text, the page and the CSV. */
+#pragma once
+
+#include "app/report/comparison.h"
+
+enum figure_owner {
+    OF_VIEW,
+    OF_PHASE,
+    OF_KERNEL,
+    OF_THREAD,
+};
+
+enum figure_style {
+    STYLE_COUNT, /* this and the next are of a uint64_t, and the rest of a double */
+    STYLE_BYTES,
+    STYLE_NUMBER,
+    STYLE_SECONDS,
+    STYLE_MILLISECONDS,
+    STYLE_PER_TOKEN, /* seconds, divided by the phase's tokens and shown in milliseconds */
+    STYLE_OF_PHASE,  /* seconds, divided by the phase's and shown in percent */
+    STYLE_PERCENT,
+    STYLE_TIMES,
+    STYLE_BILLIONS,
+};
+
+/* A table of them ends with a null key. */
+struct figure {
+    const char *key; /* in CSV */
+    const char *label;
+    enum figure_owner owner;
+    size_t offset;
+    enum figure_style style;
+    bool optional; /* zero means that it is not known */
+};
+
+extern const struct figure run_figures[], phase_figures[], kernel_figures[], balance_figures[],
+    thread_figures[];
+extern const struct figure figure_speed, figure_kernel_time;
+
+/* Which phase, kernel or thread is meant, for a figure that needs to know. */
+struct subject {
+    enum profile_phase phase;
+    const char *kernel;
+    size_t thread;
+};
+
+/* Over the records that know the figure; all zero if none does. */
+struct spread {
+    size_t count;
+    double mean, least, most;
+};
+
+struct spread figure_spread(const struct figure *figure, const struct record *records, size_t count,
+                            struct subject subject);
+
+static inline struct spread figure_of_run(const struct figure *figure, const struct run *run,
+                                          struct subject subject)
+{
+    return figure_spread(figure, run->records, run->count, subject);
+}
+
+struct figure_text {
+    char text[48];
+};
+
+struct figure_text figure_format(enum figure_style style, double value);

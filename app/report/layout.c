@@ -1,0 +1,213 @@
+#include "app/report/layout.h"
+
+#include <stdio.h>
+
+#include "app/report/charts.h"
+#include "app/report/detail.h"
+#include "app/report/settings.h"
+#include "engine/profile/advice.h"
+
+static void add_key_cell(struct document *document, const char *key)
+{
+    char label[32];
+    snprintf(label, sizeof label, "%s", key);
+    for (char *blank = label; (blank = strchr(blank, '_'));)
+        *blank = ' ';
+    document_cell(document, "%s", label);
+}
+
+static void add_differences(struct document *document, const struct comparison *comparison)
+{
+    bool differs[64] = {0};
+    size_t count = 0;
+    struct run_setting setting;
+    document_heading(document, "What differed");
+    for (size_t i = 0; i < COUNT_OF(differs); i++) {
+        differs[i] = settings_differ(comparison, i);
+        if (!differs[i] || !settings_get(comparison->runs, i, true, &setting))
+            continue;
+        if (count++ == 0)
+            document_cell(document, "run");
+        add_key_cell(document, setting.key);
+    }
+    if (count == 0) {
+        document_note(document, "Nothing that the profiles record.");
+        return;
+    }
+    document_end_row(document);
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+        document_cell(document, "%s", run->label);
+        for (size_t i = 0; i < COUNT_OF(differs); i++) {
+            if (differs[i] && settings_get(run, i, true, &setting))
+                document_cell(document, "%s", *setting.text ? setting.text : "-");
+        }
+    }
+    document_end_table(document, SIZE_MAX);
+}
+
+static void add_shared_settings(struct document *document, const struct comparison *comparison)
+{
+    document_heading(document, "Set-up%s",
+                     comparison->count > 1 ? " that they share, as far as it is recorded" : "");
+    document_cell(document, "setting");
+    document_cell(document, "value");
+    document_end_row(document);
+    struct run_setting setting;
+    for (size_t i = 0; settings_get(comparison->runs, i, true, &setting); i++) {
+        for (size_t run = 1; run < comparison->count && !*setting.text; run++)
+            settings_get(&comparison->runs[run], i, true, &setting);
+        if (*setting.text && !settings_differ(comparison, i)) {
+            add_key_cell(document, setting.key);
+            document_cell(document, "%s", setting.text);
+        }
+    }
+    document_end_table(document, SIZE_MAX);
+}
+
+static void add_run_headings(struct document *document, const struct comparison *comparison,
+                             const char *corner)
+{
+    document_cell(document, "%s", corner);
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
+        document_cell(document, "%s", run->label);
+    document_end_row(document);
+}
+
+/* Its mean, with its range if there are ranks, and its change if there is a `base`. */
+static void add_spread_cell(struct document *document, enum figure_style style,
+                            struct spread spread, double base)
+{
+    char range[2 * sizeof(struct figure_text) + 8] = "";
+    char change[sizeof(struct figure_text)] = "";
+    if (spread.most > spread.least)
+        snprintf(range, sizeof range, " [%s, %s]", figure_format(style, spread.least).text,
+                 figure_format(style, spread.most).text);
+    double times = ratio(spread.mean, base);
+    if (times >= 2 || (times > 0 && times <= 0.5))
+        snprintf(change, sizeof change, " (%s%.1f)", times > 1 ? "×" : "÷",
+                 times > 1 ? times : 1 / times);
+    else if (times > 0)
+        snprintf(change, sizeof change, " (%+.0f%%)", (times - 1) * 100);
+    document_cell(document, "%s%s%s", spread.count ? figure_format(style, spread.mean).text : "-",
+                  range, change);
+}
+
+/* Nothing, if no run knows the figure. */
+static void add_figure_row(struct document *document, const struct comparison *comparison,
+                           const struct figure *figure, struct subject subject)
+{
+    size_t known = 0;
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
+        known += figure_of_run(figure, run, subject).count;
+    if (known == 0)
+        return;
+    bool compared = subject.kernel || strcmp(figure->key, figure_speed.key) == 0;
+    double base = compared ? figure_of_run(figure, comparison->runs, subject).mean : 0;
+    document_cell(document, "%s", subject.kernel ? subject.kernel : figure->label);
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
+        add_spread_cell(document, figure->style, figure_of_run(figure, run, subject),
+                        run > comparison->runs ? base : 0);
+}
+
+static void add_figures(struct document *document, const struct comparison *comparison,
+                        const struct figure *figures, enum profile_phase phase)
+{
+    add_run_headings(document, comparison, "");
+    for (const struct figure *figure = figures; figure->key; figure++)
+        add_figure_row(document, comparison, figure, (struct subject){.phase = phase});
+    document_end_table(document, 1);
+}
+
+static void add_phase(struct document *document, const struct comparison *comparison,
+                      enum profile_phase phase)
+{
+    const char *name = phase == PHASE_PREFILL ? "Prefill" : "Decode";
+    document_heading(document, "%s", name);
+    add_figures(document, comparison, phase_figures, phase);
+    const char *kernels[PROFILE_ROW_MAX];
+    size_t count = comparison_kernels(comparison, phase, kernels);
+    if (count == 0)
+        return;
+    document_heading(document, "%s: time by kernel", name);
+    chart_kernels(document, comparison, phase);
+    if (comparison->count == 1 && comparison->runs->count == 1) {
+        detail_kernels(document, comparison->runs->records, phase, name);
+    } else {
+        add_run_headings(document, comparison, "ms/tok");
+        for (size_t i = 0; i < count; i++)
+            add_figure_row(document, comparison, &figure_kernel_time,
+                           (struct subject){.phase = phase, .kernel = kernels[i]});
+        document_end_table(document, 1);
+        if (document->html)
+            document_heading(document, "%s: threads", name);
+    }
+    chart_threads(document, comparison, phase);
+}
+
+/* Each piece once, in the words of the first rank that it applies to. */
+static void add_advice(struct document *document, const struct run *run, bool alone)
+{
+    struct advice distinct[ADVICE_MAX];
+    size_t ranks[ADVICE_MAX] = {0};
+    size_t count = 0;
+    for (size_t rank = 0; rank < run->count; rank++) {
+        struct advice advice[ADVICE_MAX];
+        size_t own = profile_advise(run->records[rank].view, advice);
+        for (size_t i = 0; i < own; i++) {
+            size_t place = 0;
+            while (place < count && distinct[place].id != advice[i].id)
+                place++;
+            if (ranks[place]++ == 0)
+                distinct[count++] = advice[i];
+        }
+    }
+    if (count > 0)
+        document_heading(document, "Advice%s%s", alone ? "" : " for ", alone ? "" : run->label);
+    for (size_t i = 0; i < count; i++) {
+        char title[128];
+        int size = snprintf(title, sizeof title, "%s", distinct[i].title);
+        if (run->count > 1)
+            snprintf(title + size, sizeof title - (size_t)size, " (%zu of %zu ranks)", ranks[i],
+                     run->count);
+        document_item(document, i + 1, title,
+                      (const char *[]){distinct[i].evidence, distinct[i].remedy});
+    }
+}
+
+static void add_title(struct document *document, const struct comparison *comparison)
+{
+    const struct profile_setup *setup = &run_view(comparison->runs)->setup;
+    char title[256];
+    if (comparison->count == 1)
+        snprintf(title, sizeof title, "vitro profile: %s %s", setup->model, setup->format);
+    else
+        snprintf(title, sizeof title, "vitro profiles: %zu runs, held against %s",
+                 comparison->count, comparison->runs->label);
+    document_begin(document, title);
+}
+
+void layout_report(struct document *document, const struct comparison *comparison)
+{
+    bool alone = comparison->count == 1;
+    add_title(document, comparison);
+    if (alone)
+        add_advice(document, comparison->runs, true);
+    else
+        add_differences(document, comparison);
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+        if (run->records[0].origin.launched)
+            detail_ranks(document, run);
+    }
+    chart_scaling(document, comparison);
+    add_phase(document, comparison, PHASE_DECODE);
+    add_phase(document, comparison, PHASE_PREFILL);
+    chart_roofline(document, comparison);
+    document_heading(document, "Whole run");
+    add_figures(document, comparison, run_figures, PHASE_DECODE);
+    if (alone && comparison->runs->count == 1)
+        detail_depths(document, &run_view(comparison->runs)->tokens);
+    for (size_t i = 0; !alone && i < comparison->count; i++)
+        add_advice(document, &comparison->runs[i], false);
+    add_shared_settings(document, comparison);
+    document_end(document);
+}

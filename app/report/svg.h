@@ -1,0 +1,51 @@
+/* The shapes that charts are made of, in SVG. All text is escaped. */
+#pragma once
+
+#include "app/report/document.h"
+
+enum {
+    SVG_WIDTH = 860
+};
+
+struct point {
+    double x, y;
+};
+
+/* Colours repeat after a while; these two are set apart. */
+enum {
+    COLOUR_GREY = -1,
+    COLOUR_FAINT = -2,
+};
+
+void svg_begin(struct document *document, const char *title, double height);
+void svg_end(struct document *document);
+
+/* `anchor` is "start", "middle" or "end". The point is at half the text's height. */
+void svg_text(struct document *document, struct point at, const char *anchor, const char *text);
+void svg_line(struct document *document, struct point from, struct point to, int colour,
+              bool dashed);
+
+/* `tip` shows under the pointer. */
+void svg_box(struct document *document, struct point corner, struct point size, int colour,
+             const char *tip);
+void svg_mark(struct document *document, struct point at, bool square, int colour, const char *tip);
+
+/* A line of HTML that names a colour, to go under a chart. */
+void svg_key(struct document *document, int colour, const char *name);
+
+struct axis {
+    const char *label;
+    double least, most; /* powers of ten, if it is logarithmic */
+    bool logarithmic;
+    bool whole; /* its ticks are whole numbers */
+};
+
+struct plot {
+    struct axis x, y;
+};
+
+/* Begins a picture and draws the axes. */
+void svg_begin_plot(struct document *document, const char *title, const struct plot *plot);
+
+/* Where a pair of values is drawn. Those outside the axes come to lie on them. */
+struct point svg_place(const struct plot *plot, double x, double y);
