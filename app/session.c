@@ -10,10 +10,10 @@
 #include "app/hub/locate.h"
 #include "app/hub/paths.h"
 #include "app/launcher.h"
+#include "app/replay/shipped.h"
 #include "app/report/ceilings.h"
 #include "app/report/table.h"
 #include "app/report/trace_file.h"
-#include "engine/base/file.h"
 
 /* Of -sys and -sysf, the one from the stronger source counts. A completion has no place for a
  * system prompt, so one that was only configured is passed over. */
@@ -25,7 +25,7 @@ static bool read_system_prompt(const struct options *options, struct buffer *sys
     bool text_wins =
         options->system && options_source(options, "-sys") > options_source(options, "-sysf");
     if (options->system_file && !text_wins)
-        return file_read_message(options->system_file, system, error);
+        return shipped_read_system_prompt(options->system_file, system, error);
     if (options->system)
         buffer_append_text(system, options->system);
     return !system->failed || FAIL_MEMORY(error);

@@ -111,7 +111,8 @@ void detail_kernels(struct document *document, const struct record *record,
 void detail_ranks(struct document *document, const struct run *run)
 {
     uint64_t size = run->records[0].origin.size;
-    document_heading(document, "Ranks of %s", run->label);
+    document_heading(document, "%s: %zu rank%s", run->label, run->count,
+                     run->count == 1 ? "" : "s");
     ADD_TEXTS(document, "rank", "host", "threads", "profiled", "prefill tok/s", "decode tok/s",
               "activity");
     document_end_row(document);

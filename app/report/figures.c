@@ -5,18 +5,18 @@
 
 #include "engine/base/text.h"
 
-#define FIGURE(owner, type, key, label, member, style, optional)                          \
-    {                                                                                     \
-        (key), (label), (owner), offsetof(struct type, member), STYLE_##style, (optional) \
+#define FIGURE(owner, type, key, label, member, style, known)                                \
+    {                                                                                        \
+        (key), (label), (owner), offsetof(struct type, member), STYLE_##style, KNOWN_##known \
     }
-#define VIEW(...) FIGURE(OF_VIEW, profile_view, __VA_ARGS__, true)
+#define VIEW(...) FIGURE(OF_VIEW, profile_view, __VA_ARGS__, UNLESS_ZERO)
 #define PHASE(...) FIGURE(OF_PHASE, phase_summary, __VA_ARGS__)
 #define KERNEL(...) FIGURE(OF_KERNEL, kernel_row, __VA_ARGS__)
-#define THREAD(...) FIGURE(OF_THREAD, thread_row, __VA_ARGS__, false)
+#define THREAD(...) FIGURE(OF_THREAD, thread_row, __VA_ARGS__)
 #define FIRST(name, part) \
     VIEW("first_token_" name "_seconds", "  " name, tokens.first_token_parts[part], MILLISECONDS)
-#define SPEED PHASE("tokens_per_second", "tok/s", tokens_per_second, NUMBER, true)
-#define KERNEL_TIME KERNEL("seconds_per_token", "ms/tok", seconds, PER_TOKEN, false)
+#define SPEED PHASE("tokens_per_second", "tok/s", tokens_per_second, NUMBER, UNLESS_ZERO)
+#define KERNEL_TIME KERNEL("seconds_per_token", "ms/tok", seconds, PER_TOKEN, ALWAYS)
 
 const struct figure figure_speed = SPEED;
 const struct figure figure_kernel_time = KERNEL_TIME;
@@ -47,56 +47,59 @@ const struct figure run_figures[] = {
 };
 
 const struct figure phase_figures[] = {
-    PHASE("tokens", "tokens", tokens, COUNT, true),
-    PHASE("seconds", "time", seconds, SECONDS, true),
-    PHASE("kernel_share", "  in our kernels", kernel_seconds, OF_PHASE, true),
-    PHASE("blas_share", "  in OpenBLAS", blas_seconds, OF_PHASE, true),
-    PHASE("wait_share", "  waiting", wait_seconds, OF_PHASE, false),
-    PHASE("rest_share", "  the rest", rest_seconds, OF_PHASE, true),
+    PHASE("tokens", "tokens", tokens, COUNT, UNLESS_ZERO),
+    PHASE("seconds", "time", seconds, SECONDS, UNLESS_ZERO),
+    PHASE("kernel_share", "  in our kernels", kernel_seconds, OF_PHASE, UNLESS_ZERO),
+    PHASE("blas_share", "  in OpenBLAS", blas_seconds, OF_PHASE, UNLESS_ZERO),
+    PHASE("wait_share", "  waiting", wait_seconds, OF_PHASE, ALWAYS),
+    PHASE("rest_share", "  the rest", rest_seconds, OF_PHASE, UNLESS_ZERO),
     SPEED,
-    PHASE("bytes_per_second", "GB/s", bytes_per_second, BILLIONS, true),
-    PHASE("operations_per_second", "GFLOP/s", operations_per_second, BILLIONS, true),
-    PHASE("average_active_threads", "average active threads", average_active_threads, NUMBER, true),
-    PHASE("activity_ratio", "activity ratio", activity_ratio, PERCENT, true),
-    PHASE("affinity_stability", "affinity stability", affinity_stability, PERCENT, true),
+    PHASE("bytes_per_second", "GB/s", bytes_per_second, BILLIONS, UNLESS_ZERO),
+    PHASE("operations_per_second", "GFLOP/s", operations_per_second, BILLIONS, UNLESS_ZERO),
+    PHASE("average_active_threads", "average active threads", average_active_threads, NUMBER,
+          UNLESS_ZERO),
+    PHASE("activity_ratio", "activity ratio", activity_ratio, PERCENT, UNLESS_ZERO),
+    PHASE("affinity_stability", "affinity stability", affinity_stability, PERCENT, UNLESS_ZERO),
     PHASE("speedup_perfect_threading", "with perfect threading", speedup_perfect_threading, TIMES,
-          true),
-    PHASE("speedup_perfect_balance", "with perfect balance", speedup_perfect_balance, TIMES, true),
-    PHASE("speedup_at_roof", "with kernels at the roof", speedup_at_roof, TIMES, true),
-    PHASE("kernels_for_most_gain", "  kernels for 80% of it", kernels_for_most_gain, COUNT, true),
+          UNLESS_ZERO),
+    PHASE("speedup_perfect_balance", "with perfect balance", speedup_perfect_balance, TIMES,
+          UNLESS_ZERO),
+    PHASE("speedup_at_roof", "with kernels at the roof", speedup_at_roof, TIMES, UNLESS_ZERO),
+    PHASE("kernels_for_most_gain", "  kernels for 80% of it", kernels_for_most_gain, COUNT,
+          UNLESS_ZERO),
     {0},
 };
 
 const struct figure kernel_figures[] = {
     KERNEL_TIME,
-    KERNEL("share", "share", share, PERCENT, false),
-    KERNEL("cumulative_share", "cumul.", cumulative_share, PERCENT, false),
-    KERNEL("bytes_per_second", "GB/s", bytes_per_second, BILLIONS, true),
-    KERNEL("operations_per_second", "Gop/s", operations_per_second, BILLIONS, true),
-    KERNEL("of_roof", "of roof", of_roof, PERCENT, true),
+    KERNEL("share", "share", share, PERCENT, ALWAYS),
+    KERNEL("cumulative_share", "cumul.", cumulative_share, PERCENT, ALWAYS),
+    KERNEL("bytes_per_second", "GB/s", bytes_per_second, BILLIONS, UNLESS_ZERO),
+    KERNEL("operations_per_second", "Gop/s", operations_per_second, BILLIONS, UNLESS_ZERO),
+    KERNEL("of_roof", "of roof", of_roof, PERCENT, UNLESS_ZERO),
     {0},
 };
 
 const struct figure balance_figures[] = {
-    KERNEL("calls", "calls", calls, COUNT, true),
-    KERNEL("least_seconds", "least", least_seconds, MILLISECONDS, true),
-    KERNEL("seconds", "mean", seconds, MILLISECONDS, false),
-    KERNEL("most_seconds", "most", most_seconds, MILLISECONDS, true),
-    KERNEL("deviation_seconds", "deviation", deviation_seconds, MILLISECONDS, true),
-    KERNEL("threads_used", "threads", threads_used, COUNT, true),
-    KERNEL("vector_bits", "vector bits", vector_bits, COUNT, true),
+    KERNEL("calls", "calls", calls, COUNT, UNLESS_ZERO),
+    KERNEL("least_seconds", "least", least_seconds, MILLISECONDS, IF_DETAILED),
+    KERNEL("seconds", "mean", seconds, MILLISECONDS, ALWAYS),
+    KERNEL("most_seconds", "most", most_seconds, MILLISECONDS, UNLESS_ZERO),
+    KERNEL("deviation_seconds", "deviation", deviation_seconds, MILLISECONDS, IF_DETAILED),
+    KERNEL("threads_used", "threads", threads_used, COUNT, UNLESS_ZERO),
+    KERNEL("vector_bits", "vector bits", vector_bits, COUNT, UNLESS_ZERO),
     {0},
 };
 
 const struct figure thread_figures[] = {
-    THREAD("node", "node", node, COUNT),
-    THREAD("work_share", "work", work_seconds, OF_PHASE),
-    THREAD("spin_share", "spin", spin_seconds, OF_PHASE),
-    THREAD("sleep_share", "sleep", sleep_seconds, OF_PHASE),
-    THREAD("queued_share", "queued", queued_seconds, OF_PHASE),
-    THREAD("migrations", "migrations", migrations, COUNT),
-    THREAD("preemptions", "preemptions", preemptions, COUNT),
-    THREAD("finished_last", "last", finished_last, PERCENT),
+    THREAD("node", "node", node, COUNT, IF_DETAILED),
+    THREAD("work_share", "work", work_seconds, OF_PHASE, ALWAYS),
+    THREAD("spin_share", "spin", spin_seconds, OF_PHASE, ALWAYS),
+    THREAD("sleep_share", "sleep", sleep_seconds, OF_PHASE, ALWAYS),
+    THREAD("queued_share", "queued", queued_seconds, OF_PHASE, IF_DETAILED),
+    THREAD("migrations", "migrations", migrations, COUNT, IF_DETAILED),
+    THREAD("preemptions", "preemptions", preemptions, COUNT, IF_DETAILED),
+    THREAD("finished_last", "last", finished_last, PERCENT, IF_DETAILED),
     {0},
 };
 
@@ -119,7 +122,7 @@ static bool read_figure(const struct figure *figure, const struct profile_view *
                         struct subject subject, double *value)
 {
     const char *owner = owner_in(view, figure->owner, subject);
-    if (!owner)
+    if (!owner || (figure->known == KNOWN_IF_DETAILED && view->setup.layers == 0))
         return false;
     const void *member = owner + figure->offset;
     const struct phase_summary *phase = &view->phases[subject.phase];
@@ -145,7 +148,7 @@ struct spread figure_spread(const struct figure *figure, const struct record *re
         spread.mean += value;
     }
     spread.mean = ratio(spread.mean, (double)spread.count);
-    return figure->optional && spread.most == 0 ? (struct spread){0} : spread;
+    return figure->known == KNOWN_UNLESS_ZERO && spread.most == 0 ? (struct spread){0} : spread;
 }
 
 struct figure_text figure_format(enum figure_style style, double value)

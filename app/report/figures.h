@@ -23,6 +23,12 @@ enum figure_style {
     STYLE_BILLIONS,
 };
 
+enum figure_known {
+    KNOWN_ALWAYS,
+    KNOWN_UNLESS_ZERO,
+    KNOWN_IF_DETAILED, /* the oldest files lack it, as they lack the layers */
+};
+
 /* A table of them ends with a null key. */
 struct figure {
     const char *key; /* in CSV */
@@ -30,7 +36,7 @@ struct figure {
     enum figure_owner owner;
     size_t offset;
     enum figure_style style;
-    bool optional; /* zero means that it is not known */
+    enum figure_known known;
 };
 
 extern const struct figure run_figures[], phase_figures[], kernel_figures[], balance_figures[],

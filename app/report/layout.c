@@ -84,8 +84,8 @@ static void add_spread_cell(struct document *document, enum figure_style style,
                  figure_format(style, spread.most).text);
     double times = ratio(spread.mean, base);
     if (times >= 2 || (times > 0 && times <= 0.5))
-        snprintf(change, sizeof change, " (%s%.1f)", times > 1 ? "×" : "÷",
-                 times > 1 ? times : 1 / times);
+        snprintf(change, sizeof change, " (%.1f× %s)", times > 1 ? times : 1 / times,
+                 times > 1 ? "more" : "less");
     else if (times > 0)
         snprintf(change, sizeof change, " (%+.0f%%)", (times - 1) * 100);
     document_cell(document, "%s%s%s", spread.count ? figure_format(style, spread.mean).text : "-",

@@ -133,14 +133,13 @@ static double stolen(const struct profile_view *view, struct advice *advice)
     return share >= LEAST_STEAL_SHARE && view->profiled_seconds >= LEAST_SECONDS ? share : 0;
 }
 
-/* The first pass over a model that is not yet in memory faults too, but only once. */
 static double swapping(const struct profile_view *view, struct advice *advice)
 {
     const struct system_summary *system = &view->system;
     double rate = (double)system->major_faults / fmax(view->profiled_seconds, LEAST_SECONDS);
     SAY(advice->evidence, "It waited for the disk %.0f times a second, for %s.", rate,
         system->swap_ins > 0 ? "memory that was swapped out" : "weights that were not in memory");
-    SAY(advice->remedy, "If that goes on, free some memory, or try --quant Q4_0 or a smaller -c.");
+    SAY(advice->remedy, "Free some memory, or try --quant Q4_0 or a smaller -c.");
     return rate >= LEAST_FAULTS_A_SECOND ? rate / (rate + 10 * LEAST_FAULTS_A_SECOND) : 0;
 }
 
@@ -179,9 +178,11 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
     if (share < 0.5)
         return 0;
     SAY(advice->evidence,
-        "Each pass reads %s of weights. Decoding moves %.1f GB/s, and memory gives at most %.1f.",
-        text_of_size(view->setup.weight_bytes).text, decode->bytes_per_second * 1e-9,
-        profile_bandwidth(view) * 1e-9);
+        "Each token reads %s. Decoding moves %.1f GB/s, and memory gives at most %.1f.",
+        text_of_size(
+            (uint64_t)fmin(ratio(decode->bytes_per_second, decode->tokens_per_second), 1e18))
+            .text,
+        decode->bytes_per_second * 1e-9, profile_bandwidth(view) * 1e-9);
     double bits = ratio(8 * (double)view->setup.weight_bytes, (double)view->setup.parameters);
     if (bits < Q4_0_BITS * 1.2) {
         SAY(advice->remedy, "Try a smaller model with -m.");

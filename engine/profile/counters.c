@@ -77,7 +77,9 @@ static void look_at_system(struct profile *profile, uint64_t now, bool counting)
     if (profile->shape.threads == 0)
         return;
     struct pressure pressure = pressure_read("/proc", QUOTA_MOUNT);
-    const uint64_t *seen = profile->seen_pressure.counts;
+    uint64_t *seen = profile->seen_pressure.counts;
+    if (counter_read(&profile->tally->replies.first_tokens) == 0) /* the weights' first reading */
+        seen[PRESSURE_MAJOR_FAULTS] = pressure.counts[PRESSURE_MAJOR_FAULTS];
     for (enum pressure_kind kind = 0; counting && kind < PRESSURE_COUNT; kind++) {
         if (pressure.counts[kind] > seen[kind])
             counter_add(&profile->tally->pressure[kind], pressure.counts[kind] - seen[kind]);
@@ -159,6 +161,8 @@ void profile_count_reply_token(struct profile *profile, struct profile_token tok
     struct tally *tally = profile->tally;
     uint64_t latency = nanoseconds(token.latency);
     if (token.first) {
+        if (counter_read(&tally->replies.first_tokens) == 0)
+            look_at_system(profile, clock_nanoseconds(), counter_read(&tally->replies.running) > 0);
         counter_add(&tally->replies.first_tokens, 1);
         counter_add(&tally->replies.first_token_latency, latency);
     } else {

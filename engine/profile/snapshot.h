@@ -46,7 +46,7 @@ enum profile_extent {
 /* All the above in one call. Null when memory runs out. */
 struct profile_view *profile_view_take(const struct profile *profile, enum profile_extent extent);
 
-/* Parts of a view, without what is derived from the ceilings. */
+/* Parts of a view. Of what is marked as derived, only `share` is filled in. */
 struct phase_summary profile_summarize(struct profile_window window, enum profile_phase phase);
 struct thread_row profile_thread(struct profile_window window, enum profile_phase phase,
                                  size_t thread);

@@ -126,7 +126,8 @@ struct token_summary {
 struct system_summary {
     double throttled_seconds; /* added over CPUs */
     double steal_share;
-    uint64_t major_faults, swap_ins;
+    uint64_t major_faults; /* after the run's first token */
+    uint64_t swap_ins;
 };
 
 struct profile_view {

@@ -102,6 +102,12 @@ static bool is_done(const struct pool *pool)
     return atomic_load(&pool->unfinished) == 0;
 }
 
+/* A job that is not counted does not pay for the clock. */
+static uint64_t clock_for(const struct pool_job *job)
+{
+    return job->zone ? clock_nanoseconds() : 0;
+}
+
 static void count_work(struct worker *worker, const struct pool_job *job, uint64_t began)
 {
     if (job->zone)
@@ -117,7 +123,7 @@ static void take_items(struct worker *worker)
     if (left <= 0)
         return;
     const struct pool_job *job = pool->job;
-    uint64_t began = clock_nanoseconds();
+    uint64_t began = clock_for(job);
     size_t taken = 0;
     for (; left > 0; left = atomic_fetch_sub(&pool->unclaimed, 1), taken++) {
         if (!cancel_requested(job->cancel))
@@ -144,7 +150,7 @@ static void *worker_main(void *argument)
 bool pool_run(struct pool *pool, const struct pool_job *job)
 {
     struct worker *caller = &pool->workers[0];
-    uint64_t began = clock_nanoseconds();
+    uint64_t began = clock_for(job);
     if (job->items == 1) {
         if (!cancel_requested(job->cancel))
             job->run(job->context, 0, 0);
