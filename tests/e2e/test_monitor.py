@@ -75,7 +75,7 @@ class InAChat(TerminalTest):
         self.wait_until(lambda: time.monotonic() > later and look()[1] != used, "more tokens")
         self.assertEqual(look()[0], speed)
 
-    def test_too_many_threads_get_a_heat_map_and_are_named(self):
+    def test_192_threads_get_a_heat_map(self):
         self.chat("-t", 192, say="Hi.", size=(80, 24))
         self.send("hi")
         self.see_finished_reply("Hi.", "192 threads · work")
@@ -113,7 +113,7 @@ def ask(chat):
 
 class Top(TerminalTest):
     def watch(self, chat):
-        self.launch_command("top", chat.pid, size=(80, 24), ready=f"pid {chat.pid}")
+        self.launch(chat.pid, command=["top"], size=(80, 24), ready=f"pid {chat.pid}")
 
     def test_it_follows_a_reply_and_survives_a_kill(self):
         chat = start_chat(self, "--loop", "--context", 1 << 18)
