@@ -151,21 +151,26 @@ static void loop(struct watch *watch)
     }
 }
 
+static bool loop_on_terminal(struct watch *watch, struct error *error)
+{
+    if (!signals_open(error))
+        return false;
+    bool opened = terminal_open(editor_use_utf8(), error);
+    if (opened) {
+        loop(watch);
+        terminal_close();
+    }
+    signals_close();
+    return opened;
+}
+
 bool watch_run(struct profile **profile, int pid, struct error *error)
 {
     struct watch watch = {.profile = profile, .pid = pid, .monitor = monitor_create(*profile)};
     if (!watch.monitor)
         return FAIL_MEMORY(error);
     read_setup(&watch);
-    bool opened = signals_open(error);
-    if (opened) {
-        opened = terminal_open(editor_use_utf8(), error);
-        if (opened) {
-            loop(&watch);
-            terminal_close();
-        }
-        signals_close();
-    }
+    bool opened = loop_on_terminal(&watch, error);
     keys_free(&watch.keys);
     monitor_destroy(watch.monitor);
     return opened && (!watch.out_of_memory || FAIL_MEMORY(error));

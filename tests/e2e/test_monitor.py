@@ -89,7 +89,7 @@ class InAChat(TerminalTest):
 
         def stays_asleep():
             before = self.process_status("voluntary_ctxt_switches")
-            time.sleep(0.6)  # longer than any timer that the screen has
+            time.sleep(1.2)  # longer than any timer that the screen has
             after = self.process_status("voluntary_ctxt_switches")
             return before == after and self.process_status("State") == "S"
 

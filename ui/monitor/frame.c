@@ -199,6 +199,8 @@ void frame_draw_strip(struct area area, const struct readings *readings)
     }
     if (summary->row_count > 0 || readings_are_remote(readings))
         advice_draw_title(&pen, readings);
-    if (readings->advice_count > 0)
-        pen_item(&pen, STYLE_TERM, "%s", readings->advice[0].remedy);
+    const char *flag =
+        readings->advice_count ? strcasestr(readings->advice[0].remedy, "try -") : NULL;
+    if (flag)
+        pen_item(&pen, STYLE_TERM, "%.*s", (int)strcspn(flag, ",;:."), flag);
 }

@@ -1,4 +1,4 @@
-/* Where a phase's time went: kernel by kernel, or as a tree. */
+/* Where a phase's time went, kernel by kernel. */
 #include <stdlib.h>
 
 #include "ui/monitor/table.h"
@@ -9,12 +9,7 @@ enum {
     PERCENT_WIDTH = 5,
 };
 
-struct time_unit {
-    const char *name;
-    double scale; /* from seconds */
-};
-
-static struct time_unit unit_of(const struct phase_summary *summary, enum profile_phase phase)
+struct time_unit kernels_time_unit(const struct phase_summary *summary, enum profile_phase phase)
 {
     if (phase == PHASE_DECODE && summary->tokens > 0)
         return (struct time_unit){"ms/tok", 1e3 / (double)summary->tokens};
@@ -32,7 +27,7 @@ struct listing {
 static struct listing list(const struct phase_summary *summary, enum profile_phase phase)
 {
     struct listing listing = {
-        .count = summary->row_count, .phase = phase, .unit = unit_of(summary, phase)};
+        .count = summary->row_count, .phase = phase, .unit = kernels_time_unit(summary, phase)};
     memcpy(listing.rows, summary->rows, sizeof listing.rows);
     return listing;
 }
@@ -211,86 +206,10 @@ void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
                                      &listing, .one_band = true});
 }
 
-struct branches {
-    const struct profile_node *nodes;
-    size_t count;
-    size_t deepest; /* that is shown */
-    struct time_unit unit;
-    double longest;
-};
-
-static const struct profile_node *shown_node(const struct branches *branches, size_t index)
-{
-    const struct profile_node *node = branches->nodes;
-    for (; node->depth > branches->deepest || index-- > 0; node++)
-        ;
-    return node;
-}
-
-static bool has_later_sibling(const struct branches *branches, const struct profile_node *node,
-                              size_t depth)
-{
-    for (node++; node < branches->nodes + branches->count; node++)
-        if (node->depth <= depth)
-            return node->depth == depth;
-    return false;
-}
-
-static struct figure indented_name(const struct branches *branches, const struct profile_node *node)
-{
-    bool unicode = theme_is_unicode();
-    bool more = has_later_sibling(branches, node, node->depth);
-    const char *twig = more ? (unicode ? "├" : "+") : (unicode ? "└" : "`");
-    if (node->depth < 2)
-        return figure_of("%s%s%s", node->depth ? twig : "", node->depth ? " " : "", node->name);
-    const char *trunk = has_later_sibling(branches, node, 1) ? theme_symbols()->down : " ";
-    return figure_of("%s %s %s", trunk, twig, node->name);
-}
-
-static void fill_node(const void *data, size_t index, struct table_cell *cells)
-{
-    const struct branches *branches = data;
-    const struct profile_node *node = shown_node(branches, index);
-    bool group = node->depth < branches->deepest;
-    cells[0].figure = indented_name(branches, node);
-    cells[1].figure = figure_number(node->inclusive_seconds * branches->unit.scale);
-    cells[2].figure = figure_number(node->exclusive_seconds * branches->unit.scale);
-    cells[3].figure =
-        figure_percent(ratio(node->inclusive_seconds, branches->nodes->inclusive_seconds));
-    cells[0].style = cells[1].style = cells[3].style = group ? STYLE_STRONG : STYLE_TEXT;
-    cells[4].style = group ? STYLE_LATENCY : STYLE_TERM;
-    cells[4].fraction = node->depth > 0 ? ratio(node->inclusive_seconds, branches->longest) : 0;
-}
-
-static void draw_tree(struct page *page, const struct readings *readings)
-{
-    struct branches branches = {
-        .nodes = readings->nodes,
-        .count = readings->node_count,
-        .deepest = readings->choices.values[CHOICE_TREE] == TREE_LAYERS ? 1 : 2,
-        .unit = unit_of(readings_summary(readings), readings->phase),
-    };
-    size_t shown = 1;
-    for (size_t i = 1; i < branches.count; i++) {
-        shown += branches.nodes[i].depth <= branches.deepest;
-        branches.longest = fmax(branches.longest, branches.nodes[i].inclusive_seconds);
-    }
-    const struct table_column columns[] = {
-        {branches.unit.name, 16, COLUMN_TEXT},
-        {"incl", 6, COLUMN_NUMBER},
-        {"excl", 6, COLUMN_NUMBER},
-        all_columns[SHARE],
-        all_columns[BAR],
-    };
-    table_draw(page, &(struct table){columns, COUNT_OF(columns), shown, fill_node, &branches,
-                                     .one_band = true});
-    page_note(page, "A group's exclusive time is its waiting at barriers; the phase's is other.");
-}
-
 void kernels_draw(struct page *page, const struct readings *readings)
 {
     if (readings->choices.values[CHOICE_TREE] == TREE_NONE)
         draw_table(page, readings);
     else
-        draw_tree(page, readings);
+        tree_draw(page, readings);
 }

@@ -6,9 +6,6 @@
 
 #include "ui/monitor/frame.h"
 
-/* The ceilings are measured while the engine is idle, and nothing tells when they are known. */
-static const double ceilings_interval = 1;
-
 enum {
     WHEEL_LINES = 3,
     ALL_LINES = INT_MAX / 2,
@@ -18,7 +15,6 @@ struct monitor {
     struct readings *readings;
     struct choices choices;
     struct scroll scroll;
-    double refreshed;
     bool analyzed; /* the readings follow the latest sample and choices */
     bool folded;   /* unless it is enlarged, it gets only a strip */
 };
@@ -67,18 +63,12 @@ bool monitor_refresh(struct monitor *monitor, bool busy, double now)
 {
     bool sampled = is_sampling(monitor) && readings_refresh(monitor->readings, busy, now);
     monitor->analyzed &= !sampled;
-    monitor->refreshed = now;
     return sampled;
 }
 
 double monitor_deadline(const struct monitor *monitor)
 {
-    const struct readings *readings = monitor->readings;
-    if (!is_sampling(monitor))
-        return INFINITY;
-    bool awaits_ceilings = monitor->choices.values[CHOICE_VIEW] == VIEW_ROOFLINE &&
-                           !readings->state.has_ceilings && !readings_are_remote(readings);
-    return fmin(readings->due, awaits_ceilings ? monitor->refreshed + ceilings_interval : INFINITY);
+    return is_sampling(monitor) ? readings_deadline(monitor->readings) : INFINITY;
 }
 
 enum monitor_mode monitor_mode(const struct monitor *monitor)

@@ -18,7 +18,7 @@ bool monitor_follow(struct monitor *monitor, const struct profile *profile);
 /* The profile's writer is gone, perhaps in the middle of a reply. Its last figures stay. */
 void monitor_end(struct monitor *monitor);
 
-/* Call on each turn of the host's loop, even while hidden; `busy` says that a reply has been asked
+/* Call on each turn of the host's loop; `busy` says that a reply has been asked
  * for and has not ended. True if it should be drawn again. Times are on the monotonic clock. */
 bool monitor_refresh(struct monitor *monitor, bool busy, double now);
 

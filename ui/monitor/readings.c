@@ -6,6 +6,11 @@
 static const double sample_interval = 0.25;
 static const double mark_interval = 1;
 
+/* The ceilings are measured while the engine is idle, and nothing tells when they are known. So
+ * after a reply that lacked them, it looks for them for a while. */
+static const double ceilings_interval = 1;
+static const double ceilings_patience = 10;
+
 static bool allocate(struct readings *readings)
 {
     const struct profile *profile = readings->profile;
@@ -76,7 +81,6 @@ static void sample(struct readings *readings, double now)
     struct profile_snapshot *oldest = readings->previous;
     readings->previous = readings->latest;
     readings->latest = oldest;
-    profile_snapshot_take_reply_start(readings->reply_start, readings->profile);
     profile_snapshot_take(readings->latest, readings->profile);
     add_activity(readings);
 }
@@ -88,7 +92,11 @@ bool readings_refresh(struct readings *readings, bool busy, double now)
     bool wanted = now >= readings->due || state.replies != readings->state.replies ||
                   state.running != readings->state.running ||
                   state.has_ceilings != readings->state.has_ceilings;
+    if (state.replies != readings->state.replies)
+        profile_snapshot_take_reply_start(readings->reply_start, readings->profile);
+    readings->refreshed = now;
     if (wanted) {
+        readings->sampled = now;
         readings->state = state;
         readings->due = INFINITY;
         sample(readings, now);
@@ -96,6 +104,15 @@ bool readings_refresh(struct readings *readings, bool busy, double now)
     if (busy || state.running)
         readings->due = fmin(readings->due, now + sample_interval);
     return wanted;
+}
+
+double readings_deadline(const struct readings *readings)
+{
+    bool awaits_ceilings = readings->state.replies > 0 && !readings->state.has_ceilings &&
+                           !readings_are_remote(readings) &&
+                           readings->refreshed < readings->sampled + ceilings_patience;
+    return fmin(readings->due,
+                awaits_ceilings ? readings->refreshed + ceilings_interval : INFINITY);
 }
 
 static const struct profile_snapshot *start_of(const struct readings *readings, enum period period)

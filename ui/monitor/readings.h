@@ -17,8 +17,8 @@ struct readings {
     struct profile_snapshot *reply_start, *previous, *latest;
     struct profile_snapshot *marks[READINGS_MARKS]; /* a ring, a second of running apart */
     size_t mark_count;
-    double next_mark;
-    double due; /* of the next sample; infinite while idle */
+    double next_mark, sampled, refreshed; /* on the clock */
+    double due;                           /* of the next sample; infinite while idle */
     bool ended;
 
     /* Of the chosen window and phase. */
@@ -39,6 +39,9 @@ void readings_destroy(struct readings *readings);
 
 /* Takes a sample if one is due, or if a reply has begun or ended, and says whether it did. */
 bool readings_refresh(struct readings *readings, bool busy, double now);
+
+/* When to refresh next. Infinite while the engine is idle. */
+double readings_deadline(const struct readings *readings);
 
 /* Works the latest sample out as the choices ask. */
 void readings_analyze(struct readings *readings, const struct choices *choices);

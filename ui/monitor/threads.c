@@ -5,8 +5,8 @@
 
 enum {
     MAP_LABEL_WIDTH = 4,
-    MAP_GROUP = 8, /* threads between two gaps */
-    MAP_CELL_MAX = 3,
+    MAP_GROUP = 8,    /* threads between two gaps */
+    MAP_CELL_MAX = 3, /* the last of these is a gap */
     MAP_LEAST_THREADS = 9,
     LEGEND_WIDTH = 16,
 };
@@ -18,6 +18,7 @@ enum {
     WORK,
     SPIN,
     SLEEP,
+    QUEUED,
     MOVED,
     PREEMPTED,
     LAST,
@@ -26,11 +27,12 @@ enum {
 };
 
 static const struct table_column columns[COLUMNS] = {
-    [THREAD] = {"thread", 6, COLUMN_NUMBER}, [CPU] = {"cpu", 4, COLUMN_NUMBER},
-    [NODE] = {"node", 4, COLUMN_NUMBER},     [WORK] = {"work", 4, COLUMN_NUMBER},
-    [SPIN] = {"spin", 4, COLUMN_NUMBER},     [SLEEP] = {"sleep", 5, COLUMN_NUMBER},
-    [MOVED] = {"moved", 5, COLUMN_NUMBER},   [PREEMPTED] = {"preempt", 7, COLUMN_NUMBER},
-    [LAST] = {"last", 4, COLUMN_NUMBER},     [ACTIVITY] = {"activity", 8, COLUMN_HISTORY},
+    [THREAD] = {"thread", 6, COLUMN_NUMBER},      [CPU] = {"cpu", 4, COLUMN_NUMBER},
+    [NODE] = {"node", 4, COLUMN_NUMBER},          [WORK] = {"work", 4, COLUMN_NUMBER},
+    [SPIN] = {"spin", 4, COLUMN_NUMBER},          [SLEEP] = {"sleep", 5, COLUMN_NUMBER},
+    [QUEUED] = {"queued", 6, COLUMN_NUMBER},      [MOVED] = {"moved", 5, COLUMN_NUMBER},
+    [PREEMPTED] = {"preempt", 7, COLUMN_NUMBER},  [LAST] = {"last", 4, COLUMN_NUMBER},
+    [ACTIVITY] = {"activity", 8, COLUMN_HISTORY},
 };
 
 static const struct thread_row *row_of(const struct readings *readings, size_t thread)
@@ -53,6 +55,7 @@ static void fill_row(const void *data, size_t thread, struct table_cell *cells)
     cells[WORK].figure = figure_percent(share_of(row, row->work_seconds));
     cells[SPIN].figure = figure_percent(share_of(row, row->spin_seconds));
     cells[SLEEP].figure = figure_percent(share_of(row, row->sleep_seconds));
+    cells[QUEUED].figure = figure_percent(fmin(share_of(row, row->queued_seconds), 1));
     cells[MOVED].figure = figure_count((double)row->migrations);
     cells[PREEMPTED].figure = figure_count((double)row->preemptions);
     cells[LAST].figure = figure_percent(row->finished_last);
@@ -63,9 +66,9 @@ static void fill_brief_row(const void *data, size_t thread, struct table_cell *c
 {
     const struct thread_row *row = row_of(data, thread);
     fill_row(data, thread, cells);
-    cells[2] = cells[WORK];
-    cells[3].figure = figure_percent(share_of(row, row->wait_seconds));
-    cells[4] = cells[ACTIVITY];
+    cells[CPU + 1] = cells[WORK];
+    cells[CPU + 2].figure = figure_percent(share_of(row, row->wait_seconds));
+    cells[CPU + 3] = cells[ACTIVITY];
 }
 
 void threads_draw_average(struct pen *pen, const struct phase_summary *summary)
@@ -114,8 +117,9 @@ static void draw_map(struct page *page, const struct readings *readings, int hei
             const struct thread_row *row = row_of(readings, thread);
             double work = share_of(row, row->work_seconds);
             pen_skip(&pen, thread % MAP_GROUP == 0);
-            for (int cell = 0; cell < width; cell++)
+            for (int cell = 0; cell < int_min(width, MAP_CELL_MAX - 1); cell++)
                 pen_level(&pen, chart_work_style(work), work);
+            pen_skip(&pen, width == MAP_CELL_MAX);
         }
     }
 }
@@ -145,6 +149,6 @@ void threads_draw(struct page *page, const struct readings *readings)
     }
     page_gap(page);
     table_draw(page, &(struct table){columns, COLUMNS, count, fill_row, readings, .marked = NULL});
-    page_note(page, "Spinning and sleeping are both waiting. moved counts changes of CPU, and last "
-                    "is how often the others had to wait for this thread.");
+    page_note(page, "Spinning and sleeping are both waiting. A queued thread was ready, but had no "
+                    "CPU. moved counts changes of CPU, and last is how often it finished last.");
 }

@@ -13,6 +13,16 @@ void kernels_draw(struct page *page, const struct readings *readings);
 void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
                         enum profile_phase phase, int height);
 
+struct time_unit {
+    const char *name;
+    double scale; /* from seconds */
+};
+
+/* Decoding is shown for each token, and a prefill whole. */
+struct time_unit kernels_time_unit(const struct phase_summary *summary, enum profile_phase phase);
+
+void tree_draw(struct page *page, const struct readings *readings);
+
 void threads_draw(struct page *page, const struct readings *readings);
 
 /* A row for each thread if `height` allows it, or else a heat map. */

@@ -71,7 +71,8 @@ static void dispatch(enum profile_phase phase, size_t layer, enum profile_role r
                                 phase,
                                 layer,
                                 role,
-                                .bytes = 10 * time, .formats = 1U << QUANT_Q8_0,
+                                .bytes = 10 * time,
+                                .formats = 1U << QUANT_Q8_0,
                                 .operations = (role == ROLE_LOGITS ? 60 : 20) * time};
     for (size_t thread = 0; thread < rig.threads; thread++)
         profile_count_work(&zone, thread, (struct interval){0, thread % 2 ? time / 2 : time},
@@ -270,8 +271,9 @@ UNIT_TEST(all_of_192_threads_are_in_the_heat_map_and_can_be_scrolled_to)
     const char *text = draw(21, 46, FORM_PANEL);
     assert_int_equal(count_in(text, "▇▃") + count_in(text, "▇▄"), 192 / 2);
     assert_shows(text, "ffn down.*192 threads.*Too many threads.*Try -t 96");
+    assert_shows(draw(3, 78, FORM_STRIP), "Too many threads · Try -t 96 F3");
     assert_shows(show("full advice"), "1. Too many threads \n 192 threads share 96 cores");
-    assert_shows(show("threads"), "\n160 .* 1 1001 0 50% 25% 25% 0 [0-9]+ 0% [▃▄].*PgDn");
+    assert_shows(show("threads"), "\n160 .* 1 1001 0 50% 25% 25% [0-9.]+% 0 [0-9]+ 0% [▃▄].*PgDn");
     assert_true(press(PRESS_BOTTOM));
     assert_shows(draw(21, 78, FORM_FULL), "thread cpu node.* 191 1191 .*PgUp");
 }
@@ -304,6 +306,8 @@ UNIT_TEST(it_wants_turns_only_while_it_shows_a_running_reply)
     assert_shows(show("live"), "this reply.* 10 tokens");
     monitor_end(rig.monitor);
     assert_shows(show("tokens"), "last reply");
+    rig.now += 60;
+    assert_false(monitor_refresh(rig.monitor, false, rig.now));
     assert_true(isinf(monitor_deadline(rig.monitor)));
 }
 
