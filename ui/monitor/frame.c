@@ -72,7 +72,8 @@ static void draw_tabs(struct pen pen, const struct readings *readings)
     }
     if (!all && !readings_are_remote(readings))
         pen_print(&pen, STYLE_FAINT, " %d/%d", view_of(readings) + 1, VIEW_COUNT);
-    put_right(&pen, STYLE_FAINT, name_period(readings));
+    if (readings->state.replies > 0)
+        put_right(&pen, STYLE_FAINT, name_period(readings));
 }
 
 static void draw_speed(struct pen *pen, const struct readings *readings)

@@ -135,7 +135,7 @@ static const char *draw(int height, int width, enum monitor_form form)
     monitor_draw(rig.monitor, (struct area){1, 1, height, width}, form);
     buffer_truncate(&rig.text, 0);
     for (int row = 0; row <= height + 1; row++) {
-        wchar_t cells[SCREEN_WIDTH + 1];
+        wchar_t cells[SCREEN_WIDTH + 1] = {0};
         mvinnwstr(row, 0, cells, width + 2);
         bool inside = row >= 1 && row <= height;
         assert_true(inside ? cells[0] == ' ' && cells[width + 1] == ' '
