@@ -46,8 +46,8 @@ static bool create(struct staged_file *file, const char *path, struct error *err
     }
     if (file->descriptor < 0 || ftruncate(file->descriptor, (off_t)file->size) != 0)
         return fail_writing(file, error);
-    return fallocate(file->descriptor, 0, 0, (off_t)file->size) == 0 || errno == EOPNOTSUPP ||
-           fail_writing(file, error);
+    return file->size == 0 || fallocate(file->descriptor, 0, 0, (off_t)file->size) == 0 ||
+           errno == EOPNOTSUPP || fail_writing(file, error);
 }
 
 struct staged_file *staged_file_open(const char *path, size_t size, struct error *error)
