@@ -89,7 +89,7 @@ static double too_many_threads(const struct profile_view *view, struct advice *a
         return 1 - (double)cores / (double)threads;
     }
     double waiting = ratio(phase->wait_seconds, phase->seconds);
-    size_t enough = (size_t)fmin(ceil(phase->average_active_threads), (double)threads);
+    size_t enough = (size_t)fmin(fmax(ceil(phase->average_active_threads), 1), (double)threads);
     SAY(advice->evidence, "On average %.1f of %zu threads work; %.0f%% of the time is waiting.",
         phase->average_active_threads, threads, waiting * 100);
     SAY(advice->remedy, "Try -t %zu.", enough);

@@ -56,3 +56,24 @@ class Profile(VitroTest):
         self.assertRegex(result.stderr, r"(?s)2 threads, seed 7\n.*prefill: 10 tokens.*decode: 5 ")
         self.assertRegex(result.stderr, r"\n  attention +\d+\.\d{3} +\d+\.\d%")
         self.assertNotRegex(result.stderr, "[\x1b\r]")
+
+    def test_it_has_the_tokens_the_layers_and_the_advice(self):
+        profile = self.profile("-n", 20, "--isa", "portable")
+        tokens, run = profile["tokens"], profile["run"]
+        self.assertEqual((tokens["prompt_tokens"], tokens["reply_tokens"]), (10, 20))
+        parts = sum(tokens["first_token_parts"].values())
+        self.assertAlmostEqual(parts / tokens["first_token_seconds"], 1, places=6)
+        self.assertEqual((tokens["latency"]["least_depth"], tokens["latency"]["tokens"]), (11, 19))
+        self.assertEqual(len(profile["phases"]["decode"]["layers"]), run["layers"])
+        self.assertTrue(run["weight_bytes"] and run["scratch_bytes"] and run["compiler"])
+        advice = {item["id"] for item in profile["advice"]}
+        self.assertEqual("narrow-isa" in advice, run["best_isa"] != "portable")
+
+    def test_the_trace_has_a_track_for_each_thread_and_the_same_time(self):
+        profile = self.profile("-n", 5, "--trace", "t.json")
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        self.assertEqual([e["tid"] for e in events if e["name"] == "thread_name"], [1, 2])
+        traced = sum(e["dur"] for e in events if e.get("cat") == "decode") * 1e-6
+        work = sum(thread["work_seconds"] for thread in profile["phases"]["decode"]["threads"])
+        self.assertAlmostEqual(traced / work, 1, places=4)
+        self.assert_fails(self.run_model("--trace", "absent/t.json"), "absent/t.json")

@@ -1,0 +1,171 @@
+"""vitro report: one profile, several side by side, the ranks of a job, and files that are bad."""
+
+import copy
+import csv
+import io
+import json
+from html.parser import HTMLParser
+
+from harness import ROOT, VitroTest
+
+RELEASED = ROOT / "tests/app/report/samples/profile-0.1.0.json"
+
+
+def phase(tokens, qkv, threads):
+    """Half of its time is qkv's, a quarter attention's, and the rest waiting."""
+    kernels = [
+        {"name": "qkv", "seconds": qkv, "bytes": 4e9, "operations": 8e9},
+        {"name": "attention", "seconds": qkv / 2},
+        {"name": "wait", "seconds": qkv / 2},
+        {"name": "other", "seconds": 0},
+    ]
+    names = "affinity_stability", "speedup_perfect_threading", "speedup_perfect_balance"
+    metrics = {"activity_ratio": 0.75, "average_active_threads": 0.75 * threads}
+    return {
+        "tokens": tokens,
+        "seconds": 2 * qkv,
+        "kernels": kernels,
+        "threads": [{"work_seconds": 1.5 * qkv, "wait_seconds": qkv / 2}] * threads,
+        "metrics": metrics | dict.fromkeys(names, 1),
+    }
+
+
+def profile(qkv=2.0, **run):
+    run = {"model": "made up", "quant": "Q8_0", "isa": "avx2", "threads": 2} | run
+    phases = {
+        "prefill": phase(1000, qkv, run["threads"]),
+        "decode": phase(100, qkv, run["threads"]),
+    }
+    return {"format": "vitro-profile", "version": 1, "run": run, "phases": phases}
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = set(), []
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags |= {tag, *(name for name, _ in attributes)}
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+class Report(VitroTest):
+    def save(self, name, content):
+        self.write(name, json.dumps(content))
+        return name
+
+    def figures(self, *paths):
+        rows = csv.DictReader(io.StringIO(self.output("report", "-o", "csv", *paths)))
+        return {(r["run"], r["section"], r["item"], r["figure"]): r for r in rows}
+
+    def ranks(self, stem, times, **run):
+        run |= {"launched": True, "size": len(times)}
+        return [
+            self.save(f"{stem}.{rank}.json", profile(qkv, rank=rank, host="node", **run))
+            for rank, qkv in enumerate(times)
+        ]
+
+    def test_a_real_run_is_shown_in_detail(self):
+        model = self.tiny_model("--say", "abc", "--loop")
+        flags = "-n", 20, "-t", 2, "--isa", "portable", "--profile", "p.json"
+        self.output("-m", model, "-no-cnv", "-p", "0123", *flags)
+        text = self.output("report", "p.json", "--html", "p.html")
+        self.assertRegex(text, r"qkv +Q8_0 +multiply_portable +\d")
+        for part in "self-attention", "preemptions", "time to first token", "compiler", "Advice":
+            self.assertIn(part, text)
+        titles = {"Time by kernel, for each token", "Thread activity", "Roofline"}
+        self.assertLessEqual(titles, set(Page(self.folder / "p.html").texts))
+
+    def test_a_file_of_the_first_release_opens(self):
+        decode = json.loads(RELEASED.read_text())["phases"]["decode"]
+        speed = self.figures(RELEASED)[RELEASED.stem, "decode", "", "tokens_per_second"]["value"]
+        self.assertAlmostEqual(float(speed) * decode["seconds"], decode["tokens"], places=5)
+        self.assertRegex(self.output("report", RELEASED), r"\n  attention +\d")
+
+    def test_runs_are_held_against_the_first(self):
+        paths = [
+            self.save("out/a.json", profile(2.0)),
+            self.save("out/b.json", profile(1.5, threads=4)),
+            self.save("out/c.json", profile(0.2, isa="avx512")),
+        ]
+        text = self.output("report", *paths, "--html", "r.html")
+        self.assertRegex(text, r"What differed\n  run +isa +threads\n  a +avx2 +2\n  b +avx2 +4\n")
+        self.assertRegex(text, r"qkv +20\.000 +15\.000 \(-25%\) +2\.000 \(10\.0. less\)\n")
+        self.assertEqual(self.figures(*paths)["b", "decode", "qkv", "seconds"]["ratio"], "0.75")
+        self.assertIn("Scaling", Page(self.folder / "r.html").texts)
+        self.output("report", paths[0], paths[2], "--html", "r.html")
+        self.assertNotIn("Scaling", Page(self.folder / "r.html").texts)
+
+    def test_ranks_are_merged_with_their_spread(self):
+        first, second = self.ranks("a", [1.0, 2.0, 6.0]), self.ranks("b", [1.0, 1.0, 1.0])
+        text = self.output("report", *reversed(first))
+        self.assertRegex(
+            text, r"(?s)a: 3 ranks.*\n  0 .*\n  1 .*\n  2 .*\n  sum +833\.33 +83\.33\n"
+        )
+        self.assertRegex(text, r"qkv +30\.000 \[10\.000, 60\.000\]\n")
+        self.assertIn("Only 2 of the job's 3 ranks", self.output("report", *first[1:]))
+        figures = self.figures(*first[1:], *second)
+        self.assertEqual([figures[run, "setup", "", "ranks"]["value"] for run in "ab"], ["2", "3"])
+
+    def test_a_name_stays_text(self):
+        name = '=1+1,"</title><script>alert(1)</script>\x1b[2J\n&amp;'
+        paths = self.save("<img src=x>.json", profile(model=name)), self.save("b.json", profile())
+        for shown in paths[:1], paths:
+            self.assertNotIn("\x1b", self.output("report", *shown, "--html", "r.html"))
+            page = Page(self.folder / "r.html")
+            self.assertFalse(page.tags & {"script", "img", "src", "href"})
+            self.assertIn(name.replace("\x1b", "␛").replace("\n", " "), page.texts)
+        value = self.figures(*paths)["<img src=x>", "setup", "", "model"]["value"]
+        self.assertEqual(value, "'" + name.replace("\x1b", "␛"))
+
+    def test_a_server_has_only_token_figures(self):
+        remote = profile(threads=0, isa="", server="example.test")
+        for each in remote["phases"].values():
+            each["kernels"] = []
+        text = self.output("report", self.save("r.json", remote), "--html", "r.html")
+        self.assertRegex(text, r"tok/s +25\.00\n")
+        self.assertNotIn("by kernel", text)
+
+    def test_a_file_as_windows_saves_it_reads_the_same(self):
+        clean = self.output("report", self.save("p.json", profile()))
+        self.write("p.json", "\ufeff" + json.dumps(profile(), indent=1).replace("\n", "\r\n"))
+        self.assertEqual(self.output("report", "p.json"), clean)
+
+    def test_a_kernel_of_a_later_release_counts_as_other(self):
+        later = profile()
+        later["phases"]["decode"]["kernels"][1]["name"] = "convolution"
+        figures = self.figures(self.save("p.json", later))
+        self.assertEqual(figures["p", "decode", "other", "share"]["value"], "0.25")
+
+    def test_damage_is_named(self):
+        decode = "phases", "decode"
+        for keys, value, cause in [
+            (["version"], 2, "version 2 needs a newer vitro"),
+            (["format"], "vitro-replay", "not a profile"),
+            (["run", "threads"], 1e9, "at most 1024 threads"),
+            (["run", "model"], 5, "run: model should be text"),
+            (["phases"], [], "prefill: tokens is missing"),
+            ([*decode, "seconds"], -1, "decode: seconds should be a number"),
+            ([*decode, "seconds"], 9, "add up to 4 s"),
+            ([*decode, "threads"], [], "threads should be a list of 2"),
+            ([*decode, "kernels", 1, "name"], "qkv", "a name of its own"),
+        ]:
+            with self.subTest(cause):
+                place = damaged = copy.deepcopy(profile())
+                for key in keys[:-1]:
+                    place = place[key]
+                place[keys[-1]] = value
+                self.assert_fails(
+                    self.vitro("report", self.save("p.json", damaged)), "p.json", cause
+                )
+        self.write("p.json", json.dumps(profile())[:200])
+        self.assert_fails(self.vitro("report", "p.json"), "p.json", "not a whole profile")
+
+    def test_a_page_never_replaces_a_profile(self):
+        paths = self.save("a.json", profile()), self.save("b.json", profile())
+        self.assert_fails(self.vitro("report", "--html", *paths), "would overwrite a profile")
+        self.assertEqual(json.loads((self.folder / "a.json").read_text()), profile())
+        self.assert_fails(self.vitro("report", paths[0], "--html", "/dev/full"), "No space")
