@@ -71,7 +71,7 @@ static void print_row(int name_columns, const char *const cells[static 6], const
 
 static void print_table(const struct catalog *catalog)
 {
-    static const char *const headings[] = {"NAME", "SIZE", "FORMAT", "KIND", "STORE", "RUNS"};
+    static const char *const headings[] = {"NAME", "SIZE", "FORMAT", "FAMILY", "STORE", "RUNS"};
     static const char *const answers[] = {
         [FIT_NOT] = "no", [FIT_FOR_TEXT] = "with -no-cnv", [FIT_FOR_CHAT] = "yes"};
     if (catalog->count == 0) {

@@ -9,6 +9,7 @@
 #include "app/hub/choose.h"
 #include "app/hub/download.h"
 #include "engine/format/checkpoint.h"
+#include "engine/format/checkpoint_splitting.h"
 
 enum {
     MOST_PAGES = 100,
@@ -142,6 +143,13 @@ static bool fetch_blob(const struct pull *pull, const struct hub_file *file, str
     return fetched;
 }
 
+static bool check_usable(const char *name, const char *path, struct error *error)
+{
+    if (strcmp(name, "config.json") == 0)
+        return checkpoint_check_config(path, error);
+    return strcmp(name, "tokenizer.json") != 0 || checkpoint_check_splitting(path, error);
+}
+
 static bool fetch_file(struct pull *pull, const struct hub_file *file, struct error *error)
 {
     struct path placed;
@@ -154,8 +162,7 @@ static bool fetch_file(struct pull *pull, const struct hub_file *file, struct er
         error_prefix(error, "%s", file->path);
         return false;
     }
-    return !pull->for_use || strcmp(file->path, "config.json") != 0 ||
-           checkpoint_check_config(placed.text, error);
+    return !pull->for_use || check_usable(file->path, placed.text, error);
 }
 
 static int by_size(const void *a, const void *b)

@@ -162,3 +162,15 @@ bool checkpoint_read_splitting(const json_t *tokenizer, struct metadata *metadat
     buffer_free(&steps);
     return known;
 }
+
+bool checkpoint_check_splitting(const char *path, struct error *error)
+{
+    struct json_file file = {0};
+    struct metadata metadata = {0};
+    bool ok =
+        json_file_open_path(&file, path, error) &&
+        (checkpoint_read_splitting(file.root, &metadata, error) || json_file_blame(&file, error));
+    metadata_free(&metadata);
+    json_file_close(&file);
+    return ok;
+}

@@ -13,3 +13,7 @@ static inline bool checkpoint_is_sentencepiece(const json_t *tokenizer)
 
 bool checkpoint_read_splitting(const json_t *tokenizer, struct metadata *metadata,
                                struct error *error);
+
+/* Whether vitro knows the splitting of the tokenizer.json at `path`, so that a download of the
+ * weights can be spared. */
+bool checkpoint_check_splitting(const char *path, struct error *error);

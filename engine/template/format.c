@@ -34,12 +34,17 @@ static _Noreturn void fail_pattern(const struct cursor *cursor)
                  STRING_ARGUMENTS(cursor->pattern));
 }
 
+static bool is_at_one_of(const struct cursor *cursor, const char *choices)
+{
+    const char *next = cursor->pattern.data + cursor->offset;
+    sandbox_spend(cursor->sandbox, 1);
+    return cursor->offset < cursor->pattern.size && *next && strchr(choices, *next);
+}
+
 /* Takes the next character if it is among `choices`, and returns it; otherwise zero. */
 static char accept(struct cursor *cursor, const char *choices)
 {
-    sandbox_spend(cursor->sandbox, 1);
-    if (cursor->offset == cursor->pattern.size ||
-        !memchr(choices, cursor->pattern.data[cursor->offset], strlen(choices)))
+    if (!is_at_one_of(cursor, choices))
         return 0;
     return cursor->pattern.data[cursor->offset++];
 }
@@ -47,10 +52,8 @@ static char accept(struct cursor *cursor, const char *choices)
 static struct string take_until(struct cursor *cursor, const char *stops)
 {
     size_t begin = cursor->offset;
-    while (cursor->offset < cursor->pattern.size &&
-           !memchr(stops, cursor->pattern.data[cursor->offset], strlen(stops)))
+    while (cursor->offset < cursor->pattern.size && !is_at_one_of(cursor, stops))
         cursor->offset++;
-    sandbox_spend(cursor->sandbox, cursor->offset - begin);
     return string_part(cursor->pattern, begin, cursor->offset);
 }
 

@@ -84,7 +84,7 @@ class ModelsTest(VitroTest):
         self.write(f"ollama/manifests/{LIBRARY}/cloud/1b", '{"layers": []}')
         table = self.output("models")
         for row in (
-            "NAME +SIZE +FORMAT +KIND +STORE +RUNS",
+            "NAME +SIZE +FORMAT +FAMILY +STORE +RUNS",
             r"good:1b +[\d.]+ .B +Q8_0 +llama +ollama +yes",
             "base:1b .* with -no-cnv: the model has no chat template.*",
             "odd:1b .* no: .*mamba\u241b.*",

@@ -280,6 +280,12 @@ class Running(HubTest):
         self.assert_fails(self.vitro("-m", REPO, "-p", "hi"), REPO, "'mamba' is not supported")
         self.assertEqual(self.hub.ranges_asked(), [])
 
+    def test_an_unsupported_tokenizer_is_refused_before_the_weights_come(self):
+        config = self.tiny_model("--checkpoint", name="published") / "config.json"
+        self.hub.files = CHECKPOINT | {"config.json": config.read_bytes(), "tokenizer.json": b"{}"}
+        self.assert_fails(self.vitro("-m", REPO, "-p", "hi"), "no BPE vocabulary")
+        self.assertEqual(self.hub.ranges_asked(), [])
+
     def test_a_missing_file_is_not_looked_for_on_the_hub(self):
         self.assert_fails(self.vitro("-m", "models/x.gguf", "-p", "hi"), "No such file")
         self.assertEqual(self.hub.requests, [])
