@@ -247,7 +247,8 @@ static struct string write_brace_field(struct cursor *cursor, struct value value
         (!field.type && value.kind == VALUE_REAL && (field.precision >= 0 || field.sign)))
         fail_pattern(cursor);
     if (!field.type)
-        field.type = value.kind == VALUE_INTEGER ? 'd' : 's';
+        field.type =
+            value.kind == VALUE_INTEGER || (value_is_whole(value) && field.width > 0) ? 'd' : 's';
     if (!field.align)
         field.align = value_is_number(value) ? '>' : '<';
     return write_field(cursor, value, &field);
