@@ -16,6 +16,13 @@
 
 #define QUOTES "\"\"\""
 
+/* Readline 8.2 loses a few bytes with each half-typed command that is abandoned. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libreadline";
+}
+
 static const struct command_help *list_commands(size_t index)
 {
     static const struct command_help commands[] = {
