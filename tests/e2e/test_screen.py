@@ -33,12 +33,12 @@ class Transcript(TerminalTest):
         screen = self.see_finished_reply("😀 👩🚀 ❤ 👍 e\u0301 end")
         left = [line.split("│")[0] for line in screen.splitlines()[:21]]
         widths = {len(re.sub("[😀👩🚀👍]", "..", line).replace("\u0301", "")) for line in left}
-        self.assertEqual(widths, {55})
+        self.assertEqual(widths, {51})
 
-    def test_an_emoji_comes_in_four_tokens_or_stops_after_two(self):
+    def test_an_emoji_comes_in_pieces_or_stops_after_two_bytes(self):
         self.chat(say="😀")
         self.send("hi")
-        self.send("/set n-predict 2")
+        self.send("/set n-predict 1")
         self.send("again")
         self.see(rows("model", "😀"), re.compile("cut short.*\n \ufffd+…"))
 

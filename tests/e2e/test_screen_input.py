@@ -166,7 +166,7 @@ class Typing(TerminalTest):
         self.chat()
         for line in ("one", "two", "/retry", "/undo", "three"):
             self.send(line)
-        screen = self.see(rows("three", "", "model", "Hello there."), rows("one"))
+        screen = self.see(rows("three", "", "model · 3/3", "Hello there."), rows("one"))
         self.assertEqual(screen.count("Hello there."), 2)
         self.assertNotIn("two", screen)
         self.send("/new")

@@ -30,8 +30,8 @@ THOUGHTFUL = "<think>\nLet me see.\n</think>\n\nYes."
 
 
 class Markdown(TerminalTest):
-    def test_blocks_streamed_a_byte_at_a_time_look_as_when_laid_out_whole(self):
-        self.chat(say=MARKDOWN, size=(60, 40))
+    def test_blocks_streamed_in_pieces_look_as_when_laid_out_whole(self):
+        self.chat(say=MARKDOWN, size=(70, 40))
         self.send("hi")
         blocks = rows(
             *("Title", "", "Some bold text.", "", "1. one", "2. two", "", "▎ quoted", ""),
@@ -40,8 +40,8 @@ class Markdown(TerminalTest):
         )
         self.see_finished_reply(blocks)
         self.assertRegex(self.screen("-e"), r"(?s)\x1b\[1mbold.*\x1b\[35m(\x1b\[\d+m)*return")
-        self.resize(61, 40)
-        self.see(blocks, "─" * 61)
+        self.resize(71, 40)
+        self.see(blocks, "─" * 71)
 
     def test_one_key_shows_the_bare_text_and_frees_the_mouse(self):
         self.chat(say=MARKDOWN, size=(100, 40))
@@ -130,19 +130,19 @@ class Branches(TerminalTest):
 
 class Inspector(TerminalTest):
     def test_an_alternative_starts_a_branch(self):
-        self.chat(say="abc\nd")
+        self.chat(say="abcde\nfg")
         self.press("M-i")
         self.see("no tokens")
         self.send("hi")
         self.see_finished_reply("abc")
-        self.press("M-i", "Right", "Right")
-        token = re.compile(r'token 3/5 · "c" · [\d.]+% · [\d.]+ ms')
-        self.see(rows("abc↵", "d"), token, re.compile(r'> 1 +[\d.]+% .*"c" chosen'))
+        self.press("M-i", "Right")
+        token = re.compile(r'token 2/4 · "cd" · [\d.]+% · [\d.]+ ms')
+        self.see(rows("abcde↵", "fg"), token, re.compile(r'> 1 +[\d.]+% .*"cd" chosen'))
         self.assertRegex(self.screen("-e"), r"\x1b\[32m(\x1b\[\d+m)*ab")
         self.press("Down", "Enter")
         self.see(re.compile(r"model · 2/2.*\n ab(?!c)"))
         self.press("C-c", "S-Left")
-        self.see(rows("model · 1/2", "abc", "d"))
+        self.see(rows("model · 1/2", "abcde", "fg"))
 
 
 class Picker(TerminalTest):

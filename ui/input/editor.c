@@ -341,10 +341,18 @@ void editor_cancel(void)
     editor.begun = editor.literal = editor.pasted_quotes = false;
 }
 
+void editor_hide(void)
+{
+    if (!editor.begun)
+        return;
+    rl_clear_visible_line();
+    rl_on_new_line();
+    fflush(rl_outstream);
+}
+
 void editor_resize(void)
 {
-    if (editor.begun)
-        rl_clear_visible_line();
+    editor_hide();
     measure_terminal();
     editor_show_again();
 }

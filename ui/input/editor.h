@@ -42,8 +42,9 @@ void editor_replace(const char *text);
 /* Drops the draft, which stays in the history, and any search or half-typed command. */
 void editor_cancel(void);
 
-/* For an echoing editor: after the terminal changed its size, and after other text was written. */
+/* For an echoing editor: after the terminal changed its size, and around other text. */
 void editor_resize(void);
+void editor_hide(void);
 void editor_show_again(void);
 
 /* Up and Down move by rows of this many cells. */

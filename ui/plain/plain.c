@@ -95,23 +95,30 @@ static void leave_terminal(struct display *display)
     tty_restore();
 }
 
+static void take_terminal(void)
+{
+    tty_take(STDERR_FILENO, is_dumb() ? "" : TTY_PASTE_OFF);
+    tty_send(is_dumb() ? "" : TTY_PASTE_ON);
+}
+
 static void enter_terminal(struct display *display)
 {
     if (!plain_of(display)->editing)
         return;
-    tty_take(STDERR_FILENO, is_dumb() ? "" : TTY_PASTE_OFF);
-    tty_send(is_dumb() ? "" : TTY_PASTE_ON);
+    take_terminal();
     editor_show_again();
 }
 
 static void edit_outside(struct plain *plain)
 {
     struct error error;
-    printer_put(&plain->printer, stderr, "\n");
+    editor_hide();
     tty_restore();
-    if (!outside_editor_run(&error))
+    if (!outside_editor_run(&error)) {
         printer_say(&plain->printer, stderr, "vitro: ", error.message);
-    enter_terminal(&plain->display);
+        editor_show_again();
+    }
+    take_terminal();
 }
 
 static void mark(struct plain *plain, size_t entry, struct entry_marks marks)
@@ -191,7 +198,7 @@ static struct input edit(struct plain *plain, struct key key)
     if (shortcut == SHORTCUT_EDITOR) {
         edit_outside(plain);
     } else if (shortcut == SHORTCUT_INSPECT) {
-        printer_put(&plain->printer, stderr, "\n");
+        editor_hide();
         print_listing(plain, ACTION_INSPECT, "");
         editor_show_again();
     }
@@ -343,7 +350,7 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
             free(plain);
             return NULL;
         }
-        enter_terminal(&plain->display);
+        take_terminal();
         keys_read_typeahead(&plain->keys, STDIN_FILENO);
         greet(plain);
     }

@@ -15,6 +15,7 @@ static void draw_line(struct area area, int row, int margin, enum style style, c
 void welcome_draw(struct area area, const char *advice)
 {
     static const char invitation[] = "Type a message and press Enter.";
+    area.width++; /* beside the monitor, a command needs the margin too */
     int width = (int)strlen(invitation);
     int height = 3;
     for (const char *line = advice; *line; line += first_line(line).size + 1, height++)
