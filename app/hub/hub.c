@@ -165,16 +165,21 @@ static bool fetch_file(struct pull *pull, const struct hub_file *file, struct er
     return !pull->for_use || check_usable(file->path, placed.text, error);
 }
 
-static int by_size(const void *a, const void *b)
+/* config.json comes first, since it may rule out the rest. The weights come last, so a snapshot
+ * that has them is whole. */
+static uint64_t place_of(const struct hub_file *file)
 {
-    const struct hub_file *first = a, *second = b;
-    return (first->size > second->size) - (first->size < second->size);
+    return strcmp(file->path, "config.json") == 0 ? 0 : file->size;
 }
 
-/* The weights come last, so a snapshot that has them is whole. */
+static int by_place(const void *a, const void *b)
+{
+    return (place_of(a) > place_of(b)) - (place_of(a) < place_of(b));
+}
+
 static bool fetch_wanted(struct pull *pull, struct error *error)
 {
-    qsort(pull->listing.files, pull->listing.count, sizeof *pull->listing.files, by_size);
+    qsort(pull->listing.files, pull->listing.count, sizeof *pull->listing.files, by_place);
     for (size_t i = 0; i < pull->listing.count; i++) {
         if (pull->listing.files[i].wanted && !fetch_file(pull, &pull->listing.files[i], error))
             return false;
