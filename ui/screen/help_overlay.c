@@ -44,6 +44,6 @@ struct overlay *help_overlay_open(command_lister *commands)
 {
     struct help_overlay *help = malloc(sizeof *help);
     if (help)
-        *help = (struct help_overlay){{press, draw, .hint = "", .is_wide = true}, commands, 0};
+        *help = (struct help_overlay){{press, draw, .hint = ""}, commands, 0};
     return (struct overlay *)help;
 }

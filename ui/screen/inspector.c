@@ -226,7 +226,8 @@ struct overlay *inspector_open(const struct display_source *source, size_t entry
         return NULL;
     *inspector = (struct inspector){
         .overlay = {press, draw, release,
-                    "Left, Right, Tab move; Up, Down choose; Enter branches there; Esc closes."},
+                    "Left, Right, Tab move; Up, Down choose; Enter branches there; Esc closes.",
+                    .shows_entries = true},
         .source = source,
         .entry = entry,
     };

@@ -13,7 +13,7 @@ struct overlay {
 
     const char *hint;          /* for the status line */
     const struct field *field; /* shown in the draft's place; may be null */
-    bool is_wide;              /* the monitor makes room */
+    bool shows_entries;        /* so a rewind closes it; for any other, the monitor makes room */
     bool passes_last_key;      /* the key that closes it has its usual effect too */
 };
 

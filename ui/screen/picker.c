@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "ui/screen/overlay.h"
-#include "ui/text/grapheme.h"
 
 enum {
     MAX_CHATS = 200
@@ -50,21 +49,19 @@ static void write_on_one_line(struct pen *pen, enum style style, const char *tex
 
 static void draw_chat(struct area area, const struct chat_row *chat, bool selected)
 {
-    struct pen title = pen_at(area, 0), excerpt = pen_at(area, 1);
+    struct pen title = pen_at(area, 0), detail = pen_at(area, 1), excerpt = pen_at(area, 2);
     pen_print(&title, STYLE_TERM, selected ? "> " : "  ");
-    int detail_width = grapheme_measure(span_of(chat->detail)) + 2;
-    struct pen detail = pen_take_right(&title, int_min(detail_width, area.width / 2));
-    write_on_one_line(&title, selected ? STYLE_SELECTED : STYLE_TEXT, chat->title);
-    pen_print(&detail, STYLE_FAINT, "  %s", chat->detail);
+    write_on_one_line(&title, selected ? STYLE_SELECTED : STYLE_STRONG, chat->title);
+    pen_print(&detail, STYLE_FAINT, "    %s", chat->detail);
     pen_skip(&excerpt, 4);
-    write_on_one_line(&excerpt, STYLE_FAINT, chat->excerpt);
+    write_on_one_line(&excerpt, STYLE_TEXT, chat->excerpt);
 }
 
 static void draw(struct overlay *overlay, struct area area)
 {
     struct picker *picker = (struct picker *)overlay;
     bool searching = picker->query.text[0] != '\0';
-    int height = searching ? 2 : 1;
+    int height = searching ? 3 : 2;
     area_take_top(&area, area.height > 2);
     int fitting = int_max(area.height / height, 1);
     picker->top = int_max(int_min(picker->top, picker->selected), picker->selected + 1 - fitting);
@@ -83,7 +80,7 @@ struct overlay *picker_open(const struct display_source *source, const char *que
         return NULL;
     picker->overlay = (struct overlay){
         press, draw, .hint = "Type to search; Up and Down choose; Enter opens; Esc closes.",
-        .field = &picker->query, .is_wide = true};
+        .field = &picker->query};
     picker->source = source;
     picker->query = field_of("chats: ", query);
     find(picker);

@@ -39,8 +39,7 @@ static void extend(struct display *display, const char *text)
 static void rewind_entries(struct display *display, size_t count)
 {
     struct screen *screen = screen_of(display);
-    bool shows_entries = screen->overlay && !screen->overlay->is_wide;
-    if (shows_entries && count < screen->transcript.entry_count)
+    if (screen->overlay && screen->overlay->shows_entries && count < screen->transcript.entry_count)
         screen_close_overlay(screen);
     transcript_rewind(&screen->transcript, count);
     screen_rearrange(screen);

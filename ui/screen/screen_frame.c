@@ -44,7 +44,7 @@ static enum monitor_mode monitor_place(const struct screen *screen)
     enum monitor_mode mode = monitor_mode(screen->monitor);
     if (!screen->overlay)
         return mode;
-    return screen->overlay->is_wide || mode == MONITOR_FULL ? MONITOR_OFF : mode;
+    return screen->overlay->shows_entries && mode != MONITOR_FULL ? mode : MONITOR_OFF;
 }
 
 static void plan(struct screen *screen)

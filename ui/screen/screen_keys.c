@@ -80,6 +80,8 @@ static bool press_in_overlay(struct screen *screen, struct key key, struct input
     if (overlay->press(overlay, key, rows_scrolled(screen, key.kind), input))
         return true;
     bool taken = !overlay->passes_last_key;
+    if (input->kind != INPUT_NONE)
+        screen->accents.selected = TRANSCRIPT_NONE;
     if (input->text)
         *input = with_text(screen, *input, span_of(input->text));
     screen_close_overlay(screen);

@@ -66,7 +66,7 @@ struct overlay *search_open(struct transcript *transcript, const struct transcri
     struct search *search = malloc(sizeof *search);
     if (search)
         *search = (struct search){
-            .overlay = {press, draw, .hint = "", .field = &search->pattern},
+            .overlay = {press, draw, .hint = "", .field = &search->pattern, .shows_entries = true},
             .transcript = transcript,
             .accents = accents,
             .pattern = field_of("find: ", query),
