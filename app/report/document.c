@@ -132,9 +132,15 @@ void document_end_row(struct document *document)
 }
 
 struct table {
-    const char **cells; /* [row][column] */
+    const char *text;
+    size_t *starts; /* of each cell in `text`: [row][column] */
     size_t rows, columns, text_columns;
 };
+
+static const char *cell_at(const struct table *table, size_t row, size_t column)
+{
+    return table->text + table->starts[row * table->columns + column];
+}
 
 static void append_html_table(struct document *document, const struct table *table)
 {
@@ -144,8 +150,7 @@ static void append_html_table(struct document *document, const struct table *tab
         for (size_t column = 0; column < table->columns; column++) {
             buffer_printf(&document->out, "<%s%s", row ? "td" : "th",
                           column < table->text_columns ? " class=\"text\"" : "");
-            append_between(document, ">", table->cells[row * table->columns + column],
-                           row ? "</td>" : "</th>");
+            append_between(document, ">", cell_at(table, row, column), row ? "</td>" : "</th>");
         }
         buffer_append_text(&document->out, "</tr>\n");
     }
@@ -171,7 +176,7 @@ static void append_columns(struct buffer *out, const struct table *table, const 
     for (size_t row = 0; row < table->rows; row++) {
         int owed = 0; /* blanks, which are left off the end of a line */
         for (size_t column = 0; column < end; column = column == 0 ? first : column + 1) {
-            const char *cell = table->cells[row * table->columns + column];
+            const char *cell = cell_at(table, row, column);
             int spare = widths[column] - width_of(cell);
             bool left = column < table->text_columns;
             owed += GAP + (left ? 0 : spare);
@@ -190,7 +195,7 @@ static void append_text_table(struct buffer *out, const struct table *table)
     int *widths = calloc(table->columns, sizeof *widths);
     out->failed |= !widths;
     for (size_t i = 0; widths && i < table->rows * table->columns; i++) {
-        int width = width_of(table->cells[i]);
+        int width = width_of(table->text + table->starts[i]);
         if (width > widths[i % table->columns])
             widths[i % table->columns] = width;
     }
@@ -206,20 +211,19 @@ static void append_text_table(struct buffer *out, const struct table *table)
 
 void document_end_table(struct document *document, size_t text_columns)
 {
-    struct table table = {calloc(document->cell_count, sizeof *table.cells),
-                          document->cell_count / document->columns, document->columns,
-                          text_columns};
-    document->out.failed |= !table.cells || document->cells.failed;
+    struct table table = {
+        buffer_text(&document->cells), calloc(document->cell_count, sizeof *table.starts),
+        document->cell_count / document->columns, document->columns, text_columns};
+    document->out.failed |= !table.starts || document->cells.failed;
     if (!document->out.failed) {
-        const char *cell = document->cells.data;
-        for (size_t i = 0; i < document->cell_count; i++, cell += strlen(cell) + 1)
-            table.cells[i] = cell;
+        for (size_t i = 1; i < document->cell_count; i++)
+            table.starts[i] = table.starts[i - 1] + strlen(table.text + table.starts[i - 1]) + 1;
         if (document->html)
             append_html_table(document, &table);
         else
             append_text_table(&document->out, &table);
     }
-    free((void *)table.cells);
+    free(table.starts);
     buffer_truncate(&document->cells, 0);
     document->cell_count = document->columns = 0;
 }

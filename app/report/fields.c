@@ -13,7 +13,7 @@ static const uint64_t MOST_COUNT = (uint64_t)1 << 62;
 
 #define ROW(key, kind, member, required)                                                     \
     {                                                                                        \
-        (key), FIELD_##kind, offsetof(OWNER, member), sizeof((OWNER *)0)->member, (required) \
+        (key), offsetof(OWNER, member), sizeof((OWNER *)0)->member, FIELD_##kind, (required) \
     }
 #define NAMED(key, kind, member) ROW(key, kind, member, false)
 #define OPTIONAL(kind, member) ROW(#member, kind, member, false)

@@ -16,8 +16,8 @@ enum field_kind {
 /* A table ends with a null key. */
 struct field {
     const char *key;
-    enum field_kind kind;
     size_t offset, size;
+    enum field_kind kind;
     bool required;
 };
 

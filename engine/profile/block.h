@@ -28,7 +28,7 @@ struct phase_counters {
 };
 
 struct zone_counters {
-    counter calls;
+    alignas(CACHE_LINE) counter calls;
     counter items;
     counter elapsed;
     counter blas_elapsed; /* the part of it in OpenBLAS's dispatches */

@@ -33,6 +33,15 @@ static size_t zone_index(const struct profile_zone *zone)
     return block_zone(zone->profile->shape, zone->phase, zone->layer, zone->role);
 }
 
+void profile_prepare(const struct profile_zone *zone, size_t worker)
+{
+    const struct profile_zone at = resolve(zone);
+    const struct tally *tally = at.profile->tally;
+    __builtin_prefetch(&tally_thread(tally, at.profile->shape, worker)->work[zone_index(&at)], 1);
+    if (worker == 0)
+        __builtin_prefetch(&tally->zones[zone_index(&at)], 1);
+}
+
 static void count_growth(counter *total, counter *seen, uint64_t now)
 {
     if (now > counter_read(seen))

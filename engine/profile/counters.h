@@ -47,6 +47,10 @@ void profile_set_ceilings(struct profile *profile, struct profile_ceilings ceili
 /* Before the first request. The trace must outlive the profile's writers. */
 void profile_set_trace(struct profile *profile, struct trace *trace);
 
+/* By each worker before its share, so that counting it afterwards does not wait for memory: a pass
+ * over the weights has pushed the zone's counters out of every cache. */
+void profile_prepare(const struct profile_zone *zone, size_t worker);
+
 /* By each worker, for its share of a dispatch and the nanoseconds of spinning before it. */
 void profile_count_work(const struct profile_zone *zone, size_t worker, struct interval work,
                         uint64_t spin, int cpu);

@@ -124,6 +124,8 @@ static void take_items(struct worker *worker)
         return;
     const struct pool_job *job = pool->job;
     uint64_t began = clock_for(job);
+    if (job->zone)
+        profile_prepare(job->zone, worker->index);
     size_t taken = 0;
     for (; left > 0; left = atomic_fetch_sub(&pool->unclaimed, 1), taken++) {
         if (!cancel_requested(job->cancel))
