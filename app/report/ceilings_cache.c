@@ -48,12 +48,8 @@ void ceilings_store(const struct profile_setup *setup, const struct profile_ceil
         fields_add(json_pack("{ss si}", "format", "vitro-ceilings", "version", CACHE_VERSION),
                    ceilings_fields, ceilings);
     char *text = json_dumps(root, JSON_INDENT(2));
-    struct staged_file *file = NULL;
     if (text && cache_path(setup, &path, &ignored) && path_make_parents(path.text, &ignored))
-        file = staged_file_open(path.text, strlen(text), &ignored);
-    if (file && staged_file_write(file, 0, text, strlen(text), &ignored))
-        staged_file_commit(file, &ignored);
-    staged_file_close(file);
+        staged_file_put(path.text, span_of(text), &ignored);
     free(text);
     json_decref(root);
 }

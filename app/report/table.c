@@ -22,7 +22,7 @@ static void append_run(const struct record *record, struct buffer *out)
         buffer_append_text(out, " on ");
         text_append_printable(out, span_of(setup->server));
     }
-    buffer_printf(out, ", seed %s\n", record->origin.seed);
+    buffer_printf(out, "%s%s\n", *record->origin.seed ? ", seed " : "", record->origin.seed);
 }
 
 /* A row that counts nothing of this kind gets a dash. */

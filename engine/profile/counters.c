@@ -1,6 +1,7 @@
 #include "engine/profile/counters.h"
 
 #include <math.h>
+#include <sched.h>
 
 #include "engine/base/clock.h"
 #include "engine/profile/block.h"
@@ -120,6 +121,13 @@ void profile_count_dispatch(const struct profile_zone *zone, size_t items, struc
                     1);
     if (dispatch.ended >= at.profile->next_look && counter_read(&tally->replies.running) > 0)
         look_at_system(at.profile, dispatch.ended, true);
+}
+
+void profile_count_serial(const struct profile_zone *zone, uint64_t began)
+{
+    const struct interval work = {began, clock_nanoseconds()};
+    profile_count_work(zone, 0, work, 0, sched_getcpu());
+    profile_count_dispatch(zone, 1, work, 0);
 }
 
 void profile_resume(struct profile *profile, enum profile_phase phase)

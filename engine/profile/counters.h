@@ -61,6 +61,9 @@ void profile_count_dispatch(const struct profile_zone *zone, size_t items, struc
 void profile_resume(struct profile *profile, enum profile_phase phase);
 void profile_count_tokens(struct profile *profile, enum profile_phase phase, size_t tokens);
 
+/* For what the dispatching thread has done by itself since the clock read `began`. */
+void profile_count_serial(const struct profile_zone *zone, uint64_t began);
+
 /* Replies may overlap, and then count as one "last reply". The first resumes the clock. */
 void profile_begin_reply(struct profile *profile);
 void profile_end_reply(struct profile *profile);

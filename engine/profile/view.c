@@ -40,6 +40,12 @@ double profile_bandwidth(const struct profile_view *view)
     return (double)(view->fits_in_cache ? view->ceilings.cache_bytes : view->ceilings.memory_bytes);
 }
 
+/* Rates are over this. Over the work alone, they would be overstated whenever a thread sat out. */
+static double wall_seconds(const struct kernel_row *row)
+{
+    return row->seconds + row->wait_seconds;
+}
+
 static void place_under_roof(struct kernel_row *row, const struct profile_view *view)
 {
     const struct profile_ceilings *ceilings = &view->ceilings;
@@ -80,7 +86,7 @@ static void derive_roof_gain(struct phase_summary *summary)
     for (size_t i = 0; i < summary->row_count; i++) {
         const struct kernel_row *row = &summary->rows[i];
         if (row->roof != ROOF_NONE)
-            total += gains[count++] = row->seconds * fmax(1 - row->of_roof, 0);
+            total += gains[count++] = fmax(row->seconds - row->of_roof * wall_seconds(row), 0);
     }
     summary->speedup_at_roof = count ? ratio(summary->seconds, summary->seconds - total) : 0;
     qsort(gains, count, sizeof gains[0], largest_first);
@@ -100,8 +106,8 @@ static void derive_phase(struct phase_summary *summary, const struct profile_vie
     for (struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count; row++) {
         row->share = ratio(row->seconds, summary->seconds);
         row->cumulative_share = covered += row->share;
-        row->bytes_per_second = ratio((double)row->bytes, row->seconds);
-        row->operations_per_second = ratio((double)row->operations, row->seconds);
+        row->bytes_per_second = ratio((double)row->bytes, wall_seconds(row));
+        row->operations_per_second = ratio((double)row->operations, wall_seconds(row));
         row->intensity = ratio((double)row->operations, (double)row->bytes);
         place_under_roof(row, view);
         add_to_category(summary, row);

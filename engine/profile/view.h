@@ -37,9 +37,9 @@ struct kernel_row {
     uint64_t threads_used;
 
     /* Derived. */
-    double share, cumulative_share; /* of the phase's seconds */
-    double bytes_per_second, operations_per_second;
-    double intensity; /* operations for each byte */
+    double share, cumulative_share;                 /* of the phase's seconds */
+    double bytes_per_second, operations_per_second; /* over its work and its waiting */
+    double intensity;                               /* operations for each byte */
     enum roof roof;
     double of_roof; /* may pass 1, where a cache helps */
 };

@@ -22,6 +22,7 @@ enum profile_phase {
     X(ROLE_FFN_DOWN, "ffn down", "feed-forward", "multiply")       \
     X(ROLE_LOGITS, "logits", "output", "multiply")                 \
     X(ROLE_SAMPLE, "sample", "output", "")                         \
+    X(ROLE_EMIT, "emit", "output", "")                             \
     X(ROLE_DRAFT, "draft", "drafting", "multiply")
 
 enum profile_role {

@@ -65,7 +65,7 @@ UNIT_TEST(a_kernel_has_its_names_spread_and_roof)
     assert_near(qkv->deviation_seconds, 2);
     assert_near(qkv->intensity, 2);
     assert_int_equal(qkv->roof, ROOF_MEMORY);
-    assert_near(qkv->of_roof, 0.5);
+    assert_near(qkv->of_roof, 1.0 / 3);
 
     const struct kernel_row *attention = profile_find_row(&view->phases[PHASE_DECODE], "attention");
     assert_string_equal(attention->format, "F16");
@@ -75,7 +75,7 @@ UNIT_TEST(a_kernel_has_its_names_spread_and_roof)
     view->setup.l3_bytes = view->setup.weight_bytes;
     profile_view_derive(view);
     assert_int_equal(qkv->roof, ROOF_CACHE);
-    assert_near(qkv->of_roof, 0.125);
+    assert_near(qkv->of_roof, 1.0 / 12);
 
     view->ceilings = (struct profile_ceilings){0};
     profile_view_derive(view);
