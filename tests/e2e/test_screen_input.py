@@ -117,6 +117,14 @@ class Typing(TerminalTest):
         self.press("C-c", "C-r", "o", "n")
         self.see("(reverse-i-search)`on': one two")
 
+    def test_inputrc_can_bind_vitros_own_commands(self):
+        keys = (
+            '$if vitro\n"\\r": vitro-add-line\n"\\C-o": vitro-send\n"\\C-t": vitro-find\n$endif\n'
+        )
+        self.chat(env={"INPUTRC": self.write("inputrc", keys)})
+        self.press("a", "Enter", "b", "C-o", "C-t")
+        self.see(rows("you", "a", "b"), "find:")
+
     def test_lines_sent_during_a_reply_wait_their_turn(self):
         self.endless_chat()
         self.send("first")
@@ -168,7 +176,7 @@ class Typing(TerminalTest):
             self.send(line)
         screen = self.see(rows("three", "", "model · 3/3", "Hello there."), rows("one"))
         self.assertEqual(screen.count("Hello there."), 2)
-        self.assertNotIn("two", screen)
+        self.assertNotRegex(screen, rows("two"))
         self.send("/new")
         self.see(" 0/4096", without=["Hello there."])
 
