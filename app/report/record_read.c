@@ -45,31 +45,26 @@ static bool name_row(struct kernel_row *row, const char *name)
     return strcmp(name, row->name) == 0;
 }
 
-/* A role that only a later release knows is counted under "other". */
 static bool read_kernels(const json_t *phase, struct phase_summary *summary, struct error *error)
 {
-    const json_t *rows = list_field(phase, "kernels", 0, (size_t)4 * PROFILE_ROW_MAX, error);
+    const json_t *rows = list_field(phase, "kernels", 0, PROFILE_ROW_MAX, error);
     if (!rows)
         return false;
-    struct kernel_row other = {.name = PROFILE_OTHER, .role = ROLE_COUNT};
     double total = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *name = json_text_field(json_array_get(rows, i), "name");
-        struct kernel_row row = {0};
-        if (!fields_read(json_array_get(rows, i), kernel_fields, &row, error))
+        struct kernel_row *row = &summary->rows[i];
+        if (!fields_read(json_array_get(rows, i), kernel_fields, row, error))
             return blame(error, "kernels");
-        if (!*name || profile_find_row(summary, name))
-            return FAIL(error, "kernels: each should have a name of its own");
-        total += row.seconds;
-        if (name_row(&row, name) && strcmp(name, PROFILE_OTHER) != 0)
-            summary->rows[summary->row_count++] = row;
-        else
-            other.seconds += row.seconds;
+        if (!name_row(row, name))
+            return FAIL(error, "this vitro knows no kernel named \"%.40s\"; a newer one might",
+                        name);
+        if (profile_find_row(summary, name))
+            return FAIL(error, "the kernel \"%s\" is there twice", name);
+        summary->row_count++;
+        total += row->seconds;
     }
-    if (json_array_size(rows) == 0)
-        return true;
-    summary->rows[summary->row_count++] = other;
-    return fabs(total - summary->seconds) <= summary->seconds * 0.01 ||
+    return summary->row_count == 0 || fabs(total - summary->seconds) <= summary->seconds * 0.01 ||
            FAIL(error, "the kernels add up to %g s, not to its %g s", total, summary->seconds);
 }
 

@@ -19,6 +19,7 @@ static const double LEAST_WAIT_SHARE = 0.35;
 static const double LEAST_ATTENTION_SHARE = 0.3;
 static const double LEAST_OF_BANDWIDTH = 0.6;
 
+static const double LEAST_WEIGHT = 0.01; /* of advice that promises no gain */
 static const double Q4_0_BITS = 4.5;
 
 /* Each rule returns the weight of its advice, or zero if that does not apply. */
@@ -55,7 +56,7 @@ static double too_short(const struct profile_view *view, struct advice *advice)
     SAY(advice->evidence, "Only %.2f s were profiled, in which warming up and chance weigh a lot.",
         view->profiled_seconds);
     SAY(advice->remedy, "Ask for a longer reply, or raise -n.");
-    return view->profiled_seconds < LEAST_SECONDS ? 1 - view->profiled_seconds / LEAST_SECONDS : 0;
+    return view->profiled_seconds < LEAST_SECONDS ? LEAST_WEIGHT : 0;
 }
 
 static double slow_build(const struct profile_view *view, struct advice *advice)
@@ -186,7 +187,7 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
     double bits = ratio(8 * (double)view->setup.weight_bytes, (double)view->setup.parameters);
     if (bits < Q4_0_BITS * 1.2) {
         SAY(advice->remedy, "Try a smaller model with -m.");
-        return 0.05;
+        return 2 * LEAST_WEIGHT;
     }
     double saved = share * (1 - Q4_0_BITS / bits);
     SAY(advice->remedy, "Try --quant Q4_0, or such a GGUF: up to %.1f tok/s instead of %.1f.",

@@ -1,6 +1,5 @@
 """vitro report: one profile, several side by side, the ranks of a job, and files that are bad."""
 
-import copy
 import csv
 import io
 import json
@@ -134,12 +133,6 @@ class Report(VitroTest):
         self.write("p.json", "\ufeff" + json.dumps(profile(), indent=1).replace("\n", "\r\n"))
         self.assertEqual(self.output("report", "p.json"), clean)
 
-    def test_a_kernel_of_a_later_release_counts_as_other(self):
-        later = profile()
-        later["phases"]["decode"]["kernels"][1]["name"] = "convolution"
-        figures = self.figures(self.save("p.json", later))
-        self.assertEqual(figures["p", "decode", "other", "share"]["value"], "0.25")
-
     def test_damage_is_named(self):
         decode = "phases", "decode"
         for keys, value, cause in [
@@ -151,10 +144,11 @@ class Report(VitroTest):
             ([*decode, "seconds"], -1, "decode: seconds should be a number"),
             ([*decode, "seconds"], 9, "add up to 4 s"),
             ([*decode, "threads"], [], "threads should be a list of 2"),
-            ([*decode, "kernels", 1, "name"], "qkv", "a name of its own"),
+            ([*decode, "kernels", 1, "name"], "qkv", "is there twice"),
+            ([*decode, "kernels", 1, "name"], "q\x1bkv", "knows no kernel named"),
         ]:
             with self.subTest(cause):
-                place = damaged = copy.deepcopy(profile())
+                place = damaged = profile()
                 for key in keys[:-1]:
                     place = place[key]
                 place[keys[-1]] = value
