@@ -64,29 +64,3 @@ struct profile_state profile_state(const struct profile *profile)
         .has_ceilings = read_ceilings(profile).memory_bytes > 0,
     };
 }
-
-struct profile_view *profile_view_create_for(const struct profile *profile)
-{
-    struct profile_view *view =
-        profile_view_create(profile->shape.threads, profile->shape.layers - 1);
-    if (view)
-        view->setup = block_read_setup(profile);
-    return view;
-}
-
-struct profile_view *profile_view_take(const struct profile *profile, enum profile_extent extent)
-{
-    struct profile_snapshot *from = profile_snapshot_create(profile);
-    struct profile_snapshot *to = profile_snapshot_create(profile);
-    struct profile_view *view = from && to ? profile_view_create_for(profile) : NULL;
-    if (view) {
-        if (extent == PROFILE_LAST_REPLY)
-            profile_snapshot_take_reply_start(from, profile);
-        profile_snapshot_take(to, profile);
-        profile_view_fill(view,
-                          (struct profile_window){extent == PROFILE_LAST_REPLY ? from : NULL, to});
-    }
-    profile_snapshot_destroy(from);
-    profile_snapshot_destroy(to);
-    return view;
-}

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "engine/base/common.h"
+#include "engine/profile/block.h"
 #include "engine/profile/counters.h"
 #include "engine/profile/snapshot.h"
 #include "engine/sched/pool.h"
@@ -120,15 +121,29 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
     for (size_t i = 0; i < 200; i++)
         pool_run(pool, &(struct pool_job){snapshot_in_first, &watched, 9, &zone, NULL});
     profile_snapshot_take(watched.snapshot, watched.profile);
-    struct phase_summary summary =
-        profile_summarize((struct profile_window){.to = watched.snapshot}, PHASE_DECODE);
-    assert_string_equal(summary.rows[0].name, "qkv");
-    assert_int_equal(summary.rows[0].calls, 200);
-    assert_int_equal(summary.rows[0].items, 1800);
-    assert_int_equal(summary.rows[0].bytes, 20000);
+    const struct block_shape shape = watched.snapshot->shape;
+    const struct tally *tally = watched.snapshot->tally;
+    const struct zone_counters *counted =
+        &tally->zones[block_zone(shape, PHASE_DECODE, 2, ROLE_QKV)];
+    assert_int_equal(counter_read(&counted->calls), 200);
+    assert_int_equal(counter_read(&counted->items), 1800);
+    assert_int_equal(counter_read(&counted->bytes), 20000);
+    uint64_t finishes = 0;
+    for (size_t thread = 0; thread < shape.threads; thread++)
+        finishes += counter_read(&tally_thread(tally, shape, thread)->finished_last[PHASE_DECODE]);
+    assert_int_equal(finishes, 200);
     pool_destroy(pool);
     profile_snapshot_destroy(watched.snapshot);
     profile_destroy(watched.profile);
+}
+
+UNIT_TEST(a_limit_on_cores_sets_the_default_size)
+{
+    struct error error;
+    struct pool *pool = pool_create_within(0, 1, &error);
+    assert_succeeds(pool, &error);
+    assert_true(pool_threads(pool) == 1 && pool_usable_cores(pool) == 1);
+    pool_destroy(pool);
 }
 
 UNIT_TEST(the_default_size_follows_the_affinity_mask)
@@ -164,6 +179,7 @@ int main(void)
         cmocka_unit_test(a_stalled_thread_keeps_no_work_from_the_others),
         cmocka_unit_test(cancelling_stops_that_request_before_its_next_item),
         cmocka_unit_test(counts_dispatches_while_a_reader_looks),
+        cmocka_unit_test(a_limit_on_cores_sets_the_default_size),
         cmocka_unit_test(the_default_size_follows_the_affinity_mask),
         cmocka_unit_test(a_placed_caller_gets_its_mask_back),
     };
