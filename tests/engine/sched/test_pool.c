@@ -21,7 +21,7 @@ static struct pool *open_pool(size_t threads)
 }
 
 /* Plain memory, so that ThreadSanitizer checks what the pool promises of visibility. */
-struct tally {
+struct visits {
     size_t runs[ITEMS_MAX];
     size_t by_worker[ITEMS_MAX];
     _Atomic uint64_t cancelled;
@@ -29,9 +29,9 @@ struct tally {
 
 static void count_item(void *context, size_t item, size_t worker)
 {
-    struct tally *tally = context;
-    tally->runs[item]++;
-    tally->by_worker[worker]++;
+    struct visits *visits = context;
+    visits->runs[item]++;
+    visits->by_worker[worker]++;
 }
 
 UNIT_TEST(runs_each_item_once_awake_or_asleep)
@@ -40,15 +40,15 @@ UNIT_TEST(runs_each_item_once_awake_or_asleep)
     for (size_t s = 0; s < COUNT_OF(sizes); s++) {
         struct pool *pool = open_pool(sizes[s]);
         for (size_t round = 0; round < 500; round++) {
-            struct tally tally = {0};
+            struct visits visits = {0};
             size_t items = round % ITEMS_MAX;
             if (round % 50 == 0)
                 usleep(3000); /* past the spin */
-            assert_true(pool_run(pool, &(struct pool_job){count_item, &tally, items, NULL, NULL}));
+            assert_true(pool_run(pool, &(struct pool_job){count_item, &visits, items, NULL, NULL}));
             size_t total = 0;
             for (size_t i = 0; i < ITEMS_MAX; i++) {
-                assert_int_equal(tally.runs[i], i < items);
-                total += i < sizes[s] ? tally.by_worker[i] : 0;
+                assert_int_equal(visits.runs[i], i < items);
+                total += i < sizes[s] ? visits.by_worker[i] : 0;
             }
             assert_int_equal(total, items);
         }
@@ -78,23 +78,23 @@ UNIT_TEST(a_stalled_thread_keeps_no_work_from_the_others)
 
 static void cancel_at_ten(void *context, size_t item, size_t worker)
 {
-    struct tally *tally = context;
-    count_item(tally, item, worker);
+    struct visits *visits = context;
+    count_item(visits, item, worker);
     if (item == 10)
-        atomic_store(&tally->cancelled, 7);
+        atomic_store(&visits->cancelled, 7);
 }
 
 UNIT_TEST(cancelling_stops_that_request_before_its_next_item)
 {
     struct pool *pool = open_pool(1);
-    struct tally tally = {0};
-    struct cancel cancel = {&tally.cancelled, 7};
-    const struct pool_job job = {cancel_at_ten, &tally, ITEMS_MAX, NULL, &cancel};
+    struct visits visits = {0};
+    struct cancel cancel = {&visits.cancelled, 7};
+    const struct pool_job job = {cancel_at_ten, &visits, ITEMS_MAX, NULL, &cancel};
     assert_false(pool_run(pool, &job));
-    assert_int_equal(tally.by_worker[0], 11);
+    assert_int_equal(visits.by_worker[0], 11);
     cancel.request = 8;
     assert_true(pool_run(pool, &job));
-    assert_int_equal(tally.by_worker[0], 11 + ITEMS_MAX);
+    assert_int_equal(visits.by_worker[0], 11 + ITEMS_MAX);
     pool_destroy(pool);
 }
 
