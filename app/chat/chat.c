@@ -1,67 +1,35 @@
 #include "app/chat/chat.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "app/chat/keep.h"
+#include "app/chat/reply.h"
+#include "app/chat/resume.h"
+#include "app/chat/show.h"
 #include "app/chat/slash.h"
+#include "app/chat/source.h"
 
-static void show(struct chat *chat, enum entry_kind kind, const char *text)
-{
-    chat->display->methods->add(chat->display, kind, text);
-    chat->entries++;
-}
-
-void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text;
-    bool made = vasprintf(&text, format, arguments) >= 0;
-    va_end(arguments);
-    show(chat, made ? kind : ENTRY_ERROR, made ? text : "out of memory");
-    if (made)
-        free(text);
-}
-
-static void rewind_display(struct chat *chat, size_t entries)
-{
-    chat->display->methods->rewind(chat->display, entries);
-    chat->entries = entries;
-}
-
-static void show_status(struct chat *chat)
-{
-    const struct queued_line *next = STAILQ_FIRST(&chat->queue);
-    chat->status.next_queued = next ? next->text : NULL;
-    chat->display->methods->set_status(chat->display, &chat->status);
-}
-
-/* Drops the figures of the last request. */
-static void reset_status(struct chat *chat, enum activity activity)
-{
-    const struct exchange *last = conversation_last(&chat->conversation);
-    chat->status = (struct display_status){
-        .activity = activity,
-        .context_used = last ? last->tokens : 0,
-        .queued = chat->status.queued,
-    };
-    show_status(chat);
-}
-
-void chat_start(struct chat *chat, const struct session *session, struct display *display)
+void chat_init(struct chat *chat, const struct chat_setup *setup)
 {
     *chat = (struct chat){
-        .engine = session->engine,
-        .display = display,
-        .settings = *session->options,
-        .first_seed = session->options->seed,
-        .conversation.date = time(NULL),
+        .setup = *setup,
+        .settings = *setup->session->options,
+        .borrowed = json_array(),
+        .conversation.date = setup->date ? setup->date : time(NULL),
     };
+    if (!setup->given)
+        chat->setup.given = setup->session->options;
     STAILQ_INIT(&chat->queue);
-    buffer_append_text(&chat->conversation.system, buffer_text(&session->system));
-    if (session->warning.size > 0)
-        show(chat, ENTRY_WARNING, session->warning.data);
+    buffer_append_text(&chat->system, buffer_text(&setup->session->system));
+    source_fill_view(chat);
+}
+
+void chat_start(struct chat *chat, struct display *display)
+{
+    chat->display = display;
+    keep_recall_history(chat);
+    if (chat->setup.session->warning.size > 0)
+        chat_say(chat, ENTRY_WARNING, "%s", chat->setup.session->warning.data);
 }
 
 /* The caller frees the line. */
@@ -77,193 +45,140 @@ void chat_free(struct chat *chat)
 {
     while (!STAILQ_EMPTY(&chat->queue))
         free(dequeue(chat));
-    exchange_free(&chat->pending);
     conversation_free(&chat->conversation);
-}
-
-void chat_truncate(struct chat *chat, size_t count)
-{
-    rewind_display(chat, count > 0 ? chat->conversation.exchanges[count].first_entry : 0);
-    conversation_truncate(&chat->conversation, count);
-    reset_status(chat, ACTIVITY_IDLE);
-}
-
-static void show_exchange(struct chat *chat, const struct exchange *exchange)
-{
-    show(chat, ENTRY_QUESTION, buffer_text(&exchange->question));
-    show(chat, ENTRY_REPLY, buffer_text(&exchange->reply));
-}
-
-/* Leaves all as it was before the request, even the reply that a retry was to replace. */
-static void abandon(struct chat *chat)
-{
-    rewind_display(chat, chat->pending.first_entry);
-    exchange_free(&chat->pending);
-    if (chat->position < chat->conversation.count)
-        show_exchange(chat, conversation_last(&chat->conversation));
-    reset_status(chat, ACTIVITY_IDLE);
-}
-
-static bool submit(struct chat *chat, struct error *error)
-{
-    struct engine_request request = {
-        .date = chat->conversation.date,
-        .sampling = chat->settings.sampling,
-        .seed = chat->pending.seed,
-        .max_tokens = chat->settings.max_tokens,
-    };
-    struct message *messages = conversation_messages(
-        &chat->conversation, chat->position, chat->pending.question.data, &request.message_count);
-    if (!messages || chat->pending.question.failed || chat->conversation.system.failed) {
-        free(messages);
-        return FAIL_MEMORY(error);
-    }
-    request.messages = messages;
-    chat->request = engine_submit(chat->engine, &request, error);
-    free(messages);
-    return chat->request != 0;
-}
-
-/* Asks `question` after the first `position` exchanges. */
-static void ask(struct chat *chat, size_t position, const char *question)
-{
-    chat->position = position;
-    chat->pending = (struct exchange){.seed = chat->settings.seed++, .first_entry = chat->entries};
-    buffer_append_text(&chat->pending.question, question);
-    show_exchange(chat, &chat->pending);
-    reset_status(chat, ACTIVITY_PREFILL);
-    struct error error;
-    if (!submit(chat, &error)) {
-        abandon(chat);
-        show(chat, ENTRY_ERROR, error.message);
-    }
-}
-
-void chat_retry(struct chat *chat)
-{
-    const struct exchange *last = conversation_last(&chat->conversation);
-    rewind_display(chat, last->first_entry);
-    ask(chat, chat->conversation.count - 1, last->question.data);
+    question_free(&chat->attached);
+    buffer_free(&chat->system);
+    json_decref(chat->borrowed);
 }
 
 void chat_stop_reply(struct chat *chat)
 {
-    if (chat->request)
-        engine_cancel(chat->engine, chat->request);
+    if (chat_is_idle(chat))
+        return;
+    chat->reply.stopping = true;
+    engine_cancel(chat_engine(chat), chat->request);
 }
 
-static void enqueue(struct chat *chat, struct input input)
+static bool enqueue(struct chat *chat, struct input input, struct error *error)
 {
     size_t size = strlen(input.text) + 1;
     struct queued_line *line = malloc(sizeof *line + size);
-    if (!line) {
-        show(chat, ENTRY_ERROR, "out of memory");
-        return;
-    }
+    if (!line)
+        return FAIL_MEMORY(error);
     line->kind = input.kind;
     memcpy(line->text, input.text, size);
     STAILQ_INSERT_TAIL(&chat->queue, line, link);
     chat->status.queued++;
     show_status(chat);
+    return true;
+}
+
+/* True if the last message was being edited. */
+static bool end_editing(struct chat *chat)
+{
+    bool was_editing = chat->editing;
+    chat->editing = false;
+    if (was_editing)
+        show_status(chat);
+    return was_editing;
+}
+
+static bool is_blank(const char *text)
+{
+    return text[strspn(text, " \t\n")] == '\0';
+}
+
+static bool take_line(struct chat *chat, struct input line, struct error *error)
+{
+    if (is_blank(line.text))
+        return true;
+    struct slash_line slash;
+    bool is_command = line.kind == INPUT_LINE && slash_parse(line.text, &slash);
+    if (is_command && !(slash.command && slash.command->traits & WAITS_ITS_TURN))
+        return slash_run(chat, slash, error);
+    if (!chat_is_idle(chat))
+        return enqueue(chat, line, error);
+    const struct turn *replaced = end_editing(chat) ? conversation_last(&chat->conversation) : NULL;
+    if (!is_command)
+        return reply_ask(chat, line.text, replaced, error);
+    bool done = slash_run(chat, slash, error);
+    if (done && chat_is_idle(chat))
+        keep_conversation(chat);
+    return done;
 }
 
 void chat_take_line(struct chat *chat, struct input line)
 {
-    if (line.text[strspn(line.text, " \t\n")] == '\0')
+    struct error error;
+    if (!take_line(chat, line, &error))
+        chat_say(chat, ENTRY_ERROR, "%s", error.message);
+}
+
+/* From the last sibling comes the first again. */
+static void walk(struct chat *chat, const struct turn *from, int step)
+{
+    const struct children *siblings = conversation_siblings(&chat->conversation, from);
+    size_t rank = (from->rank + (step > 0 ? 1 : siblings->count - 1)) % siblings->count;
+    struct turn *to = siblings->youngest;
+    while (to->rank != rank)
+        to = to->elder;
+    if (to == from)
         return;
-    struct slash_line slash;
-    bool is_command = line.kind == INPUT_LINE && slash_parse(line.text, &slash);
-    bool must_wait = !is_command || (slash.command && slash.command->waits_its_turn);
-    if (chat->request && must_wait)
-        enqueue(chat, line);
-    else if (is_command)
-        slash_run(chat, slash);
-    else
-        ask(chat, chat->conversation.count, line.text);
+    show_branch(chat, turn_latest_leaf(to), ENTRY_EARLIER_QUESTION);
+    keep_conversation(chat);
 }
 
-static void explain_no_reply(struct chat *chat, const struct engine_event *done)
+static bool take_pick(struct chat *chat, struct input pick, struct error *error)
 {
-    bool recallable = chat->display->interactive && chat->position == chat->conversation.count;
-    const char *recall = recallable ? " (Up brings the message back)" : "";
-    if (done->done.stop == STOP_CANCELLED)
-        chat_say(chat, ENTRY_WARNING, "Stopped before the reply began%s.", recall);
-    else
-        chat_say(chat, ENTRY_ERROR, "%s%s", done->done.error.message, recall);
+    if (!chat_is_idle(chat))
+        return FAIL(error, "a reply is running; Ctrl-C stops it");
+    end_editing(chat);
+    if (pick.kind == INPUT_CHAT)
+        return resume_named(chat, pick.text, error);
+    struct turn *turn = shown_turn(chat, pick.entry);
+    if (turn && pick.kind == INPUT_ALTERNATIVE)
+        return reply_fork(chat, turn, pick.token, pick.alternative, error);
+    if (turn)
+        walk(chat, turn, pick.step);
+    return true;
 }
 
-static void explain_cut(struct chat *chat, const struct engine_event *done)
+void chat_take_input(struct chat *chat, struct input input)
 {
-    if (done->done.stop == STOP_CANCELLED)
-        show(chat, ENTRY_WARNING, "Stopped.");
-    else if (done->done.stop == STOP_MAX_TOKENS)
-        chat_say(chat, ENTRY_WARNING, "The reply reached n-predict, %zu tokens.",
-                 done->reply_tokens);
-    else if (done->done.stop == STOP_CONTEXT_FULL)
-        chat_say(chat, ENTRY_WARNING,
-                 "The reply filled the context of %zu tokens; /undo or /new makes room.",
-                 engine_info(chat->engine)->context);
-    else if (done->done.stop == STOP_FAILED)
-        show(chat, ENTRY_ERROR, done->done.error.message);
-}
-
-static void finish_reply(struct chat *chat, const struct engine_event *done)
-{
-    enum engine_stop stop = done->done.stop;
-    bool broke_off = stop == STOP_CANCELLED || stop == STOP_PROMPT_TOO_LONG || stop == STOP_FAILED;
-    chat->request = 0;
-    chat->pending.tokens = chat->status.context_used;
-    if (broke_off && chat->pending.reply.size == 0) {
-        abandon(chat);
-        explain_no_reply(chat, done);
-    } else if (chat->pending.reply.failed ||
-               !conversation_put(&chat->conversation, chat->position, &chat->pending)) {
-        abandon(chat);
-        show(chat, ENTRY_ERROR, "out of memory");
-    } else {
-        explain_cut(chat, done);
-        chat->status.activity = ACTIVITY_IDLE;
-        show_status(chat);
-    }
-}
-
-static void take_queued_lines(struct chat *chat)
-{
-    while (!chat->request && !STAILQ_EMPTY(&chat->queue)) {
-        struct queued_line *line = dequeue(chat);
-        show_status(chat);
-        chat_take_line(chat, (struct input){line->kind, line->text});
-        free(line);
+    struct error error;
+    switch (input.kind) {
+    case INPUT_LINE:
+    case INPUT_MESSAGE:
+        if (!is_blank(input.text))
+            keep_line(chat, input);
+        chat_take_line(chat, input);
+        break;
+    case INPUT_BRANCH:
+    case INPUT_ALTERNATIVE:
+    case INPUT_CHAT:
+        if (!take_pick(chat, input, &error))
+            chat_say(chat, ENTRY_ERROR, "%s", error.message);
+        break;
+    case INPUT_INTERRUPT:
+        end_editing(chat);
+        chat_stop_reply(chat);
+        break;
+    case INPUT_END:
+        chat->done = true;
+        break;
+    default:
+        break;
     }
 }
 
 void chat_take_event(struct chat *chat, const struct engine_event *event)
 {
-    struct display_status *status = &chat->status;
-    status->prompt_tokens = event->prompt_tokens;
-    status->reused_tokens = event->reused_tokens;
-    status->reply_tokens = event->reply_tokens;
-    status->context_used = event->prompt_tokens + event->reply_tokens;
-
-    switch (event->kind) {
-    case EVENT_PREFILL:
-        status->prefilled = event->prefilled;
-        break;
-    case EVENT_TEXT:
-        buffer_append_text(&chat->pending.reply, event->text);
-        chat->display->methods->extend(chat->display, event->text);
-        break;
-    case EVENT_TOKEN:
-        if (status->activity == ACTIVITY_DECODE)
-            chat->display->methods->count_token(chat->display, event->token.latency);
-        else
-            status->first_token = event->token.latency;
-        status->activity = ACTIVITY_DECODE;
-        break;
-    case EVENT_DONE:
-        finish_reply(chat, event);
-        take_queued_lines(chat);
+    if (!reply_take_event(chat, event))
         return;
+    while (chat_is_idle(chat) && !STAILQ_EMPTY(&chat->queue)) {
+        struct queued_line *line = dequeue(chat);
+        show_status(chat);
+        chat_take_line(chat, (struct input){.kind = line->kind, .text = line->text});
+        free(line);
     }
-    show_status(chat);
 }

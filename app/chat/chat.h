@@ -1,5 +1,5 @@
 /* The chat's controller. It turns lines into requests and events into what the display shows, and
- * is the same for every display. Main thread only. */
+ * is the same for every display. Several may share one engine. Main thread only. */
 #pragma once
 
 #include <sys/queue.h>
@@ -8,44 +8,92 @@
 #include "app/session.h"
 #include "ui/display.h"
 
+struct store;
+
+struct chat_setup {
+    struct session *session;
+    struct store *store;         /* null: no saved chats, no history and no saved caches */
+    const struct options *given; /* by flags and the config file; null: the session's */
+    const char *folder;          /* where relative paths start; null: the working directory */
+    time_t date;                 /* of every conversation; zero: when it begins */
+
+    /* Called once as each reply ends, unless it failed or was stopped before it began. The request
+     * has only its settings. May be null. */
+    void (*on_reply)(void *context, const struct turn *turn, const struct engine_request *request,
+                     const struct engine_event *done);
+    void *context;
+};
+
 struct queued_line {
     STAILQ_ENTRY(queued_line) link;
     enum input_kind kind;
     char text[];
 };
 
+/* The running reply, which is that of the current branch's last turn. */
+struct running_reply {
+    struct engine_request settings;
+    struct turn *earlier_last; /* where the branch ended before */
+    bool is_new;               /* the turn goes again if nothing comes */
+    bool was_typed;            /* so it uses up the attached files */
+    bool stopping;
+    size_t forgotten;      /* before this reply made room */
+    size_t received;       /* bytes, from the present request */
+    size_t forced, echoed; /* the turn's tokens that it began with, and those that came back */
+    size_t generated;      /* tokens, which count towards the limit */
+    size_t stored;         /* bytes */
+    double stored_at;
+};
+
 struct chat {
-    struct engine *engine;
+    struct chat_setup setup;
+    struct display_setup view; /* to open a display with */
     struct display *display;
-    struct options settings; /* the command line's, as /set has changed them */
-    uint64_t first_seed;     /* each reply takes the seed in `settings`, and adds one to it */
+    struct options settings; /* the session's, as /set has changed them; a reply takes the seed,
+                              * and adds one to it */
+    json_t *borrowed;        /* an array of what `settings` points into */
+    struct buffer system;    /* empty if there is none */
     struct conversation conversation;
-    size_t entries; /* in the display */
+    struct question attached; /* files that wait for the next message */
+    size_t entries;           /* in the display */
     struct display_status status;
 
-    /* The running request. Its exchange joins the conversation only once it has a reply. */
-    uint64_t request; /* zero while idle */
-    struct exchange pending;
-    size_t position;
-
+    uint64_t request; /* the running one; zero while idle */
+    struct running_reply reply;
     STAILQ_HEAD(, queued_line) queue; /* lines that came during a reply */
+
+    bool editing; /* the next message replaces the last one */
+    bool unsaved; /* the store has failed, and the user was told */
     bool done;
 };
 
-void chat_start(struct chat *chat, const struct session *session, struct display *display);
+/* Fills in `chat->view`, among the rest. The chat must not move afterwards. */
+void chat_init(struct chat *chat, const struct chat_setup *setup);
+
+/* Every failure from here on is an ENTRY_ERROR in the display. */
+void chat_start(struct chat *chat, struct display *display);
+
+/* Cancels nothing. */
 void chat_free(struct chat *chat);
 
 /* Acts on a line now, or when the replies before it have ended. */
 void chat_take_line(struct chat *chat, struct input line);
+
+/* The same for whatever a display gives, but INPUT_SUSPEND. A line also joins the history. */
+void chat_take_input(struct chat *chat, struct input input);
+
+/* For an event whose request is `chat->request`. That may change, even before the reply ends. */
 void chat_take_event(struct chat *chat, const struct engine_event *event);
+
+/* Also stops the earlier requests of others on the same engine. */
 void chat_stop_reply(struct chat *chat);
 
-/* For the slash commands. */
+static inline bool chat_is_idle(const struct chat *chat)
+{
+    return chat->request == 0;
+}
 
-PRINTF_LIKE(3) void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...);
-
-/* Asks again for the reply to the last question, of which there must be one. */
-void chat_retry(struct chat *chat);
-
-/* Keeps only the first `count` exchanges, none or fewer than there are, in the display too. */
-void chat_truncate(struct chat *chat, size_t count);
+static inline struct engine *chat_engine(const struct chat *chat)
+{
+    return chat->setup.session->engine;
+}

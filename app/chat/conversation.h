@@ -1,42 +1,131 @@
-/* What the model is told: a system prompt, and each question with its reply. A zeroed conversation
- * is empty. */
+/* A conversation: a tree of turns, each a question with its reply, and the branch of it that is
+ * current. A zeroed conversation is empty. */
 #pragma once
 
-#include <stdint.h>
-#include <time.h>
+#include <jansson.h>
 
 #include "engine/base/buffer.h"
-#include "engine/message.h"
+#include "engine/engine.h"
 
-struct exchange {
-    struct buffer question, reply;
-    uint64_t seed;
-    size_t tokens;      /* of the whole conversation, up to the end of this reply */
-    size_t first_entry; /* where it begins in the display */
+struct question {
+    struct buffer text;  /* as the model reads it: attached files, and then what was typed */
+    size_t typed;        /* where the typed part begins */
+    struct buffer files; /* their names, for people */
+};
+
+struct reply_token {
+    struct engine_token chosen, likeliest[SAMPLING_ALTERNATIVES];
+    size_t alternatives;
+    double latency;
+    size_t end; /* of the text that it completed, in the reply */
+};
+
+enum ending {
+    ENDING_UNFINISHED, /* it is running, or its process died */
+    ENDING_COMPLETE,
+    ENDING_LENGTH,
+    ENDING_CONTEXT,
+    ENDING_STOPPED,
+    ENDING_FAILED,
+    ENDING_COUNT,
+};
+
+struct children {
+    struct turn *youngest;
+    struct turn *visited; /* the one that the current branch last went through */
+    size_t count;
+};
+
+struct turn {
+    struct question question;
+    struct buffer reply;
+    enum ending ending;
+    json_t *settings; /* what the reply was made with, as settings_describe gives it */
+    struct reply_token *tokens;
+    size_t token_count, token_capacity;
+    size_t forgotten;    /* how many of the oldest turns the model did not see */
+    size_t context;      /* the size that made it so */
+    size_t context_used; /* up to the end of this reply */
+
+    /* If there is a source, this reply is that sibling's with another pick for one token. */
+    struct fork {
+        const struct turn *source;
+        size_t token, alternative;
+    } fork;
+
+    struct turn *parent, *elder; /* null for a first turn, and for the oldest sibling */
+    struct children children;
+    size_t number, depth, rank; /* from zero: among all turns, in its branch, among its siblings */
+    size_t entry;               /* its question's, in the display; the reply's is the next */
+
+    int64_t id; /* in the store; zero until it is there */
+    bool changed, tokens_unread;
 };
 
 struct conversation {
-    struct buffer system; /* empty if there is none */
-    time_t date;
-    struct exchange *exchanges;
+    int64_t id;          /* in the store; zero until it is there */
+    struct buffer title; /* empty unless it was given one */
+    time_t date, updated;
+    json_t *settings; /* those to go on with */
+    struct turn **turns;
     size_t count, capacity;
+    struct children roots;
+    struct turn **branch; /* the current one, from its first turn */
+    size_t length, branch_capacity;
 };
 
-void exchange_free(struct exchange *exchange);
+void question_copy(struct question *to, const struct question *from);
+void question_free(struct question *question);
+
+static inline const char *question_typed(const struct question *question)
+{
+    return buffer_text(&question->text) + question->typed;
+}
+
+const char *ending_name(enum ending ending);
+enum ending ending_named(const char *name); /* ENDING_COUNT if there is none */
+
+/* False when memory runs out. */
+bool turn_add_token(struct turn *turn, const struct reply_token *token);
+
+/* The reply without its thinking. */
+const char *turn_answer(const struct turn *turn);
+
+/* Empty if the settings lack it. */
+const char *turn_setting(const struct turn *turn, const char *name);
+
+/* The end of the branch that was last followed from here. */
+struct turn *turn_latest_leaf(struct turn *turn);
+
 void conversation_free(struct conversation *conversation);
 
-/* Keeps the first `count` exchanges. */
-void conversation_truncate(struct conversation *conversation, size_t count);
+/* Adds an empty turn after `parent`, which may be null. Null when memory runs out. */
+struct turn *conversation_add(struct conversation *conversation, struct turn *parent);
 
-/* Makes `exchange` follow the first `position` ones, in place of any others, and leaves it zeroed.
- * False, with nothing changed, when memory runs out. */
-bool conversation_put(struct conversation *conversation, size_t position,
-                      struct exchange *exchange);
+/* Frees the turn that was added last, which must not be in the current branch. */
+void conversation_remove_newest(struct conversation *conversation);
 
-/* Null in an empty conversation. */
-const struct exchange *conversation_last(const struct conversation *conversation);
+/* Makes the current branch end at `last`; null empties it. */
+void conversation_go_to(struct conversation *conversation, struct turn *last);
 
-/* The messages that ask `question` after the first `position` exchanges. The caller frees the
- * array, whose texts are borrowed. Null when memory runs out. */
-struct message *conversation_messages(const struct conversation *conversation, size_t position,
-                                      const char *question, size_t *count);
+/* How many turns of the current branch lead to `last`, or are it. */
+size_t conversation_shared(const struct conversation *conversation, const struct turn *last);
+
+/* Of the current branch; null if it is empty. */
+struct turn *conversation_last(const struct conversation *conversation);
+
+struct children *conversation_siblings(struct conversation *conversation, const struct turn *turn);
+
+/* Appends the title that it was given, or else the start of its first question. */
+void conversation_append_title(const struct conversation *conversation, struct buffer *out);
+
+/* The messages that ask the last question of the current branch. The caller frees the array, whose
+ * texts are borrowed. Null when memory runs out. */
+struct message *conversation_messages(const struct conversation *conversation, const char *system,
+                                      size_t *count);
+
+/* Hides the older half of what the last turn still sees before it. False if that is nothing. */
+bool conversation_forget_more(struct conversation *conversation);
+
+/* Appends the start of `text` as one line of at most `characters`. */
+void append_excerpt(struct buffer *out, const char *text, size_t characters);

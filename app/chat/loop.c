@@ -23,23 +23,12 @@ static void take_inputs(struct chat *chat)
 {
     while (!chat->done) {
         struct input input = chat->display->methods->next_input(chat->display);
-        switch (input.kind) {
-        case INPUT_NONE:
+        if (input.kind == INPUT_NONE)
             return;
-        case INPUT_LINE:
-        case INPUT_MESSAGE:
-            chat_take_line(chat, input);
-            break;
-        case INPUT_INTERRUPT:
-            chat_stop_reply(chat);
-            break;
-        case INPUT_SUSPEND:
+        if (input.kind == INPUT_SUSPEND)
             suspend(chat->display, true);
-            break;
-        case INPUT_END:
-            chat->done = true;
-            break;
-        }
+        else
+            chat_take_input(chat, input);
     }
 }
 
@@ -67,7 +56,7 @@ static bool take_events(struct chat *chat)
 {
     struct engine_event event;
     for (int i = 0; i < EVENTS_PER_TURN; i++) {
-        if (!engine_next_event(chat->engine, &event))
+        if (!engine_next_event(chat_engine(chat), &event))
             return false;
         chat_take_event(chat, &event);
     }
@@ -88,7 +77,7 @@ bool loop_run(struct chat *chat)
         struct pollfd sources[] = {
             {.fd = wait.descriptor, .events = POLLIN},
             {.fd = signals_descriptor(), .events = POLLIN},
-            {.fd = engine_event_descriptor(chat->engine), .events = POLLIN},
+            {.fd = engine_event_descriptor(chat_engine(chat)), .events = POLLIN},
         };
         poll(sources, COUNT_OF(sources), more_events ? 0 : milliseconds_until(wait.deadline));
         if (sources[0].revents)

@@ -1,141 +1,96 @@
 #include "app/chat/slash.h"
 
-#include "app/chat/chat.h"
-#include "app/chat/settings.h"
-#include "app/report/report.h"
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "app/chat/slash_commands.h"
 
 #define BLANKS " \t\n"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ?"
 
-static void run_help(struct chat *chat, struct span argument)
-{
-    (void)argument;
-    chat->display->methods->show_help(chat->display);
-}
+enum {
+    LONGEST_NAME = 16
+};
 
-static void run_new(struct chat *chat, struct span argument)
-{
-    (void)argument;
-    chat_truncate(chat, 0);
-    chat->conversation.date = time(NULL);
-    chat_say(chat, ENTRY_NOTE, "A new conversation.");
-}
-
-static void run_system(struct chat *chat, struct span argument)
-{
-    struct buffer *system = &chat->conversation.system;
-    if (argument.size > 0) {
-        buffer_free(system);
-        if (!span_equals(argument, "off"))
-            buffer_append(system, argument.data, argument.size);
-    }
-    if (system->size > 0)
-        chat_say(chat, ENTRY_NOTE, "System prompt: %s", system->data);
-    else
-        chat_say(chat, ENTRY_NOTE, "No system prompt is set.");
-}
-
-static void run_set(struct chat *chat, struct span argument)
-{
-    struct buffer shown = {0};
-    struct error error;
-    if (settings_command(&chat->settings, argument, &shown, &error))
-        chat_say(chat, ENTRY_NOTE, "%s", buffer_text(&shown));
-    else
-        chat_say(chat, ENTRY_ERROR, "%s", error.message);
-    buffer_free(&shown);
-}
-
-static void run_retry(struct chat *chat, struct span argument)
-{
-    (void)argument;
-    if (chat->conversation.count > 0)
-        chat_retry(chat);
-    else
-        chat_say(chat, ENTRY_ERROR, "there is no reply to retry");
-}
-
-static void run_undo(struct chat *chat, struct span argument)
-{
-    (void)argument;
-    if (chat->conversation.count == 0) {
-        chat_say(chat, ENTRY_ERROR, "there is nothing to undo");
-        return;
-    }
-    chat_truncate(chat, chat->conversation.count - 1);
-    chat_say(chat, ENTRY_NOTE, "The last message and its reply are taken back.");
-}
-
-static void append_last_reply(const struct chat *chat, struct buffer *out)
-{
-    const struct display_status *status = &chat->status;
-    const struct exchange *exchange =
-        chat->request ? &chat->pending : conversation_last(&chat->conversation);
-    buffer_printf(out, "Context: %zu of %zu tokens\n", status->context_used,
-                  engine_info(chat->engine)->context);
-    if (exchange && status->first_token > 0)
-        buffer_printf(out,
-                      "Last prompt: %zu tokens, %zu reused, read in %.2f s\n"
-                      "Last reply: %zu tokens, seed %llu\n",
-                      status->prompt_tokens, status->reused_tokens, status->first_token,
-                      status->reply_tokens, (unsigned long long)exchange->seed);
-}
-
-static void run_stats(struct chat *chat, struct span argument)
-{
-    (void)argument;
-    const struct profile *profile = engine_profile(chat->engine);
-    struct profile_snapshot *snapshot = profile_snapshot_create(profile);
-    struct buffer text = {0};
-    if (snapshot) {
-        profile_snapshot_take(snapshot, profile);
-        struct report report = {engine_info(chat->engine), chat->first_seed, {NULL, snapshot}};
-        report_append_table(&report, &text);
-        buffer_append_text(&text, "\n");
-        append_last_reply(chat, &text);
-    }
-    if (snapshot && !text.failed)
-        chat_say(chat, ENTRY_NOTE, "%.*s", (int)text.size - 1, text.data);
-    else
-        chat_say(chat, ENTRY_ERROR, "out of memory");
-    buffer_free(&text);
-    profile_snapshot_destroy(snapshot);
-}
-
-static void run_monitor(struct chat *chat, struct span argument)
-{
-    static const char *const names[] = {
-        [MONITOR_TOGGLE] = "", [MONITOR_ON] = "on", [MONITOR_OFF] = "off", [MONITOR_FULL] = "full"};
-    size_t mode = 0;
-    while (mode < COUNT_OF(names) && !span_equals(argument, names[mode]))
-        mode++;
-    if (mode == COUNT_OF(names))
-        chat_say(chat, ENTRY_ERROR, "/monitor takes on, off or full");
-    else if (!chat->display->methods->show_monitor(chat->display, (enum monitor_mode)mode))
-        chat_say(chat, ENTRY_ERROR, "line mode has no monitor; /stats shows the same figures");
-}
-
-static void run_quit(struct chat *chat, struct span argument)
-{
-    (void)argument;
-    chat->done = true;
-}
-
+// clang-format off
 static const struct slash_command commands[] = {
-    {{"/help", "", "list the commands and keys"}, run_help, false},
-    {{"/new", "", "start a new conversation"}, run_new, true},
-    {{"/system", "[TEXT|off]", "show, set or remove the system prompt"}, run_system, true},
-    {{"/set", "[NAME VALUE]", "list the settings, or change one"}, run_set, true},
-    {{"/retry", "", "answer the last message again"}, run_retry, true},
-    {{"/undo", "", "take back the last message and its reply"}, run_undo, true},
-    {{"/stats", "", "show tokens, seeds and each kernel's time"}, run_stats, false},
-    {{"/monitor", "[on|off|full]", "show, hide or enlarge the monitor"}, run_monitor, false},
-    {{"/quit", "", "leave vitro"}, run_quit, false},
+    {{"/help", "", "list the commands and keys"},
+     .run = slash_show_help},
+    {{"/new", "", "start a new conversation"},
+     .run = slash_new, WAITS_ITS_TURN},
+    {{"/system", "[TEXT|off]", "show, set or remove the system prompt"},
+     .run = slash_system, WAITS_ITS_TURN, "off "},
+    {{"/set", "[NAME VALUE]", "list the settings, or change one"},
+     .run = slash_set, WAITS_ITS_TURN | TAKES_SETTING, NULL, slash_check_set},
+    {{"/show", "[PART]", "show the model, settings and system prompt"},
+     .run = slash_show, 0, "model settings system ", slash_check_show},
+    {{"/model", "[NAME]", "list the models, or go on with another"},
+     .run = slash_model, WAITS_ITS_TURN | NEEDS_A_PERSON | TAKES_MODEL},
+    {{"/think", "[WORD|N]", "on, off, auto, show, hide, or N tokens at most"},
+     .run = slash_think, WAITS_ITS_TURN, "on off auto show hide ", slash_check_think},
+    {{"/read", "[FILE...|off]", "attach text files to the next message"},
+     .run = slash_read, WAITS_ITS_TURN | TAKES_PATH, NULL, slash_check_read},
+    {{"/editor", "[TEXT]", "write a message in $VISUAL or $EDITOR"},
+     .run = slash_editor, NEEDS_A_PERSON},
+    {{"/retry", "", "answer the last message again"},
+     .run = slash_retry, WAITS_ITS_TURN},
+    {{"/undo", "", "take back the last message and its reply"},
+     .run = slash_undo, WAITS_ITS_TURN},
+    {{"/edit", "[TEXT]", "change the last message, in a new branch"},
+     .run = slash_edit, WAITS_ITS_TURN, NULL, slash_check_edit},
+    {{"/continue", "", "go on with a reply that was cut short"},
+     .run = slash_continue, WAITS_ITS_TURN},
+    {{"/branches", "[N]", "list the branches, or go to one"},
+     .run = slash_branches, WAITS_ITS_TURN, NULL, slash_check_number},
+    {{"/tokens", "[N M]", "inspect the reply; give token N alternative M"},
+     .run = slash_tokens, WAITS_ITS_TURN, NULL, slash_check_tokens},
+    {{"/find", "TEXT", "search this conversation"},
+     .run = slash_find, NEEDS_A_PERSON},
+    {{"/copy", "[N]", "copy the reply, or its Nth code block"},
+     .run = slash_copy, NEEDS_A_PERSON},
+    {{"/chats", "[WORDS]", "search the saved chats"},
+     .run = slash_chats, NEEDS_A_PERSON},
+    {{"/load", "[ID|TITLE]", "go on with a saved chat"},
+     .run = slash_load, WAITS_ITS_TURN | NEEDS_A_PERSON},
+    {{"/save", "[TITLE]", "name this chat; it is saved as it goes"},
+     .run = slash_save, WAITS_ITS_TURN | NEEDS_A_PERSON},
+    {{"/export", "[-f] [FILE]", "write the chat as .md, .json or .replay"},
+     .run = slash_export, WAITS_ITS_TURN | TAKES_PATH},
+    {{"/context", "", "show what fills the context"},
+     .run = slash_context},
+    {{"/stats", "", "show tokens, seeds and each kernel's time"},
+     .run = slash_stats},
+    {{"/profile", "[FILE]", "write the profile so far as JSON"},
+     .run = slash_profile, TAKES_PATH},
+    {{"/monitor", "[WORD...]", "hide, enlarge or freeze the monitor, or pick a view"},
+     .run = slash_monitor},
+    {{"/quit", "", "leave vitro"},
+     .run = slash_quit},
+};
+// clang-format on
+
+/* The spellings of other programs. */
+static const struct alias {
+    const char *name, *command;
+    const char *argument; /* if it stands for one too */
+} aliases[] = {
+    {"/?", "/help", NULL},         {"/clear", "/new", NULL},        {"/reset", "/new", NULL},
+    {"/regen", "/retry", NULL},    {"/regenerate", "/retry", NULL}, {"/bye", "/quit", NULL},
+    {"/exit", "/quit", NULL},      {"/upload", "/read", NULL},      {"/file", "/read", NULL},
+    {"/nothink", "/think", "off"}, {"/info", "/show", NULL},
 };
 
 const struct command_help *slash_help(size_t index)
 {
     return index < COUNT_OF(commands) ? &commands[index].help : NULL;
+}
+
+static const struct alias *alias_named(struct span name)
+{
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (span_equals(name, aliases[i].name))
+            return &aliases[i];
+    return NULL;
 }
 
 bool slash_parse(const char *text, struct slash_line *line)
@@ -151,19 +106,100 @@ bool slash_parse(const char *text, struct slash_line *line)
     *line = (struct slash_line){.name = name, .argument = span_of(rest + gap)};
     while (line->argument.size > 0 && strchr(BLANKS, line->argument.data[line->argument.size - 1]))
         line->argument.size--;
+    const struct alias *alias = alias_named(name);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (span_equals(name, commands[i].help.name))
+        if (span_equals(alias ? span_of(alias->command) : name, commands[i].help.name))
             line->command = &commands[i];
     return true;
 }
 
-void slash_run(struct chat *chat, struct slash_line line)
+/* The fewest insertions, deletions, changes and swaps of neighbours that lead from one to the
+ * other. The start of a name is as near as one slip. */
+static size_t distance(struct span typed, const char *name)
 {
-    if (!line.command)
-        chat_say(chat, ENTRY_ERROR, "unknown command %.*s; /help lists the commands",
-                 SPAN_ARGUMENTS(line.name));
-    else if (line.argument.size > 0 && !line.command->help.arguments[0])
-        chat_say(chat, ENTRY_ERROR, "%s takes no argument", line.command->help.name);
-    else
-        line.command->run(chat, line.argument);
+    size_t rows = size_min(typed.size, LONGEST_NAME), columns = strlen(name);
+    size_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            cost[i][j] = i + j;
+            if (i == 0 || j == 0)
+                continue;
+            int letter = tolower((unsigned char)typed.data[i - 1]);
+            cost[i][j] = size_min(size_min(cost[i - 1][j], cost[i][j - 1]) + 1,
+                                  cost[i - 1][j - 1] + (letter != name[j - 1]));
+            if (i > 1 && j > 1 && letter == name[j - 2] && typed.data[i - 2] == name[j - 1])
+                cost[i][j] = size_min(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    bool starts_it = rows > 2 && rows < columns && cost[rows][rows] == 0;
+    return starts_it ? 1 : cost[rows][columns];
+}
+
+/* Null if nothing is near. */
+static const char *nearest_name(struct span typed)
+{
+    const char *nearest = NULL;
+    size_t least = size_min(typed.size / 2, 3) + 1;
+    for (size_t i = 0; i < COUNT_OF(commands) + COUNT_OF(aliases); i++) {
+        const char *name =
+            i < COUNT_OF(commands) ? commands[i].help.name : aliases[i - COUNT_OF(commands)].name;
+        if (distance(typed, name) < least) {
+            least = distance(typed, name);
+            nearest = name;
+        }
+    }
+    return nearest;
+}
+
+/* The caller frees it. Null if the command is unknown, or the argument stray or missing. */
+static char *take_argument(struct slash_line line, struct error *error)
+{
+    if (!line.command) {
+        const char *nearest = nearest_name(line.name);
+        error_set(error, "unknown command %.*s; %s%s%s", SPAN_ARGUMENTS(line.name),
+                  nearest ? "did you mean " : "/help lists the commands", nearest ? nearest : "",
+                  nearest ? "?" : "");
+        return NULL;
+    }
+    const struct alias *alias = alias_named(line.name);
+    const char *implied = alias ? alias->argument : NULL;
+    const char *usage = line.command->help.arguments;
+    char *argument = NULL;
+    if (line.argument.size > 0 && (implied || !*usage))
+        error_set(error, "%.*s takes no argument", SPAN_ARGUMENTS(line.name));
+    else if (line.argument.size == 0 && *usage && *usage != '[')
+        error_set(error, "usage: %s %s", line.command->help.name, usage);
+    else if (!(argument =
+                   implied ? strdup(implied) : strndup(line.argument.data, line.argument.size)))
+        error_set(error, "out of memory");
+    return argument;
+}
+
+bool slash_run(struct chat *chat, struct slash_line line, struct error *error)
+{
+    char *argument = take_argument(line, error);
+    bool done = argument && line.command->run(chat, argument, error);
+    free(argument);
+    return done;
+}
+
+bool slash_check(const char *text, const char *folder, struct error *error)
+{
+    struct slash_line line;
+    if (!slash_parse(text, &line))
+        return true;
+    if (line.command && line.command->traits & NEEDS_A_PERSON)
+        return FAIL(error, "%.*s cannot be part of a script", SPAN_ARGUMENTS(line.name));
+    char *argument = take_argument(line, error);
+    bool sound = argument && (!line.command->check || line.command->check(argument, folder, error));
+    free(argument);
+    return sound;
+}
+
+bool slash_number(const char *text, size_t *number, struct error *error)
+{
+    char *end;
+    *number = strtoul(text, &end, 10);
+    return (isdigit((unsigned char)*text) && !*end && *number > 0) ||
+           FAIL(error, "'%.40s' is not a whole number from 1", text);
 }

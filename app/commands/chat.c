@@ -1,53 +1,74 @@
 /* vitro: the chat, on the full screen or in line mode. */
+#include "app/chat/keep.h"
 #include "app/chat/loop.h"
+#include "app/chat/resume.h"
+#include "app/chat/saved_caches.h"
 #include "app/chat/signals.h"
-#include "app/chat/slash.h"
+#include "app/chat/store.h"
 #include "app/commands/commands.h"
 
-static const char STRONGER_MODELS[] = "This model is quick, but knows little. Stronger ones,\n"
-                                      "of 3.4 GB and 4.9 GB:\n"
-                                      "vitro -m HuggingFaceTB/SmolLM2-1.7B-Instruct\n"
-                                      "vitro -m bartowski/Meta-Llama-3.1-8B-Instruct-GGUF\n";
-
-static enum status converse(const struct session *session, struct error *error)
+static bool wants_picker(const struct options *options)
 {
-    const struct engine_info *info = engine_info(session->engine);
-    const struct display_setup setup = {
-        .model = info->name,
-        .format = info->format,
-        .isa = info->isa,
-        .threads = info->threads,
-        .context = info->context,
-        .profile = engine_profile(session->engine),
-        .commands = slash_help,
-        .advice = session->options->model_given ? "" : STRONGER_MODELS,
-    };
-    bool plain = session->options->plain || !screen_is_possible();
-    struct display *display = plain ? plain_open(&setup, error) : screen_open(&setup, error);
+    return options->resume && !*options->resume;
+}
+
+static enum status converse(struct chat *chat, struct conversation *saved, struct error *error)
+{
+    bool plain = chat->settings.plain || !screen_is_possible();
+    struct display *display = (plain ? plain_open : screen_open)(&chat->view, error);
     if (!display)
         return STATUS_FAILED;
+    chat_start(chat, display);
+    if (wants_picker(&chat->settings))
+        chat_take_line(chat, (struct input){.kind = INPUT_LINE, .text = "/chats"});
+    else if (saved->id != 0)
+        resume_conversation(chat, saved, SOURCE_SAVED_CHAT);
 
-    struct chat chat;
-    chat_start(&chat, session, display);
-    enum status status = loop_run(&chat) ? STATUS_DONE : STATUS_INTERRUPTED;
-    chat_stop_reply(&chat);
+    enum status status = loop_run(chat) ? STATUS_DONE : STATUS_INTERRUPTED;
+    chat_stop_reply(chat);
+    keep_the_rest(chat);
     if (!display->methods->close(display, error) && status == STATUS_DONE)
         status = STATUS_FAILED;
-    chat_free(&chat);
     return status;
 }
 
-enum status command_chat(const struct options *options, struct error *error)
+static enum status run(const struct options *given, struct store *store, struct conversation *saved,
+                       struct error *error)
 {
+    struct options options = *given;
+    if (saved->id != 0)
+        resume_options(&options, saved->settings, SOURCE_SAVED_CHAT);
     struct session session;
-    if (!session_open(&session, options, error))
+    if (!session_open(&session, &options, error)) {
+        if (options.model != given->model)
+            error_prefix(error, "the saved chat's model (-m gives another)");
         return STATUS_FAILED;
+    }
+    struct chat chat;
+    chat_init(&chat, &(struct chat_setup){.session = &session, .store = store, .given = given});
     enum status status = STATUS_FAILED;
     if (signals_open(error)) {
-        status = converse(&session, error);
+        status = converse(&chat, saved, error);
         signals_close();
     }
     struct error later_error;
     bool closed = session_close(&session, status == STATUS_FAILED ? &later_error : error);
+    if (keep_is_on(&chat)) /* only now is the last cache on the disk */
+        saved_caches_trim(keep_cache_limit(&chat));
+    chat_free(&chat);
     return closed ? status : STATUS_FAILED;
+}
+
+enum status command_chat(const struct options *options, struct error *error)
+{
+    struct store store = {.read_only = options->no_save};
+    struct conversation saved = {0};
+    /* The picker opens on the latest chat's model, which is the likeliest to be wanted. */
+    const char *name = wants_picker(options) ? NULL : options->resume;
+    bool ready =
+        !(options->resume || options->resume_latest) || store_load(&store, name, &saved, error);
+    enum status status = ready ? run(options, &store, &saved, error) : STATUS_FAILED;
+    conversation_free(&saved);
+    database_close(&store);
+    return status;
 }

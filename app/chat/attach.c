@@ -1,0 +1,120 @@
+#include "app/chat/attach.h"
+
+#include <glob.h>
+#include <sys/stat.h>
+
+#include "engine/base/file.h"
+#include "engine/format/json_file.h"
+
+#define BLANKS " \t\n"
+
+enum {
+    MOST_MEGABYTES = 8 /* some two million tokens */
+};
+
+bool attach_locate(const char *folder, const char *name, struct path *path, struct error *error)
+{
+    if (strncmp(name, "~/", 2) == 0 && setting("HOME"))
+        return path_format(path, error, "%s%s", setting("HOME"), name + 1);
+    if (folder && *name != '/')
+        return path_format(path, error, "%s/%s", folder, name);
+    return path_format(path, error, "%s%s", strcmp(name, "-") == 0 ? "./" : "", name);
+}
+
+static void add_names(struct question *question, const char *names)
+{
+    buffer_printf(&question->files, "%s%s", question->files.size > 0 && *names ? ", " : "", names);
+    question->typed = question->text.size;
+}
+
+void attach_files_of(struct question *question, const struct question *other)
+{
+    buffer_append(&question->text, buffer_text(&other->text), other->typed);
+    add_names(question, buffer_text(&other->files));
+}
+
+/* Longer than any run of backticks in the text. */
+static void append_fence(struct buffer *out, const char *text)
+{
+    size_t length = 3;
+    for (; (text = strchr(text, '`')); text += strspn(text, "`"))
+        length = size_max(length, strspn(text, "`") + 1);
+    while (length-- > 0)
+        buffer_append_text(out, "`");
+}
+
+static bool read_file(struct question *question, const char *path, const char *name,
+                      struct error *error)
+{
+    struct stat status;
+    bool found = stat(path, &status) == 0;
+    if (found && !S_ISREG(status.st_mode))
+        return FAIL(error, "%s: not a regular file", path);
+    if (found && question->text.size + (size_t)status.st_size > (size_t)MOST_MEGABYTES * 1000000)
+        return FAIL(error, "%s: a message's files may hold %d MB in all", path, MOST_MEGABYTES);
+    struct buffer text = {0}, label = {0};
+    bool read = file_read_message(path, &text, error);
+    if (read) {
+        append_excerpt(&label, name, PATH_MAX);
+        buffer_printf(&question->text, "%s:\n", buffer_text(&label));
+        append_fence(&question->text, buffer_text(&text));
+        buffer_printf(&question->text, "\n%s\n", buffer_text(&text));
+        append_fence(&question->text, buffer_text(&text));
+        buffer_append_text(&question->text, "\n\n");
+        add_names(question, buffer_text(&label));
+    }
+    buffer_free(&text);
+    buffer_free(&label);
+    return read && (!question->text.failed || FAIL_MEMORY(error));
+}
+
+/* A file goes by the name that was typed, so that a script's prompt is the same in any folder. */
+static size_t read_matches(struct question *question, const char *folder, const char *name,
+                           struct error *error)
+{
+    struct path path;
+    if (!attach_locate(folder, name, &path, error))
+        return 0;
+    glob_t matches;
+    if (path_is_present(path.text) || glob(path.text, 0, NULL, &matches) != 0)
+        return read_file(question, path.text, name, error);
+    size_t added = *name == '~' ? 0 : strlen(path.text) - strlen(name);
+    size_t count = matches.gl_pathc;
+    for (size_t i = 0; i < count; i++) {
+        const char *match = matches.gl_pathv[i];
+        if (!read_file(question, match, match + size_min(added, strlen(match)), error))
+            count = 0;
+    }
+    globfree(&matches);
+    return count;
+}
+
+/* Returns what follows the word. */
+static const char *take_word(const char *text, struct buffer *word)
+{
+    char quote = '\0';
+    if (*text == '"' || *text == '\'')
+        quote = *text++;
+    for (; *text && (quote ? *text != quote : !strchr(BLANKS, *text)); text++) {
+        text += !quote && text[0] == '\\' && text[1];
+        buffer_append(word, text, 1);
+    }
+    text += *text != '\0';
+    return text + strspn(text, BLANKS);
+}
+
+size_t attach_read(struct question *question, const char *folder, const char *names,
+                   struct error *error)
+{
+    struct path whole;
+    if (attach_locate(folder, names, &whole, error) && path_is_present(whole.text))
+        return read_file(question, whole.text, names, error);
+    size_t total = 0, count;
+    do {
+        struct buffer name = {0};
+        names = take_word(names, &name);
+        total += count = read_matches(question, folder, buffer_text(&name), error);
+        buffer_free(&name);
+    } while (*names && count > 0);
+    return count > 0 ? total : 0;
+}

@@ -1,0 +1,231 @@
+#include "app/chat/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "engine/format/json_file.h"
+
+enum {
+    SCHEMA_VERSION = 1,
+    APPLICATION_ID = 0x7669746F, /* "vito" */
+    PATIENCE_MILLISECONDS = 3000,
+    RETRY_MILLISECONDS = 10,
+};
+
+/* Ids are never used twice, since another process may still hold a deleted one. A running reply is
+ * its `reply` followed by its pieces, so that storing it takes linear time. */
+static const char schema[] =
+    "CREATE TABLE chats(id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT NOT NULL,"
+    "  date INTEGER NOT NULL, updated_ms INTEGER NOT NULL, current INTEGER, settings TEXT);"
+    "CREATE INDEX chats_by_age ON chats(updated_ms);"
+    "CREATE TABLE turns(id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  chat INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE, parent INTEGER,"
+    "  fork_source INTEGER, question TEXT NOT NULL, reply TEXT NOT NULL, details TEXT NOT NULL,"
+    "  tokens TEXT);"
+    "CREATE INDEX turns_by_chat ON turns(chat);"
+    "CREATE INDEX turns_by_parent ON turns(parent);"
+    "CREATE TABLE pieces(id INTEGER PRIMARY KEY,"
+    "  turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE, text TEXT NOT NULL);"
+    "CREATE INDEX pieces_by_turn ON pieces(turn);"
+    "CREATE TABLE history(id INTEGER PRIMARY KEY, text TEXT NOT NULL, literal INTEGER NOT NULL);"
+    "CREATE VIRTUAL TABLE search USING fts5(question, reply, content = turns, content_rowid = id,"
+    "  tokenize = 'unicode61 remove_diacritics 2');"
+    "CREATE TRIGGER turn_added AFTER INSERT ON turns BEGIN"
+    "  INSERT INTO search(rowid, question, reply) VALUES(new.id, new.question, new.reply); END;"
+    "CREATE TRIGGER turn_removed AFTER DELETE ON turns BEGIN"
+    "  INSERT INTO search(search, rowid, question, reply)"
+    "    VALUES('delete', old.id, old.question, old.reply); END;"
+    "CREATE TRIGGER turn_changed AFTER UPDATE ON turns BEGIN"
+    "  INSERT INTO search(search, rowid, question, reply)"
+    "    VALUES('delete', old.id, old.question, old.reply);"
+    "  INSERT INTO search(rowid, question, reply) VALUES(new.id, new.question, new.reply); END;";
+
+static void fail(struct store *store, const char *cause)
+{
+    if (!store->failed)
+        error_set(&store->error, "%s", cause);
+    store->failed = true;
+}
+
+static void check(struct store *store, int result)
+{
+    if (result == SQLITE_BUSY)
+        store->was_locked = true;
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
+        fail(store, "the file is damaged; move it away to start a new one");
+    else if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
+        fail(store, sqlite3_errmsg(store->connection));
+}
+
+static void execute(struct store *store, const char *sql)
+{
+    if (store->connection && !store->failed)
+        check(store, sqlite3_exec(store->connection, sql, NULL, NULL, NULL));
+}
+
+static sqlite3_stmt *prepare(struct store *store, const char *sql, const char *types,
+                             va_list values)
+{
+    sqlite3_stmt *statement = NULL;
+    if (store->connection && !store->failed)
+        check(store, sqlite3_prepare_v2(store->connection, sql, -1, &statement, NULL));
+    for (int i = 0; statement && types[i]; i++) {
+        if (types[i] == 't') {
+            const char *text = va_arg(values, const char *);
+            check(store, sqlite3_bind_text(statement, i + 1, text, -1, SQLITE_STATIC));
+            continue;
+        }
+        int64_t number = va_arg(values, int64_t);
+        if (number != 0 || types[i] == 'i')
+            check(store, sqlite3_bind_int64(statement, i + 1, number));
+    }
+    return statement;
+}
+
+sqlite3_stmt *database_query(struct store *store, const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    sqlite3_stmt *statement = prepare(store, sql, types, values);
+    va_end(values);
+    return statement;
+}
+
+bool database_next(struct store *store, sqlite3_stmt *statement)
+{
+    int result = statement && !store->failed ? sqlite3_step(statement) : SQLITE_DONE;
+    check(store, result);
+    if (result != SQLITE_ROW)
+        sqlite3_finalize(statement);
+    return result == SQLITE_ROW;
+}
+
+int64_t database_run(struct store *store, const char *sql, const char *types, ...)
+{
+    va_list values;
+    va_start(values, types);
+    sqlite3_stmt *statement = prepare(store, sql, types, values);
+    va_end(values);
+    int64_t first = 0;
+    while (database_next(store, statement))
+        first = sqlite3_column_int64(statement, 0);
+    return first;
+}
+
+const char *database_text(sqlite3_stmt *statement, int column)
+{
+    const unsigned char *text = sqlite3_column_text(statement, column);
+    return text ? (const char *)text : "";
+}
+
+/* False if the file is empty. Fails the transaction if it is not ours to touch. */
+static bool has_schema(struct store *store)
+{
+    if (database_run(store, "PRAGMA schema_version", "") == 0)
+        return false;
+    if (database_run(store, "PRAGMA application_id", "") != APPLICATION_ID)
+        fail(store, "this is not a store of vitro's chats");
+    else if (database_run(store, "PRAGMA user_version", "") > SCHEMA_VERSION)
+        fail(store, "a newer vitro wrote this file; upgrade to use it");
+    return true;
+}
+
+static void create_schema(struct store *store)
+{
+    char *stamp = sqlite3_mprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                  APPLICATION_ID, SCHEMA_VERSION);
+    if (!stamp)
+        fail(store, "out of memory");
+    execute(store, stamp);
+    execute(store, schema);
+    sqlite3_free(stamp);
+}
+
+/* SQLite does not wait by itself when two processes change the mode of a new file at once. */
+static void use_write_ahead_log(struct store *store, int patience)
+{
+    int result;
+    while ((result = sqlite3_exec(store->connection, "PRAGMA journal_mode = WAL", NULL, NULL,
+                                  NULL)) == SQLITE_BUSY &&
+           patience > 0)
+        patience -= sqlite3_sleep(RETRY_MILLISECONDS);
+    check(store, result);
+}
+
+/* SQLite would let others read the file. It gives its side files the same mode. */
+static void create_file(struct store *store)
+{
+    store->failed = !path_make_parents(store->path.text, &store->error);
+    int file = store->failed ? -1 : open(store->path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0)
+        fail(store, strerror(errno));
+    else
+        close(file);
+}
+
+static void connect_to_file(struct store *store, bool writing, int patience)
+{
+    store->failed = !path_in_user_data(&store->path, "vitro/chats.db", &store->error);
+    if (!store->failed && !path_is_present(store->path.text)) {
+        if (!writing)
+            return;
+        create_file(store);
+    }
+    if (!store->failed)
+        check(store,
+              sqlite3_open_v2(store->path.text, &store->connection, SQLITE_OPEN_READWRITE, NULL));
+    if (!store->failed)
+        sqlite3_busy_timeout(store->connection, patience);
+    /* With NORMAL a commit outlives the process without waiting for the disk. */
+    execute(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
+                   "PRAGMA secure_delete = FAST");
+    if (!has_schema(store) && !store->failed && writing)
+        use_write_ahead_log(store, patience);
+    if (store->failed)
+        database_close(store);
+}
+
+void database_begin(struct store *store, enum transaction kind)
+{
+    bool writing = kind != TRANSACTION_READ;
+    bool was_locked = store->was_locked;
+    int patience = was_locked || kind == TRANSACTION_WRITE_AT_ONCE ? 0 : PATIENCE_MILLISECONDS;
+    store->failed = false;
+    if (store->connection)
+        sqlite3_busy_timeout(store->connection, patience);
+    else
+        connect_to_file(store, writing, patience);
+    execute(store, writing ? "BEGIN IMMEDIATE" : "BEGIN");
+    if (kind == TRANSACTION_WRITE_AT_ONCE)
+        store->was_locked = was_locked;
+    else if (writing && !store->failed)
+        store->was_locked = false;
+    if (has_schema(store))
+        return;
+    if (writing)
+        create_schema(store);
+    else
+        database_close(store);
+}
+
+bool database_end(struct store *store, struct error *error)
+{
+    execute(store, "COMMIT");
+    if (!store->failed)
+        return true;
+    if (store->connection)
+        sqlite3_exec(store->connection, "ROLLBACK", NULL, NULL, NULL);
+    *error = store->error;
+    if (store->path.text[0])
+        error_prefix(error, "%s", store->path.text);
+    return false;
+}
+
+void database_close(struct store *store)
+{
+    sqlite3_close(store->connection);
+    store->connection = NULL;
+}

@@ -1,0 +1,115 @@
+#include "app/chat/export.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/chat/settings.h"
+#include "app/replay/script.h"
+#include "engine/base/thinking.h"
+#include "engine/format/json_file.h"
+
+bool export_read_tokens(struct store *store, struct conversation *conversation, struct error *error)
+{
+    for (size_t i = 0; i < conversation->count; i++)
+        if (!store_read_tokens(store, conversation->turns[i], error))
+            return false;
+    return true;
+}
+
+static void append_reply(const struct turn *turn, struct buffer *out)
+{
+    struct reply_parts parts = thinking_split(buffer_span(&turn->reply));
+    buffer_append_text(out, "\n## ");
+    append_excerpt(out, *turn_setting(turn, "name") ? turn_setting(turn, "name") : "Model", 128);
+    buffer_append_text(out, turn->ending == ENDING_COMPLETE ? "\n\n" : " (cut short)\n\n");
+    if (parts.thinking.size > 0) {
+        buffer_append_text(out, "> ");
+        for (const char *at = parts.thinking.data; parts.thinking.size-- > 0; at++)
+            buffer_append(out, *at == '\n' ? "\n> " : at, *at == '\n' ? 3 : 1);
+        buffer_append_text(out, "\n\n");
+    }
+    buffer_printf(out, "%s\n", parts.answer.data);
+}
+
+void export_markdown(const struct conversation *conversation, struct buffer *out)
+{
+    buffer_append_text(out, "# ");
+    conversation_append_title(conversation, out);
+    buffer_append_text(out, "\n");
+    const char *system = "";
+    for (size_t i = 0; i < conversation->length; i++) {
+        const struct turn *turn = conversation->branch[i];
+        if (strcmp(system, turn_setting(turn, "system")) != 0) {
+            system = turn_setting(turn, "system");
+            buffer_printf(out, "\n## System\n\n%s\n", *system ? system : "(none)");
+        }
+        buffer_printf(out, "\n## You\n\n%s\n", buffer_text(&turn->question.text));
+        append_reply(turn, out);
+    }
+}
+
+/* A reply that was cut short is cut at the same token again. */
+static long long token_limit(const struct turn *turn)
+{
+    size_t forced = turn->fork.source ? turn->fork.token + 1 : 0;
+    bool known = turn->ending != ENDING_COMPLETE && turn->token_count > forced;
+    return known ? (long long)(turn->token_count - forced) : -1;
+}
+
+/* `state` holds the settings that the script has by now. True if this one is a change. */
+static bool update(json_t *state, const char *name, const char *value)
+{
+    bool changed = strcmp(json_text_field(state, name), value) != 0;
+    json_object_set_new(state, name, json_string(value));
+    return changed;
+}
+
+static void append_settings(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    char limit[24], line[128];
+    snprintf(limit, sizeof limit, "%lld", token_limit(turn));
+    const char *name;
+    for (size_t i = 0; (name = settings_name(i)); i++) {
+        const char *value = strcmp(name, "n-predict") == 0 ? limit : turn_setting(turn, name);
+        bool unused = turn->fork.source && strcmp(name, "seed") == 0;
+        snprintf(line, sizeof line, "%s %.32s", name, value);
+        if (*value && !unused && update(state, name, value))
+            script_append_command(out, "/set", span_of(line));
+    }
+    const char *system = turn_setting(turn, "system");
+    if (update(state, "system", system))
+        script_append_command(out, "/system", span_of(*system ? system : "off"));
+}
+
+static void append_turn(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    char numbers[48];
+    if (turn->fork.source)
+        append_turn(turn->fork.source, state, out);
+    append_settings(turn, state, out);
+    if (turn->fork.source) {
+        snprintf(numbers, sizeof numbers, "%zu %zu", turn->fork.token + 1,
+                 turn->fork.alternative + 1);
+        script_append_command(out, "/tokens", span_of(numbers));
+    } else {
+        script_append_message(out, buffer_span(&turn->question.text));
+        snprintf(numbers, sizeof numbers, "%llu",
+                 strtoull(turn_setting(turn, "seed"), NULL, 10) + 1);
+        update(state, "seed", numbers);
+    }
+}
+
+void export_script(const struct conversation *conversation, struct buffer *out)
+{
+    buffer_append_text(out, "# ");
+    conversation_append_title(conversation, out);
+    buffer_append_text(out, "\n# The model was ");
+    append_excerpt(out, json_text_field(conversation->settings, "model"), PATH_MAX);
+    buffer_append_text(out, "\n");
+    json_t *state =
+        json_pack("{ss ss ss}", "n-predict", "-1", "reasoning", "auto", "reasoning-budget", "-1");
+    for (size_t i = 0; i < conversation->length; i++)
+        append_turn(conversation->branch[i], state, out);
+    out->failed |= !state;
+    json_decref(state);
+}

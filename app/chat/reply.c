@@ -1,0 +1,300 @@
+#include "app/chat/reply.h"
+
+#include <stdlib.h>
+
+#include "app/chat/attach.h"
+#include "app/chat/keep.h"
+#include "app/chat/request.h"
+#include "app/chat/saved_caches.h"
+#include "app/chat/settings.h"
+#include "app/chat/show.h"
+
+static struct turn *running_turn(const struct chat *chat)
+{
+    return conversation_last(&chat->conversation);
+}
+
+/* Leaves all as it was before the request, even the reply that a retry was to replace. */
+static void abandon(struct chat *chat)
+{
+    struct turn *turn = running_turn(chat);
+    keep_no_longer(chat, turn);
+    show_branch(chat, turn->parent, ENTRY_EARLIER_QUESTION);
+    conversation_remove_newest(&chat->conversation);
+    show_branch(chat, chat->reply.earlier_last, ENTRY_EARLIER_QUESTION);
+    keep_conversation(chat);
+}
+
+/* Runs the reply of the current branch's last turn. */
+static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *error)
+{
+    const struct engine_info *model = engine_info(chat_engine(chat));
+    struct turn *turn = running_turn(chat);
+    struct options options = chat->settings;
+    options.seed = seed;
+    json_decref(turn->settings);
+    turn->settings = settings_describe(&options, model, buffer_text(&chat->system));
+    if (model->context > turn->context)
+        turn->forgotten = 0;
+    turn->context = model->context;
+    turn->ending = ENDING_UNFINISHED;
+    turn->changed = true;
+    chat->reply.settings = options_request(&options, model);
+    chat->reply.forgotten = turn->forgotten;
+    keep_conversation(chat);
+    if (request_submit(chat, by_ids, error)) {
+        show_marks(chat, turn);
+        return true;
+    }
+    if (chat->reply.is_new)
+        abandon(chat);
+    show_activity(chat, ACTIVITY_IDLE);
+    return false;
+}
+
+/* A new turn, which sees as much of the past as `like` did. */
+static struct turn *add_turn(struct chat *chat, struct turn *parent, const struct turn *like)
+{
+    chat->reply = (struct running_reply){.earlier_last = running_turn(chat), .is_new = true};
+    struct turn *turn = conversation_add(&chat->conversation, parent);
+    if (turn && like) {
+        turn->forgotten = like->forgotten;
+        turn->context = like->context;
+        turn->context_used = like->context_used;
+    }
+    return turn;
+}
+
+bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced,
+               struct error *error)
+{
+    struct turn *parent = replaced ? replaced->parent : running_turn(chat);
+    struct turn *turn = add_turn(chat, parent, parent);
+    if (!turn)
+        return FAIL_MEMORY(error);
+    if (replaced)
+        attach_files_of(&turn->question, &replaced->question);
+    attach_files_of(&turn->question, &chat->attached);
+    buffer_append_text(&turn->question.text, typed);
+    show_branch(chat, turn, ENTRY_QUESTION);
+    chat->reply.was_typed = true;
+    return run(chat, chat->settings.seed++, false, error);
+}
+
+bool reply_retry(struct chat *chat, const struct turn *turn, struct error *error)
+{
+    struct turn *sibling = add_turn(chat, turn->parent, turn);
+    if (!sibling)
+        return FAIL_MEMORY(error);
+    question_copy(&sibling->question, &turn->question);
+    show_branch(chat, sibling, ENTRY_QUESTION);
+    return run(chat, chat->settings.seed++, false, error);
+}
+
+static uint64_t seed_of(const struct turn *turn)
+{
+    return strtoull(turn_setting(turn, "seed"), NULL, 10);
+}
+
+bool reply_continue(struct chat *chat, struct error *error)
+{
+    struct turn *turn = running_turn(chat);
+    if (!keep_recall_tokens(chat, turn, error))
+        return false;
+    chat->reply = (struct running_reply){0};
+    show_rewind(chat, turn->entry + 2);
+    show_activity(chat, ACTIVITY_PREFILL);
+    return run(chat, seed_of(turn), request_can_force_ids(chat, turn), error);
+}
+
+bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alternative,
+                struct error *error)
+{
+    if (!keep_recall_tokens(chat, turn, error))
+        return false;
+    if (token >= turn->token_count || alternative >= turn->tokens[token].alternatives)
+        return FAIL(error, "the reply has no alternative %zu for token %zu", alternative + 1,
+                    token + 1);
+    bool by_ids = request_can_force_ids(chat, turn);
+    struct turn *fork = add_turn(chat, turn->parent, turn);
+    if (!fork)
+        return FAIL_MEMORY(error);
+    fork->fork = (struct fork){turn, token, alternative};
+    question_copy(&fork->question, &turn->question);
+    struct reply_token picked = turn->tokens[token];
+    picked.chosen = picked.likeliest[alternative];
+    buffer_append(&fork->reply, turn->reply.data, token > 0 ? turn->tokens[token - 1].end : 0);
+    if (!by_ids)
+        buffer_append_text(&fork->reply, picked.chosen.text);
+    picked.end = fork->reply.size;
+    for (size_t i = 0; i <= token; i++)
+        fork->reply.failed |= !turn_add_token(fork, i < token ? &turn->tokens[i] : &picked);
+    show_branch(chat, fork, ENTRY_QUESTION);
+    return run(chat, seed_of(turn), by_ids, error);
+}
+
+/* What the reply was to begin with comes back first, and is not shown twice. It differs only where
+ * it ended in half a character. */
+static void take_text(struct chat *chat, const char *text)
+{
+    struct turn *turn = running_turn(chat);
+    size_t at = chat->reply.received;
+    size_t known = size_min(strlen(text), turn->reply.size - at);
+    chat->reply.received += strlen(text);
+    if (memcmp(buffer_text(&turn->reply) + at, text, known) != 0) {
+        buffer_truncate(&turn->reply, at);
+        for (size_t i = 0; i < turn->token_count; i++)
+            turn->tokens[i].end = size_min(turn->tokens[i].end, at);
+        known = 0;
+        turn->changed = true;
+        show_reply_again(chat);
+        keep_conversation(chat);
+    }
+    if (!text[known])
+        return;
+    buffer_append_text(&turn->reply, text + known);
+    chat->reply.received = turn->reply.size;
+    chat->display->methods->extend(chat->display, text + known);
+    keep_streamed_text(chat);
+}
+
+static void take_token(struct chat *chat, const struct engine_event *event)
+{
+    struct running_reply *reply = &chat->reply;
+    struct turn *turn = running_turn(chat);
+    if (reply->echoed < reply->forced) {
+        turn->tokens[reply->echoed++].end = reply->received;
+        return;
+    }
+    struct reply_token token = {
+        .chosen = event->token.chosen,
+        .alternatives = event->token.alternatives,
+        .latency = event->token.latency,
+        .end = reply->received,
+    };
+    memcpy(token.likeliest, event->token.likeliest, sizeof token.likeliest);
+    turn->reply.failed |= !turn_add_token(turn, &token);
+    if (event->token.forced)
+        return;
+    if (reply->generated++ == 0)
+        chat->status.first_token = event->token.latency;
+    chat->status.activity = ACTIVITY_DECODE;
+}
+
+static void explain_no_reply(struct chat *chat, const struct engine_event *done)
+{
+    bool recallable = chat->display->interactive && chat->reply.was_typed;
+    const char *recall = recallable ? " (Up brings the message back)" : "";
+    if (done->done.stop == STOP_CANCELLED)
+        chat_say(chat, ENTRY_WARNING, "Stopped before the reply began%s.", recall);
+    else
+        chat_say(chat, ENTRY_ERROR, "%s%s", done->done.error.message, recall);
+}
+
+static void explain_ending(struct chat *chat, const struct engine_event *done)
+{
+    const struct turn *turn = running_turn(chat);
+    if (turn->forgotten > chat->reply.forgotten)
+        show_forgotten(chat);
+    if (turn->ending == ENDING_STOPPED)
+        chat_say(chat, ENTRY_WARNING, "Stopped.");
+    else if (turn->ending == ENDING_LENGTH)
+        chat_say(chat, ENTRY_WARNING, "The reply reached n-predict, %zu tokens; /continue goes on.",
+                 chat->reply.generated > 0 ? chat->reply.generated : done->reply_tokens);
+    else if (turn->ending == ENDING_CONTEXT)
+        chat_say(chat, ENTRY_WARNING,
+                 "The reply filled the context of %zu tokens; the next message will push it out.",
+                 turn->context > 0 ? turn->context : turn->context_used);
+    else if (turn->ending == ENDING_FAILED)
+        chat_say(chat, ENTRY_ERROR, "%s", done->done.error.message);
+}
+
+static void finish(struct chat *chat, const struct engine_event *done)
+{
+    static const enum ending endings[] = {
+        [STOP_END_OF_TURN] = ENDING_COMPLETE,    [STOP_MAX_TOKENS] = ENDING_LENGTH,
+        [STOP_CONTEXT_FULL] = ENDING_CONTEXT,    [STOP_CANCELLED] = ENDING_STOPPED,
+        [STOP_PROMPT_TOO_LONG] = ENDING_CONTEXT, [STOP_FAILED] = ENDING_FAILED,
+    };
+    struct turn *turn = running_turn(chat);
+    turn->ending = endings[done->done.stop];
+    turn->changed = true;
+    if (chat->reply.was_typed)
+        question_free(&chat->attached);
+    keep_conversation(chat);
+    show_marks(chat, turn);
+    explain_ending(chat, done);
+    chat->status.activity = ACTIVITY_IDLE;
+    show_status(chat);
+    if (keep_is_on(chat))
+        saved_caches_trim(keep_cache_limit(chat));
+    if (chat->setup.on_reply)
+        chat->setup.on_reply(chat->setup.context, turn, &chat->reply.settings, done);
+}
+
+/* True if the reply goes on, in a new request with fewer turns. Otherwise `done` may have changed.
+ */
+static bool make_room(struct chat *chat, struct engine_event *done)
+{
+    if (done->done.stop != STOP_PROMPT_TOO_LONG && done->done.stop != STOP_CONTEXT_FULL)
+        return false;
+    if (chat->reply.stopping) {
+        done->done.stop = STOP_CANCELLED;
+        return false;
+    }
+    if (!conversation_forget_more(&chat->conversation))
+        return false;
+    bool by_ids = chat->reply.forced > 0 || request_can_force_ids(chat, running_turn(chat));
+    if (!request_submit(chat, by_ids, &done->done.error)) {
+        done->done.stop = STOP_FAILED;
+        return false;
+    }
+    chat->status.activity = ACTIVITY_PREFILL;
+    chat->status.prefilled = 0;
+    show_status(chat);
+    return true;
+}
+
+static bool take_done(struct chat *chat, struct engine_event done)
+{
+    chat->request = 0;
+    chat->reply.is_new &= chat->reply.received == 0;
+    if (make_room(chat, &done))
+        return false;
+    enum engine_stop stop = done.done.stop;
+    if (chat->reply.is_new &&
+        (stop == STOP_CANCELLED || stop == STOP_PROMPT_TOO_LONG || stop == STOP_FAILED)) {
+        abandon(chat);
+        explain_no_reply(chat, &done);
+    } else {
+        finish(chat, &done);
+    }
+    return true;
+}
+
+bool reply_take_event(struct chat *chat, const struct engine_event *event)
+{
+    struct display_status *status = &chat->status;
+    if (event->prompt_tokens + event->reply_tokens > 0) {
+        status->prompt_tokens = event->prompt_tokens;
+        status->reused_tokens = event->reused_tokens;
+        status->reply_tokens = event->reply_tokens;
+        status->context_used = event->prompt_tokens + event->reply_tokens;
+        running_turn(chat)->context_used = status->context_used;
+    }
+    switch (event->kind) {
+    case EVENT_PREFILL:
+        status->prefilled = event->prefilled;
+        break;
+    case EVENT_TEXT:
+        take_text(chat, event->text);
+        break;
+    case EVENT_TOKEN:
+        take_token(chat, event);
+        break;
+    case EVENT_DONE:
+        return take_done(chat, *event);
+    }
+    show_status(chat);
+    return false;
+}

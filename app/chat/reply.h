@@ -1,0 +1,23 @@
+/* The ways in which a chat starts a reply, each while it is idle. The rest of a reply's life is in
+ * chat_take_event. */
+#pragma once
+
+#include "app/chat/chat.h"
+
+/* Asks `typed`, with the files that wait, after the current branch. If `replaced` is not null, the
+ * new turn is its sibling instead, and has its files too. */
+bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced,
+               struct error *error);
+
+/* Asks the question of `turn` again, with the next seed. */
+bool reply_retry(struct chat *chat, const struct turn *turn, struct error *error);
+
+/* Goes on with the last reply of the current branch. */
+bool reply_continue(struct chat *chat, struct error *error);
+
+/* Starts a sibling whose reply is that of `turn` up to a token, and has an alternative there. */
+bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alternative,
+                struct error *error);
+
+/* True if the event ended the reply. */
+bool reply_take_event(struct chat *chat, const struct engine_event *event);

@@ -1,0 +1,135 @@
+#include "app/chat/resume.h"
+
+#include <inttypes.h>
+
+#include "app/chat/keep.h"
+#include "app/chat/settings.h"
+#include "app/chat/show.h"
+#include "app/chat/source.h"
+#include "app/chat/store.h"
+#include "engine/format/json_file.h"
+
+void resume_options(struct options *options, const json_t *saved, enum option_source source)
+{
+    bool had_server = *json_text_field(saved, "server");
+    bool model_is_free = options_source(options, "--model") <= source;
+    if (!had_server && options_source(options, "--api") <= source)
+        options->engine.api_url = NULL;
+    /* A server's name for a model means nothing here, nor the other way round. */
+    if (model_is_free && had_server == (options->engine.api_url != NULL))
+        settings_restore_model(options, saved, source);
+    settings_restore(options, saved, source);
+}
+
+static void leave_conversation(struct chat *chat)
+{
+    keep_the_rest(chat);
+    conversation_free(&chat->conversation);
+    chat->unsaved = false;
+    show_rewind(chat, 0);
+}
+
+void resume_afresh(struct chat *chat)
+{
+    leave_conversation(chat);
+    chat->conversation.date = chat->setup.date ? chat->setup.date : time(NULL);
+    show_activity(chat, ACTIVITY_IDLE);
+}
+
+static void tell_what_differs(struct chat *chat)
+{
+    const struct engine_info *model = engine_info(chat_engine(chat));
+    const json_t *saved = chat->conversation.settings;
+    const char *server = json_text_field(saved, "server"), *name = json_text_field(saved, "name");
+    if (strcmp(server, model->host) != 0)
+        chat_say(chat, ENTRY_WARNING, "This chat was with %s on %s. It goes on with %s on %s.%s",
+                 name, *server ? server : "this machine", model->name,
+                 model->host[0] ? model->host : "this machine",
+                 model->host[0] ? "" : " Only --api sends it to a server.");
+    else if (*name && strcmp(name, model->name) != 0)
+        chat_say(chat, ENTRY_WARNING, "This chat was with %s. It goes on with %s.", name,
+                 model->name);
+}
+
+void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source)
+{
+    if (chat->conversation.count > 0)
+        leave_conversation(chat);
+    if (options_source(chat->setup.given, "--system-prompt") <= source &&
+        options_source(chat->setup.given, "--system-prompt-file") <= source) {
+        buffer_free(&chat->system);
+        buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
+    }
+    json_array_append(chat->borrowed, saved->settings);
+    conversation_free(&chat->conversation);
+    chat->conversation = *saved;
+    *saved = (struct conversation){0};
+
+    struct turn *last = conversation_last(&chat->conversation);
+    conversation_go_to(&chat->conversation, NULL);
+    show_branch(chat, last, ENTRY_EARLIER_QUESTION);
+    if (last && last->forgotten > 0)
+        show_forgotten(chat);
+    if (last && last->ending != ENDING_COMPLETE)
+        chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
+    tell_what_differs(chat);
+}
+
+/* The terminal is the loader's meanwhile, for the progress of a download or a conversion. */
+static bool switch_model(struct chat *chat, const struct options *options, struct error *error)
+{
+    struct display *display = chat->display;
+    struct options before = chat->settings;
+    chat->settings = *options;
+    chat->view.profile = NULL;
+    display_act(display, (struct action){.kind = ACTION_SETUP});
+    display->methods->leave_terminal(display);
+    bool switched = session_switch(chat->setup.session, &chat->settings, error);
+    if (!switched)
+        chat->settings = before;
+    source_fill_view(chat);
+    display->methods->enter_terminal(display);
+    display_act(display, (struct action){.kind = ACTION_SETUP});
+    return switched;
+}
+
+bool resume_named(struct chat *chat, const char *name, struct error *error)
+{
+    struct conversation saved = {0};
+    if (!store_load(chat->setup.store, name, &saved, error))
+        return false;
+    /* Flags win over the chat that --resume picks, but not over one that is loaded later. */
+    const struct options *given = chat->setup.given;
+    bool first = given->resume && !*given->resume && chat->conversation.count == 0;
+    enum option_source source = first ? SOURCE_SAVED_CHAT : SOURCE_USER;
+    struct options options = *given;
+    resume_options(&options, saved.settings, source);
+    keep_the_rest(chat);
+    chat->unsaved = false;
+    bool same = settings_load_same_model(&options, &chat->settings);
+    if (same)
+        chat->settings = options;
+    /* Without its own model, a chat must not end up at the server of the one before it. */
+    if (!same && !switch_model(chat, &options, error)) {
+        error_prefix(error,
+                     "chat %" PRId64 " needs its model (vitro --resume %" PRId64
+                     " -m MODEL uses another)",
+                     saved.id, saved.id);
+        conversation_free(&saved);
+        return false;
+    }
+    resume_conversation(chat, &saved, source);
+    return true;
+}
+
+bool resume_with_model(struct chat *chat, const char *name, struct error *error)
+{
+    json_t *kept = json_string_nocheck(name);
+    if (json_array_append_new(chat->borrowed, kept) != 0)
+        return FAIL_MEMORY(error);
+    struct options options = chat->settings;
+    settings_forget_model(&options, SOURCE_USER);
+    options.model = json_string_value(kept);
+    options.model_given = true;
+    return switch_model(chat, &options, error);
+}

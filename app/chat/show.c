@@ -1,0 +1,134 @@
+#include "app/chat/show.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void add(struct chat *chat, enum entry_kind kind, const char *text)
+{
+    chat->display->methods->add(chat->display, kind, text);
+    chat->entries++;
+}
+
+void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    bool made = vasprintf(&text, format, arguments) >= 0;
+    va_end(arguments);
+    add(chat, made ? kind : ENTRY_ERROR, made ? text : "out of memory");
+    if (made)
+        free(text);
+}
+
+bool show_note(struct chat *chat, struct buffer *text, struct error *error)
+{
+    if (text->size > 0 && text->data[text->size - 1] == '\n')
+        buffer_truncate(text, text->size - 1);
+    bool whole = !text->failed || FAIL_MEMORY(error);
+    if (whole)
+        add(chat, ENTRY_NOTE, buffer_text(text));
+    buffer_free(text);
+    return whole;
+}
+
+void show_rewind(struct chat *chat, size_t entries)
+{
+    chat->display->methods->rewind(chat->display, entries);
+    chat->entries = entries;
+}
+
+void show_marks(struct chat *chat, const struct turn *turn)
+{
+    bool running = chat->request && turn == conversation_last(&chat->conversation);
+    struct entry_marks marks = {
+        .branch = turn->rank + 1,
+        .branches = conversation_siblings(&chat->conversation, turn)->count,
+        .cut_short = !running && turn->ending != ENDING_COMPLETE,
+    };
+    display_act(chat->display,
+                (struct action){.kind = ACTION_MARK, .entry = turn->entry + 1, .marks = marks});
+}
+
+static void show_turn(struct chat *chat, struct turn *turn, enum entry_kind as)
+{
+    const struct question *question = &turn->question;
+    turn->entry = chat->entries;
+    if (question->files.size > 0)
+        chat_say(chat, as, "[%s]\n%s", question->files.data, question_typed(question));
+    else
+        add(chat, as, buffer_text(&question->text));
+    add(chat, ENTRY_REPLY, buffer_text(&turn->reply));
+    if (as == ENTRY_EARLIER_QUESTION)
+        show_marks(chat, turn);
+}
+
+void show_branch(struct chat *chat, struct turn *last, enum entry_kind as)
+{
+    struct conversation *conversation = &chat->conversation;
+    size_t shared = conversation_shared(conversation, last);
+    if (shared < conversation->length)
+        show_rewind(chat, conversation->branch[shared]->entry);
+    conversation_go_to(conversation, last);
+    for (size_t i = shared; i < conversation->length; i++)
+        show_turn(chat, conversation->branch[i], as);
+    show_activity(chat, as == ENTRY_QUESTION ? ACTIVITY_PREFILL : ACTIVITY_IDLE);
+}
+
+void show_reply_again(struct chat *chat)
+{
+    const struct turn *turn = conversation_last(&chat->conversation);
+    show_rewind(chat, turn->entry + 1);
+    add(chat, ENTRY_REPLY, buffer_text(&turn->reply));
+    show_marks(chat, turn);
+}
+
+void show_status(struct chat *chat)
+{
+    struct display_status *status = &chat->status;
+    const struct queued_line *next = STAILQ_FIRST(&chat->queue);
+    const struct turn *last = conversation_last(&chat->conversation);
+    status->next_queued = next ? next->text : NULL;
+    status->forgotten =
+        last && last->forgotten > 0 ? chat->conversation.branch[last->forgotten]->entry : 0;
+    status->hint = chat->editing ? "editing the last message; Ctrl-C cancels" : NULL;
+    chat->display->methods->set_status(chat->display, status);
+}
+
+void show_activity(struct chat *chat, enum activity activity)
+{
+    const struct turn *last = conversation_last(&chat->conversation);
+    chat->status = (struct display_status){
+        .activity = activity,
+        .context_used = last ? last->context_used : 0,
+        .queued = chat->status.queued,
+    };
+    show_status(chat);
+}
+
+void show_forgotten(struct chat *chat)
+{
+    const struct turn *last = conversation_last(&chat->conversation);
+    struct buffer first = {0};
+    append_excerpt(&first, question_typed(&chat->conversation.branch[last->forgotten]->question),
+                   40);
+    chat_say(chat, ENTRY_WARNING,
+             "The context was full: the model no longer sees the first %zu turn%s, before \"%s\".",
+             last->forgotten, plural(last->forgotten), buffer_text(&first));
+    buffer_free(&first);
+}
+
+struct turn *shown_turn(const struct chat *chat, size_t entry)
+{
+    struct turn *const *branch = chat->conversation.branch;
+    size_t low = 0, high = chat->conversation.length;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (branch[middle]->entry + 1 < entry)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < chat->conversation.length && branch[low]->entry <= entry ? branch[low] : NULL;
+}

@@ -1,0 +1,36 @@
+/* Keeps a chat's display in step with its conversation. */
+#pragma once
+
+#include "app/chat/chat.h"
+
+PRINTF_LIKE(3) void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...);
+
+/* Shows the text as a note, without its last newline, and frees it. */
+bool show_note(struct chat *chat, struct buffer *text, struct error *error);
+
+/* Keeps the first entries. */
+void show_rewind(struct chat *chat, size_t entries);
+
+/* Makes the current branch end at `last`, which may be null. Questions that come into view are of
+ * the kind `as`. */
+void show_branch(struct chat *chat, struct turn *last, enum entry_kind as);
+
+/* Shows the last reply anew, as it now is. */
+void show_reply_again(struct chat *chat);
+
+void show_marks(struct chat *chat, const struct turn *turn);
+void show_status(struct chat *chat);
+
+/* Drops the figures of the last request. */
+void show_activity(struct chat *chat, enum activity activity);
+
+/* Says how much of the current branch the model no longer sees. */
+void show_forgotten(struct chat *chat);
+
+/* The turn whose question or reply that is; null if there is none. */
+struct turn *shown_turn(const struct chat *chat, size_t entry);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,115 @@
+#include "app/chat/show.h"
+#include "app/chat/slash_commands.h"
+#include "ui/text/code_block.h"
+
+bool slash_show_help(struct chat *chat, const char *argument, struct error *error)
+{
+    (void)argument, (void)error;
+    display_act(chat->display, (struct action){.kind = ACTION_HELP});
+    return true;
+}
+
+bool slash_editor(struct chat *chat, const char *argument, struct error *error)
+{
+    return display_act(chat->display, (struct action){.kind = ACTION_EDITOR, .text = argument}) ||
+           FAIL(error, "an editor needs a terminal");
+}
+
+bool slash_find(struct chat *chat, const char *argument, struct error *error)
+{
+    return display_act(chat->display, (struct action){.kind = ACTION_SEARCH, .text = argument}) ||
+           FAIL(error,
+                "line mode leaves searching to the terminal; /chats %.40s searches all chats",
+                argument);
+}
+
+bool slash_monitor(struct chat *chat, const char *argument, struct error *error)
+{
+    error_set(error, "line mode has no monitor; /stats shows the same figures");
+    return display_act(chat->display,
+                       (struct action){.kind = ACTION_MONITOR, .text = argument, .error = error});
+}
+
+bool slash_quit(struct chat *chat, const char *argument, struct error *error)
+{
+    (void)argument, (void)error;
+    chat->done = true;
+    return true;
+}
+
+static bool find_code(const char *answer, const char *argument, struct buffer *code,
+                      struct error *error)
+{
+    size_t number;
+    if (!slash_number(argument, &number, error))
+        return false;
+    size_t count = code_block_find(span_of(answer), number, code);
+    return number <= count || FAIL(error, "the reply has %zu code block%s", count, plural(count));
+}
+
+bool slash_copy(struct chat *chat, const char *argument, struct error *error)
+{
+    const struct turn *last = conversation_last(&chat->conversation);
+    if (!last)
+        return FAIL(error, "there is no reply to copy");
+    struct buffer code = {0};
+    bool done = !*argument || find_code(turn_answer(last), argument, &code, error);
+    struct action copy = {.kind = ACTION_COPY,
+                          .text = *argument ? buffer_text(&code) : turn_answer(last)};
+    done =
+        done && (display_act(chat->display, copy) || FAIL(error, "a clipboard needs a terminal"));
+    if (done)
+        chat_say(chat, ENTRY_NOTE, "Sent %s%s to the terminal's clipboard.",
+                 *argument ? "code block " : "the reply", argument);
+    buffer_free(&code);
+    return done;
+}
+
+static void append_context(const struct chat *chat, struct buffer *out)
+{
+    size_t context = engine_info(chat_engine(chat))->context;
+    buffer_printf(out, "Context: %zu", chat->status.context_used);
+    if (context > 0)
+        buffer_printf(out, " of %zu", context);
+    buffer_append_text(out, " tokens\n");
+}
+
+static void append_cost(const struct chat *chat, const char *label, const struct buffer *text,
+                        struct buffer *out)
+{
+    size_t tokens;
+    if (text->size > 0 && engine_count_tokens(chat_engine(chat), text->data, &tokens))
+        buffer_printf(out, "%s: %zu token%s\n", label, tokens, plural(tokens));
+}
+
+bool slash_context(struct chat *chat, const char *argument, struct error *error)
+{
+    (void)argument;
+    const struct turn *last = conversation_last(&chat->conversation);
+    size_t forgotten = last ? last->forgotten : 0;
+    struct buffer text = {0};
+    append_context(chat, &text);
+    append_cost(chat, "System prompt", &chat->system, &text);
+    buffer_printf(&text, "Turns: %zu in sight, %zu dropped\n",
+                  chat->conversation.length - forgotten, forgotten);
+    append_cost(chat, "Files for the next message", &chat->attached.text, &text);
+    return show_note(chat, &text, error);
+}
+
+bool slash_stats(struct chat *chat, const char *argument, struct error *error)
+{
+    (void)argument;
+    const struct display_status *status = &chat->status;
+    const struct turn *last = conversation_last(&chat->conversation);
+    struct buffer text = {0};
+    text.failed |= !session_append_table(chat->setup.session, &text);
+    buffer_append_text(&text, "\n");
+    append_context(chat, &text);
+    if (last && status->first_token > 0)
+        buffer_printf(&text,
+                      "Last prompt: %zu tokens, %zu reused, read in %.2f s\n"
+                      "Last reply: %zu tokens, seed %s\n",
+                      status->prompt_tokens, status->reused_tokens, status->first_token,
+                      status->reply_tokens, turn_setting(last, "seed"));
+    return show_note(chat, &text, error);
+}

@@ -1,0 +1,129 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "app/chat/attach.h"
+#include "app/chat/export.h"
+#include "app/chat/keep.h"
+#include "app/chat/listing.h"
+#include "app/chat/record.h"
+#include "app/chat/resume.h"
+#include "app/chat/show.h"
+#include "app/chat/slash_commands.h"
+#include "engine/format/json_file.h"
+#include "engine/format/staged_file.h"
+
+enum {
+    CHATS_LISTED = 20
+};
+
+static bool has_store(const struct chat *chat, struct error *error)
+{
+    return chat->setup.store || FAIL(error, "a replay has no saved chats");
+}
+
+bool slash_chats(struct chat *chat, const char *argument, struct error *error)
+{
+    struct buffer list = {0};
+    bool done = has_store(chat, error) &&
+                listing_append(chat->setup.store, argument, CHATS_LISTED, &list, error);
+    struct action pick = {.kind = ACTION_PICK_CHAT, .text = argument};
+    if (done && (list.size == 0 || !display_act(chat->display, pick))) {
+        buffer_append_text(&list, list.size > 0 ? "/load ID goes on with one of these."
+                                  : *argument   ? "No saved chat has those words."
+                                                : "No chat has been saved yet.");
+        done = show_note(chat, &list, error);
+    }
+    buffer_free(&list);
+    return done;
+}
+
+bool slash_load(struct chat *chat, const char *argument, struct error *error)
+{
+    if (!*argument)
+        return slash_chats(chat, "", error);
+    return has_store(chat, error) && resume_named(chat, argument, error);
+}
+
+bool slash_save(struct chat *chat, const char *argument, struct error *error)
+{
+    struct conversation *conversation = &chat->conversation;
+    if (!keep_is_on(chat))
+        return FAIL(error, "nothing is stored in this run; /export writes the chat to a file");
+    if (*argument) {
+        buffer_free(&conversation->title);
+        buffer_append_text(&conversation->title, argument);
+    }
+    if (conversation->count == 0) {
+        chat_say(chat, ENTRY_NOTE, "This chat will be saved from its first message on.");
+        return true;
+    }
+    if (!store_save(chat->setup.store, conversation, error))
+        return false;
+    chat_say(chat, ENTRY_NOTE, "Saved: vitro --resume %" PRId64 " brings it back.",
+             conversation->id);
+    return true;
+}
+
+static bool write_file(const char *path, const struct buffer *text, struct error *error)
+{
+    if (text->failed)
+        return FAIL_MEMORY(error);
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return FAIL(error, "%s: not a regular file", path);
+    struct staged_file *file = staged_file_open(path, text->size, error);
+    bool written = file && staged_file_write(file, 0, text->data, text->size, error) &&
+                   staged_file_commit(file, error);
+    staged_file_close(file);
+    return written;
+}
+
+/* The file that an argument names, or else one named after the time. */
+static bool choose_path(const struct chat *chat, const char *argument, const char *kind,
+                        const char *extension, struct path *path, struct error *error)
+{
+    char when[24], name[64];
+    struct tm local;
+    strftime(when, sizeof when, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
+    snprintf(name, sizeof name, "%s-%s.%s", kind, when, extension);
+    return attach_locate(chat->setup.folder, *argument ? argument : name, path, error);
+}
+
+bool slash_export(struct chat *chat, const char *argument, struct error *error)
+{
+    struct conversation *conversation = &chat->conversation;
+    bool replace = strncmp(argument, "-f ", 3) == 0;
+    const char *name = replace ? argument + 2 + strspn(argument + 2, " ") : argument;
+    struct path path;
+    if (conversation->count == 0)
+        return FAIL(error, "there is nothing to export");
+    if (!choose_path(chat, name, "chat", "md", &path, error))
+        return false;
+    if (!replace && path_is_present(path.text))
+        return FAIL(error, "%s exists; /export -f %s replaces it", path.text, name);
+    bool json = path_ends_with(path.text, ".json"), script = path_ends_with(path.text, ".replay");
+    if ((json || script) && !export_read_tokens(chat->setup.store, conversation, error))
+        return false;
+
+    struct buffer text = {0};
+    if (json)
+        record_dump_file(json_pack("[o]", record_conversation(conversation)), &text);
+    else
+        (script ? export_script : export_markdown)(conversation, &text);
+    bool written = write_file(path.text, &text, error);
+    buffer_free(&text);
+    if (written)
+        chat_say(chat, ENTRY_NOTE, "Wrote %s.", path.text);
+    return written;
+}
+
+bool slash_profile(struct chat *chat, const char *argument, struct error *error)
+{
+    struct path path;
+    if (!choose_path(chat, argument, "profile", "json", &path, error) ||
+        !session_write_profile(chat->setup.session, path.text, error))
+        return false;
+    chat_say(chat, ENTRY_NOTE, "Wrote %s; vitro report shows it.", path.text);
+    return true;
+}

@@ -1,0 +1,171 @@
+/* vitro chats: lists, searches, exports, imports and deletes saved chats. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/chat/export.h"
+#include "app/chat/listing.h"
+#include "app/chat/record.h"
+#include "app/chat/saved_caches.h"
+#include "app/commands/commands.h"
+#include "app/console.h"
+#include "engine/base/file.h"
+#include "engine/base/text.h"
+
+struct job {
+    struct store store;
+    struct operand_list operands; /* after the action's name */
+    bool json;
+    struct buffer out;
+};
+
+static void add_summary(void *array, const struct chat_summary *summary)
+{
+    json_array_append_new(
+        array, json_pack("{sI so sI sI so so}", "id", (json_int_t)summary->id, "title",
+                         record_text(summary->title), "updated", (json_int_t)summary->updated,
+                         "turns", (json_int_t)summary->turns, "model", record_text(summary->model),
+                         "excerpt", record_text(summary->excerpt)));
+}
+
+static bool list(struct job *job, struct error *error)
+{
+    struct buffer words = {0};
+    for (size_t i = 0; i < job->operands.count; i++)
+        buffer_printf(&words, "%s%s", i > 0 ? " " : "", job->operands.values[i]);
+    bool listed;
+    if (job->json) {
+        json_t *array = json_array();
+        listed = store_search(&job->store, buffer_text(&words), SIZE_MAX,
+                              (struct summary_reader){add_summary, array}, error);
+        record_dump(array, &job->out);
+        buffer_append_text(&job->out, "\n");
+    } else {
+        listed = listing_append(&job->store, buffer_text(&words), SIZE_MAX, &job->out, error);
+    }
+    if (listed && job->out.size == 0)
+        console_note(words.size > 0 ? "no saved chat has those words"
+                                    : "no chat has been saved yet");
+    buffer_free(&words);
+    return listed;
+}
+
+static bool export_one(struct job *job, const char *name, json_t *chats, struct error *error)
+{
+    struct conversation conversation = {0};
+    bool done = store_load(&job->store, name, &conversation, error);
+    if (done && job->json) {
+        done = export_read_tokens(&job->store, &conversation, error);
+        job->out.failed |= json_array_append_new(chats, record_conversation(&conversation)) != 0;
+    } else if (done) {
+        struct buffer text = {0};
+        buffer_append_text(&text, job->out.size > 0 ? "\n" : "");
+        export_markdown(&conversation, &text);
+        text_append_printable(&job->out, buffer_span(&text));
+        job->out.failed |= text.failed;
+        buffer_free(&text);
+    }
+    conversation_free(&conversation);
+    return done;
+}
+
+static bool export(struct job *job, struct error *error)
+{
+    json_t *chats = json_array();
+    bool done = true;
+    for (size_t i = 0; done && i < job->operands.count; i++)
+        done = export_one(job, job->operands.values[i], chats, error);
+    if (done && job->json)
+        record_dump_file(json_incref(chats), &job->out);
+    json_decref(chats);
+    return done;
+}
+
+/* The whole file is checked before any of it is stored. */
+static bool import_file(struct job *job, const char *path, struct error *error)
+{
+    struct buffer text = {0};
+    struct conversation *chats = NULL;
+    size_t count = 0;
+    bool read = file_read_text(path, &text, error);
+    bool done = read && record_read_file(buffer_span(&text), &chats, &count, error);
+    if (read && !done)
+        error_prefix(error, "%s", path);
+    for (size_t i = 0; i < count; i++) {
+        done = done && store_save(&job->store, &chats[i], error);
+        if (done)
+            printf("Imported as chat %" PRId64 ".\n", chats[i].id);
+        conversation_free(&chats[i]);
+    }
+    free(chats);
+    buffer_free(&text);
+    return done;
+}
+
+static bool import(struct job *job, struct error *error)
+{
+    for (size_t i = 0; i < job->operands.count; i++)
+        if (!import_file(job, job->operands.values[i], error))
+            return false;
+    return true;
+}
+
+/* Nothing goes unless every name is known. */
+static bool delete_chats(struct job *job, struct error *error)
+{
+    int64_t *ids = calloc(job->operands.count, sizeof *ids);
+    bool done = ids || FAIL_MEMORY(error);
+    for (size_t i = 0; done && i < job->operands.count; i++)
+        done = store_find(&job->store, job->operands.values[i], &ids[i], error);
+    for (size_t i = 0; done && i < job->operands.count; i++) {
+        done = store_delete(&job->store, ids[i], error);
+        if (done)
+            saved_cache_delete(ids[i]);
+    }
+    free(ids);
+    return done;
+}
+
+static const struct chats_action {
+    const char *name, *operands;
+    bool (*run)(struct job *job, struct error *error);
+} actions[] = {
+    {"list", "", list},
+    {"search", " TEXT", list},
+    {"export", " ID...", export},
+    {"import", " FILE...", import},
+    {"delete", " ID...", delete_chats},
+};
+
+static const struct chats_action *find_action(const char *name, size_t operands,
+                                              struct error *error)
+{
+    for (const struct chats_action *row = actions; row < actions + COUNT_OF(actions); row++) {
+        if (strcmp(name, row->name) != 0)
+            continue;
+        error_set(error, "usage: vitro chats %s%s", name, row->operands);
+        return (operands > 0) == (*row->operands != '\0') ? row : NULL;
+    }
+    error_set(error, "chats can list, search, export, import or delete, but not '%s'", name);
+    return NULL;
+}
+
+enum status command_chats(const struct options *options, struct error *error)
+{
+    struct job job = {.json = options->output && strcmp(options->output, "json") == 0};
+    const char *name = "list";
+    if (options->operands.count > 0) {
+        name = options->operands.values[0];
+        job.operands =
+            (struct operand_list){options->operands.values + 1, options->operands.count - 1};
+    }
+    const struct chats_action *action = find_action(name, job.operands.count, error);
+    if (!action)
+        return STATUS_USAGE;
+    bool done = action->run(&job, error) && (!job.out.failed || FAIL_MEMORY(error));
+    if (done)
+        fputs(buffer_text(&job.out), stdout);
+    buffer_free(&job.out);
+    database_close(&job.store);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}
