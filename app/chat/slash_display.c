@@ -18,9 +18,7 @@ bool slash_editor(struct chat *chat, const char *argument, struct error *error)
 bool slash_find(struct chat *chat, const char *argument, struct error *error)
 {
     return display_act(chat->display, (struct action){.kind = ACTION_SEARCH, .text = argument}) ||
-           FAIL(error,
-                "line mode leaves searching to the terminal; /chats %.40s searches all chats",
-                argument);
+           FAIL(error, "there is no transcript to search");
 }
 
 bool slash_monitor(struct chat *chat, const char *argument, struct error *error)

@@ -72,11 +72,7 @@ static bool write_file(const char *path, const struct buffer *text, struct error
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return FAIL(error, "%s: not a regular file", path);
-    struct staged_file *file = staged_file_open(path, text->size, error);
-    bool written = file && staged_file_write(file, 0, text->data, text->size, error) &&
-                   staged_file_commit(file, error);
-    staged_file_close(file);
-    return written;
+    return staged_file_put(path, buffer_span(text), error);
 }
 
 /* The file that an argument names, or else one named after the time. */

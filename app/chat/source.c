@@ -10,8 +10,8 @@
 #include "app/chat/slash.h"
 #include "app/hub/catalog.h"
 
-static const char STRONGER_MODELS[] = "This model is quick, but knows little. Stronger ones,\n"
-                                      "of 3.4 GB and 4.9 GB:\n"
+static const char STRONGER_MODELS[] = "This model is quick, but knows little.\n"
+                                      "Stronger ones, of 3.4 GB and 4.9 GB:\n"
                                       "vitro -m HuggingFaceTB/SmolLM2-1.7B-Instruct\n"
                                       "vitro -m bartowski/Meta-Llama-3.1-8B-Instruct-GGUF\n";
 

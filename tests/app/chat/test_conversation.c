@@ -1,64 +1,66 @@
+#include <stdlib.h>
+
 #include "app/chat/conversation.h"
 #include "tests/support/unit.h"
 
-static void put(struct conversation *conversation, size_t position, const char *question,
-                const char *reply)
+static struct turn *add(struct conversation *conversation, struct turn *parent,
+                        const char *question, const char *reply)
 {
-    struct exchange exchange = {0};
-    buffer_append_text(&exchange.question, question);
-    buffer_append_text(&exchange.reply, reply);
-    assert_true(conversation_put(conversation, position, &exchange));
-    assert_null(exchange.question.data);
+    struct turn *turn = conversation_add(conversation, parent);
+    assert_non_null(turn);
+    buffer_append_text(&turn->question.text, question);
+    buffer_append_text(&turn->reply, reply);
+    conversation_go_to(conversation, turn);
+    return turn;
 }
 
-static void assert_asks(const struct conversation *conversation, size_t position,
-                        const char *expected)
+static void assert_prompt(const struct conversation *conversation, const char *expected)
 {
-    size_t count = 0;
-    struct message *messages = conversation_messages(conversation, position, "next", &count);
-    struct buffer text = {0};
+    size_t count;
+    struct buffer joined = {0};
+    struct message *messages = conversation_messages(conversation, "S", &count);
     for (size_t i = 0; i < count; i++)
-        buffer_printf(&text, "%s:%s ", messages[i].role, messages[i].content);
-    assert_string_equal(buffer_text(&text), expected);
-    buffer_free(&text);
+        buffer_printf(&joined, "%c:%s ", messages[i].role[0], messages[i].content);
+    assert_string_equal(buffer_text(&joined), expected);
+    buffer_free(&joined);
     free(messages);
 }
 
-UNIT_TEST(messages_alternate_after_the_system_prompt)
+UNIT_TEST(a_prompt_holds_the_current_branch_without_its_thinking)
 {
     struct conversation conversation = {0};
-    assert_null(conversation_last(&conversation));
-    assert_asks(&conversation, 0, "user:next ");
-    put(&conversation, 0, "q1", "a1");
-    put(&conversation, 1, "q2", "");
-    buffer_append_text(&conversation.system, "rules");
-    assert_asks(&conversation, 2,
-                "system:rules user:q1 assistant:a1 user:q2 assistant: user:next ");
+    struct turn *first = add(&conversation, NULL, "a", "<think>hm</think>\nA");
+    struct turn *deep = add(&conversation, add(&conversation, first, "b", "B"), "c", "C");
+    add(&conversation, first, "d", "");
+    assert_prompt(&conversation, "s:S u:a a:A u:d ");
+    assert_int_equal(conversation_shared(&conversation, deep), 1);
+    conversation_go_to(&conversation, deep);
+    assert_prompt(&conversation, "s:S u:a a:A u:b a:B u:c ");
+    assert_ptr_equal(turn_latest_leaf(first), deep);
     conversation_free(&conversation);
 }
 
-UNIT_TEST(asking_from_earlier_changes_nothing_until_the_reply_is_put)
+UNIT_TEST(forgetting_halves_the_past_and_keeps_the_system_prompt)
 {
     struct conversation conversation = {0};
-    put(&conversation, 0, "q1", "a1");
-    put(&conversation, 1, "q2", "a2");
-    assert_asks(&conversation, 1, "user:q1 assistant:a1 user:next ");
-    assert_string_equal(conversation_last(&conversation)->reply.data, "a2");
-
-    put(&conversation, 1, "q2", "again");
-    assert_int_equal(conversation.count, 2);
-    assert_string_equal(conversation_last(&conversation)->reply.data, "again");
-
-    conversation_truncate(&conversation, 1);
-    assert_string_equal(conversation_last(&conversation)->reply.data, "a1");
+    struct turn *last = NULL;
+    for (int i = 0; i < 9; i++)
+        last = add(&conversation, last, "q", "r");
+    const size_t steps[] = {4, 6, 7, 8};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        assert_true(conversation_forget_more(&conversation));
+        assert_int_equal(last->forgotten, steps[i]);
+    }
+    assert_false(conversation_forget_more(&conversation));
+    assert_prompt(&conversation, "s:S u:q ");
     conversation_free(&conversation);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(messages_alternate_after_the_system_prompt),
-        cmocka_unit_test(asking_from_earlier_changes_nothing_until_the_reply_is_put),
+        cmocka_unit_test(a_prompt_holds_the_current_branch_without_its_thinking),
+        cmocka_unit_test(forgetting_halves_the_past_and_keeps_the_system_prompt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,11 +43,13 @@ UNIT_TEST(the_argument_is_trimmed_and_may_have_lines)
     assert_int_equal(line.argument.size, 0);
 }
 
+static const struct engine_info model = {.sampling = SAMPLING_DEFAULTS};
+
 static void assert_set_shows(struct options *options, const char *argument, const char *expected)
 {
     struct buffer shown = {0};
     struct error error;
-    assert_succeeds(settings_command(options, span_of(argument), &shown, &error), &error);
+    assert_succeeds(settings_command(options, &model, span_of(argument), &shown, &error), &error);
     assert_string_equal(buffer_text(&shown), expected);
     buffer_free(&shown);
 }
@@ -56,8 +58,9 @@ UNIT_TEST(each_setting_reads_back_as_it_was_set)
 {
     struct options options = {.sampling = SAMPLING_DEFAULTS};
     const char *const lines[] = {
-        "temp 0.25",          "top-k 7",      "top-p 0.5",       "min-p 0.125",
-        "repeat-penalty 1.5", "n-predict -1", "seed 12345678901"};
+        "temp 0.25",          "top-k 7",      "top-p 0.5",        "min-p 0.125",
+        "repeat-penalty 1.5", "n-predict -1", "seed 12345678901", "reasoning off",
+        "reasoning-budget 20"};
     struct buffer all = {0};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         assert_set_shows(&options, lines[i], lines[i]);
@@ -79,10 +82,24 @@ UNIT_TEST(a_bad_setting_is_named_and_changes_nothing)
         const struct sampling defaults = SAMPLING_DEFAULTS;
         struct buffer shown = {0};
         struct error error;
-        assert_false(settings_command(&options, span_of(cases[i][0]), &shown, &error));
+        assert_false(settings_command(&options, &model, span_of(cases[i][0]), &shown, &error));
         assert_contains(error.message, cases[i][1]);
         assert_memory_equal(&options.sampling, &defaults, sizeof defaults);
         buffer_free(&shown);
+    }
+}
+
+UNIT_TEST(a_mistyped_command_names_the_nearest)
+{
+    const char *const cases[][2] = {{"/hlep", "/help?"},
+                                    {"/clearly wrong", "/clear?"},
+                                    {"/RETRY", "/retry?"},
+                                    {"/bran", "/branches?"},
+                                    {"/xyzzy", "/help lists"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error error;
+        assert_false(slash_check(cases[i][0], NULL, &error));
+        assert_contains(error.message, cases[i][1]);
     }
 }
 
@@ -95,6 +112,7 @@ int main(void)
         cmocka_unit_test(the_argument_is_trimmed_and_may_have_lines),
         cmocka_unit_test(each_setting_reads_back_as_it_was_set),
         cmocka_unit_test(a_bad_setting_is_named_and_changes_nothing),
+        cmocka_unit_test(a_mistyped_command_names_the_nearest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
