@@ -90,14 +90,6 @@ struct launch launcher_read(void)
     return launch;
 }
 
-const char *launcher_rank(void)
-{
-    static char digits[24];
-    struct launch launch = launcher_read();
-    snprintf(digits, sizeof digits, "%zu", launch.rank);
-    return launch.launched ? digits : NULL;
-}
-
 void launcher_number_path(struct buffer *out, const char *path, char separator, size_t number)
 {
     const char *extension = strrchr(basename(path), '.');

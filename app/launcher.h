@@ -13,9 +13,6 @@ struct launch {
 
 struct launch launcher_read(void);
 
-/* This process's rank, in decimal digits. Null if no launcher started it. */
-const char *launcher_rank(void);
-
 /* Appends `path` with a number before its extension, as in p-2.json. */
 void launcher_number_path(struct buffer *out, const char *path, char separator, size_t number);
 

@@ -1,0 +1,266 @@
+/* vitro replay: scripts, on one model after another. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/commands/commands.h"
+#include "app/console.h"
+#include "app/hub/locate.h"
+#include "app/interrupt.h"
+#include "app/launcher.h"
+#include "app/replay/output.h"
+#include "app/replay/play.h"
+#include "app/replay/shipped.h"
+#include "app/replay/write.h"
+#include "engine/base/clock.h"
+#include "ui/display.h"
+
+/* Where each rank keeps its -o json, since the launcher mixes their standard outputs. */
+#define RANK_RESULT "vitro-replay.json"
+
+struct replay {
+    const struct options *options;
+    struct launch launch;
+    bool as_text;
+    struct scenario *scenarios;          /* one for each operand */
+    size_t share;                        /* how many of them are this rank's */
+    struct buffer junit_path, json_path; /* empty if there is none */
+    struct round rounds[OPTION_LIST_MAX];
+    size_t round_count;
+};
+
+static bool check_usage(const struct options *options, struct launch launch, struct error *error)
+{
+    bool several_models = options->replay.models.count > 1;
+    if (options->replay.record && several_models)
+        return FAIL(error, "--record takes one model, since a script has one recording");
+    if (launch.size == 0)
+        return FAIL(error, "the launcher does not say how many ranks there are; set PMI_SIZE");
+    if (!options->replay.watch)
+        return true;
+    if (several_models || options->operands.count > 1)
+        return FAIL(error, "--watch plays one script on one model");
+    return screen_is_possible() || FAIL(error, "--watch needs a terminal for the full screen");
+}
+
+static bool choose_path(struct buffer *path, const char *given, struct error *error)
+{
+    if (!given)
+        return true;
+    launcher_append_path(path, given);
+    return path->failed ? FAIL_MEMORY(error) : session_can_write(path->data, error);
+}
+
+/* Several models are fetched before any runs, so that a slip in the last name shows at once. */
+static bool fetch_models(const struct options *options, struct error *error)
+{
+    const struct text_list *models = &options->replay.models;
+    for (size_t i = 0; i < models->count && models->count > 1 && !options->engine.api_url; i++) {
+        char *path = locate_runnable(models->values[i], options->quant, error);
+        if (!path)
+            return false;
+        free(path);
+    }
+    return true;
+}
+
+/* Every rank checks every script, so that all of them stop at a faulty one. */
+static bool prepare(struct replay *replay, struct error *error)
+{
+    const struct options *options = replay->options;
+    replay->scenarios = calloc(options->operands.count, sizeof *replay->scenarios);
+    if (!replay->scenarios)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < options->operands.count; i++) {
+        if (!scenario_open(&replay->scenarios[i], options->operands.values[i],
+                           options->replay.record, error))
+            return false;
+        replay->share += i % replay->launch.size == replay->launch.rank;
+    }
+    bool json_in_file = replay->launch.launched && !replay->as_text;
+    return choose_path(&replay->junit_path, options->replay.junit_path, error) &&
+           choose_path(&replay->json_path, json_in_file ? RANK_RESULT : NULL, error) &&
+           fetch_models(options, error);
+}
+
+static bool play(struct replay *replay, struct session *session, struct round *round,
+                 struct error *error)
+{
+    const struct options *options = session->options;
+    if (options->replay.record && !engine_info(session->engine)->exact)
+        console_note("warning: %s, so later runs may not match this recording",
+                     options->engine.api_url
+                         ? "a server promises no exact replies"
+                         : "an unquantized model's replies can vary with the batch and the CPU");
+    if (options->replay.watch) {
+        bool played = play_watched(session, round->results, error);
+        if (played && replay->as_text)
+            output_print_result(round->results);
+        return played;
+    }
+    if (session->warning.size > 0)
+        console_note("%s", session->warning.data);
+    buffer_truncate(&session->warning, 0);
+    bool alone = options->operands.count == 1 && options->replay.models.count <= 1;
+    struct batch_output as_text = {alone, output_print_result};
+    return play_batch(session, round, replay->as_text ? as_text : (struct batch_output){0}, error);
+}
+
+static bool play_round(struct replay *replay, struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    struct result *results = calloc(replay->share, sizeof *results);
+    if (!results)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < replay->share; i++)
+        results[i].scenario = &replay->scenarios[replay->launch.rank + i * replay->launch.size];
+    struct round *round = &replay->rounds[replay->round_count++];
+    *round = (struct round){.results = results, .count = replay->share};
+    buffer_append_text(&round->model, options->engine.api_url ? engine_info(session->engine)->name
+                                                              : options->model);
+
+    bool headed = replay->as_text && options->replay.models.count > 1;
+    if (headed) {
+        write_text(buffer_text(&round->model));
+        write_text(":\n");
+    }
+    double started = clock_seconds();
+    bool played = play(replay, session, round, error);
+    round->seconds = clock_seconds() - started;
+    if (played && replay->as_text && !options->replay.watch)
+        output_print_round(round);
+    write_text(headed ? "\n" : "");
+    return played;
+}
+
+/* With several models, p.json becomes p-1.json, p-2.json and so on. */
+static const char *path_for_model(const struct options *options, size_t model, const char *given,
+                                  struct buffer *path)
+{
+    if (!given || options->replay.models.count <= 1)
+        return given;
+    launcher_number_path(path, given, '-', model + 1);
+    return buffer_text(path);
+}
+
+/* From the first model on, Ctrl-C waits for the results. So does a launcher's or a CI's SIGTERM. */
+static void defer_interrupts(void)
+{
+    struct sigaction on_interrupt;
+    sigaction(SIGINT, NULL, &on_interrupt);
+    sigaction(SIGTERM, &on_interrupt, NULL);
+    interrupt_defer(true);
+}
+
+static bool run_model(struct replay *replay, size_t model, struct error *error)
+{
+    struct options options = *replay->options;
+    struct buffer profile_path = {0};
+    struct buffer trace_path = {0};
+    options.profile_path = path_for_model(&options, model, options.profile_path, &profile_path);
+    options.trace_path = path_for_model(&options, model, options.trace_path, &trace_path);
+    options.engine.sequences = size_min(options.engine.sequences, replay->share);
+    if (options.replay.models.count > 0) {
+        options.model = options.replay.models.values[model];
+        options.model_given = true;
+    }
+    struct session session;
+    bool ran = session_open(&session, &options, error);
+    if (ran) {
+        if (!options.replay.watch)
+            defer_interrupts();
+        struct error later_error;
+        ran = play_round(replay, &session, error);
+        ran &= session_close(&session, ran ? error : &later_error);
+    }
+    buffer_free(&profile_path);
+    buffer_free(&trace_path);
+    return ran;
+}
+
+static bool write_json_results(const struct replay *replay, struct error *error)
+{
+    struct buffer text = {0};
+    json_t *root = output_json(replay->rounds, replay->round_count);
+    write_json(&text, root, replay->launch.launched);
+    json_decref(root);
+    bool written = !text.failed || FAIL_MEMORY(error);
+    if (written && replay->json_path.size > 0)
+        written = write_file(replay->json_path.data, &text, error);
+    write_text(buffer_text(&text));
+    buffer_free(&text);
+    return written;
+}
+
+static bool write_results(const struct replay *replay, struct error *error)
+{
+    bool written = true;
+    if (replay->junit_path.size > 0) {
+        struct buffer text = {0};
+        output_append_junit(&text, replay->rounds, replay->round_count);
+        written = write_file(replay->junit_path.data, &text, error);
+        buffer_free(&text);
+    }
+    if (!replay->as_text)
+        written &= write_json_results(replay, error);
+    else if (replay->round_count > 1)
+        output_print_comparison(replay->rounds, replay->round_count);
+    return written;
+}
+
+static bool judge(const struct replay *replay, struct error *error)
+{
+    size_t failed = 0;
+    for (size_t i = 0; i < replay->round_count; i++)
+        failed += totals_of(replay->rounds[i].results, replay->rounds[i].count).failed;
+    return failed == 0 || FAIL(error, "%zu script%s failed", failed, failed == 1 ? "" : "s");
+}
+
+/* A model that fails to load ends the run, but not before the earlier ones' results are out. */
+static bool run(struct replay *replay, struct error *error)
+{
+    size_t models = replay->share > 0 ? size_max(replay->options->replay.models.count, 1) : 0;
+    bool ran = true;
+    for (size_t model = 0; model < models && ran && !interrupt_pending(); model++)
+        ran = run_model(replay, model, error);
+    if (!ran && replay->round_count == 0)
+        return false;
+    struct error later_error;
+    bool written = write_results(replay, ran ? error : &later_error);
+    interrupt_defer(false);
+    return ran && written && judge(replay, error);
+}
+
+static void release(struct replay *replay)
+{
+    for (size_t i = 0; i < replay->round_count; i++)
+        round_free(&replay->rounds[i]);
+    for (size_t i = 0; replay->scenarios && i < replay->options->operands.count; i++)
+        scenario_close(&replay->scenarios[i]);
+    free(replay->scenarios);
+    buffer_free(&replay->junit_path);
+    buffer_free(&replay->json_path);
+}
+
+enum status command_replay(const struct options *options, struct error *error)
+{
+    if (options->operands.count == 0) {
+        puts("Scripts, for vitro replay NAME:");
+        shipped_print(SHIPPED_SCRIPT);
+        puts("\nSystem prompts, for -sysf NAME:");
+        shipped_print(SHIPPED_SYSTEM_PROMPT);
+        return STATUS_DONE;
+    }
+    struct replay replay = {
+        .options = options,
+        .launch = launcher_read(),
+        .as_text = !options->output || strcmp(options->output, "text") == 0,
+    };
+    if (!check_usage(options, replay.launch, error))
+        return STATUS_USAGE;
+    /* A template's strftime_now would otherwise see the fixed date in the user's time zone. */
+    setenv("TZ", "UTC", 1);
+    bool passed = prepare(&replay, error) && run(&replay, error);
+    release(&replay);
+    return passed ? STATUS_DONE : STATUS_FAILED;
+}

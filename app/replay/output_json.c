@@ -1,0 +1,78 @@
+#include "app/launcher.h"
+#include "app/replay/output.h"
+#include "app/replay/write.h"
+
+enum {
+    VERSION = 1
+};
+
+/* Takes both. Null if either is, so that running out of memory never gives a shorter list. */
+static json_t *with_item(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *json_of_turn(const struct played_turn *turn)
+{
+    double rate = turn->later_seconds > 0 ? (double)turn->later_tokens / turn->later_seconds : 0;
+    return json_pack("{sI ss ss ss sI sI sI sI sf sf sf}", "line", (json_int_t)turn->line, "prompt",
+                     buffer_text(&turn->prompt), "reply", buffer_text(&turn->reply), "ending",
+                     turn->ending, "prompt_tokens", (json_int_t)turn->prompt_tokens,
+                     "reused_tokens", (json_int_t)turn->reused_tokens, "reply_tokens",
+                     (json_int_t)turn->reply_tokens, "forgotten_turns",
+                     (json_int_t)turn->forgotten_turns, "seconds", turn->seconds,
+                     "first_token_seconds", turn->first_token_seconds, "tokens_per_second", rate);
+}
+
+static json_t *json_of_check(const struct check *check)
+{
+    return json_pack("{sI ss ss* sb ss* ss*}", "line", (json_int_t)check->line, "kind",
+                     check_kind(check), "pattern", check->step ? check->step->text.data : NULL,
+                     "passed", check->passed, "message", check->message.data, "details",
+                     check->details.data);
+}
+
+static json_t *json_of_result(const struct result *result, const char *model)
+{
+    json_t *turns = json_array();
+    json_t *checks = json_array();
+    for (size_t i = 0; i < result->turn_count; i++)
+        turns = with_item(turns, json_of_turn(&result->turns[i]));
+    for (size_t i = 0; i < result->check_count; i++)
+        checks = with_item(checks, json_of_check(&result->checks[i]));
+    const char *error = result->error.message;
+    return json_pack("{so so sb sb so* sf so so}", "path", json_of_name(result->scenario->name),
+                     "model", json_of_name(model), "passed", result_passed(result), "finished",
+                     result->finished, "error", *error ? json_of_name(error) : NULL, "seconds",
+                     result->seconds, "turns", turns, "checks", checks);
+}
+
+static json_t *json_of_round(const struct round *round)
+{
+    struct totals totals = totals_of(round->results, round->count);
+    return json_pack("{so sI sI sI sf sf sf}", "model", json_of_name(buffer_text(&round->model)),
+                     "checks", (json_int_t)totals.checks, "checks_passed",
+                     (json_int_t)totals.checks_passed, "reply_tokens",
+                     (json_int_t)totals.reply_tokens, "seconds", round->seconds,
+                     "first_token_seconds", totals.first_token_seconds, "tokens_per_second",
+                     totals.tokens_per_second);
+}
+
+json_t *output_json(const struct round *rounds, size_t count)
+{
+    json_t *models = json_array();
+    json_t *scripts = json_array();
+    for (const struct round *round = rounds; round < rounds + count; round++) {
+        models = with_item(models, json_of_round(round));
+        for (size_t i = 0; i < round->count; i++)
+            scripts =
+                with_item(scripts, json_of_result(&round->results[i], buffer_text(&round->model)));
+    }
+    struct launch launch = launcher_read();
+    return json_pack("{ss si sI sI so so}", "format", "vitro-replay", "version", VERSION, "rank",
+                     (json_int_t)launch.rank, "ranks", (json_int_t)launch.size, "models", models,
+                     "scripts", scripts);
+}

@@ -1,0 +1,101 @@
+/* A suite for each script on each model, with a case for playing it and one for each check. */
+#include "app/replay/output.h"
+#include "engine/base/text.h"
+
+/* XML has no way to hold most controls, U+FFFE or U+FFFF. */
+static void append_escaped(struct buffer *out, const char *text)
+{
+    struct buffer printable = {0};
+    text_append_printable(&printable, span_of(text));
+    for (const char *next = buffer_text(&printable); *next; next++) {
+        if (strchr("&<>\"", *next)) {
+            buffer_printf(out, "&#%d;", *next);
+        } else if (strncmp(next, "\xEF\xBF\xBE", 3) == 0 || strncmp(next, "\xEF\xBF\xBF", 3) == 0) {
+            buffer_append_text(out, "\uFFFD");
+            next += 2;
+        } else {
+            buffer_append(out, next, 1);
+        }
+    }
+    out->failed |= printable.failed;
+    buffer_free(&printable);
+}
+
+static void append_attribute(struct buffer *out, const char *name, const char *value)
+{
+    buffer_printf(out, " %s=\"", name);
+    append_escaped(out, value);
+    buffer_append_text(out, "\"");
+}
+
+struct test_case {
+    const char *name;
+    double seconds;
+    const char *outcome; /* the element's name; null if it passed */
+    const char *message, *details;
+};
+
+static void append_case(struct buffer *out, const char *suite, struct test_case test)
+{
+    buffer_append_text(out, "    <testcase");
+    append_attribute(out, "classname", suite);
+    append_attribute(out, "name", test.name);
+    buffer_printf(out, " time=\"%.3f\"%s>\n", test.seconds, test.outcome ? "" : "/");
+    if (!test.outcome)
+        return;
+    buffer_printf(out, "      <%s", test.outcome);
+    append_attribute(out, "message", test.message);
+    buffer_append_text(out, ">");
+    append_escaped(out, test.details);
+    buffer_printf(out, "</%s>\n    </testcase>\n", test.outcome);
+}
+
+static void append_check(struct buffer *out, const char *suite, const struct check *check)
+{
+    struct buffer name = {0};
+    if (check->step)
+        buffer_printf(&name, "line %zu: /%s %s", check->line, check_kind(check),
+                      check->step->text.data);
+    else
+        buffer_append_text(&name, "matches its recording");
+    append_case(out, suite,
+                (struct test_case){buffer_text(&name), 0, check->passed ? NULL : "failure",
+                                   buffer_text(&check->message), buffer_text(&check->details)});
+    buffer_free(&name);
+}
+
+static void append_suite(struct buffer *out, const char *suite, const struct result *result)
+{
+    struct totals totals = totals_of(result, 1);
+    bool broke = *result->error.message != '\0';
+    bool stopped = !broke && !result->finished;
+    buffer_append_text(out, "  <testsuite");
+    append_attribute(out, "name", suite);
+    buffer_printf(
+        out, " tests=\"%zu\" failures=\"%zu\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\">\n",
+        totals.checks + 1, totals.checks - totals.checks_passed, broke, stopped, result->seconds);
+    const char *outcome = broke ? "error" : stopped ? "skipped" : NULL;
+    const char *message = broke ? result->error.message : "the run was stopped";
+    append_case(out, suite,
+                (struct test_case){"plays to its end", result->seconds, outcome, message, ""});
+    for (size_t i = 0; i < result->check_count; i++)
+        append_check(out, suite, &result->checks[i]);
+    buffer_append_text(out, "  </testsuite>\n");
+}
+
+void output_append_junit(struct buffer *out, const struct round *rounds, size_t count)
+{
+    buffer_append_text(
+        out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"vitro replay\">\n");
+    for (const struct round *round = rounds; round < rounds + count; round++) {
+        for (size_t i = 0; i < round->count; i++) {
+            struct buffer suite = {0};
+            buffer_append_text(&suite, round->results[i].scenario->name);
+            if (count > 1)
+                buffer_printf(&suite, " on %s", buffer_text(&round->model));
+            append_suite(out, buffer_text(&suite), &round->results[i]);
+            buffer_free(&suite);
+        }
+    }
+    buffer_append_text(out, "</testsuites>\n");
+}

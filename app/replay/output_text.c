@@ -1,0 +1,99 @@
+#include <stdio.h>
+
+#include "app/bench/sheet.h"
+#include "app/launcher.h"
+#include "app/replay/output.h"
+#include "app/replay/write.h"
+
+static void append_failures(struct buffer *out, const struct result *result)
+{
+    for (size_t i = 0; i < result->check_count; i++) {
+        const struct check *check = &result->checks[i];
+        if (!check->passed)
+            buffer_printf(out, "%s:%zu: %s\n%s", result->scenario->name, check->line,
+                          buffer_text(&check->message), buffer_text(&check->details));
+    }
+    if (*result->error.message)
+        buffer_printf(out, "%s\n", result->error.message);
+}
+
+static void append_forgetting(struct buffer *out, const struct result *result)
+{
+    for (size_t i = 0; i < result->turn_count; i++) {
+        if (result->turns[i].forgotten_turns > 0) {
+            buffer_printf(out,
+                          "%s:%zu: note: the context is full, so the oldest turns are dropped\n",
+                          result->scenario->name, result->turns[i].line);
+            return;
+        }
+    }
+}
+
+static void append_checks(struct buffer *out, struct totals totals)
+{
+    if (totals.checks > 0)
+        buffer_printf(out, "%zu of %zu check%s, ", totals.checks_passed, totals.checks,
+                      totals.checks == 1 ? "" : "s");
+}
+
+void output_print_result(const struct result *result)
+{
+    struct buffer text = {0};
+    struct totals totals = totals_of(result, 1);
+    const char *verdict = totals.passed ? "passed" : totals.failed ? "FAILED" : "stopped";
+    append_forgetting(&text, result);
+    append_failures(&text, result);
+    buffer_printf(&text, "%-8s%s: ", verdict, result->scenario->name);
+    append_checks(&text, totals);
+    buffer_printf(&text, "%zu repl%s in %.1f s", totals.turns, totals.turns == 1 ? "y" : "ies",
+                  result->seconds);
+    if (result->recorded)
+        buffer_printf(&text, "; wrote %s", result->scenario->recording_path.text);
+    buffer_append_text(&text, "\n");
+    write_text(buffer_text(&text));
+    buffer_free(&text);
+}
+
+void output_print_round(const struct round *round)
+{
+    struct buffer text = {0};
+    struct totals totals = totals_of(round->results, round->count);
+    struct launch launch = launcher_read();
+    if (launch.launched)
+        buffer_printf(&text, "rank %zu: ", launch.rank);
+    buffer_printf(&text, "%zu of %zu script%s passed, ", totals.passed, totals.scripts,
+                  totals.scripts == 1 ? "" : "s");
+    append_checks(&text, totals);
+    buffer_printf(&text, "%zu tokens in %.1f s", totals.reply_tokens, round->seconds);
+    if (totals.tokens_per_second > 0)
+        buffer_printf(&text, "; first token in %.2f s, then %.1f tok/s", totals.first_token_seconds,
+                      totals.tokens_per_second);
+    buffer_append_text(&text, "\n");
+    write_text(buffer_text(&text));
+    buffer_free(&text);
+}
+
+void output_print_comparison(const struct round *rounds, size_t count)
+{
+    size_t width = strlen("model");
+    for (size_t i = 0; i < count; i++)
+        width = size_max(width, rounds[i].model.size);
+    const struct column columns[] = {
+        {NULL, "model", -(int)width, CELL_TEXT}, {NULL, "scripts failed", 14, CELL_COUNT},
+        {NULL, "checks passed", 13, CELL_TEXT},  {NULL, "first token, s", 14, CELL_NUMBER},
+        {NULL, "tok/s", 8, CELL_NUMBER},
+    };
+    struct sheet sheet = {
+        .format = OUTPUT_MARKDOWN, .columns = columns, .column_count = COUNT_OF(columns)};
+    for (const struct round *round = rounds; round < rounds + count; round++) {
+        struct totals totals = totals_of(round->results, round->count);
+        char checks[48];
+        snprintf(checks, sizeof checks, "%zu of %zu", totals.checks_passed, totals.checks);
+        sheet_add(&sheet, (union cell[]){{.text = buffer_text(&round->model)},
+                                         {.count = totals.failed},
+                                         {.text = checks},
+                                         {.number = totals.first_token_seconds},
+                                         {.number = totals.tokens_per_second}});
+    }
+    sheet_end(&sheet);
+}

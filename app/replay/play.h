@@ -1,0 +1,17 @@
+/* The two ways to play a round's scripts on a session's model. */
+#pragma once
+
+#include "app/replay/result.h"
+#include "app/session.h"
+
+struct batch_output {
+    bool conversation;                        /* print it as it goes */
+    void (*on_result)(const struct result *); /* as each script ends; may be null */
+};
+
+/* Unattended, as many at once as the engine has sequences. A pending interrupt stops it. */
+bool play_batch(struct session *session, struct round *round, struct batch_output output,
+                struct error *error);
+
+/* One script on the full screen, until the user leaves. */
+bool play_watched(struct session *session, struct result *result, struct error *error);

@@ -1,0 +1,194 @@
+#include "app/replay/player.h"
+
+#include "app/replay/pattern.h"
+#include "app/replay/recording.h"
+#include "app/replay/write.h"
+#include "engine/base/clock.h"
+
+/* Noon, UTC, on 1 January 2025. */
+static const time_t FIXED_DATE = 1735732800;
+
+static const struct step *last_step(const struct player *player)
+{
+    return &player->result->scenario->script.steps[player->next > 0 ? player->next - 1 : 0];
+}
+
+static void fail(struct player *player, const char *message)
+{
+    struct result *result = player->result;
+    if (!*result->error.message)
+        error_set(&result->error, "%s:%zu: %s", result->scenario->name, last_step(player)->line,
+                  message);
+}
+
+static void take_reply(void *context, const struct turn *turn, const struct engine_request *request,
+                       const struct engine_event *done)
+{
+    struct player *player = context;
+    if (!player->result)
+        return;
+    if (done->done.stop == STOP_CANCELLED)
+        fail(player, "the reply was stopped");
+    struct played_turn *played = result_add_turn(player->result);
+    if (!played ||
+        !recording_add(player->recording, turn, request, buffer_text(&player->chat.system))) {
+        fail(player, "out of memory");
+        return;
+    }
+    size_t generated = size_min(player->chat.reply.generated, turn->token_count);
+    *played = (struct played_turn){
+        .line = last_step(player)->line,
+        .ending = ending_name(turn->ending),
+        .prompt_tokens = done->prompt_tokens,
+        .reused_tokens = done->reused_tokens,
+        .reply_tokens = done->reply_tokens,
+        .forgotten_turns = turn->forgotten,
+        .seconds = clock_seconds() - player->step_started,
+        .first_token_seconds = player->chat.status.first_token,
+        .later_tokens = generated > 0 ? generated - 1 : 0,
+    };
+    for (size_t i = turn->token_count - played->later_tokens; i < turn->token_count; i++)
+        played->later_seconds += turn->tokens[i].latency;
+    buffer_append_text(&played->prompt, question_typed(&turn->question));
+    buffer_append_text(&played->reply, buffer_text(&turn->reply));
+}
+
+void player_init(struct player *player, struct session *session, struct result *result)
+{
+    *player = (struct player){
+        .result = result,
+        .started = clock_seconds(),
+        .recording = recording_create(engine_info(session->engine), &session->options->engine),
+    };
+    chat_init(&player->chat, &(struct chat_setup){.session = session,
+                                                  .folder = result->scenario->folder.text,
+                                                  .date = FIXED_DATE,
+                                                  .on_reply = take_reply,
+                                                  .context = player});
+}
+
+void player_free(struct player *player)
+{
+    chat_free(&player->chat);
+    json_decref(player->recording);
+}
+
+const struct step *player_next_step(const struct player *player)
+{
+    const struct result *result = player->result;
+    if (!result || *result->error.message || player->chat.done ||
+        player->next == result->scenario->script.count)
+        return NULL;
+    return &result->scenario->script.steps[player->next];
+}
+
+static struct check *add_check(struct player *player, const struct step *step)
+{
+    struct check *check = result_add_check(player->result);
+    if (check)
+        *check = (struct check){.step = step, .line = last_step(player)->line};
+    else
+        fail(player, "out of memory");
+    return check;
+}
+
+static const struct check *expect(struct player *player, const struct step *step)
+{
+    const struct turn *turn = conversation_last(&player->chat.conversation);
+    if (!turn) {
+        fail(player, "there is no reply to check");
+        return NULL;
+    }
+    struct check *check = add_check(player, step);
+    if (!check)
+        return NULL;
+    struct error error;
+    bool found = false;
+    bool searched = pattern_search(step->text.data, turn_answer(turn), &found, &error);
+    check->passed = searched && found == (step->kind == STEP_EXPECT);
+    if (check->passed)
+        return check;
+    const char *verdict = found ? "the reply matches, and should not" : "the reply does not match";
+    buffer_append_text(&check->message, searched ? verdict : error.message);
+    check_show(check, "prompt", question_typed(&turn->question));
+    check_show(check, "reply", turn_answer(turn));
+    check_show(check, "pattern", step->text.data);
+    return check;
+}
+
+const struct check *player_step(struct player *player)
+{
+    const struct step *step = player_next_step(player);
+    player->next++;
+    player->step_started = clock_seconds();
+    if (step_is_check(step))
+        return expect(player, step);
+    enum input_kind kind = step->kind == STEP_MESSAGE ? INPUT_MESSAGE : INPUT_LINE;
+    chat_take_line(&player->chat, (struct input){.kind = kind, .text = step->text.data});
+    return NULL;
+}
+
+void player_see_entry(struct player *player, enum entry_kind kind, const char *text)
+{
+    if (kind == ENTRY_ERROR && player->result)
+        fail(player, text);
+}
+
+static void compare(struct player *player)
+{
+    const struct result *result = player->result;
+    struct check *check = add_check(player, NULL);
+    if (!check)
+        return;
+    struct difference difference = {0};
+    check->passed = !recording_differs(result->scenario->recording, player->recording, &difference);
+    if (check->passed)
+        return;
+    check->message = difference.summary;
+    const struct played_turn *turn =
+        difference.turn < result->turn_count ? &result->turns[difference.turn] : NULL;
+    if (turn) {
+        check->line = turn->line;
+        check_show(check, "prompt", buffer_text(&turn->prompt));
+        check_show(check, "reply", buffer_text(&turn->reply));
+    }
+    if (difference.recorded)
+        check_show(check, "recorded", difference.recorded);
+    check_show(check, "changed",
+               difference.changes.size > 0 ? difference.changes.data
+                                           : "nothing that the recording names");
+    buffer_free(&difference.changes);
+}
+
+static void record(struct player *player)
+{
+    struct result *result = player->result;
+    struct buffer text = {0};
+    write_json(&text, player->recording, false);
+    result->recorded = write_file(result->scenario->recording_path.text, &text, &result->error);
+    buffer_free(&text);
+}
+
+/* Among several models, only the one that made the recording is held to it. */
+static bool is_held_to_recording(const struct player *player)
+{
+    const json_t *recording = player->result->scenario->recording;
+    const struct session *session = player->chat.setup.session;
+    return recording && (session->options->replay.models.count <= 1 ||
+                         recording_is_of(recording, engine_info(session->engine)));
+}
+
+void player_stop(struct player *player)
+{
+    struct result *result = player->result;
+    if (!result)
+        return;
+    result->seconds = clock_seconds() - player->started;
+    result->finished =
+        !player_next_step(player) && !*result->error.message && chat_is_idle(&player->chat);
+    if (result->finished && player->chat.setup.session->options->replay.record)
+        record(player);
+    else if (result->finished && is_held_to_recording(player))
+        compare(player);
+    player->result = NULL;
+}

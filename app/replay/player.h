@@ -1,0 +1,31 @@
+/* Plays one script into a chat, a step at a time, and keeps the result. Whoever drives it gives the
+ * chat a display, and the engine's events. */
+#pragma once
+
+#include "app/chat/chat.h"
+#include "app/replay/result.h"
+
+struct player {
+    struct chat chat;
+    struct result *result; /* null once the player has stopped */
+    size_t next;           /* step */
+    double started, step_started;
+    json_t *recording; /* of this run */
+};
+
+/* `result` has only its scenario. The player must not move afterwards. */
+void player_init(struct player *player, struct session *session, struct result *result);
+void player_free(struct player *player);
+
+/* Null if the script has ended, failed or been stopped. */
+const struct step *player_next_step(const struct player *player);
+
+/* Takes that step. The chat must be idle. Returns the check, if the step made one. */
+const struct check *player_step(struct player *player);
+
+/* For each entry that the chat adds to its display: an error ends the script. */
+void player_see_entry(struct player *player, enum entry_kind kind, const char *text);
+
+/* Completes the result; if the script has played to its end, that includes writing or comparing the
+ * recording. The chat may go on without the player. */
+void player_stop(struct player *player);

@@ -1,0 +1,241 @@
+#include "app/replay/recording.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "app/replay/write.h"
+#include "engine/arithmetic.h"
+#include "engine/format/json_file.h"
+
+#define FORMAT "vitro-recording"
+
+enum {
+    VERSION = 1
+};
+
+static const char *const cache_types[] = {[CACHE_F16] = "f16", [CACHE_Q8_0] = "q8_0"};
+static const char *const thinkings[] = {
+    [THINKING_AUTO] = "auto", [THINKING_ON] = "on", [THINKING_OFF] = "off"};
+
+/* Settings are text, under the names of their flags: a seed does not fit in a JSON number. */
+json_t *recording_create(const struct engine_info *model, const struct engine_config *config)
+{
+    return json_pack(
+        "{ss si s{so ss* ss} s{so so ss ss so} s[]}", "format", FORMAT, "version", VERSION, "model",
+        "name", json_of_name(model->name), "format", model->format, "identity", model->identity,
+        "settings", "arithmetic version", json_sprintf("%d", arithmetic_version()), "ctx-size",
+        json_sprintf("%zu", model->context), "cache-type-k", cache_types[config->key_type],
+        "cache-type-v", cache_types[config->value_type], "chat-template-file",
+        json_of_name(config->template_path ? basename(config->template_path) : ""), "turns");
+}
+
+static json_t *settings_of(const struct engine_request *request, const char *system)
+{
+    const struct sampling *sampling = &request->sampling;
+    long long budget = request->thinking_budget > 0 ? (long long)request->thinking_budget : -1;
+    return json_pack(
+        "{so so so so so so so ss so ss}", "seed", json_sprintf("%" PRIu64, request->seed), "temp",
+        json_sprintf("%g", sampling->temperature), "top-k",
+        json_sprintf("%" PRId32, sampling->top_k), "top-p", json_sprintf("%g", sampling->top_p),
+        "min-p", json_sprintf("%g", sampling->min_p), "repeat-penalty",
+        json_sprintf("%g", sampling->repeat_penalty), "n-predict",
+        json_sprintf("%" PRId64, request->max_tokens), "reasoning", thinkings[request->thinking],
+        "reasoning-budget", json_sprintf("%lld", budget), "system-prompt", system);
+}
+
+/* Each token is ID:BYTES, with the length of the text that it completed. */
+bool recording_add(json_t *recording, const struct turn *turn, const struct engine_request *request,
+                   const char *system)
+{
+    struct buffer tokens = {0};
+    for (size_t i = 0; i < turn->token_count; i++)
+        buffer_printf(&tokens, "%s%" PRId32 ":%zu", i > 0 ? " " : "", turn->tokens[i].chosen.id,
+                      turn->tokens[i].end - (i > 0 ? turn->tokens[i - 1].end : 0));
+    json_t *entry = json_pack("{ss ss ss so}", "prompt", buffer_text(&turn->question.text), "reply",
+                              buffer_text(&turn->reply), "tokens", buffer_text(&tokens), "settings",
+                              settings_of(request, system));
+    bool added =
+        json_array_append_new(json_object_get(recording, "turns"), entry) == 0 && !tokens.failed;
+    buffer_free(&tokens);
+    return added;
+}
+
+static bool check_recording(json_t *root, struct error *error)
+{
+    uint32_t version = 0;
+    if (strcmp(json_text_field(root, "format"), FORMAT) != 0)
+        return FAIL(error, "not a recording");
+    if (!json_count_field(root, "version", &version, error))
+        return false;
+    if (version > VERSION)
+        return FAIL(error, "a newer vitro made this recording (version %" PRIu32 ")", version);
+    json_t *turns = json_field(root, "turns");
+    if (json_array_size(turns) == 0)
+        return FAIL(error, "the recording has no turns");
+    for (size_t i = 0; i < json_array_size(turns); i++) {
+        if (json_unpack_ex(json_array_get(turns, i), NULL, JSON_VALIDATE_ONLY, "{ss ss ss s{}}",
+                           "prompt", "reply", "tokens", "settings") != 0)
+            return FAIL(error, "turn %zu is damaged", i + 1);
+    }
+    return true;
+}
+
+json_t *recording_read(const char *path, struct error *error)
+{
+    struct json_file file = {0};
+    bool read = json_file_open_path(&file, path, error) &&
+                (check_recording(file.root, error) || json_file_blame(&file, error));
+    json_t *recording = read ? json_incref(file.root) : NULL;
+    json_file_close(&file);
+    if (!read) {
+        struct error cause = *error;
+        error_set(error, "%s; --record replaces it", cause.message);
+    }
+    return recording;
+}
+
+static const char *model_field(const json_t *recording, const char *key)
+{
+    return json_text_field(json_field(recording, "model"), key);
+}
+
+/* A server's model has a name, but no identity. */
+static bool is_same_model(const json_t *recording, const char *identity, const char *name)
+{
+    return strcmp(model_field(recording, "identity"), identity) == 0 &&
+           (*identity || strcmp(model_field(recording, "name"), name) == 0);
+}
+
+bool recording_is_of(const json_t *recording, const struct engine_info *model)
+{
+    return is_same_model(recording, model->identity, model->name);
+}
+
+static const char *separator(const struct buffer *changes)
+{
+    return changes->size > 0 ? "; " : "";
+}
+
+static void name_model_change(const json_t *recorded, const json_t *now, struct buffer *changes)
+{
+    if (!is_same_model(recorded, model_field(now, "identity"), model_field(now, "name")))
+        buffer_printf(changes, "model was %s %s (%.8s), is %s %s (%.8s)",
+                      model_field(recorded, "name"), model_field(recorded, "format"),
+                      model_field(recorded, "identity"), model_field(now, "name"),
+                      model_field(now, "format"), model_field(now, "identity"));
+}
+
+static void name_setting_changes(const json_t *recorded, const json_t *now, struct buffer *changes)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(json_field(now, "settings"), name, value) {
+        const char *was = json_text_field(json_field(recorded, "settings"), name);
+        const char *is = json_string_value(value);
+        if (strcmp(was, is) != 0)
+            buffer_printf(changes, "%s%s was %s, is %s", separator(changes), name,
+                          *was ? was : "none", *is ? is : "none");
+    }
+}
+
+/* Goes through a turn's tokens. */
+struct cursor {
+    const char *tokens;
+    struct span rest; /* of the reply */
+    long id;
+    struct span text;
+    bool ended;
+};
+
+static struct cursor cursor_of(const json_t *turn)
+{
+    return (struct cursor){.tokens = json_text_field(turn, "tokens"),
+                           .rest = span_of(json_text_field(turn, "reply"))};
+}
+
+/* Text that no token accounts for, as in a recording that was edited, counts as one more. */
+static void advance(struct cursor *cursor)
+{
+    char *end;
+    cursor->id = strtol(cursor->tokens, &end, 10);
+    bool listed = *end == ':';
+    size_t size =
+        listed ? size_min(strtoul(end + 1, &end, 10), cursor->rest.size) : cursor->rest.size;
+    while ((cursor->rest.data[size] & 0xC0) == 0x80)
+        size++;
+    cursor->tokens = listed ? end : "";
+    cursor->ended = !listed && size == 0;
+    cursor->text = (struct span){cursor->rest.data, size};
+    cursor->rest = (struct span){cursor->rest.data + size, cursor->rest.size - size};
+}
+
+static bool are_at_same_token(const struct cursor *a, const struct cursor *b)
+{
+    return !a->ended && !b->ended && a->id == b->id && a->text.size == b->text.size &&
+           memcmp(a->text.data, b->text.data, a->text.size) == 0;
+}
+
+static void append_token(struct buffer *out, const struct cursor *cursor)
+{
+    json_t *text = json_stringn(cursor->text.data, cursor->text.size);
+    char *quoted = json_dumps(text, JSON_ENCODE_ANY);
+    buffer_append_text(out, cursor->ended ? "the end of the reply" : quoted ? quoted : "?");
+    free(quoted);
+    json_decref(text);
+}
+
+static void name_first_token(const json_t *recorded, const json_t *now, struct buffer *summary)
+{
+    struct cursor was = cursor_of(recorded);
+    struct cursor is = cursor_of(now);
+    size_t count = 0;
+    do {
+        advance(&was);
+        advance(&is);
+        count++;
+    } while (are_at_same_token(&was, &is));
+    buffer_printf(summary, "the reply differs from the recording at token %zu: it was ", count);
+    append_token(summary, &was);
+    buffer_append_text(summary, ", and is ");
+    append_token(summary, &is);
+}
+
+static bool agree(const json_t *recorded, const json_t *now, const char *key)
+{
+    return json_equal(json_field(recorded, key), json_field(now, key));
+}
+
+/* Only the first difference counts, since the later replies follow from it. */
+bool recording_differs(const json_t *recorded, const json_t *now, struct difference *difference)
+{
+    const json_t *old_turns = json_field(recorded, "turns");
+    const json_t *new_turns = json_field(now, "turns");
+    const json_t *was;
+    const json_t *is;
+    for (;; difference->turn++) {
+        was = json_array_get(old_turns, difference->turn);
+        is = json_array_get(new_turns, difference->turn);
+        if (!agree(was, is, "prompt") || !agree(was, is, "reply"))
+            break;
+    }
+    if (!was && !is)
+        return false;
+
+    if (!was || !is)
+        buffer_printf(&difference->summary, "the script has %s replies than the recording",
+                      is ? "more" : "fewer");
+    else if (!agree(was, is, "prompt"))
+        buffer_append_text(&difference->summary, "the prompt differs from the recording");
+    else
+        name_first_token(was, is, &difference->summary);
+
+    struct buffer *changes = &difference->changes;
+    name_model_change(recorded, now, changes);
+    name_setting_changes(recorded, now, changes);
+    if (was)
+        name_setting_changes(was, is, changes);
+    if (!agree(was, is, "prompt"))
+        buffer_printf(changes, "%sthe script, or a file that it reads", separator(changes));
+    difference->recorded = json_string_value(json_field(was, "reply"));
+    return true;
+}

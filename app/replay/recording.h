@@ -1,0 +1,28 @@
+/* Recordings: the replies of one run of a script, with all that they depend on, as JSON. A run's
+ * own replies are kept in the same form, to be written or to be compared. */
+#pragma once
+
+#include <jansson.h>
+
+#include "app/chat/conversation.h"
+
+/* One with no turns yet. Null when memory runs out. */
+json_t *recording_create(const struct engine_info *model, const struct engine_config *config);
+
+/* False when memory runs out. */
+bool recording_add(json_t *recording, const struct turn *turn, const struct engine_request *request,
+                   const char *system);
+
+json_t *recording_read(const char *path, struct error *error);
+
+bool recording_is_of(const json_t *recording, const struct engine_info *model);
+
+struct difference {
+    size_t turn;
+    struct buffer summary; /* one line */
+    struct buffer changes; /* what else differs, that the replies depend on */
+    const char *recorded;  /* the reply, borrowed; null if the recording has no such turn */
+};
+
+/* False if the prompts and replies are the same. Otherwise fills a zeroed `difference`. */
+bool recording_differs(const json_t *recorded, const json_t *now, struct difference *difference);

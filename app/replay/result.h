@@ -1,0 +1,70 @@
+/* What came of playing scripts. Zeroed, each of these is empty. */
+#pragma once
+
+#include "app/replay/scenario.h"
+
+struct played_turn {
+    size_t line;
+    struct buffer prompt, reply;
+    const char *ending; /* static */
+    size_t prompt_tokens, reused_tokens, reply_tokens;
+    size_t forgotten_turns; /* the oldest, which no longer fitted the context */
+    double seconds, first_token_seconds;
+    size_t later_tokens; /* those that the model made after its first */
+    double later_seconds;
+};
+
+struct check {
+    const struct step *step; /* null for the comparison with the recording */
+    size_t line;
+    bool passed;
+    struct buffer message; /* why it failed, in one line */
+    struct buffer details; /* the evidence, in whole lines */
+};
+
+/* Of one script on one model. */
+struct result {
+    const struct scenario *scenario;
+    struct played_turn *turns;
+    size_t turn_count, turn_capacity;
+    struct check *checks;
+    size_t check_count, check_capacity;
+    struct error error; /* what stopped the script, with its line; or empty */
+    bool finished;      /* it played to its end */
+    bool recorded;
+    double seconds;
+};
+
+/* Of every script on one model. */
+struct round {
+    struct buffer model; /* as typed, or as the server calls it */
+    struct result *results;
+    size_t count;
+    double seconds;
+};
+
+struct totals {
+    size_t scripts, passed, failed; /* the rest did not finish */
+    size_t checks, checks_passed;
+    size_t turns, reply_tokens;
+    double first_token_seconds; /* the mean */
+    double tokens_per_second;   /* that one reply came at, after its first token */
+};
+
+/* These return a zeroed item, or null when memory runs out. */
+struct played_turn *result_add_turn(struct result *result);
+struct check *result_add_check(struct result *result);
+
+/* Adds a labelled text to the evidence. */
+void check_show(struct check *check, const char *label, const char *text);
+
+/* "expect", "expect-not" or "recording". */
+const char *check_kind(const struct check *check);
+
+/* A script that was stopped early may be neither. */
+bool result_passed(const struct result *result);
+bool result_failed(const struct result *result);
+
+struct totals totals_of(const struct result *results, size_t count);
+
+void round_free(struct round *round);

@@ -1,0 +1,93 @@
+#include "app/replay/scenario.h"
+
+#include "app/chat/slash.h"
+#include "app/replay/pattern.h"
+#include "app/replay/recording.h"
+#include "app/replay/shipped.h"
+#include "app/session.h"
+#include "engine/base/file.h"
+#include "engine/format/json_file.h"
+
+#define SCRIPT_EXTENSION ".replay"
+#define RECORDING_EXTENSION ".recording"
+
+static bool read_script(struct scenario *scenario, struct error *error)
+{
+    const char *name = scenario->name;
+    const char *shipped = shipped_find(SHIPPED_SCRIPT, name);
+    if (shipped)
+        return script_parse(&scenario->script, name, span_of(shipped), error);
+    if (!strpbrk(name, "./-") && !path_is_present(name))
+        return FAIL(error, "%s: no such file or script; vitro replay lists those that it has",
+                    name);
+    struct buffer text = {0};
+    bool read = file_read_text(name, &text, error) &&
+                script_parse(&scenario->script, name, buffer_span(&text), error);
+    buffer_free(&text);
+    return read;
+}
+
+static bool choose_paths(struct scenario *scenario, struct error *error)
+{
+    const char *name = scenario->name;
+    const char *slash = strrchr(name, '/');
+    size_t stem =
+        strlen(name) - (path_ends_with(name, SCRIPT_EXTENSION) ? strlen(SCRIPT_EXTENSION) : 0);
+    return path_format(&scenario->recording_path, error, "%.*s" RECORDING_EXTENSION, (int)stem,
+                       name) &&
+           (slash ? path_format(&scenario->folder, error, "%.*s",
+                                (int)size_max((size_t)(slash - name), 1), name)
+                  : path_format(&scenario->folder, error, "."));
+}
+
+static bool check_step(const struct scenario *scenario, const struct step *step, bool after_message,
+                       struct error *error)
+{
+    struct slash_line slash;
+    switch (step->kind) {
+    case STEP_MESSAGE:
+        return true;
+    case STEP_COMMAND:
+        if (!slash_parse(step->text.data, &slash))
+            return FAIL(error, "this is no command; put \\ before a message that begins with /");
+        return slash_check(step->text.data, scenario->folder.text, error);
+    default:
+        if (!after_message)
+            return FAIL(error, "there is no reply to check yet; a check follows its message");
+        return pattern_check(step->text.data, error);
+    }
+}
+
+static bool check_script(const struct scenario *scenario, struct error *error)
+{
+    const struct script *script = &scenario->script;
+    bool has_message = false;
+    for (size_t i = 0; i < script->count; i++) {
+        const struct step *step = &script->steps[i];
+        if (!check_step(scenario, step, has_message, error)) {
+            error_prefix(error, "%s:%zu", scenario->name, step->line);
+            return false;
+        }
+        has_message |= step->kind == STEP_MESSAGE;
+    }
+    return has_message || FAIL(error, "%s: the script has no message", scenario->name);
+}
+
+bool scenario_open(struct scenario *scenario, const char *name, bool will_record,
+                   struct error *error)
+{
+    scenario->name = name;
+    if (!read_script(scenario, error) || !choose_paths(scenario, error) ||
+        !check_script(scenario, error))
+        return false;
+    const char *path = scenario->recording_path.text;
+    if (will_record)
+        return session_can_write(path, error);
+    return !path_is_present(path) || (scenario->recording = recording_read(path, error));
+}
+
+void scenario_close(struct scenario *scenario)
+{
+    script_free(&scenario->script);
+    json_decref(scenario->recording);
+}

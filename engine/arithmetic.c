@@ -1,0 +1,8 @@
+#include "engine/arithmetic.h"
+
+#include "kernels/kernels.h"
+
+int arithmetic_version(void)
+{
+    return ARITHMETIC_VERSION;
+}
