@@ -46,6 +46,8 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     end_line(seat);
     print(seat, kind == ENTRY_QUESTION || kind == ENTRY_EARLIER_QUESTION ? "\n> " : "");
     print(seat, text);
+    if (kind != ENTRY_REPLY)
+        end_line(seat);
 }
 
 static void extend(struct display *display, const char *text)

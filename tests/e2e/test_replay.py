@@ -67,6 +67,10 @@ class Scripts(ReplayTest):
         self.assertIn("the contents", (self.folder / "tests/a.recording").read_text())
         self.assertEqual(self.results(script)["models"][0]["checks_passed"], 1)
 
+    def test_one_script_shows_its_conversation(self):
+        shown = self.replay(self.write("a.replay", "hi\n/continue\n"), "-n", 1).stdout
+        self.assertRegex(shown, r"\A\n> hi\nHe\w*\nThe reply reached .* goes on\.\n\w")
+
     def test_the_users_config_and_chats_play_no_part(self):
         self.write(".config/vitro/config", "n-predict = 1\nnonsense\n")
         self.assertEqual(self.column("reply", self.write("a.replay", "hi\n")), [[SAYING]])
