@@ -89,7 +89,6 @@ struct display_status {
 };
 
 enum monitor_mode {
-    MONITOR_TOGGLE,
     MONITOR_ON,
     MONITOR_OFF,
     MONITOR_FULL,
@@ -160,9 +159,6 @@ struct display_methods {
 
     void (*set_status)(struct display *, const struct display_status *);
     bool (*act)(struct display *, const struct action *); /* may be null; see display_act */
-    void (*count_token)(struct display *, double latency);
-    void (*show_help)(struct display *);
-    bool (*show_monitor)(struct display *, enum monitor_mode);
 
     /* One turn of the loop: take every input, draw what is due, wait as told, and read. */
     struct input (*next_input)(struct display *);
@@ -188,11 +184,6 @@ static inline bool display_act(struct display *display, struct action action)
 {
     return display->methods->act && display->methods->act(display, &action);
 }
-
-/* The three methods that actions replace, for callers that still use them. */
-void display_count_token(struct display *display, double latency);
-void display_show_help(struct display *display);
-bool display_show_monitor(struct display *display, enum monitor_mode mode);
 
 /* Whether standard input and output are a terminal that can move its cursor. */
 bool screen_is_possible(void);
