@@ -1,0 +1,61 @@
+"""--api in front of a real llama-server on the loopback address. It must be on the PATH."""
+
+import json
+import shutil
+import socket
+import subprocess
+import unittest
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+
+from harness import RealModelTest, wait_until
+
+KEY = "sk-oracle"
+QUESTION = "What is the capital of France?"
+GREEDY = ("--temp", 0, "-n", 12)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@unittest.skipUnless(shutil.which("llama-server"), "llama-server is not on the PATH")
+class LlamaServerTest(RealModelTest):
+    def setUp(self):
+        super().setUp()
+        model = self.folder / "served.gguf"
+        self.output("quantize", self.model, model, "Q8_0")
+        self.port = free_port()
+        flags = f"--host 127.0.0.1 --port {self.port} --api-key {KEY} -t 1 -c 512 -np 2"
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        server = subprocess.Popen(["llama-server", "-m", model, *flags.split()], **quiet)
+        self.enterContext(server)
+        self.addCleanup(server.kill)
+        wait_until(lambda: server.poll() is not None or self.is_ready())
+        self.api = ("--api", f"http://127.0.0.1:{self.port}/v1")
+        self.env["VITRO_API_KEY"] = KEY
+
+    def is_ready(self):
+        connection = HTTPConnection("127.0.0.1", self.port)
+        with suppress(ConnectionError), closing(connection):
+            connection.request("GET", "/health")
+            return connection.getresponse().status == 200
+        return False
+
+    def test_answers_and_refusals(self):
+        self.assertIn("Paris", self.output(*self.api, *GREEDY, "-p", QUESTION))
+        self.assertIn("5, 6", self.output(*self.api, *GREEDY, "-no-cnv", "-p", "1, 2, 3, 4,"))
+        self.assert_fails(self.vitro(*self.api, "-p", "word " * 600), "the prompt is too long")
+        wrong = self.vitro(*self.api, "-p", QUESTION, env={"VITRO_API_KEY": "sk-wrong"})
+        self.assert_fails(wrong, "did not accept the key", 401)
+
+    def test_replays_at_once_with_the_servers_counts(self):
+        lines = f"{QUESTION}\n/expect Paris\nAnd of Italy?\n/expect Rome\n"
+        scripts = [self.write(f"{name}.replay", lines) for name in "ab"]
+        results = self.output("replay", *scripts, *self.api, *GREEDY, "--parallel", 2, "-o", "json")
+        turns = [script["turns"] for script in json.loads(results)["scripts"]]
+        self.assertEqual(len(turns), 2)
+        for first, second in turns:
+            self.assertGreater(second["prompt_tokens"], first["prompt_tokens"])
+            self.assertGreater(second["reused_tokens"], 0)
