@@ -6,8 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "engine/format/json_file.h"
-
 enum {
     SCHEMA_VERSION = 1,
     APPLICATION_ID = 0x7669746F, /* "vito" */
@@ -169,7 +167,7 @@ static void create_file(struct store *store)
 static void connect_to_file(struct store *store, bool writing, int patience)
 {
     store->failed = !path_in_user_data(&store->path, "vitro/chats.db", &store->error);
-    if (!store->failed && !path_is_present(store->path.text)) {
+    if (!store->failed && access(store->path.text, F_OK) != 0) {
         if (!writing)
             return;
         create_file(store);

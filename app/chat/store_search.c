@@ -10,8 +10,9 @@
     "  WHERE turn OR instr(lower(title), lower(?1)) ORDER BY updated_ms DESC LIMIT ?4) "       \
     "SELECT id, updated_ms / 1000, (SELECT count(*) FROM turns WHERE chat = found.id), title," \
     "  json_extract(settings, '$.name'),"                                                      \
-    "  (SELECT substr(text, max(instr(lower(text), lower(?3)) - 24, 1), 200) FROM"             \
-    "    (SELECT question || ' ' || reply AS text FROM turns WHERE id = turn)) "               \
+    "  (SELECT iif(at > 24, '…' || substr(text, at - 24, 200), substr(text, 1, 200)) FROM"   \
+    "    (SELECT question || ' ' || reply AS text, instr(lower(question || ' ' || reply),"     \
+    "      lower(?3)) AS at FROM turns WHERE id = turn)) "                                     \
     "FROM found ORDER BY updated_ms DESC"
 
 static const char every_chat[] = SUMMARIES("SELECT 0, 0");
