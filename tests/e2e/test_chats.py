@@ -6,6 +6,7 @@ import os
 import sqlite3
 import subprocess
 
+from api_server import DROP, Answer, ApiServer, delta
 from harness import VitroTest, limit_file_size, wait_until
 
 RANDOM = ("-s", 7, "-n", 12, "--temp", 5)
@@ -55,11 +56,14 @@ class Branches(ChatTest):
     def test_a_full_context_drops_turns_even_in_the_middle_of_a_reply(self):
         said = "abcdefghijklmnopqrstuvwxyz"
         self.model = self.tiny_model("--say", said)
-        result = self.chat("hi\n" * 8 + "z" * 300 + "\nhi\n", "-c", 160, "-sys", "S")
-        self.assertEqual(self.column("reply"), [said] * 9)
+        self.chat("hi\nhi\n", "-sys", "S")
+        context = self.column("context_used")[1] - 10
+        result = self.chat("hi\n" * 8 + "z" * 300 + "\nhi\n", "-c", context, "-sys", "S")
+        self.assertEqual(self.column("reply", 2), [said] * 9)
+        self.assertEqual(self.column("forgotten", 2), list(range(9)))
         self.assertEqual(result.stdout, f"{said}\n" * 9)
         self.assertIn("no longer sees the first", result.stderr)
-        self.assertIn("the context holds 160", result.stderr)
+        self.assertIn(f"the context holds {context}", result.stderr)
 
     def test_read_attaches_text_and_says_its_cost(self):
         self.write("a b.txt", "\ufeffone\r\n```\r\n")
@@ -160,12 +164,25 @@ class Store(ChatTest):
         self.output("chats", "import", self.write("old.json", "\ufeff" + VERSION_1))
         self.assertEqual(self.column("reply"), ["Hé"])
 
-    def test_a_chat_from_a_server_does_not_go_back_to_it_unasked(self):
-        settings = '"settings": {"server": "far", "api": "http://far.invalid", "model": "big"},'
-        self.output("chats", "import", "-", piped=VERSION_1.replace('"date"', settings + '"date"'))
-        result = self.chat("a\n", "--continue", *RANDOM)
-        self.assertEqual(result.returncode, 0)
+    def test_ids_outside_the_vocabulary_do_no_harm(self):
+        self.chat("a\n", *RANDOM)
+        exported = json.loads(self.output("chats", "export", 1, "-o", "json"))
+        exported["chats"][0]["turns"][0]["tokens"][0][2][0] = 1 << 30
+        self.output("chats", "import", "-", piped=json.dumps(exported))
+        self.assertEqual(self.chat("/continue\n", "--resume", 2).returncode, 1)
+        self.assertEqual(self.column("reply", 2), self.column("reply", 1))
+
+    def test_a_chat_from_a_server_keeps_no_key_and_does_not_go_back_unasked(self):
+        server = ApiServer(self)
+        server.answer = Answer([delta("Half"), DROP])
+        self.vitro("--api", server.url, "--plain", piped="a\n", env={"VITRO_API_KEY": "sk-secret"})
+        self.assertEqual((self.column("reply"), self.column("ending")), (["Half"], ["failed"]))
+        self.assertNotIn(b"sk-secret", self.store.read_bytes())
+        asked = len(server.requests)
+        result = self.chat("/continue\n", "--continue", *RANDOM)
         self.assertIn("Only --api sends it", result.stderr)
+        self.assertRegex(self.column("reply")[0], r"(?s)\AHalf.")
+        self.assertEqual(len(server.requests), asked)
 
 
 class Config(ChatTest):
