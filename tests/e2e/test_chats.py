@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 
 from api_server import DROP, Answer, ApiServer, delta
-from harness import VitroTest, limit_file_size, wait_until
+from harness import ROOT, VitroTest, limit_file_size, wait_until
 
 RANDOM = ("-s", 7, "-n", 12, "--temp", 5)
 VERSION_1 = """{"format": "vitro-chats", "version": 1, "chats": [{"title": "Greeting", "date": 5,
@@ -151,6 +151,13 @@ class Store(ChatTest):
         self.output("chats", "delete", 1, 3)
         self.assertRegex(self.output("chats"), r"\A +2  今日.*\n\Z")
         self.assertFalse((self.folder / ".cache/vitro/chats/1.kv").exists())
+
+    def test_a_store_of_the_first_version_opens(self):
+        self.store.parent.mkdir(parents=True)
+        with contextlib.closing(sqlite3.connect(self.store)) as connection:
+            connection.executescript((ROOT / "tests/e2e/chats_version_1.sql").read_text())
+        self.assertEqual(self.chat("/set temp\n", "--continue").stdout, "Hé\ntemp 0.25\n")
+        self.assertIn("Greeting", self.output("chats", "search", "hi"))
 
     def test_the_first_version_imports_and_bad_files_are_refused(self):
         for old, new, cause in (
