@@ -3,6 +3,7 @@
 # make test-model  the tests that need real weights (a download of 269 MB)
 # make test-full   make test, the engine under ThreadSanitizer, and emulated instruction sets
 # make oracle      comparisons with Python packages that read the same formats
+# make fuzz        every parser under libFuzzer, for ten minutes each
 # make bench       PEER=path/to/llama-bench [MODELS=...]: speed, beside another engine's
 # make lint        formatting, static analysis, warnings and the layers' directions
 # make install     under PREFIX (/usr/local) and DESTDIR; also uninstall, dist and deb
@@ -12,6 +13,13 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
+# CFLAGS come later, and so can undo these. Fortifying needs the optimizer, blinds the sanitizers,
+# and is left to flags that already speak of it.
+FORTIFY = $(if $(SANITIZE)$(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),, \
+              $(if $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS)))),-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2))
+HARDENING ?= -fPIE -fstack-protector-strong $(FORTIFY)
+LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
+
 LIBRARIES := ncursesw readline hwloc openblas libpcre2-8 libutf8proc jansson libcurl libcrypto \
              md4c sqlite3 libxxhash
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
@@ -20,8 +28,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # Exactness needs -ffp-contract=off, so it comes after the user's flags.
 LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
-CODE_FLAGS = -pthread -fno-omit-frame-pointer $(CFLAGS) $(SANITIZE) -fno-fast-math \
-             -fno-math-errno -ffp-contract=off
+CODE_FLAGS = -pthread -fno-omit-frame-pointer $(HARDENING) $(CFLAGS) $(SANITIZE) $(COVERAGE) \
+             -fno-fast-math -fno-math-errno -ffp-contract=off
 LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm $(LDLIBS)
 
 include kernels/kernels.mk
@@ -56,7 +64,7 @@ $(BUILD)/libvitro.a: $(OBJECTS)
 	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/vitro: $(BUILD)/app/main.o $(BUILD)/libvitro.a
-	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
+	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
 
 # With no terminal there is nobody to chat with, so vitro answers a sample prompt, unless ARGS
 # gives it a command or a prompt of its own.
@@ -74,6 +82,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk .ci/lint.mk .ci/package.mk
-include tests/full.mk $(wildcard tests/bench/*.mk)
+include tests/full.mk tests/fuzz/fuzz.mk $(wildcard tests/bench/*.mk)
 
 -include $(shell find $(BUILD) -name venv -prune -o -type f -name '*.d' -print 2>/dev/null)

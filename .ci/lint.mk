@@ -7,7 +7,7 @@ LINT_VENV ?= $(BUILD)/venv/lint
 C_FILES = $(shell find app ui engine kernels tests -name '*.[ch]')
 COMPILED_FILES = app/main.c $(SOURCES) $(shell find tests -name '*.c')
 PYTHON_FILES = $(shell find .ci tests -name '*.py')
-PYTHON_SCRIPTS = $(filter-out tests/cross/% tests/e2e/% tests/model/% tests/oracle/%,$(PYTHON_FILES))
+PYTHON_SCRIPTS = $(filter-out tests/cross/% tests/e2e/% tests/fuzz/% tests/model/% tests/oracle/%,$(PYTHON_FILES))
 SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
 
 LINTS := lint-format lint-includes lint-shell lint-python lint-manual lint-neon lint-c

@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "app/commands/commands.h"
+#include "app/config.h"
 #include "app/console.h"
 #include "app/help.h"
 #include "app/interrupt.h"
 #include "app/version.h"
 
+/* The command line alone decides which, so that no config file turns a pipe into a chat. */
 static enum status chat_or_answer(const struct options *options, struct error *error)
 {
     bool one_answer = options->prompt || options->prompt_file || options->engine.completion_only ||
@@ -21,7 +23,13 @@ static enum status chat_or_answer(const struct options *options, struct error *e
         error_set(error, "a single answer goes on with no chat; pipe lines to --plain instead");
         return STATUS_USAGE;
     }
-    return one_answer ? command_answer(options, error) : command_chat(options, error);
+    struct options configured = *options;
+    struct buffer config = {0};
+    enum status status = STATUS_FAILED;
+    if (config_apply(&configured, &config, error))
+        status = (one_answer ? command_answer : command_chat)(&configured, error);
+    buffer_free(&config);
+    return status;
 }
 
 static enum status (*const commands[COMMAND_COUNT])(const struct options *, struct error *) = {

@@ -15,12 +15,14 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/support/tools/*.c))
 SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 E2E_TESTS := $(call only,$(wildcard tests/e2e/test_*.py))
 
-# $(call run_tests,BUILD FOLDER,PYTHON). Older sanitizers cannot start under the address
-# randomization of newer kernels.
-run_tests = VITRO=$(abspath $(1)/vitro) TOOLS=$(abspath $(1)/tests/support/tools) \
-            TINY_MODEL=$(abspath $(1)/tests/support/tools/tiny_model) MODEL=$(MODEL) \
-            UBSAN_OPTIONS=print_stacktrace=1 $(shell setarch -R true 2>/dev/null && echo setarch -R) \
-            $(2) tests/run.py
+# Older sanitizers cannot start under the address randomization of newer kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+# $(call test_environment,BUILD FOLDER) and $(call run_tests,BUILD FOLDER,PYTHON)
+test_environment = VITRO=$(abspath $(1)/vitro) TOOLS=$(abspath $(1)/tests/support/tools) \
+                   TINY_MODEL=$(abspath $(1)/tests/support/tools/tiny_model) MODEL=$(MODEL) \
+                   UBSAN_OPTIONS=print_stacktrace=1
+run_tests = $(call test_environment,$(1)) $(FIXED_ADDRESSES) $(2) tests/run.py
 RUN_TESTS = $(call run_tests,$(BUILD),$(PYTHON))
 
 ASAN := BUILD=$(BUILD)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
@@ -60,7 +62,7 @@ $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
 	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libvitro.a
-	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LDFLAGS) $^ -lcmocka $(LINK_LIBRARIES) -o $@
+	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ -lcmocka $(LINK_LIBRARIES) -o $@
 
 tools: $(TOOLS)
 	@:
