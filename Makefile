@@ -82,6 +82,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk .ci/lint.mk .ci/package.mk
-include tests/full.mk tests/fuzz/fuzz.mk $(wildcard tests/bench/*.mk)
+include tests/full.mk tests/fuzz/fuzz.mk $(wildcard tests/bench/*.mk tests/soak/*.mk)
 
 -include $(shell find $(BUILD) -name venv -prune -o -type f -name '*.d' -print 2>/dev/null)

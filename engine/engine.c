@@ -40,6 +40,7 @@ struct engine {
     /* The engine thread's own. */
     struct running_task running[ENGINE_MAX_SEQUENCES];
     size_t running_count;
+    bool text_waits; /* in the ring, and the client has not been woken for it */
 };
 
 static void quiet(int wakeup)
@@ -72,6 +73,12 @@ static void count_event(struct profile *profile, struct running_task *running,
         profile_end_reply(profile);
 }
 
+static void wake_client(struct engine *engine)
+{
+    eventfd_write(engine->client_wakeup, 1);
+    engine->text_waits = false;
+}
+
 /* Both sides exchange `awaits_room`, so either the second push sees the client's pop or the client
  * sees the flag. */
 static void push_event(struct engine *engine, const struct engine_event *event)
@@ -80,6 +87,7 @@ static void push_event(struct engine *engine, const struct engine_event *event)
     while (!ring_push(engine->events, event) && !atomic_load(&engine->closing)) {
         if (!atomic_exchange(&engine->awaits_room, true))
             continue;
+        wake_client(engine);
         engine_sleep(engine);
         quiet(engine->engine_wakeup);
         slept = true;
@@ -87,7 +95,10 @@ static void push_event(struct engine *engine, const struct engine_event *event)
     /* What woke it may have been a request or a cancel. */
     if (slept)
         eventfd_write(engine->engine_wakeup, 1);
-    eventfd_write(engine->client_wakeup, 1);
+    /* The client takes a core from a worker when it wakes, so text waits for its token. */
+    engine->text_waits = event->kind == EVENT_TEXT;
+    if (!engine->text_waits)
+        wake_client(engine);
 }
 
 static void emit(void *context, const struct engine_event *event)
@@ -111,6 +122,8 @@ static void *engine_main(void *argument)
     struct backend *backend = engine->backend;
     backend->methods->enter(backend);
     for (;;) {
+        if (engine->text_waits)
+            wake_client(engine);
         quiet(engine->engine_wakeup);
         struct task *task = NULL;
         if (engine->running_count < backend->info.sequences && ring_pop(engine->requests, &task)) {
