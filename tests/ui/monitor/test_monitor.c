@@ -177,7 +177,7 @@ UNIT_TEST(the_overview_has_the_speed_kernels_threads_and_advice)
     reply(5);
     const char *text = draw(21, 46, FORM_PANEL);
     assert_shows(text, "DECODE 10.0 tok/s · 100 ms/tok · p99 100 ms");
-    assert_shows(text, "ffn down 48.0 48% █+ 13.3 .*logits 15.0 15%.*wait 25.0 25%");
+    assert_shows(text, "ffn down 48.0 48% █+ 10.0 .*logits 15.0 15%.*wait 25.0 25%");
     assert_shows(text, "0 1000 100% 0% ▇.* 1 1001 50% 50% [▃▄]");
     assert_shows(text, "Too short a run to judge \n Ask for a longer reply");
     assert_shows(draw(3, 78, FORM_STRIP), "work 75% · wait 25% · ffn down 48%.*Too short");
@@ -188,10 +188,10 @@ UNIT_TEST(kernels_have_every_figure_and_can_be_sorted)
     start(2, "");
     reply(5);
     const char *text = show("kernels");
-    assert_shows(text, "ffn down 48.0 48% █+ 48% 13.3 26.7 10 \nlogits 15.0 15% [^ ]+ 63% ");
+    assert_shows(text, "ffn down 48.0 48% █+ 48% 10.0 20.0 10 \nlogits 15.0 15% [^ ]+ 63% ");
     assert_shows(text, "other 0 0% 100%");
     assert_shows(text, "ffn down 32.0 48.0 64.0 16.0 2 256 Q8_0 multiply_avx2");
-    assert_shows(show("compute"), "calls \nlogits 15.0 15% [^ ]+ 15% 13.3 80.0 5");
+    assert_shows(show("compute"), "calls \nlogits 15.0 15% [^ ]+ 15% 10.0 60.0 5");
     assert_shows(show("name"), "\nffn down [^\n]*\nlogits [^\n]*\nqkv [^\n]*\nwait");
 }
 
@@ -243,7 +243,7 @@ UNIT_TEST(the_roofline_appears_when_the_ceilings_do)
                          (struct profile_ceilings){20000000000, 90000000000, 400000000000, 1});
     const char *text = show("roofline");
     assert_shows(text, "memory 20.0 GB/s · integers 400 Gop/s.*●2.*●1,3.*op/byte");
-    assert_shows(text, "1 ffn down 67% [^ ]+ memory 13.3 26.7 2.00.*computed from tensor sizes");
+    assert_shows(text, "1 ffn down 50% [^ ]+ memory 10.0 20.0 2.00.*computed from tensor sizes");
     assert_true(isinf(monitor_deadline(rig.monitor)));
 }
 
