@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "app/hub/choose.h"
+#include "app/hub/digest.h"
 #include "engine/base/file.h"
 
 /* `variable`'s value, or else `name` in the home of the Hub's tools. */
@@ -76,16 +77,18 @@ static bool find_in_snapshot(const struct hub_cache *cache, const char *commit, 
     return found;
 }
 
-static bool find_in_newest(const struct hub_cache *cache, const char *quant, struct path *model)
+/* Empty if the cache names none. */
+static struct digest newest_commit(const struct hub_cache *cache)
 {
     struct path reference;
-    struct buffer commit = {0};
+    struct buffer text = {0};
     struct error ignored;
-    bool found = path_format(&reference, &ignored, "%s/refs/main", cache->folder.text) &&
-                 file_read_message(reference.text, &commit, &ignored) &&
-                 find_in_snapshot(cache, buffer_text(&commit), quant, model);
-    buffer_free(&commit);
-    return found;
+    struct digest commit = {""};
+    if (path_format(&reference, &ignored, "%s/refs/main", cache->folder.text) &&
+        file_read_message(reference.text, &text, &ignored))
+        snprintf(commit.text, sizeof commit.text, "%s", buffer_text(&text));
+    buffer_free(&text);
+    return commit;
 }
 
 /* Pulling one file of a repository that has moved on must not hide the files pulled before. */
@@ -105,7 +108,8 @@ static bool find_in_any(const struct hub_cache *cache, const char *quant, struct
 
 bool hub_cache_find(const struct hub_cache *cache, const char *quant, struct path *model)
 {
-    return find_in_newest(cache, quant, model) || find_in_any(cache, quant, model);
+    return find_in_snapshot(cache, newest_commit(cache).text, quant, model) ||
+           find_in_any(cache, quant, model);
 }
 
 /* A model in a snapshot goes by the name that leads to it. If that name leads to the same file in
@@ -222,6 +226,8 @@ bool hub_cache_link(const struct hub_cache *cache, const char *commit, const str
 
 bool hub_cache_set_newest(const struct hub_cache *cache, const char *commit, struct error *error)
 {
+    if (strcmp(newest_commit(cache).text, commit) == 0)
+        return true; /* the cache may be one that others keep, and read-only */
     struct path reference, draft;
     if (!path_format(&reference, error, "%s/refs/main", cache->folder.text) ||
         !path_format(&draft, error, "%s/main.%d", cache->locks.text, getpid()) ||

@@ -29,7 +29,9 @@ struct download {
 
 static bool fail_on_disk(const struct download *download, struct error *error)
 {
-    return FAIL(error, "%s: %s", download->partial.text, strerror(errno));
+    bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    return FAIL(error, "%s: %s%s", download->partial.text, strerror(errno),
+                is_full ? "; make room and run it again to resume, or set HF_HOME" : "");
 }
 
 static bool receive(void *context, long status, struct span piece, struct error *error)
@@ -99,7 +101,8 @@ static bool check_room(const struct download *download, struct error *error)
     struct statvfs disk;
     if (fstatvfs(download->descriptor, &disk) != 0 || disk.f_blocks == 0)
         return true;
-    uint64_t needed = download->file->size - download->done, room = disk.f_bfree * disk.f_frsize;
+    uint64_t needed = download->file->size - download->done;
+    uint64_t room = (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
     return needed <= room ||
            FAIL(error,
                 "the disk is too full: %s is needed and %s is free; make room, or set HF_HOME",

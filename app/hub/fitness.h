@@ -1,6 +1,7 @@
 /* Whether vitro can run a model, and whether this machine has the memory for it. */
 #pragma once
 
+#include "engine/config.h"
 #include "engine/model/model.h"
 
 enum fitness {
@@ -20,3 +21,6 @@ uint64_t fitness_memory(void);
 
 /* Prints a note with the numbers if the weights at `path` are larger than that. */
 void fitness_warn_of_size(const char *name, const char *path);
+
+/* The same if the weights of `config`'s model fit, but not beside its caches once they are full. */
+void fitness_warn_of_context(const struct engine_config *config);

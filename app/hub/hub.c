@@ -90,6 +90,8 @@ static bool list_files(struct pull *pull, struct error *error)
     bool listed = true;
     for (int page = 0; listed && url.size > 0 && page < MOST_PAGES; page++)
         listed = list_page(pull, &url, error);
+    if (listed && url.size > 0)
+        listed = FAIL(error, "the Hub's list of files has more than %d pages", MOST_PAGES);
     listed = listed && (!url.failed || FAIL_MEMORY(error));
     buffer_free(&url);
     return listed;
@@ -132,7 +134,7 @@ static bool fetch_blob(const struct pull *pull, const struct hub_file *file, str
         return false;
     int lock = path_lock(lock_path.text, "downloading this model", error);
     if (lock < 0)
-        return false;
+        return path_advise(error, "set HF_HOME to a folder that can be written");
     struct buffer url = url_of(pull, pull->commit, file);
     bool fetched = path_has_size(blob.text, file->size) ||
                    (url.failed ? FAIL_MEMORY(error)

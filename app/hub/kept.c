@@ -118,7 +118,8 @@ bool kept_conversion(const char *folder, const char *label, const struct recipe 
         return true;
     int lock = path_lock(lock_path.text, "converting a model", error);
     if (lock < 0)
-        return false;
+        return path_advise(error, "set XDG_CACHE_HOME to a folder that can keep the converted "
+                                  "model, or give --quant none");
     bool ready = is_usable(kept->text) || convert(folder, label, recipe, kept->text, error);
     if (ready)
         remove_stale(&name, kept->text);

@@ -2,12 +2,11 @@
 
 #include <ctype.h>
 #include <fts.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "engine/base/buffer.h"
+#include "engine/format/json_file.h"
 
 bool is_hex_digits(const char *text, size_t digits)
 {
@@ -49,12 +48,6 @@ bool listing_add(struct listing *listing, const char *path, uint64_t size, const
     return true;
 }
 
-static const char *text_in(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 bool listing_add_page(struct listing *listing, struct span json, struct error *error)
 {
     json_t *entries = json_loadb(json.data, json.size, 0, NULL);
@@ -63,9 +56,9 @@ bool listing_add_page(struct listing *listing, struct span json, struct error *e
         const json_t *entry = json_array_get(entries, i);
         const json_t *large = json_object_get(entry, "lfs");
         json_int_t size = json_integer_value(json_object_get(entry, "size"));
-        if (strcmp(text_in(entry, "type"), "file") == 0 && size >= 0)
-            ok = listing_add(listing, text_in(entry, "path"), (uint64_t)size,
-                             text_in(json_is_object(large) ? large : entry, "oid"), error);
+        if (strcmp(json_text_field(entry, "type"), "file") == 0 && size >= 0)
+            ok = listing_add(listing, json_text_field(entry, "path"), (uint64_t)size,
+                             json_text_field(json_is_object(large) ? large : entry, "oid"), error);
     }
     json_decref(entries);
     return ok;

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/file.h>
@@ -70,6 +69,12 @@ bool path_has_size(const char *path, uint64_t size)
 {
     struct stat status;
     return stat(path, &status) == 0 && (uint64_t)status.st_size == size;
+}
+
+bool path_advise(struct error *error, const char *advice)
+{
+    struct error cause = *error;
+    return FAIL(error, "%s; %s", cause.message, advice);
 }
 
 bool path_make_parents(const char *path, struct error *error)

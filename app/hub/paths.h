@@ -31,6 +31,9 @@ uint64_t path_size(const char *path);
 /* False too if there is no such file. */
 bool path_has_size(const char *path, uint64_t size);
 
+/* Adds to an error what the user can do about it, and is false. */
+bool path_advise(struct error *error, const char *advice);
+
 /* Creates the folders above a file. */
 bool path_make_parents(const char *path, struct error *error);
 

@@ -47,7 +47,8 @@ class Handler(BaseHTTPRequestHandler):
     def send_listing(self, hub, page):
         entries = []
         for path, content in sorted(hub.files.items()):
-            entry = {"type": "file", "path": path, "size": len(content), "oid": git_hash(content)}
+            size = hub.listed_size or len(content)
+            entry = {"type": "file", "path": path, "size": size, "oid": git_hash(content)}
             if is_large(path):
                 entry |= {"oid": "0" * 40, "lfs": {"oid": hashlib.sha256(content).hexdigest()}}
             entries.append(entry)
@@ -112,6 +113,7 @@ class Hub:
         self.redirects = True
         self.honours_ranges = True
         self.damage = lambda content: content
+        self.listed_size = None  # for every file, in place of its own
         self.refusal = None  # (status, headers)
         self.lists_when_refusing = False
         self.cuts = []  # how many bytes each coming transfer of a large file gets

@@ -68,6 +68,12 @@ class Kept(VitroTest):
         self.ask(env={"XDG_CACHE_HOME": str(self.folder / "elsewhere")})
         self.assertEqual((len(self.kept("elsewhere")), self.kept()), (1, []))
 
+    def test_a_home_that_cannot_keep_it(self):
+        env = {"HOME": str(self.write("a-file", ""))}
+        result = self.vitro("-m", "folder", "-p", "hi", env=env)
+        self.assert_fails(result, "a-file", "XDG_CACHE_HOME", "--quant none")
+        self.assertEqual(self.ask("--quant", "none", env=env), ("One.\n", False))
+
     def test_several_processes_convert_it_once(self):
         processes = [self.start("-m", "folder", "-p", "hi", "--temp", 0) for _ in range(4)]
         results = [self.finish(process) for process in processes]

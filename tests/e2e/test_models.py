@@ -131,3 +131,9 @@ class ModelsTest(VitroTest):
         os.truncate(huge, huge.stat().st_size + 8 * 10**12)  # sparse
         warning = self.vitro("-m", huge, "-p", "hi").stderr.splitlines()[0]
         self.assertRegex(warning, r"has 8\.0 TB of weights and there is [\d.]+ .B of memory")
+
+    def test_so_does_a_context_that_would_outgrow_it(self):
+        model = self.tiny_model("--say", "Fits.")
+        self.assertEqual(self.vitro("-m", model, "-p", "hi").stderr, "")
+        warning = self.vitro("-m", model, "-p", "hi", "-c", 2**24, "-n", 1).stderr
+        self.assertRegex(warning, r"a full context of 16777216 tokens takes .* lower -c")

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import shutil
 import signal
 import time
 
@@ -73,6 +74,13 @@ class Layout(HubTest):
         self.assertEqual(self.assert_pulls().parent.name, self.hub.commit)
         self.assertEqual(self.hub.ranges_asked(), [None])
 
+    def test_a_cache_that_is_up_to_date_is_not_written(self):
+        self.assert_pulls()
+        locks = self.cache.parent / ".locks"
+        shutil.rmtree(locks)
+        locks.touch()
+        self.assert_pulls()
+
     def test_the_token_goes_to_the_hub_alone(self):
         self.write(".cache/huggingface/token", "\ufefffrom-file\r\n")
         self.assert_pulls()
@@ -136,6 +144,15 @@ class Resuming(HubTest):
         self.assertEqual([process.wait(PATIENCE_SECONDS) for process in (first, second)], [0, 0])
         self.assertEqual(self.hub.ranges_asked(), [None, "bytes=1000-"])
 
+    def test_the_second_of_two_goes_on_where_the_first_was_killed(self):
+        first = self.start_stalled()
+        second = self.start("pull", REPO)
+        self.assertIn(b"waiting for another process", second.stderr.readline())
+        first.kill()
+        self.assertEqual(second.wait(PATIENCE_SECONDS), 0)
+        self.assertEqual(self.blob.read_bytes(), WEIGHTS)
+        self.assertEqual(self.hub.ranges_asked(), [None, "bytes=1000-"])
+
     def test_progress_in_a_pipe_is_plain_lines(self):
         self.hub.files = {"big.gguf": bytes(12_000_000)}
         self.assertEqual(
@@ -177,9 +194,27 @@ class Failures(HubTest):
 
     def test_a_disk_that_takes_no_more(self):
         result = self.vitro("pull", REPO, preexec_fn=limit_file_size(5000))
-        self.assert_fails(result, self.partial, "File too large")
+        self.assert_fails(result, self.partial, "File too large", "make room")
         self.assert_nothing_is_cached()
         self.assert_pulls()
+
+    def test_a_file_larger_than_the_disk_is_not_begun(self):
+        self.hub.listed_size = 10**18
+        self.assert_fails(self.vitro("pull", REPO), "the disk is too full", "HF_HOME")
+        self.assertEqual(self.hub.ranges_asked(), [])
+
+    def test_a_home_that_cannot_be_written(self):
+        home = self.write("a-file", "")  # unlike a mode, this stops root too
+        self.assert_fails(self.vitro("pull", REPO, env={"HOME": str(home)}), home, "set HF_HOME")
+
+    def test_no_home(self):
+        del self.env["HOME"]
+        self.assert_fails(self.vitro("pull", REPO), "set HOME")
+        self.assert_pulls(env={"HF_HOME": str(self.folder / "not/yet/made")})
+
+    def test_a_listing_without_end(self):
+        self.hub.files = {f"{number}.gguf": b"" for number in range(201)}
+        self.assert_fails(self.vitro("pull", REPO), "more than 100 pages")
 
     def test_each_refusal_says_what_to_do(self):
         refusals = [
