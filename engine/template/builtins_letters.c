@@ -2,14 +2,9 @@
 #include <utf8proc.h>
 
 #include "engine/template/builtins.h"
+#include "engine/template/letter_case.h"
 
 typedef bool character_test(int32_t character);
-
-static bool is_cased(int32_t character)
-{
-    return utf8proc_isupper(character) || utf8proc_islower(character) ||
-           utf8proc_tolower(character) != utf8proc_toupper(character);
-}
 
 /* What the filter `title` takes for part of a word. The method takes only cased letters. */
 static bool joins_word(int32_t character)
@@ -23,45 +18,42 @@ static bool is_any(int32_t character)
     return character >= 0;
 }
 
-/* Maps the first character of each word with `first`, and the others with `others`. */
-static struct value change_case(const struct call *call, int32_t (*first)(int32_t),
-                                int32_t (*others)(int32_t), character_test *is_in_word)
+/* Puts the first character of each word in one case, and the others in another. */
+static struct value change_case(const struct call *call, enum letter_case first,
+                                enum letter_case others, character_test *is_in_word)
 {
     struct string text = builtin_subject_text(call), changed = string_empty();
     bool in_word = false;
     for (size_t end = 0; end < text.size;) {
-        size_t begin = end;
-        int32_t character = string_next(call->sandbox, text, &end);
-        string_append_character(call->sandbox, &changed, (in_word ? others : first)(character),
-                                text.trusted[begin]);
-        in_word = is_in_word(character);
+        letter_case_append(call->sandbox, &changed, text, end, in_word ? others : first);
+        in_word = is_in_word(string_next(call->sandbox, text, &end));
     }
     return value_string(changed);
 }
 
 static struct value upper(const struct call *call)
 {
-    return change_case(call, utf8proc_toupper, utf8proc_toupper, is_any);
+    return change_case(call, CASE_UPPER, CASE_UPPER, is_any);
 }
 
 static struct value lower(const struct call *call)
 {
-    return change_case(call, utf8proc_tolower, utf8proc_tolower, is_any);
+    return change_case(call, CASE_LOWER, CASE_LOWER, is_any);
 }
 
 static struct value capitalize(const struct call *call)
 {
-    return change_case(call, utf8proc_totitle, utf8proc_tolower, is_any);
+    return change_case(call, CASE_TITLE, CASE_LOWER, is_any);
 }
 
 static struct value title_method(const struct call *call)
 {
-    return change_case(call, utf8proc_totitle, utf8proc_tolower, is_cased);
+    return change_case(call, CASE_TITLE, CASE_LOWER, character_is_cased);
 }
 
 static struct value title_filter(const struct call *call)
 {
-    return change_case(call, utf8proc_toupper, utf8proc_tolower, joins_word);
+    return change_case(call, CASE_UPPER, CASE_LOWER, joins_word);
 }
 
 /* Whether some of the characters are `counted`, and all of those pass the test. */
@@ -113,8 +105,8 @@ CLASS_TEST(all_letters, is_any, is_letter)
 CLASS_TEST(all_digits, is_any, is_digit)
 CLASS_TEST(all_letters_or_numbers, is_any, is_letter_or_number)
 CLASS_TEST(all_spaces, is_any, character_is_space)
-CLASS_TEST(all_upper, is_cased, is_upper)
-CLASS_TEST(all_lower, is_cased, is_lower)
+CLASS_TEST(all_upper, character_is_cased, is_upper)
+CLASS_TEST(all_lower, character_is_cased, is_lower)
 
 static struct value count_words(const struct call *call)
 {

@@ -10,7 +10,7 @@ static struct expression *not_node(struct parser *parser, struct expression *neg
 static struct expression *binary_node(struct parser *parser, enum expression_kind kind,
                                       struct expression *left, struct expression *right)
 {
-    return parser_node(parser, (struct expression){kind, .binary = {left, right}});
+    return parser_node(parser, (struct expression){kind, .binary = {.left = left, .right = right}});
 }
 
 /* Takes the next lexeme if it is an operator of this precedence. */
@@ -54,7 +54,7 @@ static struct expression *parse_application(struct parser *parser, enum expressi
 {
     struct string name = parser_expect_name(parser);
     struct expression *node =
-        parser_node(parser, (struct expression){kind, .call = {subject, name}});
+        parser_node(parser, (struct expression){kind, .call = {.subject = subject, .name = name}});
     sandbox_enter(parser->sandbox);
     if (parser_accept(parser, "(")) {
         node->call.arguments = parse_arguments(parser);

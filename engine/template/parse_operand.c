@@ -108,14 +108,15 @@ struct argument *parse_arguments(struct parser *parser)
 static struct expression *member_node(struct parser *parser, struct expression *subject,
                                       struct expression *key)
 {
-    return parser_node(parser, (struct expression){EXPRESSION_MEMBER, .binary = {subject, key}});
+    return parser_node(
+        parser, (struct expression){EXPRESSION_MEMBER, .binary = {.left = subject, .right = key}});
 }
 
 static struct expression *parse_call(struct parser *parser, enum expression_kind kind,
                                      struct expression *subject, struct string name)
 {
     struct expression *call =
-        parser_node(parser, (struct expression){kind, .call = {subject, name}});
+        parser_node(parser, (struct expression){kind, .call = {.subject = subject, .name = name}});
     call->call.arguments = parse_arguments(parser);
     return call;
 }

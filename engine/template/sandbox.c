@@ -6,8 +6,11 @@
 #include <stdlib.h>
 
 enum {
-    MEMORY_MAX = 512 * 1000 * 1000,
-    STEPS_MAX = 100 * 1000 * 1000,
+    MILLION = 1000 * 1000,
+    MEMORY_MAX = 512 * MILLION,
+    STEPS_LEAST = 2 * MILLION,
+    STEPS_MAX = 100 * MILLION,
+    STEPS_PER_BYTE = 100,
     DEPTH_MAX = 500,
     BLOCK_SIZE = 64 * 1024,
 };
@@ -19,8 +22,9 @@ struct sandbox_block {
 };
 
 bool sandbox_run(struct sandbox *sandbox, void (*job)(struct sandbox *, void *), void *context,
-                 struct error *error)
+                 size_t input_size, struct error *error)
 {
+    sandbox->step_limit = size_min(STEPS_LEAST + STEPS_PER_BYTE * input_size, STEPS_MAX);
     sandbox->error = error;
     if (setjmp(sandbox->escape) != 0)
         return false;
@@ -52,7 +56,7 @@ void sandbox_fail(struct sandbox *sandbox, const char *format, ...)
 
 static _Noreturn void fail_memory_limit(struct sandbox *sandbox)
 {
-    sandbox_fail(sandbox, "the template needs more than %d MB of memory", MEMORY_MAX / 1000000);
+    sandbox_fail(sandbox, "the template needs more than %d MB of memory", MEMORY_MAX / MILLION);
 }
 
 static void add_block(struct sandbox *sandbox, size_t size)
@@ -93,8 +97,9 @@ void *sandbox_grow(struct sandbox *sandbox, void *items, size_t count, size_t *c
 void sandbox_spend(struct sandbox *sandbox, size_t steps)
 {
     sandbox->steps += steps;
-    if (sandbox->steps > STEPS_MAX)
-        sandbox_fail(sandbox, "the template takes more than %d million steps", STEPS_MAX / 1000000);
+    if (sandbox->steps > sandbox->step_limit)
+        sandbox_fail(sandbox, "the template takes more than %zu million steps",
+                     sandbox->step_limit / MILLION);
 }
 
 void sandbox_enter(struct sandbox *sandbox)

@@ -12,14 +12,15 @@
 struct sandbox {
     size_t line; /* of the template, for errors; 0 before the first */
     struct sandbox_block *blocks;
-    size_t memory, steps, depth;
+    size_t memory, steps, step_limit, depth;
     struct error *error;
     jmp_buf escape;
 };
 
-/* Runs `job`. False if it failed; either way its memory stays until sandbox_free. */
+/* Runs `job`, with steps in proportion to the bytes of its input. False if it failed; either way
+ * its memory stays until sandbox_free. */
 bool sandbox_run(struct sandbox *sandbox, void (*job)(struct sandbox *, void *), void *context,
-                 struct error *error);
+                 size_t input_size, struct error *error);
 void sandbox_free(struct sandbox *sandbox);
 
 /* The rest is for the job, and ends it on failure. */

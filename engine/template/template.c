@@ -6,6 +6,10 @@
 #include "engine/template/interpreter.h"
 #include "engine/template/parser.h"
 
+enum {
+    MESSAGE_WEIGHT = 1000 /* in bytes: some templates go through all messages for each one */
+};
+
 struct chat_template {
     struct sandbox sandbox; /* holds the statements */
     struct statement *statements;
@@ -36,7 +40,8 @@ struct chat_template *chat_template_parse(const char *name, struct span source, 
     size_t name_size = strlen(name) + 1;
     struct chat_template *parsed = calloc(1, sizeof *parsed + name_size);
     struct parse_job job = {.source = source};
-    if (parsed ? sandbox_run(&parsed->sandbox, parse, &job, error) : FAIL_MEMORY(error)) {
+    if (parsed ? sandbox_run(&parsed->sandbox, parse, &job, source.size, error)
+               : FAIL_MEMORY(error)) {
         memcpy(parsed->name, name, name_size);
         parsed->statements = job.statements;
         return parsed;
@@ -113,13 +118,21 @@ static bool keep_output(struct string output, struct rendering *rendering, struc
     return (!rendering->text.failed && !rendering->trusted.failed) || FAIL_MEMORY(error);
 }
 
+static size_t weight_of(const struct template_input *input)
+{
+    size_t weight = 0;
+    for (size_t i = 0; i < input->message_count; i++)
+        weight += MESSAGE_WEIGHT + strlen(input->messages[i].content);
+    return weight;
+}
+
 bool chat_template_render(const struct chat_template *parsed, const struct template_input *input,
                           struct rendering *rendering, struct error *error)
 {
     struct sandbox sandbox = {0};
     struct render_job job = {.statements = parsed->statements, .input = input};
-    bool ok =
-        sandbox_run(&sandbox, render, &job, error) && keep_output(job.output, rendering, error);
+    bool ok = sandbox_run(&sandbox, render, &job, weight_of(input), error) &&
+              keep_output(job.output, rendering, error);
     if (!ok)
         error_prefix(error, "%s", parsed->name);
     sandbox_free(&sandbox);

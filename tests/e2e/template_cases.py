@@ -34,6 +34,8 @@ EXPRESSIONS = [
     ("'a,,b'.split(','), 'a,b,c'.split(',', 1)", "(['a', '', 'b'], ['a', 'b,c'])"),
     ("' a  b c '.split(), ' a  b c '.split(maxsplit=1)", "(['a', 'b', 'c'], ['a', 'b c '])"),
     ("'aaa'.replace('a', 'b', 2), 121 | replace(1, 'x'), 'éab'.find('b')", "('bba', 'x2x', 2)"),
+    ("'ßﬁẞᾳ' | upper, 'ßa ﬁ ᾳ'.title(), 'ßa' | title", "('SSFIẞΑΙ', 'Ssa Fi ᾼ', 'SSa')"),
+    ("'ΣΟΣΟΣ Σ ΟΣ.Ο' | lower, 'İ' | lower | length", "('σοσος σ οσ.ο', 2)"),
     ("'abc'.startswith(('x', 'ab')), 'abc'.endswith('zabc')", "(True, False)"),
     (
         "'éA' | upper, 'ÉA'.lower(), 'éA b' | capitalize, 'éA b'.title()",

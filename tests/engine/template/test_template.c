@@ -162,7 +162,7 @@ UNIT_TEST(runaway_templates_are_stopped)
     assert_refused("{% for i in [1] recursive %}{{ loop([1]) }}{% endfor %}", "levels deep");
     assert_refused(NEST_DEEPLY "{{ n.a }}", "levels deep");
     assert_refused(NEST_DEEPLY "{{ n.a == n.a }}", "levels deep");
-    assert_refused("{{ range(9000000000000) | reject('defined') | list }}", "million steps");
+    assert_refused("{{ range(9000000000000) | reject('defined') | list }}", "2 million steps");
     assert_refused("{{ 'a' * 9999 * 9000000000000 }}", "MB of memory");
 }
 
@@ -185,6 +185,20 @@ UNIT_TEST(a_long_conversation_may_be_built_up_in_a_variable)
     rendering_free(&rendering);
 }
 
+UNIT_TEST(a_long_message_earns_more_steps)
+{
+    static char content[1000 * 1000];
+    memset(content, 'a', sizeof content - 1);
+    struct template_input input = {&(struct message){"user", content}, .message_count = 1};
+    struct rendering rendering = {0};
+    struct error error;
+    assert_succeeds(render("{{ messages[0].content | trim | trim | trim | length }}", &input,
+                           &rendering, &error),
+                    &error);
+    assert_string_equal(buffer_text(&rendering.text), "999999");
+    rendering_free(&rendering);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +212,7 @@ int main(void)
         cmocka_unit_test(deep_syntax_is_refused),
         cmocka_unit_test(runaway_templates_are_stopped),
         cmocka_unit_test(a_long_conversation_may_be_built_up_in_a_variable),
+        cmocka_unit_test(a_long_message_earns_more_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
