@@ -32,23 +32,27 @@ struct word {
 /* The slot that holds the pair, or the free one where it belongs. */
 static struct merge *find_merge(const struct bpe *bpe, int32_t left, int32_t right)
 {
-    uint64_t pair = (uint64_t)left << 22 ^ (uint64_t)right;
-    for (size_t index = (size_t)(pair * 0x9E3779B97F4A7C15U >> 38);; index++) {
+    const uint64_t golden = 0x9E3779B97F4A7C15U;
+    uint64_t mixed = ((uint64_t)left << 22 ^ (uint64_t)right ^ bpe->vocabulary->seed) * golden;
+    for (size_t index = (size_t)((mixed ^ mixed >> 32) * golden >> 38);; index++) {
         struct merge *merge = &bpe->slots[index & (bpe->slot_count - 1)];
         if (merge->rank == 0 || (merge->left == left && merge->right == right))
             return merge;
     }
 }
 
-/* The token that plain text of this spelling may become, or TOKEN_NONE. */
+/* Whether text that is spelled as the token is may become it. An unused one would print nothing. */
+static bool is_plain(const struct bpe *bpe, int32_t id)
+{
+    const struct token *token = &bpe->vocabulary->tokens[id];
+    bool is_fallback = bpe->start == BPE_CHARACTERS && token->kind == TOKEN_BYTE;
+    return !is_fallback && !token_is_control(token) && token->kind != TOKEN_UNUSED;
+}
+
 static int32_t find_plain(const struct bpe *bpe, struct span spelling)
 {
     int32_t id = vocabulary_find(bpe->vocabulary, spelling);
-    if (id == TOKEN_NONE)
-        return id;
-    const struct token *token = &bpe->vocabulary->tokens[id];
-    bool is_fallback = bpe->start == BPE_CHARACTERS && token->kind == TOKEN_BYTE;
-    return is_fallback || token_is_control(token) ? TOKEN_NONE : id;
+    return id != TOKEN_NONE && is_plain(bpe, id) ? id : TOKEN_NONE;
 }
 
 static int32_t find_bytes(const struct bpe *bpe, struct span bytes, struct buffer *spelling)
@@ -81,7 +85,7 @@ static bool add_merge(struct bpe *bpe, struct span text, uint32_t rank, struct b
         return FAIL(error, "merge %u of the tokenizer, '%.*s', needs a token that the model lacks",
                     rank, SPAN_ARGUMENTS(text));
     struct merge *slot = find_merge(bpe, merge.left, merge.right);
-    if (slot->rank == 0 && !token_is_control(&vocabulary->tokens[merge.joined]))
+    if (slot->rank == 0 && is_plain(bpe, merge.joined))
         *slot = merge;
     return true;
 }

@@ -105,5 +105,6 @@ int32_t sentencepiece_byte_id(const struct vocabulary *vocabulary, unsigned char
     char spelling[BYTE_SPELLING_SIZE + 1];
     snprintf(spelling, sizeof spelling, "<0x%02X>", byte);
     int32_t id = vocabulary_find(vocabulary, span_of(spelling));
-    return id != TOKEN_NONE ? id : vocabulary_find(vocabulary, span_of("<unk>"));
+    bool usable = id != TOKEN_NONE && !token_is_control(&vocabulary->tokens[id]);
+    return usable ? id : vocabulary_find(vocabulary, span_of("<unk>"));
 }

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+#include <xxhash.h>
 
 #include "engine/base/thinking.h"
 
@@ -27,19 +29,11 @@ static const char *const ending_keys[] = {
     "tokenizer.ggml.fim_rep_token_id", "tokenizer.ggml.fim_sep_token_id",
 };
 
-/* FNV-1a. */
-static size_t hash(struct span text)
-{
-    uint64_t state = 0xCBF29CE484222325U;
-    for (size_t i = 0; i < text.size; i++)
-        state = (state ^ (unsigned char)text.data[i]) * 0x100000001B3U;
-    return (size_t)(state ^ (state >> 32));
-}
-
 /* The slot that holds the spelling, or the free one where it belongs. */
 static int32_t *find_slot(const struct vocabulary *vocabulary, struct span spelling)
 {
-    for (size_t index = hash(spelling);; index++) {
+    for (size_t index = XXH3_64bits_withSeed(spelling.data, spelling.size, vocabulary->seed);;
+         index++) {
         int32_t *slot = &vocabulary->slots[index & (vocabulary->slot_count - 1)];
         if (*slot == TOKEN_NONE)
             return slot;
@@ -61,6 +55,8 @@ static bool allocate(struct vocabulary *vocabulary, size_t count, struct error *
     if (count > TOKEN_COUNT_MAX)
         return FAIL(error, "the vocabulary has %zu tokens; the limit is %d", count,
                     TOKEN_COUNT_MAX);
+    if (getentropy(&vocabulary->seed, sizeof vocabulary->seed) != 0)
+        vocabulary->seed = (uintptr_t)vocabulary;
     vocabulary->slot_count = 2;
     while (vocabulary->slot_count < 2 * count)
         vocabulary->slot_count *= 2;

@@ -47,6 +47,7 @@ struct vocabulary {
     int32_t bos, eos; /* or TOKEN_NONE */
     int32_t *slots;   /* ids by the hash of their spelling; TOKEN_NONE where free */
     size_t slot_count;
+    uint64_t seed; /* of every hash; random, so that no file can make its tokens collide */
 };
 
 /* Fills a zeroed vocabulary, which is to be freed even if this fails. */
