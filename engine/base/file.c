@@ -2,47 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/base/text.h"
-
-static bool map_descriptor(int descriptor, struct mapping *mapping, struct error *error)
-{
-    struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        return FAIL(error, "%s", strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return FAIL(error, "not a regular file");
-    if (status.st_size == 0)
-        return true;
-    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
-    if (data == MAP_FAILED)
-        return FAIL(error, "cannot be mapped: %s", strerror(errno));
-    *mapping = (struct mapping){data, (size_t)status.st_size};
-    return true;
-}
-
-bool file_map(const char *path, struct mapping *mapping, struct error *error)
-{
-    *mapping = (struct mapping){0};
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool mapped = map_descriptor(descriptor, mapping, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    if (!mapped)
-        error_prefix(error, "%s", path);
-    return mapped;
-}
-
-void file_unmap(struct mapping *mapping)
-{
-    if (mapping->data)
-        munmap((void *)mapping->data, mapping->size);
-    *mapping = (struct mapping){0};
-}
 
 static bool is_standard_input(const char *path)
 {
@@ -54,18 +17,31 @@ static const char *shown_name(const char *path)
     return is_standard_input(path) ? "standard input" : path;
 }
 
-bool file_read(const char *path, struct buffer *bytes, struct error *error)
+static bool read_within(const char *path, size_t most, struct buffer *bytes, struct error *error)
 {
     int descriptor = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return FAIL(error, "%s: %s", shown_name(path), strerror(errno));
+    struct stat status;
+    bool fits = fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+                (size_t)status.st_size <= most;
     char piece[1 << 16];
     ssize_t size = 0;
-    while (!bytes->failed && (size = read(descriptor, piece, sizeof piece)) > 0)
-        buffer_append(bytes, piece, (size_t)size);
+    while (fits && !bytes->failed && (size = read(descriptor, piece, sizeof piece)) > 0) {
+        fits = (size_t)size <= most - bytes->size;
+        buffer_append(bytes, piece, fits ? (size_t)size : 0);
+    }
     int cause = bytes->failed ? ENOMEM : errno;
     close(descriptor);
+    if (!fits)
+        return FAIL(error, "%s: is larger than the limit of %s", shown_name(path),
+                    text_of_size(most).text);
     return size == 0 || FAIL(error, "%s: %s", shown_name(path), strerror(cause));
+}
+
+bool file_read(const char *path, struct buffer *bytes, struct error *error)
+{
+    return read_within(path, FILE_SIZE_MAX, bytes, error);
 }
 
 static void normalize_text(struct buffer *text)
@@ -83,9 +59,9 @@ static void normalize_text(struct buffer *text)
     buffer_truncate(text, to);
 }
 
-bool file_read_text(const char *path, struct buffer *text, struct error *error)
+bool file_read_text_within(const char *path, size_t most, struct buffer *text, struct error *error)
 {
-    if (!file_read(path, text, error))
+    if (!read_within(path, most, text, error))
         return false;
     normalize_text(text);
     size_t valid = text_valid_length(span_of(buffer_text(text)));
@@ -95,6 +71,11 @@ bool file_read_text(const char *path, struct buffer *text, struct error *error)
     for (size_t i = 0; i < valid; i++)
         line += text->data[i] == '\n';
     return FAIL(error, "%s: line %zu is not UTF-8 text; save it as UTF-8", shown_name(path), line);
+}
+
+bool file_read_text(const char *path, struct buffer *text, struct error *error)
+{
+    return file_read_text_within(path, FILE_SIZE_MAX, text, error);
 }
 
 bool file_read_message(const char *path, struct buffer *text, struct error *error)

@@ -1,16 +1,12 @@
-/* Reading files: mapped, as bytes, or as text. Errors name the file. */
+/* Reading whole files, as bytes or as text. Errors name the file. */
 #pragma once
 
 #include "engine/base/buffer.h"
 
-struct mapping {
-    const unsigned char *data; /* null for an empty file */
-    size_t size;
+/* A larger file is refused, and so is a stream that goes on for longer. */
+enum {
+    FILE_SIZE_MAX = 250 * 1000 * 1000
 };
-
-/* Maps a regular file read-only, sharing its pages with other processes. */
-bool file_map(const char *path, struct mapping *mapping, struct error *error);
-void file_unmap(struct mapping *mapping);
 
 /* Fills an empty buffer with a file's bytes as they are. The path "-" is standard input. */
 bool file_read(const char *path, struct buffer *bytes, struct error *error);
@@ -18,6 +14,9 @@ bool file_read(const char *path, struct buffer *bytes, struct error *error);
 /* The same for text, however it was saved: a byte order mark is dropped and every line ends in LF.
  * Anything but UTF-8 without NULs is refused, with its line. */
 bool file_read_text(const char *path, struct buffer *text, struct error *error);
+
+/* The same with a limit of `most` bytes. */
+bool file_read_text_within(const char *path, size_t most, struct buffer *text, struct error *error);
 
 /* The same for a text that a model is to read, without the newline that ends its last line. */
 bool file_read_message(const char *path, struct buffer *text, struct error *error);

@@ -60,7 +60,7 @@ void model_file_close(struct model_file *file)
     struct model_storage *storage = file->storage;
     if (storage) {
         for (size_t i = 0; i < storage->source_count; i++)
-            file_unmap(&storage->sources[i].mapping);
+            mapping_close(&storage->sources[i].mapping);
         metadata_free(&storage->metadata);
         free(storage->sources);
         free(storage->by_name);

@@ -19,7 +19,7 @@ bool storage_map(struct model_file *file, const char *path, struct mapping *mapp
     struct stat status;
     if (stat(path, &status) != 0)
         return FAIL(error, "%s: %s", path, strerror(errno));
-    if (!file_map(path, mapping, error))
+    if (!mapping_open(path, mapping, error))
         return false;
     sources[storage->source_count++] = (struct source){*mapping, status.st_dev, status.st_ino};
     return mapping->size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path);

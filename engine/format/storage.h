@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "engine/base/file.h"
+#include "engine/base/mapping.h"
 #include "engine/format/model_file.h"
 
 #define DOWNLOAD_AGAIN "; download it again"

@@ -10,10 +10,20 @@ typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
 typedef uint16_t svec __attribute__((vector_size(2 * LANES)));
 
+/* gcc announces its sanitizers with macros, and clang as features. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define KERNELS_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer) || \
+    __has_feature(memory_sanitizer) || __has_feature(undefined_behavior_sanitizer)
+#define KERNELS_SANITIZED
+#endif
+#endif
+
 /* Loops over a tile are unrolled and functions inlined, so that tiles live in registers and each
  * format's constants fold. A sanitized or emulated build would only take minutes to compile that
  * way. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(KERNELS_COMPACT)
+#if defined(KERNELS_SANITIZED) || defined(KERNELS_COMPACT)
 #define INLINE static inline
 #define UNROLL
 #else

@@ -1,4 +1,5 @@
 #include "engine/base/file.h"
+#include "engine/base/mapping.h"
 #include "engine/base/text.h"
 #include "engine/base/thinking.h"
 #include "tests/support/scratch.h"
@@ -30,13 +31,27 @@ UNIT_TEST(other_encodings_are_refused_with_their_line)
     }
 }
 
+UNIT_TEST(reading_stops_at_the_limit)
+{
+    struct buffer text = {0};
+    struct error error;
+    const char *path = scratch_write("five", "12345", 5);
+    assert_false(file_read_text_within(path, 4, &text, &error));
+    assert_contains(error.message, "five: is larger than the limit of 4 B");
+    assert_succeeds(file_read_text_within(path, 5, &text, &error), &error);
+    buffer_free(&text);
+    assert_false(file_read_text_within("/dev/zero", 100000, &text, &error));
+    assert_true(text.size <= 100000);
+    buffer_free(&text);
+}
+
 UNIT_TEST(mapping_names_the_cause)
 {
     struct mapping mapping;
     struct error error;
-    assert_false(file_map(scratch_path("absent"), &mapping, &error));
+    assert_false(mapping_open(scratch_path("absent"), &mapping, &error));
     assert_contains(error.message, "absent: No such file");
-    assert_false(file_map(scratch_path("."), &mapping, &error));
+    assert_false(mapping_open(scratch_path("."), &mapping, &error));
     assert_contains(error.message, "not a regular file");
 }
 
@@ -89,6 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_reads_the_same_however_it_was_saved),
         cmocka_unit_test(other_encodings_are_refused_with_their_line),
+        cmocka_unit_test(reading_stops_at_the_limit),
         cmocka_unit_test(mapping_names_the_cause),
         cmocka_unit_test(controls_become_pictures),
         cmocka_unit_test(thinking_stands_only_at_the_start_of_a_reply),
