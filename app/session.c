@@ -1,54 +1,30 @@
 #include "app/session.h"
 
-#include <errno.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "app/hub/locate.h"
 #include "app/hub/paths.h"
 #include "app/launcher.h"
 #include "app/replay/shipped.h"
 #include "app/report/ceilings.h"
+#include "app/report/output.h"
 #include "app/report/table.h"
 #include "app/report/trace_file.h"
 
-/* Of -sys and -sysf, the one from the stronger source counts. A completion has no place for a
- * system prompt, so one that was only configured is passed over. */
 static bool read_system_prompt(const struct options *options, struct buffer *system,
                                struct error *error)
 {
-    if (options->engine.completion_only)
-        return true;
-    bool text_wins =
-        options->system && options_source(options, "-sys") > options_source(options, "-sysf");
-    if (options->system_file && !text_wins)
+    if (options->system_file)
         return shipped_read_system_prompt(options->system_file, system, error);
     if (options->system)
         buffer_append_text(system, options->system);
     return !system->failed || FAIL_MEMORY(error);
 }
 
-/* 0, or why `path` could not be written. It creates nothing. */
-static int obstacle_to_writing(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0)
-        return S_ISDIR(status.st_mode) ? EISDIR : access(path, W_OK) == 0 ? 0 : errno;
-    if (errno != ENOENT)
-        return errno;
-    char *copy = strdup(path);
-    int cause = copy && access(dirname(copy), W_OK) == 0 ? 0 : errno;
-    free(copy);
-    return cause;
-}
-
 bool session_can_write(const char *path, struct error *error)
 {
-    int cause = obstacle_to_writing(path);
-    return cause == 0 || FAIL(error, "%s: %s", path, strerror(cause));
+    return output_is_possible(path, error);
 }
 
 /* Checked now, so that a slip in the path does not cost a whole run's profile. */
@@ -57,7 +33,18 @@ static bool choose_path(const char *given, struct buffer *path, struct error *er
     if (!given)
         return true;
     launcher_append_path(path, given);
-    return path->failed ? FAIL_MEMORY(error) : session_can_write(path->data, error);
+    return path->failed ? FAIL_MEMORY(error) : output_is_possible(path->data, error);
+}
+
+static bool choose_paths(struct session *session, const struct options *options,
+                         struct error *error)
+{
+    const char *profile = options->profile_path;
+    const char *trace = options->trace_path;
+    if (profile && trace && strcmp(profile, trace) == 0)
+        return FAIL(error, "--profile and --trace both name %s; give each its own file", trace);
+    return choose_path(profile, &session->profile_path, error) &&
+           choose_path(trace, &session->trace_path, error);
 }
 
 static struct engine *open_remote(const struct options *options, struct error *error)
@@ -87,11 +74,19 @@ static struct engine *open_local(const struct options *options, struct error *er
 static void warn_of_crowding(struct session *session)
 {
     const struct engine_info *info = engine_info(session->engine);
-    buffer_truncate(&session->warning, 0);
     if (info->threads > info->usable_cores)
-        buffer_printf(&session->warning, "%zu threads share %zu core%s; -t %zu is likely faster",
-                      info->threads, info->usable_cores, info->usable_cores == 1 ? "" : "s",
-                      info->usable_cores);
+        buffer_printf(&session->warning, "%s%zu threads share %zu core%s; -t %zu is likely faster",
+                      session->warning.size > 0 ? "; " : "", info->threads, info->usable_cores,
+                      info->usable_cores == 1 ? "" : "s", info->usable_cores);
+}
+
+static void warn_of_lost_figures(struct session *session)
+{
+    bool wanted =
+        session->profile_path.size > 0 || session->trace_path.size > 0 || session->options->perf;
+    if (wanted && profile_state(engine_profile(session->engine)).replies > 0)
+        buffer_append_text(&session->warning,
+                           "the profile starts afresh, and leaves out the earlier model's replies");
 }
 
 static void close_engine(struct session *session)
@@ -115,6 +110,9 @@ bool session_switch(struct session *session, const struct options *options, stru
             return FAIL_MEMORY(error);
         }
     }
+    buffer_truncate(&session->warning, 0);
+    if (session->engine)
+        warn_of_lost_figures(session);
     close_engine(session);
     trace_destroy(session->trace);
     session->options = options;
@@ -143,9 +141,7 @@ bool session_open(struct session *session, const struct options *options, struct
 {
     *session = (struct session){0};
     bool opened = read_system_prompt(options, &session->system, error) &&
-                  choose_path(options->profile_path, &session->profile_path, error) &&
-                  choose_path(options->trace_path, &session->trace_path, error) &&
-                  session_switch(session, options, error);
+                  choose_paths(session, options, error) && session_switch(session, options, error);
     if (!opened)
         release(session);
     return opened;

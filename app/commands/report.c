@@ -1,21 +1,24 @@
 /* vitro report: one profile, or several side by side. */
 #include "app/commands/commands.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "app/report/csv.h"
 #include "app/report/layout.h"
 #include "app/report/output.h"
+#include "engine/format/json_file.h"
 
-/* `--html *.json`, with the page's name forgotten, must not cost a profile. */
+/* `--html *.json`, with the page's name forgotten, must not cost a profile, even a newer one. */
 static bool check_page_path(const char *path, struct error *error)
 {
     struct stat status;
-    struct record record = {0};
+    struct json_file file = {0};
     struct error ignored;
-    bool is_profile =
-        stat(path, &status) == 0 && S_ISREG(status.st_mode) && record_read(&record, path, &ignored);
-    record_free(&record);
+    bool is_profile = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                      json_file_open_path(&file, path, &ignored) &&
+                      strcmp(json_text_field(file.root, "format"), RECORD_FORMAT) == 0;
+    json_file_close(&file);
     return !is_profile ||
            FAIL(error, "--html %s would overwrite a profile; name a page, such as report.html",
                 path);
@@ -25,12 +28,9 @@ static bool write_page(const struct comparison *comparison, const char *path, st
 {
     struct document document = {.html = true};
     layout_report(&document, comparison);
-    bool ready = document.out.failed ? FAIL_MEMORY(error) : check_page_path(path, error);
-    FILE *file = ready ? output_open(path, error) : NULL;
-    if (file)
-        fputs(buffer_text(&document.out), file);
+    bool written = check_page_path(path, error) && output_write(path, &document.out, error);
     document_free(&document);
-    return file && output_close(file, path, error);
+    return written;
 }
 
 static bool print_report(const struct comparison *comparison, const char *form, struct error *error)

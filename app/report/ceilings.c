@@ -16,6 +16,8 @@ static const uint64_t IDLE_NANOSECONDS = 700000000;
 struct ceilings_search {
     struct profile *profile;
     bool keep;
+    struct profile_ceilings best; /* so far: other work can only lower a measure */
+    bool started;
     pthread_t thread;
     sem_t ending;
     atomic_bool abandoned;
@@ -29,6 +31,14 @@ static bool is_interrupted(void *context)
     return atomic_load(&search->abandoned) || state.running || state.replies != search->replies;
 }
 
+static void raise_to(struct profile_ceilings *best, struct profile_ceilings measured)
+{
+    best->memory_bytes = size_max(best->memory_bytes, measured.memory_bytes);
+    best->cache_bytes = size_max(best->cache_bytes, measured.cache_bytes);
+    best->integer_operations = size_max(best->integer_operations, measured.integer_operations);
+    best->float_operations = size_max(best->float_operations, measured.float_operations);
+}
+
 /* False if it should be tried again later. */
 static bool try_measuring(struct ceilings_search *search)
 {
@@ -37,10 +47,12 @@ static bool try_measuring(struct ceilings_search *search)
     enum ceilings_outcome outcome =
         is_interrupted(search) ? CEILINGS_STOPPED
                                : ceilings_measure(setup, is_interrupted, search, &ceilings);
-    if (outcome == CEILINGS_MEASURED || outcome == CEILINGS_DISTURBED)
-        profile_set_ceilings(search->profile, ceilings);
+    if (outcome == CEILINGS_MEASURED || outcome == CEILINGS_DISTURBED) {
+        raise_to(&search->best, ceilings);
+        profile_set_ceilings(search->profile, search->best);
+    }
     if (outcome == CEILINGS_MEASURED && search->keep)
-        ceilings_store(setup, &ceilings);
+        ceilings_store(setup, &search->best);
     return outcome != CEILINGS_STOPPED;
 }
 
@@ -64,35 +76,62 @@ static void *search_main(void *argument)
     return NULL;
 }
 
+static void start(struct ceilings_search *search)
+{
+    struct error ignored;
+    sem_init(&search->ending, 0, 0);
+    search->started =
+        thread_start(&search->thread, "vitro-ceilings", search_main, search, &ignored);
+}
+
+static void finish(struct ceilings_search *search, bool needed)
+{
+    if (!search->started)
+        return;
+    atomic_store(&search->abandoned, !needed);
+    sem_post(&search->ending);
+    pthread_join(search->thread, NULL);
+    sem_destroy(&search->ending);
+}
+
 struct ceilings_search *ceilings_begin(struct profile *profile, bool keep)
 {
-    struct profile_ceilings ceilings;
-    if (ceilings_threads(profile_setup(profile)) == 0)
-        return NULL;
-    if (ceilings_load(profile_setup(profile), &ceilings)) {
-        profile_set_ceilings(profile, ceilings);
-        return NULL;
-    }
-    struct ceilings_search *search = malloc(sizeof *search);
+    const struct profile_setup *setup = profile_setup(profile);
+    struct ceilings_search *search = ceilings_threads(setup) > 0 ? malloc(sizeof *search) : NULL;
     if (!search)
         return NULL;
     *search = (struct ceilings_search){.profile = profile, .keep = keep};
-    sem_init(&search->ending, 0, 0);
-    struct error ignored;
-    if (thread_start(&search->thread, "vitro-ceilings", search_main, search, &ignored))
-        return search;
-    free(search);
-    return NULL;
+    enum cached_ceilings cached = ceilings_load(setup, &search->best);
+    profile_set_ceilings(profile, search->best);
+    if (cached != CACHED_FRESH)
+        start(search);
+    return search;
+}
+
+static bool are_beaten(const struct profile *profile, enum profile_extent extent)
+{
+    struct profile_view *view = profile_view_take(profile, extent);
+    bool beaten = view && view->beats_ceilings;
+    profile_view_destroy(view);
+    return beaten;
+}
+
+static bool are_too_low(const struct profile *profile)
+{
+    return are_beaten(profile, PROFILE_LAST_REPLY) || are_beaten(profile, PROFILE_WHOLE_RUN);
 }
 
 void ceilings_end(struct ceilings_search *search, bool needed)
 {
     if (!search)
         return;
-    atomic_store(&search->abandoned, !needed);
-    sem_post(&search->ending);
-    pthread_join(search->thread, NULL);
-    sem_destroy(&search->ending);
+    finish(search, needed);
+    if (needed && are_too_low(search->profile)) {
+        start(search);
+        finish(search, true);
+    }
+    if (search->keep && are_too_low(search->profile))
+        ceilings_forget(profile_setup(search->profile));
     free(search);
 }
 
@@ -106,7 +145,7 @@ uint64_t ceilings_memory_bandwidth(void)
     setup_describe_machine(&setup, topology);
     topology_destroy(topology);
     struct profile_ceilings ceilings;
-    bool known = ceilings_load(&setup, &ceilings) ||
+    bool known = ceilings_load(&setup, &ceilings) != CACHED_NONE ||
                  ceilings_measure(&setup, NULL, NULL, &ceilings) != CEILINGS_UNKNOWN;
     return known ? ceilings.memory_bytes : 0;
 }

@@ -6,10 +6,11 @@
 
 struct ceilings_search;
 
-/* Returns at once. Null if there is nothing left to do. With `keep`, what it measures is cached. */
+/* Returns at once. Null if there is nothing to do. With `keep`, what it measures is cached. */
 struct ceilings_search *ceilings_begin(struct profile *profile, bool keep);
 
-/* With `needed`, it first waits for them, unless a reply is running. `search` may be null. */
+/* With `needed`, it first waits for them, unless a reply is running, and measures again if the run
+ * has beaten them. Those that stay beaten leave the cache. `search` may be null. */
 void ceilings_end(struct ceilings_search *search, bool needed);
 
 /* In bytes a second, with the default threads; zero if it cannot be known. It may have to measure,

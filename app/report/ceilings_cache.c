@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "app/hub/paths.h"
@@ -11,7 +14,8 @@
 #include "engine/measure/ceilings.h"
 
 enum {
-    CACHE_VERSION = 1 /* changes with the probes */
+    CACHE_VERSION = 1, /* changes with the probes */
+    FRESH_SECONDS = 7 * 24 * 60 * 60,
 };
 
 /* Machines that share a home, and versions, each have files of their own. */
@@ -26,18 +30,31 @@ static bool cache_path(const struct profile_setup *setup, struct path *path, str
     return path_in_user_cache(path, name, error);
 }
 
-bool ceilings_load(const struct profile_setup *setup, struct profile_ceilings *ceilings)
+enum cached_ceilings ceilings_load(const struct profile_setup *setup,
+                                   struct profile_ceilings *ceilings)
 {
     struct error ignored;
     struct path path;
+    struct stat status;
     struct json_file file = {0};
-    *ceilings = (struct profile_ceilings){0};
-    bool read = cache_path(setup, &path, &ignored) &&
-                json_file_open_path(&file, path.text, &ignored) &&
-                fields_read(file.root, ceilings_fields, ceilings, &ignored);
+    struct profile_ceilings read = {0};
+    bool whole = cache_path(setup, &path, &ignored) && stat(path.text, &status) == 0 &&
+                 json_file_open_path(&file, path.text, &ignored) &&
+                 fields_read(file.root, ceilings_fields, &read, &ignored) && read.memory_bytes &&
+                 read.cache_bytes && read.integer_operations && read.float_operations;
     json_file_close(&file);
-    return read && ceilings->memory_bytes && ceilings->cache_bytes &&
-           ceilings->integer_operations && ceilings->float_operations;
+    *ceilings = whole ? read : (struct profile_ceilings){0};
+    if (!whole)
+        return CACHED_NONE;
+    return difftime(time(NULL), status.st_mtime) < FRESH_SECONDS ? CACHED_FRESH : CACHED_OLD;
+}
+
+void ceilings_forget(const struct profile_setup *setup)
+{
+    struct error ignored;
+    struct path path;
+    if (cache_path(setup, &path, &ignored))
+        unlink(path.text);
 }
 
 void ceilings_store(const struct profile_setup *setup, const struct profile_ceilings *ceilings)

@@ -111,6 +111,23 @@ void comparison_free(struct comparison *comparison)
     free(comparison->runs);
 }
 
+struct run_advice run_advise(const struct run *run)
+{
+    struct run_advice all = {.count = 0};
+    for (size_t rank = 0; rank < run->count; rank++) {
+        struct advice advice[ADVICE_MAX];
+        size_t own = profile_advise(run->records[rank].view, advice);
+        for (size_t i = 0; i < own; i++) {
+            size_t place = 0;
+            while (place < all.count && all.items[place].id != advice[i].id)
+                place++;
+            if (all.ranks[place]++ == 0)
+                all.items[all.count++] = advice[i];
+        }
+    }
+    return all;
+}
+
 size_t comparison_kernels(const struct comparison *comparison, enum profile_phase phase,
                           const char *names[PROFILE_ROW_MAX])
 {

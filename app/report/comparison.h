@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/report/record.h"
+#include "engine/profile/advice.h"
 
 struct run {
     char label[96];         /* from its file's name; untrusted */
@@ -32,6 +33,15 @@ static inline const struct profile_view *run_view(const struct run *run)
 {
     return run->records[0].view;
 }
+
+/* Each piece once, in the words of the first rank that it applies to. */
+struct run_advice {
+    struct advice items[ADVICE_MAX];
+    size_t ranks[ADVICE_MAX]; /* how many each applies to */
+    size_t count;
+};
+
+struct run_advice run_advise(const struct run *run);
 
 /* The names of the rows that any run has in this phase: the first run's longest first, and "wait"
  * and "other" last. Returns how many. */

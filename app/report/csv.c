@@ -5,7 +5,6 @@
 #include "app/bench/sheet.h"
 #include "app/report/figures.h"
 #include "app/report/settings.h"
-#include "engine/profile/advice.h"
 
 /* All are text, since a value may be a name, or be absent. */
 static const struct column columns[] = {
@@ -81,10 +80,9 @@ void csv_print_report(const struct comparison *comparison)
         print_figures(&printer, run_figures, "", (struct subject){0});
         for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++)
             print_phase(&printer, comparison, phase);
-        struct advice advice[ADVICE_MAX];
-        size_t count = profile_advise(run_view(run), advice);
-        for (size_t i = 0; i < count; i++)
-            print_line(&printer, "advice", "", advice[i].id, (const char *[4]){advice[i].evidence});
+        struct run_advice advice = run_advise(run);
+        for (const struct advice *item = advice.items; item < advice.items + advice.count; item++)
+            print_line(&printer, "advice", "", item->id, (const char *[4]){item->evidence});
     }
     sheet_end(&printer.sheet);
 }

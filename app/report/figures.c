@@ -43,6 +43,10 @@ const struct figure run_figures[] = {
     VIEW("throttled_seconds", "throttled", system.throttled_seconds, SECONDS),
     VIEW("steal_share", "steal time", system.steal_share, PERCENT),
     VIEW("major_faults", "major faults", system.major_faults, COUNT),
+    VIEW("memory_ceiling", "memory ceiling, GB/s", ceilings.memory_bytes, CEILING),
+    VIEW("cache_ceiling", "cache ceiling, GB/s", ceilings.cache_bytes, CEILING),
+    VIEW("integer_ceiling", "integer ceiling, Gop/s", ceilings.integer_operations, CEILING),
+    VIEW("float_ceiling", "float ceiling, Gop/s", ceilings.float_operations, CEILING),
     {0},
 };
 
@@ -129,8 +133,8 @@ static bool read_figure(const struct figure *figure, const struct profile_view *
     double divisor = figure->style == STYLE_PER_TOKEN  ? (double)phase->tokens
                      : figure->style == STYLE_OF_PHASE ? phase->seconds
                                                        : 1;
-    *value = ratio(figure->style <= STYLE_BYTES ? (double)*(const uint64_t *)member
-                                                : *(const double *)member,
+    *value = ratio(figure->style <= STYLE_CEILING ? (double)*(const uint64_t *)member
+                                                  : *(const double *)member,
                    divisor);
     return divisor > 0;
 }
@@ -162,7 +166,7 @@ struct figure_text figure_format(enum figure_style style, double value)
         [STYLE_SECONDS] = {1, 3, " s"},   [STYLE_MILLISECONDS] = {1e3, 2, " ms"},
         [STYLE_PER_TOKEN] = {1e3, 3, ""}, [STYLE_OF_PHASE] = {100, 1, "%"},
         [STYLE_PERCENT] = {100, 1, "%"},  [STYLE_TIMES] = {1, 2, "×"},
-        [STYLE_BILLIONS] = {1e-9, 1, ""},
+        [STYLE_BILLIONS] = {1e-9, 1, ""}, [STYLE_CEILING] = {1e-9, 1, ""},
     };
     struct figure_text out;
     if (style == STYLE_BYTES)

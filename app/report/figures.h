@@ -11,8 +11,9 @@ enum figure_owner {
 };
 
 enum figure_style {
-    STYLE_COUNT, /* this and the next are of a uint64_t, and the rest of a double */
+    STYLE_COUNT, /* this and the next two are of a uint64_t, and the rest of a double */
     STYLE_BYTES,
+    STYLE_CEILING, /* shown in billions */
     STYLE_NUMBER,
     STYLE_SECONDS,
     STYLE_MILLISECONDS,

@@ -5,7 +5,6 @@
 #include "app/report/charts.h"
 #include "app/report/detail.h"
 #include "app/report/settings.h"
-#include "engine/profile/advice.h"
 
 static void add_key_cell(struct document *document, const char *key)
 {
@@ -144,33 +143,19 @@ static void add_phase(struct document *document, const struct comparison *compar
     chart_threads(document, comparison, phase);
 }
 
-/* Each piece once, in the words of the first rank that it applies to. */
 static void add_advice(struct document *document, const struct run *run, bool alone)
 {
-    struct advice distinct[ADVICE_MAX];
-    size_t ranks[ADVICE_MAX] = {0};
-    size_t count = 0;
-    for (size_t rank = 0; rank < run->count; rank++) {
-        struct advice advice[ADVICE_MAX];
-        size_t own = profile_advise(run->records[rank].view, advice);
-        for (size_t i = 0; i < own; i++) {
-            size_t place = 0;
-            while (place < count && distinct[place].id != advice[i].id)
-                place++;
-            if (ranks[place]++ == 0)
-                distinct[count++] = advice[i];
-        }
-    }
-    if (count > 0)
+    struct run_advice advice = run_advise(run);
+    if (advice.count > 0)
         document_heading(document, "Advice%s%s", alone ? "" : " for ", alone ? "" : run->label);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < advice.count; i++) {
+        const struct advice *item = &advice.items[i];
         char title[128];
-        int size = snprintf(title, sizeof title, "%s", distinct[i].title);
+        int size = snprintf(title, sizeof title, "%s", item->title);
         if (run->count > 1)
-            snprintf(title + size, sizeof title - (size_t)size, " (%zu of %zu ranks)", ranks[i],
-                     run->count);
-        document_item(document, i + 1, title,
-                      (const char *[]){distinct[i].evidence, distinct[i].remedy});
+            snprintf(title + size, sizeof title - (size_t)size, " (%zu of %zu ranks)",
+                     advice.ranks[i], run->count);
+        document_item(document, i + 1, title, (const char *[]){item->evidence, item->remedy});
     }
 }
 

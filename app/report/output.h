@@ -1,11 +1,11 @@
-/* A report's file. It may be a pipe or a device, so it is written in place. Errors name it. */
+/* The file of a profile, a trace or a page. Errors name it. */
 #pragma once
 
-#include <stdio.h>
+#include "engine/base/buffer.h"
 
-#include "engine/base/error.h"
+/* Whether a file could be written at this path. It creates nothing. */
+bool output_is_possible(const char *path, struct error *error);
 
-FILE *output_open(const char *path, struct error *error);
-
-/* False if any write failed. */
-bool output_close(FILE *file, const char *path, struct error *error);
+/* A failure leaves an earlier file as it was, unless it can only be written in place, as a pipe, a
+ * device or a link is. A buffer that has failed is an error. */
+bool output_write(const char *path, const struct buffer *text, struct error *error);

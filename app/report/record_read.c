@@ -7,7 +7,7 @@
 #include "engine/format/json_file.h"
 
 enum {
-    RECORD_MOST_BYTES = 64 << 20
+    RECORD_MOST_BYTES = 8 << 20
 };
 
 static bool blame(struct error *error, const char *key)

@@ -1,6 +1,8 @@
 #include "app/report/record.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "app/launcher.h"
@@ -120,11 +122,12 @@ bool record_write(const struct record *record, const char *path, struct error *e
         "decode", phase_json(view, PHASE_DECODE), "tokens", tokens_json(&view->tokens), "ceilings",
         object_of(ceilings_fields, &view->ceilings), "system",
         object_of(system_fields, &view->system), "advice", advice_json(view));
-    FILE *file = root || FAIL_MEMORY(error) ? output_open(path, error) : NULL;
-    if (file) {
-        json_dumpf(root, file, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-        fputc('\n', file);
-    }
+    char *json = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12) | JSON_ENSURE_ASCII);
     json_decref(root);
-    return file && output_close(file, path, error);
+    struct buffer text = {.failed = !json};
+    buffer_printf(&text, "%s\n", json ? json : "");
+    free(json);
+    bool written = output_write(path, &text, error);
+    buffer_free(&text);
+    return written;
 }

@@ -14,14 +14,12 @@ static const char *plural(uint64_t count)
 static void append_run(const struct record *record, struct buffer *out)
 {
     const struct profile_setup *setup = &record->view->setup;
-    text_append_printable(out, (struct span){setup->model, strcspn(setup->model, "\n")});
-    if (setup->threads > 0) {
+    buffer_append(out, setup->model, strcspn(setup->model, "\n"));
+    if (setup->threads > 0)
         buffer_printf(out, " %s, %s, %" PRIu64 " thread%s", setup->format, setup->isa,
                       setup->threads, plural(setup->threads));
-    } else {
-        buffer_append_text(out, " on ");
-        text_append_printable(out, span_of(setup->server));
-    }
+    else
+        buffer_printf(out, " on %s", setup->server);
     buffer_printf(out, "%s%s\n", *record->origin.seed ? ", seed " : "", record->origin.seed);
 }
 
@@ -89,7 +87,7 @@ static void append_advice(const struct profile_view *view, struct buffer *out)
                       advice[i].evidence, advice[i].remedy);
 }
 
-void table_append(const struct record *record, struct buffer *out)
+static void append_table(const struct record *record, struct buffer *out)
 {
     const struct profile_view *view = record->view;
     append_run(record, out);
@@ -107,4 +105,13 @@ void table_append(const struct record *record, struct buffer *out)
     }
     append_tokens(&view->tokens, out);
     append_advice(view, out);
+}
+
+void table_append(const struct record *record, struct buffer *out)
+{
+    struct buffer table = {0};
+    append_table(record, &table);
+    text_append_printable(out, buffer_span(&table));
+    out->failed |= table.failed;
+    buffer_free(&table);
 }

@@ -9,44 +9,46 @@ static double microseconds(uint64_t nanoseconds)
     return (double)nanoseconds * 1e-3;
 }
 
-/* Times are the monotonic clock's, so the ranks of one host line up. */
-static void write_track(FILE *file, const struct trace *trace, size_t thread, int pid)
+static void begin_event(struct buffer *out, char kind, const char *name, int pid, size_t thread)
 {
-    fprintf(file,
-            ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%zu,\"args\":{\"name\":"
-            "\"%s %zu\"}}",
-            pid, thread + 1, thread == 0 ? "engine, worker" : "worker", thread);
+    buffer_printf(out, "\n{\"ph\":\"%c\",\"name\":\"%s\",\"pid\":%d,\"tid\":%zu,", kind, name, pid,
+                  thread + 1);
+}
+
+/* Times are the monotonic clock's, so the ranks of one host line up. */
+static void append_track(struct buffer *out, const struct trace *trace, int pid, size_t thread)
+{
+    begin_event(out, 'M', "thread_name", pid, thread);
+    buffer_printf(out, "\"args\":{\"name\":\"%sworker %zu\"}},", thread == 0 ? "engine, " : "",
+                  thread);
     for (size_t i = 0; i < trace_kept(trace, thread); i++) {
         struct trace_event event = trace_event(trace, thread, i);
-        fprintf(file,
-                ",\n{\"ph\":\"X\",\"name\":\"%s\",\"cat\":\"%s\",\"pid\":%d,\"tid\":%zu,\"ts\":%."
-                "3f,\"dur\":%.3f",
-                profile_role_name(event.role), profile_phase_name(event.phase), pid, thread + 1,
-                microseconds(event.work.began), microseconds(event.work.ended - event.work.began));
+        begin_event(out, 'X', profile_role_name(event.role), pid, thread);
+        buffer_printf(out, "\"cat\":\"%s\",\"ts\":%.3f,\"dur\":%.3f",
+                      profile_phase_name(event.phase), microseconds(event.work.began),
+                      microseconds(event.work.ended - event.work.began));
         if (event.layer > 0)
-            fprintf(file, ",\"args\":{\"layer\":%u}", (unsigned)event.layer - 1);
-        fputc('}', file);
+            buffer_printf(out, ",\"args\":{\"layer\":%u}", (unsigned)event.layer - 1);
+        buffer_append_text(out, "},");
     }
 }
 
 bool trace_write(const struct trace *trace, const char *path, struct error *error)
 {
-    FILE *file = output_open(path, error);
-    if (!file)
-        return false;
+    struct buffer out = {0};
     int pid = getpid();
     size_t dropped = 0;
-    fprintf(file,
-            "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{"
-            "\"name\":\"vitro\"}}",
-            pid);
+    buffer_append_text(&out, "{\"traceEvents\":[");
     for (size_t thread = 0; thread < trace_threads(trace); thread++) {
-        write_track(file, trace, thread, pid);
+        append_track(&out, trace, pid, thread);
         dropped += trace_dropped(trace, thread);
     }
-    fprintf(
-        file,
-        "\n],\"otherData\":{\"format\":\"vitro-trace\",\"version\":1,\"dropped_events\":%zu}}\n",
-        dropped);
-    return output_close(file, path, error);
+    begin_event(&out, 'M', "process_name", pid, 0);
+    buffer_printf(&out,
+                  "\"args\":{\"name\":\"vitro\"}}\n],\"otherData\":"
+                  "{\"format\":\"vitro-trace\",\"version\":1,\"dropped_events\":%zu}}\n",
+                  dropped);
+    bool written = output_write(path, &out, error);
+    buffer_free(&out);
+    return written;
 }

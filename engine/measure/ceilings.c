@@ -1,6 +1,7 @@
 #include "engine/measure/ceilings.h"
 
-#include "engine/base/clock.h"
+#include <math.h>
+
 #include "engine/base/common.h"
 #include "engine/measure/trial.h"
 #include "engine/sched/quota.h"
@@ -8,29 +9,41 @@
 static const size_t LEAST_BYTES = (size_t)64 << 20;
 static const size_t MOST_BYTES = (size_t)2 << 30;
 static const size_t CACHES_TO_OVERFLOW = 8;
+static const size_t ROUNDS = 2, ARITHMETIC_RUNS = 3;
 static const double RUN_SECONDS = 0.008;
-static const double LEAST_CPU_SHARE = 0.85;
+static const double LEAST_CPU_SHARE = 0.9;
 
 uint64_t ceilings_threads(const struct profile_setup *setup)
 {
     return size_min(setup->threads, setup->usable_cores);
 }
 
-static struct profile_ceilings probe(struct testbed *testbed, const struct kernels *kernels,
-                                     size_t cache_bytes)
+/* The probes take turns, so that a burst of other work does not spoil all the runs of one. False if
+ * the best run of any was short of CPU. */
+static bool probe(struct testbed *testbed, const struct kernels *kernels, size_t cache_bytes,
+                  struct profile_ceilings *ceilings)
 {
-    struct trial trial = {.kind = TRIAL_MEMORY, .kernels = kernels};
-    struct profile_ceilings ceilings;
-    ceilings.memory_bytes = (uint64_t)testbed_measure(testbed, &trial, 2).bytes_per_second;
-    trial.footprint = cache_bytes / 2;
-    ceilings.cache_bytes = size_max((uint64_t)testbed_measure(testbed, &trial, 1).bytes_per_second,
-                                    ceilings.memory_bytes);
-    trial.kind = TRIAL_INTEGERS;
-    ceilings.integer_operations =
-        (uint64_t)testbed_measure(testbed, &trial, 4).operations_per_second;
-    trial.kind = TRIAL_FLOATS;
-    ceilings.float_operations = (uint64_t)testbed_measure(testbed, &trial, 4).operations_per_second;
-    return ceilings;
+    struct trial trial = {.kernels = kernels};
+    struct rate best[TRIAL_FLOATS + 1] = {0};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (trial.kind = 0; trial.kind <= TRIAL_FLOATS; trial.kind++) {
+            size_t runs = trial.kind == TRIAL_MEMORY ? 1 : ARITHMETIC_RUNS;
+            best[trial.kind] =
+                rate_higher(best[trial.kind], testbed_measure(testbed, &trial, runs));
+        }
+    }
+    trial = (struct trial){.kind = TRIAL_MEMORY, .kernels = kernels, .footprint = cache_bytes / 2};
+    struct rate cache = rate_higher(testbed_measure(testbed, &trial, 1), best[TRIAL_MEMORY]);
+    *ceilings = (struct profile_ceilings){
+        (uint64_t)best[TRIAL_MEMORY].bytes_per_second,
+        (uint64_t)cache.bytes_per_second,
+        (uint64_t)best[TRIAL_INTEGERS].operations_per_second,
+        (uint64_t)best[TRIAL_FLOATS].operations_per_second,
+    };
+    double share = cache.cpu_share;
+    for (size_t i = 0; i < COUNT_OF(best); i++)
+        share = fmin(share, best[i].cpu_share);
+    return share >= LEAST_CPU_SHARE;
 }
 
 enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
@@ -53,15 +66,11 @@ enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
     struct testbed *testbed = testbed_create_within(
         pool, (struct testbed_limits){bytes, RUN_SECONDS, stopped, context}, &ignored);
     enum ceilings_outcome outcome = CEILINGS_UNKNOWN;
-    if (testbed) {
-        double began = clock_seconds();
-        clock_t used = clock();
-        *ceilings = probe(testbed, kernels, cache_bytes);
-        double cores = (double)(clock() - used) / CLOCKS_PER_SEC / (clock_seconds() - began);
-        outcome = stopped && stopped(context)                 ? CEILINGS_STOPPED
-                  : cores < LEAST_CPU_SHARE * (double)threads ? CEILINGS_DISTURBED
-                                                              : CEILINGS_MEASURED;
-    }
+    if (testbed)
+        outcome =
+            probe(testbed, kernels, cache_bytes, ceilings) ? CEILINGS_MEASURED : CEILINGS_DISTURBED;
+    if (testbed && stopped && stopped(context))
+        outcome = CEILINGS_STOPPED;
     testbed_destroy(testbed);
     pool_destroy(pool);
     return outcome;

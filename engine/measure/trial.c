@@ -31,7 +31,7 @@ struct station {
     float *out;
     float *panel;
     uint32_t checksum;
-    double bytes, operations;
+    double bytes, operations, cpu_seconds;
 };
 
 struct testbed {
@@ -168,12 +168,21 @@ static void run_once(const struct testbed *testbed, struct station *station)
     }
 }
 
+static double thread_cpu_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
 static void run_station(void *context, size_t item, size_t worker)
 {
     (void)worker;
     const struct testbed *testbed = context;
+    double used = thread_cpu_seconds();
     while (clock_seconds() < testbed->deadline && !is_stopped(testbed))
         run_once(testbed, &testbed->stations[item]);
+    testbed->stations[item].cpu_seconds = thread_cpu_seconds() - used;
 }
 
 static struct rate run_all(struct testbed *testbed)
@@ -188,6 +197,7 @@ static struct rate run_all(struct testbed *testbed)
     for (struct station *s = testbed->stations; s < testbed->stations + threads; s++) {
         rate.bytes_per_second += s->bytes / seconds;
         rate.operations_per_second += s->operations / seconds;
+        rate.cpu_share += s->cpu_seconds / seconds / (double)threads;
         s->bytes = s->operations = 0;
     }
     return rate;
@@ -199,12 +209,8 @@ struct rate testbed_measure(struct testbed *testbed, const struct trial *trial, 
     struct rate best = {0};
     testbed->trial = trial;
     for (size_t run = 0; run < runs; run++) {
-        for (testbed->way = 0; testbed->way < ways; testbed->way++) {
-            struct rate rate = run_all(testbed);
-            best.bytes_per_second = fmax(best.bytes_per_second, rate.bytes_per_second);
-            best.operations_per_second =
-                fmax(best.operations_per_second, rate.operations_per_second);
-        }
+        for (testbed->way = 0; testbed->way < ways; testbed->way++)
+            best = rate_higher(best, run_all(testbed));
     }
     return best;
 }

@@ -27,7 +27,17 @@ struct trial {
 struct rate {
     double bytes_per_second;
     double operations_per_second;
+    double cpu_share; /* of the run, for which the threads had their CPUs */
 };
+
+/* Of two runs of one trial. */
+static inline struct rate rate_higher(struct rate a, struct rate b)
+{
+    return a.bytes_per_second > b.bytes_per_second ||
+                   a.operations_per_second > b.operations_per_second
+               ? a
+               : b;
+}
 
 struct testbed;
 

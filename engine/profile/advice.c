@@ -173,10 +173,10 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
     for (const struct kernel_row *row = decode->rows; row < decode->rows + decode->row_count;
          row++) {
         if (row->roof == ROOF_MEMORY && row->of_roof >= LEAST_OF_BANDWIDTH &&
-            row->role != ROLE_ATTENTION)
+            profile_reads_weights(row))
             share += row->share;
     }
-    if (share < 0.5)
+    if (share < 0.5 || view->beats_ceilings)
         return 0;
     SAY(advice->evidence,
         "Each token reads %s. Decoding moves %.1f GB/s, and memory gives at most %.1f.",
@@ -195,6 +195,15 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
     return saved;
 }
 
+static double low_ceilings(const struct profile_view *view, struct advice *advice)
+{
+    SAY(advice->evidence,
+        "Kernels ran faster than the ceilings allow, so those were likely measured "
+        "on a busy machine. The shares of the roof are too high.");
+    SAY(advice->remedy, "Run again while the machine is quiet; they will be measured anew.");
+    return view->beats_ceilings ? LEAST_WEIGHT : 0;
+}
+
 static const struct {
     const char *id, *title;
     double (*weigh)(const struct profile_view *view, struct advice *advice);
@@ -209,6 +218,7 @@ static const struct {
     {"unstable-affinity", "Threads move between CPUs", unstable_affinity},
     {"deep-context", "The context is deep", deep_context},
     {"memory-bound", "Memory-bound: bandwidth sets the pace", memory_bound},
+    {"low-ceilings", "The measured ceilings are too low", low_ceilings},
     {"too-short", "Too short a run to judge", too_short},
 };
 

@@ -7,6 +7,10 @@
 
 static const double MOST_OF_THE_GAIN = 0.8;
 
+/* A ceiling is beaten by a rate this many times as high, kept up for this long. */
+static const double BEATING_FACTOR = 1.1;
+static const double BEATING_SECONDS = 0.05;
+
 struct profile_view *profile_view_create(size_t threads, size_t layers)
 {
     struct profile_view *view = calloc(1, sizeof *view);
@@ -46,17 +50,21 @@ static double wall_seconds(const struct kernel_row *row)
     return row->seconds + row->wait_seconds;
 }
 
+static double of_peak(const struct kernel_row *row, const struct profile_ceilings *ceilings)
+{
+    return ratio(row->operations_per_second,
+                 (double)(row->floats ? ceilings->float_operations : ceilings->integer_operations));
+}
+
 static void place_under_roof(struct kernel_row *row, const struct profile_view *view)
 {
-    const struct profile_ceilings *ceilings = &view->ceilings;
-    double peak = (double)(row->floats ? ceilings->float_operations : ceilings->integer_operations);
-    double of_bandwidth = ratio(row->bytes_per_second, profile_bandwidth(view));
-    double of_peak = ratio(row->operations_per_second, peak);
-    row->of_roof = of_peak > 0 ? fmax(of_bandwidth, of_peak) : 0;
-    row->roof = of_peak <= 0              ? ROOF_NONE
-                : of_peak >= of_bandwidth ? ROOF_COMPUTE
-                : view->fits_in_cache     ? ROOF_CACHE
-                                          : ROOF_MEMORY;
+    double reading = ratio(row->bytes_per_second, profile_bandwidth(view));
+    double computing = of_peak(row, &view->ceilings);
+    row->of_roof = computing > 0 ? fmax(reading, computing) : 0;
+    row->roof = computing <= 0         ? ROOF_NONE
+                : computing >= reading ? ROOF_COMPUTE
+                : view->fits_in_cache  ? ROOF_CACHE
+                                       : ROOF_MEMORY;
 }
 
 static void add_to_category(struct phase_summary *summary, const struct kernel_row *row)
@@ -120,6 +128,42 @@ static void derive_phase(struct phase_summary *summary, const struct profile_vie
     derive_roof_gain(summary);
 }
 
+bool profile_reads_weights(const struct kernel_row *row)
+{
+    return row->role != ROLE_COUNT && row->role != ROLE_DRAFT &&
+           strcmp(profile_role_kernel(row->role), "multiply") == 0;
+}
+
+/* At best, the caches hold as much of each token's weights as they have room for. */
+static bool beats_memory(const struct profile_view *view)
+{
+    const struct phase_summary *decode = &view->phases[PHASE_DECODE];
+    double uncached =
+        -(double)decode->tokens * (double)(view->setup.l2_bytes + view->setup.l3_bytes);
+    double seconds = 0;
+    for (const struct kernel_row *row = decode->rows; row < decode->rows + decode->row_count;
+         row++) {
+        if (profile_reads_weights(row)) {
+            uncached += (double)row->bytes;
+            seconds += wall_seconds(row);
+        }
+    }
+    return seconds >= BEATING_SECONDS &&
+           ratio(uncached / seconds, (double)view->ceilings.memory_bytes) > BEATING_FACTOR;
+}
+
+static bool beats_peak(const struct profile_view *view, enum profile_phase phase)
+{
+    const struct phase_summary *summary = &view->phases[phase];
+    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
+         row++) {
+        if (profile_reads_weights(row) && wall_seconds(row) >= BEATING_SECONDS &&
+            of_peak(row, &view->ceilings) > BEATING_FACTOR)
+            return true;
+    }
+    return false;
+}
+
 void profile_view_derive(struct profile_view *view)
 {
     const struct profile_setup *setup = &view->setup;
@@ -129,6 +173,12 @@ void profile_view_derive(struct profile_view *view)
     for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
         derive_phase(&view->phases[phase], view);
         view->profiled_seconds += view->phases[phase].seconds;
+    }
+    view->beats_ceilings =
+        beats_memory(view) || beats_peak(view, PHASE_PREFILL) || beats_peak(view, PHASE_DECODE);
+    for (enum profile_phase phase = 0; view->beats_ceilings && phase < PHASE_COUNT; phase++) {
+        view->phases[phase].speedup_at_roof = 0;
+        view->phases[phase].kernels_for_most_gain = 0;
     }
 }
 

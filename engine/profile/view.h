@@ -144,7 +144,8 @@ struct profile_view {
 
     /* Derived. */
     double profiled_seconds;
-    bool fits_in_cache; /* the weights do, so the roof is the cache's bandwidth */
+    bool fits_in_cache;  /* the weights do, so the roof is the cache's bandwidth */
+    bool beats_ceilings; /* by more than noise or a cache explains, so they are too low */
 };
 
 enum {
@@ -164,6 +165,9 @@ void profile_view_destroy(struct profile_view *view);
 
 /* Fills in all that is marked as derived, from the rest. */
 void profile_view_derive(struct profile_view *view);
+
+/* Whether it is one of the products with the model's own weights. */
+bool profile_reads_weights(const struct kernel_row *row);
 
 /* Null if the phase has no row of this name. */
 const struct kernel_row *profile_find_row(const struct phase_summary *summary, const char *name);

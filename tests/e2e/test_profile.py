@@ -2,13 +2,14 @@
 
 import json
 
-from harness import VitroTest
+from harness import VitroTest, limit_file_size
 
 
 class Profile(VitroTest):
-    def run_model(self, *flags):
+    def run_model(self, *flags, **options):
         model = self.tiny_model("--say", "abc", "--loop")
-        return self.vitro("-m", model, "-no-cnv", "-p", "0123456789", "-t", 2, "-s", 7, *flags)
+        flags = "-m", model, "-no-cnv", "-p", "0123456789", "-t", 2, "-s", 7, *flags
+        return self.vitro(*flags, **options)
 
     def profile(self, *flags):
         result = self.run_model("--profile", "p.json", *flags)
@@ -49,6 +50,30 @@ class Profile(VitroTest):
             result = self.run_model("--profile", path)
             self.assert_fails(result, path, cause)
             self.assertEqual(result.stdout, "")
+
+    def test_the_trace_never_replaces_the_profile(self):
+        self.assert_fails(self.run_model("--profile", "p.json", "--trace", "p.json"), "both name")
+
+    def test_a_full_disk_costs_neither_the_answer_nor_an_earlier_file(self):
+        for flag in "--profile", "--trace":
+            earlier = self.write("p.json", "earlier")
+            full = limit_file_size(1000)
+            result = self.run_model(flag, "p.json", "-n", 2, "--temp", 0, preexec_fn=full)
+            self.assert_fails(result, "p.json", "cannot be written")
+            self.assertEqual((result.stdout, earlier.read_text()), ("abcabc\n", "earlier"))
+            self.assert_fails(self.run_model(flag, "/dev/full", "-n", 2), "No space")
+
+    def test_it_can_go_to_a_pipe_and_needs_no_home(self):
+        self.env["HOME"] = "/dev/null/absent"
+        result = self.run_model("-n", 2, "--profile", "/dev/stderr")
+        self.assertEqual(json.loads(result.stderr)["tokens"]["reply_tokens"], 2)
+
+    def test_another_model_is_said_to_start_it_afresh(self):
+        first, second = (self.tiny_model("--say", "abc", name=f"{name}.gguf") for name in "ab")
+        lines = f"hi\nhi\n/model {second}\nhi\n"
+        result = self.vitro("-m", first, "--plain", "--profile", "p.json", piped=lines)
+        self.assertIn("the profile starts afresh", result.stdout + result.stderr)
+        self.assertEqual(json.loads((self.folder / "p.json").read_text())["tokens"]["replies"], 1)
 
     def test_perf_prints_plain_tables_beside_the_answer(self):
         result = self.run_model("--perf", "-n", 6, "--temp", 0)

@@ -5,9 +5,10 @@ import io
 import json
 from html.parser import HTMLParser
 
-from harness import ROOT, VitroTest
+from harness import ROOT, VitroTest, limit_file_size
 
 RELEASED = ROOT / "tests/app/report/samples/profile-0.1.0.json"
+PRESENT = ROOT / "tests/app/report/samples/profile-detailed.json"
 
 
 def phase(tokens, qkv, threads):
@@ -84,6 +85,22 @@ class Report(VitroTest):
         self.assertAlmostEqual(float(speed) * decode["seconds"], decode["tokens"], places=5)
         self.assertRegex(self.output("report", RELEASED), r"\n  attention +\d")
 
+    def test_a_detailed_file_opens_with_the_figures_that_it_was_written_with(self):
+        stored, figures = json.loads(PRESENT.read_text()), self.figures(PRESENT)
+
+        def shown(*key):
+            return float(figures[PRESENT.stem, *key]["value"])
+
+        for name, each in stored["phases"].items():
+            gain = each["metrics"]["speedup_at_roof"]
+            self.assertAlmostEqual(shown(name, "", "speedup_at_roof") / gain, 1)
+            row = next(row for row in each["kernels"] if row["name"] == "qkv")
+            for figure in "share", "of_roof", "bytes_per_second", "most_seconds":
+                self.assertAlmostEqual(shown(name, "qkv", figure) / row[figure], 1)
+        bandwidth = stored["ceilings"]["memory_bytes_per_second"]
+        self.assertAlmostEqual(shown("run", "", "memory_ceiling") / bandwidth, 1)
+        self.assertAlmostEqual(shown("run", "", "p99_latency"), stored["tokens"]["latency"]["p99"])
+
     def test_runs_are_held_against_the_first(self):
         paths = [
             self.save("out/a.json", profile(2.0)),
@@ -108,6 +125,11 @@ class Report(VitroTest):
         self.assertIn("Only 2 of the job's 3 ranks", self.output("report", *first[1:]))
         figures = self.figures(*first[1:], *second)
         self.assertEqual([figures[run, "setup", "", "ranks"]["value"] for run in "ab"], ["2", "3"])
+
+    def test_any_ranks_advice_is_given(self):
+        paths = self.ranks("a", [1.0, 0.1])
+        self.assertIn("Too short a run to judge (1 of 2 ranks)", self.output("report", *paths))
+        self.assertIn("0.40 s", self.figures(*paths)["a", "advice", "", "too-short"]["value"])
 
     def test_a_name_stays_text(self):
         name = '=1+1,"</title><script>alert(1)</script>\x1b[2J\n&amp;'
@@ -163,3 +185,15 @@ class Report(VitroTest):
         self.assert_fails(self.vitro("report", "--html", *paths), "would overwrite a profile")
         self.assertEqual(json.loads((self.folder / "a.json").read_text()), profile())
         self.assert_fails(self.vitro("report", paths[0], "--html", "/dev/full"), "No space")
+        newer = self.save("c.json", profile() | {"version": 2})
+        self.assert_fails(self.vitro("report", "--html", newer, *paths), "would overwrite")
+
+    def test_a_full_disk_leaves_the_earlier_page(self):
+        path, page = self.save("p.json", profile()), self.write("r.html", "earlier")
+        result = self.vitro("report", path, "--html", page, preexec_fn=limit_file_size(1000))
+        self.assert_fails(result, "r.html", "cannot be written")
+        self.assertEqual(page.read_text(), "earlier")
+
+    def test_a_huge_file_is_refused(self):
+        self.write("p.json", "[" + "{}," * (3 << 20) + "{}]")
+        self.assert_fails(self.vitro("report", "p.json"), "p.json", "8 M")

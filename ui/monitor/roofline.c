@@ -83,6 +83,8 @@ void roofline_draw(struct page *page, const struct readings *readings)
     }
     struct roofed roofed = find_roofed(readings_summary(readings));
     draw_ceilings(page, view);
+    if (view->beats_ceilings)
+        page_paragraph(page, STYLE_NOTICE, 0, "These are too low, and the next run measures anew.");
     draw_plot(page, readings, page_room(page) - (int)roofed.count - 2);
     table_draw(page, &(struct table){columns, COUNT_OF(columns), roofed.count, fill_row, &roofed,
                                      .one_band = true});

@@ -165,6 +165,25 @@ static void memory_bound_with_the_rate_of_a_smaller_format(void **state)
     only(view, NULL);
 }
 
+static void ceilings_that_the_run_has_beaten(void **state)
+{
+    struct profile_view *view = *state;
+    struct kernel_row *qkv = &decode_of(view)->rows[0];
+    qkv->operations = 950000;
+    only(view, NULL);
+    assert_true(decode_of(view)->speedup_at_roof > 0);
+    qkv->operations = 1000000;
+    only(view, "low-ceilings");
+    assert_true(decode_of(view)->speedup_at_roof == 0);
+
+    /* At 150% of memory, unless a cache can hold a third of each token's 135 bytes. */
+    qkv->operations = 3600;
+    qkv->bytes = 13500;
+    only(view, "low-ceilings");
+    view->setup.l3_bytes = 45;
+    only(view, "memory-bound");
+}
+
 static void a_short_run(void **state)
 {
     struct profile_view *view = *state;
@@ -208,6 +227,7 @@ int main(void)
         ON_A_HEALTHY_RUN(unstable_affinity),
         ON_A_HEALTHY_RUN(a_deep_context),
         ON_A_HEALTHY_RUN(memory_bound_with_the_rate_of_a_smaller_format),
+        ON_A_HEALTHY_RUN(ceilings_that_the_run_has_beaten),
         ON_A_HEALTHY_RUN(a_short_run),
         ON_A_HEALTHY_RUN(the_weightiest_comes_first),
     };
