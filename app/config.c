@@ -47,8 +47,27 @@ static bool offer(struct options *options, const char *flag, char *value, struct
                          error);
 }
 
+static bool is_configured(const struct options *options, const char *flag)
+{
+    return options_source(options, flag) == SOURCE_CONFIG;
+}
+
+/* What the file says of its own model, or of checkpoints, does not suit what a flag has chosen. */
+static void settle_model(struct options *options, const struct options *file)
+{
+    bool has_other_model = file->model_given && strcmp(file->model, options->model) != 0;
+    if (has_other_model)
+        settings_forget_model(options, SOURCE_CONFIG);
+    if (is_configured(options, "--quant") && path_ends_with(options->model, ".gguf"))
+        options->quant = NULL;
+    if (is_configured(options, "--model-draft") && options->engine.drafting == DRAFT_OFF)
+        options->draft_model = NULL;
+    if (is_configured(options, "--model") && options->engine.api_url && !file->engine.api_url)
+        options->model_given = false;
+}
+
 /* A flag also wins over a default of another name that cannot go with it. */
-static bool settle_conflicts(struct options *options, struct error *error)
+static bool settle_system_prompt(struct options *options, struct error *error)
 {
     if (options->engine.completion_only)
         options->system = options->system_file = options->engine.template_path = NULL;
@@ -70,15 +89,17 @@ bool config_parse(struct options *options, const char *text, struct buffer *kept
     }
     if (kept->failed)
         return FAIL_MEMORY(error);
+    struct options file = {0}; /* what it says, whatever the flags do */
     for (size_t at = 0, line = 1; at < kept->size; line++) {
         char *flag = kept->data + at, *value = flag + strlen(flag) + 1;
         at += strlen(flag) + strlen(value) + 2;
-        if (*flag && !offer(options, flag, value, error)) {
+        if (*flag && !(offer(&file, flag, value, error) && offer(options, flag, value, error))) {
             error_prefix(error, "line %zu: %.80s", line, flag + strlen("--"));
             return false;
         }
     }
-    return settle_conflicts(options, error);
+    settle_model(options, &file);
+    return settle_system_prompt(options, error);
 }
 
 bool config_apply(struct options *options, struct buffer *kept, struct error *error)

@@ -21,6 +21,21 @@ bool attach_locate(const char *folder, const char *name, struct path *path, stru
     return path_format(path, error, "%s%s", strcmp(name, "-") == 0 ? "./" : "", name);
 }
 
+bool attach_locate_model(const char *folder, const char *name, struct path *path,
+                         struct error *error)
+{
+    if (!attach_locate(folder, name, path, error))
+        return false;
+    return path_is_present(path->text) || path_ends_with(name, ".gguf") ||
+           attach_locate(NULL, name, path, error);
+}
+
+bool attach_fits(const struct question *question, size_t more, struct error *error)
+{
+    return question->text.size + more <= (size_t)MOST_MEGABYTES * 1000000 ||
+           FAIL(error, "a message's files may hold %d MB in all", MOST_MEGABYTES);
+}
+
 static void add_names(struct question *question, const char *names)
 {
     buffer_printf(&question->files, "%s%s", question->files.size > 0 && *names ? ", " : "", names);
@@ -50,8 +65,10 @@ static bool read_file(struct question *question, const char *path, const char *n
     bool found = stat(path, &status) == 0;
     if (found && !S_ISREG(status.st_mode))
         return FAIL(error, "%s: not a regular file", path);
-    if (found && question->text.size + (size_t)status.st_size > (size_t)MOST_MEGABYTES * 1000000)
-        return FAIL(error, "%s: a message's files may hold %d MB in all", path, MOST_MEGABYTES);
+    if (found && !attach_fits(question, (size_t)status.st_size, error)) {
+        error_prefix(error, "%s", path);
+        return false;
+    }
     struct buffer text = {0}, label = {0};
     bool read = file_read_message(path, &text, error);
     if (read) {

@@ -28,8 +28,7 @@ void chat_start(struct chat *chat, struct display *display)
 {
     chat->display = display;
     keep_recall_history(chat);
-    if (chat->setup.session->warning.size > 0)
-        chat_say(chat, ENTRY_WARNING, "%s", chat->setup.session->warning.data);
+    show_session_warning(chat);
 }
 
 /* The caller frees the line. */
@@ -83,14 +82,9 @@ static bool end_editing(struct chat *chat)
     return was_editing;
 }
 
-static bool is_blank(const char *text)
-{
-    return text[strspn(text, " \t\n")] == '\0';
-}
-
 static bool take_line(struct chat *chat, struct input line, struct error *error)
 {
-    if (is_blank(line.text))
+    if (text_is_blank(line.text))
         return true;
     struct slash_line slash;
     bool is_command = line.kind == INPUT_LINE && slash_parse(line.text, &slash);
@@ -149,7 +143,7 @@ void chat_take_input(struct chat *chat, struct input input)
     switch (input.kind) {
     case INPUT_LINE:
     case INPUT_MESSAGE:
-        if (!is_blank(input.text))
+        if (!text_is_blank(input.text))
             keep_line(chat, input);
         chat_take_line(chat, input);
         break;

@@ -127,5 +127,10 @@ struct message *conversation_messages(const struct conversation *conversation, c
 /* Hides the older half of what the last turn still sees before it. False if that is nothing. */
 bool conversation_forget_more(struct conversation *conversation);
 
+static inline bool text_is_blank(const char *text)
+{
+    return text[strspn(text, " \t\r\n")] == '\0';
+}
+
 /* Appends the start of `text` as one line of at most `characters`. */
 void append_excerpt(struct buffer *out, const char *text, size_t characters);

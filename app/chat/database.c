@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "engine/format/json_file.h"
 
 enum {
     SCHEMA_VERSION = 1,
@@ -48,12 +51,21 @@ static void fail(struct store *store, const char *cause)
     store->failed = true;
 }
 
+/* SQLite's own words for these hide the cause. */
+static bool is_the_systems(const struct store *store, int result)
+{
+    return (result == SQLITE_IOERR || result == SQLITE_CANTOPEN) &&
+           sqlite3_system_errno(store->connection) != 0;
+}
+
 static void check(struct store *store, int result)
 {
     if (result == SQLITE_BUSY)
         store->was_locked = true;
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
         fail(store, "the file is damaged; move it away to start a new one");
+    else if (is_the_systems(store, result))
+        fail(store, strerror(sqlite3_system_errno(store->connection)));
     else if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
         fail(store, sqlite3_errmsg(store->connection));
 }
@@ -164,17 +176,40 @@ static void create_file(struct store *store)
         close(file);
 }
 
+/* Even to read, SQLite makes a log beside the file, unless it is told that nothing can change. */
+static bool is_frozen(const struct store *store)
+{
+    struct error ignored;
+    struct path folder = store->path, log;
+    return access(dirname(folder.text), W_OK) != 0 &&
+           path_format(&log, &ignored, "%s-wal", store->path.text) && path_size(log.text) == 0;
+}
+
+static void open_file(struct store *store)
+{
+    struct buffer uri = {0};
+    buffer_append_text(&uri, "file:");
+    for (const char *at = store->path.text; *at; at++)
+        buffer_printf(&uri, "%%%02X", (unsigned char)*at);
+    buffer_append_text(&uri, is_frozen(store) ? "?immutable=1" : "");
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI;
+    if (uri.failed)
+        fail(store, "out of memory");
+    else
+        check(store, sqlite3_open_v2(uri.data, &store->connection, flags, NULL));
+    buffer_free(&uri);
+}
+
 static void connect_to_file(struct store *store, bool writing, int patience)
 {
     store->failed = !path_in_user_data(&store->path, "vitro/chats.db", &store->error);
-    if (!store->failed && access(store->path.text, F_OK) != 0) {
+    if (!store->failed && !path_is_present(store->path.text)) {
         if (!writing)
             return;
         create_file(store);
     }
     if (!store->failed)
-        check(store,
-              sqlite3_open_v2(store->path.text, &store->connection, SQLITE_OPEN_READWRITE, NULL));
+        open_file(store);
     if (!store->failed)
         sqlite3_busy_timeout(store->connection, patience);
     /* With NORMAL a commit outlives the process without waiting for the disk. */
@@ -214,8 +249,7 @@ bool database_end(struct store *store, struct error *error)
     execute(store, "COMMIT");
     if (!store->failed)
         return true;
-    if (store->connection)
-        sqlite3_exec(store->connection, "ROLLBACK", NULL, NULL, NULL);
+    database_close(store); /* which rolls back; the file may be mended or moved by the next try */
     *error = store->error;
     if (store->path.text[0])
         error_prefix(error, "%s", store->path.text);

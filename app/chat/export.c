@@ -66,26 +66,42 @@ static bool update(json_t *state, const char *name, const char *value)
 
 static void append_settings(const struct turn *turn, json_t *state, struct buffer *out)
 {
-    char limit[24], line[128];
+    char limit[24];
     snprintf(limit, sizeof limit, "%lld", token_limit(turn));
     const char *name;
     for (size_t i = 0; (name = settings_name(i)); i++) {
         const char *value = strcmp(name, "n-predict") == 0 ? limit : turn_setting(turn, name);
         bool unused = turn->fork.source && strcmp(name, "seed") == 0;
-        snprintf(line, sizeof line, "%s %.32s", name, value);
-        if (*value && !unused && update(state, name, value))
-            script_append_command(out, "/set", span_of(line));
+        if (*value && !unused && update(state, name, value)) {
+            buffer_printf(out, "/set %s ", name);
+            append_excerpt(out, value, sizeof limit);
+            buffer_append_text(out, "\n");
+        }
     }
     const char *system = turn_setting(turn, "system");
     if (update(state, "system", system))
         script_append_command(out, "/system", span_of(*system ? system : "off"));
 }
 
+static void append_model(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    const char *model = turn_setting(turn, "model");
+    bool is_first = !*json_text_field(state, "model");
+    if (!*model || !update(state, "model", model))
+        return;
+    if (is_first) {
+        buffer_append_text(out, "# The model was ");
+        append_excerpt(out, model, PATH_MAX);
+        buffer_append_text(out, "\n");
+    } else {
+        script_append_command(out, "/model", span_of(model));
+    }
+}
+
 static void append_turn(const struct turn *turn, json_t *state, struct buffer *out)
 {
     char numbers[48];
-    if (turn->fork.source)
-        append_turn(turn->fork.source, state, out);
+    append_model(turn, state, out);
     append_settings(turn, state, out);
     if (turn->fork.source) {
         snprintf(numbers, sizeof numbers, "%zu %zu", turn->fork.token + 1,
@@ -99,17 +115,28 @@ static void append_turn(const struct turn *turn, json_t *state, struct buffer *o
     }
 }
 
+/* A reply that was forked from others is played after them. They are its elder siblings. */
+static void append_forks(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    const struct turn **forks = calloc(turn->rank + 1, sizeof(struct turn *));
+    size_t count = 0;
+    for (; forks && turn; turn = turn->fork.source)
+        forks[count++] = turn;
+    while (count > 0)
+        append_turn(forks[--count], state, out);
+    out->failed |= !forks;
+    free(forks);
+}
+
 void export_script(const struct conversation *conversation, struct buffer *out)
 {
     buffer_append_text(out, "# ");
     conversation_append_title(conversation, out);
-    buffer_append_text(out, "\n# The model was ");
-    append_excerpt(out, json_text_field(conversation->settings, "model"), PATH_MAX);
     buffer_append_text(out, "\n");
     json_t *state =
         json_pack("{ss ss ss}", "n-predict", "-1", "reasoning", "auto", "reasoning-budget", "-1");
     for (size_t i = 0; i < conversation->length; i++)
-        append_turn(conversation->branch[i], state, out);
+        append_forks(conversation->branch[i], state, out);
     out->failed |= !state;
     json_decref(state);
 }

@@ -43,7 +43,7 @@ static bool take_signals(struct chat *chat)
             suspend(display, false);
         else if (number == SIGCONT)
             display->methods->enter_terminal(display);
-        else if (display->interactive)
+        else if (display->interactive && !signal_is_ending(number))
             chat_stop_reply(chat);
         else
             return false;
@@ -79,10 +79,11 @@ bool loop_run(struct chat *chat)
             {.fd = signals_descriptor(), .events = POLLIN},
             {.fd = engine_event_descriptor(chat_engine(chat)), .events = POLLIN},
         };
-        poll(sources, COUNT_OF(sources), more_events ? 0 : milliseconds_until(wait.deadline));
+        int timeout = more_events ? 0 : milliseconds_until(wait.deadline);
+        bool interrupted = poll(sources, COUNT_OF(sources), timeout) < 0;
         if (sources[0].revents)
             display->methods->read(display);
-        if (sources[1].revents && !take_signals(chat))
+        if ((interrupted || sources[1].revents) && !take_signals(chat))
             return false;
         if (sources[2].revents || more_events)
             more_events = take_events(chat);

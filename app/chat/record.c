@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/base/text.h"
+#include "app/write.h"
 #include "engine/format/json_file.h"
 
 #define FORMAT "vitro-chats"
@@ -11,42 +11,7 @@
 enum {
     VERSION = 1,
     MOST_TURNS = 100000, /* in one chat */
-    REAL_DIGITS = 6,
 };
-
-json_t *record_text(const char *text)
-{
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    struct buffer printable = {0};
-    text_append_printable(&printable, span_of(text));
-    string = printable.failed ? NULL : json_string(printable.data);
-    buffer_free(&printable);
-    return string;
-}
-
-static int append_dumped(const char *bytes, size_t size, void *out)
-{
-    buffer_append(out, bytes, size);
-    return 0;
-}
-
-void record_dump(json_t *json, struct buffer *out)
-{
-    size_t flags = JSON_REAL_PRECISION(REAL_DIGITS) | JSON_COMPACT;
-    out->failed |= json_dump_callback(json, append_dumped, out, flags) != 0;
-    json_decref(json);
-}
-
-/* Takes over both. Null if either is. */
-static json_t *with_item(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
 
 /* Whether a text may be cut there. */
 static bool is_boundary(const struct buffer *text, json_int_t offset)
@@ -55,11 +20,20 @@ static bool is_boundary(const struct buffer *text, json_int_t offset)
            (buffer_text(text)[offset] & 0xC0) != 0x80;
 }
 
+static bool read_settings(json_t *object, json_t **settings, struct error *error)
+{
+    json_t *found = json_field(object, "settings");
+    if (found && !json_is_object(found))
+        return FAIL(error, "\"settings\" must be an object");
+    *settings = json_incref(found);
+    return true;
+}
+
 json_t *record_details(const struct turn *turn)
 {
     return json_pack(
         "{sI so ss sO* sI sI sI sI sI}", "typed", (json_int_t)turn->question.typed, "files",
-        record_text(buffer_text(&turn->question.files)), "ending", ending_name(turn->ending),
+        json_of_text(buffer_text(&turn->question.files)), "ending", ending_name(turn->ending),
         "settings", turn->settings, "forgotten", (json_int_t)turn->forgotten, "context",
         (json_int_t)turn->context, "context_used", (json_int_t)turn->context_used, "fork_token",
         (json_int_t)turn->fork.token, "fork_alternative", (json_int_t)turn->fork.alternative);
@@ -80,10 +54,11 @@ bool record_read_details(struct turn *turn, json_t *details, struct error *error
     if (!is_boundary(&turn->question.text, typed) || (size_t)forgotten > turn->depth ||
         context < 0 || used < 0 || token < 0 || alternative < 0)
         return FAIL(error, "a number is out of range");
+    if (!read_settings(details, &turn->settings, error))
+        return false;
     turn->question.typed = (size_t)typed;
     buffer_append_text(&turn->question.files, files);
     turn->ending = ending_named(ending);
-    turn->settings = json_incref(json_field(details, "settings"));
     turn->forgotten = (size_t)forgotten;
     turn->context = (size_t)context;
     turn->context_used = (size_t)used;
@@ -96,7 +71,7 @@ bool record_read_details(struct turn *turn, json_t *details, struct error *error
 static json_t *record_choice(const struct engine_token *choice)
 {
     double probability = choice->probability >= 0 ? choice->probability : -1;
-    return json_pack("[iof]", choice->id, record_text(choice->text), probability);
+    return json_pack("[iof]", choice->id, json_of_text(choice->text), probability);
 }
 
 static bool read_choice(json_t *json, struct engine_token *choice)
@@ -119,8 +94,8 @@ json_t *record_tokens(const struct turn *turn)
         json_t *json = json_pack("[Ifo]", (json_int_t)token->end, token->latency,
                                  record_choice(&token->chosen));
         for (size_t j = 0; j < token->alternatives; j++)
-            json = with_item(json, record_choice(&token->likeliest[j]));
-        tokens = with_item(tokens, json);
+            json = json_with_item(json, record_choice(&token->likeliest[j]));
+        tokens = json_with_item(tokens, json);
     }
     return tokens;
 }
@@ -175,8 +150,8 @@ static bool read_link(const struct conversation *conversation, const json_t *obj
 static json_t *record_turn(const struct turn *turn)
 {
     json_t *json = json_pack("{so so so so}", "parent", record_link(turn->parent), "question",
-                             record_text(buffer_text(&turn->question.text)), "reply",
-                             record_text(buffer_text(&turn->reply)), "fork_source",
+                             json_of_text(buffer_text(&turn->question.text)), "reply",
+                             json_of_text(buffer_text(&turn->reply)), "fork_source",
                              record_link(turn->fork.source));
     if (json_object_update_new(json, record_details(turn)) == 0 &&
         json_object_set_new(json, "tokens", record_tokens(turn)) == 0)
@@ -191,6 +166,8 @@ static bool read_turn(struct conversation *conversation, json_t *json, struct er
     struct turn *parent, *source;
     if (json_unpack(json, "{ss ss}", "question", &question, "reply", &reply) != 0)
         return FAIL(error, "\"question\" and \"reply\" must be strings");
+    if (text_is_blank(question))
+        return FAIL(error, "\"question\" is empty");
     if (!read_link(conversation, json, "parent", &parent, error) ||
         !read_link(conversation, json, "fork_source", &source, error))
         return false;
@@ -210,7 +187,7 @@ json_t *record_conversation(const struct conversation *conversation)
 {
     json_t *turns = json_array();
     for (size_t i = 0; i < conversation->count; i++)
-        turns = with_item(turns, record_turn(conversation->turns[i]));
+        turns = json_with_item(turns, record_turn(conversation->turns[i]));
     struct buffer title = {0};
     conversation_append_title(conversation, &title);
     json_t *json =
@@ -232,10 +209,12 @@ static bool read_conversation(struct conversation *conversation, json_t *json, s
         return FAIL(error, "\"date\" and \"updated\" must be whole seconds since 1970");
     if (json_array_size(turns) == 0 || json_array_size(turns) > MOST_TURNS)
         return FAIL(error, "\"turns\" must be an array of 1 to %d turns", MOST_TURNS);
+    if (!read_settings(json, &conversation->settings, error))
+        return false;
     conversation->date = date;
     conversation->updated = updated;
-    conversation->settings = json_incref(json_field(json, "settings"));
-    buffer_append_text(&conversation->title, json_text_field(json, "title"));
+    if (!text_is_blank(json_text_field(json, "title")))
+        buffer_append_text(&conversation->title, json_text_field(json, "title"));
     for (size_t i = 0; i < json_array_size(turns); i++) {
         if (!read_turn(conversation, json_array_get(turns, i), error)) {
             error_prefix(error, "turn %zu", i + 1);
@@ -249,10 +228,9 @@ static bool read_conversation(struct conversation *conversation, json_t *json, s
     return true;
 }
 
-void record_dump_file(json_t *chats, struct buffer *out)
+json_t *record_file(json_t *chats)
 {
-    record_dump(json_pack("{ss si so}", "format", FORMAT, "version", VERSION, "chats", chats), out);
-    buffer_append_text(out, "\n");
+    return json_pack("{ss si so}", "format", FORMAT, "version", VERSION, "chats", chats);
 }
 
 static bool read_root(const json_t *root, struct conversation **chats, size_t *count,

@@ -4,12 +4,6 @@
 
 #include "app/chat/conversation.h"
 
-/* Any bytes; those that are not UTF-8 are replaced. */
-json_t *record_text(const char *text);
-
-/* Appends the JSON as one line, and releases it. Null fails the buffer. */
-void record_dump(json_t *json, struct buffer *out);
-
 /* All of a turn but its texts, its tokens and its links. Read it after the question. */
 json_t *record_details(const struct turn *turn);
 bool record_read_details(struct turn *turn, json_t *details, struct error *error);
@@ -20,8 +14,8 @@ bool record_read_tokens(struct turn *turn, const json_t *tokens, struct error *e
 
 json_t *record_conversation(const struct conversation *conversation);
 
-/* Appends the file that holds `chats`, an array of conversations, and releases that. */
-void record_dump_file(json_t *chats, struct buffer *out);
+/* The file that holds `chats`, an array of conversations, which it takes over. */
+json_t *record_file(json_t *chats);
 
 /* The caller frees each conversation and the array, even after a failure. */
 bool record_read_file(struct span text, struct conversation **chats, size_t *count,

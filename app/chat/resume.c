@@ -5,6 +5,7 @@
 #include "app/chat/keep.h"
 #include "app/chat/settings.h"
 #include "app/chat/show.h"
+#include "app/chat/signals.h"
 #include "app/chat/source.h"
 #include "app/chat/store.h"
 #include "engine/format/json_file.h"
@@ -75,16 +76,20 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     tell_what_differs(chat);
 }
 
-/* The terminal is the loader's meanwhile, for the progress of a download or a conversion. */
+/* The terminal is the loader's meanwhile, for the progress of a download or a conversion, and
+ * Ctrl-C ends the program as it does at the start. */
 static bool switch_model(struct chat *chat, const struct options *options, struct error *error)
 {
     struct display *display = chat->display;
     struct options before = chat->settings;
+    keep_the_rest(chat);
     chat->settings = *options;
     chat->view.profile = NULL;
     display_act(display, (struct action){.kind = ACTION_SETUP});
     display->methods->leave_terminal(display);
+    signals_pause();
     bool switched = session_switch(chat->setup.session, &chat->settings, error);
+    signals_resume();
     if (!switched)
         chat->settings = before;
     source_fill_view(chat);
@@ -119,6 +124,8 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
         return false;
     }
     resume_conversation(chat, &saved, source);
+    if (!same)
+        show_session_warning(chat);
     return true;
 }
 
@@ -131,5 +138,8 @@ bool resume_with_model(struct chat *chat, const char *name, struct error *error)
     settings_forget_model(&options, SOURCE_USER);
     options.model = json_string_value(kept);
     options.model_given = true;
-    return switch_model(chat, &options, error);
+    if (!switch_model(chat, &options, error))
+        return false;
+    show_session_warning(chat);
+    return true;
 }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "app/chat/record.h"
 #include "app/option_table.h"
+#include "app/write.h"
 
 #define SEPARATORS " \t\n="
 #define FIELD(member) offsetof(struct options, member)
@@ -90,6 +90,8 @@ static void append_value(const struct options *options, const struct setting *se
         buffer_printf(out, "%zu", *(const size_t *)value);
     else if (option->kind == VALUE_CHOICE)
         append_choice(option->value, *(const unsigned *)value, out);
+    else if (value == &options->quant)
+        buffer_append_text(out, options->quant ? options->quant : "");
     else if (*(const char *const *)value)
         append_name(*(const char *const *)value, out);
 }
@@ -164,7 +166,7 @@ bool settings_command(struct options *options, const struct engine_info *model,
 static void put(json_t *object, const char *name, const char *text)
 {
     if (*text)
-        json_object_set_new(object, name, record_text(text));
+        json_object_set_new(object, name, json_of_text(text));
 }
 
 static json_t *describe(json_t *object, const struct options *options, const struct setting *rows,

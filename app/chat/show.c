@@ -22,6 +22,12 @@ void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...)
         free(text);
 }
 
+void show_session_warning(struct chat *chat)
+{
+    if (chat->setup.session->warning.size > 0)
+        add(chat, ENTRY_WARNING, chat->setup.session->warning.data);
+}
+
 bool show_note(struct chat *chat, struct buffer *text, struct error *error)
 {
     if (text->size > 0 && text->data[text->size - 1] == '\n')

@@ -5,6 +5,9 @@
 
 PRINTF_LIKE(3) void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...);
 
+/* What the session has to say of the model that it last loaded, if anything. */
+void show_session_warning(struct chat *chat);
+
 /* Shows the text as a note, without its last newline, and frees it. */
 bool show_note(struct chat *chat, struct buffer *text, struct error *error);
 

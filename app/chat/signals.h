@@ -1,5 +1,6 @@
 /* Turns the signals that a chat lives through into bytes on a pipe, for its poll loop: SIGINT,
- * SIGWINCH, SIGTSTP and SIGCONT. */
+ * SIGWINCH, SIGTSTP and SIGCONT. SIGTERM and SIGHUP come the same way, and give the loop a few
+ * seconds to save its work. */
 #pragma once
 
 #include "engine/base/error.h"
@@ -7,8 +8,15 @@
 /* Call before ncurses starts, which otherwise claims these signals. */
 bool signals_open(struct error *error);
 
-/* Puts the earlier handlers back. */
+/* Puts the earlier handlers back. If an ending signal has come, the process now dies of it. */
 void signals_close(void);
+
+/* The same around long work outside the loop, which Ctrl-C must be able to end. These do nothing
+ * unless the pipe is open. */
+void signals_pause(void);
+void signals_resume(void);
+
+bool signal_is_ending(int number);
 
 int signals_descriptor(void);
 

@@ -25,7 +25,7 @@ static const struct slash_command commands[] = {
     {{"/show", "[PART]", "show the model, settings and system prompt"},
      .run = slash_show, 0, "model settings system ", slash_check_show},
     {{"/model", "[NAME]", "list the models, or go on with another"},
-     .run = slash_model, WAITS_ITS_TURN | NEEDS_A_PERSON | TAKES_MODEL},
+     .run = slash_model, WAITS_ITS_TURN | TAKES_MODEL},
     {{"/think", "[WORD|N]", "on, off, auto, show, hide, or N tokens at most"},
      .run = slash_think, WAITS_ITS_TURN, "on off auto show hide ", slash_check_think},
     {{"/read", "[FILE...|off]", "attach text files to the next message"},
@@ -194,6 +194,13 @@ bool slash_check(const char *text, const char *folder, struct error *error)
     bool sound = argument && (!line.command->check || line.command->check(argument, folder, error));
     free(argument);
     return sound;
+}
+
+const char *slash_after_word(const char *text, const char *word)
+{
+    size_t size = strcspn(text, BLANKS);
+    return span_equals((struct span){text, size}, word) ? text + size + strspn(text + size, BLANKS)
+                                                        : NULL;
 }
 
 bool slash_number(const char *text, size_t *number, struct error *error)

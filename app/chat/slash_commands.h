@@ -20,5 +20,8 @@ slash_runner slash_chats, slash_load, slash_save, slash_export, slash_profile;
 slash_runner slash_show_help, slash_editor, slash_copy, slash_find, slash_context, slash_stats,
     slash_monitor, slash_quit;
 
+/* What follows the word; null if the text does not begin with it. */
+const char *slash_after_word(const char *text, const char *word);
+
 /* Reads a whole number from 1, with nothing after it. */
 bool slash_number(const char *text, size_t *number, struct error *error);

@@ -1,6 +1,5 @@
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "app/chat/attach.h"
 #include "app/chat/export.h"
@@ -10,8 +9,8 @@
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash_commands.h"
+#include "app/write.h"
 #include "engine/format/json_file.h"
-#include "engine/format/staged_file.h"
 
 enum {
     CHATS_LISTED = 20
@@ -65,16 +64,6 @@ bool slash_save(struct chat *chat, const char *argument, struct error *error)
     return true;
 }
 
-static bool write_file(const char *path, const struct buffer *text, struct error *error)
-{
-    if (text->failed)
-        return FAIL_MEMORY(error);
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return FAIL(error, "%s: not a regular file", path);
-    return staged_file_put(path, buffer_span(text), error);
-}
-
 /* The file that an argument names, or else one named after the time. */
 static bool choose_path(const struct chat *chat, const char *argument, const char *kind,
                         const char *extension, struct path *path, struct error *error)
@@ -89,14 +78,14 @@ static bool choose_path(const struct chat *chat, const char *argument, const cha
 bool slash_export(struct chat *chat, const char *argument, struct error *error)
 {
     struct conversation *conversation = &chat->conversation;
-    bool replace = strncmp(argument, "-f ", 3) == 0;
-    const char *name = replace ? argument + 2 + strspn(argument + 2, " ") : argument;
+    const char *after_flag = slash_after_word(argument, "-f");
+    const char *name = after_flag ? after_flag : argument;
     struct path path;
     if (conversation->count == 0)
         return FAIL(error, "there is nothing to export");
     if (!choose_path(chat, name, "chat", "md", &path, error))
         return false;
-    if (!replace && path_is_present(path.text))
+    if (!after_flag && path_is_present(path.text))
         return FAIL(error, "%s exists; /export -f %s replaces it", path.text, name);
     bool json = path_ends_with(path.text, ".json"), script = path_ends_with(path.text, ".replay");
     if ((json || script) && !export_read_tokens(chat->setup.store, conversation, error))
@@ -104,7 +93,8 @@ bool slash_export(struct chat *chat, const char *argument, struct error *error)
 
     struct buffer text = {0};
     if (json)
-        record_dump_file(json_pack("[o]", record_conversation(conversation)), &text);
+        write_json(&text, record_file(json_pack("[o]", record_conversation(conversation))),
+                   LAYOUT_ONE_LINE);
     else
         (script ? export_script : export_markdown)(conversation, &text);
     bool written = write_file(path.text, &text, error);

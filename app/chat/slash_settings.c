@@ -1,22 +1,11 @@
 #include <inttypes.h>
 
 #include "app/chat/attach.h"
-#include "app/chat/keep.h"
 #include "app/chat/resume.h"
 #include "app/chat/settings.h"
 #include "app/chat/show.h"
 #include "app/chat/slash_commands.h"
 #include "app/chat/source.h"
-
-#define BLANKS " \t\n"
-
-/* What follows the word; null if the text does not begin with it. */
-static const char *after_word(const char *text, const char *word)
-{
-    size_t size = strcspn(text, BLANKS);
-    return span_equals((struct span){text, size}, word) ? text + size + strspn(text + size, BLANKS)
-                                                        : NULL;
-}
 
 static void append_system(const struct chat *chat, struct buffer *out)
 {
@@ -41,8 +30,8 @@ bool slash_system(struct chat *chat, const char *argument, struct error *error)
 static bool set(struct options *options, const struct engine_info *model, const char *argument,
                 struct buffer *shown, struct error *error)
 {
-    if (after_word(argument, "parameter"))
-        argument = after_word(argument, "parameter");
+    if (slash_after_word(argument, "parameter"))
+        argument = slash_after_word(argument, "parameter");
     else if (strcmp(argument, "think") == 0)
         argument = "reasoning on";
     else if (strcmp(argument, "nothink") == 0)
@@ -55,7 +44,7 @@ bool slash_check_set(const char *argument, const char *folder, struct error *err
     (void)folder;
     struct options options = {0};
     struct buffer shown = {0};
-    bool sound = after_word(argument, "system") ||
+    bool sound = slash_after_word(argument, "system") ||
                  set(&options, &(struct engine_info){0}, argument, &shown, error);
     buffer_free(&shown);
     return sound;
@@ -63,8 +52,8 @@ bool slash_check_set(const char *argument, const char *folder, struct error *err
 
 bool slash_set(struct chat *chat, const char *argument, struct error *error)
 {
-    if (after_word(argument, "system"))
-        return slash_system(chat, after_word(argument, "system"), error);
+    if (slash_after_word(argument, "system"))
+        return slash_system(chat, slash_after_word(argument, "system"), error);
     struct buffer shown = {0};
     bool done = set(&chat->settings, engine_info(chat_engine(chat)), argument, &shown, error) &&
                 show_note(chat, &shown, error);
@@ -128,8 +117,8 @@ static void append_model(const struct chat *chat, struct buffer *out)
 bool slash_model(struct chat *chat, const char *argument, struct error *error)
 {
     struct path path;
-    if (*argument &&
-        !(attach_locate(NULL, argument, &path, error) && resume_with_model(chat, path.text, error)))
+    if (*argument && !(attach_locate_model(chat->setup.folder, argument, &path, error) &&
+                       resume_with_model(chat, path.text, error)))
         return false;
     struct buffer shown = {0};
     append_model(chat, &shown);
@@ -203,6 +192,8 @@ bool slash_check_read(const char *argument, const char *folder, struct error *er
 
 static bool attach(struct chat *chat, const struct question *files, struct error *error)
 {
+    if (chat->attached.text.size > 0 && !attach_fits(&chat->attached, files->text.size, error))
+        return false;
     size_t tokens, waiting = 0, context = engine_info(chat_engine(chat))->context;
     bool counted =
         engine_count_tokens(chat_engine(chat), files->text.data, &tokens) &&

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "app/chat/record.h"
+#include "app/write.h"
 
 enum {
     HISTORY_LINES = 1000
@@ -22,9 +23,9 @@ static void require_memory(struct store *store, bool enough)
 static void save_turn(struct store *store, int64_t chat, struct turn *turn)
 {
     struct buffer details = {0}, tokens = {0};
-    record_dump(record_details(turn), &details);
+    write_json(&details, record_details(turn), LAYOUT_ONE_LINE);
     if (turn->ending != ENDING_UNFINISHED)
-        record_dump(record_tokens(turn), &tokens);
+        write_json(&tokens, record_tokens(turn), LAYOUT_ONE_LINE);
     require_memory(store, !details.failed && !tokens.failed);
     int64_t id = database_run(
         store,
@@ -46,7 +47,7 @@ static int64_t save_chat(struct store *store, const struct conversation *convers
     struct buffer title = {0}, settings = {0};
     conversation_append_title(conversation, &title);
     if (conversation->settings)
-        record_dump(json_incref(conversation->settings), &settings);
+        write_json(&settings, json_incref(conversation->settings), LAYOUT_ONE_LINE);
     require_memory(store, !title.failed && !settings.failed);
     /* Of the chats that changed within one second, the last must still sort last. */
     int64_t id = database_run(
@@ -156,7 +157,7 @@ static bool load_turn(struct conversation *conversation, sqlite3_stmt *row, stru
     if (!turn)
         return FAIL_MEMORY(error);
     turn->id = sqlite3_column_int64(row, 0);
-    turn->fork.source = source;
+    turn->fork.source = source && source->parent == turn->parent ? source : NULL;
     turn->tokens_unread = true;
     buffer_append_text(&turn->question.text, database_text(row, 3));
     buffer_append_text(&turn->reply, database_text(row, 4));

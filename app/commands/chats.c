@@ -9,6 +9,7 @@
 #include "app/chat/saved_caches.h"
 #include "app/commands/commands.h"
 #include "app/console.h"
+#include "app/write.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 
@@ -19,13 +20,14 @@ struct job {
     struct buffer out;
 };
 
-static void add_summary(void *array, const struct chat_summary *summary)
+static void add_summary(void *context, const struct chat_summary *summary)
 {
-    json_array_append_new(
-        array, json_pack("{sI so sI sI so so}", "id", (json_int_t)summary->id, "title",
-                         record_text(summary->title), "updated", (json_int_t)summary->updated,
-                         "turns", (json_int_t)summary->turns, "model", record_text(summary->model),
-                         "excerpt", record_text(summary->excerpt)));
+    json_t **array = context;
+    *array = json_with_item(
+        *array, json_pack("{sI so sI sI so so}", "id", (json_int_t)summary->id, "title",
+                          json_of_text(summary->title), "updated", (json_int_t)summary->updated,
+                          "turns", (json_int_t)summary->turns, "model",
+                          json_of_text(summary->model), "excerpt", json_of_text(summary->excerpt)));
 }
 
 static bool list(struct job *job, struct error *error)
@@ -37,9 +39,8 @@ static bool list(struct job *job, struct error *error)
     if (job->json) {
         json_t *array = json_array();
         listed = store_search(&job->store, buffer_text(&words), SIZE_MAX,
-                              (struct summary_reader){add_summary, array}, error);
-        record_dump(array, &job->out);
-        buffer_append_text(&job->out, "\n");
+                              (struct summary_reader){add_summary, &array}, error);
+        write_json(&job->out, array, LAYOUT_ONE_LINE);
     } else {
         listed = listing_append(&job->store, buffer_text(&words), SIZE_MAX, &job->out, error);
     }
@@ -76,7 +77,7 @@ static bool export(struct job *job, struct error *error)
     for (size_t i = 0; done && i < job->operands.count; i++)
         done = export_one(job, job->operands.values[i], chats, error);
     if (done && job->json)
-        record_dump_file(json_incref(chats), &job->out);
+        write_json(&job->out, record_file(json_incref(chats)), LAYOUT_ONE_LINE);
     json_decref(chats);
     return done;
 }

@@ -11,7 +11,7 @@
 #include "app/replay/output.h"
 #include "app/replay/play.h"
 #include "app/replay/shipped.h"
-#include "app/replay/write.h"
+#include "app/write.h"
 #include "engine/base/clock.h"
 #include "ui/display.h"
 
@@ -24,6 +24,7 @@ struct replay {
     bool as_text;
     struct scenario *scenarios;          /* one for each operand */
     size_t share;                        /* how many of them are this rank's */
+    size_t sequences;                    /* how many of those play at once */
     struct buffer junit_path, json_path; /* empty if there is none */
     struct round rounds[OPTION_LIST_MAX];
     size_t round_count;
@@ -64,6 +65,21 @@ static bool fetch_models(const struct options *options, struct error *error)
     return true;
 }
 
+/* A script's /model changes the one engine that all the scripts play on. */
+static bool prepare_switches(struct replay *replay, const struct scenario *scenario,
+                             struct error *error)
+{
+    const struct options *options = replay->options;
+    if (!scenario_switches_model(scenario))
+        return true;
+    if (options->replay.models.count > 1)
+        return FAIL(error, "%s: a script with /model cannot compare several -m", scenario->name);
+    if (replay->sequences > 1)
+        console_note("%s has /model, so the scripts play one at a time", scenario->name);
+    replay->sequences = 1;
+    return options->engine.api_url || scenario_fetch_models(scenario, error);
+}
+
 /* Every rank checks every script, so that all of them stop at a faulty one. */
 static bool prepare(struct replay *replay, struct error *error)
 {
@@ -77,6 +93,10 @@ static bool prepare(struct replay *replay, struct error *error)
             return false;
         replay->share += i % replay->launch.size == replay->launch.rank;
     }
+    replay->sequences = size_min(options->engine.sequences, replay->share);
+    for (size_t i = 0; i < options->operands.count; i++)
+        if (!prepare_switches(replay, &replay->scenarios[i], error))
+            return false;
     bool json_in_file = replay->launch.launched && !replay->as_text;
     return choose_path(&replay->junit_path, options->replay.junit_path, error) &&
            choose_path(&replay->json_path, json_in_file ? RANK_RESULT : NULL, error) &&
@@ -100,7 +120,6 @@ static bool play(struct replay *replay, struct session *session, struct round *r
     }
     if (session->warning.size > 0)
         console_note("%s", session->warning.data);
-    buffer_truncate(&session->warning, 0);
     bool alone = options->operands.count == 1 && options->replay.models.count <= 1;
     struct batch_output as_text = {alone, output_print_result};
     return play_batch(session, round, replay->as_text ? as_text : (struct batch_output){0}, error);
@@ -143,12 +162,14 @@ static const char *path_for_model(const struct options *options, size_t model, c
     return buffer_text(path);
 }
 
-/* From the first model on, Ctrl-C waits for the results. So does a launcher's or a CI's SIGTERM. */
+/* From the first model on, Ctrl-C waits for the results. So do SIGTERM and SIGHUP. */
 static void defer_interrupts(void)
 {
     struct sigaction on_interrupt;
     sigaction(SIGINT, NULL, &on_interrupt);
     sigaction(SIGTERM, &on_interrupt, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as by nohup */
+        sigaction(SIGHUP, &on_interrupt, NULL);
     interrupt_defer(true);
 }
 
@@ -159,7 +180,7 @@ static bool run_model(struct replay *replay, size_t model, struct error *error)
     struct buffer trace_path = {0};
     options.profile_path = path_for_model(&options, model, options.profile_path, &profile_path);
     options.trace_path = path_for_model(&options, model, options.trace_path, &trace_path);
-    options.engine.sequences = size_min(options.engine.sequences, replay->share);
+    options.engine.sequences = replay->sequences;
     if (options.replay.models.count > 0) {
         options.model = options.replay.models.values[model];
         options.model_given = true;
@@ -181,9 +202,8 @@ static bool run_model(struct replay *replay, size_t model, struct error *error)
 static bool write_json_results(const struct replay *replay, struct error *error)
 {
     struct buffer text = {0};
-    json_t *root = output_json(replay->rounds, replay->round_count);
-    write_json(&text, root, replay->launch.launched);
-    json_decref(root);
+    write_json(&text, output_json(replay->rounds, replay->round_count),
+               replay->launch.launched ? LAYOUT_ONE_LINE : LAYOUT_INDENTED);
     bool written = !text.failed || FAIL_MEMORY(error);
     if (written && replay->json_path.size > 0)
         written = write_file(replay->json_path.data, &text, error);

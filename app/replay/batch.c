@@ -4,7 +4,7 @@
 #include "app/interrupt.h"
 #include "app/replay/play.h"
 #include "app/replay/player.h"
-#include "app/replay/write.h"
+#include "app/write.h"
 
 /* A place for one script at a time, and the display of its chat. */
 struct seat {
@@ -21,7 +21,8 @@ struct batch {
     struct batch_output output;
     struct seat *seats;
     size_t seat_count;
-    size_t next; /* script */
+    size_t next;   /* script */
+    bool switched; /* the last script may have left another model loaded */
 };
 
 static void print(struct seat *seat, const char *text)
@@ -67,6 +68,11 @@ static void ignore_status(struct display *display, const struct display_status *
     (void)status;
 }
 
+static void ignore_terminal(struct display *display)
+{
+    (void)display;
+}
+
 /* What only changes the view succeeds unseen, so that one script serves --watch too. */
 static bool ignore_action(struct display *display, const struct action *action)
 {
@@ -81,13 +87,23 @@ static const struct display_methods methods = {
     .rewind = ignore_rewind,
     .set_status = ignore_status,
     .act = ignore_action,
+    .leave_terminal = ignore_terminal,
+    .enter_terminal = ignore_terminal,
 };
 
 static void take_seat(struct batch *batch, struct seat *seat)
 {
     *seat = (struct seat){
         .display.methods = &methods, .taken = true, .prints = batch->output.conversation};
-    player_init(&seat->player, batch->session, &batch->round->results[batch->next++]);
+    struct session *session = batch->session;
+    struct result *result = &batch->round->results[batch->next++];
+    struct error error;
+    if (batch->switched && !session_switch(session, session->options, &error))
+        result->error = error;
+    else
+        batch->switched = scenario_switches_model(result->scenario);
+    buffer_truncate(&session->warning, 0); /* the command has told it */
+    player_init(&seat->player, session, result);
     chat_start(&seat->player.chat, &seat->display);
 }
 
@@ -138,19 +154,19 @@ static void deliver(struct batch *batch, const struct engine_event *event)
 bool play_batch(struct session *session, struct round *round, struct batch_output output,
                 struct error *error)
 {
-    struct engine *engine = session->engine;
     struct batch batch = {.session = session,
                           .round = round,
                           .output = output,
-                          .seat_count = size_max(engine_info(engine)->sequences, 1)};
+                          .seat_count = size_max(engine_info(session->engine)->sequences, 1)};
     batch.seats = calloc(batch.seat_count, sizeof *batch.seats);
     if (!batch.seats)
         return FAIL_MEMORY(error);
-    struct pollfd sources[] = {{.fd = engine_event_descriptor(engine), .events = POLLIN},
-                               {.fd = interrupt_descriptor(), .events = POLLIN}};
     while (!interrupt_pending() && advance_all(&batch)) {
+        struct pollfd sources[] = {
+            {.fd = engine_event_descriptor(session->engine), .events = POLLIN},
+            {.fd = interrupt_descriptor(), .events = POLLIN}};
         struct engine_event event;
-        if (engine_next_event(engine, &event))
+        if (engine_next_event(session->engine, &event))
             deliver(&batch, &event);
         else
             poll(sources, COUNT_OF(sources), -1);

@@ -1,19 +1,10 @@
 #include "app/launcher.h"
 #include "app/replay/output.h"
-#include "app/replay/write.h"
+#include "app/write.h"
 
 enum {
     VERSION = 1
 };
-
-/* Takes both. Null if either is, so that running out of memory never gives a shorter list. */
-static json_t *with_item(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
 
 static json_t *json_of_turn(const struct played_turn *turn)
 {
@@ -40,20 +31,20 @@ static json_t *json_of_result(const struct result *result, const char *model)
     json_t *turns = json_array();
     json_t *checks = json_array();
     for (size_t i = 0; i < result->turn_count; i++)
-        turns = with_item(turns, json_of_turn(&result->turns[i]));
+        turns = json_with_item(turns, json_of_turn(&result->turns[i]));
     for (size_t i = 0; i < result->check_count; i++)
-        checks = with_item(checks, json_of_check(&result->checks[i]));
+        checks = json_with_item(checks, json_of_check(&result->checks[i]));
     const char *error = result->error.message;
-    return json_pack("{so so sb sb so* sf so so}", "path", json_of_name(result->scenario->name),
-                     "model", json_of_name(model), "passed", result_passed(result), "finished",
-                     result->finished, "error", *error ? json_of_name(error) : NULL, "seconds",
+    return json_pack("{so so sb sb so* sf so so}", "path", json_of_text(result->scenario->name),
+                     "model", json_of_text(model), "passed", result_passed(result), "finished",
+                     result->finished, "error", *error ? json_of_text(error) : NULL, "seconds",
                      result->seconds, "turns", turns, "checks", checks);
 }
 
 static json_t *json_of_round(const struct round *round)
 {
     struct totals totals = totals_of(round->results, round->count);
-    return json_pack("{so sI sI sI sf sf sf}", "model", json_of_name(buffer_text(&round->model)),
+    return json_pack("{so sI sI sI sf sf sf}", "model", json_of_text(buffer_text(&round->model)),
                      "checks", (json_int_t)totals.checks, "checks_passed",
                      (json_int_t)totals.checks_passed, "reply_tokens",
                      (json_int_t)totals.reply_tokens, "seconds", round->seconds,
@@ -66,10 +57,10 @@ json_t *output_json(const struct round *rounds, size_t count)
     json_t *models = json_array();
     json_t *scripts = json_array();
     for (const struct round *round = rounds; round < rounds + count; round++) {
-        models = with_item(models, json_of_round(round));
+        models = json_with_item(models, json_of_round(round));
         for (size_t i = 0; i < round->count; i++)
-            scripts =
-                with_item(scripts, json_of_result(&round->results[i], buffer_text(&round->model)));
+            scripts = json_with_item(
+                scripts, json_of_result(&round->results[i], buffer_text(&round->model)));
     }
     struct launch launch = launcher_read();
     return json_pack("{ss si sI sI so so}", "format", "vitro-replay", "version", VERSION, "rank",

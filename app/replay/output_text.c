@@ -3,7 +3,7 @@
 #include "app/bench/sheet.h"
 #include "app/launcher.h"
 #include "app/replay/output.h"
-#include "app/replay/write.h"
+#include "app/write.h"
 
 static void append_failures(struct buffer *out, const struct result *result)
 {

@@ -2,7 +2,7 @@
 
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
-#include "app/replay/write.h"
+#include "app/write.h"
 #include "engine/base/clock.h"
 
 /* Noon, UTC, on 1 January 2025. */
@@ -30,8 +30,7 @@ static void take_reply(void *context, const struct turn *turn, const struct engi
     if (done->done.stop == STOP_CANCELLED)
         fail(player, "the reply was stopped");
     struct played_turn *played = result_add_turn(player->result);
-    if (!played ||
-        !recording_add(player->recording, turn, request, buffer_text(&player->chat.system))) {
+    if (!played || !recording_add(player->recording, turn, request)) {
         fail(player, "out of memory");
         return;
     }
@@ -69,6 +68,7 @@ void player_init(struct player *player, struct session *session, struct result *
 
 void player_free(struct player *player)
 {
+    player->chat.setup.session->options = player->chat.setup.given; /* after a /model */
     chat_free(&player->chat);
     json_decref(player->recording);
 }
@@ -164,7 +164,7 @@ static void record(struct player *player)
 {
     struct result *result = player->result;
     struct buffer text = {0};
-    write_json(&text, player->recording, false);
+    write_json(&text, json_incref(player->recording), LAYOUT_INDENTED);
     result->recorded = write_file(result->scenario->recording_path.text, &text, &result->error);
     buffer_free(&text);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "app/replay/write.h"
+#include "app/write.h"
 #include "engine/arithmetic.h"
 #include "engine/format/json_file.h"
 
@@ -22,11 +22,11 @@ json_t *recording_create(const struct engine_info *model, const struct engine_co
 {
     return json_pack(
         "{ss si s{so ss* ss} s{so so ss ss so} s[]}", "format", FORMAT, "version", VERSION, "model",
-        "name", json_of_name(model->name), "format", model->format, "identity", model->identity,
+        "name", json_of_text(model->name), "format", model->format, "identity", model->identity,
         "settings", "arithmetic version", json_sprintf("%d", arithmetic_version()), "ctx-size",
         json_sprintf("%zu", model->context), "cache-type-k", cache_types[config->key_type],
         "cache-type-v", cache_types[config->value_type], "chat-template-file",
-        json_of_name(config->template_path ? basename(config->template_path) : ""), "turns");
+        json_of_text(config->template_path ? basename(config->template_path) : ""), "turns");
 }
 
 static json_t *settings_of(const struct engine_request *request, const char *system)
@@ -43,17 +43,32 @@ static json_t *settings_of(const struct engine_request *request, const char *sys
         "reasoning-budget", json_sprintf("%lld", budget), "system-prompt", system);
 }
 
-/* Each token is ID:BYTES, with the length of the text that it completed. */
-bool recording_add(json_t *recording, const struct turn *turn, const struct engine_request *request,
-                   const char *system)
+static const char *model_field(const json_t *recording, const char *key)
 {
+    return json_text_field(json_field(recording, "model"), key);
+}
+
+/* A server's model has a name, but no identity. */
+static bool is_same_model(const json_t *recording, const char *identity, const char *name)
+{
+    return strcmp(model_field(recording, "identity"), identity) == 0 &&
+           (*identity || strcmp(model_field(recording, "name"), name) == 0);
+}
+
+/* Each token is ID:BYTES, with the length of the text that it completed. */
+bool recording_add(json_t *recording, const struct turn *turn, const struct engine_request *request)
+{
+    const char *identity = turn_setting(turn, "identity"), *name = turn_setting(turn, "name");
+    json_t *settings = settings_of(request, turn_setting(turn, "system"));
+    if (!is_same_model(recording, identity, name))
+        json_object_set_new(settings, "model", json_sprintf("%s (%.8s)", name, identity));
     struct buffer tokens = {0};
     for (size_t i = 0; i < turn->token_count; i++)
         buffer_printf(&tokens, "%s%" PRId32 ":%zu", i > 0 ? " " : "", turn->tokens[i].chosen.id,
                       turn->tokens[i].end - (i > 0 ? turn->tokens[i - 1].end : 0));
-    json_t *entry = json_pack("{ss ss ss so}", "prompt", buffer_text(&turn->question.text), "reply",
-                              buffer_text(&turn->reply), "tokens", buffer_text(&tokens), "settings",
-                              settings_of(request, system));
+    json_t *entry =
+        json_pack("{ss ss ss so}", "prompt", buffer_text(&turn->question.text), "reply",
+                  buffer_text(&turn->reply), "tokens", buffer_text(&tokens), "settings", settings);
     bool added =
         json_array_append_new(json_object_get(recording, "turns"), entry) == 0 && !tokens.failed;
     buffer_free(&tokens);
@@ -80,30 +95,16 @@ static bool check_recording(json_t *root, struct error *error)
     return true;
 }
 
-json_t *recording_read(const char *path, struct error *error)
+json_t *recording_parse(struct span text, struct error *error)
 {
-    struct json_file file = {0};
-    bool read = json_file_open_path(&file, path, error) &&
-                (check_recording(file.root, error) || json_file_blame(&file, error));
-    json_t *recording = read ? json_incref(file.root) : NULL;
-    json_file_close(&file);
-    if (!read) {
-        struct error cause = *error;
-        error_set(error, "%s; --record replaces it", cause.message);
-    }
-    return recording;
-}
-
-static const char *model_field(const json_t *recording, const char *key)
-{
-    return json_text_field(json_field(recording, "model"), key);
-}
-
-/* A server's model has a name, but no identity. */
-static bool is_same_model(const json_t *recording, const char *identity, const char *name)
-{
-    return strcmp(model_field(recording, "identity"), identity) == 0 &&
-           (*identity || strcmp(model_field(recording, "name"), name) == 0);
+    json_error_t fault;
+    json_t *root = json_loadb(text.data, text.size, 0, &fault);
+    if (!root)
+        error_set(error, "line %d is not valid JSON: %s", fault.line, fault.text);
+    else if (check_recording(root, error))
+        return root;
+    json_decref(root);
+    return NULL;
 }
 
 bool recording_is_of(const json_t *recording, const struct engine_info *model)

@@ -10,10 +10,10 @@
 json_t *recording_create(const struct engine_info *model, const struct engine_config *config);
 
 /* False when memory runs out. */
-bool recording_add(json_t *recording, const struct turn *turn, const struct engine_request *request,
-                   const char *system);
+bool recording_add(json_t *recording, const struct turn *turn,
+                   const struct engine_request *request);
 
-json_t *recording_read(const char *path, struct error *error);
+json_t *recording_parse(struct span text, struct error *error);
 
 bool recording_is_of(const json_t *recording, const struct engine_info *model);
 

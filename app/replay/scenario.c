@@ -1,6 +1,10 @@
 #include "app/replay/scenario.h"
 
+#include <stdlib.h>
+
+#include "app/chat/attach.h"
 #include "app/chat/slash.h"
+#include "app/hub/locate.h"
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
 #include "app/replay/shipped.h"
@@ -73,6 +77,19 @@ static bool check_script(const struct scenario *scenario, struct error *error)
     return has_message || FAIL(error, "%s: the script has no message", scenario->name);
 }
 
+static bool read_recording(struct scenario *scenario, struct error *error)
+{
+    const char *path = scenario->recording_path.text;
+    struct buffer text = {0};
+    bool read = file_read_text(path, &text, error);
+    if (read && !(scenario->recording = recording_parse(buffer_span(&text), error))) {
+        struct error cause = *error;
+        error_set(error, "%s: %s; --record replaces it", path, cause.message);
+    }
+    buffer_free(&text);
+    return scenario->recording != NULL;
+}
+
 bool scenario_open(struct scenario *scenario, const char *name, bool will_record,
                    struct error *error)
 {
@@ -83,7 +100,49 @@ bool scenario_open(struct scenario *scenario, const char *name, bool will_record
     const char *path = scenario->recording_path.text;
     if (will_record)
         return session_can_write(path, error);
-    return !path_is_present(path) || (scenario->recording = recording_read(path, error));
+    return !path_is_present(path) || read_recording(scenario, error);
+}
+
+/* Empty unless the step is a /model with a name. */
+static struct span model_named(const struct step *step)
+{
+    struct slash_line slash;
+    bool is_model = step->kind == STEP_COMMAND && slash_parse(step->text.data, &slash) &&
+                    slash.command->traits & TAKES_MODEL;
+    return is_model ? slash.argument : span_of("");
+}
+
+bool scenario_switches_model(const struct scenario *scenario)
+{
+    for (size_t i = 0; i < scenario->script.count; i++)
+        if (model_named(&scenario->script.steps[i]).size > 0)
+            return true;
+    return false;
+}
+
+static bool fetch_model(const struct scenario *scenario, struct span name, struct error *error)
+{
+    struct path typed, found;
+    if (!path_format(&typed, error, "%.*s", SPAN_ARGUMENTS(name)) ||
+        !attach_locate_model(scenario->folder.text, typed.text, &found, error))
+        return false;
+    char *path = locate_runnable(found.text, NULL, error);
+    bool fetched = path != NULL;
+    free(path);
+    return fetched;
+}
+
+bool scenario_fetch_models(const struct scenario *scenario, struct error *error)
+{
+    for (size_t i = 0; i < scenario->script.count; i++) {
+        const struct step *step = &scenario->script.steps[i];
+        struct span name = model_named(step);
+        if (name.size > 0 && !fetch_model(scenario, name, error)) {
+            error_prefix(error, "%s:%zu", scenario->name, step->line);
+            return false;
+        }
+    }
+    return true;
 }
 
 void scenario_close(struct scenario *scenario)

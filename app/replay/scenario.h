@@ -18,3 +18,9 @@ struct scenario {
 bool scenario_open(struct scenario *scenario, const char *name, bool will_record,
                    struct error *error);
 void scenario_close(struct scenario *scenario);
+
+/* Whether it holds a /model with a name, and so needs the engine to itself. */
+bool scenario_switches_model(const struct scenario *scenario);
+
+/* Finds, downloads and converts the models that it names. */
+bool scenario_fetch_models(const struct scenario *scenario, struct error *error);

@@ -5,6 +5,10 @@
 #define FENCE "\"\"\""
 #define BLANKS " \t"
 
+enum {
+    MOST_STEPS = 100000
+};
+
 struct reader {
     struct span rest;
     size_t line;
@@ -141,6 +145,9 @@ bool script_parse(struct script *script, const char *name, struct span text, str
         struct span line = trim_start(next_line(&reader));
         if (line.size == 0 || begins_with(line, "#"))
             continue;
+        if (script->count == MOST_STEPS)
+            return FAIL(error, "%s:%zu: a script may have %d messages and commands; split it", name,
+                        reader.line, MOST_STEPS);
         struct step *steps =
             array_reserve(script->steps, &script->capacity, script->count + 1, sizeof *steps);
         if (!steps)

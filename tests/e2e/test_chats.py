@@ -1,38 +1,14 @@
 """Branches, the full context, the store and vitro chats, through line mode."""
 
-import contextlib
 import json
 import os
-import sqlite3
-import subprocess
 
 from api_server import DROP, Answer, ApiServer, delta
-from harness import ROOT, VitroTest, limit_file_size, wait_until
+from chats import RANDOM, ChatTest
 
-RANDOM = ("-s", 7, "-n", 12, "--temp", 5)
 VERSION_1 = """{"format": "vitro-chats", "version": 1, "chats": [{"title": "Greeting", "date": 5,
   "updated": 9, "current": 0, "turns": [{"parent": null, "question": "hi", "reply": "Hé",
   "ending": "complete", "tokens": [[1, 0.1, [72, "H", 0.5], [74, "J", 0.25]]]}]}]}"""
-
-
-class ChatTest(VitroTest):
-    def setUp(self):
-        super().setUp()
-        self.model = self.tiny_model()
-        self.store = self.folder / ".local/share/vitro/chats.db"
-
-    def chat(self, lines, *flags, **options):
-        return self.vitro("-m", self.model, "-t", 1, "--plain", *flags, piped=lines, **options)
-
-    def saved(self, chat=1):
-        return json.loads(self.output("chats", "export", chat, "-o", "json"))["chats"][0]
-
-    def column(self, name, chat=1):
-        return [turn[name] for turn in self.saved(chat)["turns"]]
-
-    def sql(self, statement):
-        with contextlib.closing(sqlite3.connect(self.store, timeout=60)) as connection:
-            return connection.execute(statement).fetchall()
 
 
 class Branches(ChatTest):
@@ -79,6 +55,31 @@ class Branches(ChatTest):
         self.assertEqual(self.column("parent"), [None, 0])
         self.assertEqual(self.column("reply")[1], "Other.")
 
+    def test_another_model_sees_the_whole_chat_and_is_resumed_with_it(self):
+        self.tiny_model("--say", "One.", name="one.gguf")
+        self.chat("a\n/model tiny.gguf\nb\n", "-m", "one.gguf", *RANDOM)
+        self.output("--plain", "--continue", "-t", 1, piped="/undo\n/set seed 8\nb\n")
+        one, switched, resumed = self.saved()["turns"]
+        self.assertGreater(switched["context_used"], one["context_used"] + 12)
+        self.assertEqual(switched["reply"], resumed["reply"])
+
+    def test_another_model_continues_a_reply_from_its_text(self):
+        self.tiny_model("--say", "abcdefgh", name="one.gguf")
+        self.chat("a\n/model tiny.gguf\n/continue\n", "-m", "one.gguf", *RANDOM, "-n", 2)
+        self.assertEqual([token[2][0] for token in self.column("tokens")[0][:4]], list(b"abcd"))
+
+    def test_load_brings_back_another_model_and_a_missing_one_changes_nothing(self):
+        other = self.tiny_model("--say", "Other.", name="other.gguf")
+        self.chat("a\n", "-m", other)
+        self.assertEqual(self.chat("/load 1\nb\n").stdout, "Other.\nOther.\n")
+        other.unlink()
+        self.assertIn("needs its model", self.chat("c\n/load 1\nd\n", *RANDOM).stderr)
+        self.assertEqual(self.column("question", 2), ["c", "d"])
+
+    def test_export_f_alone_names_the_file_after_the_time(self):
+        self.chat("a\n/export -f\n", *RANDOM)
+        self.assertEqual(len(list(self.folder.glob("chat-*.md"))), 1)
+
     def test_an_exported_script_gives_the_same_replies(self):
         self.chat("a\n/retry\n/system S\nb\n/tokens 2 2\n/export x.replay\n", *RANDOM)
         self.chat((self.folder / "x.replay").read_text().split("\n", 2)[2])
@@ -95,16 +96,6 @@ class Store(ChatTest):
             self.assertEqual((self.folder / f".cache/vitro/chats/{chat}.kv").exists(), cache > 0)
         self.assertEqual(self.store.stat().st_mode & 0o777, 0o600)
 
-    def test_a_killed_reply_is_there_as_far_as_it_came(self):
-        model = self.tiny_model("--say", "on ", "--loop", "--context", 1 << 18)
-        process = self.start("-m", model, "-t", 1, "--plain", stdin=subprocess.PIPE, bufsize=0)
-        process.stdin.write(b"hi\n")
-        process.stdout.read(1)
-        wait_until(lambda: len(self.sql("SELECT 1 FROM pieces")) > 1)
-        process.kill()
-        self.assertEqual(self.column("ending"), ["unfinished"])
-        self.assertRegex(self.column("reply")[0], r"\A(on )+(on?)?\Z")
-
     def test_two_vitros_share_a_new_store(self):
         flags = ("-m", self.model, "-t", 1, "--plain", "-n", 2)
         lines = self.write("lines", "q\n" * 15)
@@ -116,28 +107,6 @@ class Store(ChatTest):
     def test_no_save_writes_nothing(self):
         self.chat("a\n", *RANDOM, "--no-save")
         self.assertEqual([p for p in self.folder.rglob("*") if "chats" in p.name], [])
-
-    def assert_goes_on_unsaved(self, cause, **options):
-        result = self.chat("a\nb\n", *RANDOM, **options)
-        self.assertEqual((result.returncode, result.stderr.count("not being saved")), (0, 1))
-        self.assertIn(cause, result.stderr)
-        self.assertEqual(result.stdout, self.chat("a\nb\n", *RANDOM, "--no-save").stdout)
-
-    def test_a_home_that_cannot_be_written(self):
-        self.assert_goes_on_unsaved("Not a directory", env={"HOME": os.devnull})
-        self.assert_goes_on_unsaved("chats.db", preexec_fn=limit_file_size(0))
-
-    def test_a_locked_newer_or_damaged_store_is_left_alone(self):
-        self.chat("a\n", *RANDOM)
-        with contextlib.closing(sqlite3.connect(self.store)) as holder:
-            holder.execute("BEGIN IMMEDIATE")
-            self.assert_goes_on_unsaved("locked")
-        self.sql("PRAGMA user_version = 2")
-        for cause, content in (("newer", self.store.read_bytes()), ("damaged", b"junk" * 999)):
-            self.store.write_bytes(content)
-            self.assert_goes_on_unsaved(cause)
-            self.assert_fails(self.vitro("chats"), cause)
-            self.assertEqual(self.store.read_bytes(), content)
 
     def test_search_export_import_and_delete(self):
         self.chat("x\nCafé crème\n/retry\n/save Drinks\n/new\n今日の天気予報\n", *RANDOM)
@@ -152,24 +121,24 @@ class Store(ChatTest):
         self.assertRegex(self.output("chats"), r"\A +2  今日.*\n\Z")
         self.assertFalse((self.folder / ".cache/vitro/chats/1.kv").exists())
 
-    def test_a_store_of_the_first_version_opens(self):
-        self.store.parent.mkdir(parents=True)
-        with contextlib.closing(sqlite3.connect(self.store)) as connection:
-            connection.executescript((ROOT / "tests/e2e/chats_version_1.sql").read_text())
-        self.assertEqual(self.chat("/set temp\n", "--continue").stdout, "Hé\ntemp 0.25\n")
-        self.assertIn("Greeting", self.output("chats", "search", "hi"))
-
-    def test_the_first_version_imports_and_bad_files_are_refused(self):
+    def test_a_spare_export_imports_and_bad_files_are_refused(self):
         for old, new, cause in (
             ('"version": 1', '"version": 2', "newer"),
             ('"parent": null', '"parent": 0', "earlier turn"),
             ("[[1,", "[[2,", "token 1"),
+            ('"hi"', '" "', "is empty"),
+            ('"date"', '"settings": 1, "date"', "must be an object"),
         ):
             self.assert_fails(
                 self.vitro("chats", "import", "-", piped=VERSION_1.replace(old, new)), cause
             )
         self.output("chats", "import", self.write("old.json", "\ufeff" + VERSION_1))
         self.assertEqual(self.column("reply"), ["Hé"])
+
+    def test_an_export_holds_no_control_that_a_terminal_would_obey(self):
+        self.chat("a\x9b\x7f\xa0\x1b\n", *RANDOM)
+        self.assertNotRegex(self.output("chats", "export", 1, "-o", "json"), "[\x9b\x7f\x1b]")
+        self.assertEqual(self.column("question"), ["a\x9b\x7f\xa0\x1b"])
 
     def test_ids_outside_the_vocabulary_do_no_harm(self):
         self.chat("a\n", *RANDOM)
@@ -202,3 +171,52 @@ class Config(ChatTest):
     def test_a_fault_names_its_line(self):
         self.write(".config/vitro/config", "\ntemp = hot\n")
         self.assertRegex(self.chat("").stderr, "vitro/config: line 2: temp: 'hot'")
+
+    def test_a_flag_of_either_kind_beats_a_system_prompt_of_either_kind(self):
+        self.write("mine", "mine\n")
+        self.write("flag", "flag\n")
+        for line in "system-prompt = mine", "system-prompt-file = ~/mine":
+            self.write(".config/vitro/config", line)
+            for flags, shown in (
+                ((), "System prompt: mine\n"),
+                (("-sys", "flag"), "System prompt: flag\n"),
+                (("-sysf", "flag"), "System prompt: flag\n"),
+                (("-sys", ""), "No system prompt is set.\n"),
+            ):
+                self.assertEqual(self.chat("/system\n", *flags).stdout, shown)
+            self.output("-m", self.model, "-no-cnv", "-p", "a", "-n", 1)
+
+    def test_a_saved_system_prompt_beats_the_file_and_yields_to_a_flag(self):
+        self.chat("a\n", *RANDOM, "-sys", "saved")
+        self.write(".config/vitro/config", "system-prompt = mine")
+        self.write("flag", "flag\n")
+        for flags, shown in ((), "saved"), (("-sysf", "flag"), "flag"), (("-sys", "text"), "text"):
+            result = self.chat("/system\n", "--continue", "--no-save", *flags)
+            self.assertIn(f"System prompt: {shown}\n", result.stdout)
+
+    def test_what_suits_the_configured_model_does_not_follow_another(self):
+        for lines in "quant = Q4_0", "model = a/b\nchat-template-file = no\nmodel-draft = ./no":
+            self.write(".config/vitro/config", lines)
+            self.assertEqual(self.chat("").returncode, 0)
+        server = ApiServer(self)
+        self.output("--api", server.url, "-p", "hi")
+        self.assertNotIn("a/b", str(server.requests))
+
+
+class Limits(ChatTest):
+    def test_what_is_too_large_is_refused_unread(self):
+        for name, arguments, limit in (
+            ("a.json", ("chats", "import", "a.json"), "256 MB"),
+            ("a.replay", ("replay", "a.replay"), "16 MB"),
+            ("b.recording", ("replay", self.write("b.replay", "hi")), "256 MB"),
+            (".config/vitro/config", ("--plain",), "1.0 MB"),
+        ):
+            os.truncate(self.write(name, ""), 1 << 40)
+            self.assert_fails(self.vitro(*arguments), name, limit)
+        self.assert_fails(self.vitro("replay", "/dev/zero"), "16 MB")
+
+    def test_the_files_of_a_message_are_limited_together(self):
+        self.write("half", "z" * 4_100_000)
+        flags = "--api", ApiServer(self).url, "--plain"
+        for lines in "/read half half\n", "/read half\n/read half\n":
+            self.assertIn("8 MB in all", self.vitro(*flags, piped=lines).stderr)

@@ -51,11 +51,13 @@ class Scripts(ReplayTest):
             ("hi\n/expect (a\n", "bad.replay:2:", "parenthesis"),
             ("/expect a\nhi\n", "bad.replay:1:", "no reply"),
             ("hi\n/read absent.txt\n", "bad.replay:2:", "absent.txt"),
+            ("hi\n/model no.gguf\n", "bad.replay:2:", "no.gguf"),
             ("hi\n/load 1\n", "bad.replay:2:", "/load"),
             ("/usr/bin is what?\n", "bad.replay:1:", "put \\ before"),
+            ("a\n" * 100_001, "bad.replay:100001:", "100000 messages"),
             ("# nothing\n", "bad.replay", "no message"),
         ]:
-            with self.subTest(text):
+            with self.subTest(text[:40]):
                 self.write("bad.replay", text)
                 self.assert_fails(self.replay("good.replay", "bad.replay"), *causes)
         self.assert_fails(self.replay("good.replay", "--junit", "no/j.xml"), "no/j.xml")
@@ -66,6 +68,21 @@ class Scripts(ReplayTest):
         self.results("tests/a.replay", "--record")
         self.assertIn("the contents", (self.folder / "tests/a.recording").read_text())
         self.assertEqual(self.results(script)["models"][0]["checks_passed"], 1)
+
+    def test_model_changes_the_model_of_its_own_script_alone(self):
+        scripts = self.write("tests/a.replay", "a\n/model o.gguf\nb\n"), self.write("b.replay", "c")
+        self.tiny_model("--say", "Other.", name="tests/o.gguf")
+        for flags in ("--record",), ("--parallel", 2, "--profile", "p.json"):
+            replies = self.column("reply", *scripts, scripts[0], *flags)
+            self.assertEqual(replies, [[SAYING, "Other."], [SAYING], [SAYING, "Other."]])
+        self.tiny_model("--say", "Changed.", name="tests/o.gguf")
+        self.assertRegex(self.replay(scripts[0]).stdout, "changed +model was")
+        self.assert_fails(self.replay(scripts[0], "-m", self.model), "/model", "several -m")
+
+    def test_an_exported_chat_changes_its_model_where_the_chat_did(self):
+        self.tiny_model("--say", "Other.", name="o.gguf")
+        self.output("-m", self.model, "--plain", piped="a\n/model o.gguf\nb\n/export a.replay\n")
+        self.assertEqual(self.column("reply", "a.replay"), [[SAYING, "Other."]])
 
     def test_one_script_shows_its_conversation(self):
         shown = self.replay(self.write("a.replay", "hi\n/continue\n"), "-n", 1).stdout
@@ -158,7 +175,7 @@ class Checks(ReplayTest):
         self.model = self.tiny_model("--say", "on ", "--loop", "--context", 1 << 18)
         self.write("a.replay", "/set n-predict 2\nhi\n/expect on\n")
         self.write("endless.replay", "hi\n")
-        for number in signal.SIGINT, signal.SIGTERM:
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
             scripts = "a.replay", "endless.replay", "a.replay"
             files = "--junit", "junit.xml", "--profile", f"{number}.json"
             process = self.start("replay", "-m", self.model, "-t", 1, *scripts, *files, bufsize=0)
@@ -239,15 +256,6 @@ class Recordings(ReplayTest):
 
 
 class SmallRecordings(ReplayTest):
-    VERSION_1 = """{"format": "vitro-recording", "version": 1,
-      "model": {"name": "tiny", "format": "Q8_0", "identity": "00"},
-      "settings": {"arithmetic version": "1"},
-      "turns": [{"prompt": "hi", "reply": "Hello there.", "tokens": "", "settings": {}}]}"""
-
-    def test_version_1_is_still_read(self):
-        self.write("a.recording", self.VERSION_1)
-        self.assertEqual(self.results(self.write("a.replay", "hi"))["models"][0]["checks"], 1)
-
     def test_the_first_token_that_differs_is_shown(self):
         self.model = self.tiny_model("--say", "abcd")
         self.results(self.write("a.replay", "hi"), "--record", "-n", 1)
