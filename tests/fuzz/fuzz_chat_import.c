@@ -1,0 +1,157 @@
+/* An export of chats if the input begins with a brace, and otherwise a config file. A chat that is
+ * imported must come out of the store and of its own export unchanged, and no config beats a flag.
+ */
+#include <stdlib.h>
+
+#include "app/chat/export.h"
+#include "app/chat/listing.h"
+#include "app/chat/record.h"
+#include "app/chat/resume.h"
+#include "app/chat/settings.h"
+#include "app/config.h"
+#include "app/replay/script.h"
+#include "app/write.h"
+#include "engine/base/text.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/scratch.h"
+
+static struct store store;
+static struct error error;
+
+static void require(bool promise)
+{
+    if (!promise)
+        abort();
+}
+
+static void export_json(const struct conversation *chat, struct buffer *out)
+{
+    write_json(out, record_file(json_pack("[o]", record_conversation(chat))), LAYOUT_ONE_LINE);
+    require(!out->failed);
+}
+
+static void require_export(const struct conversation *chat, const struct buffer *expected)
+{
+    struct buffer exported = {0};
+    export_json(chat, &exported);
+    require(strcmp(exported.data, expected->data) == 0);
+    buffer_free(&exported);
+}
+
+static void require_it_imports_again(const struct buffer *exported)
+{
+    struct conversation *chats;
+    size_t count;
+    require(record_read_file(buffer_span(exported), &chats, &count, &error) && count == 1);
+    require_export(chats, exported);
+    conversation_free(chats);
+    free(chats);
+}
+
+static void require_it_is_stored(struct conversation *chat, const struct buffer *exported)
+{
+    struct conversation loaded = {0};
+    struct buffer list = {0};
+    require(store_save(&store, chat, &error) && store_load(&store, NULL, &loaded, &error) &&
+            export_read_tokens(&store, &loaded, &error));
+    require_export(&loaded, exported);
+    require(listing_append(&store, buffer_text(&chat->title), 1, &list, &error));
+    require(store_delete(&store, chat->id, &error));
+    buffer_free(&list);
+    conversation_free(&loaded);
+}
+
+static void require_its_script_parses(const struct conversation *chat)
+{
+    struct buffer text = {0};
+    struct script script = {0};
+    export_script(chat, &text);
+    require(script_parse(&script, "exported", buffer_span(&text), &error));
+    require(script.count >= chat->length);
+    export_markdown(chat, &text);
+    require(text_valid_length(buffer_span(&text)) == text.size);
+    script_free(&script);
+    buffer_free(&text);
+}
+
+static struct options options_with_flags(void)
+{
+    static char words[][8] = {"-m", "a.gguf", "--temp", "2", "-sys", "S"};
+    char *arguments[] = {words[0], words[1], words[2], words[3], words[4], words[5], NULL};
+    struct options options;
+    require(options_parse(&options, arguments, &error));
+    return options;
+}
+
+static void require_flags_won(const struct options *options)
+{
+    require(strcmp(options->model, "a.gguf") == 0 && options->sampling.temperature == 2);
+    require(strcmp(options->system, "S") == 0 && !options->system_file);
+    json_t *described = settings_describe(options, &(struct engine_info){0}, "");
+    require(described);
+    json_decref(described);
+}
+
+static void go_on_with(struct conversation *chat)
+{
+    struct options options = options_with_flags();
+    resume_options(&options, chat->settings, SOURCE_SAVED_CHAT);
+    require_flags_won(&options);
+    require(!options.engine.api_url);
+    for (bool more = chat->length > 0; more; more = conversation_forget_more(chat)) {
+        size_t count;
+        free(conversation_messages(chat, "S", &count));
+    }
+}
+
+static void try_chat(struct conversation *chat)
+{
+    for (size_t i = 0; i < chat->count; i++)
+        if (chat->turns[i]->ending == ENDING_UNFINISHED) /* the store keeps only its text */
+            chat->turns[i]->token_count = 0;
+    struct buffer exported = {0};
+    export_json(chat, &exported);
+    require_it_imports_again(&exported);
+    require_it_is_stored(chat, &exported);
+    require_its_script_parses(chat);
+    go_on_with(chat);
+    buffer_free(&exported);
+}
+
+static void try_import(struct span text)
+{
+    struct conversation *chats;
+    size_t count;
+    bool read = record_read_file(text, &chats, &count, &error);
+    for (size_t i = 0; i < count; i++) {
+        if (read)
+            try_chat(&chats[i]);
+        conversation_free(&chats[i]);
+    }
+    free(chats);
+}
+
+static void try_config(const char *text)
+{
+    struct options options = options_with_flags();
+    struct buffer kept = {0};
+    if (config_parse(&options, text, &kept, &error))
+        require_flags_won(&options);
+    else
+        require(strncmp(error.message, "line ", strlen("line ")) == 0);
+    require(!options.prompt && !options.prompt_file && !options.resume);
+    buffer_free(&kept);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!store.path.text[0]) {
+        setenv("XDG_DATA_HOME", scratch_path("data"), 1);
+        require(store_add_history(&store, "hi", false, &error));
+    }
+    char *text = strndup((const char *)data, size);
+    if (text_valid_length(span_of(text)) == size)
+        *text == '{' ? try_import(span_of(text)) : try_config(text);
+    free(text);
+    return 0;
+}
