@@ -12,6 +12,7 @@
 #include "app/console.h"
 #include "app/help.h"
 #include "app/interrupt.h"
+#include "app/truncation.h"
 #include "app/version.h"
 
 /* The command line alone decides which, so that no config file turns a pipe into a chat. */
@@ -85,6 +86,7 @@ int main(int count, char **arguments)
 {
     fill_closed_streams();
     interrupt_install();
+    truncation_install();
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
 
     struct error error = {0};

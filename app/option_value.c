@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "engine/base/clock.h"
 #include "engine/base/common.h"
 
 static_assert(sizeof(enum cache_type) == sizeof(unsigned) &&
@@ -17,9 +16,8 @@ static_assert(sizeof(enum cache_type) == sizeof(unsigned) &&
 
 uint64_t option_random_seed(void)
 {
-    uint32_t seed;
-    if (getrandom(&seed, sizeof seed, 0) != sizeof seed)
-        seed = (uint32_t)clock_nanoseconds();
+    uint32_t seed = 0;
+    (void)!getrandom(&seed, sizeof seed, 0);
     return seed;
 }
 

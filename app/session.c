@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/hub/fitness.h"
 #include "app/hub/locate.h"
 #include "app/hub/paths.h"
 #include "app/launcher.h"
@@ -20,11 +21,6 @@ static bool read_system_prompt(const struct options *options, struct buffer *sys
     if (options->system)
         buffer_append_text(system, options->system);
     return !system->failed || FAIL_MEMORY(error);
-}
-
-bool session_can_write(const char *path, struct error *error)
-{
-    return output_is_possible(path, error);
 }
 
 /* Checked now, so that a slip in the path does not cost a whole run's profile. */
@@ -65,6 +61,8 @@ static struct engine *open_local(const struct options *options, struct error *er
     config.model_path = path;
     config.draft_path = draft_path;
     bool located = path && (draft_path || !options->draft_model);
+    if (located)
+        fitness_warn_of_context(&config);
     struct engine *engine = located ? engine_open(&config, error) : NULL;
     free(path);
     free(draft_path);

@@ -28,9 +28,6 @@ bool session_switch(struct session *session, const struct options *options, stru
 bool session_write_profile(const struct session *session, const char *path, struct error *error);
 bool session_append_table(const struct session *session, struct buffer *out);
 
-/* Whether a file could be written at this path. It creates nothing. */
-bool session_can_write(const char *path, struct error *error);
-
 /* Prints --perf and writes --profile and --trace, if they were asked for, and frees everything.
  * False if the writing failed. */
 bool session_close(struct session *session, struct error *error);

@@ -11,6 +11,7 @@
 #include "app/replay/output.h"
 #include "app/replay/play.h"
 #include "app/replay/shipped.h"
+#include "app/report/output.h"
 #include "app/write.h"
 #include "engine/base/clock.h"
 #include "ui/display.h"
@@ -49,7 +50,7 @@ static bool choose_path(struct buffer *path, const char *given, struct error *er
     if (!given)
         return true;
     launcher_append_path(path, given);
-    return path->failed ? FAIL_MEMORY(error) : session_can_write(path->data, error);
+    return path->failed ? FAIL_MEMORY(error) : output_is_possible(path->data, error);
 }
 
 /* Several models are fetched before any runs, so that a slip in the last name shows at once. */

@@ -8,7 +8,7 @@
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
 #include "app/replay/shipped.h"
-#include "app/session.h"
+#include "app/report/output.h"
 #include "engine/base/file.h"
 #include "engine/format/json_file.h"
 
@@ -99,7 +99,7 @@ bool scenario_open(struct scenario *scenario, const char *name, bool will_record
         return false;
     const char *path = scenario->recording_path.text;
     if (will_record)
-        return session_can_write(path, error);
+        return output_is_possible(path, error);
     return !path_is_present(path) || read_recording(scenario, error);
 }
 

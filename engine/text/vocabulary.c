@@ -1,6 +1,7 @@
 #include "engine/text/vocabulary.h"
 
 #include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -56,7 +57,7 @@ static bool allocate(struct vocabulary *vocabulary, size_t count, struct error *
         return FAIL(error, "the vocabulary has %zu tokens; the limit is %d", count,
                     TOKEN_COUNT_MAX);
     if (getentropy(&vocabulary->seed, sizeof vocabulary->seed) != 0)
-        vocabulary->seed = (uintptr_t)vocabulary;
+        return FAIL(error, "no random seed is to be had: %s", strerror(errno));
     vocabulary->slot_count = 2;
     while (vocabulary->slot_count < 2 * count)
         vocabulary->slot_count *= 2;

@@ -8,7 +8,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang-14
 
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(call only,$(wildcard tests/fuzz/fuzz_*.c)))
-FUZZ_BUILD := BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='-O1 -g' CPPFLAGS=-DKERNELS_COMPACT \
+FUZZ_BUILD := BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='-O1 -g' \
               SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all' \
               COVERAGE=-fsanitize=fuzzer-no-link LDFLAGS=-fsanitize=fuzzer
 FUZZ_RUN = $(FIXED_ADDRESSES) $(BUILD)/fuzz/tests/fuzz/fuzz_$* $(BUILD)/fuzz/inputs/$* -timeout=20 \

@@ -18,12 +18,6 @@
 static struct store store;
 static struct error error;
 
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
-
 static void export_json(const struct conversation *chat, struct buffer *out)
 {
     write_json(out, record_file(json_pack("[o]", record_conversation(chat))), LAYOUT_ONE_LINE);

@@ -16,12 +16,6 @@
 static const char *const names[] = {"p.0.json", "p.1.json", "<q>.json", "p.2.json"};
 static char *paths[COUNT_OF(names)];
 
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
-
 static bool holds(struct span text, const char *part)
 {
     return memmem(text.data, text.size, part, strlen(part)) != NULL;

@@ -24,12 +24,6 @@ static struct cache *saved, *restored;
 static struct pool *pool;
 static struct saved_cache file = {.key = 1};
 
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
-
 static void start(void)
 {
     struct error error;

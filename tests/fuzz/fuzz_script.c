@@ -15,12 +15,6 @@ static const char a_run[] =
     " \"settings\": {\"ctx-size\": \"9\"}, \"turns\": [{\"prompt\": \"hi\", \"reply\": \"Hé th\","
     " \"tokens\": \"259:1 260:3 261:2\", \"settings\": {\"seed\": \"0\"}}]}";
 
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
-
 static bool is_text(struct span text)
 {
     return !memchr(text.data, '\0', text.size) && text_valid_length(text) == text.size;

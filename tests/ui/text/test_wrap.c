@@ -68,6 +68,30 @@ UNIT_TEST(more_text_changes_only_the_last_row)
     }
 }
 
+UNIT_TEST(any_text_is_wrapped_whole_and_fits)
+{
+    static const char *const pieces[] = {"a",  "word", " ",       "   ",  "\n",   "\t",
+                                         "天", "🇫🇷",   "e" ACUTE, JOINER, "\033", "\xF0"};
+    for (unsigned trial = 0; trial < 2000; trial++) {
+        unsigned seed = trial;
+        struct buffer text = {0}, joined = {0};
+        for (int count = rand_r(&seed) % 80; count > 0; count--)
+            buffer_append_text(&text, pieces[(size_t)rand_r(&seed) % COUNT_OF(pieces)]);
+        int width = TAB_WIDTH + rand_r(&seed) % 30;
+        for (struct wrapped_row row = {0}; !row.last;) {
+            row = wrap_row(buffer_span(&text), row.next, width);
+            struct span shown = wrap_row_text(buffer_span(&text), row);
+            buffer_printf(&joined, "%.*s%s", SPAN_ARGUMENTS(shown), row.next > row.end ? "\n" : "");
+            while (shown.size > 0 && strchr(" \t", shown.data[shown.size - 1]))
+                shown.size--;
+            assert_in_range(grapheme_measure(shown), 0, width);
+        }
+        assert_string_equal(buffer_text(&joined), buffer_text(&text));
+        buffer_free(&text);
+        buffer_free(&joined);
+    }
+}
+
 UNIT_TEST(no_control_becomes_a_glyph)
 {
     const char *const unsafe[] = {"\033", "\a", "\r", "\x7F", "\xC2\x9B", "\x9B", "\xF0"};
@@ -116,6 +140,7 @@ int main(void)
         cmocka_unit_test(wide_characters_never_straddle_the_edge),
         cmocka_unit_test(a_cluster_stays_whole),
         cmocka_unit_test(more_text_changes_only_the_last_row),
+        cmocka_unit_test(any_text_is_wrapped_whole_and_fits),
         cmocka_unit_test(no_control_becomes_a_glyph),
         cmocka_unit_test(what_terminals_disagree_on_is_not_drawn),
         cmocka_unit_test(cursor_places_and_offsets_agree),

@@ -1,0 +1,14 @@
+"""Each kind of block and span, and code in several languages."""
+
+import sys
+from pathlib import Path
+
+REPLIES = (
+    "# Title\n\n*a* **b** `c` ~~d~~ [e](f) ![g](h) &amp;\n\n---\n",
+    "1. one\n   - [x] two\n\n> three\n> > 天気\n",
+    "|a|b|\n|:-:|--:|\n|one two|🙂|\n",
+    '```c\n/* a */ int b = 0x1; // "c"\n```\n\n~~~python\ndef f(): # g\n  """h"""',
+)
+
+for number, reply in enumerate(REPLIES):
+    Path(sys.argv[1], str(number)).write_bytes(b"\x14\x08" + reply.encode())
