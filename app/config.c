@@ -8,6 +8,10 @@
 
 #define BLANKS " \t"
 
+enum {
+    CONFIG_MOST_BYTES = 1000 * 1000
+};
+
 /* These would make every run the same one. */
 static const char *const one_run_flags[] = {"--prompt", "--file",     "--no-conversation", "--help",
                                             "--resume", "--continue", "--version"};
@@ -108,7 +112,7 @@ bool config_apply(struct options *options, struct buffer *kept, struct error *er
     if (!path_in_user_config(&path, "vitro/config", error) || access(path.text, F_OK) != 0)
         return true;
     struct buffer text = {0};
-    bool read = file_read_text(path.text, &text, error);
+    bool read = file_read_text_within(path.text, CONFIG_MOST_BYTES, &text, error);
     bool applied = read && config_parse(options, buffer_text(&text), kept, error);
     if (read && !applied)
         error_prefix(error, "%s", path.text);

@@ -9,6 +9,11 @@ enum cache_type {
     CACHE_Q8_0,
 };
 
+static inline const char *cache_type_name(enum cache_type type)
+{
+    return type == CACHE_F16 ? "f16" : "q8_0";
+}
+
 enum drafting {
     DRAFT_AUTO, /* as much as pays */
     DRAFT_OFF,

@@ -21,7 +21,7 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 # $(call test_environment,BUILD FOLDER) and $(call run_tests,BUILD FOLDER,PYTHON)
 test_environment = VITRO=$(abspath $(1)/vitro) TOOLS=$(abspath $(1)/tests/support/tools) \
                    TINY_MODEL=$(abspath $(1)/tests/support/tools/tiny_model) MODEL=$(MODEL) \
-                   UBSAN_OPTIONS=print_stacktrace=1
+                   UNSANITIZED_VITRO=$(abspath $(BUILD)/vitro) UBSAN_OPTIONS=print_stacktrace=1
 run_tests = $(call test_environment,$(1)) $(FIXED_ADDRESSES) $(2) tests/run.py
 RUN_TESTS = $(call run_tests,$(BUILD),$(PYTHON))
 
@@ -62,7 +62,12 @@ $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
 	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libvitro.a
-	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ -lcmocka $(LINK_LIBRARIES) -o $@
+	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LINK_HARDENING) $(LDFLAGS) \
+	    $(filter %.o,$^) $(filter %.a,$^) -lcmocka $(LINK_LIBRARIES) -o $@
+
+SCARCE := malloc calloc realloc reallocarray aligned_alloc strdup strndup mmap pthread_create
+$(BUILD)/tests/support/tools/scarce_vitro: $(BUILD)/app/main.o
+$(BUILD)/tests/support/tools/scarce_vitro: LINK_LIBRARIES += $(SCARCE:%=-Wl,--wrap=%)
 
 tools: $(TOOLS)
 	@:

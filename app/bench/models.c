@@ -30,11 +30,6 @@ struct run {
     struct sheet sheet;
 };
 
-static const char *cache_type_name(enum cache_type type)
-{
-    return type == CACHE_F16 ? "f16" : "q8_0";
-}
-
 static void add_row(struct run *run, struct throughput_test test, double mean, double deviation)
 {
     char name[64];

@@ -13,7 +13,6 @@ enum {
     VERSION = 1
 };
 
-static const char *const cache_types[] = {[CACHE_F16] = "f16", [CACHE_Q8_0] = "q8_0"};
 static const char *const thinkings[] = {
     [THINKING_AUTO] = "auto", [THINKING_ON] = "on", [THINKING_OFF] = "off"};
 
@@ -24,8 +23,8 @@ json_t *recording_create(const struct engine_info *model, const struct engine_co
         "{ss si s{so ss* ss} s{so so ss ss so} s[]}", "format", FORMAT, "version", VERSION, "model",
         "name", json_of_text(model->name), "format", model->format, "identity", model->identity,
         "settings", "arithmetic version", json_sprintf("%d", arithmetic_version()), "ctx-size",
-        json_sprintf("%zu", model->context), "cache-type-k", cache_types[config->key_type],
-        "cache-type-v", cache_types[config->value_type], "chat-template-file",
+        json_sprintf("%zu", model->context), "cache-type-k", cache_type_name(config->key_type),
+        "cache-type-v", cache_type_name(config->value_type), "chat-template-file",
         json_of_text(config->template_path ? basename(config->template_path) : ""), "turns");
 }
 

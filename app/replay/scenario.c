@@ -15,6 +15,10 @@
 #define SCRIPT_EXTENSION ".replay"
 #define RECORDING_EXTENSION ".recording"
 
+enum {
+    SCRIPT_MOST_BYTES = 16 * 1000 * 1000
+};
+
 static bool read_script(struct scenario *scenario, struct error *error)
 {
     const char *name = scenario->name;
@@ -25,7 +29,7 @@ static bool read_script(struct scenario *scenario, struct error *error)
         return FAIL(error, "%s: no such file or script; vitro replay lists those that it has",
                     name);
     struct buffer text = {0};
-    bool read = file_read_text(name, &text, error) &&
+    bool read = file_read_text_within(name, SCRIPT_MOST_BYTES, &text, error) &&
                 script_parse(&scenario->script, name, buffer_span(&text), error);
     buffer_free(&text);
     return read;

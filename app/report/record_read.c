@@ -7,7 +7,7 @@
 #include "engine/format/json_file.h"
 
 enum {
-    RECORD_MOST_BYTES = 8 << 20
+    RECORD_MOST_BYTES = 8 * 1000 * 1000
 };
 
 static bool blame(struct error *error, const char *key)
@@ -162,8 +162,6 @@ static bool read_root(struct record *record, const json_t *root, struct error *e
 
 bool record_parse(struct record *record, struct span text, struct error *error)
 {
-    if (text.size > RECORD_MOST_BYTES)
-        return FAIL(error, "not a profile: it is over %d MiB", RECORD_MOST_BYTES >> 20);
     json_error_t cause;
     json_t *root = json_loadb(text.data, text.size, JSON_DECODE_INT_AS_REAL, &cause);
     bool read = root ? read_root(record, root, error)
@@ -176,7 +174,7 @@ bool record_parse(struct record *record, struct span text, struct error *error)
 bool record_read(struct record *record, const char *path, struct error *error)
 {
     struct buffer text = {0};
-    bool read = file_read_text(path, &text, error) &&
+    bool read = file_read_text_within(path, RECORD_MOST_BYTES, &text, error) &&
                 (record_parse(record, buffer_span(&text), error) || blame(error, path));
     buffer_free(&text);
     return read;

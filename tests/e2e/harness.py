@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 VITRO = os.environ.get("VITRO", str(ROOT / "build/vitro"))
+UNSANITIZED_VITRO = os.environ.get("UNSANITIZED_VITRO", VITRO)
 TINY_MODEL = os.environ.get("TINY_MODEL", str(ROOT / "build/tests/support/tools/tiny_model"))
 PATIENCE_SECONDS = 120  # only ever reached by a test that fails
 

@@ -143,7 +143,10 @@ def ffn_shapes(config, layer):
 
 def tensor_shapes(config):
     width = config["hidden_size"]
-    shapes = {"model.embed_tokens.weight": [config["vocab_size"], width], "model.norm.weight": [width]}
+    shapes = {
+        "model.embed_tokens.weight": [config["vocab_size"], width],
+        "model.norm.weight": [width],
+    }
     if not config["tie_word_embeddings"]:
         shapes["lm_head.weight"] = [config["vocab_size"], width]
     norms = ["input", "post_attention"]

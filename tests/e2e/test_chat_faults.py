@@ -49,7 +49,9 @@ class Signals(Running):
             self.assertGreater(len(turn["tokens"]), 2)
 
     def test_under_nohup_the_chat_goes_on(self):
-        process = self.begin(*RANDOM, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        process = self.begin(
+            *RANDOM, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        )
         self.ask(process, b"a")
         process.send_signal(signal.SIGHUP)
         self.assertEqual(self.finish(process, b"b\n").returncode, 0)
@@ -119,7 +121,10 @@ class Disks(Running):
         for path in [self.folder, *self.folder.rglob("*")]:
             path.chmod(0o555)
         probe = ["touch", self.folder / "probe"]
-        if subprocess.run(probe, preexec_fn=obey_permissions, stderr=subprocess.PIPE).returncode == 0:
+        if (
+            subprocess.run(probe, preexec_fn=obey_permissions, stderr=subprocess.PIPE).returncode
+            == 0
+        ):
             self.skipTest("this process cannot give up its power over permissions")
 
     def test_a_read_only_home(self):
@@ -149,7 +154,7 @@ class Disks(Running):
     def test_an_export_that_fails_leaves_the_old_file(self):
         old = self.write("chat.md", "old")
         result = self.chat("a\n/export -f chat.md\n", *RANDOM, preexec_fn=limit_file_size(8))
-        self.assertIn("chat.md: File too large", result.stderr)
+        self.assertIn("chat.md: cannot be written: File too large", result.stderr)
         self.assertEqual(list(self.folder.glob("chat.md*")), [old])
         self.assertEqual(old.read_text(), "old")
 

@@ -1,7 +1,6 @@
 """Branches, the full context, the store and vitro chats, through line mode."""
 
 import json
-import os
 
 from api_server import DROP, Answer, ApiServer, delta
 from chats import RANDOM, ChatTest
@@ -204,17 +203,6 @@ class Config(ChatTest):
 
 
 class Limits(ChatTest):
-    def test_what_is_too_large_is_refused_unread(self):
-        for name, arguments, limit in (
-            ("a.json", ("chats", "import", "a.json"), "256 MB"),
-            ("a.replay", ("replay", "a.replay"), "16 MB"),
-            ("b.recording", ("replay", self.write("b.replay", "hi")), "256 MB"),
-            (".config/vitro/config", ("--plain",), "1.0 MB"),
-        ):
-            os.truncate(self.write(name, ""), 1 << 40)
-            self.assert_fails(self.vitro(*arguments), name, limit)
-        self.assert_fails(self.vitro("replay", "/dev/zero"), "16 MB")
-
     def test_the_files_of_a_message_are_limited_together(self):
         self.write("half", "z" * 4_100_000)
         flags = "--api", ApiServer(self).url, "--plain"

@@ -1,8 +1,11 @@
 """Whatever goes wrong, the user gets one line that names the cause, and the right exit status."""
 
+import os
 import random
+import subprocess
 
 from harness import VitroTest, limit_file_size
+from model_bytes import split_gguf
 
 
 class BadModel(VitroTest):
@@ -27,6 +30,27 @@ class BadModel(VitroTest):
         whole = self.tiny_model().read_bytes()
         for size in 20, 1000, len(whole) // 2, len(whole) - 100:
             self.assert_refused(self.write("cut.gguf", whole[:size]), "ends")
+
+    def test_truncated_while_it_runs(self):
+        model = self.tiny_model("--say", "Ok.", "--type", "F32")
+        process = self.start("-m", model, "-t", 2, "--plain", stdin=subprocess.PIPE, bufsize=0)
+        process.stdin.write(b"a\n")
+        self.assertEqual(process.stdout.readline(), b"Ok.\n")
+        os.truncate(model, 0)
+        result = self.finish(process, b"b\n")
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stderr, f"vitro: {model}: the file was cut short")
+        self.assertRegex(self.output("chats", "export", 1), r"(?s)\na\n.*Ok\..*\nb\n")
+
+    def test_weights_that_are_not_numbers(self):
+        for kind in "F32", "Q8_0", "Q4_K":
+            content = self.tiny_model("--type", kind).read_bytes()
+            size = len(split_gguf(content)[2]) // 2
+            model = self.write("nan.gguf", content[:-size] + b"\xff" * size)
+            for flags in ("-p", "hi"), ("-p", "hi", "--temp", 0), ("--plain",):
+                result = self.vitro("-m", model, *flags, piped="hi\n")
+                self.assertEqual((result.returncode, result.stdout), (1, ""))
+                self.assertIn("damaged", result.stderr)
 
     def test_unsupported_architecture(self):
         self.assert_refused(self.tiny_model("--architecture", "mamba"), "mamba", "llama")

@@ -9,9 +9,7 @@ from harness import VITRO
 from tmux import TerminalTest
 
 LINES = {"ready": "Ctrl-D quits", "size": (100, 200)}
-TURNS = (
-    "{% for m in messages %}{{ m.content }}END{% endfor %}"
-)
+TURNS = "{% for m in messages %}{{ m.content }}END{% endfor %}"
 ADDS_BOS = {
     "type": "TemplateProcessing",
     "single": [{"SpecialToken": {"id": "bos"}}, {"Sequence": {"id": "A"}}],

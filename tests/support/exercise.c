@@ -23,14 +23,15 @@ static void run_tokens(struct runner *runner)
         abort();
 }
 
-static void run_conversion(const struct model_file *file)
+/* Gives the new file, or null. */
+static const char *run_conversion(const struct model_file *file)
 {
     static const char *path;
     if (!path)
         path = scratch_path("converted.gguf");
     struct error error;
-    if (convert_model(file, recipe_find("Q4_K_M", &error), path, host.pool, NULL, &error))
-        exercise_model(path, false);
+    const struct recipe *recipe = recipe_find("Q4_K_M", &error);
+    return convert_model(file, recipe, path, host.pool, NULL, &error) ? path : NULL;
 }
 
 void exercise_model(const char *path, bool convert)
@@ -47,8 +48,9 @@ void exercise_model(const char *path, bool convert)
     host.profile = profile_create(1, runner->model->shape.layers);
     if (runner_equip(runner, &config, 1, &host, &error))
         run_tokens(runner);
-    if (convert)
-        run_conversion(runner->file);
+    const char *converted = convert ? run_conversion(runner->file) : NULL;
     runner_close(runner);
     profile_destroy(host.profile);
+    if (converted)
+        exercise_model(converted, false);
 }

@@ -13,7 +13,7 @@ enum {
     ALL_ROWS = INT_MAX / 2,
 };
 
-static const struct input no_input = {INPUT_NONE};
+static const struct input no_input = {.kind = INPUT_NONE};
 
 void screen_close_overlay(struct screen *screen)
 {

@@ -11,8 +11,14 @@ static const uint8_t blocks[16 * 18] = {[0] = 1, [16 * 18 - 1] = 2};
 static struct gguf_writer *write_sample(const char *path)
 {
     const struct tensor tensors[] = {
-        {"norm", quant_format_of(QUANT_F32), 1, {3, 1, 1, 1}, (const uint8_t *)norm, sizeof norm},
-        {"matrix", quant_format_of(QUANT_Q4_0), 2, {64, 8, 1, 1}, blocks, sizeof blocks},
+        {"norm",
+         quant_format_of(QUANT_F32),
+         1,
+         {3, 1, 1, 1},
+         (const uint8_t *)norm,
+         sizeof norm,
+         NULL},
+        {"matrix", quant_format_of(QUANT_Q4_0), 2, {64, 8, 1, 1}, blocks, sizeof blocks, NULL},
     };
     struct metadata metadata = {0};
     metadata_set_text(&metadata, "name", span_of("sample"));
