@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "app/console.h"
 #include "engine/base/text.h"
 #include "engine/format/staged_file.h"
 
@@ -76,5 +77,7 @@ void write_text(const char *text)
     text_append_printable(&printable, span_of(text));
     fputs(buffer_text(&printable), stdout);
     fflush(stdout);
+    if (printable.failed)
+        console_note("out of memory, so some text was not shown");
     buffer_free(&printable);
 }

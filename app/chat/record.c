@@ -262,11 +262,8 @@ bool record_read_file(struct span text, struct conversation **chats, size_t *cou
 {
     *chats = NULL;
     *count = 0;
-    json_error_t fault;
-    json_t *root = json_loadb(text.data, text.size, 0, &fault);
-    if (!root)
-        return FAIL(error, "line %d: not JSON: %s", fault.line, fault.text);
-    bool read = read_root(root, chats, count, error);
+    json_t *root = json_parse(text, 0, error);
+    bool read = root && read_root(root, chats, count, error);
     json_decref(root);
     return read;
 }

@@ -259,6 +259,10 @@ static bool take_done(struct chat *chat, struct engine_event done)
 {
     chat->request = 0;
     chat->reply.is_new &= chat->reply.received == 0;
+    if (running_turn(chat)->reply.failed) {
+        done.done.stop = STOP_FAILED;
+        error_set(&done.done.error, "out of memory, so part of the reply was not kept");
+    }
     if (make_room(chat, &done))
         return false;
     enum engine_stop stop = done.done.stop;

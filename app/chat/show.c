@@ -120,7 +120,7 @@ void show_forgotten(struct chat *chat)
     append_excerpt(&first, question_typed(&chat->conversation.branch[last->forgotten]->question),
                    40);
     chat_say(chat, ENTRY_WARNING,
-             "The context was full: the model no longer sees the first %zu turn%s, before \"%s\".",
+             "The context was full: the model no longer sees the %zu turn%s before \"%s\".",
              last->forgotten, plural(last->forgotten), buffer_text(&first));
     buffer_free(&first);
 }

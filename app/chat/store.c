@@ -1,9 +1,11 @@
 #include "app/chat/store.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "app/chat/record.h"
 #include "app/write.h"
+#include "engine/format/json_file.h"
 
 enum {
     HISTORY_LINES = 1000
@@ -161,11 +163,11 @@ static bool load_turn(struct conversation *conversation, sqlite3_stmt *row, stru
     turn->tokens_unread = true;
     buffer_append_text(&turn->question.text, database_text(row, 3));
     buffer_append_text(&turn->reply, database_text(row, 4));
-    json_t *details = json_loads(database_text(row, 5), 0, NULL);
-    bool read = record_read_details(turn, details, error);
+    json_t *details = json_parse(span_of(database_text(row, 5)), 0, error);
+    bool read = details && record_read_details(turn, details, error);
     json_decref(details);
     if (!read)
-        error_prefix(error, "turn %zu is damaged", conversation->count);
+        error_prefix(error, "turn %zu cannot be read", conversation->count);
     return read;
 }
 
@@ -191,7 +193,8 @@ bool store_load(struct store *store, const char *name, struct conversation *conv
         conversation->date = sqlite3_column_int64(row, 1);
         conversation->updated = sqlite3_column_int64(row, 2);
         conversation_go_to(conversation, turn_with_id(conversation, sqlite3_column_int64(row, 3)));
-        conversation->settings = json_loads(database_text(row, 4), 0, NULL);
+        conversation->settings = json_parse(span_of(database_text(row, 4)), 0, error);
+        require_memory(store, conversation->settings || errno != ENOMEM);
     }
     if (database_end(store, error))
         return true;

@@ -11,6 +11,7 @@
 #include "app/hub/locate.h"
 #include "app/hub/ollama.h"
 #include "app/one_line.h"
+#include "app/write.h"
 #include "engine/base/text.h"
 
 enum {
@@ -97,25 +98,20 @@ static void print_table(const struct catalog *catalog)
     }
 }
 
-/* Null for an empty text. Names of files need not be UTF-8, as JSON must. */
-static json_t *json_of_text(const char *text)
+static json_t *text_or_null(const char *text)
 {
-    struct buffer printable = {0};
-    text_append_printable(&printable, span_of(text));
-    json_t *json = *text ? json_string(buffer_text(&printable)) : json_null();
-    buffer_free(&printable);
-    return json;
+    return *text ? json_of_text(text) : json_null();
 }
 
 static json_t *json_of_entry(const struct catalog_entry *entry)
 {
     struct verdict verdict = judge(entry);
-    return json_pack("{so so ss sI so so sb sb so}", "name", json_of_text(entry->name), "path",
-                     json_of_text(entry->path), "store", store_names[entry->store], "size",
-                     (json_int_t)entry->size, "format", json_of_text(verdict.format),
-                     "architecture", json_of_text(verdict.architecture), "runs",
+    return json_pack("{so so ss sI so so sb sb so}", "name", text_or_null(entry->name), "path",
+                     text_or_null(entry->path), "store", store_names[entry->store], "size",
+                     (json_int_t)entry->size, "format", text_or_null(verdict.format),
+                     "architecture", text_or_null(verdict.architecture), "runs",
                      verdict.fitness != FIT_NOT, "chats", verdict.fitness == FIT_FOR_CHAT, "reason",
-                     json_of_text(short_reason(&verdict, entry->path)));
+                     text_or_null(short_reason(&verdict, entry->path)));
 }
 
 static bool print_json(const struct catalog *catalog, struct error *error)

@@ -1,5 +1,4 @@
 /* vitro template: the prompt that a chat template makes of a conversation in a JSON file. */
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "app/hub/locate.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
+#include "engine/format/json_file.h"
 #include "engine/format/model_file.h"
 #include "engine/text/prompt.h"
 #include "engine/text/vocabulary.h"
@@ -54,11 +54,10 @@ static bool read_message(json_t *object, size_t number, struct message *message,
 static bool parse_conversation(struct span text, struct conversation *conversation,
                                struct error *error)
 {
-    json_error_t cause;
-    conversation->json = json_loadb(
-        text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &cause);
+    conversation->json =
+        json_parse(text, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, error);
     if (!conversation->json)
-        return FAIL(error, "line %d: not valid JSON: %s", cause.line, cause.text);
+        return false;
     if (!json_is_array(conversation->json))
         return FAIL(error, "expected an array of messages, as in " MESSAGES_EXAMPLE);
     conversation->count = json_array_size(conversation->json);

@@ -96,11 +96,8 @@ static bool check_recording(json_t *root, struct error *error)
 
 json_t *recording_parse(struct span text, struct error *error)
 {
-    json_error_t fault;
-    json_t *root = json_loadb(text.data, text.size, 0, &fault);
-    if (!root)
-        error_set(error, "line %d is not valid JSON: %s", fault.line, fault.text);
-    else if (check_recording(root, error))
+    json_t *root = json_parse(text, 0, error);
+    if (root && check_recording(root, error))
         return root;
     json_decref(root);
     return NULL;

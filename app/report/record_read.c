@@ -162,11 +162,8 @@ static bool read_root(struct record *record, const json_t *root, struct error *e
 
 bool record_parse(struct record *record, struct span text, struct error *error)
 {
-    json_error_t cause;
-    json_t *root = json_loadb(text.data, text.size, JSON_DECODE_INT_AS_REAL, &cause);
-    bool read = root ? read_root(record, root, error)
-                     : FAIL(error, "not a whole profile: line %d is not valid JSON: %s", cause.line,
-                            cause.text);
+    json_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
+    bool read = root ? read_root(record, root, error) : blame(error, "no profile can be read");
     json_decref(root);
     return read;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <float.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "engine/base/file.h"
@@ -19,13 +20,42 @@ bool path_is_present(const char *path)
     return lstat(path, &status) == 0 || errno != ENOENT;
 }
 
-static bool parse(struct json_file *file, struct span text, struct error *error)
+/* When an allocation fails, Jansson's parser reports a fault of syntax, or drops a character. */
+static _Thread_local bool ran_out;
+
+static void *allocate(size_t size)
+{
+    void *memory = malloc(size);
+    ran_out |= !memory;
+    return memory;
+}
+
+__attribute__((constructor)) static void watch_allocations(void)
+{
+    json_set_alloc_funcs(allocate, free);
+}
+
+json_t *json_parse(struct span text, size_t flags, struct error *error)
 {
     json_error_t cause;
-    file->root = json_loadb(text.data, text.size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &cause);
+    ran_out = false;
+    json_t *root = json_loadb(text.data, text.size, flags, &cause);
+    if (root && !ran_out)
+        return root;
+    json_decref(root);
+    if (ran_out)
+        error_set(error, "out of memory");
+    else
+        error_set(error, "line %d is not valid JSON: %s", cause.line, cause.text);
+    errno = ran_out ? ENOMEM : EINVAL;
+    return NULL;
+}
+
+static bool parse(struct json_file *file, struct span text, struct error *error)
+{
+    file->root = json_parse(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, error);
     if (!file->root)
-        return FAIL(error, "%s: line %d is not valid JSON: %s", file->path.data, cause.line,
-                    cause.text);
+        return json_file_blame(file, error);
     return json_is_object(file->root) ||
            FAIL(error, "%s: should hold a JSON object", file->path.data);
 }

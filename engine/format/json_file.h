@@ -12,6 +12,9 @@ struct json_file {
     json_t *root; /* an object; null if an optional file is not there */
 };
 
+/* Takes Jansson's flags. Null on failure, which is the text's fault unless errno is ENOMEM. */
+json_t *json_parse(struct span text, size_t flags, struct error *error);
+
 /* Puts FOLDER/NAME in an empty buffer. */
 bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error);
 

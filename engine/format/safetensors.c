@@ -1,5 +1,7 @@
 #include "engine/format/safetensors.h"
 
+#include <errno.h>
+
 #include "engine/format/json_file.h"
 #include "engine/format/storage.h"
 
@@ -17,14 +19,17 @@ static json_t *parse_header(struct mapping shard, size_t *data_start, struct err
     *data_start = sizeof size + size;
     json_t *header = NULL;
     if (size > HEADER_SIZE_MAX) {
-        storage_fail_foreign(shard, "not a safetensors file" DOWNLOAD_AGAIN, error);
+        storage_fail_foreign(
+            shard, "not a safetensors file, or one with a header of over 100 MB" DOWNLOAD_AGAIN,
+            error);
     } else if (*data_start > shard.size) {
         error_set(error, "the file ends inside its header" DOWNLOAD_AGAIN);
     } else {
-        header = json_loadb((const char *)shard.data + sizeof size, size, 0, NULL);
+        header = json_parse((struct span){(const char *)shard.data + sizeof size, size}, 0, error);
         if (json_is_object(header))
             return header;
-        error_set(error, "the file is damaged: its header is not a JSON object" DOWNLOAD_AGAIN);
+        if (header || errno != ENOMEM)
+            error_set(error, "the file is damaged: its header is not a JSON object" DOWNLOAD_AGAIN);
     }
     json_decref(header);
     return NULL;

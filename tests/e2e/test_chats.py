@@ -37,7 +37,7 @@ class Branches(ChatTest):
         self.assertEqual(self.column("reply", 2), [said] * 9)
         self.assertEqual(self.column("forgotten", 2), list(range(9)))
         self.assertEqual(result.stdout, f"{said}\n" * 9)
-        self.assertIn("no longer sees the first", result.stderr)
+        self.assertIn("no longer sees the", result.stderr)
         self.assertIn(f"the context holds {context}", result.stderr)
 
     def test_read_attaches_text_and_says_its_cost(self):

@@ -135,5 +135,5 @@ class ModelsTest(VitroTest):
     def test_so_does_a_context_that_would_outgrow_it(self):
         model = self.tiny_model("--say", "Fits.")
         self.assertEqual(self.vitro("-m", model, "-p", "hi").stderr, "")
-        warning = self.vitro("-m", model, "-p", "hi", "-c", 2**24, "-n", 1).stderr
-        self.assertRegex(warning, r"a full context of 16777216 tokens takes .* lower -c")
+        warning = self.vitro("-m", model, "-p", "hi", "-c", 2**30, "-n", 1).stderr
+        self.assertRegex(warning, r"a full context of 1073741824 tokens takes .* lower -c")

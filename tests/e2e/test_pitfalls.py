@@ -119,4 +119,4 @@ class Pitfalls(TerminalTest):
         self.chat("-c", 75, say="abcdefghijklmnopqrstuvwxyz.")
         self.send("one")
         self.send("2")
-        self.see_finished_reply(re.compile(r"(?s)xyz\..*xyz\..*no longer sees the first 1"))
+        self.see_finished_reply(re.compile(r"(?s)xyz\..*xyz\..*no longer sees.*the 1 turn"))

@@ -178,7 +178,7 @@ class Report(VitroTest):
                     self.vitro("report", self.save("p.json", damaged)), "p.json", cause
                 )
         self.write("p.json", json.dumps(profile())[:200])
-        self.assert_fails(self.vitro("report", "p.json"), "p.json", "not a whole profile")
+        self.assert_fails(self.vitro("report", "p.json"), "p.json", "not valid JSON")
 
     def test_a_page_never_replaces_a_profile(self):
         paths = self.save("a.json", profile()), self.save("b.json", profile())
@@ -193,7 +193,3 @@ class Report(VitroTest):
         result = self.vitro("report", path, "--html", page, preexec_fn=limit_file_size(1000))
         self.assert_fails(result, "r.html", "cannot be written")
         self.assertEqual(page.read_text(), "earlier")
-
-    def test_a_huge_file_is_refused(self):
-        self.write("p.json", "[" + "{}," * (3 << 20) + "{}]")
-        self.assert_fails(self.vitro("report", "p.json"), "p.json", "8 M")

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE_SECONDS, TINY_MODEL, VitroTest
+from harness import PATIENCE_SECONDS, ROOT, TINY_MODEL, VitroTest
 
 SCARCE_VITRO = Path(TINY_MODEL).with_name("scarce_vitro")
 TRIALS = int(os.environ.get("SCARCITY_TRIALS", 12))
@@ -52,6 +52,9 @@ class Scarcity(VitroTest):
     def test_a_replay(self):
         script = self.write("a.replay", "hi\n/expect Hello\n")
         self.assert_survives("replay", script, *self.flags, outcome=lambda r: SAYING in r.stdout)
+
+    def test_a_report(self):
+        self.assert_survives("report", ROOT / "tests/app/report/samples/profile-detailed.json")
 
     def test_a_conversion(self):
         source, converted = self.tiny_model("--checkpoint", name="source"), self.folder / "out.gguf"

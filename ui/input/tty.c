@@ -73,7 +73,9 @@ static void catch_fatal_signals(void)
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
         struct sigaction *before = &saved.actions[fatal_signals[i]];
         sigaction(fatal_signals[i], NULL, before);
-        if (before->sa_handler != SIG_IGN)
+        /* A program that catches a request to end closes the screen in its own time. */
+        bool is_request = fatal_signals[i] == SIGTERM || fatal_signals[i] == SIGHUP;
+        if (is_request ? before->sa_handler == SIG_DFL : before->sa_handler != SIG_IGN)
             sigaction(fatal_signals[i], &action, NULL);
     }
 }

@@ -2,7 +2,6 @@
  * fails: the one whose number, from 1, is in FAIL_AT. Jansson's requests count among vitro's. At
  * the end it writes how many there were to the file that REQUESTS names. */
 #include <errno.h>
-#include <jansson.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -47,7 +46,6 @@ __attribute__((constructor)) static void begin(void)
 {
     const char *number = getenv("FAIL_AT");
     doomed = number ? strtoul(number, NULL, 10) : 0;
-    json_set_alloc_funcs(__wrap_malloc, free);
 }
 
 __attribute__((destructor)) static void end(void)
