@@ -150,6 +150,10 @@ bool checkpoint_read_splitting(const json_t *tokenizer, struct metadata *metadat
     describe_steps(json_field(tokenizer, "pre_tokenizer"), "pretokenizers", &steps);
     if (is_sentencepiece && ignores_merges)
         buffer_append_text(&steps, "ignore_merges ");
+    if (steps.failed) {
+        buffer_free(&steps);
+        return FAIL_MEMORY(error);
+    }
     bool known = is_sentencepiece
                      ? set_piece_splitting(buffer_text(&steps), metadata)
                      : set_byte_splitting(buffer_text(&steps), ignores_merges, metadata);

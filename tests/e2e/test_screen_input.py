@@ -200,6 +200,14 @@ class Leaving(TerminalTest):
         self.signal("SIGTERM")
         self.assert_exits(143)
 
+    def test_a_model_that_is_cut_short_is_named_on_a_sane_terminal(self):
+        model = self.tiny_model("--say", "Ok.", "--type", "F32")
+        self.launch("-m", model, "-t", 2, size=(200, 24))
+        model.write_bytes(b"")
+        self.send("hi")
+        self.see("tiny.gguf: the file was cut short")
+        self.assert_exits(1)
+
     def test_a_crash_restores_the_terminal(self):
         self.endless_chat(env={"ASAN_OPTIONS": "handle_segv=0", "UBSAN_OPTIONS": "handle_segv=0"})
         self.send("hi")

@@ -40,7 +40,7 @@ class TerminalTest(VitroTest):
         self.socket = self.folder / f"socket-{next(SERVERS)}"
         config = self.write("tmux.conf", CONFIG)
         self.tmux("-f", config, "new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-i")
-        self.addCleanup(self.close_terminal)
+        self.addCleanup(self.close_terminal, self.socket)
         self.see("shell$")
         self.shell_modes = self.modes()
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
@@ -61,9 +61,9 @@ class TerminalTest(VitroTest):
         model = self.tiny_model("--say", say, "--loop", "--context", 1 << 18)
         self.launch("-m", model, *arguments, **options)
 
-    def close_terminal(self):
-        with suppress(subprocess.CalledProcessError):
-            self.tmux("kill-server")
+    def close_terminal(self, socket=None):
+        command = ["tmux", "-S", socket or self.socket, "kill-server"]
+        subprocess.run(command, capture_output=True, check=False)
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)

@@ -54,11 +54,14 @@ bool tty_copy(struct span text)
     return possible;
 }
 
-static void restore_and_die(int number)
+static void restore_and_die(int number, siginfo_t *cause, void *context)
 {
+    (void)context;
     tty_restore();
     sigaction(number, &saved.actions[number], NULL);
-    raise(number);
+    /* A read of a lost page faults again by itself, so that the earlier handler learns where. */
+    if (number != SIGBUS || cause->si_code != BUS_ADRERR)
+        raise(number);
 }
 
 static void catch_fatal_signals(void)
@@ -69,7 +72,8 @@ static void catch_fatal_signals(void)
     if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
         sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
 
-    struct sigaction action = {.sa_handler = restore_and_die, .sa_flags = SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = restore_and_die,
+                               .sa_flags = SA_ONSTACK | SA_SIGINFO};
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
         struct sigaction *before = &saved.actions[fatal_signals[i]];
         sigaction(fatal_signals[i], NULL, before);
