@@ -44,8 +44,8 @@ static bool offer(struct options *options, const char *flag, char *value, struct
     for (size_t i = 0; i < COUNT_OF(one_run_flags); i++)
         if (strcmp(flag, one_run_flags[i]) == 0)
             return FAIL(error, "this belongs on the command line");
-    bool off = strcmp(value, "false") == 0;
-    bool is_switch = off || !*value || strcmp(value, "true") == 0;
+    bool off = strcasecmp(value, "false") == 0;
+    bool is_switch = off || !*value || strcasecmp(value, "true") == 0;
     struct options unused = *options;
     return options_offer(off ? &unused : options, SOURCE_CONFIG, flag, is_switch ? NULL : value,
                          error);

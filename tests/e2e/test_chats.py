@@ -163,7 +163,7 @@ class Store(ChatTest):
 class Config(ChatTest):
     def test_flags_win_however_the_file_was_saved(self):
         self.write(
-            ".config/vitro/config", "\ufeff# mine\r\n\r\ntemp = 0.5 \r\ntop_k 3\r\nplain = true"
+            ".config/vitro/config", "\ufeff# mine\r\n\r\ntemp = 0.5 \r\ntop_k 3\r\nplain = True"
         )
         self.assertRegex(self.chat("/set\n", "--top-k", 9).stdout, r"\Atemp 0.5\ntop-k 9\n")
 

@@ -122,7 +122,7 @@ class Tree(VitroTest):
 
     def test_each_make_target_that_is_named_exists(self):
         makefiles = ROOT / "Makefile", *ROOT.glob(".ci/*.mk"), *ROOT.glob("tests/**/*.mk")
-        targets = re.findall(r"(?m)^([a-z][\w-]*):", "\n".join(map(page, makefiles)))
+        targets = " ".join(re.findall(r"(?m)^([a-z][\w -]*):", "\n".join(map(page, makefiles))))
         named = re.findall(r'(?m)(?:^|^\.BR? "?|^ {4}|`)make ([a-z][\w-]*)', EVERY_PAGE)
         self.assertIn("fuzz", named)
-        self.assertLessEqual(set(named), set(targets))
+        self.assertEqual(set(named) - set(targets.split()), set())
