@@ -228,7 +228,7 @@ UNIT_TEST(every_reply_is_that_of_a_fresh_run)
         .model_path = mix.model, .context = CONTEXT, .threads = 1, .drafting = DRAFT_OFF});
     assert_succeeds(options_parse(&mix.options, (char *[]){NULL}, &error), &error);
     mix.options.max_tokens = REPLY_TOKENS;
-    for (unsigned short seed = 0; seed < SEEDS; seed++) {
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
         mix.options.seed = mix.random[0] = mix.random[1] = mix.random[2] = seed;
         open_chat(&mix, NULL);
         for (size_t move = 0; move < MOVES; move++)

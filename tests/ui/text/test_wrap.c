@@ -70,8 +70,8 @@ UNIT_TEST(more_text_changes_only_the_last_row)
 
 UNIT_TEST(any_text_is_wrapped_whole_and_fits)
 {
-    static const char *const pieces[] = {"a",  "word", " ",       "   ",      "\n",   "\t",
-                                         "天", "🇫🇷",   "e" ACUTE, "a" JOINER, "\033", "\xF0"};
+    static const char *const pieces[] = {"a",  "word", " ",         "   ",        "\n",   "\t",
+                                         "天", "🇫🇷",   ("e" ACUTE), ("a" JOINER), "\033", "\xF0"};
     for (unsigned trial = 0; trial < 2000; trial++) {
         unsigned seed = trial;
         struct buffer text = {0}, joined = {0};
