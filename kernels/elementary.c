@@ -39,6 +39,10 @@ double elementary_log(double x)
 
 void elementary_sincos(double x, double *sine, double *cosine)
 {
+    if (!(fabs(x) <= 0x1p52)) { /* no fraction of a turn is left */
+        *sine = *cosine = NAN;
+        return;
+    }
     double quarters = floor(x * M_2_PI + 0.5);
     double rest = (x - quarters * HALF_PI_HEAD) - quarters * HALF_PI_TAIL;
     double odd = 1;

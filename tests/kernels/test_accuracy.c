@@ -163,6 +163,17 @@ UNIT_TEST(elementary_functions_agree_with_libm)
     }
 }
 
+UNIT_TEST(an_angle_that_is_no_angle_has_no_sine)
+{
+    const double angles[] = {1e44, -1e19, INFINITY, NAN};
+    for (size_t i = 0; i < COUNT_OF(angles); i++) {
+        double sine = 0;
+        double cosine = 0;
+        elementary_sincos(angles[i], &sine, &cosine);
+        assert_true(isnan(sine) && isnan(cosine));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +184,7 @@ int main(void)
         cmocka_unit_test(swiglu_is_silu_times_up),
         cmocka_unit_test(geglu_and_the_soft_cap_follow_tanh),
         cmocka_unit_test(elementary_functions_agree_with_libm),
+        cmocka_unit_test(an_angle_that_is_no_angle_has_no_sine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
