@@ -21,7 +21,9 @@ struct worker {
     alignas(CACHE_LINE) struct pool *pool;
     size_t index;
     pthread_t thread;
-    uint64_t spun; /* nanoseconds not yet given to a profile */
+    uint64_t spun;  /* nanoseconds not yet given to a profile */
+    uint64_t clock; /* its latest reading, to use again: a small model feels each one */
+    int cpu;
 };
 
 /* Where threads sleep until a condition holds. */
@@ -35,6 +37,7 @@ struct gate {
 struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep lines apart
     alignas(CACHE_LINE) _Atomic int64_t unclaimed; /* failed claims take it below zero */
     const struct pool_job *job;
+    uint64_t began; /* the clock when a counted job was given */
     atomic_bool closing;
     alignas(CACHE_LINE) atomic_size_t unfinished;
     atomic_size_t finisher; /* the latest worker to report */
@@ -70,16 +73,15 @@ static void gate_open(struct gate *gate, size_t threads)
 static void gate_wait(struct gate *gate, struct worker *worker, bool (*ready)(const struct pool *))
 {
     const struct pool *pool = worker->pool;
-    if (ready(pool))
-        return;
-    uint64_t began = clock_nanoseconds();
+    uint64_t began = worker->clock = clock_nanoseconds();
     uint64_t spun = 0;
     while (!ready(pool) && spun < SPIN_NANOSECONDS) {
         if (pool->crowded)
             sched_yield(); /* the thread that is waited for may need this core */
         else
             cpu_relax();
-        spun = clock_nanoseconds() - began;
+        worker->clock = clock_nanoseconds();
+        spun = worker->clock - began;
     }
     worker->spun += spun;
     if (spun < SPIN_NANOSECONDS)
@@ -90,6 +92,7 @@ static void gate_wait(struct gate *gate, struct worker *worker, bool (*ready)(co
     if (!ready(pool))
         syscall(SYS_futex, &gate->openings, FUTEX_WAIT_PRIVATE, openings, NULL);
     atomic_fetch_sub(&gate->sleepers, 1);
+    worker->clock = clock_nanoseconds();
 }
 
 static bool has_work(const struct pool *pool)
@@ -102,39 +105,49 @@ static bool is_done(const struct pool *pool)
     return atomic_load(&pool->unfinished) == 0;
 }
 
-/* A job that is not counted does not pay for the clock. */
-static uint64_t clock_for(const struct pool_job *job)
+static void prepare_count(struct worker *worker, const struct pool_job *job)
 {
-    return job->zone ? clock_nanoseconds() : 0;
+    if (job->zone) {
+        worker->cpu = sched_getcpu();
+        profile_prepare(job->zone, worker->index);
+    }
 }
 
-static void count_work(struct worker *worker, const struct pool_job *job, uint64_t began)
+/* The work began when the job was given or the thread stopped waiting, whichever came later. */
+static void count_work(struct worker *worker, const struct pool_job *job, uint64_t given)
 {
-    if (job->zone)
-        profile_count_work(job->zone, worker->index, (struct interval){began, clock_nanoseconds()},
-                           worker->spun, sched_getcpu());
+    if (job->zone) {
+        uint64_t began = worker->clock > given ? worker->clock : given;
+        worker->clock = clock_nanoseconds();
+        profile_count_work(job->zone, worker->index, (struct interval){began, worker->clock},
+                           worker->spun, worker->cpu);
+    }
     worker->spun = 0;
 }
 
-static void take_items(struct worker *worker)
+/* Returns how many it ran. They hold the job open until they are reported. */
+static size_t take_items(struct worker *worker)
 {
     struct pool *pool = worker->pool;
     int64_t left = atomic_fetch_sub(&pool->unclaimed, 1);
     if (left <= 0)
-        return;
+        return 0;
     const struct pool_job *job = pool->job;
-    uint64_t began = clock_for(job);
-    if (job->zone)
-        profile_prepare(job->zone, worker->index);
+    prepare_count(worker, job);
     size_t taken = 0;
     for (; left > 0; left = atomic_fetch_sub(&pool->unclaimed, 1), taken++) {
         if (!cancel_requested(job->cancel))
             job->run(job->context, job->items - (size_t)left, worker->index);
     }
-    count_work(worker, job, began);
+    return taken;
+}
+
+/* True if they were the job's last. */
+static bool report_items(struct worker *worker, size_t taken)
+{
+    struct pool *pool = worker->pool;
     atomic_store_explicit(&pool->finisher, worker->index, memory_order_relaxed);
-    if (atomic_fetch_sub(&pool->unfinished, taken) == taken)
-        gate_open(&pool->done_gate, 1);
+    return atomic_fetch_sub(&pool->unfinished, taken) == taken;
 }
 
 static void *worker_main(void *argument)
@@ -143,31 +156,49 @@ static void *worker_main(void *argument)
     struct pool *pool = worker->pool;
     topology_place(pool->topology, worker->index, pool->threads);
     while (!atomic_load(&pool->closing)) {
-        take_items(worker);
+        size_t taken = take_items(worker);
+        if (taken > 0) {
+            count_work(worker, pool->job, pool->began);
+            if (report_items(worker, taken))
+                gate_open(&pool->done_gate, 1);
+        }
         gate_wait(&pool->work_gate, worker, has_work);
     }
     return NULL;
 }
 
+/* The caller may count after it reports, so one reading of the clock can end both its work and the
+ * dispatch. */
+static void share_job(struct pool *pool, const struct pool_job *job, uint64_t began)
+{
+    struct worker *caller = &pool->workers[0];
+    pool->job = job;
+    pool->began = began;
+    atomic_store(&pool->unfinished, job->items);
+    atomic_store(&pool->unclaimed, (int64_t)job->items);
+    gate_open(&pool->work_gate, job->items - 1);
+    size_t taken = take_items(caller);
+    bool done = taken > 0 && report_items(caller, taken);
+    if (taken > 0)
+        count_work(caller, job, began);
+    for (; !done; done = is_done(pool))
+        gate_wait(&pool->done_gate, caller, is_done);
+}
+
 bool pool_run(struct pool *pool, const struct pool_job *job)
 {
     struct worker *caller = &pool->workers[0];
-    uint64_t began = clock_for(job);
+    uint64_t began = caller->clock = job->zone ? clock_nanoseconds() : 0;
     if (job->items == 1) {
+        prepare_count(caller, job);
         if (!cancel_requested(job->cancel))
             job->run(job->context, 0, 0);
         count_work(caller, job, began);
     } else if (job->items > 1) {
-        pool->job = job;
-        atomic_store(&pool->unfinished, job->items);
-        atomic_store(&pool->unclaimed, (int64_t)job->items);
-        gate_open(&pool->work_gate, job->items - 1);
-        take_items(caller);
-        while (!is_done(pool))
-            gate_wait(&pool->done_gate, caller, is_done);
+        share_job(pool, job, began);
     }
     if (job->zone)
-        profile_count_dispatch(job->zone, job->items, (struct interval){began, clock_nanoseconds()},
+        profile_count_dispatch(job->zone, job->items, (struct interval){began, caller->clock},
                                atomic_load_explicit(&pool->finisher, memory_order_relaxed));
     return !cancel_requested(job->cancel);
 }

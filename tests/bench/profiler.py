@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 WORKLOAD = ["-no-cnv", "-p", "Once upon a time", "-s", "0", "--draft", "off", "--no-save"]
@@ -64,20 +65,23 @@ def main() -> int:
     parser.add_argument("--vitro", required=True)
     parser.add_argument("--counter-cost", required=True)
     parser.add_argument("--tokens", default="400")
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("model", help="a GGUF file")
     given = parser.parse_args()
     command = [given.vitro, "-m", given.model, "-n", given.tokens, *WORKLOAD]
     with tempfile.TemporaryDirectory() as folder:
-        decode = phases_of(command, Path(folder))["decode"]
+        decodes = [phases_of(command, Path(folder))["decode"] for _ in range(given.rounds)]
         shares = shares_beside_perf(command, Path(folder))
     print(f"{'% of the time':14}{'vitro':>7}{'perf':>7}")
     for name, ours, theirs in shares:
         print(f"{name:14}{ours:7.1f}{theirs:7.1f}")
-    other = next(row["share"] for row in decode["kernels"] if row["name"] == "other")
+    rows = [row for decode in decodes for row in decode["kernels"]]
+    other = median(row["share"] for row in rows if row["name"] == "other")
+    cost = median(float(output_of(given.counter_cost, given.model)) for _ in range(given.rounds))
     verdicts = [
         judge("largest difference, points", max(abs(a - b) for _, a, b in shares), 3),
-        judge(f"other, % of decoding {decode['tokens']} tokens", 100 * other, 2),
-        judge("counters, % of a token", float(output_of(given.counter_cost, given.model)), 1),
+        judge(f"other, % of decoding {decodes[0]['tokens']} tokens", 100 * other, 2),
+        judge("counters, % of a token", cost, 1),
     ]
     return 0 if all(verdicts) else 1
 
