@@ -43,7 +43,7 @@ def read_unittest(output: str) -> Outcome:
     failed = total(r"(?:failures|errors)=(\d+)", verdict)
     skipped = total(r"skipped=(\d+)", verdict)
     passed = max(total(r"^Ran (\d+) test", output) - failed - skipped, 0)
-    reasons = [line for line in output.splitlines(keepends=True) if "skipped '" in line]
+    reasons = re.findall(r"""^.*skipped ['"].*\n""", output, re.MULTILINE)
     return Outcome(passed, failed, skipped, "".join(reasons))
 
 
