@@ -33,11 +33,11 @@ def perplexity(output):
 
 def its_perplexity(*arguments):
     """llama.cpp logs from another thread, and now and then exits before its last lines are out."""
-    for _ in range(5):
+    for _ in range(20):
         output = llama_cpp("perplexity", *arguments, *OWN_KERNELS)
         if "PPL = " in output:
-            break
-    return perplexity(output)
+            return perplexity(output)
+    raise AssertionError(f"llama-perplexity gave no result:\n{output}")
 
 
 def tensors(path):
