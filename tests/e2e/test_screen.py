@@ -3,7 +3,7 @@
 import re
 
 from api_server import ApiServer
-from tmux import TerminalTest, rows
+from tmux import KERNEL_ROW, TerminalTest, rows
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*3[0-8][;m]")
 NUMBERED_LINES = "\n".join(f"line {number}." for number in range(1, 61))
@@ -124,7 +124,7 @@ class Environment(TerminalTest):
     def test_no_color_and_the_c_locale_give_plain_ascii(self):
         self.chat(env={"NO_COLOR": 1, "LC_ALL": "C"})
         self.send("hi")
-        self.assertTrue(self.see("Hello there.", "attention").isascii())
+        self.assertTrue(self.see("Hello there.", KERNEL_ROW).isascii())
         self.assertNotRegex(self.screen("-e"), COLOUR)
         self.type("天気予報")
         self.press("BSpace")

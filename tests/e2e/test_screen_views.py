@@ -2,7 +2,7 @@
 
 import re
 
-from tmux import TerminalTest, rows
+from tmux import KERNEL_ROW, TerminalTest, rows
 
 MARKDOWN = """# Title
 
@@ -168,7 +168,7 @@ class Models(TerminalTest):
         self.send("hi")
         self.send("/model ./oth\t")
         self.send("again")
-        self.see_finished_reply("Hello there.", "I am new.", "Q4_0", "/512", "attention")
+        self.see_finished_reply("Hello there.", "I am new.", "Q4_0", "/512", KERNEL_ROW)
 
 
 class LineMode(TerminalTest):

@@ -22,6 +22,16 @@ set -g status off
 set -g escape-time 0
 set -g default-terminal screen-256color
 """
+# The overview names only the slowest kernels, and which those are depends on the scheduler.
+KERNEL_ROW = re.compile(r"(qkv|attention|attn out|ffn \S+|logits) +\d")
+
+
+def process_status(pid, field):
+    """A line of the main thread's status in /proc; empty once the process is gone."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        return re.search(rf"^{field}:\s*(\S+)", status, re.MULTILINE)[1]
+    return ""
 
 
 class TerminalTest(VitroTest):
@@ -45,13 +55,13 @@ class TerminalTest(VitroTest):
         self.shell_modes = self.modes()
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
         line = shlex.join(["env", *settings, VITRO, *map(str, (*command, *arguments))])
-        self.write("run", f"echo $$ >pid; ulimit -c 0; exec {line}")
+        self.write("run", f"echo $$ >{self.socket.name}.pid; ulimit -c 0; exec {line}")
         self.send(f"sh run {after}")
         self.see(ready)
 
     @property
     def pid(self):
-        return int((self.folder / "pid").read_text())
+        return int(self.socket.with_suffix(".pid").read_text())
 
     def chat(self, *arguments, say="Hello there.", **options):
         self.launch("-m", self.tiny_model("--say", say), *arguments, **options)
@@ -62,8 +72,11 @@ class TerminalTest(VitroTest):
         self.launch("-m", model, *arguments, **options)
 
     def close_terminal(self, socket=None):
-        command = ["tmux", "-S", socket or self.socket, "kill-server"]
-        subprocess.run(command, capture_output=True, check=False)
+        """Waits for vitro too, which saves its chat after the terminal has gone."""
+        socket = socket or self.socket
+        subprocess.run(["tmux", "-S", socket, "kill-server"], capture_output=True, check=False)
+        pid = int(socket.with_suffix(".pid").read_text())
+        self.wait_until(lambda: process_status(pid, "State") in ("", "Z"), "vitro to end")
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
@@ -99,11 +112,7 @@ class TerminalTest(VitroTest):
             os.close(descriptor)
 
     def process_status(self, field):
-        """A line of the main thread's status in /proc; empty once the process is gone."""
-        with suppress(FileNotFoundError, ProcessLookupError):
-            status = Path(f"/proc/{self.pid}/status").read_text()
-            return re.search(rf"^{field}:\s*(\S+)", status, re.MULTILINE)[1]
-        return ""
+        return process_status(self.pid, field)
 
     def wait_until(self, condition, wanted):
         deadline = time.monotonic() + PATIENCE_SECONDS
