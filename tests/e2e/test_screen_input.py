@@ -235,3 +235,4 @@ class Leaving(TerminalTest):
         self.send("hi")
         self.see("on and on")
         self.close_terminal()
+        self.wait_until(lambda: self.process_status("State") in ("", "Z"), "vitro to end")

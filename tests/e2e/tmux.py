@@ -14,7 +14,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from harness import PATIENCE_SECONDS, VITRO, VitroTest
+from harness import PATIENCE_SECONDS, VITRO, VitroTest, wait_until
 
 SERVERS = itertools.count()  # one that is told to end may still hold its socket
 CONFIG = """
@@ -50,7 +50,7 @@ class TerminalTest(VitroTest):
         self.socket = self.folder / f"socket-{next(SERVERS)}"
         config = self.write("tmux.conf", CONFIG)
         self.tmux("-f", config, "new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-i")
-        self.addCleanup(self.close_terminal, self.socket)
+        self.addCleanup(self.clean_up_launch, self.socket)
         self.see("shell$")
         self.shell_modes = self.modes()
         settings = [f"{name}={value}" for name, value in (env or {}).items()]
@@ -72,11 +72,14 @@ class TerminalTest(VitroTest):
         self.launch("-m", model, *arguments, **options)
 
     def close_terminal(self, socket=None):
-        """Waits for vitro too, which saves its chat after the terminal has gone."""
-        socket = socket or self.socket
-        subprocess.run(["tmux", "-S", socket, "kill-server"], capture_output=True, check=False)
+        command = ["tmux", "-S", socket or self.socket, "kill-server"]
+        subprocess.run(command, capture_output=True, check=False)
+
+    def clean_up_launch(self, socket):
+        """vitro saves its chat after the terminal has gone, into a folder about to be removed."""
+        self.close_terminal(socket)
         pid = int(socket.with_suffix(".pid").read_text())
-        self.wait_until(lambda: process_status(pid, "State") in ("", "Z"), "vitro to end")
+        wait_until(lambda: process_status(pid, "State") in ("", "Z"))
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
