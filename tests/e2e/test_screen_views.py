@@ -140,8 +140,9 @@ class Inspector(TerminalTest):
         self.see(rows("abcde↵", "fg"), token, re.compile(r'> 1 +[\d.]+% .*"cd" chosen'))
         self.assertRegex(self.screen("-e"), r"\x1b\[32m(\x1b\[\d+m)*ab")
         self.press("Down", "Enter")
-        self.see(re.compile(r"model · 2/2.*\n ab(?!c)"))
-        self.press("C-c", "S-Left")
+        # The branch is shown before the engine takes it up; only the status says that it has ended.
+        self.see(rows("model · 2/2", "ab"), "reused", "^D quit")
+        self.press("S-Left")
         self.see(rows("model · 1/2", "abcde", "fg"))
 
 
