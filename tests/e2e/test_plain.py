@@ -108,7 +108,7 @@ class Typed(TerminalTest):
         self.see(rows("> hello", "Hello there.", "", ">"))
         self.paste("/quit\nnow")
         self.press("Enter")
-        self.see(rows("> /quit", "now", "Hello there."))
+        self.see(rows("> /quit", "now", "Hello there.", "", ">"))
         self.type("dropped")
         self.press("C-c", "C-d")
         self.assert_exits(0)
