@@ -221,11 +221,32 @@ struct sampling options_sampling(const struct options *options, const struct eng
     };
 }
 
+static unsigned chosen_sampling(const struct options *options)
+{
+    static const struct {
+        const char *flag;
+        enum sampling_field field;
+    } flags[] = {
+        {"--temp", SAMPLING_TEMPERATURE},
+        {"--top-k", SAMPLING_TOP_K},
+        {"--top-p", SAMPLING_TOP_P},
+        {"--min-p", SAMPLING_MIN_P},
+        {"--repeat-penalty", SAMPLING_REPEAT_PENALTY},
+        {"--seed", SAMPLING_SEED},
+    };
+    /* A replay always has a seed, so that its runs can be compared. */
+    unsigned chosen = options->command == COMMAND_REPLAY ? SAMPLING_SEED : 0;
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        chosen |= options_source(options, flags[i].flag) != SOURCE_DEFAULT ? flags[i].field : 0;
+    return chosen;
+}
+
 struct engine_request options_request(const struct options *options,
                                       const struct engine_info *model)
 {
     return (struct engine_request){
         .sampling = options_sampling(options, model),
+        .chosen = chosen_sampling(options),
         .seed = options->seed,
         .max_tokens = options->max_tokens,
         .thinking = options->thinking_budget == 0 ? THINKING_OFF : options->thinking,

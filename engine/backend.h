@@ -23,8 +23,10 @@ struct backend_methods {
     /* Called for as long as any task runs. It may wait, but not past the host's wakeup. */
     void (*step)(struct backend *);
 
-    /* These two are called by the client's thread; `close` once the engine's has ended. */
+    /* These are called by the client's thread; `close` once the engine's has ended. A backend with
+     * no tokenizer leaves both counters null. */
     bool (*count_tokens)(const struct backend *, const char *text, size_t *count);
+    bool (*count_prompt)(const struct backend *, const struct engine_request *, size_t *count);
     void (*close)(struct backend *);
 };
 

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "engine/base/progress.h"
+
 enum cache_type {
     CACHE_F16,
     CACHE_Q8_0,
@@ -38,7 +40,8 @@ struct engine_config {
     bool completion_only; /* no request will hold messages, so no chat template is needed */
     size_t sequences;     /* requests that run at once, each with a cache of its own; 0: one */
     enum drafting drafting;
-    const char *draft_path; /* a small model with the same vocabulary; may be null */
+    const char *draft_path;          /* a small model with the same vocabulary; may be null */
+    const struct progress *progress; /* of loading, in bytes of weights; may be null */
 
     /* If set, an OpenAI-compatible server answers. `model_path` is then its name for the model, or
      * null to ask it, and only `sequences` and `completion_only` also apply. */

@@ -201,7 +201,16 @@ struct profile *engine_profile(const struct engine *engine)
 
 bool engine_count_tokens(const struct engine *engine, const char *text, size_t *count)
 {
-    return engine->backend->methods->count_tokens(engine->backend, text, count);
+    const struct backend *backend = engine->backend;
+    return backend->methods->count_tokens && backend->methods->count_tokens(backend, text, count);
+}
+
+bool engine_count_prompt(const struct engine *engine, const struct engine_request *request,
+                         size_t *count)
+{
+    const struct backend *backend = engine->backend;
+    return backend->methods->count_prompt &&
+           backend->methods->count_prompt(backend, request, count);
 }
 
 uint64_t engine_submit(struct engine *engine, const struct engine_request *request,

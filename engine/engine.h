@@ -22,6 +22,7 @@ struct engine_info {
     size_t context;      /* zero if a server does not say */
     size_t batch;
     size_t sequences;
+    char note[256]; /* for the user, such as why the context is smaller than usual; or empty */
     struct sampling sampling; /* the model's own defaults, and for the rest ours */
     bool exact; /* false for a server, and for an unquantized model, which uses OpenBLAS */
 };
@@ -33,6 +34,7 @@ struct engine_request {
     const char *text; /* if not null, continued as it is, in place of the messages */
     time_t date;      /* what the template's strftime_now sees */
     struct sampling sampling;
+    unsigned chosen; /* the sampling_fields that the user set; a server is sent no others */
     enum thinking thinking;
     uint64_t seed;          /* each draw is a function of this and the token's index in the reply */
     int64_t max_tokens;     /* negative: until the model or the context ends the reply */
@@ -55,6 +57,7 @@ enum engine_stop {
     STOP_END_OF_TURN,
     STOP_MAX_TOKENS,
     STOP_CONTEXT_FULL, /* during the reply */
+    STOP_SERVER_LIMIT, /* a server's own cap on a reply, with room left in the context */
     STOP_CANCELLED,
     STOP_PROMPT_TOO_LONG, /* nothing ran; `error` has the numbers */
     STOP_FAILED,          /* `error` says why */
@@ -95,6 +98,7 @@ struct engine_event {
         struct {
             enum engine_stop stop;
             struct error error;
+            size_t excess; /* the tokens by which a server found a prompt too long; 0: not known */
         } done;
     };
 };
@@ -112,6 +116,10 @@ struct profile *engine_profile(const struct engine *engine);
 
 /* The tokens that a text takes as part of a message. False if that cannot be known. */
 bool engine_count_tokens(const struct engine *engine, const char *text, size_t *count);
+
+/* The same for the prompt of a request's messages, without its forced beginning. */
+bool engine_count_prompt(const struct engine *engine, const struct engine_request *request,
+                         size_t *count);
 
 /* Copies and queues a request. Returns its id, or 0 on failure. Ids increase. */
 uint64_t engine_submit(struct engine *engine, const struct engine_request *request,

@@ -215,6 +215,7 @@ static void finish(struct chat *chat, const struct engine_event *done)
         [STOP_END_OF_TURN] = ENDING_COMPLETE,    [STOP_MAX_TOKENS] = ENDING_LENGTH,
         [STOP_CONTEXT_FULL] = ENDING_CONTEXT,    [STOP_CANCELLED] = ENDING_STOPPED,
         [STOP_PROMPT_TOO_LONG] = ENDING_CONTEXT, [STOP_FAILED] = ENDING_FAILED,
+        [STOP_SERVER_LIMIT] = ENDING_LENGTH,
     };
     struct turn *turn = running_turn(chat);
     turn->ending = endings[done->done.stop];

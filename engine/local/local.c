@@ -54,6 +54,21 @@ static bool count_tokens(const struct backend *backend, const char *text, size_t
     return counted;
 }
 
+static bool count_prompt(const struct backend *backend, const struct engine_request *request,
+                         size_t *count)
+{
+    const struct local *local = (const struct local *)backend;
+    const struct chat_request chat = {request->messages, request->message_count, request->date,
+                                      request->thinking};
+    struct tokens tokens = {0};
+    struct error ignored;
+    bool opens_thinking;
+    bool counted = chat_format_prompt(local->format, &chat, &tokens, &opens_thinking, &ignored);
+    *count = tokens.count;
+    tokens_free(&tokens);
+    return counted;
+}
+
 static void close_local(struct backend *backend)
 {
     struct local *local = local_of(backend);
@@ -148,7 +163,8 @@ static bool load(struct local *local, const struct engine_config *config, struct
 struct backend *local_open(const struct engine_config *config, struct backend_host host,
                            struct error *error)
 {
-    static const struct backend_methods methods = {enter, begin, step, count_tokens, close_local};
+    static const struct backend_methods methods = {enter,        begin,        step,
+                                                   count_tokens, count_prompt, close_local};
     struct local *local = malloc(sizeof *local);
     if (!local) {
         (void)FAIL_MEMORY(error);

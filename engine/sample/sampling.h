@@ -11,6 +11,16 @@ struct sampling {
     float repeat_penalty; /* 1 is none; applies to the last SAMPLING_PENALTY_WINDOW tokens */
 };
 
+/* A bit for each setting above, and for the seed. */
+enum sampling_field {
+    SAMPLING_TEMPERATURE = 1 << 0,
+    SAMPLING_TOP_K = 1 << 1,
+    SAMPLING_TOP_P = 1 << 2,
+    SAMPLING_MIN_P = 1 << 3,
+    SAMPLING_REPEAT_PENALTY = 1 << 4,
+    SAMPLING_SEED = 1 << 5,
+};
+
 /* llama.cpp's defaults. */
 #define SAMPLING_DEFAULTS                                                                        \
     {                                                                                            \
