@@ -2,6 +2,8 @@
  * on the way, with progress on standard error. The caller frees the path. */
 #pragma once
 
+#include <jansson.h>
+
 #include "app/hub/catalog.h"
 
 #define DEFAULT_MODEL "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -13,6 +15,16 @@ char *locate_source(const char *name, struct error *error);
  * Q8_0, and "none" its own floats. A GGUF is used as it is, and takes only null or "none". A model
  * that is larger than memory gets a note. */
 char *locate_runnable(const char *name, const char *quant, struct error *error);
+
+/* Whether the name is that of a GGUF file or checkpoint folder that exists, or is written as a
+ * path: it starts with /, ./, ../ or ~/, or ends in .gguf or .safetensors. */
+bool locate_is_local(const char *name);
+
+/* The settings stored with an ollama model; null for any other name. They are a JSON object, which
+ * the caller releases: the parameters under ollama's names (temperature, num_ctx, stop and so on),
+ * unchecked, and if the model has them, "system", a string, and "messages", a list of objects with
+ * the strings "role" and "content". */
+bool locate_defaults(const char *name, json_t **defaults, struct error *error);
 
 /* Adds the conversion of this name, or all those of the checkpoint of this name. Fails if there is
  * none. */

@@ -1,11 +1,13 @@
 #include "app/hub/ollama.h"
 
 #include "app/hub/listing.h"
+#include "engine/base/file.h"
 #include "engine/format/json_file.h"
 
 #define DEFAULT_HOST "registry.ollama.ai/"
 #define DEFAULT_NAMESPACE "library/"
 #define DIGEST_PREFIX "sha256:"
+#define LAYER_PREFIX "application/vnd.ollama.image."
 
 enum {
     NAME_SLASHES = 2, /* in HOST/NAMESPACE/NAME */
@@ -51,34 +53,116 @@ bool ollama_find(const char *name, struct path *manifest)
     return false;
 }
 
-/* Empty unless the manifest has a layer of weights with a well-formed digest. */
-static const char *find_hash(const json_t *manifest)
+/* Null if there is no layer of this kind. Of several, the last counts, as in ollama. */
+static const json_t *find_layer(const struct json_file *manifest, const char *kind)
 {
-    const json_t *layers = json_field(manifest, "layers");
-    for (size_t i = 0; i < json_array_size(layers); i++) {
-        const json_t *layer = json_array_get(layers, i);
-        const char *hash = text_after(json_text_field(layer, "digest"), DIGEST_PREFIX);
-        if (strcmp(json_text_field(layer, "mediaType"), "application/vnd.ollama.image.model") ==
-                0 &&
-            hash && is_hex_digits(hash, SHA256_DIGITS))
-            return hash;
+    const json_t *layers = json_field(manifest->root, "layers");
+    for (size_t i = json_array_size(layers); i > 0; i--) {
+        const json_t *layer = json_array_get(layers, i - 1);
+        const char *type = text_after(json_text_field(layer, "mediaType"), LAYER_PREFIX);
+        if (type && strcmp(type, kind) == 0)
+            return layer;
     }
-    return "";
+    return NULL;
+}
+
+static bool find_blob(const struct path *manifest, const json_t *layer, struct path *blob,
+                      struct error *error)
+{
+    const char *hash = text_after(json_text_field(layer, "digest"), DIGEST_PREFIX);
+    if (!hash || !is_hex_digits(hash, SHA256_DIGITS))
+        return FAIL(error, "%s: a layer has no valid digest", manifest->text);
+    const char *root_end = strchr(manifest->text, '\0');
+    for (int parts = 0; parts < NAME_SLASHES + 3; parts++) /* with TAG and "manifests" */
+        root_end = memrchr(manifest->text, '/', (size_t)(root_end - manifest->text));
+    return path_format(blob, error, "%.*s/blobs/sha256-%s", (int)(root_end - manifest->text),
+                       manifest->text, hash);
 }
 
 bool ollama_weights(const struct path *manifest, struct path *model, struct error *error)
 {
-    const char *root_end = strchr(manifest->text, '\0');
-    for (int parts = 0; parts < NAME_SLASHES + 3; parts++) /* with TAG and "manifests" */
-        root_end = memrchr(manifest->text, '/', (size_t)(root_end - manifest->text));
     struct json_file file = {0};
     bool ok = json_file_open_path(&file, manifest->text, error);
-    const char *hash = find_hash(file.root);
-    if (ok && !*hash)
+    const json_t *weights = find_layer(&file, "model");
+    if (ok && find_layer(&file, "adapter"))
+        ok = FAIL(error,
+                  "%s: this model needs a LoRA adapter, which vitro cannot apply; merge the "
+                  "adapter into its base model",
+                  manifest->text);
+    if (ok && !weights)
         ok = FAIL(error, "%s: ollama keeps no GGUF file of this model", manifest->text);
-    ok = ok && path_format(model, error, "%.*s/blobs/sha256-%s", (int)(root_end - manifest->text),
-                           manifest->text, hash);
+    ok = ok && find_blob(manifest, weights, model, error);
     json_file_close(&file);
+    return ok;
+}
+
+/* These add a layer's content to the defaults. */
+static bool add_params(json_t *defaults, struct span text, struct error *error)
+{
+    json_t *params = json_parse(text, JSON_DECODE_ANY, error);
+    bool ok = params && (json_is_null(params) || json_object_update(defaults, params) == 0 ||
+                         FAIL(error, "it should hold a JSON object"));
+    json_decref(params);
+    return ok;
+}
+
+static bool add_system(json_t *defaults, struct span text, struct error *error)
+{
+    return text.size == 0 ||
+           json_object_set_new(defaults, "system", json_stringn(text.data, text.size)) == 0 ||
+           FAIL_MEMORY(error);
+}
+
+static bool add_messages(json_t *defaults, struct span text, struct error *error)
+{
+    json_t *messages = json_parse(text, JSON_DECODE_ANY, error);
+    if (!messages)
+        return false;
+    bool ok = json_is_array(messages) || json_is_null(messages);
+    for (size_t i = 0; ok && i < json_array_size(messages); i++) {
+        const json_t *message = json_array_get(messages, i);
+        ok = *json_text_field(message, "role") && json_is_string(json_field(message, "content"));
+    }
+    if (!ok)
+        error_set(error, "it should hold a list of messages, each with a role and content");
+    else if (json_array_size(messages) > 0)
+        ok = json_object_set(defaults, "messages", messages) == 0 || FAIL_MEMORY(error);
+    json_decref(messages);
+    return ok;
+}
+
+static bool read_layer(const struct path *manifest, const json_t *layer, struct buffer *text,
+                       struct error *error)
+{
+    struct path blob;
+    return find_blob(manifest, layer, &blob, error) && file_read_text(blob.text, text, error) &&
+           ((double)path_size(blob.text) >= json_number_value(json_field(layer, "size")) ||
+            FAIL(error, "%s: the file is cut short", blob.text));
+}
+
+bool ollama_read_defaults(const struct path *manifest, json_t **defaults, struct error *error)
+{
+    static const struct {
+        const char *kind;
+        bool (*add)(json_t *defaults, struct span text, struct error *error);
+    } readers[] = {{"params", add_params}, {"system", add_system}, {"messages", add_messages}};
+    struct json_file file = {0};
+    json_t *found = json_object();
+    bool ok = found ? json_file_open_path(&file, manifest->text, error) : FAIL_MEMORY(error);
+    for (size_t i = 0; ok && i < COUNT_OF(readers); i++) {
+        const json_t *layer = find_layer(&file, readers[i].kind);
+        struct buffer text = {0};
+        ok = !layer || (read_layer(manifest, layer, &text, error) &&
+                        readers[i].add(found, buffer_span(&text), error));
+        if (!ok) {
+            error_prefix(error, "ollama's %s layer", readers[i].kind);
+            path_advise(error, "pull or create the model again with ollama");
+        }
+        buffer_free(&text);
+    }
+    json_file_close(&file);
+    *defaults = ok ? json_incref(found) : NULL;
+    json_decref(found);
     return ok;
 }
 

@@ -4,12 +4,17 @@
  *     blobs/sha256-HASH                    a layer; one of them is the GGUF file */
 #pragma once
 
+#include <jansson.h>
+
 #include "app/hub/catalog.h"
 
 /* The manifest of the model of this name; false if the store has none. */
 bool ollama_find(const char *name, struct path *manifest);
 
-/* The GGUF file that a manifest from ollama_find names. */
+/* The GGUF file that a manifest from ollama_find names. A model with an adapter is refused. */
 bool ollama_weights(const struct path *manifest, struct path *model, struct error *error);
+
+/* The settings in such a manifest's layers, as locate_defaults describes them. */
+bool ollama_read_defaults(const struct path *manifest, json_t **defaults, struct error *error);
 
 bool ollama_list(struct catalog *catalog, struct error *error);

@@ -23,9 +23,9 @@ class ModelsTest(VitroTest):
         path.parent.mkdir(parents=True, exist_ok=True)
         return self.tiny_model(*flags, name=path)
 
-    def in_ollama(self, name, content, root="ollama"):
+    def in_ollama(self, name, content, root="ollama", extra=()):
         digest = hashlib.sha256(content).hexdigest()
-        kinds = {"template": "0" * 64, "model": digest}
+        kinds = {"template": "0" * 64, "model": digest} | dict.fromkeys(extra, "1" * 64)
         layers = [
             {"mediaType": f"application/vnd.ollama.image.{kind}", "digest": f"sha256:{digest}"}
             for kind, digest in kinds.items()
@@ -98,6 +98,11 @@ class ModelsTest(VitroTest):
         self.assertEqual(listed["good:1b"], listed["good:1b"] | facts)
         self.assertEqual([listed["base:1b"][field] for field in ("runs", "chats")], [True, False])
         self.assert_fails(self.vitro("inspect", "cloud:1b"), "keeps no GGUF file")
+
+    def test_a_model_with_an_adapter_is_refused(self):
+        self.in_ollama(f"{LIBRARY}/tuned/1b", self.saying("Base."), extra=["adapter"])
+        self.assert_fails(self.vitro("-m", "tuned:1b", "-p", "hi"), "tuned/1b", "LoRA adapter")
+        self.assertRegex(self.output("models"), "tuned:1b .* no: this model needs a LoRA adapter")
 
     def test_the_parts_of_a_split_model_count_as_one(self):
         snapshot = f"{REPOSITORY}/snapshots/{NEW}"
