@@ -1,5 +1,6 @@
 #include "app/console.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -15,6 +16,7 @@ enum {
 };
 
 static const double redraw_seconds = 0.1;
+static const double slow_seconds = 0.5;
 
 static void append_one_line(struct buffer *line, const char *text)
 {
@@ -75,6 +77,8 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 {
     struct console_bar *bar = context;
     double now = clock_seconds();
+    if (now < bar->hidden_until)
+        return !interrupt_pending();
     if (bar->started == 0) {
         console_note("%s (%s)", bar->label, text_of_size(total).text);
         bar->started = now;
@@ -92,6 +96,12 @@ void console_bar_begin(struct console_bar *bar, const char *label)
     *bar = (struct console_bar){.progress = {report_progress, bar}};
     snprintf(bar->label, sizeof bar->label, "%s", label);
     interrupt_defer(true);
+}
+
+void console_bar_begin_if_slow(struct console_bar *bar, const char *label)
+{
+    console_bar_begin(bar, label);
+    bar->hidden_until = isatty(STDERR_FILENO) ? clock_seconds() + slow_seconds : INFINITY;
 }
 
 void console_bar_end(struct console_bar *bar)

@@ -14,9 +14,14 @@ PRINTF_LIKE(1) void console_note(const char *format, ...);
 struct console_bar {
     struct progress progress; /* hand this to the job */
     char label[512];
+    double hidden_until;   /* by the clock; nothing is shown before then */
     double started, drawn; /* by the clock; 0 before the first report */
     uint64_t first;        /* done at the first report: a resumed job starts above 0 */
 };
 
 void console_bar_begin(struct console_bar *bar, const char *label);
+
+/* The same for a job that is usually quick: it is shown only on a terminal, once it has run a
+ * while. */
+void console_bar_begin_if_slow(struct console_bar *bar, const char *label);
 void console_bar_end(struct console_bar *bar);

@@ -18,7 +18,7 @@
 /* The command line alone decides which, so that no config file turns a pipe into a chat. */
 static enum status chat_or_answer(const struct options *options, struct error *error)
 {
-    bool one_answer = options->prompt || options->prompt_file || options->engine.completion_only ||
+    bool one_answer = options_have_prompt(options) || options->engine.completion_only ||
                       (!options->plain && !isatty(STDIN_FILENO));
     if (one_answer && (options->resume || options->resume_latest)) {
         error_set(error, "a single answer goes on with no chat; pipe lines to --plain instead");

@@ -13,7 +13,7 @@ struct command_entry {
 
 extern const struct command_entry command_table[COMMAND_COUNT];
 
-/* How a flag's value is read, and so the type of its field. */
+/* How a flag's value is read, and so the type of its field. The lists come last. */
 enum value_kind {
     VALUE_SWITCH,  /* bool; takes no value */
     VALUE_TEXT,    /* const char *; may be empty */
@@ -27,6 +27,8 @@ enum value_kind {
     VALUE_FLOAT,   /* float */
     VALUE_NUMBERS, /* struct number_list */
     VALUE_NAMES,   /* struct text_list */
+    VALUE_TEXTS,   /* struct text_list; one text for each time that the flag is given */
+    VALUE_FILES,   /* the same, and none is empty */
 };
 
 struct option {

@@ -103,6 +103,15 @@ static bool store_list(const struct option *option, char *text, void *field, str
     return true;
 }
 
+static bool add_text(const struct option *option, const char *text, struct text_list *list,
+                     struct error *error)
+{
+    if (list->count == OPTION_LIST_MAX)
+        return FAIL(error, "may be given at most %d times", OPTION_LIST_MAX);
+    list->values[list->count++] = text;
+    return *text || option->kind == VALUE_TEXTS || FAIL(error, "the value is empty");
+}
+
 bool option_store(const struct option *option, char *text, struct options *options,
                   struct error *error)
 {
@@ -124,6 +133,9 @@ bool option_store(const struct option *option, char *text, struct options *optio
     case VALUE_NUMBERS:
     case VALUE_NAMES:
         return store_list(option, text, field, error);
+    case VALUE_TEXTS:
+    case VALUE_FILES:
+        return add_text(option, text, field, error);
     case VALUE_SEED:
         return read_seed(text, field, error);
     default:

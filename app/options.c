@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "app/console.h"
 #include "app/hub/locate.h"
 #include "app/option_value.h"
 #include "engine/base/text.h"
@@ -53,8 +54,32 @@ static size_t source_index(const struct option *option)
     return index;
 }
 
-/* Takes the flag at `*next` and its value, and steps past them. */
-static bool take_flag(struct options *options, char ***next, struct error *error)
+/* Also applies the two values that mean more than their field holds. */
+static bool store(struct options *options, const struct option *option, char *value,
+                  struct error *error)
+{
+    if (!option_store(option, value, options, error))
+        return false;
+    if (option->field == offsetof(struct options, model))
+        options->model_on_hub = has_name(option, "-hf");
+    if (has_name(option, "--api") && strcasecmp(value, "off") == 0)
+        options->engine.api_url = NULL;
+    return true;
+}
+
+/* The last value of a repeated flag wins, so that an alias's flags can be overridden. The values
+ * are not quoted, since a URL may hold a password. */
+static void note_repetition(const struct option *option, const char *flag, const char *earlier,
+                            const char *value)
+{
+    if (option->kind < VALUE_NUMBERS && earlier && value && strcmp(earlier, value) != 0)
+        console_note("%s was given more than once; only its last value is used", flag);
+}
+
+/* Takes the flag at `*next` and its value, and steps past them. `given` holds the latest value of
+ * each row. */
+static bool take_flag(struct options *options, char ***next, const char **given,
+                      struct error *error)
 {
     char *flag = *(*next)++;
     char *value = flag[1] == '-' ? strchr(flag, '=') : NULL;
@@ -68,8 +93,11 @@ static bool take_flag(struct options *options, char ***next, struct error *error
         value = strchr(flag, '\0');
     if (option->value && !value && !(value = *(*next)++))
         return FAIL(error, "%s needs a value: %s %s", flag, flag, option->value);
-    options->sources[source_index(option)] = SOURCE_USER;
-    if (option_store(option, value, options, error))
+    size_t row = source_index(option);
+    note_repetition(option, flag, given[row], value);
+    given[row] = value;
+    options->sources[row] = SOURCE_USER;
+    if (store(options, option, value, error))
         return true;
     error_prefix(error, "%s", flag);
     return false;
@@ -112,21 +140,24 @@ static bool check_operands(struct options *options, struct error *error)
     return true;
 }
 
-static bool is_text(const char *text)
+static bool are_text(const struct text_list *texts)
 {
-    return !text || text_valid_length(span_of(text)) == strlen(text);
+    for (size_t i = 0; i < texts->count; i++)
+        if (text_valid_length(span_of(texts->values[i])) != strlen(texts->values[i]))
+            return false;
+    return true;
 }
 
 static bool check_prompts(const struct options *options, struct error *error)
 {
-    if (options->prompt && options->prompt_file)
+    if (options->prompts.count > 0 && options->prompt_files.count > 0)
         return FAIL(error, "give -p or -f, not both");
-    if (options->system && options->system_file)
+    if (options->systems.count > 0 && options->system_files.count > 0)
         return FAIL(error, "give -sys or -sysf, not both");
     if (options->engine.completion_only &&
-        (options->system || options->system_file || options->engine.template_path))
+        (options_have_system_prompt(options) || options->engine.template_path))
         return FAIL(error, "-no-cnv uses no chat template and no system prompt");
-    if (options->command == COMMAND_CHAT && !is_text(options->prompt))
+    if (options->command == COMMAND_CHAT && !are_text(&options->prompts))
         return FAIL(error, "-p: the text is not UTF-8");
     if (options->draft_model && options->engine.drafting == DRAFT_OFF)
         return FAIL(error, "-md names a model to draft with, but --draft is off");
@@ -134,7 +165,7 @@ static bool check_prompts(const struct options *options, struct error *error)
         return FAIL(error, "-md drafts for a model in this process, not for --api");
     if (options->resume && options->resume_latest)
         return FAIL(error, "give --continue or --resume, not both");
-    return is_text(options->system) || FAIL(error, "-sys: the text is not UTF-8");
+    return are_text(&options->systems) || FAIL(error, "-sys: the text is not UTF-8");
 }
 
 bool options_parse(struct options *options, char **arguments, struct error *error)
@@ -152,6 +183,7 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
     if (*arguments && **arguments != '-' && !take_command(options, *arguments++, error))
         return false;
     bool flags_ended = false;
+    const char *given[OPTION_ROWS_MAX] = {0};
     while (*arguments) {
         if (flags_ended || **arguments != '-' || strcmp(*arguments, "-") == 0) {
             if (!take_operand(options, *arguments++, error))
@@ -159,7 +191,7 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
         } else if (strcmp(*arguments, "--") == 0) {
             flags_ended = true;
             arguments++;
-        } else if (!take_flag(options, &arguments, error)) {
+        } else if (!take_flag(options, &arguments, given, error)) {
             return false;
         }
         if (options->help || options->version)
@@ -184,7 +216,7 @@ bool options_offer(struct options *options, enum option_source source, const cha
     if (option->value && !value)
         return FAIL(error, "needs a value: %s", option->value);
     struct options changed = *options;
-    if (!option_store(option, value, &changed, error))
+    if (!store(&changed, option, value, error))
         return false;
     changed.model_given |= changed.model != options->model;
     changed.sources[source_index(option)] = (uint8_t)source;
@@ -199,6 +231,40 @@ bool options_set(struct options *options, const char *flag, const char *value, s
     bool set = copy ? options_offer(options, SOURCE_USER, flag, copy, error) : FAIL_MEMORY(error);
     free(copy);
     return set;
+}
+
+/* Sampling and the seed need no value, as a source of SOURCE_DEFAULT says that none was chosen. */
+void options_withdraw(struct options *options, enum option_source source)
+{
+    if (options_source(options, "--n-predict") == source)
+        options->max_tokens = -1;
+    for (size_t i = 0; i < OPTION_ROWS_MAX; i++)
+        if (options->sources[i] == source)
+            options->sources[i] = SOURCE_DEFAULT;
+}
+
+bool options_takes_value(const char *flag)
+{
+    struct error unknown;
+    const struct option *option = find_option(flag, COMMAND_CHAT, &unknown);
+    return !option || option->value;
+}
+
+bool options_join(const struct text_list *list, text_reader *read, const char *separator,
+                  struct buffer *out, struct error *error)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct buffer file = {0};
+        if (read && !read(list->values[i], &file, error)) {
+            buffer_free(&file);
+            return false;
+        }
+        struct span text = read ? buffer_span(&file) : span_of(list->values[i]);
+        buffer_append_text(out, out->size > 0 && text.size > 0 ? separator : "");
+        buffer_append(out, text.data, text.size);
+        buffer_free(&file);
+    }
+    return !out->failed || FAIL_MEMORY(error);
 }
 
 enum option_source options_source(const struct options *options, const char *flag)

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "engine/base/buffer.h"
 #include "engine/engine.h"
 
 enum command {
@@ -64,6 +65,7 @@ struct replay_options {
 /* Where a setting came from. Each yields to those after it. */
 enum option_source {
     SOURCE_DEFAULT,
+    SOURCE_MODEL, /* the parameters of a model in ollama's store */
     SOURCE_CONFIG,
     SOURCE_SAVED_CHAT,
     SOURCE_USER, /* a flag, or /set */
@@ -78,6 +80,7 @@ struct options {
     enum command command;
     bool help, version;
     bool model_given;
+    bool model_on_hub;            /* -hf named it, so it is no server's name for a model */
     struct operand_list operands; /* their number suits the command */
 
     const char *model;           /* as typed; the default model unless given */
@@ -87,11 +90,11 @@ struct options {
 
     struct sampling sampling; /* a request takes options_sampling's */
     enum thinking thinking;
-    int64_t thinking_budget; /* negative: no limit */
-    uint64_t seed;           /* drawn at random unless given; 0 in a replay */
-    int64_t max_tokens;      /* negative: no limit */
-    const char *prompt, *prompt_file;
-    const char *system, *system_file;
+    int64_t thinking_budget;                /* negative: no limit */
+    uint64_t seed;                          /* drawn at random unless given; 0 in a replay */
+    int64_t max_tokens;                     /* negative: no limit */
+    struct text_list prompts, prompt_files; /* each repetition of the flag adds one */
+    struct text_list systems, system_files;
 
     const char *profile_path, *trace_path;
     size_t saved_cache_megabytes;
@@ -124,6 +127,29 @@ bool options_set(struct options *options, const char *flag, const char *value, s
  * one. It is null for a switch, and `options` may point into it. */
 bool options_offer(struct options *options, enum option_source source, const char *flag,
                    char *value, struct error *error);
+
+/* Takes back what `source` has set, so that another model's defaults can be offered. */
+void options_withdraw(struct options *options, enum option_source source);
+
+/* False for a switch of the chat. */
+bool options_takes_value(const char *flag);
+
+typedef bool text_reader(const char *path, struct buffer *text, struct error *error);
+
+/* Appends the values of a repeated flag with `separator` between them. If `read` is not null, they
+ * name the files whose texts are joined. */
+bool options_join(const struct text_list *list, text_reader *read, const char *separator,
+                  struct buffer *out, struct error *error);
+
+static inline bool options_have_prompt(const struct options *options)
+{
+    return options->prompts.count > 0 || options->prompt_files.count > 0;
+}
+
+static inline bool options_have_system_prompt(const struct options *options)
+{
+    return options->systems.count > 0 || options->system_files.count > 0;
+}
 
 /* Where the value of one of the command's flags came from. */
 enum option_source options_source(const struct options *options, const char *flag);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/console.h"
 #include "app/hub/fitness.h"
 #include "app/hub/locate.h"
 #include "app/hub/paths.h"
@@ -16,11 +17,9 @@
 static bool read_system_prompt(const struct options *options, struct buffer *system,
                                struct error *error)
 {
-    if (options->system_file)
-        return shipped_read_system_prompt(options->system_file, system, error);
-    if (options->system)
-        buffer_append_text(system, options->system);
-    return !system->failed || FAIL_MEMORY(error);
+    return options_join(&options->system_files, shipped_read_system_prompt, "\n\n", system,
+                        error) &&
+           options_join(&options->systems, NULL, "\n\n", system, error);
 }
 
 /* Checked now, so that a slip in the path does not cost a whole run's profile. */
@@ -51,31 +50,58 @@ static struct engine *open_remote(const struct options *options, struct error *e
     return engine_open(&config, error);
 }
 
-static struct engine *open_local(const struct options *options, struct error *error)
+static struct engine *load(struct engine_config config, const char *name, struct error *error)
 {
+    char label[PATH_MAX];
+    snprintf(label, sizeof label, "loading %s", name);
+    fitness_warn_of_context(&config);
+    struct console_bar bar;
+    console_bar_begin_if_slow(&bar, label);
+    config.progress = &bar.progress;
+    struct engine *engine = engine_open(&config, error);
+    console_bar_end(&bar);
+    return engine;
+}
+
+static struct engine *open_local(const struct options *options, struct model_defaults *defaults,
+                                 struct error *error)
+{
+    if (!model_defaults_read(defaults, options->model, error))
+        return NULL;
     struct engine_config config = options->engine;
     config.core_limit = launcher_take_cores();
+    config.context = config.context > 0 ? config.context : defaults->context;
     char *path = locate_runnable(options->model, options->quant, error);
     char *draft_path =
         path && options->draft_model ? locate_runnable(options->draft_model, NULL, error) : NULL;
     config.model_path = path;
     config.draft_path = draft_path;
     bool located = path && (draft_path || !options->draft_model);
-    if (located)
-        fitness_warn_of_context(&config);
-    struct engine *engine = located ? engine_open(&config, error) : NULL;
+    struct engine *engine = located ? load(config, options->model, error) : NULL;
     free(path);
     free(draft_path);
     return engine;
 }
 
-static void warn_of_crowding(struct session *session)
+/* The buffer to which the next warning is to be appended. */
+static struct buffer *next_warning(struct session *session)
+{
+    buffer_append_text(&session->warning, session->warning.size > 0 ? "; " : "");
+    return &session->warning;
+}
+
+static void warn_of_setup(struct session *session)
 {
     const struct engine_info *info = engine_info(session->engine);
+    if (info->note[0])
+        buffer_append_text(next_warning(session), info->note);
+    if (session->defaults.unsupported.size > 0)
+        buffer_printf(next_warning(session), "vitro does not apply the model's %s",
+                      session->defaults.unsupported.data);
     if (info->threads > info->usable_cores)
-        buffer_printf(&session->warning, "%s%zu threads share %zu core%s; -t %zu is likely faster",
-                      session->warning.size > 0 ? "; " : "", info->threads, info->usable_cores,
-                      info->usable_cores == 1 ? "" : "s", info->usable_cores);
+        buffer_printf(next_warning(session),
+                      "%zu threads share %zu core%s; -t %zu is likely faster", info->threads,
+                      info->usable_cores, info->usable_cores == 1 ? "" : "s", info->usable_cores);
 }
 
 static void warn_of_lost_figures(struct session *session)
@@ -91,22 +117,26 @@ static void close_engine(struct session *session)
 {
     ceilings_end(session->ceilings, false);
     engine_close(session->engine);
+    model_defaults_free(&session->defaults);
     session->ceilings = NULL;
     session->engine = NULL;
 }
 
 bool session_switch(struct session *session, const struct options *options, struct error *error)
 {
-    struct engine *engine = (options->engine.api_url ? open_remote : open_local)(options, error);
-    if (!engine)
-        return false;
+    struct model_defaults defaults = {0};
+    struct engine *engine = options->engine.api_url ? open_remote(options, error)
+                                                    : open_local(options, &defaults, error);
     struct trace *trace = NULL;
-    if (session->trace_path.size > 0) {
+    bool opened = engine != NULL;
+    if (opened && session->trace_path.size > 0) {
         trace = trace_create(engine_info(engine)->threads, TRACE_DEFAULT_CAPACITY);
-        if (!trace) {
-            engine_close(engine);
-            return FAIL_MEMORY(error);
-        }
+        opened = trace || FAIL_MEMORY(error);
+    }
+    if (!opened) {
+        engine_close(engine);
+        model_defaults_free(&defaults);
+        return false;
     }
     buffer_truncate(&session->warning, 0);
     if (session->engine)
@@ -115,12 +145,13 @@ bool session_switch(struct session *session, const struct options *options, stru
     trace_destroy(session->trace);
     session->options = options;
     session->engine = engine;
+    session->defaults = defaults;
     session->trace = trace;
     profile_set_trace(engine_profile(engine), trace);
     /* Ranks that share a host measure only their part of its bandwidth. */
     session->ceilings = ceilings_begin(engine_profile(engine),
                                        !options->no_save && launcher_read().local_size == 1);
-    warn_of_crowding(session);
+    warn_of_setup(session);
     return true;
 }
 
@@ -140,6 +171,10 @@ bool session_open(struct session *session, const struct options *options, struct
     *session = (struct session){0};
     bool opened = read_system_prompt(options, &session->system, error) &&
                   choose_paths(session, options, error) && session_switch(session, options, error);
+    if (opened && !options_have_system_prompt(options)) {
+        buffer_append_text(&session->system, session_model_system(session));
+        opened = !session->system.failed || FAIL_MEMORY(error);
+    }
     if (!opened)
         release(session);
     return opened;

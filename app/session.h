@@ -2,6 +2,7 @@
  * prompt, and the profile that is written at the end. */
 #pragma once
 
+#include "app/model_defaults.h"
 #include "app/options.h"
 #include "engine/base/buffer.h"
 #include "engine/engine.h"
@@ -9,7 +10,8 @@
 struct session {
     const struct options *options;
     struct engine *engine;
-    struct buffer system;       /* from -sys or -sysf; empty if there is none */
+    struct model_defaults defaults;
+    struct buffer system;       /* from -sys, -sysf or the first model; empty if there is none */
     struct buffer warning;      /* one line for the user, such as too many threads; or empty */
     struct buffer profile_path; /* --profile's, with the rank that a launcher gave; or empty */
     struct buffer trace_path;   /* the same of --trace */
@@ -23,6 +25,18 @@ bool session_open(struct session *session, const struct options *options, struct
 /* Opens the model of these options, which must outlive its use, and closes the old one. The profile
  * and the trace start afresh, and the system prompt stays. On failure nothing has changed. */
 bool session_switch(struct session *session, const struct options *options, struct error *error);
+
+static inline void session_offer_model_defaults(const struct session *session,
+                                                struct options *options)
+{
+    model_defaults_offer(&session->defaults, options);
+}
+
+/* The system prompt that the model comes with; empty if there is none. */
+static inline const char *session_model_system(const struct session *session)
+{
+    return session->defaults.system ? session->defaults.system : "";
+}
 
 /* The run so far, as --profile writes it and as --perf prints it. */
 bool session_write_profile(const struct session *session, const char *path, struct error *error);

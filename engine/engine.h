@@ -40,6 +40,10 @@ struct engine_request {
     int64_t max_tokens;     /* negative: until the model or the context ends the reply */
     size_t thinking_budget; /* tokens, after which the thinking is closed; 0: no limit */
 
+    /* A local model's reply ends before the first of these. The list ends with a null, and is not
+     * copied, so it must outlive the request. May be null. */
+    const char *const *stops;
+
     /* The reply begins with these ids or, if there are none, with this text. That beginning comes
      * back in events like the rest, and does not count towards `max_tokens`. */
     const int32_t *forced;

@@ -19,6 +19,7 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     };
     if (!setup->given)
         chat->setup.given = setup->session->options;
+    session_offer_model_defaults(setup->session, &chat->settings);
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
     source_fill_view(chat);

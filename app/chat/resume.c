@@ -8,19 +8,8 @@
 #include "app/chat/signals.h"
 #include "app/chat/source.h"
 #include "app/chat/store.h"
+#include "app/hub/locate.h"
 #include "engine/format/json_file.h"
-
-void resume_options(struct options *options, const json_t *saved, enum option_source source)
-{
-    bool had_server = *json_text_field(saved, "server");
-    bool model_is_free = options_source(options, "--model") <= source;
-    if (!had_server && options_source(options, "--api") <= source)
-        options->engine.api_url = NULL;
-    /* A server's name for a model means nothing here, nor the other way round. */
-    if (model_is_free && had_server == (options->engine.api_url != NULL))
-        settings_restore_model(options, saved, source);
-    settings_restore(options, saved, source);
-}
 
 static void leave_conversation(struct chat *chat)
 {
@@ -92,6 +81,7 @@ static bool switch_model(struct chat *chat, const struct options *options, struc
     signals_resume();
     if (!switched)
         chat->settings = before;
+    session_offer_model_defaults(chat->setup.session, &chat->settings);
     source_fill_view(chat);
     display->methods->enter_terminal(display);
     display_act(display, (struct action){.kind = ACTION_SETUP});
@@ -108,7 +98,10 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
     bool first = given->resume && !*given->resume && chat->conversation.count == 0;
     enum option_source source = first ? SOURCE_SAVED_CHAT : SOURCE_USER;
     struct options options = *given;
-    resume_options(&options, saved.settings, source);
+    if (!settings_resume(&options, saved.settings, source, error)) {
+        conversation_free(&saved);
+        return false;
+    }
     keep_the_rest(chat);
     chat->unsaved = false;
     bool same = settings_load_same_model(&options, &chat->settings);
@@ -138,8 +131,18 @@ bool resume_with_model(struct chat *chat, const char *name, struct error *error)
     settings_forget_model(&options, SOURCE_USER);
     options.model = json_string_value(kept);
     options.model_given = true;
+    /* A server's name for a model may look like a path, but a local file always runs locally. */
+    if (locate_is_local(name) &&
+        (path_is_present(name) || options_source(&options, "--api") != SOURCE_USER))
+        options.engine.api_url = NULL;
+    const struct session *session = chat->setup.session;
+    bool system_is_models = strcmp(buffer_text(&chat->system), session_model_system(session)) == 0;
     if (!switch_model(chat, &options, error))
         return false;
+    if (system_is_models) {
+        buffer_truncate(&chat->system, 0);
+        buffer_append_text(&chat->system, session_model_system(session));
+    }
     show_session_warning(chat);
     return true;
 }

@@ -7,6 +7,9 @@
 
 #include "app/option_table.h"
 #include "app/write.h"
+#include "engine/base/setting.h"
+#include "engine/format/json_file.h"
+#include "engine/remote/server.h"
 
 #define SEPARATORS " \t\n="
 #define FIELD(member) offsetof(struct options, member)
@@ -15,27 +18,28 @@ struct setting {
     const char *flag; /* without its dashes, the setting's name */
     size_t field;
     const char *alias;
+    enum sampling_field sampling; /* zero if it is none */
 };
 
 static const struct setting settings[] = {
-    {"--temp", FIELD(sampling.temperature), "--temperature"},
-    {"--top-k", FIELD(sampling.top_k), NULL},
-    {"--top-p", FIELD(sampling.top_p), NULL},
-    {"--min-p", FIELD(sampling.min_p), NULL},
-    {"--repeat-penalty", FIELD(sampling.repeat_penalty), NULL},
-    {"--n-predict", FIELD(max_tokens), "--num-predict"},
-    {"--seed", FIELD(seed), NULL},
-    {"--reasoning", FIELD(thinking), NULL},
-    {"--reasoning-budget", FIELD(thinking_budget), NULL},
+    {"--temp", FIELD(sampling.temperature), "--temperature", SAMPLING_TEMPERATURE},
+    {"--top-k", FIELD(sampling.top_k), NULL, SAMPLING_TOP_K},
+    {"--top-p", FIELD(sampling.top_p), NULL, SAMPLING_TOP_P},
+    {"--min-p", FIELD(sampling.min_p), NULL, SAMPLING_MIN_P},
+    {"--repeat-penalty", FIELD(sampling.repeat_penalty), NULL, SAMPLING_REPEAT_PENALTY},
+    {"--n-predict", FIELD(max_tokens), "--num-predict", 0},
+    {"--seed", FIELD(seed), NULL, SAMPLING_SEED},
+    {"--reasoning", FIELD(thinking), NULL, 0},
+    {"--reasoning-budget", FIELD(thinking_budget), NULL, 0},
 };
 
 static const struct setting model_settings[] = {
-    {"--model", FIELD(model), NULL},
-    {"--quant", FIELD(quant), NULL},
-    {"--chat-template-file", FIELD(engine.template_path), NULL},
-    {"--ctx-size", FIELD(engine.context), NULL},
-    {"--cache-type-k", FIELD(engine.key_type), NULL},
-    {"--cache-type-v", FIELD(engine.value_type), NULL},
+    {"--model", FIELD(model), NULL, 0},
+    {"--quant", FIELD(quant), NULL, 0},
+    {"--chat-template-file", FIELD(engine.template_path), NULL, 0},
+    {"--ctx-size", FIELD(engine.context), NULL, 0},
+    {"--cache-type-k", FIELD(engine.key_type), NULL, 0},
+    {"--cache-type-v", FIELD(engine.value_type), NULL, 0},
 };
 
 static const char *name_of(const struct setting *setting)
@@ -117,6 +121,13 @@ struct span settings_split(struct span line, struct buffer *flag)
     return (struct span){line.data + at, line.size - at};
 }
 
+/* Sampling that the user has not chosen is up to a server, so its values are not known. */
+static bool is_left_to_server(const struct options *options, const struct engine_info *model,
+                              const struct setting *setting)
+{
+    return model->host[0] && setting->sampling & ~options_request(options, model).chosen;
+}
+
 static const struct setting *find(const char *flag, struct error *error)
 {
     for (const struct setting *row = settings; row < settings + COUNT_OF(settings); row++)
@@ -158,7 +169,10 @@ bool settings_command(struct options *options, const struct engine_info *model,
         if (named && row != named)
             continue;
         buffer_printf(shown, "%s%s ", shown->size > 0 ? "\n" : "", name_of(row));
-        append_value(&effective, row, shown);
+        if (is_left_to_server(options, model, row))
+            buffer_append_text(shown, "(the server's own)");
+        else
+            append_value(&effective, row, shown);
     }
     return !shown->failed || FAIL_MEMORY(error);
 }
@@ -193,7 +207,11 @@ json_t *settings_describe(const struct options *options, const struct engine_inf
     put(object, "identity", model->identity);
     put(object, "server", model->host);
     put(object, "system", system);
-    return describe(object, &effective, settings, COUNT_OF(settings));
+    describe(object, &effective, settings, COUNT_OF(settings));
+    for (const struct setting *row = settings; row < settings + COUNT_OF(settings); row++)
+        if (is_left_to_server(options, model, row))
+            json_object_del(object, name_of(row));
+    return object;
 }
 
 static void restore(struct options *options, const json_t *saved, enum option_source source,
@@ -207,15 +225,36 @@ static void restore(struct options *options, const json_t *saved, enum option_so
     }
 }
 
-void settings_restore(struct options *options, const json_t *saved, enum option_source source)
+static bool check_configured_server(const char *url, const char *host, struct error *error)
 {
-    restore(options, saved, source, settings, COUNT_OF(settings));
+    struct server server = {0};
+    bool same = server_open(&server, url, setting("VITRO_API_KEY"), error);
+    if (same && strcmp(server.host, host) != 0)
+        same = FAIL(error,
+                    "this chat was held with %s, but the config file names %s; give --api URL to "
+                    "send it to a server, or --api off to go on locally",
+                    host, server.host);
+    server_close(&server);
+    return same;
 }
 
-void settings_restore_model(struct options *options, const json_t *saved, enum option_source source)
+bool settings_resume(struct options *options, const json_t *saved, enum option_source source,
+                     struct error *error)
 {
-    settings_forget_model(options, source);
-    restore(options, saved, source, model_settings, COUNT_OF(model_settings));
+    const char *host = json_text_field(saved, "server");
+    enum option_source api_source = options_source(options, "--api");
+    if (*host && options->engine.api_url && api_source == SOURCE_CONFIG &&
+        !check_configured_server(options->engine.api_url, host, error))
+        return false;
+    if (!*host && api_source <= source)
+        options->engine.api_url = NULL;
+    /* A server's name for a model means nothing here, nor the other way round. */
+    if (options_source(options, "--model") <= source && !*host == !options->engine.api_url) {
+        settings_forget_model(options, source);
+        restore(options, saved, source, model_settings, COUNT_OF(model_settings));
+    }
+    restore(options, saved, source, settings, COUNT_OF(settings));
+    return true;
 }
 
 void settings_forget_model(struct options *options, enum option_source source)

@@ -22,11 +22,12 @@ bool settings_command(struct options *options, const struct engine_info *model,
 json_t *settings_describe(const struct options *options, const struct engine_info *model,
                           const char *system);
 
-/* These offer what such an object holds, and `options` may then point into it. What is not valid
- * is passed over. */
-void settings_restore(struct options *options, const json_t *saved, enum option_source source);
-void settings_restore_model(struct options *options, const json_t *saved,
-                            enum option_source source);
+/* Offers the model and the settings in such an object, and `options` may then point into it. What
+ * is not valid is passed over. Only --api on the command line sends a chat to a host that is new to
+ * it: a local chat stays local, and a configured server other than the chat's own is an error,
+ * which leaves `options` untouched. */
+bool settings_resume(struct options *options, const json_t *saved, enum option_source source,
+                     struct error *error);
 
 /* Clears what suits only the model that the options name, unless a stronger source set it. */
 void settings_forget_model(struct options *options, enum option_source source);

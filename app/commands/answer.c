@@ -27,40 +27,54 @@ struct answer {
     struct engine_event last;
 };
 
+/* Standard input often comes from a log or a diff, in which a stray byte is no reason to refuse. */
+static bool read_message(const char *path, struct buffer *text, struct error *error)
+{
+    if (strcmp(path, "-") != 0)
+        return file_read_message(path, text, error);
+    size_t replaced = 0;
+    bool read = file_read_piped(text, &replaced, error);
+    if (read && replaced > 0)
+        console_note("standard input is not all UTF-8: %zu byte%s became U+FFFD", replaced,
+                     replaced == 1 ? "" : "s");
+    return read;
+}
+
 static bool read_piped(const struct options *options, struct buffer *piped, struct error *error)
 {
-    bool has_prompt = options->prompt || options->prompt_file;
+    bool has_prompt = options_have_prompt(options);
     /* A launcher leaves standard input open for ever. Other parents may too, hence the note. */
     if (isatty(STDIN_FILENO) || (has_prompt && launcher_read().launched))
         return true;
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     if (has_prompt && poll(&input, 1, INPUT_PATIENCE_MILLISECONDS) == 0)
         console_note("waiting for standard input; if none is coming, add </dev/null");
-    return file_read_message("-", piped, error);
+    return read_message("-", piped, error);
 }
 
 /* The text of -p or -f, then a blank line, then what was piped in. */
 static bool read_prompt(const struct options *options, struct buffer *prompt, struct error *error)
 {
-    if (options->prompt)
-        buffer_append_text(prompt, options->prompt);
-    else if (options->prompt_file && !file_read_message(options->prompt_file, prompt, error))
-        return false;
     struct buffer piped = {0};
-    bool ok = read_piped(options, &piped, error);
-    if (piped.size > 0)
-        buffer_printf(prompt, "%s%s", prompt->size > 0 ? "\n\n" : "", piped.data);
+    bool ok = options_join(&options->prompts, NULL, "\n\n", prompt, error) &&
+              options_join(&options->prompt_files, read_message, "\n\n", prompt, error) &&
+              read_piped(options, &piped, error);
+    if (ok && piped.size > 0) {
+        buffer_append_text(prompt, prompt->size > 0 ? "\n\n" : "");
+        buffer_append(prompt, piped.data, piped.size);
+    }
     buffer_free(&piped);
     return ok && (!prompt->failed || FAIL_MEMORY(error));
 }
 
-static uint64_t submit(const struct session *session, const char *prompt, struct error *error)
+static uint64_t submit(const struct session *session, const struct options *options,
+                       const char *prompt, struct error *error)
 {
-    const struct options *options = session->options;
     const struct message messages[] = {{"system", buffer_text(&session->system)}, {"user", prompt}};
     size_t first = session->system.size > 0 ? 0 : 1;
     struct engine_request request = options_request(options, engine_info(session->engine));
     request.date = time(NULL);
+    request.stops = session->defaults.stops;
     if (options->engine.completion_only) {
         request.text = prompt;
     } else {
@@ -121,14 +135,16 @@ static void stream_reply(struct answer *answer)
         write_text(answer, "\n");
 }
 
-static void note_speed(const struct answer *answer, uint64_t seed)
+static void note_speed(const struct answer *answer, const struct options *options)
 {
     const struct engine_event *done = &answer->last;
+    char seed[32] = "";
+    if (!options->engine.api_url || options_source(options, "--seed") != SOURCE_DEFAULT)
+        snprintf(seed, sizeof seed, ", seed %llu", (unsigned long long)options->seed);
     if (done->reply_tokens > 1 && answer->later_tokens_seconds > 0)
-        console_note("read %zu tokens in %.2f s, wrote %zu at %.1f tok/s, seed %llu",
-                     done->prompt_tokens, answer->first_token_seconds, done->reply_tokens,
-                     (double)(done->reply_tokens - 1) / answer->later_tokens_seconds,
-                     (unsigned long long)seed);
+        console_note("read %zu tokens in %.2f s, wrote %zu at %.1f tok/s%s", done->prompt_tokens,
+                     answer->first_token_seconds, done->reply_tokens,
+                     (double)(done->reply_tokens - 1) / answer->later_tokens_seconds, seed);
 }
 
 static bool judge(const struct answer *answer, const struct options *options, struct error *error)
@@ -141,29 +157,38 @@ static bool judge(const struct answer *answer, const struct options *options, st
     enum engine_stop stop = answer->last.done.stop;
     if (stop == STOP_FAILED || stop == STOP_PROMPT_TOO_LONG)
         return FAIL(error, "%s", answer->last.done.error.message);
+    if (stop == STOP_SERVER_LIMIT)
+        return FAIL(error, "the reply was cut short: %s", answer->last.done.error.message);
     if (stop == STOP_CONTEXT_FULL && options->engine.api_url)
-        console_note("the reply was cut short: it filled the server's context");
-    else if (stop == STOP_CONTEXT_FULL)
-        console_note("the reply was cut short: it filled the context of %zu tokens (see -c)",
-                     engine_info(answer->engine)->context);
+        return FAIL(error, "the reply was cut short: it filled the server's context");
+    if (stop == STOP_CONTEXT_FULL)
+        return FAIL(error, "the reply was cut short: it filled the context of %zu tokens (see -c)",
+                    engine_info(answer->engine)->context);
+    if (stop == STOP_MAX_TOKENS && options_source(options, "--n-predict") == SOURCE_MODEL)
+        return FAIL(error, "the reply was cut short at the model's num_predict, %lld (see -n)",
+                    (long long)options->max_tokens);
+    if (stop == STOP_MAX_TOKENS)
+        console_note("the reply was cut short at -n %lld", (long long)options->max_tokens);
     if (isatty(STDERR_FILENO) && !options->perf)
-        note_speed(answer, options->seed);
+        note_speed(answer, options);
     return true;
 }
 
-static bool answer_prompt(const struct options *options, const char *prompt, struct error *error)
+static bool answer_prompt(struct options options, const char *prompt, struct error *error)
 {
     struct session session;
-    if (!session_open(&session, options, error))
+    if (!session_open(&session, &options, error))
         return false;
+    session_offer_model_defaults(&session, &options);
     if (session.warning.size > 0)
         console_note("%s", session.warning.data);
     signal(SIGPIPE, SIG_IGN);
     interrupt_defer(true); /* so that a stopped run still has its profile */
-    struct answer answer = {.engine = session.engine, .request = submit(&session, prompt, error)};
+    struct answer answer = {.engine = session.engine,
+                            .request = submit(&session, &options, prompt, error)};
     if (answer.request)
         stream_reply(&answer);
-    bool answered = answer.request && judge(&answer, options, error);
+    bool answered = answer.request && judge(&answer, &options, error);
     buffer_free(&answer.printable);
     struct error later_error;
     bool closed = session_close(&session, answered ? error : &later_error);
@@ -176,13 +201,14 @@ enum status command_answer(const struct options *options, struct error *error)
     struct buffer prompt = {0};
     enum status status = read_prompt(options, &prompt, error) ? STATUS_DONE : STATUS_FAILED;
     if (status == STATUS_DONE && prompt.size == 0) {
-        if (options->prompt_file)
-            error_set(error, "%s: the file is empty, so there is no prompt", options->prompt_file);
+        const char *file = options->prompt_files.values[0];
+        if (file)
+            error_set(error, "%s: the file is empty, so there is no prompt", file);
         else
             error_set(error, "there is no prompt: give -p TEXT or -f FILE, or pipe some text in");
-        status = options->prompt_file ? STATUS_FAILED : STATUS_USAGE;
+        status = file ? STATUS_FAILED : STATUS_USAGE;
     }
-    if (status == STATUS_DONE && !answer_prompt(options, prompt.data, error))
+    if (status == STATUS_DONE && !answer_prompt(*options, prompt.data, error))
         status = STATUS_FAILED;
     buffer_free(&prompt);
     return status;

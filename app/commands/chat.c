@@ -3,6 +3,7 @@
 #include "app/chat/loop.h"
 #include "app/chat/resume.h"
 #include "app/chat/saved_caches.h"
+#include "app/chat/settings.h"
 #include "app/chat/signals.h"
 #include "app/chat/store.h"
 #include "app/commands/commands.h"
@@ -36,8 +37,9 @@ static enum status run(const struct options *given, struct store *store, struct 
                        struct error *error)
 {
     struct options options = *given;
-    if (saved->id != 0)
-        resume_options(&options, saved->settings, SOURCE_SAVED_CHAT);
+    if (saved->id != 0 && !settings_resume(&options, saved->settings, SOURCE_SAVED_CHAT, error) &&
+        !wants_picker(given))
+        return STATUS_FAILED;
     struct session session;
     if (!session_open(&session, &options, error)) {
         if (options.model != given->model)

@@ -15,8 +15,10 @@ static bool score_chunks(const struct options *options, struct runner *runner,
 {
     size_t length = runner->cache->capacity;
     if (tokens->count < 2 * length)
-        return FAIL(error, "%s: the text has %zu tokens, and -c %zu needs at least %zu",
-                    options->prompt_file, tokens->count, length, 2 * length);
+        return FAIL(error, "%s%s: the text has %zu tokens, and -c %zu needs at least %zu",
+                    options->prompt_files.values[0],
+                    options->prompt_files.count > 1 ? " and the rest" : "", tokens->count, length,
+                    2 * length);
     size_t chunks = size_min(tokens->count / length, options->chunks ? options->chunks : SIZE_MAX);
     struct perplexity perplexity = {0};
     for (size_t i = 0; i < chunks; i++) {
@@ -49,7 +51,7 @@ enum status command_perplexity(const struct options *options, struct error *erro
 {
     struct engine_config config = options->engine;
     config.context = config.context ? config.context : DEFAULT_CONTEXT;
-    if (!options->prompt_file) {
+    if (options->prompt_files.count == 0) {
         error_set(error, "perplexity needs a text: -f FILE");
         return STATUS_USAGE;
     }
@@ -59,7 +61,7 @@ enum status command_perplexity(const struct options *options, struct error *erro
     }
 
     struct buffer text = {0};
-    char *path = file_read_message(options->prompt_file, &text, error)
+    char *path = options_join(&options->prompt_files, file_read_message, "\n", &text, error)
                      ? locate_runnable(options->model, options->quant, error)
                      : NULL;
     config.model_path = path;

@@ -13,10 +13,10 @@
 
 static bool read_input(const struct options *options, struct buffer *text, struct error *error)
 {
-    if (!options->prompt)
-        return file_read(options->prompt_file ? options->prompt_file : "-", text, error);
-    buffer_append_text(text, options->prompt);
-    return !text->failed || FAIL_MEMORY(error);
+    if (!options_have_prompt(options))
+        return file_read("-", text, error);
+    return options_join(&options->prompts, NULL, "\n\n", text, error) &&
+           options_join(&options->prompt_files, file_read, "", text, error);
 }
 
 /* Prints bytes on one line, with escapes for controls and for parts of a character. */
@@ -85,7 +85,7 @@ static bool tokenize(const struct model_file *file, const struct options *option
 
 enum status command_tokenize(const struct options *options, struct error *error)
 {
-    if (!options->prompt && !options->prompt_file && isatty(STDIN_FILENO)) {
+    if (!options_have_prompt(options) && isatty(STDIN_FILENO)) {
         error_set(error, "tokenize needs a text: give -p TEXT or -f FILE, or pipe it in");
         return STATUS_USAGE;
     }

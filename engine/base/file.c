@@ -86,3 +86,16 @@ bool file_read_message(const char *path, struct buffer *text, struct error *erro
         buffer_truncate(text, text->size - 1);
     return true;
 }
+
+bool file_read_piped(struct buffer *text, size_t *replaced, struct error *error)
+{
+    if (!file_read("-", text, error))
+        return false;
+    if (strlen(buffer_text(text)) < text->size)
+        return FAIL(error, "standard input is not UTF-8 text: it holds a NUL byte");
+    normalize_text(text);
+    if (text->size > 0 && text->data[text->size - 1] == '\n')
+        buffer_truncate(text, text->size - 1);
+    *replaced = text_replace_invalid(text);
+    return !text->failed || FAIL_MEMORY(error);
+}

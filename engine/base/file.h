@@ -20,3 +20,7 @@ bool file_read_text_within(const char *path, size_t most, struct buffer *text, s
 
 /* The same for a text that a model is to read, without the newline that ends its last line. */
 bool file_read_message(const char *path, struct buffer *text, struct error *error);
+
+/* A message from standard input. Bytes that are not UTF-8 become U+FFFD, and are counted in
+ * `replaced`. A NUL, as in a binary file or in UTF-16, is refused. */
+bool file_read_piped(struct buffer *text, size_t *replaced, struct error *error);

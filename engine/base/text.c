@@ -54,6 +54,24 @@ size_t text_valid_length(struct span text)
     return offset;
 }
 
+size_t text_replace_invalid(struct buffer *text)
+{
+    if (text_valid_length(buffer_span(text)) == text->size)
+        return 0;
+    struct buffer valid = {.failed = text->failed};
+    size_t replaced = 0;
+    for (size_t at = 0; at < text->size; at++) {
+        size_t size = text_valid_length((struct span){text->data + at, text->size - at});
+        buffer_append(&valid, text->data + at, size);
+        at += size;
+        replaced += at < text->size;
+        buffer_append_text(&valid, at < text->size ? "\uFFFD" : "");
+    }
+    buffer_free(text);
+    *text = valid;
+    return replaced;
+}
+
 struct size_text text_of_size(uint64_t bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};

@@ -13,6 +13,9 @@ void text_append_printable(struct buffer *out, struct span text);
 /* The length of the longest prefix that is valid UTF-8. */
 size_t text_valid_length(struct span text);
 
+/* Turns each byte that is not part of valid UTF-8 into U+FFFD, and returns how many there were. */
+size_t text_replace_invalid(struct buffer *text);
+
 struct size_text {
     char text[16];
 };

@@ -164,7 +164,7 @@ static bool tell_beginning(const struct prefill *prefill)
         reply_tell_token(prefill->local, reply, &forced, 0);
         thought_follow(&reply->thought, tokenizer_piece(tokenizer, forced.sample.chosen.id));
     }
-    return reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS);
+    return !reply->over && (reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS));
 }
 
 void prefill_begin(struct local *local, const struct task *task)
@@ -177,6 +177,7 @@ void prefill_begin(struct local *local, const struct task *task)
         .tokens = {reply->tokens.ids, 0, reply->tokens.capacity},
         .task = task,
         .narrator = {&local->backend.host, .event.request = task->cancel.request},
+        .stops.strings = task->request.stops,
         .copying = SIZE_MAX,
         .latest = clock_seconds(),
     };

@@ -85,14 +85,25 @@ static struct engine_token spell(const struct tokenizer *tokenizer, struct token
     return narrator_spell(piece, choice);
 }
 
+static void tell_piece(const struct tokenizer *tokenizer, struct reply *reply, int32_t id)
+{
+    bool opening = reply->narrator.event.reply_tokens == 0 && !reply->task->request.text;
+    struct span piece = (opening ? tokenizer_opening_piece : tokenizer_piece)(tokenizer, id);
+    if (piece.size == 0 && (size_t)id < tokenizer_size(tokenizer))
+        stop_matcher_take_control(&reply->stops,
+                                  vocabulary_spelling(tokenizer_vocabulary(tokenizer), id));
+    while (piece.size > 0)
+        narrator_tell_text(&reply->narrator, stop_matcher_take(&reply->stops, &piece));
+    if (reply->stops.matched)
+        reply_stop(reply, STOP_END_OF_TURN);
+}
+
 void reply_tell_token(const struct local *local, struct reply *reply, const struct decision *token,
                       double latency)
 {
     struct engine_event *event = &reply->narrator.event;
     const struct sample *sample = &token->sample;
-    bool opening = event->reply_tokens == 0 && !reply->task->request.text;
-    narrator_tell_text(&reply->narrator, (opening ? tokenizer_opening_piece : tokenizer_piece)(
-                                             local->tokenizer, sample->chosen.id));
+    tell_piece(local->tokenizer, reply, sample->chosen.id);
     size_t count = 0;
     for (; !token->forced && count < SAMPLING_ALTERNATIVES && sample->likeliest[count].id >= 0;
          count++)
@@ -108,7 +119,7 @@ void reply_tell(const struct local *local, struct reply *reply, const struct dec
                 size_t count)
 {
     double now = clock_seconds();
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !reply->stops.matched; i++)
         reply_tell_token(local, reply, &decisions[i], (now - reply->latest) / (double)count);
     reply->latest = now;
 }
@@ -121,6 +132,7 @@ void reply_finish(const struct local *local, struct reply *reply)
     char path[PATH_MAX];
     bool saving = reply->prefilled && request->saved_cache &&
                   (size_t)snprintf(path, sizeof path, "%s", request->saved_cache) < sizeof path;
+    narrator_tell_text(&reply->narrator, stop_matcher_finish(&reply->stops));
     narrator_tell_end(&reply->narrator, reply->stop, &reply->error);
     reply->task = NULL;
     if (saving)

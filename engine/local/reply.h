@@ -5,6 +5,7 @@
 #include "engine/model/cache.h"
 #include "engine/narrator.h"
 #include "engine/sample/sampler.h"
+#include "engine/sample/stop_strings.h"
 
 struct local;
 
@@ -27,6 +28,7 @@ struct reply {
 
     const struct task *task; /* null while it is free */
     struct narrator narrator;
+    struct stop_matcher stops;
     size_t prompt_count;
     size_t forced_count;
     struct thought thought;

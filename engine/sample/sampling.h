@@ -30,6 +30,8 @@ enum sampling_field {
 enum {
     SAMPLING_PENALTY_WINDOW = 64,
     SAMPLING_ALTERNATIVES = 5,
+    STOP_STRINGS_MAX = 32,
+    STOP_STRING_SIZE_MAX = 255,
 };
 
 /* The probability is the model's own, over the whole vocabulary, before the chain changes it. */

@@ -49,7 +49,7 @@ UNIT_TEST(a_llama_cpp_line_is_understood)
     assert_true(options.engine.completion_only);
     assert_int_equal(options.engine.threads, 32);
     assert_int_equal(options.max_tokens, 512);
-    assert_string_equal(options.prompt, "what?");
+    assert_string_equal(options.prompts.values[0], "what?");
     assert_int_equal(options.seed, 0);
 }
 
@@ -66,16 +66,16 @@ UNIT_TEST(each_kind_of_value_reaches_its_field)
     assert_int_equal(options.engine.value_type, CACHE_Q8_0);
     assert_string_equal(options.engine.isa, "avx-vnni");
     assert_true(options.seed == UINT64_MAX);
-    assert_string_equal(options.system, "a=b");
+    assert_string_equal(options.systems.values[0], "a=b");
 }
 
 UNIT_TEST(a_value_is_taken_as_it_is)
 {
     accepts("-p --help");
     assert_false(options.help);
-    assert_string_equal(options.prompt, "--help");
+    assert_string_equal(options.prompts.values[0], "--help");
     accepts("-p C:\\new\\table");
-    assert_string_equal(options.prompt, "C:\\new\\table");
+    assert_string_equal(options.prompts.values[0], "C:\\new\\table");
     accepts("inspect -- -odd.gguf");
     assert_string_equal(options.model, "-odd.gguf");
 }
@@ -90,7 +90,7 @@ UNIT_TEST(bench_takes_lists_and_repeats)
     assert_int_equal(options.bench.depths.count, 0);
     assert_int_equal(options.bench.repetitions, 5);
     assert_int_equal(options.bench.output, OUTPUT_JSON);
-    assert_null(options.prompt);
+    assert_int_equal(options.prompts.count, 0);
     refuses("bench -p 1,,2", "'' is not a whole number");
     refuses("bench -n 1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1",
             "at most 32");

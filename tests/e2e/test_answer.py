@@ -48,10 +48,10 @@ class Answer(VitroTest):
         self.assertEqual(result.stdout, SAYING + "\n")
         self.assertIn("3 threads share 1 core;", result.stderr)
 
-    def test_a_reply_that_fills_the_context_says_so(self):
+    def test_a_reply_that_fills_the_context_fails(self):
         result = self.vitro("-m", self.tiny_model(*ENDLESS), "-p", "hi", "-c", 64, "--temp", 0)
         self.assertTrue(result.stdout.startswith("more\nmore\n"))
-        self.assert_fails(result, "cut short", 64, status=0)
+        self.assert_fails(result, "cut short", 64)
 
     def start_endless(self, *flags):
         process = self.start("-m", self.tiny_model(*ENDLESS), "-p", "hi", "--temp", 0, *flags)

@@ -80,7 +80,8 @@ static struct options options_with_flags(void)
 static void require_flags_won(const struct options *options)
 {
     require(strcmp(options->model, "a.gguf") == 0 && options->sampling.temperature == 2);
-    require(strcmp(options->system, "S") == 0 && !options->system_file);
+    require(strcmp(options->systems.values[0], "S") == 0 &&
+            options->systems.count + options->system_files.count == 1);
     json_t *described = settings_describe(options, &(struct engine_info){0}, "");
     require(described);
     json_decref(described);
@@ -89,13 +90,12 @@ static void require_flags_won(const struct options *options)
 static void go_on_with(struct conversation *chat)
 {
     struct options options = options_with_flags();
-    resume_options(&options, chat->settings, SOURCE_SAVED_CHAT);
+    require(settings_resume(&options, chat->settings, SOURCE_SAVED_CHAT, &error));
     require_flags_won(&options);
     require(!options.engine.api_url);
-    for (bool more = chat->length > 0; more; more = conversation_forget_more(chat)) {
-        size_t count;
+    size_t count;
+    if (chat->length > 0)
         free(conversation_messages(chat, "S", &count));
-    }
 }
 
 static void try_chat(struct conversation *chat)
@@ -133,7 +133,7 @@ static void try_config(const char *text)
         require_flags_won(&options);
     else
         require(strncmp(error.message, "line ", strlen("line ")) == 0);
-    require(!options.prompt && !options.prompt_file && !options.resume);
+    require(!options_have_prompt(&options) && !options.resume);
     buffer_free(&kept);
 }
 

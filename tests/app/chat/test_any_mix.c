@@ -4,6 +4,7 @@
 
 #include "app/chat/keep.h"
 #include "app/chat/resume.h"
+#include "app/chat/settings.h"
 #include "app/chat/store.h"
 #include "tests/support/client.h"
 #include "tests/support/scratch.h"
@@ -121,7 +122,8 @@ static void open_chat(struct mix *mix, struct conversation *saved)
     config.batch = 1 + below(mix, 200);
     struct options options = mix->options;
     if (saved)
-        resume_options(&options, saved->settings, SOURCE_SAVED_CHAT);
+        assert_true(
+            settings_resume(&options, saved->settings, SOURCE_SAVED_CHAT, &(struct error){0}));
     mix->session = (struct session){.options = &options, .engine = client_open(config)};
     chat_init(&mix->chat, &(struct chat_setup){.session = &mix->session,
                                                .store = &mix->store,

@@ -1,0 +1,52 @@
+#include "engine/sample/stop_strings.h"
+
+static void drop_released(struct stop_matcher *matcher)
+{
+    matcher->size -= matcher->released;
+    memmove(matcher->pending, matcher->pending + matcher->released, matcher->size);
+    matcher->released = 0;
+}
+
+/* The size of the longest ending of the pending text that is a whole stop string, or only the start
+ * of one. */
+static size_t longest_match(const struct stop_matcher *matcher, bool whole)
+{
+    for (size_t size = matcher->size; size > 0; size--) {
+        const char *ending = matcher->pending + matcher->size - size;
+        for (const char *const *stop = matcher->strings; *stop; stop++) {
+            size_t length = strlen(*stop);
+            if ((whole ? length == size : length > size) && memcmp(*stop, ending, size) == 0)
+                return size;
+        }
+    }
+    return 0;
+}
+
+struct span stop_matcher_take(struct stop_matcher *matcher, struct span *text)
+{
+    if (matcher->matched || !matcher->strings || !*matcher->strings) {
+        struct span all = {text->data, matcher->matched ? 0 : text->size};
+        text->size = 0;
+        return all;
+    }
+    drop_released(matcher);
+    matcher->pending[matcher->size++] = *text->data++;
+    text->size--;
+    size_t stop_size = longest_match(matcher, true);
+    matcher->matched = stop_size > 0;
+    matcher->size -= stop_size;
+    matcher->released = matcher->size - (matcher->matched ? 0 : longest_match(matcher, false));
+    return (struct span){matcher->pending, matcher->released};
+}
+
+struct span stop_matcher_finish(struct stop_matcher *matcher)
+{
+    drop_released(matcher);
+    return (struct span){matcher->pending, matcher->size};
+}
+
+void stop_matcher_take_control(struct stop_matcher *matcher, struct span spelling)
+{
+    for (const char *const *stop = matcher->strings; stop && *stop; stop++)
+        matcher->matched |= span_equals(spelling, *stop);
+}

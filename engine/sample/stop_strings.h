@@ -1,0 +1,25 @@
+/* Ends a reply at the first of some strings, which is not part of the reply. Text that may be the
+ * start of one is held back until the next bytes decide. Nothing is allocated. */
+#pragma once
+
+#include "engine/base/common.h"
+#include "engine/sample/sampling.h"
+
+/* Zeroed but for `strings`, it is at the start of a reply. */
+struct stop_matcher {
+    const char *const *strings; /* ends with a null; may itself be null */
+    char pending[STOP_STRING_SIZE_MAX];
+    size_t size;     /* of `pending` */
+    size_t released; /* the bytes at its start that the last call returned */
+    bool matched;
+};
+
+/* Takes bytes from the start of `text`, and returns those that are now known to be part of the
+ * reply, valid until the next call. Call it until `text` is empty. */
+struct span stop_matcher_take(struct stop_matcher *matcher, struct span *text);
+
+/* What is still held back when the reply ends for another reason. */
+struct span stop_matcher_finish(struct stop_matcher *matcher);
+
+/* Matches a control token, which prints nothing, by its spelling. */
+void stop_matcher_take_control(struct stop_matcher *matcher, struct span spelling);
