@@ -96,7 +96,7 @@ static void warn_of_setup(struct session *session)
     if (info->note[0])
         buffer_append_text(next_warning(session), info->note);
     if (session->defaults.unsupported.size > 0)
-        buffer_printf(next_warning(session), "vitro does not apply the model's %s",
+        buffer_printf(next_warning(session), "the model's %s cannot be applied",
                       session->defaults.unsupported.data);
     if (info->threads > info->usable_cores)
         buffer_printf(next_warning(session),

@@ -1,8 +1,8 @@
 #include "app/chat/attach.h"
 
-#include <glob.h>
 #include <sys/stat.h>
 
+#include "app/chat/file_pattern.h"
 #include "engine/base/file.h"
 #include "engine/format/json_file.h"
 
@@ -92,17 +92,16 @@ static size_t read_matches(struct question *question, const char *folder, const 
     struct path path;
     if (!attach_locate(folder, name, &path, error))
         return 0;
-    glob_t matches;
-    if (path_is_present(path.text) || glob(path.text, 0, NULL, &matches) != 0)
+    if (path_is_present(path.text) || !strpbrk(name, "*?["))
         return read_file(question, path.text, name, error);
-    size_t added = *name == '~' ? 0 : strlen(path.text) - strlen(name);
-    size_t count = matches.gl_pathc;
-    for (size_t i = 0; i < count; i++) {
-        const char *match = matches.gl_pathv[i];
-        if (!read_file(question, match, match + size_min(added, strlen(match)), error))
-            count = 0;
-    }
-    globfree(&matches);
+    struct file_matches matches = {0};
+    bool read = file_pattern_expand(folder, *name == '~' ? path.text : name, &matches, error) &&
+                (matches.count > 0 || FAIL(error, "%s: no file matches this pattern", name));
+    for (size_t i = 0; read && i < matches.count; i++)
+        read = attach_locate(folder, matches.names[i], &path, error) &&
+               read_file(question, path.text, matches.names[i], error);
+    size_t count = read ? matches.count : 0;
+    file_matches_free(&matches);
     return count;
 }
 

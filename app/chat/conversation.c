@@ -179,22 +179,6 @@ struct message *conversation_messages(const struct conversation *conversation, c
     return messages;
 }
 
-static size_t weight(const struct turn *turn)
-{
-    return turn->question.text.size + strlen(turn_answer(turn)) + 1;
-}
-
-bool conversation_forget_more(struct conversation *conversation)
-{
-    struct turn *last = conversation_last(conversation);
-    size_t seen = 0;
-    for (size_t i = last->forgotten; i < last->depth; i++)
-        seen += weight(conversation->branch[i]);
-    for (size_t dropped = 0; 2 * dropped < seen;)
-        dropped += weight(conversation->branch[last->forgotten++]);
-    return seen > 0;
-}
-
 void append_excerpt(struct buffer *out, const char *text, size_t characters)
 {
     static const char blanks[] = " \t\r\n";

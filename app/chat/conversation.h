@@ -119,13 +119,10 @@ struct children *conversation_siblings(struct conversation *conversation, const 
 /* Appends the title that it was given, or else the start of its first question. */
 void conversation_append_title(const struct conversation *conversation, struct buffer *out);
 
-/* The messages that ask the last question of the current branch. The caller frees the array, whose
- * texts are borrowed. Null when memory runs out. */
+/* The messages that ask the last question of the current branch, less the turns that it has
+ * forgotten. The caller frees the array, whose texts are borrowed. Null when memory runs out. */
 struct message *conversation_messages(const struct conversation *conversation, const char *system,
                                       size_t *count);
-
-/* Hides the older half of what the last turn still sees before it. False if that is nothing. */
-bool conversation_forget_more(struct conversation *conversation);
 
 static inline bool text_is_blank(const char *text)
 {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "app/chat/attach.h"
+#include "app/chat/context.h"
 #include "app/chat/keep.h"
 #include "app/chat/request.h"
 #include "app/chat/saved_caches.h"
@@ -41,6 +42,9 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
     turn->changed = true;
     chat->reply.settings = options_request(&options, model);
     chat->reply.forgotten = turn->forgotten;
+    /* A reply that goes on from earlier text has to see what that text saw. */
+    if (chat->reply.is_new && !turn->fork.source)
+        context_fit(chat);
     keep_conversation(chat);
     if (request_submit(chat, by_ids, error)) {
         show_marks(chat, turn);
@@ -83,7 +87,7 @@ bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced
 
 bool reply_retry(struct chat *chat, const struct turn *turn, struct error *error)
 {
-    struct turn *sibling = add_turn(chat, turn->parent, turn);
+    struct turn *sibling = add_turn(chat, turn->parent, turn->parent);
     if (!sibling)
         return FAIL_MEMORY(error);
     question_copy(&sibling->question, &turn->question);
@@ -198,6 +202,9 @@ static void explain_ending(struct chat *chat, const struct engine_event *done)
         show_forgotten(chat);
     if (turn->ending == ENDING_STOPPED)
         chat_say(chat, ENTRY_WARNING, "Stopped.");
+    else if (done->done.stop == STOP_SERVER_LIMIT)
+        chat_say(chat, ENTRY_WARNING, "The reply was cut short: %s. /continue goes on.",
+                 done->done.error.message);
     else if (turn->ending == ENDING_LENGTH)
         chat_say(chat, ENTRY_WARNING, "The reply reached n-predict, %zu tokens; /continue goes on.",
                  chat->reply.generated > 0 ? chat->reply.generated : done->reply_tokens);
@@ -243,7 +250,7 @@ static bool make_room(struct chat *chat, struct engine_event *done)
         done->done.stop = STOP_CANCELLED;
         return false;
     }
-    if (!conversation_forget_more(&chat->conversation))
+    if (!context_make_room(chat, done))
         return false;
     bool by_ids = chat->reply.forced > 0 || request_can_force_ids(chat, running_turn(chat));
     if (!request_submit(chat, by_ids, &done->done.error)) {

@@ -1,4 +1,5 @@
-/* A reply's thinking: what stands between THINKING_OPEN, at its start, and THINKING_CLOSE. */
+/* A reply's thinking: what stands between THINKING_OPEN, at its start, and THINKING_CLOSE. A server
+ * whose template opens the thinking sends only THINKING_CLOSE. */
 #pragma once
 
 #include "engine/base/common.h"

@@ -25,7 +25,19 @@ class Answer(VitroTest):
         self.assertEqual(self.output(*flags), SAYING + "\n")
 
     def test_n_limits_the_reply(self):
-        self.assertEqual(self.output(*self.saying("abcdefgh"), "-p", "hi", "-n", 3), "abcdef\n")
+        result = self.vitro(*self.saying("abcdefgh"), "-p", "hi", "-n", 3)
+        self.assertEqual(result.stdout, "abcdef\n")
+        self.assert_fails(result, "cut short", "-n 3", status=0)
+
+    def test_an_overridden_flag_is_named(self):
+        result = self.vitro(*self.saying(), "-p", "hi", "-n", 99, "--predict", 98, "-t", 1, "-t", 1)
+        self.assert_fails(result, "--predict was given more than once", status=0)
+
+    def test_a_stray_byte_in_piped_text_gets_a_note(self):
+        result = self.vitro(*self.saying(), "-p", "Explain", piped=b"na\xefve\n")
+        self.assertEqual(result.stdout, SAYING + "\n")
+        self.assert_fails(result, "1 byte became U+FFFD", status=0)
+        self.assert_fails(self.vitro(*self.saying(), piped="hi".encode("utf-16")), "not UTF-8")
 
     def test_a_models_escape_codes_are_made_harmless(self):
         self.assertEqual(self.output(*self.saying("a\x1b[2J\x07"), "-p", "hi"), "a␛[2J␇\n")
@@ -103,6 +115,11 @@ class Prompt(VitroTest):
 
     def test_piped_text_follows_p_in_one_message(self):
         self.assert_sends(r'["Sum up:\n\ntext"]', "-p", "Sum up:", piped="text\n")
+
+    def test_repeated_flags_are_joined(self):
+        self.assert_sends(r'["a\n\nb", "c\n\nd"]', "-sys", "a", "-sys", "b", "-p", "c", "-p", "d")
+        a, b = self.write("a", "one\n"), self.write("b", "two\n")
+        self.assert_sends(r'["two\n\none", "one\n\ntwo"]', "-sysf", b, "-sysf", a, "-f", a, "-f", b)
 
     def test_the_system_prompt_comes_first(self):
         self.assert_sends('["Be brief.", "hi"]', "-sys", "Be brief.", "-p", "hi")

@@ -40,19 +40,15 @@ UNIT_TEST(a_prompt_holds_the_current_branch_without_its_thinking)
     conversation_free(&conversation);
 }
 
-UNIT_TEST(forgetting_halves_the_past_and_keeps_the_system_prompt)
+UNIT_TEST(forgotten_turns_leave_the_prompt_and_the_system_prompt_stays)
 {
     struct conversation conversation = {0};
-    struct turn *last = NULL;
-    for (int i = 0; i < 9; i++)
-        last = add(&conversation, last, "q", "r");
-    const size_t steps[] = {4, 6, 7, 8};
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        assert_true(conversation_forget_more(&conversation));
-        assert_int_equal(last->forgotten, steps[i]);
-    }
-    assert_false(conversation_forget_more(&conversation));
-    assert_prompt(&conversation, "s:S u:q ");
+    struct turn *second = add(&conversation, add(&conversation, NULL, "a", "A"), "b", "B");
+    struct turn *last = add(&conversation, second, "c", "");
+    last->forgotten = 1;
+    assert_prompt(&conversation, "s:S u:b a:B u:c ");
+    last->forgotten = 2;
+    assert_prompt(&conversation, "s:S u:c ");
     conversation_free(&conversation);
 }
 
@@ -60,7 +56,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_prompt_holds_the_current_branch_without_its_thinking),
-        cmocka_unit_test(forgetting_halves_the_past_and_keeps_the_system_prompt),
+        cmocka_unit_test(forgotten_turns_leave_the_prompt_and_the_system_prompt_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -99,6 +99,17 @@ UNIT_TEST(thinking_stands_only_at_the_start_of_a_reply)
     assert_true(splits_into("", "", "", false));
 }
 
+UNIT_TEST(a_lone_closing_marker_ends_thinking_unless_it_is_quoted)
+{
+    assert_true(splits_into("hm</think>Paris", "hm", "Paris", false));
+    assert_true(splits_into("Use `a`. </think>\n\nParis", "Use `a`.", "Paris", false));
+    assert_true(splits_into("</think>\n\nParis", "", "Paris", false));
+    const char *const answers[] = {"It ends with `</think>`.", "The tag </think> ends it.",
+                                   "Write \"</think>\".", "```\n</think>\n```"};
+    for (size_t i = 0; i < COUNT_OF(answers); i++)
+        assert_true(splits_into(answers[i], "", answers[i], false));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -108,6 +119,7 @@ int main(void)
         cmocka_unit_test(mapping_names_the_cause),
         cmocka_unit_test(controls_become_pictures),
         cmocka_unit_test(thinking_stands_only_at_the_start_of_a_reply),
+        cmocka_unit_test(a_lone_closing_marker_ends_thinking_unless_it_is_quoted),
         cmocka_unit_test(sizes_are_short),
         cmocka_unit_test(a_buffer_grows_and_stays_terminated),
     };
