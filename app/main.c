@@ -12,6 +12,7 @@
 #include "app/console.h"
 #include "app/help.h"
 #include "app/interrupt.h"
+#include "app/startup.h"
 #include "app/truncation.h"
 #include "app/version.h"
 
@@ -84,6 +85,7 @@ static bool flush_output(struct error *error)
 
 int main(int count, char **arguments)
 {
+    startup_finish();
     fill_closed_streams();
     interrupt_install();
     truncation_install();

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "engine/base/buffer.h"
-#include "engine/sched/quota.h"
+#include "engine/memory_plan.h"
+#include "kernels/blas.h"
 
 const struct instruction_set *runner_find_isa(const char *name, struct error *error)
 {
@@ -20,8 +21,10 @@ const struct instruction_set *runner_find_isa(const char *name, struct error *er
     return NULL;
 }
 
-static bool load(struct runner *runner, const struct engine_config *config, struct error *error)
+static bool load(struct runner *runner, const struct engine_config *config,
+                 const struct runner *host, struct error *error)
 {
+    runner->host = host;
     runner->isa = runner_find_isa(config->isa, error);
     if (!runner->isa)
         return false;
@@ -29,31 +32,28 @@ static bool load(struct runner *runner, const struct engine_config *config, stru
     if (!runner->file)
         return false;
     runner->model = model_load(runner->file, runner->isa->kernels, error);
-    return runner->model != NULL;
+    if (!runner->model)
+        return false;
+    runner->pool =
+        host ? host->pool : pool_create_within(config->threads, config->core_limit, error);
+    return runner->pool != NULL;
 }
 
-struct runner *runner_load(const struct engine_config *config, struct error *error)
+struct runner *runner_load(const struct engine_config *config, const struct runner *host,
+                           struct error *error)
 {
     struct runner *runner = calloc(1, sizeof *runner);
-    if (runner ? load(runner, config, error) : FAIL_MEMORY(error))
+    if (runner ? load(runner, config, host, error) : FAIL_MEMORY(error))
         return runner;
     runner_close(runner);
     return NULL;
 }
 
-bool runner_equip(struct runner *runner, const struct engine_config *config, size_t logit_rows,
-                  const struct runner *host, struct error *error)
+static bool reserve(struct runner *runner, const struct engine_config *config, size_t context,
+                    size_t logit_rows, struct error *error)
 {
-    runner->guest = host != NULL;
-    runner->pool =
-        host ? host->pool : pool_create_within(config->threads, config->core_limit, error);
-    /* Weights in their file can be dropped and read again under pressure. A copy cannot. */
-    size_t budget = quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT) / 4 * 3;
-    if (!runner->pool || !model_interleave(runner->model, runner->pool, budget, error))
-        return false;
     const struct shape *shape = &runner->model->shape;
-    size_t context = config->context ? config->context : shape->trained_context;
-    runner->batch = size_min(config->batch ? config->batch : ENGINE_DEFAULT_BATCH, context);
+    runner->batch = runner_batch(config, context);
     for (size_t i = 0; i < size_max(config->sequences, 1); i++) {
         runner->caches[i] =
             cache_create(shape, context, config->key_type, config->value_type, error);
@@ -61,8 +61,8 @@ bool runner_equip(struct runner *runner, const struct engine_config *config, siz
             return false;
     }
     runner->cache = runner->caches[0];
-    runner->profile = host ? profile_create_drafting(host->profile)
-                           : profile_create(pool_threads(runner->pool), shape->layers);
+    runner->profile = runner->host ? profile_create_drafting(runner->host->profile)
+                                   : profile_create(pool_threads(runner->pool), shape->layers);
     runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
     runner->rows = calloc(runner->batch, sizeof *runner->rows);
     if (!runner->profile || !runner->sampler || !runner->rows)
@@ -73,11 +73,51 @@ bool runner_equip(struct runner *runner, const struct engine_config *config, siz
     return runner->forward != NULL;
 }
 
+/* Turns one model's progress into that of both. */
+struct load_progress {
+    const struct progress *whole;
+    uint64_t before, size, total;
+};
+
+static bool report_load(void *context, uint64_t done, uint64_t total)
+{
+    const struct load_progress *at = context;
+    uint64_t share = (uint64_t)((double)done / (double)total * (double)at->size);
+    return progress_report(at->whole, at->before + share, at->total);
+}
+
+static bool read_weights(const struct runner *runner, enum weight_loading loading,
+                         struct load_progress *at, struct error *error)
+{
+    at->before += at->size;
+    at->size = memory_plan_weight_bytes(runner->file);
+    return repack_load(runner->model, loading, runner->pool, &(struct progress){report_load, at},
+                       error);
+}
+
+bool runner_equip(struct runner *runner, struct runner *draft, const struct engine_config *config,
+                  size_t logit_rows, struct error *error)
+{
+    struct memory_plan plan = memory_plan_make(runner, draft, config, logit_rows, quota_headroom());
+    memcpy(runner->note, plan.note, sizeof runner->note);
+    const struct engine_config drafting = {.batch = config->batch, .sequences = config->sequences};
+    struct load_progress at = {config->progress, .total = plan.weight_bytes};
+    if (!reserve(runner, config, plan.context, logit_rows, error) ||
+        (draft && !reserve(draft, &drafting, plan.context, 1, error)) ||
+        !read_weights(runner, plan.loading, &at, error) ||
+        (draft && !read_weights(draft, plan.loading, &at, error)))
+        return false;
+    if (!runner->model->quantized || (draft && !draft->model->quantized))
+        blas_set_enabled(blas_address_space(pool_threads(runner->pool)) <=
+                         quota_headroom().reservable);
+    return true;
+}
+
 struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
                            struct error *error)
 {
-    struct runner *runner = runner_load(config, error);
-    if (runner && runner_equip(runner, config, logit_rows, NULL, error))
+    struct runner *runner = runner_load(config, NULL, error);
+    if (runner && runner_equip(runner, NULL, config, logit_rows, error))
         return runner;
     runner_close(runner);
     return NULL;
@@ -90,7 +130,7 @@ void runner_close(struct runner *runner)
     free(runner->rows);
     sampler_destroy(runner->sampler);
     forward_destroy(runner->forward);
-    if (!runner->guest)
+    if (!runner->host)
         pool_destroy(runner->pool);
     profile_destroy(runner->profile);
     for (size_t i = 0; i < COUNT_OF(runner->caches); i++)

@@ -19,7 +19,8 @@ struct runner {
     struct forward *forward;
     struct sampler *sampler;
     struct batch_row *rows;
-    bool guest; /* the pool is another runner's */
+    const struct runner *host; /* whose pool it shares; or null */
+    char note[256];            /* the memory plan's */
 };
 
 /* Tokens that continue the cache, which has room for them. */
@@ -39,9 +40,13 @@ struct runner *runner_open(const struct engine_config *config, size_t logit_rows
 
 /* The same in two steps, so that a model can be refused before the slow one. With a `host`, which
  * must outlive it, the runner shares that one's pool, and its time counts there as drafting. */
-struct runner *runner_load(const struct engine_config *config, struct error *error);
-bool runner_equip(struct runner *runner, const struct engine_config *config, size_t logit_rows,
-                  const struct runner *host, struct error *error);
+struct runner *runner_load(const struct engine_config *config, const struct runner *host,
+                           struct error *error);
+
+/* Plans the memory, reserves it and reads the weights. `draft` may be null; otherwise it is a guest
+ * of `runner`, and is equipped with it. */
+bool runner_equip(struct runner *runner, struct runner *draft, const struct engine_config *config,
+                  size_t logit_rows, struct error *error);
 
 void runner_close(struct runner *runner);
 
@@ -54,6 +59,12 @@ bool runner_feed_cache(struct runner *runner, struct cache *cache, const struct 
 static inline bool runner_feed(struct runner *runner, const struct feed *feed)
 {
     return runner_feed_cache(runner, runner->cache, feed);
+}
+
+/* The most tokens in one forward pass. */
+static inline size_t runner_batch(const struct engine_config *config, size_t context)
+{
+    return size_min(config->batch ? config->batch : ENGINE_DEFAULT_BATCH, context);
 }
 
 /* The instruction set of this name, or the fastest for null. Fails if the CPU lacks it. */

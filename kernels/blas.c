@@ -1,8 +1,22 @@
 #include "kernels/blas.h"
 
 #include <cblas.h>
+#include <stdatomic.h>
 
 #include "kernels/arithmetic.h"
+
+/* OpenBLAS's buffers belong to the process, and so this does too. */
+static atomic_bool disabled;
+
+void blas_set_enabled(bool enabled)
+{
+    disabled = !enabled;
+}
+
+bool blas_is_enabled(void)
+{
+    return !disabled;
+}
 
 void blas_prepare(void)
 {
@@ -11,6 +25,10 @@ void blas_prepare(void)
 
 void blas_multiply(const struct kernels *kernels, const struct product *product, float *panel)
 {
+    if (disabled) {
+        kernels->multiply(product);
+        return;
+    }
     for (size_t row = 0; row < product->rows; row += BLAS_PANEL) {
         for (size_t column = 0; column < product->columns; column += BLAS_PANEL) {
             size_t rows = least(product->rows - row, BLAS_PANEL);

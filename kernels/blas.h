@@ -10,5 +10,17 @@ enum {
 /* Keeps each call on the thread that makes it. Call it once, before any product. */
 void blas_prepare(void);
 
+/* OpenBLAS maps a buffer for each call that runs at once, and retries for ever if it cannot. This
+ * is the address space that must be free for it to be safe, with room for the rest of the program.
+ */
+static inline size_t blas_address_space(size_t threads)
+{
+    return threads * ((size_t)129 << 20) + ((size_t)1 << 30);
+}
+
+/* While it is disabled, blas_multiply uses the kernels instead. Any thread may call these. */
+void blas_set_enabled(bool enabled);
+bool blas_is_enabled(void);
+
 /* `panel` has room for BLAS_PANEL * BLAS_PANEL floats. */
 void blas_multiply(const struct kernels *kernels, const struct product *product, float *panel);

@@ -9,7 +9,8 @@
 #include "app/one_line.h"
 #include "app/report/ceilings.h"
 #include "engine/base/text.h"
-#include "engine/model/cache.h"
+#include "engine/local/drafter.h"
+#include "engine/memory_plan.h"
 
 enum {
     LABEL_COLUMNS = 14,
@@ -116,18 +117,28 @@ static void append_shape(struct buffer *out, const struct shape *shape)
     }
 }
 
-static void append_memory(struct buffer *out, uint64_t weights, uint64_t cache)
+static void append_plan(struct buffer *out, const struct runner *runner,
+                        const struct engine_config *config)
 {
-    uint64_t memory = fitness_memory();
+    const struct shape *shape = &runner->model->shape;
+    struct memory_plan plan =
+        memory_plan_make(runner, NULL, config, 1 + DRAFT_ROWS_MAX, quota_headroom());
+    append_label(out, "context");
+    buffer_printf(out, "%zu tokens (trained for %zu)\n", plan.context, shape->trained_context);
+    if (*plan.note) {
+        append_label(out, "");
+        buffer_printf(out, "%s\n", plan.note);
+    }
     append_label(out, "memory");
     buffer_printf(out, "%s: %s of weights, and %s of cache when it is full\n",
-                  text_of_size(weights + cache).text, text_of_size(weights).text,
-                  text_of_size(cache).text);
+                  text_of_size(plan.weight_bytes + plan.cache_bytes).text,
+                  text_of_size(plan.weight_bytes).text, text_of_size(plan.cache_bytes).text);
     append_label(out, "");
-    bool fits = weights + cache <= memory;
-    buffer_printf(out, "%s the %s here%s\n", fits ? "fits in" : "more than",
-                  text_of_size(memory).text,
-                  !fits && weights < memory ? "; lower -c, or give -ctk q8_0 -ctv q8_0" : "");
+    buffer_printf(out, "%s the %s available here", plan.fits ? "fits in" : "does not fit in",
+                  text_of_size(plan.available).text);
+    if (!plan.fits && plan.loading != LOAD_ON_DEMAND)
+        buffer_printf(out, "; %s", fitness_cache_remedy(shape, config));
+    buffer_append_text(out, "\n");
 }
 
 static void append_ceiling(struct buffer *out, uint64_t token_bytes)
@@ -141,20 +152,20 @@ static void append_ceiling(struct buffer *out, uint64_t token_bytes)
     buffer_append_text(out, "\n");
 }
 
-static void append_needs(struct buffer *out, const struct model_file *file,
+static void append_needs(struct buffer *out, const struct runner *runner,
                          const struct engine_config *config)
 {
     struct model_facts facts;
-    struct error ignored; /* the verdict has it */
-    if (!model_check(file, &facts, &ignored))
+    struct error ignored; /* the model has loaded, so this is a lack of memory */
+    out->failed |= !model_check(runner->file, &facts, &ignored);
+    if (out->failed)
         return;
+    /* A chat holds a tokenizer while it plans its memory. */
+    struct tokenizer *tokenizer = runner_create_tokenizer(runner, &ignored);
     append_shape(out, &facts.shape);
-    size_t context = config->context ? config->context : facts.shape.trained_context;
-    append_label(out, "context");
-    buffer_printf(out, "%zu tokens (trained for %zu)\n", context, facts.shape.trained_context);
-    append_memory(out, fitness_weights_size(file),
-                  cache_size(&facts.shape, context, config->key_type, config->value_type));
+    append_plan(out, runner, config);
     append_ceiling(out, facts.token_bytes);
+    tokenizer_destroy(tokenizer);
 }
 
 static void append_template(struct buffer *out, const struct metadata *metadata)
@@ -199,13 +210,15 @@ static void append_tensors(struct buffer *out, const struct model_file *file)
     }
 }
 
-static bool print_model(const struct model_file *file, const struct engine_config *config,
-                        struct error *error)
+/* `runner` is null if the model does not load. */
+static bool print_model(const struct model_file *file, const struct runner *runner,
+                        const struct engine_config *config, struct error *error)
 {
     struct buffer out = {0};
     append_summary(&out, file);
     append_verdict(&out, file);
-    append_needs(&out, file, config);
+    if (runner)
+        append_needs(&out, runner, config);
     append_keys(&out, file->metadata);
     append_tensors(&out, file);
     append_template(&out, file->metadata);
@@ -219,9 +232,14 @@ static bool print_model(const struct model_file *file, const struct engine_confi
 enum status command_inspect(const struct options *options, struct error *error)
 {
     char *path = locate_source(options->model, error);
-    struct model_file *file = path ? model_file_open(path, error) : NULL;
-    bool ok = file && print_model(file, &options->engine, error);
+    struct engine_config config = options->engine;
+    config.model_path = path;
+    struct error ignored; /* opening the file reports it, or else the verdict */
+    struct runner *runner = path ? runner_load(&config, NULL, &ignored) : NULL;
+    struct model_file *file = path && !runner ? model_file_open(path, error) : NULL;
+    bool ok = (runner || file) && print_model(runner ? runner->file : file, runner, &config, error);
     model_file_close(file);
+    runner_close(runner);
     free(path);
     return ok ? STATUS_DONE : STATUS_FAILED;
 }

@@ -99,5 +99,6 @@ void describe_runner(const struct runner *runner, struct engine_info *info)
     info->usable_cores = pool_usable_cores(runner->pool);
     info->context = runner->cache->capacity;
     info->batch = runner->batch;
+    memcpy(info->note, runner->note, sizeof info->note);
     info->exact = runner->model->quantized;
 }

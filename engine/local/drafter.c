@@ -14,23 +14,15 @@ static bool load_model(struct drafter *drafter, const struct engine_config *main
                        const struct runner *host, const struct tokenizer *tokenizer,
                        struct error *error)
 {
-    const struct engine_config config = {
-        .model_path = main->draft_path,
-        .isa = main->isa,
-        .context = host->cache->capacity,
-        .batch = main->batch,
-        .sequences = main->sequences,
-    };
-    drafter->model = runner_load(&config, error);
+    const struct engine_config config = {.model_path = main->draft_path, .isa = main->isa};
+    drafter->model = runner_load(&config, host, error);
     struct tokenizer *own = drafter->model ? runner_create_tokenizer(drafter->model, error) : NULL;
     if (!own)
         return false;
     bool same = tokenizer_same_vocabulary(own, tokenizer);
     tokenizer_destroy(own);
-    if (!same)
-        return FAIL(error, "%s cannot draft for %s: their vocabularies differ", config.model_path,
-                    host->file->path);
-    return runner_equip(drafter->model, &config, 1, host, error);
+    return same || FAIL(error, "%s cannot draft for %s: their vocabularies differ",
+                        config.model_path, host->file->path);
 }
 
 struct drafter *drafter_open(const struct engine_config *config, const struct runner *host,

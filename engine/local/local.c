@@ -27,6 +27,16 @@ void local_count_cache_use(const struct local *local)
     profile_set_cache_use(runner->profile, cache_bytes(runner->cache, positions));
 }
 
+bool local_is_far_too_long(const struct local *local, const struct engine_request *request)
+{
+    struct prompt_bound bound = {local->tokenizer, .limit = local->backend.info.context};
+    if (request->text)
+        prompt_bound_add(&bound, span_of(request->text));
+    for (size_t i = 0; !request->text && i < request->message_count; i++)
+        prompt_bound_add_message(&bound, &request->messages[i]);
+    return bound.tokens > bound.limit;
+}
+
 static void enter(struct backend *backend)
 {
     pool_place_caller(local_of(backend)->runner->pool);
@@ -58,6 +68,9 @@ static bool count_prompt(const struct backend *backend, const struct engine_requ
                          size_t *count)
 {
     const struct local *local = (const struct local *)backend;
+    *count = local->backend.info.context + 1;
+    if (local_is_far_too_long(local, request))
+        return true;
     const struct chat_request chat = {request->messages, request->message_count, request->date,
                                       request->thinking};
     struct tokens tokens = {0};
@@ -108,11 +121,12 @@ static bool equip(struct local *local, const struct engine_config *config, struc
     size_t rows = local->backend.info.sequences;
     if (drafts)
         rows = size_max(2 * rows, rows + DRAFT_ROWS_MAX);
-    if (!runner_equip(runner, config, rows, NULL, error))
+    local->drafter = drafts ? drafter_open(config, runner, local->tokenizer, error) : NULL;
+    if ((drafts && !local->drafter) ||
+        !runner_equip(runner, drafts ? local->drafter->model : NULL, config, rows, error))
         return false;
     local->decode_rows = size_min(rows, runner->batch);
-    local->drafter = drafts ? drafter_open(config, runner, local->tokenizer, error) : NULL;
-    return !drafts || local->drafter;
+    return true;
 }
 
 static bool create_replies(struct local *local, struct error *error)
@@ -150,7 +164,7 @@ static bool load(struct local *local, const struct engine_config *config, struct
 {
     struct engine_info *info = &local->backend.info;
     info->sequences = size_max(config->sequences, 1);
-    local->runner = runner_load(config, error);
+    local->runner = runner_load(config, NULL, error);
     if (!local->runner || !load_text(local, config, error) ||
         !describe_model(local->runner->file, info, error) || !equip(local, config, error))
         return false;

@@ -21,6 +21,9 @@ struct local {
 /* Tells the profile how full the caches are. */
 void local_count_cache_use(const struct local *local);
 
+/* Whether a prompt is sure to exceed the context, found without rendering it. Any thread. */
+bool local_is_far_too_long(const struct local *local, const struct engine_request *request);
+
 /* Takes a task as far as its first token, in a reply that is free. */
 void prefill_begin(struct local *local, const struct task *task);
 

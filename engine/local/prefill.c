@@ -72,6 +72,14 @@ static struct profile_zone zone_of(const struct prefill *prefill, enum profile_r
 static bool encode(struct prefill *prefill)
 {
     struct reply *reply = prefill->reply;
+    size_t capacity = reply->caches.own->capacity;
+    if (local_is_far_too_long(prefill->local, &reply->task->request)) {
+        error_set(&reply->error,
+                  "the prompt is too long: it has more tokens than the %zu that the context "
+                  "holds; shorten it or raise -c",
+                  capacity);
+        return reply_stop(reply, STOP_PROMPT_TOO_LONG);
+    }
     const struct profile_zone zone = zone_of(prefill, ROLE_TOKENIZE);
     if (!pool_run(prefill->local->runner->pool,
                   &(struct pool_job){encode_item, prefill, 1, &zone, &reply->task->cancel}))
@@ -80,7 +88,6 @@ static bool encode(struct prefill *prefill)
         prefill->encoded = FAIL(&reply->error, "the prompt is empty");
     if (!prefill->encoded)
         return reply_stop(reply, STOP_FAILED);
-    size_t capacity = reply->caches.own->capacity;
     if (reply->tokens.count <= capacity)
         return true;
     error_set(&reply->error,
@@ -112,7 +119,6 @@ static void take_best_caches(struct local *local, struct reply *reply)
             *other = mine;
         }
     }
-    reply->caches.request = reply->task->cancel.request;
 }
 
 static bool report_progress(void *context, uint64_t done, uint64_t total)
@@ -129,6 +135,7 @@ static bool feed(const struct prefill *prefill)
     const struct task *task = reply->task;
     const struct tokens *tokens = &reply->tokens;
     take_best_caches(prefill->local, reply);
+    reply->caches.request = task->cancel.request;
     struct cache *cache = reply->caches.own;
     cache_keep(cache, tokens->ids, tokens->count - 1);
     if (task->request.saved_cache) {

@@ -39,11 +39,14 @@ bool reply_stop(struct reply *reply, enum engine_stop stop)
 
 static bool must_end_thinking(const struct local *local, const struct reply *reply)
 {
-    size_t budget = reply->task->request.thinking_budget;
+    const struct engine_request *request = &reply->task->request;
     if (reply->thinking_end_count > 0)
         return reply->thinking_end_count < local->thinking_end.count;
-    return budget > 0 && reply->thought.state == THOUGHT_OPEN && reply->thought.tokens >= budget &&
-           reply->thought.matched == 0 && local->thinking_end.count > 0;
+    bool spent =
+        request->thinking == THINKING_OFF ||
+        (request->thinking_budget > 0 && reply->thought.tokens >= request->thinking_budget);
+    return spent && reply->thought.state == THOUGHT_OPEN && reply->thought.matched == 0 &&
+           local->thinking_end.count > 0;
 }
 
 static bool sample(const struct local *local, struct reply *reply, float *logits,

@@ -54,8 +54,10 @@ enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
     size_t threads = ceilings_threads(setup);
     size_t cache_bytes = size_max(setup->l2_bytes, setup->l3_bytes);
     size_t bytes = size_min(size_max(cache_bytes * CACHES_TO_OVERFLOW, LEAST_BYTES), MOST_BYTES);
+    struct headroom headroom = quota_headroom();
     if (!kernels->probe_memory || threads == 0 || setup->unoptimized || setup->sanitized ||
-        setup->weight_bytes + 2 * bytes > quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT))
+        setup->weight_bytes + 2 * bytes > quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT) ||
+        2 * bytes > size_min(headroom.resident, headroom.reservable))
         return CEILINGS_UNKNOWN;
 
     struct error ignored;

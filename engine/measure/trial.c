@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
+#include "engine/base/text.h"
 #include "engine/model/arena.h"
+#include "engine/sched/quota.h"
 #include "kernels/blas.h"
 
 /* The shapes are those of Llama 3.1 8B. */
@@ -275,6 +277,12 @@ struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits l
 struct testbed *testbed_create(struct pool *pool, struct error *error)
 {
     size_t bytes = size_round_up(TOTAL_SIZE, pool_threads(pool) * LEAST_SHARE);
+    size_t needed = bytes + blas_address_space(pool_threads(pool));
+    if (needed > quota_headroom().reservable) {
+        error_set(error, "the benchmark needs %s of address space; raise ulimit -v, or lower -t",
+                  text_of_size(needed).text);
+        return NULL;
+    }
     blas_prepare();
     return testbed_create_within(
         pool, (struct testbed_limits){.bytes = bytes, .run_seconds = RUN_SECONDS}, error);

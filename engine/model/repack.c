@@ -1,63 +1,119 @@
-/* Copying a model's matrices into the layout that the kernels read fastest. */
-#include "engine/model/model.h"
+#include "engine/model/repack.h"
+
 #include "engine/sched/pool.h"
 
 /* Each worker holds this much twice over, until it lets go of the file's pages. */
 static const size_t ITEM_SIZE = 1 << 20;
+static const size_t ITEMS_PER_THREAD = 8; /* between two reports of progress */
+static const size_t SMALLEST_PAGE = 4096;
 
 struct repack {
     const struct model_file *file;
+    struct pool *pool;
+    const struct progress *progress;
+    uint64_t done, total; /* in bytes */
+
     const struct matrix *matrix;
     size_t item_rows;
+    size_t first_row; /* of the dispatch */
 };
 
-static void repack_item(void *context, size_t item, size_t worker)
+static void interleave_rows(const struct repack *repack, size_t first, size_t end)
 {
-    (void)worker;
-    const struct repack *repack = context;
     const struct matrix *matrix = repack->matrix;
     size_t row_size = matrix->tiling.row_size;
-    size_t first = item * repack->item_rows;
-    size_t end = size_min(first + repack->item_rows, matrix->rows);
     for (size_t row = first; row < end; row += ROW_UNIT)
         interleave_unit(&matrix->tiling, matrix->stored + row * row_size,
                         size_min(end - row, ROW_UNIT), matrix->interleaved + row * row_size);
     model_file_release(repack->file, matrix->stored + first * row_size, (end - first) * row_size);
 }
 
-static void repack_matrix(const struct model_file *file, const struct matrix *matrix,
-                          struct pool *pool)
+/* These are the page faults that the first forward pass would otherwise take. */
+static void touch_rows(const struct matrix *matrix, size_t first, size_t end)
 {
-    struct repack repack = {file, matrix,
-                            size_divide_up(ITEM_SIZE, matrix_unit_size(matrix)) * ROW_UNIT};
-    pool_run(pool, &(struct pool_job){.run = repack_item,
-                                      .context = &repack,
-                                      .items = size_divide_up(matrix->rows, repack.item_rows)});
-    /* A fault maps its neighbours too, which another item may already have let go of. */
-    model_file_release(file, matrix->stored, matrix->rows * matrix->tiling.row_size);
+    size_t row_size = matrix->tiling.row_size;
+    size_t slice_size = (matrix->slices ? matrix->expert_rows : matrix->rows) * row_size;
+    for (size_t at = first * row_size; at < end * row_size; at += SMALLEST_PAGE) {
+        const volatile uint8_t *slice =
+            matrix->slices ? matrix->slices[at / slice_size] : matrix->stored;
+        (void)slice[at % slice_size];
+    }
 }
 
-static void take_copies(struct model *model)
+static void load_item(void *context, size_t item, size_t worker)
+{
+    (void)worker;
+    const struct repack *repack = context;
+    size_t first = repack->first_row + item * repack->item_rows;
+    size_t end = size_min(first + repack->item_rows, repack->matrix->rows);
+    if (repack->matrix->interleaved)
+        interleave_rows(repack, first, end);
+    else
+        touch_rows(repack->matrix, first, end);
+}
+
+/* False if the load is to stop. */
+static bool load_matrix(struct repack *repack, const struct matrix *matrix)
+{
+    repack->matrix = matrix;
+    repack->item_rows = size_divide_up(ITEM_SIZE, matrix_unit_size(matrix)) * ROW_UNIT;
+    size_t step = repack->item_rows * ITEMS_PER_THREAD * pool_threads(repack->pool);
+    for (repack->first_row = 0; repack->first_row < matrix->rows; repack->first_row += step) {
+        size_t rows = size_min(matrix->rows - repack->first_row, step);
+        pool_run(repack->pool,
+                 &(struct pool_job){.run = load_item,
+                                    .context = repack,
+                                    .items = size_divide_up(rows, repack->item_rows)});
+        repack->done += rows * matrix->tiling.row_size;
+        if (!progress_report(repack->progress, repack->done, repack->total))
+            return false;
+    }
+    /* A fault maps its neighbours too, which another item may already have let go of. */
+    if (matrix->interleaved)
+        model_file_release(repack->file, matrix->stored, matrix->rows * matrix->tiling.row_size);
+    return true;
+}
+
+static void take_copies(struct model *model, struct arena *arena)
 {
     for (size_t i = 0; i < model_matrix_count(model); i++) {
         struct matrix *matrix = model_matrix(model, i);
         if (matrix->tiling.tile_rows > 1)
-            matrix->interleaved =
-                arena_take(&model->copies, matrix_units(matrix), matrix_unit_size(matrix));
+            matrix->interleaved = arena_take(arena, matrix_units(matrix), matrix_unit_size(matrix));
     }
 }
 
-bool model_interleave(struct model *model, struct pool *pool, size_t budget, struct error *error)
+size_t repack_size(struct model *model)
 {
-    take_copies(model);
-    if (model->copies.used == 0 || model->copies.used > budget)
-        return true;
-    if (!arena_reserve(&model->copies, true, "the weights", error))
+    struct arena unreserved = {0};
+    if (!model->copies.memory)
+        take_copies(model, &unreserved);
+    return unreserved.used + model->copies.used;
+}
+
+static bool reserve_copies(struct model *model, struct error *error)
+{
+    take_copies(model, &model->copies);
+    if (model->copies.used > 0 && !arena_reserve(&model->copies, true, "the weights", error))
         return false;
-    take_copies(model);
+    take_copies(model, &model->copies);
+    return true;
+}
+
+bool repack_load(struct model *model, enum weight_loading loading, struct pool *pool,
+                 const struct progress *progress, struct error *error)
+{
+    if (loading == LOAD_ON_DEMAND)
+        return true;
+    if (loading == LOAD_REPACKED && !reserve_copies(model, error))
+        return false;
+    struct repack repack = {.file = model->file, .pool = pool, .progress = progress};
+    for (size_t i = 0; i < model_matrix_count(model); i++)
+        repack.total += model_matrix(model, i)->rows * model_matrix(model, i)->tiling.row_size;
     for (size_t i = 0; i < model_matrix_count(model); i++) {
-        if (model_matrix(model, i)->interleaved)
-            repack_matrix(model->file, model_matrix(model, i), pool);
+        const struct matrix *matrix = model_matrix(model, i);
+        if (matrix->rows > 0 && !load_matrix(&repack, matrix))
+            return FAIL(error, "loading %s was stopped", model->file->path);
     }
     return true;
 }

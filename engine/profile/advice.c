@@ -51,6 +51,11 @@ static bool is_oversubscribed(const struct profile_setup *setup)
     return setup->usable_cores > 0 && setup->threads > setup->usable_cores;
 }
 
+static const char *or_fewer_threads(const struct profile_view *view)
+{
+    return view->setup.threads > 1 ? ", or try a smaller -t" : "";
+}
+
 static double too_short(const struct profile_view *view, struct advice *advice)
 {
     SAY(advice->evidence, "Only %.2f s were profiled, in which warming up and chance weigh a lot.",
@@ -103,7 +108,7 @@ static double throttled(const struct profile_view *view, struct advice *advice)
     double share = fmin(of_thread_time(view, view->system.throttled_seconds), 1);
     SAY(advice->evidence, "The control group's quota stopped the threads for %.0f%% of the time.",
         share * 100);
-    SAY(advice->remedy, "Raise the container's CPU limit, or try a smaller -t.");
+    SAY(advice->remedy, "Raise the container's CPU limit%s.", or_fewer_threads(view));
     return share >= LEAST_THROTTLED_SHARE ? share : 0;
 }
 
@@ -130,7 +135,7 @@ static double stolen(const struct profile_view *view, struct advice *advice)
     double share = view->system.steal_share;
     SAY(advice->evidence, "The hypervisor gave %.0f%% of the CPUs' time to other machines.",
         share * 100);
-    SAY(advice->remedy, "Use a machine with dedicated cores, or try a smaller -t.");
+    SAY(advice->remedy, "Use a machine with dedicated cores%s.", or_fewer_threads(view));
     return share >= LEAST_STEAL_SHARE && view->profiled_seconds >= LEAST_SECONDS ? share : 0;
 }
 
@@ -140,7 +145,7 @@ static double swapping(const struct profile_view *view, struct advice *advice)
     double rate = (double)system->major_faults / fmax(view->profiled_seconds, LEAST_SECONDS);
     SAY(advice->evidence, "It waited for the disk %.0f times a second, for %s.", rate,
         system->swap_ins > 0 ? "memory that was swapped out" : "weights that were not in memory");
-    SAY(advice->remedy, "Free some memory, or try --quant Q4_0 or a smaller -c.");
+    SAY(advice->remedy, "Free some memory, or use a smaller model, format or context.");
     return rate >= LEAST_FAULTS_A_SECOND ? rate / (rate + 10 * LEAST_FAULTS_A_SECOND) : 0;
 }
 
@@ -161,7 +166,7 @@ static double deep_context(const struct profile_view *view, struct advice *advic
         return 0;
     SAY(advice->evidence, "Attention over the earlier tokens takes %.0f%% of decoding.",
         row->share * 100);
-    SAY(advice->remedy, "Start afresh with /new%s.",
+    SAY(advice->remedy, "Shorten the prompt (in a chat, /new)%s.",
         strcmp(row->format, "Q8_0") == 0 ? "" : ", or try -ctk q8_0 -ctv q8_0");
     return row->share;
 }
@@ -190,7 +195,7 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
         return 2 * LEAST_WEIGHT;
     }
     double saved = share * (1 - Q4_0_BITS / bits);
-    SAY(advice->remedy, "Try --quant Q4_0, or such a GGUF: up to %.1f tok/s instead of %.1f.",
+    SAY(advice->remedy, "Try the model in Q4_0 (vitro quantize): up to %.1f tok/s instead of %.1f.",
         ratio(decode->tokens_per_second, 1 - saved), decode->tokens_per_second);
     return saved;
 }

@@ -6,6 +6,9 @@
 #include "engine/base/thinking.h"
 #include "engine/text/vocabulary.h"
 
+static const size_t BOUND_SKIPPED_SIZE = 1 << 20;
+static const size_t BOUND_PIECE_SIZE = 1 << 16;
+
 struct chat_format {
     struct chat_template *parsed;
     const struct tokenizer *tokenizer;
@@ -98,4 +101,28 @@ bool chat_format_prompt(const struct chat_format *format, const struct chat_requ
     *opens_thinking = ok && ends_with_open_thinking(&rendering);
     rendering_free(&rendering);
     return ok;
+}
+
+void prompt_bound_add(struct prompt_bound *bound, struct span text)
+{
+    size_t at = size_min(text.size, BOUND_SKIPPED_SIZE - bound->skipped);
+    bound->skipped += at;
+    struct tokens tokens = {0};
+    struct error ignored; /* the exact count will report it */
+    for (; at < text.size && bound->tokens <= bound->limit; at += BOUND_PIECE_SIZE) {
+        struct span piece = {text.data + at, size_min(text.size - at, BOUND_PIECE_SIZE)};
+        tokens.count = 0;
+        /* A cut changes only the tokens near it, so half is a safe share. */
+        if (tokenizer_encode_continuation(bound->tokenizer, piece, &tokens, &ignored))
+            bound->tokens += tokens.count / 2;
+    }
+    tokens_free(&tokens);
+}
+
+/* Templates leave out the thinking of earlier replies. */
+void prompt_bound_add_message(struct prompt_bound *bound, const struct message *message)
+{
+    struct span text = span_of(message->content);
+    bool is_reply = strcmp(message->role, "assistant") == 0;
+    prompt_bound_add(bound, is_reply ? thinking_split(text).answer : text);
 }

@@ -31,3 +31,15 @@ struct chat_request {
  * whether the template ended them with a THINKING_OPEN of its own, which the reply then lacks. */
 bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
                         struct tokens *tokens, bool *opens_thinking, struct error *error);
+
+/* A lower bound on a prompt's tokens, at a cost that follows `limit` and not the size of the text.
+ * The first megabyte is left out, since a prompt of that size is cheap to count exactly. */
+struct prompt_bound {
+    const struct tokenizer *tokenizer;
+    size_t limit; /* counting stops once `tokens` exceeds it */
+    size_t tokens;
+    size_t skipped; /* bytes */
+};
+
+void prompt_bound_add(struct prompt_bound *bound, struct span text);
+void prompt_bound_add_message(struct prompt_bound *bound, const struct message *message);

@@ -21,8 +21,7 @@ class Limits(VitroTest):
     def assert_refused(self, arguments, *causes, status=1):
         """A sanitizer reserves terabytes, so this takes the build that users get."""
         command = [UNSANITIZED_VITRO, *map(str, arguments)]
-        env = self.env | {"OPENBLAS_NUM_THREADS": "1"}
-        options = {"cwd": self.folder, "env": env, "stdin": subprocess.DEVNULL, "text": True}
+        options = {"cwd": self.folder, "env": self.env, "stdin": subprocess.DEVNULL, "text": True}
         result = subprocess.run(
             command, capture_output=True, check=False, preexec_fn=set_caps, **options
         )

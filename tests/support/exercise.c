@@ -41,12 +41,12 @@ void exercise_model(const char *path, bool convert)
         host.pool = pool_create(1, &error);
     const struct engine_config config = {
         .model_path = path, .context = CONTEXT, .batch = BATCH, .value_type = convert};
-    struct runner *runner = runner_load(&config, &error);
+    struct runner *runner = runner_load(&config, &host, &error);
     if (!runner)
         return;
     tokenizer_destroy(runner_create_tokenizer(runner, &error));
     host.profile = profile_create(1, runner->model->shape.layers);
-    if (runner_equip(runner, &config, 1, &host, &error))
+    if (runner_equip(runner, NULL, &config, 1, &error))
         run_tokens(runner);
     const char *converted = convert ? run_conversion(runner->file) : NULL;
     runner_close(runner);

@@ -89,6 +89,39 @@ UNIT_TEST(a_budget_ends_the_thinking_and_nothing_else)
     engine_close(engine);
 }
 
+UNIT_TEST(with_thinking_off_a_thought_is_closed_as_soon_as_it_opens)
+{
+    struct engine *engine = client_open(tiny(NULL));
+    struct engine_request request = asking(3, 30);
+    request.thinking = THINKING_OFF;
+    assert_int_equal(client_ask(engine, request).forced_count, 0);
+    request.forced_text = "<think>";
+    assert_contains(client_ask(engine, request).text, "<think>\n</think>\n\n");
+    engine_close(engine);
+}
+
+UNIT_TEST(a_huge_prompt_is_not_rendered_to_be_counted_or_refused)
+{
+    const char template[] =
+        "{{ raise_exception('rendered') if messages[-1].content[9999:] }}"
+        "{% for m in messages %}{{ m.content.split('</think>')[-1] }}{% endfor %}";
+    struct engine_config config = tiny(NULL);
+    config.template_path = scratch_write("refuses.jinja", template, strlen(template));
+    struct engine *engine = client_open(config);
+    struct buffer thought = {0};
+    buffer_printf(&thought, "<think>%2000000s</think>so", "hm");
+    struct message messages[] = {
+        {"user", "a"}, {"assistant", buffer_text(&thought)}, {"user", "b"}};
+    struct engine_request request = {messages, 3, .sampling = SAMPLING_DEFAULTS};
+    size_t count = 0;
+    assert_true(engine_count_prompt(engine, &request, &count) && count == strlen("asob"));
+    messages[2].content = buffer_text(&thought);
+    assert_true(engine_count_prompt(engine, &request, &count) && count > TINY_DEFAULT_CONTEXT);
+    assert_int_equal(client_ask(engine, request).stop, STOP_PROMPT_TOO_LONG);
+    buffer_free(&thought);
+    engine_close(engine);
+}
+
 UNIT_TEST(a_thought_that_the_template_opens_is_part_of_the_reply)
 {
     const char template[] = "{{ messages[0].content }}{{ '<think>\\n' if enable_thinking }}";
@@ -166,6 +199,8 @@ int main(void)
         cmocka_unit_test(a_beginning_may_be_text_or_end_the_turn_but_not_be_unknown),
         cmocka_unit_test(tokens_are_spelled_as_text),
         cmocka_unit_test(a_budget_ends_the_thinking_and_nothing_else),
+        cmocka_unit_test(with_thinking_off_a_thought_is_closed_as_soon_as_it_opens),
+        cmocka_unit_test(a_huge_prompt_is_not_rendered_to_be_counted_or_refused),
         cmocka_unit_test(a_thought_that_the_template_opens_is_part_of_the_reply),
         cmocka_unit_test(replies_in_one_batch_are_those_made_alone),
         cmocka_unit_test(requests_run_side_by_side_and_each_finds_its_cache_again),

@@ -45,6 +45,7 @@ static struct advice only(struct profile_view *view, const char *id)
     if (id) {
         assert_string_equal(advice[0].id, id);
         assert_true(strlen(advice[0].title) <= 40);
+        assert_null(strstr(advice[0].remedy, "--quant")); /* a GGUF file refuses it */
     }
     return advice[0];
 }

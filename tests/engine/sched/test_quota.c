@@ -47,12 +47,43 @@ UNIT_TEST(no_quota_is_no_limit)
     assert_in_range(quota_memory(membership, scratch_path("free")), 1 << 20, SIZE_MAX - 1);
 }
 
+UNIT_TEST(headroom_is_what_is_unused_and_cached_files_count_as_unused)
+{
+    put("proc/meminfo", "MemTotal: 9000000 kB\nMemAvailable:    8000 kB\n");
+    assert_int_equal(quota_headroom_at(scratch_path("proc"), scratch_path("used")).resident,
+                     8000 * 1024);
+    put("proc/self/cgroup", "0::/app\n");
+    put("used/app/memory.max", "5000000\n");
+    put("used/app/memory.current", "4000000\n");
+    put("used/app/memory.stat", "anon 1000000\ninactive_file 2000000\nactive_file 500000\n");
+    assert_int_equal(quota_headroom_at(scratch_path("proc"), scratch_path("used")).resident,
+                     3500000);
+    put("proc/self/cgroup", "5:memory:/app\n");
+    put("used/memory/memory.limit_in_bytes", "5000000\n");
+    put("used/memory/memory.usage_in_bytes", "3000000\n");
+    put("used/memory/memory.stat", "inactive_file 1\ntotal_inactive_file 500000\n");
+    assert_int_equal(quota_headroom_at(scratch_path("proc"), scratch_path("used")).resident,
+                     2500000);
+}
+
+UNIT_TEST(the_commit_limit_applies_only_under_strict_overcommit)
+{
+    put("strict/meminfo", "CommitLimit:   900 kB\nCommitted_AS:   400 kB\n");
+    put("strict/sys/vm/admin_reserve_kbytes", "100\n");
+    put("strict/sys/vm/overcommit_memory", "0\n");
+    assert_true(quota_headroom_at(scratch_path("strict"), "").reservable > 900 << 10);
+    put("strict/sys/vm/overcommit_memory", "2\n");
+    assert_int_equal(quota_headroom_at(scratch_path("strict"), "").reservable, 400 * 1024);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_ancestor_wins_in_version_2),
         cmocka_unit_test(a_container_sees_its_own_group_as_the_root_in_version_1),
         cmocka_unit_test(no_quota_is_no_limit),
+        cmocka_unit_test(headroom_is_what_is_unused_and_cached_files_count_as_unused),
+        cmocka_unit_test(the_commit_limit_applies_only_under_strict_overcommit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "engine/model/forward.h"
+#include "engine/model/repack.h"
 
 enum {
     TOKENS_MAX = 1024
@@ -34,7 +35,7 @@ static bool run(struct model *model, size_t threads, size_t batch, struct error 
     struct cache *cache = cache_create(&model->shape, count, CACHE_F16, CACHE_F16, error);
     struct forward *forward = NULL;
     if (pool && (profile || FAIL_MEMORY(error)) && cache &&
-        model_interleave(model, pool, SIZE_MAX, error))
+        repack_load(model, LOAD_REPACKED, pool, NULL, error))
         forward = forward_create(model, pool, profile, (struct forward_limits){batch, batch, count},
                                  error);
     bool ok = forward != NULL;
