@@ -3,15 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
 
+#define ACCESS_ACL "system.posix_acl_access"
+
 struct staged_file {
+    char target[PATH_MAX];
     struct buffer path, partial_path;
     bool has_partial_name;
     int descriptor;
@@ -27,25 +32,87 @@ static bool fail_writing(const struct staged_file *file, struct error *error)
     return FAIL(error, "%s: cannot be written: %s", path, strerror(errno));
 }
 
+static bool join_path(char joined[PATH_MAX], const char *folder, const char *name)
+{
+    errno = ENAMETOOLONG;
+    return snprintf(joined, PATH_MAX, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name) <
+           PATH_MAX;
+}
+
+/* realpath fails on a file that does not exist yet, and on a link to one. It also reports a loop
+ * of links, which ends this one. */
+bool staged_file_target(const char *path, char target[PATH_MAX])
+{
+    char next[PATH_MAX], folder[PATH_MAX], link[PATH_MAX];
+    while (!realpath(path, target)) {
+        const char *slash = strrchr(path, '/');
+        const char *name = slash ? slash + 1 : path;
+        if (errno != ENOENT || !*name)
+            return false;
+        snprintf(link, sizeof link, "%.*s.", (int)(name - path), path);
+        if (!realpath(link, folder) || !join_path(target, folder, name))
+            return false;
+        ssize_t size = readlink(target, link, sizeof link - 1);
+        if (size < 0)
+            return errno == ENOENT;
+        link[size] = '\0';
+        if (!join_path(next, *link == '/' ? "/" : folder, link))
+            return false;
+        path = next;
+    }
+    return true;
+}
+
+/* With an ACL, a mode's group bits are its mask, so the mode alone could grant more. The ACL that
+ * a new file inherits from its folder is removed for the same reason. */
+static bool copy_acl(const char *from, int to)
+{
+    char acl[XATTR_SIZE_MAX];
+    ssize_t size = getxattr(from, ACCESS_ACL, acl, sizeof acl);
+    if (size >= 0)
+        return fsetxattr(to, ACCESS_ACL, acl, (size_t)size, 0) == 0;
+    return fremovexattr(to, ACCESS_ACL) == 0 || errno == ENODATA || errno == EOPNOTSUPP;
+}
+
+/* The file starts as its owner's alone, so a step that fails leaves it less open, never more. */
+static void copy_permissions(const struct staged_file *file, const struct stat *old)
+{
+    mode_t mode = old->st_mode & ACCESSPERMS;
+    bool has_group = fchown(file->descriptor, old->st_uid, old->st_gid) == 0 ||
+                     fchown(file->descriptor, (uid_t)-1, old->st_gid) == 0;
+    if (!has_group || !copy_acl(file->target, file->descriptor))
+        mode &= S_IRWXU | S_IRWXO | (mode & S_IRWXO) << 3; /* a group gets no more than others */
+    fchmod(file->descriptor, mode);
+}
+
 static bool create(struct staged_file *file, const char *path, struct error *error)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return FAIL(error, "%s: is not a regular file; name a file to write", path);
     buffer_append_text(&file->path, path);
-    buffer_printf(&file->partial_path, "%s.partial-%08x", path, (unsigned)clock_nanoseconds());
-    char *folder = file->path.failed || file->partial_path.failed ? NULL : strdup(path);
+    if (file->path.failed)
+        return FAIL_MEMORY(error);
+    struct stat old;
+    bool replaces = stat(path, &old) == 0;
+    if (replaces && !S_ISREG(old.st_mode))
+        return FAIL(error, "%s: is not a regular file; name a file to write", path);
+    if ((!replaces && errno != ENOENT) || !staged_file_target(path, file->target))
+        return fail_writing(file, error);
+    buffer_printf(&file->partial_path, "%s.partial-%08x", file->target,
+                  (unsigned)clock_nanoseconds());
+    char *folder = file->partial_path.failed ? NULL : strdup(file->target);
     if (!folder)
         return FAIL_MEMORY(error);
-    file->descriptor = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    mode_t mode = replaces ? old.st_mode & S_IRWXU : DEFFILEMODE;
+    file->descriptor = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     free(folder);
     if (file->descriptor < 0) {
         int flags = O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC;
-        file->descriptor = open(file->partial_path.data, flags, 0666);
+        file->descriptor = open(file->partial_path.data, flags, mode);
         file->has_partial_name = file->descriptor >= 0;
     }
     if (file->descriptor < 0 || ftruncate(file->descriptor, (off_t)file->size) != 0)
         return fail_writing(file, error);
+    if (replaces)
+        copy_permissions(file, &old);
     return file->size == 0 || fallocate(file->descriptor, 0, 0, (off_t)file->size) == 0 ||
            errno == EOPNOTSUPP || fail_writing(file, error);
 }
@@ -85,7 +152,7 @@ bool staged_file_commit(struct staged_file *file, struct error *error)
         if (linkat(AT_FDCWD, self, AT_FDCWD, file->partial_path.data, AT_SYMLINK_FOLLOW) != 0)
             return fail_writing(file, error);
     }
-    file->has_partial_name = rename(file->partial_path.data, file->path.data) != 0;
+    file->has_partial_name = rename(file->partial_path.data, file->target) != 0;
     return !file->has_partial_name || fail_writing(file, error);
 }
 

@@ -1,14 +1,20 @@
 /* A large file that is written out of sight and put in place whole. Until then it has no name, so
  * even a killed process leaves nothing behind; on a file system that cannot do that, it is
- * PATH.partial-XXXXXXXX. Errors name the path. */
+ * PATH.partial-XXXXXXXX. It takes the mode, ACL and, where permitted, owner and group of a file
+ * that it replaces. A symbolic link is written through. Errors name the path. */
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 
 #include "engine/base/common.h"
 #include "engine/base/error.h"
 
 struct staged_file;
+
+/* The absolute name, free of links, of the file that writing to `path` replaces or creates. Sets
+ * errno on failure. */
+bool staged_file_target(const char *path, char target[PATH_MAX]);
 
 /* Starts as `size` zero bytes. The space is claimed now, so that a full disk shows at once. */
 struct staged_file *staged_file_open(const char *path, size_t size, struct error *error);
