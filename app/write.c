@@ -2,11 +2,10 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "app/console.h"
+#include "app/output_file.h"
 #include "engine/base/text.h"
-#include "engine/format/staged_file.h"
 
 enum {
     REAL_DIGITS = 6
@@ -63,12 +62,7 @@ void write_json(struct buffer *out, json_t *value, enum json_layout layout)
 
 bool write_file(const char *path, const struct buffer *text, struct error *error)
 {
-    if (text->failed)
-        return FAIL_MEMORY(error);
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return FAIL(error, "%s: not a regular file", path);
-    return staged_file_put(path, buffer_span(text), error);
+    return output_write(path, OUTPUT_EXPORT, text, error);
 }
 
 void write_text(const char *text)

@@ -20,7 +20,7 @@ enum json_layout {
 /* Appends `value` and a newline, and releases it. Null fails the buffer. No control is left raw. */
 void write_json(struct buffer *out, json_t *value, enum json_layout layout);
 
-/* Replaces a regular file with `text`, whole or not at all. */
+/* Writes an exported chat, whole or not at all. */
 bool write_file(const char *path, const struct buffer *text, struct error *error);
 
 /* To standard output at once, made harmless for a terminal. */

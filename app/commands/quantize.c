@@ -6,6 +6,7 @@
 #include "app/commands/commands.h"
 #include "app/console.h"
 #include "app/hub/locate.h"
+#include "app/output_file.h"
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
 #include "engine/format/convert.h"
@@ -56,9 +57,13 @@ enum status command_quantize(const struct options *options, struct error *error)
     const struct recipe *recipe = recipe_find(options->operands.values[2], error);
     if (!recipe)
         return STATUS_USAGE;
+    /* Checked before a download, and again once the source's files are known. */
+    if (!output_check(target, OUTPUT_MODEL, error))
+        return STATUS_FAILED;
     char *path = locate_source(options->model, error);
     struct model_file *source = path ? model_file_open(path, error) : NULL;
-    bool ok = source && quantize(source, recipe, target, options->engine.threads, error);
+    bool ok = source && output_check(target, OUTPUT_MODEL, error) &&
+              quantize(source, recipe, target, options->engine.threads, error);
     model_file_close(source);
     free(path);
     return ok ? STATUS_DONE : STATUS_FAILED;

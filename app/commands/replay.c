@@ -8,10 +8,10 @@
 #include "app/hub/locate.h"
 #include "app/interrupt.h"
 #include "app/launcher.h"
+#include "app/output_file.h"
 #include "app/replay/output.h"
 #include "app/replay/play.h"
 #include "app/replay/shipped.h"
-#include "app/report/output.h"
 #include "app/write.h"
 #include "engine/base/clock.h"
 #include "ui/display.h"
@@ -45,12 +45,38 @@ static bool check_usage(const struct options *options, struct launch launch, str
     return screen_is_possible() || FAIL(error, "--watch needs a terminal for the full screen");
 }
 
-static bool choose_path(struct buffer *path, const char *given, struct error *error)
+static bool choose_path(struct buffer *path, const char *given, enum output_kind kind,
+                        struct error *error)
 {
     if (!given)
         return true;
     launcher_append_path(path, given);
-    return path->failed ? FAIL_MEMORY(error) : output_is_possible(path->data, error);
+    return path->failed ? FAIL_MEMORY(error) : output_reserve(path->data, kind, "", error);
+}
+
+/* With several models, p.json becomes p-1.json, p-2.json and so on. */
+static const char *path_for_model(const struct options *options, size_t model, const char *given,
+                                  struct buffer *path)
+{
+    if (!given || options->replay.models.count <= 1)
+        return given;
+    launcher_number_path(path, given, '-', model + 1);
+    return buffer_text(path);
+}
+
+/* A bad path for the last model's profile or trace shows before the first model runs. */
+static bool reserve_for_models(const struct options *options, const char *given,
+                               enum output_kind kind, struct error *error)
+{
+    bool reserved = true;
+    for (size_t model = 0; reserved && model < size_max(options->replay.models.count, 1); model++) {
+        struct buffer numbered = {0}, path = {0};
+        reserved =
+            choose_path(&path, path_for_model(options, model, given, &numbered), kind, error);
+        buffer_free(&numbered);
+        buffer_free(&path);
+    }
+    return reserved;
 }
 
 /* Several models are fetched before any runs, so that a slip in the last name shows at once. */
@@ -99,8 +125,11 @@ static bool prepare(struct replay *replay, struct error *error)
         if (!prepare_switches(replay, &replay->scenarios[i], error))
             return false;
     bool json_in_file = replay->launch.launched && !replay->as_text;
-    return choose_path(&replay->junit_path, options->replay.junit_path, error) &&
-           choose_path(&replay->json_path, json_in_file ? RANK_RESULT : NULL, error) &&
+    return choose_path(&replay->junit_path, options->replay.junit_path, OUTPUT_JUNIT, error) &&
+           choose_path(&replay->json_path, json_in_file ? RANK_RESULT : NULL, OUTPUT_RESULTS,
+                       error) &&
+           reserve_for_models(options, options->profile_path, OUTPUT_PROFILE, error) &&
+           reserve_for_models(options, options->trace_path, OUTPUT_TRACE, error) &&
            fetch_models(options, error);
 }
 
@@ -153,16 +182,6 @@ static bool play_round(struct replay *replay, struct session *session, struct er
     return played;
 }
 
-/* With several models, p.json becomes p-1.json, p-2.json and so on. */
-static const char *path_for_model(const struct options *options, size_t model, const char *given,
-                                  struct buffer *path)
-{
-    if (!given || options->replay.models.count <= 1)
-        return given;
-    launcher_number_path(path, given, '-', model + 1);
-    return buffer_text(path);
-}
-
 /* From the first model on, Ctrl-C waits for the results. So do SIGTERM and SIGHUP. */
 static void defer_interrupts(void)
 {
@@ -207,7 +226,7 @@ static bool write_json_results(const struct replay *replay, struct error *error)
                replay->launch.launched ? LAYOUT_ONE_LINE : LAYOUT_INDENTED);
     bool written = !text.failed || FAIL_MEMORY(error);
     if (written && replay->json_path.size > 0)
-        written = write_file(replay->json_path.data, &text, error);
+        written = output_write(replay->json_path.data, OUTPUT_RESULTS, &text, error);
     write_text(buffer_text(&text));
     buffer_free(&text);
     return written;
@@ -219,7 +238,7 @@ static bool write_results(const struct replay *replay, struct error *error)
     if (replay->junit_path.size > 0) {
         struct buffer text = {0};
         output_append_junit(&text, replay->rounds, replay->round_count);
-        written = write_file(replay->junit_path.data, &text, error);
+        written = output_write(replay->junit_path.data, OUTPUT_JUNIT, &text, error);
         buffer_free(&text);
     }
     if (!replay->as_text)

@@ -2,33 +2,16 @@
 #include "app/commands/commands.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "app/output_file.h"
 #include "app/report/csv.h"
 #include "app/report/layout.h"
-#include "app/report/output.h"
-#include "engine/format/json_file.h"
-
-/* `--html *.json`, with the page's name forgotten, must not cost a profile, even a newer one. */
-static bool check_page_path(const char *path, struct error *error)
-{
-    struct stat status;
-    struct json_file file = {0};
-    struct error ignored;
-    bool is_profile = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                      json_file_open_path(&file, path, &ignored) &&
-                      strcmp(json_text_field(file.root, "format"), RECORD_FORMAT) == 0;
-    json_file_close(&file);
-    return !is_profile ||
-           FAIL(error, "--html %s would overwrite a profile; name a page, such as report.html",
-                path);
-}
 
 static bool write_page(const struct comparison *comparison, const char *path, struct error *error)
 {
     struct document document = {.html = true};
     layout_report(&document, comparison);
-    bool written = check_page_path(path, error) && output_write(path, &document.out, error);
+    bool written = output_write(path, OUTPUT_PAGE, &document.out, error);
     document_free(&document);
     return written;
 }

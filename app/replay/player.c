@@ -1,5 +1,6 @@
 #include "app/replay/player.h"
 
+#include "app/output_file.h"
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
 #include "app/write.h"
@@ -165,7 +166,8 @@ static void record(struct player *player)
     struct result *result = player->result;
     struct buffer text = {0};
     write_json(&text, json_incref(player->recording), LAYOUT_INDENTED);
-    result->recorded = write_file(result->scenario->recording_path.text, &text, &result->error);
+    result->recorded = output_write(result->scenario->recording_path.text, OUTPUT_RECORDING, &text,
+                                    &result->error);
     buffer_free(&text);
 }
 

@@ -5,10 +5,10 @@
 #include "app/chat/attach.h"
 #include "app/chat/slash.h"
 #include "app/hub/locate.h"
+#include "app/output_file.h"
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
 #include "app/replay/shipped.h"
-#include "app/report/output.h"
 #include "engine/base/file.h"
 #include "engine/format/json_file.h"
 
@@ -102,8 +102,10 @@ bool scenario_open(struct scenario *scenario, const char *name, bool will_record
         !check_script(scenario, error))
         return false;
     const char *path = scenario->recording_path.text;
+    struct path real;
     if (will_record)
-        return output_is_possible(path, error);
+        return output_reserve(path, OUTPUT_RECORDING, realpath(name, real.text) ? real.text : name,
+                              error);
     return !path_is_present(path) || read_recording(scenario, error);
 }
 

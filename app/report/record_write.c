@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "app/launcher.h"
+#include "app/output_file.h"
 #include "app/report/fields.h"
-#include "app/report/output.h"
 #include "app/version.h"
 #include "engine/profile/advice.h"
 
@@ -127,7 +127,7 @@ bool record_write(const struct record *record, const char *path, struct error *e
     struct buffer text = {.failed = !json};
     buffer_printf(&text, "%s\n", json ? json : "");
     free(json);
-    bool written = output_write(path, &text, error);
+    bool written = output_write(path, OUTPUT_PROFILE, &text, error);
     buffer_free(&text);
     return written;
 }

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "app/report/output.h"
+#include "app/output_file.h"
 
 static double microseconds(uint64_t nanoseconds)
 {
@@ -48,7 +48,7 @@ bool trace_write(const struct trace *trace, const char *path, struct error *erro
                   "\"args\":{\"name\":\"vitro\"}}\n],\"otherData\":"
                   "{\"format\":\"vitro-trace\",\"version\":1,\"dropped_events\":%zu}}\n",
                   dropped);
-    bool written = output_write(path, &out, error);
+    bool written = output_write(path, OUTPUT_TRACE, &out, error);
     buffer_free(&out);
     return written;
 }

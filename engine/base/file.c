@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/base/inputs.h"
 #include "engine/base/text.h"
 
 static bool is_standard_input(const char *path)
@@ -23,8 +24,8 @@ static bool read_within(const char *path, size_t most, struct buffer *bytes, str
     if (descriptor < 0)
         return FAIL(error, "%s: %s", shown_name(path), strerror(errno));
     struct stat status;
-    bool fits = fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
-                (size_t)status.st_size <= most;
+    bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    bool fits = !regular || (size_t)status.st_size <= most;
     char piece[1 << 16];
     ssize_t size = 0;
     while (fits && !bytes->failed && (size = read(descriptor, piece, sizeof piece)) > 0) {
@@ -36,7 +37,9 @@ static bool read_within(const char *path, size_t most, struct buffer *bytes, str
     if (!fits)
         return FAIL(error, "%s: is larger than the limit of %s", shown_name(path),
                     text_of_size(most).text);
-    return size == 0 || FAIL(error, "%s: %s", shown_name(path), strerror(cause));
+    if (size != 0)
+        return FAIL(error, "%s: %s", shown_name(path), strerror(cause));
+    return !regular || is_standard_input(path) || inputs_add(path, &status, error);
 }
 
 bool file_read(const char *path, struct buffer *bytes, struct error *error)

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/base/inputs.h"
+
 struct mapping_record {
     LIST_ENTRY(mapping_record) link;
     uintptr_t start;
@@ -37,13 +39,16 @@ static bool put_on_record(struct mapping *mapping, const char *path, struct erro
     return true;
 }
 
-static bool map_descriptor(int descriptor, struct mapping *mapping, struct error *error)
+static bool map_descriptor(int descriptor, const char *path, struct mapping *mapping,
+                           struct error *error)
 {
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0)
         return FAIL(error, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return FAIL(error, "not a regular file");
+    if (!inputs_add(path, &status, error))
+        return false;
     if (status.st_size == 0)
         return true;
     void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
@@ -58,7 +63,8 @@ bool mapping_open(const char *path, struct mapping *mapping, struct error *error
     *mapping = (struct mapping){0};
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool mapped = map_descriptor(descriptor, mapping, error) && put_on_record(mapping, path, error);
+    bool mapped =
+        map_descriptor(descriptor, path, mapping, error) && put_on_record(mapping, path, error);
     if (descriptor >= 0)
         close(descriptor);
     if (!mapped) {

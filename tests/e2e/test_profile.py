@@ -1,6 +1,7 @@
 """--profile and --perf: the fields that other programs read, and the sums that define them."""
 
 import json
+import re
 
 from harness import VitroTest, limit_file_size
 
@@ -9,7 +10,10 @@ class Profile(VitroTest):
     def run_model(self, *flags, **options):
         model = self.tiny_model("--say", "abc", "--loop")
         flags = "-m", model, "-no-cnv", "-p", "0123456789", "-t", 2, "-s", 7, *flags
-        return self.vitro(*flags, **options)
+        result = self.vitro(*flags, **options)
+        # This model never stops by itself, so every run has the note on -n.
+        result.stderr = re.sub(r"vitro: the reply was cut short at -n \d+\n", "", result.stderr)
+        return result
 
     def profile(self, *flags):
         result = self.run_model("--profile", "p.json", *flags)
