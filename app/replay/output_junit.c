@@ -50,18 +50,42 @@ static void append_case(struct buffer *out, const char *suite, struct test_case 
     buffer_printf(out, "</%s>\n    </testcase>\n", test.outcome);
 }
 
-static void append_check(struct buffer *out, const char *suite, const struct check *check)
+static void append_check(struct buffer *out, const char *suite, const char *script,
+                         const struct check *check)
 {
-    struct buffer name = {0};
+    struct buffer name = {0}, message = {0}, details = {0};
     if (check->step)
         buffer_printf(&name, "line %zu: /%s %s", check->line, check_kind(check),
                       check->step->text.data);
     else
         buffer_append_text(&name, "matches its recording");
+    if (check->failure_count == 1) {
+        buffer_append_text(&message, buffer_text(&check->failures[0].message));
+        buffer_append_text(&details, buffer_text(&check->failures[0].details));
+    } else if (check->failure_count > 1) {
+        buffer_printf(&message, "%zu replies differ from the recording", check->failure_count);
+        output_append_failures(&details, script, check);
+    }
     append_case(out, suite,
                 (struct test_case){buffer_text(&name), 0, check->passed ? NULL : "failure",
-                                   buffer_text(&check->message), buffer_text(&check->details)});
+                                   buffer_text(&message), buffer_text(&details)});
+    out->failed |= name.failed || message.failed || details.failed;
     buffer_free(&name);
+    buffer_free(&message);
+    buffer_free(&details);
+}
+
+static void append_notes(struct buffer *out, const struct result *result)
+{
+    struct buffer notes = {0};
+    result_append_notes(result, &notes);
+    if (notes.size > 0) {
+        buffer_append_text(out, "    <system-out>");
+        append_escaped(out, notes.data);
+        buffer_append_text(out, "</system-out>\n");
+    }
+    out->failed |= notes.failed;
+    buffer_free(&notes);
 }
 
 static void append_suite(struct buffer *out, const char *suite, const struct result *result)
@@ -79,7 +103,8 @@ static void append_suite(struct buffer *out, const char *suite, const struct res
     append_case(out, suite,
                 (struct test_case){"plays to its end", result->seconds, outcome, message, ""});
     for (size_t i = 0; i < result->check_count; i++)
-        append_check(out, suite, &result->checks[i]);
+        append_check(out, suite, result->scenario->name, &result->checks[i]);
+    append_notes(out, result);
     buffer_append_text(out, "  </testsuite>\n");
 }
 

@@ -38,7 +38,7 @@ static void take_reply(void *context, const struct turn *turn, const struct engi
     size_t generated = size_min(player->chat.reply.generated, turn->token_count);
     *played = (struct played_turn){
         .line = last_step(player)->line,
-        .ending = ending_name(turn->ending),
+        .ending = turn->ending,
         .prompt_tokens = done->prompt_tokens,
         .reused_tokens = done->reused_tokens,
         .reply_tokens = done->reply_tokens,
@@ -93,6 +93,16 @@ static struct check *add_check(struct player *player, const struct step *step)
     return check;
 }
 
+static struct failure *add_failure(struct player *player, struct check *check, size_t line)
+{
+    struct failure *failure = check_add_failure(check);
+    if (failure)
+        failure->line = line;
+    else
+        fail(player, "out of memory");
+    return failure;
+}
+
 static const struct check *expect(struct player *player, const struct step *step)
 {
     const struct turn *turn = conversation_last(&player->chat.conversation);
@@ -107,13 +117,14 @@ static const struct check *expect(struct player *player, const struct step *step
     bool found = false;
     bool searched = pattern_search(step->text.data, turn_answer(turn), &found, &error);
     check->passed = searched && found == (step->kind == STEP_EXPECT);
-    if (check->passed)
+    struct failure *failure = check->passed ? NULL : add_failure(player, check, check->line);
+    if (!failure)
         return check;
     const char *verdict = found ? "the reply matches, and should not" : "the reply does not match";
-    buffer_append_text(&check->message, searched ? verdict : error.message);
-    check_show(check, "prompt", question_typed(&turn->question));
-    check_show(check, "reply", turn_answer(turn));
-    check_show(check, "pattern", step->text.data);
+    buffer_append_text(&failure->message, searched ? verdict : error.message);
+    failure_show(failure, "prompt", question_typed(&turn->question));
+    failure_show(failure, "reply", turn_answer(turn));
+    failure_show(failure, "pattern", step->text.data);
     return check;
 }
 
@@ -135,30 +146,55 @@ void player_see_entry(struct player *player, enum entry_kind kind, const char *t
         fail(player, text);
 }
 
+static void add_difference(struct player *player, struct check *check, size_t index,
+                           const struct difference *difference)
+{
+    const struct result *result = player->result;
+    const struct played_turn *turn = index < result->turn_count ? &result->turns[index] : NULL;
+    struct failure *failure =
+        add_failure(player, check, turn ? turn->line : last_step(player)->line);
+    if (!failure)
+        return;
+    check->line = check->failures[0].line;
+    buffer_append_text(&failure->message, buffer_text(&difference->summary));
+    if (turn) {
+        failure_show(failure, "prompt", buffer_text(&turn->prompt));
+        failure_show(failure, "reply", buffer_text(&turn->reply));
+    }
+    if (difference->recorded)
+        failure_show(failure, "recorded", difference->recorded);
+    const char *no_change = check->failure_count > 1 ? "nothing but an earlier turn"
+                                                     : "nothing that the recording names";
+    failure_show(failure, "changed",
+                 difference->changes.size > 0 ? difference->changes.data : no_change);
+}
+
+/* Of a script that ended early, only the replies that ran their course can be compared. */
+static size_t turns_to_compare(const struct result *result)
+{
+    size_t count = result->turn_count;
+    if (result->finished)
+        return size_max(count, recording_turn_count(result->scenario->recording));
+    enum ending last = count > 0 ? result->turns[count - 1].ending : ENDING_COMPLETE;
+    return count - (last == ENDING_STOPPED || last == ENDING_FAILED);
+}
+
+/* A script that ended early can fail this check, but not pass it. */
 static void compare(struct player *player)
 {
     const struct result *result = player->result;
-    struct check *check = add_check(player, NULL);
-    if (!check)
-        return;
-    struct difference difference = {0};
-    check->passed = !recording_differs(result->scenario->recording, player->recording, &difference);
-    if (check->passed)
-        return;
-    check->message = difference.summary;
-    const struct played_turn *turn =
-        difference.turn < result->turn_count ? &result->turns[difference.turn] : NULL;
-    if (turn) {
-        check->line = turn->line;
-        check_show(check, "prompt", buffer_text(&turn->prompt));
-        check_show(check, "reply", buffer_text(&turn->reply));
+    struct check *check = NULL;
+    for (size_t i = 0, count = turns_to_compare(result); i < count; i++) {
+        struct difference difference = {0};
+        if (!recording_differs(result->scenario->recording, player->recording, i, &difference))
+            continue;
+        if (check || (check = add_check(player, NULL)))
+            add_difference(player, check, i, &difference);
+        buffer_free(&difference.summary);
+        buffer_free(&difference.changes);
     }
-    if (difference.recorded)
-        check_show(check, "recorded", difference.recorded);
-    check_show(check, "changed",
-               difference.changes.size > 0 ? difference.changes.data
-                                           : "nothing that the recording names");
-    buffer_free(&difference.changes);
+    if (!check && result->finished && (check = add_check(player, NULL)))
+        check->passed = true;
 }
 
 static void record(struct player *player)
@@ -190,7 +226,7 @@ void player_stop(struct player *player)
         !player_next_step(player) && !*result->error.message && chat_is_idle(&player->chat);
     if (result->finished && player->chat.setup.session->options->replay.record)
         record(player);
-    else if (result->finished && is_held_to_recording(player))
+    else if (is_held_to_recording(player))
         compare(player);
     player->result = NULL;
 }

@@ -26,6 +26,6 @@ const struct check *player_step(struct player *player);
 /* For each entry that the chat adds to its display: an error ends the script. */
 void player_see_entry(struct player *player, enum entry_kind kind, const char *text);
 
-/* Completes the result; if the script has played to its end, that includes writing or comparing the
- * recording. The chat may go on without the player. */
+/* Completes the result, which includes comparing the replies with the recording, or writing one if
+ * the script has played to its end. The chat may go on without the player. */
 void player_stop(struct player *player);

@@ -108,6 +108,11 @@ bool recording_is_of(const json_t *recording, const struct engine_info *model)
     return is_same_model(recording, model->identity, model->name);
 }
 
+size_t recording_turn_count(const json_t *recording)
+{
+    return json_array_size(json_field(recording, "turns"));
+}
+
 static const char *separator(const struct buffer *changes)
 {
     return changes->size > 0 ? "; " : "";
@@ -202,20 +207,12 @@ static bool agree(const json_t *recorded, const json_t *now, const char *key)
     return json_equal(json_field(recorded, key), json_field(now, key));
 }
 
-/* Only the first difference counts, since the later replies follow from it. */
-bool recording_differs(const json_t *recorded, const json_t *now, struct difference *difference)
+bool recording_differs(const json_t *recorded, const json_t *now, size_t turn,
+                       struct difference *difference)
 {
-    const json_t *old_turns = json_field(recorded, "turns");
-    const json_t *new_turns = json_field(now, "turns");
-    const json_t *was;
-    const json_t *is;
-    for (;; difference->turn++) {
-        was = json_array_get(old_turns, difference->turn);
-        is = json_array_get(new_turns, difference->turn);
-        if (!agree(was, is, "prompt") || !agree(was, is, "reply"))
-            break;
-    }
-    if (!was && !is)
+    const json_t *was = json_array_get(json_field(recorded, "turns"), turn);
+    const json_t *is = json_array_get(json_field(now, "turns"), turn);
+    if ((!was && !is) || (agree(was, is, "prompt") && agree(was, is, "reply")))
         return false;
 
     if (!was || !is)

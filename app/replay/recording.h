@@ -17,12 +17,15 @@ json_t *recording_parse(struct span text, struct error *error);
 
 bool recording_is_of(const json_t *recording, const struct engine_info *model);
 
+size_t recording_turn_count(const json_t *recording);
+
 struct difference {
-    size_t turn;
     struct buffer summary; /* one line */
     struct buffer changes; /* what else differs, that the replies depend on */
     const char *recorded;  /* the reply, borrowed; null if the recording has no such turn */
 };
 
-/* False if the prompts and replies are the same. Otherwise fills a zeroed `difference`. */
-bool recording_differs(const json_t *recorded, const json_t *now, struct difference *difference);
+/* False if both have the same prompt and reply at this turn, or neither has the turn. Otherwise
+ * fills a zeroed `difference`. */
+bool recording_differs(const json_t *recorded, const json_t *now, size_t turn,
+                       struct difference *difference);

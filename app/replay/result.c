@@ -24,11 +24,22 @@ struct check *result_add_check(struct result *result)
     return &checks[result->check_count++];
 }
 
-void check_show(struct check *check, const char *label, const char *text)
+struct failure *check_add_failure(struct check *check)
+{
+    struct failure *failures = array_reserve(check->failures, &check->failure_capacity,
+                                             check->failure_count + 1, sizeof *failures);
+    if (!failures)
+        return NULL;
+    check->failures = failures;
+    failures[check->failure_count] = (struct failure){0};
+    return &failures[check->failure_count++];
+}
+
+void failure_show(struct failure *failure, const char *label, const char *text)
 {
     do {
         size_t size = strcspn(text, "\n");
-        buffer_printf(&check->details, "  %-10s%.*s\n", label, (int)size, text);
+        buffer_printf(&failure->details, "  %-10s%.*s\n", label, (int)size, text);
         text += size + (text[size] == '\n');
         label = "";
     } while (*text);
@@ -69,8 +80,10 @@ struct totals totals_of(const struct result *results, size_t count)
         totals.failed += result_failed(result);
         totals.checks += result->check_count;
         totals.checks_passed += count_passed_checks(result);
+        totals.unchecked += result->finished && result->check_count == 0;
         totals.turns += result->turn_count;
         for (size_t i = 0; i < result->turn_count; i++) {
+            totals.cut_short += result->turns[i].ending != ENDING_COMPLETE;
             totals.reply_tokens += result->turns[i].reply_tokens;
             totals.first_token_seconds += result->turns[i].first_token_seconds;
             later_tokens += result->turns[i].later_tokens;
@@ -82,16 +95,45 @@ struct totals totals_of(const struct result *results, size_t count)
     return totals;
 }
 
+void result_append_notes(const struct result *result, struct buffer *out)
+{
+    const char *name = result->scenario->name;
+    struct totals totals = totals_of(result, 1);
+    size_t first_cut = 0, first_dropping = 0;
+    for (size_t i = result->turn_count; i-- > 0;) {
+        const struct played_turn *turn = &result->turns[i];
+        first_cut = turn->ending != ENDING_COMPLETE ? turn->line : first_cut;
+        first_dropping = turn->forgotten_turns > 0 ? turn->line : first_dropping;
+    }
+    if (totals.unchecked > 0 && !result->recorded)
+        buffer_printf(out, "%s: note: the script has no checks, so any reply passes\n", name);
+    if (totals.cut_short == 1)
+        buffer_printf(out, "%s:%zu: note: the reply was cut short\n", name, first_cut);
+    else if (totals.cut_short > 1)
+        buffer_printf(out, "%s:%zu: note: this reply and %zu more were cut short\n", name,
+                      first_cut, totals.cut_short - 1);
+    if (first_dropping > 0)
+        buffer_printf(out, "%s:%zu: note: the context is full, so the oldest turns are dropped\n",
+                      name, first_dropping);
+}
+
+static void check_free(struct check *check)
+{
+    for (size_t i = 0; i < check->failure_count; i++) {
+        buffer_free(&check->failures[i].message);
+        buffer_free(&check->failures[i].details);
+    }
+    free(check->failures);
+}
+
 static void result_free(struct result *result)
 {
     for (size_t i = 0; i < result->turn_count; i++) {
         buffer_free(&result->turns[i].prompt);
         buffer_free(&result->turns[i].reply);
     }
-    for (size_t i = 0; i < result->check_count; i++) {
-        buffer_free(&result->checks[i].message);
-        buffer_free(&result->checks[i].details);
-    }
+    for (size_t i = 0; i < result->check_count; i++)
+        check_free(&result->checks[i]);
     free(result->turns);
     free(result->checks);
 }

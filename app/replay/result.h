@@ -1,12 +1,13 @@
 /* What came of playing scripts. Zeroed, each of these is empty. */
 #pragma once
 
+#include "app/chat/conversation.h"
 #include "app/replay/scenario.h"
 
 struct played_turn {
     size_t line;
     struct buffer prompt, reply;
-    const char *ending; /* static */
+    enum ending ending;
     size_t prompt_tokens, reused_tokens, reply_tokens;
     size_t forgotten_turns; /* the oldest, which no longer fitted the context */
     double seconds, first_token_seconds;
@@ -14,12 +15,20 @@ struct played_turn {
     double later_seconds;
 };
 
+struct failure {
+    size_t line;
+    struct buffer message; /* one line */
+    struct buffer details; /* the evidence, in whole lines */
+};
+
+/* A pattern fails once at most. The comparison with the recording fails once for each turn that
+ * differs. */
 struct check {
     const struct step *step; /* null for the comparison with the recording */
     size_t line;
     bool passed;
-    struct buffer message; /* why it failed, in one line */
-    struct buffer details; /* the evidence, in whole lines */
+    struct failure *failures;
+    size_t failure_count, failure_capacity;
 };
 
 /* Of one script on one model. */
@@ -46,7 +55,8 @@ struct round {
 struct totals {
     size_t scripts, passed, failed; /* the rest did not finish */
     size_t checks, checks_passed;
-    size_t turns, reply_tokens;
+    size_t unchecked; /* scripts that played to their end without a check */
+    size_t turns, cut_short, reply_tokens;
     double first_token_seconds; /* the mean */
     double tokens_per_second;   /* that one reply came at, after its first token */
 };
@@ -54,9 +64,10 @@ struct totals {
 /* These return a zeroed item, or null when memory runs out. */
 struct played_turn *result_add_turn(struct result *result);
 struct check *result_add_check(struct result *result);
+struct failure *check_add_failure(struct check *check);
 
 /* Adds a labelled text to the evidence. */
-void check_show(struct check *check, const char *label, const char *text);
+void failure_show(struct failure *failure, const char *label, const char *text);
 
 /* "expect", "expect-not" or "recording". */
 const char *check_kind(const struct check *check);
@@ -66,5 +77,9 @@ bool result_passed(const struct result *result);
 bool result_failed(const struct result *result);
 
 struct totals totals_of(const struct result *results, size_t count);
+
+/* Appends a line for each thing that a pass would hide: no checks, replies that were cut short and
+ * turns that were dropped. */
+void result_append_notes(const struct result *result, struct buffer *out);
 
 void round_free(struct round *round);

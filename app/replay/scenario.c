@@ -1,9 +1,11 @@
 #include "app/replay/scenario.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "app/chat/attach.h"
 #include "app/chat/slash.h"
+#include "app/file_kind.h"
 #include "app/hub/locate.h"
 #include "app/output_file.h"
 #include "app/replay/pattern.h"
@@ -14,10 +16,44 @@
 
 #define SCRIPT_EXTENSION ".replay"
 #define RECORDING_EXTENSION ".recording"
+#define DATA_FILES \
+    "*.@(csv|tsv|json|jsonl|ndjson|yaml|yml|toml|xml|html|xls|xlsx|ods|parquet)?(.gz)"
 
 enum {
     SCRIPT_MOST_BYTES = 16 * 1000 * 1000
 };
+
+static bool refuse_as_script(const char *name, const char *what, struct error *error)
+{
+    return FAIL(error,
+                "%s: this is %s, not a script; a script is NAME" SCRIPT_EXTENSION
+                ", with one message or command a line",
+                name, what);
+}
+
+/* Played as a script, a table's header and each of its rows would be sent as messages. */
+static bool check_file_kind(const char *name, struct error *error)
+{
+    enum file_kind kind = file_kind_of(name);
+    if (kind != FILE_OTHER && kind != FILE_SCRIPT && kind != FILE_CHAT_SCRIPT)
+        return refuse_as_script(name, file_kind_name(kind), error);
+    return fnmatch(DATA_FILES, name, FNM_EXTMATCH | FNM_CASEFOLD) != 0 ||
+           refuse_as_script(name, "a data file", error);
+}
+
+/* For JSON and JSON Lines that come through a pipe, or under a name that does not tell. */
+static bool check_not_json(const char *name, const struct buffer *text, struct error *error)
+{
+    if (path_ends_with(name, SCRIPT_EXTENSION))
+        return true;
+    json_error_t end;
+    json_t *value = json_loadb(buffer_text(text), text->size, JSON_DISABLE_EOF_CHECK, &end);
+    if (!value)
+        return true;
+    json_decref(value);
+    const char *rest = text->data + end.position;
+    return strspn(rest, " \t") < strcspn(rest, "\n") || refuse_as_script(name, "JSON", error);
+}
 
 static bool read_script(struct scenario *scenario, struct error *error)
 {
@@ -29,7 +65,9 @@ static bool read_script(struct scenario *scenario, struct error *error)
         return FAIL(error, "%s: no such file or script; vitro replay lists those that it has",
                     name);
     struct buffer text = {0};
-    bool read = file_read_text_within(name, SCRIPT_MOST_BYTES, &text, error) &&
+    bool read = check_file_kind(name, error) &&
+                file_read_text_within(name, SCRIPT_MOST_BYTES, &text, error) &&
+                check_not_json(name, &text, error) &&
                 script_parse(&scenario->script, name, buffer_span(&text), error);
     buffer_free(&text);
     return read;
@@ -48,20 +86,29 @@ static bool choose_paths(struct scenario *scenario, struct error *error)
                   : path_format(&scenario->folder, error, "."));
 }
 
-static bool check_step(const struct scenario *scenario, const struct step *step, bool after_message,
-                       struct error *error)
+/* What the steps so far have done. */
+struct script_state {
+    bool has_message, has_quit;
+};
+
+static bool check_step(const struct scenario *scenario, const struct step *step,
+                       struct script_state *state, struct error *error)
 {
     struct slash_line slash;
     switch (step->kind) {
     case STEP_MESSAGE:
+        state->has_message = true;
         return true;
     case STEP_COMMAND:
         if (!slash_parse(step->text.data, &slash))
             return FAIL(error, "this is no command; put \\ before a message that begins with /");
+        state->has_quit |= slash.command && strcmp(slash.command->help.name, "/quit") == 0;
         return slash_check(step->text.data, scenario->folder.text, error);
     default:
-        if (!after_message)
+        if (!state->has_message)
             return FAIL(error, "there is no reply to check yet; a check follows its message");
+        if (state->has_quit)
+            return FAIL(error, "this check follows /quit, so it would never run");
         return pattern_check(step->text.data, error);
     }
 }
@@ -69,16 +116,15 @@ static bool check_step(const struct scenario *scenario, const struct step *step,
 static bool check_script(const struct scenario *scenario, struct error *error)
 {
     const struct script *script = &scenario->script;
-    bool has_message = false;
+    struct script_state state = {0};
     for (size_t i = 0; i < script->count; i++) {
         const struct step *step = &script->steps[i];
-        if (!check_step(scenario, step, has_message, error)) {
+        if (!check_step(scenario, step, &state, error)) {
             error_prefix(error, "%s:%zu", scenario->name, step->line);
             return false;
         }
-        has_message |= step->kind == STEP_MESSAGE;
     }
-    return has_message || FAIL(error, "%s: the script has no message", scenario->name);
+    return state.has_message || FAIL(error, "%s: the script has no message", scenario->name);
 }
 
 static bool read_recording(struct scenario *scenario, struct error *error)

@@ -1,9 +1,13 @@
 #include "app/replay/script.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+
+#include "app/replay/lookalike.h"
 
 #define FENCE "\"\"\""
 #define BLANKS " \t"
+#define BYTE_ORDER_MARK "\uFEFF"
 
 enum {
     MOST_STEPS = 100000
@@ -95,6 +99,13 @@ static bool read_block(struct reader *reader, struct buffer *text, struct error 
     return FAIL(error, "this block is never closed; end it with " FENCE " on a line of its own");
 }
 
+static bool refuse_lookalike(struct error *error)
+{
+    return FAIL(error,
+                "this looks like a check, but is not exactly /expect or /expect-not and a "
+                "space; retype it without hidden characters, or put \\ before it to send it");
+}
+
 /* An argument that is only a fence stands for the block that follows. */
 static bool read_command(struct reader *reader, struct span line, struct step *step,
                          struct error *error)
@@ -105,6 +116,9 @@ static bool read_command(struct reader *reader, struct span line, struct step *s
     struct span argument = trim_start(skip(line, name.size));
     if (span_equals(name, "/expect") || span_equals(name, "/expect-not")) {
         step->kind = span_equals(name, "/expect") ? STEP_EXPECT : STEP_EXPECT_NOT;
+        argument = lookalike_trim_spaces(argument);
+    } else if (lookalike_is_check(line)) {
+        return refuse_lookalike(error);
     } else {
         step->kind = STEP_COMMAND;
         buffer_append(&step->text, line.data, line.size - argument.size);
@@ -113,6 +127,15 @@ static bool read_command(struct reader *reader, struct span line, struct step *s
         return read_block(reader, &step->text, error);
     buffer_append(&step->text, argument.data, argument.size);
     return true;
+}
+
+/* In "\expect" the backslash escapes nothing, so it is a mistyped slash. */
+static bool has_backslash_for_slash(struct span line)
+{
+    struct span name = {line.data, 1};
+    while (name.size < line.size && isalpha((unsigned char)line.data[name.size]))
+        name.size++;
+    return lookalike_is_check(name);
 }
 
 static bool read_step(struct reader *reader, struct span line, struct step *step,
@@ -124,7 +147,10 @@ static bool read_step(struct reader *reader, struct span line, struct step *step
         return FAIL(error, "put " FENCE " on a line of its own, or \\ before it to send it");
     if (begins_with(line, "/"))
         return read_command(reader, line, step, error);
-    if (begins_with(line, "\\"))
+    bool escaped = begins_with(line, "\\");
+    if (escaped ? has_backslash_for_slash(line) : lookalike_is_check(line))
+        return refuse_lookalike(error);
+    if (escaped)
         line = skip(line, 1);
     buffer_append(&step->text, line.data, line.size);
     return true;
@@ -143,7 +169,9 @@ bool script_parse(struct script *script, const char *name, struct span text, str
 {
     for (struct reader reader = {.rest = text}; reader.rest.size > 0;) {
         struct span line = trim_start(next_line(&reader));
-        if (line.size == 0 || begins_with(line, "#"))
+        while (begins_with(line, BYTE_ORDER_MARK)) /* where files were joined */
+            line = trim_start(skip(line, strlen(BYTE_ORDER_MARK)));
+        if (lookalike_skip_invisible(line).size == 0 || begins_with(line, "#"))
             continue;
         if (script->count == MOST_STEPS)
             return FAIL(error, "%s:%zu: a script may have %d messages and commands; split it", name,
@@ -173,7 +201,8 @@ void script_free(struct script *script)
 
 static bool needs_block(struct span text)
 {
-    return memchr(text.data, '\n', text.size) || trim_start(trim_end(text)).size < text.size ||
+    return memchr(text.data, '\n', text.size) || lookalike_trim_spaces(text).size < text.size ||
+           lookalike_skip_invisible(text).size < text.size || lookalike_is_check(text) ||
            span_equals(text, FENCE);
 }
 

@@ -46,8 +46,18 @@ static void show_check(struct chat *chat, const struct check *check)
         chat_say(chat, ENTRY_NOTE, "Passed: %s %s", check_kind(check), pattern);
     else if (check->step)
         chat_say(chat, ENTRY_WARNING, "Failed: %s %s", check_kind(check), pattern);
-    else
-        chat_say(chat, ENTRY_WARNING, "Failed: %s", buffer_text(&check->message));
+    for (size_t i = 0; !check->step && i < check->failure_count; i++)
+        chat_say(chat, ENTRY_WARNING, "Failed at line %zu: %s", check->failures[i].line,
+                 buffer_text(&check->failures[i].message));
+}
+
+static void show_notes(struct chat *chat, const struct result *result)
+{
+    struct buffer notes = {0};
+    result_append_notes(result, &notes);
+    if (notes.size > 0)
+        chat_say(chat, ENTRY_NOTE, "%.*s", (int)notes.size - 1, notes.data);
+    buffer_free(&notes);
 }
 
 static void hand_over(struct watch *watch)
@@ -59,6 +69,7 @@ static void hand_over(struct watch *watch)
     show_hint(watch);
     if (result->check_count > shown)
         show_check(chat, &result->checks[shown]);
+    show_notes(chat, result);
     if (chat_is_idle(chat))
         chat_say(chat, ENTRY_NOTE, "The script has %s. The chat is yours.",
                  result->finished ? "ended" : "stopped");

@@ -55,12 +55,33 @@ class Scripts(ReplayTest):
             ("hi\n/load 1\n", "bad.replay:2:", "/load"),
             ("/usr/bin is what?\n", "bad.replay:1:", "put \\ before"),
             ("a\n" * 100_001, "bad.replay:100001:", "100000 messages"),
+            ("hi\n\u00a0/expect a\n", "bad.replay:2:", "looks like a check"),
+            ("hi\n/bye\n/expect a\n", "bad.replay:3:", "never run"),
             ("# nothing\n", "bad.replay", "no message"),
         ]:
             with self.subTest(text[:40]):
                 self.write("bad.replay", text)
                 self.assert_fails(self.replay("good.replay", "bad.replay"), *causes)
         self.assert_fails(self.replay("good.replay", "--junit", "no/j.xml"), "no/j.xml")
+
+    def test_data_is_not_played_as_a_script(self):
+        rows = '{"prompt": "hi"}\n{"prompt": "so"}\n'
+        for name, content, cause in [
+            ("a.csv", "prompt,expected\nhi,Hello\n", "a data file"),
+            ("a.TSV", "prompt\texpected\nhi\tHello\n", "a data file"),
+            ("a.jsonl", rows, "a data file"),
+            ("a.json", "[]", "a data file"),
+            ("rows.txt", rows, "JSON"),
+            ("list", '[\n  "hi"\n]', "JSON"),
+            ("copy.replay", '{\n  "format": "vitro-recording"\n}', "a recording"),
+            ("chat.md", "# hi\n\n## You\n\nhi\n", "an exported chat"),
+            ("model", self.model.read_bytes(), "a model"),
+        ]:
+            with self.subTest(name):
+                self.assert_fails(self.replay(self.write(name, content)), f"is {cause}, not a")
+        self.assert_fails(self.replay("-", piped=rows), "is JSON, not a script")
+        scripts = self.write("rows.replay", rows), self.write("a.txt", "[1] is what?\n")
+        self.assertEqual(self.column("prompt", *scripts), [rows.splitlines(), ["[1] is what?"]])
 
     def test_paths_start_at_the_script_and_leave_no_trace_in_the_prompt(self):
         self.write("tests/notes.txt", "the contents\n")
@@ -162,6 +183,24 @@ class Checks(ReplayTest):
         self.assertGreater(self.column("forgotten_turns", *scripts, "-c", 128)[0][-1], 0)
         self.assertIn("note: the context is full", self.replay(*scripts, "-c", 128).stdout)
 
+    def test_cut_replies_and_a_lack_of_checks_are_told_in_every_form(self):
+        self.write("a.replay", "hi\n/set n-predict 1\nso\nand\n")
+        self.write("b.replay", "hi\n/expect Hello\n")
+        shown = self.replay("a.replay", "b.replay").stdout
+        self.assertRegex(shown, r"passed  a.replay: no checks, 3 replies in .* s, 2 cut short\n")
+        self.assertRegex(shown, r"passed  b.replay: 1 of 1 check, 1 reply in [\d.]+ s\n")
+        self.assertIn("1 script with no checks, 2 of 4 replies cut short", shown)
+        results = self.results("a.replay", "b.replay", "--junit", "junit.xml")
+        scripts = [(each["unchecked"], each["replies_cut_short"]) for each in results["scripts"]]
+        self.assertEqual(scripts, [(True, 2), (False, 0)])
+        [model] = results["models"]
+        self.assertEqual((model["scripts_unchecked"], model["replies_cut_short"]), (1, 2))
+        notes = (
+            "a.replay: note: the script has no checks, so any reply passes\n"
+            "a.replay:3: note: this reply and 1 more were cut short\n"
+        )
+        self.assertEqual([suite.findtext("system-out") for suite in self.junit()], [notes, None])
+
     def test_markup_and_controls_stay_text(self):
         reply = ']]><a b="&\x01\x1b[2J\x9b\uffff'
         self.model = self.tiny_model("--say", reply)
@@ -232,6 +271,23 @@ class Recordings(ReplayTest):
         self.assertIn("arithmetic version was 9", self.failure("--seed", 1))
         self.model = self.tiny_model("--say", SAYING)
         self.assertIn("model was", self.failure())
+
+    def test_every_reply_that_differs_is_reported(self):
+        recording = json.loads((self.folder / "0.recording").read_text())
+        recording["turns"][0]["reply"], recording["turns"][2]["reply"] = "first", "third"
+        self.write("0.recording", json.dumps(recording))
+        [check] = self.results("0.replay", status=1)["scripts"][0]["checks"]
+        self.assertEqual([failure["line"] for failure in check["failures"]], [2, 4])
+        self.assertLessEqual(check["failures"][0].items(), check.items())
+        shown = self.replay("0.replay", "--junit", "junit.xml").stdout
+        both = r"(?s)0.replay:2: .*recorded  first\n.*0.replay:4: .*recorded  third\n.*: 2 replies"
+        self.assertRegex(shown, both)
+        self.assertRegex(self.junit().findtext(".//failure"), both)
+
+    def test_a_script_that_breaks_still_reports_the_replies_that_differed(self):
+        self.write("0.replay", "/set n-predict 6\nhi 0\n/new\n/retry\n")
+        self.assertEqual(self.results("0.replay", status=1)["scripts"][0]["checks"], [])
+        self.assertIn("seed was 0, is 1", self.failure("--seed", 1))
 
     def test_a_changed_script_fails(self):
         script = (self.folder / "0.replay").read_text()

@@ -18,6 +18,12 @@ class Watch(TerminalTest):
         self.assert_exits(1)
         self.see("a.replay:4: the reply does not match")
 
+    def test_it_shows_every_difference_from_the_recording(self):
+        script = self.write("a.replay", "/set n-predict 1\nfirst\nsecond\n")
+        self.output("replay", "-m", self.tiny_model("--say", "Other."), script, "--record")
+        self.watch(script.read_text())
+        self.see("Failed at line 2", "Failed at line 3", "this reply and 1 more", "has ended")
+
     def test_pause_step_and_take_over(self):
         self.watch("/set n-predict 5\n" + "".join(f"ask {n}.\n/expect |{n}\n" for n in range(99)))
         self.press("Space")

@@ -87,13 +87,16 @@ static void try_recording(struct span text)
     if (!recorded)
         return;
     json_t *now = recording_parse(span_of(a_run), &error);
-    struct difference difference = {0};
-    require(now && !recording_differs(recorded, recorded, &(struct difference){0}));
-    if (recording_differs(recorded, now, &difference))
-        require(difference.summary.size > 0 && !strchr(difference.summary.data, '\n') &&
-                is_text(buffer_span(&difference.summary)));
-    buffer_free(&difference.summary);
-    buffer_free(&difference.changes);
+    require(now != NULL);
+    for (size_t turn = 0; turn <= recording_turn_count(recorded); turn++) {
+        struct difference difference = {0};
+        require(!recording_differs(recorded, recorded, turn, &difference));
+        if (recording_differs(recorded, now, turn, &difference))
+            require(difference.summary.size > 0 && !strchr(difference.summary.data, '\n') &&
+                    is_text(buffer_span(&difference.summary)));
+        buffer_free(&difference.summary);
+        buffer_free(&difference.changes);
+    }
     json_decref(now);
     json_decref(recorded);
 }

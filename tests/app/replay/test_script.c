@@ -67,9 +67,65 @@ static void assert_reads_back(const char *text)
     buffer_free(&written);
 }
 
+UNIT_TEST(what_looks_like_a_check_is_refused_until_it_is_escaped)
+{
+    static const char *const lines[] = {
+        "\u00A0/expect a",     "\u3000 /expect-not a",
+        "\u200B/expect a",     "\u200E/expect a",
+        "\u3164/expect a",     "\f/expect a",
+        "\x1B/expect a",       "so?\u2028/expect a",
+        "\uFF0Fexpect a",      "\u2215expect a",
+        "\uFF0F\uFF25xpect a", "\uFF0Fexepct a",
+        "\\expect a",          "/Expect a",
+        "/EXPECT-NOT a",       "/expct a",
+        "/except a",           "/expects a",
+        "/expect:a",           "/expect_not a",
+        "/expectnot a",        "/ expect a",
+        "/ex\u00ADpect a",     "/expect\u00A0a",
+        "/expect\u2011not a",
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct script script = {0};
+        struct error error;
+        assert_false(script_parse(&script, "s", span_of(lines[i]), &error));
+        assert_contains(error.message, "s:1: this looks like a check");
+        script_free(&script);
+
+        struct buffer escaped = {0};
+        buffer_printf(&escaped, "\\%s", lines[i]);
+        script = parsed(escaped.data);
+        assert_step(&script, 0, STEP_MESSAGE, 1, lines[i]);
+        script_free(&script);
+        buffer_free(&escaped);
+        assert_reads_back(lines[i]);
+    }
+}
+
+UNIT_TEST(a_message_may_mention_a_check_or_start_with_a_wide_space)
+{
+    static const char *const lines[] = {"Expect rain?", "What does /expect do?", "\u3000hello",
+                                        "\u3000# one",  "\u00A0/usr/bin",        "\uFF0Fexport"};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct script script = parsed(lines[i]);
+        assert_step(&script, 0, STEP_MESSAGE, 1, lines[i]);
+        script_free(&script);
+    }
+}
+
+UNIT_TEST(joined_files_and_invisible_blanks_change_nothing)
+{
+    struct script script =
+        parsed("hi\n\u00A0\u200B\n\uFEFF# note\n\uFEFF/expect-not \u00A0a\u00A0\n\uFEFFso\n");
+    assert_int_equal(script.count, 3);
+    assert_step(&script, 1, STEP_EXPECT_NOT, 4, "a");
+    assert_step(&script, 2, STEP_MESSAGE, 5, "so");
+    script_free(&script);
+}
+
 UNIT_TEST(every_mixture_of_marks_reads_back_as_it_was_written)
 {
-    static const char *const pieces[] = {"", "a", " ", "\n", "\\", "\\$", "\"\"\"", "#", "/"};
+    static const char *const pieces[] = {"",    "a",      " ", "\n", "\\",
+                                         "\\$", "\"\"\"", "#", "/",  "\uFEFF"};
     const size_t count = COUNT_OF(pieces);
     for (size_t mixture = 0; mixture < count * count * count * count * count; mixture++) {
         struct buffer text = {0};
@@ -86,6 +142,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_line_is_a_step),
         cmocka_unit_test(faults_name_their_line),
+        cmocka_unit_test(what_looks_like_a_check_is_refused_until_it_is_escaped),
+        cmocka_unit_test(a_message_may_mention_a_check_or_start_with_a_wide_space),
+        cmocka_unit_test(joined_files_and_invisible_blanks_change_nothing),
         cmocka_unit_test(every_mixture_of_marks_reads_back_as_it_was_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
