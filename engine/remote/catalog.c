@@ -55,16 +55,22 @@ static const char *name_at(const json_t *models, size_t index)
     return json_text_field(json_array_get(models, index), "id");
 }
 
-/* vLLM and SGLang use the first field, llama-server the second. */
 static size_t context_of(const json_t *models, const char *name)
 {
-    for (size_t i = 0; i < json_array_size(models); i++) {
-        const json_t *model = json_array_get(models, i);
-        if (strcmp(name_at(models, i), name) == 0)
-            return size_max(wire_count(model, "max_model_len"),
-                            wire_count(json_field(model, "meta"), "n_ctx"));
-    }
-    return 0;
+    static const char *const keys[] = {
+        "max_model_len",      /* vLLM, SGLang */
+        "context_length",     /* OpenRouter */
+        "context_window",     /* Groq */
+        "max_context_length", /* Mistral */
+    };
+    size_t index = 0;
+    while (index < json_array_size(models) && strcmp(name_at(models, index), name) != 0)
+        index++;
+    const json_t *model = json_array_get(models, index);
+    size_t context = wire_count(json_field(model, "meta"), "n_ctx"); /* llama-server */
+    for (size_t i = 0; context == 0 && i < COUNT_OF(keys); i++)
+        context = wire_count(model, keys[i]);
+    return context;
 }
 
 static const char *only_name(const struct server *server, const json_t *models, struct error *error)

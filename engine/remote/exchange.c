@@ -27,7 +27,7 @@ static void abandon_attempt(struct exchange *exchange)
 static void end(struct exchange *exchange, enum engine_stop stop, const struct error *error)
 {
     if (exchange->relay.begun)
-        exchange->service->rejected |= exchange->left_out;
+        exchange->service->rejected |= query_lasting(exchange->left_out);
     abandon_attempt(exchange);
     relay_done(&exchange->relay, stop, error);
     *exchange = (struct exchange){0};
@@ -37,16 +37,16 @@ static void take_events(struct exchange *exchange, struct span bytes)
 {
     struct attempt *attempt = &exchange->attempt;
     while (attempt->result == RELAY_MORE) {
-        struct span data;
-        enum sse_result found = sse_next(&attempt->sse, &bytes, &data);
+        struct sse_event event;
+        enum sse_result found = sse_next(&attempt->sse, &bytes, &event);
         attempt->too_large |= found == SSE_TOO_LARGE;
         if (found != SSE_EVENT)
             return;
         attempt->streaming = true;
-        attempt->result = relay_take(&exchange->relay, data);
+        attempt->result = relay_take(&exchange->relay, event);
         buffer_truncate(&attempt->body, 0);
         if (attempt->result == RELAY_COMPLAINT || attempt->result == RELAY_GARBLED)
-            buffer_append(&attempt->body, data.data, data.size);
+            buffer_append(&attempt->body, event.data.data, event.data.size);
     }
 }
 
@@ -57,9 +57,11 @@ static size_t on_body(const char *data, size_t one, size_t size, void *context)
     if (!attempt->streaming)
         buffer_append(&attempt->body, data, one * size);
     attempt->too_large = attempt->body.size > SSE_MOST_BYTES;
+    size_t advances = exchange->relay.advances;
     if (transfer_status(attempt->curl) / 100 == 2)
         take_events(exchange, (struct span){data, one * size});
-    attempt->heard = clock_seconds();
+    if (exchange->relay.advances != advances)
+        attempt->heard = clock_seconds();
     return attempt->result == RELAY_MORE && !attempt->too_large ? one * size : 0;
 }
 
@@ -102,8 +104,9 @@ void exchange_begin(struct exchange *exchange, struct service *service,
     if (cancel_requested(&task->cancel)) {
         end(exchange, STOP_CANCELLED, &(struct error){0});
     } else if (task->request.max_tokens == 0) { /* which a server refuses, or reads as no limit */
-        relay_complete(&exchange->relay);
-        end(exchange, STOP_MAX_TOKENS, &(struct error){0});
+        struct error error = {0};
+        relay_complete(&exchange->relay, 0, &error);
+        end(exchange, STOP_MAX_TOKENS, &error);
     } else {
         start_attempt(exchange);
     }
@@ -114,24 +117,19 @@ static bool was_turned_down(const struct exchange *exchange)
 {
     long status = transfer_status(exchange->attempt.curl);
     return !exchange->relay.begun &&
-           (exchange->attempt.result == RELAY_COMPLAINT || status == 400 || status == 413 ||
-            status == 422 || status == 500);
+           (exchange->attempt.result == RELAY_COMPLAINT || status == 400 || status == 403 ||
+            status == 413 || status == 422 || status == 500);
 }
 
 /* What went wrong with an answer whose status was one of success; or null. */
 static const char *flaw_of(const struct exchange *exchange, CURLcode code)
 {
     const struct attempt *attempt = &exchange->attempt;
-    enum relay_ending ending = exchange->relay.ending;
     if (attempt->too_large)
         return "the server sent an event that is too large to be part of a reply";
     if (attempt->result == RELAY_COMPLAINT)
         return "the server reported an error during the reply";
-    if (ending == ENDING_FILTERED)
-        return "the server's content filter stopped the reply";
-    if (ending == ENDING_ABORTED)
-        return "the server gave up on the reply";
-    if (ending != ENDING_NONE || attempt->result == RELAY_END)
+    if (exchange->relay.finish != FINISH_NONE || attempt->result == RELAY_END)
         return NULL;
     if (!attempt->streaming && code == CURLE_OK)
         return "the server's answer is not a completion: check that the URL ends in /v1";
@@ -140,16 +138,37 @@ static const char *flaw_of(const struct exchange *exchange, CURLcode code)
     return "the reply was cut short: the connection closed before its end";
 }
 
+static enum engine_stop judge_overflow(struct exchange *exchange, const struct overflow *overflow,
+                                       struct error *error)
+{
+    struct service *service = exchange->service;
+    if (overflow->context > 0)
+        service->model.context = overflow->context;
+    if (exchange->relay.begun)
+        return STOP_CONTEXT_FULL;
+    relay_note_overflow(&exchange->relay, overflow);
+    fault_describe(&service->server, "the prompt is too long for the server's context",
+                   buffer_span(&exchange->attempt.body), error);
+    return STOP_PROMPT_TOO_LONG;
+}
+
+static void describe_failure(const struct exchange *exchange, struct error *error)
+{
+    const struct relay *relay = &exchange->relay;
+    const char *name = relay->failure == FINISH_NONE ? relay->finish_name : "";
+    fault_describe(&exchange->service->server, relay_failure(relay), span_of(name), error);
+}
+
 static enum engine_stop judge(struct exchange *exchange, CURLcode code, struct error *error)
 {
     const struct server *server = &exchange->service->server;
     const struct attempt *attempt = &exchange->attempt;
     struct span answer = buffer_span(&attempt->body);
     long status = transfer_status(attempt->curl);
-    if (was_turned_down(exchange) && fault_is_overflow(answer.data)) {
-        fault_describe(server, "the prompt is too long for the server's context", answer, error);
-        return STOP_PROMPT_TOO_LONG;
-    }
+    struct overflow overflow;
+    if ((was_turned_down(exchange) || attempt->result == RELAY_COMPLAINT) &&
+        overflow_read(answer.data, &overflow))
+        return judge_overflow(exchange, &overflow, error);
     const char *flaw = flaw_of(exchange, code);
     if (status == 0)
         fault_of_transfer(server, attempt->curl, code, attempt->failure, error);
@@ -157,9 +176,63 @@ static enum engine_stop judge(struct exchange *exchange, CURLcode code, struct e
         fault_of_status(server, attempt->curl, answer, error);
     else if (flaw)
         fault_describe(server, flaw, answer, error);
+    else if (relay_failure(&exchange->relay))
+        describe_failure(exchange, error);
     else
-        return relay_complete(&exchange->relay);
+        return relay_complete(&exchange->relay, exchange->service->model.context, error);
     return STOP_FAILED;
+}
+
+/* Some servers refuse a limit on the reply that is more than the context has left. Such a limit can
+ * never be reached, so the request loses nothing without it. */
+static bool limit_exceeds_room(const struct exchange *exchange)
+{
+    const struct relay *relay = &exchange->relay;
+    size_t context = exchange->service->model.context;
+    size_t prompt = relay->narrator.event.prompt_tokens;
+    return prompt > 0 && prompt < context &&
+           relay->task->request.max_tokens > (int64_t)(context - prompt);
+}
+
+static bool was_found_invalid(const struct exchange *exchange)
+{
+    long status = transfer_status(exchange->attempt.curl);
+    return status == 400 || status == 422;
+}
+
+/* The fields without which the request is worth another attempt. */
+static query_fields fields_to_blame(const struct exchange *exchange, enum engine_stop stop)
+{
+    const struct attempt *attempt = &exchange->attempt;
+    if (stop == STOP_PROMPT_TOO_LONG && limit_exceeds_room(exchange))
+        return query_reply_limit() & ~exchange->left_out;
+    if (stop != STOP_FAILED || !was_turned_down(exchange))
+        return 0;
+    return query_suspects(attempt->query, buffer_text(&attempt->body), was_found_invalid(exchange));
+}
+
+/* Names the user's settings that a refused request carried, or that an answered one was the first
+ * to go without. */
+static void mention_settings(const struct exchange *exchange, enum engine_stop stop,
+                             struct error *error)
+{
+    const struct service *service = exchange->service;
+    struct buffer flags = {0};
+    if (stop == STOP_FAILED && was_found_invalid(exchange)) {
+        query_list_flags(exchange->attempt.query, NULL, &flags);
+        const struct error refusal = *error;
+        if (flags.size > 0)
+            error_set(error, "%s (the request had %s)", refusal.message, flags.data);
+    } else if ((stop == STOP_END_OF_TURN || stop == STOP_MAX_TOKENS) &&
+               exchange->left_out != service->rejected) {
+        json_t *wanted = query_create(&exchange->relay.task->request, "", service->rejected);
+        query_list_flags(wanted, exchange->attempt.query, &flags);
+        json_decref(wanted);
+        if (flags.size > 0)
+            error_set(error, "%s: the server rejected %s, and answered with its own default",
+                      service->server.host, flags.data);
+    }
+    buffer_free(&flags);
 }
 
 /* A last event may lack its blank line, and a server that does not stream sends one object. */
@@ -167,7 +240,8 @@ static void take_rest(struct exchange *exchange)
 {
     struct attempt *attempt = &exchange->attempt;
     if (!attempt->streaming) {
-        attempt->result = relay_take(&exchange->relay, buffer_span(&attempt->body));
+        attempt->result =
+            relay_take(&exchange->relay, (struct sse_event){.data = buffer_span(&attempt->body)});
         return;
     }
     take_events(exchange, span_of("\n\n"));
@@ -196,15 +270,15 @@ static void conclude(struct exchange *exchange, CURLcode code)
         take_rest(exchange);
     struct error error = {0};
     enum engine_stop stop = judge(exchange, code, &error);
-    bool invalid = status == 400 || status == 422;
-    query_fields suspects = 0;
-    if (stop == STOP_FAILED && was_turned_down(exchange))
-        suspects = query_suspects(attempt->query, buffer_text(&attempt->body), invalid);
-    exchange->left_out |= suspects;
-    if (suspects)
+    query_fields blamed = fields_to_blame(exchange, stop);
+    if (blamed) {
+        exchange->left_out |= blamed;
+        relay_note_overflow(&exchange->relay, &(struct overflow){0});
         start_attempt(exchange);
-    else
-        end(exchange, stop, &error);
+        return;
+    }
+    mention_settings(exchange, stop, &error);
+    end(exchange, stop, &error);
 }
 
 void exchange_conclude(CURL *curl, CURLcode code)
@@ -224,7 +298,7 @@ void exchange_watch(struct exchange *exchange, double read_at)
         end(exchange, STOP_CANCELLED, &error);
     } else if (read_at - exchange->attempt.heard < patience) {
         return;
-    } else if (exchange->relay.ending != ENDING_NONE) { /* only the usage is missing */
+    } else if (exchange->relay.finish != FINISH_NONE) { /* only the usage is missing */
         conclude(exchange, CURLE_OPERATION_TIMEDOUT);
     } else {
         fault_of_silence(server, patience, &error);

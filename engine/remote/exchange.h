@@ -20,7 +20,7 @@ struct attempt {
     json_t *query;
     CURL *curl;
     char failure[CURL_ERROR_SIZE];
-    double heard; /* when the server last sent anything */
+    double heard; /* when the request was sent, or the reply last advanced */
     struct sse sse;
     bool streaming;     /* the answer is known to be events */
     struct buffer body; /* all that came before that; or the event that was at fault */
@@ -47,6 +47,6 @@ void exchange_begin(struct exchange *exchange, struct service *service,
 /* For when libcurl has ended a transfer of an exchange's. */
 void exchange_conclude(CURL *curl, CURLcode code);
 
-/* Ends the exchange if it has been cancelled, or if the server had been silent for too long when
+/* Ends the exchange if it has been cancelled, or if the server had stalled for too long when
  * its socket was last `read_at`. */
 void exchange_watch(struct exchange *exchange, double read_at);

@@ -75,20 +75,7 @@ void fault_of_transfer(const struct server *server, CURL *curl, CURLcode code, c
 
 void fault_of_silence(const struct server *server, double seconds, struct error *error)
 {
-    error_set(error, "%s: the server stalled: it sent nothing for %g s (%s sets the limit)",
+    error_set(error,
+              "%s: the server stalled: its answer made no progress for %g s (%s sets the limit)",
               server->host, seconds, SERVER_TIMEOUT_SETTING);
-}
-
-/* No status or code is agreed on for this, so it goes by the words of the servers that we know. */
-bool fault_is_overflow(const char *answer)
-{
-    static const char *const signs[] = {
-        "context size",   "context length",       "context_length_exceeded",
-        "context window", "maximum model length", "prompt is too long",
-    };
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if (strcasestr(answer, signs[i]))
-            return true;
-    }
-    return false;
 }

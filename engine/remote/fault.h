@@ -17,6 +17,3 @@ void fault_of_transfer(const struct server *server, CURL *curl, CURLcode code, c
                        struct error *error);
 
 void fault_of_silence(const struct server *server, double seconds, struct error *error);
-
-/* Whether a complaint is that the prompt does not fit. */
-bool fault_is_overflow(const char *answer);

@@ -1,25 +1,47 @@
 #include "engine/remote/query.h"
 
+#include <ctype.h>
+#include <math.h>
+
 #include "engine/base/thinking.h"
 #include "engine/remote/wire.h"
 
+enum field {
+    FIELD_RETURN_PROGRESS,
+    FIELD_LOGPROBS,
+    FIELD_TOP_LOGPROBS,
+    FIELD_STREAM_OPTIONS,
+    FIELD_MAX_TOKENS,
+    FIELD_MAX_COMPLETION_TOKENS,
+    FIELD_TEMPERATURE,
+    FIELD_TOP_P,
+};
+
+#define BIT(field) ((query_fields)1 << (field))
+
+/* The fields that spell one flag are adjacent. */
 static const struct {
     const char *name;
-    bool standard; /* in OpenAI's own API */
+    const char *flag; /* null if the user did not ask for it */
 } optional_fields[] = {
-    {"logprobs", true},
-    {"top_logprobs", true},
-    {"stream_options", true},
-    {"seed", true},
-    {"reasoning_effort", false}, /* standard, but "none" is new to it */
-    {"top_k", false},
-    {"min_p", false},
-    {"repeat_penalty", false},
-    {"repetition_penalty", false},
-    {"chat_template_kwargs", false},
-    {"thinking_token_budget", false},
-    {"thinking_budget_tokens", false},
-    {"return_progress", false},
+    [FIELD_RETURN_PROGRESS] = {"return_progress", NULL},
+    [FIELD_LOGPROBS] = {"logprobs", NULL},
+    [FIELD_TOP_LOGPROBS] = {"top_logprobs", NULL},
+    [FIELD_STREAM_OPTIONS] = {"stream_options", NULL},
+    [FIELD_MAX_TOKENS] = {"max_tokens", NULL},
+    [FIELD_MAX_COMPLETION_TOKENS] = {"max_completion_tokens", NULL},
+    [FIELD_TEMPERATURE] = {"temperature", "--temp"},
+    [FIELD_TOP_P] = {"top_p", "--top-p"},
+    {"top_k", "--top-k"},
+    {"min_p", "--min-p"},
+    {"seed", "--seed"},
+    {"repeat_penalty", "--repeat-penalty"},
+    {"repetition_penalty", "--repeat-penalty"},
+    {"chat_template_kwargs", "--reasoning"},
+    {"reasoning_effort", "--reasoning"},
+    {"thinking", "--reasoning"},
+    {"thinking_token_budget", "--reasoning-budget"},
+    {"thinking_budget_tokens", "--reasoning-budget"},
 };
 
 static bool put(json_t *query, const char *key, json_t *value)
@@ -54,13 +76,20 @@ static bool put_messages(json_t *query, const struct engine_request *request, co
 
 static bool put_thinking(json_t *query, const struct engine_request *request)
 {
-    bool off = request->thinking == THINKING_OFF;
-    json_int_t budget = (json_int_t)request->thinking_budget;
-    return (request->thinking == THINKING_AUTO ||
-            put(query, "chat_template_kwargs", json_pack("{sb}", "enable_thinking", !off))) &&
-           (!off || put(query, "reasoning_effort", json_string("none"))) &&
-           (budget == 0 || (put(query, "thinking_token_budget", json_integer(budget)) &&
-                            put(query, "thinking_budget_tokens", json_integer(budget))));
+    bool on = request->thinking == THINKING_ON, off = request->thinking == THINKING_OFF;
+    json_int_t budget = off ? 0 : (json_int_t)request->thinking_budget;
+    bool ok = true;
+    if (on || off)
+        ok = put(query, "chat_template_kwargs",
+                 json_pack("{sb sb}", "enable_thinking", on, "thinking", on));
+    if (ok && off) /* for OpenAI and ollama, and for DeepSeek */
+        ok = put(query, "reasoning_effort", json_string("none")) &&
+             put(query, "thinking", json_pack("{ss}", "type", "disabled"));
+    if (ok &&
+        (off || budget > 0)) /* a budget of 0 also stops a model whose template has no switch */
+        ok = put(query, "thinking_token_budget", json_integer(budget)) &&
+             put(query, "thinking_budget_tokens", json_integer(budget));
+    return ok;
 }
 
 static bool put_chat(json_t *query, const struct engine_request *request, const char *forced)
@@ -85,17 +114,36 @@ static bool put_completion(json_t *query, const struct engine_request *request, 
 static bool put_sampling(json_t *query, const struct engine_request *request)
 {
     const struct sampling *sampling = &request->sampling;
-    double temperature = sampling->temperature > 0 ? sampling->temperature : 0;
-    /* Every server's seed can hold 31 bits. */
-    return put(query, "seed", json_integer((json_int_t)(request->seed & INT32_MAX))) &&
-           put(query, "temperature", json_real(temperature)) &&
-           put(query, "top_p", json_real(sampling->top_p)) &&
-           put(query, "top_k", json_integer(sampling->top_k > 0 ? sampling->top_k : -1)) &&
-           put(query, "min_p", json_real(sampling->min_p)) &&
-           (sampling->repeat_penalty == 1 ||
-            (put(query, "repeat_penalty", json_real(sampling->repeat_penalty)) &&
-             put(query, "repetition_penalty", json_real(sampling->repeat_penalty)))) &&
-           (request->max_tokens < 0 || put(query, "max_tokens", json_integer(request->max_tokens)));
+    const struct {
+        enum sampling_field setting;
+        bool whole;
+        const char *name;
+        double value;
+    } fields[] = {
+        {SAMPLING_TEMPERATURE, false, "temperature", fmaxf(sampling->temperature, 0)},
+        {SAMPLING_TOP_P, false, "top_p", sampling->top_p},
+        {SAMPLING_TOP_K, true, "top_k", sampling->top_k > 0 ? sampling->top_k : -1},
+        {SAMPLING_MIN_P, false, "min_p", sampling->min_p},
+        {SAMPLING_REPEAT_PENALTY, false, "repeat_penalty", sampling->repeat_penalty},
+        {SAMPLING_REPEAT_PENALTY, false, "repetition_penalty", sampling->repeat_penalty},
+        /* Every server's seed can hold 31 bits. */
+        {SAMPLING_SEED, true, "seed", (double)(request->seed & INT32_MAX)},
+    };
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(fields); i++) {
+        double value = fields[i].value;
+        if (request->chosen & fields[i].setting)
+            ok = put(query, fields[i].name,
+                     fields[i].whole ? json_integer((json_int_t)value) : json_real(value));
+    }
+    return ok;
+}
+
+/* Most servers know only the older name, and OpenAI's reasoning models only the newer. */
+static bool put_reply_limit(json_t *query, int64_t max_tokens, query_fields left_out)
+{
+    const char *name = left_out & BIT(FIELD_MAX_TOKENS) ? "max_completion_tokens" : "max_tokens";
+    return max_tokens < 0 || put(query, name, json_integer(max_tokens));
 }
 
 const char *query_route(const struct engine_request *request)
@@ -110,12 +158,12 @@ json_t *query_create(const struct engine_request *request, const char *model, qu
         json_pack("{so sb s{sb} sb}", "model", wire_string(span_of(model)), "stream", true,
                   "stream_options", "include_usage", true, "return_progress", true);
     if (!query || !(request->text ? put_completion : put_chat)(query, request, forced) ||
-        !put_sampling(query, request)) {
+        !put_sampling(query, request) || !put_reply_limit(query, request->max_tokens, left_out)) {
         json_decref(query);
         return NULL;
     }
     for (size_t i = 0; i < COUNT_OF(optional_fields); i++) {
-        if (left_out & 1U << i)
+        if (left_out & BIT(i))
             json_object_del(query, optional_fields[i].name);
     }
     if (!json_object_get(query, "logprobs"))
@@ -123,17 +171,103 @@ json_t *query_create(const struct engine_request *request, const char *model, qu
     return query;
 }
 
+static bool is_name_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* Whether the text after a name is that of `"name": 5` in a copy of the request, which some
+ * servers add to any complaint. */
+static bool is_echo(const char *after)
+{
+    size_t quotes = strspn(after, "\\\"'");
+    if (quotes == 0 || after[quotes] != ':')
+        return false;
+    const char *value = after + quotes + 1;
+    return strspn(value + strspn(value, " "), "-0123456789{") > 0;
+}
+
+/* Where the complaint first has `name` as a whole word; or null. */
+static const char *find_mention(const char *complaint, const char *name)
+{
+    for (const char *at = complaint; (at = strcasestr(at, name)); at++) {
+        const char *after = at + strlen(name);
+        if ((at == complaint || !is_name_byte(at[-1])) && !is_name_byte(*after) && !is_echo(after))
+            return at;
+    }
+    return NULL;
+}
+
+/* The user's limit is never given up, only renamed. */
+static bool can_leave_out(const json_t *query, size_t field)
+{
+    const json_t *value = json_object_get(query, optional_fields[field].name);
+    return value && !((BIT(field) & query_reply_limit()) && json_is_integer(value));
+}
+
 query_fields query_suspects(const json_t *query, const char *complaint, bool guess)
 {
-    query_fields sent = 0, named = 0, unusual = 0;
+    if (json_is_integer(json_object_get(query, "max_tokens")) &&
+        find_mention(complaint, "max_completion_tokens"))
+        return BIT(FIELD_MAX_TOKENS);
+    /* Of the user's settings only the first that is named goes, since a complaint may go on to
+     * suggest another: "Unknown parameter: 'top_k'. Did you mean 'top_p'?" */
+    query_fields sent = 0, named = 0, first_setting = 0;
+    const char *first_mention = NULL;
     for (size_t i = 0; i < COUNT_OF(optional_fields); i++) {
-        if (!json_object_get(query, optional_fields[i].name))
+        if (!can_leave_out(query, i))
             continue;
-        sent |= 1U << i;
-        named |= strstr(complaint, optional_fields[i].name) ? 1U << i : 0;
-        unusual |= optional_fields[i].standard ? 0 : 1U << i;
+        sent |= BIT(i);
+        const char *mention = find_mention(complaint, optional_fields[i].name);
+        if (mention && !optional_fields[i].flag) {
+            named |= BIT(i);
+        } else if (mention && (!first_mention || mention < first_mention)) {
+            first_mention = mention;
+            first_setting = BIT(i);
+        }
     }
-    if (named || !guess)
-        return named;
-    return unusual ? unusual : sent;
+    if (named || first_setting || !guess)
+        return named ? named : first_setting;
+    if (sent & BIT(FIELD_RETURN_PROGRESS)) /* the only one that is not in OpenAI's API */
+        return BIT(FIELD_RETURN_PROGRESS);
+    return sent & (BIT(FIELD_LOGPROBS) | BIT(FIELD_STREAM_OPTIONS));
+}
+
+query_fields query_reply_limit(void)
+{
+    return BIT(FIELD_MAX_TOKENS) | BIT(FIELD_MAX_COMPLETION_TOKENS);
+}
+
+/* Every server knows the temperature and top-p, so it was their value that it rejected. The reply's
+ * limit goes altogether only for one prompt. */
+query_fields query_lasting(query_fields fields)
+{
+    if (fields & BIT(FIELD_MAX_COMPLETION_TOKENS))
+        fields &= ~query_reply_limit();
+    return fields & ~(BIT(FIELD_TEMPERATURE) | BIT(FIELD_TOP_P));
+}
+
+static bool carries_flag(const json_t *query, const char *flag)
+{
+    for (size_t i = 0; i < COUNT_OF(optional_fields); i++) {
+        const json_t *value = json_object_get(query, optional_fields[i].name);
+        if (value && optional_fields[i].flag && strcmp(optional_fields[i].flag, flag) == 0) {
+            /* A budget of 0 is only one more way to say that reasoning is off. */
+            return strcmp(flag, "--reasoning-budget") != 0 || json_integer_value(value) > 0;
+        }
+    }
+    return false;
+}
+
+void query_list_flags(const json_t *query, const json_t *other, struct buffer *flags)
+{
+    const char *previous = "";
+    for (size_t i = 0; i < COUNT_OF(optional_fields); i++) {
+        const char *flag = optional_fields[i].flag;
+        if (!flag || strcmp(flag, previous) == 0)
+            continue;
+        previous = flag;
+        if (carries_flag(query, flag) && !carries_flag(other, flag))
+            buffer_printf(flags, "%s%s", flags->size > 0 ? ", " : "", flag);
+    }
 }

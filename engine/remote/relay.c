@@ -1,9 +1,16 @@
 #include "engine/remote/relay.h"
 
+#include <stdio.h>
+
 #include "engine/base/clock.h"
 #include "engine/base/thinking.h"
+#include "engine/remote/delta.h"
 #include "engine/remote/logprobs.h"
 #include "engine/remote/wire.h"
+
+enum {
+    USUAL_TOKEN_BYTES = 4
+};
 
 static struct span forced_text(const struct relay *relay)
 {
@@ -74,41 +81,43 @@ static void emit_tokens(struct relay *relay, struct span text, const json_t *log
     }
 }
 
-static enum relay_ending ending_of(const char *reason)
+static void emit_delta(struct relay *relay, const struct delta *delta, const json_t *logprobs)
 {
-    if (strcmp(reason, "length") == 0)
-        return ENDING_LENGTH;
-    if (strcmp(reason, "content_filter") == 0)
-        return ENDING_FILTERED;
-    return strcmp(reason, "abort") == 0 || strcmp(reason, "error") == 0 ? ENDING_ABORTED
-                                                                        : ENDING_STOP;
-}
-
-static struct span either_text(const json_t *first, const json_t *second)
-{
-    return wire_text(json_string_length(first) > 0 ? first : second);
-}
-
-static void take_choice(struct relay *relay, const json_t *choice)
-{
-    const json_t *delta = json_field(choice, json_field(choice, "delta") ? "delta" : "message");
-    const json_t *logprobs = json_field(choice, "logprobs");
-    struct span reasoning =
-        either_text(json_field(delta, "reasoning_content"), json_field(delta, "reasoning"));
-    struct span content = either_text(json_field(delta, "content"), json_field(choice, "text"));
-    const char *reason = json_text_field(choice, "finish_reason");
-    if (*reason)
-        relay->ending = ending_of(reason);
-    /* With no text, the last chunk's token is the one that ends the turn. */
-    if (reasoning.size + content.size == 0 && (*reason || logprobs_count(logprobs) == 0))
-        return;
+    struct span reasoning = buffer_span(&delta->reasoning), content = buffer_span(&delta->content);
     begin_reply(relay);
+    relay->advances++;
+    relay->text_bytes += reasoning.size + content.size;
     if (reasoning.size > 0)
         emit_tokens(relay, enter_thinking(relay, reasoning), content.size > 0 ? NULL : logprobs);
     if (content.size > 0)
         enter_answer(relay, content);
     if (content.size > 0 || reasoning.size == 0)
         emit_tokens(relay, content, logprobs);
+}
+
+/* A "stop" that follows another reason does not undo it. */
+static void take_finish_reason(struct relay *relay, const char *name)
+{
+    enum finish_reason reason = finish_reason_of(name);
+    if (reason == FINISH_NONE || (reason == FINISH_STOP && relay->finish != FINISH_NONE))
+        return;
+    relay->advances += relay->finish == FINISH_NONE;
+    relay->finish = reason;
+    snprintf(relay->finish_name, sizeof relay->finish_name, "%s", name);
+}
+
+static void take_choice(struct relay *relay, const json_t *choice)
+{
+    const json_t *logprobs = json_field(choice, "logprobs");
+    const char *reason = json_text_field(choice, "finish_reason");
+    take_finish_reason(relay, reason);
+    struct delta delta = delta_read(choice);
+    if (delta.failure != FINISH_NONE)
+        relay->failure = delta.failure;
+    /* With no text, the last chunk's token is the one that ends the turn. */
+    if (delta.reasoning.size + delta.content.size > 0 || (!*reason && logprobs_count(logprobs) > 0))
+        emit_delta(relay, &delta, logprobs);
+    delta_free(&delta);
 }
 
 /* llama-server's. */
@@ -118,6 +127,8 @@ static void take_progress(struct relay *relay, const json_t *progress)
     size_t processed = size_min(size_max(wire_count(progress, "processed"), cached), total);
     if (cached >= total || relay->begun)
         return;
+    relay->advances += processed != relay->prefilled;
+    relay->prefilled = processed;
     relay->narrator.event.prompt_tokens = total;
     relay->narrator.event.reused_tokens = cached;
     narrator_tell_prefill(&relay->narrator,
@@ -128,12 +139,12 @@ static void take_usage(struct relay *relay, const json_t *usage)
 {
     size_t prompt = wire_count(usage, "prompt_tokens");
     size_t cached = wire_count(json_field(usage, "prompt_tokens_details"), "cached_tokens");
+    relay->billed_tokens = size_max(relay->billed_tokens, wire_count(usage, "completion_tokens"));
     if (prompt == 0)
         return;
     relay->narrator.event.prompt_tokens = prompt;
     relay->narrator.event.reused_tokens =
         size_min(size_max(cached, relay->narrator.event.reused_tokens), prompt);
-    relay->billed_tokens = wire_count(usage, "completion_tokens");
 }
 
 struct relay relay_start(const struct backend_host *host, const struct task *task)
@@ -145,39 +156,79 @@ struct relay relay_start(const struct backend_host *host, const struct task *tas
     };
 }
 
-enum relay_result relay_take(struct relay *relay, struct span data)
+/* An event with a name of its own, such as "ping", is skipped unless it holds a chunk. */
+static enum relay_result classify(struct span name, const json_t *chunk)
 {
-    if (span_equals(data, "[DONE]"))
-        return RELAY_END;
-    json_t *chunk = wire_parse(data);
     const json_t *choices = json_field(chunk, "choices");
-    enum relay_result result = json_is_object(chunk) ? RELAY_MORE : RELAY_GARBLED;
-    if (json_field(chunk, "error") || (!choices && wire_complaint(chunk))) {
-        result = RELAY_COMPLAINT;
-    } else {
+    if (json_field(chunk, "error"))
+        return RELAY_COMPLAINT;
+    if (name.size > 0 && !span_equals(name, "message"))
+        return RELAY_MORE;
+    if (!choices && wire_complaint(chunk))
+        return RELAY_COMPLAINT;
+    return json_is_object(chunk) ? RELAY_MORE : RELAY_GARBLED;
+}
+
+enum relay_result relay_take(struct relay *relay, struct sse_event event)
+{
+    if (span_equals(event.name, "error"))
+        return RELAY_COMPLAINT;
+    if (span_equals(event.data, "[DONE]"))
+        return RELAY_END;
+    unsigned high_surrogate = relay->high_surrogate;
+    json_t *chunk = wire_parse_chunk(event.data, &high_surrogate);
+    const json_t *choice = json_array_get(json_field(chunk, "choices"), 0);
+    enum relay_result result = classify(event.name, chunk);
+    if (result == RELAY_MORE) {
         take_progress(relay, json_field(chunk, "prompt_progress"));
         take_usage(relay, json_field(chunk, "usage"));
-        take_choice(relay, json_array_get(choices, 0));
+    }
+    if (result == RELAY_MORE && choice) {
+        relay->high_surrogate = high_surrogate;
+        take_choice(relay, choice);
     }
     json_decref(chunk);
     return result;
 }
 
-enum engine_stop relay_complete(struct relay *relay)
+const char *relay_failure(const struct relay *relay)
+{
+    return finish_failure(relay->failure != FINISH_NONE ? relay->failure : relay->finish);
+}
+
+enum engine_stop relay_complete(struct relay *relay, size_t context, struct error *error)
 {
     begin_reply(relay);
-    if (relay->ending != ENDING_LENGTH) {
+    if (relay->high_surrogate)
+        narrator_tell_text(&relay->narrator, span_of("\uFFFD"));
+    if (relay->finish == FINISH_CONTEXT)
+        return STOP_CONTEXT_FULL;
+    if (relay->finish != FINISH_LENGTH) {
         close_thinking(relay);
         return STOP_END_OF_TURN;
     }
-    int64_t most = relay->task->request.max_tokens;
-    bool fell_short = relay->billed_tokens > 0 && (int64_t)relay->billed_tokens < most;
-    return most < 0 || fell_short ? STOP_CONTEXT_FULL : STOP_MAX_TOKENS;
+    const struct engine_event *event = &relay->narrator.event;
+    const struct finish_counts counts = {
+        .max_tokens = relay->task->request.max_tokens,
+        .context = context,
+        .prompt = event->prompt_tokens,
+        .reply = relay->billed_tokens,
+        .estimate = size_max(event->reply_tokens, relay->text_bytes / USUAL_TOKEN_BYTES),
+    };
+    return finish_limit(&counts, error);
+}
+
+void relay_note_overflow(struct relay *relay, const struct overflow *overflow)
+{
+    relay->narrator.event.prompt_tokens = overflow->prompt;
+    relay->narrator.event.reused_tokens = 0;
+    relay->excess = overflow->excess;
 }
 
 void relay_done(struct relay *relay, enum engine_stop stop, const struct error *error)
 {
     if (relay->billed_tokens > 0)
         relay->narrator.event.reply_tokens = relay->billed_tokens;
+    relay->narrator.event.done.excess = relay->excess;
     narrator_tell_end(&relay->narrator, stop, error);
 }

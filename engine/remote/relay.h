@@ -3,20 +3,14 @@
 #pragma once
 
 #include "engine/narrator.h"
+#include "engine/remote/finish.h"
+#include "engine/remote/overflow.h"
+#include "engine/remote/sse.h"
 
 enum relay_part {
     RELAY_NOTHING_YET,
     RELAY_THINKING,
     RELAY_ANSWER,
-};
-
-/* Why the server says that the reply ended. */
-enum relay_ending {
-    ENDING_NONE,
-    ENDING_STOP,
-    ENDING_LENGTH,
-    ENDING_FILTERED,
-    ENDING_ABORTED,
 };
 
 struct relay {
@@ -26,7 +20,14 @@ struct relay {
     double latest;        /* when the last token came, or the request began */
     bool begun;           /* the forced text, if any, has been given */
     enum relay_part part;
-    enum relay_ending ending;
+    enum finish_reason finish;
+    enum finish_reason failure; /* what the reply held in place of an answer; or FINISH_NONE */
+    char finish_name[48];       /* as the server spelled it: untrusted bytes */
+    size_t prefilled;           /* tokens of the prompt */
+    size_t excess;              /* of a prompt that was too long */
+    size_t text_bytes;
+    unsigned high_surrogate;
+    size_t advances; /* counts the chunks that brought something new, which no keep-alive does */
 };
 
 enum relay_result {
@@ -38,11 +39,18 @@ enum relay_result {
 
 struct relay relay_start(const struct backend_host *host, const struct task *task);
 
-/* Takes an event's data, or the body of an answer that was not streamed. */
-enum relay_result relay_take(struct relay *relay, struct span data);
+/* Takes an event, or as a nameless one the body of an answer that was not streamed. */
+enum relay_result relay_take(struct relay *relay, struct sse_event event);
 
-/* Ends a reply that came whole, and says how it stopped. */
-enum engine_stop relay_complete(struct relay *relay);
+/* Why the reply counts as failed, although the server has ended it; or null. */
+const char *relay_failure(const struct relay *relay);
+
+/* Ends a reply that has not failed, and says how it stopped. `context` is zero if it is not known.
+ * For STOP_SERVER_LIMIT, `error` explains it. */
+enum engine_stop relay_complete(struct relay *relay, size_t context, struct error *error);
+
+/* Keeps the numbers of a prompt that was too long, for the DONE. */
+void relay_note_overflow(struct relay *relay, const struct overflow *overflow);
 
 /* Emits the DONE, after which the task is gone. */
 void relay_done(struct relay *relay, enum engine_stop stop, const struct error *error);

@@ -1,4 +1,4 @@
-/* Server-sent events, from bytes that may be split anywhere. Only an event's data is kept. */
+/* Server-sent events, from bytes that may be split anywhere. */
 #pragma once
 
 #include "engine/base/buffer.h"
@@ -10,10 +10,17 @@ enum {
 /* Zeroed, it is at the start of a stream. */
 struct sse {
     struct buffer line;
+    struct buffer name;
     struct buffer data;
     bool after_return; /* a line feed that comes next belongs to the line before */
     bool past_first_line;
-    bool delivered; /* `data` holds the event that was last returned */
+    bool delivered; /* `name` and `data` hold the event that was last returned */
+};
+
+/* Both spans are followed by a NUL. */
+struct sse_event {
+    struct span name; /* empty if it has none */
+    struct span data; /* empty only for an event named "error" */
 };
 
 enum sse_result {
@@ -22,7 +29,7 @@ enum sse_result {
     SSE_TOO_LARGE, /* or memory ran out */
 };
 
-/* Consumes `bytes` up to the end of the next event, whose `data` lasts until the next call. */
-enum sse_result sse_next(struct sse *sse, struct span *bytes, struct span *data);
+/* Consumes `bytes` up to the end of the next event, which lasts until the next call. */
+enum sse_result sse_next(struct sse *sse, struct span *bytes, struct sse_event *event);
 
 void sse_free(struct sse *sse);

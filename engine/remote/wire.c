@@ -1,5 +1,6 @@
 #include "engine/remote/wire.h"
 
+#include "engine/remote/json_repair.h"
 #include "engine/text/utf8_stream.h"
 
 static struct buffer repaired(struct span text)
@@ -13,12 +14,19 @@ static struct buffer repaired(struct span text)
     return valid;
 }
 
+json_t *wire_parse_chunk(struct span bytes, unsigned *high_surrogate)
+{
+    struct buffer text = repaired(bytes), json = {0};
+    json_repair(&json, buffer_text(&text), high_surrogate);
+    json_t *root = json_loads(buffer_text(&json), JSON_DECODE_INT_AS_REAL, NULL);
+    buffer_free(&text);
+    buffer_free(&json);
+    return root;
+}
+
 json_t *wire_parse(struct span bytes)
 {
-    struct buffer text = repaired(bytes);
-    json_t *root = json_loads(buffer_text(&text), JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-    buffer_free(&text);
-    return root;
+    return wire_parse_chunk(bytes, NULL);
 }
 
 json_t *wire_string(struct span text)

@@ -4,8 +4,11 @@
 
 #include "engine/format/json_file.h"
 
-/* Null unless the bytes are a JSON object or array. An escaped NUL stays in its string. */
+/* Null unless the bytes are a JSON object or array. */
 json_t *wire_parse(struct span bytes);
+
+/* The same for a chunk of a reply; json_repair.h describes `high_surrogate`. */
+json_t *wire_parse_chunk(struct span bytes, unsigned *high_surrogate);
 
 /* Null when memory runs out. */
 json_t *wire_string(struct span text);

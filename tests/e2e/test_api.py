@@ -6,8 +6,9 @@ import signal
 import socket
 import ssl
 import subprocess
+import time
 import unittest
-from itertools import chain, repeat
+from itertools import chain, cycle, repeat
 
 from api_server import DONE, DROP, HANG, Answer, ApiServer, delta, event, listing, refusal, saying
 from harness import PATIENCE_SECONDS, VitroTest
@@ -50,6 +51,13 @@ class AnswerTest(ApiTest):
         }
         self.assertEqual({name: self.server.bodies[0][name] for name in wanted}, wanted)
 
+    def test_only_the_chosen_sampling_settings_are_sent(self):
+        names = {"temperature", "top_k", "top_p", "min_p", "repeat_penalty", "seed", "max_tokens"}
+        for flags, wanted in (((), {}), (("--temp", 0.8), {"temperature": 0.8})):
+            self.assert_says(self.ask(*flags))
+            body = self.server.bodies[-1]
+            self.assertEqual({name: body[name] for name in names & set(body)}, wanted)
+
     def test_the_url_may_be_spelled_as_people_paste_it(self):
         for ending, query in (("/", ""), ("/chat/completions", ""), ("/?v=1", "?v=1")):
             self.assert_says(self.ask(url=self.server.url + ending))
@@ -90,17 +98,15 @@ class AnswerTest(ApiTest):
         self.server.answer = Answer([raw, DONE])
         self.assert_says(self.ask(), "a�␛[2J��" + "é" * 200 + "\n")
 
-    def test_fields_that_the_server_rejects_are_left_out(self):
-        plain = {"model", "messages", "stream", "temperature", "top_p"}
-        for complaint, kept in (("unknown: {}", True), ("bad request", False)):
-
-            def strict(body, complaint=complaint):
-                extra = sorted(set(body) - plain - {"seed"})
-                return refusal(400, complaint.format(extra[0])) if extra else saying("Hi")
-
-            self.server.answer = strict
+    def test_each_name_for_a_normal_end(self):
+        for reason in ("stop", "STOP", "eos", "eos_token", "end_turn", "stop_sequence"):
+            self.server.answer = Answer([delta("Hi", reason), DONE])
             self.assert_says(self.ask(), "Hi\n")
-            self.assertEqual(set(self.server.bodies[-1]), plain | ({"seed"} if kept else set()))
+
+    def test_named_events_are_skipped_unless_they_hold_a_chunk(self):
+        pings = [b"event: ping\ndata: ping\n\n", b"event: status\n" + event({"message": "busy"})]
+        self.server.answer = Answer([*pings, delta("a"), *pings, b"event: x\n" + delta("b"), DONE])
+        self.assert_says(self.ask(), "ab\n")
 
     def test_a_named_model_needs_no_list(self):
         self.server.models = refusal(404, "no such page")
@@ -112,6 +118,48 @@ class AnswerTest(ApiTest):
         self.assert_fails(self.ask(), "-m", "small, big␛")
         self.server.models = listing()
         self.assert_fails(self.ask(), "lists no models", "-m")
+
+
+class RejectedFieldTest(ApiTest):
+    def reject(self, name, status, complaint):
+        no = refusal(status, complaint)
+        self.server.answer = lambda body: no if name in body else saying("Hello", " there.")
+        self.server.requests.clear()
+
+    def test_a_named_field_costs_one_more_request_and_nothing_else(self):
+        for status in (400, 403, 422, 500):
+            for name, also in (("logprobs", {"top_logprobs"}), ("top_k", set())):
+                self.reject(name, status, f"You are not allowed to request {name.title()}")
+                self.assert_says(self.ask("--top-k", 5, "--temp", 0))
+                first, second = self.server.bodies
+                self.assertEqual(set(first) - set(second), {name} | also)
+
+    def test_a_vague_complaint_costs_only_what_the_user_did_not_ask_for(self):
+        self.reject("stream_options", 400, "bad request")
+        self.assert_says(self.ask("--top-k", 5, "--seed", 1))
+        self.assertEqual(
+            set(self.server.bodies[-1]), {"model", "messages", "stream", "top_k", "seed"}
+        )
+        self.reject("top_k", 422, "bad request")
+        self.assert_fails(self.ask("--top-k", 5), "bad request", "the request had --top-k")
+
+    def test_a_403_that_names_no_field_is_final(self):
+        self.server.answer = refusal(403, "not in your region")
+        self.assert_fails(self.ask(), "refused access")
+        self.assertEqual(len(self.server.bodies), 1)
+
+    def test_the_limit_is_renamed_on_demand_and_never_given_up(self):
+        self.reject("max_tokens", 400, "'max_tokens' is unsupported. Use 'max_completion_tokens'.")
+        self.assert_says(self.ask("-n", 7))
+        self.assertEqual(self.server.bodies[-1]["max_completion_tokens"], 7)
+        self.reject("max_tokens", 400, "max_tokens is not allowed")
+        self.assert_fails(self.ask("-n", 7), "max_tokens is not allowed")
+
+    def test_a_limit_past_the_end_of_the_context_does_not_make_the_prompt_too_long(self):
+        complaint = "This model's maximum context length is 512 tokens and your request has 9 input"
+        self.reject("max_tokens", 400, complaint)
+        self.assert_says(self.ask("-n", 1000))
+        self.assertNotIn("max_completion_tokens", self.server.bodies[-1])
 
 
 class FaultTest(ApiTest):
@@ -157,6 +205,13 @@ class FaultTest(ApiTest):
             ([b"data: {oops\n\n", DONE], "not a JSON object"),
             ([delta(finish="content_filter"), DONE], "content filter"),
             ([delta(finish="abort"), DONE], "gave up"),
+            ([delta(finish="insufficient_system_resource"), DONE], "gave up"),
+            ([delta(finish="novel\x1b"), DONE], "unknown reason; it says: novel␛"),
+            ([delta(finish="tool_calls"), DONE], "called a tool"),
+            ([delta(tool_calls=[{"index": 0}]), delta(finish="stop"), DONE], "called a tool"),
+            ([delta([{"type": "image_url"}]), delta(finish="stop"), DONE], "not text"),
+            ([b"event: error\ndata: no memory\n\n", DONE], "reply; it says: no memory"),
+            ([b"event: error\n\n", DONE], "reported an error"),
             (repeat(b"x" * 65536), "too large"),
         )
         for rest, cause in faults:
@@ -165,6 +220,13 @@ class FaultTest(ApiTest):
                 result = self.ask()
                 self.assert_fails(result, cause)
                 self.assertEqual(result.stdout, "So far\n")
+
+    def test_a_refusal_is_shown_and_is_no_answer(self):
+        for piece in (delta(refusal="No."), delta([{"type": "refusal", "refusal": "No."}])):
+            self.server.answer = Answer([piece, delta(finish="stop"), DONE])
+            result = self.ask()
+            self.assert_fails(result, "refused to answer")
+            self.assertEqual(result.stdout, "No.\n")
 
     def test_a_stream_that_ends_before_its_first_event(self):
         self.server.answer = Answer([b": ping\n\n"], 200, {"Content-Type": "text/event-stream"})
@@ -186,6 +248,11 @@ class FaultTest(ApiTest):
             self.assertEqual(result.stdout, kept)
         self.server.models = Answer([HANG])
         self.assert_fails(self.ask(VITRO_API_TIMEOUT="1.5"), "stalled", "1.5 s")
+
+    def test_endless_keep_alives_are_a_stall(self):
+        alive = b": alive\n\nevent: ping\ndata: {}\n\n" + delta("")
+        self.server.answer = Answer(cycle([alive, lambda: time.sleep(0.05)]))
+        self.assert_fails(self.ask("-m", "any", VITRO_API_TIMEOUT="1.5"), "stalled")
 
     def test_a_bad_timeout_is_refused(self):
         for value in ("soon", "0", "nan", "5s"):

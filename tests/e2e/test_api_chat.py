@@ -3,7 +3,7 @@
 import json
 import threading
 
-from api_server import DONE, HANG, Answer, ApiServer, delta, listing, refusal, saying
+from api_server import DONE, HANG, Answer, ApiServer, delta, event, listing, refusal, saying
 from harness import PATIENCE_SECONDS, VitroTest
 from tmux import TerminalTest
 
@@ -35,6 +35,17 @@ class LinesTest(VitroTest):
         self.assertEqual(contents(self.server.bodies[-1])[-1], "three")
         self.assertNotIn("one", contents(self.server.bodies[-1]))
 
+    def test_a_servers_cap_on_a_reply_costs_no_turn(self):
+        usage = event({"usage": {"prompt_tokens": 60, "completion_tokens": 256}})
+        self.server.answer = Answer([delta("Long", "length"), usage, DONE])
+        for self.server.models in (listing("m", max_model_len=4096), listing("m")):
+            self.server.requests.clear()
+            self.chat("one\ntwo\nthree\n")
+            self.assertEqual(len(self.server.bodies), 3)
+            self.assertEqual(
+                contents(self.server.bodies[-1]), ["one", "Long", "two", "Long", "three"]
+            )
+
     def test_a_rejected_field_is_tried_once(self):
         no = refusal(400, "logprobs are not supported")
         self.server.answer = lambda body: no if "logprobs" in body else saying("Yes")
@@ -45,7 +56,7 @@ class LinesTest(VitroTest):
         no = refusal(400, "not that")
         self.server.answer = lambda body: no if contents(body)[-1] == "one" else saying("Yes")
         self.assertIn("not that", self.chat("one\ntwo\n").stderr)
-        self.assertLessEqual({"logprobs", "top_k"}, set(self.server.bodies[-1]))
+        self.assertLessEqual({"logprobs", "return_progress"}, set(self.server.bodies[-1]))
 
     def test_no_file_holds_the_key(self):
         self.server.url += f"/{KEY}"

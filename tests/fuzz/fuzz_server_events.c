@@ -10,6 +10,10 @@
 
 #define KEY "s3cr3t"
 
+enum {
+    CONTEXT = 64
+};
+
 static struct server server;
 
 static void note_text(struct buffer *log, const char *text, size_t capacity)
@@ -50,7 +54,10 @@ static void hear(void *log, const struct engine_event *event)
 /* The server's words come out as one printable line, without the key. */
 static void describe(struct span data, struct error *error)
 {
-    fault_describe(&server, fault_is_overflow(data.data) ? "too long" : "failed", data, error);
+    struct overflow overflow = {0};
+    fault_describe(&server, overflow_read(data.data, &overflow) ? "too long" : "failed", data,
+                   error);
+    require(overflow.excess <= overflow.prompt);
     require(!strstr(error->message, KEY));
     for (const char *byte = error->message; *byte; byte++)
         require((unsigned char)*byte >= ' ');
@@ -62,18 +69,21 @@ static struct buffer follow(const struct task *task, struct span stream, size_t 
     const struct backend_host host = {.emit = hear, .context = &log};
     struct relay relay = relay_start(&host, task);
     struct sse sse = {0};
-    struct span data = {0};
+    struct sse_event event = {0};
     enum relay_result result = RELAY_MORE;
     for (size_t at = 0; at < stream.size && result == RELAY_MORE; at += piece_size) {
         struct span piece = {stream.data + at, size_min(piece_size, stream.size - at)};
-        while (result == RELAY_MORE && sse_next(&sse, &piece, &data) == SSE_EVENT)
-            result = relay_take(&relay, data);
+        while (result == RELAY_MORE && sse_next(&sse, &piece, &event) == SSE_EVENT)
+            result = relay_take(&relay, event);
     }
     struct error error = {0};
     bool failed = result == RELAY_COMPLAINT || result == RELAY_GARBLED;
     if (failed)
-        describe(data, &error);
-    relay_done(&relay, failed ? STOP_FAILED : relay_complete(&relay), &error);
+        describe(event.data, &error);
+    else if (relay_failure(&relay))
+        describe(span_of(relay.finish_name), &error);
+    relay_done(&relay, *error.message ? STOP_FAILED : relay_complete(&relay, CONTEXT, &error),
+               &error);
     sse_free(&sse);
     return log;
 }

@@ -20,6 +20,11 @@ STREAMS = [
     [delta("a"), event({"error": {"message": "s3cr3t\x1b is past the context size\n"}})],
     [event({"detail": [{"msg": "no"}]})],
     [b"error: plain words\n\n"],
+    [b"event: ping\ndata: ping\n\n", b"event: error\ndata: request (9) > context size (8)\n\n"],
+    [delta([{"type": "thinking", "thinking": [{"type": "text", "text": "a"}]}, {"type": "image"}])],
+    [delta(refusal="no"), delta(tool_calls=[{}], finish="tool_calls")],
+    [delta("?").replace(b"?", half) for half in (rb"a\ud83d", rb"\ude00\u0000\ud83d")],
+    [event({"choices": [{"logprobs": {"content": [TOKEN | {"logprob": float("-inf")}]}}]})],
 ]
 
 for number, pieces in enumerate(STREAMS):

@@ -22,12 +22,11 @@ def free_port():
 
 @unittest.skipUnless(shutil.which("llama-server"), "llama-server is not on the PATH")
 class LlamaServerTest(RealModelTest):
-    def setUp(self):
-        super().setUp()
+    def serve(self, flags):
         model = self.folder / "served.gguf"
         self.output("quantize", self.model, model, "Q8_0")
         self.port = free_port()
-        flags = f"--host 127.0.0.1 --port {self.port} --api-key {KEY} -t 1 -c 512 -np 2"
+        flags += f" --host 127.0.0.1 --port {self.port} --api-key {KEY} -t 1"
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         server = subprocess.Popen(["llama-server", "-m", model, *flags.split()], **quiet)
         self.enterContext(server)
@@ -44,13 +43,28 @@ class LlamaServerTest(RealModelTest):
         return False
 
     def test_answers_and_refusals(self):
+        self.serve("-c 512 -np 2")
         self.assertIn("Paris", self.output(*self.api, *GREEDY, "-p", QUESTION))
         self.assertIn("5, 6", self.output(*self.api, *GREEDY, "-no-cnv", "-p", "1, 2, 3, 4,"))
         self.assert_fails(self.vitro(*self.api, "-p", "word " * 600), "the prompt is too long")
         wrong = self.vitro(*self.api, "-p", QUESTION, env={"VITRO_API_KEY": "sk-wrong"})
         self.assert_fails(wrong, "did not accept the key", 401)
 
+    def last_sampling(self):
+        with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET", "/slots", headers={"Authorization": f"Bearer {KEY}"})
+            settings = json.load(connection.getresponse())[0]["params"]
+        return round(settings["temperature"], 4), settings["top_k"]
+
+    def test_its_own_sampling_holds_unless_the_user_chooses(self):
+        self.serve("-c 256 -np 1 --slots --temp 0.1 --top-k 7")
+        self.output(*self.api, "-n", 2, "-p", QUESTION)
+        self.assertEqual(self.last_sampling(), (0.1, 7))
+        self.output(*self.api, "-n", 2, "-p", QUESTION, "--temp", 0.8, "-rea", "off")
+        self.assertEqual(self.last_sampling(), (0.8, 7))
+
     def test_replays_at_once_with_the_servers_counts(self):
+        self.serve("-c 512 -np 2")
         lines = f"{QUESTION}\n/expect Paris\nAnd of Italy?\n/expect Rome\n"
         scripts = [self.write(f"{name}.replay", lines) for name in "ab"]
         results = self.output("replay", *scripts, *self.api, *GREEDY, "--parallel", 2, "-o", "json")

@@ -37,13 +37,67 @@ UNIT_TEST(thinking_is_asked_for_in_each_servers_words)
     assert_field(&request, "chat_template_kwargs", "absent");
     assert_field(&request, "thinking_token_budget", "absent");
     request = (struct engine_request){.thinking = THINKING_ON, .thinking_budget = 9};
-    assert_field(&request, "chat_template_kwargs", "{\"enable_thinking\":true}");
+    assert_field(&request, "chat_template_kwargs", "{\"enable_thinking\":true,\"thinking\":true}");
     assert_field(&request, "reasoning_effort", "absent");
     assert_field(&request, "thinking_token_budget", "9");
     assert_field(&request, "thinking_budget_tokens", "9");
     request.thinking = THINKING_OFF;
-    assert_field(&request, "chat_template_kwargs", "{\"enable_thinking\":false}");
+    assert_field(&request, "chat_template_kwargs",
+                 "{\"enable_thinking\":false,\"thinking\":false}");
+    assert_field(&request, "thinking", "{\"type\":\"disabled\"}");
+    assert_field(&request, "thinking_budget_tokens", "0");
     assert_field(&request, "reasoning_effort", "\"none\"");
+}
+
+UNIT_TEST(only_chosen_settings_are_sent)
+{
+    static const struct {
+        enum sampling_field setting;
+        const char *name;
+    } fields[] = {
+        {SAMPLING_TEMPERATURE, "temperature"},
+        {SAMPLING_TOP_K, "top_k"},
+        {SAMPLING_TOP_P, "top_p"},
+        {SAMPLING_MIN_P, "min_p"},
+        {SAMPLING_REPEAT_PENALTY, "repeat_penalty"},
+        {SAMPLING_REPEAT_PENALTY, "repetition_penalty"},
+        {SAMPLING_SEED, "seed"},
+    };
+    for (unsigned chosen = 0; chosen < SAMPLING_SEED * 2; chosen++) {
+        const struct engine_request request = {.sampling = SAMPLING_DEFAULTS, .chosen = chosen};
+        json_t *query = query_create(&request, "m", 0);
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            assert_int_equal(json_object_get(query, fields[i].name) != NULL,
+                             (chosen & fields[i].setting) != 0);
+        json_decref(query);
+    }
+}
+
+/* `wanted` lists the flags that go, when a request with every setting meets this complaint. */
+static void assert_costs(const char *complaint, const char *wanted)
+{
+    const struct engine_request request = {
+        .sampling = SAMPLING_DEFAULTS, .chosen = ~0U, .thinking = THINKING_OFF};
+    json_t *first = query_create(&request, "m", 0);
+    json_t *second = query_create(&request, "m", query_suspects(first, complaint, true));
+    struct buffer flags = {0};
+    query_list_flags(first, second, &flags);
+    assert_string_equal(buffer_text(&flags), wanted);
+    buffer_free(&flags);
+    json_decref(first);
+    json_decref(second);
+}
+
+UNIT_TEST(a_setting_goes_only_if_the_complaint_points_to_it)
+{
+    assert_costs("Unknown parameter: 'top_k'. Did you mean 'top_p'?", "--top-k");
+    assert_costs("{\"loc\":[\"body\",\"seed\"],\"msg\":\"Extra inputs\"}", "--seed");
+    assert_costs("Temperature is fixed for this model", "--temp");
+    assert_costs("{'input': {'temperature': 0.8, 'top_k': 40}, 'loc': ['min_p']}", "--min-p");
+    assert_costs("the random_seed of seeds is wrong", "");
+    assert_costs("logprobs need a temperature of 1", "");
+    assert_costs("unknown field repeat_penalty", "");
+    assert_costs("bad request", "");
 }
 
 int main(void)
@@ -52,6 +106,8 @@ int main(void)
         cmocka_unit_test(thinking_is_taken_out_of_the_models_turns_only),
         cmocka_unit_test(forced_text_is_a_last_message_to_continue),
         cmocka_unit_test(thinking_is_asked_for_in_each_servers_words),
+        cmocka_unit_test(only_chosen_settings_are_sent),
+        cmocka_unit_test(a_setting_goes_only_if_the_complaint_points_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,12 @@
      ",'prompt_tokens_details':{'cached_tokens':4}}}")
 #define RUN(request, ...) run((request), (const char *[]){__VA_ARGS__, NULL})
 
+#define FFFD "\xEF\xBF\xBD"
+
+enum {
+    CONTEXT = 100
+};
+
 /* In `text`, a bar stands for each token. */
 struct heard {
     char text[512];
@@ -45,10 +51,14 @@ static struct heard run(struct engine_request request, const char *const *chunks
         struct buffer chunk = {0};
         for (const char *byte = *chunks; *byte; byte++)
             buffer_append(&chunk, *byte == '\'' ? "\"" : byte, 1);
-        assert_int_equal(relay_take(&relay, buffer_span(&chunk)), RELAY_MORE);
+        assert_int_equal(relay_take(&relay, (struct sse_event){.data = buffer_span(&chunk)}),
+                         RELAY_MORE);
         buffer_free(&chunk);
     }
-    relay_done(&relay, relay_complete(&relay), &(struct error){0});
+    struct error error = {0};
+    relay_done(&relay,
+               relay_failure(&relay) ? STOP_FAILED : relay_complete(&relay, CONTEXT, &error),
+               &error);
     return heard;
 }
 
@@ -135,13 +145,67 @@ UNIT_TEST(the_counts_are_the_servers)
     assert_int_equal(heard.done.reply_tokens, 3);
 }
 
-UNIT_TEST(a_length_short_of_the_limit_is_a_full_context)
+UNIT_TEST(a_length_is_put_down_to_the_limit_that_was_reached)
 {
-    const struct engine_request three = {.max_tokens = 3};
+    const struct engine_request three = {.max_tokens = 3}, many = {.max_tokens = 500};
     assert_int_equal(RUN(three, FINISH("length"), USAGE(3)).done.done.stop, STOP_MAX_TOKENS);
     assert_int_equal(RUN(three, FINISH("length")).done.done.stop, STOP_MAX_TOKENS);
-    assert_int_equal(RUN(three, FINISH("length"), USAGE(2)).done.done.stop, STOP_CONTEXT_FULL);
-    assert_int_equal(RUN(unlimited, FINISH("length")).done.done.stop, STOP_CONTEXT_FULL);
+    assert_int_equal(RUN(three, FINISH("length"), USAGE(2)).done.done.stop, STOP_SERVER_LIMIT);
+    assert_int_equal(RUN(many, FINISH("length")).done.done.stop, STOP_SERVER_LIMIT);
+    assert_int_equal(RUN(many, FINISH("length"), USAGE(90)).done.done.stop, STOP_CONTEXT_FULL);
+    assert_int_equal(RUN(unlimited, FINISH("length"), USAGE(91)).done.done.stop, STOP_CONTEXT_FULL);
+    assert_int_equal(RUN(unlimited, FINISH("length"), FINISH("stop")).done.done.stop,
+                     STOP_SERVER_LIMIT);
+    assert_int_equal(RUN(three, FINISH("model_length")).done.done.stop, STOP_CONTEXT_FULL);
+    struct heard capped = RUN(unlimited, FINISH("length"), USAGE(50));
+    assert_int_equal(capped.done.done.stop, STOP_SERVER_LIMIT);
+    assert_string_equal(
+        capped.done.done.error.message,
+        "the server ended the reply at its own limit of 50 tokens; -n asks for more");
+}
+
+UNIT_TEST(text_and_reasoning_may_come_as_parts)
+{
+    struct heard heard =
+        RUN(unlimited, DELTA("'reasoning':[{'type':'text','text':'a'}]"),
+            DELTA("'reasoning_details':[{'type':'reasoning.text','text':'b'},{'type':'reasoning."
+                  "encrypted'}]"),
+            DELTA("'content':[{'type':'thinking','thinking':[{'type':'text','text':'c'}]}]"),
+            DELTA("'content':[{'type':'text','text':'d'},'e'],'tool_calls':[],'refusal':''"),
+            DELTA("'content':{'type':'output_text','text':'f'}"));
+    assert_string_equal(heard.text, "<think>\na|b|c|</think>\n\nde|f|");
+    assert_int_equal(heard.done.done.stop, STOP_END_OF_TURN);
+}
+
+UNIT_TEST(a_surrogate_pair_may_be_split_between_chunks)
+{
+    struct heard heard =
+        RUN(unlimited, DELTA("'content':'a\\ud83d'"), DELTA("'content':''"),
+            DELTA("'role':'assistant','content' : '\\uDE00\\ud83d\\ude00\\\\ud83d'"));
+    assert_string_equal(heard.text, "a|\xF0\x9F\x98\x80\xF0\x9F\x98\x80\\ud83d|");
+    heard = RUN(unlimited, DELTA("'reasoning':'\\ud83d','reasoning_content':'\\ud83d'"),
+                DELTA("'reasoning':'\\ude00','reasoning_content':'\\ude00'"));
+    assert_string_equal(heard.text, "<think>\n\xF0\x9F\x98\x80|</think>\n\n");
+}
+
+UNIT_TEST(half_of_a_surrogate_pair_is_replaced)
+{
+    struct heard heard =
+        RUN(unlimited, DELTA("'content':'\\ude00x\\ud83dy\\ud83d'"), DELTA("'content':'z\\ud83d'"));
+    assert_string_equal(heard.text, FFFD "x" FFFD "y|" FFFD "z|" FFFD);
+}
+
+UNIT_TEST(log_probabilities_need_not_be_finite)
+{
+    struct heard heard =
+        RUN(unlimited, "{'choices':[{'text':'NaN -Infinity','logprobs':{'tokens':['a'],"
+                       "'token_logprobs':[NaN],'top_logprobs':[{'\\u0000':-Infinity,'b':-1,"
+                       "'c\\ud83d':Infinity,'d':-1e999}]}}]}");
+    assert_string_equal(heard.text, "NaN -Infinity|");
+    assert_true(heard.token.token.chosen.probability < 0);
+    assert_int_equal(heard.token.token.alternatives, 3);
+    assert_token(&heard.token.token.likeliest[0], "b", -1, -1);
+    assert_token(&heard.token.token.likeliest[1], FFFD, -1, -INFINITY);
 }
 
 UNIT_TEST(fields_of_the_wrong_type_are_passed_over)
@@ -166,7 +230,11 @@ int main(void)
         cmocka_unit_test(plain_completions_have_parallel_lists),
         cmocka_unit_test(without_logprobs_a_piece_is_a_token_of_unknown_probability),
         cmocka_unit_test(the_counts_are_the_servers),
-        cmocka_unit_test(a_length_short_of_the_limit_is_a_full_context),
+        cmocka_unit_test(a_length_is_put_down_to_the_limit_that_was_reached),
+        cmocka_unit_test(text_and_reasoning_may_come_as_parts),
+        cmocka_unit_test(a_surrogate_pair_may_be_split_between_chunks),
+        cmocka_unit_test(half_of_a_surrogate_pair_is_replaced),
+        cmocka_unit_test(log_probabilities_need_not_be_finite),
         cmocka_unit_test(fields_of_the_wrong_type_are_passed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

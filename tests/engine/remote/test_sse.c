@@ -9,15 +9,18 @@ static const char stream[] = "\xEF\xBB\xBF"
                              "retry: 5\rdata: three\r\r"
                              "database: no\n\ndata:\n\n\n"
                              "error: four\n\r\n"
+                             "event: ping\n\ndata: five\n\n"
+                             "data: six\nevent:ping\n\nevent: error\n\n"
                              "data: unfinished\n";
-static const char events[] = "[one][two \xC3\xA9\n lines][three][four]";
+static const char events[] =
+    "[|one][message|two \xC3\xA9\n lines][|three][error|four][|five][ping|six][error|]";
 
 static enum sse_result feed(struct sse *sse, struct span bytes, struct buffer *found)
 {
-    struct span data;
+    struct sse_event event;
     enum sse_result result;
-    while ((result = sse_next(sse, &bytes, &data)) == SSE_EVENT)
-        buffer_printf(found, "[%.*s]", SPAN_ARGUMENTS(data));
+    while ((result = sse_next(sse, &bytes, &event)) == SSE_EVENT)
+        buffer_printf(found, "[%s|%s]", event.name.data, event.data.data);
     return result;
 }
 
