@@ -221,6 +221,19 @@ class FaultTest(ApiTest):
                 self.assert_fails(result, cause)
                 self.assertEqual(result.stdout, "So far\n")
 
+    def test_a_reply_that_a_limit_cut_names_that_limit(self):
+        usage = event({"usage": {"prompt_tokens": 60, "completion_tokens": 256}})
+        self.server.answer = Answer([delta("Long", "length"), usage, DONE])
+        for key in ("max_model_len", "context_length", "context_window", "max_context_length"):
+            self.server.models = listing("m", **{key: 316})
+            self.assert_fails(self.ask(), "filled the server's context")
+        self.server.models = listing("m", max_model_len=4096)
+        self.assert_fails(self.ask(), "its own limit of 256 tokens; -n asks for more")
+        self.assert_fails(self.ask("-n", 257), "its own limit of 256 tokens, short of -n")
+        self.assert_says(self.ask("-n", 256), "Long\n")
+        self.server.models = listing("m")
+        self.assert_fails(self.ask(), "its own limit of 256 tokens, or at the end of its context")
+
     def test_a_refusal_is_shown_and_is_no_answer(self):
         for piece in (delta(refusal="No."), delta([{"type": "refusal", "refusal": "No."}])):
             self.server.answer = Answer([piece, delta(finish="stop"), DONE])

@@ -27,6 +27,11 @@ class LinesTest(VitroTest):
         self.assertEqual(self.chat("one\ntwo\n").returncode, 0)
         self.assertEqual(contents(self.server.bodies[1]), ["one", "Yes", "two"])
 
+    def test_thinking_with_no_opening_tag_stays_out_of_the_history(self):
+        self.server.answer = saying("hm</th", "ink>", "Paris")
+        self.assertEqual(self.chat("one\ntwo\n").returncode, 0)
+        self.assertEqual(contents(self.server.bodies[1]), ["one", "Paris", "two"])
+
     def test_an_overflow_drops_the_oldest_turns(self):
         full = refusal(400, "This model's maximum context length is 8 tokens.")
         self.server.answer = lambda body: full if len(body["messages"]) > 3 else saying("Yes")

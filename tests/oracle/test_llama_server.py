@@ -50,6 +50,21 @@ class LlamaServerTest(RealModelTest):
         wrong = self.vitro(*self.api, "-p", QUESTION, env={"VITRO_API_KEY": "sk-wrong"})
         self.assert_fails(wrong, "did not accept the key", 401)
 
+    def test_its_cap_on_a_reply_is_told_from_a_full_context(self):
+        self.serve("-c 256 -np 1 -n 8 --temp 0")
+        count = ("-no-cnv", "-p", ", ".join(map(str, range(1, 50))))
+        self.assert_fails(self.vitro(*self.api, *count), "its own limit of 8 tokens; -n")
+        self.assert_fails(self.vitro(*self.api, *count, "-n", 500), "filled the server's context")
+        self.assertEqual(self.vitro(*self.api, *count, "-n", 9).returncode, 0)
+
+    def test_a_prompt_that_is_too_long_costs_few_turns(self):
+        self.serve("-c 256 -np 1")
+        script = self.write("long.replay", f"{'word ' * 30}\n" * 7)
+        results = self.output("replay", script, *self.api, "--temp", 0, "-n", 2, "-o", "json")
+        last = json.loads(results)["scripts"][0]["turns"][-1]
+        self.assertGreater(last["forgotten_turns"], 0)
+        self.assertGreater(last["prompt_tokens"], 256 / 2)
+
     def last_sampling(self):
         with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
             connection.request("GET", "/slots", headers={"Authorization": f"Bearer {KEY}"})
