@@ -58,7 +58,7 @@ struct engine_request {
 };
 
 enum engine_stop {
-    STOP_END_OF_TURN,
+    STOP_END_OF_TURN, /* with this and the next, `error` is empty or a warning for the user */
     STOP_MAX_TOKENS,
     STOP_CONTEXT_FULL, /* during the reply */
     STOP_SERVER_LIMIT, /* a server's own cap on a reply, with room left in the context */

@@ -200,6 +200,9 @@ static void explain_ending(struct chat *chat, const struct engine_event *done)
     const struct turn *turn = running_turn(chat);
     if (turn->forgotten > chat->reply.forgotten)
         show_forgotten(chat);
+    bool answered = done->done.stop == STOP_END_OF_TURN || done->done.stop == STOP_MAX_TOKENS;
+    if (answered && *done->done.error.message)
+        chat_say(chat, ENTRY_WARNING, "%s.", done->done.error.message);
     if (turn->ending == ENDING_STOPPED)
         chat_say(chat, ENTRY_WARNING, "Stopped.");
     else if (done->done.stop == STOP_SERVER_LIMIT)

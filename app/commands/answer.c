@@ -167,6 +167,8 @@ static bool judge(const struct answer *answer, const struct options *options, st
     if (stop == STOP_MAX_TOKENS && options_source(options, "--n-predict") == SOURCE_MODEL)
         return FAIL(error, "the reply was cut short at the model's num_predict, %lld (see -n)",
                     (long long)options->max_tokens);
+    if (*answer->last.done.error.message)
+        console_note("%s", answer->last.done.error.message);
     if (stop == STOP_MAX_TOKENS)
         console_note("the reply was cut short at -n %lld", (long long)options->max_tokens);
     if (isatty(STDERR_FILENO) && !options->perf)

@@ -134,6 +134,12 @@ class RejectedFieldTest(ApiTest):
                 first, second = self.server.bodies
                 self.assertEqual(set(first) - set(second), {name} | also)
 
+    def test_a_rejected_setting_is_named_to_the_user(self):
+        self.reject("temperature", 400, "Unsupported value: 'temperature'")
+        result = self.ask("--temp", 0, "--top-k", 5)
+        self.assert_says(result)
+        self.assertIn("the server rejected --temp, and answered", result.stderr)
+
     def test_a_vague_complaint_costs_only_what_the_user_did_not_ask_for(self):
         self.reject("stream_options", 400, "bad request")
         self.assert_says(self.ask("--top-k", 5, "--seed", 1))

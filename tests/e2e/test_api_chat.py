@@ -57,6 +57,11 @@ class LinesTest(VitroTest):
         self.assertEqual(self.chat("one\ntwo\n").stdout, "Yes\n" * 2)
         self.assertEqual(["logprobs" in body for body in self.server.bodies], [True, False, False])
 
+    def test_a_rejected_setting_is_named_once(self):
+        no = refusal(400, "Unknown parameter: 'top_k'")
+        self.server.answer = lambda body: no if "top_k" in body else saying("Yes")
+        self.assertEqual(self.chat("one\ntwo\n", "--top-k", 5).stderr.count("rejected --top-k"), 1)
+
     def test_an_unrelated_refusal_costs_no_field(self):
         no = refusal(400, "not that")
         self.server.answer = lambda body: no if contents(body)[-1] == "one" else saying("Yes")
