@@ -8,9 +8,9 @@
 #include "app/hub/locate.h"
 #include "app/hub/paths.h"
 #include "app/launcher.h"
+#include "app/output_file.h"
 #include "app/replay/shipped.h"
 #include "app/report/ceilings.h"
-#include "app/report/output.h"
 #include "app/report/table.h"
 #include "app/report/trace_file.h"
 
@@ -23,23 +23,13 @@ static bool read_system_prompt(const struct options *options, struct buffer *sys
 }
 
 /* Checked now, so that a slip in the path does not cost a whole run's profile. */
-static bool choose_path(const char *given, struct buffer *path, struct error *error)
+static bool choose_path(const char *given, enum output_kind kind, struct buffer *path,
+                        struct error *error)
 {
     if (!given)
         return true;
     launcher_append_path(path, given);
-    return path->failed ? FAIL_MEMORY(error) : output_is_possible(path->data, error);
-}
-
-static bool choose_paths(struct session *session, const struct options *options,
-                         struct error *error)
-{
-    const char *profile = options->profile_path;
-    const char *trace = options->trace_path;
-    if (profile && trace && strcmp(profile, trace) == 0)
-        return FAIL(error, "--profile and --trace both name %s; give each its own file", trace);
-    return choose_path(profile, &session->profile_path, error) &&
-           choose_path(trace, &session->trace_path, error);
+    return path->failed ? FAIL_MEMORY(error) : output_reserve(path->data, kind, "", error);
 }
 
 static struct engine *open_remote(const struct options *options, struct error *error)
@@ -169,8 +159,11 @@ static void release(struct session *session)
 bool session_open(struct session *session, const struct options *options, struct error *error)
 {
     *session = (struct session){0};
-    bool opened = read_system_prompt(options, &session->system, error) &&
-                  choose_paths(session, options, error) && session_switch(session, options, error);
+    bool opened =
+        read_system_prompt(options, &session->system, error) &&
+        choose_path(options->profile_path, OUTPUT_PROFILE, &session->profile_path, error) &&
+        choose_path(options->trace_path, OUTPUT_TRACE, &session->trace_path, error) &&
+        session_switch(session, options, error) && output_check_reserved(error);
     if (opened && !options_have_system_prompt(options)) {
         buffer_append_text(&session->system, session_model_system(session));
         opened = !session->system.failed || FAIL_MEMORY(error);

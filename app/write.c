@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "app/console.h"
-#include "app/output_file.h"
 #include "engine/base/text.h"
 
 enum {
@@ -58,11 +57,6 @@ void write_json(struct buffer *out, json_t *value, enum json_layout layout)
     append_escaped(out, text ? text : "");
     buffer_append_text(out, "\n");
     free(text);
-}
-
-bool write_file(const char *path, const struct buffer *text, struct error *error)
-{
-    return output_write(path, OUTPUT_EXPORT, text, error);
 }
 
 void write_text(const char *text)

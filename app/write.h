@@ -20,8 +20,5 @@ enum json_layout {
 /* Appends `value` and a newline, and releases it. Null fails the buffer. No control is left raw. */
 void write_json(struct buffer *out, json_t *value, enum json_layout layout);
 
-/* Writes an exported chat, whole or not at all. */
-bool write_file(const char *path, const struct buffer *text, struct error *error);
-
 /* To standard output at once, made harmless for a terminal. */
 void write_text(const char *text);

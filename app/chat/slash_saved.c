@@ -9,6 +9,7 @@
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash_commands.h"
+#include "app/output_file.h"
 #include "app/write.h"
 #include "engine/format/json_file.h"
 
@@ -97,7 +98,7 @@ bool slash_export(struct chat *chat, const char *argument, struct error *error)
                    LAYOUT_ONE_LINE);
     else
         (script ? export_script : export_markdown)(conversation, &text);
-    bool written = write_file(path.text, &text, error);
+    bool written = output_write(path.text, OUTPUT_EXPORT, &text, error);
     buffer_free(&text);
     if (written)
         chat_say(chat, ENTRY_NOTE, "Wrote %s.", path.text);

@@ -89,6 +89,8 @@ class Refusals(OutputTest):
             for arguments in [
                 ("-f", "in.txt", "--profile", name),
                 ("-p", "hi", "-sysf", "in.txt", "--trace", name),
+                ("-p", "hi", "--chat-template-file", "in.txt", "--trace", name),
+                ("replay", "run.replay", "-sysf", "in.txt", "--junit", name),
                 ("replay", "in.txt", "--junit", name),
                 ("replay", "reads.replay", "--profile", name),
             ]:
@@ -98,12 +100,11 @@ class Refusals(OutputTest):
                     )
                     self.assertEqual((result.returncode, result.stdout), (1, ""))
 
-    def test_standard_input_a_template_and_an_attached_file_are_inputs(self):
+    def test_standard_input_and_an_attached_file_are_inputs(self):
         text = self.write("in.txt", "{{ messages[0].content }}\n")
         flags = *self.flags, "-p", "hi", "-n", 1, "--profile", "in.txt"
         for run in (
             lambda: self.vitro(*flags, stdin=self.enterContext(text.open())),
-            lambda: self.vitro(*flags, "--chat-template-file", "in.txt"),
             lambda: self.chat("/read in.txt\nhi\n/export -f in.txt\n"),
             lambda: self.chat("/read in.txt\nhi\n", "--profile", "in.txt"),
         ):
@@ -136,6 +137,11 @@ class Refusals(OutputTest):
                 result = self.vitro("replay", "run.replay", *flags, *self.flags)
                 self.assert_fails(result, cause)
                 self.assertEqual(result.stdout, "")
+
+    def test_a_command_cannot_take_the_file_of_a_flag(self):
+        result = self.chat("hi\n/export t.json\n/profile t.json\n", "--trace", "t.json")
+        self.assertEqual(result.stderr.count("would be the same file"), 2)
+        self.assertIn("traceEvents", json.loads((self.folder / "t.json").read_text()))
 
     def test_redirected_standard_output_is_not_replaced(self):
         flags = *self.flags, "-p", "hi", "--profile"

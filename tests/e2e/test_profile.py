@@ -56,7 +56,7 @@ class Profile(VitroTest):
             self.assertEqual(result.stdout, "")
 
     def test_the_trace_never_replaces_the_profile(self):
-        self.assert_fails(self.run_model("--profile", "p.json", "--trace", "p.json"), "both name")
+        self.assert_fails(self.run_model("--profile", "p.json", "--trace", "./p.json"), "same file")
 
     def test_a_full_disk_costs_neither_the_answer_nor_an_earlier_file(self):
         for flag in "--profile", "--trace":
