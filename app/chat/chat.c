@@ -1,5 +1,6 @@
 #include "app/chat/chat.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "app/chat/keep.h"
@@ -8,6 +9,11 @@
 #include "app/chat/show.h"
 #include "app/chat/slash.h"
 #include "app/chat/source.h"
+#include "app/console.h"
+
+enum {
+    LINE_SHOWN = 60 /* characters of a line that a message names */
+};
 
 void chat_init(struct chat *chat, const struct chat_setup *setup)
 {
@@ -28,7 +34,7 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
 void chat_start(struct chat *chat, struct display *display)
 {
     chat->display = display;
-    keep_recall_history(chat);
+    keep_start(chat);
     show_session_warning(chat);
 }
 
@@ -45,6 +51,7 @@ void chat_free(struct chat *chat)
 {
     while (!STAILQ_EMPTY(&chat->queue))
         free(dequeue(chat));
+    keep_free(chat);
     conversation_free(&chat->conversation);
     question_free(&chat->attached);
     buffer_free(&chat->system);
@@ -83,6 +90,31 @@ static bool end_editing(struct chat *chat)
     return was_editing;
 }
 
+static bool refuse_after_failure(const struct chat *chat, const char *text, struct error *error)
+{
+    struct buffer line = {0};
+    append_excerpt(&line, text, LINE_SHOWN);
+    error_set(error, "not sent, because %s failed%s: %s", chat->failed_command,
+              chat->display->interactive ? " (Up brings it back)" : "", buffer_text(&line));
+    buffer_free(&line);
+    return false;
+}
+
+/* An unknown command may be a misspelling of one that prepares. /new drops the attached files, and
+ * so any need for those that could not be read. */
+static bool run_command(struct chat *chat, struct slash_line slash, struct error *error)
+{
+    const char *name = slash.command ? slash.command->help.name : "an unknown command";
+    bool done = slash_run(chat, slash, error);
+    bool only_read_failed = strcmp(chat->failed_command, "/read") == 0;
+    if (done && only_read_failed && strcmp(name, "/new") == 0)
+        chat->failed_command[0] = '\0';
+    if (!done && (!slash.command || slash.command->traits & PREPARES) &&
+        (only_read_failed || !chat->failed_command[0]))
+        snprintf(chat->failed_command, sizeof chat->failed_command, "%s", name);
+    return done;
+}
+
 static bool take_line(struct chat *chat, struct input line, struct error *error)
 {
     if (text_is_blank(line.text))
@@ -90,13 +122,16 @@ static bool take_line(struct chat *chat, struct input line, struct error *error)
     struct slash_line slash;
     bool is_command = line.kind == INPUT_LINE && slash_parse(line.text, &slash);
     if (is_command && !(slash.command && slash.command->traits & WAITS_ITS_TURN))
-        return slash_run(chat, slash, error);
+        return chat->display->interactive ? slash_run(chat, slash, error)
+                                          : run_command(chat, slash, error);
     if (!chat_is_idle(chat))
         return enqueue(chat, line, error);
+    if (chat->failed_command[0] && (!is_command || slash.command->traits & ASKS_MODEL))
+        return refuse_after_failure(chat, line.text, error);
     const struct turn *replaced = end_editing(chat) ? conversation_last(&chat->conversation) : NULL;
     if (!is_command)
         return reply_ask(chat, line.text, replaced, error);
-    bool done = slash_run(chat, slash, error);
+    bool done = run_command(chat, slash, error);
     if (done && chat_is_idle(chat))
         keep_conversation(chat);
     return done;
@@ -107,6 +142,9 @@ void chat_take_line(struct chat *chat, struct input line)
     struct error error;
     if (!take_line(chat, line, &error))
         chat_say(chat, ENTRY_ERROR, "%s", error.message);
+    /* A person sees the failure before typing the next line. */
+    if (chat->display->interactive && STAILQ_EMPTY(&chat->queue))
+        chat->failed_command[0] = '\0';
 }
 
 /* From the last sibling comes the first again. */
@@ -173,7 +211,83 @@ void chat_take_event(struct chat *chat, const struct engine_event *event)
     while (chat_is_idle(chat) && !STAILQ_EMPTY(&chat->queue)) {
         struct queued_line *line = dequeue(chat);
         show_status(chat);
+        keep_line_here(chat, line->text);
         chat_take_line(chat, (struct input){.kind = line->kind, .text = line->text});
         free(line);
     }
+}
+
+static void add_to_console(struct display *display, enum entry_kind kind, const char *text)
+{
+    (void)display;
+    if (kind == ENTRY_NOTE || kind == ENTRY_WARNING || kind == ENTRY_ERROR)
+        console_note("%s", text);
+}
+
+static void ignore_rewind(struct display *display, size_t count)
+{
+    (void)display, (void)count;
+}
+
+static void ignore_status(struct display *display, const struct display_status *status)
+{
+    (void)display, (void)status;
+}
+
+static bool runs_at_exit(const struct queued_line *line)
+{
+    struct slash_line slash;
+    return line->kind == INPUT_LINE && slash_parse(line->text, &slash) && slash.command &&
+           slash.command->traits & RUNS_AT_EXIT;
+}
+
+static bool finish_queue(struct chat *chat, struct error *error)
+{
+    bool running = true, failed = false;
+    while (!STAILQ_EMPTY(&chat->queue)) {
+        struct queued_line *line = dequeue(chat);
+        running = running && !failed && runs_at_exit(line);
+        if (running) {
+            keep_line_here(chat, line->text);
+            failed =
+                !take_line(chat, (struct input){.kind = line->kind, .text = line->text}, error);
+        } else {
+            console_note("queued, and not run: %s", line->text);
+        }
+        free(line);
+    }
+    return !failed;
+}
+
+static bool rescue_unsaved(struct chat *chat, struct error *error)
+{
+    if (!keep_has_unsaved(chat))
+        return true;
+    size_t count = chat->keep.waiting_count + chat->keep.unsaved;
+    struct path path;
+    console_note("the store failed: %s", chat->keep.error.message);
+    if (keep_rescue(chat, &path, error))
+        return FAIL(error, "%zu chat%s could not be saved; to recover, run: vitro chats import %s",
+                    count, plural(count), path.text);
+    error_prefix(error, "%zu chat%s could be neither saved nor written to a file", count,
+                 plural(count));
+    return false;
+}
+
+bool chat_finish(struct chat *chat, struct error *error)
+{
+    static const struct display_methods console_methods = {
+        .add = add_to_console, .rewind = ignore_rewind, .set_status = ignore_status};
+    struct display console = {&console_methods, .interactive = !STAILQ_EMPTY(&chat->queue)};
+    struct error queue_error;
+    chat->display = &console;
+    chat->request = 0;
+    bool ran = finish_queue(chat, &queue_error);
+    bool saved = rescue_unsaved(chat, error);
+    chat->display = NULL;
+    if (!ran && saved)
+        *error = queue_error;
+    else if (!ran)
+        console_note("%s", queue_error.message);
+    return ran && saved;
 }

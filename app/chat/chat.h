@@ -45,6 +45,20 @@ struct running_reply {
     double stored_at;
 };
 
+/* What keep.c knows of the chat's saving. */
+struct keep_state {
+    json_t *settings;             /* as they were when the conversation was last looked at */
+    bool unsaved;                 /* the present conversation has changes that the store lacks */
+    struct conversation *waiting; /* left by the user while they were unsaved */
+    size_t waiting_count, waiting_capacity;
+    struct error error; /* why the last save failed */
+    double retry_at;
+    size_t saves_in_a_row;
+    bool warned, has_recovered; /* the user was told that saving fails, and once that it works */
+    int64_t deleted_id;         /* an id that the conversation lost, whose cache must go */
+    bool was_deleted;           /* by another process, and the user is yet to be told */
+};
+
 struct chat {
     struct chat_setup setup;
     struct display_setup view; /* to open a display with */
@@ -62,8 +76,13 @@ struct chat {
     struct running_reply reply;
     STAILQ_HEAD(, queued_line) queue; /* lines that came during a reply */
 
+    struct keep_state keep;
+
+    /* The name of a command that failed when nobody could react to it; empty if there is none.
+     * Later lines counted on it, so the model is not asked. */
+    char failed_command[24];
+
     bool editing; /* the next message replaces the last one */
-    bool unsaved; /* the store has failed, and the user was told */
     bool done;
 };
 
@@ -72,6 +91,11 @@ void chat_init(struct chat *chat, const struct chat_setup *setup);
 
 /* Every failure from here on is an ENTRY_ERROR in the display. */
 void chat_start(struct chat *chat, struct display *display);
+
+/* Ends the chat after its display has closed, and reports on standard error. Runs the queued lines
+ * up to the first that needs more than the conversation, names the rest, and rescues what the store
+ * still lacks. False if one of those lines failed or a conversation is unsaved. */
+bool chat_finish(struct chat *chat, struct error *error);
 
 /* Cancels nothing. */
 void chat_free(struct chat *chat);

@@ -58,13 +58,20 @@ struct turn {
     size_t number, depth, rank; /* from zero: among all turns, in its branch, among its siblings */
     size_t entry;               /* its question's, in the display; the reply's is the next */
 
-    int64_t id; /* in the store; zero until it is there */
+    /* The store's copy as this process last saw it, which tells if another has changed it. */
+    struct stored_turn {
+        int64_t id; /* zero until it is there */
+        int64_t revision, last_piece;
+    } stored;
     bool changed, tokens_unread;
 };
 
 struct conversation {
     int64_t id;          /* in the store; zero until it is there */
+    int64_t stored_last; /* the id of the turn that ended the branch when it was saved or loaded */
+    int64_t history_key; /* marks its lines in the input history until it has an id; may be zero */
     struct buffer title; /* empty unless it was given one */
+    bool title_changed, settings_changed; /* since it was saved or loaded */
     time_t date, updated;
     json_t *settings; /* those to go on with */
     struct turn **turns;

@@ -5,6 +5,7 @@
 
 #include "app/chat/settings.h"
 #include "app/replay/script.h"
+#include "engine/base/text.h"
 #include "engine/base/thinking.h"
 #include "engine/format/json_file.h"
 
@@ -31,7 +32,7 @@ static void append_reply(const struct turn *turn, struct buffer *out)
     buffer_printf(out, "%s\n", parts.answer.data);
 }
 
-void export_markdown(const struct conversation *conversation, struct buffer *out)
+static void append_branch(const struct conversation *conversation, struct buffer *out)
 {
     buffer_append_text(out, "# ");
     conversation_append_title(conversation, out);
@@ -46,6 +47,15 @@ void export_markdown(const struct conversation *conversation, struct buffer *out
         buffer_printf(out, "\n## You\n\n%s\n", buffer_text(&turn->question.text));
         append_reply(turn, out);
     }
+}
+
+void export_markdown(const struct conversation *conversation, struct buffer *out)
+{
+    struct buffer text = {0};
+    append_branch(conversation, &text);
+    text_append_printable(out, buffer_span(&text));
+    out->failed |= text.failed;
+    buffer_free(&text);
 }
 
 /* A reply that was cut short is cut at the same token again. */

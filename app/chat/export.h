@@ -3,7 +3,7 @@
 
 #include "app/chat/store.h"
 
-/* The current branch. */
+/* The current branch, made harmless for a terminal. */
 void export_markdown(const struct conversation *conversation, struct buffer *out);
 
 /* A script that plays the current branch again. The tokens must have been read. */

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "app/chat/keep.h"
 #include "app/chat/signals.h"
 #include "engine/base/clock.h"
 
@@ -79,7 +80,8 @@ bool loop_run(struct chat *chat)
             {.fd = signals_descriptor(), .events = POLLIN},
             {.fd = engine_event_descriptor(chat_engine(chat)), .events = POLLIN},
         };
-        int timeout = more_events ? 0 : milliseconds_until(wait.deadline);
+        double deadline = fmin(wait.deadline, keep_retry(chat));
+        int timeout = more_events ? 0 : milliseconds_until(deadline);
         bool interrupted = poll(sources, COUNT_OF(sources), timeout) < 0;
         if (sources[0].revents)
             display->methods->read(display);

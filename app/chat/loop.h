@@ -3,5 +3,6 @@
 
 #include "app/chat/chat.h"
 
-/* Runs until the chat ends. False if SIGINT ended it, which it does only when nobody is typing. */
+/* Runs until the chat ends. False if a signal ended it; SIGINT does so only when nobody is typing.
+ */
 bool loop_run(struct chat *chat);

@@ -1,6 +1,7 @@
 #include "app/chat/resume.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "app/chat/keep.h"
 #include "app/chat/settings.h"
@@ -8,15 +9,14 @@
 #include "app/chat/signals.h"
 #include "app/chat/source.h"
 #include "app/chat/store.h"
+#include "app/console.h"
 #include "app/hub/locate.h"
 #include "engine/format/json_file.h"
 
 static void leave_conversation(struct chat *chat)
 {
-    keep_the_rest(chat);
-    conversation_free(&chat->conversation);
-    chat->unsaved = false;
     show_rewind(chat, 0);
+    keep_and_leave(chat);
 }
 
 void resume_afresh(struct chat *chat)
@@ -51,9 +51,11 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
     }
     json_array_append(chat->borrowed, saved->settings);
+    saved->history_key = chat->conversation.history_key;
     conversation_free(&chat->conversation);
     chat->conversation = *saved;
     *saved = (struct conversation){0};
+    keep_as_loaded(chat);
 
     struct turn *last = conversation_last(&chat->conversation);
     conversation_go_to(&chat->conversation, NULL);
@@ -65,20 +67,38 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     tell_what_differs(chat);
 }
 
+/* A signal during a load ends the process at once, so unsaved chats are put in a file first. */
+static bool rescue_during_load(struct chat *chat, struct path *path)
+{
+    struct error error;
+    if (!keep_has_unsaved(chat))
+        return false;
+    bool written = keep_rescue(chat, path, &error);
+    if (written)
+        console_note("until the model has loaded, what is unsaved is in %s", path->text);
+    else
+        console_note("what is unsaved is lost if vitro ends during this load: %s", error.message);
+    return written;
+}
+
 /* The terminal is the loader's meanwhile, for the progress of a download or a conversion, and
  * Ctrl-C ends the program as it does at the start. */
 static bool switch_model(struct chat *chat, const struct options *options, struct error *error)
 {
     struct display *display = chat->display;
     struct options before = chat->settings;
-    keep_the_rest(chat);
+    keep_the_rest(chat, false);
     chat->settings = *options;
     chat->view.profile = NULL;
     display_act(display, (struct action){.kind = ACTION_SETUP});
     display->methods->leave_terminal(display);
+    struct path rescued;
+    bool has_copy = rescue_during_load(chat, &rescued);
     signals_pause();
     bool switched = session_switch(chat->setup.session, &chat->settings, error);
     signals_resume();
+    if (has_copy)
+        unlink(rescued.text);
     if (!switched)
         chat->settings = before;
     session_offer_model_defaults(chat->setup.session, &chat->settings);
@@ -91,6 +111,7 @@ static bool switch_model(struct chat *chat, const struct options *options, struc
 bool resume_named(struct chat *chat, const char *name, struct error *error)
 {
     struct conversation saved = {0};
+    keep_the_rest(chat, false);
     if (!store_load(chat->setup.store, name, &saved, error))
         return false;
     /* Flags win over the chat that --resume picks, but not over one that is loaded later. */
@@ -102,8 +123,6 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
         conversation_free(&saved);
         return false;
     }
-    keep_the_rest(chat);
-    chat->unsaved = false;
     bool same = settings_load_same_model(&options, &chat->settings);
     if (same)
         chat->settings = options;

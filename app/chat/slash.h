@@ -12,6 +12,9 @@ enum slash_trait {
     TAKES_PATH = 1 << 2,
     TAKES_MODEL = 1 << 3,
     TAKES_SETTING = 1 << 4,
+    PREPARES = 1 << 5,     /* later messages count on it */
+    ASKS_MODEL = 1 << 6,   /* it may start a reply */
+    RUNS_AT_EXIT = 1 << 7, /* if it is queued then */
 };
 
 /* The argument has no space at either end. */

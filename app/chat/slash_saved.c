@@ -53,12 +53,13 @@ bool slash_save(struct chat *chat, const char *argument, struct error *error)
     if (*argument) {
         buffer_free(&conversation->title);
         buffer_append_text(&conversation->title, argument);
+        conversation->title_changed = true;
     }
     if (conversation->count == 0) {
         chat_say(chat, ENTRY_NOTE, "This chat will be saved from its first message on.");
         return true;
     }
-    if (!store_save(chat->setup.store, conversation, error))
+    if (!keep_now(chat, error))
         return false;
     chat_say(chat, ENTRY_NOTE, "Saved: vitro --resume %" PRId64 " brings it back.",
              conversation->id);

@@ -7,6 +7,7 @@
 #include "app/chat/signals.h"
 #include "app/chat/store.h"
 #include "app/commands/commands.h"
+#include "app/console.h"
 
 static bool wants_picker(const struct options *options)
 {
@@ -25,12 +26,22 @@ static enum status converse(struct chat *chat, struct conversation *saved, struc
     else if (saved->id != 0)
         resume_conversation(chat, saved, SOURCE_SAVED_CHAT);
 
-    enum status status = loop_run(chat) ? STATUS_DONE : STATUS_INTERRUPTED;
+    bool interrupted = !loop_run(chat);
     chat_stop_reply(chat);
-    keep_the_rest(chat);
-    if (!display->methods->close(display, error) && status == STATUS_DONE)
-        status = STATUS_FAILED;
-    return status;
+    keep_the_rest(chat, !interrupted);
+    struct error display_error;
+    bool closed = display->methods->close(display, &display_error);
+    bool finished = chat_finish(chat, error);
+    if (interrupted) { /* the process may die of the signal before main can print an error */
+        if (!finished)
+            console_note("%s", error->message);
+        return STATUS_INTERRUPTED;
+    }
+    if (!closed && finished)
+        *error = display_error;
+    else if (!closed)
+        console_note("%s", display_error.message);
+    return closed && finished ? STATUS_DONE : STATUS_FAILED;
 }
 
 static enum status run(const struct options *given, struct store *store, struct conversation *saved,

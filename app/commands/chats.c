@@ -11,7 +11,6 @@
 #include "app/console.h"
 #include "app/write.h"
 #include "engine/base/file.h"
-#include "engine/base/text.h"
 
 struct job {
     struct store store;
@@ -59,12 +58,8 @@ static bool export_one(struct job *job, const char *name, json_t *chats, struct 
         done = export_read_tokens(&job->store, &conversation, error);
         job->out.failed |= json_array_append_new(chats, record_conversation(&conversation)) != 0;
     } else if (done) {
-        struct buffer text = {0};
-        buffer_append_text(&text, job->out.size > 0 ? "\n" : "");
-        export_markdown(&conversation, &text);
-        text_append_printable(&job->out, buffer_span(&text));
-        job->out.failed |= text.failed;
-        buffer_free(&text);
+        buffer_append_text(&job->out, job->out.size > 0 ? "\n" : "");
+        export_markdown(&conversation, &job->out);
     }
     conversation_free(&conversation);
     return done;
@@ -118,11 +113,11 @@ static bool delete_chats(struct job *job, struct error *error)
     bool done = ids || FAIL_MEMORY(error);
     for (size_t i = 0; done && i < job->operands.count; i++)
         done = store_find(&job->store, job->operands.values[i], &ids[i], error);
-    for (size_t i = 0; done && i < job->operands.count; i++) {
-        done = store_delete(&job->store, ids[i], error);
-        if (done)
-            saved_cache_delete(ids[i]);
-    }
+    done = done && store_delete(&job->store, ids, job->operands.count, error);
+    for (size_t i = 0; done && i < job->operands.count; i++)
+        saved_cache_delete(ids[i]);
+    if (done && !(done = database_erase_freed(&job->store, error)))
+        error_prefix(error, "deleted, but traces may stay in the store until the next delete");
     free(ids);
     return done;
 }

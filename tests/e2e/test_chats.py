@@ -42,7 +42,7 @@ class Branches(ChatTest):
 
     def test_read_attaches_text_and_says_its_cost(self):
         self.write("a b.txt", "\ufeffone\r\n```\r\n")
-        result = self.chat('/upload "a b.txt"\n/read /dev/zero\nwhy?\nso\n', *RANDOM)
+        result = self.chat('/upload "a b.txt"\nwhy?\nso\n/read /dev/zero\n', *RANDOM)
         attached = "a b.txt:\n````\none\n```\n````\n\n"
         self.assertEqual(self.column("question"), [attached + "why?", "so"])
         self.assertRegex(result.stdout, r"a b.txt \(\d+ tokens\)")
@@ -50,7 +50,8 @@ class Branches(ChatTest):
 
     def test_model_keeps_the_conversation_and_survives_a_bad_name(self):
         self.tiny_model("--say", "Other.", name="other.gguf")
-        self.chat("/set parameter num_predict 9\na\n/model ./no.gguf\n/model other.gguf\nb\n")
+        self.chat("/set parameter num_predict 9\na\n/model other.gguf\nb\n/model ./no.gguf\n")
+        self.assertRegex(self.saved()["settings"]["model"], "other.gguf$")
         self.assertEqual(self.column("parent"), [None, 0])
         self.assertEqual(self.column("reply")[1], "Other.")
 
@@ -72,8 +73,8 @@ class Branches(ChatTest):
         self.chat("a\n", "-m", other)
         self.assertEqual(self.chat("/load 1\nb\n").stdout, "Other.\nOther.\n")
         other.unlink()
-        self.assertIn("needs its model", self.chat("c\n/load 1\nd\n", *RANDOM).stderr)
-        self.assertEqual(self.column("question", 2), ["c", "d"])
+        self.assertIn("needs its model", self.chat("c\n/load 1\n/save Mine\n", *RANDOM).stderr)
+        self.assertEqual(self.column("question", "Mine"), ["c"])
 
     def test_export_f_alone_names_the_file_after_the_time(self):
         self.chat("a\n/export -f\n", *RANDOM)
@@ -138,6 +139,14 @@ class Store(ChatTest):
         self.chat("a\x9b\x7f\xa0\x1b\n", *RANDOM)
         self.assertNotRegex(self.output("chats", "export", 1, "-o", "json"), "[\x9b\x7f\x1b]")
         self.assertEqual(self.column("question"), ["a\x9b\x7f\xa0\x1b"])
+
+    def test_exported_markdown_holds_none_either(self):
+        self.model = self.tiny_model("--say", "\x1b]0;title\x07")
+        self.chat("/system \x1b[1m\na\x9b\n/export chat.md\n")
+        exported = (self.folder / "chat.md").read_text()
+        self.assertIn("␛]0;title␇", exported)
+        self.assertNotRegex(exported, "[\x07\x1b\x9b]")
+        self.assertEqual(exported, self.output("chats", "export", 1))
 
     def test_ids_outside_the_vocabulary_do_no_harm(self):
         self.chat("a\n", *RANDOM)

@@ -58,19 +58,37 @@ class Piped(VitroTest):
 
     def test_a_refused_line_is_explained_and_the_chat_goes_on(self):
         refused = {
-            "/newly wrong": "unknown command /newly",
             "/quit now": "takes no argument",
-            "/undo": "nothing to undo",
             "/retry": "no reply to retry",
-            "/set temp hot": "hot",
             "/monitor": "line mode",
             "z" * 300: "256",
         }
         result = self.chat("\n".join([*refused, "/etc/hosts is what?"]), "-c", 256)
-        causes = [*refused.values(), "7 of 8 input lines failed"]
+        causes = [*refused.values(), "4 of 5 input lines failed"]
         for line, cause in zip(result.stderr.splitlines(), causes, strict=True):
             self.assertIn(cause, line)
         self.assertEqual((result.returncode, result.stdout), (1, "Hello.\n"))
+
+    def test_no_question_is_sent_after_a_command_that_it_counted_on_has_failed(self):
+        for line, cause in (
+            ("/read missing.txt", "missing.txt"),
+            ("/set temp hot", "hot"),
+            ("/model ./no.gguf", "no.gguf"),
+            ("/load 999", "999"),
+            ("/branches 9", "no branch 9"),
+            ("/raed notes.txt", "unknown command /raed"),
+        ):
+            result = self.chat(f"a\n{line}\nb\n/retry\n/edit c\n/export -f chat.md\n")
+            self.assertEqual((result.returncode, result.stdout.count("Hello.")), (1, 1))
+            self.assertIn(cause, result.stderr)
+            self.assertEqual(
+                re.findall("not sent, .*: (.*)", result.stderr), ["b", "/retry", "/edit c"]
+            )
+            self.assertIn("Wrote", result.stdout)
+
+    def test_new_ends_the_need_for_a_file_but_not_for_a_setting(self):
+        self.assertIn("Hello.", self.chat("/read missing.txt\na\n/new\nb\n").stdout)
+        self.assertNotIn("Hello.", self.chat("/read no\n/set temp hot\n/new\nb\n").stdout)
 
     def test_a_full_context_is_told(self):
         result = self.chat("hi\n/undo\n/set n-predict 1\nhi\n", "-c", 64, say="abcdef " * 60)

@@ -5,19 +5,65 @@ import json
 import shutil
 import sqlite3
 
-from chats import ChatTest
+from chats import RANDOM, ChatTest
 from harness import ROOT
 
 SAMPLES = ROOT / "tests/e2e/samples"
 
 
 class Samples(ChatTest):
-    def test_a_store(self):
+    def make_store(self, more=""):
         self.store.parent.mkdir(parents=True)
         with contextlib.closing(sqlite3.connect(self.store)) as connection:
-            connection.executescript((SAMPLES / "chats.sql").read_text())
+            connection.executescript((SAMPLES / "chats.sql").read_text() + more)
+
+    def test_a_store(self):
+        self.make_store()
         self.assertEqual(self.chat("/set temp\n", "--continue").stdout, "Hé\ntemp 0.25\n")
         self.assertIn("Greeting", self.output("chats", "search", "hi"))
+
+    def test_reading_a_store_leaves_it_as_it_is(self):
+        self.make_store()
+        before = self.store.read_bytes()
+        self.assertEqual([self.found(words) for words in ("", "HÉ hi", "ho")], [[1], [1], []])
+        self.assertEqual(self.column("reply"), ["Hé"])
+        self.assertIn("Hé", self.chat("b\n", "--continue", "--no-save", *RANDOM).stdout)
+        self.assertEqual(self.store.read_bytes(), before)
+
+    def test_the_first_write_migrates_it_to_the_schema_of_a_new_store(self):
+        columns = """SELECT tables.name, columns.* FROM sqlite_schema AS tables
+            LEFT JOIN pragma_table_info(tables.name) AS columns ORDER BY 1, 2"""
+        self.make_store()
+        before = self.saved()
+        self.chat("other\n", *RANDOM)
+        self.assertEqual((self.sql("PRAGMA user_version"), self.saved()), ([(2,)], before))
+        self.assertEqual([self.found(words) for words in ("hé hi", "other")], [[1], [2]])
+        self.chat("/continue\n", "--resume", 1, *RANDOM)
+        self.assertRegex(*self.column("reply"), r"(?s)\AHé.")
+        migrated = self.sql(columns)
+        shutil.rmtree(self.store.parent)
+        self.chat("new\n", *RANDOM)
+        self.assertEqual(self.sql(columns), migrated)
+
+    def test_the_migration_erases_what_had_been_deleted(self):
+        self.make_store("""PRAGMA secure_delete = OFF;
+            INSERT INTO turns VALUES(2, 1, 1, NULL, printf('%.*c', 90000, 'q'), '', '{}', NULL);
+            DELETE FROM turns WHERE id = 2;""")
+        self.assertIn(b"qqqq", self.stored_bytes())
+        self.chat("other\n", *RANDOM)
+        self.assertNotIn(b"qqqq", self.stored_bytes())
+
+    def test_delete_finds_a_chats_lines_in_a_history_that_does_not_name_it(self):
+        gone = ["/system Be rude.", "hi", "a message that failed", "/save Greeting", "/export x.md"]
+        kept = ["unrelated", "other", "/retry"]
+        self.make_store(
+            """INSERT INTO chats VALUES(2, 'other', 5, 9000, 2, '{}');
+            INSERT INTO turns VALUES(2, 2, NULL, NULL, 'other', '', '{}', NULL);"""
+            + "".join(f"INSERT INTO history VALUES(NULL, '{line}', 0);" for line in gone + kept)
+        )
+        self.output("chats", "delete", 1)
+        self.assertEqual(self.history(), kept)
+        self.assertNotIn(b"Greeting", self.stored_bytes())
 
     def test_an_export(self):
         self.output("chats", "import", SAMPLES / "chats.json")

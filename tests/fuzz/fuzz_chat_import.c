@@ -50,7 +50,7 @@ static void require_it_is_stored(struct conversation *chat, const struct buffer 
             export_read_tokens(&store, &loaded, &error));
     require_export(&loaded, exported);
     require(listing_append(&store, buffer_text(&chat->title), 1, &list, &error));
-    require(store_delete(&store, chat->id, &error));
+    require(store_delete(&store, &chat->id, 1, &error));
     buffer_free(&list);
     conversation_free(&loaded);
 }
@@ -141,7 +141,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!store.path.text[0]) {
         setenv("XDG_DATA_HOME", scratch_path("data"), 1);
-        require(store_add_history(&store, "hi", false, &error));
+        require(store_add_history(&store, &(struct conversation){0}, "hi", false, &error));
     }
     char *text = strndup((const char *)data, size);
     if (text_valid_length(span_of(text)) == size)

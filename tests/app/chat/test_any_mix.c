@@ -139,7 +139,7 @@ static void open_chat(struct mix *mix, struct conversation *saved)
 
 static void close_chat(struct mix *mix)
 {
-    keep_the_rest(&mix->chat);
+    keep_the_rest(&mix->chat, true);
     engine_close(mix->session.engine);
     chat_free(&mix->chat);
     database_close(&mix->store);
