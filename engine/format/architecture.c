@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "engine/format/side_file.h"
+
 static const struct architecture architectures[] = {
     {.name = "llama"},
     {"qwen2", .global_period = 1, .rope_halves = true},
@@ -31,7 +33,8 @@ const struct architecture *architecture_find(struct span name, struct error *err
 const struct architecture *architecture_of(const struct metadata *metadata, struct error *error)
 {
     struct span name = {0};
-    if (!metadata_get_text(metadata, "general.architecture", &name, error))
+    if (!side_file_refuse(metadata, error) ||
+        !metadata_get_text(metadata, "general.architecture", &name, error))
         return NULL;
     if (name.data)
         return architecture_find(name, error);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/format/side_file.h"
+
 /* The folder's name; in the hub's cache, models--OWNER--NAME/snapshots/COMMIT, the repository's. */
 static void set_name(struct model_file *file)
 {
@@ -50,7 +52,8 @@ bool checkpoint_read(struct model_file *file, struct error *error)
     set_name(file);
     /* The weights come before anything that is allocated by a size in config.json: they prove it.
      */
-    bool ok = json_file_open(&config, file->path, "config.json", true, error) &&
+    bool ok = side_file_refuse_folder(file->path, error) &&
+              json_file_open(&config, file->path, "config.json", true, error) &&
               (checkpoint_read_config(&checkpoint, config.root, error) ||
                json_file_blame(&config, error)) &&
               checkpoint_read_weights(&checkpoint, file, error) &&

@@ -14,6 +14,9 @@ enum {
  */
 bool gguf_read(struct model_file *file, struct error *error);
 
+/* The same from the first bytes of one file; see model_file_open_head. */
+bool gguf_read_head(struct model_file *file, struct span head, bool *is_short, struct error *error);
+
 /* A file being written. It appears at its path, whole, when it is committed, and not before. */
 struct gguf_writer;
 

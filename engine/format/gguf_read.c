@@ -22,11 +22,14 @@ struct reader {
     size_t position;
     const char *section; /* for messages */
     struct error *error;
+    bool is_head;  /* `file` is only the start of one, so the tensors get no data */
+    bool is_short; /* it ended too soon */
 };
 
 static bool skip(struct reader *reader, uint64_t count, size_t item_size)
 {
-    if (count > (reader->file.size - reader->position) / item_size)
+    reader->is_short = count > (reader->file.size - reader->position) / item_size;
+    if (reader->is_short)
         return FAIL(reader->error, "the file ends inside its %s" DOWNLOAD_AGAIN, reader->section);
     reader->position += count * item_size;
     return true;
@@ -196,7 +199,8 @@ static bool read_contents(struct reader *reader, struct model_file *file, struct
     for (size_t i = 0; ok && i < tensor_count; i++)
         ok = read_tensor(reader, file, &offsets[i]);
     ok = ok && metadata_get_u32(metadata, "general.alignment", &alignment, reader->error) &&
-         place_tensors(reader, alignment, file->tensors + first, offsets, tensor_count);
+         (reader->is_head ||
+          place_tensors(reader, alignment, file->tensors + first, offsets, tensor_count));
     free(offsets);
     return ok;
 }
@@ -241,13 +245,13 @@ static bool read_later_part(struct model_file *file, size_t stem_size, struct pa
     return ok;
 }
 
-bool gguf_read(struct model_file *file, struct error *error)
+static bool read_parts(struct model_file *file, struct error *error)
 {
     struct part part;
     if (!read_part(file, file->path, file->metadata, &part, error))
         return false;
     if (part.count <= 1)
-        return ollama_standardize(file, error);
+        return true;
     char suffix[32];
     size_t suffix_size = (size_t)snprintf(suffix, sizeof suffix, PART_SUFFIX, 1U, part.count);
     size_t stem_size = size_max(strlen(file->path), suffix_size) - suffix_size;
@@ -259,4 +263,27 @@ bool gguf_read(struct model_file *file, struct error *error)
         if (!read_later_part(file, stem_size, part, error))
             return false;
     return true;
+}
+
+bool gguf_read(struct model_file *file, struct error *error)
+{
+    if (!read_parts(file, error))
+        return false;
+    if (ollama_standardize(file, error))
+        return true;
+    error_prefix(error, "%s", file->path);
+    return false;
+}
+
+bool gguf_read_head(struct model_file *file, struct span head, bool *is_short, struct error *error)
+{
+    struct reader reader = {
+        .file = {.data = (const uint8_t *)head.data, .size = head.size},
+        .section = "header",
+        .error = error,
+        .is_head = true,
+    };
+    bool ok = read_contents(&reader, file, file->metadata) && ollama_standardize(file, error);
+    *is_short = reader.is_short;
+    return ok;
 }

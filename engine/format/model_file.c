@@ -31,23 +31,41 @@ static bool index_tensors(struct model_file *file, struct error *error)
     return true;
 }
 
-static bool load(struct model_file *file, const char *path, struct error *error)
+static struct model_file *create(const char *path, struct error *error)
 {
-    file->path = strdup(path);
-    file->storage = calloc(1, sizeof *file->storage);
-    if (!file->path || !file->storage)
-        return FAIL_MEMORY(error);
+    struct model_file *file = calloc(1, sizeof *file);
+    if (file) {
+        file->path = strdup(path);
+        file->storage = calloc(1, sizeof *file->storage);
+    }
+    if (!file || !file->path || !file->storage) {
+        error_set(error, "out of memory");
+        model_file_close(file);
+        return NULL;
+    }
     file->metadata = &file->storage->metadata;
-    struct stat status;
-    file->is_checkpoint = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    return (file->is_checkpoint ? checkpoint_read : gguf_read)(file, error) &&
-           index_tensors(file, error);
+    return file;
 }
 
 struct model_file *model_file_open(const char *path, struct error *error)
 {
-    struct model_file *file = calloc(1, sizeof *file);
-    if (file ? load(file, path, error) : FAIL_MEMORY(error))
+    struct model_file *file = create(path, error);
+    if (!file)
+        return NULL;
+    struct stat status;
+    file->is_checkpoint = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if ((file->is_checkpoint ? checkpoint_read : gguf_read)(file, error) &&
+        index_tensors(file, error))
+        return file;
+    model_file_close(file);
+    return NULL;
+}
+
+struct model_file *model_file_open_head(struct span head, bool *is_short, struct error *error)
+{
+    *is_short = false;
+    struct model_file *file = create("", error);
+    if (file && gguf_read_head(file, head, is_short, error) && index_tensors(file, error))
         return file;
     model_file_close(file);
     return NULL;

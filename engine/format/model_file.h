@@ -41,6 +41,11 @@ struct model_file {
 struct model_file *model_file_open(const char *path, struct error *error);
 void model_file_close(struct model_file *file);
 
+/* The metadata and the list of tensors in the first bytes of a GGUF file. The tensors have no data,
+ * and the path is empty. On failure, `is_short` says whether the header goes on past these bytes.
+ */
+struct model_file *model_file_open_head(struct span head, bool *is_short, struct error *error);
+
 /* Null if there is no such tensor. */
 const struct tensor *model_file_find(const struct model_file *file, const char *name);
 

@@ -1,4 +1,5 @@
-/* ollama's own converter writes Gemma 3 in a form that only ollama reads. */
+/* Files in ollama's library that only ollama reads right: its Gemma 3, and early conversions of
+ * Llama 3. */
 #pragma once
 
 #include "engine/format/model_file.h"

@@ -90,6 +90,7 @@ bool storage_fail_foreign(struct mapping file, const char *otherwise, struct err
         {0, "PK\3\4", "this is a zip archive or PyTorch file; vitro reads GGUF and safetensors"},
         {0, "lmgg", "this is the old GGML format; download a GGUF file"},
         {0, "tjgg", "this is the old GGML format; download a GGUF file"},
+        {0, "algg", "this is a LoRA adapter in the old GGML format, not a model"},
         {8, "{\"",
          "this is one file of a checkpoint; name the folder that holds it and config.json"},
     };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
+#include "engine/format/side_file.h"
 #include "engine/text/bpe.h"
 #include "engine/text/byte_alphabet.h"
 #include "engine/text/pretokenizer.h"
@@ -39,7 +40,8 @@ static bool load_pretokenizer(struct tokenizer *tokenizer, const struct metadata
         !metadata_get_text(metadata, "tokenizer.ggml.pre", &name, error))
         return false;
     if (model.size == 0)
-        return FAIL(error, "the model has no tokenizer (tokenizer.ggml.model)");
+        return side_file_refuse(metadata, error) &&
+               FAIL(error, "the model has no tokenizer (tokenizer.ggml.model)");
     if (span_equals(model, "llama"))
         return true;
     if (!span_equals(model, "gpt2"))

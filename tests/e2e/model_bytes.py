@@ -20,6 +20,13 @@ def key(name, value):
     return text(name) + struct.pack("<I", STRING) + text(value)
 
 
+def texts(name, values):
+    """An array of strings under a name."""
+    return (
+        text(name) + struct.pack("<IIQ", ARRAY, STRING, len(values)) + b"".join(map(text, values))
+    )
+
+
 def tensor(name, dims, kind=F32, offset=0):
     return text(name) + struct.pack(f"<I{len(dims)}QIQ", len(dims), *dims, kind, offset)
 

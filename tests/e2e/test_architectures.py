@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 import struct
 
 import model_bytes
@@ -132,6 +133,18 @@ class OllamaTest(seeded.SeededTest):
             34, rope_theta=1e6, rope_local_base_freq=1e4, rope_scaling=scaling
         )
         self.assert_same(usual, write())
+
+    def test_the_cap_that_1b_declares_is_ignored(self):
+        capped, write = self.files(26, final_logit_softcapping=30)
+        capped_logits = self.logits(capped, TOKENS[:9])
+        stored_logits = self.logits(write(**{"global": 500, "local": 100}), TOKENS[:9])
+        shutil.rmtree(self.folder / "gemma")
+        self.assertTrue(stored_logits == self.logits(self.files(26)[0], TOKENS[:9]))
+        self.assertFalse(stored_logits == capped_logits)
+
+    def test_other_sizes_keep_their_cap(self):
+        usual, write = self.files(6, final_logit_softcapping=30)
+        self.assert_same(usual, write(**{"global": 500, "local": 100}))
 
     def test_it_chats_with_gemmas_template(self):
         stored = self.files(2)[1]()

@@ -104,6 +104,25 @@ class ModelsTest(VitroTest):
         self.assert_fails(self.vitro("-m", "tuned:1b", "-p", "hi"), "tuned/1b", "LoRA adapter")
         self.assertRegex(self.output("models"), "tuned:1b .* no: this model needs a LoRA adapter")
 
+    def test_a_side_file_says_what_it_is(self):
+        for kind, keys in (
+            ("LoRA adapter", {"general.architecture": "llama", "general.type": "adapter"}),
+            ("projector", {"general.architecture": "clip"}),
+            ("importance matrix", {"general.type": "imatrix"}),
+        ):
+            content = gguf([key(*pair) for pair in keys.items()], [tensor("w", [8])], bytes(32))
+            path = self.write("side.gguf", content)
+            self.assert_fails(self.vitro("-m", path, "-p", "hi"), path, kind)
+            self.assert_fails(self.vitro("tokenize", "-m", path, "-p", "hi"), kind)
+            self.output("inspect", path)
+
+    def test_a_peft_folder_names_its_base_model(self):
+        self.write("tuned/adapter_config.json", '{"base_model_name_or_path": "acme/base"}')
+        self.assert_fails(self.vitro("-m", "tuned", "-p", "hi"), "LoRA adapter", "acme/base")
+        self.tiny_model("--checkpoint", "--say", "Merged.", name="merged")
+        self.write("merged/adapter_config.json", "{}")
+        self.assertEqual(self.answer("merged"), "Merged.\n")
+
     def test_the_parts_of_a_split_model_count_as_one(self):
         snapshot = f"{REPOSITORY}/snapshots/{NEW}"
         for number in 1, 2:
