@@ -2,57 +2,26 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "app/hub/choose.h"
 #include "app/hub/digest.h"
+#include "app/hub/environment.h"
+#include "app/hub/side_files.h"
 #include "engine/base/file.h"
-
-/* `variable`'s value, or else `name` in the home of the Hub's tools. */
-static bool path_in_hub_home(struct path *path, const char *variable, const char *name,
-                             struct error *error)
-{
-    struct path home;
-    if (setting(variable))
-        return path_format(path, error, "%s", setting(variable));
-    if (setting("HF_HOME"))
-        return path_format(path, error, "%s/%s", setting("HF_HOME"), name);
-    return path_in_user_cache(&home, "huggingface", error) &&
-           path_format(path, error, "%s/%s", home.text, name);
-}
 
 bool hub_cache_locate(struct hub_cache *cache, const struct hub_name *name, struct error *error)
 {
     struct path root;
-    return path_in_hub_home(&root, "HF_HUB_CACHE", "hub", error) &&
+    cache->name = *name;
+    return hub_env_cache_root(&root, error) &&
            path_format(&cache->folder, error, "%s/models--%s--%s", root.text, name->owner,
                        name->repo) &&
            path_format(&cache->locks, error, "%s/.locks/models--%s--%s", root.text, name->owner,
                        name->repo);
-}
-
-static void keep_first_word(struct buffer *text)
-{
-    static const char spaces[] = " \t\r\n";
-    size_t start = strspn(buffer_text(text), spaces);
-    size_t size = strcspn(buffer_text(text) + start, spaces);
-    if (size > 0)
-        memmove(text->data, text->data + start, size);
-    buffer_truncate(text, size);
-}
-
-bool hub_cache_read_token(struct buffer *token, struct error *error)
-{
-    struct path file;
-    struct error no_home;
-    if (setting("HF_TOKEN"))
-        buffer_append_text(token, setting("HF_TOKEN"));
-    else if (path_in_hub_home(&file, "HF_TOKEN_PATH", "token", &no_home) &&
-             access(file.text, R_OK) == 0 && !file_read_text(file.text, token, error))
-        return false;
-    keep_first_word(token);
-    return !token->failed || FAIL_MEMORY(error);
 }
 
 bool hub_cache_path(const struct hub_cache *cache, const char *commit, const char *inside,
@@ -62,16 +31,24 @@ bool hub_cache_path(const struct hub_cache *cache, const char *commit, const cha
                        *inside ? "/" : "", inside);
 }
 
-static bool find_in_snapshot(const struct hub_cache *cache, const char *commit, const char *quant,
-                             struct path *model)
+static bool list_without_side_files(struct listing *listing, const struct hub_name *name,
+                                    const char *snapshot, struct error *error)
+{
+    if (!listing_add_folder(listing, snapshot, error))
+        return false;
+    side_files_remove(listing, name, snapshot);
+    return true;
+}
+
+static bool find_in_snapshot(const struct hub_cache *cache, const char *commit, struct path *model)
 {
     struct listing listing = {0};
     struct error ignored;
     const char *inside = NULL;
     bool found = is_hex_digits(commit, SHA1_DIGITS) &&
                  hub_cache_path(cache, commit, "", model, &ignored) &&
-                 listing_add_folder(&listing, model->text, &ignored) &&
-                 (inside = choose_model(&listing, quant, &ignored)) &&
+                 list_without_side_files(&listing, &cache->name, model->text, &ignored) &&
+                 (inside = choose_model(&listing, cache->name.quant, &ignored)) &&
                  hub_cache_path(cache, commit, inside, model, &ignored);
     listing_free(&listing);
     return found;
@@ -92,7 +69,7 @@ static struct digest newest_commit(const struct hub_cache *cache)
 }
 
 /* Pulling one file of a repository that has moved on must not hide the files pulled before. */
-static bool find_in_any(const struct hub_cache *cache, const char *quant, struct path *model)
+static bool find_in_any(const struct hub_cache *cache, struct path *model)
 {
     struct path folder;
     struct error ignored;
@@ -101,15 +78,14 @@ static bool find_in_any(const struct hub_cache *cache, const char *quant, struct
         return false;
     bool found = false;
     for (const struct dirent *entry; !found && (entry = readdir(snapshots));)
-        found = find_in_snapshot(cache, entry->d_name, quant, model);
+        found = find_in_snapshot(cache, entry->d_name, model);
     closedir(snapshots);
     return found;
 }
 
-bool hub_cache_find(const struct hub_cache *cache, const char *quant, struct path *model)
+bool hub_cache_find(const struct hub_cache *cache, struct path *model)
 {
-    return find_in_snapshot(cache, newest_commit(cache).text, quant, model) ||
-           find_in_any(cache, quant, model);
+    return find_in_snapshot(cache, newest_commit(cache).text, model) || find_in_any(cache, model);
 }
 
 /* A model in a snapshot goes by the name that leads to it. If that name leads to the same file in
@@ -123,11 +99,10 @@ static bool add_model(struct catalog *catalog, const struct hub_name *repository
     struct hub_cache cache;
     if (!path_format(&name, error, "%s/%s%s%.*s", repository->owner, repository->repo,
                      *inside ? ":" : "", SPAN_ARGUMENTS(quant)) ||
-        !path_format(&path, error, "%s%s%s", snapshot, *inside ? "/" : "", inside) ||
-        !hub_cache_locate(&cache, repository, error))
+        !path_format(&path, error, "%s%s%s", snapshot, *inside ? "/" : "", inside))
         return false;
     bool is_named = hub_name_parse(name.text, &parsed);
-    if (is_named && hub_cache_find(&cache, parsed.quant, &found) &&
+    if (is_named && hub_cache_locate(&cache, &parsed, error) && hub_cache_find(&cache, &found) &&
         strcmp(found.text, path.text) != 0) {
         if (strcmp(found.text + strlen(snapshot), path.text + strlen(snapshot)) == 0)
             return true;
@@ -141,7 +116,7 @@ static bool list_snapshot(struct catalog *catalog, const struct hub_name *reposi
                           const char *snapshot, struct error *error)
 {
     struct listing listing = {0};
-    bool ok = listing_add_folder(&listing, snapshot, error);
+    bool ok = list_without_side_files(&listing, repository, snapshot, error);
     uint64_t checkpoint_size = choose_size(&listing, "");
     if (ok && checkpoint_size > 0)
         ok = add_model(catalog, repository, snapshot, "", checkpoint_size, error);
@@ -184,8 +159,7 @@ bool hub_cache_list(struct catalog *catalog, struct error *error)
 {
     struct path root;
     struct error no_home;
-    DIR *folder =
-        path_in_hub_home(&root, "HF_HUB_CACHE", "hub", &no_home) ? opendir(root.text) : NULL;
+    DIR *folder = hub_env_cache_root(&root, &no_home) ? opendir(root.text) : NULL;
     if (!folder)
         return true;
     bool ok = true;
@@ -205,16 +179,47 @@ static bool make_link(const char *target, const char *link, struct error *error)
         return true;
     unlink(link);
     return symlink(target, link) == 0 || errno == EEXIST ||
-           FAIL(error, "%s: %s", link, strerror(errno));
+           FAIL(error, "%s: %s%s", link, strerror(errno),
+                errno == EPERM || errno == EOPNOTSUPP
+                    ? "; if this disk has no symbolic links, set HF_HUB_DISABLE_SYMLINKS=1"
+                    : "");
 }
 
-bool hub_cache_link(const struct hub_cache *cache, const char *commit, const struct hub_file *file,
-                    struct error *error)
+static bool copy_file(const char *from, const char *to, uint64_t size, struct error *error)
+{
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    int copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    for (ssize_t sent; copy >= 0 && size > 0 && (sent = sendfile(copy, source, NULL, size)) > 0;)
+        size -= (uint64_t)sent;
+    bool copied = (copy >= 0 && size == 0 && fsync(copy) == 0) ||
+                  FAIL(error, "%s cannot be copied: %s", from, strerror(errno));
+    if (source >= 0)
+        close(source);
+    if (copy >= 0)
+        close(copy);
+    return copied;
+}
+
+static bool place_without_link(const struct hub_cache *cache, const struct hub_file *file,
+                               bool is_new, const char *place, struct error *error)
+{
+    struct path blob, copy;
+    return path_format(&blob, error, "%s/blobs/%s", cache->folder.text, file->hash) &&
+           path_format(&copy, error, "%s.incomplete", blob.text) &&
+           (is_new || copy_file(blob.text, copy.text, file->size, error)) &&
+           (rename(is_new ? blob.text : copy.text, place) == 0 ||
+            FAIL(error, "%s: %s", place, strerror(errno)));
+}
+
+bool hub_cache_place(const struct hub_cache *cache, const char *commit, const struct hub_file *file,
+                     bool is_new, struct error *error)
 {
     struct path link;
     if (!hub_cache_path(cache, commit, file->path, &link, error) ||
         !path_make_parents(link.text, error))
         return false;
+    if (hub_env_flag("HF_HUB_DISABLE_SYMLINKS"))
+        return place_without_link(cache, file, is_new, link.text, error);
     struct buffer target = {0};
     for (const char *slash = file->path; (slash = strchr(slash, '/')); slash++)
         buffer_append_text(&target, "../");

@@ -14,16 +14,14 @@
 #include "engine/base/buffer.h"
 
 struct hub_cache {
+    struct hub_name name;
     struct path folder, locks;
 };
 
 bool hub_cache_locate(struct hub_cache *cache, const struct hub_name *name, struct error *error);
 
-/* Fills an empty buffer with the user's token, if there is one. */
-bool hub_cache_read_token(struct buffer *token, struct error *error);
-
-/* Finds a whole model, in the newest snapshot if it can. */
-bool hub_cache_find(const struct hub_cache *cache, const char *quant, struct path *model);
+/* Finds the whole model that the name asks for, in the newest snapshot if it can. */
+bool hub_cache_find(const struct hub_cache *cache, struct path *model);
 
 /* Adds the models of every repository. */
 bool hub_cache_list(struct catalog *catalog, struct error *error);
@@ -32,8 +30,10 @@ bool hub_cache_list(struct catalog *catalog, struct error *error);
 bool hub_cache_path(const struct hub_cache *cache, const char *commit, const char *inside,
                     struct path *path, struct error *error);
 
-/* Puts a file, whose blob is there, into a snapshot. */
-bool hub_cache_link(const struct hub_cache *cache, const char *commit, const struct hub_file *file,
-                    struct error *error);
+/* Puts a file, whose blob is there, into a snapshot. With HF_HUB_DISABLE_SYMLINKS a new blob is
+ * moved, and an older one, which other snapshots may link to, is copied. The caller holds its lock.
+ */
+bool hub_cache_place(const struct hub_cache *cache, const char *commit, const struct hub_file *file,
+                     bool is_new, struct error *error);
 
 bool hub_cache_set_newest(const struct hub_cache *cache, const char *commit, struct error *error);

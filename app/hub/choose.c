@@ -48,15 +48,16 @@ static bool want_parts(struct listing *listing, const char *path, struct error *
     return true;
 }
 
+bool is_first_part(const char *path)
+{
+    return strstr(path, first_part) != NULL;
+}
+
 bool is_gguf_model(const char *path)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
-    if (!path_ends_with(name, ".gguf") || strcasestr(name, "mmproj") ||
-        strstr(name, "mtp-") == name || strstr(name, "imatrix") == name ||
-        path_ends_with(name, "imatrix.gguf"))
-        return false;
-    return !strstr(name, "-of-0") || strstr(name, first_part);
+    return path_ends_with(name, ".gguf") && (!strstr(name, "-of-0") || is_first_part(name));
 }
 
 /* As a whole word, so that F16 does not find BF16, nor Q4_K find Q4_K_S. */
@@ -71,23 +72,23 @@ static bool names_quant(const char *path, const char *quant)
 }
 
 /* An empty `quant` finds the first. */
-static const char *find_gguf(const struct listing *listing, const char *quant)
+static const struct hub_file *find_gguf(const struct listing *listing, const char *quant)
 {
     for (size_t i = 0; i < listing->count; i++) {
         const char *path = listing->files[i].path;
         if (is_gguf_model(path) && (!*quant || names_quant(path, quant)))
-            return path;
+            return &listing->files[i];
     }
     return NULL;
 }
 
-static const char *find_usual_gguf(const struct listing *listing)
+static const struct hub_file *find_usual_gguf(const struct listing *listing)
 {
     static const char *const preferred[] = {"Q4_K_M", "Q8_0", ""};
-    const char *path = NULL;
-    for (size_t i = 0; !path && i < COUNT_OF(preferred); i++)
-        path = find_gguf(listing, preferred[i]);
-    return path;
+    const struct hub_file *file = NULL;
+    for (size_t i = 0; !file && i < COUNT_OF(preferred); i++)
+        file = find_gguf(listing, preferred[i]);
+    return file;
 }
 
 static const char *find_weights(const struct listing *listing)
@@ -103,6 +104,11 @@ static const char *find_weights(const struct listing *listing)
     return NULL;
 }
 
+bool choose_has_checkpoint(const struct listing *listing)
+{
+    return find_weights(listing) != NULL;
+}
+
 static bool want_checkpoint(struct listing *listing, const char *weights, struct error *error)
 {
     want(listing, "tokenizer_config.json");
@@ -110,7 +116,7 @@ static bool want_checkpoint(struct listing *listing, const char *weights, struct
     want(listing, "chat_template.jinja");
     return want_required(listing, "config.json", error) &&
            want_required(listing, "tokenizer.json", error) && want_parts(listing, weights, error) &&
-           (!strstr(weights, first_part) ||
+           (!is_first_part(weights) ||
             want_required(listing, "model.safetensors.index.json", error));
 }
 
@@ -154,10 +160,10 @@ static void explain_missing_quant(const struct listing *listing, const char *qua
 
 const char *choose_model(struct listing *listing, const char *quant, struct error *error)
 {
-    const char *gguf = *quant ? find_gguf(listing, quant) : find_usual_gguf(listing);
+    const struct hub_file *gguf = *quant ? find_gguf(listing, quant) : find_usual_gguf(listing);
     const char *weights = find_weights(listing);
     if (gguf)
-        return want_parts(listing, gguf, error) ? gguf : NULL;
+        return want_parts(listing, gguf->path, error) ? gguf->path : NULL;
     if (weights && !*quant)
         return want_checkpoint(listing, weights, error) ? "" : NULL;
     if (find_gguf(listing, ""))
@@ -167,6 +173,9 @@ const char *choose_model(struct listing *listing, const char *quant, struct erro
                   "the repository holds a checkpoint and no GGUF files; leave out :%s, and "
                   "choose the type with --quant",
                   quant);
+    else if (find(listing, "adapter_config.json"))
+        error_set(error,
+                  "the repository holds a LoRA adapter, not a model; merge it into its base model");
     else
         error_set(error, "the repository holds neither a GGUF file nor a safetensors checkpoint");
     return NULL;

@@ -1,5 +1,6 @@
 /* Which files of a repository make the model that was asked for. The same rules serve for the Hub's
- * listing and for a cached snapshot, which may hold only some of the files. */
+ * listing and for a cached snapshot, which may hold only some of the files. Side files
+ * must have been removed from the listing. */
 #pragma once
 
 #include "app/hub/listing.h"
@@ -13,8 +14,11 @@ const char *choose_model(struct listing *listing, const char *quant, struct erro
  * no model there. */
 uint64_t choose_size(struct listing *listing, const char *inside);
 
-/* Not a vision projector, an importance matrix, a drafting head or a later part. */
+bool choose_has_checkpoint(const struct listing *listing);
+
+/* A GGUF file that is whole, or the first part of one that is split. */
 bool is_gguf_model(const char *path);
+bool is_first_part(const char *path);
 
 /* The last word of a GGUF file's name, before the number of its part: "Q4_K_M". */
 struct span quant_in_name(const char *path);

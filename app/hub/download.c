@@ -9,7 +9,9 @@
 
 #include "app/console.h"
 #include "app/hub/digest.h"
-#include "app/hub/paths.h"
+#include "app/hub/environment.h"
+#include "app/hub/header_check.h"
+#include "app/interrupt.h"
 #include "engine/base/text.h"
 
 enum {
@@ -25,6 +27,9 @@ struct download {
     uint64_t done;
     bool receiving; /* this try has had some of its body */
     const struct progress *progress;
+    bool checks_header;
+    bool is_unfit; /* its header was refused */
+    struct header_check header;
 };
 
 static bool fail_on_disk(const struct download *download, struct error *error)
@@ -34,11 +39,25 @@ static bool fail_on_disk(const struct download *download, struct error *error)
                 is_full ? "; make room and run it again to resume, or set HF_HOME" : "");
 }
 
+static void start_over(struct download *download)
+{
+    download->done = 0;
+    download->header = (struct header_check){0};
+}
+
+static bool check_header(struct download *download, bool is_pause, struct error *error)
+{
+    download->is_unfit =
+        download->checks_header && !header_check_advance(&download->header, download->descriptor,
+                                                         download->done, is_pause, error);
+    return !download->is_unfit;
+}
+
 static bool receive(void *context, long status, struct span piece, struct error *error)
 {
     struct download *download = context;
     if (!download->receiving && status != HTTP_PARTIAL_CONTENT)
-        download->done = 0; /* the server ignored the range */
+        start_over(download); /* the server ignored the range */
     download->receiving = true;
     if (piece.size > download->file->size - download->done)
         return FAIL(error, "the Hub sent more than the %s that it lists",
@@ -50,6 +69,8 @@ static bool receive(void *context, long status, struct span piece, struct error 
         piece = (struct span){piece.data + size, piece.size - (size_t)size};
         download->done += (uint64_t)size;
     }
+    if (!check_header(download, false, error))
+        return false;
     return progress_report(download->progress, download->done, download->file->size) ||
            FAIL(error, "interrupted");
 }
@@ -59,15 +80,11 @@ static bool receive_all(struct http *http, const char *url, struct download *dow
                         struct error *error)
 {
     uint64_t furthest = download->done;
-    for (int fruitless = 0; download->done < download->file->size;) {
-        if (fruitless == FRUITLESS_TRIES) {
-            error_prefix(error, "stopped at %s of %s (run it again to resume)",
-                         text_of_size(download->done).text,
-                         text_of_size(download->file->size).text);
-            return false;
-        }
+    for (int fruitless = 0; check_header(download, true, error);) {
+        if (download->done == download->file->size)
+            return true;
         sleep((unsigned)fruitless);
-        struct http_request request = {url, download->done, receive, download};
+        struct http_request request = {url, download->done, receive, download, .is_download = true};
         struct http_reply reply;
         download->receiving = false;
         enum http_outcome outcome = http_perform(http, &request, &reply, error);
@@ -76,16 +93,21 @@ static bool receive_all(struct http *http, const char *url, struct download *dow
         if (outcome == HTTP_DONE)
             error_set(error, "the Hub sent less than it lists");
         fruitless = download->done > furthest ? 0 : fruitless + 1;
-        if (fruitless == 0)
-            furthest = download->done;
+        furthest = size_max(furthest, download->done);
+        if (outcome == HTTP_BROKEN || fruitless == FRUITLESS_TRIES) {
+            error_prefix(error, "stopped at %s of %s (run it again to resume)",
+                         text_of_size(download->done).text,
+                         text_of_size(download->file->size).text);
+            return false;
+        }
     }
-    return true;
+    return false;
 }
 
 static bool open_partial(struct download *download, struct error *error)
 {
     struct stat status;
-    download->descriptor = open(download->partial.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    download->descriptor = open(download->partial.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (download->descriptor < 0 || fstat(download->descriptor, &status) != 0)
         return fail_on_disk(download, error);
     if ((uint64_t)status.st_size <= download->file->size)
@@ -109,14 +131,23 @@ static bool check_room(const struct download *download, struct error *error)
                 text_of_size(needed).text, text_of_size(room).text);
 }
 
-/* Returns the progress to report to: null for a small file. */
+static bool report_nothing(void *context, uint64_t done, uint64_t total)
+{
+    (void)context, (void)done, (void)total;
+    return !interrupt_pending();
+}
+
+/* Returns the progress to report to. */
 static const struct progress *begin_step(struct console_bar *bar, const char *verb,
                                          const struct download *download)
 {
+    static const struct progress quiet = {report_nothing, NULL};
     char label[sizeof bar->label];
     snprintf(label, sizeof label, "%s %s/%s", verb, download->repo, download->file->path);
     console_bar_begin(bar, label);
-    return download->file->size >= QUIET_BYTES ? &bar->progress : NULL;
+    bool is_quiet =
+        download->file->size < QUIET_BYTES || hub_env_flag("HF_HUB_DISABLE_PROGRESS_BARS");
+    return is_quiet ? &quiet : &bar->progress;
 }
 
 static bool fetch(struct http *http, const char *url, struct download *download,
@@ -149,23 +180,28 @@ static bool fetch_sound(struct http *http, const char *url, struct download *dow
                         struct error *error)
 {
     for (int tries = download->done > 0 ? 2 : 1; tries > 0; tries--) {
-        bool sound;
-        if (!fetch(http, url, download, error) || !check_hash(download, &sound, error))
+        bool sound = false;
+        if (fetch(http, url, download, error) ? !check_hash(download, &sound, error)
+                                              : !download->is_unfit)
             return false;
         if (sound)
             return true;
-        download->done = 0;
+        start_over(download);
     }
     unlink(download->partial.text);
+    if (download->is_unfit)
+        return false;
     return FAIL(
         error,
         "the download's hash is not the one that the Hub lists, so it was deleted; run it again");
 }
 
 bool download_file(struct http *http, const char *url, const char *repo,
-                   const struct hub_file *file, const char *path, struct error *error)
+                   const struct hub_file *file, const char *path, bool checks_header,
+                   struct error *error)
 {
-    struct download download = {.repo = repo, .file = file, .descriptor = -1};
+    struct download download = {
+        .repo = repo, .file = file, .descriptor = -1, .checks_header = checks_header};
     bool done = path_format(&download.partial, error, "%s.incomplete", path) &&
                 path_make_parents(path, error) && open_partial(&download, error) &&
                 check_room(&download, error) && fetch_sound(http, url, &download, error) &&

@@ -1,29 +1,42 @@
 #include "app/hub/http.h"
 
 #include <ctype.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "app/console.h"
-#include "app/hub/paths.h"
+#include "app/hub/environment.h"
 #include "app/interrupt.h"
 #include "app/version.h"
 #include "engine/remote/transfer.h"
 
 enum {
+    CONNECT_SECONDS = 15,
     SILENT_SECONDS = 60,
+    MOST_RETRIES = 4,
+    FIRST_BACKOFF_MS = 500, /* doubles with each retry */
     MOST_WAITS = 3,
     MOST_WAIT_SECONDS = 60, /* in all, for one request */
     MOST_REDIRECTS = 8,
     RECEIVE_BYTES = 1 << 18,
 };
 
+enum token_state {
+    TOKEN_SENT, /* if there is one */
+    TOKEN_REJECTED,
+    TOKEN_NOT_NEEDED, /* since then a request has succeeded without it */
+};
+
 struct http {
     CURL *curl;
     struct curl_slist *authorization;
+    enum token_state token;
     struct buffer endpoint;
+    long metadata_timeout, download_timeout; /* in seconds; zero for the default */
+    bool has_answered;
+    CURLcode code; /* of the last transfer */
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -82,7 +95,6 @@ static void configure(struct http *http)
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "vitro/" VITRO_VERSION);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->failure);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
@@ -119,6 +131,11 @@ struct http *http_create(const char *token, struct error *error)
         http_destroy(http);
         return NULL;
     }
+    if (!hub_env_timeout("HF_HUB_ETAG_TIMEOUT", &http->metadata_timeout, error) ||
+        !hub_env_timeout("HF_HUB_DOWNLOAD_TIMEOUT", &http->download_timeout, error)) {
+        http_destroy(http);
+        return NULL;
+    }
     configure(http);
     return http;
 }
@@ -150,13 +167,16 @@ void http_append_path(struct buffer *url, const char *path)
 
 static const char *reason_for(const struct http *http, const struct http_reply *reply)
 {
+    if (reply->status == HTTP_UNAUTHORIZED && http->authorization)
+        return "the Hub did not accept the token in HF_TOKEN or its file";
+    if (reply->status == HTTP_UNAUTHORIZED && hub_env_flag("HF_HUB_DISABLE_IMPLICIT_TOKEN"))
+        return "the model is gated, private or missing, and HF_HUB_DISABLE_IMPLICIT_TOKEN forbids "
+               "sending a token";
     if (strcmp(reply->error_code, "GatedRepo") == 0)
         return "the model is gated: accept its terms on its page, and set HF_TOKEN";
     switch (reply->status) {
-    case 401:
-        return http->authorization
-                   ? "the Hub did not accept the token in HF_TOKEN or its file"
-                   : "the Hub has no public model of this name: check it, or set HF_TOKEN";
+    case HTTP_UNAUTHORIZED:
+        return "the Hub has no public model of this name: check it, or set HF_TOKEN";
     case 403:
         return "the Hub refused access: check the name, and the rights of HF_TOKEN";
     case 404:
@@ -168,12 +188,15 @@ static const char *reason_for(const struct http *http, const struct http_reply *
     }
 }
 
-/* The seconds that a rate limit asks for; negative if it names none. */
+/* The seconds that a rate limit or a busy server asks for; negative if it names none. The Hub sends
+ * its RateLimit header with every answer. */
 static long seconds_to_wait(const struct http_reply *reply)
 {
-    const char *reset = strstr(reply->rate_limit, ";t=");
+    bool is_limit = reply->status == HTTP_TOO_MANY_REQUESTS;
+    const char *reset = is_limit ? strstr(reply->rate_limit, ";t=") : NULL;
     const char *number = reset ? reset + strlen(";t=") : reply->retry_after;
-    bool is_given = reply->status == HTTP_TOO_MANY_REQUESTS && isdigit((unsigned char)*number);
+    bool is_given =
+        (is_limit || reply->status >= HTTP_FIRST_SERVER_ERROR) && isdigit((unsigned char)*number);
     return is_given ? strtol(number, NULL, 10) : -1;
 }
 
@@ -186,7 +209,7 @@ static enum http_outcome explain_status(const struct http *http, const struct ht
                   seconds);
     else
         error_set(error, "%s (HTTP %ld)", reason_for(http, reply), reply->status);
-    return reply->status >= 500 ? HTTP_BROKEN : HTTP_REFUSED;
+    return reply->status >= HTTP_FIRST_SERVER_ERROR ? HTTP_BROKEN : HTTP_REFUSED;
 }
 
 static bool is_on_hub(const struct http *http, const char *url)
@@ -210,6 +233,13 @@ static CURLcode perform_head(struct http *http)
     return code;
 }
 
+static void set_timeout(struct http *http, const struct http_request *request)
+{
+    long seconds = request->is_download ? http->download_timeout : http->metadata_timeout;
+    curl_easy_setopt(http->curl, CURLOPT_LOW_SPEED_TIME, seconds ? seconds : (long)SILENT_SECONDS);
+    curl_easy_setopt(http->curl, CURLOPT_CONNECTTIMEOUT, seconds ? seconds : (long)CONNECT_SECONDS);
+}
+
 static enum http_outcome perform_once(struct http *http, const struct http_request *request,
                                       struct http_reply *reply, struct error *error)
 {
@@ -227,33 +257,78 @@ static enum http_outcome perform_once(struct http *http, const struct http_reque
     curl_easy_setopt(http->curl, CURLOPT_FOLLOWLOCATION, request->receive ? 1L : 0L);
     curl_easy_setopt(http->curl, CURLOPT_HEADERDATA, reply);
     curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, &transfer);
+    set_timeout(http, request);
 
-    CURLcode code = request->receive ? curl_easy_perform(http->curl) : perform_head(http);
+    http->code = request->receive ? curl_easy_perform(http->curl) : perform_head(http);
     reply->status = transfer_status(http->curl);
+    http->has_answered |= reply->status != 0;
     if (transfer.refused)
         return HTTP_REFUSED;
-    if (code != CURLE_OK) {
+    if (http->code != CURLE_OK) {
         error_set(error, "the connection to %s failed: %s", http_endpoint(http),
-                  *http->failure ? http->failure : curl_easy_strerror(code));
-        return interrupt_pending() ? HTTP_REFUSED : HTTP_BROKEN;
+                  *http->failure ? http->failure : curl_easy_strerror(http->code));
+        if (interrupt_pending())
+            return HTTP_REFUSED;
+        return request->receive && reply->status / 100 == 2 ? HTTP_CUT : HTTP_BROKEN;
     }
     long first_failure = request->receive ? 300 : 400;
     return reply->status < first_failure ? HTTP_DONE : explain_status(http, reply, error);
+}
+
+/* The Hub rejects an expired or revoked token even for a public file. */
+static enum http_outcome perform_authorized(struct http *http, const struct http_request *request,
+                                            struct http_reply *reply, struct error *error)
+{
+    enum http_outcome outcome = perform_once(http, request, reply, error);
+    if (reply->status == HTTP_UNAUTHORIZED && http->authorization && http->token == TOKEN_SENT) {
+        http->token = TOKEN_REJECTED;
+        curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER, NULL);
+        outcome = perform_once(http, request, reply, error);
+    }
+    if (outcome == HTTP_DONE && http->token == TOKEN_REJECTED) {
+        http->token = TOKEN_NOT_NEEDED;
+        console_note(
+            "the Hub did not accept the token in HF_TOKEN or its file; going on without it");
+    }
+    return outcome;
+}
+
+/* A Hub that has not been reached at all is not tried again, so that an offline machine learns so
+ * at once. */
+static bool is_transient(const struct http *http)
+{
+    return http->has_answered || http->code == CURLE_GOT_NOTHING ||
+           http->code == CURLE_RECV_ERROR || http->code == CURLE_SEND_ERROR ||
+           http->code == CURLE_SSL_CONNECT_ERROR || http->code == CURLE_HTTP2 ||
+           http->code == CURLE_HTTP2_STREAM;
+}
+
+/* False if Ctrl-C ended the wait. */
+static bool wait_for(long milliseconds)
+{
+    poll(&(struct pollfd){.fd = interrupt_descriptor(), .events = POLLIN}, 1, (int)milliseconds);
+    return !interrupt_pending();
 }
 
 enum http_outcome http_perform(struct http *http, const struct http_request *request,
                                struct http_reply *reply, struct error *error)
 {
     long patience = MOST_WAIT_SECONDS;
-    for (int waits = 0;; waits++) {
-        enum http_outcome outcome = perform_once(http, request, reply, error);
-        long seconds = seconds_to_wait(reply);
-        if (seconds < 0 || seconds > patience || waits == MOST_WAITS)
+    for (int waits = 0, retries = 0;;) {
+        enum http_outcome outcome = perform_authorized(http, request, reply, error);
+        long seconds = seconds_to_wait(reply), milliseconds;
+        if (seconds >= 0) {
+            if (seconds > patience || waits++ == MOST_WAITS)
+                return outcome;
+            console_note("the Hub has had too many requests; waiting %ld s", seconds);
+            patience -= seconds;
+            milliseconds = seconds * 1000;
+        } else if (outcome == HTTP_BROKEN && is_transient(http) && retries < MOST_RETRIES) {
+            milliseconds = (long)FIRST_BACKOFF_MS << retries++;
+        } else {
             return outcome;
-        console_note("the Hub has had too many requests; waiting %ld s", seconds);
-        for (patience -= seconds; seconds > 0 && !interrupt_pending(); seconds--)
-            sleep(1);
-        if (interrupt_pending())
-            return outcome;
+        }
+        if (!wait_for(milliseconds))
+            return HTTP_REFUSED;
     }
 }

@@ -7,7 +7,9 @@
 
 enum {
     HTTP_PARTIAL_CONTENT = 206,
+    HTTP_UNAUTHORIZED = 401,
     HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_FIRST_SERVER_ERROR = 500,
     HTTP_HEADER_MAX = 2048,
 };
 
@@ -28,18 +30,20 @@ struct http_request {
      * no redirect away from the Hub. */
     bool (*receive)(void *context, long status, struct span piece, struct error *error);
     void *context;
+    bool is_download; /* chooses HF_HUB_DOWNLOAD_TIMEOUT over HF_HUB_ETAG_TIMEOUT */
 };
 
 enum http_outcome {
     HTTP_DONE,
     HTTP_REFUSED, /* by the server or by `receive`: asking again would not help */
-    HTTP_BROKEN,  /* the network or the server failed */
+    HTTP_BROKEN,  /* the network or the server failed, and retries did not help */
+    HTTP_CUT,     /* a successful answer broke off; only the caller knows how to go on */
 };
 
 struct http;
 
-/* Reads HF_ENDPOINT and the variables that name certificates. An empty `token` is none; any other
- * goes to the endpoint's host and port alone. */
+/* Reads HF_ENDPOINT, the timeouts and the variables that name certificates. An empty `token` is
+ * none; any other goes to the endpoint's host and port alone. */
 struct http *http_create(const char *token, struct error *error);
 void http_destroy(struct http *http);
 
@@ -49,6 +53,7 @@ const char *http_endpoint(const struct http *http);
 /* Appends a file's path to a URL, percent-encoded. */
 void http_append_path(struct buffer *url, const char *path);
 
-/* Waits out a short rate limit, with a note. A pending Ctrl-C ends it as refused. */
+/* Retries after a server error or a lost connection, waits out a short rate limit, and goes on
+ * without a token that the Hub rejects. A pending Ctrl-C ends it as refused. */
 enum http_outcome http_perform(struct http *http, const struct http_request *request,
                                struct http_reply *reply, struct error *error);

@@ -1,19 +1,24 @@
 #include "app/hub/hub.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "app/console.h"
 #include "app/hub/cache.h"
 #include "app/hub/choose.h"
 #include "app/hub/download.h"
+#include "app/hub/environment.h"
+#include "app/hub/header_check.h"
+#include "app/hub/side_files.h"
 #include "engine/format/checkpoint.h"
 #include "engine/format/checkpoint_splitting.h"
 
 enum {
     MOST_PAGES = 100,
     MOST_PAGE_BYTES = 1 << 26,
+    PAGE_TRIES = 3,
+    SMALL_CHECKPOINT_BYTES = 10 * 1000 * 1000,
 };
 
 struct pull {
@@ -22,28 +27,18 @@ struct pull {
     struct http *http;
     struct listing listing;
     char commit[SHA1_DIGITS + 1];
-    bool for_use; /* a checkpoint that vitro cannot read is then not worth its download */
+    bool checks_gguf, checks_checkpoint; /* before their weights are downloaded */
     bool unreachable;
 };
 
-static bool is_offline(void)
-{
-    static const char *const yes[] = {"1", "on", "yes", "true"};
-    const char *value = setting("HF_HUB_OFFLINE");
-    for (size_t i = 0; value && i < COUNT_OF(yes); i++) {
-        if (strcasecmp(value, yes[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool connect_to_hub(struct pull *pull, struct error *error)
 {
-    pull->unreachable = is_offline();
-    if (pull->unreachable)
-        return FAIL(error, "HF_HUB_OFFLINE forbids a download");
+    const char *offline = hub_env_offline();
+    pull->unreachable = offline != NULL;
+    if (offline)
+        return FAIL(error, "%s forbids a download", offline);
     struct buffer token = {0};
-    if (hub_cache_read_token(&token, error))
+    if (hub_env_token(&token, error))
         pull->http = http_create(buffer_text(&token), error);
     buffer_free(&token);
     return pull->http != NULL;
@@ -68,13 +63,22 @@ static void follow_link(const char *link, struct buffer *url)
         buffer_append(url, start + 1, strcspn(start + 1, ">"));
 }
 
+static bool is_unreachable(enum http_outcome outcome, const struct http_reply *reply)
+{
+    return outcome == HTTP_BROKEN || outcome == HTTP_CUT || reply->status == HTTP_TOO_MANY_REQUESTS;
+}
+
 static bool list_page(struct pull *pull, struct buffer *url, struct error *error)
 {
     struct buffer page = {0};
     struct http_request request = {.url = buffer_text(url), .receive = gather, .context = &page};
     struct http_reply reply;
-    enum http_outcome outcome = http_perform(pull->http, &request, &reply, error);
-    pull->unreachable = outcome == HTTP_BROKEN || reply.status == HTTP_TOO_MANY_REQUESTS;
+    enum http_outcome outcome = HTTP_CUT;
+    for (int tries = 0; outcome == HTTP_CUT && tries < PAGE_TRIES; tries++) {
+        buffer_truncate(&page, 0);
+        outcome = http_perform(pull->http, &request, &reply, error);
+    }
+    pull->unreachable = is_unreachable(outcome, &reply);
     bool listed =
         outcome == HTTP_DONE && listing_add_page(&pull->listing, buffer_span(&page), error);
     follow_link(reply.link, url);
@@ -112,11 +116,15 @@ static bool learn_commit(struct pull *pull, const struct hub_file *file, struct 
 {
     struct buffer url = url_of(pull, "main", file);
     struct http_request request = {.url = buffer_text(&url)};
+    if (url.failed) {
+        buffer_free(&url);
+        return FAIL_MEMORY(error);
+    }
     struct http_reply reply;
-    bool answered = url.failed ? FAIL_MEMORY(error)
-                               : http_perform(pull->http, &request, &reply, error) == HTTP_DONE;
+    enum http_outcome outcome = http_perform(pull->http, &request, &reply, error);
     buffer_free(&url);
-    if (!answered)
+    pull->unreachable = is_unreachable(outcome, &reply);
+    if (outcome != HTTP_DONE)
         return false;
     if (!is_hex_digits(reply.commit, SHA1_DIGITS))
         return FAIL(error, "the Hub's answer names no commit");
@@ -124,7 +132,20 @@ static bool learn_commit(struct pull *pull, const struct hub_file *file, struct 
     return true;
 }
 
-static bool fetch_blob(const struct pull *pull, const struct hub_file *file, struct error *error)
+static bool download_blob(const struct pull *pull, const struct hub_file *file, const char *blob,
+                          struct error *error)
+{
+    struct buffer url = url_of(pull, pull->commit, file);
+    bool checks_header = pull->checks_gguf && path_ends_with(file->path, ".gguf");
+    bool done = url.failed ? FAIL_MEMORY(error)
+                           : download_file(pull->http, url.data, pull->name->repo, file, blob,
+                                           checks_header, error);
+    buffer_free(&url);
+    return done;
+}
+
+static bool fetch_to(const struct pull *pull, const struct hub_file *file, const char *place,
+                     struct error *error)
 {
     struct path blob, lock_path;
     if (!*file->hash)
@@ -135,43 +156,53 @@ static bool fetch_blob(const struct pull *pull, const struct hub_file *file, str
     int lock = path_lock(lock_path.text, "downloading this model", error);
     if (lock < 0)
         return path_advise(error, "set HF_HOME to a folder that can be written");
-    struct buffer url = url_of(pull, pull->commit, file);
-    bool fetched = path_has_size(blob.text, file->size) ||
-                   (url.failed ? FAIL_MEMORY(error)
-                               : download_file(pull->http, url.data, pull->name->repo, file,
-                                               blob.text, error));
-    buffer_free(&url);
+    bool is_new = !path_has_size(blob.text, file->size);
+    bool fetched = path_has_size(place, file->size) || /* by the process that held the lock */
+                   ((!is_new || download_blob(pull, file, blob.text, error)) &&
+                    hub_cache_place(&pull->cache, pull->commit, file, is_new, error));
     close(lock);
     return fetched;
 }
 
-static bool check_usable(const char *name, const char *path, struct error *error)
+static bool check_checkpoint_file(const char *name, const char *path, struct error *error)
 {
     if (strcmp(name, "config.json") == 0)
         return checkpoint_check_config(path, error);
     return strcmp(name, "tokenizer.json") != 0 || checkpoint_check_splitting(path, error);
 }
 
+/* A first part that was in the cache already still decides whether the others are worth having. */
+static bool check_first_part(const struct hub_file *file, const char *path, struct error *error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    struct header_check check = {0};
+    bool ok = header_check_advance(&check, descriptor, file->size, true, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
+}
+
 static bool fetch_file(struct pull *pull, const struct hub_file *file, struct error *error)
 {
-    struct path placed;
+    struct path place;
     if ((!*pull->commit && !learn_commit(pull, file, error)) ||
-        !hub_cache_path(&pull->cache, pull->commit, file->path, &placed, error))
+        !hub_cache_path(&pull->cache, pull->commit, file->path, &place, error))
         return false;
-    if (!path_has_size(placed.text, file->size) &&
-        !(fetch_blob(pull, file, error) &&
-          hub_cache_link(&pull->cache, pull->commit, file, error))) {
+    bool leads_split = pull->checks_gguf && is_gguf_model(file->path) && is_first_part(file->path);
+    if (path_has_size(place.text, file->size)
+            ? leads_split && !check_first_part(file, place.text, error)
+            : !fetch_to(pull, file, place.text, error)) {
         error_prefix(error, "%s", file->path);
         return false;
     }
-    return !pull->for_use || check_usable(file->path, placed.text, error);
+    return !pull->checks_checkpoint || check_checkpoint_file(file->path, place.text, error);
 }
 
-/* config.json comes first, since it may rule out the rest. The weights come last, so a snapshot
- * that has them is whole. */
+/* config.json or a GGUF's first part comes first, since it may rule out the rest. The weights come
+ * last, so a snapshot that has them is whole. */
 static uint64_t place_of(const struct hub_file *file)
 {
-    return strcmp(file->path, "config.json") == 0 ? 0 : file->size;
+    return strcmp(file->path, "config.json") == 0 || is_gguf_model(file->path) ? 0 : file->size;
 }
 
 static int by_place(const void *a, const void *b)
@@ -181,20 +212,34 @@ static int by_place(const void *a, const void *b)
 
 static bool fetch_wanted(struct pull *pull, struct error *error)
 {
-    qsort(pull->listing.files, pull->listing.count, sizeof *pull->listing.files, by_place);
+    struct hub_file *files = pull->listing.files;
+    qsort(files, pull->listing.count, sizeof *files, by_place);
+    for (size_t i = 0; i < pull->listing.count; i++)
+        pull->checks_checkpoint |= files[i].wanted && files[i].size > SMALL_CHECKPOINT_BYTES;
     for (size_t i = 0; i < pull->listing.count; i++) {
-        if (pull->listing.files[i].wanted && !fetch_file(pull, &pull->listing.files[i], error))
+        if (files[i].wanted && !fetch_file(pull, &files[i], error))
             return false;
     }
     return true;
+}
+
+static const char *choose_from_hub(struct pull *pull, struct error *error)
+{
+    const char *side_file = side_files_remove(&pull->listing, pull->name, NULL);
+    const char *inside = choose_model(&pull->listing, pull->name->quant, error);
+    bool has_model = choose_has_checkpoint(&pull->listing);
+    for (size_t i = 0; i < pull->listing.count; i++)
+        has_model |= is_gguf_model(pull->listing.files[i].path);
+    if (side_file && !has_model)
+        error_set(error, "the repository holds %s, and no model", side_file);
+    return inside;
 }
 
 static bool download_model(struct pull *pull, struct path *model, struct error *error)
 {
     const char *inside = NULL;
     bool done = connect_to_hub(pull, error) && list_files(pull, error) &&
-                (inside = choose_model(&pull->listing, pull->name->quant, error)) &&
-                fetch_wanted(pull, error) &&
+                (inside = choose_from_hub(pull, error)) && fetch_wanted(pull, error) &&
                 hub_cache_set_newest(&pull->cache, pull->commit, error) &&
                 hub_cache_path(&pull->cache, pull->commit, inside, model, error);
     http_destroy(pull->http);
@@ -204,21 +249,23 @@ static bool download_model(struct pull *pull, struct path *model, struct error *
     return done;
 }
 
-bool hub_find(const struct hub_name *name, struct path *model, struct error *error)
+bool hub_find(const struct hub_name *name, enum hub_purpose purpose, struct path *model,
+              struct error *error)
 {
-    struct pull pull = {.name = name, .for_use = true};
+    struct pull pull = {
+        .name = name, .checks_gguf = purpose == HUB_TO_RUN, .checks_checkpoint = true};
     return hub_cache_locate(&pull.cache, name, error) &&
-           (hub_cache_find(&pull.cache, name->quant, model) || download_model(&pull, model, error));
+           (hub_cache_find(&pull.cache, model) || download_model(&pull, model, error));
 }
 
 bool hub_pull(const struct hub_name *name, struct path *model, struct error *error)
 {
-    struct pull pull = {.name = name};
+    struct pull pull = {.name = name, .checks_gguf = true};
     if (!hub_cache_locate(&pull.cache, name, error))
         return false;
     if (download_model(&pull, model, error))
         return true;
-    if (!pull.unreachable || !hub_cache_find(&pull.cache, name->quant, model))
+    if (!pull.unreachable || !hub_cache_find(&pull.cache, model))
         return false;
     console_note("%s; the cached copy stands", error->message);
     return true;

@@ -5,8 +5,14 @@
 #include "app/hub/name.h"
 #include "app/hub/paths.h"
 
-/* What is cached, with no request; failing that, a download. */
-bool hub_find(const struct hub_name *name, struct path *model, struct error *error);
+enum hub_purpose {
+    HUB_TO_RUN,  /* a model that vitro cannot run is refused before its weights come */
+    HUB_TO_READ, /* any GGUF file will do, since it can still be inspected */
+};
 
-/* The newest revision; what is cached, if the Hub cannot be reached. */
+/* What is cached, with no request; failing that, a download. */
+bool hub_find(const struct hub_name *name, enum hub_purpose purpose, struct path *model,
+              struct error *error);
+
+/* The newest revision, to run; what is cached, if the Hub cannot be reached. */
 bool hub_pull(const struct hub_name *name, struct path *model, struct error *error);

@@ -81,7 +81,8 @@ static bool find_conversion(const char *name, struct path *path)
     return found;
 }
 
-static bool find_source(const char *name, struct source *source, struct error *error)
+static bool find_source(const char *name, enum hub_purpose purpose, struct source *source,
+                        struct error *error)
 {
     struct stat status;
     *source = (struct source){0};
@@ -99,7 +100,7 @@ static bool find_source(const char *name, struct source *source, struct error *e
                     "%s: %s; a model is a GGUF file, a checkpoint folder or owner/repo, or a name "
                     "from vitro models",
                     name, strerror(cause));
-    if (!hub_find(&source->hub, &source->path, error))
+    if (!hub_find(&source->hub, purpose, &source->path, error))
         return false;
     source->is_folder = !path_ends_with(source->path.text, ".gguf");
     return true;
@@ -113,16 +114,21 @@ static char *copy_of(const struct path *path, struct error *error)
     return copy;
 }
 
-char *locate_source(const char *name, struct error *error)
+static char *find_published(const char *name, enum hub_purpose purpose, struct error *error)
 {
     struct source source;
-    return find_source(name, &source, error) ? copy_of(&source.path, error) : NULL;
+    return find_source(name, purpose, &source, error) ? copy_of(&source.path, error) : NULL;
+}
+
+char *locate_source(const char *name, struct error *error)
+{
+    return find_published(name, HUB_TO_READ, error);
 }
 
 static char *find_runnable(const char *name, const char *quant, struct error *error)
 {
     if (quant && strcasecmp(quant, "none") == 0)
-        return locate_source(name, error);
+        return find_published(name, HUB_TO_RUN, error);
     const struct recipe *recipe = recipe_find(quant ? quant : "Q8_0", error);
     if (!recipe) {
         error_prefix(error, "--quant");
@@ -130,7 +136,7 @@ static char *find_runnable(const char *name, const char *quant, struct error *er
         return NULL;
     }
     struct source source;
-    if (!find_source(name, &source, error))
+    if (!find_source(name, HUB_TO_RUN, &source, error))
         return NULL;
     if (source.is_folder) {
         struct path kept;
@@ -164,8 +170,7 @@ static const char *find_folder(const char *name, struct path *snapshot)
     struct hub_cache cache;
     struct error ignored;
     bool is_cached = access(name, F_OK) != 0 && means_hub(name, &hub) &&
-                     hub_cache_locate(&cache, &hub, &ignored) &&
-                     hub_cache_find(&cache, hub.quant, snapshot);
+                     hub_cache_locate(&cache, &hub, &ignored) && hub_cache_find(&cache, snapshot);
     return is_cached ? snapshot->text : name;
 }
 

@@ -70,6 +70,14 @@ class Handler(BaseHTTPRequestHandler):
         if cut is not None:
             hub.may_hang_up.wait()
 
+    def send_fault(self, hub, fault):
+        if fault == "cut":
+            self.send(200, b"[{", {"Content-Length": 100})
+        elif fault == "stall":
+            hub.closing.wait()
+        elif fault != "drop":
+            self.send(fault, b"oops")
+
     def do_GET(self):
         hub, path = self.server.hub, unquote(self.path)
         on_cdn = self.server is hub.cdn
@@ -77,7 +85,12 @@ class Handler(BaseHTTPRequestHandler):
         hub.requests.append(Request(on_cdn, self.command, path, *headers))
         file = re.fullmatch(rf"/{REPO}/resolve/(?:main|{hub.commit})/(.*)", path)
         commit = {"X-Repo-Commit": hub.commit}
-        if on_cdn:
+        token = self.headers["Authorization"]
+        if faults := hub.faults.get("cdn" if on_cdn else self.command):
+            self.send_fault(hub, faults.pop(0))
+        elif token and token == hub.stale_authorization:
+            self.send(401)
+        elif on_cdn:
             self.send_file(hub, path[1:], {"ETag": f'"{"e" * 64}"'})
         elif hub.refusal and (file or not hub.lists_when_refusing):
             self.send(hub.refusal[0], b"\x1b[2Jrefused", hub.refusal[1])
@@ -116,6 +129,10 @@ class Hub:
         self.listed_size = None  # for every file, in place of its own
         self.refusal = None  # (status, headers)
         self.lists_when_refusing = False
+        # For "GET", "HEAD" or "cdn": a status, "drop", "cut" or "stall" for each coming request.
+        self.faults = {}
+        self.stale_authorization = None
+        self.closing = threading.Event()
         self.cuts = []  # how many bytes each coming transfer of a large file gets
         self.may_hang_up = threading.Event()  # clear it, and a cut transfer stalls instead
         self.may_hang_up.set()
@@ -126,6 +143,7 @@ class Hub:
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
+        self.closing.set()
         self.may_hang_up.set()
         for server in self.main, self.cdn:
             server.shutdown()

@@ -9,6 +9,7 @@ import time
 
 from harness import PATIENCE_SECONDS, VitroTest, limit_file_size, read_until, wait_until
 from hub_server import REPO, Hub, address, git_hash
+from model_bytes import gguf, key, split_gguf, tensor, text
 
 WEIGHTS = random.Random(0).randbytes(300_000)
 HASH = hashlib.sha256(WEIGHTS).hexdigest()
@@ -266,6 +267,173 @@ class Failures(HubTest):
 
     def test_a_name_of_the_wrong_form(self):
         self.assert_fails(self.vitro("pull", "llama3"), "owner/repo", status=2)
+
+
+class Retries(HubTest):
+    def test_server_errors_and_lost_connections_are_retried_at_every_step(self):
+        self.hub.faults = {"GET": ["drop", 500, "cut"], "HEAD": [502, "drop"], "cdn": [503, 504]}
+        self.assert_pulls()
+        self.assertEqual(self.hub.faults, {"GET": [], "HEAD": [], "cdn": []})
+
+    def test_retries_are_bounded(self):
+        self.hub.faults = {"cdn": [500] * 9}
+        self.assert_fails(self.vitro("pull", REPO), "HTTP 500", "resume")
+        self.assertEqual(len(self.hub.ranges_asked()), 5)
+
+    def test_a_public_file_comes_without_a_stale_token(self):
+        self.hub.stale_authorization = "Bearer old"
+        result = self.vitro("pull", REPO, env={"HF_TOKEN": "old"})
+        self.assertEqual((result.returncode, self.blob.read_bytes()), (0, WEIGHTS))
+        self.assertEqual(result.stderr.count("did not accept the token"), 1)
+        self.assertEqual(sum(bool(request.authorization) for request in self.hub.requests), 1)
+
+    def test_a_private_file_blames_the_stale_token(self):
+        self.hub.refusal = 401, {"X-Error-Code": "GatedRepo"}
+        result = self.vitro("pull", REPO, env={"HF_TOKEN": "old"})
+        self.assert_fails(result, "did not accept the token")
+
+
+class Environment(HubTest):
+    def tokens_sent(self, **env):
+        self.hub.requests.clear()
+        self.assert_pulls(env=env)
+        return {request.authorization for request in self.hub.requests if not request.on_cdn}
+
+    def test_where_the_token_comes_from(self):
+        self.write("secret", "file")
+        self.assertEqual(self.tokens_sent(HF_TOKEN_PATH="~/secret"), {"Bearer file"})
+        self.env["HUGGING_FACE_HUB_TOKEN"] = "legacy"
+        self.assertEqual(self.tokens_sent(), {"Bearer legacy"})
+        self.assertEqual(self.tokens_sent(HF_TOKEN="new"), {"Bearer new"})
+        self.assertEqual(self.tokens_sent(HF_HUB_DISABLE_IMPLICIT_TOKEN="1"), {None})
+
+    def test_paths_are_expanded(self):
+        self.env["DISK"] = str(self.folder / "a disk")
+        for variable, value, root in (
+            ("XDG_CACHE_HOME", "~/x", "x/huggingface/hub"),
+            ("HF_HOME", "~", "hub"),
+            ("HUGGINGFACE_HUB_CACHE", "$DISK/legacy", "a disk/legacy"),
+            ("HF_HUB_CACHE", "${DISK}2/$UNSET/~$", "a disk2/$UNSET/~$"),
+        ):
+            self.env[variable] = value
+            self.assertEqual(self.assert_pulls().parents[3], self.folder / root)
+
+    def test_the_legacy_offline_variable(self):
+        result = self.vitro("pull", REPO, env={"HF_HUB_OFFLINE": "", "TRANSFORMERS_OFFLINE": "1"})
+        self.assert_fails(result, "TRANSFORMERS_OFFLINE")
+        self.assertEqual(self.hub.requests, [])
+
+    def test_each_timeout_ends_its_own_kind_of_stall(self):
+        self.env |= {"HF_HUB_ETAG_TIMEOUT": "1500000000", "HF_HUB_DOWNLOAD_TIMEOUT": "1e30"}
+        self.hub.faults = {"cdn": ["stall"]}
+        self.assert_pulls(env={"HF_HUB_DOWNLOAD_TIMEOUT": "1"})
+        self.hub.faults = {"HEAD": ["stall"]}
+        self.assert_pulls(env={"HF_HUB_ETAG_TIMEOUT": "2"})
+
+    def test_a_timeout_that_is_no_number(self):
+        result = self.vitro("pull", REPO, env={"HF_HUB_ETAG_TIMEOUT": "soon"})
+        self.assert_fails(result, "HF_HUB_ETAG_TIMEOUT", "soon")
+
+    def test_no_progress_bars(self):
+        self.hub.files = {"big.gguf": bytes(12_000_000)}
+        result = self.vitro("pull", REPO, env={"HF_HUB_DISABLE_PROGRESS_BARS": "1"})
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_without_symlinks_a_new_blob_is_moved(self):
+        self.assertFalse(self.assert_pulls(env={"HF_HUB_DISABLE_SYMLINKS": "1"}).is_symlink())
+        self.assertFalse(self.blob.exists())
+
+    def test_without_symlinks_a_linked_blob_is_copied(self):
+        linked = self.assert_pulls()
+        self.hub.commit = "d" * 40
+        self.assertFalse(self.assert_pulls(env={"HF_HUB_DISABLE_SYMLINKS": "1"}).is_symlink())
+        self.assertEqual((linked.read_bytes(), self.hub.ranges_asked()), (WEIGHTS, [None]))
+
+
+class Headers(HubTest):
+    """The Hub sends only the start of a file and stalls, so a refusal cannot have needed more."""
+
+    def changed(self, *more_tensors, **changes):
+        keys, tensors, data = split_gguf(self.tiny_model("--say", "Fine.").read_bytes())
+        listed = {name: text(name) + value for name, value in keys.items()}
+        listed |= {name: key(name, value) for name, value in changes.items()}
+        long = key("general.description", "x" * 3_000_000)
+        return gguf([long, *listed.values()], [*tensors, *more_tensors], data) + bytes(3_000_000)
+
+    def assert_refused_early(self, cause, *command):
+        self.hub.cuts = [5_000_000]
+        self.hub.may_hang_up.clear()
+        self.hub.requests.clear()
+        self.assert_fails(self.vitro(*command), REPO, cause)
+        self.assertEqual(self.hub.ranges_asked(), [None])
+        self.assertEqual(list(self.blob.parent.iterdir()), [])
+
+    def test_what_cannot_run_is_refused_by_its_header(self):
+        for cause, content in {
+            '"mamba" is not supported': self.changed(**{"general.architecture": "mamba"}),
+            "'falcon' is not supported": self.changed(**{"tokenizer.ggml.pre": "falcon"}),
+            "LoRA adapter": self.changed(**{"general.type": "adapter"}),
+            "IQ2_XXS": self.changed(tensor("w", [256], kind=16)),
+        }.items():
+            self.hub.files = {"t.gguf": content}
+            self.assert_refused_early(cause, "pull", REPO)
+            self.assert_refused_early(cause, "-m", REPO, "-p", "hi")
+
+    def test_the_first_part_is_judged_before_the_others_come(self):
+        first = self.changed(**{"general.architecture": "mamba"})
+        self.hub.files = {"t-00001-of-00002.gguf": first, "t-00002-of-00002.gguf": b"rest"}
+        self.assert_refused_early("mamba", "pull", REPO)
+        self.write(self.snapshot / "t-00001-of-00002.gguf", first)
+        self.assert_fails(self.vitro("pull", REPO), "mamba")
+        self.assertEqual(self.hub.ranges_asked(), [None])
+
+    def test_a_good_model_costs_no_extra_request(self):
+        self.hub.files = {"t.gguf": self.changed()}
+        self.hub.cuts = [2, 1_000_000]
+        self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Fine.\n")
+        self.assertEqual(self.hub.ranges_asked(), [None, "bytes=2-", "bytes=1000002-"])
+
+    def test_a_damaged_partial_header_does_not_condemn_the_model(self):
+        self.hub.files = {"t.gguf": (content := self.changed())}
+        name = hashlib.sha256(content).hexdigest() + ".incomplete"
+        self.write(self.blob.with_name(name), b"GGUF" + bytes(100))
+        self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Fine.\n")
+
+    def test_an_unsupported_model_can_still_be_inspected(self):
+        self.hub.files = {"t.gguf": self.changed(**{"general.architecture": "mamba"})}
+        self.assertIn("mamba", self.output("inspect", REPO))
+
+    def test_pull_refuses_a_large_checkpoint_by_its_config(self):
+        large = {"config.json": b'{"model_type": "mamba"}', "model.safetensors": bytes(12_000_000)}
+        self.hub.files = CHECKPOINT | large
+        self.assert_fails(self.vitro("pull", REPO), "'mamba' is not supported")
+        self.assertEqual(self.hub.ranges_asked(), [])
+
+
+class SideFiles(HubTest):
+    def test_a_repository_without_a_model_says_what_it_holds(self):
+        for kind, names in (
+            ("a LoRA adapter", ["adapter_config.json", "adapter_model.safetensors"]),
+            ("a projector", ["mmproj-F16.gguf"]),
+            ("a drafter", ["t-draft-Q8_0.gguf"]),
+            ("an importance matrix", ["t-imatrix.gguf"]),
+        ):
+            self.hub.files = dict.fromkeys(names, b"{}")
+            self.assert_fails(self.vitro("pull", REPO), f"holds {kind}")
+
+    def test_a_side_file_in_the_cache_does_not_stand_for_the_model(self):
+        self.hub.files = {"t-Q4_0.gguf": self.tiny_model("--say", "Model.").read_bytes()}
+        drafter = self.tiny_model("--say", "Drafter.").read_bytes()
+        self.write(self.snapshot / "t-draft-Q8_0.gguf", drafter)
+        self.write(self.snapshot / "t-lora-Q8_0.gguf", gguf([key("general.type", "adapter")]))
+        self.assertEqual(self.output("models"), "")
+        self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Model.\n")
+
+    def test_a_model_with_such_a_word_runs_from_the_cache(self):
+        model = self.tiny_model("--say", "Merged.").read_bytes()
+        self.write(self.snapshot / "t-lora-MTP-Q8_0.gguf", model)
+        self.assertEqual(self.output("-m", REPO, "-p", "hi", "--temp", 0), "Merged.\n")
+        self.assertEqual(self.hub.requests, [])
 
 
 class Offline(HubTest):
