@@ -91,15 +91,15 @@ static const struct hub_file *find_usual_gguf(const struct listing *listing)
     return file;
 }
 
-static const char *find_weights(const struct listing *listing)
+static const struct hub_file *find_weights(const struct listing *listing)
 {
-    static const char whole[] = "model.safetensors";
-    if (find(listing, whole))
+    const struct hub_file *whole = find(listing, "model.safetensors");
+    if (whole)
         return whole;
     for (size_t i = 0; i < listing->count; i++) {
         const char *path = listing->files[i].path;
         if (text_after(path, "model-00001-of-") && path_ends_with(path, ".safetensors"))
-            return path;
+            return &listing->files[i];
     }
     return NULL;
 }
@@ -132,11 +132,11 @@ struct span quant_in_name(const char *path)
 uint64_t choose_size(struct listing *listing, const char *inside)
 {
     struct error ignored; /* what is missing takes no room */
-    const char *weights = *inside ? NULL : find_weights(listing);
+    const struct hub_file *weights = *inside ? NULL : find_weights(listing);
     if (weights)
-        want_checkpoint(listing, weights, &ignored);
+        want_checkpoint(listing, weights->path, &ignored);
     if (weights || *inside)
-        want_parts(listing, weights ? weights : inside, &ignored);
+        want_parts(listing, weights ? weights->path : inside, &ignored);
     uint64_t size = 0;
     for (size_t i = 0; i < listing->count; i++) {
         size += listing->files[i].wanted ? listing->files[i].size : 0;
@@ -161,11 +161,11 @@ static void explain_missing_quant(const struct listing *listing, const char *qua
 const char *choose_model(struct listing *listing, const char *quant, struct error *error)
 {
     const struct hub_file *gguf = *quant ? find_gguf(listing, quant) : find_usual_gguf(listing);
-    const char *weights = find_weights(listing);
+    const struct hub_file *weights = find_weights(listing);
     if (gguf)
         return want_parts(listing, gguf->path, error) ? gguf->path : NULL;
     if (weights && !*quant)
-        return want_checkpoint(listing, weights, error) ? "" : NULL;
+        return want_checkpoint(listing, weights->path, error) ? "" : NULL;
     if (find_gguf(listing, ""))
         explain_missing_quant(listing, quant, error);
     else if (weights)
