@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/format/json_file.h"
 #include "engine/format/model_file.h"
+#include "engine/template/adapter.h"
 #include "engine/text/prompt.h"
 #include "engine/text/vocabulary.h"
 
@@ -108,8 +109,11 @@ static bool render(const struct metadata *metadata, const struct options *option
     struct chat_template *parsed =
         prompt_load_template(metadata, options->engine.template_path, error);
     struct rendering rendering = {0};
-    bool ok = parsed && chat_template_render(parsed, &input, &rendering, error) &&
-              print_prompt(buffer_span(&rendering.text), error);
+    struct template_adapter adapter;
+    bool ok = parsed && template_adapter_probe(&adapter, parsed, error) &&
+              template_adapter_render(&adapter, &input, &rendering, error);
+    /* A prompt that lacks a message is printed with its error, to help whoever repairs it. */
+    ok = print_prompt(buffer_span(&rendering.text), error) && ok;
     rendering_free(&rendering);
     chat_template_destroy(parsed);
     return ok;

@@ -68,17 +68,35 @@ void chat_template_destroy(struct chat_template *parsed)
     free(parsed);
 }
 
+const char *chat_template_name(const struct chat_template *parsed)
+{
+    return parsed->name;
+}
+
+enum template_role template_role_of(const char *role)
+{
+    static const char *const names[] = {
+        [TEMPLATE_SYSTEM] = "system", [TEMPLATE_USER] = "user", [TEMPLATE_ASSISTANT] = "assistant"};
+    enum template_role found = 0;
+    while (found < TEMPLATE_OTHER_ROLE && strcmp(role, names[found]) != 0)
+        found++;
+    return found;
+}
+
 static void define_text(struct sandbox *sandbox, struct dict *dict, const char *name,
                         struct span text, bool trusted)
 {
     dict_define(sandbox, dict, name, value_string(string_copy(sandbox, text, trusted)));
 }
 
-/* Some templates spell a control token as '<|' + role + '|>', so the known roles are trusted. */
-static bool is_known_role(struct span role)
+static struct value list_parts(struct sandbox *sandbox, struct span text)
 {
-    return span_equals(role, "system") || span_equals(role, "user") ||
-           span_equals(role, "assistant");
+    struct value part = value_dict(sandbox, VALUE_DICT);
+    define_text(sandbox, part.dict, "type", span_of("text"), true);
+    define_text(sandbox, part.dict, "text", text, false);
+    struct list parts = {0};
+    list_append(sandbox, &parts, part);
+    return value_list(VALUE_LIST, parts);
 }
 
 static struct value list_messages(struct sandbox *sandbox, const struct template_input *input)
@@ -86,9 +104,16 @@ static struct value list_messages(struct sandbox *sandbox, const struct template
     struct list messages = {0};
     for (size_t i = 0; i < input->message_count; i++) {
         struct value message = value_dict(sandbox, VALUE_DICT);
-        struct span role = span_of(input->messages[i].role);
-        define_text(sandbox, message.dict, "role", role, is_known_role(role));
-        define_text(sandbox, message.dict, "content", span_of(input->messages[i].content), false);
+        const char *name = input->messages[i].role;
+        enum template_role role = template_role_of(name);
+        /* Some templates spell a control token as '<|' + role + '|>', so known roles are trusted.
+         */
+        define_text(sandbox, message.dict, "role", span_of(name), role != TEMPLATE_OTHER_ROLE);
+        struct span content = span_of(input->messages[i].content);
+        if (input->dialect.typed_parts[role])
+            dict_define(sandbox, message.dict, "content", list_parts(sandbox, content));
+        else
+            define_text(sandbox, message.dict, "content", content, false);
         list_append(sandbox, &messages, message);
     }
     return value_list(VALUE_LIST, messages);
@@ -103,9 +128,12 @@ static void render(struct sandbox *sandbox, void *context)
     dict_define(sandbox, variables, "add_generation_prompt", value_boolean(true));
     dict_define(sandbox, variables, "tools", value_none());
     dict_define(sandbox, variables, "documents", value_none());
-    if (job->input->thinking != THINKING_AUTO)
-        dict_define(sandbox, variables, "enable_thinking",
-                    value_boolean(job->input->thinking == THINKING_ON));
+    if (job->input->thinking != THINKING_AUTO) {
+        struct value thinks = value_boolean(job->input->thinking == THINKING_ON);
+        dict_define(sandbox, variables, "enable_thinking", thinks);
+        if (job->input->dialect.reads_thinking)
+            dict_define(sandbox, variables, "thinking", thinks);
+    }
     define_text(sandbox, variables, "bos_token", job->input->bos, true);
     define_text(sandbox, variables, "eos_token", job->input->eos, true);
     job->output = interpreter_render(&globals, job->statements);
@@ -133,8 +161,12 @@ bool chat_template_render(const struct chat_template *parsed, const struct templ
     struct render_job job = {.statements = parsed->statements, .input = input};
     bool ok = sandbox_run(&sandbox, render, &job, weight_of(input), error) &&
               keep_output(job.output, rendering, error);
-    if (!ok)
+    if (!ok) {
+        bool starved = sandbox.starved || rendering->text.failed || rendering->trusted.failed;
+        rendering_free(rendering);
+        rendering->text.failed = starved;
         error_prefix(error, "%s", parsed->name);
+    }
     sandbox_free(&sandbox);
     return ok;
 }

@@ -1,9 +1,9 @@
 #include "engine/text/prompt.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "engine/base/thinking.h"
+#include "engine/template/adapter.h"
 #include "engine/text/vocabulary.h"
 
 static const size_t BOUND_SKIPPED_SIZE = 1 << 20;
@@ -11,6 +11,7 @@ static const size_t BOUND_PIECE_SIZE = 1 << 16;
 
 struct chat_format {
     struct chat_template *parsed;
+    struct template_adapter adapter;
     const struct tokenizer *tokenizer;
 };
 
@@ -43,8 +44,11 @@ struct chat_format *chat_format_create(const struct metadata *metadata,
         chat_template_destroy(parsed);
         return NULL;
     }
-    *format = (struct chat_format){parsed, tokenizer};
-    return format;
+    *format = (struct chat_format){parsed, .tokenizer = tokenizer};
+    if (template_adapter_probe(&format->adapter, parsed, error))
+        return format;
+    chat_format_destroy(format);
+    return NULL;
 }
 
 void chat_format_destroy(struct chat_format *format)
@@ -72,17 +76,6 @@ static bool encode_rendering(const struct tokenizer *tokenizer, const struct ren
     return ok;
 }
 
-static bool ends_with_open_thinking(const struct rendering *rendering)
-{
-    const struct span mark = span_of(THINKING_OPEN);
-    const char *text = buffer_text(&rendering->text);
-    size_t end = rendering->text.size;
-    while (end > 0 && isspace((unsigned char)text[end - 1]))
-        end--;
-    return end >= mark.size && memcmp(text + end - mark.size, mark.data, mark.size) == 0 &&
-           rendering->trusted.data[end - 1];
-}
-
 bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
                         struct tokens *tokens, bool *opens_thinking, struct error *error)
 {
@@ -96,9 +89,9 @@ bool chat_format_prompt(const struct chat_format *format, const struct chat_requ
         .thinking = request->thinking,
     };
     struct rendering rendering = {0};
-    bool ok = chat_template_render(format->parsed, &input, &rendering, error) &&
+    bool ok = template_adapter_render(&format->adapter, &input, &rendering, error) &&
               encode_rendering(format->tokenizer, &rendering, tokens, error);
-    *opens_thinking = ok && ends_with_open_thinking(&rendering);
+    *opens_thinking = ok && rendering_opens_thinking(&rendering);
     rendering_free(&rendering);
     return ok;
 }

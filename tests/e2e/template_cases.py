@@ -29,7 +29,7 @@ EXPRESSIONS = [
         "range(3) | list, range(5, 0, -2) | list, range(9)[2:4] | list",
         "([0, 1, 2], [5, 3, 1], [2, 3])",
     ),
-    ("'[' + messages[0].content | trim + ']'", "[Be brief.]"),
+    ("'[' + messages[-3].content | trim + ']'", "[Be brief.]"),
     ("'\u3000\x1f a\u00a0'.strip(), 'éxé'.lstrip('aé'), ' x\n'.rstrip()", "('a', 'xé', ' x')"),
     ("'a,,b'.split(','), 'a,b,c'.split(',', 1)", "(['a', '', 'b'], ['a', 'b,c'])"),
     ("' a  b c '.split(), ' a  b c '.split(maxsplit=1)", "(['a', 'b', 'c'], ['a', 'b c '])"),

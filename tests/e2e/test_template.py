@@ -22,7 +22,8 @@ class TemplateTest(VitroTest):
         for source, printed in CASES:
             with self.subTest(source):
                 result = self.render(source, json.dumps(MESSAGES), "--bos", "<s>", "--eos", "</s>")
-                self.assertEqual((result.stdout, result.stderr), (printed, ""))
+                self.assertEqual(result.stdout, printed)
+                self.assertRegex(result.stderr, r"\A\Z|leaves message \d \(\w+\) out")
 
     def test_a_models_own_template(self):
         self.assertEqual(
@@ -40,6 +41,25 @@ class TemplateTest(VitroTest):
         flags = ["--chat-template-file", self.write("t.jinja", "[{{ enable_thinking }}]"), "-"]
         for word, printed in ("auto", "[]"), ("on", "[True]"), ("off", "[False]"):
             self.assertEqual(self.output("template", "-rea", word, *flags, piped="[]"), printed)
+
+    def test_it_shows_the_prompt_as_a_chat_adapts_it(self):
+        source = "{% for m in messages if m.role != 'system' %}{{ m.content[0].text }}"
+        source += "{% endfor %}<think>"
+        result = self.render(source, json.dumps(MESSAGES[:2]), "-rea", "off")
+        self.assertEqual(result.stdout, " Be brief. \n\nhéllo 世界<think>\n</think>\n\n")
+        self.assertEqual(result.returncode, 0)
+
+    def test_a_lost_message_is_an_error_here_and_in_a_chat(self):
+        result = self.render("no question")
+        self.assert_fails(result, "t.jinja leaves message 1 (user) out")
+        self.assertEqual(result.stdout, "no question")
+        flags = "-m", self.tiny_model(), "--chat-template-file", "t.jinja", "-p", "hi"
+        self.assert_fails(self.vitro(*flags), "t.jinja leaves message 1 (user) out")
+
+    def test_a_budget_of_zero_stops_a_model_that_thinks_anyway(self):
+        flags = "-m", self.tiny_model("--say", "<think> on and on"), "-p", "hi", "-n", 30
+        self.assertIn("on and on", self.output(*flags))
+        self.assertIn("</think>", self.output(*flags, "--reasoning-budget", 0))
 
     def test_a_model_without_a_template(self):
         result = self.vitro("template", "-m", self.tiny_model("--no-template"), "-", piped=HELLO)
@@ -59,7 +79,7 @@ class TemplateTest(VitroTest):
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
         self.addCleanup(os.close, terminal)
-        self.assertEqual(self.render(source, stdout=terminal).returncode, 0)
+        self.assertEqual(self.render(source, "[]", stdout=terminal).returncode, 0)
         self.assertEqual(os.read(screen, 100).decode(), "␛[2J")
 
     def test_a_key_that_is_left_out_is_named(self):

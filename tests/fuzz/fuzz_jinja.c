@@ -1,7 +1,7 @@
 /* The input is a template and, after a NUL, the last message that it is to render. */
 #include <stdlib.h>
 
-#include "engine/template/template.h"
+#include "engine/template/adapter.h"
 #include "tests/fuzz/fuzz.h"
 
 #define NAME "fuzzed"
@@ -18,7 +18,10 @@ static bool render(const struct chat_template *parsed, const char *last, struct 
         .thinking = THINKING_OFF,
     };
     struct error error;
-    bool rendered = chat_template_render(parsed, &input, out, &error);
+    struct template_adapter adapter;
+    require(template_adapter_probe(&adapter, parsed, &error));
+    bool rendered = template_adapter_render(&adapter, &input, out, &error) ||
+                    strncmp(error.message, NAME " leaves ", strlen(NAME " leaves ")) == 0;
     require(rendered || strncmp(error.message, NAME ": line ", strlen(NAME ": line ")) == 0);
     return rendered;
 }

@@ -29,7 +29,11 @@ ROLES = ["", "u", "s", "a", "su", "ua", "uu", "us", "sua", "uau", "suau", "uaau"
 ROLE_NAMES = {"s": "system", "u": "user", "a": "assistant", "t": "tool"}
 
 
-THINKING = {"auto": {}, "on": {"enable_thinking": True}, "off": {"enable_thinking": False}}
+THINKING = {
+    "auto": {},
+    "on": {"enable_thinking": True, "thinking": True},
+    "off": {"enable_thinking": False, "thinking": False},
+}
 
 
 def reference(source, messages, thinking="auto"):
@@ -42,6 +46,46 @@ def reference(source, messages, thinking="auto"):
         eos_token="</s>",
         **THINKING[thinking],
     )
+
+
+def fold_system(messages):
+    """Each system message's text goes before the next user's. A last one becomes the user's."""
+    folded, waiting = [], ""
+    for index, message in enumerate(messages, 1):
+        if message["role"] == "system" and index < len(messages):
+            waiting += message["content"] + "\n\n" if message["content"] else ""
+        elif message["role"] in ("system", "user"):
+            folded.append({"role": "user", "content": waiting + message["content"]})
+            waiting = ""
+        else:
+            folded.append(message)
+    return folded
+
+
+def keeps_all(source, messages, thinking, arrange):
+    """Whether jinja2 prints every message that is not empty; None if the template refuses."""
+    marked = [m | {"content": m["content"] and f"text{i}x"} for i, m in enumerate(messages)]
+    try:
+        prompt = reference(source, arrange(marked), thinking)
+    except TemplateError:
+        return None
+    return all(m["content"] in prompt for m in marked if m["role"] != "tool")
+
+
+def expected_prompt(source, messages, thinking):
+    """jinja2's prompt for the conversation as the manual says that vitro adapts it, and whether
+    it is complete."""
+    arrange = list
+    if not keeps_all(source, messages, thinking, list):
+        usual = [{"role": role, "content": "a"} for role in ("system", "user")]
+        if keeps_all(source, messages, thinking, fold_system) or not keeps_all(
+            source, usual, thinking, list
+        ):
+            arrange = fold_system
+    prompt = reference(source, arrange(messages), thinking)
+    if thinking == "off" and prompt.rstrip().endswith("<think>"):
+        prompt += "\n</think>\n\n"
+    return prompt, keeps_all(source, messages, thinking, arrange) is not False
 
 
 class JinjaTest(VitroTest):
@@ -60,11 +104,12 @@ class JinjaTest(VitroTest):
         ]
         result = self.vitro("template", *flags, "-", piped=json.dumps(messages))
         try:
-            expected = reference(source, messages, thinking)
+            expected, complete = expected_prompt(source, messages, thinking)
         except TemplateError:
             self.assert_fails(result, "line")
         else:
-            self.assertEqual((result.stdout, result.stderr), (expected, ""), repr(source[:200]))
+            self.assertEqual(result.stdout, expected, repr(source[:200]))
+            self.assertRegex(result.stderr, r"\A\Z" if complete else "leaves message")
 
     def test_the_end_to_end_cases_expect_what_jinja2_prints(self):
         for source, printed in CASES:

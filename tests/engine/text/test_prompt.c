@@ -89,7 +89,7 @@ static void assert_opens_thinking(const char *source, enum thinking thinking, bo
 
 UNIT_TEST(only_the_template_can_leave_thinking_open)
 {
-    const char *source = "<think>\n{{ '</think>' if enable_thinking is false }}";
+    const char *source = CONTENT "<think>\n";
     assert_opens_thinking(source, THINKING_AUTO, true);
     assert_opens_thinking(source, THINKING_ON, true);
     assert_opens_thinking(source, THINKING_OFF, false);
