@@ -43,6 +43,13 @@ class Markdown(TerminalTest):
         self.resize(71, 40)
         self.see(blocks, "─" * 71)
 
+    def test_formulas_and_signs_are_shown_as_written(self):
+        lines = ("2*3*4 = 2**3 + 16", r"__init__.py D:\data\_old \(x^2\)", "", "2. a", "5. b", "")
+        self.chat(say="\n".join((*lines, "- word", "- 5", "+ 3", "```diff", "-old", "+new")))
+        self.send("hi")
+        self.see_finished_reply(rows(*lines, "• word", "- 5", "+ 3"))
+        self.assertRegex(self.screen("-e"), r"(?s)\[31m(\x1b\[\d+m)*-old.*\[32m(\x1b\[\d+m)*\+new")
+
     def test_one_key_shows_the_bare_text_and_frees_the_mouse(self):
         self.chat(say=MARKDOWN, size=(100, 40))
         self.send("hi")

@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 REPLIES = (
-    "# Title\n\n*a* **b** `c` ~~d~~ [e](f) ![g](h) &amp;\n\n---\n",
+    "# Title\n\n*a* **b** `c` ~~d~~ [e](http://f) ![g](h) &amp;\n\n---\n",
     "1. one\n   - [x] two\n\n> three\n> > 天気\n",
+    "```md\n```\na\n```\n```\n\n```diff\n-a\n+b\n```\n$$\n\\(a*b\\) $c$\n$$\n",
     "|a|b|\n|:-:|--:|\n|one two|🙂|\n",
     '```c\n/* a */ int b = 0x1; // "c"\n```\n\n~~~python\ndef f(): # g\n  """h"""',
 )

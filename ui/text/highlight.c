@@ -112,8 +112,37 @@ static size_t token_size(const struct language *language, const char *text, bool
     return size_max(word.size, 1);
 }
 
+/* A file's two headers come as a pair, which tells them from a removed "-- comment". */
+static enum style diff_line_style(const char *line, enum style previous)
+{
+    const char *end = strchrnul(line, '\n');
+    if (starts_with(line, "diff ") || (starts_with(line, "--- ") && starts_with(end, "\n+++ ")) ||
+        (starts_with(line, "+++ ") && previous == STYLE_STRONG))
+        return STYLE_STRONG;
+    if (starts_with(line, "@@"))
+        return STYLE_TERM;
+    if (*line == '+' || *line == '>')
+        return STYLE_ADDED;
+    return *line == '-' || *line == '<' ? STYLE_REMOVED : STYLE_TEXT;
+}
+
+static void highlight_diff(struct styled *code)
+{
+    const char *text = buffer_text(&code->text);
+    enum style style = STYLE_TEXT;
+    for (size_t start = 0, end; start < code->text.size; start = end + 1) {
+        end = start + strcspn(text + start, "\n");
+        style = diff_line_style(text + start, style);
+        styled_paint(code, start, end, style);
+    }
+}
+
 void highlight_code(struct styled *code, struct span language)
 {
+    if (is_listed("diff patch udiff ", language, true)) {
+        highlight_diff(code);
+        return;
+    }
     size_t row = 0;
     while (row < COUNT_OF(languages) && !is_listed(languages[row].names, language, true))
         row++;

@@ -1,4 +1,4 @@
-/* Light colouring of code: keywords, strings, numbers and comments. */
+/* Light colouring of code: keywords, strings, numbers and comments, and the lines of a diff. */
 #pragma once
 
 #include "ui/text/styled.h"

@@ -19,8 +19,6 @@ struct container {
     bool is_frame; /* the mark stands before every row, and not only the first */
     bool begun;    /* it has a row */
     bool tight;    /* no empty rows between the blocks inside */
-    bool numbered;
-    unsigned number; /* of a list's next item */
 };
 
 struct renderer {
@@ -34,6 +32,7 @@ struct renderer {
     unsigned block_look;
     int open_spans[MD_SPAN_CODE + 1];
     size_t code_blocks;
+    struct span language; /* of the open code block */
 };
 
 static struct container *innermost(struct renderer *renderer)
@@ -126,30 +125,29 @@ static void push_frame(struct renderer *renderer, const char *symbol)
     push(renderer, frame);
 }
 
-static void push_item(struct renderer *renderer)
+static void push_item(struct renderer *renderer, struct span marker)
 {
-    struct container *list = innermost(renderer);
-    struct container item = {.tight = list->tight};
-    if (list->numbered)
-        snprintf(item.mark, sizeof item.mark, "%u. ", list->number++);
-    else
-        snprintf(item.mark, sizeof item.mark, "%s ", theme_symbols()->bullet);
+    struct container item = {.tight = innermost(renderer)->tight};
+    struct span mark = marker.size > 0 ? marker : span_of(theme_symbols()->bullet);
+    snprintf(item.mark, sizeof item.mark, "%.*s ", SPAN_ARGUMENTS(mark));
     push(renderer, item);
-}
-
-static struct span language_of(const MD_BLOCK_CODE_DETAIL *code)
-{
-    return code->lang.text ? (struct span){code->lang.text, code->lang.size} : span_of("");
+    /* With no room for its margin, a number or a sign is shown as text. */
+    int width;
+    if (marker.size > 0 && fit_margins(renderer, &width) <= renderer->depth) {
+        styled_append(&renderer->pending, span_of(item.mark), STYLE_TERM);
+        innermost(renderer)->begun = true;
+    }
 }
 
 /* The heading gives the number that /copy takes. */
-static void begin_code(struct renderer *renderer, struct span language)
+static void begin_code(struct renderer *renderer, struct span info)
 {
+    const char *space = memchr(info.data, ' ', info.size);
+    renderer->language = (struct span){info.data, space ? (size_t)(space - info.data) : info.size};
     char number[32];
-    snprintf(number, sizeof number, "%s[%zu]", language.size > 0 ? " " : "",
-             ++renderer->code_blocks);
+    snprintf(number, sizeof number, "%s[%zu]", info.size > 0 ? " " : "", ++renderer->code_blocks);
     push_frame(renderer, theme_symbols()->code);
-    styled_append(&renderer->pending, language, STYLE_FAINT);
+    styled_append(&renderer->pending, info, STYLE_FAINT);
     styled_append(&renderer->pending, span_of(number), STYLE_FAINT);
     flush(renderer);
 }
@@ -159,6 +157,7 @@ static void enter_block(struct renderer *renderer, MD_BLOCKTYPE type, const void
     const MD_BLOCK_UL_DETAIL *bulleted = detail;
     const MD_BLOCK_OL_DETAIL *numbered = detail;
     const MD_BLOCK_H_DETAIL *heading = detail;
+    const struct span *label = detail;
     flush(renderer);
     renderer->wants_gap |= renderer->depth == 0;
     if (type == MD_BLOCK_QUOTE)
@@ -166,13 +165,11 @@ static void enter_block(struct renderer *renderer, MD_BLOCKTYPE type, const void
     else if (type == MD_BLOCK_UL)
         push(renderer, (struct container){.tight = bulleted->is_tight});
     else if (type == MD_BLOCK_OL)
-        push(renderer, (struct container){.tight = numbered->is_tight,
-                                          .numbered = true,
-                                          .number = numbered->start});
+        push(renderer, (struct container){.tight = numbered->is_tight});
     else if (type == MD_BLOCK_LI)
-        push_item(renderer);
+        push_item(renderer, *label);
     else if (type == MD_BLOCK_CODE)
-        begin_code(renderer, language_of(detail));
+        begin_code(renderer, *label);
     else if (type == MD_BLOCK_H)
         renderer->block_look = STYLE_HEADING | (heading->level == 1 ? EMPHASIS_UNDERLINE : 0);
     else if (type == MD_BLOCK_HR)
@@ -180,10 +177,10 @@ static void enter_block(struct renderer *renderer, MD_BLOCKTYPE type, const void
                       STYLE_FRAME);
 }
 
-static void leave_block(struct renderer *renderer, MD_BLOCKTYPE type, const void *detail)
+static void leave_block(struct renderer *renderer, MD_BLOCKTYPE type)
 {
     if (type == MD_BLOCK_CODE)
-        highlight_code(&renderer->pending, language_of(detail));
+        highlight_code(&renderer->pending, renderer->language);
     if (type == MD_BLOCK_TABLE) {
         table_lay_out(&renderer->table, text_width(renderer), &renderer->pending);
         rows_truncate(&renderer->table.cells, 0);
@@ -216,8 +213,10 @@ static void take_block(void *context, MD_BLOCKTYPE type, const void *detail, boo
         renderer->block_look = entering ? STYLE_STRONG : STYLE_TEXT;
     else if ((type == MD_BLOCK_TH || type == MD_BLOCK_TD) && !entering)
         end_cell(renderer, type == MD_BLOCK_TH, ((const MD_BLOCK_TD_DETAIL *)detail)->align);
+    else if (type <= MD_BLOCK_TABLE && entering)
+        enter_block(renderer, type, detail);
     else if (type <= MD_BLOCK_TABLE)
-        (entering ? enter_block : leave_block)(renderer, type, detail);
+        leave_block(renderer, type);
 }
 
 static void take_span(void *context, MD_SPANTYPE type, bool entering)
@@ -233,7 +232,7 @@ static void take_text(void *context, struct span text)
     const int *open = renderer->open_spans;
     unsigned look = open[MD_SPAN_CODE] ? STYLE_TERM : renderer->block_look;
     look |= (open[MD_SPAN_STRONG] ? EMPHASIS_BOLD : 0) | (open[MD_SPAN_EM] ? EMPHASIS_ITALIC : 0) |
-            (open[MD_SPAN_A] || open[MD_SPAN_IMG] ? EMPHASIS_UNDERLINE : 0);
+            (open[MD_SPAN_A] ? EMPHASIS_UNDERLINE : 0);
     styled_append(&renderer->pending, text, look);
 }
 

@@ -1,44 +1,83 @@
 #include "ui/text/markdown_parser.h"
 
-#include "engine/base/buffer.h"
+#include <ctype.h>
+#include <stdint.h>
 
-/* md4c has no flag against link definitions, and would swallow them. It is shown this byte, which
- * printable text never holds, in place of the colon of each "]:". */
-#define HIDDEN_COLON '\1'
+#include "ui/text/markdown_mask.h"
 
 struct parse {
     const struct markdown_reader *reader;
+    struct masked_text source;
+    size_t offset; /* the end of the latest text or list marker */
     struct span last_text;
 };
 
-static void give_text(struct parse *parse, struct span text)
+/* The text behind a piece of the mask. md4c's own newlines and indentation stand for themselves. */
+static struct span unmask(struct parse *parse, const char *piece, size_t size)
 {
-    const struct markdown_reader *reader = parse->reader;
-    parse->last_text = text;
-    while (reader->text && text.size > 0) {
-        const char *colon = memchr(text.data, HIDDEN_COLON, text.size);
-        size_t size = !colon ? text.size : size_max((size_t)(colon - text.data), 1);
-        reader->text(reader->context,
-                     colon == text.data ? span_of(":") : (struct span){text.data, size});
-        text = (struct span){text.data + size, text.size - size};
-    }
+    size_t offset = (uintptr_t)piece - (uintptr_t)parse->source.mask.data;
+    if (offset >= parse->source.mask.size)
+        return size > 0 ? (struct span){piece, size} : span_of("");
+    parse->offset = size_max(parse->offset, offset + size);
+    return (struct span){parse->source.text.data + offset, size};
 }
 
-static void give_address(struct parse *parse, MD_ATTRIBUTE address)
+static void give_text(struct parse *parse, struct span text)
+{
+    parse->last_text = text;
+    if (parse->reader->text)
+        parse->reader->text(parse->reader->context, text);
+}
+
+static void give_address(struct parse *parse, struct span address)
 {
     struct span label = parse->last_text;
-    if (address.size == 0 ||
-        (label.size == address.size && memcmp(label.data, address.text, label.size) == 0))
+    if (label.size == address.size && memcmp(label.data, address.data, label.size) == 0)
         return;
     give_text(parse, span_of(" ("));
-    give_text(parse, (struct span){address.text, address.size});
+    give_text(parse, address);
     give_text(parse, span_of(")"));
+}
+
+/* Whether the bullet at `offset` could be an operator, as in "- 5" and "- x", or mark a line of a
+ * diff. A word, a quotation or markup after it makes it a plain bullet. */
+static bool may_be_sign(const struct masked_text *source, size_t offset)
+{
+    const char *bullet = source->text.data + offset;
+    const char *item = bullet + 1 + strspn(bullet + 1, " ");
+    unsigned char first = (unsigned char)item[0], second = (unsigned char)item[1];
+    if (*bullet == '+')
+        return true;
+    if (source->mask.data[item - source->text.data] != MASK_TEXT)
+        return false;
+    bool is_word = isalpha(first) && (isalpha(second) || strchr("AI", first));
+    if (!is_word && first < 0x80 && first != '"' && first != '[')
+        return true;
+    const char *end = item + strcspn(item, "=\n");
+    return *end == '=' || (*end == '\n' && end[1] == '+');
+}
+
+/* md4c does not say where an item begins, but its marker is the next one in the mask. */
+static struct span next_marker(struct parse *parse)
+{
+    const char *marker = parse->source.mask.data + parse->offset;
+    marker += strcspn(marker, (char[]){MASK_BULLET, '0', '1', '\0'});
+    struct span written = unmask(parse, marker, *marker ? strspn(marker, "01") + 1 : 0);
+    return written.size == 1 && !may_be_sign(&parse->source, parse->offset - 1) ? span_of("")
+                                                                                : written;
 }
 
 static int enter_block(MD_BLOCKTYPE type, void *detail, void *context)
 {
-    const struct markdown_reader *reader = ((struct parse *)context)->reader;
-    reader->block(reader->context, type, detail, true);
+    struct parse *parse = context;
+    const MD_BLOCK_CODE_DETAIL *code = detail;
+    struct span label;
+    if (type == MD_BLOCK_LI || type == MD_BLOCK_CODE) {
+        label = type == MD_BLOCK_LI ? next_marker(parse)
+                                    : unmask(parse, code->info.text, code->info.size);
+        detail = &label;
+    }
+    parse->reader->block(parse->reader->context, type, detail, true);
     return 0;
 }
 
@@ -64,21 +103,21 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *context)
     struct parse *parse = context;
     if (parse->reader->span)
         parse->reader->span(parse->reader->context, type, false);
-    if (type == MD_SPAN_A)
-        give_address(parse, ((MD_SPAN_A_DETAIL *)detail)->href);
-    else if (type == MD_SPAN_IMG)
-        give_address(parse, ((MD_SPAN_IMG_DETAIL *)detail)->src);
+    if (type == MD_SPAN_A) {
+        const MD_SPAN_A_DETAIL *link = detail;
+        give_address(parse, unmask(parse, link->href.text, link->href.size));
+    }
     return 0;
 }
 
 static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *context)
 {
     (void)type;
-    give_text(context, (struct span){text, size});
+    give_text(context, unmask(context, text, size));
     return 0;
 }
 
-bool markdown_parse(struct span text, const struct markdown_reader *reader)
+static bool parse_text(struct span text, bool open_ended, const struct markdown_reader *reader)
 {
     static const MD_PARSER parser = {
         .flags = MD_FLAG_NOHTML | MD_FLAG_TABLES,
@@ -88,16 +127,18 @@ bool markdown_parse(struct span text, const struct markdown_reader *reader)
         .leave_span = leave_span,
         .text = take_text,
     };
-    struct buffer source = {0};
-    buffer_append(&source, text.data, text.size);
-    for (size_t i = 1; i < source.size; i++)
-        if (source.data[i] == ':' && source.data[i - 1] == ']')
-            source.data[i] = HIDDEN_COLON;
     struct parse parse = {.reader = reader};
-    bool parsed = !source.failed &&
-                  md_parse(buffer_text(&source), (MD_SIZE)source.size, &parser, &parse) == 0;
-    buffer_free(&source);
+    const struct buffer *mask = &parse.source.mask;
+    bool parsed = markdown_mask(text, open_ended, &parse.source) &&
+                  md_parse(buffer_text(mask), (MD_SIZE)mask->size, &parser, &parse) == 0;
+    buffer_free(&parse.source.text);
+    buffer_free(&parse.source.mask);
     return parsed;
+}
+
+bool markdown_parse(struct span text, const struct markdown_reader *reader)
+{
+    return parse_text(text, false, reader);
 }
 
 struct block_count {
@@ -115,8 +156,8 @@ static void count_block(void *context, MD_BLOCKTYPE type, const void *detail, bo
 static size_t count_blocks(const char *start, const char *end)
 {
     struct block_count count = {0};
-    markdown_parse((struct span){start, (size_t)(end - start)},
-                   &(struct markdown_reader){.context = &count, .block = count_block});
+    parse_text((struct span){start, (size_t)(end - start)}, true,
+               &(struct markdown_reader){.context = &count, .block = count_block});
     return count.outermost;
 }
 

@@ -1,12 +1,14 @@
-/* md4c, set to the Markdown of a chat: CommonMark with tables, in which line breaks count, and
- * HTML, entities and link definitions are ordinary text. So no block changes the meaning of
- * another. */
+/* md4c, set to the Markdown of a chat: CommonMark with tables, in which line breaks count and only
+ * what markdown_mask.h accepts is markup. No block changes the meaning of another. */
 #pragma once
 
 #include <md4c.h>
 
 #include "engine/base/common.h"
 
+/* A block's `detail` is md4c's, except on entering these two, where it is a `struct span`:
+ *   MD_BLOCK_LI    the marker as written, or nothing for a plain bullet
+ *   MD_BLOCK_CODE  the fence's info string */
 struct markdown_reader {
     void *context;
     void (*block)(void *context, MD_BLOCKTYPE type, const void *detail, bool entering);

@@ -40,8 +40,9 @@ static unsigned look_of(const char *markdown, const char *word)
 UNIT_TEST(blocks_have_margins_and_gaps)
 {
     assert_shows("# Title\ntext\nmore\n\n---\n", 10, "Title\n\ntext\nmore\n\n----------\n");
-    assert_shows("* one two three\n  * four\n*\n\n9. a\n\n9. b", 12,
-                 "- one two\n  three\n  - four\n-\n\n9. a\n\n10. b\n");
+    assert_shows("* one two three\n  * four\n\n9. a\n\n9. b", 12,
+                 "- one two\n  three\n  - four\n\n9. a\n\n9. b\n");
+    assert_shows("> ```\n> a\n>\n> > b\n> ```\nc", 20, "> | [1]\n> | a\n> |\n> | > b\n\nc\n");
     assert_shows("> a\n>\n> > b", 20, "> a\n>\n> > b\n");
     assert_shows("```c\na;\n\n  b;\n```\n\n1. x\n   ~~~\n   never closed", 20,
                  "| c [1]\n| a;\n|\n|   b;\n\n1. x\n   | [2]\n   | never closed\n");
@@ -51,8 +52,8 @@ UNIT_TEST(no_text_is_swallowed)
 {
     assert_shows("[1]: http://a.b\n\n<b>x</b> &amp; `y[0]:`", 40,
                  "[1]: http://a.b\n\n<b>x</b> &amp; y[0]:\n");
-    assert_shows("[label](http://a.b) <http://c.d> ![alt](e.png)", 60,
-                 "label (http://a.b) http://c.d alt (e.png)\n");
+    assert_shows("[label](http://a.b) [http://c.d](http://c.d) [e](http://f/(g))", 60,
+                 "label (http://a.b) http://c.d e (http://f/(g))\n");
 }
 
 UNIT_TEST(a_table_aligns_then_wraps_then_stacks)
@@ -82,6 +83,47 @@ UNIT_TEST(spans_and_code_have_looks)
     assert_int_equal(look_of(code, "z"), STYLE_TEXT);
     assert_int_equal(look_of("```c\n/* a\nint */ x", "int"), STYLE_COMMENT);
     assert_int_equal(look_of("```text\nif 42", "42"), STYLE_TEXT);
+}
+
+UNIT_TEST(ordinary_emphasis_is_rendered)
+{
+    static const struct {
+        const char *markdown, *shown, *word;
+        unsigned look;
+    } cases[] = {
+        {"**Note:** a", "Note: a\n", "Note", EMPHASIS_BOLD},
+        {"It is **42**.", "It is 42.\n", "42", EMPHASIS_BOLD},
+        {"(**$5** or **$10**)", "($5 or $10)\n", "$10", EMPHASIS_BOLD},
+        {"**a*b** c", "a*b c\n", "a*b", EMPHASIS_BOLD},
+        {"**__init__.py**", "__init__.py\n", "__init__", EMPHASIS_BOLD},
+        {"**Use **kwargs here**", "Use **kwargs here\n", "kwargs", EMPHASIS_BOLD},
+        {"**`x`**: y", "x: y\n", "x", STYLE_TERM | EMPHASIS_BOLD},
+        {"a *word*, b", "a word, b\n", "word", EMPHASIS_ITALIC},
+        {"*Dune (1965).*", "Dune (1965).\n", "Dune", EMPHASIS_ITALIC},
+        {"_two words_ a", "two words a\n", "two", EMPHASIS_ITALIC},
+        {"**a *b***", "a b\n", "b", EMPHASIS_BOLD | EMPHASIS_ITALIC},
+        {"*a **b** c*", "a b c\n", "b", EMPHASIS_BOLD | EMPHASIS_ITALIC},
+        {"**_a_**", "a\n", "a", EMPHASIS_BOLD | EMPHASIS_ITALIC},
+        {"这是**“重点”**和**其他**。", "这是“重点”和其他。\n", "重点", EMPHASIS_BOLD},
+        {"这是*斜体*。", "这是斜体。\n", "斜体", EMPHASIS_ITALIC},
+        {"**굵게**입니다", "굵게입니다\n", "굵게", EMPHASIS_BOLD},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_shows(cases[i].markdown, 80, cases[i].shown);
+        assert_int_equal(look_of(cases[i].markdown, cases[i].word), cases[i].look);
+    }
+}
+
+UNIT_TEST(the_lines_of_a_diff_have_looks)
+{
+    static const char diff[] = "```diff\n--- old\n+++ new\n@@ -1 +1 @@\n same\n--- gone\n-x\n+come";
+    assert_int_equal(look_of(diff, "old"), STYLE_STRONG);
+    assert_int_equal(look_of(diff, "new"), STYLE_STRONG);
+    assert_int_equal(look_of(diff, "@@"), STYLE_TERM);
+    assert_int_equal(look_of(diff, "same"), STYLE_TEXT);
+    assert_int_equal(look_of(diff, "gone"), STYLE_REMOVED);
+    assert_int_equal(look_of(diff, "come"), STYLE_ADDED);
+    assert_int_equal(look_of("```patch a.c\n-gone", "gone"), STYLE_REMOVED);
 }
 
 UNIT_TEST(code_blocks_are_found_by_the_numbers_shown)
@@ -117,23 +159,13 @@ UNIT_TEST(deep_nesting_keeps_its_text)
 
 static void make_random_text(unsigned *seed, struct buffer *text)
 {
-    static const char *const pieces[] = {"\n",         "\n",
-                                         "\n\n",       "\n\n",
-                                         "\n\n",       "word",
-                                         "two words ", "天気",
-                                         " ",          "  ",
-                                         "    ",       "\t",
-                                         "- ",         "* ",
-                                         "1. ",        "> ",
-                                         "# ",         "---",
-                                         "===",        "```",
-                                         "```c\n",     "~~~\n",
-                                         "**",         "`",
-                                         "|",          "|a|b|\n|---|:-:|\n",
-                                         "[x]",        ": y",
-                                         "(z)",        "\\",
-                                         "<p>",        "/*",
-                                         "\""};
+    /* clang-format off */
+    static const char *const pieces[] = {
+        "\n", "\n", "\n\n", "\n\n", "\n\n", "word", "two words ", "天気", " ", "  ", "    ", "\t",
+        "- ", "* ", "1. ", "> ", "# ", "---", "===", "```", "```c\n", "```md\n", "\n```\n", "~~~\n",
+        "**", "`", "|", "|a|b|\n|---|:-:|\n", "[x]", ": y", "(http://z)", "\\", "$$", "/*", "\"",
+    };
+    /* clang-format on */
     for (int count = rand_r(seed) % 60; count > 0; count--)
         buffer_append_text(text, pieces[(size_t)rand_r(seed) % COUNT_OF(pieces)]);
 }
@@ -183,6 +215,8 @@ int main(void)
         cmocka_unit_test(no_text_is_swallowed),
         cmocka_unit_test(a_table_aligns_then_wraps_then_stacks),
         cmocka_unit_test(spans_and_code_have_looks),
+        cmocka_unit_test(ordinary_emphasis_is_rendered),
+        cmocka_unit_test(the_lines_of_a_diff_have_looks),
         cmocka_unit_test(code_blocks_are_found_by_the_numbers_shown),
         cmocka_unit_test(only_the_open_block_is_laid_out_again),
         cmocka_unit_test(deep_nesting_keeps_its_text),

@@ -1,0 +1,9 @@
+/* Finds the markup inside one line: code spans, emphasis, links and the borders of table cells.
+ * Whatever could as well be part of a name, a pattern or a formula stays text. */
+#pragma once
+
+#include "engine/base/common.h"
+
+/* Writes the markup of `line` at the same offsets in `mask`; see markdown_mask.h. `columns` is
+ * zero outside a table. */
+void markdown_mask_inline(struct span line, size_t columns, char *mask);

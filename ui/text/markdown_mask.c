@@ -1,0 +1,417 @@
+#include "ui/text/markdown_mask.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "ui/text/markdown_inline.h"
+
+#define BLANKS " \t"
+#define DIGITS "0123456789"
+
+/* Until add_padding, a newline that is to be doubled. */
+#define BLOCK_BREAK '\v'
+
+enum {
+    CODE_INDENT = 4,
+    MIN_FENCE = 3,
+    MIN_RULE = 3,
+    MAX_HEADING_LEVEL = 6,
+    MAX_ITEM_DIGITS = 9,
+};
+
+struct fence {
+    const char *line, *marks; /* of the opening fence; null outside a fenced block */
+    size_t size;
+    size_t depth; /* of the fences that are open inside it */
+    bool holds_markdown;
+};
+
+/* Pointers are into `text`, which is terminated. */
+struct masker {
+    const char *text;
+    char *mask;
+    bool open_ended;
+    size_t margin; /* the bytes before the content of the innermost list item */
+    bool after_blank, after_quote, in_indented_code, in_formula;
+    struct fence fence;
+    size_t table_columns;
+    const char *delimiter_row; /* of the latest table */
+};
+
+static char *mask_at(const struct masker *masker, const char *at)
+{
+    return masker->mask + (at - masker->text);
+}
+
+static void fill(struct masker *masker, const char *start, const char *end, char byte)
+{
+    memset(mask_at(masker, start), byte, (size_t)(end - start));
+}
+
+static const char *skip(const char *at, const char *bytes)
+{
+    return at + strspn(at, bytes);
+}
+
+static const char *line_end(const char *at)
+{
+    return strchrnul(at, '\n');
+}
+
+static const char *next_line(const char *at)
+{
+    at = line_end(at);
+    return at + (*at == '\n');
+}
+
+static bool is_line_end(const char *at)
+{
+    return *at == '\n' || *at == '\0';
+}
+
+static bool is_blank(const char *at)
+{
+    return is_line_end(skip(at, BLANKS));
+}
+
+static size_t run_size(const char *at)
+{
+    return strspn(at, (char[]){*at, '\0'});
+}
+
+static bool is_code_indent(const char *start, const char *end)
+{
+    return end - start >= CODE_INDENT || memchr(start, '\t', (size_t)(end - start));
+}
+
+/* md4c needs an empty line on each side of a table. */
+static void break_before(struct masker *masker, const char *at)
+{
+    const char *newline = memrchr(masker->text, '\n', (size_t)(at - masker->text));
+    if (newline && !masker->after_blank)
+        *mask_at(masker, newline) = BLOCK_BREAK;
+}
+
+static void close_table(struct masker *masker, const char *at)
+{
+    if (masker->table_columns > 0)
+        break_before(masker, at);
+    masker->table_columns = 0;
+}
+
+/* Fenced code. Fences are tildes in the mask, so that none can be read as a code span. */
+
+static size_t fence_size(const char *at)
+{
+    size_t size = *at == '`' || *at == '~' ? run_size(at) : 0;
+    const char *info = at + size;
+    if (size < MIN_FENCE || memchr(info, *at, (size_t)(line_end(info) - info)))
+        return 0;
+    return size;
+}
+
+static bool open_fence(struct masker *masker, const char *line, const char *at)
+{
+    size_t size = fence_size(at);
+    const char *info = skip(at + size, BLANKS);
+    /* Other rows of tildes underline a title or a compiler's message. */
+    bool underlines = *at == '~' && !isalpha((unsigned char)*info) &&
+                      (!is_line_end(info) || (size > MIN_FENCE && !masker->after_blank));
+    if (size == 0 || underlines)
+        return false;
+    bool markdown = strncasecmp(info, "markdown", 8) == 0 || strncasecmp(info, "md", 2) == 0;
+    masker->fence = (struct fence){line, at, size, .holds_markdown = markdown};
+    fill(masker, at, at + size, '~');
+    return true;
+}
+
+static bool matches_fence(const struct fence *fence, const char *at)
+{
+    return *at == *fence->marks && fence_size(at) >= fence->size;
+}
+
+/* A fence with no language, in a block of Markdown, opens an inner block if code follows at once
+ * and there are fences left to close both blocks. */
+static bool opens_unnamed_block(const struct masker *masker, const char *at)
+{
+    const struct fence *fence = &masker->fence;
+    const char *line = next_line(at);
+    if (!fence->holds_markdown || fence->depth > 0 || is_line_end(skip(line, BLANKS ">")))
+        return false;
+    for (bool inner_closed = false; *line; line = next_line(line)) {
+        const char *marks = skip(line, BLANKS ">");
+        if (!matches_fence(fence, marks))
+            continue;
+        if (inner_closed || !is_blank(marks + run_size(marks)))
+            return inner_closed;
+        inner_closed = true;
+    }
+    return masker->open_ended;
+}
+
+/* Where the code of a line begins. Null if the line leaves the quote or item around the block. */
+static const char *code_start(const struct masker *masker, const char *line)
+{
+    const char *at = line;
+    for (const char *prefix = masker->fence.line; prefix < masker->fence.marks; prefix++) {
+        if (*prefix == '>' && *at != '>')
+            return NULL;
+        at += *at == ' ' || (*at == *prefix && strchr(">\t", *at));
+    }
+    return (size_t)(at - line) < masker->margin && *at != '\t' && !is_blank(at) ? NULL : at;
+}
+
+/* False if the line is not part of the fenced block. */
+static bool mask_code_line(struct masker *masker, const char *line)
+{
+    struct fence *fence = &masker->fence;
+    const char *code = code_start(masker, line);
+    if (!code) {
+        *fence = (struct fence){0};
+        return false;
+    }
+    memcpy(mask_at(masker, line), line, (size_t)(code - line));
+    const char *marks = skip(code, " ");
+    if (matches_fence(fence, marks) && !is_code_indent(code, marks)) {
+        const char *info = marks + run_size(marks);
+        if (isalpha((unsigned char)*skip(info, BLANKS)) ||
+            (is_blank(info) && opens_unnamed_block(masker, marks))) {
+            fence->depth++;
+        } else if (is_blank(info) && fence->depth-- == 0) {
+            fill(masker, marks, info, '~');
+            fill(masker, info, line_end(info), ' ');
+            *fence = (struct fence){0};
+            return true;
+        }
+    }
+    /* Blanks too, or md4c would turn a leading tab into spaces. */
+    fill(masker, code, line_end(code), MASK_TEXT);
+    return true;
+}
+
+/* Quotes and list items. The mask_ functions return what follows the marker, or null. */
+
+static bool is_bullet(const char *at)
+{
+    return *at && strchr("-*+", *at) && (at[1] == ' ' || is_line_end(at + 1));
+}
+
+static size_t item_number_size(const char *at)
+{
+    size_t digits = strspn(at, DIGITS);
+    bool is_number = digits > 0 && digits <= MAX_ITEM_DIGITS &&
+                     (at[digits] == '.' || at[digits] == ')') && at[digits + 1] == ' ';
+    return is_number ? digits + 1 : 0;
+}
+
+static bool begins_with_quantity(const char *at)
+{
+    at = skip(at, BLANKS);
+    return isdigit((unsigned char)*skip(at, "-+.$")) && item_number_size(at) == 0;
+}
+
+static bool has_letter(const char *at)
+{
+    while (!is_line_end(at) && !isalpha((unsigned char)*at) && !(*at & 0x80))
+        at++;
+    return !is_line_end(at);
+}
+
+static const char *mask_quote(struct masker *masker, const char *at)
+{
+    if (*at != '>')
+        return NULL;
+    bool is_quote = at[1] == ' ' && !is_blank(at + 1) && !begins_with_quantity(at + 1);
+    if (!is_quote && !(masker->after_quote && (at[1] == ' ' || is_line_end(at + 1))))
+        return NULL;
+    *mask_at(masker, at) = '>';
+    return at + 1 + (at[1] == ' ');
+}
+
+static const char *mask_item(struct masker *masker, const char *at)
+{
+    size_t size = is_bullet(at) ? 1 : item_number_size(at);
+    const char *content = skip(at + size, " ");
+    /* Two bullets in a row are more often a crontab or a dashed line than a list. */
+    if (size == 0 || is_blank(content) || (size == 1 && is_bullet(content)))
+        return NULL;
+    if (size == 1) {
+        /* A line of a sum keeps its place under the other lines. */
+        if (masker->margin == 0 && !has_letter(content))
+            return NULL;
+        *mask_at(masker, at) = MASK_BULLET;
+    } else {
+        /* Only an item numbered 1 may interrupt a paragraph. */
+        fill(masker, at, at + size, '0');
+        *mask_at(masker, at + size - 2) = '1';
+        *mask_at(masker, at + size - 1) = '.';
+    }
+    return content - (at + size) > CODE_INDENT ? at + size + 1 : content;
+}
+
+/* Returns where the line's own indentation begins, after the markers and margins of containers. */
+static const char *mask_containers(struct masker *masker, const char *line)
+{
+    bool quoted = false;
+    for (const char *at = line;;) {
+        const char *marker = skip(at, BLANKS), *next = NULL;
+        at =
+            line + size_max((size_t)(at - line), size_min(masker->margin, (size_t)(marker - line)));
+        bool may_be_marker = !masker->in_formula && !is_code_indent(at, marker);
+        if (may_be_marker && (next = mask_quote(masker, marker))) {
+            quoted = true;
+        } else if (may_be_marker && (next = mask_item(masker, marker))) {
+            masker->margin = (size_t)(next - line);
+            close_table(masker, line);
+        } else {
+            masker->after_quote = quoted;
+            return at;
+        }
+        at = next;
+    }
+}
+
+/* Tables. */
+
+/* Zero unless the line is a delimiter row. */
+static size_t count_columns(const char *row)
+{
+    const char *end = skip(row, "|:-" BLANKS);
+    if (!is_line_end(end) || !memchr(row, '|', (size_t)(end - row)) || is_bullet(row))
+        return 0;
+    size_t columns = 0;
+    for (const char *at = row; at < end; at++)
+        columns += at[0] == '-' && at[1] != '-';
+    return columns;
+}
+
+static void open_table(struct masker *masker, const char *heading)
+{
+    const char *row = skip(next_line(heading), BLANKS ">");
+    masker->table_columns = count_columns(row);
+    if (masker->table_columns == 0)
+        return;
+    masker->delimiter_row = row;
+    break_before(masker, heading);
+}
+
+/* Adds the empty lines around tables, and a space in each cell of no width, which md4c would skip
+ * and so move the later cells to the wrong columns. */
+static void add_padding(struct masked_text *masked)
+{
+    const char *text = buffer_text(&masked->text), *mask = buffer_text(&masked->mask);
+    if (!strchr(mask, BLOCK_BREAK) && !strstr(mask, "||"))
+        return;
+    struct masked_text padded = {0};
+    for (size_t i = 0; mask[i]; i++) {
+        bool is_break = mask[i] == BLOCK_BREAK;
+        char padding = is_break ? '\n' : ' ';
+        size_t size = is_break || (mask[i] == '|' && mask[i + 1] == '|') ? 2 : 1;
+        buffer_append(&padded.text, (char[]){text[i], padding}, size);
+        buffer_append(&padded.mask, (char[]){(char)(is_break ? '\n' : mask[i]), padding}, size);
+    }
+    buffer_free(&masked->text);
+    buffer_free(&masked->mask);
+    *masked = padded;
+}
+
+/* Other lines. */
+
+/* Beside text, a row of dashes underlines a title, ends a sum or begins a YAML document. */
+static bool mask_rule(struct masker *masker, const char *at)
+{
+    size_t size = strchr("-*_", *at) ? run_size(at) : 0;
+    const char *next = skip(next_line(at), BLANKS ">");
+    if (size < MIN_RULE || !is_blank(at + size) || !masker->after_blank ||
+        !(is_line_end(next) || *next == '#' || *next == '*'))
+        return false;
+    fill(masker, at, at + size, '_');
+    return true;
+}
+
+static bool mask_heading(struct masker *masker, const char *at)
+{
+    size_t level = strspn(at, "#");
+    const char *title = at + level;
+    if (level == 0 || level > MAX_HEADING_LEVEL || *title != ' ' || is_blank(title))
+        return false;
+    /* The sign can also mean "number". */
+    if (level == 1 && (begins_with_quantity(title) || strncmp(title, " of ", 4) == 0))
+        return false;
+    fill(masker, at, title, '#');
+    struct span text = {title, (size_t)(line_end(title) - title)};
+    markdown_mask_inline(text, 0, mask_at(masker, title));
+    return true;
+}
+
+/* Whether LaTeX's display mode is on after the line. */
+static bool ends_in_formula(const char *at, bool in_formula)
+{
+    for (; !is_line_end(at); at++) {
+        if (at[0] == '\\' && at[1] == '\\')
+            at++;
+        else if (at[0] == '\\' && (at[1] == '[' || at[1] == ']'))
+            in_formula = at[1] == '[';
+        else if (at[0] == '$' && at[1] == '$' && at[2] != '$')
+            in_formula = !in_formula;
+    }
+    return in_formula;
+}
+
+static void mask_text_line(struct masker *masker, const char *indent, const char *at)
+{
+    struct span text = {at, (size_t)(line_end(at) - at)};
+    char *mask = mask_at(masker, at);
+    if (at == masker->delimiter_row) {
+        memcpy(mask, at, text.size);
+        return;
+    }
+    if (!memchr(at, '|', text.size))
+        close_table(masker, at);
+    else if (masker->table_columns == 0 && !masker->in_formula)
+        open_table(masker, at);
+    if (!masker->in_formula)
+        markdown_mask_inline(text, masker->table_columns, mask);
+    if (masker->table_columns > 0)
+        return;
+    fill(masker, indent, at, MASK_TEXT);
+    if (masker->in_formula || strncmp(at, "$$", 2) == 0 || strncmp(at, "\\[", 2) == 0)
+        masker->in_formula = ends_in_formula(at, masker->in_formula);
+}
+
+static void mask_line(struct masker *masker, const char *line)
+{
+    const char *indent = mask_containers(masker, line), *at = skip(indent, BLANKS);
+    bool blank = is_line_end(at), indented = is_code_indent(indent, at);
+    masker->in_indented_code = indented && (masker->after_blank || masker->in_indented_code);
+    if (!blank)
+        masker->margin = size_min(masker->margin, (size_t)(at - line));
+    if (blank || masker->in_indented_code ||
+        (!indented &&
+         (open_fence(masker, line, at) || mask_rule(masker, at) || mask_heading(masker, at)))) {
+        close_table(masker, at);
+        masker->in_formula = false;
+    } else {
+        mask_text_line(masker, indent, at);
+    }
+    masker->after_blank = blank;
+}
+
+bool markdown_mask(struct span text, bool open_ended, struct masked_text *out)
+{
+    buffer_append(&out->text, text.data, text.size);
+    buffer_append(&out->mask, text.data, text.size);
+    if (out->text.failed || out->mask.failed)
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        if (!strchr(BLANKS "\n", text.data[i]))
+            out->mask.data[i] = MASK_TEXT;
+
+    struct masker masker = {buffer_text(&out->text), out->mask.data, open_ended,
+                            .after_blank = true};
+    for (const char *line = masker.text; *line; line = next_line(line))
+        if (!masker.fence.marks || !mask_code_line(&masker, line))
+            mask_line(&masker, line);
+    add_padding(out);
+    return !out->text.failed && !out->mask.failed;
+}
