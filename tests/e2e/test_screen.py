@@ -27,13 +27,20 @@ class Transcript(TerminalTest):
         self.resize(43, 24)
         self.see(rows(text[:20], text[20:40], text[40:]))
 
-    def test_emoji_leave_the_monitors_edge_straight(self):
-        self.chat(say="😀 👩\u200d🚀 ❤\ufe0f 👍🏽 e\u0301 end")
+    def test_emoji_and_joiners_leave_the_monitors_edge_straight(self):
+        persian, sinhala = "\u0645\u06cc\u200c\u0631\u0648\u0645", "\u0dc1\u0dca\u200d\u0dbb\u0dd3"
+        jamo = "\u1112\u1161\u11ab\u1100\u1173\u11af"
+        lines = ["😀 ❤\ufe0f 👍🏽 e\u0301 end", "👩\u200d🚀", persian, sinhala, jamo]
+        self.chat(say="\n".join(lines))
         self.send("hi")
-        screen = self.see_finished_reply("😀 👩🚀 ❤ 👍 e\u0301 end")
-        left = [line.split("│")[0] for line in screen.splitlines()[:21]]
-        widths = {len(re.sub("[😀👩🚀👍]", "..", line).replace("\u0301", "")) for line in left}
-        self.assertEqual(widths, {51})
+        self.see_finished_reply("😀 ❤ 👍 e\u0301 end", *lines[1:4], "한글")
+        # Only tmux knows the widths that it gave, so its cursor is asked for the column.
+        self.tmux("set", "-g", "mode-keys", "vi")
+        self.tmux("copy-mode")
+        self.tmux("send-keys", "-X", "top-line")
+        for _ in range(15):
+            self.tmux("send-keys", "-X", "search-forward", "│")
+            self.assertEqual(self.state("copy_cursor_x"), "51")
 
     def test_an_emoji_comes_in_pieces_or_stops_after_two_bytes(self):
         self.chat(say="😀")

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "ui/screen/joiners.h"
 #include "ui/text/grapheme.h"
 
 enum {
@@ -60,7 +61,7 @@ void pen_write(struct pen *pen, unsigned look, struct span text)
     for (size_t offset = 0; offset < text.size && pen_room(pen) > 0;) {
         struct grapheme grapheme = grapheme_at(text, offset);
         if (grapheme.width > 0 && grapheme.width <= pen_room(pen))
-            mvaddnwstr(pen->row, pen->column, grapheme.glyphs, grapheme.glyph_count);
+            joiners_draw(pen->row, pen->column, &grapheme);
         pen_skip(pen, grapheme.width);
         offset += grapheme.size;
     }

@@ -7,6 +7,7 @@
 
 #include "ui/display.h"
 #include "ui/input/tty.h"
+#include "ui/screen/joiners.h"
 
 #define WHEEL_ON "\033[?1000h\033[?1006h"
 #define WHEEL_OFF "\033[?1006l\033[?1000l"
@@ -104,5 +105,5 @@ void terminal_report_wheel(bool wanted)
 void terminal_show_frame(struct pen cursor)
 {
     move(cursor.row, int_min(cursor.column, COLS - 1));
-    refresh();
+    joiners_refresh();
 }

@@ -4,6 +4,8 @@
 
 enum {
     REPLACEMENT = 0xFFFD,
+    FIRST_JAMO = 0x1100,
+    LAST_JAMO = 0x11FF,
     FIRST_VARIATION_SELECTOR = 0xFE00,
     LAST_VARIATION_SELECTOR = 0xFE0F,
     FIRST_SKIN_TONE = 0x1F3FB,
@@ -20,19 +22,35 @@ size_t grapheme_decode(struct span text, size_t offset, int32_t *character)
     return 1;
 }
 
-/* Terminals disagree on how joiners, selectors and skin tones change a width, and direction marks
- * would reorder the rest of the row. Leaving them undrawn keeps every column in its place. */
+/* Terminals disagree on how selectors and skin tones change a width, and direction marks would
+ * reorder the rest of the row. Leaving them undrawn keeps every column in its place. The two
+ * joiners are part of a word's spelling. */
 static bool moves_neighbours(utf8proc_int32_t character)
 {
+    if (character == ZERO_WIDTH_NON_JOINER || character == ZERO_WIDTH_JOINER)
+        return false;
     return utf8proc_category(character) == UTF8PROC_CATEGORY_CF ||
            (character >= FIRST_VARIATION_SELECTOR && character <= LAST_VARIATION_SELECTOR) ||
            (character >= FIRST_SKIN_TONE && character <= LAST_SKIN_TONE);
 }
 
+/* Few terminals assemble a Hangul syllable from its jamo. */
+static bool compose_jamo(struct grapheme *grapheme, utf8proc_int32_t character)
+{
+    if (character < FIRST_JAMO || character > LAST_JAMO || grapheme->glyph_count == 0)
+        return false;
+    wchar_t *last = &grapheme->glyphs[grapheme->glyph_count - 1];
+    utf8proc_int32_t pair[] = {*last, character};
+    if (utf8proc_normalize_utf32(pair, 2, UTF8PROC_COMPOSE) != 1)
+        return false;
+    *last = pair[0];
+    return true;
+}
+
 /* Widths come from wcwidth, because that is what ncurses places cells by. */
 static void add_glyph(struct grapheme *grapheme, utf8proc_int32_t character)
 {
-    if (character == '\n' || moves_neighbours(character))
+    if (character == '\n' || moves_neighbours(character) || compose_jamo(grapheme, character))
         return;
     int width = wcwidth(character);
     if (width < 0) {

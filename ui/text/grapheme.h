@@ -10,6 +10,8 @@
 enum {
     GRAPHEME_MAX_GLYPHS = 8,
     TAB_WIDTH = 4,
+    ZERO_WIDTH_NON_JOINER = 0x200C,
+    ZERO_WIDTH_JOINER = 0x200D,
 };
 
 struct grapheme {

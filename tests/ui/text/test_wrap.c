@@ -55,6 +55,26 @@ UNIT_TEST(a_cluster_stays_whole)
     assert_wraps("🇫🇷🇩🇪", 3, "🇫🇷|🇩🇪|");
 }
 
+UNIT_TEST(joiners_are_kept_and_jamo_are_composed)
+{
+    static const struct {
+        const char *text;
+        const wchar_t *glyphs;
+        int width;
+    } cases[] = {
+        {"\u06CC\u200C", L"\u06CC\u200C", 1}, {"👩" JOINER "🚀", L"👩\u200D🚀", 4},
+        {"\u1112\u1161\u11AB", L"한", 2},     {"하\u11AB", L"한", 2},
+        {"\u1112\u119E", L"\u1112\u119E", 2},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct grapheme grapheme = grapheme_at(span_of(cases[i].text), 0);
+        assert_int_equal(grapheme.size, strlen(cases[i].text));
+        assert_int_equal(grapheme.width, cases[i].width);
+        assert_int_equal(grapheme.glyph_count, wcslen(cases[i].glyphs));
+        assert_int_equal(wmemcmp(grapheme.glyphs, cases[i].glyphs, wcslen(cases[i].glyphs)), 0);
+    }
+}
+
 UNIT_TEST(more_text_changes_only_the_last_row)
 {
     const char *text = "some words, averyveryverylongone\n\n  and   an indent ";
@@ -139,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_long_word_is_cut),
         cmocka_unit_test(wide_characters_never_straddle_the_edge),
         cmocka_unit_test(a_cluster_stays_whole),
+        cmocka_unit_test(joiners_are_kept_and_jamo_are_composed),
         cmocka_unit_test(more_text_changes_only_the_last_row),
         cmocka_unit_test(any_text_is_wrapped_whole_and_fits),
         cmocka_unit_test(no_control_becomes_a_glyph),
