@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <stdio.h>
 
 #include "tests/support/unit.h"
 #include "ui/transcript.h"
@@ -66,6 +67,22 @@ UNIT_TEST(thinking_folds_when_the_answer_begins)
     transcript_free(&transcript);
 }
 
+UNIT_TEST(text_before_a_lone_closing_tag_is_laid_out_as_in_a_whole_reply)
+{
+    static const char text[] = "Let **me**\n\n```\nsee\n```\n\nnow.\n</think>\n\nYes.\n\n```\nso";
+    for (enum thinking_view view = 0; view < THINKING_VIEW_COUNT; view++) {
+        struct transcript streamed = {0}, whole = {0};
+        char expected[512];
+        transcript_add(&whole, ENTRY_REPLY, text);
+        lay_out(&whole, 40, view);
+        snprintf(expected, sizeof expected, "%s", shown(&whole, 0));
+        stream(&streamed, text, 40, view);
+        assert_string_equal(shown(&streamed, 0), expected);
+        transcript_free(&streamed);
+        transcript_free(&whole);
+    }
+}
+
 UNIT_TEST(a_scrolled_view_keeps_its_place_through_new_text_and_a_new_width)
 {
     struct transcript transcript = {0};
@@ -103,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reply_streams_on_under_a_note),
         cmocka_unit_test(thinking_folds_when_the_answer_begins),
+        cmocka_unit_test(text_before_a_lone_closing_tag_is_laid_out_as_in_a_whole_reply),
         cmocka_unit_test(a_scrolled_view_keeps_its_place_through_new_text_and_a_new_width),
         cmocka_unit_test(a_phrase_is_found_in_any_case_and_across_rows),
     };

@@ -43,6 +43,9 @@ void printer_follow_reply(struct printer *printer, const struct buffer *reply, b
         if (!whole && strncmp(start, THINKING_OPEN, strlen(start)) == 0)
             return;
         size_t hidden = reply->size - thinking_split(buffer_span(reply)).answer.size;
+        /* Thinking with no opening tag is printed before it is known to be thinking. */
+        if (printer->reply_printed > 0 && printer->reply_printed < hidden)
+            printer_finish_line(printer);
         printer->reply_printed = size_max(printer->reply_printed, hidden);
     }
     printer_put(printer, stdout, text + size_min(printer->reply_printed, reply->size));
