@@ -10,7 +10,7 @@ static const struct {
 } key_rows[] = {
     {{"", ""}, false},
     {{"Enter", "send; during a reply it waits its turn"}, false},
-    {{"Alt-Enter", "add a line"}, false},
+    {{"Alt-Enter", "add a line; often Shift-Enter too"}, false},
     {{"Ctrl-J", "add a line, where Alt-Enter is taken"}, true},
     {{"\"\"\"", "open or close a block of several lines"}, false},
     {{"Up, Down, Ctrl-R", "recall or search earlier messages"}, false},

@@ -46,6 +46,34 @@ class Typing(TerminalTest):
         self.press("x", "M-Enter", "y", "C-j", "z", "Enter")
         self.see(rows("you", "x", "y", "z", "", "model"))
 
+    def test_shift_enter_adds_a_line(self):
+        for flags, ready in (((), "context"), (("--plain",), "Ctrl-D quits")):
+            with self.subTest(flags):
+                self.chat(*flags, ready=ready)
+                self.type("a\x1b[13;2ub\x1b[27;2;13~c")
+                self.see(rows("> a", "b", "c"), without=["Hello there."])
+                self.close_terminal()
+
+    def test_the_terminal_reports_shift_enter_only_while_vitro_runs(self):
+        self.chat(after="; echo left; cat -v")
+        self.press("a", "S-Enter", "b")
+        self.see(rows("> a", "b"))
+        self.press("C-c", "C-d")
+        self.see(rows("left"))
+        self.press("S-Enter", "z", "Enter")
+        self.see(re.compile("z$", re.M), without=["13"])
+
+    def test_an_unknown_terminal_gets_the_full_screen(self):
+        self.chat(env={"TERM": "unheard-of"})
+        self.send("hi")
+        self.see_finished_reply(rows("model", "Hello there."))
+        self.press("C-d")
+        self.assert_exits(0)
+
+    def test_no_terminal_name_gives_line_mode(self):
+        self.chat(env={"TERM": ""}, ready="Ctrl-D quits")
+        self.assertEqual(self.state("alternate_on"), "0")
+
     def test_enter_sends_even_while_the_model_loads(self):
         os.mkfifo(self.folder / "system")
         self.chat("-sysf", "system", ready="sh run")

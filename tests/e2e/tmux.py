@@ -20,6 +20,7 @@ SERVERS = itertools.count()  # one that is told to end may still hold its socket
 CONFIG = """
 set -g status off
 set -g escape-time 0
+set -g extended-keys on
 set -g default-terminal screen-256color
 """
 # The overview names only the slowest kernels, and which those are depends on the scheduler.

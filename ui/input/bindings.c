@@ -74,7 +74,7 @@ void bindings_install(const struct editor_commands *commands, bool full_screen)
         {"\r", commands->send},
         /* In line mode, programs that drive a terminal send Ctrl-J for Enter. */
         {"\n", full_screen ? insert_newline : commands->send},
-        {"\033\r", insert_newline}, /* Alt-Enter */
+        {"\033\r", insert_newline}, /* Alt-Enter, and Shift-Enter as translated */
         {"\033[A", commands->up},
         {"\033OA", commands->up},
         {"\033[B", commands->down},

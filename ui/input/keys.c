@@ -236,7 +236,7 @@ bool keys_next(struct keys *keys, double now, struct key *key)
             return false;
         bytes.size = size_min(size, bytes.size);
         keys->taken += bytes.size;
-        if (identify(bytes, key))
+        if (identify(extended_key_translate(bytes, keys->translated), key))
             return true;
     }
     return false;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/base/buffer.h"
+#include "ui/input/extended_keys.h"
 
 /* The names avoid KEY_, which is ncurses' prefix. */
 enum key_kind {
@@ -64,6 +65,7 @@ struct keys {
     size_t searched; /* bytes of an open paste that are known not to hold its end */
     double arrived;  /* when the last byte did */
     struct buffer paste;
+    char translated[EXTENDED_KEY_MAX]; /* holds the text of the latest extended key */
 };
 
 void keys_free(struct keys *keys);

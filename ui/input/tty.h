@@ -4,8 +4,10 @@
 
 #include "engine/base/common.h"
 
-#define TTY_PASTE_ON "\033[?2004h"
-#define TTY_PASTE_OFF "\033[?2004l"
+/* Bracketed paste, and level 1 of xterm's modifyOtherKeys, without which many terminals send
+ * Shift-Enter as Enter. That level leaves Ctrl-C and the other control keys as they are. */
+#define TTY_INPUT_MODES_ON "\033[?2004h\033[>4;1m"
+#define TTY_INPUT_MODES_OFF "\033[>4m\033[?2004l"
 
 /* Saves the modes and sets those of a line editor: no echo, and every key arrives as bytes, Ctrl-C
  * too. `farewell` is copied, to be written to `output` when the modes are restored. A second call

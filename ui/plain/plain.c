@@ -97,8 +97,8 @@ static void leave_terminal(struct display *display)
 
 static void take_terminal(void)
 {
-    tty_take(STDERR_FILENO, is_dumb() ? "" : TTY_PASTE_OFF);
-    tty_send(is_dumb() ? "" : TTY_PASTE_ON);
+    tty_take(STDERR_FILENO, is_dumb() ? "" : TTY_INPUT_MODES_OFF);
+    tty_send(is_dumb() ? "" : TTY_INPUT_MODES_ON);
 }
 
 static void enter_terminal(struct display *display)

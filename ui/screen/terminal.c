@@ -1,6 +1,7 @@
 #include "ui/screen/terminal.h"
 
 #include <curses.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <term.h>
 #include <unistd.h>
@@ -25,11 +26,26 @@ static struct span capability(const char *name)
     return codes ? (struct span){codes, strcspn(codes, "$")} : span_of("");
 }
 
+/* Null if TERM is unset. A name that terminfo lacks is nearly always a new emulator, reached over
+ * ssh, and those follow xterm. */
+static const char *terminal_type(void)
+{
+    const char *name = getenv("TERM");
+    if (!name || !*name)
+        return NULL;
+    int status;
+    if (setupterm(name, STDOUT_FILENO, &status) == OK)
+        del_curterm(cur_term);
+    else if (strcmp(name, "dumb") != 0)
+        return "xterm-256color";
+    return name;
+}
+
 bool screen_is_possible(void)
 {
     int status;
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) ||
-        setupterm(NULL, STDOUT_FILENO, &status) != OK)
+        setupterm(terminal_type(), STDOUT_FILENO, &status) != OK)
         return false;
     bool possible = capability("cup").size > 0;
     del_curterm(cur_term);
@@ -39,7 +55,7 @@ bool screen_is_possible(void)
 static void set_modes(void)
 {
     tty_take(STDOUT_FILENO, terminal.farewell);
-    tty_send(TTY_PASTE_ON);
+    tty_send(TTY_INPUT_MODES_ON);
     tty_send(terminal.wheel ? WHEEL_ON : WHEEL_OFF);
     terminal_resize();
 }
@@ -48,12 +64,12 @@ bool terminal_open(bool unicode, struct error *error)
 {
     /* First, because ncurses changes the modes and claims each signal that has no handler. */
     tty_take(STDOUT_FILENO, "");
-    terminal.screen = newterm(NULL, stdout, stdin);
+    terminal.screen = newterm(terminal_type(), stdout, stdin);
     if (!terminal.screen) {
         tty_restore();
         return FAIL(error, "cannot start the full screen on this terminal; try --plain");
     }
-    snprintf(terminal.farewell, sizeof terminal.farewell, WHEEL_OFF TTY_PASTE_OFF "%.*s%.*s",
+    snprintf(terminal.farewell, sizeof terminal.farewell, WHEEL_OFF TTY_INPUT_MODES_OFF "%.*s%.*s",
              SPAN_ARGUMENTS(capability("sgr0")), SPAN_ARGUMENTS(capability("rmcup")));
     typeahead(-1);
     theme_start(unicode);
@@ -65,7 +81,7 @@ void terminal_leave(void)
 {
     endwin();
     /* ncurses has left the alternate screen; leaving it twice would move the cursor. */
-    tty_take(STDOUT_FILENO, WHEEL_OFF TTY_PASTE_OFF);
+    tty_take(STDOUT_FILENO, WHEEL_OFF TTY_INPUT_MODES_OFF);
     tty_restore();
 }
 

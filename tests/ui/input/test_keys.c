@@ -60,6 +60,24 @@ UNIT_TEST(the_screens_keys_are_named)
     assert_named("\033[<65;120;40M", PRESS_WHEEL_DOWN);
 }
 
+UNIT_TEST(enter_with_a_modifier_is_alt_enter)
+{
+    assert_keys("\033[13;2u\033[27;2;13~\033OM", "\033\r|\033\r|\033\r|");
+    assert_keys("\033[13;5u\033[27;3;13~\033[13;130u\033[57414;2u", "\033\r|\033\r|\033\r|\033\r|");
+    assert_keys("\033[13u\033[13;1u\033[13;129u", "\r|\r|\r|");
+}
+
+UNIT_TEST(other_extended_keys_get_their_traditional_bytes)
+{
+    assert_keys("\033[27;3;98~\033[97;5u\033[97;2u\033[32;2u\033[127;3u\033[233;2u",
+                "\033b|\001|A| |\033\177|É|");
+    assert_named("\033[27;5;99~", PRESS_INTERRUPT);
+    assert_named("\033[27u", PRESS_ESCAPE);
+    assert_named("\033[27;2;9~", PRESS_BACK_TAB);
+    assert_keys("a\033[49;5u\033[97;9u\033[57399u\033[55296u\033[9999999u\033[-1u\033[97;0ub",
+                "a|b|");
+}
+
 UNIT_TEST(unknown_sequences_and_bad_bytes_leave_no_litter)
 {
     assert_keys("a\033[24~b\033[<0;1;1Mc\033[M !!d\033[201~e", "a|b|c|d|e|");
@@ -116,6 +134,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(characters_and_sequences_arrive_whole),
         cmocka_unit_test(the_screens_keys_are_named),
+        cmocka_unit_test(enter_with_a_modifier_is_alt_enter),
+        cmocka_unit_test(other_extended_keys_get_their_traditional_bytes),
         cmocka_unit_test(unknown_sequences_and_bad_bytes_leave_no_litter),
         cmocka_unit_test(a_paste_is_one_key_whatever_ends_its_lines),
         cmocka_unit_test(a_paste_holds_no_keys),
