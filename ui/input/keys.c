@@ -115,10 +115,11 @@ bool keys_read(struct keys *keys, int descriptor)
 
 void keys_read_typeahead(struct keys *keys, int terminal)
 {
+    size_t earlier = waiting(keys).size;
     int size;
     if (ioctl(terminal, FIONREAD, &size) != 0 || size == 0 || !keys_read(keys, terminal))
         return;
-    for (size_t i = keys->taken; i < keys->bytes.size; i++)
+    for (size_t i = keys->taken + earlier; i < keys->bytes.size; i++)
         if (keys->bytes.data[i] == '\n')
             keys->bytes.data[i] = '\r';
 }

@@ -158,6 +158,7 @@ static void leave_terminal(struct display *display)
 static void enter_terminal(struct display *display)
 {
     terminal_enter();
+    keys_read_typeahead(&screen_of(display)->keys, STDIN_FILENO);
     screen_rearrange(screen_of(display));
 }
 
