@@ -72,7 +72,7 @@ const struct option option_table[] = {
      BENCH, FIELD(NAMES, bench.models)},
     {"-m, --model, -hf, --hf-repo", "MODEL,...", "the models; several are compared",
      REPLAY, FIELD(NAMES, replay.models)},
-    {"--api", "URL", "use an OpenAI-compatible server, or off; -m is its model",
+    {"--api", "URL", "an OpenAI-compatible server (-m is its model), or off",
      TALKING, FIELD(NAME, engine.api_url)},
     {"--quant", "TYPE", "how to hold a checkpoint (Q8_0); none keeps its floats",
      RUNNING, FIELD(NAME, quant)},

@@ -205,6 +205,8 @@ bool play_watched(struct session *session, struct result *result, struct error *
         chat_stop_reply(chat);
     }
     bool played = watch.screen && watch.screen->methods->close(watch.screen, error);
+    struct error later_error;
+    played &= chat_finish(chat, played ? error : &later_error);
     player_free(&watch.player);
     signals_close();
     return played;

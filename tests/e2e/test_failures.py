@@ -84,7 +84,8 @@ class BadPrompt(VitroTest):
         self.assert_fails(self.vitro("-f", "absent"), "absent", "No such file")
         self.assert_fails(self.vitro("-p", "hi", "-sysf", "absent"), "absent", "No such file")
         self.assert_fails(self.vitro("-f", self.write("blank", "")), "blank", "empty")
-        self.assert_fails(self.vitro(piped=b"fine\ncaf\xe9"), "standard input", "line 2", "UTF-8")
+        self.assert_fails(self.vitro("-f", self.write("old", b"fine\ncaf\xe9")), "line 2", "UTF-8")
+        self.assert_fails(self.vitro(piped=b"\x7fELF\0"), "standard input", "not UTF-8")
 
 
 class WrongUsage(VitroTest):
