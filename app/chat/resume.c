@@ -12,6 +12,7 @@
 #include "app/console.h"
 #include "app/hub/locate.h"
 #include "engine/format/json_file.h"
+#include "ui/input/tty.h"
 
 static void leave_conversation(struct chat *chat)
 {
@@ -95,7 +96,10 @@ static bool switch_model(struct chat *chat, const struct options *options, struc
     struct path rescued;
     bool has_copy = rescue_during_load(chat, &rescued);
     signals_pause();
+    if (display->interactive)
+        tty_hold_input();
     bool switched = session_switch(chat->setup.session, &chat->settings, error);
+    tty_restore();
     signals_resume();
     if (has_copy)
         unlink(rescued.text);

@@ -8,6 +8,7 @@
 #include "app/chat/store.h"
 #include "app/commands/commands.h"
 #include "app/console.h"
+#include "ui/input/tty.h"
 
 static bool wants_picker(const struct options *options)
 {
@@ -52,7 +53,10 @@ static enum status run(const struct options *given, struct store *store, struct 
         !wants_picker(given))
         return STATUS_FAILED;
     struct session session;
-    if (!session_open(&session, &options, error)) {
+    tty_hold_input();
+    bool opened = session_open(&session, &options, error);
+    tty_restore();
+    if (!opened) {
         if (options.model != given->model)
             error_prefix(error, "the saved chat's model (-m gives another)");
         return STATUS_FAILED;

@@ -1,5 +1,6 @@
 #include "engine/remote/exchange.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
@@ -235,6 +236,29 @@ static void mention_settings(const struct exchange *exchange, enum engine_stop s
     buffer_free(&flags);
 }
 
+static size_t count_words(const struct engine_request *request)
+{
+    size_t words = 0;
+    for (size_t i = 0; i < request->message_count; i++)
+        for (const char *at = request->messages[i].content; *at; at++)
+            words += at[0] == ' ' && isalnum((unsigned char)at[1]);
+    return words;
+}
+
+/* ollama drops the start of a prompt that is too long, and says nothing. A word takes a token at
+ * least, so a much smaller count gives that away. */
+static void mention_shortened_prompt(const struct exchange *exchange, enum engine_stop stop,
+                                     struct error *error)
+{
+    size_t read = exchange->relay.narrator.event.prompt_tokens;
+    size_t words = count_words(&exchange->relay.task->request);
+    if ((stop == STOP_END_OF_TURN || stop == STOP_MAX_TOKENS) && read > 0 && read < words * 3 / 4)
+        error_set(error,
+                  "%s: the server read %zu tokens of a prompt of %zu words, so it may have dropped "
+                  "the rest; give it a larger context",
+                  exchange->service->server.host, read, words);
+}
+
 /* A last event may lack its blank line, and a server that does not stream sends one object. */
 static void take_rest(struct exchange *exchange)
 {
@@ -277,6 +301,7 @@ static void conclude(struct exchange *exchange, CURLcode code)
         start_attempt(exchange);
         return;
     }
+    mention_shortened_prompt(exchange, stop, &error);
     mention_settings(exchange, stop, &error);
     end(exchange, stop, &error);
 }

@@ -2,7 +2,7 @@
 
 import json
 
-from api_server import DONE, Answer, ApiServer, delta, refusal, saying
+from api_server import DONE, Answer, ApiServer, delta, event, refusal, saying
 from chats import ChatTest
 
 CONTEXT = 400
@@ -62,3 +62,11 @@ class Server(ChatTest):
         self.server.answer = Answer([delta("Half"), delta(finish="length"), DONE])
         self.assertIn("cut short", self.talk(NOTES[:3]).stderr)
         self.assertEqual([len(body["messages"]) for body in self.server.bodies], [1, 3, 5])
+
+    def test_a_prompt_that_the_server_shortened_is_noticed(self):
+        usage = event({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 1}})
+        self.server.answer = Answer([delta("Ok", finish="stop"), usage, DONE])
+        self.assertEqual(self.talk(["a word " * 45]).stderr, "")
+        self.assertIn(
+            "read 100 tokens of a prompt of 399 words", self.talk(["a word " * 200]).stderr
+        )

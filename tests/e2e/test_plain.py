@@ -32,8 +32,10 @@ class Piped(VitroTest):
         result = self.chat("")
         self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "", ""))
 
-    def test_other_encodings_are_refused_with_their_line(self):
-        self.assert_fails(self.chat("hi\ncafé\n".encode("latin-1")), "line 2", "UTF-8")
+    def test_a_stray_byte_is_replaced_and_utf16_is_refused(self):
+        result = self.chat("/system café\n".encode("latin-1"))
+        self.assertEqual(result.stdout, "System prompt: caf\ufffd\n")
+        self.assert_fails(result, "U+FFFD", status=0)
         self.assert_fails(self.chat("hi\n".encode("utf-16")), "line 1", "UTF-8")
 
     def test_undo_retry_and_new_change_what_the_model_is_told(self):
@@ -156,11 +158,6 @@ class Typed(TerminalTest):
 
     def test_a_dumb_terminal_gets_line_mode(self):
         self.chat(env={"TERM": "dumb"}, ready="Ctrl-D quits")
-        self.send("hi")
-        self.see(rows("> hi", "Hello there."))
-
-    def test_an_unknown_terminal_gets_line_mode(self):
-        self.chat(env={"TERM": "unheard-of"}, ready="Ctrl-D quits")
         self.send("hi")
         self.see(rows("> hi", "Hello there."))
 

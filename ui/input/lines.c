@@ -64,8 +64,9 @@ static bool add_line(struct lines *lines, struct span line, struct input *input)
         return false;
     }
     lines->block_start = 0;
-    bool literal = quoting == QUOTES_CLOSED && message->data[0] != '/';
-    if (quoting == QUOTES_CLOSED)
+    lines->replaced = text_replace_invalid(message);
+    bool literal = quoting == QUOTES_CLOSED && *buffer_text(message) != '/';
+    if (quoting == QUOTES_CLOSED && !message->failed)
         quotes_remove(message->data);
     *input = (struct input){literal ? INPUT_MESSAGE : INPUT_LINE, .text = buffer_text(message)};
     return true;
@@ -74,9 +75,10 @@ static bool add_line(struct lines *lines, struct span line, struct input *input)
 bool lines_next(struct lines *lines, struct input *input, struct error *error)
 {
     *input = (struct input){.kind = INPUT_END};
+    lines->replaced = 0;
     for (struct span line; next_line(lines, &line);) {
-        if (text_valid_length(line) < line.size || strlen(line.data) < line.size)
-            return FAIL(error, "line %zu is not UTF-8 text", lines->number);
+        if (strlen(line.data) < line.size)
+            return FAIL(error, "line %zu is not UTF-8 text: it holds a NUL byte", lines->number);
         if (add_line(lines, line, input) || lines->message.failed)
             return !lines->message.failed || FAIL_MEMORY(error);
     }

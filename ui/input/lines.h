@@ -11,6 +11,7 @@ struct lines {
     size_t number;   /* of the line last given, from one */
     bool ended;
     struct buffer message;
+    size_t replaced;    /* bytes of the message just given that were not UTF-8, and became U+FFFD */
     size_t block_start; /* the number of the line that opened a block; zero if none is open */
 };
 

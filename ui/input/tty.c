@@ -8,6 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "engine/base/setting.h"
 #include "engine/base/text.h"
 
 static const int fatal_signals[] = {
@@ -15,8 +16,11 @@ static const int fatal_signals[] = {
     SIGSEGV, SIGSYS,  SIGTERM, SIGTRAP, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ,
 };
 
+static const int key_signals[] = {SIGINT, SIGTSTP};
+
 static struct {
     volatile sig_atomic_t taken;
+    bool holds_input;
     int output;
     char farewell[256];
     struct termios modes;
@@ -106,6 +110,24 @@ void tty_take(int output, const char *farewell)
     tcsetattr(STDIN_FILENO, TCSADRAIN, &modes);
 }
 
+void tty_hold_input(void)
+{
+    const char *name = setting("TERM");
+    struct termios modes;
+    if (!isatty(STDERR_FILENO) || !name || strcmp(name, "dumb") == 0)
+        return;
+    tty_take(STDERR_FILENO, TTY_INPUT_MODES_OFF);
+    if (!saved.taken || tcgetattr(STDIN_FILENO, &modes) != 0)
+        return;
+    const struct sigaction action = {.sa_sigaction = restore_and_die, .sa_flags = SA_SIGINFO};
+    for (size_t i = 0; i < COUNT_OF(key_signals); i++)
+        sigaction(key_signals[i], &action, &saved.actions[key_signals[i]]);
+    saved.holds_input = true;
+    modes.c_lflag |= ISIG;
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &modes);
+    tty_send(TTY_INPUT_MODES_ON);
+}
+
 void tty_restore(void)
 {
     if (!saved.taken)
@@ -115,4 +137,7 @@ void tty_restore(void)
     saved.taken = false;
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         sigaction(fatal_signals[i], &saved.actions[fatal_signals[i]], NULL);
+    for (size_t i = 0; saved.holds_input && i < COUNT_OF(key_signals); i++)
+        sigaction(key_signals[i], &saved.actions[key_signals[i]], NULL);
+    saved.holds_input = false;
 }

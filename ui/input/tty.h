@@ -14,6 +14,11 @@
  * sets the modes again and keeps the saved ones. */
 void tty_take(int output, const char *farewell);
 
+/* Until tty_restore, keeps what is typed or pasted for a display that is not open yet: no echo, and
+ * a paste is bracketed. Ctrl-C and Ctrl-Z restore the modes and then act as usual. It does nothing
+ * without a terminal that knows those codes. */
+void tty_hold_input(void);
+
 /* Does nothing unless the terminal is taken. Safe in a signal handler. */
 void tty_restore(void);
 

@@ -257,8 +257,13 @@ static struct input next_input(struct display *display)
     if (plain->editing)
         return next_typed(plain);
     struct input input = {.kind = INPUT_NONE};
-    if (!plain->busy && !lines_next(&plain->lines, &input, &plain->printer.failure))
+    if (plain->busy)
+        return input;
+    if (!lines_next(&plain->lines, &input, &plain->printer.failure))
         error_prefix(&plain->printer.failure, "standard input");
+    else if (plain->lines.replaced > 0)
+        printer_say(&plain->printer, stderr,
+                    "vitro: ", "bytes of this line that are not UTF-8 became U+FFFD");
     return input;
 }
 
