@@ -54,11 +54,11 @@ $(BUILD)/%.o: %.c Makefile kernels/kernels.mk
 	$(call say,CC,$<)$(COMPILE)
 
 # Profiles record how the program was built.
-$(BUILD)/engine/measure/setup.o: SOURCE_FLAGS += \
+$(BUILD)/engine/backend/setup.o: SOURCE_FLAGS += \
     -DBUILD_FLAGS='"$(strip $(subst \,,$(subst ",,$(subst ',,$(CFLAGS) $(SANITIZE)))))"'
 
 # The scripts that ship are built in.
-$(BUILD)/app/replay/shipped.o: $(wildcard prompts/*.replay prompts/system/*.txt)
+$(BUILD)/app/session/shipped.o: $(wildcard prompts/*.replay prompts/system/*.txt)
 
 $(BUILD)/libvitro.a: $(OBJECTS)
 	$(call say,AR,$@)rm -f $@ && $(AR) qcs $@ $^

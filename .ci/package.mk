@@ -5,7 +5,7 @@ BINDIR ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 
-VERSION := $(shell sed -n 's/.*VITRO_VERSION "\(.*\)"/\1/p' app/version.h)
+VERSION := $(shell sed -n 's/.*VITRO_VERSION "\(.*\)"/\1/p' app/base/version.h)
 
 # Each is MODE:SOURCE:VARIABLE:PATH, for a path under the folder in that variable.
 INSTALLED = 755:$(BUILD)/vitro:BINDIR:vitro \

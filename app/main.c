@@ -7,14 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "app/base/console.h"
+#include "app/base/interrupt.h"
+#include "app/base/sigbus.h"
+#include "app/base/startup.h"
+#include "app/base/version.h"
 #include "app/commands/commands.h"
-#include "app/config.h"
-#include "app/console.h"
-#include "app/help.h"
-#include "app/interrupt.h"
-#include "app/startup.h"
-#include "app/truncation.h"
-#include "app/version.h"
+#include "app/options/config.h"
+#include "app/options/help.h"
 
 /* The command line alone decides which, so that no config file turns a pipe into a chat. */
 static enum status chat_or_answer(const struct options *options, struct error *error)

@@ -8,11 +8,11 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "engine/backend.h"
+#include "engine/backend/backend.h"
+#include "engine/backend/task.h"
 #include "engine/profile/counters.h"
-#include "engine/sched/ring.h"
-#include "engine/sched/thread.h"
-#include "engine/task.h"
+#include "engine/threads/ring.h"
+#include "engine/threads/thread.h"
 
 enum {
     REQUEST_CAPACITY = ENGINE_MAX_SEQUENCES,

@@ -5,9 +5,9 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "engine/backend/config.h"
 #include "engine/base/error.h"
-#include "engine/config.h"
-#include "engine/message.h"
+#include "engine/chat/message.h"
 #include "engine/profile/snapshot.h"
 #include "engine/sample/sampling.h"
 

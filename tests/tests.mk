@@ -27,9 +27,9 @@ RUN_TESTS = $(call run_tests,$(BUILD),$(PYTHON))
 
 ASAN := BUILD=$(BUILD)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread \
-        SOURCES='$(filter engine/base/% engine/sched/% engine/profile/%,$(SOURCES))'
+        SOURCES='$(filter engine/base/% engine/threads/% engine/profile/%,$(SOURCES))'
 ASAN_TESTS := $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/asan/%)
-TSAN_TESTS := $(patsubst $(BUILD)/%,$(BUILD)/tsan/%,$(filter $(BUILD)/tests/engine/sched/%,$(UNIT_TESTS)))
+TSAN_TESTS := $(patsubst $(BUILD)/%,$(BUILD)/tsan/%,$(filter $(BUILD)/tests/engine/threads/%,$(UNIT_TESTS)))
 
 MAKE_VENV = $(call say,VENV,$(@D))$(PYTHON) -m venv $(@D) && \
             $(@D)/bin/pip install --quiet --disable-pip-version-check -r $< && touch $@

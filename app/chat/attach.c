@@ -4,7 +4,7 @@
 
 #include "app/chat/file_pattern.h"
 #include "engine/base/file.h"
-#include "engine/format/json_file.h"
+#include "engine/base/json_file.h"
 
 #define BLANKS " \t\n"
 

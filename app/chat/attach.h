@@ -1,8 +1,8 @@
 /* The text files that go with a question. */
 #pragma once
 
-#include "app/chat/conversation.h"
-#include "app/hub/paths.h"
+#include "app/base/paths.h"
+#include "app/store/conversation.h"
 
 /* Expands a leading "~/", and puts `folder`, which may be null, before a relative name. */
 bool attach_locate(const char *folder, const char *name, struct path *path, struct error *error);

@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "app/chat/keep.h"
+#include "app/base/console.h"
+#include "app/chat/autosave.h"
+#include "app/chat/display_callbacks.h"
 #include "app/chat/reply.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash.h"
-#include "app/chat/source.h"
-#include "app/console.h"
 
 enum {
     LINE_SHOWN = 60 /* characters of a line that a message names */

@@ -4,8 +4,8 @@
 
 #include <sys/queue.h>
 
-#include "app/chat/conversation.h"
-#include "app/session.h"
+#include "app/session/session.h"
+#include "app/store/conversation.h"
 #include "ui/display.h"
 
 struct store;

@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "app/chat/keep.h"
-#include "app/chat/signals.h"
+#include "app/base/signals.h"
+#include "app/chat/autosave.h"
 #include "engine/base/clock.h"
 
 /* A fast model must not keep the keyboard waiting. */

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "app/chat/attach.h"
+#include "app/chat/autosave.h"
 #include "app/chat/context.h"
-#include "app/chat/keep.h"
 #include "app/chat/request.h"
-#include "app/chat/saved_caches.h"
-#include "app/chat/settings.h"
 #include "app/chat/show.h"
+#include "app/options/generation_settings.h"
+#include "app/store/saved_caches.h"
 
 static struct turn *running_turn(const struct chat *chat)
 {

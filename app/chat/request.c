@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "app/chat/keep.h"
-#include "app/chat/saved_caches.h"
+#include "app/chat/autosave.h"
+#include "app/store/saved_caches.h"
 
 bool request_can_force_ids(const struct chat *chat, const struct turn *turn)
 {

@@ -3,15 +3,15 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "app/chat/keep.h"
-#include "app/chat/settings.h"
+#include "app/base/console.h"
+#include "app/base/signals.h"
+#include "app/chat/autosave.h"
+#include "app/chat/display_callbacks.h"
 #include "app/chat/show.h"
-#include "app/chat/signals.h"
-#include "app/chat/source.h"
-#include "app/chat/store.h"
-#include "app/console.h"
 #include "app/hub/locate.h"
-#include "engine/format/json_file.h"
+#include "app/options/generation_settings.h"
+#include "app/store/store.h"
+#include "engine/base/json_file.h"
 #include "ui/input/tty.h"
 
 static void leave_conversation(struct chat *chat)

@@ -1,17 +1,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "app/base/output_file.h"
+#include "app/base/write.h"
 #include "app/chat/attach.h"
-#include "app/chat/export.h"
-#include "app/chat/keep.h"
-#include "app/chat/listing.h"
-#include "app/chat/record.h"
+#include "app/chat/autosave.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash_commands.h"
-#include "app/output_file.h"
-#include "app/write.h"
-#include "engine/format/json_file.h"
+#include "app/store/chat_json.h"
+#include "app/store/export.h"
+#include "app/store/listing.h"
+#include "engine/base/json_file.h"
 
 enum {
     CHATS_LISTED = 20

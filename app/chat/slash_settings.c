@@ -1,11 +1,11 @@
 #include <inttypes.h>
 
 #include "app/chat/attach.h"
+#include "app/chat/display_callbacks.h"
 #include "app/chat/resume.h"
-#include "app/chat/settings.h"
 #include "app/chat/show.h"
 #include "app/chat/slash_commands.h"
-#include "app/chat/source.h"
+#include "app/options/generation_settings.h"
 
 static void append_system(const struct chat *chat, struct buffer *out)
 {

@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "app/base/console.h"
+#include "app/base/interrupt.h"
+#include "app/base/launcher.h"
 #include "app/commands/commands.h"
-#include "app/console.h"
-#include "app/interrupt.h"
-#include "app/launcher.h"
-#include "app/session.h"
+#include "app/session/session.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 

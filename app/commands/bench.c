@@ -1,4 +1,4 @@
-#include "app/bench/bench.h"
+#include "app/commands/bench.h"
 #include "app/commands/commands.h"
 
 /* Returns the sum of the list's values. */

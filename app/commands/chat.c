@@ -1,13 +1,13 @@
 /* vitro: the chat, on the full screen or in line mode. */
-#include "app/chat/keep.h"
+#include "app/base/console.h"
+#include "app/base/signals.h"
+#include "app/chat/autosave.h"
 #include "app/chat/loop.h"
 #include "app/chat/resume.h"
-#include "app/chat/saved_caches.h"
-#include "app/chat/settings.h"
-#include "app/chat/signals.h"
-#include "app/chat/store.h"
 #include "app/commands/commands.h"
-#include "app/console.h"
+#include "app/options/generation_settings.h"
+#include "app/store/saved_caches.h"
+#include "app/store/store.h"
 #include "ui/input/tty.h"
 
 static bool wants_picker(const struct options *options)

@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "app/chat/export.h"
-#include "app/chat/listing.h"
-#include "app/chat/record.h"
-#include "app/chat/saved_caches.h"
+#include "app/base/console.h"
+#include "app/base/write.h"
 #include "app/commands/commands.h"
-#include "app/console.h"
-#include "app/write.h"
+#include "app/store/chat_json.h"
+#include "app/store/export.h"
+#include "app/store/listing.h"
+#include "app/store/saved_caches.h"
 #include "engine/base/file.h"
 
 struct job {

@@ -2,7 +2,7 @@
  * has filled `error`, which main prints. */
 #pragma once
 
-#include "app/options.h"
+#include "app/options/options.h"
 
 enum status {
     STATUS_DONE = 0,

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "app/commands/commands.h"
-#include "app/option_table.h"
+#include "app/options/option_table.h"
 #include "engine/base/common.h"
 
 static bool takes_choice(const struct option *option)

@@ -3,14 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/base/one_line.h"
 #include "app/commands/commands.h"
-#include "app/hub/fitness.h"
+#include "app/hub/compatibility.h"
 #include "app/hub/locate.h"
-#include "app/one_line.h"
-#include "app/report/ceilings.h"
+#include "app/profile/ceilings.h"
 #include "engine/base/text.h"
 #include "engine/local/drafter.h"
-#include "engine/memory_plan.h"
+#include "engine/local/memory_plan.h"
 
 enum {
     LABEL_COLUMNS = 14,

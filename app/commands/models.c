@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "app/base/console.h"
+#include "app/base/one_line.h"
+#include "app/base/write.h"
 #include "app/commands/commands.h"
-#include "app/console.h"
 #include "app/hub/catalog.h"
-#include "app/hub/fitness.h"
+#include "app/hub/compatibility.h"
 #include "app/hub/locate.h"
 #include "app/hub/ollama.h"
-#include "app/one_line.h"
-#include "app/write.h"
 #include "engine/base/text.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include "app/commands/commands.h"
 #include "app/hub/locate.h"
 #include "engine/base/file.h"
-#include "engine/measure/perplexity.h"
+#include "engine/bench/perplexity.h"
 
 enum {
     DEFAULT_CONTEXT = 512

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "app/base/console.h"
+#include "app/base/output_file.h"
 #include "app/commands/commands.h"
-#include "app/console.h"
 #include "app/hub/locate.h"
-#include "app/output_file.h"
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
-#include "engine/format/convert.h"
+#include "engine/import/convert.h"
 
 static bool is_quantized(const struct model_file *file)
 {

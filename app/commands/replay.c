@@ -3,16 +3,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/base/console.h"
+#include "app/base/interrupt.h"
+#include "app/base/launcher.h"
+#include "app/base/output_file.h"
+#include "app/base/write.h"
 #include "app/commands/commands.h"
-#include "app/console.h"
 #include "app/hub/locate.h"
-#include "app/interrupt.h"
-#include "app/launcher.h"
-#include "app/output_file.h"
 #include "app/replay/output.h"
 #include "app/replay/play.h"
-#include "app/replay/shipped.h"
-#include "app/write.h"
+#include "app/session/shipped.h"
 #include "engine/base/clock.h"
 #include "ui/display.h"
 

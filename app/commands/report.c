@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "app/output_file.h"
+#include "app/base/output_file.h"
 #include "app/report/csv.h"
 #include "app/report/layout.h"
 

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/base/console.h"
 #include "app/commands/commands.h"
-#include "app/console.h"
 #include "app/hub/locate.h"
 #include "engine/base/file.h"
+#include "engine/base/json_file.h"
 #include "engine/base/text.h"
-#include "engine/format/json_file.h"
-#include "engine/format/model_file.h"
-#include "engine/template/adapter.h"
-#include "engine/text/prompt.h"
-#include "engine/text/vocabulary.h"
+#include "engine/chat/adapter.h"
+#include "engine/chat/prompt.h"
+#include "engine/gguf/model_file.h"
+#include "engine/tokenizer/vocabulary.h"
 
 #define MESSAGES_EXAMPLE "[{\"role\": \"user\", \"content\": \"Hello\"}]"
 

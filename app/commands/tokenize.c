@@ -7,9 +7,9 @@
 #include "app/hub/locate.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
-#include "engine/format/model_file.h"
-#include "engine/text/tokenizer.h"
-#include "engine/text/vocabulary.h"
+#include "engine/gguf/model_file.h"
+#include "engine/tokenizer/tokenizer.h"
+#include "engine/tokenizer/vocabulary.h"
 
 static bool read_input(const struct options *options, struct buffer *text, struct error *error)
 {

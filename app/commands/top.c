@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "app/commands/commands.h"
-#include "app/report/table.h"
-#include "app/top/watch.h"
+#include "app/commands/top_screen.h"
+#include "app/profile/perf_table.h"
 #include "engine/base/text.h"
 #include "ui/display.h"
 

@@ -7,10 +7,10 @@
  *     .locks/models--OWNER--REPO/HASH.lock         held while a blob is written */
 #pragma once
 
+#include "app/base/paths.h"
 #include "app/hub/catalog.h"
 #include "app/hub/listing.h"
 #include "app/hub/name.h"
-#include "app/hub/paths.h"
 #include "engine/base/buffer.h"
 
 struct hub_cache {

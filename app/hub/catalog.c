@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "app/hub/cache.h"
-#include "app/hub/kept.h"
+#include "app/hub/conversion_cache.h"
 #include "app/hub/ollama.h"
 
 bool catalog_add(struct catalog *catalog, enum model_store store, const char *name,

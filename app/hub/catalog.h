@@ -2,7 +2,7 @@
  * conversions. Listing them reads folders and opens no model. */
 #pragma once
 
-#include "app/hub/paths.h"
+#include "app/base/paths.h"
 #include "engine/base/common.h"
 
 enum model_store {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "app/hub/paths.h"
+#include "app/base/paths.h"
 #include "engine/base/buffer.h"
 
 static const char first_part[] = "-00001-of-";

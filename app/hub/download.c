@@ -7,11 +7,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "app/console.h"
+#include "app/base/console.h"
+#include "app/base/interrupt.h"
 #include "app/hub/digest.h"
 #include "app/hub/environment.h"
 #include "app/hub/header_check.h"
-#include "app/interrupt.h"
 #include "engine/base/text.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The environment variables of the Hub's own client, huggingface_hub, read as it reads them. */
 #pragma once
 
-#include "app/hub/paths.h"
+#include "app/base/paths.h"
 #include "engine/base/buffer.h"
 
 /* Whether the variable is 1, on, yes or true, in any case. */

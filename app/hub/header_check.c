@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/format/gguf.h"
+#include "engine/gguf/gguf.h"
 #include "engine/model/shape.h"
-#include "engine/text/tokenizer.h"
+#include "engine/tokenizer/tokenizer.h"
 
 enum {
     FIRST_READ_BYTES = 1 << 20,

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "app/console.h"
+#include "app/base/console.h"
+#include "app/base/interrupt.h"
+#include "app/base/version.h"
 #include "app/hub/environment.h"
-#include "app/interrupt.h"
-#include "app/version.h"
 #include "engine/remote/transfer.h"
 
 enum {

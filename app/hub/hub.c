@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "app/console.h"
+#include "app/base/console.h"
 #include "app/hub/cache.h"
 #include "app/hub/choose.h"
 #include "app/hub/download.h"
 #include "app/hub/environment.h"
 #include "app/hub/header_check.h"
 #include "app/hub/side_files.h"
-#include "engine/format/checkpoint.h"
-#include "engine/format/checkpoint_splitting.h"
+#include "engine/import/hf_model.h"
+#include "engine/import/hf_pretokenizer.h"
 
 enum {
     MOST_PAGES = 100,

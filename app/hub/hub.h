@@ -2,8 +2,8 @@
  * a checkpoint folder. */
 #pragma once
 
+#include "app/base/paths.h"
 #include "app/hub/name.h"
-#include "app/hub/paths.h"
 
 enum hub_purpose {
     HUB_TO_RUN,  /* a model that vitro cannot run is refused before its weights come */

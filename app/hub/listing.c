@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "engine/format/json_file.h"
+#include "engine/base/json_file.h"
 
 bool is_hex_digits(const char *text, size_t digits)
 {

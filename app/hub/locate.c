@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "app/hub/cache.h"
-#include "app/hub/fitness.h"
+#include "app/hub/compatibility.h"
+#include "app/hub/conversion_cache.h"
 #include "app/hub/hub.h"
-#include "app/hub/kept.h"
 #include "app/hub/ollama.h"
-#include "engine/format/gguf.h"
+#include "engine/gguf/gguf.h"
 
 struct source {
     struct path path;

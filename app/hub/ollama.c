@@ -2,7 +2,7 @@
 
 #include "app/hub/listing.h"
 #include "engine/base/file.h"
-#include "engine/format/json_file.h"
+#include "engine/base/json_file.h"
 
 #define DEFAULT_HOST "registry.ollama.ai/"
 #define DEFAULT_NAMESPACE "library/"

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "app/base/paths.h"
 #include "app/hub/choose.h"
-#include "app/hub/paths.h"
 #include "engine/model/model.h"
 
 enum {

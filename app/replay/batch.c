@@ -1,10 +1,10 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#include "app/interrupt.h"
+#include "app/base/interrupt.h"
+#include "app/base/write.h"
 #include "app/replay/play.h"
 #include "app/replay/player.h"
-#include "app/write.h"
 
 /* A place for one script at a time, and the display of its chat. */
 struct seat {

@@ -1,6 +1,6 @@
-#include "app/launcher.h"
+#include "app/base/launcher.h"
+#include "app/base/write.h"
 #include "app/replay/output.h"
-#include "app/write.h"
 
 enum {
     VERSION = 1

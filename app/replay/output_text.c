@@ -1,9 +1,9 @@
 #include <stdio.h>
 
-#include "app/bench/sheet.h"
-#include "app/launcher.h"
+#include "app/base/launcher.h"
+#include "app/base/table.h"
+#include "app/base/write.h"
 #include "app/replay/output.h"
-#include "app/write.h"
 
 void output_append_failures(struct buffer *out, const char *script, const struct check *check)
 {

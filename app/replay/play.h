@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/replay/result.h"
-#include "app/session.h"
+#include "app/session/session.h"
 
 struct batch_output {
     bool conversation;                        /* print it as it goes */

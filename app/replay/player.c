@@ -1,9 +1,9 @@
 #include "app/replay/player.h"
 
-#include "app/output_file.h"
+#include "app/base/output_file.h"
+#include "app/base/write.h"
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
-#include "app/write.h"
 #include "engine/base/clock.h"
 
 /* Noon, UTC, on 1 January 2025. */

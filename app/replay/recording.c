@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "app/write.h"
+#include "app/base/write.h"
 #include "engine/arithmetic.h"
-#include "engine/format/json_file.h"
+#include "engine/base/json_file.h"
 
 #define FORMAT "vitro-recording"
 

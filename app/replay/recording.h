@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "app/chat/conversation.h"
+#include "app/store/conversation.h"
 
 /* One with no turns yet. Null when memory runs out. */
 json_t *recording_create(const struct engine_info *model, const struct engine_config *config);

@@ -1,8 +1,8 @@
 /* What came of playing scripts. Zeroed, each of these is empty. */
 #pragma once
 
-#include "app/chat/conversation.h"
 #include "app/replay/scenario.h"
+#include "app/store/conversation.h"
 
 struct played_turn {
     size_t line;

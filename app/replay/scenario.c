@@ -3,16 +3,16 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "app/base/file_kind.h"
+#include "app/base/output_file.h"
 #include "app/chat/attach.h"
 #include "app/chat/slash.h"
-#include "app/file_kind.h"
 #include "app/hub/locate.h"
-#include "app/output_file.h"
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
-#include "app/replay/shipped.h"
+#include "app/session/shipped.h"
 #include "engine/base/file.h"
-#include "engine/format/json_file.h"
+#include "engine/base/json_file.h"
 
 #define SCRIPT_EXTENSION ".replay"
 #define RECORDING_EXTENSION ".recording"

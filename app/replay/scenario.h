@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "app/hub/paths.h"
+#include "app/base/paths.h"
 #include "app/replay/script.h"
 
 struct scenario {

@@ -2,9 +2,9 @@
  * pause it. Everything else passes through. */
 #include <math.h>
 
+#include "app/base/signals.h"
 #include "app/chat/loop.h"
 #include "app/chat/show.h"
-#include "app/chat/signals.h"
 #include "app/replay/play.h"
 #include "app/replay/player.h"
 #include "engine/base/clock.h"

@@ -1,7 +1,7 @@
 /* The profiles of one report, with the ranks of each parallel job gathered into one run. */
 #pragma once
 
-#include "app/report/record.h"
+#include "app/profile/profile_file.h"
 #include "engine/profile/advice.h"
 
 struct run {

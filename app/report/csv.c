@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "app/bench/sheet.h"
+#include "app/base/table.h"
 #include "app/report/figures.h"
-#include "app/report/settings.h"
+#include "app/report/run_info.h"
 
 /* All are text, since a value may be a name, or be absent. */
 static const struct column columns[] = {

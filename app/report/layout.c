@@ -4,7 +4,7 @@
 
 #include "app/report/charts.h"
 #include "app/report/detail.h"
-#include "app/report/settings.h"
+#include "app/report/run_info.h"
 
 static void add_key_cell(struct document *document, const char *key)
 {

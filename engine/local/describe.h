@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/runner.h"
+#include "engine/local/runner.h"
 
 /* What the file says: name, format, identity and sampling defaults. */
 bool describe_model(const struct model_file *file, struct engine_info *info, struct error *error);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
+#include "engine/local/lookup.h"
 #include "engine/local/reply.h"
-#include "engine/sample/lookup.h"
 
 /* A repeat this long is taken to be where the reply is copying from. */
 static const size_t COPYING_LENGTH = 3;

@@ -2,9 +2,9 @@
  * is added only while it is expected to raise the pass's tokens per second. */
 #pragma once
 
-#include "engine/runner.h"
-#include "engine/sample/odds.h"
-#include "engine/sample/pass_cost.h"
+#include "engine/local/acceptance_rate.h"
+#include "engine/local/pass_cost.h"
+#include "engine/local/runner.h"
 
 struct reply;
 

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "engine/backend/setup.h"
 #include "engine/base/buffer.h"
 #include "engine/base/thinking.h"
 #include "engine/local/describe.h"
 #include "engine/local/saved_cache.h"
-#include "engine/measure/setup.h"
 
 static struct local *local_of(struct backend *backend)
 {

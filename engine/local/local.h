@@ -1,9 +1,9 @@
 /* The backend that runs a model in this process, as its parts see it. */
 #pragma once
 
+#include "engine/chat/prompt.h"
 #include "engine/local/drafter.h"
 #include "engine/local/reply.h"
-#include "engine/text/prompt.h"
 
 struct local {
     struct backend backend;

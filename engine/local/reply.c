@@ -4,7 +4,7 @@
 #include "engine/base/clock.h"
 #include "engine/local/local.h"
 #include "engine/local/saved_cache.h"
-#include "engine/text/vocabulary.h"
+#include "engine/tokenizer/vocabulary.h"
 
 struct sample_request reply_sample_request(const struct reply *reply, size_t position)
 {

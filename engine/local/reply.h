@@ -1,9 +1,9 @@
 /* One reply in the making: which token comes next, and when it is over. */
 #pragma once
 
+#include "engine/backend/event_writer.h"
 #include "engine/local/thought.h"
 #include "engine/model/cache.h"
-#include "engine/narrator.h"
 #include "engine/sample/sampler.h"
 #include "engine/sample/stop_strings.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/model/cache.h"
-#include "engine/sched/pool.h"
+#include "engine/threads/pool.h"
 
 struct saved_cache {
     const char *path;

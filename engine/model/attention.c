@@ -3,7 +3,7 @@
  * A window only hides positions: the cache keeps them all, so that it can go back to any. */
 #include "engine/model/attention.h"
 
-#include "engine/sched/partition.h"
+#include "engine/threads/partition.h"
 #include "kernels/arithmetic.h"
 
 static const size_t ITEM_PARTS_MAX = 32;

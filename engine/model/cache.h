@@ -2,7 +2,7 @@
  * chunk of positions, so its memory is reserved at once and touched only as it fills. */
 #pragma once
 
-#include "engine/config.h"
+#include "engine/backend/config.h"
 #include "engine/model/arena.h"
 #include "engine/model/shape.h"
 #include "kernels/kernels.h"

@@ -6,7 +6,7 @@
 #include "engine/model/cache.h"
 #include "engine/model/model.h"
 #include "engine/profile/counters.h"
-#include "engine/sched/pool.h"
+#include "engine/threads/pool.h"
 
 /* The rows of one cache come in order and continue it. */
 struct batch_row {

@@ -2,7 +2,7 @@
  * change once loaded, so any number of caches and threads may use them. */
 #pragma once
 
-#include "engine/format/model_file.h"
+#include "engine/gguf/model_file.h"
 #include "engine/model/arena.h"
 #include "engine/model/matrix.h"
 #include "engine/model/shape.h"

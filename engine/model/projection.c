@@ -1,6 +1,6 @@
 #include "engine/model/projection.h"
 
-#include "engine/sched/partition.h"
+#include "engine/threads/partition.h"
 
 /* Keeps an item to a few milliseconds, so that a cancel is prompt. */
 static const size_t ITEM_ROWS_MAX = 2048;

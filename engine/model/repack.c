@@ -1,6 +1,6 @@
 #include "engine/model/repack.h"
 
-#include "engine/sched/pool.h"
+#include "engine/threads/pool.h"
 
 /* Each worker holds this much twice over, until it lets go of the file's pages. */
 static const size_t ITEM_SIZE = 1 << 20;

@@ -1,7 +1,7 @@
 /* A model's architecture and sizes, read from its metadata and checked. */
 #pragma once
 
-#include "engine/format/architecture.h"
+#include "engine/model/architecture.h"
 
 enum {
     CONTEXT_MAX = 1 << 30

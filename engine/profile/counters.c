@@ -4,9 +4,9 @@
 #include <sched.h>
 
 #include "engine/base/clock.h"
+#include "engine/base/quota.h"
 #include "engine/profile/block.h"
 #include "engine/profile/trace.h"
-#include "engine/sched/quota.h"
 
 /* How often the system is asked, in nanoseconds. Each question costs under 0.1% of that. */
 static const uint64_t THREAD_LOOK_PERIOD = 50000000;

@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 
 #include "engine/base/common.h"
-#include "engine/sched/quota.h"
-#include "engine/sched/system_file.h"
+#include "engine/base/quota.h"
+#include "engine/base/system_file.h"
 
 /* The columns of /proc/stat. */
 enum {

@@ -1,6 +1,6 @@
 #include "engine/remote/delta.h"
 
-#include "engine/format/json_file.h"
+#include "engine/base/json_file.h"
 
 static void add_parts(struct delta *delta, struct buffer *out, const json_t *parts);
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "engine/narrator.h"
+#include "engine/backend/event_writer.h"
 #include "engine/remote/wire.h"
 
 static struct token_choice choice_of(const json_t *id, const json_t *logprob)

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "engine/narrator.h"
+#include "engine/backend/event_writer.h"
 #include "engine/remote/finish.h"
 #include "engine/remote/overflow.h"
 #include "engine/remote/sse.h"

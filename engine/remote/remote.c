@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/backend/setup.h"
 #include "engine/base/clock.h"
-#include "engine/measure/setup.h"
 #include "engine/remote/exchange.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "engine/base/setting.h"
+#include "engine/base/env.h"
 #include "engine/base/text.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "engine/remote/transfer.h"
 
-#include "engine/base/setting.h"
+#include "engine/base/env.h"
 
 enum {
     CONNECT_SECONDS = 15

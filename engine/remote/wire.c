@@ -1,7 +1,7 @@
 #include "engine/remote/wire.h"
 
+#include "engine/base/utf8_stream.h"
 #include "engine/remote/json_repair.h"
-#include "engine/text/utf8_stream.h"
 
 static struct buffer repaired(struct span text)
 {

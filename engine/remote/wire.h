@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "engine/format/json_file.h"
+#include "engine/base/json_file.h"
 
 /* Null unless the bytes are a JSON object or array. */
 json_t *wire_parse(struct span bytes);

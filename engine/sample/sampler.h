@@ -4,7 +4,7 @@
 
 #include "engine/profile/counters.h"
 #include "engine/sample/sampling.h"
-#include "engine/sched/pool.h"
+#include "engine/threads/pool.h"
 #include "kernels/kernels.h"
 
 #define SAMPLER_NOT_NUMBERS \

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "engine/base/buffer.h"
-#include "engine/message.h"
+#include "engine/chat/message.h"
 
 struct chat_template;
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
-#include "engine/runner.h"
+#include "engine/local/runner.h"
 
 enum {
     PAIRS = 2001,

@@ -7,7 +7,7 @@ import struct
 
 from harness import ROOT, VitroTest
 
-PROFILE = ROOT / "tests/app/report/samples/profile-detailed.json"
+PROFILE = ROOT / "tests/app/profile/samples/profile-detailed.json"
 STORE = ".local/share/vitro/chats.db"
 SAYING = "Hello there."
 

@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 
 from harness import ROOT, VitroTest, limit_file_size
 
-RELEASED = ROOT / "tests/app/report/samples/profile-0.1.0.json"
-PRESENT = ROOT / "tests/app/report/samples/profile-detailed.json"
+RELEASED = ROOT / "tests/app/profile/samples/profile-0.1.0.json"
+PRESENT = ROOT / "tests/app/profile/samples/profile-detailed.json"
 
 
 def phase(tokens, qkv, threads):

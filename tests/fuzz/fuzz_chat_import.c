@@ -3,14 +3,14 @@
  */
 #include <stdlib.h>
 
-#include "app/chat/export.h"
-#include "app/chat/listing.h"
-#include "app/chat/record.h"
+#include "app/base/write.h"
 #include "app/chat/resume.h"
-#include "app/chat/settings.h"
-#include "app/config.h"
+#include "app/options/config.h"
+#include "app/options/generation_settings.h"
 #include "app/replay/script.h"
-#include "app/write.h"
+#include "app/store/chat_json.h"
+#include "app/store/export.h"
+#include "app/store/listing.h"
 #include "engine/base/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/scratch.h"

@@ -1,7 +1,7 @@
 /* The input is a template and, after a NUL, the last message that it is to render. */
 #include <stdlib.h>
 
-#include "engine/template/adapter.h"
+#include "engine/chat/adapter.h"
 #include "tests/fuzz/fuzz.h"
 
 #define NAME "fuzzed"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/profile/perf_table.h"
 #include "app/report/csv.h"
 #include "app/report/layout.h"
-#include "app/report/table.h"
 #include "engine/base/text.h"
 #include "engine/profile/block.h"
 #include "tests/fuzz/fuzz.h"

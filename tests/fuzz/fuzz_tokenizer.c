@@ -2,10 +2,10 @@
  * tokenizer.json, or else lines that become metadata: see `read_line`. */
 #include <stdlib.h>
 
-#include "engine/format/checkpoint.h"
-#include "engine/text/byte_alphabet.h"
-#include "engine/text/sentencepiece.h"
-#include "engine/text/tokenizer.h"
+#include "engine/import/hf_model.h"
+#include "engine/tokenizer/byte_alphabet.h"
+#include "engine/tokenizer/sentencepiece.h"
+#include "engine/tokenizer/tokenizer.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -90,7 +90,7 @@ class RealVocabularyTest(VitroTest):
             CHECKPOINT, allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"]
         )
         reference = Tokenizer.from_file(f"{model}/tokenizer.json")
-        sources = [path.read_text() for path in sorted(ROOT.glob("engine/text/*.c"))]
+        sources = [path.read_text() for path in sorted(ROOT.glob("engine/tokenizer/*.c"))]
         for text in [*varied_texts(300), *sources, "a" * 9999, " " * 9999, "\n " * 999]:
             with self.subTest(text[:200]):
                 self.assertEqual(ids(self, model, text), reference.encode(text).ids)

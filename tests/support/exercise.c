@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "engine/format/convert.h"
-#include "engine/runner.h"
+#include "engine/import/convert.h"
+#include "engine/local/runner.h"
 #include "tests/support/scratch.h"
 
 enum {

@@ -2,7 +2,7 @@
  * no code with the engine's forward pass. */
 #pragma once
 
-#include "engine/format/model_file.h"
+#include "engine/gguf/model_file.h"
 #include "engine/model/shape.h"
 
 /* The logits that follow the last token. The caller frees them. */

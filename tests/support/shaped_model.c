@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/format/gguf.h"
+#include "engine/gguf/gguf.h"
 #include "tests/support/noise.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "tests/support/small_vocabulary.h"
 
-#include "engine/text/byte_alphabet.h"
-#include "engine/text/vocabulary.h"
+#include "engine/tokenizer/byte_alphabet.h"
+#include "engine/tokenizer/vocabulary.h"
 
 static void set_tokens(struct metadata *metadata)
 {

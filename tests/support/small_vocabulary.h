@@ -1,8 +1,8 @@
 /* A byte-level vocabulary small enough to tokenize in one's head. A byte's id is its value. */
 #pragma once
 
-#include "engine/format/metadata.h"
-#include "engine/text/tokens.h"
+#include "engine/gguf/metadata.h"
+#include "engine/tokenizer/tokens.h"
 
 enum small_token {
     SMALL_BC = 256, /* the merges, in order of rank */

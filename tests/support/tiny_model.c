@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "engine/format/gguf.h"
-#include "engine/text/vocabulary.h"
+#include "engine/gguf/gguf.h"
+#include "engine/tokenizer/vocabulary.h"
 #include "tests/support/tiny_weights.h"
 
 static const struct quant_format *writable_format(const char *name)

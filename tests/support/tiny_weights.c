@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/text/byte_alphabet.h"
+#include "engine/tokenizer/byte_alphabet.h"
 
 static const struct layer_tensor {
     const char *gguf_name, *checkpoint_name;

@@ -8,7 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "engine/base/setting.h"
+#include "engine/base/env.h"
 #include "engine/base/text.h"
 
 static const int fatal_signals[] = {

@@ -1,7 +1,7 @@
 /* Where a phase's time went, kernel by kernel. */
 #include <stdlib.h>
 
-#include "ui/monitor/table.h"
+#include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 
 enum {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "ui/display.h"
+#include "ui/draw/pen.h"
 #include "ui/input/keys.h"
-#include "ui/screen/pen.h"
 
 struct monitor;
 

@@ -2,7 +2,7 @@
  * only counted, so a view need not know how far it is scrolled. */
 #pragma once
 
-#include "ui/screen/pen.h"
+#include "ui/draw/pen.h"
 
 struct page {
     struct area area;

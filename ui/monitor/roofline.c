@@ -1,7 +1,7 @@
 /* Each kernel against the machine's ceilings. */
 #include "engine/base/text.h"
+#include "ui/monitor/monitor_table.h"
 #include "ui/monitor/plot.h"
-#include "ui/monitor/table.h"
 #include "ui/monitor/views.h"
 
 enum {

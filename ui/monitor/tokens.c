@@ -3,7 +3,7 @@
 
 #include "engine/base/text.h"
 #include "ui/monitor/chart.h"
-#include "ui/monitor/table.h"
+#include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* A phase's time by block or by layer, inclusive and exclusive. */
-#include "ui/monitor/table.h"
+#include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 
 enum {

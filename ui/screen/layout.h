@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ui/display.h"
-#include "ui/screen/pen.h"
+#include "ui/draw/pen.h"
 
 struct layout {
     struct area title, transcript;

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "engine/base/clock.h"
+#include "ui/draw/terminal.h"
 #include "ui/input/history.h"
 #include "ui/input/tty.h"
-#include "ui/screen/terminal.h"
 
 static struct screen *screen_of(struct display *display)
 {

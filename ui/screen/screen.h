@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ui/monitor/monitor.h"
-#include "ui/screen/draft_pane.h"
+#include "ui/screen/input_pane.h"
 #include "ui/screen/layout.h"
 #include "ui/screen/overlay.h"
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "engine/base/clock.h"
+#include "ui/draw/terminal.h"
 #include "ui/screen/screen.h"
 #include "ui/screen/status.h"
-#include "ui/screen/terminal.h"
 #include "ui/screen/welcome.h"
 
 /* The least time between two frames, in seconds, by what causes the second. */

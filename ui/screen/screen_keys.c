@@ -3,9 +3,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "ui/draw/terminal.h"
 #include "ui/input/outside_editor.h"
 #include "ui/screen/screen.h"
-#include "ui/screen/terminal.h"
 #include "ui/tokens.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Draws the rows of the transcript that are in view. */
 #pragma once
 
-#include "ui/screen/pen.h"
+#include "ui/draw/pen.h"
 #include "ui/transcript.h"
 
 /* What is shown on top of the text. An entry or a row may be TRANSCRIPT_NONE. */

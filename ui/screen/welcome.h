@@ -1,6 +1,6 @@
 /* What an empty chat shows. */
 #pragma once
 
-#include "ui/screen/pen.h"
+#include "ui/draw/pen.h"
 
 void welcome_draw(struct area area, const char *advice);

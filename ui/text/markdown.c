@@ -5,7 +5,7 @@
 #include "ui/text/grapheme.h"
 #include "ui/text/highlight.h"
 #include "ui/text/markdown_parser.h"
-#include "ui/text/table.h"
+#include "ui/text/markdown_table.h"
 #include "ui/text/wrap.h"
 
 enum {

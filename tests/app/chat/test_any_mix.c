@@ -2,10 +2,10 @@
  * messages: the same tokens, with the same probabilities to the bit. */
 #include <stdio.h>
 
-#include "app/chat/keep.h"
+#include "app/chat/autosave.h"
 #include "app/chat/resume.h"
-#include "app/chat/settings.h"
-#include "app/chat/store.h"
+#include "app/options/generation_settings.h"
+#include "app/store/store.h"
 #include "tests/support/client.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"

@@ -1,5 +1,5 @@
-#include "app/chat/settings.h"
 #include "app/chat/slash.h"
+#include "app/options/generation_settings.h"
 #include "tests/support/unit.h"
 
 UNIT_TEST(every_listed_command_is_found_and_fits_the_help)

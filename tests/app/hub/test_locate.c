@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/base/paths.h"
 #include "app/hub/locate.h"
-#include "app/hub/paths.h"
 #include "engine/base/buffer.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"

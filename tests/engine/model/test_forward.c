@@ -1,8 +1,8 @@
 /* The forward pass is right, and its bits depend on the tokens alone. */
 #include <math.h>
 
+#include "engine/local/runner.h"
 #include "engine/profile/snapshot.h"
-#include "engine/runner.h"
 #include "kernels/quant/half.h"
 #include "tests/support/noise.h"
 #include "tests/support/reference.h"

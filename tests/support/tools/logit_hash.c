@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "app/hub/locate.h"
-#include "engine/runner.h"
+#include "engine/local/runner.h"
 #include "kernels/quant/half.h"
 #include "tests/support/noise.h"
 

@@ -1,0 +1,42 @@
+/* Where the user's files are, and locks on them. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "engine/base/env.h"
+#include "engine/base/error.h"
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* False if the path is too long. */
+__attribute__((format(printf, 3, 4))) bool path_format(struct path *path, struct error *error,
+                                                       const char *format, ...);
+
+/* `name` among the user's caches, data or settings, as XDG places them. */
+bool path_in_user_cache(struct path *path, const char *name, struct error *error);
+bool path_in_user_data(struct path *path, const char *name, struct error *error);
+bool path_in_user_config(struct path *path, const char *name, struct error *error);
+
+bool path_ends_with(const char *path, const char *ending);
+
+/* What follows `prefix` in `text`; null if the text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+
+/* Zero too if there is no such file. */
+uint64_t path_size(const char *path);
+
+/* False too if there is no such file. */
+bool path_has_size(const char *path, uint64_t size);
+
+/* Adds to an error what the user can do about it, and is false. */
+bool path_advise(struct error *error, const char *advice);
+
+/* Creates the folders above a file. */
+bool path_make_parents(const char *path, struct error *error);
+
+/* Takes the lock in the file `path`, and says so if it has to wait for another process that is
+ * busy with `job`. Returns a descriptor, whose closing releases the lock, or -1. */
+int path_lock(const char *path, const char *job, struct error *error);

@@ -1,0 +1,71 @@
+#include "app/base/write.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/base/console.h"
+#include "engine/base/text.h"
+
+enum {
+    REAL_DIGITS = 6
+};
+
+json_t *json_of_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    struct buffer printable = {0};
+    text_append_printable(&printable, span_of(text));
+    string = printable.failed ? NULL : json_string(printable.data);
+    buffer_free(&printable);
+    return string;
+}
+
+json_t *json_with_item(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+/* JSON lets DEL and the C1 controls stand, and a terminal would obey those. */
+static void append_escaped(struct buffer *out, const char *text)
+{
+    for (;;) {
+        size_t size = strcspn(text, "\x7F\xC2");
+        buffer_append(out, text, size);
+        const unsigned char *next = (const unsigned char *)text + size;
+        if (!*next)
+            return;
+        size_t bytes = *next == 0x7F ? 1 : 2;
+        if (next[bytes - 1] < 0xA0)
+            buffer_printf(out, "\\u%04X", next[bytes - 1]);
+        else
+            buffer_append(out, next, bytes);
+        text += size + bytes;
+    }
+}
+
+void write_json(struct buffer *out, json_t *value, enum json_layout layout)
+{
+    size_t spacing = layout == LAYOUT_INDENTED ? JSON_INDENT(2) : JSON_COMPACT;
+    char *text = json_dumps(value, JSON_REAL_PRECISION(REAL_DIGITS) | spacing);
+    json_decref(value);
+    out->failed |= !text;
+    append_escaped(out, text ? text : "");
+    buffer_append_text(out, "\n");
+    free(text);
+}
+
+void write_text(const char *text)
+{
+    struct buffer printable = {0};
+    text_append_printable(&printable, span_of(text));
+    fputs(buffer_text(&printable), stdout);
+    fflush(stdout);
+    if (printable.failed)
+        console_note("out of memory, so some text was not shown");
+    buffer_free(&printable);
+}

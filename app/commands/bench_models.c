@@ -1,0 +1,142 @@
+/* Times whole models, for every combination of the lists, with llama-bench's names for the fields.
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/base/table.h"
+#include "app/commands/bench.h"
+#include "app/hub/locate.h"
+#include "engine/bench/throughput.h"
+
+/* Enough to touch every weight, and every buffer that a batch's size does not multiply. */
+static const size_t WARMUP_TOKENS = 32;
+
+static const struct column columns[] = {
+    {"model_filename", NULL, 0, CELL_TEXT},  {NULL, "model", -30, CELL_TEXT},
+    {"model_type", "format", -7, CELL_TEXT}, {"isa", "isa", -8, CELL_TEXT},
+    {"n_threads", "threads", 7, CELL_COUNT}, {"n_batch", "batch", 5, CELL_COUNT},
+    {"type_k", NULL, 0, CELL_TEXT},          {"type_v", NULL, 0, CELL_TEXT},
+    {"n_prompt", NULL, 0, CELL_COUNT},       {"n_gen", NULL, 0, CELL_COUNT},
+    {"n_depth", NULL, 0, CELL_COUNT},        {NULL, "test", 14, CELL_TEXT},
+    {"avg_ts", "tok/s", 9, CELL_NUMBER},     {"stddev_ts", "±", 7, CELL_NUMBER},
+};
+
+struct run {
+    const struct bench_options *bench;
+    const char *model;
+    struct engine_config config;
+    struct runner *runner;
+    struct sheet sheet;
+};
+
+static void add_row(struct run *run, struct throughput_test test, double mean, double deviation)
+{
+    char name[64];
+    int length = snprintf(name, sizeof name, "%s%zu", test.prompt ? "pp" : "tg",
+                          test.prompt + test.generated);
+    if (test.depth > 0)
+        snprintf(name + length, sizeof name - (size_t)length, " @ d%zu", test.depth);
+    const union cell cells[COUNT_OF(columns)] = {
+        {.text = run->model},
+        {.text = *basename(run->model) ? basename(run->model) : run->model},
+        {.text = model_file_format_name(run->runner->file)},
+        {.text = run->runner->isa->name},
+        {.count = pool_threads(run->runner->pool)},
+        {.count = run->config.batch},
+        {.text = cache_type_name(run->config.key_type)},
+        {.text = cache_type_name(run->config.value_type)},
+        {.count = test.prompt},
+        {.count = test.generated},
+        {.count = test.depth},
+        {.text = name},
+        {.number = mean},
+        {.number = deviation},
+    };
+    sheet_add(&run->sheet, cells);
+}
+
+static bool run_test(struct run *run, struct throughput_test test, struct error *error)
+{
+    if (test.prompt + test.generated == 0)
+        return true;
+    double rate = 0;
+    struct throughput_test warmup = {test.depth, size_min(test.prompt, WARMUP_TOKENS),
+                                     size_min(test.generated, 1)};
+    if (!run->bench->no_warmup && !throughput_measure(run->runner, warmup, &rate, error))
+        return false;
+    size_t count = run->bench->repetitions;
+    double mean = 0;
+    double squares = 0; /* of the differences from the mean, by Welford's method */
+    for (size_t i = 0; i < count; i++) {
+        if (!throughput_measure(run->runner, test, &rate, error))
+            return false;
+        double difference = rate - mean;
+        mean += difference / (double)(i + 1);
+        squares += difference * (rate - mean);
+    }
+    add_row(run, test, mean, count > 1 ? sqrt(squares / (double)(count - 1)) : 0);
+    return true;
+}
+
+static bool run_tests(struct run *run, struct error *error)
+{
+    const struct bench_options *bench = run->bench;
+    bool ran = true;
+    for (size_t d = 0; d < bench->depths.count; d++) {
+        size_t depth = bench->depths.values[d];
+        for (size_t i = 0; ran && i < bench->prompts.count; i++)
+            ran =
+                run_test(run, (struct throughput_test){depth, bench->prompts.values[i], 0}, error);
+        for (size_t i = 0; ran && i < bench->generations.count; i++)
+            ran = run_test(run, (struct throughput_test){depth, 0, bench->generations.values[i]},
+                           error);
+    }
+    return ran;
+}
+
+static bool run_model(struct run *run, const char *quant, struct error *error)
+{
+    const struct bench_options *bench = run->bench;
+    char *path = locate_runnable(run->model, quant, error);
+    bool ran = path != NULL;
+    run->config.model_path = path;
+    for (size_t i = 0; ran && i < bench->batches.count * bench->threads.count; i++) {
+        run->config.batch = bench->batches.values[i / bench->threads.count];
+        run->config.threads = bench->threads.values[i % bench->threads.count];
+        run->runner = runner_open(&run->config, 1, error);
+        if (run->runner)
+            pool_place_caller(run->runner->pool);
+        ran = run->runner && run_tests(run, error);
+        runner_close(run->runner);
+    }
+    free(path);
+    return ran;
+}
+
+static size_t largest(const struct number_list *list)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < list->count; i++)
+        found = size_max(found, list->values[i]);
+    return found;
+}
+
+bool bench_models(const struct options *options, const struct bench_options *bench,
+                  struct error *error)
+{
+    struct run run = {
+        .bench = bench,
+        .config = options->engine,
+        .sheet = {bench->output, columns, COUNT_OF(columns), 0},
+    };
+    run.config.context =
+        largest(&bench->depths) + size_max(largest(&bench->prompts), largest(&bench->generations));
+    bool ran = true;
+    for (size_t i = 0; ran && i < bench->models.count; i++) {
+        run.model = bench->models.values[i];
+        ran = run_model(&run, options->quant, error);
+    }
+    sheet_end(&run.sheet);
+    return ran;
+}

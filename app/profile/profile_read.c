@@ -1,0 +1,178 @@
+#include "app/profile/profile_file.h"
+
+#include <math.h>
+
+#include "app/profile/fields.h"
+#include "engine/base/file.h"
+#include "engine/base/json_file.h"
+
+enum {
+    RECORD_MOST_BYTES = 8 * 1000 * 1000
+};
+
+static bool blame(struct error *error, const char *key)
+{
+    error_prefix(error, "%s", key);
+    return false;
+}
+
+static bool read_part(const json_t *parent, const char *key, const struct field *fields, void *to,
+                      struct error *error)
+{
+    return fields_read(json_field(parent, key), fields, to, error) || blame(error, key);
+}
+
+/* Null, with an error, unless it is a list of a length within these bounds. */
+static const json_t *list_field(const json_t *parent, const char *key, size_t least, size_t most,
+                                struct error *error)
+{
+    const json_t *list = json_field(parent, key);
+    size_t size = json_array_size(list);
+    if (json_is_array(list) && size >= least && size <= most)
+        return list;
+    error_set(error, "%s should be a list of %s%zu", key, least == most ? "" : "at most ", most);
+    return NULL;
+}
+
+static bool name_row(struct kernel_row *row, const char *name)
+{
+    for (row->role = 0; row->role < ROLE_COUNT; row->role++) {
+        row->name = profile_role_name(row->role);
+        if (strcmp(name, row->name) == 0)
+            return true;
+    }
+    row->name = strcmp(name, PROFILE_WAIT) == 0 ? PROFILE_WAIT : PROFILE_OTHER;
+    return strcmp(name, row->name) == 0;
+}
+
+static bool read_kernels(const json_t *phase, struct phase_summary *summary, struct error *error)
+{
+    const json_t *rows = list_field(phase, "kernels", 0, PROFILE_ROW_MAX, error);
+    if (!rows)
+        return false;
+    double total = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const char *name = json_text_field(json_array_get(rows, i), "name");
+        struct kernel_row *row = &summary->rows[i];
+        if (!fields_read(json_array_get(rows, i), kernel_fields, row, error))
+            return blame(error, "kernels");
+        if (!name_row(row, name))
+            return FAIL(error, "this vitro knows no kernel named \"%.40s\"; a newer one might",
+                        name);
+        if (profile_find_row(summary, name))
+            return FAIL(error, "the kernel \"%s\" is there twice", name);
+        summary->row_count++;
+        total += row->seconds;
+    }
+    return summary->row_count == 0 || fabs(total - summary->seconds) <= summary->seconds * 0.01 ||
+           FAIL(error, "the kernels add up to %g s, not to its %g s", total, summary->seconds);
+}
+
+static bool read_threads(const json_t *phase, struct thread_row *threads, size_t count,
+                         struct error *error)
+{
+    const json_t *rows = list_field(phase, "threads", count, count, error);
+    for (size_t i = 0; rows && i < count; i++) {
+        const json_t *row = json_array_get(rows, i);
+        uint64_t cpu = 0;
+        threads[i].cpu = json_whole(json_field(row, "cpu"), INT32_MAX, &cpu) ? (int)cpu : -1;
+        if (!fields_read(row, thread_fields, &threads[i], error))
+            return blame(error, "threads");
+    }
+    return rows != NULL;
+}
+
+static bool read_layer(const json_t *times, struct layer_row *layer, struct error *error)
+{
+    bool read = fields_read_real(times, PROFILE_WAIT, &layer->wait_seconds, error);
+    for (enum profile_role role = 0; read && role < ROLE_COUNT; role++)
+        read = fields_read_real(times, profile_role_name(role), &layer->seconds[role], error);
+    return read || blame(error, "layers");
+}
+
+static bool read_phase(const json_t *phases, struct profile_view *view, enum profile_phase phase,
+                       struct error *error)
+{
+    const json_t *object = json_field(phases, profile_phase_name(phase));
+    struct phase_summary *summary = &view->phases[phase];
+    bool read = fields_read(object, phase_fields, summary, error) &&
+                read_part(object, "metrics", metric_fields, summary, error) &&
+                read_kernels(object, summary, error) &&
+                read_threads(object, view->threads[phase], view->setup.threads, error) &&
+                read_layer(json_field(object, "outside_layers"), &view->layers[phase][0], error);
+    for (size_t layer = 0; read && layer < view->setup.layers; layer++)
+        read = read_layer(json_array_get(json_field(object, "layers"), layer),
+                          &view->layers[phase][layer + 1], error);
+    return read || blame(error, profile_phase_name(phase));
+}
+
+static bool read_tokens(const json_t *object, struct token_summary *tokens, struct error *error)
+{
+    const json_t *bands = json_field(object, "latency_by_depth");
+    tokens->band_count = size_min(json_array_size(bands), PROFILE_DEPTH_BANDS);
+    bool read = fields_read(object, token_fields, tokens, error) &&
+                read_part(object, "latency", latency_fields, &tokens->latency, error);
+    for (size_t band = 0; read && band < tokens->band_count; band++)
+        read =
+            fields_read(json_array_get(bands, band), latency_fields, &tokens->bands[band], error);
+    for (enum first_token_part part = 0; read && part < FIRST_PART_COUNT; part++)
+        read = fields_read_real(json_field(object, "first_token_parts"),
+                                profile_first_token_part_name(part),
+                                &tokens->first_token_parts[part], error);
+    return read || blame(error, "tokens");
+}
+
+static bool read_body(struct record *record, const json_t *root, struct error *error)
+{
+    struct profile_setup setup = {0};
+    if (!read_part(root, "run", setup_fields, &setup, error) ||
+        !read_part(root, "run", origin_fields, &record->origin, error))
+        return false;
+    if (setup.threads > PROFILE_THREAD_MAX || setup.layers > PROFILE_LAYER_MAX)
+        return FAIL(error, "run: there can be at most %d threads and %d layers", PROFILE_THREAD_MAX,
+                    PROFILE_LAYER_MAX);
+    struct profile_view *view = record->view = profile_view_create(setup.threads, setup.layers);
+    if (!view)
+        return FAIL_MEMORY(error);
+    view->setup = setup;
+    const json_t *phases = json_field(root, "phases");
+    if (!read_phase(phases, view, PHASE_PREFILL, error) ||
+        !read_phase(phases, view, PHASE_DECODE, error) ||
+        !read_tokens(json_field(root, "tokens"), &view->tokens, error) ||
+        !read_part(root, "ceilings", ceilings_fields, &view->ceilings, error) ||
+        !read_part(root, "system", system_fields, &view->system, error) ||
+        !fields_read_real(root, "total_seconds", &view->total_seconds, error))
+        return false;
+    profile_view_derive(view);
+    return true;
+}
+
+static bool read_root(struct record *record, const json_t *root, struct error *error)
+{
+    uint64_t version = 0;
+    if (strcmp(json_text_field(root, "format"), RECORD_FORMAT) != 0)
+        return FAIL(error, "not a profile; `vitro --profile FILE` writes one");
+    if (!json_whole(json_field(root, "version"), UINT32_MAX, &version) || version == 0)
+        return FAIL(error, "damaged profile: version should be a whole number from 1");
+    if (version > RECORD_VERSION)
+        return FAIL(error, "a profile of version %u needs a newer vitro; this one reads version %d",
+                    (unsigned)version, RECORD_VERSION);
+    return read_body(record, root, error) || blame(error, "damaged profile");
+}
+
+bool record_parse(struct record *record, struct span text, struct error *error)
+{
+    json_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
+    bool read = root ? read_root(record, root, error) : blame(error, "no profile can be read");
+    json_decref(root);
+    return read;
+}
+
+bool record_read(struct record *record, const char *path, struct error *error)
+{
+    struct buffer text = {0};
+    bool read = file_read_text_within(path, RECORD_MOST_BYTES, &text, error) &&
+                (record_parse(record, buffer_span(&text), error) || blame(error, path));
+    buffer_free(&text);
+    return read;
+}

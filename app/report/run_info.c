@@ -1,0 +1,76 @@
+#include "app/report/run_info.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "app/profile/fields.h"
+#include "engine/base/text.h"
+
+/* The set-up's fields are followed by the origin's, up to those that each rank has its own of. */
+static const struct field *find_field(const struct record *record, size_t index,
+                                      const char **member)
+{
+    const struct field *field = setup_fields;
+    *member = (const char *)&record->view->setup;
+    for (; index > 0; index--) {
+        if (!(++field)->key) {
+            field = origin_fields;
+            *member = (const char *)&record->origin;
+        }
+        if (strcmp(field->key, "host") == 0)
+            return NULL;
+    }
+    *member += field->offset;
+    return field;
+}
+
+static bool get_of_record(const struct record *record, size_t index, bool readable,
+                          struct run_setting *setting)
+{
+    const char *member;
+    const struct field *field = find_field(record, index, &member);
+    if (!field)
+        return false;
+    *setting = (struct run_setting){.key = field->key};
+    uint64_t number = field->kind == FIELD_TEXT ? 0 : *(const uint64_t *)(const void *)member;
+    if (field->kind == FIELD_TEXT || field->kind == FIELD_FLAG)
+        snprintf(setting->text, sizeof setting->text, "%s",
+                 field->kind == FIELD_TEXT ? member
+                 : number                  ? "yes"
+                                           : "no");
+    else if (number > 0 && readable && strstr(field->key, "_bytes"))
+        snprintf(setting->text, sizeof setting->text, "%s", text_of_size(number).text);
+    else if (number > 0)
+        snprintf(setting->text, sizeof setting->text, "%" PRIu64, number);
+    return true;
+}
+
+bool settings_get(const struct run *run, size_t index, bool readable, struct run_setting *setting)
+{
+    if (!get_of_record(&run->records[0], index, readable, setting))
+        return false;
+    struct run_setting other;
+    for (size_t rank = 1; rank < run->count; rank++) {
+        if (get_of_record(&run->records[rank], index, readable, &other) &&
+            strcmp(other.text, setting->text) != 0) {
+            size_t used = strlen(setting->text);
+            snprintf(setting->text + used, sizeof setting->text - used, " (varies by rank)");
+            break;
+        }
+    }
+    return true;
+}
+
+bool settings_differ(const struct comparison *comparison, size_t index)
+{
+    struct run_setting known = {0};
+    struct run_setting other;
+    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+        if (!settings_get(run, index, false, &other) || !*other.text)
+            continue;
+        if (*known.text && strcmp(known.text, other.text) != 0)
+            return true;
+        known = other;
+    }
+    return false;
+}

@@ -1,7 +1,0 @@
-/* The short table that --perf and /stats show. */
-#pragma once
-
-#include "app/report/record.h"
-
-/* Each phase's speed with the time of each kernel and thread, then latencies and advice. */
-void table_append(const struct record *record, struct buffer *out);

@@ -1,0 +1,221 @@
+#include "app/session/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/base/console.h"
+#include "app/base/launcher.h"
+#include "app/base/output_file.h"
+#include "app/base/paths.h"
+#include "app/hub/compatibility.h"
+#include "app/hub/locate.h"
+#include "app/profile/ceilings.h"
+#include "app/profile/perf_table.h"
+#include "app/profile/trace_file.h"
+#include "app/session/shipped.h"
+
+static bool read_system_prompt(const struct options *options, struct buffer *system,
+                               struct error *error)
+{
+    return options_join(&options->system_files, shipped_read_system_prompt, "\n\n", system,
+                        error) &&
+           options_join(&options->systems, NULL, "\n\n", system, error);
+}
+
+/* Checked now, so that a slip in the path does not cost a whole run's profile. */
+static bool choose_path(const char *given, enum output_kind kind, struct buffer *path,
+                        struct error *error)
+{
+    if (!given)
+        return true;
+    launcher_append_path(path, given);
+    return path->failed ? FAIL_MEMORY(error) : output_reserve(path->data, kind, "", error);
+}
+
+static struct engine *open_remote(const struct options *options, struct error *error)
+{
+    struct engine_config config = options->engine;
+    config.model_path = options->model_given ? options->model : NULL;
+    config.api_key = setting("VITRO_API_KEY");
+    return engine_open(&config, error);
+}
+
+static struct engine *load(struct engine_config config, const char *name, struct error *error)
+{
+    char label[PATH_MAX];
+    snprintf(label, sizeof label, "loading %s", name);
+    fitness_warn_of_context(&config);
+    struct console_bar bar;
+    console_bar_begin_if_slow(&bar, label);
+    config.progress = &bar.progress;
+    struct engine *engine = engine_open(&config, error);
+    console_bar_end(&bar);
+    return engine;
+}
+
+static struct engine *open_local(const struct options *options, struct model_defaults *defaults,
+                                 struct error *error)
+{
+    if (!model_defaults_read(defaults, options->model, error))
+        return NULL;
+    struct engine_config config = options->engine;
+    config.core_limit = launcher_take_cores();
+    config.context = config.context > 0 ? config.context : defaults->context;
+    char *path = locate_runnable(options->model, options->quant, error);
+    char *draft_path =
+        path && options->draft_model ? locate_runnable(options->draft_model, NULL, error) : NULL;
+    config.model_path = path;
+    config.draft_path = draft_path;
+    bool located = path && (draft_path || !options->draft_model);
+    struct engine *engine = located ? load(config, options->model, error) : NULL;
+    free(path);
+    free(draft_path);
+    return engine;
+}
+
+/* The buffer to which the next warning is to be appended. */
+static struct buffer *next_warning(struct session *session)
+{
+    buffer_append_text(&session->warning, session->warning.size > 0 ? "; " : "");
+    return &session->warning;
+}
+
+static void warn_of_setup(struct session *session)
+{
+    const struct engine_info *info = engine_info(session->engine);
+    if (info->note[0])
+        buffer_append_text(next_warning(session), info->note);
+    if (session->defaults.unsupported.size > 0)
+        buffer_printf(next_warning(session), "the model's %s cannot be applied",
+                      session->defaults.unsupported.data);
+    if (info->threads > info->usable_cores)
+        buffer_printf(next_warning(session),
+                      "%zu threads share %zu core%s; -t %zu is likely faster", info->threads,
+                      info->usable_cores, info->usable_cores == 1 ? "" : "s", info->usable_cores);
+}
+
+static void warn_of_lost_figures(struct session *session)
+{
+    bool wanted =
+        session->profile_path.size > 0 || session->trace_path.size > 0 || session->options->perf;
+    if (wanted && profile_state(engine_profile(session->engine)).replies > 0)
+        buffer_append_text(&session->warning,
+                           "the profile starts afresh, and leaves out the earlier model's replies");
+}
+
+static void close_engine(struct session *session)
+{
+    ceilings_end(session->ceilings, false);
+    engine_close(session->engine);
+    model_defaults_free(&session->defaults);
+    session->ceilings = NULL;
+    session->engine = NULL;
+}
+
+bool session_switch(struct session *session, const struct options *options, struct error *error)
+{
+    struct model_defaults defaults = {0};
+    struct engine *engine = options->engine.api_url ? open_remote(options, error)
+                                                    : open_local(options, &defaults, error);
+    struct trace *trace = NULL;
+    bool opened = engine != NULL;
+    if (opened && session->trace_path.size > 0) {
+        trace = trace_create(engine_info(engine)->threads, TRACE_DEFAULT_CAPACITY);
+        opened = trace || FAIL_MEMORY(error);
+    }
+    if (!opened) {
+        engine_close(engine);
+        model_defaults_free(&defaults);
+        return false;
+    }
+    buffer_truncate(&session->warning, 0);
+    if (session->engine)
+        warn_of_lost_figures(session);
+    close_engine(session);
+    trace_destroy(session->trace);
+    session->options = options;
+    session->engine = engine;
+    session->defaults = defaults;
+    session->trace = trace;
+    profile_set_trace(engine_profile(engine), trace);
+    /* Ranks that share a host measure only their part of its bandwidth. */
+    session->ceilings = ceilings_begin(engine_profile(engine),
+                                       !options->no_save && launcher_read().local_size == 1);
+    warn_of_setup(session);
+    return true;
+}
+
+static void release(struct session *session)
+{
+    close_engine(session);
+    trace_destroy(session->trace);
+    buffer_free(&session->system);
+    buffer_free(&session->warning);
+    buffer_free(&session->profile_path);
+    buffer_free(&session->trace_path);
+    *session = (struct session){0};
+}
+
+bool session_open(struct session *session, const struct options *options, struct error *error)
+{
+    *session = (struct session){0};
+    bool opened =
+        read_system_prompt(options, &session->system, error) &&
+        choose_path(options->profile_path, OUTPUT_PROFILE, &session->profile_path, error) &&
+        choose_path(options->trace_path, OUTPUT_TRACE, &session->trace_path, error) &&
+        session_switch(session, options, error) && output_check_reserved(error);
+    if (opened && !options_have_system_prompt(options)) {
+        buffer_append_text(&session->system, session_model_system(session));
+        opened = !session->system.failed || FAIL_MEMORY(error);
+    }
+    if (!opened)
+        release(session);
+    return opened;
+}
+
+static bool take_record(const struct session *session, struct record *record, struct error *error)
+{
+    return record_take(record, engine_profile(session->engine), session->options->seed, error);
+}
+
+bool session_write_profile(const struct session *session, const char *path, struct error *error)
+{
+    struct record record;
+    bool written = take_record(session, &record, error) && record_write(&record, path, error);
+    record_free(&record);
+    return written;
+}
+
+bool session_append_table(const struct session *session, struct buffer *out)
+{
+    struct record record;
+    struct error ignored;
+    if (!take_record(session, &record, &ignored))
+        return false;
+    table_append(&record, out);
+    record_free(&record);
+    return !out->failed;
+}
+
+static void print_table(const struct session *session)
+{
+    struct buffer table = {0};
+    if (session_append_table(session, &table))
+        fprintf(stderr, "\n%s", buffer_text(&table));
+    buffer_free(&table);
+}
+
+bool session_close(struct session *session, struct error *error)
+{
+    bool profiled = session->profile_path.size > 0;
+    ceilings_end(session->ceilings, profiled || session->options->perf);
+    session->ceilings = NULL;
+    if (session->options->perf)
+        print_table(session);
+    bool written = !profiled || session_write_profile(session, session->profile_path.data, error);
+    close_engine(session);
+    if (session->trace)
+        written &= trace_write(session->trace, session->trace_path.data, error);
+    release(session);
+    return written;
+}

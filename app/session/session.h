@@ -1,0 +1,47 @@
+/* What the chat and the one-shot answer share: an engine opened as the options say, the system
+ * prompt, and the profile that is written at the end. */
+#pragma once
+
+#include "app/options/options.h"
+#include "app/session/model_defaults.h"
+#include "engine/base/buffer.h"
+#include "engine/engine.h"
+
+struct session {
+    const struct options *options;
+    struct engine *engine;
+    struct model_defaults defaults;
+    struct buffer system;       /* from -sys, -sysf or the first model; empty if there is none */
+    struct buffer warning;      /* one line for the user, such as too many threads; or empty */
+    struct buffer profile_path; /* --profile's, with the rank that a launcher gave; or empty */
+    struct buffer trace_path;   /* the same of --trace */
+    struct trace *trace;
+    struct ceilings_search *ceilings;
+};
+
+/* Finds, fetches, converts and loads the model. On failure nothing is left to close. */
+bool session_open(struct session *session, const struct options *options, struct error *error);
+
+/* Opens the model of these options, which must outlive its use, and closes the old one. The profile
+ * and the trace start afresh, and the system prompt stays. On failure nothing has changed. */
+bool session_switch(struct session *session, const struct options *options, struct error *error);
+
+static inline void session_offer_model_defaults(const struct session *session,
+                                                struct options *options)
+{
+    model_defaults_offer(&session->defaults, options);
+}
+
+/* The system prompt that the model comes with; empty if there is none. */
+static inline const char *session_model_system(const struct session *session)
+{
+    return session->defaults.system ? session->defaults.system : "";
+}
+
+/* The run so far, as --profile writes it and as --perf prints it. */
+bool session_write_profile(const struct session *session, const char *path, struct error *error);
+bool session_append_table(const struct session *session, struct buffer *out);
+
+/* Prints --perf and writes --profile and --trace, if they were asked for, and frees everything.
+ * False if the writing failed. */
+bool session_close(struct session *session, struct error *error);

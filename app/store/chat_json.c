@@ -1,0 +1,269 @@
+#include "app/store/chat_json.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/base/write.h"
+#include "engine/base/json_file.h"
+
+#define FORMAT "vitro-chats"
+
+enum {
+    VERSION = 1,
+    MOST_TURNS = 100000, /* in one chat */
+};
+
+/* Whether a text may be cut there. */
+static bool is_boundary(const struct buffer *text, json_int_t offset)
+{
+    return offset >= 0 && (size_t)offset <= text->size &&
+           (buffer_text(text)[offset] & 0xC0) != 0x80;
+}
+
+static bool read_settings(json_t *object, json_t **settings, struct error *error)
+{
+    json_t *found = json_field(object, "settings");
+    if (found && !json_is_object(found))
+        return FAIL(error, "\"settings\" must be an object");
+    *settings = json_incref(found);
+    return true;
+}
+
+json_t *record_details(const struct turn *turn)
+{
+    return json_pack(
+        "{sI so ss sO* sI sI sI sI sI}", "typed", (json_int_t)turn->question.typed, "files",
+        json_of_text(buffer_text(&turn->question.files)), "ending", ending_name(turn->ending),
+        "settings", turn->settings, "forgotten", (json_int_t)turn->forgotten, "context",
+        (json_int_t)turn->context, "context_used", (json_int_t)turn->context_used, "fork_token",
+        (json_int_t)turn->fork.token, "fork_alternative", (json_int_t)turn->fork.alternative);
+}
+
+bool record_read_details(struct turn *turn, json_t *details, struct error *error)
+{
+    json_int_t typed = 0, forgotten = 0, context = 0, used = 0, token = 0, alternative = 0;
+    const char *files = "", *ending = ending_name(ENDING_COMPLETE);
+    json_error_t fault;
+    if (json_unpack_ex(details, &fault, 0, "{s?I s?s s?s s?I s?I s?I s?I s?I}", "typed", &typed,
+                       "files", &files, "ending", &ending, "forgotten", &forgotten, "context",
+                       &context, "context_used", &used, "fork_token", &token, "fork_alternative",
+                       &alternative) != 0)
+        return FAIL(error, "%s", fault.text);
+    if (ending_named(ending) == ENDING_COUNT)
+        return FAIL(error, "unknown ending '%.40s'", ending);
+    if (!is_boundary(&turn->question.text, typed) || (size_t)forgotten > turn->depth ||
+        context < 0 || used < 0 || token < 0 || alternative < 0)
+        return FAIL(error, "a number is out of range");
+    if (!read_settings(details, &turn->settings, error))
+        return false;
+    turn->question.typed = (size_t)typed;
+    buffer_append_text(&turn->question.files, files);
+    turn->ending = ending_named(ending);
+    turn->forgotten = (size_t)forgotten;
+    turn->context = (size_t)context;
+    turn->context_used = (size_t)used;
+    turn->fork.token = (size_t)token;
+    turn->fork.alternative = (size_t)alternative;
+    return !(turn->question.text.failed || turn->question.files.failed || turn->reply.failed) ||
+           FAIL_MEMORY(error);
+}
+
+static json_t *record_choice(const struct engine_token *choice)
+{
+    double probability = choice->probability >= 0 ? choice->probability : -1;
+    return json_pack("[iof]", choice->id, json_of_text(choice->text), probability);
+}
+
+static bool read_choice(json_t *json, struct engine_token *choice)
+{
+    const char *text;
+    double probability;
+    if (json_unpack(json, "[isF]", &choice->id, &text, &probability) != 0 ||
+        strlen(text) >= sizeof choice->text || probability < -1 || probability > 1.001)
+        return false;
+    snprintf(choice->text, sizeof choice->text, "%s", text);
+    choice->probability = (float)probability;
+    return true;
+}
+
+json_t *record_tokens(const struct turn *turn)
+{
+    json_t *tokens = json_array();
+    for (size_t i = 0; i < turn->token_count; i++) {
+        const struct reply_token *token = &turn->tokens[i];
+        json_t *json = json_pack("[Ifo]", (json_int_t)token->end, token->latency,
+                                 record_choice(&token->chosen));
+        for (size_t j = 0; j < token->alternatives; j++)
+            json = json_with_item(json, record_choice(&token->likeliest[j]));
+        tokens = json_with_item(tokens, json);
+    }
+    return tokens;
+}
+
+static bool read_token(const struct turn *turn, json_t *json, struct reply_token *token)
+{
+    enum {
+        BEFORE_ALTERNATIVES = 3
+    };
+    json_int_t end;
+    json_t *chosen;
+    if (json_unpack(json, "[IFo]", &end, &token->latency, &chosen) != 0 ||
+        !is_boundary(&turn->reply, end) || !read_choice(chosen, &token->chosen))
+        return false;
+    token->end = (size_t)end;
+    token->alternatives =
+        size_min(json_array_size(json) - BEFORE_ALTERNATIVES, SAMPLING_ALTERNATIVES);
+    for (size_t i = 0; i < token->alternatives; i++)
+        if (!read_choice(json_array_get(json, BEFORE_ALTERNATIVES + i), &token->likeliest[i]))
+            return false;
+    return turn->token_count == 0 || token->end >= turn->tokens[turn->token_count - 1].end;
+}
+
+bool record_read_tokens(struct turn *turn, const json_t *tokens, struct error *error)
+{
+    for (size_t i = 0; i < json_array_size(tokens); i++) {
+        struct reply_token token = {0};
+        if (!read_token(turn, json_array_get(tokens, i), &token))
+            return FAIL(error, "token %zu is malformed, or does not fit the reply", i + 1);
+        if (!turn_add_token(turn, &token))
+            return FAIL_MEMORY(error);
+    }
+    return true;
+}
+
+static json_t *record_link(const struct turn *turn)
+{
+    return turn ? json_integer((json_int_t)turn->number) : json_null();
+}
+
+static bool read_link(const struct conversation *conversation, const json_t *object,
+                      const char *key, struct turn **turn, struct error *error)
+{
+    const json_t *link = json_field(object, key);
+    size_t number = (size_t)json_integer_value(link);
+    if (link && (!json_is_integer(link) || number >= conversation->count))
+        return FAIL(error, "\"%s\" is not the index of an earlier turn", key);
+    *turn = link ? conversation->turns[number] : NULL;
+    return true;
+}
+
+static json_t *record_turn(const struct turn *turn)
+{
+    json_t *json = json_pack("{so so so so}", "parent", record_link(turn->parent), "question",
+                             json_of_text(buffer_text(&turn->question.text)), "reply",
+                             json_of_text(buffer_text(&turn->reply)), "fork_source",
+                             record_link(turn->fork.source));
+    if (json_object_update_new(json, record_details(turn)) == 0 &&
+        json_object_set_new(json, "tokens", record_tokens(turn)) == 0)
+        return json;
+    json_decref(json);
+    return NULL;
+}
+
+static bool read_turn(struct conversation *conversation, json_t *json, struct error *error)
+{
+    const char *question, *reply;
+    struct turn *parent, *source;
+    if (json_unpack(json, "{ss ss}", "question", &question, "reply", &reply) != 0)
+        return FAIL(error, "\"question\" and \"reply\" must be strings");
+    if (text_is_blank(question))
+        return FAIL(error, "\"question\" is empty");
+    if (!read_link(conversation, json, "parent", &parent, error) ||
+        !read_link(conversation, json, "fork_source", &source, error))
+        return false;
+    if (source && source->parent != parent)
+        return FAIL(error, "\"fork_source\" has another parent");
+    struct turn *turn = conversation_add(conversation, parent);
+    if (!turn)
+        return FAIL_MEMORY(error);
+    turn->fork.source = source;
+    buffer_append_text(&turn->question.text, question);
+    buffer_append_text(&turn->reply, reply);
+    return record_read_details(turn, json, error) &&
+           record_read_tokens(turn, json_field(json, "tokens"), error);
+}
+
+json_t *record_conversation(const struct conversation *conversation)
+{
+    json_t *turns = json_array();
+    for (size_t i = 0; i < conversation->count; i++)
+        turns = json_with_item(turns, record_turn(conversation->turns[i]));
+    struct buffer title = {0};
+    conversation_append_title(conversation, &title);
+    json_t *json =
+        json_pack("{ss sI sI sO* so so}", "title", buffer_text(&title), "date",
+                  (json_int_t)conversation->date, "updated", (json_int_t)conversation->updated,
+                  "settings", conversation->settings, "current",
+                  record_link(conversation_last(conversation)), "turns", turns);
+    buffer_free(&title);
+    return json;
+}
+
+static bool read_conversation(struct conversation *conversation, json_t *json, struct error *error)
+{
+    const json_int_t year_10000 = 253402300800;
+    json_int_t date, updated;
+    const json_t *turns = json_field(json, "turns");
+    if (json_unpack(json, "{sI sI}", "date", &date, "updated", &updated) != 0 || date < 0 ||
+        updated < 0 || date >= year_10000 || updated >= year_10000)
+        return FAIL(error, "\"date\" and \"updated\" must be whole seconds since 1970");
+    if (json_array_size(turns) == 0 || json_array_size(turns) > MOST_TURNS)
+        return FAIL(error, "\"turns\" must be an array of 1 to %d turns", MOST_TURNS);
+    if (!read_settings(json, &conversation->settings, error))
+        return false;
+    conversation->date = date;
+    conversation->updated = updated;
+    if (!text_is_blank(json_text_field(json, "title")))
+        buffer_append_text(&conversation->title, json_text_field(json, "title"));
+    for (size_t i = 0; i < json_array_size(turns); i++) {
+        if (!read_turn(conversation, json_array_get(turns, i), error)) {
+            error_prefix(error, "turn %zu", i + 1);
+            return false;
+        }
+    }
+    struct turn *current;
+    if (!read_link(conversation, json, "current", &current, error))
+        return false;
+    conversation_go_to(conversation, current);
+    return true;
+}
+
+json_t *record_file(json_t *chats)
+{
+    return json_pack("{ss si so}", "format", FORMAT, "version", VERSION, "chats", chats);
+}
+
+static bool read_root(const json_t *root, struct conversation **chats, size_t *count,
+                      struct error *error)
+{
+    const json_t *array = json_field(root, "chats");
+    json_int_t version = json_integer_value(json_field(root, "version"));
+    if (strcmp(json_text_field(root, "format"), FORMAT) != 0 || version < 1)
+        return FAIL(error, "not an export of vitro's chats");
+    if (version > VERSION)
+        return FAIL(error, "version %lld is from a newer vitro; this one reads %d", version,
+                    VERSION);
+    if (!json_is_array(array))
+        return FAIL(error, "\"chats\" must be an array");
+    if (!(*chats = calloc(json_array_size(array) + 1, sizeof **chats)))
+        return FAIL_MEMORY(error);
+    while (*count < json_array_size(array)) {
+        size_t index = (*count)++;
+        if (!read_conversation(&(*chats)[index], json_array_get(array, index), error)) {
+            error_prefix(error, "chat %zu", *count);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool record_read_file(struct span text, struct conversation **chats, size_t *count,
+                      struct error *error)
+{
+    *chats = NULL;
+    *count = 0;
+    json_t *root = json_parse(text, 0, error);
+    bool read = root && read_root(root, chats, count, error);
+    json_decref(root);
+    return read;
+}

@@ -1,0 +1,22 @@
+/* Conversations as JSON: whole, in the "vitro-chats" format, and in the parts that the store keeps.
+ * What makes JSON gives null when memory runs out. What reads it trusts nothing. */
+#pragma once
+
+#include "app/store/conversation.h"
+
+/* All of a turn but its texts, its tokens and its links. Read it after the question. */
+json_t *record_details(const struct turn *turn);
+bool record_read_details(struct turn *turn, json_t *details, struct error *error);
+
+/* Read them after the reply. */
+json_t *record_tokens(const struct turn *turn);
+bool record_read_tokens(struct turn *turn, const json_t *tokens, struct error *error);
+
+json_t *record_conversation(const struct conversation *conversation);
+
+/* The file that holds `chats`, an array of conversations, which it takes over. */
+json_t *record_file(json_t *chats);
+
+/* The caller frees each conversation and the array, even after a failure. */
+bool record_read_file(struct span text, struct conversation **chats, size_t *count,
+                      struct error *error);

@@ -1,0 +1,198 @@
+#include "app/store/conversation.h"
+
+#include <stdlib.h>
+
+#include "engine/base/json_file.h"
+#include "engine/base/text.h"
+#include "engine/base/thinking.h"
+
+enum {
+    TITLE_CHARACTERS = 60
+};
+
+static const char *const ending_names[ENDING_COUNT] = {
+    [ENDING_UNFINISHED] = "unfinished", [ENDING_COMPLETE] = "complete", [ENDING_LENGTH] = "length",
+    [ENDING_CONTEXT] = "context",       [ENDING_STOPPED] = "stopped",   [ENDING_FAILED] = "failed",
+};
+
+void question_copy(struct question *to, const struct question *from)
+{
+    buffer_append_text(&to->text, buffer_text(&from->text));
+    buffer_append_text(&to->files, buffer_text(&from->files));
+    to->typed = size_min(from->typed, to->text.size);
+}
+
+void question_free(struct question *question)
+{
+    buffer_free(&question->text);
+    buffer_free(&question->files);
+    question->typed = 0;
+}
+
+const char *ending_name(enum ending ending)
+{
+    return ending_names[ending];
+}
+
+enum ending ending_named(const char *name)
+{
+    enum ending ending = 0;
+    while (ending < ENDING_COUNT && strcmp(name, ending_names[ending]) != 0)
+        ending++;
+    return ending;
+}
+
+bool turn_add_token(struct turn *turn, const struct reply_token *token)
+{
+    struct reply_token *tokens =
+        array_reserve(turn->tokens, &turn->token_capacity, turn->token_count + 1, sizeof *tokens);
+    if (!tokens)
+        return false;
+    turn->tokens = tokens;
+    tokens[turn->token_count++] = *token;
+    return true;
+}
+
+const char *turn_answer(const struct turn *turn)
+{
+    return thinking_split(buffer_span(&turn->reply)).answer.data;
+}
+
+const char *turn_setting(const struct turn *turn, const char *name)
+{
+    return json_text_field(turn->settings, name);
+}
+
+struct turn *turn_latest_leaf(struct turn *turn)
+{
+    while (turn->children.count > 0)
+        turn = turn->children.visited ? turn->children.visited : turn->children.youngest;
+    return turn;
+}
+
+void conversation_free(struct conversation *conversation)
+{
+    while (conversation->count > 0)
+        conversation_remove_newest(conversation);
+    free(conversation->turns);
+    free(conversation->branch);
+    buffer_free(&conversation->title);
+    json_decref(conversation->settings);
+    *conversation = (struct conversation){0};
+}
+
+static bool reserve(struct turn ***turns, size_t *capacity, size_t count)
+{
+    struct turn **larger = array_reserve(*turns, capacity, count, sizeof(struct turn *));
+    if (larger)
+        *turns = larger;
+    return larger != NULL;
+}
+
+struct turn *conversation_add(struct conversation *conversation, struct turn *parent)
+{
+    size_t depth = parent ? parent->depth + 1 : 0;
+    if (!reserve(&conversation->turns, &conversation->capacity, conversation->count + 1) ||
+        !reserve(&conversation->branch, &conversation->branch_capacity, depth + 1))
+        return NULL;
+    struct turn *turn = malloc(sizeof *turn);
+    if (!turn)
+        return NULL;
+    *turn = (struct turn){.parent = parent, .number = conversation->count, .depth = depth};
+    struct children *siblings = conversation_siblings(conversation, turn);
+    turn->elder = siblings->youngest;
+    turn->rank = siblings->count++;
+    siblings->youngest = turn;
+    conversation->turns[conversation->count++] = turn;
+    return turn;
+}
+
+void conversation_remove_newest(struct conversation *conversation)
+{
+    struct turn *turn = conversation->turns[--conversation->count];
+    struct children *siblings = conversation_siblings(conversation, turn);
+    siblings->youngest = turn->elder;
+    siblings->count--;
+    if (siblings->visited == turn)
+        siblings->visited = NULL;
+    question_free(&turn->question);
+    buffer_free(&turn->reply);
+    json_decref(turn->settings);
+    free(turn->tokens);
+    free(turn);
+}
+
+size_t conversation_shared(const struct conversation *conversation, const struct turn *last)
+{
+    while (last &&
+           (last->depth >= conversation->length || conversation->branch[last->depth] != last))
+        last = last->parent;
+    return last ? last->depth + 1 : 0;
+}
+
+void conversation_go_to(struct conversation *conversation, struct turn *last)
+{
+    size_t shared = conversation_shared(conversation, last);
+    conversation->length = last ? last->depth + 1 : 0;
+    for (struct turn *turn = last; turn && turn->depth >= shared; turn = turn->parent) {
+        conversation->branch[turn->depth] = turn;
+        conversation_siblings(conversation, turn)->visited = turn;
+    }
+}
+
+struct turn *conversation_last(const struct conversation *conversation)
+{
+    return conversation->length > 0 ? conversation->branch[conversation->length - 1] : NULL;
+}
+
+struct children *conversation_siblings(struct conversation *conversation, const struct turn *turn)
+{
+    return turn->parent ? &turn->parent->children : &conversation->roots;
+}
+
+void conversation_append_title(const struct conversation *conversation, struct buffer *out)
+{
+    if (conversation->title.size > 0)
+        append_excerpt(out, conversation->title.data, TITLE_CHARACTERS);
+    else if (conversation->count > 0)
+        append_excerpt(out, question_typed(&conversation->turns[0]->question), TITLE_CHARACTERS);
+}
+
+struct message *conversation_messages(const struct conversation *conversation, const char *system,
+                                      size_t *count)
+{
+    const struct turn *last = conversation_last(conversation);
+    struct message *messages =
+        calloc(2 * (conversation->length - last->forgotten), sizeof *messages);
+    if (!messages)
+        return NULL;
+    struct message *next = messages;
+    if (*system)
+        *next++ = (struct message){"system", system};
+    for (size_t i = last->forgotten; i < last->depth; i++) {
+        const struct turn *turn = conversation->branch[i];
+        *next++ = (struct message){"user", buffer_text(&turn->question.text)};
+        *next++ = (struct message){"assistant", turn_answer(turn)};
+    }
+    *next++ = (struct message){"user", buffer_text(&last->question.text)};
+    *count = (size_t)(next - messages);
+    return messages;
+}
+
+void append_excerpt(struct buffer *out, const char *text, size_t characters)
+{
+    static const char blanks[] = " \t\r\n";
+    for (text += strspn(text, blanks); *text && characters > 0; characters--) {
+        size_t size = strspn(text, blanks);
+        if (size == 0) {
+            while (size == 0 || (size < 4 && (text[size] & 0xC0) == 0x80))
+                size++;
+            text_append_printable(out, (struct span){text, size});
+        } else if (text[size]) {
+            buffer_append_text(out, " ");
+        }
+        text += size;
+    }
+    if (text[strspn(text, blanks)])
+        buffer_append_text(out, "…");
+}

@@ -1,0 +1,65 @@
+/* The SQLite file behind the store: its schema, transactions and statements. After a failure the
+ * rest of a transaction does nothing, so a run of statements needs one check, at its end. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "app/base/paths.h"
+
+/* In a query on turns: the reply with its pieces. */
+#define DATABASE_WHOLE_REPLY                                \
+    "reply || coalesce((SELECT group_concat(text, '') FROM" \
+    "  (SELECT text FROM pieces WHERE turn = turns.id ORDER BY id)), '')"
+
+/* A zeroed store is ready. The file is opened when it is first needed, and again after that fails.
+ */
+struct store {
+    bool read_only; /* for its users to heed */
+    struct path path;
+    sqlite3 *connection;
+    int64_t version; /* of the schema; a write first brings an older one up to date */
+    bool was_locked; /* when it was last tried, so it is not waited for */
+    bool was_full;   /* the last transaction found no room */
+    bool migrated;   /* in this transaction */
+    bool failed;
+    struct error error;
+};
+
+enum transaction {
+    TRANSACTION_READ, /* a store that is not there reads as empty */
+    TRANSACTION_WRITE,
+    TRANSACTION_WRITE_AT_ONCE, /* fails rather than wait for another writer */
+};
+
+void database_begin(struct store *store, enum transaction kind);
+
+/* Commits, or rolls back and says why, naming the file. */
+bool database_end(struct store *store, struct error *error);
+
+void database_close(struct store *store);
+
+/* Fails the transaction unless there was `enough`. */
+void database_require_memory(struct store *store, bool enough);
+
+/* A turn leaves the search index before its row changes, and joins it again afterwards. */
+void database_index_turn(struct store *store, int64_t id);
+void database_unindex_turn(struct store *store, int64_t id);
+
+/* FTS5 only marks what is deleted, so this is how terms leave the file. */
+void database_rebuild_index(struct store *store);
+
+/* Rewrites the file and empties its log, so that neither holds anything that was deleted or
+ * replaced. Call it after a write, outside any transaction. */
+bool database_erase_freed(struct store *store, struct error *error);
+
+/* `types` has a letter for each parameter: i an int64_t, k one that is null if zero, t a text that
+ * outlives the statement. Give the result, which may be null, to database_next until it is false.
+ */
+sqlite3_stmt *database_query(struct store *store, const char *sql, const char *types, ...);
+bool database_next(struct store *store, sqlite3_stmt *statement);
+
+/* The same for at most one row. Returns its first column, or zero. */
+int64_t database_run(struct store *store, const char *sql, const char *types, ...);
+
+/* Empty for a null. */
+const char *database_text(sqlite3_stmt *statement, int column);

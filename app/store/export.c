@@ -1,0 +1,152 @@
+#include "app/store/export.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "app/options/generation_settings.h"
+#include "app/replay/script.h"
+#include "engine/base/json_file.h"
+#include "engine/base/text.h"
+#include "engine/base/thinking.h"
+
+bool export_read_tokens(struct store *store, struct conversation *conversation, struct error *error)
+{
+    for (size_t i = 0; i < conversation->count; i++)
+        if (!store_read_tokens(store, conversation->turns[i], error))
+            return false;
+    return true;
+}
+
+static void append_reply(const struct turn *turn, struct buffer *out)
+{
+    struct reply_parts parts = thinking_split(buffer_span(&turn->reply));
+    buffer_append_text(out, "\n## ");
+    append_excerpt(out, *turn_setting(turn, "name") ? turn_setting(turn, "name") : "Model", 128);
+    buffer_append_text(out, turn->ending == ENDING_COMPLETE ? "\n\n" : " (cut short)\n\n");
+    if (parts.thinking.size > 0) {
+        buffer_append_text(out, "> ");
+        for (const char *at = parts.thinking.data; parts.thinking.size-- > 0; at++)
+            buffer_append(out, *at == '\n' ? "\n> " : at, *at == '\n' ? 3 : 1);
+        buffer_append_text(out, "\n\n");
+    }
+    buffer_printf(out, "%s\n", parts.answer.data);
+}
+
+static void append_branch(const struct conversation *conversation, struct buffer *out)
+{
+    buffer_append_text(out, "# ");
+    conversation_append_title(conversation, out);
+    buffer_append_text(out, "\n");
+    const char *system = "";
+    for (size_t i = 0; i < conversation->length; i++) {
+        const struct turn *turn = conversation->branch[i];
+        if (strcmp(system, turn_setting(turn, "system")) != 0) {
+            system = turn_setting(turn, "system");
+            buffer_printf(out, "\n## System\n\n%s\n", *system ? system : "(none)");
+        }
+        buffer_printf(out, "\n## You\n\n%s\n", buffer_text(&turn->question.text));
+        append_reply(turn, out);
+    }
+}
+
+void export_markdown(const struct conversation *conversation, struct buffer *out)
+{
+    struct buffer text = {0};
+    append_branch(conversation, &text);
+    text_append_printable(out, buffer_span(&text));
+    out->failed |= text.failed;
+    buffer_free(&text);
+}
+
+/* A reply that was cut short is cut at the same token again. */
+static long long token_limit(const struct turn *turn)
+{
+    size_t forced = turn->fork.source ? turn->fork.token + 1 : 0;
+    bool known = turn->ending != ENDING_COMPLETE && turn->token_count > forced;
+    return known ? (long long)(turn->token_count - forced) : -1;
+}
+
+/* `state` holds the settings that the script has by now. True if this one is a change. */
+static bool update(json_t *state, const char *name, const char *value)
+{
+    bool changed = strcmp(json_text_field(state, name), value) != 0;
+    json_object_set_new(state, name, json_string(value));
+    return changed;
+}
+
+static void append_settings(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    char limit[24];
+    snprintf(limit, sizeof limit, "%lld", token_limit(turn));
+    const char *name;
+    for (size_t i = 0; (name = settings_name(i)); i++) {
+        const char *value = strcmp(name, "n-predict") == 0 ? limit : turn_setting(turn, name);
+        bool unused = turn->fork.source && strcmp(name, "seed") == 0;
+        if (*value && !unused && update(state, name, value)) {
+            buffer_printf(out, "/set %s ", name);
+            append_excerpt(out, value, sizeof limit);
+            buffer_append_text(out, "\n");
+        }
+    }
+    const char *system = turn_setting(turn, "system");
+    if (update(state, "system", system))
+        script_append_command(out, "/system", span_of(*system ? system : "off"));
+}
+
+static void append_model(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    const char *model = turn_setting(turn, "model");
+    bool is_first = !*json_text_field(state, "model");
+    if (!*model || !update(state, "model", model))
+        return;
+    if (is_first) {
+        buffer_append_text(out, "# The model was ");
+        append_excerpt(out, model, PATH_MAX);
+        buffer_append_text(out, "\n");
+    } else {
+        script_append_command(out, "/model", span_of(model));
+    }
+}
+
+static void append_turn(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    char numbers[48];
+    append_model(turn, state, out);
+    append_settings(turn, state, out);
+    if (turn->fork.source) {
+        snprintf(numbers, sizeof numbers, "%zu %zu", turn->fork.token + 1,
+                 turn->fork.alternative + 1);
+        script_append_command(out, "/tokens", span_of(numbers));
+    } else {
+        script_append_message(out, buffer_span(&turn->question.text));
+        snprintf(numbers, sizeof numbers, "%llu",
+                 strtoull(turn_setting(turn, "seed"), NULL, 10) + 1);
+        update(state, "seed", numbers);
+    }
+}
+
+/* A reply that was forked from others is played after them. They are its elder siblings. */
+static void append_forks(const struct turn *turn, json_t *state, struct buffer *out)
+{
+    const struct turn **forks = calloc(turn->rank + 1, sizeof(struct turn *));
+    size_t count = 0;
+    for (; forks && turn; turn = turn->fork.source)
+        forks[count++] = turn;
+    while (count > 0)
+        append_turn(forks[--count], state, out);
+    out->failed |= !forks;
+    free(forks);
+}
+
+void export_script(const struct conversation *conversation, struct buffer *out)
+{
+    buffer_append_text(out, "# ");
+    conversation_append_title(conversation, out);
+    buffer_append_text(out, "\n");
+    json_t *state =
+        json_pack("{ss ss ss}", "n-predict", "-1", "reasoning", "auto", "reasoning-budget", "-1");
+    for (size_t i = 0; i < conversation->length; i++)
+        append_forks(conversation->branch[i], state, out);
+    out->failed |= !state;
+    json_decref(state);
+}

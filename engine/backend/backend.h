@@ -1,0 +1,44 @@
+/* What answers the engine's requests: a model in this process, or a server. Its methods run on the
+ * engine's thread, unless they say otherwise. */
+#pragma once
+
+#include "engine/backend/task.h"
+
+/* The engine's side. */
+struct backend_host {
+    void (*emit)(void *context, const struct engine_event *event);
+    void *context;
+    int wakeup; /* readable when a request, a cancel or the end has come; to poll, not to read */
+};
+
+struct backend;
+
+struct backend_methods {
+    /* Once, before any task. */
+    void (*enter)(struct backend *);
+
+    /* No more than `info.sequences` tasks run at once. Each is valid until its DONE is emitted. */
+    void (*begin)(struct backend *, const struct task *);
+
+    /* Called for as long as any task runs. It may wait, but not past the host's wakeup. */
+    void (*step)(struct backend *);
+
+    /* These are called by the client's thread; `close` once the engine's has ended. A backend with
+     * no tokenizer leaves both counters null. */
+    bool (*count_tokens)(const struct backend *, const char *text, size_t *count);
+    bool (*count_prompt)(const struct backend *, const struct engine_request *, size_t *count);
+    void (*close)(struct backend *);
+};
+
+/* The first member of each kind of backend. */
+struct backend {
+    const struct backend_methods *methods;
+    struct backend_host host;
+    struct engine_info info;
+    struct profile *profile; /* published; a server's has no threads and no layers */
+};
+
+struct backend *local_open(const struct engine_config *config, struct backend_host host,
+                           struct error *error);
+struct backend *remote_open(const struct engine_config *config, struct backend_host host,
+                            struct error *error);

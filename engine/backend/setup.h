@@ -1,0 +1,23 @@
+/* Finds out what a run is made of: the model, the machine and the build. */
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/model/model.h"
+#include "engine/profile/counters.h"
+#include "engine/threads/pool.h"
+
+/* Only `info` is needed for a server. */
+struct run_parts {
+    const struct engine_info *info;
+    const struct engine_config *config;
+    struct model *model;
+    const struct pool *pool;
+    size_t scratch_bytes;
+    size_t cache_bytes; /* reserved, for all sequences */
+};
+
+/* Fills in the CPU and the build. */
+void setup_describe_machine(struct profile_setup *setup, const struct topology *topology);
+
+/* Publishes the profile with this set-up. */
+void setup_publish(struct profile *profile, const struct run_parts *parts);

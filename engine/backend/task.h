@@ -1,0 +1,13 @@
+/* A request on its way through the engine, with its own copy of all that it points to. */
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/threads/pool.h"
+
+struct task {
+    struct engine_request request;
+    struct cancel cancel; /* its `request` is the id */
+};
+
+/* One allocation, which the caller frees. Null when memory runs out. */
+struct task *task_create(const struct engine_request *request, struct cancel cancel);

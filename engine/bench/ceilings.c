@@ -1,0 +1,79 @@
+#include "engine/bench/ceilings.h"
+
+#include <math.h>
+
+#include "engine/base/common.h"
+#include "engine/base/quota.h"
+#include "engine/bench/microbench.h"
+
+static const size_t LEAST_BYTES = (size_t)64 << 20;
+static const size_t MOST_BYTES = (size_t)2 << 30;
+static const size_t CACHES_TO_OVERFLOW = 8;
+static const size_t ROUNDS = 2, ARITHMETIC_RUNS = 3;
+static const double RUN_SECONDS = 0.008;
+static const double LEAST_CPU_SHARE = 0.9;
+
+uint64_t ceilings_threads(const struct profile_setup *setup)
+{
+    return size_min(setup->threads, setup->usable_cores);
+}
+
+/* The probes take turns, so that a burst of other work does not spoil all the runs of one. False if
+ * the best run of any was short of CPU. */
+static bool probe(struct testbed *testbed, const struct kernels *kernels, size_t cache_bytes,
+                  struct profile_ceilings *ceilings)
+{
+    struct trial trial = {.kernels = kernels};
+    struct rate best[TRIAL_FLOATS + 1] = {0};
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (trial.kind = 0; trial.kind <= TRIAL_FLOATS; trial.kind++) {
+            size_t runs = trial.kind == TRIAL_MEMORY ? 1 : ARITHMETIC_RUNS;
+            best[trial.kind] =
+                rate_higher(best[trial.kind], testbed_measure(testbed, &trial, runs));
+        }
+    }
+    trial = (struct trial){.kind = TRIAL_MEMORY, .kernels = kernels, .footprint = cache_bytes / 2};
+    struct rate cache = rate_higher(testbed_measure(testbed, &trial, 1), best[TRIAL_MEMORY]);
+    *ceilings = (struct profile_ceilings){
+        (uint64_t)best[TRIAL_MEMORY].bytes_per_second,
+        (uint64_t)cache.bytes_per_second,
+        (uint64_t)best[TRIAL_INTEGERS].operations_per_second,
+        (uint64_t)best[TRIAL_FLOATS].operations_per_second,
+    };
+    double share = cache.cpu_share;
+    for (size_t i = 0; i < COUNT_OF(best); i++)
+        share = fmin(share, best[i].cpu_share);
+    return share >= LEAST_CPU_SHARE;
+}
+
+enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
+                                       bool (*stopped)(void *context), void *context,
+                                       struct profile_ceilings *ceilings)
+{
+    const struct kernels *kernels = instruction_set_find(NULL)->kernels;
+    size_t threads = ceilings_threads(setup);
+    size_t cache_bytes = size_max(setup->l2_bytes, setup->l3_bytes);
+    size_t bytes = size_min(size_max(cache_bytes * CACHES_TO_OVERFLOW, LEAST_BYTES), MOST_BYTES);
+    struct headroom headroom = quota_headroom();
+    if (!kernels->probe_memory || threads == 0 || setup->unoptimized || setup->sanitized ||
+        setup->weight_bytes + 2 * bytes > quota_memory(QUOTA_MEMBERSHIP, QUOTA_MOUNT) ||
+        2 * bytes > size_min(headroom.resident, headroom.reservable))
+        return CEILINGS_UNKNOWN;
+
+    struct error ignored;
+    struct pool *pool = pool_create(threads, &ignored);
+    if (!pool)
+        return CEILINGS_UNKNOWN;
+    pool_place_caller(pool);
+    struct testbed *testbed = testbed_create_within(
+        pool, (struct testbed_limits){bytes, RUN_SECONDS, stopped, context}, &ignored);
+    enum ceilings_outcome outcome = CEILINGS_UNKNOWN;
+    if (testbed)
+        outcome =
+            probe(testbed, kernels, cache_bytes, ceilings) ? CEILINGS_MEASURED : CEILINGS_DISTURBED;
+    if (testbed && stopped && stopped(context))
+        outcome = CEILINGS_STOPPED;
+    testbed_destroy(testbed);
+    pool_destroy(pool);
+    return outcome;
+}

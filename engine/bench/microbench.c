@@ -1,0 +1,296 @@
+#include "engine/bench/microbench.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "engine/base/clock.h"
+#include "engine/base/quota.h"
+#include "engine/base/text.h"
+#include "engine/model/arena.h"
+#include "kernels/blas.h"
+
+/* The shapes are those of Llama 3.1 8B. */
+enum {
+    COLUMNS = 4096,
+    HEAD_SIZE = 128,
+    GROUP_HEADS = 4,
+    FEW_TOKENS_ROWS = 1024, /* in one call, as the forward pass would ask for */
+    MANY_TOKENS_ROWS = 256,
+    PROBE_SIZE = 4 << 20,
+    PROBE_UNIT = 64 << 10,
+};
+
+static const size_t TOTAL_SIZE = (size_t)1 << 30;
+static const size_t LEAST_SHARE = (size_t)FEW_TOKENS_ROWS * COLUMNS * sizeof(float);
+static const double RUN_SECONDS = 0.04;
+
+/* What one thread works on. */
+struct station {
+    alignas(CACHE_LINE) uint8_t *weights;
+    size_t next; /* the offset of the least recently read */
+    float *floats;
+    struct activation_group *groups;
+    float *out;
+    float *panel;
+    uint32_t checksum;
+    double bytes, operations, cpu_seconds;
+};
+
+struct testbed {
+    struct pool *pool;
+    struct testbed_limits limits;
+    struct arena arena;
+    struct station *stations;
+    size_t share; /* of the weights, for each station */
+    const struct trial *trial;
+    size_t way; /* to read memory: with or without prefetching, in 1, 2, 4, 8 or 16 streams */
+    double deadline;
+};
+
+static bool is_stopped(const struct testbed *testbed)
+{
+    return testbed->limits.stopped && testbed->limits.stopped(testbed->limits.context);
+}
+
+static const uint8_t *next_weights(const struct testbed *testbed, struct station *station,
+                                   size_t size)
+{
+    if (station->next + size > testbed->share)
+        station->next = 0;
+    station->next += size;
+    return station->weights + station->next - size;
+}
+
+static void run_product(const struct testbed *testbed, struct station *station)
+{
+    const struct trial *trial = testbed->trial;
+    size_t rows = trial->tokens < TOKEN_BLOCK / 4 ? FEW_TOKENS_ROWS : MANY_TOKENS_ROWS;
+    size_t size = rows * quant_size(trial->format, COLUMNS);
+    const struct product product = {
+        .format = trial->format,
+        .weights = next_weights(testbed, station, size),
+        .rows = rows,
+        .columns = COLUMNS,
+        .tokens = trial->tokens,
+        .groups = station->groups,
+        .floats = station->floats,
+        .out = station->out,
+        .out_stride = rows,
+    };
+    if (trial->kind == TRIAL_BLAS)
+        blas_multiply(trial->kernels, &product, station->panel);
+    else
+        trial->kernels->multiply(&product);
+    station->bytes += (double)size;
+    station->operations += 2.0 * (double)(rows * COLUMNS * trial->tokens);
+}
+
+/* The baseline reads keys and values as rows of floats. */
+static void attend_plainly(const float *query, const float *keys, const float *values, float *out)
+{
+    float scores[ATTENTION_CHUNK];
+    float largest = -INFINITY;
+    for (size_t position = 0; position < ATTENTION_CHUNK; position++) {
+        float score = 0;
+        for (size_t i = 0; i < HEAD_SIZE; i++)
+            score += query[i] * keys[position * HEAD_SIZE + i];
+        scores[position] = score;
+        largest = score > largest ? score : largest;
+    }
+    float sum = 0;
+    for (size_t position = 0; position < ATTENTION_CHUNK; position++)
+        sum += scores[position] = expf(scores[position] - largest);
+    memset(out, 0, HEAD_SIZE * sizeof *out);
+    for (size_t position = 0; position < ATTENTION_CHUNK; position++) {
+        for (size_t i = 0; i < HEAD_SIZE; i++)
+            out[i] += scores[position] / sum * values[position * HEAD_SIZE + i];
+    }
+}
+
+static void run_attention(const struct testbed *testbed, struct station *station)
+{
+    const struct trial *trial = testbed->trial;
+    const size_t elements = (size_t)ATTENTION_CHUNK * HEAD_SIZE;
+    size_t queries = trial->tokens * GROUP_HEADS;
+    size_t size = elements * (trial->kind == TRIAL_ATTENTION ? sizeof(uint16_t) : sizeof(float));
+    const void *keys = next_weights(testbed, station, size);
+    const void *values = next_weights(testbed, station, size);
+    if (trial->kind == TRIAL_ATTENTION) {
+        uint16_t visible[TOKEN_BLOCK * GROUP_HEADS];
+        struct softmax_part parts[TOKEN_BLOCK * GROUP_HEADS];
+        for (size_t q = 0; q < queries; q++)
+            visible[q] = ATTENTION_CHUNK;
+        trial->kernels->attend(&(struct attention_chunk){
+            keys, values, HEAD_SIZE, queries, station->floats, visible, station->out, parts, NULL});
+    } else {
+        for (size_t q = 0; q < queries; q++)
+            attend_plainly(station->floats + q * HEAD_SIZE, keys, values,
+                           station->out + q * HEAD_SIZE);
+    }
+    station->bytes += 2.0 * (double)size;
+    station->operations += 4.0 * (double)(queries * elements);
+}
+
+static void run_memory(const struct testbed *testbed, struct station *station)
+{
+    const struct trial *trial = testbed->trial;
+    size_t size = PROBE_SIZE;
+    if (trial->footprint > 0) {
+        size_t own = size_round_up(trial->footprint / pool_threads(testbed->pool) + 1, PROBE_UNIT);
+        size = size_min(own, testbed->share);
+        station->next = 0;
+    }
+    station->bytes += (double)trial->kernels->probe_memory(next_weights(testbed, station, size),
+                                                           size, (size_t)1 << testbed->way / 2,
+                                                           testbed->way % 2, &station->checksum);
+}
+
+static void run_once(const struct testbed *testbed, struct station *station)
+{
+    const struct kernels *kernels = testbed->trial->kernels;
+    switch (testbed->trial->kind) {
+    case TRIAL_MEMORY:
+        run_memory(testbed, station);
+        break;
+    case TRIAL_INTEGERS:
+        station->operations +=
+            (double)kernels->probe_integers(station->groups, 4096, &station->checksum);
+        break;
+    case TRIAL_FLOATS:
+        station->operations += (double)kernels->probe_floats(16384, &station->checksum);
+        break;
+    case TRIAL_PRODUCT:
+    case TRIAL_BLAS:
+        run_product(testbed, station);
+        break;
+    case TRIAL_ATTENTION:
+    case TRIAL_PLAIN_ATTENTION:
+        run_attention(testbed, station);
+        break;
+    }
+}
+
+static double thread_cpu_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+static void run_station(void *context, size_t item, size_t worker)
+{
+    (void)worker;
+    const struct testbed *testbed = context;
+    double used = thread_cpu_seconds();
+    while (clock_seconds() < testbed->deadline && !is_stopped(testbed))
+        run_once(testbed, &testbed->stations[item]);
+    testbed->stations[item].cpu_seconds = thread_cpu_seconds() - used;
+}
+
+static struct rate run_all(struct testbed *testbed)
+{
+    size_t threads = pool_threads(testbed->pool);
+    double began = clock_seconds();
+    testbed->deadline = began + testbed->limits.run_seconds;
+    pool_run(testbed->pool,
+             &(struct pool_job){.run = run_station, .context = testbed, .items = threads});
+    double seconds = clock_seconds() - began;
+    struct rate rate = {0};
+    for (struct station *s = testbed->stations; s < testbed->stations + threads; s++) {
+        rate.bytes_per_second += s->bytes / seconds;
+        rate.operations_per_second += s->operations / seconds;
+        rate.cpu_share += s->cpu_seconds / seconds / (double)threads;
+        s->bytes = s->operations = 0;
+    }
+    return rate;
+}
+
+struct rate testbed_measure(struct testbed *testbed, const struct trial *trial, size_t runs)
+{
+    size_t ways = trial->kind == TRIAL_MEMORY ? 10 : 1;
+    struct rate best = {0};
+    testbed->trial = trial;
+    for (size_t run = 0; run < runs; run++) {
+        for (testbed->way = 0; testbed->way < ways; testbed->way++)
+            best = rate_higher(best, run_all(testbed));
+    }
+    return best;
+}
+
+/* Bytes from 0x30 to 0x3F are ordinary numbers in every format, at any offset. */
+static void fill_station(void *context, size_t item, size_t worker)
+{
+    (void)worker;
+    const struct testbed *testbed = context;
+    struct station *station = &testbed->stations[item];
+    uint64_t noise = item;
+    for (size_t at = 0; at < testbed->share; at += sizeof noise) {
+        if (at % PROBE_UNIT == 0 && is_stopped(testbed))
+            return;
+        noise = noise * 6364136223846793005U + 1442695040888963407U;
+        uint64_t bytes = (noise >> 4 & 0x0F0F0F0F0F0F0F0FU) | 0x3030303030303030U;
+        memcpy(station->weights + at, &bytes, sizeof bytes);
+    }
+    size_t count = (size_t)TOKEN_BLOCK * COLUMNS;
+    for (size_t i = 0; i < count; i++)
+        station->floats[i] = ((float)station->weights[i] - 0x38) / 64;
+    kernels_portable.quantize(station->floats, count, station->groups, 1);
+}
+
+static void take_memory(struct testbed *testbed)
+{
+    struct arena *arena = &testbed->arena;
+    size_t inputs = (size_t)TOKEN_BLOCK * COLUMNS;
+    testbed->stations = arena_take(arena, pool_threads(testbed->pool), sizeof(struct station));
+    for (size_t i = 0; i < pool_threads(testbed->pool); i++) {
+        struct station station = {.weights = arena_take(arena, testbed->share, 1)};
+        station.floats = arena_take(arena, inputs, sizeof(float));
+        station.groups = arena_take(arena, inputs / QUANT_GROUP, sizeof *station.groups);
+        station.out = arena_take(arena, TOKEN_BLOCK, FEW_TOKENS_ROWS * sizeof(float));
+        station.panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
+        if (testbed->stations)
+            testbed->stations[i] = station;
+    }
+}
+
+struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits limits,
+                                      struct error *error)
+{
+    struct testbed *testbed = malloc(sizeof *testbed);
+    if (!testbed) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    size_t share = size_round_up(limits.bytes / pool_threads(pool), PROBE_SIZE);
+    *testbed = (struct testbed){.pool = pool, .limits = limits, .share = share};
+    take_memory(testbed);
+    if (!arena_reserve(&testbed->arena, true, "the benchmark", error)) {
+        free(testbed);
+        return NULL;
+    }
+    take_memory(testbed);
+    pool_run(pool, &(struct pool_job){
+                       .run = fill_station, .context = testbed, .items = pool_threads(pool)});
+    return testbed;
+}
+
+struct testbed *testbed_create(struct pool *pool, struct error *error)
+{
+    size_t bytes = size_round_up(TOTAL_SIZE, pool_threads(pool) * LEAST_SHARE);
+    size_t needed = bytes + blas_address_space(pool_threads(pool));
+    if (needed > quota_headroom().reservable) {
+        error_set(error, "the benchmark needs %s of address space; raise ulimit -v, or lower -t",
+                  text_of_size(needed).text);
+        return NULL;
+    }
+    blas_prepare();
+    return testbed_create_within(
+        pool, (struct testbed_limits){.bytes = bytes, .run_seconds = RUN_SECONDS}, error);
+}
+
+void testbed_destroy(struct testbed *testbed)
+{
+    if (testbed)
+        arena_release(&testbed->arena);
+    free(testbed);
+}

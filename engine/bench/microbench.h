@@ -1,0 +1,60 @@
+/* Times kernels alone, on every thread of a pool at once, with made-up weights that do not fit in
+ * any cache. */
+#pragma once
+
+#include "engine/threads/pool.h"
+#include "kernels/kernels.h"
+
+enum trial_kind {
+    TRIAL_MEMORY,   /* the ceilings: the best of several ways to read, */
+    TRIAL_INTEGERS, /* dot products of bytes */
+    TRIAL_FLOATS,   /* and multiply-adds */
+    TRIAL_PRODUCT,
+    TRIAL_BLAS,
+    TRIAL_ATTENTION,
+    TRIAL_PLAIN_ATTENTION, /* the textbook's three loops, with libm's expf */
+};
+
+struct trial {
+    enum trial_kind kind;
+    const struct kernels *kernels;
+    const struct quant_format *format; /* of a product's weights */
+    size_t tokens;                     /* at most TOKEN_BLOCK */
+    size_t footprint; /* if not zero, memory is probed in only this many bytes, to time a cache */
+};
+
+/* Of all threads together. A multiply-add is two operations. */
+struct rate {
+    double bytes_per_second;
+    double operations_per_second;
+    double cpu_share; /* of the run, for which the threads had their CPUs */
+};
+
+/* Of two runs of one trial. */
+static inline struct rate rate_higher(struct rate a, struct rate b)
+{
+    return a.bytes_per_second > b.bytes_per_second ||
+                   a.operations_per_second > b.operations_per_second
+               ? a
+               : b;
+}
+
+struct testbed;
+
+/* The pool must outlive it. */
+struct testbed *testbed_create(struct pool *pool, struct error *error);
+
+/* How to make a testbed that is quick to set up and to leave, and serves only for the ceilings. */
+struct testbed_limits {
+    size_t bytes;
+    double run_seconds;
+    bool (*stopped)(void *context); /* asked often, by every thread; may be null */
+    void *context;
+};
+
+struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits limits,
+                                      struct error *error);
+void testbed_destroy(struct testbed *testbed);
+
+/* The best of some short runs, since noise only ever slows one down. */
+struct rate testbed_measure(struct testbed *testbed, const struct trial *trial, size_t runs);

@@ -1,0 +1,23 @@
+/* How well a model predicts a text, by llama.cpp's method: the tokens are cut into chunks as long
+ * as the context, and the second half of each is scored. */
+#pragma once
+
+#include "engine/local/runner.h"
+
+enum {
+    PERPLEXITY_LOGIT_ROWS = 128, /* open the runner with this many */
+    PERPLEXITY_LEAST_CONTEXT = 4,
+};
+
+/* Zeroed, nothing has been scored. */
+struct perplexity {
+    double surprise; /* the sum of the negative log-probabilities */
+    size_t predictions;
+};
+
+/* Scores as many tokens as the runner's context holds. The first is replaced by `bos`, unless that
+ * is TOKEN_NONE. */
+bool perplexity_add_chunk(struct perplexity *perplexity, struct runner *runner,
+                          const int32_t *chunk, int32_t bos, struct error *error);
+
+double perplexity_value(const struct perplexity *perplexity);

@@ -1,0 +1,121 @@
+#include "engine/chat/prompt.h"
+
+#include <stdlib.h>
+
+#include "engine/base/thinking.h"
+#include "engine/chat/adapter.h"
+#include "engine/tokenizer/vocabulary.h"
+
+static const size_t BOUND_SKIPPED_SIZE = 1 << 20;
+static const size_t BOUND_PIECE_SIZE = 1 << 16;
+
+struct chat_format {
+    struct chat_template *parsed;
+    struct template_adapter adapter;
+    const struct tokenizer *tokenizer;
+};
+
+struct chat_template *prompt_load_template(const struct metadata *metadata,
+                                           const char *template_path, struct error *error)
+{
+    if (template_path)
+        return chat_template_read(template_path, error);
+    struct span source = {0};
+    if (!metadata_get_text(metadata, "tokenizer.chat_template", &source, error))
+        return NULL;
+    if (source.size == 0) {
+        error_set(error, "the model has no chat template; give one with --chat-template-file, or "
+                         "continue plain text with -no-cnv -p TEXT");
+        return NULL;
+    }
+    return chat_template_parse("the model's chat template", source, error);
+}
+
+struct chat_format *chat_format_create(const struct metadata *metadata,
+                                       const struct tokenizer *tokenizer, const char *template_path,
+                                       struct error *error)
+{
+    struct chat_template *parsed = prompt_load_template(metadata, template_path, error);
+    if (!parsed)
+        return NULL;
+    struct chat_format *format = malloc(sizeof *format);
+    if (!format) {
+        error_set(error, "out of memory");
+        chat_template_destroy(parsed);
+        return NULL;
+    }
+    *format = (struct chat_format){parsed, .tokenizer = tokenizer};
+    if (template_adapter_probe(&format->adapter, parsed, error))
+        return format;
+    chat_format_destroy(format);
+    return NULL;
+}
+
+void chat_format_destroy(struct chat_format *format)
+{
+    if (format)
+        chat_template_destroy(format->parsed);
+    free(format);
+}
+
+/* Some templates print the BOS that their model wants, and some leave it to the tokenizer. */
+static bool encode_rendering(const struct tokenizer *tokenizer, const struct rendering *rendering,
+                             struct tokens *tokens, struct error *error)
+{
+    struct tokens own = {0};
+    bool ok = tokenizer_encode_mixed(tokenizer, buffer_span(&rendering->text),
+                                     (const bool *)rendering->trusted.data, &own, error);
+    if (ok && own.count == 0)
+        ok = FAIL(error, "the chat template makes an empty prompt of this conversation");
+    int32_t bos = tokenizer_added_bos(tokenizer);
+    if (ok && bos != TOKEN_NONE && own.ids[0] != bos)
+        ok = tokens_append(tokens, bos, error);
+    for (size_t i = 0; ok && i < own.count; i++)
+        ok = tokens_append(tokens, own.ids[i], error);
+    tokens_free(&own);
+    return ok;
+}
+
+bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
+                        struct tokens *tokens, bool *opens_thinking, struct error *error)
+{
+    const struct vocabulary *vocabulary = tokenizer_vocabulary(format->tokenizer);
+    struct template_input input = {
+        .messages = request->messages,
+        .message_count = request->message_count,
+        .bos = vocabulary_spelling(vocabulary, vocabulary->bos),
+        .eos = vocabulary_spelling(vocabulary, vocabulary->eos),
+        .date = request->date,
+        .thinking = request->thinking,
+    };
+    struct rendering rendering = {0};
+    bool ok = template_adapter_render(&format->adapter, &input, &rendering, error) &&
+              encode_rendering(format->tokenizer, &rendering, tokens, error);
+    *opens_thinking = ok && rendering_opens_thinking(&rendering);
+    rendering_free(&rendering);
+    return ok;
+}
+
+void prompt_bound_add(struct prompt_bound *bound, struct span text)
+{
+    size_t at = size_min(text.size, BOUND_SKIPPED_SIZE - bound->skipped);
+    bound->skipped += at;
+    struct tokens tokens = {0};
+    struct error ignored; /* the exact count will report it */
+    for (; at < text.size && bound->tokens <= bound->limit; at += BOUND_PIECE_SIZE) {
+        struct span piece = {text.data + at, size_min(text.size - at, BOUND_PIECE_SIZE)};
+        tokens.count = 0;
+        /* A cut changes only the tokens near it, so half is a safe share. */
+        if (tokenizer_encode_continuation(bound->tokenizer, piece, &tokens, &ignored))
+            bound->tokens += tokens.count / 2;
+    }
+    tokens_free(&tokens);
+}
+
+/* Templates leave out the thinking of earlier replies. */
+void prompt_bound_add_message(struct prompt_bound *bound, const struct message *message)
+{
+    struct span text = span_of(message->content);
+    bool is_reply = strcmp(message->role, "assistant") == 0;
+    prompt_bound_add(bound, is_reply ? thinking_split(text).answer : text);
+}

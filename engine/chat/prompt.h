@@ -1,0 +1,45 @@
+/* From a conversation to the model's tokens, through its chat template. Only the template's own
+ * text yields control tokens; the same spelling in a message stays ordinary text. */
+#pragma once
+
+#include <time.h>
+
+#include "engine/template/template.h"
+#include "engine/tokenizer/tokenizer.h"
+
+struct chat_format;
+
+/* Parses the template in the file `template_path`, or the model's own if that is null. For a model
+ * without one, the error says so and names the flags that help. */
+struct chat_template *prompt_load_template(const struct metadata *metadata,
+                                           const char *template_path, struct error *error);
+
+/* Joins that template to a tokenizer, which must outlive the result. */
+struct chat_format *chat_format_create(const struct metadata *metadata,
+                                       const struct tokenizer *tokenizer, const char *template_path,
+                                       struct error *error);
+void chat_format_destroy(struct chat_format *format);
+
+struct chat_request {
+    const struct message *messages;
+    size_t message_count;
+    time_t date; /* what the template's strftime_now sees */
+    enum thinking thinking;
+};
+
+/* Appends the tokens that ask for the next reply, with one BOS at most. `opens_thinking` tells
+ * whether the template ended them with a THINKING_OPEN of its own, which the reply then lacks. */
+bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
+                        struct tokens *tokens, bool *opens_thinking, struct error *error);
+
+/* A lower bound on a prompt's tokens, at a cost that follows `limit` and not the size of the text.
+ * The first megabyte is left out, since a prompt of that size is cheap to count exactly. */
+struct prompt_bound {
+    const struct tokenizer *tokenizer;
+    size_t limit; /* counting stops once `tokens` exceeds it */
+    size_t tokens;
+    size_t skipped; /* bytes */
+};
+
+void prompt_bound_add(struct prompt_bound *bound, struct span text);
+void prompt_bound_add_message(struct prompt_bound *bound, const struct message *message);

@@ -1,9 +1,0 @@
-/* Files in ollama's library that only ollama reads right: its Gemma 3, and early conversions of
- * Llama 3. */
-#pragma once
-
-#include "engine/format/model_file.h"
-
-/* Turns such a file, once read, into what the usual converter would have written, and leaves any
- * other as it is. Its tensors must not have been indexed yet. */
-bool ollama_standardize(struct model_file *file, struct error *error);

@@ -1,0 +1,55 @@
+/* Reads a folder that transformers saved, translating its settings to GGUF's keys and its tensors
+ * to GGUF's names. */
+#pragma once
+
+#include "engine/base/json_file.h"
+#include "engine/gguf/model_file.h"
+#include "engine/model/architecture.h"
+
+/* Fills an empty model file from its path. */
+bool checkpoint_read(struct model_file *file, struct error *error);
+
+/* Whether a config.json describes a model that vitro can read, so that a download of the weights
+ * can be spared. */
+bool checkpoint_check_config(const char *config_path, struct error *error);
+
+/* The rest is how the parts of the reader meet. */
+
+/* Llama 3's stretching of the slow rotations. A factor of zero means that there is none. */
+struct rope_stretch {
+    double base, factor, low_frequency_factor, high_frequency_factor, original_context;
+};
+
+/* What config.json says. It points into that document. */
+struct checkpoint {
+    struct metadata *metadata;
+    const struct architecture *architecture;
+    json_t *settings; /* the language model's, with the defaults filled in */
+    uint32_t tokens, width, ffn_width, layers, heads, kv_heads, head_size, context, rope_size;
+    uint32_t experts, expert_width;
+    bool is_tied;
+    struct rope_stretch stretch;
+    const json_t *long_factors, *short_factors; /* LongRoPE's, or null */
+};
+
+/* Fills in a checkpoint that has only its metadata, and sets the architecture's keys there. */
+bool checkpoint_read_config(struct checkpoint *checkpoint, json_t *config, struct error *error);
+bool checkpoint_read_rope(struct checkpoint *checkpoint, struct error *error);
+void checkpoint_set_count(const struct checkpoint *checkpoint, const char *name, uint32_t value);
+void checkpoint_set_real(const struct checkpoint *checkpoint, const char *name, double value);
+
+bool checkpoint_read_weights(const struct checkpoint *checkpoint, struct model_file *file,
+                             struct error *error);
+
+/* The divisors of the frequencies, if the scaling has any. */
+bool checkpoint_add_rope_tensors(const struct checkpoint *checkpoint, struct model_file *file,
+                                 struct error *error);
+
+/* From tokenizer.json, for an embedding matrix of `token_count` rows. */
+bool checkpoint_read_tokenizer(const json_t *tokenizer, size_t token_count,
+                               struct metadata *metadata, struct error *error);
+
+/* The first and last tokens, the chat template and the sampling defaults, from the folder's
+ * optional files. The tokenizer must have been read. */
+bool checkpoint_read_chat(const char *folder, const struct json_file *config,
+                          struct metadata *metadata, struct error *error);

@@ -1,0 +1,230 @@
+/* config.json: the rotary embedding and its scalings. */
+#include <math.h>
+
+#include "engine/gguf/storage.h"
+#include "engine/import/hf_model.h"
+#include "kernels/elementary.h"
+
+#define ORIGINAL_CONTEXT "original_max_position_embeddings"
+
+/* transformers 4 has rope_theta and rope_scaling. transformers 5 moves both into rope_parameters,
+ * with a set for each type of layer if they differ. */
+static const json_t *parameters_of(const json_t *settings, const char *name)
+{
+    const json_t *parameters = json_field(settings, name);
+    const json_t *global = json_field(parameters, "full_attention");
+    return global ? global : parameters;
+}
+
+static const json_t *scaling_of(const json_t *settings)
+{
+    const json_t *older = parameters_of(settings, "rope_scaling");
+    return older ? older : parameters_of(settings, "rope_parameters");
+}
+
+/* For a setting that may be in any of those places. */
+static bool read_real(const json_t *settings, const char *key, double *value, struct error *error)
+{
+    return json_real_field(settings, key, value, error) &&
+           json_real_field(parameters_of(settings, "rope_parameters"), key, value, error) &&
+           json_real_field(scaling_of(settings), key, value, error);
+}
+
+static const char *type_of(const json_t *rope)
+{
+    const char *type = json_text_field(rope, json_field(rope, "rope_type") ? "rope_type" : "type");
+    return *type ? type : "default";
+}
+
+static void set_type(const struct checkpoint *checkpoint, const char *type)
+{
+    metadata_set_text(checkpoint->metadata,
+                      architecture_key(checkpoint->architecture, "rope.scaling.type").text,
+                      span_of(type));
+}
+
+static bool read_original_context(const struct checkpoint *checkpoint, const json_t *rope,
+                                  uint32_t *context, struct error *error)
+{
+    *context = checkpoint->context;
+    if (!json_count_field(rope, ORIGINAL_CONTEXT, context, error) ||
+        !json_count_field(checkpoint->settings, ORIGINAL_CONTEXT, context, error))
+        return false;
+    checkpoint_set_count(checkpoint, "rope.scaling.original_context_length", *context);
+    return true;
+}
+
+static bool read_linear(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+{
+    double factor = 0;
+    if (!json_real_field(rope, "factor", &factor, error))
+        return false;
+    set_type(checkpoint, "linear");
+    checkpoint_set_real(checkpoint, "rope.scaling.factor", factor);
+    return true;
+}
+
+static bool read_llama3(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+{
+    struct rope_stretch *stretch = &checkpoint->stretch;
+    if (!json_real_field(rope, "factor", &stretch->factor, error) ||
+        !json_real_field(rope, "low_freq_factor", &stretch->low_frequency_factor, error) ||
+        !json_real_field(rope, "high_freq_factor", &stretch->high_frequency_factor, error) ||
+        !json_real_field(rope, ORIGINAL_CONTEXT, &stretch->original_context, error))
+        return false;
+    return stretch->high_frequency_factor >= stretch->low_frequency_factor ||
+           FAIL(error, "high_freq_factor is less than low_freq_factor");
+}
+
+static bool read_yarn(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+{
+    static const char *const optional[][2] = {
+        {"beta_fast", "rope.scaling.yarn_beta_fast"},
+        {"beta_slow", "rope.scaling.yarn_beta_slow"},
+        {"attention_factor", "rope.scaling.yarn_attn_factor"},
+    };
+    if (json_field(rope, "mscale_all_dim") || json_is_false(json_field(rope, "truncate")))
+        return FAIL(error, "YaRN with mscale_all_dim, or without truncate, is not supported");
+    uint32_t original;
+    if (!read_original_context(checkpoint, rope, &original, error))
+        return false;
+    double factor = (double)checkpoint->context / original;
+    if (!json_real_field(rope, "factor", &factor, error))
+        return false;
+    set_type(checkpoint, "yarn");
+    checkpoint_set_real(checkpoint, "rope.scaling.factor", factor);
+    for (size_t i = 0; i < COUNT_OF(optional); i++) {
+        double value = 1;
+        if (!json_real_field(rope, optional[i][0], &value, error))
+            return false;
+        if (json_field(rope, optional[i][0]))
+            checkpoint_set_real(checkpoint, optional[i][1], value);
+    }
+    return true;
+}
+
+static bool read_factors(const struct checkpoint *checkpoint, const json_t *rope, const char *key,
+                         const json_t **factors, struct error *error)
+{
+    *factors = json_field(rope, key);
+    size_t pairs = checkpoint->rope_size / 2;
+    bool ok = json_array_size(*factors) == pairs;
+    for (size_t i = 0; ok && i < pairs; i++)
+        ok = json_number_value(json_array_get(*factors, i)) > 0;
+    return ok || FAIL(error, "%s should hold %zu positive numbers", key, pairs);
+}
+
+static bool read_long_rope(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+{
+    uint32_t original;
+    if (!read_factors(checkpoint, rope, "long_factor", &checkpoint->long_factors, error) ||
+        !read_factors(checkpoint, rope, "short_factor", &checkpoint->short_factors, error) ||
+        !read_original_context(checkpoint, rope, &original, error))
+        return false;
+    double factor = (double)checkpoint->context / original;
+    if (!json_real_field(rope, "factor", &factor, error))
+        return false;
+    double magnitude = factor > 1 ? sqrt(1 + elementary_log(factor) / elementary_log(original)) : 1;
+    if (!json_real_field(rope, "attention_factor", &magnitude, error))
+        return false;
+    set_type(checkpoint, "longrope");
+    checkpoint_set_real(checkpoint, "rope.scaling.attn_factor", magnitude);
+    return true;
+}
+
+static bool read_scaling(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+{
+    static const struct {
+        const char *type;
+        bool (*read)(struct checkpoint *, const json_t *, struct error *);
+    } scalings[] = {
+        {"linear", read_linear},      {"llama3", read_llama3}, {"yarn", read_yarn},
+        {"longrope", read_long_rope}, {"su", read_long_rope},
+    };
+    const char *type = type_of(rope);
+    /* The first Phi-3 checkpoints call LongRoPE "su" or "yarn". */
+    if (strcmp(type, "yarn") == 0 && json_field(rope, "long_factor"))
+        type = "longrope";
+    for (size_t i = 0; i < COUNT_OF(scalings); i++)
+        if (strcmp(type, scalings[i].type) == 0)
+            return scalings[i].read(checkpoint, rope, error);
+    return strcmp(type, "default") == 0 ||
+           FAIL(error,
+                "the RoPE scaling '%s' is not supported; vitro knows linear, llama3, yarn and "
+                "longrope",
+                type);
+}
+
+static bool read_local_rope(const struct checkpoint *checkpoint, struct error *error)
+{
+    const json_t *settings = checkpoint->settings;
+    const json_t *local = json_field(json_field(settings, "rope_parameters"), "sliding_attention");
+    if (strcmp(type_of(local), "default") != 0 || (local && !checkpoint->architecture->local_rope))
+        return FAIL(error, "these rope_parameters for sliding_attention are not supported");
+    double base = 10000;
+    if (!json_real_field(settings, "rope_local_base_freq", &base, error) ||
+        !json_real_field(local, "rope_theta", &base, error))
+        return false;
+    if (checkpoint->architecture->local_rope)
+        checkpoint_set_real(checkpoint, "rope.freq_base_swa", base);
+    return true;
+}
+
+bool checkpoint_read_rope(struct checkpoint *checkpoint, struct error *error)
+{
+    double rotated = 1;
+    checkpoint->stretch.base = 10000;
+    if (!read_real(checkpoint->settings, "rope_theta", &checkpoint->stretch.base, error) ||
+        !read_real(checkpoint->settings, "partial_rotary_factor", &rotated, error))
+        return false;
+    if (rotated > 1 || (rotated < 1 && !checkpoint->architecture->partial_rope))
+        return FAIL(error, "a partial_rotary_factor of %g is not supported in a %s model", rotated,
+                    checkpoint->architecture->name);
+    checkpoint->rope_size = (uint32_t)(checkpoint->head_size * rotated);
+    if (checkpoint->rope_size == 0 || checkpoint->rope_size % 2 != 0)
+        return FAIL(error, "%u values of a head cannot be rotated in pairs", checkpoint->rope_size);
+    checkpoint_set_count(checkpoint, "rope.dimension_count", checkpoint->rope_size);
+    checkpoint_set_real(checkpoint, "rope.freq_base", checkpoint->stretch.base);
+    return read_local_rope(checkpoint, error) &&
+           read_scaling(checkpoint, scaling_of(checkpoint->settings), error);
+}
+
+static float llama3_divisor(const struct rope_stretch *stretch, size_t pair, size_t rope_size)
+{
+    double exponent = -2 * (double)pair / (double)rope_size;
+    double frequency = elementary_exp(exponent * elementary_log(stretch->base));
+    double turns = stretch->original_context * frequency / (2 * M_PI);
+    if (turns >= stretch->high_frequency_factor)
+        return 1;
+    if (turns <= stretch->low_frequency_factor)
+        return (float)stretch->factor;
+    double kept = (turns - stretch->low_frequency_factor) /
+                  (stretch->high_frequency_factor - stretch->low_frequency_factor);
+    return (float)(1 / ((1 - kept) / stretch->factor + kept));
+}
+
+/* From the list, or without one by Llama 3's rule. */
+static bool add_divisors(const struct checkpoint *checkpoint, struct model_file *file,
+                         const char *name, const json_t *list, struct error *error)
+{
+    uint64_t pairs = checkpoint->rope_size / 2;
+    float *divisors = storage_allocate(file, pairs, sizeof *divisors, error);
+    struct tensor *tensor = divisors ? storage_add_tensor(file, span_of(name), error) : NULL;
+    if (!tensor)
+        return false;
+    for (size_t pair = 0; pair < pairs; pair++)
+        divisors[pair] = list ? (float)json_number_value(json_array_get(list, pair))
+                              : llama3_divisor(&checkpoint->stretch, pair, checkpoint->rope_size);
+    tensor->format = quant_format_of(QUANT_F32);
+    tensor->data = (const uint8_t *)divisors;
+    return tensor_set_shape(tensor, &pairs, 1, error);
+}
+
+bool checkpoint_add_rope_tensors(const struct checkpoint *c, struct model_file *file,
+                                 struct error *error)
+{
+    if (c->long_factors)
+        return add_divisors(c, file, "rope_factors_long.weight", c->long_factors, error) &&
+               add_divisors(c, file, "rope_factors_short.weight", c->short_factors, error);
+    return c->stretch.factor == 0 || add_divisors(c, file, "rope_freqs.weight", NULL, error);
+}

@@ -1,0 +1,148 @@
+#include "engine/import/ollama.h"
+
+#include <stdlib.h>
+
+enum {
+    GEMMA3_1B_LAYERS = 26,
+    LLAMA3_EOT_ID = 128009,
+};
+
+/* Gemma has no system role: that text opens the first turn. */
+static const char CHAT_TEMPLATE[] =
+    "{{ bos_token }}"
+    "{% set has_system = messages[0].role == 'system' %}"
+    "{% for message in (messages[1:] if has_system else messages) %}"
+    "{{ '<start_of_turn>' ~ ('model' if message.role == 'assistant' else message.role) ~ '\\n' }}"
+    "{% if has_system and loop.first %}{{ messages[0].content ~ '\\n\\n' }}{% endif %}"
+    "{{ message.content | trim }}{{ '<end_of_turn>\\n' }}"
+    "{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<start_of_turn>model\\n' }}{% endif %}";
+
+static bool is_ollamas_gemma3(const struct metadata *metadata)
+{
+    static const char *const own_keys[] = {
+        "gemma3.mm.tokens_per_image",       "gemma3.rope.global.freq_base",
+        "gemma3.rope.local.freq_base",      "tokenizer.ggml.add_padding_token",
+        "tokenizer.ggml.add_unknown_token",
+    };
+    for (size_t i = 0; i < COUNT_OF(own_keys); i++)
+        if (metadata_has(metadata, own_keys[i]))
+            return true;
+    return !metadata_has(metadata, "gemma3.rope.freq_base") ||
+           !metadata_has(metadata, "gemma3.attention.layer_norm_rms_epsilon");
+}
+
+/* Gives a missing `key` the value of ollama's key for it, or else `value`. */
+static bool supply_float(struct metadata *metadata, const char *key, const char *ollamas_key,
+                         float value, struct error *error)
+{
+    if (metadata_has(metadata, key))
+        return true;
+    if (ollamas_key && !metadata_get_float(metadata, ollamas_key, &value, error))
+        return false;
+    metadata_set_float(metadata, key, value);
+    return true;
+}
+
+/* ollama corrects Google's own models, which it knows by their sliding window: 1B declares a cap on
+ * its logits that it was not trained with, and the larger ones omit their RoPE scaling. */
+static bool correct_settings(struct metadata *metadata, struct error *error)
+{
+    uint32_t layers = 0, window = 0, context = UINT32_MAX;
+    if (!metadata_get_u32(metadata, "gemma3.block_count", &layers, error) ||
+        !metadata_get_u32(metadata, "gemma3.attention.sliding_window", &window, error) ||
+        !metadata_get_u32(metadata, "gemma3.context_length", &context, error))
+        return false;
+    if (window >= context)
+        return true;
+    if (layers == GEMMA3_1B_LAYERS && metadata_has(metadata, "gemma3.final_logit_softcapping"))
+        metadata_set_float(metadata, "gemma3.final_logit_softcapping", 0);
+    if (layers > GEMMA3_1B_LAYERS && !metadata_has(metadata, "gemma3.rope.scaling.factor")) {
+        metadata_set_text(metadata, "gemma3.rope.scaling.type", span_of("linear"));
+        metadata_set_float(metadata, "gemma3.rope.scaling.factor", 8);
+    }
+    return true;
+}
+
+static bool supply_settings(struct metadata *metadata, struct error *error)
+{
+    if (!metadata_has(metadata, "tokenizer.chat_template"))
+        metadata_set_text(metadata, "tokenizer.chat_template", span_of(CHAT_TEMPLATE));
+    return supply_float(metadata, "gemma3.rope.freq_base", "gemma3.rope.global.freq_base", 1e6F,
+                        error) &&
+           supply_float(metadata, "gemma3.rope.freq_base_swa", "gemma3.rope.local.freq_base", 1e4F,
+                        error) &&
+           supply_float(metadata, "gemma3.attention.layer_norm_rms_epsilon", NULL, 1e-6F, error);
+}
+
+static void drop_image_tensors(struct model_file *file)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const char *name = file->tensors[i].name;
+        if (strncmp(name, "v.", 2) == 0 || strncmp(name, "mm.", 3) == 0)
+            free((char *)name);
+        else
+            file->tensors[kept++] = file->tensors[i];
+    }
+    file->tensor_count = kept;
+}
+
+/* The token that stands for an image has no row in the embedding. */
+static void drop_spare_tokens(struct model_file *file)
+{
+    static const char *const lists[] = {"tokenizer.ggml.tokens", "tokenizer.ggml.scores",
+                                        "tokenizer.ggml.token_type"};
+    for (const struct tensor *t = file->tensors; t < file->tensors + file->tensor_count; t++) {
+        for (size_t i = 0; strcmp(t->name, "token_embd.weight") == 0 && i < COUNT_OF(lists); i++)
+            metadata_truncate(file->metadata, lists[i], t->dims[1]);
+    }
+}
+
+static bool standardize_gemma3(struct model_file *file, struct error *error)
+{
+    struct metadata *metadata = file->metadata;
+    /* SentencePiece's default is a space before each stretch of text, and Gemma has none. */
+    if (!metadata_has(metadata, "tokenizer.ggml.add_space_prefix"))
+        metadata_set_bool(metadata, "tokenizer.ggml.add_space_prefix", false);
+    if (file->tensor_count == 0)
+        return true;
+    drop_image_tensors(file);
+    drop_spare_tokens(file);
+    return !is_ollamas_gemma3(metadata) ||
+           (correct_settings(metadata, error) && supply_settings(metadata, error));
+}
+
+/* False too for a value that is not text, which its reader will report. An absent key is "". */
+static bool has_text(const struct metadata *metadata, const char *key, const char *text)
+{
+    struct span value = span_of("");
+    struct error ignored;
+    return metadata_get_text(metadata, key, &value, &ignored) && span_equals(value, text);
+}
+
+/* Llama 3 was first converted before GGUF had a key for the pre-tokenizer. */
+static bool supply_llama3_pretokenizer(struct metadata *metadata, struct error *error)
+{
+    static const char key[] = "tokenizer.ggml.pre";
+    if (!has_text(metadata, "tokenizer.ggml.model", "gpt2") ||
+        !(has_text(metadata, key, "") || has_text(metadata, key, "default")))
+        return true;
+    struct span *tokens;
+    size_t count;
+    if (!metadata_get_texts(metadata, "tokenizer.ggml.tokens", &tokens, &count, error))
+        return false;
+    if (count > LLAMA3_EOT_ID && span_equals(tokens[LLAMA3_EOT_ID], "<|eot_id|>"))
+        metadata_set_text(metadata, key, span_of("llama-bpe"));
+    free(tokens);
+    return true;
+}
+
+bool ollama_standardize(struct model_file *file, struct error *error)
+{
+    struct metadata *metadata = file->metadata;
+    bool ok = has_text(metadata, "general.architecture", "gemma3")
+                  ? standardize_gemma3(file, error)
+                  : supply_llama3_pretokenizer(metadata, error);
+    return ok && (!metadata->failed || FAIL_MEMORY(error));
+}

@@ -1,0 +1,95 @@
+#include "engine/import/recipe.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+/* The mixes are llama.cpp's, so that a name means the same size and quality in both programs. */
+static const struct recipe recipes[] = {
+    {"Q4_0", 2, QUANT_Q4_0, QUANT_Q4_0, QUANT_Q6_K},
+    {"Q4_K_M", 15, QUANT_Q4_K, QUANT_Q6_K, QUANT_Q6_K},
+    {"Q5_K_M", 17, QUANT_Q5_K, QUANT_Q6_K, QUANT_Q6_K},
+    {"Q6_K", 18, QUANT_Q6_K, QUANT_Q6_K, QUANT_Q6_K},
+    {"Q8_0", 7, QUANT_Q8_0, QUANT_Q8_0, QUANT_Q8_0},
+    {"F16", 1, QUANT_F16, QUANT_F16, QUANT_F16},
+    {"F32", 0, QUANT_F32, QUANT_F32, QUANT_F32},
+};
+
+/* Other programs' recipes, by their file types. */
+static const char *const other_names[] = {
+    [3] = "Q4_1",    [8] = "Q5_0",    [9] = "Q5_1",    [10] = "Q2_K",   [11] = "Q3_K_S",
+    [12] = "Q3_K_M", [13] = "Q3_K_L", [14] = "Q4_K_S", [16] = "Q5_K_S", [21] = "Q2_K_S",
+    [25] = "IQ4_NL", [30] = "IQ4_XS", [32] = "BF16",
+};
+
+const struct recipe *recipe_find(const char *name, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(recipes); i++)
+        if (strcasecmp(name, recipes[i].name) == 0)
+            return &recipes[i];
+    struct buffer known = {0};
+    for (size_t i = 0; i < COUNT_OF(recipes); i++)
+        buffer_printf(&known, "%s%s", i > 0 ? ", " : "", recipes[i].name);
+    error_set(error, "cannot write the type '%s'; choose from %s", name, buffer_text(&known));
+    buffer_free(&known);
+    return NULL;
+}
+
+const char *recipe_name_of(uint32_t file_type)
+{
+    for (size_t i = 0; i < COUNT_OF(recipes); i++)
+        if (recipes[i].file_type == file_type)
+            return recipes[i].name;
+    return file_type < COUNT_OF(other_names) ? other_names[file_type] : NULL;
+}
+
+/* In the first and last eighth of the layers, and every third layer between. */
+static bool is_sensitive(const char *name, size_t layers)
+{
+    static const char prefix[] = "blk.";
+    static const char *const roles[] = {".attn_v.weight", ".attn_qkv.weight", ".ffn_down.weight",
+                                        ".ffn_down_exps.weight"};
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return false;
+    char *role;
+    size_t layer = strtoul(name + strlen(prefix), &role, 10);
+    bool is_listed = false;
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        is_listed |= strcmp(role, roles[i]) == 0;
+    return is_listed &&
+           (layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2);
+}
+
+static bool gives_logits(const struct model_file *file, const struct tensor *tensor)
+{
+    const struct tensor *output = model_file_find(file, "output.weight");
+    return tensor == (output ? output : model_file_find(file, "token_embd.weight"));
+}
+
+/* A format at least as fine, with shorter blocks. */
+static enum quant_type fallback(enum quant_type type)
+{
+    switch (type) {
+    case QUANT_Q4_K:
+        return QUANT_Q5_0;
+    case QUANT_Q5_K:
+        return QUANT_Q5_1;
+    case QUANT_Q6_K:
+        return QUANT_Q8_0;
+    default:
+        return QUANT_F16;
+    }
+}
+
+const struct quant_format *recipe_format(const struct recipe *recipe, const struct model_file *file,
+                                         const struct tensor *tensor, size_t layers)
+{
+    /* Norms, biases and experts' routers are small, and every token leans on each weight. */
+    if (tensor_weights(tensor) == tensor->dims[0] || strstr(tensor->name, "ffn_gate_inp"))
+        return quant_format_of(QUANT_F32);
+    enum quant_type type = gives_logits(file, tensor)           ? recipe->output
+                           : is_sensitive(tensor->name, layers) ? recipe->sensitive
+                                                                : recipe->bulk;
+    while (tensor->dims[0] % quant_format_of(type)->block_length != 0)
+        type = fallback(type);
+    return quant_format_of(type);
+}

@@ -1,0 +1,28 @@
+/* The weights of a checkpoint, in one safetensors file or in shards, under transformers' names.
+ * The caller takes them out one by one, and can then see what it did not expect. */
+#pragma once
+
+#include <jansson.h>
+
+#include "engine/gguf/model_file.h"
+
+struct safetensors {
+    struct model_file *file; /* its path is the folder, and it keeps the mappings */
+    json_t *entries;         /* those not yet taken, by name */
+    json_t *shards;          /* the names of the files that have been read */
+};
+
+/* The set must be closed even if this fails. */
+bool safetensors_open(struct safetensors *set, struct model_file *file, struct error *error);
+void safetensors_close(struct safetensors *set);
+
+bool safetensors_has(const struct safetensors *set, const char *name);
+
+/* Takes a tensor out of the set, into one that has only its name. */
+bool safetensors_take(struct safetensors *set, const char *name, struct tensor *tensor,
+                      struct error *error);
+void safetensors_drop(struct safetensors *set, const char *name);
+void safetensors_drop_all(struct safetensors *set, const char *prefix);
+
+/* The name of a tensor that is still in the set, or null. */
+const char *safetensors_leftover(const struct safetensors *set);

@@ -1,0 +1,26 @@
+/* Fits a run into the memory that is available: its context, and how its weights are held. */
+#pragma once
+
+#include "engine/base/quota.h"
+#include "engine/local/runner.h"
+#include "engine/model/repack.h"
+
+struct memory_plan {
+    size_t context;
+    enum weight_loading loading;
+    uint64_t weight_bytes; /* of both models */
+    uint64_t cache_bytes;  /* of all their sequences, when they are full */
+    uint64_t available;    /* for the weights and all else, under the tightest limit */
+    bool fits;
+    char note[256]; /* why a default context is not the trained one; or empty */
+};
+
+/* The bytes of all the tensors. */
+uint64_t memory_plan_weight_bytes(const struct model_file *file);
+
+/* Plans for runners that are loaded and not yet equipped; `draft` may be null. A context in
+ * `config` is obeyed. The default is halved until it fits, so that small changes in free memory
+ * seldom change it. */
+struct memory_plan memory_plan_make(const struct runner *runner, const struct runner *draft,
+                                    const struct engine_config *config, size_t logit_rows,
+                                    struct headroom headroom);

@@ -1,0 +1,188 @@
+#include "engine/local/runner.h"
+
+#include <stdlib.h>
+
+#include "engine/base/buffer.h"
+#include "engine/local/memory_plan.h"
+#include "kernels/blas.h"
+
+const struct instruction_set *runner_find_isa(const char *name, struct error *error)
+{
+    const struct instruction_set *found = instruction_set_find(name);
+    if (found)
+        return found;
+    struct buffer usable = {0};
+    for (const struct instruction_set *set = instruction_sets; set->name; set++) {
+        if (set->usable())
+            buffer_printf(&usable, "%s%s", usable.size ? ", " : "", set->name);
+    }
+    error_set(error, "this CPU cannot run --isa %s; it has %s", name, buffer_text(&usable));
+    buffer_free(&usable);
+    return NULL;
+}
+
+static bool load(struct runner *runner, const struct engine_config *config,
+                 const struct runner *host, struct error *error)
+{
+    runner->host = host;
+    runner->isa = runner_find_isa(config->isa, error);
+    if (!runner->isa)
+        return false;
+    runner->file = model_file_open(config->model_path, error);
+    if (!runner->file)
+        return false;
+    runner->model = model_load(runner->file, runner->isa->kernels, error);
+    if (!runner->model)
+        return false;
+    runner->pool =
+        host ? host->pool : pool_create_within(config->threads, config->core_limit, error);
+    return runner->pool != NULL;
+}
+
+struct runner *runner_load(const struct engine_config *config, const struct runner *host,
+                           struct error *error)
+{
+    struct runner *runner = calloc(1, sizeof *runner);
+    if (runner ? load(runner, config, host, error) : FAIL_MEMORY(error))
+        return runner;
+    runner_close(runner);
+    return NULL;
+}
+
+static bool reserve(struct runner *runner, const struct engine_config *config, size_t context,
+                    size_t logit_rows, struct error *error)
+{
+    const struct shape *shape = &runner->model->shape;
+    runner->batch = runner_batch(config, context);
+    for (size_t i = 0; i < size_max(config->sequences, 1); i++) {
+        runner->caches[i] =
+            cache_create(shape, context, config->key_type, config->value_type, error);
+        if (!runner->caches[i])
+            return false;
+    }
+    runner->cache = runner->caches[0];
+    runner->profile = runner->host ? profile_create_drafting(runner->host->profile)
+                                   : profile_create(pool_threads(runner->pool), shape->layers);
+    runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
+    runner->rows = calloc(runner->batch, sizeof *runner->rows);
+    if (!runner->profile || !runner->sampler || !runner->rows)
+        return FAIL_MEMORY(error);
+    runner->forward =
+        forward_create(runner->model, runner->pool, runner->profile,
+                       (struct forward_limits){runner->batch, logit_rows, context}, error);
+    return runner->forward != NULL;
+}
+
+/* Turns one model's progress into that of both. */
+struct load_progress {
+    const struct progress *whole;
+    uint64_t before, size, total;
+};
+
+static bool report_load(void *context, uint64_t done, uint64_t total)
+{
+    const struct load_progress *at = context;
+    uint64_t share = (uint64_t)((double)done / (double)total * (double)at->size);
+    return progress_report(at->whole, at->before + share, at->total);
+}
+
+static bool read_weights(const struct runner *runner, enum weight_loading loading,
+                         struct load_progress *at, struct error *error)
+{
+    at->before += at->size;
+    at->size = memory_plan_weight_bytes(runner->file);
+    return repack_load(runner->model, loading, runner->pool, &(struct progress){report_load, at},
+                       error);
+}
+
+bool runner_equip(struct runner *runner, struct runner *draft, const struct engine_config *config,
+                  size_t logit_rows, struct error *error)
+{
+    struct memory_plan plan = memory_plan_make(runner, draft, config, logit_rows, quota_headroom());
+    memcpy(runner->note, plan.note, sizeof runner->note);
+    const struct engine_config drafting = {.batch = config->batch, .sequences = config->sequences};
+    struct load_progress at = {config->progress, .total = plan.weight_bytes};
+    if (!reserve(runner, config, plan.context, logit_rows, error) ||
+        (draft && !reserve(draft, &drafting, plan.context, 1, error)) ||
+        !read_weights(runner, plan.loading, &at, error) ||
+        (draft && !read_weights(draft, plan.loading, &at, error)))
+        return false;
+    if (!runner->model->quantized || (draft && !draft->model->quantized))
+        blas_set_enabled(blas_address_space(pool_threads(runner->pool)) <=
+                         quota_headroom().reservable);
+    return true;
+}
+
+struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
+                           struct error *error)
+{
+    struct runner *runner = runner_load(config, NULL, error);
+    if (runner && runner_equip(runner, NULL, config, logit_rows, error))
+        return runner;
+    runner_close(runner);
+    return NULL;
+}
+
+void runner_close(struct runner *runner)
+{
+    if (!runner)
+        return;
+    free(runner->rows);
+    sampler_destroy(runner->sampler);
+    forward_destroy(runner->forward);
+    if (!runner->host)
+        pool_destroy(runner->pool);
+    profile_destroy(runner->profile);
+    for (size_t i = 0; i < COUNT_OF(runner->caches); i++)
+        cache_destroy(runner->caches[i]);
+    model_destroy(runner->model);
+    model_file_close(runner->file);
+    free(runner);
+}
+
+struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct error *error)
+{
+    struct tokenizer *tokenizer = tokenizer_create(runner->file->metadata, error);
+    size_t rows = runner->model->shape.vocabulary;
+    if (tokenizer && tokenizer_size(tokenizer) <= rows)
+        return tokenizer;
+    if (tokenizer)
+        error_set(error, "the vocabulary has %zu tokens, but there are weights for only %zu",
+                  tokenizer_size(tokenizer), rows);
+    error_prefix(error, "%s", runner->file->path);
+    tokenizer_destroy(tokenizer);
+    return NULL;
+}
+
+/* Turns a batch's progress through the layers into the whole feed's. */
+struct feed_progress {
+    const struct feed *feed;
+    size_t before, count;
+};
+
+static bool report_layer(void *context, uint64_t layer, uint64_t layers)
+{
+    const struct feed_progress *at = context;
+    return progress_report(at->feed->progress, at->before * layers + at->count * layer,
+                           at->feed->count * layers);
+}
+
+bool runner_feed_cache(struct runner *runner, struct cache *cache, const struct feed *feed)
+{
+    struct feed_progress at = {.feed = feed};
+    const struct progress progress = {report_layer, &at};
+    for (; at.before < feed->count; at.before += at.count) {
+        at.count = size_min(feed->count - at.before, runner->batch);
+        for (size_t i = 0; i < at.count; i++)
+            runner->rows[i] = (struct batch_row){
+                .cache = cache,
+                .position = cache->length + i,
+                .token = feed->tokens[at.before + i],
+                .wants_logits = at.before + i + feed->logit_rows >= feed->count,
+            };
+        const struct batch batch = {runner->rows, at.count, feed->phase, feed->cancel, &progress};
+        if (!forward_run(runner->forward, &batch))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,71 @@
+/* A loaded model with all that it takes to run it, on the thread that calls it. The
+ * engine puts one behind its rings; measurements use one directly. */
+#pragma once
+
+#include "engine/backend/config.h"
+#include "engine/model/forward.h"
+#include "engine/sample/sampler.h"
+#include "engine/tokenizer/tokenizer.h"
+
+struct runner {
+    const struct instruction_set *isa;
+    size_t batch;
+    struct model_file *file;
+    struct pool *pool;
+    struct model *model;
+    struct cache *caches[ENGINE_MAX_SEQUENCES]; /* one for each of the sequences */
+    struct cache *cache;                        /* the first */
+    struct profile *profile;
+    struct forward *forward;
+    struct sampler *sampler;
+    struct batch_row *rows;
+    const struct runner *host; /* whose pool it shares; or null */
+    char note[256];            /* the memory plan's */
+};
+
+/* Tokens that continue the cache, which has room for them. */
+struct feed {
+    const int32_t *tokens;
+    size_t count;
+    /* Logits are wanted for this many at the end. More than one needs a feed of one batch. */
+    size_t logit_rows;
+    enum profile_phase phase;
+    const struct cancel *cancel;     /* may be null */
+    const struct progress *progress; /* may be null */
+};
+
+/* `logit_rows` is the most that a feed will ask for. */
+struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
+                           struct error *error);
+
+/* The same in two steps, so that a model can be refused before the slow one. With a `host`, which
+ * must outlive it, the runner shares that one's pool, and its time counts there as drafting. */
+struct runner *runner_load(const struct engine_config *config, const struct runner *host,
+                           struct error *error);
+
+/* Plans the memory, reserves it and reads the weights. `draft` may be null; otherwise it is a guest
+ * of `runner`, and is equipped with it. */
+bool runner_equip(struct runner *runner, struct runner *draft, const struct engine_config *config,
+                  size_t logit_rows, struct error *error);
+
+void runner_close(struct runner *runner);
+
+/* The model's tokenizer, checked against its weights. The caller destroys it before the runner. */
+struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct error *error);
+
+/* Runs the tokens in batches. False if it was cancelled; the cache then ends at a whole batch. */
+bool runner_feed_cache(struct runner *runner, struct cache *cache, const struct feed *feed);
+
+static inline bool runner_feed(struct runner *runner, const struct feed *feed)
+{
+    return runner_feed_cache(runner, runner->cache, feed);
+}
+
+/* The most tokens in one forward pass. */
+static inline size_t runner_batch(const struct engine_config *config, size_t context)
+{
+    return size_min(config->batch ? config->batch : ENGINE_DEFAULT_BATCH, context);
+}
+
+/* The instruction set of this name, or the fastest for null. Fails if the CPU lacks it. */
+const struct instruction_set *runner_find_isa(const char *name, struct error *error);

@@ -1,0 +1,278 @@
+#include "engine/threads/pool.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "engine/base/clock.h"
+#include "engine/base/common.h"
+#include "engine/profile/counters.h"
+#include "engine/threads/thread.h"
+#include "engine/threads/topology.h"
+
+/* Long enough to span the sampling between two tokens, since waking costs tens of microseconds. */
+static const uint64_t SPIN_NANOSECONDS = 500000;
+
+struct worker {
+    alignas(CACHE_LINE) struct pool *pool;
+    size_t index;
+    pthread_t thread;
+    uint64_t spun;  /* nanoseconds not yet given to a profile */
+    uint64_t clock; /* its latest reading, to use again: a small model feels each one */
+    int cpu;
+};
+
+/* Where threads sleep until a condition holds. */
+struct gate {
+    alignas(CACHE_LINE) _Atomic uint32_t openings; /* the futex word */
+    _Atomic uint32_t sleepers;
+};
+
+/* A thread reads `job` only while it holds an item that it has not reported, which keeps that job
+ * from ending. So a late thread needs no generation count: whatever it claims is current. */
+struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep lines apart
+    alignas(CACHE_LINE) _Atomic int64_t unclaimed; /* failed claims take it below zero */
+    const struct pool_job *job;
+    uint64_t began; /* the clock when a counted job was given */
+    atomic_bool closing;
+    alignas(CACHE_LINE) atomic_size_t unfinished;
+    atomic_size_t finisher; /* the latest worker to report */
+    struct gate work_gate;
+    struct gate done_gate;
+    alignas(CACHE_LINE) struct topology *topology;
+    size_t threads;
+    size_t started;
+    bool crowded; /* more threads than cores */
+    struct worker *workers;
+};
+
+static void cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+/* Call after making the condition true. */
+static void gate_open(struct gate *gate, size_t threads)
+{
+    if (atomic_load(&gate->sleepers) == 0)
+        return;
+    atomic_fetch_add(&gate->openings, 1);
+    syscall(SYS_futex, &gate->openings, FUTEX_WAKE_PRIVATE, (int)size_min(threads, INT_MAX));
+}
+
+/* Spins for a while, then sleeps. A sleeper announces itself before its last look at the condition,
+ * and gate_open looks for sleepers after the change, so one of the two sees the other. */
+static void gate_wait(struct gate *gate, struct worker *worker, bool (*ready)(const struct pool *))
+{
+    const struct pool *pool = worker->pool;
+    uint64_t began = worker->clock = clock_nanoseconds();
+    uint64_t spun = 0;
+    while (!ready(pool) && spun < SPIN_NANOSECONDS) {
+        if (pool->crowded)
+            sched_yield(); /* the thread that is waited for may need this core */
+        else
+            cpu_relax();
+        worker->clock = clock_nanoseconds();
+        spun = worker->clock - began;
+    }
+    worker->spun += spun;
+    if (spun < SPIN_NANOSECONDS)
+        return;
+
+    uint32_t openings = atomic_load(&gate->openings);
+    atomic_fetch_add(&gate->sleepers, 1);
+    if (!ready(pool))
+        syscall(SYS_futex, &gate->openings, FUTEX_WAIT_PRIVATE, openings, NULL);
+    atomic_fetch_sub(&gate->sleepers, 1);
+    worker->clock = clock_nanoseconds();
+}
+
+static bool has_work(const struct pool *pool)
+{
+    return atomic_load(&pool->unclaimed) > 0 || atomic_load(&pool->closing);
+}
+
+static bool is_done(const struct pool *pool)
+{
+    return atomic_load(&pool->unfinished) == 0;
+}
+
+static void prepare_count(struct worker *worker, const struct pool_job *job)
+{
+    if (job->zone) {
+        worker->cpu = sched_getcpu();
+        profile_prepare(job->zone, worker->index);
+    }
+}
+
+/* The work began when the job was given or the thread stopped waiting, whichever came later. */
+static void count_work(struct worker *worker, const struct pool_job *job, uint64_t given)
+{
+    if (job->zone) {
+        uint64_t began = worker->clock > given ? worker->clock : given;
+        worker->clock = clock_nanoseconds();
+        profile_count_work(job->zone, worker->index, (struct interval){began, worker->clock},
+                           worker->spun, worker->cpu);
+    }
+    worker->spun = 0;
+}
+
+/* Returns how many it ran. They hold the job open until they are reported. */
+static size_t take_items(struct worker *worker)
+{
+    struct pool *pool = worker->pool;
+    int64_t left = atomic_fetch_sub(&pool->unclaimed, 1);
+    if (left <= 0)
+        return 0;
+    const struct pool_job *job = pool->job;
+    prepare_count(worker, job);
+    size_t taken = 0;
+    for (; left > 0; left = atomic_fetch_sub(&pool->unclaimed, 1), taken++) {
+        if (!cancel_requested(job->cancel))
+            job->run(job->context, job->items - (size_t)left, worker->index);
+    }
+    return taken;
+}
+
+/* True if they were the job's last. */
+static bool report_items(struct worker *worker, size_t taken)
+{
+    struct pool *pool = worker->pool;
+    atomic_store_explicit(&pool->finisher, worker->index, memory_order_relaxed);
+    return atomic_fetch_sub(&pool->unfinished, taken) == taken;
+}
+
+static void *worker_main(void *argument)
+{
+    struct worker *worker = argument;
+    struct pool *pool = worker->pool;
+    topology_place(pool->topology, worker->index, pool->threads);
+    while (!atomic_load(&pool->closing)) {
+        size_t taken = take_items(worker);
+        if (taken > 0) {
+            count_work(worker, pool->job, pool->began);
+            if (report_items(worker, taken))
+                gate_open(&pool->done_gate, 1);
+        }
+        gate_wait(&pool->work_gate, worker, has_work);
+    }
+    return NULL;
+}
+
+/* The caller may count after it reports, so one reading of the clock can end both its work and the
+ * dispatch. */
+static void share_job(struct pool *pool, const struct pool_job *job, uint64_t began)
+{
+    struct worker *caller = &pool->workers[0];
+    pool->job = job;
+    pool->began = began;
+    atomic_store(&pool->unfinished, job->items);
+    atomic_store(&pool->unclaimed, (int64_t)job->items);
+    gate_open(&pool->work_gate, job->items - 1);
+    size_t taken = take_items(caller);
+    bool done = taken > 0 && report_items(caller, taken);
+    if (taken > 0)
+        count_work(caller, job, began);
+    for (; !done; done = is_done(pool))
+        gate_wait(&pool->done_gate, caller, is_done);
+}
+
+bool pool_run(struct pool *pool, const struct pool_job *job)
+{
+    struct worker *caller = &pool->workers[0];
+    uint64_t began = caller->clock = job->zone ? clock_nanoseconds() : 0;
+    if (job->items == 1) {
+        prepare_count(caller, job);
+        if (!cancel_requested(job->cancel))
+            job->run(job->context, 0, 0);
+        count_work(caller, job, began);
+    } else if (job->items > 1) {
+        share_job(pool, job, began);
+    }
+    if (job->zone)
+        profile_count_dispatch(job->zone, job->items, (struct interval){began, caller->clock},
+                               atomic_load_explicit(&pool->finisher, memory_order_relaxed));
+    return !cancel_requested(job->cancel);
+}
+
+static bool start_workers(struct pool *pool, size_t threads, size_t core_limit, struct error *error)
+{
+    pool->topology = topology_create(core_limit, error);
+    if (!pool->topology)
+        return false;
+    pool->threads = threads ? threads : pool_usable_cores(pool);
+    pool->crowded = pool->threads > pool_usable_cores(pool);
+    pool->workers = aligned_alloc(CACHE_LINE, pool->threads * sizeof *pool->workers);
+    if (!pool->workers)
+        return FAIL_MEMORY(error);
+    for (; pool->started < pool->threads; pool->started++) {
+        struct worker *worker = &pool->workers[pool->started];
+        *worker = (struct worker){.pool = pool, .index = pool->started};
+        if (worker->index > 0 &&
+            !thread_start(&worker->thread, "vitro-worker", worker_main, worker, error))
+            return false;
+    }
+    return true;
+}
+
+struct pool *pool_create(size_t threads, struct error *error)
+{
+    return pool_create_within(threads, 0, error);
+}
+
+struct pool *pool_create_within(size_t threads, size_t core_limit, struct error *error)
+{
+    struct pool *pool = aligned_alloc(CACHE_LINE, sizeof *pool);
+    if (!pool) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    *pool = (struct pool){0};
+    if (start_workers(pool, threads, core_limit, error))
+        return pool;
+    pool_destroy(pool);
+    return NULL;
+}
+
+void pool_destroy(struct pool *pool)
+{
+    if (!pool)
+        return;
+    atomic_store(&pool->closing, true);
+    gate_open(&pool->work_gate, pool->threads);
+    for (size_t i = 1; i < pool->started; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    if (pool->topology)
+        topology_leave(pool->topology);
+    topology_destroy(pool->topology);
+    free(pool->workers);
+    free(pool);
+}
+
+size_t pool_threads(const struct pool *pool)
+{
+    return pool->threads;
+}
+
+size_t pool_usable_cores(const struct pool *pool)
+{
+    return topology_usable_cores(pool->topology);
+}
+
+const struct topology *pool_topology(const struct pool *pool)
+{
+    return pool->topology;
+}
+
+void pool_place_caller(const struct pool *pool)
+{
+    topology_place(pool->topology, 0, pool->threads);
+}

@@ -1,0 +1,213 @@
+#include "app/hub/locate.h"
+#include "app/options/option_table.h"
+#include "tests/support/unit.h"
+
+enum {
+    MOST_ARGUMENTS = 80
+};
+
+static struct options options;
+static struct error error;
+
+/* The words of `line` are the arguments. `options` points into them until the next call. */
+static bool parse(const char *line)
+{
+    static char words[1024];
+    char *arguments[MOST_ARGUMENTS] = {0}, *rest = memcpy(words, line, strlen(line) + 1);
+    for (size_t i = 0; *line && rest; i++)
+        arguments[i] = strsep(&rest, " ");
+    return options_parse(&options, arguments, &error);
+}
+
+static void accepts(const char *line)
+{
+    assert_succeeds(parse(line), &error);
+}
+
+static void refuses(const char *line, const char *cause)
+{
+    assert_false(parse(line));
+    assert_contains(error.message, cause);
+}
+
+UNIT_TEST(no_arguments_give_the_defaults)
+{
+    accepts("");
+    assert_int_equal(options.command, COMMAND_CHAT);
+    assert_string_equal(options.model, DEFAULT_MODEL);
+    assert_false(options.model_given);
+    assert_true(options.max_tokens < 0);
+    assert_int_equal(options.engine.batch, 512);
+    assert_int_equal(options.engine.threads + options.engine.context, 0);
+    assert_true(options.sampling.temperature == 0.8F && options.sampling.top_k == 40);
+}
+
+UNIT_TEST(a_llama_cpp_line_is_understood)
+{
+    accepts("-m meta-llama-3.1-8b-instruct-Q8_0.gguf -no-cnv -t 32 -n 512 -p what? --seed 0");
+    assert_string_equal(options.model, "meta-llama-3.1-8b-instruct-Q8_0.gguf");
+    assert_true(options.engine.completion_only);
+    assert_int_equal(options.engine.threads, 32);
+    assert_int_equal(options.max_tokens, 512);
+    assert_string_equal(options.prompts.values[0], "what?");
+    assert_int_equal(options.seed, 0);
+}
+
+UNIT_TEST(each_kind_of_value_reaches_its_field)
+{
+    accepts("--temp=0.5 --top-k 7 --top-p .25 --min-p 0 --repeat-penalty 1.5 -c 64 -b 3 -t -1 "
+            "-ctv Q8_0 --isa AVX-VNNI -s 18446744073709551615 -sys a=b");
+    assert_memory_equal(&options.sampling, (&(struct sampling){0.5F, 7, 0.25F, 0, 1.5F}),
+                        sizeof options.sampling);
+    assert_int_equal(options.engine.context, 64);
+    assert_int_equal(options.engine.batch, 3);
+    assert_int_equal(options.engine.threads, 0);
+    assert_int_equal(options.engine.key_type, CACHE_F16);
+    assert_int_equal(options.engine.value_type, CACHE_Q8_0);
+    assert_string_equal(options.engine.isa, "avx-vnni");
+    assert_true(options.seed == UINT64_MAX);
+    assert_string_equal(options.systems.values[0], "a=b");
+}
+
+UNIT_TEST(a_value_is_taken_as_it_is)
+{
+    accepts("-p --help");
+    assert_false(options.help);
+    assert_string_equal(options.prompts.values[0], "--help");
+    accepts("-p C:\\new\\table");
+    assert_string_equal(options.prompts.values[0], "C:\\new\\table");
+    accepts("inspect -- -odd.gguf");
+    assert_string_equal(options.model, "-odd.gguf");
+}
+
+UNIT_TEST(bench_takes_lists_and_repeats)
+{
+    accepts("bench -m a,b -m c -p 0,512 -p 7 -n 16 -t 1,2 -o json --no-warmup");
+    assert_int_equal(options.bench.models.count, 3);
+    assert_string_equal(options.bench.models.values[1], "b");
+    assert_int_equal(options.bench.prompts.count, 3);
+    assert_memory_equal(options.bench.prompts.values, ((size_t[]){0, 512, 7}), 3 * sizeof(size_t));
+    assert_int_equal(options.bench.depths.count, 0);
+    assert_int_equal(options.bench.repetitions, 5);
+    assert_int_equal(options.bench.output, OUTPUT_JSON);
+    assert_int_equal(options.prompts.count, 0);
+    refuses("bench -p 1,,2", "'' is not a whole number");
+    refuses("bench -n 1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1",
+            "at most 32");
+}
+
+UNIT_TEST(bad_values_name_the_flag_and_the_value)
+{
+    refuses("-t 2x", "-t: '2x' is not a whole number");
+    refuses("-t 1025", "to 1024");
+    refuses("-b 0", "from 1");
+    refuses("-c 99999999999999999999", "-c:");
+    refuses("--temp nan", "--temp: 'nan'");
+    refuses("--temp 0,7", "--temp: '0,7'");
+    refuses("--top-p 1.5", "from 0 to 1");
+    refuses("-s -2", "-s: '-2'");
+    refuses("-s 18446744073709551616", "-s:");
+    refuses("--isa avx", "portable|avx2|");
+    refuses("--model=", "empty");
+    refuses("--plain=1", "takes no value");
+    refuses("-p \xFF", "not UTF-8");
+    refuses("-m", "-m needs a value");
+}
+
+UNIT_TEST(wrong_usage_is_explained)
+{
+    refuses("--frobnicate", "unknown flag --frobnicate; see vitro --help");
+    refuses("--tem 0", "unknown flag --tem");
+    refuses("pull --temp 0", "belongs to another command; see vitro pull --help");
+    refuses("hello", "unknown command 'hello'");
+    refuses("-p two words", "unexpected argument 'words'");
+    refuses("quantize in out", "usage: vitro quantize MODEL OUT.gguf TYPE");
+    refuses("inspect a -m b", "one model");
+    refuses("-p a -f b", "not both");
+    refuses("-sys a -sysf b", "not both");
+    refuses("-no-cnv -sys a", "-no-cnv");
+}
+
+UNIT_TEST(help_needs_no_operands)
+{
+    accepts("quantize --help");
+    assert_true(options.help);
+}
+
+UNIT_TEST(setting_a_bad_value_changes_nothing)
+{
+    accepts("-s 5");
+    assert_false(options_set(&options, "--seed", "6x", &error));
+    assert_false(options_set(&options, "--top-p", "2", &error));
+    assert_true(options.seed == 5 && options.sampling.top_p == 0.95F);
+    assert_true(options_set(&options, "--top-p", "0.5", &error));
+    assert_true(options.sampling.top_p == 0.5F);
+}
+
+UNIT_TEST(no_command_has_two_flags_of_one_name)
+{
+    for (const struct option *a = option_table; a->names; a++) {
+        for (const struct option *b = a + 1; b->names; b++) {
+            if (a->commands & b->commands)
+                assert_int_not_equal(strncmp(a->names, b->names, strcspn(a->names, ",") + 1), 0);
+        }
+    }
+}
+
+static bool offer(enum option_source source, const char *flag, const char *value)
+{
+    static char copy[32];
+    return options_offer(&options, source, flag, memcpy(copy, value, strlen(value) + 1), &error);
+}
+
+UNIT_TEST(a_flag_beats_a_saved_chat_then_the_config_then_the_model)
+{
+    const struct engine_info model = {.sampling = {0.1F, 11, 0.1F, 0.1F, 1.1F}};
+    accepts("--temperature 0.4 -hf owner/repo");
+    assert_true(offer(SOURCE_SAVED_CHAT, "--temp", "0.3") &&
+                offer(SOURCE_SAVED_CHAT, "--top-k", "33"));
+    assert_true(offer(SOURCE_CONFIG, "--top-k", "22") && offer(SOURCE_CONFIG, "--top-p", "0.2"));
+    assert_true(offer(SOURCE_CONFIG, "--model", "other"));
+    assert_false(offer(SOURCE_CONFIG, "--temp", "hot"));
+    const struct sampling expected = {0.4F, 33, 0.2F, 0.1F, 1.1F};
+    const struct sampling sampling = options_sampling(&options, &model);
+    assert_memory_equal(&sampling, &expected, sizeof expected);
+    assert_string_equal(options.model, "owner/repo");
+}
+
+UNIT_TEST(resume_may_come_without_an_id)
+{
+    accepts("--resume --plain");
+    assert_true(options.resume && !*options.resume && options.plain);
+    accepts("--resume 12");
+    assert_string_equal(options.resume, "12");
+    refuses("--resume --continue", "not both");
+}
+
+UNIT_TEST(operands_may_stand_among_flags)
+{
+    accepts("replay a -t 2 b --record -- -c");
+    assert_true(options.operands.count == 3 && options.seed == 0 && options.replay.record);
+    assert_string_equal(options.operands.values[1], "b");
+    assert_string_equal(options.operands.values[2], "-c");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_arguments_give_the_defaults),
+        cmocka_unit_test(a_llama_cpp_line_is_understood),
+        cmocka_unit_test(each_kind_of_value_reaches_its_field),
+        cmocka_unit_test(a_value_is_taken_as_it_is),
+        cmocka_unit_test(bench_takes_lists_and_repeats),
+        cmocka_unit_test(bad_values_name_the_flag_and_the_value),
+        cmocka_unit_test(wrong_usage_is_explained),
+        cmocka_unit_test(help_needs_no_operands),
+        cmocka_unit_test(setting_a_bad_value_changes_nothing),
+        cmocka_unit_test(a_flag_beats_a_saved_chat_then_the_config_then_the_model),
+        cmocka_unit_test(resume_may_come_without_an_id),
+        cmocka_unit_test(operands_may_stand_among_flags),
+        cmocka_unit_test(no_command_has_two_flags_of_one_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

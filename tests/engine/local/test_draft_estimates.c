@@ -1,0 +1,99 @@
+/* The parts of drafting that need no model. */
+#include <math.h>
+
+#include "engine/base/common.h"
+#include "engine/local/acceptance_rate.h"
+#include "engine/local/lookup.h"
+#include "engine/local/pass_cost.h"
+#include "tests/support/unit.h"
+
+static struct lookup_match find(const char *letters, size_t near)
+{
+    int32_t tokens[128];
+    size_t count = strlen(letters);
+    for (size_t i = 0; i < count; i++)
+        tokens[i] = (unsigned char)letters[i];
+    return lookup_find(tokens, count, near);
+}
+
+UNIT_TEST(the_longest_repeated_ending_gives_the_guess)
+{
+    assert_int_equal(find("a", SIZE_MAX).length, 0);
+    assert_int_equal(find("abcd", SIZE_MAX).length, 0);
+    struct lookup_match match = find("abcX.bcY.abc", SIZE_MAX);
+    assert_true(match.next == 3 && match.length == 3);
+    match = find("zzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzz", SIZE_MAX);
+    assert_true(match.next == 49 && match.length == LOOKUP_LENGTH_MAX);
+}
+
+UNIT_TEST(among_equals_the_one_near_the_copying_wins)
+{
+    assert_int_equal(find("1aX2aY3aZ4a", SIZE_MAX).next, 8);
+    assert_int_equal(find("1aX2aY3aZ4a", 4).next, 5);
+    assert_int_equal(find("1aX2aY3aZ4a", 0).next, 2);
+}
+
+UNIT_TEST(odds_follow_what_happens_to_their_own_kind)
+{
+    const struct odds first = odds_start();
+    struct odds odds = first;
+    enum guess_kind sure = odds_lookup_kind(LOOKUP_LENGTH_MAX), unsure = odds_model_kind(0.01F);
+    for (int i = 0; i < 400; i++) {
+        odds_count(&odds, sure, i % 4 == 0);
+        odds_count(&odds, unsure, false);
+    }
+    assert_true(fabs(odds.rates[sure] - 0.25) < 0.03);
+    assert_true(odds.rates[unsure] < 0.01 && odds.rates[GUESS_MODEL_ANY] < 0.01);
+    assert_true(odds.rates[odds_lookup_kind(1)] == first.rates[odds_lookup_kind(1)]);
+    for (int i = 0; i < 400; i++)
+        odds_skip_model(&odds);
+    assert_true(odds.rates[GUESS_MODEL_ANY] > 0.7);
+}
+
+/* Runs passes of 1 to 16 rows, on a machine where the first `free_rows` cost as much as one. Every
+ * seventh is held up. */
+static struct pass_cost learn(size_t free_rows)
+{
+    struct pass_cost cost = {0};
+    for (size_t i = 0; i < 300; i++) {
+        size_t rows = pass_cost_wants_plain(&cost) ? 1 : 1 + i * 5 % 16;
+        double seconds = 0.05 * fmax((double)rows / (double)free_rows, 1);
+        pass_cost_count(&cost, rows, rows - 1, i % 7 == 0 ? 10 * seconds : seconds);
+    }
+    return cost;
+}
+
+UNIT_TEST(the_cost_of_a_pass_is_learnt_through_noise)
+{
+    const struct pass_cost memory_bound = learn(8), compute_bound = learn(1);
+    assert_in_range(1000 * pass_cost_seconds(&memory_bound, 1), 48, 56);
+    assert_in_range(1000 * pass_cost_seconds(&memory_bound, 4), 48, 62);
+    assert_in_range(1000 * pass_cost_seconds(&memory_bound, 16), 90, 115);
+    assert_in_range(1000 * pass_cost_seconds(&compute_bound, 4), 180, 220);
+    assert_in_range(1000 * pass_cost_seconds(&compute_bound, 16), 720, 880);
+}
+
+UNIT_TEST(a_plain_pass_is_wanted_at_first_and_now_and_then)
+{
+    struct pass_cost cost = {0};
+    size_t plain = 0;
+    assert_true(pass_cost_wants_plain(&cost));
+    for (size_t i = 0; i < 1000; i++) {
+        size_t guesses = pass_cost_wants_plain(&cost) ? 0 : 7;
+        plain += guesses == 0;
+        pass_cost_count(&cost, 1 + guesses, guesses, 1);
+    }
+    assert_in_range(plain, 10, 20);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_longest_repeated_ending_gives_the_guess),
+        cmocka_unit_test(among_equals_the_one_near_the_copying_wins),
+        cmocka_unit_test(odds_follow_what_happens_to_their_own_kind),
+        cmocka_unit_test(the_cost_of_a_pass_is_learnt_through_noise),
+        cmocka_unit_test(a_plain_pass_is_wanted_at_first_and_now_and_then),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

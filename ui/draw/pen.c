@@ -1,0 +1,138 @@
+#include "ui/draw/pen.h"
+
+#include <curses.h>
+#include <math.h>
+#include <stdarg.h>
+
+#include "ui/draw/joiners.h"
+#include "ui/text/grapheme.h"
+
+enum {
+    PRINT_MAX = 512
+};
+
+void area_clear(struct area area)
+{
+    theme_use(STYLE_TEXT);
+    for (int row = 0; row < area.height; row++)
+        mvhline(area.top + row, area.left, ' ', area.width);
+}
+
+struct area area_take_top(struct area *area, int height)
+{
+    struct area taken = *area;
+    taken.height = int_min(height, area->height);
+    area->top += taken.height;
+    area->height -= taken.height;
+    return taken;
+}
+
+struct area area_take_bottom(struct area *area, int height)
+{
+    struct area taken = *area;
+    taken.height = int_min(height, area->height);
+    area->height -= taken.height;
+    taken.top += area->height;
+    return taken;
+}
+
+struct pen pen_at(struct area area, int row)
+{
+    bool inside = row >= 0 && row < area.height;
+    return (struct pen){area.top + row, area.left, area.left + (inside ? area.width : 0)};
+}
+
+void pen_skip(struct pen *pen, int cells)
+{
+    pen->column += int_max(int_min(cells, pen_room(pen)), 0);
+}
+
+struct pen pen_take_right(struct pen *pen, int cells)
+{
+    struct pen taken = *pen;
+    pen->end -= int_min(cells, pen_room(pen));
+    taken.column = pen->end;
+    return taken;
+}
+
+void pen_write(struct pen *pen, unsigned look, struct span text)
+{
+    theme_use(look);
+    for (size_t offset = 0; offset < text.size && pen_room(pen) > 0;) {
+        struct grapheme grapheme = grapheme_at(text, offset);
+        if (grapheme.width > 0 && grapheme.width <= pen_room(pen))
+            joiners_draw(pen->row, pen->column, &grapheme);
+        pen_skip(pen, grapheme.width);
+        offset += grapheme.size;
+    }
+}
+
+void pen_styled(struct pen *pen, const struct styled *styled, size_t start, size_t end)
+{
+    for (size_t next = start; start < end; start = next) {
+        unsigned look = styled_look(styled, start);
+        while (next < end && styled_look(styled, next) == look)
+            next++;
+        pen_write(pen, look, (struct span){styled->text.data + start, next - start});
+    }
+}
+
+void pen_print(struct pen *pen, enum style style, const char *format, ...)
+{
+    char text[PRINT_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    pen_write(pen, style, span_of(text));
+}
+
+void pen_repeat(struct pen *pen, enum style style, const char *symbol, int count)
+{
+    for (int i = 0; i < count; i++)
+        pen_write(pen, style, span_of(symbol));
+}
+
+void pen_item(struct pen *pen, enum style style, const char *format, ...)
+{
+    char text[PRINT_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    struct span separator = span_of(theme_symbols()->separator);
+    if (grapheme_measure(separator) + grapheme_measure(span_of(text)) > pen_room(pen))
+        pen->end = pen->column;
+    pen_write(pen, STYLE_FAINT, separator);
+    pen_write(pen, style, span_of(text));
+}
+
+/* The nearest of `steps` steps, but never none for a fraction above zero. */
+static int steps_of(double fraction, int steps)
+{
+    return fraction > 0 ? int_max((int)lround(fmin(fraction, 1) * steps), 1) : 0;
+}
+
+void pen_bar(struct pen *pen, enum style style, double fraction, int cells)
+{
+    int steps = steps_of(fraction, cells * THEME_STEPS);
+    for (int cell = 0; cell < cells; cell++) {
+        int filled = int_max(int_min(steps - cell * THEME_STEPS, THEME_STEPS), 0);
+        pen_write(pen, style, span_of(theme_symbols()->widths[filled]));
+    }
+}
+
+void pen_gauge(struct pen *pen, enum style style, double fraction, int cells)
+{
+    int filled = steps_of(fraction, cells);
+    pen_repeat(pen, style, theme_symbols()->widths[THEME_STEPS], filled);
+    pen_repeat(pen, STYLE_FAINT, theme_symbols()->track, cells - filled);
+}
+
+void pen_level(struct pen *pen, enum style style, double fraction)
+{
+    /* Never a whole cell, so that the sparklines of neighbouring rows stay apart. */
+    int level = int_max(steps_of(fraction, THEME_STEPS - 1), 1);
+    pen_write(pen, style, span_of(theme_symbols()->heights[level]));
+}

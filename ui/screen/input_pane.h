@@ -1,0 +1,21 @@
+/* Shows the line being typed, wrapped, with a window that follows the cursor. */
+#pragma once
+
+#include "ui/draw/pen.h"
+#include "ui/input/editor.h"
+#include "ui/text/wrap.h"
+
+struct draft_pane {
+    int prompt_width, text_width;
+    size_t rows;
+    struct wrapped_place cursor;
+    size_t first_row;
+    size_t first_offset; /* where that row starts; SIZE_MAX until it is needed */
+};
+
+/* Call after each change to the draft or the width. Drawing then costs little, however long the
+ * draft is. */
+void draft_pane_measure(struct draft_pane *pane, struct draft draft, int width);
+
+/* Returns where the cursor belongs. */
+struct pen draft_pane_draw(struct draft_pane *pane, struct draft draft, struct area area);
