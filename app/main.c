@@ -88,7 +88,7 @@ int main(int count, char **arguments)
     startup_finish();
     fill_closed_streams();
     interrupt_install();
-    truncation_install();
+    sigbus_install();
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
 
     struct error error = {0};

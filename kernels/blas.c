@@ -23,10 +23,10 @@ void blas_prepare(void)
     openblas_set_num_threads(1);
 }
 
-void blas_multiply(const struct kernels *kernels, const struct product *product, float *panel)
+void blas_matmul(const struct kernels *kernels, const struct matmul_args *product, float *panel)
 {
     if (disabled) {
-        kernels->multiply(product);
+        kernels->matmul(product);
         return;
     }
     for (size_t row = 0; row < product->rows; row += BLAS_PANEL) {

@@ -18,9 +18,9 @@ static inline size_t blas_address_space(size_t threads)
     return threads * ((size_t)129 << 20) + ((size_t)1 << 30);
 }
 
-/* While it is disabled, blas_multiply uses the kernels instead. Any thread may call these. */
+/* While it is disabled, blas_matmul uses the kernels instead. Any thread may call these. */
 void blas_set_enabled(bool enabled);
 bool blas_is_enabled(void);
 
 /* `panel` has room for BLAS_PANEL * BLAS_PANEL floats. */
-void blas_multiply(const struct kernels *kernels, const struct product *product, float *panel);
+void blas_matmul(const struct kernels *kernels, const struct matmul_args *product, float *panel);

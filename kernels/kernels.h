@@ -41,7 +41,7 @@ struct activation_group {
 };
 
 /* out[token * out_stride + row] = the dot product of a row of weights and a token's activations. */
-struct product {
+struct matmul_args {
     const struct quant_format *format;
     const uint8_t *weights; /* laid out as interleave.h says */
     size_t rows;
@@ -80,7 +80,7 @@ struct kernels {
 
     /* Writes group g of `count` values to groups[g * stride]. */
     void (*quantize)(const float *x, size_t count, struct activation_group *groups, size_t stride);
-    void (*multiply)(const struct product *product);
+    void (*matmul)(const struct matmul_args *product);
     void (*attend)(const struct attention_chunk *chunk);
 
     void (*rms_norm)(const float *x, const float *weights, size_t count, float epsilon, float *out);

@@ -32,7 +32,7 @@ struct chat_row {
 };
 
 /* What a display may ask of the controller, from within its own methods. Any may be null. */
-struct display_source {
+struct display_callbacks {
     void *context;
 
     /* Appends, a line each, the words that may follow `before`: the part of a command that precedes
@@ -54,7 +54,7 @@ struct display_setup {
     const struct profile *profile; /* null if there is none */
     command_lister *commands;
     const char *advice; /* lines of ASCII for the welcome, each with its newline; may be empty */
-    struct display_source source;
+    struct display_callbacks source;
 };
 
 enum entry_kind {
@@ -79,9 +79,9 @@ struct display_status {
     size_t prompt_tokens, reused_tokens, reply_tokens;
     double first_token; /* seconds; zero until there is one */
     size_t context_used;
-    size_t forgotten; /* the model no longer sees the entries before this one */
-    size_t queued;    /* lines that wait for the reply to end */
-    bool wants_keys;  /* typed keys come back as INPUT_KEY, and leave the draft alone */
+    size_t truncated_entries; /* the model no longer sees the entries before this one */
+    size_t queued;            /* lines that wait for the reply to end */
+    bool wants_keys;          /* typed keys come back as INPUT_KEY, and leave the draft alone */
 
     /* Valid until the next status is set. */
     const char *next_queued;
@@ -105,7 +105,7 @@ enum action_kind {
     ACTION_MARK,      /* gives `entry` these `marks` */
     ACTION_SETUP,     /* the setup changed: forgets the old profile, and draws at once */
     ACTION_REMEMBER,  /* adds `text` to the history; `on` if it was an INPUT_MESSAGE */
-    ACTION_DRAFT,     /* puts `text` in the draft, as if pasted */
+    ACTION_SET_INPUT, /* puts `text` in the draft, as if pasted */
     ACTION_EDITOR,    /* opens the draft in $VISUAL or $EDITOR; `text`, if any, replaces it first */
     ACTION_COPY,      /* `text` to the terminal's clipboard */
     ACTION_THINKING,  /* shows thinking if `on`, and otherwise hides it */

@@ -4,7 +4,7 @@
 
 #include "ui/transcript.h"
 
-bool tokens_get(const struct display_source *source, size_t entry, size_t index,
+bool tokens_get(const struct display_callbacks *source, size_t entry, size_t index,
                 struct display_token *token)
 {
     return entry != TRANSCRIPT_NONE && source->get_token &&

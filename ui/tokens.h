@@ -4,7 +4,7 @@
 #include "ui/display.h"
 
 /* False past the last token, and if the source has none. */
-bool tokens_get(const struct display_source *source, size_t entry, size_t index,
+bool tokens_get(const struct display_callbacks *source, size_t entry, size_t index,
                 struct display_token *token);
 
 /* Below one half: the model would rather have said something else than this. */

@@ -29,7 +29,7 @@ static const struct variables {
 /* Leaves `number` alone unless the variable holds one. */
 static bool read_number(const char *variable, size_t *number)
 {
-    const char *value = setting(variable);
+    const char *value = env_get(variable);
     if (!value || value[strspn(value, DIGITS)] != '\0' || strlen(value) > MOST_DIGITS)
         return false;
     *number = strtoul(value, NULL, 10);
@@ -58,7 +58,7 @@ static bool read_slurm(struct launch *launch)
     size_t node = 0;
     read_number("SLURM_NODEID", &node);
     read_number("SLURM_LOCALID", &launch->local_rank);
-    launch->local_size = tasks_on_node(setting("SLURM_STEP_TASKS_PER_NODE"), node);
+    launch->local_size = tasks_on_node(env_get("SLURM_STEP_TASKS_PER_NODE"), node);
     return read_number("SLURM_STEP_NUM_TASKS", &launch->size) && launch->size > 1 &&
            read_number("SLURM_PROCID", &launch->rank);
 }

@@ -25,7 +25,7 @@ bool path_format(struct path *path, struct error *error, const char *format, ...
 static bool path_in_xdg(struct path *path, const char *variable, const char *under_home,
                         const char *name, struct error *error)
 {
-    const char *folder = setting(variable), *home = setting("HOME");
+    const char *folder = env_get(variable), *home = env_get("HOME");
     if (folder && *folder == '/')
         return path_format(path, error, "%s/%s", folder, name);
     if (home)

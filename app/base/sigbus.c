@@ -22,7 +22,7 @@ static void on_bus_error(int number, siginfo_t *fault, void *context)
     raise(number);
 }
 
-void truncation_install(void)
+void sigbus_install(void)
 {
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
               NULL);

@@ -3,4 +3,4 @@
 #pragma once
 
 /* Call it before the terminal is taken, whose own handler restores it and hands the fault on. */
-void truncation_install(void);
+void sigbus_install(void);

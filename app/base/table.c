@@ -103,7 +103,7 @@ static void print_object(const struct sheet *sheet, const union cell *cells)
     json_decref(object);
 }
 
-void sheet_add(struct sheet *sheet, const union cell *cells)
+void table_add(struct sheet *sheet, const union cell *cells)
 {
     if (sheet->format == OUTPUT_JSON) {
         print_object(sheet, cells);
@@ -118,7 +118,7 @@ void sheet_add(struct sheet *sheet, const union cell *cells)
     fflush(stdout);
 }
 
-void sheet_end(const struct sheet *sheet)
+void table_end(const struct sheet *sheet)
 {
     if (sheet->format == OUTPUT_JSON && sheet->rows > 0)
         puts("\n]");

@@ -30,7 +30,7 @@ struct sheet {
     size_t rows;
 };
 
-void sheet_add(struct sheet *sheet, const union cell *cells);
+void table_add(struct sheet *sheet, const union cell *cells);
 
 /* Leaves what was printed well formed, however few rows there were. */
-void sheet_end(const struct sheet *sheet);
+void table_end(const struct sheet *sheet);

@@ -14,8 +14,8 @@ enum {
 
 bool attach_locate(const char *folder, const char *name, struct path *path, struct error *error)
 {
-    if (strncmp(name, "~/", 2) == 0 && setting("HOME"))
-        return path_format(path, error, "%s%s", setting("HOME"), name + 1);
+    if (strncmp(name, "~/", 2) == 0 && env_get("HOME"))
+        return path_format(path, error, "%s%s", env_get("HOME"), name + 1);
     if (folder && *name != '/')
         return path_format(path, error, "%s/%s", folder, name);
     return path_format(path, error, "%s%s", strcmp(name, "-") == 0 ? "./" : "", name);

@@ -19,7 +19,7 @@ enum {
     SAVES_TO_TRUST = 20
 };
 
-bool keep_is_on(const struct chat *chat)
+bool autosave_is_on(const struct chat *chat)
 {
     return chat->setup.store && !chat->setup.store->read_only;
 }
@@ -29,7 +29,7 @@ static void remember(void *display, const char *text, bool literal)
     display_act(display, (struct action){.kind = ACTION_REMEMBER, .text = text, .on = literal});
 }
 
-void keep_start(struct chat *chat)
+void autosave_start(struct chat *chat)
 {
     struct error ignored; /* the first save reports a store that fails */
     struct path rescued;
@@ -49,10 +49,10 @@ static json_t *describe_settings(const struct chat *chat)
                              buffer_text(&chat->system));
 }
 
-void keep_as_loaded(struct chat *chat)
+void autosave_mark_loaded(struct chat *chat)
 {
-    json_decref(chat->keep.settings);
-    chat->keep.settings = describe_settings(chat);
+    json_decref(chat->autosave.settings);
+    chat->autosave.settings = describe_settings(chat);
 }
 
 /* Saving an unchanged conversation would undo what another process has done with it since. */
@@ -60,36 +60,36 @@ static void note_changes(struct chat *chat)
 {
     struct conversation *conversation = &chat->conversation;
     json_t *settings = describe_settings(chat);
-    conversation->settings_changed |= !json_equal(settings, chat->keep.settings);
+    conversation->settings_changed |= !json_equal(settings, chat->autosave.settings);
     bool changed = store_is_behind(conversation);
-    json_decref(chat->keep.settings);
-    chat->keep.settings = settings;
+    json_decref(chat->autosave.settings);
+    chat->autosave.settings = settings;
     if (changed) {
         json_decref(conversation->settings);
         conversation->settings = json_incref(settings);
         conversation->updated = time(NULL);
     }
-    chat->keep.unsaved =
-        (changed || chat->keep.unsaved) && conversation->count > 0 && keep_is_on(chat);
+    chat->autosave.unsaved =
+        (changed || chat->autosave.unsaved) && conversation->count > 0 && autosave_is_on(chat);
 }
 
-bool keep_has_unsaved(const struct chat *chat)
+bool autosave_has_unsaved(const struct chat *chat)
 {
-    return chat->keep.unsaved || chat->keep.waiting_count > 0;
+    return chat->autosave.unsaved || chat->autosave.waiting_count > 0;
 }
 
 static bool save_current(struct chat *chat)
 {
     struct conversation *conversation = &chat->conversation;
-    struct keep_state *keep = &chat->keep;
+    struct autosave *autosave = &chat->autosave;
     int64_t id = conversation->id;
     bool was_stored = conversation->turns[0]->stored.id != 0;
-    if (!store_save(chat->setup.store, conversation, &keep->error))
+    if (!store_save(chat->setup.store, conversation, &autosave->error))
         return false;
     if (id != 0 && id != conversation->id) {
         saved_cache_delete(id);
-        keep->deleted_id = id;
-        keep->was_deleted |= was_stored;
+        autosave->deleted_id = id;
+        autosave->was_deleted |= was_stored;
     }
     if (conversation->length > 0)
         chat->reply.stored = conversation_last(conversation)->reply.size;
@@ -98,69 +98,70 @@ static bool save_current(struct chat *chat)
 
 static void save_all(struct chat *chat)
 {
-    struct keep_state *keep = &chat->keep;
-    if (!keep_has_unsaved(chat))
+    struct autosave *autosave = &chat->autosave;
+    if (!autosave_has_unsaved(chat))
         return;
     size_t left = 0;
-    for (size_t i = 0; i < keep->waiting_count; i++) {
-        if (store_save(chat->setup.store, &keep->waiting[i], &keep->error))
-            conversation_free(&keep->waiting[i]);
+    for (size_t i = 0; i < autosave->waiting_count; i++) {
+        if (store_save(chat->setup.store, &autosave->waiting[i], &autosave->error))
+            conversation_free(&autosave->waiting[i]);
         else
-            keep->waiting[left++] = keep->waiting[i];
+            autosave->waiting[left++] = autosave->waiting[i];
     }
-    keep->waiting_count = left;
-    keep->unsaved = keep->unsaved && !save_current(chat);
-    keep->saves_in_a_row = keep_has_unsaved(chat) ? 0 : keep->saves_in_a_row + 1;
-    keep->retry_at = clock_seconds() + SECONDS_BETWEEN_RETRIES;
+    autosave->waiting_count = left;
+    autosave->unsaved = autosave->unsaved && !save_current(chat);
+    autosave->saves_in_a_row = autosave_has_unsaved(chat) ? 0 : autosave->saves_in_a_row + 1;
+    autosave->retry_at = clock_seconds() + SECONDS_BETWEEN_RETRIES;
 }
 
 static void report(struct chat *chat)
 {
-    struct keep_state *keep = &chat->keep;
-    if (keep->was_deleted)
+    struct autosave *autosave = &chat->autosave;
+    if (autosave->was_deleted)
         chat_say(chat, ENTRY_WARNING,
                  "This chat was deleted while it was open here. It is saved again, as chat %" PRId64
                  ".",
                  chat->conversation.id);
-    keep->was_deleted = false;
-    if (keep_has_unsaved(chat)) {
-        if (!keep->warned)
+    autosave->was_deleted = false;
+    if (autosave_has_unsaved(chat)) {
+        if (!autosave->warned)
             chat_say(chat, ENTRY_WARNING, "This chat is not being saved (/export can keep it): %s",
-                     keep->error.message);
-        keep->warned = true;
-    } else if (keep->warned && (!keep->has_recovered || keep->saves_in_a_row >= SAVES_TO_TRUST)) {
+                     autosave->error.message);
+        autosave->warned = true;
+    } else if (autosave->warned &&
+               (!autosave->has_recovered || autosave->saves_in_a_row >= SAVES_TO_TRUST)) {
         chat_say(chat, ENTRY_WARNING, "The store works again, and everything is saved.");
-        keep->warned = false;
-        keep->has_recovered = true;
+        autosave->warned = false;
+        autosave->has_recovered = true;
     }
 }
 
-void keep_conversation(struct chat *chat)
+void autosave_conversation(struct chat *chat)
 {
     note_changes(chat);
     save_all(chat);
     report(chat);
 }
 
-bool keep_now(struct chat *chat, struct error *error)
+bool autosave_now(struct chat *chat, struct error *error)
 {
     note_changes(chat);
-    chat->keep.unsaved = true;
+    chat->autosave.unsaved = true;
     save_all(chat);
-    return !chat->keep.unsaved || FAIL(error, "%s", chat->keep.error.message);
+    return !chat->autosave.unsaved || FAIL(error, "%s", chat->autosave.error.message);
 }
 
 /* It reports nothing, since line mode may be showing a draft. */
-double keep_retry(struct chat *chat)
+double autosave_retry(struct chat *chat)
 {
     if (!chat_is_idle(chat))
         return INFINITY;
-    if (clock_seconds() >= chat->keep.retry_at)
+    if (clock_seconds() >= chat->autosave.retry_at)
         save_all(chat);
-    return keep_has_unsaved(chat) ? chat->keep.retry_at : INFINITY;
+    return autosave_has_unsaved(chat) ? chat->autosave.retry_at : INFINITY;
 }
 
-void keep_streamed_text(struct chat *chat)
+void autosave_streamed_text(struct chat *chat)
 {
     struct running_reply *reply = &chat->reply;
     struct turn *turn = conversation_last(&chat->conversation);
@@ -170,68 +171,68 @@ void keep_streamed_text(struct chat *chat)
     if (store_extend_reply(chat->setup.store, turn, turn->reply.data + reply->stored))
         reply->stored = turn->reply.size;
     else if (turn->changed)
-        keep_conversation(chat);
+        autosave_conversation(chat);
     reply->stored_at = clock_seconds();
 }
 
-void keep_no_longer(struct chat *chat, const struct turn *turn)
+void autosave_remove_turn(struct chat *chat, const struct turn *turn)
 {
     struct error ignored; /* the question then stays, as after a crash */
-    if (turn->stored.id != 0 && keep_is_on(chat))
+    if (turn->stored.id != 0 && autosave_is_on(chat))
         store_remove_turn(chat->setup.store, turn, &ignored);
 }
 
-void keep_the_rest(struct chat *chat, bool patient)
+void autosave_flush(struct chat *chat, bool patient)
 {
     if (chat->request) {
         struct turn *turn = conversation_last(&chat->conversation);
-        turn->ending = ENDING_STOPPED;
+        turn->finish_reason = FINISH_STOPPED;
         turn->changed = true;
         note_changes(chat);
     }
-    if (patient && keep_has_unsaved(chat))
+    if (patient && autosave_has_unsaved(chat))
         chat->setup.store->was_locked = false;
     save_all(chat);
 }
 
 static void set_aside(struct chat *chat)
 {
-    struct keep_state *keep = &chat->keep;
-    struct conversation *waiting = array_reserve(keep->waiting, &keep->waiting_capacity,
-                                                 keep->waiting_count + 1, sizeof *waiting);
+    struct autosave *autosave = &chat->autosave;
+    struct conversation *waiting = array_reserve(autosave->waiting, &autosave->waiting_capacity,
+                                                 autosave->waiting_count + 1, sizeof *waiting);
     if (!waiting) {
         chat_say(chat, ENTRY_ERROR, "out of memory, so the unsaved chat is lost");
         return;
     }
-    keep->waiting = waiting;
-    waiting[keep->waiting_count++] = chat->conversation;
+    autosave->waiting = waiting;
+    waiting[autosave->waiting_count++] = chat->conversation;
     chat->conversation = (struct conversation){0};
     chat_say(chat, ENTRY_WARNING, "The chat that you left is not saved yet; vitro keeps trying: %s",
-             keep->error.message);
+             autosave->error.message);
 }
 
-void keep_and_leave(struct chat *chat)
+void autosave_leave_conversation(struct chat *chat)
 {
-    keep_the_rest(chat, false);
-    if (chat->keep.unsaved)
+    autosave_flush(chat, false);
+    if (chat->autosave.unsaved)
         set_aside(chat);
-    chat->keep.unsaved = chat->keep.was_deleted = false;
+    chat->autosave.unsaved = chat->autosave.was_deleted = false;
     /* Lines typed before any message, such as /system, count for the next conversation. */
     int64_t history_key = chat->conversation.history_key;
     conversation_free(&chat->conversation);
     chat->conversation.history_key = history_key;
 }
 
-bool keep_rescue(struct chat *chat, struct path *path, struct error *error)
+bool autosave_rescue(struct chat *chat, struct path *path, struct error *error)
 {
-    struct keep_state *keep = &chat->keep;
-    size_t count = keep->waiting_count + keep->unsaved;
+    struct autosave *autosave = &chat->autosave;
+    size_t count = autosave->waiting_count + autosave->unsaved;
     struct conversation **unsaved = calloc(count, sizeof(struct conversation *));
     if (!unsaved)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
         struct error ignored; /* the text is in memory, and is worth keeping without its tokens */
-        unsaved[i] = i < keep->waiting_count ? &keep->waiting[i] : &chat->conversation;
+        unsaved[i] = i < autosave->waiting_count ? &autosave->waiting[i] : &chat->conversation;
         export_read_tokens(chat->setup.store, unsaved[i], &ignored);
     }
     bool written = rescue_write(unsaved, count, path, error);
@@ -239,38 +240,38 @@ bool keep_rescue(struct chat *chat, struct path *path, struct error *error)
     return written;
 }
 
-void keep_free(struct chat *chat)
+void autosave_free(struct chat *chat)
 {
-    struct keep_state *keep = &chat->keep;
-    if (keep->deleted_id != 0)
-        saved_cache_delete(keep->deleted_id);
-    for (size_t i = 0; i < keep->waiting_count; i++)
-        conversation_free(&keep->waiting[i]);
-    free(keep->waiting);
-    json_decref(keep->settings);
+    struct autosave *autosave = &chat->autosave;
+    if (autosave->deleted_id != 0)
+        saved_cache_delete(autosave->deleted_id);
+    for (size_t i = 0; i < autosave->waiting_count; i++)
+        conversation_free(&autosave->waiting[i]);
+    free(autosave->waiting);
+    json_decref(autosave->settings);
 }
 
-void keep_line(struct chat *chat, struct input line)
+void autosave_add_history(struct chat *chat, struct input line)
 {
     struct error ignored; /* the conversation's own failure is reported */
-    if (keep_is_on(chat) && chat->display->interactive)
+    if (autosave_is_on(chat) && chat->display->interactive)
         store_add_history(chat->setup.store, &chat->conversation, line.text,
                           line.kind == INPUT_MESSAGE, &ignored);
 }
 
-void keep_line_here(struct chat *chat, const char *text)
+void autosave_move_history(struct chat *chat, const char *text)
 {
     struct error ignored; /* likewise */
-    if (keep_is_on(chat) && chat->display->interactive)
+    if (autosave_is_on(chat) && chat->display->interactive)
         store_move_history(chat->setup.store, &chat->conversation, text, &ignored);
 }
 
-bool keep_recall_tokens(struct chat *chat, struct turn *turn, struct error *error)
+bool autosave_load_tokens(struct chat *chat, struct turn *turn, struct error *error)
 {
     return store_read_tokens(chat->setup.store, turn, error);
 }
 
-uint64_t keep_cache_limit(const struct chat *chat)
+uint64_t autosave_cache_limit(const struct chat *chat)
 {
-    return keep_is_on(chat) ? (uint64_t)chat->settings.saved_cache_megabytes * 1000000 : 0;
+    return autosave_is_on(chat) ? (uint64_t)chat->settings.saved_cache_megabytes * 1000000 : 0;
 }

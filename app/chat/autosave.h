@@ -7,51 +7,51 @@
 #include "app/chat/chat.h"
 
 /* Whether this chat is meant to be saved. */
-bool keep_is_on(const struct chat *chat);
+bool autosave_is_on(const struct chat *chat);
 
 /* Gives the display the input history, and points out a file of rescued chats. */
-void keep_start(struct chat *chat);
+void autosave_start(struct chat *chat);
 
 /* Saves the conversation if it has changed, and any that wait for the store. */
-void keep_conversation(struct chat *chat);
+void autosave_conversation(struct chat *chat);
 
 /* The same on the user's request, so a failure is an error. */
-bool keep_now(struct chat *chat, struct error *error);
+bool autosave_now(struct chat *chat, struct error *error);
 
 /* Stores what is new of the running reply, a few times a second. */
-void keep_streamed_text(struct chat *chat);
+void autosave_streamed_text(struct chat *chat);
 
 /* For a turn that is about to be removed. */
-void keep_no_longer(struct chat *chat, const struct turn *turn);
+void autosave_remove_turn(struct chat *chat, const struct turn *turn);
 
 /* Marks a running reply as stopped and saves what is left. Only if `patient` does it wait again for
  * a store that was locked. */
-void keep_the_rest(struct chat *chat, bool patient);
+void autosave_flush(struct chat *chat, bool patient);
 
 /* Empties the conversation. If it is unsaved, it waits for the store. */
-void keep_and_leave(struct chat *chat);
+void autosave_leave_conversation(struct chat *chat);
 
 /* For a conversation that has just come from the store, which therefore needs no saving. */
-void keep_as_loaded(struct chat *chat);
+void autosave_mark_loaded(struct chat *chat);
 
 /* Tries the store again if that is due. Returns the time of the next try, which may be infinite. */
-double keep_retry(struct chat *chat);
+double autosave_retry(struct chat *chat);
 
-bool keep_has_unsaved(const struct chat *chat);
+bool autosave_has_unsaved(const struct chat *chat);
 
 /* Writes the unsaved conversations to a new file, and gives its path. */
-bool keep_rescue(struct chat *chat, struct path *path, struct error *error);
+bool autosave_rescue(struct chat *chat, struct path *path, struct error *error);
 
 /* Call once the engine has closed, since it writes caches until then. */
-void keep_free(struct chat *chat);
+void autosave_free(struct chat *chat);
 
-void keep_line(struct chat *chat, struct input line);
+void autosave_add_history(struct chat *chat, struct input line);
 
 /* A queued line belongs to the conversation in which it runs. */
-void keep_line_here(struct chat *chat, const char *text);
+void autosave_move_history(struct chat *chat, const char *text);
 
 /* Reads a saved turn's tokens, if that is not done yet. */
-bool keep_recall_tokens(struct chat *chat, struct turn *turn, struct error *error);
+bool autosave_load_tokens(struct chat *chat, struct turn *turn, struct error *error);
 
 /* In bytes; zero if no cache is to be saved. */
-uint64_t keep_cache_limit(const struct chat *chat);
+uint64_t autosave_cache_limit(const struct chat *chat);

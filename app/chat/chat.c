@@ -28,13 +28,13 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     session_offer_model_defaults(setup->session, &chat->settings);
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
-    source_fill_view(chat);
+    display_callbacks_fill_view(chat);
 }
 
 void chat_start(struct chat *chat, struct display *display)
 {
     chat->display = display;
-    keep_start(chat);
+    autosave_start(chat);
     show_session_warning(chat);
 }
 
@@ -51,7 +51,7 @@ void chat_free(struct chat *chat)
 {
     while (!STAILQ_EMPTY(&chat->queue))
         free(dequeue(chat));
-    keep_free(chat);
+    autosave_free(chat);
     conversation_free(&chat->conversation);
     question_free(&chat->attached);
     buffer_free(&chat->system);
@@ -133,7 +133,7 @@ static bool take_line(struct chat *chat, struct input line, struct error *error)
         return reply_ask(chat, line.text, replaced, error);
     bool done = run_command(chat, slash, error);
     if (done && chat_is_idle(chat))
-        keep_conversation(chat);
+        autosave_conversation(chat);
     return done;
 }
 
@@ -152,13 +152,13 @@ static void walk(struct chat *chat, const struct turn *from, int step)
 {
     const struct children *siblings = conversation_siblings(&chat->conversation, from);
     size_t rank = (from->rank + (step > 0 ? 1 : siblings->count - 1)) % siblings->count;
-    struct turn *to = siblings->youngest;
+    struct turn *to = siblings->last_child;
     while (to->rank != rank)
-        to = to->elder;
+        to = to->prev_sibling;
     if (to == from)
         return;
     show_branch(chat, turn_latest_leaf(to), ENTRY_EARLIER_QUESTION);
-    keep_conversation(chat);
+    autosave_conversation(chat);
 }
 
 static bool take_pick(struct chat *chat, struct input pick, struct error *error)
@@ -183,7 +183,7 @@ void chat_take_input(struct chat *chat, struct input input)
     case INPUT_LINE:
     case INPUT_MESSAGE:
         if (!text_is_blank(input.text))
-            keep_line(chat, input);
+            autosave_add_history(chat, input);
         chat_take_line(chat, input);
         break;
     case INPUT_BRANCH:
@@ -211,7 +211,7 @@ void chat_take_event(struct chat *chat, const struct engine_event *event)
     while (chat_is_idle(chat) && !STAILQ_EMPTY(&chat->queue)) {
         struct queued_line *line = dequeue(chat);
         show_status(chat);
-        keep_line_here(chat, line->text);
+        autosave_move_history(chat, line->text);
         chat_take_line(chat, (struct input){.kind = line->kind, .text = line->text});
         free(line);
     }
@@ -248,7 +248,7 @@ static bool finish_queue(struct chat *chat, struct error *error)
         struct queued_line *line = dequeue(chat);
         running = running && !failed && runs_at_exit(line);
         if (running) {
-            keep_line_here(chat, line->text);
+            autosave_move_history(chat, line->text);
             failed =
                 !take_line(chat, (struct input){.kind = line->kind, .text = line->text}, error);
         } else {
@@ -261,12 +261,12 @@ static bool finish_queue(struct chat *chat, struct error *error)
 
 static bool rescue_unsaved(struct chat *chat, struct error *error)
 {
-    if (!keep_has_unsaved(chat))
+    if (!autosave_has_unsaved(chat))
         return true;
-    size_t count = chat->keep.waiting_count + chat->keep.unsaved;
+    size_t count = chat->autosave.waiting_count + chat->autosave.unsaved;
     struct path path;
-    console_note("the store failed: %s", chat->keep.error.message);
-    if (keep_rescue(chat, &path, error))
+    console_note("the store failed: %s", chat->autosave.error.message);
+    if (autosave_rescue(chat, &path, error))
         return FAIL(error, "%zu chat%s could not be saved; to recover, run: vitro chats import %s",
                     count, plural(count), path.text);
     error_prefix(error, "%zu chat%s could be neither saved nor written to a file", count,

@@ -37,16 +37,16 @@ struct running_reply {
     bool is_new;               /* the turn goes again if nothing comes */
     bool was_typed;            /* so it uses up the attached files */
     bool stopping;
-    size_t forgotten;      /* before this reply made room */
-    size_t received;       /* bytes, from the present request */
-    size_t forced, echoed; /* the turn's tokens that it began with, and those that came back */
-    size_t generated;      /* tokens, which count towards the limit */
-    size_t stored;         /* bytes */
+    size_t truncated_turns; /* before this reply made room */
+    size_t received;        /* bytes, from the present request */
+    size_t forced, echoed;  /* the turn's tokens that it began with, and those that came back */
+    size_t generated;       /* tokens, which count towards the limit */
+    size_t stored;          /* bytes */
     double stored_at;
 };
 
 /* What keep.c knows of the chat's saving. */
-struct keep_state {
+struct autosave {
     json_t *settings;             /* as they were when the conversation was last looked at */
     bool unsaved;                 /* the present conversation has changes that the store lacks */
     struct conversation *waiting; /* left by the user while they were unsaved */
@@ -76,7 +76,7 @@ struct chat {
     struct running_reply reply;
     STAILQ_HEAD(, queued_line) queue; /* lines that came during a reply */
 
-    struct keep_state keep;
+    struct autosave autosave;
 
     /* The name of a command that failed when nobody could react to it; empty if there is none.
      * Later lines counted on it, so the model is not asked. */

@@ -7,7 +7,7 @@
 static bool fits(struct chat *chat, size_t kept, size_t room)
 {
     struct turn *turn = conversation_last(&chat->conversation);
-    turn->forgotten = turn->depth - kept;
+    turn->truncated_turns = turn->depth - kept;
     struct engine_request request = chat->reply.settings;
     request.date = chat->conversation.date;
     struct message *messages = conversation_messages(
@@ -57,7 +57,7 @@ static void keep_at_most(struct chat *chat, size_t most, size_t begun)
     size_t kept = most_that_fit(chat, most, begun + room_to_win(chat));
     if (kept == 0 && most > 0 && fits(chat, 1, begun))
         kept = 1;
-    turn->forgotten = turn->depth - kept;
+    turn->truncated_turns = turn->depth - kept;
 }
 
 static bool is_local(const struct chat *chat)
@@ -68,10 +68,10 @@ static bool is_local(const struct chat *chat)
 void context_fit(struct chat *chat)
 {
     struct turn *turn = conversation_last(&chat->conversation);
-    if (turn->forgotten == 0 || !is_local(chat))
+    if (turn->truncated_turns == 0 || !is_local(chat))
         return;
     if (most_that_fit(chat, turn->depth, 0) == turn->depth)
-        turn->forgotten = 0;
+        turn->truncated_turns = 0;
     else
         keep_at_most(chat, turn->depth - 1, 0);
 }
@@ -88,26 +88,26 @@ static void estimate_for_server(struct chat *chat, const struct engine_event *do
     struct turn *const *branch = chat->conversation.branch;
     struct turn *turn = conversation_last(&chat->conversation);
     double bytes = (double)chat->system.size;
-    for (size_t i = turn->forgotten; i <= turn->depth; i++)
+    for (size_t i = turn->truncated_turns; i <= turn->depth; i++)
         bytes += (double)bytes_of(branch[i]);
     bool known = done->done.excess > 0 && done->prompt_tokens > 0;
     double excess = known ? bytes * (double)done->done.excess / (double)done->prompt_tokens : 0;
-    size_t least =
-        turn->forgotten + 1 + (known ? 0 : (turn->forgotten - chat->reply.forgotten) / 4);
-    while (turn->forgotten < turn->depth && (turn->forgotten < least || excess > 0))
-        excess -= (double)bytes_of(branch[turn->forgotten++]);
+    size_t least = turn->truncated_turns + 1 +
+                   (known ? 0 : (turn->truncated_turns - chat->reply.truncated_turns) / 4);
+    while (turn->truncated_turns < turn->depth && (turn->truncated_turns < least || excess > 0))
+        excess -= (double)bytes_of(branch[turn->truncated_turns++]);
 }
 
 bool context_make_room(struct chat *chat, const struct engine_event *done)
 {
     const struct turn *turn = conversation_last(&chat->conversation);
-    if (turn->forgotten == turn->depth)
+    if (turn->truncated_turns == turn->depth)
         return false;
     size_t begun = turn->token_count;
     if (begun == 0)
         engine_count_tokens(chat_engine(chat), buffer_text(&turn->reply), &begun);
     if (is_local(chat))
-        keep_at_most(chat, turn->depth - turn->forgotten - 1, begun);
+        keep_at_most(chat, turn->depth - turn->truncated_turns - 1, begun);
     else
         estimate_for_server(chat, done);
     return true;

@@ -15,7 +15,7 @@ static const char STRONGER_MODELS[] = "This model is quick, but knows little.\n"
                                       "vitro -m HuggingFaceTB/SmolLM2-1.7B-Instruct\n"
                                       "vitro -m bartowski/Meta-Llama-3.1-8B-Instruct-GGUF\n";
 
-void source_list_models(struct buffer *names)
+void display_callbacks_list_models(struct buffer *names)
 {
     struct error ignored;
     struct catalog catalog = {0};
@@ -37,7 +37,7 @@ static bool list_words(void *context, const char *before, struct buffer *words)
         for (const char *at = line.command->words; *at; at++)
             buffer_append(words, *at == ' ' ? "\n" : at, 1);
     if (first && traits & TAKES_MODEL)
-        source_list_models(words);
+        display_callbacks_list_models(words);
     if (traits & TAKES_SETTING && (first || span_equals(line.argument, "parameter")))
         for (size_t i = 0; settings_name(i); i++)
             buffer_printf(words, "%s\n", settings_name(i));
@@ -63,7 +63,7 @@ static bool get_token(void *context, size_t entry, size_t index, struct display_
 {
     struct error ignored;
     struct turn *turn = shown_turn(context, entry);
-    if (!turn || !keep_recall_tokens(context, turn, &ignored) || index >= turn->token_count)
+    if (!turn || !autosave_load_tokens(context, turn, &ignored) || index >= turn->token_count)
         return false;
     const struct reply_token *token = &turn->tokens[index];
     size_t start = index > 0 ? size_min(token[-1].end, token->end) : 0;
@@ -78,7 +78,7 @@ static bool get_token(void *context, size_t entry, size_t index, struct display_
     return true;
 }
 
-void source_fill_view(struct chat *chat)
+void display_callbacks_fill_view(struct chat *chat)
 {
     const struct engine_info *info = engine_info(chat_engine(chat));
     chat->view = (struct display_setup){

@@ -4,7 +4,7 @@
 #include "app/chat/chat.h"
 
 /* Brings `chat->view` up to date with the model. */
-void source_fill_view(struct chat *chat);
+void display_callbacks_fill_view(struct chat *chat);
 
 /* Appends the names of the models on disk, a line each. */
-void source_list_models(struct buffer *names);
+void display_callbacks_list_models(struct buffer *names);

@@ -80,7 +80,7 @@ bool loop_run(struct chat *chat)
             {.fd = signals_descriptor(), .events = POLLIN},
             {.fd = engine_event_descriptor(chat_engine(chat)), .events = POLLIN},
         };
-        double deadline = fmin(wait.deadline, keep_retry(chat));
+        double deadline = fmin(wait.deadline, autosave_retry(chat));
         int timeout = more_events ? 0 : milliseconds_until(deadline);
         bool interrupted = poll(sources, COUNT_OF(sources), timeout) < 0;
         if (sources[0].revents)

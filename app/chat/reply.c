@@ -19,11 +19,11 @@ static struct turn *running_turn(const struct chat *chat)
 static void abandon(struct chat *chat)
 {
     struct turn *turn = running_turn(chat);
-    keep_no_longer(chat, turn);
+    autosave_remove_turn(chat, turn);
     show_branch(chat, turn->parent, ENTRY_EARLIER_QUESTION);
     conversation_remove_newest(&chat->conversation);
     show_branch(chat, chat->reply.earlier_last, ENTRY_EARLIER_QUESTION);
-    keep_conversation(chat);
+    autosave_conversation(chat);
 }
 
 /* Runs the reply of the current branch's last turn. */
@@ -36,16 +36,16 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
     json_decref(turn->settings);
     turn->settings = settings_describe(&options, model, buffer_text(&chat->system));
     if (model->context > turn->context)
-        turn->forgotten = 0;
+        turn->truncated_turns = 0;
     turn->context = model->context;
-    turn->ending = ENDING_UNFINISHED;
+    turn->finish_reason = FINISH_UNFINISHED;
     turn->changed = true;
     chat->reply.settings = options_request(&options, model);
-    chat->reply.forgotten = turn->forgotten;
+    chat->reply.truncated_turns = turn->truncated_turns;
     /* A reply that goes on from earlier text has to see what that text saw. */
     if (chat->reply.is_new && !turn->fork.source)
         context_fit(chat);
-    keep_conversation(chat);
+    autosave_conversation(chat);
     if (request_submit(chat, by_ids, error)) {
         show_marks(chat, turn);
         return true;
@@ -62,7 +62,7 @@ static struct turn *add_turn(struct chat *chat, struct turn *parent, const struc
     chat->reply = (struct running_reply){.earlier_last = running_turn(chat), .is_new = true};
     struct turn *turn = conversation_add(&chat->conversation, parent);
     if (turn && like) {
-        turn->forgotten = like->forgotten;
+        turn->truncated_turns = like->truncated_turns;
         turn->context = like->context;
         turn->context_used = like->context_used;
     }
@@ -103,7 +103,7 @@ static uint64_t seed_of(const struct turn *turn)
 bool reply_continue(struct chat *chat, struct error *error)
 {
     struct turn *turn = running_turn(chat);
-    if (!keep_recall_tokens(chat, turn, error))
+    if (!autosave_load_tokens(chat, turn, error))
         return false;
     chat->reply = (struct running_reply){0};
     show_rewind(chat, turn->entry + 2);
@@ -114,7 +114,7 @@ bool reply_continue(struct chat *chat, struct error *error)
 bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alternative,
                 struct error *error)
 {
-    if (!keep_recall_tokens(chat, turn, error))
+    if (!autosave_load_tokens(chat, turn, error))
         return false;
     if (token >= turn->token_count || alternative >= turn->tokens[token].alternatives)
         return FAIL(error, "the reply has no alternative %zu for token %zu", alternative + 1,
@@ -152,14 +152,14 @@ static void take_text(struct chat *chat, const char *text)
         known = 0;
         turn->changed = true;
         show_reply_again(chat);
-        keep_conversation(chat);
+        autosave_conversation(chat);
     }
     if (!text[known])
         return;
     buffer_append_text(&turn->reply, text + known);
     chat->reply.received = turn->reply.size;
     chat->display->methods->extend(chat->display, text + known);
-    keep_streamed_text(chat);
+    autosave_streamed_text(chat);
 }
 
 static void take_token(struct chat *chat, const struct engine_event *event)
@@ -195,50 +195,50 @@ static void explain_no_reply(struct chat *chat, const struct engine_event *done)
         chat_say(chat, ENTRY_ERROR, "%s%s", done->done.error.message, recall);
 }
 
-static void explain_ending(struct chat *chat, const struct engine_event *done)
+static void explain_finish(struct chat *chat, const struct engine_event *done)
 {
     const struct turn *turn = running_turn(chat);
-    if (turn->forgotten > chat->reply.forgotten)
-        show_forgotten(chat);
+    if (turn->truncated_turns > chat->reply.truncated_turns)
+        show_truncation(chat);
     bool answered = done->done.stop == STOP_END_OF_TURN || done->done.stop == STOP_MAX_TOKENS;
     if (answered && *done->done.error.message)
         chat_say(chat, ENTRY_WARNING, "%s.", done->done.error.message);
-    if (turn->ending == ENDING_STOPPED)
+    if (turn->finish_reason == FINISH_STOPPED)
         chat_say(chat, ENTRY_WARNING, "Stopped.");
     else if (done->done.stop == STOP_SERVER_LIMIT)
         chat_say(chat, ENTRY_WARNING, "The reply was cut short: %s. /continue goes on.",
                  done->done.error.message);
-    else if (turn->ending == ENDING_LENGTH)
+    else if (turn->finish_reason == FINISH_LENGTH)
         chat_say(chat, ENTRY_WARNING, "The reply reached n-predict, %zu tokens; /continue goes on.",
                  chat->reply.generated > 0 ? chat->reply.generated : done->reply_tokens);
-    else if (turn->ending == ENDING_CONTEXT)
+    else if (turn->finish_reason == FINISH_CONTEXT)
         chat_say(chat, ENTRY_WARNING,
                  "The reply filled the context of %zu tokens; the next message will push it out.",
                  turn->context > 0 ? turn->context : turn->context_used);
-    else if (turn->ending == ENDING_FAILED)
+    else if (turn->finish_reason == FINISH_FAILED)
         chat_say(chat, ENTRY_ERROR, "%s", done->done.error.message);
 }
 
 static void finish(struct chat *chat, const struct engine_event *done)
 {
-    static const enum ending endings[] = {
-        [STOP_END_OF_TURN] = ENDING_COMPLETE,    [STOP_MAX_TOKENS] = ENDING_LENGTH,
-        [STOP_CONTEXT_FULL] = ENDING_CONTEXT,    [STOP_CANCELLED] = ENDING_STOPPED,
-        [STOP_PROMPT_TOO_LONG] = ENDING_CONTEXT, [STOP_FAILED] = ENDING_FAILED,
-        [STOP_SERVER_LIMIT] = ENDING_LENGTH,
+    static const enum finish_reason finish_reasons[] = {
+        [STOP_END_OF_TURN] = FINISH_COMPLETE,    [STOP_MAX_TOKENS] = FINISH_LENGTH,
+        [STOP_CONTEXT_FULL] = FINISH_CONTEXT,    [STOP_CANCELLED] = FINISH_STOPPED,
+        [STOP_PROMPT_TOO_LONG] = FINISH_CONTEXT, [STOP_FAILED] = FINISH_FAILED,
+        [STOP_SERVER_LIMIT] = FINISH_LENGTH,
     };
     struct turn *turn = running_turn(chat);
-    turn->ending = endings[done->done.stop];
+    turn->finish_reason = finish_reasons[done->done.stop];
     turn->changed = true;
     if (chat->reply.was_typed)
         question_free(&chat->attached);
-    keep_conversation(chat);
+    autosave_conversation(chat);
     show_marks(chat, turn);
-    explain_ending(chat, done);
+    explain_finish(chat, done);
     chat->status.activity = ACTIVITY_IDLE;
     show_status(chat);
-    if (keep_is_on(chat))
-        saved_caches_trim(keep_cache_limit(chat));
+    if (autosave_is_on(chat))
+        saved_caches_trim(autosave_cache_limit(chat));
     if (chat->setup.on_reply)
         chat->setup.on_reply(chat->setup.context, turn, &chat->reply.settings, done);
 }

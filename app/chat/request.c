@@ -39,7 +39,7 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     if (request.max_tokens > 0)
         request.max_tokens -= (int64_t)size_min(reply->generated, (size_t)request.max_tokens);
     struct path cache;
-    request.saved_cache_limit = keep_cache_limit(chat);
+    request.saved_cache_limit = autosave_cache_limit(chat);
     if (request.saved_cache_limit > 0 && conversation->id != 0 &&
         saved_cache_name(conversation->id, &cache))
         request.saved_cache = cache.text;

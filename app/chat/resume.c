@@ -17,7 +17,7 @@
 static void leave_conversation(struct chat *chat)
 {
     show_rewind(chat, 0);
-    keep_and_leave(chat);
+    autosave_leave_conversation(chat);
 }
 
 void resume_afresh(struct chat *chat)
@@ -27,7 +27,7 @@ void resume_afresh(struct chat *chat)
     show_activity(chat, ACTIVITY_IDLE);
 }
 
-static void tell_what_differs(struct chat *chat)
+static void warn_of_differences(struct chat *chat)
 {
     const struct engine_info *model = engine_info(chat_engine(chat));
     const json_t *saved = chat->conversation.settings;
@@ -56,25 +56,25 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     conversation_free(&chat->conversation);
     chat->conversation = *saved;
     *saved = (struct conversation){0};
-    keep_as_loaded(chat);
+    autosave_mark_loaded(chat);
 
     struct turn *last = conversation_last(&chat->conversation);
     conversation_go_to(&chat->conversation, NULL);
     show_branch(chat, last, ENTRY_EARLIER_QUESTION);
-    if (last && last->forgotten > 0)
-        show_forgotten(chat);
-    if (last && last->ending != ENDING_COMPLETE)
+    if (last && last->truncated_turns > 0)
+        show_truncation(chat);
+    if (last && last->finish_reason != FINISH_COMPLETE)
         chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
-    tell_what_differs(chat);
+    warn_of_differences(chat);
 }
 
 /* A signal during a load ends the process at once, so unsaved chats are put in a file first. */
 static bool rescue_during_load(struct chat *chat, struct path *path)
 {
     struct error error;
-    if (!keep_has_unsaved(chat))
+    if (!autosave_has_unsaved(chat))
         return false;
-    bool written = keep_rescue(chat, path, &error);
+    bool written = autosave_rescue(chat, path, &error);
     if (written)
         console_note("until the model has loaded, what is unsaved is in %s", path->text);
     else
@@ -88,7 +88,7 @@ static bool switch_model(struct chat *chat, const struct options *options, struc
 {
     struct display *display = chat->display;
     struct options before = chat->settings;
-    keep_the_rest(chat, false);
+    autosave_flush(chat, false);
     chat->settings = *options;
     chat->view.profile = NULL;
     display_act(display, (struct action){.kind = ACTION_SETUP});
@@ -106,7 +106,7 @@ static bool switch_model(struct chat *chat, const struct options *options, struc
     if (!switched)
         chat->settings = before;
     session_offer_model_defaults(chat->setup.session, &chat->settings);
-    source_fill_view(chat);
+    display_callbacks_fill_view(chat);
     display->methods->enter_terminal(display);
     display_act(display, (struct action){.kind = ACTION_SETUP});
     return switched;
@@ -115,7 +115,7 @@ static bool switch_model(struct chat *chat, const struct options *options, struc
 bool resume_named(struct chat *chat, const char *name, struct error *error)
 {
     struct conversation saved = {0};
-    keep_the_rest(chat, false);
+    autosave_flush(chat, false);
     if (!store_load(chat->setup.store, name, &saved, error))
         return false;
     /* Flags win over the chat that --resume picks, but not over one that is loaded later. */

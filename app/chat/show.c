@@ -51,7 +51,7 @@ void show_marks(struct chat *chat, const struct turn *turn)
     struct entry_marks marks = {
         .branch = turn->rank + 1,
         .branches = conversation_siblings(&chat->conversation, turn)->count,
-        .cut_short = !running && turn->ending != ENDING_COMPLETE,
+        .cut_short = !running && turn->finish_reason != FINISH_COMPLETE,
     };
     display_act(chat->display,
                 (struct action){.kind = ACTION_MARK, .entry = turn->entry + 1, .marks = marks});
@@ -96,8 +96,9 @@ void show_status(struct chat *chat)
     const struct queued_line *next = STAILQ_FIRST(&chat->queue);
     const struct turn *last = conversation_last(&chat->conversation);
     status->next_queued = next ? next->text : NULL;
-    status->forgotten =
-        last && last->forgotten > 0 ? chat->conversation.branch[last->forgotten]->entry : 0;
+    status->truncated_entries = last && last->truncated_turns > 0
+                                    ? chat->conversation.branch[last->truncated_turns]->entry
+                                    : 0;
     status->hint = chat->editing ? "editing the last message; Ctrl-C cancels" : NULL;
     chat->display->methods->set_status(chat->display, status);
 }
@@ -113,15 +114,15 @@ void show_activity(struct chat *chat, enum activity activity)
     show_status(chat);
 }
 
-void show_forgotten(struct chat *chat)
+void show_truncation(struct chat *chat)
 {
     const struct turn *last = conversation_last(&chat->conversation);
     struct buffer first = {0};
-    append_excerpt(&first, question_typed(&chat->conversation.branch[last->forgotten]->question),
-                   40);
+    append_excerpt(&first,
+                   question_typed(&chat->conversation.branch[last->truncated_turns]->question), 40);
     chat_say(chat, ENTRY_WARNING,
              "The context was full: the model no longer sees the %zu turn%s before \"%s\".",
-             last->forgotten, plural(last->forgotten), buffer_text(&first));
+             last->truncated_turns, plural(last->truncated_turns), buffer_text(&first));
     buffer_free(&first);
 }
 

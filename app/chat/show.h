@@ -28,7 +28,7 @@ void show_status(struct chat *chat);
 void show_activity(struct chat *chat, enum activity activity);
 
 /* Says how much of the current branch the model no longer sees. */
-void show_forgotten(struct chat *chat);
+void show_truncation(struct chat *chat);
 
 /* The turn whose question or reply that is; null if there is none. */
 struct turn *shown_turn(const struct chat *chat, size_t entry);

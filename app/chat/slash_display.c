@@ -84,12 +84,12 @@ bool slash_context(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
-    size_t forgotten = last ? last->forgotten : 0;
+    size_t truncated_turns = last ? last->truncated_turns : 0;
     struct buffer text = {0};
     append_context(chat, &text);
     append_cost(chat, "System prompt", &chat->system, &text);
     buffer_printf(&text, "Turns: %zu in sight, %zu dropped\n",
-                  chat->conversation.length - forgotten, forgotten);
+                  chat->conversation.length - truncated_turns, truncated_turns);
     append_cost(chat, "Files for the next message", &chat->attached.text, &text);
     return show_note(chat, &text, error);
 }

@@ -48,7 +48,7 @@ bool slash_load(struct chat *chat, const char *argument, struct error *error)
 bool slash_save(struct chat *chat, const char *argument, struct error *error)
 {
     struct conversation *conversation = &chat->conversation;
-    if (!keep_is_on(chat))
+    if (!autosave_is_on(chat))
         return FAIL(error, "nothing is stored in this run; /export writes the chat to a file");
     if (*argument) {
         buffer_free(&conversation->title);
@@ -59,7 +59,7 @@ bool slash_save(struct chat *chat, const char *argument, struct error *error)
         chat_say(chat, ENTRY_NOTE, "This chat will be saved from its first message on.");
         return true;
     }
-    if (!keep_now(chat, error))
+    if (!autosave_now(chat, error))
         return false;
     chat_say(chat, ENTRY_NOTE, "Saved: vitro --resume %" PRId64 " brings it back.",
              conversation->id);
@@ -95,7 +95,7 @@ bool slash_export(struct chat *chat, const char *argument, struct error *error)
 
     struct buffer text = {0};
     if (json)
-        write_json(&text, record_file(json_pack("[o]", record_conversation(conversation))),
+        write_json(&text, chat_json_file(json_pack("[o]", chat_json_conversation(conversation))),
                    LAYOUT_ONE_LINE);
     else
         (script ? export_script : export_markdown)(conversation, &text);

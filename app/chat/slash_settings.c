@@ -125,7 +125,7 @@ bool slash_model(struct chat *chat, const char *argument, struct error *error)
     if (!*argument) {
         buffer_append_text(&shown,
                            "/model NAME takes a file, owner/repo or one of those on disk:\n");
-        source_list_models(&shown);
+        display_callbacks_list_models(&shown);
     }
     return show_note(chat, &shown, error);
 }

@@ -50,8 +50,8 @@ bool slash_edit(struct chat *chat, const char *argument, struct error *error)
     if (*argument)
         return reply_ask(chat, argument, last, error);
     chat->editing =
-        display_act(chat->display,
-                    (struct action){.kind = ACTION_DRAFT, .text = question_typed(&last->question)});
+        display_act(chat->display, (struct action){.kind = ACTION_SET_INPUT,
+                                                   .text = question_typed(&last->question)});
     show_status(chat);
     return chat->editing || slash_check_edit(argument, NULL, error);
 }
@@ -62,7 +62,7 @@ bool slash_continue(struct chat *chat, const char *argument, struct error *error
     const struct turn *last = conversation_last(&chat->conversation);
     if (!last)
         return FAIL(error, "there is no reply to continue");
-    if (last->ending == ENDING_COMPLETE)
+    if (last->finish_reason == FINISH_COMPLETE)
         return FAIL(error, "the model finished that reply; ask for more in a message");
     return reply_continue(chat, error);
 }

@@ -21,7 +21,7 @@ struct run {
     size_t threads;
 };
 
-static void add_row(void *context, const struct survey_row *row)
+static void add_row(void *context, const struct kernel_bench_row *row)
 {
     struct run *run = context;
     const union cell cells[COUNT_OF(columns)] = {
@@ -35,23 +35,23 @@ static void add_row(void *context, const struct survey_row *row)
         {.text = row->ceiling},
         {.number = row->of_ceiling},
     };
-    sheet_add(&run->sheet, cells);
+    table_add(&run->sheet, cells);
 }
 
-static bool survey_on(struct pool *pool, const struct instruction_set *only, size_t runs,
-                      struct run *run, struct error *error)
+static bool kernel_bench_on(struct pool *pool, const struct instruction_set *only, size_t runs,
+                            struct run *run, struct error *error)
 {
     pool_place_caller(pool);
     run->threads = pool_threads(pool);
-    const struct survey survey = {testbed_create(pool, error), runs, add_row, run};
-    if (!survey.testbed)
+    const struct kernel_bench kernel_bench = {testbed_create(pool, error), runs, add_row, run};
+    if (!kernel_bench.testbed)
         return false;
     for (const struct instruction_set *isa = instruction_sets; isa->name; isa++) {
         if (only ? isa == only : isa->usable())
-            survey_kernels(&survey, isa);
+            kernel_bench_run(&kernel_bench, isa);
     }
-    survey_baselines(&survey);
-    testbed_destroy(survey.testbed);
+    kernel_bench_baselines(&kernel_bench);
+    testbed_destroy(kernel_bench.testbed);
     return true;
 }
 
@@ -64,9 +64,9 @@ bool bench_kernels(const struct options *options, const struct bench_options *be
     bool ran = !name || only;
     for (size_t i = 0; ran && i < bench->threads.count; i++) {
         struct pool *pool = pool_create(bench->threads.values[i], error);
-        ran = pool && survey_on(pool, only, bench->repetitions, &run, error);
+        ran = pool && kernel_bench_on(pool, only, bench->repetitions, &run, error);
         pool_destroy(pool);
     }
-    sheet_end(&run.sheet);
+    table_end(&run.sheet);
     return ran;
 }

@@ -53,7 +53,7 @@ static void add_row(struct run *run, struct throughput_test test, double mean, d
         {.number = mean},
         {.number = deviation},
     };
-    sheet_add(&run->sheet, cells);
+    table_add(&run->sheet, cells);
 }
 
 static bool run_test(struct run *run, struct throughput_test test, struct error *error)
@@ -137,6 +137,6 @@ bool bench_models(const struct options *options, const struct bench_options *ben
         run.model = bench->models.values[i];
         ran = run_model(&run, options->quant, error);
     }
-    sheet_end(&run.sheet);
+    table_end(&run.sheet);
     return ran;
 }

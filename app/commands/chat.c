@@ -29,7 +29,7 @@ static enum status converse(struct chat *chat, struct conversation *saved, struc
 
     bool interrupted = !loop_run(chat);
     chat_stop_reply(chat);
-    keep_the_rest(chat, !interrupted);
+    autosave_flush(chat, !interrupted);
     struct error display_error;
     bool closed = display->methods->close(display, &display_error);
     bool finished = chat_finish(chat, error);
@@ -70,8 +70,8 @@ static enum status run(const struct options *given, struct store *store, struct 
     }
     struct error later_error;
     bool closed = session_close(&session, status == STATUS_FAILED ? &later_error : error);
-    if (keep_is_on(&chat)) /* only now is the last cache on the disk */
-        saved_caches_trim(keep_cache_limit(&chat));
+    if (autosave_is_on(&chat)) /* only now is the last cache on the disk */
+        saved_caches_trim(autosave_cache_limit(&chat));
     chat_free(&chat);
     return closed ? status : STATUS_FAILED;
 }

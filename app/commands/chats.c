@@ -56,7 +56,7 @@ static bool export_one(struct job *job, const char *name, json_t *chats, struct 
     bool done = store_load(&job->store, name, &conversation, error);
     if (done && job->json) {
         done = export_read_tokens(&job->store, &conversation, error);
-        job->out.failed |= json_array_append_new(chats, record_conversation(&conversation)) != 0;
+        job->out.failed |= json_array_append_new(chats, chat_json_conversation(&conversation)) != 0;
     } else if (done) {
         buffer_append_text(&job->out, job->out.size > 0 ? "\n" : "");
         export_markdown(&conversation, &job->out);
@@ -72,7 +72,7 @@ static bool export(struct job *job, struct error *error)
     for (size_t i = 0; done && i < job->operands.count; i++)
         done = export_one(job, job->operands.values[i], chats, error);
     if (done && job->json)
-        write_json(&job->out, record_file(json_incref(chats)), LAYOUT_ONE_LINE);
+        write_json(&job->out, chat_json_file(json_incref(chats)), LAYOUT_ONE_LINE);
     json_decref(chats);
     return done;
 }
@@ -84,7 +84,7 @@ static bool import_file(struct job *job, const char *path, struct error *error)
     struct conversation *chats = NULL;
     size_t count = 0;
     bool read = file_read_text(path, &text, error);
-    bool done = read && record_read_file(buffer_span(&text), &chats, &count, error);
+    bool done = read && chat_json_read_file(buffer_span(&text), &chats, &count, error);
     if (read && !done)
         error_prefix(error, "%s", path);
     for (size_t i = 0; i < count; i++) {

@@ -91,12 +91,13 @@ static void append_summary(struct buffer *out, const struct model_file *file)
 
 static void append_verdict(struct buffer *out, const struct model_file *file)
 {
-    static const char *const answers[] = {
-        [FIT_NOT] = "no: ", [FIT_FOR_TEXT] = "not as a chat: ", [FIT_FOR_CHAT] = "yes"};
+    static const char *const answers[] = {[COMPATIBLE_NOT] = "no: ",
+                                          [COMPATIBLE_FOR_TEXT] = "not as a chat: ",
+                                          [COMPATIBLE_FOR_CHAT] = "yes"};
     struct error reason = {0};
-    enum fitness fitness = fitness_judge(file, &reason);
+    enum compatibility compatibility = compatibility_judge(file, &reason);
     append_label(out, "runs");
-    buffer_append_text(out, answers[fitness]);
+    buffer_append_text(out, answers[compatibility]);
     one_line_append(out, span_of(reason.message));
     buffer_append_text(out, "\n");
 }
@@ -137,7 +138,7 @@ static void append_plan(struct buffer *out, const struct runner *runner,
     buffer_printf(out, "%s the %s available here", plan.fits ? "fits in" : "does not fit in",
                   text_of_size(plan.available).text);
     if (!plan.fits && plan.loading != LOAD_ON_DEMAND)
-        buffer_printf(out, "; %s", fitness_cache_remedy(shape, config));
+        buffer_printf(out, "; %s", compatibility_cache_remedy(shape, config));
     buffer_append_text(out, "\n");
 }
 

@@ -26,7 +26,7 @@ static const char *const store_names[] = {
 };
 
 struct verdict {
-    enum fitness fitness;
+    enum compatibility compatibility;
     struct error reason; /* empty for a model that chats */
     const char *format;  /* this and the next are empty if the model does not open */
     char architecture[32];
@@ -34,7 +34,7 @@ struct verdict {
 
 static struct verdict judge(const struct catalog_entry *entry)
 {
-    struct verdict verdict = {.fitness = FIT_NOT, .format = ""};
+    struct verdict verdict = {.compatibility = COMPATIBLE_NOT, .format = ""};
     struct path manifest, weights;
     if (entry->store == STORE_OLLAMA && ollama_find(entry->name, &manifest) &&
         !ollama_weights(&manifest, &weights, &verdict.reason))
@@ -47,7 +47,7 @@ static struct verdict judge(const struct catalog_entry *entry)
     snprintf(verdict.architecture, sizeof verdict.architecture, "%.*s",
              SPAN_ARGUMENTS(architecture));
     verdict.format = model_file_format_name(file);
-    verdict.fitness = fitness_judge(file, &verdict.reason);
+    verdict.compatibility = compatibility_judge(file, &verdict.reason);
     model_file_close(file);
     return verdict;
 }
@@ -73,8 +73,9 @@ static void print_row(int name_columns, const char *const cells[static 6], const
 static void print_table(const struct catalog *catalog)
 {
     static const char *const headings[] = {"NAME", "SIZE", "FORMAT", "FAMILY", "STORE", "RUNS"};
-    static const char *const answers[] = {
-        [FIT_NOT] = "no", [FIT_FOR_TEXT] = "with -no-cnv", [FIT_FOR_CHAT] = "yes"};
+    static const char *const answers[] = {[COMPATIBLE_NOT] = "no",
+                                          [COMPATIBLE_FOR_TEXT] = "with -no-cnv",
+                                          [COMPATIBLE_FOR_CHAT] = "yes"};
     if (catalog->count == 0) {
         console_note("there are no models on this machine yet; try vitro pull " DEFAULT_MODEL);
         return;
@@ -93,7 +94,7 @@ static void print_table(const struct catalog *catalog)
                                      *verdict.format ? verdict.format : "-",
                                      *verdict.architecture ? verdict.architecture : "-",
                                      store_names[entry->store],
-                                     answers[verdict.fitness]};
+                                     answers[verdict.compatibility]};
         print_row((int)columns, cells, short_reason(&verdict, entry->path));
     }
 }
@@ -110,7 +111,8 @@ static json_t *json_of_entry(const struct catalog_entry *entry)
                      text_or_null(entry->path), "store", store_names[entry->store], "size",
                      (json_int_t)entry->size, "format", text_or_null(verdict.format),
                      "architecture", text_or_null(verdict.architecture), "runs",
-                     verdict.fitness != FIT_NOT, "chats", verdict.fitness == FIT_FOR_CHAT, "reason",
+                     verdict.compatibility != COMPATIBLE_NOT, "chats",
+                     verdict.compatibility == COMPATIBLE_FOR_CHAT, "reason",
                      text_or_null(short_reason(&verdict, entry->path)));
 }
 

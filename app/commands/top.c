@@ -44,15 +44,15 @@ static bool print_list(const struct profile_process *processes, size_t count, st
 
 static bool print_figures(const struct profile *profile, struct error *error)
 {
-    struct record record = {.view = profile_view_take(profile, PROFILE_WHOLE_RUN)};
+    struct profile_file record = {.view = profile_view_take(profile, PROFILE_WHOLE_RUN)};
     if (!record.view)
         return FAIL_MEMORY(error);
     struct buffer text = {0};
     if (record.view->profiled_seconds > 0)
-        table_append(&record, &text);
+        perf_table_append(&record, &text);
     else
         buffer_append_text(&text, "It is idle, and has no timings yet.\n");
-    record_free(&record);
+    profile_file_free(&record);
     return print_buffer(&text, error);
 }
 

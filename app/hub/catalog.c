@@ -31,7 +31,7 @@ static int by_store_and_name(const void *left, const void *right)
 bool catalog_list(struct catalog *catalog, struct error *error)
 {
     if (!hub_cache_list(catalog, error) || !ollama_list(catalog, error) ||
-        !kept_list(catalog, error))
+        !conversion_cache_list(catalog, error))
         return false;
     if (catalog->count > 0)
         qsort(catalog->entries, catalog->count, sizeof *catalog->entries, by_store_and_name);

@@ -5,31 +5,31 @@
 #include "engine/chat/prompt.h"
 #include "engine/local/memory_plan.h"
 
-enum fitness fitness_judge(const struct model_file *file, struct error *reason)
+enum compatibility compatibility_judge(const struct model_file *file, struct error *reason)
 {
     struct model_facts facts;
     struct tokenizer *tokenizer =
         model_check(file, &facts, reason) ? tokenizer_create(file->metadata, reason) : NULL;
     if (!tokenizer)
-        return FIT_NOT;
+        return COMPATIBLE_NOT;
     tokenizer_destroy(tokenizer);
     struct chat_template *parsed = prompt_load_template(file->metadata, NULL, reason);
     if (!parsed)
-        return FIT_FOR_TEXT;
+        return COMPATIBLE_FOR_TEXT;
     chat_template_destroy(parsed);
-    return FIT_FOR_CHAT;
+    return COMPATIBLE_FOR_CHAT;
 }
 
-uint64_t fitness_memory(void)
+uint64_t compatibility_memory(void)
 {
     return quota_headroom().resident;
 }
 
-void fitness_warn_of_size(const char *name, const char *path)
+void compatibility_warn_of_size(const char *name, const char *path)
 {
     struct error ignored; /* loading the model will report it */
     struct model_file *file = model_file_open(path, &ignored);
-    uint64_t size = file ? memory_plan_weight_bytes(file) : 0, memory = fitness_memory();
+    uint64_t size = file ? memory_plan_weight_bytes(file) : 0, memory = compatibility_memory();
     model_file_close(file);
     if (size > memory)
         console_note("%s has %s of weights and there is %s of memory available, so it will run at "
@@ -37,21 +37,22 @@ void fitness_warn_of_size(const char *name, const char *path)
                      name, text_of_size(size).text, text_of_size(memory).text);
 }
 
-const char *fitness_cache_remedy(const struct shape *shape, const struct engine_config *config)
+const char *compatibility_cache_remedy(const struct shape *shape,
+                                       const struct engine_config *config)
 {
     bool can_quantize = shape->head_size % QUANT_GROUP == 0 &&
                         (config->key_type == CACHE_F16 || config->value_type == CACHE_F16);
     return can_quantize ? "lower -c, or give -ctk q8_0 -ctv q8_0" : "lower -c";
 }
 
-void fitness_warn_of_context(const struct engine_config *config)
+void compatibility_warn_of_context(const struct engine_config *config)
 {
     struct error ignored; /* loading the model will report it */
     struct model_facts facts;
     struct model_file *file =
         config->context ? model_file_open(config->model_path, &ignored) : NULL;
     if (file && model_check(file, &facts, &ignored)) {
-        uint64_t weights = memory_plan_weight_bytes(file), memory = fitness_memory();
+        uint64_t weights = memory_plan_weight_bytes(file), memory = compatibility_memory();
         uint64_t cache =
             size_max(config->sequences, 1) *
             cache_size(&facts.shape, config->context, config->key_type, config->value_type);
@@ -59,7 +60,8 @@ void fitness_warn_of_context(const struct engine_config *config)
             console_note("a full context of %zu tokens takes %s beside %s of weights, and there "
                          "is %s of memory available; for long chats %s",
                          config->context, text_of_size(cache).text, text_of_size(weights).text,
-                         text_of_size(memory).text, fitness_cache_remedy(&facts.shape, config));
+                         text_of_size(memory).text,
+                         compatibility_cache_remedy(&facts.shape, config));
     }
     model_file_close(file);
 }

@@ -16,9 +16,9 @@
 #include "engine/base/buffer.h"
 #include "engine/import/convert.h"
 
-#define KEPT_FOLDER "vitro/models"
+#define CONVERSIONS_FOLDER "vitro/models"
 
-struct kept_name {
+struct conversion_name {
     struct path folder;
     struct path stem; /* up to TYPE */
 };
@@ -57,7 +57,7 @@ static bool digest_state(const char *folder, struct digest *digest, struct error
     return ok;
 }
 
-static void remove_stale(const struct kept_name *name, const char *current)
+static void remove_stale(const struct conversion_name *name, const char *current)
 {
     DIR *folder = opendir(name->folder.text);
     if (!folder)
@@ -96,10 +96,10 @@ static bool convert(const char *folder, const char *label, const struct recipe *
     return converted;
 }
 
-bool kept_conversion(const char *folder, const char *label, const struct recipe *recipe,
-                     struct path *kept, struct error *error)
+bool conversion_cache_get(const char *folder, const char *label, const struct recipe *recipe,
+                          struct path *kept, struct error *error)
 {
-    struct kept_name name;
+    struct conversion_name name;
     struct path real, lock_path;
     struct digest place, state;
     if (!realpath(folder, real.text))
@@ -108,7 +108,7 @@ bool kept_conversion(const char *folder, const char *label, const struct recipe 
         label = strrchr(real.text, '/') + 1;
     if (!digest_of_text(span_of(real.text), &place, error) ||
         !digest_state(folder, &state, error) ||
-        !path_in_user_cache(&name.folder, KEPT_FOLDER, error) ||
+        !path_in_user_cache(&name.folder, CONVERSIONS_FOLDER, error) ||
         !path_format(&name.stem, error, "%.128s-%.8s-%s-", label, place.text, recipe->name) ||
         !path_format(kept, error, "%s/%sv%d-%.8s.gguf", name.folder.text, name.stem.text,
                      CONVERT_VERSION, state.text) ||
@@ -140,11 +140,11 @@ static bool add_conversion(struct catalog *catalog, const char *folder, const st
            catalog_add(catalog, STORE_CONVERTED, name.text, path.text, file->size, error);
 }
 
-bool kept_list(struct catalog *catalog, struct error *error)
+bool conversion_cache_list(struct catalog *catalog, struct error *error)
 {
     struct path folder;
     struct error no_home;
-    if (!path_in_user_cache(&folder, KEPT_FOLDER, &no_home))
+    if (!path_in_user_cache(&folder, CONVERSIONS_FOLDER, &no_home))
         return true;
     struct listing listing = {0};
     bool ok = listing_add_folder(&listing, folder.text, error);
@@ -154,7 +154,7 @@ bool kept_list(struct catalog *catalog, struct error *error)
     return ok;
 }
 
-bool kept_is_from(const char *name, const char *folder)
+bool conversion_cache_is_from(const char *name, const char *folder)
 {
     struct path real, mark;
     struct digest place;

@@ -7,11 +7,11 @@
 /* Finds or makes the conversion of the checkpoint in `folder` as it is now. `label`, or else the
  * folder's name, starts the file's name. A new conversion replaces those that the folder's changes
  * have made stale. */
-bool kept_conversion(const char *folder, const char *label, const struct recipe *recipe,
-                     struct path *kept, struct error *error);
+bool conversion_cache_get(const char *folder, const char *label, const struct recipe *recipe,
+                          struct path *kept, struct error *error);
 
 /* Adds every conversion. Its name is its file's, up to the type. */
-bool kept_list(struct catalog *catalog, struct error *error);
+bool conversion_cache_list(struct catalog *catalog, struct error *error);
 
 /* Whether the conversion of this name was made from the checkpoint in `folder`. */
-bool kept_is_from(const char *name, const char *folder);
+bool conversion_cache_is_from(const char *name, const char *folder);

@@ -17,7 +17,7 @@ enum {
 bool hub_env_flag(const char *variable)
 {
     static const char *const yes[] = {"1", "on", "yes", "true"};
-    const char *value = setting(variable);
+    const char *value = env_get(variable);
     for (size_t i = 0; value && i < COUNT_OF(yes); i++) {
         if (strcasecmp(value, yes[i]) == 0)
             return true;
@@ -28,7 +28,7 @@ bool hub_env_flag(const char *variable)
 /* The name of a variable, or of its legacy form if it is not set. */
 static const char *either(const char *variable, const char *legacy)
 {
-    return setting(variable) ? variable : legacy;
+    return env_get(variable) ? variable : legacy;
 }
 
 const char *hub_env_offline(void)
@@ -45,7 +45,7 @@ static const char *expand_home(const char *text, struct buffer *out)
     char user[LOGIN_NAME_MAX];
     int size = (int)strcspn(text + 1, "/");
     snprintf(user, sizeof user, "%.*s", size, text + 1);
-    const char *home = size == 0 ? setting("HOME") : NULL;
+    const char *home = size == 0 ? env_get("HOME") : NULL;
     const struct passwd *account = home ? NULL : size == 0 ? getpwuid(getuid()) : getpwnam(user);
     if (!home && !account)
         return text;
@@ -87,8 +87,8 @@ static bool expand_path(const char *text, struct path *path, struct error *error
 static bool find_path(const char *variable, const char *name, struct path *path,
                       struct error *error)
 {
-    const char *value = setting(variable), *home = setting("HF_HOME");
-    const char *caches = setting("XDG_CACHE_HOME");
+    const char *value = env_get(variable), *home = env_get("HF_HOME");
+    const char *caches = env_get("XDG_CACHE_HOME");
     struct path base;
     if (value)
         return expand_path(value, path, error);
@@ -118,7 +118,7 @@ bool hub_env_token(struct buffer *token, struct error *error)
 {
     if (hub_env_flag("HF_HUB_DISABLE_IMPLICIT_TOKEN"))
         return true;
-    const char *value = setting(either("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"));
+    const char *value = env_get(either("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"));
     struct path file;
     struct error no_home;
     if (value)
@@ -132,7 +132,7 @@ bool hub_env_token(struct buffer *token, struct error *error)
 
 bool hub_env_timeout(const char *variable, long *seconds, struct error *error)
 {
-    const char *value = setting(variable);
+    const char *value = env_get(variable);
     *seconds = 0;
     if (!value)
         return true;

@@ -120,7 +120,7 @@ struct http *http_create(const char *token, struct error *error)
 {
     struct http *http = calloc(1, sizeof *http);
     if (http) {
-        const char *endpoint = setting("HF_ENDPOINT");
+        const char *endpoint = env_get("HF_ENDPOINT");
         buffer_append_text(&http->endpoint, endpoint ? endpoint : "https://huggingface.co");
         while (path_ends_with(buffer_text(&http->endpoint), "/"))
             buffer_truncate(&http->endpoint, http->endpoint.size - 1);

@@ -167,8 +167,8 @@ static bool fetch_to(const struct pull *pull, const struct hub_file *file, const
 static bool check_checkpoint_file(const char *name, const char *path, struct error *error)
 {
     if (strcmp(name, "config.json") == 0)
-        return checkpoint_check_config(path, error);
-    return strcmp(name, "tokenizer.json") != 0 || checkpoint_check_splitting(path, error);
+        return hf_check_config(path, error);
+    return strcmp(name, "tokenizer.json") != 0 || hf_check_pretokenizer(path, error);
 }
 
 /* A first part that was in the cache already still decides whether the others are worth having. */

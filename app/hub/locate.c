@@ -73,7 +73,7 @@ static bool find_conversion(const char *name, struct path *path)
 {
     struct catalog kept = {0};
     struct error ignored;
-    bool listed = kept_list(&kept, &ignored), found = false;
+    bool listed = conversion_cache_list(&kept, &ignored), found = false;
     for (size_t i = 0; listed && !found && i < kept.count; i++)
         found = strcmp(kept.entries[i].name, name) == 0 &&
                 path_format(path, &ignored, "%s", kept.entries[i].path);
@@ -141,7 +141,7 @@ static char *find_runnable(const char *name, const char *quant, struct error *er
     if (source.is_folder) {
         struct path kept;
         const char *label = *source.hub.repo ? source.hub.repo : NULL;
-        return kept_conversion(source.path.text, label, recipe, &kept, error)
+        return conversion_cache_get(source.path.text, label, recipe, &kept, error)
                    ? copy_of(&kept, error)
                    : NULL;
     }
@@ -159,7 +159,7 @@ char *locate_runnable(const char *name, const char *quant, struct error *error)
 {
     char *path = find_runnable(name, quant, error);
     if (path)
-        fitness_warn_of_size(name, path);
+        compatibility_warn_of_size(name, path);
     return path;
 }
 
@@ -179,11 +179,11 @@ bool locate_conversions(const char *name, struct catalog *found, struct error *e
     struct path snapshot;
     const char *folder = find_folder(name, &snapshot);
     struct catalog kept = {0};
-    bool ok = kept_list(&kept, error), any = false;
+    bool ok = conversion_cache_list(&kept, error), any = false;
     for (size_t i = 0; ok && i < kept.count; i++) {
         const struct catalog_entry *entry = &kept.entries[i];
         if (strcmp(entry->name, name) != 0 && strcmp(entry->path, name) != 0 &&
-            !kept_is_from(entry->name, folder))
+            !conversion_cache_is_from(entry->name, folder))
             continue;
         any = true;
         ok = catalog_add(found, entry->store, entry->name, entry->path, entry->size, error);

@@ -18,10 +18,10 @@ enum {
 static size_t find_roots(struct path roots[static ROOTS_MAX])
 {
     struct error ignored;
-    if (setting("OLLAMA_MODELS"))
-        return path_format(roots, &ignored, "%s", setting("OLLAMA_MODELS"));
+    if (env_get("OLLAMA_MODELS"))
+        return path_format(roots, &ignored, "%s", env_get("OLLAMA_MODELS"));
     size_t count =
-        setting("HOME") && path_format(roots, &ignored, "%s/.ollama/models", setting("HOME"));
+        env_get("HOME") && path_format(roots, &ignored, "%s/.ollama/models", env_get("HOME"));
     return count + path_format(&roots[count], &ignored, "/usr/share/ollama/.ollama/models");
 }
 

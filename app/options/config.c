@@ -73,7 +73,7 @@ static void split_line(struct span line, struct buffer *out)
     if (line.size > 0 && line.data[0] != '#')
         value = read_value(settings_split(line, out));
     buffer_append(out, "", 1);
-    const char *home = setting("HOME");
+    const char *home = env_get("HOME");
     size_t tilde = home && value.size > 1 && memcmp(value.data, "~/", 2) == 0;
     buffer_append_text(out, tilde ? home : "");
     buffer_append(out, value.data + tilde, value.size - tilde);

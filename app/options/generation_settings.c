@@ -228,7 +228,7 @@ static void restore(struct options *options, const json_t *saved, enum option_so
 static bool check_configured_server(const char *url, const char *host, struct error *error)
 {
     struct server server = {0};
-    bool same = server_open(&server, url, setting("VITRO_API_KEY"), error);
+    bool same = server_open(&server, url, env_get("VITRO_API_KEY"), error);
     if (same && strcmp(server.host, host) != 0)
         same = FAIL(error,
                     "this chat was held with %s, but the config file names %s; give --api URL to "

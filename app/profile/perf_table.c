@@ -11,7 +11,7 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static void append_run(const struct record *record, struct buffer *out)
+static void append_run(const struct profile_file *record, struct buffer *out)
 {
     const struct profile_setup *setup = &record->view->setup;
     buffer_append(out, setup->model, strcspn(setup->model, "\n"));
@@ -87,7 +87,7 @@ static void append_advice(const struct profile_view *view, struct buffer *out)
                       advice[i].evidence, advice[i].remedy);
 }
 
-static void append_table(const struct record *record, struct buffer *out)
+static void append_table(const struct profile_file *record, struct buffer *out)
 {
     const struct profile_view *view = record->view;
     append_run(record, out);
@@ -107,7 +107,7 @@ static void append_table(const struct record *record, struct buffer *out)
     append_advice(view, out);
 }
 
-void table_append(const struct record *record, struct buffer *out)
+void perf_table_append(const struct profile_file *record, struct buffer *out)
 {
     struct buffer table = {0};
     append_table(record, &table);

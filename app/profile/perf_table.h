@@ -4,4 +4,4 @@
 #include "app/profile/profile_file.h"
 
 /* Each phase's speed with the time of each kernel and thread, then latencies and advice. */
-void table_append(const struct record *record, struct buffer *out);
+void perf_table_append(const struct profile_file *record, struct buffer *out);

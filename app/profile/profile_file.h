@@ -4,10 +4,10 @@
 #include "engine/base/buffer.h"
 #include "engine/profile/snapshot.h"
 
-#define RECORD_FORMAT "vitro-profile"
+#define PROFILE_FILE_FORMAT "vitro-profile"
 
 enum {
-    RECORD_VERSION = 1
+    PROFILE_FILE_VERSION = 1
 };
 
 struct run_origin {
@@ -19,18 +19,18 @@ struct run_origin {
 };
 
 /* Its text is untrusted. */
-struct record {
+struct profile_file {
     struct run_origin origin;
     struct profile_view *view;
 };
 
 /* Of this process's whole run so far. */
-bool record_take(struct record *record, const struct profile *profile, uint64_t seed,
-                 struct error *error);
-bool record_write(const struct record *record, const char *path, struct error *error);
+bool profile_file_take(struct profile_file *record, const struct profile *profile, uint64_t seed,
+                       struct error *error);
+bool profile_file_write(const struct profile_file *record, const char *path, struct error *error);
 
 /* These fill a zeroed record, which must be freed even if they fail. */
-bool record_read(struct record *record, const char *path, struct error *error);
-bool record_parse(struct record *record, struct span text, struct error *error);
+bool profile_file_read(struct profile_file *record, const char *path, struct error *error);
+bool profile_file_parse(struct profile_file *record, struct span text, struct error *error);
 
-void record_free(struct record *record);
+void profile_file_free(struct profile_file *record);

@@ -7,7 +7,7 @@
 #include "engine/base/json_file.h"
 
 enum {
-    RECORD_MOST_BYTES = 8 * 1000 * 1000
+    PROFILE_FILE_MOST_BYTES = 8 * 1000 * 1000
 };
 
 static bool blame(struct error *error, const char *key)
@@ -36,8 +36,8 @@ static const json_t *list_field(const json_t *parent, const char *key, size_t le
 
 static bool name_row(struct kernel_row *row, const char *name)
 {
-    for (row->role = 0; row->role < ROLE_COUNT; row->role++) {
-        row->name = profile_role_name(row->role);
+    for (row->op = 0; row->op < OP_COUNT; row->op++) {
+        row->name = profile_op_name(row->op);
         if (strcmp(name, row->name) == 0)
             return true;
     }
@@ -85,8 +85,8 @@ static bool read_threads(const json_t *phase, struct thread_row *threads, size_t
 static bool read_layer(const json_t *times, struct layer_row *layer, struct error *error)
 {
     bool read = fields_read_real(times, PROFILE_WAIT, &layer->wait_seconds, error);
-    for (enum profile_role role = 0; read && role < ROLE_COUNT; role++)
-        read = fields_read_real(times, profile_role_name(role), &layer->seconds[role], error);
+    for (enum profile_op op = 0; read && op < OP_COUNT; op++)
+        read = fields_read_real(times, profile_op_name(op), &layer->seconds[op], error);
     return read || blame(error, "layers");
 }
 
@@ -122,7 +122,7 @@ static bool read_tokens(const json_t *object, struct token_summary *tokens, stru
     return read || blame(error, "tokens");
 }
 
-static bool read_body(struct record *record, const json_t *root, struct error *error)
+static bool read_body(struct profile_file *record, const json_t *root, struct error *error)
 {
     struct profile_setup setup = {0};
     if (!read_part(root, "run", setup_fields, &setup, error) ||
@@ -147,20 +147,20 @@ static bool read_body(struct record *record, const json_t *root, struct error *e
     return true;
 }
 
-static bool read_root(struct record *record, const json_t *root, struct error *error)
+static bool read_root(struct profile_file *record, const json_t *root, struct error *error)
 {
     uint64_t version = 0;
-    if (strcmp(json_text_field(root, "format"), RECORD_FORMAT) != 0)
+    if (strcmp(json_text_field(root, "format"), PROFILE_FILE_FORMAT) != 0)
         return FAIL(error, "not a profile; `vitro --profile FILE` writes one");
     if (!json_whole(json_field(root, "version"), UINT32_MAX, &version) || version == 0)
         return FAIL(error, "damaged profile: version should be a whole number from 1");
-    if (version > RECORD_VERSION)
+    if (version > PROFILE_FILE_VERSION)
         return FAIL(error, "a profile of version %u needs a newer vitro; this one reads version %d",
-                    (unsigned)version, RECORD_VERSION);
+                    (unsigned)version, PROFILE_FILE_VERSION);
     return read_body(record, root, error) || blame(error, "damaged profile");
 }
 
-bool record_parse(struct record *record, struct span text, struct error *error)
+bool profile_file_parse(struct profile_file *record, struct span text, struct error *error)
 {
     json_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
     bool read = root ? read_root(record, root, error) : blame(error, "no profile can be read");
@@ -168,11 +168,11 @@ bool record_parse(struct record *record, struct span text, struct error *error)
     return read;
 }
 
-bool record_read(struct record *record, const char *path, struct error *error)
+bool profile_file_read(struct profile_file *record, const char *path, struct error *error)
 {
     struct buffer text = {0};
-    bool read = file_read_text_within(path, RECORD_MOST_BYTES, &text, error) &&
-                (record_parse(record, buffer_span(&text), error) || blame(error, path));
+    bool read = file_read_text_within(path, PROFILE_FILE_MOST_BYTES, &text, error) &&
+                (profile_file_parse(record, buffer_span(&text), error) || blame(error, path));
     buffer_free(&text);
     return read;
 }

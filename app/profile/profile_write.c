@@ -11,11 +11,11 @@
 #include "app/profile/fields.h"
 #include "engine/profile/advice.h"
 
-bool record_take(struct record *record, const struct profile *profile, uint64_t seed,
-                 struct error *error)
+bool profile_file_take(struct profile_file *record, const struct profile *profile, uint64_t seed,
+                       struct error *error)
 {
     struct launch launch = launcher_read();
-    *record = (struct record){
+    *record = (struct profile_file){
         .origin = {.vitro = VITRO_VERSION,
                    .launched = launch.launched,
                    .rank = launch.rank,
@@ -28,7 +28,7 @@ bool record_take(struct record *record, const struct profile *profile, uint64_t 
     return record->view || FAIL_MEMORY(error);
 }
 
-void record_free(struct record *record)
+void profile_file_free(struct profile_file *record)
 {
     profile_view_destroy(record->view);
     record->view = NULL;
@@ -65,9 +65,9 @@ static json_t *threads_json(const struct thread_row *threads, size_t count)
 static json_t *layer_json(const struct layer_row *layer)
 {
     json_t *times = json_object();
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++) {
-        if (layer->seconds[role] > 0)
-            times = fields_put(times, profile_role_name(role), json_real(layer->seconds[role]));
+    for (enum profile_op op = 0; op < OP_COUNT; op++) {
+        if (layer->seconds[op] > 0)
+            times = fields_put(times, profile_op_name(op), json_real(layer->seconds[op]));
     }
     return fields_put(times, PROFILE_WAIT, json_real(layer->wait_seconds));
 }
@@ -112,12 +112,13 @@ static json_t *advice_json(const struct profile_view *view)
     return items;
 }
 
-bool record_write(const struct record *record, const char *path, struct error *error)
+bool profile_file_write(const struct profile_file *record, const char *path, struct error *error)
 {
     const struct profile_view *view = record->view;
     json_t *root = json_pack(
-        "{ss si so sf s{so so} so so so so}", "format", RECORD_FORMAT, "version", RECORD_VERSION,
-        "run", fields_add(object_of(origin_fields, &record->origin), setup_fields, &view->setup),
+        "{ss si so sf s{so so} so so so so}", "format", PROFILE_FILE_FORMAT, "version",
+        PROFILE_FILE_VERSION, "run",
+        fields_add(object_of(origin_fields, &record->origin), setup_fields, &view->setup),
         "total_seconds", view->total_seconds, "phases", "prefill", phase_json(view, PHASE_PREFILL),
         "decode", phase_json(view, PHASE_DECODE), "tokens", tokens_json(&view->tokens), "ceilings",
         object_of(ceilings_fields, &view->ceilings), "system",

@@ -23,7 +23,7 @@ static void append_track(struct buffer *out, const struct trace *trace, int pid,
                   thread);
     for (size_t i = 0; i < trace_kept(trace, thread); i++) {
         struct trace_event event = trace_event(trace, thread, i);
-        begin_event(out, 'X', profile_role_name(event.role), pid, thread);
+        begin_event(out, 'X', profile_op_name(event.op), pid, thread);
         buffer_printf(out, "\"cat\":\"%s\",\"ts\":%.3f,\"dur\":%.3f",
                       profile_phase_name(event.phase), microseconds(event.work.began),
                       microseconds(event.work.ended - event.work.began));

@@ -11,10 +11,11 @@ static json_t *json_of_turn(const struct played_turn *turn)
     double rate = turn->later_seconds > 0 ? (double)turn->later_tokens / turn->later_seconds : 0;
     return json_pack("{sI ss ss ss sI sI sI sI sf sf sf}", "line", (json_int_t)turn->line, "prompt",
                      buffer_text(&turn->prompt), "reply", buffer_text(&turn->reply), "ending",
-                     ending_name(turn->ending), "prompt_tokens", (json_int_t)turn->prompt_tokens,
-                     "reused_tokens", (json_int_t)turn->reused_tokens, "reply_tokens",
+                     finish_reason_name(turn->finish_reason), "prompt_tokens",
+                     (json_int_t)turn->prompt_tokens, "reused_tokens",
+                     (json_int_t)turn->reused_tokens, "reply_tokens",
                      (json_int_t)turn->reply_tokens, "forgotten_turns",
-                     (json_int_t)turn->forgotten_turns, "seconds", turn->seconds,
+                     (json_int_t)turn->truncated_turns, "seconds", turn->seconds,
                      "first_token_seconds", turn->first_token_seconds, "tokens_per_second", rate);
 }
 

@@ -90,12 +90,12 @@ void output_print_comparison(const struct round *rounds, size_t count)
         struct totals totals = totals_of(round->results, round->count);
         char checks[48];
         snprintf(checks, sizeof checks, "%zu of %zu", totals.checks_passed, totals.checks);
-        sheet_add(&sheet, (union cell[]){{.text = buffer_text(&round->model)},
+        table_add(&sheet, (union cell[]){{.text = buffer_text(&round->model)},
                                          {.count = totals.failed},
                                          {.text = checks},
                                          {.number = totals.first_token_seconds},
                                          {.number = totals.tokens_per_second},
                                          {.count = totals.cut_short}});
     }
-    sheet_end(&sheet);
+    table_end(&sheet);
 }

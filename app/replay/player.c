@@ -38,11 +38,11 @@ static void take_reply(void *context, const struct turn *turn, const struct engi
     size_t generated = size_min(player->chat.reply.generated, turn->token_count);
     *played = (struct played_turn){
         .line = last_step(player)->line,
-        .ending = turn->ending,
+        .finish_reason = turn->finish_reason,
         .prompt_tokens = done->prompt_tokens,
         .reused_tokens = done->reused_tokens,
         .reply_tokens = done->reply_tokens,
-        .forgotten_turns = turn->forgotten,
+        .truncated_turns = turn->truncated_turns,
         .seconds = clock_seconds() - player->step_started,
         .first_token_seconds = player->chat.status.first_token,
         .later_tokens = generated > 0 ? generated - 1 : 0,
@@ -175,8 +175,8 @@ static size_t turns_to_compare(const struct result *result)
     size_t count = result->turn_count;
     if (result->finished)
         return size_max(count, recording_turn_count(result->scenario->recording));
-    enum ending last = count > 0 ? result->turns[count - 1].ending : ENDING_COMPLETE;
-    return count - (last == ENDING_STOPPED || last == ENDING_FAILED);
+    enum finish_reason last = count > 0 ? result->turns[count - 1].finish_reason : FINISH_COMPLETE;
+    return count - (last == FINISH_STOPPED || last == FINISH_FAILED);
 }
 
 /* A script that ended early can fail this check, but not pass it. */

@@ -83,7 +83,7 @@ struct totals totals_of(const struct result *results, size_t count)
         totals.unchecked += result->finished && result->check_count == 0;
         totals.turns += result->turn_count;
         for (size_t i = 0; i < result->turn_count; i++) {
-            totals.cut_short += result->turns[i].ending != ENDING_COMPLETE;
+            totals.cut_short += result->turns[i].finish_reason != FINISH_COMPLETE;
             totals.reply_tokens += result->turns[i].reply_tokens;
             totals.first_token_seconds += result->turns[i].first_token_seconds;
             later_tokens += result->turns[i].later_tokens;
@@ -102,8 +102,8 @@ void result_append_notes(const struct result *result, struct buffer *out)
     size_t first_cut = 0, first_dropping = 0;
     for (size_t i = result->turn_count; i-- > 0;) {
         const struct played_turn *turn = &result->turns[i];
-        first_cut = turn->ending != ENDING_COMPLETE ? turn->line : first_cut;
-        first_dropping = turn->forgotten_turns > 0 ? turn->line : first_dropping;
+        first_cut = turn->finish_reason != FINISH_COMPLETE ? turn->line : first_cut;
+        first_dropping = turn->truncated_turns > 0 ? turn->line : first_dropping;
     }
     if (totals.unchecked > 0 && !result->recorded)
         buffer_printf(out, "%s: note: the script has no checks, so any reply passes\n", name);

@@ -7,9 +7,9 @@
 struct played_turn {
     size_t line;
     struct buffer prompt, reply;
-    enum ending ending;
+    enum finish_reason finish_reason;
     size_t prompt_tokens, reused_tokens, reply_tokens;
-    size_t forgotten_turns; /* the oldest, which no longer fitted the context */
+    size_t truncated_turns; /* the oldest, which no longer fitted the context */
     double seconds, first_token_seconds;
     size_t later_tokens; /* those that the model made after its first */
     double later_seconds;

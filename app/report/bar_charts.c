@@ -38,9 +38,9 @@ static void draw_value(struct document *document, size_t row, double filled, con
 
 static int colour_of(const char *kernel)
 {
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++)
-        if (strcmp(kernel, profile_role_name(role)) == 0)
-            return chart_role_colour(role);
+    for (enum profile_op op = 0; op < OP_COUNT; op++)
+        if (strcmp(kernel, profile_op_name(op)) == 0)
+            return chart_op_colour(op);
     return strcmp(kernel, PROFILE_WAIT) == 0 ? COLOUR_GREY : COLOUR_FAINT;
 }
 

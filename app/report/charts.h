@@ -14,7 +14,7 @@ void chart_roofline(struct document *document, const struct comparison *comparis
 void chart_scaling(struct document *document, const struct comparison *comparison);
 
 /* The roles that take most of the time get the colours that are easiest to tell apart. */
-static inline int chart_role_colour(enum profile_role role)
+static inline int chart_op_colour(enum profile_op op)
 {
-    return (int)((role + ROLE_COUNT - ROLE_QKV) % ROLE_COUNT);
+    return (int)((op + OP_COUNT - OP_QKV) % OP_COUNT);
 }

@@ -25,7 +25,7 @@ static struct span stem_of(const char *path, const struct run_origin *origin, bo
 
 /* Ranks never talk, so they share no id. Files that still have the names that they were given must
  * agree in those; renamed ones go by what they hold. */
-static bool belongs_to(const struct run *run, const struct record *record, const char *path)
+static bool belongs_to(const struct run *run, const struct profile_file *record, const char *path)
 {
     const struct profile_setup *ours = &run_view(run)->setup;
     const struct profile_setup *theirs = &record->view->setup;
@@ -46,18 +46,18 @@ static bool belongs_to(const struct run *run, const struct record *record, const
 
 static bool add_file(struct comparison *comparison, const char *path, struct error *error)
 {
-    struct record record = {0};
-    if (!record_read(&record, path, error)) {
-        record_free(&record);
+    struct profile_file record = {0};
+    if (!profile_file_read(&record, path, error)) {
+        profile_file_free(&record);
         return false;
     }
     struct run *run = comparison->runs;
     while (run->count > 0 && !belongs_to(run, &record, path))
         run++;
-    struct record *records =
+    struct profile_file *records =
         array_reserve(run->records, &run->capacity, run->count + 1, sizeof *records);
     if (!records) {
-        record_free(&record);
+        profile_file_free(&record);
         return FAIL_MEMORY(error);
     }
     if (run->count == 0) {
@@ -105,7 +105,7 @@ void comparison_free(struct comparison *comparison)
 {
     for (size_t i = 0; i < comparison->count; i++) {
         for (size_t rank = 0; rank < comparison->runs[i].count; rank++)
-            record_free(&comparison->runs[i].records[rank]);
+            profile_file_free(&comparison->runs[i].records[rank]);
         free(comparison->runs[i].records);
     }
     free(comparison->runs);
@@ -131,16 +131,16 @@ struct run_advice run_advise(const struct run *run)
 size_t comparison_kernels(const struct comparison *comparison, enum profile_phase phase,
                           const char *names[PROFILE_ROW_MAX])
 {
-    bool named[ROLE_COUNT + 1] = {[ROLE_COUNT] = true};
+    bool named[OP_COUNT + 1] = {[OP_COUNT] = true};
     size_t count = 0;
     for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
         for (size_t rank = 0; rank < run->count; rank++) {
             const struct phase_summary *summary = &run->records[rank].view->phases[phase];
             for (const struct kernel_row *row = summary->rows;
                  row < summary->rows + summary->row_count; row++) {
-                if (!named[row->role])
+                if (!named[row->op])
                     names[count++] = row->name;
-                named[row->role] = true;
+                named[row->op] = true;
             }
         }
     }

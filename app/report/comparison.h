@@ -5,10 +5,10 @@
 #include "engine/profile/advice.h"
 
 struct run {
-    char label[96];         /* from its file's name; untrusted */
-    struct span stem;       /* its first path, without ".json" */
-    bool ranked;            /* and without the rank, which was there */
-    struct record *records; /* by rising rank; only one outside a launcher */
+    char label[96];               /* from its file's name; untrusted */
+    struct span stem;             /* its first path, without ".json" */
+    bool ranked;                  /* and without the rank, which was there */
+    struct profile_file *records; /* by rising rank; only one outside a launcher */
     size_t count, capacity;
 };
 

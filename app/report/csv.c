@@ -26,7 +26,7 @@ static void print_line(struct printer *printer, const char *section, const char 
     union cell cells[COUNT_OF(columns)];
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         cells[i].text = texts[i] ? texts[i] : "";
-    sheet_add(&printer->sheet, cells);
+    table_add(&printer->sheet, cells);
 }
 
 static void print_figures(struct printer *printer, const struct figure *figures, const char *item,
@@ -70,7 +70,7 @@ void csv_print_report(const struct comparison *comparison)
                               .first = comparison->runs};
     for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
         printer.run = run;
-        struct run_setting setting;
+        struct run_info setting;
         for (size_t i = 0; settings_get(run, i, false, &setting); i++) {
             if (*setting.text)
                 print_line(&printer, "setup", "", setting.key, (const char *[4]){setting.text});
@@ -84,5 +84,5 @@ void csv_print_report(const struct comparison *comparison)
         for (const struct advice *item = advice.items; item < advice.items + advice.count; item++)
             print_line(&printer, "advice", "", item->id, (const char *[4]){item->evidence});
     }
-    sheet_end(&printer.sheet);
+    table_end(&printer.sheet);
 }

@@ -20,7 +20,7 @@ static void add_labels(struct document *document, const struct figure *figures)
 }
 
 static void add_values(struct document *document, const struct figure *figures,
-                       const struct record *record, struct subject subject)
+                       const struct profile_file *record, struct subject subject)
 {
     for (; figures->key; figures++) {
         struct spread spread = figure_spread(figures, record, 1, subject);
@@ -29,7 +29,7 @@ static void add_values(struct document *document, const struct figure *figures,
     }
 }
 
-static void add_speeds(struct document *document, const struct record *record,
+static void add_speeds(struct document *document, const struct profile_file *record,
                        enum profile_phase phase)
 {
     const struct phase_summary *summary = &record->view->phases[phase];
@@ -47,7 +47,7 @@ static void add_speeds(struct document *document, const struct record *record,
     document_note(document, "Bytes and operations are computed from the tensors' sizes.");
 }
 
-static void add_balance(struct document *document, const struct record *record,
+static void add_balance(struct document *document, const struct profile_file *record,
                         enum profile_phase phase)
 {
     const struct phase_summary *summary = &record->view->phases[phase];
@@ -56,7 +56,7 @@ static void add_balance(struct document *document, const struct record *record,
     document_end_row(document);
     for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
          row++) {
-        if (row->role == ROLE_COUNT)
+        if (row->op == OP_COUNT)
             continue;
         ADD_TEXTS(document, row->name);
         add_values(document, balance_figures, record, (struct subject){phase, row->name, 0});
@@ -81,7 +81,7 @@ static void add_tree(struct document *document, const struct profile_view *view,
     free(nodes);
 }
 
-static void add_threads(struct document *document, const struct record *record,
+static void add_threads(struct document *document, const struct profile_file *record,
                         enum profile_phase phase)
 {
     ADD_TEXTS(document, "thread", "cpu");
@@ -96,7 +96,7 @@ static void add_threads(struct document *document, const struct record *record,
     document_end_table(document, 1);
 }
 
-void detail_kernels(struct document *document, const struct record *record,
+void detail_kernels(struct document *document, const struct profile_file *record,
                     enum profile_phase phase, const char *title)
 {
     add_speeds(document, record, phase);
@@ -117,7 +117,8 @@ void detail_ranks(struct document *document, const struct run *run)
               "activity");
     document_end_row(document);
     double sums[PHASE_COUNT] = {0};
-    for (const struct record *record = run->records; record < run->records + run->count; record++) {
+    for (const struct profile_file *record = run->records; record < run->records + run->count;
+         record++) {
         const struct profile_view *view = record->view;
         document_cell(document, "%" PRIu64, record->origin.rank);
         ADD_TEXTS(document, record->origin.host,

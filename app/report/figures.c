@@ -139,11 +139,11 @@ static bool read_figure(const struct figure *figure, const struct profile_view *
     return divisor > 0;
 }
 
-struct spread figure_spread(const struct figure *figure, const struct record *records, size_t count,
-                            struct subject subject)
+struct spread figure_spread(const struct figure *figure, const struct profile_file *records,
+                            size_t count, struct subject subject)
 {
     struct spread spread = {0};
-    for (const struct record *record = records; record < records + count; record++) {
+    for (const struct profile_file *record = records; record < records + count; record++) {
         double value;
         if (!read_figure(figure, record->view, subject, &value))
             continue;

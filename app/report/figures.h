@@ -57,8 +57,8 @@ struct spread {
     double mean, least, most;
 };
 
-struct spread figure_spread(const struct figure *figure, const struct record *records, size_t count,
-                            struct subject subject);
+struct spread figure_spread(const struct figure *figure, const struct profile_file *records,
+                            size_t count, struct subject subject);
 
 static inline struct spread figure_of_run(const struct figure *figure, const struct run *run,
                                           struct subject subject)

@@ -19,7 +19,7 @@ static void add_differences(struct document *document, const struct comparison *
 {
     bool differs[64] = {0};
     size_t count = 0;
-    struct run_setting setting;
+    struct run_info setting;
     document_heading(document, "What differed");
     for (size_t i = 0; i < COUNT_OF(differs); i++) {
         differs[i] = settings_differ(comparison, i);
@@ -51,7 +51,7 @@ static void add_shared_settings(struct document *document, const struct comparis
     document_cell(document, "setting");
     document_cell(document, "value");
     document_end_row(document);
-    struct run_setting setting;
+    struct run_info setting;
     for (size_t i = 0; settings_get(comparison->runs, i, true, &setting); i++) {
         for (size_t run = 1; run < comparison->count && !*setting.text; run++)
             settings_get(&comparison->runs[run], i, true, &setting);

@@ -62,22 +62,22 @@ static void draw_run(struct document *document, const struct plot *plot, const s
                 svg_mark(document,
                          svg_place(plot, row->intensity, row->operations_per_second * 1e-9),
                          phase == PHASE_PREFILL,
-                         colour == COLOUR_GREY ? chart_role_colour(row->role) : colour, tip);
+                         colour == COLOUR_GREY ? chart_op_colour(row->op) : colour, tip);
         }
     }
 }
 
-static void add_role_keys(struct document *document, const struct profile_view *view)
+static void add_op_keys(struct document *document, const struct profile_view *view)
 {
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++) {
+    for (enum profile_op op = 0; op < OP_COUNT; op++) {
         bool plotted = false;
         for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
             const struct kernel_row *row =
-                profile_find_row(&view->phases[phase], profile_role_name(role));
+                profile_find_row(&view->phases[phase], profile_op_name(op));
             plotted |= row && is_plotted(row);
         }
         if (plotted)
-            svg_key(document, chart_role_colour(role), profile_role_name(role));
+            svg_key(document, chart_op_colour(op), profile_op_name(op));
     }
 }
 
@@ -100,7 +100,7 @@ void chart_roofline(struct document *document, const struct comparison *comparis
         draw_run(document, &plot, &comparison->runs[i], alone ? COLOUR_GREY : (int)i);
     svg_end(document);
     if (alone)
-        add_role_keys(document, run_view(comparison->runs));
+        add_op_keys(document, run_view(comparison->runs));
     for (size_t i = 0; !alone && i < comparison->count; i++)
         svg_key(document, (int)i, comparison->runs[i].label);
     document_note(

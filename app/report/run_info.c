@@ -7,7 +7,7 @@
 #include "engine/base/text.h"
 
 /* The set-up's fields are followed by the origin's, up to those that each rank has its own of. */
-static const struct field *find_field(const struct record *record, size_t index,
+static const struct field *find_field(const struct profile_file *record, size_t index,
                                       const char **member)
 {
     const struct field *field = setup_fields;
@@ -24,14 +24,14 @@ static const struct field *find_field(const struct record *record, size_t index,
     return field;
 }
 
-static bool get_of_record(const struct record *record, size_t index, bool readable,
-                          struct run_setting *setting)
+static bool get_of_record(const struct profile_file *record, size_t index, bool readable,
+                          struct run_info *setting)
 {
     const char *member;
     const struct field *field = find_field(record, index, &member);
     if (!field)
         return false;
-    *setting = (struct run_setting){.key = field->key};
+    *setting = (struct run_info){.key = field->key};
     uint64_t number = field->kind == FIELD_TEXT ? 0 : *(const uint64_t *)(const void *)member;
     if (field->kind == FIELD_TEXT || field->kind == FIELD_FLAG)
         snprintf(setting->text, sizeof setting->text, "%s",
@@ -45,11 +45,11 @@ static bool get_of_record(const struct record *record, size_t index, bool readab
     return true;
 }
 
-bool settings_get(const struct run *run, size_t index, bool readable, struct run_setting *setting)
+bool settings_get(const struct run *run, size_t index, bool readable, struct run_info *setting)
 {
     if (!get_of_record(&run->records[0], index, readable, setting))
         return false;
-    struct run_setting other;
+    struct run_info other;
     for (size_t rank = 1; rank < run->count; rank++) {
         if (get_of_record(&run->records[rank], index, readable, &other) &&
             strcmp(other.text, setting->text) != 0) {
@@ -63,8 +63,8 @@ bool settings_get(const struct run *run, size_t index, bool readable, struct run
 
 bool settings_differ(const struct comparison *comparison, size_t index)
 {
-    struct run_setting known = {0};
-    struct run_setting other;
+    struct run_info known = {0};
+    struct run_info other;
     for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
         if (!settings_get(run, index, false, &other) || !*other.text)
             continue;

@@ -36,7 +36,7 @@ static struct engine *open_remote(const struct options *options, struct error *e
 {
     struct engine_config config = options->engine;
     config.model_path = options->model_given ? options->model : NULL;
-    config.api_key = setting("VITRO_API_KEY");
+    config.api_key = env_get("VITRO_API_KEY");
     return engine_open(&config, error);
 }
 
@@ -44,7 +44,7 @@ static struct engine *load(struct engine_config config, const char *name, struct
 {
     char label[PATH_MAX];
     snprintf(label, sizeof label, "loading %s", name);
-    fitness_warn_of_context(&config);
+    compatibility_warn_of_context(&config);
     struct console_bar bar;
     console_bar_begin_if_slow(&bar, label);
     config.progress = &bar.progress;
@@ -173,27 +173,29 @@ bool session_open(struct session *session, const struct options *options, struct
     return opened;
 }
 
-static bool take_record(const struct session *session, struct record *record, struct error *error)
+static bool take_record(const struct session *session, struct profile_file *record,
+                        struct error *error)
 {
-    return record_take(record, engine_profile(session->engine), session->options->seed, error);
+    return profile_file_take(record, engine_profile(session->engine), session->options->seed,
+                             error);
 }
 
 bool session_write_profile(const struct session *session, const char *path, struct error *error)
 {
-    struct record record;
-    bool written = take_record(session, &record, error) && record_write(&record, path, error);
-    record_free(&record);
+    struct profile_file record;
+    bool written = take_record(session, &record, error) && profile_file_write(&record, path, error);
+    profile_file_free(&record);
     return written;
 }
 
 bool session_append_table(const struct session *session, struct buffer *out)
 {
-    struct record record;
+    struct profile_file record;
     struct error ignored;
     if (!take_record(session, &record, &ignored))
         return false;
-    table_append(&record, out);
-    record_free(&record);
+    perf_table_append(&record, out);
+    profile_file_free(&record);
     return !out->failed;
 }
 

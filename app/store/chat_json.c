@@ -29,37 +29,38 @@ static bool read_settings(json_t *object, json_t **settings, struct error *error
     return true;
 }
 
-json_t *record_details(const struct turn *turn)
+json_t *chat_json_details(const struct turn *turn)
 {
-    return json_pack(
-        "{sI so ss sO* sI sI sI sI sI}", "typed", (json_int_t)turn->question.typed, "files",
-        json_of_text(buffer_text(&turn->question.files)), "ending", ending_name(turn->ending),
-        "settings", turn->settings, "forgotten", (json_int_t)turn->forgotten, "context",
-        (json_int_t)turn->context, "context_used", (json_int_t)turn->context_used, "fork_token",
-        (json_int_t)turn->fork.token, "fork_alternative", (json_int_t)turn->fork.alternative);
+    return json_pack("{sI so ss sO* sI sI sI sI sI}", "typed", (json_int_t)turn->question.typed,
+                     "files", json_of_text(buffer_text(&turn->question.files)), "ending",
+                     finish_reason_name(turn->finish_reason), "settings", turn->settings,
+                     "forgotten", (json_int_t)turn->truncated_turns, "context",
+                     (json_int_t)turn->context, "context_used", (json_int_t)turn->context_used,
+                     "fork_token", (json_int_t)turn->fork.token, "fork_alternative",
+                     (json_int_t)turn->fork.alternative);
 }
 
-bool record_read_details(struct turn *turn, json_t *details, struct error *error)
+bool chat_json_read_details(struct turn *turn, json_t *details, struct error *error)
 {
-    json_int_t typed = 0, forgotten = 0, context = 0, used = 0, token = 0, alternative = 0;
-    const char *files = "", *ending = ending_name(ENDING_COMPLETE);
+    json_int_t typed = 0, truncated_turns = 0, context = 0, used = 0, token = 0, alternative = 0;
+    const char *files = "", *finish_reason = finish_reason_name(FINISH_COMPLETE);
     json_error_t fault;
     if (json_unpack_ex(details, &fault, 0, "{s?I s?s s?s s?I s?I s?I s?I s?I}", "typed", &typed,
-                       "files", &files, "ending", &ending, "forgotten", &forgotten, "context",
-                       &context, "context_used", &used, "fork_token", &token, "fork_alternative",
-                       &alternative) != 0)
+                       "files", &files, "ending", &finish_reason, "forgotten", &truncated_turns,
+                       "context", &context, "context_used", &used, "fork_token", &token,
+                       "fork_alternative", &alternative) != 0)
         return FAIL(error, "%s", fault.text);
-    if (ending_named(ending) == ENDING_COUNT)
-        return FAIL(error, "unknown ending '%.40s'", ending);
-    if (!is_boundary(&turn->question.text, typed) || (size_t)forgotten > turn->depth ||
+    if (finish_reason_named(finish_reason) == FINISH_COUNT)
+        return FAIL(error, "unknown ending '%.40s'", finish_reason);
+    if (!is_boundary(&turn->question.text, typed) || (size_t)truncated_turns > turn->depth ||
         context < 0 || used < 0 || token < 0 || alternative < 0)
         return FAIL(error, "a number is out of range");
     if (!read_settings(details, &turn->settings, error))
         return false;
     turn->question.typed = (size_t)typed;
     buffer_append_text(&turn->question.files, files);
-    turn->ending = ending_named(ending);
-    turn->forgotten = (size_t)forgotten;
+    turn->finish_reason = finish_reason_named(finish_reason);
+    turn->truncated_turns = (size_t)truncated_turns;
     turn->context = (size_t)context;
     turn->context_used = (size_t)used;
     turn->fork.token = (size_t)token;
@@ -68,7 +69,7 @@ bool record_read_details(struct turn *turn, json_t *details, struct error *error
            FAIL_MEMORY(error);
 }
 
-static json_t *record_choice(const struct engine_token *choice)
+static json_t *chat_json_choice(const struct engine_token *choice)
 {
     double probability = choice->probability >= 0 ? choice->probability : -1;
     return json_pack("[iof]", choice->id, json_of_text(choice->text), probability);
@@ -86,15 +87,15 @@ static bool read_choice(json_t *json, struct engine_token *choice)
     return true;
 }
 
-json_t *record_tokens(const struct turn *turn)
+json_t *chat_json_tokens(const struct turn *turn)
 {
     json_t *tokens = json_array();
     for (size_t i = 0; i < turn->token_count; i++) {
         const struct reply_token *token = &turn->tokens[i];
         json_t *json = json_pack("[Ifo]", (json_int_t)token->end, token->latency,
-                                 record_choice(&token->chosen));
+                                 chat_json_choice(&token->chosen));
         for (size_t j = 0; j < token->alternatives; j++)
-            json = json_with_item(json, record_choice(&token->likeliest[j]));
+            json = json_with_item(json, chat_json_choice(&token->likeliest[j]));
         tokens = json_with_item(tokens, json);
     }
     return tokens;
@@ -119,7 +120,7 @@ static bool read_token(const struct turn *turn, json_t *json, struct reply_token
     return turn->token_count == 0 || token->end >= turn->tokens[turn->token_count - 1].end;
 }
 
-bool record_read_tokens(struct turn *turn, const json_t *tokens, struct error *error)
+bool chat_json_read_tokens(struct turn *turn, const json_t *tokens, struct error *error)
 {
     for (size_t i = 0; i < json_array_size(tokens); i++) {
         struct reply_token token = {0};
@@ -131,7 +132,7 @@ bool record_read_tokens(struct turn *turn, const json_t *tokens, struct error *e
     return true;
 }
 
-static json_t *record_link(const struct turn *turn)
+static json_t *chat_json_link(const struct turn *turn)
 {
     return turn ? json_integer((json_int_t)turn->number) : json_null();
 }
@@ -147,14 +148,14 @@ static bool read_link(const struct conversation *conversation, const json_t *obj
     return true;
 }
 
-static json_t *record_turn(const struct turn *turn)
+static json_t *chat_json_turn(const struct turn *turn)
 {
-    json_t *json = json_pack("{so so so so}", "parent", record_link(turn->parent), "question",
+    json_t *json = json_pack("{so so so so}", "parent", chat_json_link(turn->parent), "question",
                              json_of_text(buffer_text(&turn->question.text)), "reply",
                              json_of_text(buffer_text(&turn->reply)), "fork_source",
-                             record_link(turn->fork.source));
-    if (json_object_update_new(json, record_details(turn)) == 0 &&
-        json_object_set_new(json, "tokens", record_tokens(turn)) == 0)
+                             chat_json_link(turn->fork.source));
+    if (json_object_update_new(json, chat_json_details(turn)) == 0 &&
+        json_object_set_new(json, "tokens", chat_json_tokens(turn)) == 0)
         return json;
     json_decref(json);
     return NULL;
@@ -179,22 +180,22 @@ static bool read_turn(struct conversation *conversation, json_t *json, struct er
     turn->fork.source = source;
     buffer_append_text(&turn->question.text, question);
     buffer_append_text(&turn->reply, reply);
-    return record_read_details(turn, json, error) &&
-           record_read_tokens(turn, json_field(json, "tokens"), error);
+    return chat_json_read_details(turn, json, error) &&
+           chat_json_read_tokens(turn, json_field(json, "tokens"), error);
 }
 
-json_t *record_conversation(const struct conversation *conversation)
+json_t *chat_json_conversation(const struct conversation *conversation)
 {
     json_t *turns = json_array();
     for (size_t i = 0; i < conversation->count; i++)
-        turns = json_with_item(turns, record_turn(conversation->turns[i]));
+        turns = json_with_item(turns, chat_json_turn(conversation->turns[i]));
     struct buffer title = {0};
     conversation_append_title(conversation, &title);
     json_t *json =
         json_pack("{ss sI sI sO* so so}", "title", buffer_text(&title), "date",
                   (json_int_t)conversation->date, "updated", (json_int_t)conversation->updated,
                   "settings", conversation->settings, "current",
-                  record_link(conversation_last(conversation)), "turns", turns);
+                  chat_json_link(conversation_last(conversation)), "turns", turns);
     buffer_free(&title);
     return json;
 }
@@ -228,7 +229,7 @@ static bool read_conversation(struct conversation *conversation, json_t *json, s
     return true;
 }
 
-json_t *record_file(json_t *chats)
+json_t *chat_json_file(json_t *chats)
 {
     return json_pack("{ss si so}", "format", FORMAT, "version", VERSION, "chats", chats);
 }
@@ -257,8 +258,8 @@ static bool read_root(const json_t *root, struct conversation **chats, size_t *c
     return true;
 }
 
-bool record_read_file(struct span text, struct conversation **chats, size_t *count,
-                      struct error *error)
+bool chat_json_read_file(struct span text, struct conversation **chats, size_t *count,
+                         struct error *error)
 {
     *chats = NULL;
     *count = 0;

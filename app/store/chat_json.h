@@ -5,18 +5,18 @@
 #include "app/store/conversation.h"
 
 /* All of a turn but its texts, its tokens and its links. Read it after the question. */
-json_t *record_details(const struct turn *turn);
-bool record_read_details(struct turn *turn, json_t *details, struct error *error);
+json_t *chat_json_details(const struct turn *turn);
+bool chat_json_read_details(struct turn *turn, json_t *details, struct error *error);
 
 /* Read them after the reply. */
-json_t *record_tokens(const struct turn *turn);
-bool record_read_tokens(struct turn *turn, const json_t *tokens, struct error *error);
+json_t *chat_json_tokens(const struct turn *turn);
+bool chat_json_read_tokens(struct turn *turn, const json_t *tokens, struct error *error);
 
-json_t *record_conversation(const struct conversation *conversation);
+json_t *chat_json_conversation(const struct conversation *conversation);
 
 /* The file that holds `chats`, an array of conversations, which it takes over. */
-json_t *record_file(json_t *chats);
+json_t *chat_json_file(json_t *chats);
 
 /* The caller frees each conversation and the array, even after a failure. */
-bool record_read_file(struct span text, struct conversation **chats, size_t *count,
-                      struct error *error);
+bool chat_json_read_file(struct span text, struct conversation **chats, size_t *count,
+                         struct error *error);

@@ -10,9 +10,9 @@ enum {
     TITLE_CHARACTERS = 60
 };
 
-static const char *const ending_names[ENDING_COUNT] = {
-    [ENDING_UNFINISHED] = "unfinished", [ENDING_COMPLETE] = "complete", [ENDING_LENGTH] = "length",
-    [ENDING_CONTEXT] = "context",       [ENDING_STOPPED] = "stopped",   [ENDING_FAILED] = "failed",
+static const char *const finish_reason_names[FINISH_COUNT] = {
+    [FINISH_UNFINISHED] = "unfinished", [FINISH_COMPLETE] = "complete", [FINISH_LENGTH] = "length",
+    [FINISH_CONTEXT] = "context",       [FINISH_STOPPED] = "stopped",   [FINISH_FAILED] = "failed",
 };
 
 void question_copy(struct question *to, const struct question *from)
@@ -29,17 +29,17 @@ void question_free(struct question *question)
     question->typed = 0;
 }
 
-const char *ending_name(enum ending ending)
+const char *finish_reason_name(enum finish_reason finish_reason)
 {
-    return ending_names[ending];
+    return finish_reason_names[finish_reason];
 }
 
-enum ending ending_named(const char *name)
+enum finish_reason finish_reason_named(const char *name)
 {
-    enum ending ending = 0;
-    while (ending < ENDING_COUNT && strcmp(name, ending_names[ending]) != 0)
-        ending++;
-    return ending;
+    enum finish_reason finish_reason = 0;
+    while (finish_reason < FINISH_COUNT && strcmp(name, finish_reason_names[finish_reason]) != 0)
+        finish_reason++;
+    return finish_reason;
 }
 
 bool turn_add_token(struct turn *turn, const struct reply_token *token)
@@ -66,7 +66,7 @@ const char *turn_setting(const struct turn *turn, const char *name)
 struct turn *turn_latest_leaf(struct turn *turn)
 {
     while (turn->children.count > 0)
-        turn = turn->children.visited ? turn->children.visited : turn->children.youngest;
+        turn = turn->children.visited ? turn->children.visited : turn->children.last_child;
     return turn;
 }
 
@@ -100,9 +100,9 @@ struct turn *conversation_add(struct conversation *conversation, struct turn *pa
         return NULL;
     *turn = (struct turn){.parent = parent, .number = conversation->count, .depth = depth};
     struct children *siblings = conversation_siblings(conversation, turn);
-    turn->elder = siblings->youngest;
+    turn->prev_sibling = siblings->last_child;
     turn->rank = siblings->count++;
-    siblings->youngest = turn;
+    siblings->last_child = turn;
     conversation->turns[conversation->count++] = turn;
     return turn;
 }
@@ -111,7 +111,7 @@ void conversation_remove_newest(struct conversation *conversation)
 {
     struct turn *turn = conversation->turns[--conversation->count];
     struct children *siblings = conversation_siblings(conversation, turn);
-    siblings->youngest = turn->elder;
+    siblings->last_child = turn->prev_sibling;
     siblings->count--;
     if (siblings->visited == turn)
         siblings->visited = NULL;
@@ -163,13 +163,13 @@ struct message *conversation_messages(const struct conversation *conversation, c
 {
     const struct turn *last = conversation_last(conversation);
     struct message *messages =
-        calloc(2 * (conversation->length - last->forgotten), sizeof *messages);
+        calloc(2 * (conversation->length - last->truncated_turns), sizeof *messages);
     if (!messages)
         return NULL;
     struct message *next = messages;
     if (*system)
         *next++ = (struct message){"system", system};
-    for (size_t i = last->forgotten; i < last->depth; i++) {
+    for (size_t i = last->truncated_turns; i < last->depth; i++) {
         const struct turn *turn = conversation->branch[i];
         *next++ = (struct message){"user", buffer_text(&turn->question.text)};
         *next++ = (struct message){"assistant", turn_answer(turn)};

@@ -20,18 +20,18 @@ struct reply_token {
     size_t end; /* of the text that it completed, in the reply */
 };
 
-enum ending {
-    ENDING_UNFINISHED, /* it is running, or its process died */
-    ENDING_COMPLETE,
-    ENDING_LENGTH,
-    ENDING_CONTEXT,
-    ENDING_STOPPED,
-    ENDING_FAILED,
-    ENDING_COUNT,
+enum finish_reason {
+    FINISH_UNFINISHED, /* it is running, or its process died */
+    FINISH_COMPLETE,
+    FINISH_LENGTH,
+    FINISH_CONTEXT,
+    FINISH_STOPPED,
+    FINISH_FAILED,
+    FINISH_COUNT,
 };
 
 struct children {
-    struct turn *youngest;
+    struct turn *last_child;
     struct turn *visited; /* the one that the current branch last went through */
     size_t count;
 };
@@ -39,13 +39,13 @@ struct children {
 struct turn {
     struct question question;
     struct buffer reply;
-    enum ending ending;
+    enum finish_reason finish_reason;
     json_t *settings; /* what the reply was made with, as settings_describe gives it */
     struct reply_token *tokens;
     size_t token_count, token_capacity;
-    size_t forgotten;    /* how many of the oldest turns the model did not see */
-    size_t context;      /* the size that made it so */
-    size_t context_used; /* up to the end of this reply */
+    size_t truncated_turns; /* how many of the oldest turns the model did not see */
+    size_t context;         /* the size that made it so */
+    size_t context_used;    /* up to the end of this reply */
 
     /* If there is a source, this reply is that sibling's with another pick for one token. */
     struct fork {
@@ -53,7 +53,7 @@ struct turn {
         size_t token, alternative;
     } fork;
 
-    struct turn *parent, *elder; /* null for a first turn, and for the oldest sibling */
+    struct turn *parent, *prev_sibling; /* null for a first turn, and for the oldest sibling */
     struct children children;
     size_t number, depth, rank; /* from zero: among all turns, in its branch, among its siblings */
     size_t entry;               /* its question's, in the display; the reply's is the next */
@@ -89,8 +89,8 @@ static inline const char *question_typed(const struct question *question)
     return buffer_text(&question->text) + question->typed;
 }
 
-const char *ending_name(enum ending ending);
-enum ending ending_named(const char *name); /* ENDING_COUNT if there is none */
+const char *finish_reason_name(enum finish_reason finish_reason);
+enum finish_reason finish_reason_named(const char *name); /* FINISH_COUNT if there is none */
 
 /* False when memory runs out. */
 bool turn_add_token(struct turn *turn, const struct reply_token *token);

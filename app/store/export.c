@@ -22,7 +22,7 @@ static void append_reply(const struct turn *turn, struct buffer *out)
     struct reply_parts parts = thinking_split(buffer_span(&turn->reply));
     buffer_append_text(out, "\n## ");
     append_excerpt(out, *turn_setting(turn, "name") ? turn_setting(turn, "name") : "Model", 128);
-    buffer_append_text(out, turn->ending == ENDING_COMPLETE ? "\n\n" : " (cut short)\n\n");
+    buffer_append_text(out, turn->finish_reason == FINISH_COMPLETE ? "\n\n" : " (cut short)\n\n");
     if (parts.thinking.size > 0) {
         buffer_append_text(out, "> ");
         for (const char *at = parts.thinking.data; parts.thinking.size-- > 0; at++)
@@ -62,7 +62,7 @@ void export_markdown(const struct conversation *conversation, struct buffer *out
 static long long token_limit(const struct turn *turn)
 {
     size_t forced = turn->fork.source ? turn->fork.token + 1 : 0;
-    bool known = turn->ending != ENDING_COMPLETE && turn->token_count > forced;
+    bool known = turn->finish_reason != FINISH_COMPLETE && turn->token_count > forced;
     return known ? (long long)(turn->token_count - forced) : -1;
 }
 

@@ -32,7 +32,7 @@ static bool write_export(json_t *chats, struct path *path, struct error *error)
 {
     const char *temporary = getenv("TMPDIR");
     struct buffer text = {0};
-    write_json(&text, record_file(json_incref(chats)), LAYOUT_ONE_LINE);
+    write_json(&text, chat_json_file(json_incref(chats)), LAYOUT_ONE_LINE);
     bool written = (path_in_user_data(path, "vitro/" PREFIX "XXXXXX" SUFFIX, error) &&
                     write_new_file(path, &text, error)) ||
                    (path_format(path, error, "%s/" PREFIX "XXXXXX" SUFFIX,
@@ -56,7 +56,7 @@ bool rescue_write(struct conversation *const *conversations, size_t count, struc
 {
     json_t *chats = json_array();
     for (size_t i = 0; i < count; i++)
-        chats = json_with_item(chats, record_conversation(conversations[i]));
+        chats = json_with_item(chats, chat_json_conversation(conversations[i]));
     bool written = write_export(chats, path, error);
     if (!written) {
         remove_tokens(chats);

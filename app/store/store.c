@@ -39,7 +39,7 @@ static bool is_untouched(struct store *store, const struct turn *turn)
 static bool may_rewrite(struct store *store, const struct turn *turn)
 {
     int64_t known = 0;
-    for (const struct turn *child = turn->children.youngest; child; child = child->elder)
+    for (const struct turn *child = turn->children.last_child; child; child = child->prev_sibling)
         known += child->stored.id != 0;
     return is_untouched(store, turn) &&
            database_run(store, "SELECT count(*) FROM turns WHERE parent = ?", "i", id_of(turn)) <=
@@ -62,9 +62,9 @@ static void detach_conflicts(struct store *store, struct conversation *conversat
 static void save_turn(struct store *store, int64_t chat, struct turn *turn)
 {
     struct buffer details = {0}, tokens = {0};
-    write_json(&details, record_details(turn), LAYOUT_ONE_LINE);
-    if (turn->ending != ENDING_UNFINISHED)
-        write_json(&tokens, record_tokens(turn), LAYOUT_ONE_LINE);
+    write_json(&details, chat_json_details(turn), LAYOUT_ONE_LINE);
+    if (turn->finish_reason != FINISH_UNFINISHED)
+        write_json(&tokens, chat_json_tokens(turn), LAYOUT_ONE_LINE);
     database_require_memory(store, !details.failed && !tokens.failed);
     if (id_of(turn) != 0) {
         database_unindex_turn(store, id_of(turn));
@@ -243,7 +243,7 @@ static bool load_turn(struct conversation *conversation, sqlite3_stmt *row, stru
     buffer_append_text(&turn->question.text, database_text(row, 3));
     buffer_append_text(&turn->reply, database_text(row, 4));
     json_t *details = json_parse(span_of(database_text(row, 5)), 0, error);
-    bool read = details && record_read_details(turn, details, error);
+    bool read = details && chat_json_read_details(turn, details, error);
     json_decref(details);
     if (!read)
         error_prefix(error, "turn %zu cannot be read", conversation->count);
@@ -292,7 +292,7 @@ bool store_read_tokens(struct store *store, struct turn *turn, struct error *err
                                        "it", id_of(turn), buffer_text(&turn->reply));
     while (database_next(store, row)) {
         json_t *tokens = json_loads(database_text(row, 0), 0, NULL);
-        store->failed = !record_read_tokens(turn, tokens, &store->error);
+        store->failed = !chat_json_read_tokens(turn, tokens, &store->error);
         json_decref(tokens);
     }
     turn->tokens_unread = !database_end(store, error);

@@ -3,40 +3,40 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
-static void emit(struct narrator *narrator, enum engine_event_kind kind)
+static void emit(struct event_writer *writer, enum engine_event_kind kind)
 {
-    narrator->event.kind = kind;
-    narrator->host->emit(narrator->host->context, &narrator->event);
+    writer->event.kind = kind;
+    writer->host->emit(writer->host->context, &writer->event);
 }
 
-static void emit_text(struct narrator *narrator, size_t size)
+static void emit_text(struct event_writer *writer, size_t size)
 {
-    narrator->event.text[size] = '\0';
+    writer->event.text[size] = '\0';
     if (size > 0)
-        emit(narrator, EVENT_TEXT);
+        emit(writer, EVENT_TEXT);
 }
 
-void narrator_tell_prefill(struct narrator *narrator, double done)
+void event_writer_emit_prefill(struct event_writer *writer, double done)
 {
-    narrator->event.prefilled = done;
-    emit(narrator, EVENT_PREFILL);
+    writer->event.prefilled = done;
+    emit(writer, EVENT_PREFILL);
 }
 
-void narrator_tell_text(struct narrator *narrator, struct span bytes)
+void event_writer_emit_text(struct event_writer *writer, struct span bytes)
 {
     size_t size = 0;
     for (size_t i = 0; i < bytes.size; i++) {
-        if (size + UTF8_STREAM_OUTPUT_MAX >= sizeof narrator->event.text) {
-            emit_text(narrator, size);
+        if (size + UTF8_STREAM_OUTPUT_MAX >= sizeof writer->event.text) {
+            emit_text(writer, size);
             size = 0;
         }
-        size += utf8_stream_push(&narrator->stream, (unsigned char)bytes.data[i],
-                                 narrator->event.text + size);
+        size += utf8_stream_push(&writer->stream, (unsigned char)bytes.data[i],
+                                 writer->event.text + size);
     }
-    emit_text(narrator, size);
+    emit_text(writer, size);
 }
 
-struct engine_token narrator_spell(struct span piece, struct token_choice choice)
+struct engine_token event_token_from_piece(struct span piece, struct token_choice choice)
 {
     struct engine_token token = {.id = choice.id, .probability = choice.probability};
     for (size_t at = 0, size = 0; at < piece.size && size + sizeof "<0x00>" <= sizeof token.text;) {
@@ -53,16 +53,17 @@ struct engine_token narrator_spell(struct span piece, struct token_choice choice
     return token;
 }
 
-void narrator_tell_token(struct narrator *narrator)
+void event_writer_emit_token(struct event_writer *writer)
 {
-    narrator->event.reply_tokens++;
-    emit(narrator, EVENT_TOKEN);
+    writer->event.reply_tokens++;
+    emit(writer, EVENT_TOKEN);
 }
 
-void narrator_tell_end(struct narrator *narrator, enum engine_stop stop, const struct error *error)
+void event_writer_emit_end(struct event_writer *writer, enum engine_stop stop,
+                           const struct error *error)
 {
-    emit_text(narrator, utf8_stream_finish(&narrator->stream, narrator->event.text));
-    narrator->event.done.stop = stop;
-    narrator->event.done.error = *error;
-    emit(narrator, EVENT_DONE);
+    emit_text(writer, utf8_stream_finish(&writer->stream, writer->event.text));
+    writer->event.done.stop = stop;
+    writer->event.done.error = *error;
+    emit(writer, EVENT_DONE);
 }

@@ -4,21 +4,22 @@
 #include "engine/backend/backend.h"
 #include "engine/base/utf8_stream.h"
 
-struct narrator {
+struct event_writer {
     const struct backend_host *host;
     struct engine_event event; /* its request and counts carry over from one to the next */
     struct utf8_stream stream;
 };
 
-void narrator_tell_prefill(struct narrator *narrator, double done);
+void event_writer_emit_prefill(struct event_writer *writer, double done);
 
 /* The bytes may be any, and may end inside a character. */
-void narrator_tell_text(struct narrator *narrator, struct span bytes);
+void event_writer_emit_text(struct event_writer *writer, struct span bytes);
 
 /* Counts and sends the token that the caller has just put in `event.token`, after its text. */
-void narrator_tell_token(struct narrator *narrator);
+void event_writer_emit_token(struct event_writer *writer);
 
-void narrator_tell_end(struct narrator *narrator, enum engine_stop stop, const struct error *error);
+void event_writer_emit_end(struct event_writer *writer, enum engine_stop stop,
+                           const struct error *error);
 
 /* A token whose text is `piece`, which may be any bytes. */
-struct engine_token narrator_spell(struct span piece, struct token_choice choice);
+struct engine_token event_token_from_piece(struct span piece, struct token_choice choice);

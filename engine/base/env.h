@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* Null if the variable is unset or empty. */
-static inline const char *setting(const char *variable)
+static inline const char *env_get(const char *variable)
 {
     const char *value = getenv(variable);
     return value && *value ? value : NULL;

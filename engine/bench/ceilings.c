@@ -23,22 +23,24 @@ uint64_t ceilings_threads(const struct profile_setup *setup)
 static bool probe(struct testbed *testbed, const struct kernels *kernels, size_t cache_bytes,
                   struct profile_ceilings *ceilings)
 {
-    struct trial trial = {.kernels = kernels};
-    struct rate best[TRIAL_FLOATS + 1] = {0};
+    struct microbench microbench = {.kernels = kernels};
+    struct rate best[MICROBENCH_FLOATS + 1] = {0};
     for (size_t round = 0; round < ROUNDS; round++) {
-        for (trial.kind = 0; trial.kind <= TRIAL_FLOATS; trial.kind++) {
-            size_t runs = trial.kind == TRIAL_MEMORY ? 1 : ARITHMETIC_RUNS;
-            best[trial.kind] =
-                rate_higher(best[trial.kind], testbed_measure(testbed, &trial, runs));
+        for (microbench.kind = 0; microbench.kind <= MICROBENCH_FLOATS; microbench.kind++) {
+            size_t runs = microbench.kind == MICROBENCH_MEMORY ? 1 : ARITHMETIC_RUNS;
+            best[microbench.kind] =
+                rate_higher(best[microbench.kind], testbed_measure(testbed, &microbench, runs));
         }
     }
-    trial = (struct trial){.kind = TRIAL_MEMORY, .kernels = kernels, .footprint = cache_bytes / 2};
-    struct rate cache = rate_higher(testbed_measure(testbed, &trial, 1), best[TRIAL_MEMORY]);
+    microbench = (struct microbench){
+        .kind = MICROBENCH_MEMORY, .kernels = kernels, .footprint = cache_bytes / 2};
+    struct rate cache =
+        rate_higher(testbed_measure(testbed, &microbench, 1), best[MICROBENCH_MEMORY]);
     *ceilings = (struct profile_ceilings){
-        (uint64_t)best[TRIAL_MEMORY].bytes_per_second,
+        (uint64_t)best[MICROBENCH_MEMORY].bytes_per_second,
         (uint64_t)cache.bytes_per_second,
-        (uint64_t)best[TRIAL_INTEGERS].operations_per_second,
-        (uint64_t)best[TRIAL_FLOATS].operations_per_second,
+        (uint64_t)best[MICROBENCH_INTEGERS].operations_per_second,
+        (uint64_t)best[MICROBENCH_FLOATS].operations_per_second,
     };
     double share = cache.cpu_share;
     for (size_t i = 0; i < COUNT_OF(best); i++)

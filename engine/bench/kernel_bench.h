@@ -3,7 +3,7 @@
 
 #include "engine/bench/microbench.h"
 
-struct survey_row {
+struct kernel_bench_row {
     const char *isa;
     const char *kernel;
     const char *format; /* empty if it has none */
@@ -13,14 +13,14 @@ struct survey_row {
     double of_ceiling;
 };
 
-struct survey {
+struct kernel_bench {
     struct testbed *testbed;
     size_t runs;
-    void (*report)(void *context, const struct survey_row *row);
+    void (*report)(void *context, const struct kernel_bench_row *row);
     void *context;
 };
 
-void survey_kernels(const struct survey *survey, const struct instruction_set *isa);
+void kernel_bench_run(const struct kernel_bench *kernel_bench, const struct instruction_set *isa);
 
 /* What the kernels are to beat: OpenBLAS, and attention as a plain loop. */
-void survey_baselines(const struct survey *survey);
+void kernel_bench_baselines(const struct kernel_bench *kernel_bench);

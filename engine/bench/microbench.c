@@ -42,7 +42,7 @@ struct testbed {
     struct arena arena;
     struct station *stations;
     size_t share; /* of the weights, for each station */
-    const struct trial *trial;
+    const struct microbench *microbench;
     size_t way; /* to read memory: with or without prefetching, in 1, 2, 4, 8 or 16 streams */
     double deadline;
 };
@@ -61,28 +61,28 @@ static const uint8_t *next_weights(const struct testbed *testbed, struct station
     return station->weights + station->next - size;
 }
 
-static void run_product(const struct testbed *testbed, struct station *station)
+static void run_matmul(const struct testbed *testbed, struct station *station)
 {
-    const struct trial *trial = testbed->trial;
-    size_t rows = trial->tokens < TOKEN_BLOCK / 4 ? FEW_TOKENS_ROWS : MANY_TOKENS_ROWS;
-    size_t size = rows * quant_size(trial->format, COLUMNS);
-    const struct product product = {
-        .format = trial->format,
+    const struct microbench *microbench = testbed->microbench;
+    size_t rows = microbench->tokens < TOKEN_BLOCK / 4 ? FEW_TOKENS_ROWS : MANY_TOKENS_ROWS;
+    size_t size = rows * quant_size(microbench->format, COLUMNS);
+    const struct matmul_args product = {
+        .format = microbench->format,
         .weights = next_weights(testbed, station, size),
         .rows = rows,
         .columns = COLUMNS,
-        .tokens = trial->tokens,
+        .tokens = microbench->tokens,
         .groups = station->groups,
         .floats = station->floats,
         .out = station->out,
         .out_stride = rows,
     };
-    if (trial->kind == TRIAL_BLAS)
-        blas_multiply(trial->kernels, &product, station->panel);
+    if (microbench->kind == MICROBENCH_BLAS)
+        blas_matmul(microbench->kernels, &product, station->panel);
     else
-        trial->kernels->multiply(&product);
+        microbench->kernels->matmul(&product);
     station->bytes += (double)size;
-    station->operations += 2.0 * (double)(rows * COLUMNS * trial->tokens);
+    station->operations += 2.0 * (double)(rows * COLUMNS * microbench->tokens);
 }
 
 /* The baseline reads keys and values as rows of floats. */
@@ -109,18 +109,19 @@ static void attend_plainly(const float *query, const float *keys, const float *v
 
 static void run_attention(const struct testbed *testbed, struct station *station)
 {
-    const struct trial *trial = testbed->trial;
+    const struct microbench *microbench = testbed->microbench;
     const size_t elements = (size_t)ATTENTION_CHUNK * HEAD_SIZE;
-    size_t queries = trial->tokens * GROUP_HEADS;
-    size_t size = elements * (trial->kind == TRIAL_ATTENTION ? sizeof(uint16_t) : sizeof(float));
+    size_t queries = microbench->tokens * GROUP_HEADS;
+    size_t size =
+        elements * (microbench->kind == MICROBENCH_ATTENTION ? sizeof(uint16_t) : sizeof(float));
     const void *keys = next_weights(testbed, station, size);
     const void *values = next_weights(testbed, station, size);
-    if (trial->kind == TRIAL_ATTENTION) {
+    if (microbench->kind == MICROBENCH_ATTENTION) {
         uint16_t visible[TOKEN_BLOCK * GROUP_HEADS];
         struct softmax_part parts[TOKEN_BLOCK * GROUP_HEADS];
         for (size_t q = 0; q < queries; q++)
             visible[q] = ATTENTION_CHUNK;
-        trial->kernels->attend(&(struct attention_chunk){
+        microbench->kernels->attend(&(struct attention_chunk){
             keys, values, HEAD_SIZE, queries, station->floats, visible, station->out, parts, NULL});
     } else {
         for (size_t q = 0; q < queries; q++)
@@ -133,38 +134,39 @@ static void run_attention(const struct testbed *testbed, struct station *station
 
 static void run_memory(const struct testbed *testbed, struct station *station)
 {
-    const struct trial *trial = testbed->trial;
+    const struct microbench *microbench = testbed->microbench;
     size_t size = PROBE_SIZE;
-    if (trial->footprint > 0) {
-        size_t own = size_round_up(trial->footprint / pool_threads(testbed->pool) + 1, PROBE_UNIT);
+    if (microbench->footprint > 0) {
+        size_t own =
+            size_round_up(microbench->footprint / pool_threads(testbed->pool) + 1, PROBE_UNIT);
         size = size_min(own, testbed->share);
         station->next = 0;
     }
-    station->bytes += (double)trial->kernels->probe_memory(next_weights(testbed, station, size),
-                                                           size, (size_t)1 << testbed->way / 2,
-                                                           testbed->way % 2, &station->checksum);
+    station->bytes += (double)microbench->kernels->probe_memory(
+        next_weights(testbed, station, size), size, (size_t)1 << testbed->way / 2, testbed->way % 2,
+        &station->checksum);
 }
 
 static void run_once(const struct testbed *testbed, struct station *station)
 {
-    const struct kernels *kernels = testbed->trial->kernels;
-    switch (testbed->trial->kind) {
-    case TRIAL_MEMORY:
+    const struct kernels *kernels = testbed->microbench->kernels;
+    switch (testbed->microbench->kind) {
+    case MICROBENCH_MEMORY:
         run_memory(testbed, station);
         break;
-    case TRIAL_INTEGERS:
+    case MICROBENCH_INTEGERS:
         station->operations +=
             (double)kernels->probe_integers(station->groups, 4096, &station->checksum);
         break;
-    case TRIAL_FLOATS:
+    case MICROBENCH_FLOATS:
         station->operations += (double)kernels->probe_floats(16384, &station->checksum);
         break;
-    case TRIAL_PRODUCT:
-    case TRIAL_BLAS:
-        run_product(testbed, station);
+    case MICROBENCH_MATMUL:
+    case MICROBENCH_BLAS:
+        run_matmul(testbed, station);
         break;
-    case TRIAL_ATTENTION:
-    case TRIAL_PLAIN_ATTENTION:
+    case MICROBENCH_ATTENTION:
+    case MICROBENCH_PLAIN_ATTENTION:
         run_attention(testbed, station);
         break;
     }
@@ -205,11 +207,12 @@ static struct rate run_all(struct testbed *testbed)
     return rate;
 }
 
-struct rate testbed_measure(struct testbed *testbed, const struct trial *trial, size_t runs)
+struct rate testbed_measure(struct testbed *testbed, const struct microbench *microbench,
+                            size_t runs)
 {
-    size_t ways = trial->kind == TRIAL_MEMORY ? 10 : 1;
+    size_t ways = microbench->kind == MICROBENCH_MEMORY ? 10 : 1;
     struct rate best = {0};
-    testbed->trial = trial;
+    testbed->microbench = microbench;
     for (size_t run = 0; run < runs; run++) {
         for (testbed->way = 0; testbed->way < ways; testbed->way++)
             best = rate_higher(best, run_all(testbed));

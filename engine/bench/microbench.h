@@ -5,18 +5,18 @@
 #include "engine/threads/pool.h"
 #include "kernels/kernels.h"
 
-enum trial_kind {
-    TRIAL_MEMORY,   /* the ceilings: the best of several ways to read, */
-    TRIAL_INTEGERS, /* dot products of bytes */
-    TRIAL_FLOATS,   /* and multiply-adds */
-    TRIAL_PRODUCT,
-    TRIAL_BLAS,
-    TRIAL_ATTENTION,
-    TRIAL_PLAIN_ATTENTION, /* the textbook's three loops, with libm's expf */
+enum microbench_kind {
+    MICROBENCH_MEMORY,   /* the ceilings: the best of several ways to read, */
+    MICROBENCH_INTEGERS, /* dot products of bytes */
+    MICROBENCH_FLOATS,   /* and multiply-adds */
+    MICROBENCH_MATMUL,
+    MICROBENCH_BLAS,
+    MICROBENCH_ATTENTION,
+    MICROBENCH_PLAIN_ATTENTION, /* the textbook's three loops, with libm's expf */
 };
 
-struct trial {
-    enum trial_kind kind;
+struct microbench {
+    enum microbench_kind kind;
     const struct kernels *kernels;
     const struct quant_format *format; /* of a product's weights */
     size_t tokens;                     /* at most TOKEN_BLOCK */
@@ -57,4 +57,5 @@ struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits l
 void testbed_destroy(struct testbed *testbed);
 
 /* The best of some short runs, since noise only ever slows one down. */
-struct rate testbed_measure(struct testbed *testbed, const struct trial *trial, size_t runs);
+struct rate testbed_measure(struct testbed *testbed, const struct microbench *microbench,
+                            size_t runs);

@@ -54,8 +54,7 @@ struct model_file *model_file_open(const char *path, struct error *error)
         return NULL;
     struct stat status;
     file->is_checkpoint = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    if ((file->is_checkpoint ? checkpoint_read : gguf_read)(file, error) &&
-        index_tensors(file, error))
+    if ((file->is_checkpoint ? hf_read : gguf_read)(file, error) && index_tensors(file, error))
         return file;
     model_file_close(file);
     return NULL;

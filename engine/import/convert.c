@@ -40,7 +40,7 @@ struct conversion {
 
 /* Where a row of Q or K is in a checkpoint. GGUF keeps the two rows of each rotated pair together;
  * transformers keeps them half a head apart. */
-static size_t checkpoint_row(size_t row, size_t head_size)
+static size_t hf_row(size_t row, size_t head_size)
 {
     size_t within = row % head_size;
     return row - within + within / 2 + within % 2 * (head_size / 2);
@@ -69,7 +69,7 @@ static void read_piece(const struct conversion *conversion, size_t start, size_t
         size_t from = start + done, length = count - done;
         if (is_reordered) {
             size_t column = from % row_length;
-            from = checkpoint_row(from / row_length, conversion->head_size) * row_length + column;
+            from = hf_row(from / row_length, conversion->head_size) * row_length + column;
             length = size_min(length, row_length - column);
         }
         length = size_min(length, slice - from % slice);

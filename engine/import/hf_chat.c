@@ -173,8 +173,8 @@ static bool read_template(const char *folder, const json_t *settings, struct met
     return ok;
 }
 
-bool checkpoint_read_chat(const char *folder, const struct json_file *config,
-                          struct metadata *metadata, struct error *error)
+bool hf_read_chat(const char *folder, const struct json_file *config, struct metadata *metadata,
+                  struct error *error)
 {
     struct json_file settings = {0}, generation = {0};
     bool ok = json_file_open(&settings, folder, "tokenizer_config.json", false, error) &&

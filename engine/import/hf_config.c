@@ -46,13 +46,13 @@ static const struct model_type {
     {"granite", "granite", WINDOW_NONE, false, "{}"},
 };
 
-void checkpoint_set_count(const struct checkpoint *checkpoint, const char *name, uint32_t value)
+void hf_set_count(const struct hf_model *checkpoint, const char *name, uint32_t value)
 {
     metadata_set_u32(checkpoint->metadata, architecture_key(checkpoint->architecture, name).text,
                      value);
 }
 
-void checkpoint_set_real(const struct checkpoint *checkpoint, const char *name, double value)
+void hf_set_real(const struct hf_model *checkpoint, const char *name, double value)
 {
     metadata_set_float(checkpoint->metadata, architecture_key(checkpoint->architecture, name).text,
                        (float)value);
@@ -77,7 +77,7 @@ static const struct model_type *find_type(const json_t *config, struct error *er
 }
 
 /* A model that also sees images keeps its language model's settings apart. */
-static bool find_settings(struct checkpoint *checkpoint, json_t *config,
+static bool find_settings(struct hf_model *checkpoint, json_t *config,
                           const struct model_type *type, struct error *error)
 {
     json_t *nested = json_field(config, "text_config");
@@ -90,7 +90,7 @@ static bool find_settings(struct checkpoint *checkpoint, json_t *config,
     return ok || FAIL_MEMORY(error);
 }
 
-static bool check_ropeless_layers(const struct checkpoint *checkpoint, struct error *error)
+static bool check_ropeless_layers(const struct hf_model *checkpoint, struct error *error)
 {
     size_t period = checkpoint->architecture->ropeless_period;
     const json_t *has_rope = json_field(checkpoint->settings, "no_rope_layers");
@@ -104,7 +104,7 @@ static bool check_ropeless_layers(const struct checkpoint *checkpoint, struct er
                 period);
 }
 
-static bool check_supported(const struct checkpoint *checkpoint, const json_t *config,
+static bool check_supported(const struct hf_model *checkpoint, const json_t *config,
                             struct error *error)
 {
     const json_t *settings = checkpoint->settings;
@@ -124,7 +124,7 @@ static bool check_supported(const struct checkpoint *checkpoint, const json_t *c
     return check_ropeless_layers(checkpoint, error);
 }
 
-static bool read_sizes(struct checkpoint *c, struct error *error)
+static bool read_sizes(struct hf_model *c, struct error *error)
 {
     c->context = 2048;
     if (!json_count_field(c->settings, "vocab_size", &c->tokens, error) ||
@@ -140,26 +140,26 @@ static bool read_sizes(struct checkpoint *c, struct error *error)
            json_count_field(c->settings, "head_dim", &c->head_size, error);
 }
 
-static bool describe_sizes(const struct checkpoint *c, struct error *error)
+static bool describe_sizes(const struct hf_model *c, struct error *error)
 {
     double epsilon = 1e-6;
     if (!json_real_field(c->settings, "rms_norm_eps", &epsilon, error))
         return false;
     metadata_set_text(c->metadata, "general.architecture", span_of(c->architecture->name));
-    checkpoint_set_count(c, "vocab_size", c->tokens);
-    checkpoint_set_count(c, "block_count", c->layers);
-    checkpoint_set_count(c, "context_length", c->context);
-    checkpoint_set_count(c, "embedding_length", c->width);
-    checkpoint_set_count(c, "feed_forward_length", c->ffn_width);
-    checkpoint_set_count(c, "attention.head_count", c->heads);
-    checkpoint_set_count(c, "attention.head_count_kv", c->kv_heads);
-    checkpoint_set_count(c, "attention.key_length", c->head_size);
-    checkpoint_set_count(c, "attention.value_length", c->head_size);
-    checkpoint_set_real(c, "attention.layer_norm_rms_epsilon", epsilon);
+    hf_set_count(c, "vocab_size", c->tokens);
+    hf_set_count(c, "block_count", c->layers);
+    hf_set_count(c, "context_length", c->context);
+    hf_set_count(c, "embedding_length", c->width);
+    hf_set_count(c, "feed_forward_length", c->ffn_width);
+    hf_set_count(c, "attention.head_count", c->heads);
+    hf_set_count(c, "attention.head_count_kv", c->kv_heads);
+    hf_set_count(c, "attention.key_length", c->head_size);
+    hf_set_count(c, "attention.value_length", c->head_size);
+    hf_set_real(c, "attention.layer_norm_rms_epsilon", epsilon);
     return true;
 }
 
-static bool read_experts(struct checkpoint *c, struct error *error)
+static bool read_experts(struct hf_model *c, struct error *error)
 {
     const char *count =
         json_field(c->settings, "num_experts") ? "num_experts" : "num_local_experts";
@@ -170,15 +170,15 @@ static bool read_experts(struct checkpoint *c, struct error *error)
         return false;
     if (c->experts > EXPERTS_MAX)
         return FAIL(error, "%s is more than %d", count, EXPERTS_MAX);
-    checkpoint_set_count(c, "expert_count", c->experts);
-    checkpoint_set_count(c, "expert_used_count", used);
-    checkpoint_set_count(c, "expert_feed_forward_length", c->expert_width);
+    hf_set_count(c, "expert_count", c->experts);
+    hf_set_count(c, "expert_used_count", used);
+    hf_set_count(c, "expert_feed_forward_length", c->expert_width);
     metadata_set_bool(c->metadata, architecture_key(c->architecture, "expert_weights_norm").text,
                       json_is_true(json_field(c->settings, "norm_topk_prob")));
     return true;
 }
 
-static bool read_multipliers(const struct checkpoint *checkpoint, struct error *error)
+static bool read_multipliers(const struct hf_model *checkpoint, struct error *error)
 {
     static const char *const names[][2] = {
         {"embedding_multiplier", "embedding_scale"},
@@ -190,25 +190,25 @@ static bool read_multipliers(const struct checkpoint *checkpoint, struct error *
         double value = 1;
         if (!json_real_field(checkpoint->settings, names[i][0], &value, error))
             return false;
-        checkpoint_set_real(checkpoint, names[i][1], value);
+        hf_set_real(checkpoint, names[i][1], value);
     }
     return true;
 }
 
-static bool read_root_scales(const struct checkpoint *checkpoint, struct error *error)
+static bool read_root_scales(const struct hf_model *checkpoint, struct error *error)
 {
     static const char cap_name[] = "final_logit_softcapping";
     double size = 0, cap = 1;
     if (!json_real_field(checkpoint->settings, "query_pre_attn_scalar", &size, error) ||
         !json_real_field(checkpoint->settings, cap_name, &cap, error))
         return false;
-    checkpoint_set_real(checkpoint, "attention.scale", 1 / sqrt(size));
+    hf_set_real(checkpoint, "attention.scale", 1 / sqrt(size));
     if (json_field(checkpoint->settings, cap_name))
-        checkpoint_set_real(checkpoint, cap_name, cap);
+        hf_set_real(checkpoint, cap_name, cap);
     return true;
 }
 
-static bool is_windowed(const struct checkpoint *checkpoint, enum window_rule rule, size_t layer,
+static bool is_windowed(const struct hf_model *checkpoint, enum window_rule rule, size_t layer,
                         bool *windowed, struct error *error)
 {
     const json_t *settings = checkpoint->settings, *types = json_field(settings, "layer_types");
@@ -236,7 +236,7 @@ static bool is_windowed(const struct checkpoint *checkpoint, enum window_rule ru
 }
 
 /* As a period if there is one, which is all that llama.cpp reads. */
-static void describe_pattern(const struct checkpoint *checkpoint, const bool *windowed)
+static void describe_pattern(const struct hf_model *checkpoint, const bool *windowed)
 {
     static const char name[] = "attention.sliding_window_pattern";
     const bool *global = memchr(windowed, false, checkpoint->layers);
@@ -249,10 +249,10 @@ static void describe_pattern(const struct checkpoint *checkpoint, const bool *wi
             checkpoint->metadata, architecture_key(checkpoint->architecture, name).text, VALUE_BOOL,
             true, checkpoint->layers, (struct span){(const char *)windowed, checkpoint->layers});
     else if (period != checkpoint->architecture->global_period)
-        checkpoint_set_count(checkpoint, name, (uint32_t)period);
+        hf_set_count(checkpoint, name, (uint32_t)period);
 }
 
-static bool read_window(const struct checkpoint *checkpoint, const struct model_type *type,
+static bool read_window(const struct hf_model *checkpoint, const struct model_type *type,
                         struct error *error)
 {
     const json_t *settings = checkpoint->settings;
@@ -268,19 +268,19 @@ static bool read_window(const struct checkpoint *checkpoint, const struct model_
     for (size_t i = 0; i < checkpoint->layers; i++)
         if (!is_windowed(checkpoint, type->window, i, &windowed[i], error))
             return false;
-    checkpoint_set_count(checkpoint, "attention.sliding_window", window);
+    hf_set_count(checkpoint, "attention.sliding_window", window);
     describe_pattern(checkpoint, windowed);
     return true;
 }
 
-bool checkpoint_read_config(struct checkpoint *checkpoint, json_t *config, struct error *error)
+bool hf_read_config(struct hf_model *checkpoint, json_t *config, struct error *error)
 {
     const struct model_type *type = find_type(config, error);
     const struct architecture *architecture = checkpoint->architecture =
         type ? architecture_find(span_of(type->architecture), error) : NULL;
     return architecture && find_settings(checkpoint, config, type, error) &&
            check_supported(checkpoint, config, error) && read_sizes(checkpoint, error) &&
-           describe_sizes(checkpoint, error) && checkpoint_read_rope(checkpoint, error) &&
+           describe_sizes(checkpoint, error) && hf_read_rope(checkpoint, error) &&
            read_window(checkpoint, type, error) &&
            (!architecture->experts || read_experts(checkpoint, error)) &&
            (!architecture->multipliers || read_multipliers(checkpoint, error)) &&

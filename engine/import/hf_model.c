@@ -26,41 +26,40 @@ static bool read_tokenizer(struct model_file *file, size_t token_count, struct e
 {
     struct json_file json = {0};
     bool ok = json_file_open(&json, file->path, "tokenizer.json", true, error) &&
-              (checkpoint_read_tokenizer(json.root, token_count, file->metadata, error) ||
+              (hf_read_tokenizer(json.root, token_count, file->metadata, error) ||
                json_file_blame(&json, error));
     json_file_close(&json);
     return ok;
 }
 
-bool checkpoint_check_config(const char *config_path, struct error *error)
+bool hf_check_config(const char *config_path, struct error *error)
 {
     struct json_file config = {0};
     struct metadata metadata = {0};
-    struct checkpoint checkpoint = {.metadata = &metadata};
+    struct hf_model checkpoint = {.metadata = &metadata};
     bool ok = json_file_open_path(&config, config_path, error) &&
-              (checkpoint_read_config(&checkpoint, config.root, error) ||
-               json_file_blame(&config, error));
+              (hf_read_config(&checkpoint, config.root, error) || json_file_blame(&config, error));
     metadata_free(&metadata);
     json_file_close(&config);
     return ok;
 }
 
-bool checkpoint_read(struct model_file *file, struct error *error)
+bool hf_read(struct model_file *file, struct error *error)
 {
     struct json_file config = {0};
-    struct checkpoint checkpoint = {.metadata = file->metadata};
+    struct hf_model checkpoint = {.metadata = file->metadata};
     set_name(file);
     /* The weights come before anything that is allocated by a size in config.json: they prove it.
      */
-    bool ok = side_file_refuse_folder(file->path, error) &&
-              json_file_open(&config, file->path, "config.json", true, error) &&
-              (checkpoint_read_config(&checkpoint, config.root, error) ||
-               json_file_blame(&config, error)) &&
-              checkpoint_read_weights(&checkpoint, file, error) &&
-              checkpoint_add_rope_tensors(&checkpoint, file, error) &&
-              read_tokenizer(file, checkpoint.tokens, error) &&
-              checkpoint_read_chat(file->path, &config, file->metadata, error) &&
-              (!file->metadata->failed || FAIL_MEMORY(error));
+    bool ok =
+        side_file_refuse_folder(file->path, error) &&
+        json_file_open(&config, file->path, "config.json", true, error) &&
+        (hf_read_config(&checkpoint, config.root, error) || json_file_blame(&config, error)) &&
+        hf_read_weights(&checkpoint, file, error) &&
+        hf_add_rope_tensors(&checkpoint, file, error) &&
+        read_tokenizer(file, checkpoint.tokens, error) &&
+        hf_read_chat(file->path, &config, file->metadata, error) &&
+        (!file->metadata->failed || FAIL_MEMORY(error));
     json_file_close(&config);
     return ok;
 }

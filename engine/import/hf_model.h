@@ -7,11 +7,11 @@
 #include "engine/model/architecture.h"
 
 /* Fills an empty model file from its path. */
-bool checkpoint_read(struct model_file *file, struct error *error);
+bool hf_read(struct model_file *file, struct error *error);
 
 /* Whether a config.json describes a model that vitro can read, so that a download of the weights
  * can be spared. */
-bool checkpoint_check_config(const char *config_path, struct error *error);
+bool hf_check_config(const char *config_path, struct error *error);
 
 /* The rest is how the parts of the reader meet. */
 
@@ -21,7 +21,7 @@ struct rope_stretch {
 };
 
 /* What config.json says. It points into that document. */
-struct checkpoint {
+struct hf_model {
     struct metadata *metadata;
     const struct architecture *architecture;
     json_t *settings; /* the language model's, with the defaults filled in */
@@ -33,23 +33,23 @@ struct checkpoint {
 };
 
 /* Fills in a checkpoint that has only its metadata, and sets the architecture's keys there. */
-bool checkpoint_read_config(struct checkpoint *checkpoint, json_t *config, struct error *error);
-bool checkpoint_read_rope(struct checkpoint *checkpoint, struct error *error);
-void checkpoint_set_count(const struct checkpoint *checkpoint, const char *name, uint32_t value);
-void checkpoint_set_real(const struct checkpoint *checkpoint, const char *name, double value);
+bool hf_read_config(struct hf_model *checkpoint, json_t *config, struct error *error);
+bool hf_read_rope(struct hf_model *checkpoint, struct error *error);
+void hf_set_count(const struct hf_model *checkpoint, const char *name, uint32_t value);
+void hf_set_real(const struct hf_model *checkpoint, const char *name, double value);
 
-bool checkpoint_read_weights(const struct checkpoint *checkpoint, struct model_file *file,
-                             struct error *error);
+bool hf_read_weights(const struct hf_model *checkpoint, struct model_file *file,
+                     struct error *error);
 
 /* The divisors of the frequencies, if the scaling has any. */
-bool checkpoint_add_rope_tensors(const struct checkpoint *checkpoint, struct model_file *file,
-                                 struct error *error);
+bool hf_add_rope_tensors(const struct hf_model *checkpoint, struct model_file *file,
+                         struct error *error);
 
 /* From tokenizer.json, for an embedding matrix of `token_count` rows. */
-bool checkpoint_read_tokenizer(const json_t *tokenizer, size_t token_count,
-                               struct metadata *metadata, struct error *error);
+bool hf_read_tokenizer(const json_t *tokenizer, size_t token_count, struct metadata *metadata,
+                       struct error *error);
 
 /* The first and last tokens, the chat template and the sampling defaults, from the folder's
  * optional files. The tokenizer must have been read. */
-bool checkpoint_read_chat(const char *folder, const struct json_file *config,
-                          struct metadata *metadata, struct error *error);
+bool hf_read_chat(const char *folder, const struct json_file *config, struct metadata *metadata,
+                  struct error *error);

@@ -137,14 +137,13 @@ static bool check_model(const json_t *model, struct error *error)
     return true;
 }
 
-bool checkpoint_read_splitting(const json_t *tokenizer, struct metadata *metadata,
-                               struct error *error)
+bool hf_read_pretokenizer(const json_t *tokenizer, struct metadata *metadata, struct error *error)
 {
     const json_t *model = json_field(tokenizer, "model");
     if (!check_model(model, error))
         return false;
     bool ignores_merges = json_is_true(json_field(model, "ignore_merges"));
-    bool is_sentencepiece = checkpoint_is_sentencepiece(tokenizer);
+    bool is_sentencepiece = hf_is_sentencepiece(tokenizer);
     struct buffer steps = {0};
     describe_steps(json_field(tokenizer, "normalizer"), "normalizers", &steps);
     describe_steps(json_field(tokenizer, "pre_tokenizer"), "pretokenizers", &steps);
@@ -167,13 +166,12 @@ bool checkpoint_read_splitting(const json_t *tokenizer, struct metadata *metadat
     return known;
 }
 
-bool checkpoint_check_splitting(const char *path, struct error *error)
+bool hf_check_pretokenizer(const char *path, struct error *error)
 {
     struct json_file file = {0};
     struct metadata metadata = {0};
-    bool ok =
-        json_file_open_path(&file, path, error) &&
-        (checkpoint_read_splitting(file.root, &metadata, error) || json_file_blame(&file, error));
+    bool ok = json_file_open_path(&file, path, error) &&
+              (hf_read_pretokenizer(file.root, &metadata, error) || json_file_blame(&file, error));
     metadata_free(&metadata);
     json_file_close(&file);
     return ok;

@@ -6,14 +6,13 @@
 #include "engine/gguf/metadata.h"
 
 /* Whether the tokenizer is of SentencePiece's kind, rather than byte-level. */
-static inline bool checkpoint_is_sentencepiece(const json_t *tokenizer)
+static inline bool hf_is_sentencepiece(const json_t *tokenizer)
 {
     return json_is_true(json_field(json_field(tokenizer, "model"), "byte_fallback"));
 }
 
-bool checkpoint_read_splitting(const json_t *tokenizer, struct metadata *metadata,
-                               struct error *error);
+bool hf_read_pretokenizer(const json_t *tokenizer, struct metadata *metadata, struct error *error);
 
 /* Whether vitro knows the splitting of the tokenizer.json at `path`, so that a download of the
  * weights can be spared. */
-bool checkpoint_check_splitting(const char *path, struct error *error);
+bool hf_check_pretokenizer(const char *path, struct error *error);

@@ -36,35 +36,35 @@ static const char *type_of(const json_t *rope)
     return *type ? type : "default";
 }
 
-static void set_type(const struct checkpoint *checkpoint, const char *type)
+static void set_type(const struct hf_model *checkpoint, const char *type)
 {
     metadata_set_text(checkpoint->metadata,
                       architecture_key(checkpoint->architecture, "rope.scaling.type").text,
                       span_of(type));
 }
 
-static bool read_original_context(const struct checkpoint *checkpoint, const json_t *rope,
+static bool read_original_context(const struct hf_model *checkpoint, const json_t *rope,
                                   uint32_t *context, struct error *error)
 {
     *context = checkpoint->context;
     if (!json_count_field(rope, ORIGINAL_CONTEXT, context, error) ||
         !json_count_field(checkpoint->settings, ORIGINAL_CONTEXT, context, error))
         return false;
-    checkpoint_set_count(checkpoint, "rope.scaling.original_context_length", *context);
+    hf_set_count(checkpoint, "rope.scaling.original_context_length", *context);
     return true;
 }
 
-static bool read_linear(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+static bool read_linear(struct hf_model *checkpoint, const json_t *rope, struct error *error)
 {
     double factor = 0;
     if (!json_real_field(rope, "factor", &factor, error))
         return false;
     set_type(checkpoint, "linear");
-    checkpoint_set_real(checkpoint, "rope.scaling.factor", factor);
+    hf_set_real(checkpoint, "rope.scaling.factor", factor);
     return true;
 }
 
-static bool read_llama3(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+static bool read_llama3(struct hf_model *checkpoint, const json_t *rope, struct error *error)
 {
     struct rope_stretch *stretch = &checkpoint->stretch;
     if (!json_real_field(rope, "factor", &stretch->factor, error) ||
@@ -76,7 +76,7 @@ static bool read_llama3(struct checkpoint *checkpoint, const json_t *rope, struc
            FAIL(error, "high_freq_factor is less than low_freq_factor");
 }
 
-static bool read_yarn(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+static bool read_yarn(struct hf_model *checkpoint, const json_t *rope, struct error *error)
 {
     static const char *const optional[][2] = {
         {"beta_fast", "rope.scaling.yarn_beta_fast"},
@@ -92,18 +92,18 @@ static bool read_yarn(struct checkpoint *checkpoint, const json_t *rope, struct 
     if (!json_real_field(rope, "factor", &factor, error))
         return false;
     set_type(checkpoint, "yarn");
-    checkpoint_set_real(checkpoint, "rope.scaling.factor", factor);
+    hf_set_real(checkpoint, "rope.scaling.factor", factor);
     for (size_t i = 0; i < COUNT_OF(optional); i++) {
         double value = 1;
         if (!json_real_field(rope, optional[i][0], &value, error))
             return false;
         if (json_field(rope, optional[i][0]))
-            checkpoint_set_real(checkpoint, optional[i][1], value);
+            hf_set_real(checkpoint, optional[i][1], value);
     }
     return true;
 }
 
-static bool read_factors(const struct checkpoint *checkpoint, const json_t *rope, const char *key,
+static bool read_factors(const struct hf_model *checkpoint, const json_t *rope, const char *key,
                          const json_t **factors, struct error *error)
 {
     *factors = json_field(rope, key);
@@ -114,7 +114,7 @@ static bool read_factors(const struct checkpoint *checkpoint, const json_t *rope
     return ok || FAIL(error, "%s should hold %zu positive numbers", key, pairs);
 }
 
-static bool read_long_rope(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+static bool read_long_rope(struct hf_model *checkpoint, const json_t *rope, struct error *error)
 {
     uint32_t original;
     if (!read_factors(checkpoint, rope, "long_factor", &checkpoint->long_factors, error) ||
@@ -128,15 +128,15 @@ static bool read_long_rope(struct checkpoint *checkpoint, const json_t *rope, st
     if (!json_real_field(rope, "attention_factor", &magnitude, error))
         return false;
     set_type(checkpoint, "longrope");
-    checkpoint_set_real(checkpoint, "rope.scaling.attn_factor", magnitude);
+    hf_set_real(checkpoint, "rope.scaling.attn_factor", magnitude);
     return true;
 }
 
-static bool read_scaling(struct checkpoint *checkpoint, const json_t *rope, struct error *error)
+static bool read_scaling(struct hf_model *checkpoint, const json_t *rope, struct error *error)
 {
     static const struct {
         const char *type;
-        bool (*read)(struct checkpoint *, const json_t *, struct error *);
+        bool (*read)(struct hf_model *, const json_t *, struct error *);
     } scalings[] = {
         {"linear", read_linear},      {"llama3", read_llama3}, {"yarn", read_yarn},
         {"longrope", read_long_rope}, {"su", read_long_rope},
@@ -155,7 +155,7 @@ static bool read_scaling(struct checkpoint *checkpoint, const json_t *rope, stru
                 type);
 }
 
-static bool read_local_rope(const struct checkpoint *checkpoint, struct error *error)
+static bool read_local_rope(const struct hf_model *checkpoint, struct error *error)
 {
     const json_t *settings = checkpoint->settings;
     const json_t *local = json_field(json_field(settings, "rope_parameters"), "sliding_attention");
@@ -166,11 +166,11 @@ static bool read_local_rope(const struct checkpoint *checkpoint, struct error *e
         !json_real_field(local, "rope_theta", &base, error))
         return false;
     if (checkpoint->architecture->local_rope)
-        checkpoint_set_real(checkpoint, "rope.freq_base_swa", base);
+        hf_set_real(checkpoint, "rope.freq_base_swa", base);
     return true;
 }
 
-bool checkpoint_read_rope(struct checkpoint *checkpoint, struct error *error)
+bool hf_read_rope(struct hf_model *checkpoint, struct error *error)
 {
     double rotated = 1;
     checkpoint->stretch.base = 10000;
@@ -183,8 +183,8 @@ bool checkpoint_read_rope(struct checkpoint *checkpoint, struct error *error)
     checkpoint->rope_size = (uint32_t)(checkpoint->head_size * rotated);
     if (checkpoint->rope_size == 0 || checkpoint->rope_size % 2 != 0)
         return FAIL(error, "%u values of a head cannot be rotated in pairs", checkpoint->rope_size);
-    checkpoint_set_count(checkpoint, "rope.dimension_count", checkpoint->rope_size);
-    checkpoint_set_real(checkpoint, "rope.freq_base", checkpoint->stretch.base);
+    hf_set_count(checkpoint, "rope.dimension_count", checkpoint->rope_size);
+    hf_set_real(checkpoint, "rope.freq_base", checkpoint->stretch.base);
     return read_local_rope(checkpoint, error) &&
            read_scaling(checkpoint, scaling_of(checkpoint->settings), error);
 }
@@ -204,7 +204,7 @@ static float llama3_divisor(const struct rope_stretch *stretch, size_t pair, siz
 }
 
 /* From the list, or without one by Llama 3's rule. */
-static bool add_divisors(const struct checkpoint *checkpoint, struct model_file *file,
+static bool add_divisors(const struct hf_model *checkpoint, struct model_file *file,
                          const char *name, const json_t *list, struct error *error)
 {
     uint64_t pairs = checkpoint->rope_size / 2;
@@ -220,8 +220,7 @@ static bool add_divisors(const struct checkpoint *checkpoint, struct model_file 
     return tensor_set_shape(tensor, &pairs, 1, error);
 }
 
-bool checkpoint_add_rope_tensors(const struct checkpoint *c, struct model_file *file,
-                                 struct error *error)
+bool hf_add_rope_tensors(const struct hf_model *c, struct model_file *file, struct error *error)
 {
     if (c->long_factors)
         return add_divisors(c, file, "rope_factors_long.weight", c->long_factors, error) &&

@@ -72,7 +72,7 @@ static bool fill_table(struct token_table *table, const json_t *tokenizer, struc
             return false;
     const json_t *added = json_field(tokenizer, "added_tokens");
     json_array_foreach(added, index, value)
-        if (!place_added_token(table, value, checkpoint_is_sentencepiece(tokenizer), error))
+        if (!place_added_token(table, value, hf_is_sentencepiece(tokenizer), error))
             return false;
     for (size_t id = 0; id < table->count; id++) {
         if (table->spellings[id].data)
@@ -92,7 +92,7 @@ static bool read_tokens(const json_t *tokenizer, size_t count, struct metadata *
                                 calloc(count, sizeof *table.fillers), count};
     bool ok = table.spellings && table.kinds && table.fillers ? fill_table(&table, tokenizer, error)
                                                               : FAIL_MEMORY(error);
-    if (ok && checkpoint_is_sentencepiece(tokenizer))
+    if (ok && hf_is_sentencepiece(tokenizer))
         mark_piece_kinds(&table, json_field(tokenizer, "model"), metadata);
     if (ok) {
         metadata_set_texts(metadata, "tokenizer.ggml.tokens", table.spellings, count);
@@ -168,7 +168,7 @@ static bool read_merging(const json_t *tokenizer, size_t token_count, struct met
                          struct error *error)
 {
     const json_t *model = json_field(tokenizer, "model"), *merges = json_field(model, "merges");
-    if (!checkpoint_is_sentencepiece(tokenizer))
+    if (!hf_is_sentencepiece(tokenizer))
         return read_merges(merges, MERGES_KEY, metadata, error);
     return read_merges(merges, PIECE_MERGES_KEY, metadata, error) &&
            read_scores(model, token_count, metadata, error);
@@ -222,13 +222,13 @@ static bool read_added_bos(const json_t *tokenizer, size_t token_count, struct m
     return true;
 }
 
-bool checkpoint_read_tokenizer(const json_t *tokenizer, size_t token_count,
-                               struct metadata *metadata, struct error *error)
+bool hf_read_tokenizer(const json_t *tokenizer, size_t token_count, struct metadata *metadata,
+                       struct error *error)
 {
     const json_t *added = json_field(tokenizer, "added_tokens");
     read_flag(added, "lstrip", LEFT_STRIP_KEY, metadata);
     read_flag(added, "rstrip", RIGHT_STRIP_KEY, metadata);
-    return checkpoint_read_splitting(tokenizer, metadata, error) &&
+    return hf_read_pretokenizer(tokenizer, metadata, error) &&
            read_tokens(tokenizer, token_count, metadata, error) &&
            read_merging(tokenizer, token_count, metadata, error) &&
            read_added_bos(tokenizer, token_count, metadata, error);

@@ -10,7 +10,7 @@ enum {
 };
 
 struct taker {
-    const struct checkpoint *checkpoint;
+    const struct hf_model *checkpoint;
     struct safetensors set;
     char prefix[64], gguf_prefix[32];
     struct error *error;
@@ -146,7 +146,7 @@ static bool take_joined_experts(struct taker *taker, const char *stem, const str
 static bool take_experts(struct taker *taker)
 {
     static const char joined[] = "mlp.experts.gate_up_proj";
-    const struct checkpoint *c = taker->checkpoint;
+    const struct hf_model *c = taker->checkpoint;
     const struct role roles[] = {
         {true, "gate_proj", "ffn_gate_exps", c->width, c->expert_width},
         {true, "up_proj", "ffn_up_exps", c->width, c->expert_width},
@@ -163,7 +163,7 @@ static bool take_experts(struct taker *taker)
 
 static bool take_layer(struct taker *taker)
 {
-    const struct checkpoint *c = taker->checkpoint;
+    const struct hf_model *c = taker->checkpoint;
     const struct architecture *a = c->architecture;
     size_t queries = (size_t)c->heads * c->head_size, keys = (size_t)c->kv_heads * c->head_size;
     bool routed = a->experts &&
@@ -224,7 +224,7 @@ static bool take_outside_layers(struct taker *taker, const char *root, struct ro
 
 static bool take_all(struct taker *taker)
 {
-    const struct checkpoint *c = taker->checkpoint;
+    const struct hf_model *c = taker->checkpoint;
     const struct role embedding = {true, "embed_tokens", "token_embd", c->width, c->tokens};
     const struct role norm = {true, "norm", "output_norm", c->width, 0};
     const struct role output = {true, "lm_head", "output", c->width, c->tokens};
@@ -249,8 +249,8 @@ static bool take_all(struct taker *taker)
                 leftover);
 }
 
-bool checkpoint_read_weights(const struct checkpoint *checkpoint, struct model_file *file,
-                             struct error *error)
+bool hf_read_weights(const struct hf_model *checkpoint, struct model_file *file,
+                     struct error *error)
 {
     struct taker taker = {checkpoint, .error = error};
     bool ok = safetensors_open(&taker.set, file, error);

@@ -40,12 +40,11 @@ static void gather_replies(struct local *local, struct pass *pass)
     }
 }
 
-static void count_since(const struct local *local, enum profile_role role, uint64_t began)
+static void count_since(const struct local *local, enum profile_op op, uint64_t began)
 {
-    profile_count_serial(&(struct profile_zone){.profile = local->runner->profile,
-                                                .phase = PHASE_DECODE,
-                                                .role = role},
-                         began);
+    profile_count_serial(
+        &(struct profile_zone){.profile = local->runner->profile, .phase = PHASE_DECODE, .op = op},
+        began);
 }
 
 static void add_guesses(const struct local *local, struct pass *pass)
@@ -90,8 +89,8 @@ static size_t take_tokens(const struct local *local, struct reply *reply, const 
     if (accepted < draft->rows)
         cache_keep(reply->caches.own, reply->tokens.ids, cached + accepted);
     uint64_t began = clock_nanoseconds();
-    reply_tell(local, reply, decisions, decided);
-    count_since(local, ROLE_EMIT, began);
+    reply_emit(local, reply, decisions, decided);
+    count_since(local, OP_EMIT, began);
     return accepted;
 }
 

@@ -33,7 +33,8 @@ struct drafter *drafter_open(const struct engine_config *config, const struct ru
         (void)FAIL_MEMORY(error);
         return NULL;
     }
-    *drafter = (struct drafter){.vocabulary = host->model->shape.vocabulary, .odds = odds_start()};
+    *drafter = (struct drafter){.vocabulary = host->model->shape.vocabulary,
+                                .acceptance = acceptance_start()};
     if (!config->draft_path || load_model(drafter, config, host, tokenizer, error))
         return drafter;
     drafter_close(drafter);
@@ -83,8 +84,8 @@ static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t
     struct sample sample;
     struct sample_request request = reply_sample_request(reply, position);
     request.logits = forward_logits(model->forward, 0);
-    request.zone = &(struct profile_zone){
-        .profile = model->profile, .phase = PHASE_DECODE, .role = ROLE_DRAFT};
+    request.zone =
+        &(struct profile_zone){.profile = model->profile, .phase = PHASE_DECODE, .op = OP_DRAFT};
     if (!are_known(model, feed.tokens, feed.count) ||
         !runner_feed_cache(model, reply->caches.draft, &feed) ||
         !sampler_choose(model->sampler, &request, &sample) ||
@@ -97,7 +98,7 @@ static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t
             usual > 0 ? usual + (fmin(seconds, 2 * usual) - usual) / 8 : seconds;
     plan->model_seconds += drafter->model_seconds;
     guess->token = sample.chosen.id;
-    guess->kind = odds_model_kind(sample.chosen.probability);
+    guess->kind = acceptance_model_kind(sample.chosen.probability);
     return true;
 }
 
@@ -105,15 +106,15 @@ static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t
 static bool make_guess(struct drafter *drafter, const struct reply *reply, size_t position,
                        double chance, struct plan *plan, struct guess *guess)
 {
-    const double *rates = drafter->odds.rates;
+    const double *rates = drafter->acceptance.rates;
     struct lookup_match match = lookup_find(reply->tokens.ids, position, guess->copying);
-    enum guess_kind kind = odds_lookup_kind(match.length);
+    enum guess_kind kind = acceptance_lookup_kind(match.length);
     double rate = match.length > 0 ? rates[kind] : 0;
     if (drafter->model && plan->rows < plan->most_rows && rate < rates[GUESS_MODEL_ANY]) {
         if (pays(drafter, plan, chance * rates[GUESS_MODEL_ANY], drafter->model_seconds))
             return ask_model(drafter, reply, position, plan, guess);
         if (position == reply->tokens.count)
-            odds_skip_model(&drafter->odds);
+            acceptance_skip_model(&drafter->acceptance);
     }
     guess->token = reply->tokens.ids[match.next];
     guess->kind = kind;
@@ -133,7 +134,7 @@ void drafter_guess(struct drafter *drafter, struct reply *reply, struct plan *pl
         if (!make_guess(drafter, reply, position, chance, plan, &guess))
             return;
         draft->guesses[draft->count++] = guess;
-        chance *= drafter->odds.rates[guess.kind];
+        chance *= drafter->acceptance.rates[guess.kind];
         if (draft->rows == most_rows || plan->rows == plan->most_rows ||
             !pays(drafter, plan, chance, 0))
             return;
@@ -147,7 +148,7 @@ bool drafter_check(struct drafter *drafter, struct reply *reply, const struct gu
                    int32_t token)
 {
     bool right = guess->token == token;
-    odds_count(&drafter->odds, guess->kind, right);
+    acceptance_count(&drafter->acceptance, guess->kind, right);
     if (right)
         reply->copying = guess->copying;
     return right;

@@ -36,7 +36,7 @@ struct drafter {
     struct runner *model; /* null if guesses come only from the text */
     double model_seconds; /* for one guess */
     size_t vocabulary;    /* the main model's */
-    struct odds odds;
+    struct acceptance_rates acceptance;
     struct pass_cost cost;
 };
 

@@ -58,15 +58,15 @@ static void encode_item(void *context, size_t item, size_t worker)
     struct prefill *prefill = context;
     struct reply *reply = prefill->reply;
     prefill->encoded = encode_prompt(prefill);
-    reply->prompt_count = reply->narrator.event.prompt_tokens = reply->tokens.count;
+    reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;
     prefill->encoded = prefill->encoded && encode_forced(prefill);
     reply->forced_count = reply->tokens.count - reply->prompt_count;
 }
 
-static struct profile_zone zone_of(const struct prefill *prefill, enum profile_role role)
+static struct profile_zone zone_of(const struct prefill *prefill, enum profile_op op)
 {
     return (struct profile_zone){
-        .profile = prefill->local->runner->profile, .phase = PHASE_PREFILL, .role = role};
+        .profile = prefill->local->runner->profile, .phase = PHASE_PREFILL, .op = op};
 }
 
 static bool encode(struct prefill *prefill)
@@ -80,7 +80,7 @@ static bool encode(struct prefill *prefill)
                   capacity);
         return reply_stop(reply, STOP_PROMPT_TOO_LONG);
     }
-    const struct profile_zone zone = zone_of(prefill, ROLE_TOKENIZE);
+    const struct profile_zone zone = zone_of(prefill, OP_TOKENIZE);
     if (!pool_run(prefill->local->runner->pool,
                   &(struct pool_job){encode_item, prefill, 1, &zone, &reply->task->cancel}))
         return reply_stop(reply, STOP_CANCELLED);
@@ -123,7 +123,7 @@ static void take_best_caches(struct local *local, struct reply *reply)
 
 static bool report_progress(void *context, uint64_t done, uint64_t total)
 {
-    narrator_tell_prefill(context, (double)done / (double)total);
+    event_writer_emit_prefill(context, (double)done / (double)total);
     return true;
 }
 
@@ -139,15 +139,15 @@ static bool feed(const struct prefill *prefill)
     struct cache *cache = reply->caches.own;
     cache_keep(cache, tokens->ids, tokens->count - 1);
     if (task->request.saved_cache) {
-        const struct profile_zone zone = zone_of(prefill, ROLE_RESTORE);
+        const struct profile_zone zone = zone_of(prefill, OP_RESTORE);
         saved_cache_restore(
             (struct saved_cache){task->request.saved_cache, prefill->local->saved_cache_key}, cache,
             tokens->ids, tokens->count - 1, runner->pool,
             (struct pool_job){.zone = &zone, .cancel = &task->cancel});
     }
-    reply->narrator.event.reused_tokens = size_min(cache->length, reply->prompt_count);
-    narrator_tell_prefill(&reply->narrator, 0);
-    const struct progress progress = {report_progress, &reply->narrator};
+    reply->writer.event.reused_tokens = size_min(cache->length, reply->prompt_count);
+    event_writer_emit_prefill(&reply->writer, 0);
+    const struct progress progress = {report_progress, &reply->writer};
     reply->prefilled =
         runner_feed_cache(runner, cache,
                           &(struct feed){tokens->ids + cache->length, tokens->count - cache->length,
@@ -155,12 +155,12 @@ static bool feed(const struct prefill *prefill)
     return reply->prefilled || reply_stop(reply, STOP_CANCELLED);
 }
 
-static bool tell_beginning(const struct prefill *prefill)
+static bool emit_beginning(const struct prefill *prefill)
 {
     const struct tokenizer *tokenizer = prefill->local->tokenizer;
     struct reply *reply = prefill->reply;
     if (prefill->opens_thought) {
-        narrator_tell_text(&reply->narrator, span_of(OPENED_THOUGHT));
+        event_writer_emit_text(&reply->writer, span_of(OPENED_THOUGHT));
         thought_follow(&reply->thought, span_of(OPENED_THOUGHT));
     }
     for (size_t i = reply->prompt_count; i < reply->tokens.count; i++) {
@@ -168,7 +168,7 @@ static bool tell_beginning(const struct prefill *prefill)
                                         .forced = true};
         if (tokenizer_ends_turn(tokenizer, forced.sample.chosen.id))
             return reply_stop(reply, STOP_END_OF_TURN);
-        reply_tell_token(prefill->local, reply, &forced, 0);
+        reply_emit_token(prefill->local, reply, &forced, 0);
         thought_follow(&reply->thought, tokenizer_piece(tokenizer, forced.sample.chosen.id));
     }
     return !reply->over && (reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS));
@@ -183,17 +183,17 @@ void prefill_begin(struct local *local, const struct task *task)
         .caches = reply->caches,
         .tokens = {reply->tokens.ids, 0, reply->tokens.capacity},
         .task = task,
-        .narrator = {&local->backend.host, .event.request = task->cancel.request},
+        .writer = {&local->backend.host, .event.request = task->cancel.request},
         .stops.strings = task->request.stops,
         .copying = SIZE_MAX,
         .latest = clock_seconds(),
     };
     struct prefill prefill = {.local = local, .reply = reply};
     struct decision first;
-    if (encode(&prefill) && feed(&prefill) && tell_beginning(&prefill) &&
+    if (encode(&prefill) && feed(&prefill) && emit_beginning(&prefill) &&
         reply_decide(local, reply, forward_logits(local->runner->forward, 0), PHASE_PREFILL,
                      &first))
-        reply_tell(local, reply, &first, 1);
+        reply_emit(local, reply, &first, 1);
     local_count_cache_use(local);
     if (reply->over)
         reply_finish(local, reply);

@@ -56,7 +56,7 @@ static bool sample(const struct local *local, struct reply *reply, float *logits
     struct sample_request request = reply_sample_request(reply, reply->tokens.count);
     request.logits = logits;
     request.zone =
-        &(struct profile_zone){.profile = runner->profile, .phase = phase, .role = ROLE_SAMPLE};
+        &(struct profile_zone){.profile = runner->profile, .phase = phase, .op = OP_SAMPLE};
     return sampler_choose(runner->sampler, &request, sample) ||
            FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
 }
@@ -85,28 +85,28 @@ static struct engine_token spell(const struct tokenizer *tokenizer, struct token
     struct span piece = tokenizer_piece(tokenizer, choice.id);
     if (piece.size == 0 && (size_t)choice.id < tokenizer_size(tokenizer))
         piece = vocabulary_spelling(tokenizer_vocabulary(tokenizer), choice.id);
-    return narrator_spell(piece, choice);
+    return event_token_from_piece(piece, choice);
 }
 
-static void tell_piece(const struct tokenizer *tokenizer, struct reply *reply, int32_t id)
+static void emit_piece(const struct tokenizer *tokenizer, struct reply *reply, int32_t id)
 {
-    bool opening = reply->narrator.event.reply_tokens == 0 && !reply->task->request.text;
+    bool opening = reply->writer.event.reply_tokens == 0 && !reply->task->request.text;
     struct span piece = (opening ? tokenizer_opening_piece : tokenizer_piece)(tokenizer, id);
     if (piece.size == 0 && (size_t)id < tokenizer_size(tokenizer))
         stop_matcher_take_control(&reply->stops,
                                   vocabulary_spelling(tokenizer_vocabulary(tokenizer), id));
     while (piece.size > 0)
-        narrator_tell_text(&reply->narrator, stop_matcher_take(&reply->stops, &piece));
+        event_writer_emit_text(&reply->writer, stop_matcher_take(&reply->stops, &piece));
     if (reply->stops.matched)
         reply_stop(reply, STOP_END_OF_TURN);
 }
 
-void reply_tell_token(const struct local *local, struct reply *reply, const struct decision *token,
+void reply_emit_token(const struct local *local, struct reply *reply, const struct decision *token,
                       double latency)
 {
-    struct engine_event *event = &reply->narrator.event;
+    struct engine_event *event = &reply->writer.event;
     const struct sample *sample = &token->sample;
-    tell_piece(local->tokenizer, reply, sample->chosen.id);
+    emit_piece(local->tokenizer, reply, sample->chosen.id);
     size_t count = 0;
     for (; !token->forced && count < SAMPLING_ALTERNATIVES && sample->likeliest[count].id >= 0;
          count++)
@@ -115,15 +115,15 @@ void reply_tell_token(const struct local *local, struct reply *reply, const stru
     event->token.chosen = spell(local->tokenizer, sample->chosen);
     event->token.latency = latency;
     event->token.forced = token->forced;
-    narrator_tell_token(&reply->narrator);
+    event_writer_emit_token(&reply->writer);
 }
 
-void reply_tell(const struct local *local, struct reply *reply, const struct decision *decisions,
+void reply_emit(const struct local *local, struct reply *reply, const struct decision *decisions,
                 size_t count)
 {
     double now = clock_seconds();
     for (size_t i = 0; i < count && !reply->stops.matched; i++)
-        reply_tell_token(local, reply, &decisions[i], (now - reply->latest) / (double)count);
+        reply_emit_token(local, reply, &decisions[i], (now - reply->latest) / (double)count);
     reply->latest = now;
 }
 
@@ -135,8 +135,8 @@ void reply_finish(const struct local *local, struct reply *reply)
     char path[PATH_MAX];
     bool saving = reply->prefilled && request->saved_cache &&
                   (size_t)snprintf(path, sizeof path, "%s", request->saved_cache) < sizeof path;
-    narrator_tell_text(&reply->narrator, stop_matcher_finish(&reply->stops));
-    narrator_tell_end(&reply->narrator, reply->stop, &reply->error);
+    event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
+    event_writer_emit_end(&reply->writer, reply->stop, &reply->error);
     reply->task = NULL;
     if (saving)
         saved_cache_update((struct saved_cache){path, local->saved_cache_key}, reply->caches.own,

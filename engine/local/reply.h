@@ -27,7 +27,7 @@ struct reply {
     struct tokens tokens; /* the prompt, then the reply; it has room for a context and one more */
 
     const struct task *task; /* null while it is free */
-    struct narrator narrator;
+    struct event_writer writer;
     struct stop_matcher stops;
     size_t prompt_count;
     size_t forced_count;
@@ -52,11 +52,11 @@ size_t reply_room(const struct reply *reply);
 bool reply_decide(const struct local *local, struct reply *reply, float *logits,
                   enum profile_phase phase, struct decision *decision);
 
-void reply_tell_token(const struct local *local, struct reply *reply, const struct decision *token,
+void reply_emit_token(const struct local *local, struct reply *reply, const struct decision *token,
                       double latency);
 
 /* Sends the tokens that one pass gave. They share the time since those before them evenly. */
-void reply_tell(const struct local *local, struct reply *reply, const struct decision *decisions,
+void reply_emit(const struct local *local, struct reply *reply, const struct decision *decisions,
                 size_t count);
 
 /* Always false. */

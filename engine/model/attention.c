@@ -217,7 +217,7 @@ bool attention_run(struct forward *forward)
 {
     const struct shape *shape = forward->shape;
     struct job job = {.forward = forward, .runs = find_runs(forward)};
-    struct step step = {.role = ROLE_ATTENTION,
+    struct step step = {.op = OP_ATTENTION,
                         .run = attend_task,
                         .context = &job,
                         .items = job.runs * shape->kv_heads};

@@ -147,7 +147,7 @@ static bool add_normed_branch(struct forward *forward, enum layer_norm which)
     return !norm.weights ||
            workspace_dispatch(
                forward,
-               (struct step){.role = ROLE_NORM,
+               (struct step){.op = OP_NORM,
                              .run = add_normed_row,
                              .context = &norm,
                              .items = forward->count,
@@ -189,7 +189,7 @@ static bool run_attention(struct forward *forward)
 {
     const struct layer *layer = current_layer(forward);
     /* queries, cache = RoPE(QKV(norm(residual))) */
-    const struct projection qkv = {.role = ROLE_QKV,
+    const struct projection qkv = {.op = OP_QKV,
                                    .source = forward->residual,
                                    .norm = layer->norms[NORM_ATTENTION],
                                    .matrices = &layer->matrices[MATRIX_Q],
@@ -197,7 +197,7 @@ static bool run_attention(struct forward *forward)
                                    .unit_rows = qkv_unit_rows(forward->model),
                                    .finish = finish_qkv};
     /* residual += Out(attention(queries, cache)) */
-    const struct projection out = {.role = ROLE_ATTN_OUT,
+    const struct projection out = {.op = OP_ATTN_OUT,
                                    .source = forward->attended,
                                    .matrices = &layer->matrices[MATRIX_ATTN_OUT],
                                    .count = 1,
@@ -216,7 +216,7 @@ static bool run_ffn(struct forward *forward)
 {
     const struct layer *layer = current_layer(forward);
     /* hidden = activation(Gate(n)) * Up(n), where n = norm(residual) */
-    const struct projection gate_up = {.role = ROLE_FFN_GATE_UP,
+    const struct projection gate_up = {.op = OP_FFN_GATE_UP,
                                        .source = forward->residual,
                                        .norm = layer->norms[NORM_FFN],
                                        .matrices = &layer->matrices[MATRIX_GATE],
@@ -224,7 +224,7 @@ static bool run_ffn(struct forward *forward)
                                        .paired = true,
                                        .finish = finish_gate_up};
     /* residual += Down(hidden) */
-    const struct projection down = {.role = ROLE_FFN_DOWN,
+    const struct projection down = {.op = OP_FFN_DOWN,
                                     .matrices = &layer->matrices[MATRIX_DOWN],
                                     .count = 1,
                                     .finish = layer->feed == BRANCH_EXPERTS ? finish_expert
@@ -254,13 +254,13 @@ static bool run_layer(struct forward *forward)
 static bool run_model(struct forward *forward)
 {
     const struct model *model = forward->model;
-    const struct step embed = {.role = ROLE_EMBED,
+    const struct step embed = {.op = OP_EMBED,
                                .run = embed_row,
                                .context = forward,
                                .items = forward->count,
                                .bytes = forward->count * model->embedding->tiling.row_size,
                                .formats = matrix_format_bit(model->embedding)};
-    const struct projection logits = {.role = ROLE_LOGITS,
+    const struct projection logits = {.op = OP_LOGITS,
                                       .source = forward->residual,
                                       .norm = model->output_norm,
                                       .matrices = &model->output,

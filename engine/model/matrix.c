@@ -10,29 +10,29 @@ static const uint8_t *stored_row(const struct matrix *matrix, size_t row)
            row % matrix->expert_rows * matrix->tiling.row_size;
 }
 
-static void multiply(const struct product *product, const struct multiplier *multiplier)
+static void matmul(const struct matmul_args *product, const struct multiplier *multiplier)
 {
     if (multiplier->blas_panel && product->tokens >= BLAS_LEAST_TOKENS)
-        blas_multiply(multiplier->kernels, product, multiplier->blas_panel);
+        blas_matmul(multiplier->kernels, product, multiplier->blas_panel);
     else
-        multiplier->kernels->multiply(product);
+        multiplier->kernels->matmul(product);
 }
 
 /* For rows that are not where the kernels can read them: the ragged end of a matrix in its file,
  * and all of a model that is too large to copy. */
 static void multiply_staged(const struct matrix *matrix, size_t row, size_t end,
-                            struct product product, const struct multiplier *multiplier)
+                            struct matmul_args product, const struct multiplier *multiplier)
 {
     product.weights = multiplier->unit;
     product.rows = ROW_UNIT;
     for (; row < end; row += ROW_UNIT, product.out += ROW_UNIT) {
         interleave_unit(&matrix->tiling, stored_row(matrix, row), size_min(end - row, ROW_UNIT),
                         multiplier->unit);
-        multiply(&product, multiplier);
+        matmul(&product, multiplier);
     }
 }
 
-static void add_bias(const float *bias, const struct product *product)
+static void add_bias(const float *bias, const struct matmul_args *product)
 {
     for (size_t token = 0; token < product->tokens; token++) {
         for (size_t row = 0; row < product->rows; row++)
@@ -40,13 +40,13 @@ static void add_bias(const float *bias, const struct product *product)
     }
 }
 
-void matrix_multiply(const struct matrix *matrix, size_t first_row, struct product product,
+void matrix_multiply(const struct matrix *matrix, size_t first_row, struct matmul_args product,
                      const struct multiplier *multiplier)
 {
     product.format = matrix->tiling.format;
     product.columns = matrix->columns;
 
-    struct product direct = product;
+    struct matmul_args direct = product;
     direct.weights = matrix->interleaved ? matrix->interleaved + first_row * matrix->tiling.row_size
                                          : stored_row(matrix, first_row);
     if (matrix->interleaved)
@@ -54,9 +54,9 @@ void matrix_multiply(const struct matrix *matrix, size_t first_row, struct produ
     else
         direct.rows = matrix->tiling.tile_rows == 1 ? product.rows / ROW_UNIT * ROW_UNIT : 0;
     if (direct.rows > 0)
-        multiply(&direct, multiplier);
+        matmul(&direct, multiplier);
 
-    struct product rest = product;
+    struct matmul_args rest = product;
     rest.out += direct.rows;
     multiply_staged(matrix, first_row + direct.rows, first_row + product.rows, rest, multiplier);
     if (matrix->bias)

@@ -50,7 +50,7 @@ static inline size_t matrix_unit_size(const struct matrix *matrix)
 /* Multiplies `product.rows` rows from `first_row` on, which is a multiple of ROW_UNIT; in a stack,
  * they are one expert's. The matrix fills in the product's weights, and each row of its output
  * needs room for whole units. */
-void matrix_multiply(const struct matrix *matrix, size_t first_row, struct product product,
+void matrix_multiply(const struct matrix *matrix, size_t first_row, struct matmul_args product,
                      const struct multiplier *multiplier);
 
 /* One row as floats. `scratch` has room for its stored form. */

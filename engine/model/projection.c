@@ -129,11 +129,11 @@ static void multiply_piece(const struct job *job, struct piece piece, struct tok
 {
     const struct projection *projection = job->projection;
     struct activations input = block_input(job, block, scratch);
-    struct product product = {.rows = piece.rows,
-                              .tokens = block.count,
-                              .groups = input.groups,
-                              .floats = input.floats,
-                              .out_stride = piece.stride};
+    struct matmul_args product = {.rows = piece.rows,
+                                  .tokens = block.count,
+                                  .groups = input.groups,
+                                  .floats = input.floats,
+                                  .out_stride = piece.stride};
     for (size_t i = 0; i < (projection->paired ? 2 : 1); i++) {
         const struct matrix *matrix = &projection->matrices[piece.matrix + i];
         product.out = piece.outputs[i] = scratch->outputs[i];
@@ -163,7 +163,7 @@ static bool prepare_rows(struct job *job)
     struct forward *forward = job->forward;
     job->partition = (struct partition){forward->count, pool_threads(forward->pool), TOKEN_BLOCK};
     return workspace_dispatch(
-        forward, (struct step){.role = ROLE_NORM,
+        forward, (struct step){.op = OP_NORM,
                                .run = prepare_item,
                                .context = job,
                                .items = partition_count(&job->partition),
@@ -209,7 +209,7 @@ bool projection_run(struct forward *forward, const struct projection *projection
         .threads = pool_threads(forward->pool),
         .largest = size_max(size_min(ITEM_OUTPUTS / longest, ITEM_ROWS_MAX) / job.unit_rows, 1),
     };
-    struct step step = {.role = projection->role,
+    struct step step = {.op = projection->op,
                         .run = multiply_item,
                         .context = &job,
                         .items = partition_count(&job.partition),

@@ -15,7 +15,7 @@ struct piece {
 };
 
 struct projection {
-    enum profile_role role;
+    enum profile_op op;
     float *source;     /* [row][column]; null takes the workspace's hidden activations */
     const float *norm; /* applied to the source first; may be null */
     const struct matrix *matrices;

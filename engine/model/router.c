@@ -78,14 +78,14 @@ bool router_run(struct forward *forward)
 {
     const struct layer *layer = current_layer(forward);
     /* affinities = Router(norm(residual)) */
-    const struct projection router = {.role = ROLE_ROUTER,
+    const struct projection router = {.op = OP_ROUTER,
                                       .source = forward->residual,
                                       .norm = layer->norms[NORM_FFN],
                                       .matrices = &layer->matrices[MATRIX_ROUTER],
                                       .count = 1,
                                       .finish = finish_affinities};
     const struct step choose = {
-        .role = ROLE_ROUTER, .run = choose_row, .context = forward, .items = forward->count};
+        .op = OP_ROUTER, .run = choose_row, .context = forward, .items = forward->count};
     if (!projection_run(forward, &router) || !workspace_dispatch(forward, choose))
         return false;
     group_by_expert(forward);

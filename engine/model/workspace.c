@@ -146,7 +146,7 @@ bool workspace_dispatch(struct forward *forward, struct step step)
         .profile = forward->profile,
         .phase = forward->batch->phase,
         .layer = forward->layer < forward->shape->layers ? forward->layer + 1 : 0,
-        .role = step.role,
+        .op = step.op,
         .bytes = step.bytes,
         .operations = step.operations,
         .formats = step.formats,

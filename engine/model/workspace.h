@@ -89,7 +89,7 @@ struct forward {
 };
 
 struct step {
-    enum profile_role role;
+    enum profile_op op;
     void (*run)(void *context, size_t item, size_t worker);
     void *context;
     size_t items;

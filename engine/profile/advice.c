@@ -161,7 +161,7 @@ static double unstable_affinity(const struct profile_view *view, struct advice *
 static double deep_context(const struct profile_view *view, struct advice *advice)
 {
     const struct phase_summary *decode = &view->phases[PHASE_DECODE];
-    const struct kernel_row *row = profile_find_row(decode, profile_role_name(ROLE_ATTENTION));
+    const struct kernel_row *row = profile_find_row(decode, profile_op_name(OP_ATTENTION));
     if (!row || row->share < LEAST_ATTENTION_SHARE)
         return 0;
     SAY(advice->evidence, "Attention over the earlier tokens takes %.0f%% of decoding.",

@@ -124,9 +124,9 @@ static inline void counters_copy(void *to, const void *from, size_t size)
 }
 
 static inline size_t block_zone(struct block_shape shape, enum profile_phase phase, size_t layer,
-                                enum profile_role role)
+                                enum profile_op op)
 {
-    return (phase * shape.layers + layer) * ROLE_COUNT + role;
+    return (phase * shape.layers + layer) * OP_COUNT + op;
 }
 
 static inline size_t tally_thread_offset(struct block_shape shape, size_t thread)

@@ -24,14 +24,14 @@ static struct profile_zone resolve(const struct profile_zone *zone)
     if (zone->profile->drafts_for) {
         resolved.profile = zone->profile->drafts_for;
         resolved.layer = 0;
-        resolved.role = ROLE_DRAFT;
+        resolved.op = OP_DRAFT;
     }
     return resolved;
 }
 
 static size_t zone_index(const struct profile_zone *zone)
 {
-    return block_zone(zone->profile->shape, zone->phase, zone->layer, zone->role);
+    return block_zone(zone->profile->shape, zone->phase, zone->layer, zone->op);
 }
 
 void profile_prepare(const struct profile_zone *zone, size_t worker)
@@ -79,7 +79,7 @@ void profile_count_work(const struct profile_zone *zone, size_t worker, struct i
         look_at_thread(own, at.phase, work.ended);
     if (at.profile->trace)
         trace_add(at.profile->trace, worker,
-                  (struct trace_event){work, (uint32_t)at.layer, at.phase, at.role});
+                  (struct trace_event){work, (uint32_t)at.layer, at.phase, at.op});
 }
 
 static void look_at_system(struct profile *profile, uint64_t now, bool counting)

@@ -17,7 +17,7 @@ struct profile_zone {
     struct profile *profile;
     enum profile_phase phase;
     size_t layer; /* from 1; 0 for work outside the layers */
-    enum profile_role role;
+    enum profile_op op;
     uint64_t bytes;
     uint64_t operations;
     uint64_t formats; /* of its weights: a bit for each quant_type */
@@ -32,7 +32,7 @@ struct interval {
 /* Null when memory runs out. A server's profile has no threads and no layers. */
 struct profile *profile_create(size_t threads, size_t layers);
 
-/* For a draft model's forward pass: all its time goes to ROLE_DRAFT of `main`, and its tokens are
+/* For a draft model's forward pass: all its time goes to OP_DRAFT of `main`, and its tokens are
  * not counted. It is of no other use, and must be destroyed first. */
 struct profile *profile_create_drafting(struct profile *main);
 void profile_destroy(struct profile *profile);

@@ -68,12 +68,12 @@ static void fill_latencies(struct token_summary *summary, struct profile_window 
     summary->latency = latency_of(tokens, count);
 }
 
-static enum first_token_part part_of(enum profile_role role)
+static enum first_token_part part_of(enum profile_op op)
 {
-    return role == ROLE_TOKENIZE  ? FIRST_TOKENIZE
-           : role == ROLE_RESTORE ? FIRST_RESTORE
-           : role == ROLE_SAMPLE  ? FIRST_SAMPLE
-                                  : FIRST_PREFILL;
+    return op == OP_TOKENIZE  ? FIRST_TOKENIZE
+           : op == OP_RESTORE ? FIRST_RESTORE
+           : op == OP_SAMPLE  ? FIRST_SAMPLE
+                              : FIRST_PREFILL;
 }
 
 /* The window's prefill may hold more than these replies' own, as when one was cancelled; the parts
@@ -85,9 +85,9 @@ static void fill_first_token(struct token_summary *summary, const struct phase_s
     double counted = 0;
     for (const struct kernel_row *row = prefill->rows; row < prefill->rows + prefill->row_count;
          row++) {
-        if (row->role == ROLE_COUNT)
+        if (row->op == OP_COUNT)
             continue;
-        parts[part_of(row->role)] += row->seconds + row->wait_seconds;
+        parts[part_of(row->op)] += row->seconds + row->wait_seconds;
         counted += row->seconds + row->wait_seconds;
     }
     parts[FIRST_REST] = fmax(seconds - counted, 0);

@@ -10,7 +10,7 @@ enum {
 struct trace_event {
     struct interval work;
     uint32_t layer;
-    uint8_t phase, role;
+    uint8_t phase, op;
 };
 
 /* `capacity` is in events, shared out among the threads. Null when memory runs out. */

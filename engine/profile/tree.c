@@ -12,7 +12,7 @@ struct tree {
 
 size_t profile_tree_capacity(const struct profile_view *view)
 {
-    return 1 + size_max((view->setup.layers + 1) * (ROLE_COUNT + 1), (size_t)2 * ROLE_COUNT);
+    return 1 + size_max((view->setup.layers + 1) * (OP_COUNT + 1), (size_t)2 * OP_COUNT);
 }
 
 static struct profile_node *add_node(struct tree *tree, const char *name, size_t depth,
@@ -27,13 +27,13 @@ static struct profile_node *add_node(struct tree *tree, const char *name, size_t
 static void add_group(struct tree *tree, const char *name, const struct layer_row *times)
 {
     struct profile_node *group = NULL;
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++) {
-        if (times->seconds[role] <= 0)
+    for (enum profile_op op = 0; op < OP_COUNT; op++) {
+        if (times->seconds[op] <= 0)
             continue;
         if (!group)
             group = add_node(tree, name, 1, times->wait_seconds);
-        add_node(tree, profile_role_name(role), 2, times->seconds[role]);
-        group->inclusive_seconds += times->seconds[role];
+        add_node(tree, profile_op_name(op), 2, times->seconds[op]);
+        group->inclusive_seconds += times->seconds[op];
     }
     double *rest = &tree->nodes[0].exclusive_seconds;
     if (group)
@@ -43,14 +43,14 @@ static void add_group(struct tree *tree, const char *name, const struct layer_ro
 static void add_blocks(struct tree *tree, const struct phase_summary *summary)
 {
     struct layer_row times = {0};
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++) {
-        const struct kernel_row *row = profile_find_row(summary, profile_role_name(role));
+    for (enum profile_op op = 0; op < OP_COUNT; op++) {
+        const struct kernel_row *row = profile_find_row(summary, profile_op_name(op));
         if (row) {
-            times.seconds[role] = row->seconds;
+            times.seconds[op] = row->seconds;
             times.wait_seconds += row->wait_seconds;
         }
-        const char *block = profile_role_block(role);
-        if (role + 1 == ROLE_COUNT || strcmp(block, profile_role_block(role + 1)) != 0) {
+        const char *block = profile_op_block(op);
+        if (op + 1 == OP_COUNT || strcmp(block, profile_op_block(op + 1)) != 0) {
             add_group(tree, block, &times);
             times = (struct layer_row){0};
         }

@@ -71,7 +71,7 @@ static void add_to_category(struct phase_summary *summary, const struct kernel_r
 {
     if (strcmp(row->name, PROFILE_WAIT) == 0) {
         summary->wait_seconds += row->seconds;
-    } else if (row->role == ROLE_COUNT || !*profile_role_kernel(row->role)) {
+    } else if (row->op == OP_COUNT || !*profile_op_kernel(row->op)) {
         summary->rest_seconds += row->seconds;
     } else {
         summary->kernel_seconds += row->seconds - row->blas_seconds;
@@ -130,8 +130,8 @@ static void derive_phase(struct phase_summary *summary, const struct profile_vie
 
 bool profile_reads_weights(const struct kernel_row *row)
 {
-    return row->role != ROLE_COUNT && row->role != ROLE_DRAFT &&
-           strcmp(profile_role_kernel(row->role), "multiply") == 0;
+    return row->op != OP_COUNT && row->op != OP_DRAFT &&
+           strcmp(profile_op_kernel(row->op), "multiply") == 0;
 }
 
 /* At best, the caches hold as much of each token's weights as they have room for. */

@@ -21,9 +21,9 @@ enum roof {
 
 struct kernel_row {
     const char *name;
-    enum profile_role role; /* ROLE_COUNT for "wait" and "other" */
-    char format[24];        /* "Q4_K+Q6_K"; may be empty */
-    char kernel[32];        /* "multiply_avx2"; may be empty */
+    enum profile_op op; /* OP_COUNT for "wait" and "other" */
+    char format[24];    /* "Q4_K+Q6_K"; may be empty */
+    char kernel[32];    /* "multiply_avx2"; may be empty */
     uint64_t vector_bits;
     uint64_t floats; /* 1 if it computes in floats, 0 if in integers */
     uint64_t calls;
@@ -57,12 +57,12 @@ struct thread_row {
 };
 
 struct layer_row {
-    double seconds[ROLE_COUNT];
+    double seconds[OP_COUNT];
     double wait_seconds;
 };
 
 enum {
-    PROFILE_ROW_MAX = ROLE_COUNT + 2
+    PROFILE_ROW_MAX = OP_COUNT + 2
 };
 
 /* A phase that did not run, or ran on a server, has no rows and zero for each metric. */

@@ -9,9 +9,9 @@
 _Static_assert(QUANT_TYPE_LIMIT <= 64, "a zone has one bit for each format");
 
 static const struct zone_counters *zone_at(struct profile_window window, enum profile_phase phase,
-                                           size_t layer, enum profile_role role)
+                                           size_t layer, enum profile_op op)
 {
-    return &window.to->tally->zones[block_zone(window.to->shape, phase, layer, role)];
+    return &window.to->tally->zones[block_zone(window.to->shape, phase, layer, op)];
 }
 
 static const struct thread_counters *thread_at(struct profile_window window, size_t thread)
@@ -30,12 +30,12 @@ static double zone_work(struct profile_window window, const struct zone_counters
     return (double)size_min(growth(window, work), elapsed) * 1e-9;
 }
 
-static double role_work(struct profile_window window, enum profile_phase phase,
-                        enum profile_role role, size_t thread)
+static double op_work(struct profile_window window, enum profile_phase phase, enum profile_op op,
+                      size_t thread)
 {
     double seconds = 0;
     for (size_t layer = 0; layer < window.to->shape.layers; layer++)
-        seconds += zone_work(window, zone_at(window, phase, layer, role), thread);
+        seconds += zone_work(window, zone_at(window, phase, layer, op), thread);
     return seconds;
 }
 
@@ -50,8 +50,8 @@ struct thread_row profile_thread(struct profile_window window, enum profile_phas
         .migrations = growth(window, &own->phases[phase].migrations),
         .preemptions = growth(window, &own->phases[phase].preemptions),
     };
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++)
-        row.work_seconds += role_work(window, phase, role, thread);
+    for (enum profile_op op = 0; op < OP_COUNT; op++)
+        row.work_seconds += op_work(window, phase, op, thread);
     double seconds = growth_seconds(window, &window.to->tally->phases[phase].elapsed);
     row.queued_seconds = fmin(row.queued_seconds, seconds);
     row.wait_seconds = fmax(seconds - row.work_seconds, 0);
@@ -81,8 +81,8 @@ static void name_formats(struct kernel_row *row, uint64_t formats)
 
 static void name_kernel(struct kernel_row *row, const struct profile_setup *setup)
 {
-    const char *kernel = profile_role_kernel(row->role);
-    if (row->role == ROLE_ATTENTION)
+    const char *kernel = profile_op_kernel(row->op);
+    if (row->op == OP_ATTENTION)
         snprintf(row->format, sizeof row->format, "%s", setup->cache_format);
     if (row->blas_seconds > row->seconds / 2) {
         snprintf(row->kernel, sizeof row->kernel, "cblas_sgemm");
@@ -98,7 +98,7 @@ static void spread_over_threads(struct kernel_row *row, struct profile_window wi
     double threads = (double)window.to->shape.threads;
     double squares = 0;
     for (size_t thread = 0; thread < window.to->shape.threads; thread++) {
-        double work = role_work(window, phase, row->role, thread);
+        double work = op_work(window, phase, row->op, thread);
         row->seconds += work / threads;
         row->least_seconds = thread == 0 ? work : fmin(row->least_seconds, work);
         row->most_seconds = fmax(row->most_seconds, work);
@@ -108,15 +108,15 @@ static void spread_over_threads(struct kernel_row *row, struct profile_window wi
     row->deviation_seconds = sqrt(fmax(squares - row->seconds * row->seconds, 0));
 }
 
-static struct kernel_row role_row(struct profile_window window, enum profile_phase phase,
-                                  enum profile_role role)
+static struct kernel_row op_row(struct profile_window window, enum profile_phase phase,
+                                enum profile_op op)
 {
-    struct kernel_row row = {.name = profile_role_name(role), .role = role};
+    struct kernel_row row = {.name = profile_op_name(op), .op = op};
     double elapsed = 0;
     double blas_elapsed = 0;
     uint64_t formats = 0;
     for (size_t layer = 0; layer < window.to->shape.layers; layer++) {
-        const struct zone_counters *zone = zone_at(window, phase, layer, role);
+        const struct zone_counters *zone = zone_at(window, phase, layer, op);
         row.calls += growth(window, &zone->calls);
         row.items += growth(window, &zone->items);
         row.bytes += growth(window, &zone->bytes);
@@ -173,8 +173,8 @@ struct phase_summary profile_summarize(struct profile_window window, enum profil
     double working = 0;
     double waiting = 0;
     double imbalance = 0;
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++) {
-        struct kernel_row row = role_row(window, phase, role);
+    for (enum profile_op op = 0; op < OP_COUNT; op++) {
+        struct kernel_row row = op_row(window, phase, op);
         if (row.seconds <= 0)
             continue;
         working += row.seconds;
@@ -189,9 +189,9 @@ struct phase_summary profile_summarize(struct profile_window window, enum profil
     summary.seconds = working + waiting + other;
     qsort(summary.rows, summary.row_count, sizeof summary.rows[0], longest_first);
     summary.rows[summary.row_count++] =
-        (struct kernel_row){.name = PROFILE_WAIT, .role = ROLE_COUNT, .seconds = waiting};
+        (struct kernel_row){.name = PROFILE_WAIT, .op = OP_COUNT, .seconds = waiting};
     summary.rows[summary.row_count++] =
-        (struct kernel_row){.name = PROFILE_OTHER, .role = ROLE_COUNT, .seconds = other};
+        (struct kernel_row){.name = PROFILE_OTHER, .op = OP_COUNT, .seconds = other};
     for (size_t i = 0; i < summary.row_count; i++)
         summary.rows[i].share = summary.rows[i].seconds / summary.seconds;
 
@@ -208,12 +208,12 @@ static struct layer_row layer_row(struct profile_window window, enum profile_pha
 {
     struct layer_row row = {0};
     size_t threads = window.to->shape.threads;
-    for (enum profile_role role = 0; role < ROLE_COUNT; role++) {
-        const struct zone_counters *zone = zone_at(window, phase, layer, role);
+    for (enum profile_op op = 0; op < OP_COUNT; op++) {
+        const struct zone_counters *zone = zone_at(window, phase, layer, op);
         double elapsed = growth_seconds(window, &zone->elapsed);
         for (size_t thread = 0; elapsed > 0 && thread < threads; thread++)
-            row.seconds[role] += zone_work(window, zone, thread) / (double)threads;
-        row.wait_seconds += fmax(elapsed - row.seconds[role], 0);
+            row.seconds[op] += zone_work(window, zone, thread) / (double)threads;
+        row.wait_seconds += fmax(elapsed - row.seconds[op], 0);
     }
     return row;
 }

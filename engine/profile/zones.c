@@ -2,10 +2,10 @@
 
 static const struct {
     const char *name, *block, *kernel;
-} roles[] = {
-#define ROLE_ROW(constant, name, block, kernel) [constant] = {(name), (block), (kernel)},
-    PROFILE_ROLES(ROLE_ROW)
-#undef ROLE_ROW
+} ops[] = {
+#define OP_ROW(constant, name, block, kernel) [constant] = {(name), (block), (kernel)},
+    PROFILE_OPS(OP_ROW)
+#undef OP_ROW
 };
 
 const char *profile_phase_name(enum profile_phase phase)
@@ -13,17 +13,17 @@ const char *profile_phase_name(enum profile_phase phase)
     return phase == PHASE_PREFILL ? "prefill" : "decode";
 }
 
-const char *profile_role_name(enum profile_role role)
+const char *profile_op_name(enum profile_op op)
 {
-    return roles[role].name;
+    return ops[op].name;
 }
 
-const char *profile_role_block(enum profile_role role)
+const char *profile_op_block(enum profile_op op)
 {
-    return roles[role].block;
+    return ops[op].block;
 }
 
-const char *profile_role_kernel(enum profile_role role)
+const char *profile_op_kernel(enum profile_op op)
 {
-    return roles[role].kernel;
+    return ops[op].kernel;
 }

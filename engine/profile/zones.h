@@ -9,30 +9,30 @@ enum profile_phase {
 
 /* Each with the block that it belongs to, whose roles are neighbours here, and the entry of the
  * kernels' table that does its work, if any. */
-#define PROFILE_ROLES(X)                                           \
-    X(ROLE_TOKENIZE, "tokenize", "input", "")                      \
-    X(ROLE_RESTORE, "restore", "input", "")                        \
-    X(ROLE_EMBED, "embed", "input", "")                            \
-    X(ROLE_NORM, "norm", "normalizing", "rms_norm")                \
-    X(ROLE_QKV, "qkv", "self-attention", "multiply")               \
-    X(ROLE_ATTENTION, "attention", "self-attention", "attend")     \
-    X(ROLE_ATTN_OUT, "attn out", "self-attention", "multiply")     \
-    X(ROLE_ROUTER, "router", "feed-forward", "multiply")           \
-    X(ROLE_FFN_GATE_UP, "ffn gate+up", "feed-forward", "multiply") \
-    X(ROLE_FFN_DOWN, "ffn down", "feed-forward", "multiply")       \
-    X(ROLE_LOGITS, "logits", "output", "multiply")                 \
-    X(ROLE_SAMPLE, "sample", "output", "")                         \
-    X(ROLE_EMIT, "emit", "output", "")                             \
-    X(ROLE_DRAFT, "draft", "drafting", "multiply")
+#define PROFILE_OPS(X)                                           \
+    X(OP_TOKENIZE, "tokenize", "input", "")                      \
+    X(OP_RESTORE, "restore", "input", "")                        \
+    X(OP_EMBED, "embed", "input", "")                            \
+    X(OP_NORM, "norm", "normalizing", "rms_norm")                \
+    X(OP_QKV, "qkv", "self-attention", "multiply")               \
+    X(OP_ATTENTION, "attention", "self-attention", "attend")     \
+    X(OP_ATTN_OUT, "attn out", "self-attention", "multiply")     \
+    X(OP_ROUTER, "router", "feed-forward", "multiply")           \
+    X(OP_FFN_GATE_UP, "ffn gate+up", "feed-forward", "multiply") \
+    X(OP_FFN_DOWN, "ffn down", "feed-forward", "multiply")       \
+    X(OP_LOGITS, "logits", "output", "multiply")                 \
+    X(OP_SAMPLE, "sample", "output", "")                         \
+    X(OP_EMIT, "emit", "output", "")                             \
+    X(OP_DRAFT, "draft", "drafting", "multiply")
 
-enum profile_role {
-#define ROLE_CONSTANT(constant, name, block, kernel) constant,
-    PROFILE_ROLES(ROLE_CONSTANT)
-#undef ROLE_CONSTANT
-    ROLE_COUNT,
+enum profile_op {
+#define OP_CONSTANT(constant, name, block, kernel) constant,
+    PROFILE_OPS(OP_CONSTANT)
+#undef OP_CONSTANT
+    OP_COUNT,
 };
 
 const char *profile_phase_name(enum profile_phase phase);
-const char *profile_role_name(enum profile_role role);
-const char *profile_role_block(enum profile_role role);
-const char *profile_role_kernel(enum profile_role role);
+const char *profile_op_name(enum profile_op op);
+const char *profile_op_block(enum profile_op op);
+const char *profile_op_kernel(enum profile_op op);

@@ -9,7 +9,7 @@ static void add_refusal(struct delta *delta, const json_t *refusal)
     if (json_string_length(refusal) == 0)
         return;
     add_parts(delta, &delta->content, refusal);
-    delta->failure = FINISH_REFUSAL;
+    delta->failure = SERVER_FINISH_REFUSAL;
 }
 
 static void add_typed_part(struct delta *delta, struct buffer *out, const json_t *part)
@@ -26,7 +26,7 @@ static void add_typed_part(struct delta *delta, struct buffer *out, const json_t
     else if (strcmp(type, "refusal") == 0)
         add_refusal(delta, json_field(part, "refusal"));
     else if (*type && !strstr(type, "text") && out == &delta->content)
-        delta->failure = strstr(type, "tool") ? FINISH_TOOL_CALL : FINISH_NOT_TEXT;
+        delta->failure = strstr(type, "tool") ? SERVER_FINISH_TOOL_CALL : SERVER_FINISH_NOT_TEXT;
 }
 
 /* Takes a string, a typed part or a list of them. Jansson bounds the depth. */
@@ -54,7 +54,7 @@ struct delta delta_read(const json_t *choice)
     add_refusal(&delta, json_field(message, "refusal"));
     if (json_array_size(json_field(message, "tool_calls")) > 0 ||
         *json_text_field(json_field(message, "function_call"), "name"))
-        delta.failure = FINISH_TOOL_CALL;
+        delta.failure = SERVER_FINISH_TOOL_CALL;
     return delta;
 }
 

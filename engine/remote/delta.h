@@ -10,7 +10,7 @@
 struct delta {
     struct buffer reasoning;
     struct buffer content;      /* the words of a refusal too */
-    enum finish_reason failure; /* set if it holds anything but an answer in text */
+    enum server_finish failure; /* set if it holds anything but an answer in text */
 };
 
 /* `choice` may be anything, null included. */

@@ -130,7 +130,7 @@ static const char *flaw_of(const struct exchange *exchange, CURLcode code)
         return "the server sent an event that is too large to be part of a reply";
     if (attempt->result == RELAY_COMPLAINT)
         return "the server reported an error during the reply";
-    if (exchange->relay.finish != FINISH_NONE || attempt->result == RELAY_END)
+    if (exchange->relay.finish != SERVER_FINISH_NONE || attempt->result == RELAY_END)
         return NULL;
     if (!attempt->streaming && code == CURLE_OK)
         return "the server's answer is not a completion: check that the URL ends in /v1";
@@ -156,7 +156,7 @@ static enum engine_stop judge_overflow(struct exchange *exchange, const struct o
 static void describe_failure(const struct exchange *exchange, struct error *error)
 {
     const struct relay *relay = &exchange->relay;
-    const char *name = relay->failure == FINISH_NONE ? relay->finish_name : "";
+    const char *name = relay->failure == SERVER_FINISH_NONE ? relay->finish_name : "";
     fault_describe(&exchange->service->server, relay_failure(relay), span_of(name), error);
 }
 
@@ -190,7 +190,7 @@ static bool limit_exceeds_room(const struct exchange *exchange)
 {
     const struct relay *relay = &exchange->relay;
     size_t context = exchange->service->model.context;
-    size_t prompt = relay->narrator.event.prompt_tokens;
+    size_t prompt = relay->writer.event.prompt_tokens;
     return prompt > 0 && prompt < context &&
            relay->task->request.max_tokens > (int64_t)(context - prompt);
 }
@@ -250,7 +250,7 @@ static size_t count_words(const struct engine_request *request)
 static void mention_shortened_prompt(const struct exchange *exchange, enum engine_stop stop,
                                      struct error *error)
 {
-    size_t read = exchange->relay.narrator.event.prompt_tokens;
+    size_t read = exchange->relay.writer.event.prompt_tokens;
     size_t words = count_words(&exchange->relay.task->request);
     if ((stop == STOP_END_OF_TURN || stop == STOP_MAX_TOKENS) && read > 0 && read < words * 3 / 4)
         error_set(error,
@@ -323,7 +323,7 @@ void exchange_watch(struct exchange *exchange, double read_at)
         end(exchange, STOP_CANCELLED, &error);
     } else if (read_at - exchange->attempt.heard < patience) {
         return;
-    } else if (exchange->relay.finish != FINISH_NONE) { /* only the usage is missing */
+    } else if (exchange->relay.finish != SERVER_FINISH_NONE) { /* only the usage is missing */
         conclude(exchange, CURLE_OPERATION_TIMEDOUT);
     } else {
         fault_of_silence(server, patience, &error);

@@ -10,47 +10,47 @@ enum {
     ESTIMATE_SLACK = 16, /* for tokens that have no text, such as the marks around reasoning */
 };
 
-enum finish_reason finish_reason_of(const char *name)
+enum server_finish server_finish_of(const char *name)
 {
     static const struct {
         const char *name;
-        enum finish_reason reason;
+        enum server_finish reason;
     } reasons[] = {
-        {"", FINISH_NONE},
-        {"stop", FINISH_STOP},
-        {"eos", FINISH_STOP},           /* Together */
-        {"eos_token", FINISH_STOP},     /* TGI */
-        {"stop_sequence", FINISH_STOP}, /* TGI, and gateways to Anthropic */
-        {"end_turn", FINISH_STOP},
-        {"length", FINISH_LENGTH},
-        {"max_tokens", FINISH_LENGTH},
-        {"model_length", FINISH_CONTEXT}, /* Mistral */
-        {"model_context_window_exceeded", FINISH_CONTEXT},
-        {"content_filter", FINISH_FILTERED},
-        {"refusal", FINISH_REFUSAL},
-        {"tool_calls", FINISH_TOOL_CALL},
-        {"tool_use", FINISH_TOOL_CALL},
-        {"function_call", FINISH_TOOL_CALL},
-        {"abort", FINISH_ABORTED},
-        {"error", FINISH_ABORTED},
-        {"insufficient_system_resource", FINISH_ABORTED}, /* DeepSeek */
+        {"", SERVER_FINISH_NONE},
+        {"stop", SERVER_FINISH_STOP},
+        {"eos", SERVER_FINISH_STOP},           /* Together */
+        {"eos_token", SERVER_FINISH_STOP},     /* TGI */
+        {"stop_sequence", SERVER_FINISH_STOP}, /* TGI, and gateways to Anthropic */
+        {"end_turn", SERVER_FINISH_STOP},
+        {"length", SERVER_FINISH_LENGTH},
+        {"max_tokens", SERVER_FINISH_LENGTH},
+        {"model_length", SERVER_FINISH_CONTEXT}, /* Mistral */
+        {"model_context_window_exceeded", SERVER_FINISH_CONTEXT},
+        {"content_filter", SERVER_FINISH_FILTERED},
+        {"refusal", SERVER_FINISH_REFUSAL},
+        {"tool_calls", SERVER_FINISH_TOOL_CALL},
+        {"tool_use", SERVER_FINISH_TOOL_CALL},
+        {"function_call", SERVER_FINISH_TOOL_CALL},
+        {"abort", SERVER_FINISH_ABORTED},
+        {"error", SERVER_FINISH_ABORTED},
+        {"insufficient_system_resource", SERVER_FINISH_ABORTED}, /* DeepSeek */
     };
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         if (strcasecmp(name, reasons[i].name) == 0)
             return reasons[i].reason;
     }
-    return FINISH_UNKNOWN;
+    return SERVER_FINISH_UNKNOWN;
 }
 
-const char *finish_failure(enum finish_reason reason)
+const char *finish_failure(enum server_finish reason)
 {
     static const char *const messages[] = {
-        [FINISH_FILTERED] = "the server's content filter stopped the reply",
-        [FINISH_REFUSAL] = "the model refused to answer",
-        [FINISH_TOOL_CALL] = "the model called a tool, and vitro has none to run",
-        [FINISH_NOT_TEXT] = "the reply has a part that is not text, which vitro cannot show",
-        [FINISH_ABORTED] = "the server gave up on the reply",
-        [FINISH_UNKNOWN] = "the server ended the reply for an unknown reason",
+        [SERVER_FINISH_FILTERED] = "the server's content filter stopped the reply",
+        [SERVER_FINISH_REFUSAL] = "the model refused to answer",
+        [SERVER_FINISH_TOOL_CALL] = "the model called a tool, and vitro has none to run",
+        [SERVER_FINISH_NOT_TEXT] = "the reply has a part that is not text, which vitro cannot show",
+        [SERVER_FINISH_ABORTED] = "the server gave up on the reply",
+        [SERVER_FINISH_UNKNOWN] = "the server ended the reply for an unknown reason",
     };
     return messages[reason];
 }

@@ -1,19 +1,19 @@
-/* Why a server's reply ended, from its finish_reason and its token counts. */
+/* Why a server's reply ended, from its server_finish and its token counts. */
 #pragma once
 
 #include "engine/engine.h"
 
-enum finish_reason {
-    FINISH_NONE, /* the server has not said */
-    FINISH_STOP,
-    FINISH_LENGTH, /* the request's limit, the server's limit or the context */
-    FINISH_CONTEXT,
-    FINISH_FILTERED,
-    FINISH_REFUSAL,
-    FINISH_TOOL_CALL,
-    FINISH_NOT_TEXT, /* the reply has a part, such as an image, that cannot be shown */
-    FINISH_ABORTED,
-    FINISH_UNKNOWN,
+enum server_finish {
+    SERVER_FINISH_NONE, /* the server has not said */
+    SERVER_FINISH_STOP,
+    SERVER_FINISH_LENGTH, /* the request's limit, the server's limit or the context */
+    SERVER_FINISH_CONTEXT,
+    SERVER_FINISH_FILTERED,
+    SERVER_FINISH_REFUSAL,
+    SERVER_FINISH_TOOL_CALL,
+    SERVER_FINISH_NOT_TEXT, /* the reply has a part, such as an image, that cannot be shown */
+    SERVER_FINISH_ABORTED,
+    SERVER_FINISH_UNKNOWN,
 };
 
 /* In tokens. */
@@ -25,10 +25,10 @@ struct finish_counts {
     size_t estimate; /* of the reply, from its text */
 };
 
-enum finish_reason finish_reason_of(const char *name);
+enum server_finish server_finish_of(const char *name);
 
 /* The message for a reason that makes the reply a failure; or null. */
-const char *finish_failure(enum finish_reason reason);
+const char *finish_failure(enum server_finish reason);
 
-/* Which limit a reply with FINISH_LENGTH met. For STOP_SERVER_LIMIT, `error` explains it. */
+/* Which limit a reply with SERVER_FINISH_LENGTH met. For STOP_SERVER_LIMIT, `error` explains it. */
 enum engine_stop finish_limit(const struct finish_counts *counts, struct error *error);

@@ -26,8 +26,8 @@ static struct engine_token token_of(const json_t *entry)
         json_whole(json_array_get(list, i), UINT8_MAX, &byte);
         bytes[i] = (char)byte;
     }
-    return narrator_spell(piece.size > 0 ? piece : wire_text(json_field(entry, "token")),
-                          choice_of(json_field(entry, "id"), json_field(entry, "logprob")));
+    return event_token_from_piece(piece.size > 0 ? piece : wire_text(json_field(entry, "token")),
+                                  choice_of(json_field(entry, "id"), json_field(entry, "logprob")));
 }
 
 /* Keeps the likeliest, in order. */
@@ -64,10 +64,10 @@ static void read_lists(const json_t *logprobs, size_t index, struct engine_event
     json_t *others = item(logprobs, "top_logprobs", index), *logprob = NULL;
     const char *other = NULL;
     json_object_foreach(others, other, logprob)
-        add_alternative(event, narrator_spell(span_of(other), choice_of(NULL, logprob)));
+        add_alternative(event, event_token_from_piece(span_of(other), choice_of(NULL, logprob)));
     struct span text = wire_text(item(logprobs, "tokens", index));
     event->token.chosen =
-        narrator_spell(text, choice_of(NULL, item(logprobs, "token_logprobs", index)));
+        event_token_from_piece(text, choice_of(NULL, item(logprobs, "token_logprobs", index)));
 }
 
 size_t logprobs_count(const json_t *logprobs)
@@ -92,5 +92,5 @@ void logprobs_read(const json_t *logprobs, size_t index, struct span text,
     else if (item(logprobs, "tokens", index))
         read_lists(logprobs, index, event);
     else
-        event->token.chosen = narrator_spell(text, choice_of(NULL, NULL));
+        event->token.chosen = event_token_from_piece(text, choice_of(NULL, NULL));
 }

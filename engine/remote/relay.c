@@ -22,14 +22,14 @@ static struct span forced_text(const struct relay *relay)
 static void begin_reply(struct relay *relay)
 {
     if (!relay->begun)
-        narrator_tell_text(&relay->narrator, forced_text(relay));
+        event_writer_emit_text(&relay->writer, forced_text(relay));
     relay->begun = true;
 }
 
 static void close_thinking(struct relay *relay)
 {
     if (relay->part == RELAY_THINKING) {
-        narrator_tell_text(&relay->narrator, span_of(THINKING_CLOSE "\n\n"));
+        event_writer_emit_text(&relay->writer, span_of(THINKING_CLOSE "\n\n"));
         relay->part = RELAY_ANSWER;
     }
 }
@@ -44,7 +44,7 @@ static struct span enter_thinking(struct relay *relay, struct span reasoning)
     if (relay->part == RELAY_ANSWER)
         return span_of("");
     if (forced.size == 0)
-        narrator_tell_text(&relay->narrator, span_of(THINKING_OPEN "\n"));
+        event_writer_emit_text(&relay->writer, span_of(THINKING_OPEN "\n"));
     if (forced.size == 0 || thinking_split(forced).thinking_open)
         relay->part = RELAY_THINKING;
     return reasoning;
@@ -62,7 +62,7 @@ static void enter_answer(struct relay *relay, struct span content)
 static void emit_tokens(struct relay *relay, struct span text, const json_t *logprobs)
 {
     size_t count = size_max(logprobs_count(logprobs), text.size > 0);
-    struct engine_event *event = &relay->narrator.event;
+    struct engine_event *event = &relay->writer.event;
     double now = clock_seconds();
     for (size_t i = 0; i < count; i++) {
         struct span own = logprobs_text(logprobs, i);
@@ -71,13 +71,13 @@ static void emit_tokens(struct relay *relay, struct span text, const json_t *log
         else if (own.size > text.size || memcmp(own.data, text.data, own.size) != 0)
             own.size = 0;
         size_t sharers = event->reply_tokens > 0 ? count - i : 1;
-        narrator_tell_text(&relay->narrator, own);
+        event_writer_emit_text(&relay->writer, own);
         text = (struct span){text.data + own.size, text.size - own.size};
         logprobs_read(logprobs, i, own, event);
         event->token.forced = false;
         event->token.latency = (now - relay->latest) / (double)sharers;
         relay->latest += event->token.latency;
-        narrator_tell_token(&relay->narrator);
+        event_writer_emit_token(&relay->writer);
     }
 }
 
@@ -98,10 +98,11 @@ static void emit_delta(struct relay *relay, const struct delta *delta, const jso
 /* A "stop" that follows another reason does not undo it. */
 static void take_finish_reason(struct relay *relay, const char *name)
 {
-    enum finish_reason reason = finish_reason_of(name);
-    if (reason == FINISH_NONE || (reason == FINISH_STOP && relay->finish != FINISH_NONE))
+    enum server_finish reason = server_finish_of(name);
+    if (reason == SERVER_FINISH_NONE ||
+        (reason == SERVER_FINISH_STOP && relay->finish != SERVER_FINISH_NONE))
         return;
-    relay->advances += relay->finish == FINISH_NONE;
+    relay->advances += relay->finish == SERVER_FINISH_NONE;
     relay->finish = reason;
     snprintf(relay->finish_name, sizeof relay->finish_name, "%s", name);
 }
@@ -112,7 +113,7 @@ static void take_choice(struct relay *relay, const json_t *choice)
     const char *reason = json_text_field(choice, "finish_reason");
     take_finish_reason(relay, reason);
     struct delta delta = delta_read(choice);
-    if (delta.failure != FINISH_NONE)
+    if (delta.failure != SERVER_FINISH_NONE)
         relay->failure = delta.failure;
     /* With no text, the last chunk's token is the one that ends the turn. */
     if (delta.reasoning.size + delta.content.size > 0 || (!*reason && logprobs_count(logprobs) > 0))
@@ -129,10 +130,10 @@ static void take_progress(struct relay *relay, const json_t *progress)
         return;
     relay->advances += processed != relay->prefilled;
     relay->prefilled = processed;
-    relay->narrator.event.prompt_tokens = total;
-    relay->narrator.event.reused_tokens = cached;
-    narrator_tell_prefill(&relay->narrator,
-                          (double)(processed - cached) / (double)(total - cached));
+    relay->writer.event.prompt_tokens = total;
+    relay->writer.event.reused_tokens = cached;
+    event_writer_emit_prefill(&relay->writer,
+                              (double)(processed - cached) / (double)(total - cached));
 }
 
 static void take_usage(struct relay *relay, const json_t *usage)
@@ -142,15 +143,15 @@ static void take_usage(struct relay *relay, const json_t *usage)
     relay->billed_tokens = size_max(relay->billed_tokens, wire_count(usage, "completion_tokens"));
     if (prompt == 0)
         return;
-    relay->narrator.event.prompt_tokens = prompt;
-    relay->narrator.event.reused_tokens =
-        size_min(size_max(cached, relay->narrator.event.reused_tokens), prompt);
+    relay->writer.event.prompt_tokens = prompt;
+    relay->writer.event.reused_tokens =
+        size_min(size_max(cached, relay->writer.event.reused_tokens), prompt);
 }
 
 struct relay relay_start(const struct backend_host *host, const struct task *task)
 {
     return (struct relay){
-        .narrator = {.host = host, .event.request = task->cancel.request},
+        .writer = {.host = host, .event.request = task->cancel.request},
         .task = task,
         .latest = clock_seconds(),
     };
@@ -193,21 +194,21 @@ enum relay_result relay_take(struct relay *relay, struct sse_event event)
 
 const char *relay_failure(const struct relay *relay)
 {
-    return finish_failure(relay->failure != FINISH_NONE ? relay->failure : relay->finish);
+    return finish_failure(relay->failure != SERVER_FINISH_NONE ? relay->failure : relay->finish);
 }
 
 enum engine_stop relay_complete(struct relay *relay, size_t context, struct error *error)
 {
     begin_reply(relay);
     if (relay->high_surrogate)
-        narrator_tell_text(&relay->narrator, span_of("\uFFFD"));
-    if (relay->finish == FINISH_CONTEXT)
+        event_writer_emit_text(&relay->writer, span_of("\uFFFD"));
+    if (relay->finish == SERVER_FINISH_CONTEXT)
         return STOP_CONTEXT_FULL;
-    if (relay->finish != FINISH_LENGTH) {
+    if (relay->finish != SERVER_FINISH_LENGTH) {
         close_thinking(relay);
         return STOP_END_OF_TURN;
     }
-    const struct engine_event *event = &relay->narrator.event;
+    const struct engine_event *event = &relay->writer.event;
     const struct finish_counts counts = {
         .max_tokens = relay->task->request.max_tokens,
         .context = context,
@@ -220,15 +221,15 @@ enum engine_stop relay_complete(struct relay *relay, size_t context, struct erro
 
 void relay_note_overflow(struct relay *relay, const struct overflow *overflow)
 {
-    relay->narrator.event.prompt_tokens = overflow->prompt;
-    relay->narrator.event.reused_tokens = 0;
+    relay->writer.event.prompt_tokens = overflow->prompt;
+    relay->writer.event.reused_tokens = 0;
     relay->excess = overflow->excess;
 }
 
 void relay_done(struct relay *relay, enum engine_stop stop, const struct error *error)
 {
     if (relay->billed_tokens > 0)
-        relay->narrator.event.reply_tokens = relay->billed_tokens;
-    relay->narrator.event.done.excess = relay->excess;
-    narrator_tell_end(&relay->narrator, stop, error);
+        relay->writer.event.reply_tokens = relay->billed_tokens;
+    relay->writer.event.done.excess = relay->excess;
+    event_writer_emit_end(&relay->writer, stop, error);
 }

@@ -14,17 +14,18 @@ enum relay_part {
 };
 
 struct relay {
-    struct narrator narrator;
+    struct event_writer writer;
     const struct task *task;
     size_t billed_tokens; /* of the reply, by the server's count; 0 until it says */
     double latest;        /* when the last token came, or the request began */
     bool begun;           /* the forced text, if any, has been given */
     enum relay_part part;
-    enum finish_reason finish;
-    enum finish_reason failure; /* what the reply held in place of an answer; or FINISH_NONE */
-    char finish_name[48];       /* as the server spelled it: untrusted bytes */
-    size_t prefilled;           /* tokens of the prompt */
-    size_t excess;              /* of a prompt that was too long */
+    enum server_finish finish;
+    enum server_finish
+        failure;          /* what the reply held in place of an answer; or SERVER_FINISH_NONE */
+    char finish_name[48]; /* as the server spelled it: untrusted bytes */
+    size_t prefilled;     /* tokens of the prompt */
+    size_t excess;        /* of a prompt that was too long */
     size_t text_bytes;
     unsigned high_surrogate;
     size_t advances; /* counts the chunks that brought something new, which no keep-alive does */

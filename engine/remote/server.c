@@ -74,7 +74,7 @@ static bool read_key(struct server *server, const char *key, struct error *error
 
 static bool read_timeout(struct server *server, struct error *error)
 {
-    const char *text = setting(SERVER_TIMEOUT_SETTING);
+    const char *text = env_get(SERVER_TIMEOUT_SETTING);
     if (!text)
         return true;
     char *end = NULL;

@@ -13,8 +13,8 @@ CURL *transfer_create(void)
         return NULL;
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     /* The curl program reads these variables, but the library does not. */
-    const char *file = setting("CURL_CA_BUNDLE"), *folder = setting("SSL_CERT_DIR");
-    if (file || (file = setting("SSL_CERT_FILE")))
+    const char *file = env_get("CURL_CA_BUNDLE"), *folder = env_get("SSL_CERT_DIR");
+    if (file || (file = env_get("SSL_CERT_FILE")))
         curl_easy_setopt(curl, CURLOPT_CAINFO, file);
     if (folder)
         curl_easy_setopt(curl, CURLOPT_CAPATH, folder);

@@ -2,4 +2,4 @@
 
 #include "kernels/vector/table.h"
 
-const struct kernels kernels_avx_vnni = VECTOR_KERNELS(multiply);
+const struct kernels kernels_avx_vnni = VECTOR_KERNELS(matmul);

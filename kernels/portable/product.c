@@ -48,7 +48,7 @@ static float add_span(float sum, const struct quant_format *format, const struct
     return fmaf(block->m * (float)block->offsets[span], total, sum);
 }
 
-static void multiply_quantized_row(const struct product *product, const uint8_t *row, float *out)
+static void matmul_quantized_row(const struct matmul_args *product, const uint8_t *row, float *out)
 {
     const struct quant_format *format = product->format;
     float sums[TOKEN_BLOCK];
@@ -73,7 +73,7 @@ void portable_widen(enum quant_type type, const uint8_t *bytes, size_t count, fl
     quant_dequantize(quant_format_of(type), bytes, out, count);
 }
 
-static void multiply_float_row(const struct product *product, const uint8_t *row, float *out)
+static void matmul_float_row(const struct matmul_args *product, const uint8_t *row, float *out)
 {
     for (size_t token = 0; token < product->tokens; token++) {
         const float *x = product->floats + token * product->columns;
@@ -89,13 +89,13 @@ static void multiply_float_row(const struct product *product, const uint8_t *row
     }
 }
 
-void portable_multiply(const struct product *product)
+void portable_matmul(const struct matmul_args *product)
 {
     size_t row_size = quant_size(product->format, product->columns);
     for (size_t row = 0; row < product->rows; row++) {
         if (quant_is_float(product->format))
-            multiply_float_row(product, product->weights + row * row_size, product->out + row);
+            matmul_float_row(product, product->weights + row * row_size, product->out + row);
         else
-            multiply_quantized_row(product, product->weights + row * row_size, product->out + row);
+            matmul_quantized_row(product, product->weights + row * row_size, product->out + row);
     }
 }

@@ -86,7 +86,7 @@ static void expand_values(const int8_t *bytes, const uint16_t *scales, size_t co
 const struct kernels kernels_portable = {
     .tile_rows = 1,
     .quantize = portable_quantize,
-    .multiply = portable_multiply,
+    .matmul = portable_matmul,
     .attend = portable_attend,
     .rms_norm = rms_norm,
     .swiglu = swiglu,

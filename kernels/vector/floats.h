@@ -26,8 +26,8 @@ static void widen(enum quant_type type, const uint8_t *bytes, size_t count, floa
         store_floats(out + i, load_weights(type, bytes + i * float_size(type)));
 }
 
-INLINE void multiply_float_rows(enum quant_type type, const struct product *product, size_t row,
-                                size_t token)
+INLINE void matmul_float_rows(enum quant_type type, const struct matmul_args *product, size_t row,
+                              size_t token)
 {
     size_t run = product->rows / FLOAT_ROWS;
     size_t row_size = product->columns * float_size(type);
@@ -52,16 +52,16 @@ INLINE void multiply_float_rows(enum quant_type type, const struct product *prod
         product->out[token * product->out_stride + row + r * run] = sum_of_vectors(sums[r]);
 }
 
-static void multiply_floats(const struct product *product)
+static void matmul_floats(const struct matmul_args *product)
 {
     for (size_t row = 0; row < product->rows / FLOAT_ROWS; row++) {
         for (size_t token = 0; token < product->tokens; token++) {
             if (product->format->type == QUANT_F32)
-                multiply_float_rows(QUANT_F32, product, row, token);
+                matmul_float_rows(QUANT_F32, product, row, token);
             else if (product->format->type == QUANT_F16)
-                multiply_float_rows(QUANT_F16, product, row, token);
+                matmul_float_rows(QUANT_F16, product, row, token);
             else
-                multiply_float_rows(QUANT_BF16, product, row, token);
+                matmul_float_rows(QUANT_BF16, product, row, token);
         }
     }
 }

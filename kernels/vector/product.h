@@ -69,7 +69,7 @@ INLINE void fetch_group(struct layout layout, struct tile_block start, size_t in
 }
 
 /* Runs along some tiles at once, `spacing` bytes apart, and sets sums[token][tile]. */
-INLINE void stream_tiles(struct layout layout, const struct product *product, size_t tokens,
+INLINE void stream_tiles(struct layout layout, const struct matmul_args *product, size_t tokens,
                          struct lookahead ahead, struct tile_block start, size_t tiles,
                          size_t spacing, fvec *restrict sums)
 {
@@ -96,8 +96,8 @@ INLINE void stream_tiles(struct layout layout, const struct product *product, si
 }
 
 /* Interleaved weights: the rows are cut into runs, which are read side by side. */
-INLINE void stream_interleaved(struct layout layout, const struct product *product, size_t tokens,
-                               struct lookahead ahead)
+INLINE void stream_interleaved(struct layout layout, const struct matmul_args *product,
+                               size_t tokens, struct lookahead ahead)
 {
     size_t row_size = quant_size(product->format, product->columns);
     size_t run = product->rows / TILES;
@@ -114,7 +114,7 @@ INLINE void stream_interleaved(struct layout layout, const struct product *produ
 /* Weights as they are stored: each lane reads a run of rows of its own. Lanes that are a multiple
  * of half a page apart would crowd into one or two sets of the cache, so such a run is cut in two
  * odd ones. */
-INLINE void stream_in_place(struct layout layout, const struct product *product, size_t tokens)
+INLINE void stream_in_place(struct layout layout, const struct matmul_args *product, size_t tokens)
 {
     const struct lookahead ahead = {FETCH_TO_FIRST_LEVEL, LANE_AHEAD};
     size_t row_size = quant_size(product->format, product->columns);
@@ -134,7 +134,7 @@ INLINE void stream_in_place(struct layout layout, const struct product *product,
 }
 
 /* A few tokens. One token gets code of its own, whose sums stay in registers. */
-INLINE void stream(struct layout layout, const struct product *product)
+INLINE void stream(struct layout layout, const struct matmul_args *product)
 {
     const struct lookahead ahead = {FETCH_TO_FIRST_LEVEL, STREAM_AHEAD};
     if (layout.in_place && product->tokens == 1)
@@ -159,7 +159,7 @@ INLINE const struct weight_group *from_memory(const struct weight_group *weights
 }
 
 /* Adds groups [begin, end) of TILES tiles to sums[token][tile]. */
-INLINE void batch_tiles(struct layout layout, const struct product *product, size_t row,
+INLINE void batch_tiles(struct layout layout, const struct matmul_args *product, size_t row,
                         size_t begin, size_t end, fvec *restrict sums)
 {
     size_t tokens = product->tokens;
@@ -187,7 +187,7 @@ INLINE void batch_tiles(struct layout layout, const struct product *product, siz
 
 /* Many tokens: all the rows meet one stretch of columns, and their sums wait in `out` for the next.
  */
-INLINE void batch(struct layout layout, const struct product *product)
+INLINE void batch(struct layout layout, const struct matmul_args *product)
 {
     size_t groups = product->columns / QUANT_GROUP;
     size_t stretch = BATCH_GROUPS / product->tokens / layout.groups * layout.groups;
@@ -206,21 +206,21 @@ INLINE void batch(struct layout layout, const struct product *product)
     }
 }
 
-#define DEFINE_PRODUCTS(type, name, ...)                              \
-    static void stream_##name(const struct product *product)          \
+#define DEFINE_MATMULS(type, name, ...)                               \
+    static void stream_##name(const struct matmul_args *product)      \
     {                                                                 \
         stream((struct layout){unpack_##name, __VA_ARGS__}, product); \
     }                                                                 \
-    static void batch_##name(const struct product *product)           \
+    static void batch_##name(const struct matmul_args *product)       \
     {                                                                 \
         batch((struct layout){unpack_##name, __VA_ARGS__}, product);  \
     }
-VECTOR_LAYOUTS(DEFINE_PRODUCTS)
+VECTOR_LAYOUTS(DEFINE_MATMULS)
 
-static void multiply_quantized(const struct product *product)
+static void matmul_quantized(const struct matmul_args *product)
 {
-#define PRODUCTS_ROW(type, name, ...) [type] = {stream_##name, batch_##name},
-    static void (*const products[QUANT_TYPE_LIMIT][2])(const struct product *) = {
-        VECTOR_LAYOUTS(PRODUCTS_ROW)};
-    products[product->format->type][product->tokens > STREAM_TOKENS](product);
+#define MATMULS_ROW(type, name, ...) [type] = {stream_##name, batch_##name},
+    static void (*const matmuls[QUANT_TYPE_LIMIT][2])(const struct matmul_args *) = {
+        VECTOR_LAYOUTS(MATMULS_ROW)};
+    matmuls[product->format->type][product->tokens > STREAM_TOKENS](product);
 }

@@ -7,20 +7,19 @@
 #include "kernels/vector/product.h"
 #include "kernels/vector/rows.h"
 
-static void multiply(const struct product *product)
+static void matmul(const struct matmul_args *product)
 {
     if (quant_is_float(product->format))
-        multiply_floats(product);
+        matmul_floats(product);
     else
-        multiply_quantized(product);
+        matmul_quantized(product);
 }
 
-#define VECTOR_KERNELS(multiply_function)                                                 \
-    {                                                                                     \
-        .tile_rows = LANES, .quantize = quantize, .multiply = (multiply_function),        \
-        .attend = attend, .rms_norm = rms_norm, .swiglu = swiglu, .geglu = geglu,         \
-        .soft_cap = soft_cap, .blend = blend, .softmax_sum = softmax_sum, .widen = widen, \
-        .narrow = narrow, .expand_keys = expand_keys, .expand_values = expand_values,     \
-        .probe_memory = probe_memory, .probe_integers = probe_integers,                   \
-        .probe_floats = probe_floats,                                                     \
+#define VECTOR_KERNELS(matmul_function)                                                           \
+    {                                                                                             \
+        .tile_rows = LANES, .quantize = quantize, .matmul = (matmul_function), .attend = attend,  \
+        .rms_norm = rms_norm, .swiglu = swiglu, .geglu = geglu, .soft_cap = soft_cap,             \
+        .blend = blend, .softmax_sum = softmax_sum, .widen = widen, .narrow = narrow,             \
+        .expand_keys = expand_keys, .expand_values = expand_values, .probe_memory = probe_memory, \
+        .probe_integers = probe_integers, .probe_floats = probe_floats,                           \
     }

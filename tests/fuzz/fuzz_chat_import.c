@@ -20,7 +20,8 @@ static struct error error;
 
 static void export_json(const struct conversation *chat, struct buffer *out)
 {
-    write_json(out, record_file(json_pack("[o]", record_conversation(chat))), LAYOUT_ONE_LINE);
+    write_json(out, chat_json_file(json_pack("[o]", chat_json_conversation(chat))),
+               LAYOUT_ONE_LINE);
     require(!out->failed);
 }
 
@@ -36,7 +37,7 @@ static void require_it_imports_again(const struct buffer *exported)
 {
     struct conversation *chats;
     size_t count;
-    require(record_read_file(buffer_span(exported), &chats, &count, &error) && count == 1);
+    require(chat_json_read_file(buffer_span(exported), &chats, &count, &error) && count == 1);
     require_export(chats, exported);
     conversation_free(chats);
     free(chats);
@@ -101,7 +102,7 @@ static void go_on_with(struct conversation *chat)
 static void try_chat(struct conversation *chat)
 {
     for (size_t i = 0; i < chat->count; i++)
-        if (chat->turns[i]->ending == ENDING_UNFINISHED) /* the store keeps only its text */
+        if (chat->turns[i]->finish_reason == FINISH_UNFINISHED) /* the store keeps only its text */
             chat->turns[i]->token_count = 0;
     struct buffer exported = {0};
     export_json(chat, &exported);
@@ -116,7 +117,7 @@ static void try_import(struct span text)
 {
     struct conversation *chats;
     size_t count;
-    bool read = record_read_file(text, &chats, &count, &error);
+    bool read = chat_json_read_file(text, &chats, &count, &error);
     for (size_t i = 0; i < count; i++) {
         if (read)
             try_chat(&chats[i]);

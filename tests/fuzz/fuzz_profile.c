@@ -103,12 +103,12 @@ static void show_block(struct span input)
                       value);
     }
     for (enum profile_extent extent = 0; extent <= PROFILE_WHOLE_RUN; extent++) {
-        struct record record = {.view = profile_view_take(profile, extent)};
+        struct profile_file record = {.view = profile_view_take(profile, extent)};
         struct buffer table = {0};
-        table_append(&record, &table);
+        perf_table_append(&record, &table);
         check_shown(buffer_span(&table), (struct span){"nan inf", 7});
         buffer_free(&table);
-        record_free(&record);
+        profile_file_free(&record);
     }
     profile_destroy(profile);
 }

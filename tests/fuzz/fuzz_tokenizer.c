@@ -117,7 +117,7 @@ static bool read_lines(char *lines, struct metadata *metadata)
 static bool read_json(const char *text, struct metadata *metadata, struct error *error)
 {
     json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
-    bool read = root && checkpoint_read_tokenizer(root, EMBEDDING_ROWS, metadata, error);
+    bool read = root && hf_read_tokenizer(root, EMBEDDING_ROWS, metadata, error);
     json_decref(root);
     return read;
 }

@@ -37,7 +37,7 @@ UNIT_TEST(quantizing_is_off_by_half_a_step_at_most)
 
 /* Each step of the chain rounds once or twice, by half an ulp of a partial sum at most, and none of
  * those exceeds the sum of the terms' magnitudes. */
-static void check_product(const struct quant_format *format, bool blas)
+static void check_matmul(const struct quant_format *format, bool blas)
 {
     static uint8_t weights[(size_t)ROW_UNIT * COLUMNS * sizeof(float)];
     static float panel[BLAS_PANEL * BLAS_PANEL];
@@ -48,12 +48,12 @@ static void check_product(const struct quant_format *format, bool blas)
     noise_weights(&noise, format, weights, (size_t)ROW_UNIT * COLUMNS);
     noise_floats(&noise, x, COLUMNS, 2);
     kernels_portable.quantize(x, COLUMNS, groups, 1);
-    const struct product product = {format, weights, ROW_UNIT, COLUMNS, 1,
-                                    groups, x,       out,      ROW_UNIT};
+    const struct matmul_args product = {format, weights, ROW_UNIT, COLUMNS, 1,
+                                        groups, x,       out,      ROW_UNIT};
     if (blas)
-        blas_multiply(&kernels_portable, &product, panel);
+        blas_matmul(&kernels_portable, &product, panel);
     else
-        kernels_portable.multiply(&product);
+        kernels_portable.matmul(&product);
 
     for (size_t row = 0; row < ROW_UNIT; row++) {
         float w[COLUMNS];
@@ -77,9 +77,9 @@ UNIT_TEST(products_round_no_more_than_their_chains_must)
     for (uint32_t type = 0; type < QUANT_TYPE_LIMIT; type++) {
         const struct quant_format *format = quant_format_of(type);
         if (format)
-            check_product(format, false);
+            check_matmul(format, false);
         if (format && quant_is_float(format))
-            check_product(format, true);
+            check_matmul(format, true);
     }
 }
 

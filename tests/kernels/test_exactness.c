@@ -70,7 +70,7 @@ static void call_quantize(struct call *call)
     TIMED(call, quantize, x, count, call->out.groups, 1 + call->round % 3);
 }
 
-static void call_multiply(struct call *call)
+static void call_matmul(struct call *call)
 {
     static const struct {
         size_t units, columns, tokens;
@@ -99,9 +99,9 @@ static void call_multiply(struct call *call)
     make_activations(&call->noise, x, tokens * columns);
     for (size_t token = 0; token < tokens; token++)
         kernels_portable.quantize(x + token * columns, columns, groups + token, tokens);
-    TIMED(call, multiply,
-          &(struct product){format, weights + 1, rows, columns, tokens, groups, x, call->out.floats,
-                            rows + 3});
+    TIMED(call, matmul,
+          &(struct matmul_args){format, weights + 1, rows, columns, tokens, groups, x,
+                                call->out.floats, rows + 3});
     free(stored);
     free(weights);
     free(x);
@@ -268,7 +268,7 @@ UNIT_TEST(products_equal_the_portable_ones)
     for (uint32_t type = 0; type < QUANT_TYPE_LIMIT; type++) {
         const struct quant_format *format = quant_format_of(type);
         if (format)
-            compare(format->name, call_multiply, 12, format);
+            compare(format->name, call_matmul, 12, format);
     }
 }
 

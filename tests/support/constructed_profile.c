@@ -35,7 +35,7 @@ void constructed_profile_add_reply(struct profile *profile)
     struct profile_zone zone = {profile,
                                 PHASE_DECODE,
                                 1,
-                                ROLE_QKV,
+                                OP_QKV,
                                 2 * BILLION,
                                 4 * BILLION,
                                 1 << QUANT_Q4_K | 1 << QUANT_Q6_K,
@@ -43,12 +43,12 @@ void constructed_profile_add_reply(struct profile *profile)
     profile_count_work(&zone, 0, seconds(start, 0, 6), 0, 4);
     profile_count_work(&zone, 1, seconds(start, 0, 2), 0, 5);
     profile_count_dispatch(&zone, 8, seconds(start, 0, 6), 0);
-    zone = (struct profile_zone){profile, PHASE_DECODE,     2, ROLE_ATTENTION,
+    zone = (struct profile_zone){profile, PHASE_DECODE,     2, OP_ATTENTION,
                                  0,       BILLION / 10 * 8, 0, false};
     profile_count_work(&zone, 0, seconds(start, 6, 7), 0, 4);
     profile_count_work(&zone, 1, seconds(start, 6, 7), BILLION, 6);
     profile_count_dispatch(&zone, 2, seconds(start, 6, 7), 1);
-    zone = (struct profile_zone){.profile = profile, .phase = PHASE_DECODE, .role = ROLE_SAMPLE};
+    zone = (struct profile_zone){.profile = profile, .phase = PHASE_DECODE, .op = OP_SAMPLE};
     profile_count_work(&zone, 0, seconds(start, 8, 10), 0, 4);
     profile_count_dispatch(&zone, 1, seconds(start, 8, 10), 0);
     profile_count_tokens(profile, PHASE_DECODE, 4);

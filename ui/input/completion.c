@@ -20,7 +20,7 @@ static struct {
 
 static void list_words(const char *before)
 {
-    const struct display_source *source = &completion.setup->source;
+    const struct display_callbacks *source = &completion.setup->source;
     struct buffer *words = &completion.words;
     if (!*before)
         for (size_t i = 0; completion.setup->commands(i); i++)

@@ -45,11 +45,12 @@ bool editor_use_utf8(void)
     return false;
 }
 
-struct draft editor_draft(void)
+struct input_line editor_input_line(void)
 {
     if (!editor.begun)
-        return (struct draft){PROMPT, span_of(""), 0};
-    return (struct draft){rl_display_prompt, {rl_line_buffer, (size_t)rl_end}, (size_t)rl_point};
+        return (struct input_line){PROMPT, span_of(""), 0};
+    return (struct input_line){
+        rl_display_prompt, {rl_line_buffer, (size_t)rl_end}, (size_t)rl_point};
 }
 
 /* Readline's hooks. */
@@ -84,7 +85,8 @@ static void leave_line(void)
 
 static enum quoting quoting(void)
 {
-    return editor.literal || editor.pasted_quotes ? QUOTES_NONE : quotes_state(editor_draft().text);
+    return editor.literal || editor.pasted_quotes ? QUOTES_NONE
+                                                  : quotes_state(editor_input_line().text);
 }
 
 static void end_line(char *line)
@@ -122,12 +124,13 @@ static int send_line(int count, int key)
 /* False if the draft has no row there. */
 static bool move_by_row(bool up)
 {
-    struct draft draft = editor_draft();
-    struct wrapped_place place = wrap_place_of(draft.text, editor.width, draft.cursor);
-    if (place.row == (up ? 0 : wrap_place_of(draft.text, editor.width, draft.text.size).row))
+    struct input_line input_line = editor_input_line();
+    struct wrapped_place place = wrap_place_of(input_line.text, editor.width, input_line.cursor);
+    if (place.row ==
+        (up ? 0 : wrap_place_of(input_line.text, editor.width, input_line.text.size).row))
         return false;
     place.row = up ? place.row - 1 : place.row + 1;
-    rl_point = (int)wrap_offset_of(draft.text, editor.width, place);
+    rl_point = (int)wrap_offset_of(input_line.text, editor.width, place);
     return true;
 }
 

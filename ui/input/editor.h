@@ -50,10 +50,10 @@ void editor_show_again(void);
 /* Up and Down move by rows of this many cells. */
 void editor_set_width(int width);
 
-struct draft {
+struct input_line {
     const char *prompt; /* changes during a search */
     struct span text;
     size_t cursor; /* in bytes */
 };
 
-struct draft editor_draft(void);
+struct input_line editor_input_line(void);

@@ -17,14 +17,14 @@ static const char *variable_or(const char *name, const char *otherwise)
 }
 
 /* Fills in the template `path`. Only the user can read the file. */
-static bool write_draft(char *path, struct error *error)
+static bool write_input_line(char *path, struct error *error)
 {
     int descriptor = mkstemps(path, strlen(SUFFIX));
     if (descriptor < 0)
         return FAIL(error, "%s: %s", path, strerror(errno));
-    struct span draft = editor_draft().text;
-    bool written =
-        draft.size == 0 || dprintf(descriptor, "%.*s\n", (int)draft.size, draft.data) > 0;
+    struct span input_line = editor_input_line().text;
+    bool written = input_line.size == 0 ||
+                   dprintf(descriptor, "%.*s\n", (int)input_line.size, input_line.data) > 0;
     if (close(descriptor) == 0 && written)
         return true;
     error_set(error, "%s: %s", path, strerror(errno));
@@ -65,7 +65,7 @@ bool outside_editor_run(struct error *error)
 {
     struct buffer path = {0}, text = {0};
     buffer_printf(&path, "%s/vitro-XXXXXX" SUFFIX, variable_or("TMPDIR", "/tmp"));
-    bool written = path.failed ? FAIL_MEMORY(error) : write_draft(path.data, error);
+    bool written = path.failed ? FAIL_MEMORY(error) : write_input_line(path.data, error);
     bool edited = written && run_on(path.data, error);
     bool read = edited && file_read_message(path.data, &text, error);
     if (read)

@@ -112,7 +112,7 @@ void tty_take(int output, const char *farewell)
 
 void tty_hold_input(void)
 {
-    const char *name = setting("TERM");
+    const char *name = env_get("TERM");
     struct termios modes;
     if (!isatty(STDERR_FILENO) || !name || strcmp(name, "dumb") == 0)
         return;

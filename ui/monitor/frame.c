@@ -167,7 +167,7 @@ void frame_draw(struct area area, const struct readings *readings, enum monitor_
 static void draw_shares(struct pen pen, const struct phase_summary *summary)
 {
     threads_draw_average(&pen, summary);
-    for (const struct kernel_row *row = summary->rows; row->role != ROLE_COUNT; row++)
+    for (const struct kernel_row *row = summary->rows; row->op != OP_COUNT; row++)
         pen_item(&pen, STYLE_TERM, "%s %s", row->name, figure_percent(row->share).text);
 }
 

@@ -95,7 +95,7 @@ static void fill_row(const void *data, size_t index, struct table_cell *cells)
     cells[BAR].fraction = ratio(row->seconds, listing->longest);
     cells[BAR].style = index + OVERHEAD_ROWS < listing->count ? STYLE_TERM : STYLE_WAIT;
     cells[CUMULATIVE].figure = figure_percent(row->cumulative_share);
-    if (row->role == ROLE_COUNT) {
+    if (row->op == OP_COUNT) {
         cells[NAME].style = cells[TIME].style = cells[SHARE].style = STYLE_FAINT;
         return;
     }
@@ -177,7 +177,7 @@ static void merge_smallest(struct listing *listing, size_t most_rows)
         return;
     struct kernel_row *merged = &listing->rows[most_rows - OVERHEAD_ROWS - 1];
     const struct kernel_row *overhead = &listing->rows[listing->count - OVERHEAD_ROWS];
-    struct kernel_row sum = {.name = "the rest", .role = ROLE_COUNT};
+    struct kernel_row sum = {.name = "the rest", .op = OP_COUNT};
     for (const struct kernel_row *row = merged; row < overhead; row++) {
         sum.seconds += row->seconds;
         sum.share += row->share;

@@ -47,7 +47,7 @@ static void list_token(const struct display_token *token, size_t index, struct b
     buffer_append_text(out, ".\n");
 }
 
-bool listing_of_tokens(const struct display_source *source, size_t entry, struct buffer *out)
+bool listing_of_tokens(const struct display_callbacks *source, size_t entry, struct buffer *out)
 {
     struct display_token token;
     size_t count = 0, doubtful = 0;

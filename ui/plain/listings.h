@@ -9,4 +9,4 @@ void listing_of_help(command_lister *commands, struct buffer *out);
 void listing_of_matches(struct transcript *transcript, const char *pattern, struct buffer *out);
 
 /* The doubtful tokens of a reply, with their alternatives. False if it has no tokens. */
-bool listing_of_tokens(const struct display_source *source, size_t entry, struct buffer *out);
+bool listing_of_tokens(const struct display_callbacks *source, size_t entry, struct buffer *out);

@@ -176,7 +176,7 @@ static bool act(struct display *display, const struct action *action)
     case ACTION_INSPECT:
         return print_listing(plain, action->kind, text);
     case ACTION_REMEMBER:
-    case ACTION_DRAFT:
+    case ACTION_SET_INPUT:
     case ACTION_EDITOR:
     case ACTION_COPY:
         return plain->editing && act_on_terminal(plain, action, text);

@@ -5,7 +5,7 @@
 #include "ui/input/editor.h"
 #include "ui/text/wrap.h"
 
-struct draft_pane {
+struct input_pane {
     int prompt_width, text_width;
     size_t rows;
     struct wrapped_place cursor;
@@ -15,7 +15,7 @@ struct draft_pane {
 
 /* Call after each change to the draft or the width. Drawing then costs little, however long the
  * draft is. */
-void draft_pane_measure(struct draft_pane *pane, struct draft draft, int width);
+void input_pane_measure(struct input_pane *pane, struct input_line input_line, int width);
 
 /* Returns where the cursor belongs. */
-struct pen draft_pane_draw(struct draft_pane *pane, struct draft draft, struct area area);
+struct pen input_pane_draw(struct input_pane *pane, struct input_line input_line, struct area area);

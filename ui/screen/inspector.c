@@ -14,7 +14,7 @@ static const double likely = 0.9, unlikely = 0.2;
 
 struct inspector {
     struct overlay overlay;
-    const struct display_source *source;
+    const struct display_callbacks *source;
     size_t entry;
     struct rows tokens; /* one "row" a token */
     struct rows rows;   /* the same bytes, wrapped */
@@ -219,7 +219,7 @@ static void release(struct overlay *overlay)
     rows_free(&((struct inspector *)overlay)->rows);
 }
 
-struct overlay *inspector_open(const struct display_source *source, size_t entry)
+struct overlay *inspector_open(const struct display_callbacks *source, size_t entry)
 {
     struct inspector *inspector = malloc(sizeof *inspector);
     if (!inspector)

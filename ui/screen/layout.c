@@ -20,7 +20,7 @@ static struct area with_margins(struct area area)
     return (struct area){area.top, area.left + margin, area.height, area.width - 2 * margin};
 }
 
-int layout_draft_width(struct area screen)
+int layout_input_width(struct area screen)
 {
     return with_margins(screen).width;
 }
@@ -45,13 +45,13 @@ static void place_monitor(struct layout *layout, struct area screen, struct area
     }
 }
 
-struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t draft_rows)
+struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t input_rows)
 {
     struct layout layout = {0};
     struct area body = screen;
-    int draft_height = (int)size_min(draft_rows, (size_t)int_max(screen.height / 3, 1));
+    int input_height = (int)size_min(input_rows, (size_t)int_max(screen.height / 3, 1));
     layout.status = with_margins(area_take_bottom(&body, screen.height >= STATUS_MIN_ROWS));
-    layout.draft = with_margins(area_take_bottom(&body, draft_height));
+    layout.input_line = with_margins(area_take_bottom(&body, input_height));
     layout.rule = area_take_bottom(&body, screen.height >= RULE_MIN_ROWS);
     if (monitor == MONITOR_FULL) {
         layout.panel = with_margins(body);
@@ -64,9 +64,9 @@ struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t 
     return layout;
 }
 
-struct layout layout_plan_bare(struct area screen, size_t draft_rows)
+struct layout layout_plan_bare(struct area screen, size_t input_rows)
 {
-    struct layout layout = layout_plan(screen, MONITOR_OFF, draft_rows);
+    struct layout layout = layout_plan(screen, MONITOR_OFF, input_rows);
     layout.transcript = (struct area){screen.top, screen.left,
                                       layout.title.height + layout.transcript.height, screen.width};
     layout.title = (struct area){0};

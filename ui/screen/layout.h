@@ -9,13 +9,13 @@ struct layout {
     struct area title, transcript;
     struct area divider, panel;    /* the monitor beside the transcript, or in its place */
     struct area strip_rule, strip; /* the monitor below the transcript */
-    struct area rule, draft, status;
+    struct area rule, input_line, status;
 };
 
 /* The cells that a row of the draft has on a screen. */
-int layout_draft_width(struct area screen);
+int layout_input_width(struct area screen);
 
-struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t draft_rows);
+struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t input_rows);
 
 /* The transcript from edge to edge, and nothing beside it. */
-struct layout layout_plan_bare(struct area screen, size_t draft_rows);
+struct layout layout_plan_bare(struct area screen, size_t input_rows);

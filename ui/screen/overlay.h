@@ -19,7 +19,7 @@ struct overlay {
 
 /* Each is null when memory runs out. What is passed by pointer must outlive it, but for a query. */
 struct overlay *help_overlay_open(command_lister *commands);
-struct overlay *picker_open(const struct display_source *source, const char *query);
+struct overlay *picker_open(const struct display_callbacks *source, const char *query);
 struct overlay *search_open(struct transcript *transcript, const struct transcript_accents *accents,
                             const char *query);
-struct overlay *inspector_open(const struct display_source *source, size_t entry);
+struct overlay *inspector_open(const struct display_callbacks *source, size_t entry);

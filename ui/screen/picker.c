@@ -9,7 +9,7 @@ enum {
 
 struct picker {
     struct overlay overlay;
-    const struct display_source *source;
+    const struct display_callbacks *source;
     struct field query;
     struct chat_row rows[MAX_CHATS];
     int count, selected, top;
@@ -17,7 +17,7 @@ struct picker {
 
 static void find(struct picker *picker)
 {
-    const struct display_source *source = picker->source;
+    const struct display_callbacks *source = picker->source;
     picker->count =
         (int)source->find_chats(source->context, picker->query.text, picker->rows, MAX_CHATS);
     picker->selected = 0;
@@ -73,7 +73,7 @@ static void draw(struct overlay *overlay, struct area area)
     }
 }
 
-struct overlay *picker_open(const struct display_source *source, const char *query)
+struct overlay *picker_open(const struct display_callbacks *source, const char *query)
 {
     struct picker *picker = calloc(1, sizeof *picker);
     if (!picker)

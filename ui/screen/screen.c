@@ -68,7 +68,7 @@ static void follow_setup(struct screen *screen)
 static bool act(struct display *display, const struct action *action)
 {
     struct screen *screen = screen_of(display);
-    const struct display_source *source = &screen->setup->source;
+    const struct display_callbacks *source = &screen->setup->source;
     const char *text = action->text ? action->text : "";
     screen_rearrange(screen);
     switch (action->kind) {
@@ -88,7 +88,7 @@ static bool act(struct display *display, const struct action *action)
     case ACTION_REMEMBER:
         history_remember(text, action->on);
         break;
-    case ACTION_DRAFT:
+    case ACTION_SET_INPUT:
         editor_replace(text);
         break;
     case ACTION_EDITOR:

@@ -18,7 +18,7 @@ struct screen {
     struct transcript_format format;
     struct transcript_accents accents;
     bool reveal_selected; /* in the next frame */
-    struct draft_pane draft;
+    struct input_pane input_line;
     struct monitor *monitor;      /* null while there is no profile */
     struct monitor *kept_monitor; /* the same, but it outlasts a change of model */
     struct overlay *overlay;      /* null if none is open */

@@ -29,12 +29,12 @@ static bool is_busy(const struct screen *screen)
     return screen->status.activity != ACTIVITY_IDLE;
 }
 
-static struct draft shown_draft(const struct screen *screen)
+static struct input_line shown_input_line(const struct screen *screen)
 {
     const struct field *field = screen->overlay ? screen->overlay->field : NULL;
     if (!field)
-        return editor_draft();
-    return (struct draft){field->prompt, span_of(field->text), strlen(field->text)};
+        return editor_input_line();
+    return (struct input_line){field->prompt, span_of(field->text), strlen(field->text)};
 }
 
 static enum monitor_mode monitor_place(const struct screen *screen)
@@ -50,11 +50,11 @@ static enum monitor_mode monitor_place(const struct screen *screen)
 static void plan(struct screen *screen)
 {
     struct area whole = terminal_area();
-    draft_pane_measure(&screen->draft, shown_draft(screen), layout_draft_width(whole));
-    editor_set_width(screen->draft.text_width);
+    input_pane_measure(&screen->input_line, shown_input_line(screen), layout_input_width(whole));
+    editor_set_width(screen->input_line.text_width);
     screen->layout = screen->format.bare
-                         ? layout_plan_bare(whole, screen->draft.rows)
-                         : layout_plan(whole, monitor_place(screen), screen->draft.rows);
+                         ? layout_plan_bare(whole, screen->input_line.rows)
+                         : layout_plan(whole, monitor_place(screen), screen->input_line.rows);
     terminal_report_wheel(!screen->format.bare);
     area_clear(whole);
     status_draw_title(screen->layout.title, screen->setup);
@@ -74,7 +74,7 @@ static void draw_body(struct screen *screen, struct area area)
     screen->format.width = area.width;
     transcript_lay_out(transcript, screen->format, area.height);
     accents->running = is_busy(screen) ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
-    accents->forgotten = screen->status.forgotten;
+    accents->truncated_entries = screen->status.truncated_entries;
     if (screen->reveal_selected && accents->selected < transcript->entry_count)
         transcript_reveal(transcript, transcript->entries[accents->selected].first_row + 1);
     screen->reveal_selected = false;
@@ -109,7 +109,7 @@ static void draw_status(struct screen *screen)
     area_clear(area);
     if (notice_of(screen)[0])
         pen_write(&pen, STYLE_NOTICE, span_of(notice_of(screen)));
-    else if (!status_draw_commands(area, screen->setup->commands, editor_draft().text))
+    else if (!status_draw_commands(area, screen->setup->commands, editor_input_line().text))
         status_draw_line(area, screen->setup, &screen->status);
 }
 
@@ -135,7 +135,8 @@ static void draw_frame(struct screen *screen, bool new_readings)
         draw_body(screen, layout->transcript);
     draw_rules(screen);
     draw_status(screen);
-    terminal_show_frame(draft_pane_draw(&screen->draft, shown_draft(screen), layout->draft));
+    terminal_show_frame(
+        input_pane_draw(&screen->input_line, shown_input_line(screen), layout->input_line));
 }
 
 struct display_wait screen_draw(struct screen *screen)

@@ -164,7 +164,7 @@ static struct input interrupt(struct screen *screen)
 {
     if (screen->status.activity == ACTIVITY_IDLE) {
         error_set(&screen->notice,
-                  editor_draft().text.size > 0 ? "Up brings the line back." : "Ctrl-D quits.");
+                  editor_input_line().text.size > 0 ? "Up brings the line back." : "Ctrl-D quits.");
         editor_cancel();
     }
     return (struct input){.kind = INPUT_INTERRUPT};

@@ -131,20 +131,21 @@ void status_draw_line(struct area area, const struct display_setup *setup,
 }
 
 /* The name is being typed, or is followed by an argument. */
-static bool may_become(struct span draft, const char *name)
+static bool may_become(struct span input_line, const char *name)
 {
     size_t length = strlen(name);
-    return draft.size > 0 && strncmp(draft.data, name, size_min(draft.size, length)) == 0 &&
-           (draft.size <= length || draft.data[length] == ' ');
+    return input_line.size > 0 &&
+           strncmp(input_line.data, name, size_min(input_line.size, length)) == 0 &&
+           (input_line.size <= length || input_line.data[length] == ' ');
 }
 
-bool status_draw_commands(struct area area, command_lister *commands, struct span draft)
+bool status_draw_commands(struct area area, command_lister *commands, struct span input_line)
 {
     struct pen pen = pen_at(area, 0);
     const struct command_help *match = NULL;
     size_t matches = 0;
     for (size_t i = 0; commands(i); i++) {
-        if (may_become(draft, commands(i)->name)) {
+        if (may_become(input_line, commands(i)->name)) {
             match = commands(i);
             pen_print(&pen, STYLE_TERM, "%s%s", matches++ > 0 ? "  " : "", match->name);
         }

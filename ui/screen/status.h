@@ -14,4 +14,4 @@ void status_draw_line(struct area area, const struct display_setup *setup,
                       const struct display_status *status);
 
 /* Lists the commands that a draft may become. False, having drawn nothing, if there are none. */
-bool status_draw_commands(struct area area, command_lister *commands, struct span draft);
+bool status_draw_commands(struct area area, command_lister *commands, struct span input_line);

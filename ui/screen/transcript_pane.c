@@ -1,9 +1,9 @@
 #include "ui/screen/transcript_pane.h"
 
-static bool is_forgotten(const struct transcript *transcript, size_t entry,
+static bool is_truncated(const struct transcript *transcript, size_t entry,
                          const struct transcript_accents *accents)
 {
-    return entry < accents->forgotten && entry_is_turn(transcript->entries[entry].kind);
+    return entry < accents->truncated_entries && entry_is_turn(transcript->entries[entry].kind);
 }
 
 static void draw_label(struct pen *pen, const struct transcript *transcript, size_t index,
@@ -17,7 +17,7 @@ static void draw_label(struct pen *pen, const struct transcript *transcript, siz
         pen_item(pen, STYLE_TERM, "%zu/%zu", entry->marks.branch, entry->marks.branches);
     if (entry->marks.cut_short)
         pen_item(pen, STYLE_NOTICE, "cut short");
-    if (is_forgotten(transcript, index, accents))
+    if (is_truncated(transcript, index, accents))
         pen_item(pen, STYLE_NOTICE, "out of the context");
 }
 
@@ -41,7 +41,7 @@ static void draw_text(struct pen *pen, const struct transcript *transcript, size
     struct styled line = {0};
     styled_copy(&line, &row.rows->styled, rows_start(row.rows, row.index),
                 row.rows->ends[row.index]);
-    if (is_forgotten(transcript, row.entry, accents))
+    if (is_truncated(transcript, row.entry, accents))
         styled_paint(&line, 0, line.text.size, STYLE_FAINT);
     if (accents->pattern.size > 0)
         paint_matches(&line, row, accents->pattern,

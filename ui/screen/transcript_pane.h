@@ -6,9 +6,9 @@
 
 /* What is shown on top of the text. An entry or a row may be TRANSCRIPT_NONE. */
 struct transcript_accents {
-    size_t running;   /* the entry that ends in a caret */
-    size_t selected;  /* the entry whose label stands out */
-    size_t forgotten; /* the model no longer sees the entries before this one */
+    size_t running;           /* the entry that ends in a caret */
+    size_t selected;          /* the entry whose label stands out */
+    size_t truncated_entries; /* the model no longer sees the entries before this one */
     struct span pattern;
     size_t found_row; /* in which the pattern stands out most */
 };

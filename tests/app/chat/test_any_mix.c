@@ -71,7 +71,7 @@ static struct heard ask_afresh(struct mix *mix, const struct turn *turn, size_t 
 {
     struct message messages[2 * MOVES];
     struct message *first = messages + COUNT_OF(messages);
-    for (const struct turn *at = turn; at && at->depth >= turn->forgotten; at = at->parent) {
+    for (const struct turn *at = turn; at && at->depth >= turn->truncated_turns; at = at->parent) {
         if (at != turn)
             *--first = (struct message){"assistant", turn_answer(at)};
         *--first = (struct message){"user", at->question.text.data};
@@ -100,7 +100,7 @@ static void check_reply(void *context, const struct turn *turn,
     size_t picked = turn->fork.source ? turn->fork.token + 1 : 0;
     if (turn->token_count <= old)
         return;
-    struct heard fresh = ask_afresh(mix, turn, turn->forgotten > 0 ? old : picked, *request);
+    struct heard fresh = ask_afresh(mix, turn, turn->truncated_turns > 0 ? old : picked, *request);
     assert_int_equal(fresh.count, turn->token_count);
     assert_string_equal(fresh.text, buffer_text(&turn->reply));
     for (size_t i = 0; i < fresh.count; i++) {
@@ -112,7 +112,7 @@ static void check_reply(void *context, const struct turn *turn,
     mix->reached.replies++;
     mix->reached.continued += old > picked;
     mix->reached.forked += picked > 0;
-    mix->reached.forgetful += turn->forgotten > 0;
+    mix->reached.forgetful += turn->truncated_turns > 0;
     mix->reached.restored += mix->just_opened && done->reused_tokens > 0;
 }
 
@@ -139,7 +139,7 @@ static void open_chat(struct mix *mix, struct conversation *saved)
 
 static void close_chat(struct mix *mix)
 {
-    keep_the_rest(&mix->chat, true);
+    autosave_flush(&mix->chat, true);
     engine_close(mix->session.engine);
     chat_free(&mix->chat);
     database_close(&mix->store);
@@ -188,7 +188,7 @@ static void choose_line(struct mix *mix, const struct turn *last, char *line, si
         snprintf(line, size, "/retry");
     else if (move == 2)
         snprintf(line, size, "/undo");
-    else if (move == 3 && last->ending != ENDING_COMPLETE)
+    else if (move == 3 && last->finish_reason != FINISH_COMPLETE)
         snprintf(line, size, "/continue");
     else if (move == 4 && last->token_count > 0)
         snprintf(line, size, "/tokens %zu %zu", 1 + below(mix, last->token_count),
@@ -211,7 +211,7 @@ static void make_a_move(struct mix *mix)
         size_t entry = conversation->branch[below(mix, conversation->length)]->entry;
         chat_take_input(&mix->chat, (struct input){INPUT_BRANCH, .entry = entry, .step = 1});
     } else {
-        assert_succeeds(!last || keep_recall_tokens(&mix->chat, last, &error), &error);
+        assert_succeeds(!last || autosave_load_tokens(&mix->chat, last, &error), &error);
         choose_line(mix, last, line, sizeof line);
         chat_take_input(&mix->chat, (struct input){.kind = INPUT_LINE, .text = line});
     }

@@ -45,9 +45,9 @@ UNIT_TEST(forgotten_turns_leave_the_prompt_and_the_system_prompt_stays)
     struct conversation conversation = {0};
     struct turn *second = add(&conversation, add(&conversation, NULL, "a", "A"), "b", "B");
     struct turn *last = add(&conversation, second, "c", "");
-    last->forgotten = 1;
+    last->truncated_turns = 1;
     assert_prompt(&conversation, "s:S u:b a:B u:c ");
-    last->forgotten = 2;
+    last->truncated_turns = 2;
     assert_prompt(&conversation, "s:S u:c ");
     conversation_free(&conversation);
 }

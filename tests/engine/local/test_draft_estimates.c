@@ -33,21 +33,23 @@ UNIT_TEST(among_equals_the_one_near_the_copying_wins)
     assert_int_equal(find("1aX2aY3aZ4a", 0).next, 2);
 }
 
-UNIT_TEST(odds_follow_what_happens_to_their_own_kind)
+UNIT_TEST(acceptance_follow_what_happens_to_their_own_kind)
 {
-    const struct odds first = odds_start();
-    struct odds odds = first;
-    enum guess_kind sure = odds_lookup_kind(LOOKUP_LENGTH_MAX), unsure = odds_model_kind(0.01F);
+    const struct acceptance_rates first = acceptance_start();
+    struct acceptance_rates acceptance = first;
+    enum guess_kind sure = acceptance_lookup_kind(LOOKUP_LENGTH_MAX),
+                    unsure = acceptance_model_kind(0.01F);
     for (int i = 0; i < 400; i++) {
-        odds_count(&odds, sure, i % 4 == 0);
-        odds_count(&odds, unsure, false);
+        acceptance_count(&acceptance, sure, i % 4 == 0);
+        acceptance_count(&acceptance, unsure, false);
     }
-    assert_true(fabs(odds.rates[sure] - 0.25) < 0.03);
-    assert_true(odds.rates[unsure] < 0.01 && odds.rates[GUESS_MODEL_ANY] < 0.01);
-    assert_true(odds.rates[odds_lookup_kind(1)] == first.rates[odds_lookup_kind(1)]);
+    assert_true(fabs(acceptance.rates[sure] - 0.25) < 0.03);
+    assert_true(acceptance.rates[unsure] < 0.01 && acceptance.rates[GUESS_MODEL_ANY] < 0.01);
+    assert_true(acceptance.rates[acceptance_lookup_kind(1)] ==
+                first.rates[acceptance_lookup_kind(1)]);
     for (int i = 0; i < 400; i++)
-        odds_skip_model(&odds);
-    assert_true(odds.rates[GUESS_MODEL_ANY] > 0.7);
+        acceptance_skip_model(&acceptance);
+    assert_true(acceptance.rates[GUESS_MODEL_ANY] > 0.7);
 }
 
 /* Runs passes of 1 to 16 rows, on a machine where the first `free_rows` cost as much as one. Every
@@ -91,7 +93,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_longest_repeated_ending_gives_the_guess),
         cmocka_unit_test(among_equals_the_one_near_the_copying_wins),
-        cmocka_unit_test(odds_follow_what_happens_to_their_own_kind),
+        cmocka_unit_test(acceptance_follow_what_happens_to_their_own_kind),
         cmocka_unit_test(the_cost_of_a_pass_is_learnt_through_noise),
         cmocka_unit_test(a_plain_pass_is_wanted_at_first_and_now_and_then),
     };

@@ -24,9 +24,9 @@ static int create_healthy_run(void **state)
         .average_active_threads = 3.8,
         .affinity_stability = 1,
         .row_count = 3,
-        .rows = {{.name = "qkv", .role = ROLE_QKV, .seconds = 9, .bytes = 1800, .operations = 3600},
-                 {.name = "attention", .role = ROLE_ATTENTION, .seconds = 0.5},
-                 {.name = "wait", .role = ROLE_COUNT, .seconds = 0.5}}};
+        .rows = {{.name = "qkv", .op = OP_QKV, .seconds = 9, .bytes = 1800, .operations = 3600},
+                 {.name = "attention", .op = OP_ATTENTION, .seconds = 0.5},
+                 {.name = "wait", .op = OP_COUNT, .seconds = 0.5}}};
     return 0;
 }
 

@@ -179,8 +179,8 @@ UNIT_TEST(only_the_latest_latencies_are_kept)
 UNIT_TEST(the_first_token_is_split_into_its_parts)
 {
     struct profile *profile = profile_create(1, 1);
-    dispatch(profile, (struct profile_zone){.profile = profile, .role = ROLE_TOKENIZE}, 1);
-    dispatch(profile, (struct profile_zone){.profile = profile, .role = ROLE_QKV, .blas = true}, 4);
+    dispatch(profile, (struct profile_zone){.profile = profile, .op = OP_TOKENIZE}, 1);
+    dispatch(profile, (struct profile_zone){.profile = profile, .op = OP_QKV, .blas = true}, 4);
     profile_count_reply_token(profile, (struct profile_token){7, 0, true});
     struct profile_view *view = finish(profile, PROFILE_WHOLE_RUN);
     assert_near(view->tokens.first_token_parts[FIRST_TOKENIZE], 1);
@@ -195,8 +195,7 @@ UNIT_TEST(a_draft_model_counts_as_one_role_and_refused_drafts_as_no_tokens)
 {
     struct profile *profile = profile_create(1, 1);
     struct profile *drafting = profile_create_drafting(profile);
-    dispatch(profile, (struct profile_zone){drafting, PHASE_DECODE, 30, ROLE_QKV, 0, 0, 0, false},
-             2);
+    dispatch(profile, (struct profile_zone){drafting, PHASE_DECODE, 30, OP_QKV, 0, 0, 0, false}, 2);
     profile_count_tokens(drafting, PHASE_DECODE, 100);
     profile_count_tokens(profile, PHASE_DECODE, 6);
     profile_count_drafts(profile, 5, 3, 1.5);

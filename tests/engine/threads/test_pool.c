@@ -116,15 +116,14 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
     struct pool *pool = open_pool(3);
     struct watched watched = {.profile = profile_create(3, 2)};
     watched.snapshot = profile_snapshot_create(watched.profile);
-    const struct profile_zone zone = {watched.profile, PHASE_DECODE, 2, ROLE_QKV, 100, 7, 0, false};
+    const struct profile_zone zone = {watched.profile, PHASE_DECODE, 2, OP_QKV, 100, 7, 0, false};
     profile_resume(watched.profile, PHASE_DECODE);
     for (size_t i = 0; i < 200; i++)
         pool_run(pool, &(struct pool_job){snapshot_in_first, &watched, 9, &zone, NULL});
     profile_snapshot_take(watched.snapshot, watched.profile);
     const struct block_shape shape = watched.snapshot->shape;
     const struct tally *tally = watched.snapshot->tally;
-    const struct zone_counters *counted =
-        &tally->zones[block_zone(shape, PHASE_DECODE, 2, ROLE_QKV)];
+    const struct zone_counters *counted = &tally->zones[block_zone(shape, PHASE_DECODE, 2, OP_QKV)];
     assert_int_equal(counter_read(&counted->calls), 200);
     assert_int_equal(counter_read(&counted->items), 1800);
     assert_int_equal(counter_read(&counted->bytes), 20000);

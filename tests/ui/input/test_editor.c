@@ -83,9 +83,9 @@ static void assert_sends(const char *bytes, enum input_kind kind, const char *te
 UNIT_TEST(keys_edit_whole_characters)
 {
     type("天気予報" LEFT LEFT BACKSPACE);
-    assert_string_equal(editor_draft().text.data, "天予報");
+    assert_string_equal(editor_input_line().text.data, "天予報");
     type(END BACKSPACE BACKSPACE BACKSPACE);
-    assert_int_equal(editor_draft().text.size, 0);
+    assert_int_equal(editor_input_line().text.size, 0);
     assert_sends("abc\033[1~\033[3~\r", INPUT_LINE, "bc");
 }
 
@@ -213,18 +213,18 @@ UNIT_TEST(repeating_a_broken_vi_command_leaves_a_sound_line)
     enter_vi_mode();
     for (const char *key = "A\033S\033pd\033k."; *key; key++)
         type((char[]){*key, '\0'});
-    assert_int_equal(strlen(editor_draft().text.data), editor_draft().text.size);
+    assert_int_equal(strlen(editor_input_line().text.data), editor_input_line().text.size);
 }
 
 UNIT_TEST(a_search_shows_its_prompt_and_can_be_left)
 {
     type("天気 fine\rother\r\022天");
-    assert_contains(editor_draft().prompt, "search)`天'");
+    assert_contains(editor_input_line().prompt, "search)`天'");
     assert_sends(END PASTE("!") "\r", INPUT_LINE, "天気 fine!");
     assert_sends("\022oth" PASTE("an") "\r", INPUT_LINE, "another");
     type("\022oth");
     editor_cancel();
-    assert_string_equal(editor_draft().prompt, "> ");
+    assert_string_equal(editor_input_line().prompt, "> ");
     assert_sends("new\r", INPUT_LINE, "new");
 }
 
@@ -236,9 +236,9 @@ UNIT_TEST(a_prefix_key_ends_a_search)
 UNIT_TEST(editing_a_recalled_line_loses_neither_version)
 {
     type("one\rtwo\r" UP "!" UP);
-    assert_string_equal(editor_draft().text.data, "one");
+    assert_string_equal(editor_input_line().text.data, "one");
     type(DOWN);
-    assert_string_equal(editor_draft().text.data, "two");
+    assert_string_equal(editor_input_line().text.data, "two");
     assert_sends(DOWN "\r", INPUT_LINE, "two!");
 }
 
@@ -246,14 +246,14 @@ UNIT_TEST(a_search_may_start_from_a_recalled_line)
 {
     assert_sends("J\rz" UP "\033pV\r" DOWN END "\025new\r", INPUT_LINE, "new");
     type(UP "!?\022!");
-    assert_true(editor_draft().cursor <= editor_draft().text.size);
+    assert_true(editor_input_line().cursor <= editor_input_line().text.size);
 }
 
 UNIT_TEST(a_cancelled_draft_can_be_recalled)
 {
     type("long thought\030");
     editor_cancel();
-    assert_int_equal(editor_draft().text.size, 0);
+    assert_int_equal(editor_input_line().text.size, 0);
     assert_sends(UP "\r", INPUT_LINE, "long thought");
 }
 

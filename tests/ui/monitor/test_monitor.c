@@ -63,17 +63,17 @@ static int stop(void **state)
 }
 
 /* Even threads work all through it, and odd ones for half of it. It reads 10 GB/s of its time. */
-static void dispatch(enum profile_phase phase, size_t layer, enum profile_role role, uint64_t ms)
+static void dispatch(enum profile_phase phase, size_t layer, enum profile_op op, uint64_t ms)
 {
     uint64_t began = counter_read(&rig.profile->tally->counted_until);
     uint64_t time = ms * MILLISECOND;
     struct profile_zone zone = {rig.profile,
                                 phase,
                                 layer,
-                                role,
+                                op,
                                 .bytes = 10 * time,
                                 .formats = 1U << QUANT_Q8_0,
-                                .operations = (role == ROLE_LOGITS ? 60 : 20) * time};
+                                .operations = (op == OP_LOGITS ? 60 : 20) * time};
     for (size_t thread = 0; thread < rig.threads; thread++)
         profile_count_work(&zone, thread, (struct interval){0, thread % 2 ? time / 2 : time},
                            thread % 2 ? time / 4 : 0, (int)thread + 1000);
@@ -85,11 +85,11 @@ static void decode(size_t tokens)
 {
     for (size_t token = 0; token < tokens; token++) {
         for (size_t layer = 1; rig.threads > 0 && layer <= LAYERS; layer++) {
-            dispatch(PHASE_DECODE, layer, ROLE_QKV, 8);
-            dispatch(PHASE_DECODE, layer, ROLE_FFN_DOWN, 32);
+            dispatch(PHASE_DECODE, layer, OP_QKV, 8);
+            dispatch(PHASE_DECODE, layer, OP_FFN_DOWN, 32);
         }
         if (rig.threads > 0) {
-            dispatch(PHASE_DECODE, 0, ROLE_LOGITS, 20);
+            dispatch(PHASE_DECODE, 0, OP_LOGITS, 20);
             profile_count_tokens(rig.profile, PHASE_DECODE, 1);
         }
         profile_count_reply_token(rig.profile, (struct profile_token){0.1, 50 + token, false});
@@ -103,7 +103,7 @@ static void begin_reply(void)
     profile_begin_reply(rig.profile);
     profile_count_prompt(rig.profile, 50, 10);
     if (rig.threads > 0) {
-        dispatch(PHASE_PREFILL, 1, ROLE_ATTENTION, 400);
+        dispatch(PHASE_PREFILL, 1, OP_ATTENTION, 400);
         profile_count_tokens(rig.profile, PHASE_PREFILL, 40);
     }
     profile_count_reply_token(rig.profile, (struct profile_token){0.5, 50, true});

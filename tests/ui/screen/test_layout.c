@@ -6,12 +6,12 @@ enum {
     MAX_COLUMNS = 110,
 };
 
-static void assert_tiles(struct area screen, enum monitor_mode mode, size_t draft_rows)
+static void assert_tiles(struct area screen, enum monitor_mode mode, size_t input_rows)
 {
-    struct layout layout = layout_plan(screen, mode, draft_rows);
+    struct layout layout = layout_plan(screen, mode, input_rows);
     const struct area panes[] = {layout.title, layout.transcript, layout.divider,
                                  layout.panel, layout.strip_rule, layout.strip,
-                                 layout.rule,  layout.draft,      layout.status};
+                                 layout.rule,  layout.input_line, layout.status};
     bool used[MAX_ROWS][MAX_COLUMNS] = {0};
     for (const struct area *pane = panes; pane < panes + COUNT_OF(panes); pane++) {
         assert_true(pane->top >= 0 && pane->height >= 0 && pane->left >= 0 && pane->width >= 0);
@@ -22,7 +22,7 @@ static void assert_tiles(struct area screen, enum monitor_mode mode, size_t draf
             memset(&used[row][pane->left], true, (size_t)pane->width);
         }
     }
-    assert_true(layout.draft.height > 0 && layout.draft.width > 0);
+    assert_true(layout.input_line.height > 0 && layout.input_line.width > 0);
     assert_true(screen.height == 1 || mode == MONITOR_FULL || layout.transcript.height > 0);
 }
 
