@@ -16,7 +16,7 @@ static void embed_row(void *context, size_t row, size_t worker)
     const struct shape *shape = forward->shape;
     float *x = forward->residual + row * shape->width;
     matrix_read_row(forward->model->embedding, (size_t)forward->rows[row].token,
-                    forward->scratch[worker].multiplier.unit, x);
+                    forward->scratch[worker].matmul_context.unit, x);
     forward->kernels->blend(x, shape->embedding_scale, x, 0, shape->width, x);
     for (enum rope_kind kind = 0; kind < rope_kind_count(shape); kind++)
         rope_turns(shape, kind, forward->frequencies[kind], forward->rows[row].position,
@@ -65,17 +65,17 @@ static void add_to_residual(const struct forward *forward, size_t row, size_t fi
                             const float *result, float scale, size_t count)
 {
     float *x = forward->residual + row * forward->shape->width + first;
-    forward->kernels->blend(x, 1, result, scale * forward->shape->branch_scale, count, x);
+    forward->kernels->blend(x, 1, result, scale * forward->shape->residual_scale, count, x);
 }
 
-/* A result that is to be normed waits in `branch` until its row is whole. */
-static void finish_branch(struct forward *forward, const struct piece *piece)
+/* A result that is to be normed waits in `block_output` until its row is whole. */
+static void finish_block(struct forward *forward, const struct piece *piece)
 {
     for (size_t token = 0; token < piece->tokens; token++) {
         size_t row = piece->first_token + token;
         const float *result = piece->outputs[0] + token * piece->stride;
         if (forward->shape->architecture->branch_norms)
-            memcpy(forward->branch + row * forward->shape->width + piece->first_row, result,
+            memcpy(forward->block_output + row * forward->shape->width + piece->first_row, result,
                    piece->rows * sizeof *result);
         else
             add_to_residual(forward, row, piece->first_row, result, 1, piece->rows);
@@ -124,7 +124,7 @@ static void finish_logits(struct forward *forward, const struct piece *piece)
     }
 }
 
-struct branch_norm {
+struct post_norm {
     const struct forward *forward;
     const float *weights;
 };
@@ -132,18 +132,18 @@ struct branch_norm {
 static void add_normed_row(void *context, size_t row, size_t worker)
 {
     (void)worker;
-    const struct branch_norm *norm = context;
+    const struct post_norm *norm = context;
     const struct shape *shape = norm->forward->shape;
-    float *result = norm->forward->branch + row * shape->width;
+    float *result = norm->forward->block_output + row * shape->width;
     norm->forward->kernels->rms_norm(result, norm->weights, shape->width, shape->norm_epsilon,
                                      result);
     add_to_residual(norm->forward, row, 0, result, 1, shape->width);
 }
 
 /* residual += norm(branch), if the layer has this norm. */
-static bool add_normed_branch(struct forward *forward, enum layer_norm which)
+static bool add_normed_output(struct forward *forward, enum layer_norm which)
 {
-    struct branch_norm norm = {forward, current_layer(forward)->norms[which]};
+    struct post_norm norm = {forward, current_layer(forward)->norms[which]};
     return !norm.weights ||
            workspace_dispatch(
                forward,
@@ -201,14 +201,14 @@ static bool run_attention(struct forward *forward)
                                    .source = forward->attended,
                                    .matrices = &layer->matrices[MATRIX_ATTN_OUT],
                                    .count = 1,
-                                   .finish = finish_branch};
+                                   .finish = finish_block};
 
     if (!projection_run(forward, &qkv))
         return false;
     if (forward->layer + 1 == forward->shape->layers)
         keep_wanted_rows(forward);
     return forward->count == 0 || (attention_run(forward) && projection_run(forward, &out) &&
-                                   add_normed_branch(forward, NORM_AFTER_ATTENTION));
+                                   add_normed_output(forward, NORM_AFTER_ATTENTION));
 }
 
 /* The same for one FFN and for stacks of experts, whose tokens are the router's visits. */
@@ -227,11 +227,11 @@ static bool run_ffn(struct forward *forward)
     const struct projection down = {.op = OP_FFN_DOWN,
                                     .matrices = &layer->matrices[MATRIX_DOWN],
                                     .count = 1,
-                                    .finish = layer->feed == BRANCH_EXPERTS ? finish_expert
-                                                                            : finish_branch};
+                                    .finish =
+                                        layer->ffn == BLOCK_MOE ? finish_expert : finish_block};
 
     return projection_run(forward, &gate_up) && projection_run(forward, &down) &&
-           add_normed_branch(forward, NORM_AFTER_FFN);
+           add_normed_output(forward, NORM_AFTER_FFN);
 }
 
 static bool run_experts(struct forward *forward)
@@ -241,14 +241,13 @@ static bool run_experts(struct forward *forward)
 
 static bool run_layer(struct forward *forward)
 {
-    static bool (*const branches[BRANCH_KINDS])(struct forward *) = {
-        [BRANCH_ATTENTION] = run_attention,
-        [BRANCH_FFN] = run_ffn,
-        [BRANCH_EXPERTS] = run_experts,
+    static bool (*const blocks[BLOCK_KINDS])(struct forward *) = {
+        [BLOCK_ATTENTION] = run_attention,
+        [BLOCK_FFN] = run_ffn,
+        [BLOCK_MOE] = run_experts,
     };
     const struct layer *layer = current_layer(forward);
-    return branches[layer->mixer](forward) &&
-           (forward->count == 0 || branches[layer->feed](forward));
+    return blocks[layer->mixer](forward) && (forward->count == 0 || blocks[layer->ffn](forward));
 }
 
 static bool run_model(struct forward *forward)

@@ -10,57 +10,57 @@ static const uint8_t *stored_row(const struct matrix *matrix, size_t row)
            row % matrix->expert_rows * matrix->tiling.row_size;
 }
 
-static void matmul(const struct matmul_args *product, const struct multiplier *multiplier)
+static void matmul(const struct matmul_args *args, const struct matmul_context *matmul_context)
 {
-    if (multiplier->blas_panel && product->tokens >= BLAS_LEAST_TOKENS)
-        blas_matmul(multiplier->kernels, product, multiplier->blas_panel);
+    if (matmul_context->blas_panel && args->tokens >= BLAS_LEAST_TOKENS)
+        blas_matmul(matmul_context->kernels, args, matmul_context->blas_panel);
     else
-        multiplier->kernels->matmul(product);
+        matmul_context->kernels->matmul(args);
 }
 
 /* For rows that are not where the kernels can read them: the ragged end of a matrix in its file,
  * and all of a model that is too large to copy. */
-static void multiply_staged(const struct matrix *matrix, size_t row, size_t end,
-                            struct matmul_args product, const struct multiplier *multiplier)
+static void matmul_staged(const struct matrix *matrix, size_t row, size_t end,
+                          struct matmul_args args, const struct matmul_context *matmul_context)
 {
-    product.weights = multiplier->unit;
-    product.rows = ROW_UNIT;
-    for (; row < end; row += ROW_UNIT, product.out += ROW_UNIT) {
+    args.weights = matmul_context->unit;
+    args.rows = ROW_UNIT;
+    for (; row < end; row += ROW_UNIT, args.out += ROW_UNIT) {
         interleave_unit(&matrix->tiling, stored_row(matrix, row), size_min(end - row, ROW_UNIT),
-                        multiplier->unit);
-        matmul(&product, multiplier);
+                        matmul_context->unit);
+        matmul(&args, matmul_context);
     }
 }
 
-static void add_bias(const float *bias, const struct matmul_args *product)
+static void add_bias(const float *bias, const struct matmul_args *args)
 {
-    for (size_t token = 0; token < product->tokens; token++) {
-        for (size_t row = 0; row < product->rows; row++)
-            product->out[token * product->out_stride + row] += bias[row];
+    for (size_t token = 0; token < args->tokens; token++) {
+        for (size_t row = 0; row < args->rows; row++)
+            args->out[token * args->out_stride + row] += bias[row];
     }
 }
 
-void matrix_multiply(const struct matrix *matrix, size_t first_row, struct matmul_args product,
-                     const struct multiplier *multiplier)
+void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_args args,
+                   const struct matmul_context *matmul_context)
 {
-    product.format = matrix->tiling.format;
-    product.columns = matrix->columns;
+    args.format = matrix->tiling.format;
+    args.columns = matrix->columns;
 
-    struct matmul_args direct = product;
+    struct matmul_args direct = args;
     direct.weights = matrix->interleaved ? matrix->interleaved + first_row * matrix->tiling.row_size
                                          : stored_row(matrix, first_row);
     if (matrix->interleaved)
-        direct.rows = size_round_up(product.rows, ROW_UNIT);
+        direct.rows = size_round_up(args.rows, ROW_UNIT);
     else
-        direct.rows = matrix->tiling.tile_rows == 1 ? product.rows / ROW_UNIT * ROW_UNIT : 0;
+        direct.rows = matrix->tiling.tile_rows == 1 ? args.rows / ROW_UNIT * ROW_UNIT : 0;
     if (direct.rows > 0)
-        matmul(&direct, multiplier);
+        matmul(&direct, matmul_context);
 
-    struct matmul_args rest = product;
+    struct matmul_args rest = args;
     rest.out += direct.rows;
-    multiply_staged(matrix, first_row + direct.rows, first_row + product.rows, rest, multiplier);
+    matmul_staged(matrix, first_row + direct.rows, first_row + args.rows, rest, matmul_context);
     if (matrix->bias)
-        add_bias(matrix->bias + first_row, &product);
+        add_bias(matrix->bias + first_row, &args);
 }
 
 void matrix_read_row(const struct matrix *matrix, size_t row, uint8_t *scratch, float *out)

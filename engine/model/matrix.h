@@ -21,7 +21,7 @@ struct matrix {
 };
 
 /* What a worker multiplies with. */
-struct multiplier {
+struct matmul_context {
     const struct kernels *kernels;
     uint8_t *unit;     /* room for ROW_UNIT rows of any matrix */
     float *blas_panel; /* null where results must be exact */
@@ -47,11 +47,11 @@ static inline size_t matrix_unit_size(const struct matrix *matrix)
     return ROW_UNIT * matrix->tiling.row_size;
 }
 
-/* Multiplies `product.rows` rows from `first_row` on, which is a multiple of ROW_UNIT; in a stack,
+/* Multiplies `args.rows` rows from `first_row` on, which is a multiple of ROW_UNIT; in a stack,
  * they are one expert's. The matrix fills in the product's weights, and each row of its output
  * needs room for whole units. */
-void matrix_multiply(const struct matrix *matrix, size_t first_row, struct matmul_args product,
-                     const struct multiplier *multiplier);
+void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_args args,
+                   const struct matmul_context *matmul_context);
 
 /* One row as floats. `scratch` has room for its stored form. */
 void matrix_read_row(const struct matrix *matrix, size_t row, uint8_t *scratch, float *out);

@@ -31,19 +31,19 @@ enum layer_norm {
     LAYER_NORMS,
 };
 
-/* A layer is two branches, and each may be of another kind from one layer to the next. */
-enum branch_kind {
-    BRANCH_ATTENTION,
-    BRANCH_FFN,
-    BRANCH_EXPERTS, /* gate, up and down each hold every expert's rows, one after another */
-    BRANCH_KINDS,
+/* A layer is two blocks, and each may be of another kind from one layer to the next. */
+enum block_kind {
+    BLOCK_ATTENTION,
+    BLOCK_FFN,
+    BLOCK_MOE, /* gate, up and down each hold every expert's rows, one after another */
+    BLOCK_KINDS,
 };
 
 /* A norm that the layer lacks is null, and such a matrix has no rows. */
 struct layer {
-    enum branch_kind mixer; /* works across positions */
-    enum branch_kind feed;  /* works on each by itself */
-    size_t window;          /* CONTEXT_MAX if it sees everything */
+    enum block_kind mixer; /* works across positions */
+    enum block_kind ffn;   /* works on each by itself */
+    size_t window;         /* CONTEXT_MAX if it sees everything */
     enum rope_kind rope;
     float *norms[LAYER_NORMS];
     struct matrix matrices[LAYER_MATRICES];

@@ -124,28 +124,28 @@ static struct piece first_piece(const struct job *job, struct unit_range range)
     return piece;
 }
 
-static void multiply_piece(const struct job *job, struct piece piece, struct token_block block,
-                           struct scratch *scratch)
+static void matmul_piece(const struct job *job, struct piece piece, struct token_block block,
+                         struct scratch *scratch)
 {
     const struct projection *projection = job->projection;
     struct activations input = block_input(job, block, scratch);
-    struct matmul_args product = {.rows = piece.rows,
-                                  .tokens = block.count,
-                                  .groups = input.groups,
-                                  .floats = input.floats,
-                                  .out_stride = piece.stride};
+    struct matmul_args args = {.rows = piece.rows,
+                               .tokens = block.count,
+                               .groups = input.groups,
+                               .floats = input.floats,
+                               .out_stride = piece.stride};
     for (size_t i = 0; i < (projection->paired ? 2 : 1); i++) {
         const struct matrix *matrix = &projection->matrices[piece.matrix + i];
-        product.out = piece.outputs[i] = scratch->outputs[i];
-        matrix_multiply(matrix, block.expert * matrix->expert_rows + piece.first_row, product,
-                        &scratch->multiplier);
+        args.out = piece.outputs[i] = scratch->outputs[i];
+        matrix_matmul(matrix, block.expert * matrix->expert_rows + piece.first_row, args,
+                      &scratch->matmul_context);
     }
     piece.first_token = block.first;
     piece.tokens = block.count;
     projection->finish(job->forward, &piece);
 }
 
-static void multiply_item(void *context, size_t item, size_t worker)
+static void matmul_item(void *context, size_t item, size_t worker)
 {
     const struct job *job = context;
     for (struct unit_range range = partition_item(&job->partition, item);
@@ -153,7 +153,7 @@ static void multiply_item(void *context, size_t item, size_t worker)
         struct piece piece = first_piece(job, range);
         size_t block = range.begin / job->block_units;
         for (size_t end = job->sums_blocks ? job->blocks : block + 1; block < end; block++)
-            multiply_piece(job, piece, block_of(job, block), &job->forward->scratch[worker]);
+            matmul_piece(job, piece, block_of(job, block), &job->forward->scratch[worker]);
         range.begin += size_divide_up(piece.rows, job->unit_rows);
     }
 }
@@ -210,7 +210,7 @@ bool projection_run(struct forward *forward, const struct projection *projection
         .largest = size_max(size_min(ITEM_OUTPUTS / longest, ITEM_ROWS_MAX) / job.unit_rows, 1),
     };
     struct step step = {.op = projection->op,
-                        .run = multiply_item,
+                        .run = matmul_item,
                         .context = &job,
                         .items = partition_count(&job.partition),
                         .blas = !forward->model->quantized && longest >= BLAS_LEAST_TOKENS};

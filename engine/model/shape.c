@@ -210,7 +210,7 @@ static bool read_multipliers(struct reader *r, struct shape *s)
         return false;
     s->rope_size = has_rope ? s->rope_size : 0;
     return read_positive(r, "embedding_scale", 1, &s->embedding_scale) &&
-           read_positive(r, "residual_scale", 1, &s->branch_scale) &&
+           read_positive(r, "residual_scale", 1, &s->residual_scale) &&
            read_positive(r, "logit_scale", 1, &s->logit_divisor);
 }
 
@@ -224,7 +224,7 @@ static bool read_scales(struct reader *r, struct shape *s)
     float size = is_27b ? (float)s->width / (float)s->heads : (float)s->head_size;
     s->score_divisor = score_scale > 0 ? 1 / score_scale : sqrtf(size);
     s->embedding_scale = r->architecture->root_scaled ? sqrtf((float)s->width) : 1;
-    s->branch_scale = s->logit_divisor = 1;
+    s->residual_scale = s->logit_divisor = 1;
     return read_positive(r, "final_logit_softcapping", 0, &s->logit_cap) &&
            (!r->architecture->multipliers || read_multipliers(r, s));
 }

@@ -48,7 +48,7 @@ struct shape {
 
     float embedding_scale;
     float score_divisor;
-    float branch_scale; /* of what attention and the FFN add to the residual */
+    float residual_scale; /* of what attention and the FFN add to the residual */
     float logit_divisor;
     float logit_cap; /* zero if there is none */
 };

@@ -186,23 +186,23 @@ static enum rope_kind rope_of(const struct shape *shape, size_t layer)
 
 static bool load_layer(struct loader *loader, size_t index)
 {
-    static bool (*const branches[BRANCH_KINDS])(struct loader *, struct matrix *) = {
-        [BRANCH_ATTENTION] = load_attention,
-        [BRANCH_FFN] = load_ffn,
-        [BRANCH_EXPERTS] = load_experts,
+    static bool (*const blocks[BLOCK_KINDS])(struct loader *, struct matrix *) = {
+        [BLOCK_ATTENTION] = load_attention,
+        [BLOCK_FFN] = load_ffn,
+        [BLOCK_MOE] = load_experts,
     };
     const struct shape *shape = &loader->model->shape;
     struct layer *layer = &loader->model->layers[index];
     snprintf(loader->prefix, sizeof loader->prefix, "blk.%zu.", index);
     bool has_router = shape->experts > 0 && find(loader, "ffn_gate_inp", "weight");
     *layer = (struct layer){
-        .mixer = BRANCH_ATTENTION,
-        .feed = has_router ? BRANCH_EXPERTS : BRANCH_FFN,
+        .mixer = BLOCK_ATTENTION,
+        .ffn = has_router ? BLOCK_MOE : BLOCK_FFN,
         .window = shape->windowed[index] ? shape->window : CONTEXT_MAX,
         .rope = rope_of(shape, index),
     };
-    return branches[layer->mixer](loader, layer->matrices) &&
-           branches[layer->feed](loader, layer->matrices) && load_norms(loader, layer->norms);
+    return blocks[layer->mixer](loader, layer->matrices) &&
+           blocks[layer->ffn](loader, layer->matrices) && load_norms(loader, layer->norms);
 }
 
 static bool load_divisors(struct loader *loader, const char *stem, float **divisors)

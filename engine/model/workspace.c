@@ -29,10 +29,11 @@ static struct scratch take_scratch(struct forward *forward)
     struct arena *arena = &forward->arena;
     size_t queries = run_rows_limit(shape) * shape_group(shape);
     size_t longest_row = size_max(input_width(shape), hidden_width(shape)) * sizeof(float);
-    struct scratch scratch = {.multiplier.kernels = forward->kernels};
-    scratch.multiplier.unit = arena_take(arena, ROW_UNIT, longest_row);
+    struct scratch scratch = {.matmul_context.kernels = forward->kernels};
+    scratch.matmul_context.unit = arena_take(arena, ROW_UNIT, longest_row);
     if (!forward->model->quantized)
-        scratch.multiplier.blas_panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
+        scratch.matmul_context.blas_panel =
+            arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
     scratch.input = take_activations(arena, FEW_ROWS, input_width(shape));
     scratch.gathered = take_activations(arena, shape->experts ? TOKEN_BLOCK : 0, shape->width);
     /* Whole heads, and whole runs of queries, must fit too. */
@@ -85,7 +86,7 @@ static void take_memory(struct forward *forward, struct forward_limits limits)
     }
     forward->rows = arena_take(arena, limits.rows, sizeof *forward->rows);
     forward->residual = arena_take(arena, limits.rows * shape->width, sizeof(float));
-    forward->branch = arena_take(arena, limits.rows * shape->width, sizeof(float));
+    forward->block_output = arena_take(arena, limits.rows * shape->width, sizeof(float));
     forward->queries = arena_take(arena, limits.rows * q_width, sizeof(float));
     forward->attended = arena_take(arena, limits.rows * q_width, sizeof(float));
     forward->input = take_activations(arena, limits.rows, input_width(shape));

@@ -19,7 +19,7 @@ struct activations {
 
 /* One thread's own memory. */
 struct scratch {
-    alignas(CACHE_LINE) struct multiplier multiplier;
+    alignas(CACHE_LINE) struct matmul_context matmul_context;
     struct activations input;    /* of FEW_ROWS */
     uint64_t input_serial;       /* of the dispatch that `input` was made for */
     struct activations gathered; /* of one expert's block */
@@ -64,7 +64,7 @@ struct forward {
     uint64_t serial; /* of the latest dispatch */
 
     float *residual;                     /* [row][width] */
-    float *branch;                       /* the same: a result that awaits its norm */
+    float *block_output;                 /* the same: a result that awaits its norm */
     struct rope_turn *turns[ROPE_KINDS]; /* [row][pair] */
     float *queries;                      /* [kv head][row][head of its group][head_size] */
     float *attended;                     /* [row][head][head_size] */
