@@ -40,7 +40,7 @@ struct drafter {
     struct pass_cost cost;
 };
 
-/* Loads the draft model, if there is one, beside the main one. It is still to be equipped. */
+/* Loads the draft model, if there is one, beside the main one. It still needs runner_allocate. */
 struct drafter *drafter_open(const struct engine_config *config, const struct runner *host,
                              const struct tokenizer *tokenizer, struct error *error);
 void drafter_close(struct drafter *drafter);

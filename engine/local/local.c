@@ -111,7 +111,7 @@ static bool load_text(struct local *local, const struct engine_config *config, s
 }
 
 /* Drafting rests on exactness, which a model in floats lacks. */
-static bool equip(struct local *local, const struct engine_config *config, struct error *error)
+static bool allocate(struct local *local, const struct engine_config *config, struct error *error)
 {
     struct runner *runner = local->runner;
     bool drafts = config->drafting == DRAFT_AUTO && runner->model->quantized;
@@ -123,7 +123,7 @@ static bool equip(struct local *local, const struct engine_config *config, struc
         rows = size_max(2 * rows, rows + DRAFT_ROWS_MAX);
     local->drafter = drafts ? drafter_open(config, runner, local->tokenizer, error) : NULL;
     if ((drafts && !local->drafter) ||
-        !runner_equip(runner, drafts ? local->drafter->model : NULL, config, rows, error))
+        !runner_allocate(runner, drafts ? local->drafter->model : NULL, config, rows, error))
         return false;
     local->decode_rows = size_min(rows, runner->batch);
     return true;
@@ -166,7 +166,7 @@ static bool load(struct local *local, const struct engine_config *config, struct
     info->sequences = size_max(config->sequences, 1);
     local->runner = runner_load(config, NULL, error);
     if (!local->runner || !load_text(local, config, error) ||
-        !describe_model(local->runner->file, info, error) || !equip(local, config, error))
+        !describe_model(local->runner->file, info, error) || !allocate(local, config, error))
         return false;
     publish(local, config);
     local->saved_cache_key =

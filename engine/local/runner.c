@@ -95,8 +95,8 @@ static bool read_weights(const struct runner *runner, enum weight_loading loadin
                        error);
 }
 
-bool runner_equip(struct runner *runner, struct runner *draft, const struct engine_config *config,
-                  size_t logit_rows, struct error *error)
+bool runner_allocate(struct runner *runner, struct runner *draft,
+                     const struct engine_config *config, size_t logit_rows, struct error *error)
 {
     struct memory_plan plan = memory_plan_make(runner, draft, config, logit_rows, quota_headroom());
     memcpy(runner->note, plan.note, sizeof runner->note);
@@ -117,7 +117,7 @@ struct runner *runner_open(const struct engine_config *config, size_t logit_rows
                            struct error *error)
 {
     struct runner *runner = runner_load(config, NULL, error);
-    if (runner && runner_equip(runner, NULL, config, logit_rows, error))
+    if (runner && runner_allocate(runner, NULL, config, logit_rows, error))
         return runner;
     runner_close(runner);
     return NULL;

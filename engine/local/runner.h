@@ -44,9 +44,9 @@ struct runner *runner_load(const struct engine_config *config, const struct runn
                            struct error *error);
 
 /* Plans the memory, reserves it and reads the weights. `draft` may be null; otherwise it is a guest
- * of `runner`, and is equipped with it. */
-bool runner_equip(struct runner *runner, struct runner *draft, const struct engine_config *config,
-                  size_t logit_rows, struct error *error);
+ * of `runner`, and is allocated with it. */
+bool runner_allocate(struct runner *runner, struct runner *draft,
+                     const struct engine_config *config, size_t logit_rows, struct error *error);
 
 void runner_close(struct runner *runner);
 

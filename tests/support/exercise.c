@@ -46,7 +46,7 @@ void exercise_model(const char *path, bool convert)
         return;
     tokenizer_destroy(runner_create_tokenizer(runner, &error));
     host.profile = profile_create(1, runner->model->shape.layers);
-    if (runner_equip(runner, NULL, &config, 1, &error))
+    if (runner_allocate(runner, NULL, &config, 1, &error))
         run_tokens(runner);
     const char *converted = convert ? run_conversion(runner->file) : NULL;
     runner_close(runner);
