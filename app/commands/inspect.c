@@ -104,17 +104,21 @@ static void append_verdict(struct buffer *out, const struct model_file *file)
 
 static void append_shape(struct buffer *out, const struct shape *shape)
 {
+    const struct layer_shape *layer = &shape->layer[0];
+    size_t window = CONTEXT_MAX;
+    for (size_t i = 0; i < shape->layers; i++)
+        window = size_min(window, shape->layer[i].window);
     append_label(out, "shape");
     buffer_printf(out, "%zu layers, width %zu, %zu heads of %zu (%zu for KV), %zu tokens\n",
-                  shape->layers, shape->width, shape->heads, shape->head_size, shape->kv_heads,
+                  shape->layers, shape->width, layer->heads, layer->head_size, layer->kv_heads,
                   shape->vocabulary);
-    if (shape->experts > 0) {
+    if (layer->experts > 0) {
         append_label(out, "experts");
-        buffer_printf(out, "%zu of %zu for each token\n", shape->experts_used, shape->experts);
+        buffer_printf(out, "%zu of %zu for each token\n", layer->experts_used, layer->experts);
     }
-    if (shape->window > 0) {
+    if (window < CONTEXT_MAX) {
         append_label(out, "window");
-        buffer_printf(out, "%zu tokens\n", shape->window);
+        buffer_printf(out, "%zu tokens\n", window);
     }
 }
 
@@ -156,16 +160,12 @@ static void append_ceiling(struct buffer *out, uint64_t token_bytes)
 static void append_needs(struct buffer *out, const struct runner *runner,
                          const struct engine_config *config)
 {
-    struct model_facts facts;
-    struct error ignored; /* the model has loaded, so this is a lack of memory */
-    out->failed |= !model_check(runner->file, &facts, &ignored);
-    if (out->failed)
-        return;
+    struct error ignored; /* the verdict has it */
     /* A chat holds a tokenizer while it plans its memory. */
     struct tokenizer *tokenizer = runner_create_tokenizer(runner, &ignored);
-    append_shape(out, &facts.shape);
+    append_shape(out, &runner->model->shape);
     append_plan(out, runner, config);
-    append_ceiling(out, facts.token_bytes);
+    append_ceiling(out, runner->model->token_bytes);
     tokenizer_destroy(tokenizer);
 }
 

@@ -13,7 +13,7 @@ enum {
 static bool score_chunks(const struct options *options, struct runner *runner,
                          const struct tokens *tokens, int32_t bos, struct error *error)
 {
-    size_t length = runner->cache->capacity;
+    size_t length = runner->sequence->config.capacity;
     if (tokens->count < 2 * length)
         return FAIL(error, "%s%s: the text has %zu tokens, and -c %zu needs at least %zu",
                     options->prompt_files.values[0],

@@ -7,9 +7,9 @@
 
 enum compatibility compatibility_judge(const struct model_file *file, struct error *reason)
 {
-    struct model_facts facts;
-    struct tokenizer *tokenizer =
-        model_check(file, &facts, reason) ? tokenizer_create(file->metadata, reason) : NULL;
+    struct model *model = model_load(file, &kernels_portable, reason);
+    struct tokenizer *tokenizer = model ? tokenizer_create(file->metadata, reason) : NULL;
+    model_destroy(model);
     if (!tokenizer)
         return COMPATIBLE_NOT;
     tokenizer_destroy(tokenizer);
@@ -40,7 +40,7 @@ void compatibility_warn_of_size(const char *name, const char *path)
 const char *compatibility_cache_remedy(const struct shape *shape,
                                        const struct engine_config *config)
 {
-    bool can_quantize = shape->head_size % QUANT_GROUP == 0 &&
+    bool can_quantize = shape->layer[0].head_size % QUANT_GROUP == 0 &&
                         (config->key_type == CACHE_F16 || config->value_type == CACHE_F16);
     return can_quantize ? "lower -c, or give -ctk q8_0 -ctv q8_0" : "lower -c";
 }
@@ -48,20 +48,20 @@ const char *compatibility_cache_remedy(const struct shape *shape,
 void compatibility_warn_of_context(const struct engine_config *config)
 {
     struct error ignored; /* loading the model will report it */
-    struct model_facts facts;
     struct model_file *file =
         config->context ? model_file_open(config->model_path, &ignored) : NULL;
-    if (file && model_check(file, &facts, &ignored)) {
+    struct model *model = file ? model_load(file, &kernels_portable, &ignored) : NULL;
+    if (model) {
         uint64_t weights = memory_plan_weight_bytes(file), memory = compatibility_memory();
-        uint64_t cache =
-            size_max(config->sequences, 1) *
-            cache_size(&facts.shape, config->context, config->key_type, config->value_type);
+        uint64_t cache = size_max(config->sequences, 1) *
+                         sequence_size(model, runner_sequence_config(config, config->context));
         if (weights <= memory && cache > memory - weights)
             console_note("a full context of %zu tokens takes %s beside %s of weights, and there "
                          "is %s of memory available; for long chats %s",
                          config->context, text_of_size(cache).text, text_of_size(weights).text,
                          text_of_size(memory).text,
-                         compatibility_cache_remedy(&facts.shape, config));
+                         compatibility_cache_remedy(&model->shape, config));
     }
+    model_destroy(model);
     model_file_close(file);
 }

@@ -121,11 +121,12 @@ static bool opens_as_model(const char *folder, const char *inside)
 {
     struct path path;
     struct error ignored;
-    struct model_facts facts;
     struct model_file *file = path_format(&path, &ignored, "%s/%s", folder, inside)
                                   ? model_file_open(path.text, &ignored)
                                   : NULL;
-    bool is_model = file && model_check(file, &facts, &ignored);
+    struct model *model = file ? model_load(file, &kernels_portable, &ignored) : NULL;
+    bool is_model = model != NULL;
+    model_destroy(model);
     model_file_close(file);
     return is_model;
 }

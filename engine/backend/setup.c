@@ -51,8 +51,7 @@ static void describe_model(struct profile_setup *setup, struct model *model,
              cache_formats[config->key_type], alike ? "" : "+",
              alike ? "" : cache_formats[config->value_type]);
     setup->vector_bits = model->kernels->tile_rows * 32; /* a row to each lane of floats */
-    for (size_t i = 0; i < model_matrix_count(model); i++) {
-        const struct matrix *matrix = model_matrix(model, i);
+    for (const struct matrix *matrix = model->matrices; matrix; matrix = matrix->next) {
         setup->parameters += matrix->rows * matrix->columns;
         setup->weight_bytes += matrix->rows * matrix->tiling.row_size;
     }

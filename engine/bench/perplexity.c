@@ -6,18 +6,18 @@
 
 static void feed(struct runner *runner, const int32_t *tokens, size_t count, size_t logit_rows)
 {
-    runner_feed(runner, &(struct feed){tokens, count, logit_rows, PHASE_PREFILL, NULL, NULL});
+    runner_feed(runner, &(struct feed){tokens, count, logit_rows, .phase = PHASE_PREFILL});
 }
 
 bool perplexity_add_chunk(struct perplexity *perplexity, struct runner *runner,
                           const int32_t *chunk, int32_t bos, struct error *error)
 {
-    size_t length = runner->cache->capacity;
+    size_t length = runner->sequence->config.capacity;
     size_t unscored = length / 2;
-    cache_keep(runner->cache, NULL, 0);
+    sequence_rewind(runner->sequence, NULL, 0);
     if (bos != TOKEN_NONE)
         feed(runner, &bos, 1, 0);
-    feed(runner, chunk + runner->cache->length, unscored - runner->cache->length, 0);
+    feed(runner, chunk + runner->sequence->length, unscored - runner->sequence->length, 0);
 
     for (size_t at = unscored; at < length - 1;) {
         size_t count = size_min(length - 1 - at, size_min(runner->batch, PERPLEXITY_LOGIT_ROWS));

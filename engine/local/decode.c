@@ -66,7 +66,8 @@ static size_t lay_out_rows(const struct pass *pass, struct batch_row *rows)
         const struct reply *reply = pass->replies[i];
         size_t first = reply->tokens.count - 1;
         for (size_t at = first; at <= first + pass->drafts[i].rows; at++)
-            rows[count++] = (struct batch_row){reply->caches.own, at, reply->tokens.ids[at], true};
+            rows[count++] =
+                (struct batch_row){reply->sequences.own, at, reply->tokens.ids[at], true};
     }
     return count;
 }
@@ -76,7 +77,7 @@ static size_t take_tokens(const struct local *local, struct reply *reply, const 
                           size_t first_row)
 {
     struct decision decisions[DRAFT_ROWS_MAX + 1];
-    size_t cached = reply->tokens.count, decided = 0, accepted = 0;
+    size_t decided = 0, accepted = 0;
     while (reply_decide(local, reply, forward_logits(local->runner->forward, first_row + accepted),
                         PHASE_DECODE, &decisions[decided])) {
         int32_t token = decisions[decided++].sample.chosen.id;
@@ -86,8 +87,7 @@ static size_t take_tokens(const struct local *local, struct reply *reply, const 
             break;
         accepted++;
     }
-    if (accepted < draft->rows)
-        cache_keep(reply->caches.own, reply->tokens.ids, cached + accepted);
+    sequence_commit(reply->sequences.own, 1 + accepted);
     uint64_t began = clock_nanoseconds();
     reply_emit(local, reply, decisions, decided);
     count_since(local, OP_EMIT, began);

@@ -97,7 +97,7 @@ void describe_runner(const struct runner *runner, struct engine_info *info)
     info->isa = runner->isa->name;
     info->threads = pool_threads(runner->pool);
     info->usable_cores = pool_usable_cores(runner->pool);
-    info->context = runner->cache->capacity;
+    info->context = runner->sequence->config.capacity;
     info->batch = runner->batch;
     memcpy(info->note, runner->note, sizeof info->note);
     info->exact = runner->model->quantized;

@@ -73,13 +73,15 @@ static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t
 {
     struct runner *model = drafter->model;
     double began = clock_seconds();
-    size_t kept = cache_keep(reply->caches.draft, reply->tokens.ids, position - 1);
+    size_t kept = sequence_rewind(reply->sequences.draft, reply->tokens.ids, position - 1);
     const struct feed feed = {
         .tokens = reply->tokens.ids + kept,
         .count = position - kept,
         .logit_rows = 1,
         .phase = PHASE_DECODE,
         .cancel = &reply->task->cancel,
+        .checkpoints = reply->checkpoints,
+        .checkpoint_count = COUNT_OF(reply->checkpoints),
     };
     struct sample sample;
     struct sample_request request = reply_sample_request(reply, position);
@@ -87,7 +89,7 @@ static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t
     request.zone =
         &(struct profile_zone){.profile = model->profile, .phase = PHASE_DECODE, .op = OP_DRAFT};
     if (!are_known(model, feed.tokens, feed.count) ||
-        !runner_feed_cache(model, reply->caches.draft, &feed) ||
+        !runner_feed_sequence(model, reply->sequences.draft, &feed) ||
         !sampler_choose(model->sampler, &request, &sample) ||
         (size_t)sample.chosen.id >= drafter->vocabulary)
         return false;

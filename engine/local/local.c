@@ -13,18 +13,13 @@ static struct local *local_of(struct backend *backend)
     return (struct local *)backend;
 }
 
-static size_t cache_bytes(const struct cache *cache, size_t positions)
-{
-    return positions * cache_position_size(cache) * cache->shape->layers;
-}
-
 void local_count_cache_use(const struct local *local)
 {
     const struct runner *runner = local->runner;
-    size_t positions = 0;
+    size_t bytes = 0;
     for (size_t i = 0; i < local->backend.info.sequences; i++)
-        positions += runner->caches[i]->length;
-    profile_set_cache_use(runner->profile, cache_bytes(runner->cache, positions));
+        bytes += sequence_used_size(runner->sequences[i]);
+    profile_set_cache_use(runner->profile, bytes);
 }
 
 bool local_is_far_too_long(const struct local *local, const struct engine_request *request)
@@ -137,10 +132,11 @@ static bool create_replies(struct local *local, struct error *error)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < local->backend.info.sequences; i++) {
         struct reply *reply = &local->replies[i];
-        reply->caches.own = local->runner->caches[i];
-        reply->caches.draft = draft_model ? draft_model->caches[i] : NULL;
-        reply->tokens.ids = array_reserve(NULL, &reply->tokens.capacity,
-                                          reply->caches.own->capacity + 1, sizeof(int32_t));
+        reply->sequences.own = local->runner->sequences[i];
+        reply->sequences.draft = draft_model ? draft_model->sequences[i] : NULL;
+        reply->tokens.ids =
+            array_reserve(NULL, &reply->tokens.capacity, reply->sequences.own->config.capacity + 1,
+                          sizeof(int32_t));
         if (!reply->tokens.ids)
             return FAIL_MEMORY(error);
     }
@@ -155,8 +151,8 @@ static void publish(struct local *local, const struct engine_config *config)
     local->backend.profile = runner->profile;
     setup_publish(runner->profile,
                   &(struct run_parts){info, config, runner->model, runner->pool,
-                                      forward_scratch_size(runner->forward),
-                                      cache_bytes(runner->cache, info->sequences * info->context)});
+                                      runner->forward->arena.size,
+                                      info->sequences * runner->sequence->arena.size});
 }
 
 /* What can be refused is looked at before the weights are laid out, which takes a while. */
@@ -170,7 +166,7 @@ static bool load(struct local *local, const struct engine_config *config, struct
         return false;
     publish(local, config);
     local->saved_cache_key =
-        saved_cache_key(local->runner->cache, info->identity, config->model_path);
+        saved_cache_key(local->runner->model, local->runner->sequence, info->identity);
     return create_replies(local, error);
 }
 

@@ -31,11 +31,12 @@ static uint64_t add_times(uint64_t sum, uint64_t count, uint64_t size)
 static uint64_t cache_bytes(const struct run *run, size_t context)
 {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < run->count; i++)
+    struct sequence_config config = runner_sequence_config(run->config, context);
+    for (size_t i = 0; i < run->count; i++) {
         bytes = add_times(bytes, size_max(run->config->sequences, 1),
-                          cache_size(&run->runners[i]->model->shape, context,
-                                     i == 0 ? run->config->key_type : CACHE_F16,
-                                     i == 0 ? run->config->value_type : CACHE_F16));
+                          sequence_size(run->runners[i]->model, config));
+        config.key_type = config.value_type = CACHE_F16;
+    }
     return bytes;
 }
 
@@ -46,11 +47,11 @@ static uint64_t working_bytes(const struct run *run, size_t context)
     bytes = add_times(bytes, size_max(run->config->sequences, 1), 2 * context * sizeof(int32_t));
     for (size_t i = 0; i < run->count; i++) {
         const struct runner *runner = run->runners[i];
-        const struct forward_limits limits = {runner_batch(run->config, context),
+        const struct forward_limits limits = {runner_sequence_config(run->config, context).batch,
                                               i == 0 ? run->logit_rows : 1, context};
         struct error ignored;
         struct forward *trial = forward_create(runner->model, runner->pool, NULL, limits, &ignored);
-        bytes = add_times(bytes, 1, trial ? forward_scratch_size(trial) : UINT64_MAX);
+        bytes = add_times(bytes, 1, trial ? trial->arena.size : UINT64_MAX);
         forward_destroy(trial);
     }
     return bytes;

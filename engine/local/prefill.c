@@ -1,4 +1,6 @@
 /* The beginning of a reply: from its messages to its first token. */
+#include <stdlib.h>
+
 #include "engine/base/clock.h"
 #include "engine/base/thinking.h"
 #include "engine/local/local.h"
@@ -51,6 +53,48 @@ static bool encode_forced(const struct prefill *prefill)
                                          &reply->error);
 }
 
+/* How many of the prompt's tokens stay the same whatever follows its first `count` messages. A
+ * template may rewrite the end of a conversation, so this renders one that goes on. */
+static size_t stable_length(const struct prefill *prefill, size_t count)
+{
+    static const struct message next[] = {{"assistant", "?"}, {"user", "?"}};
+    const struct engine_request *request = &prefill->reply->task->request;
+    const struct tokens *prompt = &prefill->reply->tokens;
+    size_t added = strcmp(request->messages[count - 1].role, "user") == 0 ? 2 : 1, same = 0;
+    struct message *messages = malloc((count + added) * sizeof *messages);
+    if (!messages)
+        return 0;
+    memcpy(messages, request->messages, count * sizeof *messages);
+    memcpy(messages + count, next + 2 - added, added * sizeof *messages);
+    const struct chat_request chat = {messages, count + added, request->date, request->thinking};
+    struct tokens tokens = {0};
+    struct error ignored;
+    if (chat_format_prompt(prefill->local->format, &chat, &tokens, &(bool){0}, &ignored)) {
+        while (same < size_min(tokens.count, prompt->count) &&
+               tokens.ids[same] == prompt->ids[same])
+            same++;
+    }
+    tokens_free(&tokens);
+    free(messages);
+    /* The last token may merge with the text that follows it. */
+    return same - (same > 0);
+}
+
+/* The next turn and a retry go back to the last user message, and an edit to the one before. */
+static void plan_checkpoints(const struct prefill *prefill)
+{
+    struct reply *reply = prefill->reply;
+    const struct engine_request *request = &reply->task->request;
+    if (request->text)
+        reply->checkpoints[2] = reply->tokens.count - 1;
+    for (size_t i = request->text ? 0 : request->message_count, slot = 2; i > 0; i--) {
+        if (slot > 0 && strcmp(request->messages[i - 1].role, "user") == 0)
+            reply->checkpoints[slot--] = stable_length(prefill, i);
+        else if (i == 1 && strcmp(request->messages[0].role, "system") == 0)
+            reply->checkpoints[0] = stable_length(prefill, i);
+    }
+}
+
 static void encode_item(void *context, size_t item, size_t worker)
 {
     (void)item;
@@ -59,6 +103,10 @@ static void encode_item(void *context, size_t item, size_t worker)
     struct reply *reply = prefill->reply;
     prefill->encoded = encode_prompt(prefill);
     reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;
+    const struct sequence *draft = reply->sequences.draft;
+    if (prefill->encoded &&
+        (reply->sequences.own->checkpoint_slots || (draft && draft->checkpoint_slots)))
+        plan_checkpoints(prefill);
     prefill->encoded = prefill->encoded && encode_forced(prefill);
     reply->forced_count = reply->tokens.count - reply->prompt_count;
 }
@@ -72,7 +120,7 @@ static struct profile_zone zone_of(const struct prefill *prefill, enum profile_o
 static bool encode(struct prefill *prefill)
 {
     struct reply *reply = prefill->reply;
-    size_t capacity = reply->caches.own->capacity;
+    size_t capacity = reply->sequences.own->config.capacity;
     if (local_is_far_too_long(prefill->local, &reply->task->request)) {
         error_set(&reply->error,
                   "the prompt is too long: it has more tokens than the %zu that the context "
@@ -96,26 +144,18 @@ static bool encode(struct prefill *prefill)
     return reply_stop(reply, STOP_PROMPT_TOO_LONG);
 }
 
-static size_t shared_length(const struct cache *cache, const struct tokens *tokens)
-{
-    size_t length = 0;
-    while (length < size_min(cache->length, tokens->count) &&
-           cache->tokens[length] == tokens->ids[length])
-        length++;
-    return length;
-}
-
-/* Of the free replies' caches, takes the one with the most to reuse, or else the longest unused. */
-static void take_best_caches(struct local *local, struct reply *reply)
+/* Of the free replies' sequences, takes the one with the most to reuse, or else the longest unused.
+ */
+static void take_best_sequences(struct local *local, struct reply *reply)
 {
     for (size_t i = 0; i < local->backend.info.sequences; i++) {
-        struct caches *other = &local->replies[i].caches, mine = reply->caches;
+        struct reply_sequences *other = &local->replies[i].sequences, mine = reply->sequences;
         if (local->replies[i].task)
             continue;
-        size_t theirs = shared_length(other->own, &reply->tokens);
-        size_t ours = shared_length(mine.own, &reply->tokens);
+        size_t theirs = sequence_reusable(other->own, reply->tokens.ids, reply->tokens.count);
+        size_t ours = sequence_reusable(mine.own, reply->tokens.ids, reply->tokens.count);
         if (theirs > ours || (theirs == ours && other->request < mine.request)) {
-            reply->caches = *other;
+            reply->sequences = *other;
             *other = mine;
         }
     }
@@ -134,24 +174,25 @@ static bool feed(const struct prefill *prefill)
     struct runner *runner = prefill->local->runner;
     const struct task *task = reply->task;
     const struct tokens *tokens = &reply->tokens;
-    take_best_caches(prefill->local, reply);
-    reply->caches.request = task->cancel.request;
-    struct cache *cache = reply->caches.own;
-    cache_keep(cache, tokens->ids, tokens->count - 1);
+    take_best_sequences(prefill->local, reply);
+    reply->sequences.request = task->cancel.request;
+    struct sequence *sequence = reply->sequences.own;
+    sequence_rewind(sequence, tokens->ids, tokens->count - 1);
     if (task->request.saved_cache) {
         const struct profile_zone zone = zone_of(prefill, OP_RESTORE);
         saved_cache_restore(
-            (struct saved_cache){task->request.saved_cache, prefill->local->saved_cache_key}, cache,
-            tokens->ids, tokens->count - 1, runner->pool,
+            (struct saved_cache){task->request.saved_cache, prefill->local->saved_cache_key},
+            sequence, tokens->ids, tokens->count - 1, runner->pool,
             (struct pool_job){.zone = &zone, .cancel = &task->cancel});
     }
-    reply->writer.event.reused_tokens = size_min(cache->length, reply->prompt_count);
+    reply->writer.event.reused_tokens = size_min(sequence->length, reply->prompt_count);
     event_writer_emit_prefill(&reply->writer, 0);
     const struct progress progress = {report_progress, &reply->writer};
-    reply->prefilled =
-        runner_feed_cache(runner, cache,
-                          &(struct feed){tokens->ids + cache->length, tokens->count - cache->length,
-                                         1, PHASE_PREFILL, &task->cancel, &progress});
+    reply->prefilled = runner_feed_sequence(
+        runner, sequence,
+        &(struct feed){tokens->ids + sequence->length, tokens->count - sequence->length, 1,
+                       PHASE_PREFILL, &task->cancel, &progress, reply->checkpoints,
+                       COUNT_OF(reply->checkpoints)});
     return reply->prefilled || reply_stop(reply, STOP_CANCELLED);
 }
 
@@ -180,7 +221,7 @@ void prefill_begin(struct local *local, const struct task *task)
     while (reply->task)
         reply++;
     *reply = (struct reply){
-        .caches = reply->caches,
+        .sequences = reply->sequences,
         .tokens = {reply->tokens.ids, 0, reply->tokens.capacity},
         .task = task,
         .writer = {&local->backend.host, .event.request = task->cancel.request},

@@ -27,7 +27,8 @@ static size_t allowance(const struct reply *reply)
 /* The last token needs no place in the cache. */
 size_t reply_room(const struct reply *reply)
 {
-    return size_min(allowance(reply), reply->caches.own->capacity + 1 - reply->tokens.count);
+    return size_min(allowance(reply),
+                    reply->sequences.own->config.capacity + 1 - reply->tokens.count);
 }
 
 bool reply_stop(struct reply *reply, enum engine_stop stop)
@@ -139,6 +140,6 @@ void reply_finish(const struct local *local, struct reply *reply)
     event_writer_emit_end(&reply->writer, reply->stop, &reply->error);
     reply->task = NULL;
     if (saving)
-        saved_cache_update((struct saved_cache){path, local->saved_cache_key}, reply->caches.own,
+        saved_cache_update((struct saved_cache){path, local->saved_cache_key}, reply->sequences.own,
                            limit);
 }

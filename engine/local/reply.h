@@ -3,17 +3,17 @@
 
 #include "engine/backend/event_writer.h"
 #include "engine/local/thought.h"
-#include "engine/model/cache.h"
+#include "engine/model/sequence.h"
 #include "engine/sample/sampler.h"
 #include "engine/sample/stop_strings.h"
 
 struct local;
 
 /* What a reply leaves for the next one to reuse. */
-struct caches {
-    struct cache *own;
-    struct cache *draft; /* null without a draft model */
-    uint64_t request;    /* the latest to use them */
+struct reply_sequences {
+    struct sequence *own;
+    struct sequence *draft; /* null without a draft model */
+    uint64_t request;       /* the latest to use them */
 };
 
 /* A token of the reply. Of a forced one, only the id is known. */
@@ -23,7 +23,7 @@ struct decision {
 };
 
 struct reply {
-    struct caches caches;
+    struct reply_sequences sequences;
     struct tokens tokens; /* the prompt, then the reply; it has room for a context and one more */
 
     const struct task *task; /* null while it is free */
@@ -31,6 +31,7 @@ struct reply {
     struct stop_matcher stops;
     size_t prompt_count;
     size_t forced_count;
+    size_t checkpoints[3]; /* after the system prompt and the last two user messages; or zero */
     struct thought thought;
     size_t thinking_end_count; /* tokens of it that have been forced */
     size_t copying;            /* where the text that it lately repeated goes on */

@@ -32,8 +32,10 @@ static bool load(struct runner *runner, const struct engine_config *config,
     if (!runner->file)
         return false;
     runner->model = model_load(runner->file, runner->isa->kernels, error);
-    if (!runner->model)
+    if (!runner->model) {
+        error_prefix(error, "%s", runner->file->path);
         return false;
+    }
     runner->pool =
         host ? host->pool : pool_create_within(config->threads, config->core_limit, error);
     return runner->pool != NULL;
@@ -53,14 +55,14 @@ static bool reserve(struct runner *runner, const struct engine_config *config, s
                     size_t logit_rows, struct error *error)
 {
     const struct shape *shape = &runner->model->shape;
-    runner->batch = runner_batch(config, context);
+    runner->batch = runner_sequence_config(config, context).batch;
     for (size_t i = 0; i < size_max(config->sequences, 1); i++) {
-        runner->caches[i] =
-            cache_create(shape, context, config->key_type, config->value_type, error);
-        if (!runner->caches[i])
+        runner->sequences[i] =
+            sequence_create(runner->model, runner_sequence_config(config, context), error);
+        if (!runner->sequences[i])
             return false;
     }
-    runner->cache = runner->caches[0];
+    runner->sequence = runner->sequences[0];
     runner->profile = runner->host ? profile_create_drafting(runner->host->profile)
                                    : profile_create(pool_threads(runner->pool), shape->layers);
     runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
@@ -133,8 +135,8 @@ void runner_close(struct runner *runner)
     if (!runner->host)
         pool_destroy(runner->pool);
     profile_destroy(runner->profile);
-    for (size_t i = 0; i < COUNT_OF(runner->caches); i++)
-        cache_destroy(runner->caches[i]);
+    for (size_t i = 0; i < COUNT_OF(runner->sequences); i++)
+        sequence_destroy(runner->sequences[i]);
     model_destroy(runner->model);
     model_file_close(runner->file);
     free(runner);
@@ -167,22 +169,36 @@ static bool report_layer(void *context, uint64_t layer, uint64_t layers)
                            at->feed->count * layers);
 }
 
-bool runner_feed_cache(struct runner *runner, struct cache *cache, const struct feed *feed)
+/* Takes the checkpoints that are due. Returns how many rows may run before the next one. */
+static size_t take_checkpoints(struct sequence *sequence, const struct feed *feed)
+{
+    for (size_t i = 0; i < feed->checkpoint_count; i++) {
+        if (feed->checkpoints[i] > sequence->length)
+            return feed->checkpoints[i] - sequence->length + sequence->layout.undo_limit;
+        sequence_checkpoint(sequence, feed->checkpoints[i]);
+    }
+    return SIZE_MAX;
+}
+
+bool runner_feed_sequence(struct runner *runner, struct sequence *sequence, const struct feed *feed)
 {
     struct feed_progress at = {.feed = feed};
     const struct progress progress = {report_layer, &at};
     for (; at.before < feed->count; at.before += at.count) {
-        at.count = size_min(feed->count - at.before, runner->batch);
+        at.count = size_min(feed->count - at.before,
+                            size_min(runner->batch, take_checkpoints(sequence, feed)));
         for (size_t i = 0; i < at.count; i++)
             runner->rows[i] = (struct batch_row){
-                .cache = cache,
-                .position = cache->length + i,
+                .sequence = sequence,
+                .position = sequence->length + i,
                 .token = feed->tokens[at.before + i],
                 .wants_logits = at.before + i + feed->logit_rows >= feed->count,
             };
         const struct batch batch = {runner->rows, at.count, feed->phase, feed->cancel, &progress};
         if (!forward_run(runner->forward, &batch))
             return false;
+        sequence_commit(sequence, at.count);
     }
+    take_checkpoints(sequence, feed);
     return true;
 }

@@ -13,8 +13,8 @@ struct runner {
     struct model_file *file;
     struct pool *pool;
     struct model *model;
-    struct cache *caches[ENGINE_MAX_SEQUENCES]; /* one for each of the sequences */
-    struct cache *cache;                        /* the first */
+    struct sequence *sequences[ENGINE_MAX_SEQUENCES];
+    struct sequence *sequence; /* the first */
     struct profile *profile;
     struct forward *forward;
     struct sampler *sampler;
@@ -23,7 +23,7 @@ struct runner {
     char note[256];            /* the memory plan's */
 };
 
-/* Tokens that continue the cache, which has room for them. */
+/* Tokens that continue a sequence, which has room for them. */
 struct feed {
     const int32_t *tokens;
     size_t count;
@@ -32,6 +32,8 @@ struct feed {
     enum profile_phase phase;
     const struct cancel *cancel;     /* may be null */
     const struct progress *progress; /* may be null */
+    const size_t *checkpoints; /* lengths at which to checkpoint the sequence, in rising order */
+    size_t checkpoint_count;
 };
 
 /* `logit_rows` is the most that a feed will ask for. */
@@ -53,18 +55,20 @@ void runner_close(struct runner *runner);
 /* The model's tokenizer, checked against its weights. The caller destroys it before the runner. */
 struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct error *error);
 
-/* Runs the tokens in batches. False if it was cancelled; the cache then ends at a whole batch. */
-bool runner_feed_cache(struct runner *runner, struct cache *cache, const struct feed *feed);
+/* Runs the tokens in batches, and commits each. False if it was cancelled. */
+bool runner_feed_sequence(struct runner *runner, struct sequence *sequence,
+                          const struct feed *feed);
 
 static inline bool runner_feed(struct runner *runner, const struct feed *feed)
 {
-    return runner_feed_cache(runner, runner->cache, feed);
+    return runner_feed_sequence(runner, runner->sequence, feed);
 }
 
-/* The most tokens in one forward pass. */
-static inline size_t runner_batch(const struct engine_config *config, size_t context)
+static inline struct sequence_config runner_sequence_config(const struct engine_config *config,
+                                                            size_t context)
 {
-    return size_min(config->batch ? config->batch : ENGINE_DEFAULT_BATCH, context);
+    size_t batch = size_min(config->batch ? config->batch : ENGINE_DEFAULT_BATCH, context);
+    return (struct sequence_config){context, batch, config->key_type, config->value_type};
 }
 
 /* The instruction set of this name, or the fastest for null. Fails if the CPU lacks it. */

@@ -1,6 +1,7 @@
-/* The file is one record for each chunk of the cache: a head, then the chunk as memory holds it. A
- * head names the key and the tokens before the chunk by a hash, and its checksum covers the whole
- * record. So a record vouches for itself, whoever wrote it and whenever they were stopped. */
+/* The file is one record for each checkpoint slot of the sequence, then one for each chunk: a
+ * header, then the bytes as memory holds them. A header has a hash of the key and of the earlier
+ * tokens, and a checksum of the whole record. So each record can be verified alone, even after a
+ * crash. */
 #include "engine/local/saved_cache.h"
 
 #include <fcntl.h>
@@ -9,179 +10,220 @@
 #include <xxhash.h>
 
 enum {
-    SAVED_CACHE_VERSION = 1
+    SAVED_CACHE_VERSION = 2
 };
 
-struct head {
+struct record_header {
     char magic[8];
     uint32_t version;
-    uint32_t count;
-    uint64_t before;
+    uint32_t first;  /* a chunk's first position, or a checkpoint's length */
+    uint64_t before; /* the hash of the tokens before that */
+    uint64_t size;   /* of the bytes that follow */
+    uint64_t count;  /* of a chunk's tokens */
     int32_t tokens[ATTENTION_CHUNK];
     uint64_t checksum;
 };
 
 /* The identity samples the weights, so the file's size and time stand in for the rest of them. */
-uint64_t saved_cache_key(const struct cache *cache, const char *identity, const char *model_path)
+uint64_t saved_cache_key(const struct model *model, const struct sequence *sequence,
+                         const char *identity)
 {
-    struct stat model = {0};
-    stat(model_path, &model);
+    struct stat file = {0};
+    stat(model->file->path, &file);
     const uint64_t facts[] = {
         ARITHMETIC_VERSION,
-        cache->types[CACHE_KEYS],
-        cache->types[CACHE_VALUES],
-        shape_uses_long_rope(cache->shape, cache->capacity),
-        (uint64_t)model.st_size,
-        (uint64_t)model.st_mtim.tv_sec,
-        (uint64_t)model.st_mtim.tv_nsec,
+        sequence->config.key_type,
+        sequence->config.value_type,
+        sequence->layout.checkpoint_size,
+        shape_uses_long_rope(&model->shape, sequence->config.capacity),
+        (uint64_t)file.st_size,
+        (uint64_t)file.st_mtim.tv_sec,
+        (uint64_t)file.st_mtim.tv_nsec,
     };
     return XXH3_64bits_withSeed(facts, sizeof facts, XXH3_64bits(identity, strlen(identity)));
 }
 
-static size_t chunk_size(const struct cache *cache)
-{
-    return cache_position_size(cache) * cache->shape->layers * ATTENTION_CHUNK;
-}
-
-static uint8_t *chunk_bytes(const struct cache *cache, size_t chunk)
-{
-    return cache->chunks + chunk * chunk_size(cache);
-}
-
-static off_t record_offset(const struct cache *cache, size_t chunk)
-{
-    return (off_t)(chunk * (sizeof(struct head) + chunk_size(cache)));
-}
-
-static uint64_t checksum_of(const struct head *head, const struct cache *cache, size_t chunk)
-{
-    return XXH3_64bits_withSeed(chunk_bytes(cache, chunk), chunk_size(cache),
-                                XXH3_64bits(head, offsetof(struct head, checksum)));
-}
-
 /* An open file, and the tokens that are to be read from it or written to it. */
-struct transfer {
+struct cache_transfer {
     int descriptor;
     uint64_t key;
-    const struct cache *cache;
+    const struct sequence *sequence;
     const int32_t *tokens;
     size_t count;
 };
 
-/* But for its checksum, the head that a chunk of these tokens has. */
-static struct head head_for(const struct transfer *transfer, size_t chunk)
+/* Records are numbered in the file's order. */
+static off_t record_offset(const struct sequence *sequence, size_t record)
 {
-    size_t first = chunk * ATTENTION_CHUNK;
-    struct head head = {
+    size_t slots = size_min(record, sequence->checkpoint_slots);
+    return (off_t)(record * sizeof(struct record_header) +
+                   slots * sequence->layout.checkpoint_size +
+                   (record - slots) * sequence->layout.chunk_size);
+}
+
+static uint8_t *record_bytes(const struct sequence *sequence, size_t record)
+{
+    if (record < sequence->checkpoint_slots)
+        return sequence->checkpoints[record].bytes;
+    return sequence->chunks + (record - sequence->checkpoint_slots) * sequence->layout.chunk_size;
+}
+
+static uint64_t checksum_of(const struct record_header *header, const uint8_t *bytes)
+{
+    return XXH3_64bits_withSeed(bytes, header->size,
+                                XXH3_64bits(header, offsetof(struct record_header, checksum)));
+}
+
+/* Without its checksum. `checkpoint` is used only for a slot's record. */
+static struct record_header header_for(const struct cache_transfer *transfer, size_t record,
+                                       struct sequence_checkpoint checkpoint)
+{
+    const struct sequence *sequence = transfer->sequence;
+    bool is_chunk = record >= sequence->checkpoint_slots;
+    size_t first = is_chunk ? (record - sequence->checkpoint_slots) * ATTENTION_CHUNK
+                            : size_min(checkpoint.length, transfer->count);
+    struct record_header header = {
         .magic = "vitrokv",
         .version = SAVED_CACHE_VERSION,
-        .count = (uint32_t)size_min(transfer->count - first, ATTENTION_CHUNK),
+        .first = (uint32_t)first,
         .before = XXH3_64bits_withSeed(transfer->tokens, first * sizeof(int32_t), transfer->key),
+        .size = is_chunk ? sequence->layout.chunk_size
+                         : size_min(checkpoint.size, sequence->layout.checkpoint_size),
+        .count = is_chunk ? size_min(transfer->count - first, ATTENTION_CHUNK) : 0,
     };
-    memcpy(head.tokens, transfer->tokens + first, head.count * sizeof(int32_t));
-    return head;
+    memcpy(header.tokens, transfer->tokens + first, header.count * sizeof(int32_t));
+    return header;
 }
 
-/* How many of a chunk's tokens the file claims to have. */
-static size_t read_head(const struct transfer *transfer, size_t chunk, struct head *head)
+/* The length of the prefix of the tokens that a record claims to reach, or zero. */
+static size_t read_header(const struct cache_transfer *transfer, size_t record,
+                          struct record_header *header)
 {
-    const struct head wanted = head_for(transfer, chunk);
-    off_t offset = record_offset(transfer->cache, chunk);
-    if (pread(transfer->descriptor, head, sizeof *head, offset) != sizeof *head ||
-        memcmp(head, &wanted, offsetof(struct head, count)) != 0 || head->before != wanted.before)
+    off_t offset = record_offset(transfer->sequence, record);
+    if (pread(transfer->descriptor, header, sizeof *header, offset) != sizeof *header)
+        return 0;
+    const struct record_header wanted = header_for(
+        transfer, record, (struct sequence_checkpoint){header->first, .size = header->size});
+    if (memcmp(header, &wanted, offsetof(struct record_header, count)) != 0)
         return 0;
     size_t same = 0;
-    while (same < size_min(head->count, wanted.count) && head->tokens[same] == wanted.tokens[same])
+    while (same < size_min(header->count, wanted.count) &&
+           header->tokens[same] == wanted.tokens[same])
         same++;
-    return same;
+    return wanted.first + same;
 }
 
-static size_t count_saved(const struct transfer *transfer)
+/* Shortens the transfer to what the file can restore. With fixed state, that ends at a checkpoint.
+ */
+static void keep_saved_tokens(struct cache_transfer *transfer)
 {
-    size_t saved = 0;
-    struct head head;
+    size_t slots = transfer->sequence->checkpoint_slots, saved = 0, last = 0;
+    struct record_header header;
     for (size_t chunk = 0; saved == chunk * ATTENTION_CHUNK && saved < transfer->count; chunk++)
-        saved += read_head(transfer, chunk, &head);
-    return saved;
+        saved = size_max(saved, read_header(transfer, slots + chunk, &header));
+    transfer->count = saved;
+    for (size_t slot = 0; slot < slots; slot++)
+        last = size_max(last, read_header(transfer, slot, &header));
+    transfer->count = slots > 0 ? last : saved;
 }
 
-struct restoration {
-    struct transfer transfer;
+struct cache_restoration {
+    struct cache_transfer transfer;
+    struct sequence_checkpoint *checkpoints;
     size_t first_chunk;
     atomic_bool damaged;
 };
 
-static void restore_chunk(void *context, size_t item, size_t worker)
+static void restore_record(void *context, size_t item, size_t worker)
 {
     (void)worker;
-    struct restoration *job = context;
-    const struct transfer *transfer = &job->transfer;
-    const struct cache *cache = transfer->cache;
-    size_t chunk = job->first_chunk + item, size = chunk_size(cache);
-    struct head head;
-    if (read_head(transfer, chunk, &head) == head_for(transfer, chunk).count &&
-        pread(transfer->descriptor, chunk_bytes(cache, chunk), size,
-              record_offset(cache, chunk) + (off_t)sizeof head) == (ssize_t)size &&
-        checksum_of(&head, cache, chunk) == head.checksum)
+    struct cache_restoration *job = context;
+    const struct sequence *sequence = job->transfer.sequence;
+    bool is_chunk = item >= sequence->checkpoint_slots;
+    size_t record = is_chunk ? job->first_chunk + item : item;
+    uint8_t *bytes = record_bytes(sequence, record);
+    struct record_header header;
+    size_t end = read_header(&job->transfer, record, &header);
+    if (!is_chunk && end == 0)
         return;
-    /* Attention reads whole blocks of positions, and counts on the unused ones being numbers. */
-    memset(chunk_bytes(cache, chunk), 0, size);
-    atomic_store(&job->damaged, true);
+    bool sound =
+        end > 0 &&
+        (!is_chunk || end == size_min(header.first + ATTENTION_CHUNK, job->transfer.count)) &&
+        pread(job->transfer.descriptor, bytes, header.size,
+              record_offset(sequence, record) + (off_t)sizeof header) == (ssize_t)header.size &&
+        checksum_of(&header, bytes) == header.checksum;
+    if (!is_chunk)
+        job->checkpoints[item] =
+            (struct sequence_checkpoint){sound ? end : 0, sound ? header.size : 0, bytes};
+    else if (!sound) /* attention reads unused positions too, and needs them to be finite */
+        memset(bytes, 0, sequence->layout.chunk_size);
+    if (!sound)
+        atomic_store(&job->damaged, true);
 }
 
-void saved_cache_restore(struct saved_cache file, struct cache *cache, const int32_t *tokens,
+void saved_cache_restore(struct saved_cache file, struct sequence *sequence, const int32_t *tokens,
                          size_t count, struct pool *pool, struct pool_job job)
 {
     int descriptor = open(file.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return;
-    struct restoration restoration = {
-        .transfer = {descriptor, file.key, cache, tokens, count},
-        .first_chunk = cache->length / ATTENTION_CHUNK,
-    };
-    size_t saved = restoration.transfer.count = count_saved(&restoration.transfer);
-    if (saved > cache->length) {
-        job.run = restore_chunk;
+    struct cache_restoration restoration = {{descriptor, file.key, sequence, tokens, count},
+                                            sequence->checkpoints,
+                                            .first_chunk = sequence->length / ATTENTION_CHUNK};
+    keep_saved_tokens(&restoration.transfer);
+    size_t saved = restoration.transfer.count;
+    if (saved > sequence->length) {
+        job.run = restore_record;
         job.context = &restoration;
-        job.items = size_divide_up(saved, ATTENTION_CHUNK) - restoration.first_chunk;
-        bool whole = pool_run(pool, &job) && !restoration.damaged;
-        cache->length = whole ? saved : restoration.first_chunk * ATTENTION_CHUNK;
-        memcpy(cache->tokens, tokens, cache->length * sizeof *tokens);
+        job.items = sequence->checkpoint_slots + size_divide_up(saved, ATTENTION_CHUNK) -
+                    restoration.first_chunk;
+        if (pool_run(pool, &job) && !restoration.damaged)
+            sequence_resume(sequence, tokens, saved);
+        else
+            sequence_rewind(sequence, tokens, restoration.first_chunk * ATTENTION_CHUNK);
     }
     if (restoration.damaged)
         unlink(file.path);
     close(descriptor);
 }
 
-static bool update_chunk(const struct transfer *transfer, size_t chunk)
+/* A checkpoint past the saved chunks is skipped, so the file keeps the earlier one in its slot. */
+static bool update_record(const struct cache_transfer *transfer, size_t record)
 {
-    const struct cache *cache = transfer->cache;
-    struct head stored, head = head_for(transfer, chunk);
-    if (read_head(transfer, chunk, &stored) == head.count)
+    const struct sequence *sequence = transfer->sequence;
+    struct sequence_checkpoint checkpoint = {0};
+    if (record < sequence->checkpoint_slots)
+        checkpoint = sequence->checkpoints[record];
+    struct record_header stored, header = header_for(transfer, record, checkpoint);
+    size_t end = header.first + header.count;
+    if (end == 0 || checkpoint.length > transfer->count ||
+        read_header(transfer, record, &stored) == end)
         return true;
-    head.checksum = checksum_of(&head, cache, chunk);
-    off_t offset = record_offset(cache, chunk);
-    return pwrite(transfer->descriptor, chunk_bytes(cache, chunk), chunk_size(cache),
-                  offset + (off_t)sizeof head) == (ssize_t)chunk_size(cache) &&
-           pwrite(transfer->descriptor, &head, sizeof head, offset) == sizeof head;
+    const uint8_t *bytes = record_bytes(sequence, record);
+    header.checksum = checksum_of(&header, bytes);
+    off_t offset = record_offset(sequence, record);
+    return pwrite(transfer->descriptor, bytes, header.size, offset + (off_t)sizeof header) ==
+               (ssize_t)header.size &&
+           pwrite(transfer->descriptor, &header, sizeof header, offset) == sizeof header;
 }
 
-void saved_cache_update(struct saved_cache file, const struct cache *cache, uint64_t limit)
+void saved_cache_update(struct saved_cache file, const struct sequence *sequence, uint64_t limit)
 {
-    size_t chunks = size_divide_up(cache->length, ATTENTION_CHUNK);
-    if (limit > 0)
-        chunks = size_min(chunks, limit / (uint64_t)record_offset(cache, 1));
-    if (chunks == 0)
-        return;
-    int descriptor = open(file.path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    size_t slots = sequence->checkpoint_slots,
+           chunks = size_divide_up(sequence->length, ATTENTION_CHUNK);
+    while (limit > 0 && chunks > 0 && (uint64_t)record_offset(sequence, slots + chunks) > limit)
+        chunks--;
+    int descriptor =
+        chunks > 0 ? open(file.path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
     if (descriptor < 0)
         return;
-    const struct transfer transfer = {descriptor, file.key, cache, cache->tokens, cache->length};
+    const struct cache_transfer transfer = {descriptor, file.key, sequence, sequence->tokens,
+                                            size_min(sequence->length, chunks * ATTENTION_CHUNK)};
     bool written = true;
-    for (size_t chunk = 0; written && chunk < chunks; chunk++)
-        written = update_chunk(&transfer, chunk);
-    /* On a full disk, the room is better left to the chat itself. */
-    if (!written || ftruncate(descriptor, record_offset(cache, chunks)) != 0)
+    for (size_t record = 0; written && record < slots + chunks; record++)
+        written = update_record(&transfer, record);
+    /* On a full disk, the space is better left to the chat itself. */
+    if (!written || ftruncate(descriptor, record_offset(sequence, slots + chunks)) != 0)
         unlink(file.path);
     close(descriptor);
 }

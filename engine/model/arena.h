@@ -1,6 +1,6 @@
-/* One reservation of zeroed memory, cut into aligned pieces. Pages cost nothing until they are
- * touched. Take the pieces twice: from a zeroed arena, which only measures them, and again after
- * arena_reserve. */
+/* One reservation of zeroed memory, cut into aligned pieces. Untouched pages use no memory. Take
+ * the pieces twice: from a zeroed arena, which only measures them, and again after arena_reserve.
+ */
 #pragma once
 
 #include "engine/base/common.h"
@@ -14,7 +14,7 @@ struct arena {
 
 void *arena_take(struct arena *arena, size_t count, size_t item_size);
 
-/* `dense` promises that the memory is used from its start without gaps, so that huge pages waste
- * none. `purpose` names it in the error. */
+/* `dense` asks for huge pages, for memory that is used without large gaps. `purpose` names the
+ * memory in the error. */
 bool arena_reserve(struct arena *arena, bool dense, const char *purpose, struct error *error);
 void arena_release(struct arena *arena);

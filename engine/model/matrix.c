@@ -10,25 +10,25 @@ static const uint8_t *stored_row(const struct matrix *matrix, size_t row)
            row % matrix->expert_rows * matrix->tiling.row_size;
 }
 
-static void matmul(const struct matmul_args *args, const struct matmul_context *matmul_context)
+static void matmul(const struct matmul_args *args, const struct matmul_context *context)
 {
-    if (matmul_context->blas_panel && args->tokens >= BLAS_LEAST_TOKENS)
-        blas_matmul(matmul_context->kernels, args, matmul_context->blas_panel);
+    if (context->blas_panel && args->tokens >= BLAS_LEAST_TOKENS)
+        blas_matmul(context->kernels, args, context->blas_panel);
     else
-        matmul_context->kernels->matmul(args);
+        context->kernels->matmul(args);
 }
 
-/* For rows that are not where the kernels can read them: the ragged end of a matrix in its file,
- * and all of a model that is too large to copy. */
+/* Interleaves rows on the fly: the last, partial unit of a mapped matrix, and every row of a model
+ * that is too large to repack. */
 static void matmul_staged(const struct matrix *matrix, size_t row, size_t end,
-                          struct matmul_args args, const struct matmul_context *matmul_context)
+                          struct matmul_args args, const struct matmul_context *context)
 {
-    args.weights = matmul_context->unit;
+    args.weights = context->unit;
     args.rows = ROW_UNIT;
     for (; row < end; row += ROW_UNIT, args.out += ROW_UNIT) {
         interleave_unit(&matrix->tiling, stored_row(matrix, row), size_min(end - row, ROW_UNIT),
-                        matmul_context->unit);
-        matmul(&args, matmul_context);
+                        context->unit);
+        matmul(&args, context);
     }
 }
 
@@ -41,7 +41,7 @@ static void add_bias(const float *bias, const struct matmul_args *args)
 }
 
 void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_args args,
-                   const struct matmul_context *matmul_context)
+                   const struct matmul_context *context)
 {
     args.format = matrix->tiling.format;
     args.columns = matrix->columns;
@@ -54,11 +54,11 @@ void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_
     else
         direct.rows = matrix->tiling.tile_rows == 1 ? args.rows / ROW_UNIT * ROW_UNIT : 0;
     if (direct.rows > 0)
-        matmul(&direct, matmul_context);
+        matmul(&direct, context);
 
     struct matmul_args rest = args;
     rest.out += direct.rows;
-    matmul_staged(matrix, first_row + direct.rows, first_row + args.rows, rest, matmul_context);
+    matmul_staged(matrix, first_row + direct.rows, first_row + args.rows, rest, context);
     if (matrix->bias)
         add_bias(matrix->bias + first_row, &args);
 }

@@ -1,5 +1,4 @@
-/* A matrix of weights, wherever it lives: in the model's file, or in a copy that is interleaved for
- * the kernels. */
+/* A matrix of weights, in the model's file or in a copy that is interleaved for the kernels. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -13,14 +12,15 @@ struct matrix {
     struct tiling tiling;
     size_t rows;
     size_t columns;
-    size_t expert_rows; /* in a stack of experts, those of each; otherwise zero */
+    size_t expert_rows; /* per expert in a stack of experts; otherwise zero */
     const uint8_t *stored;
-    const uint8_t *const *slices; /* of a stack, as in its tensor */
+    const uint8_t *const *slices; /* a stack's experts if they are stored apart; or null */
     uint8_t *interleaved;         /* null if there is no copy; else padded to whole units */
     float *bias;                  /* null if there is none */
+    struct matrix *next;          /* in the model's list */
 };
 
-/* What a worker multiplies with. */
+/* One worker's kernels and buffers. */
 struct matmul_context {
     const struct kernels *kernels;
     uint8_t *unit;     /* room for ROW_UNIT rows of any matrix */
@@ -37,21 +37,10 @@ static inline uint64_t matrix_format_bit(const struct matrix *matrix)
     return (uint64_t)1 << matrix->tiling.format->type;
 }
 
-static inline size_t matrix_units(const struct matrix *matrix)
-{
-    return size_divide_up(matrix->rows, ROW_UNIT);
-}
-
-static inline size_t matrix_unit_size(const struct matrix *matrix)
-{
-    return ROW_UNIT * matrix->tiling.row_size;
-}
-
-/* Multiplies `args.rows` rows from `first_row` on, which is a multiple of ROW_UNIT; in a stack,
- * they are one expert's. The matrix fills in the product's weights, and each row of its output
- * needs room for whole units. */
+/* Multiplies `args.rows` rows from `first_row`, a multiple of ROW_UNIT. In a stack they belong to
+ * one expert. Sets the weights in `args`. Each output row needs room for whole units. */
 void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_args args,
-                   const struct matmul_context *matmul_context);
+                   const struct matmul_context *context);
 
 /* One row as floats. `scratch` has room for its stored form. */
 void matrix_read_row(const struct matrix *matrix, size_t row, uint8_t *scratch, float *out);

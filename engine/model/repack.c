@@ -1,8 +1,6 @@
 #include "engine/model/repack.h"
 
-#include "engine/threads/pool.h"
-
-/* Each worker holds this much twice over, until it lets go of the file's pages. */
+/* Until a worker releases the file's pages, an item is in memory twice. */
 static const size_t ITEM_SIZE = 1 << 20;
 static const size_t ITEMS_PER_THREAD = 8; /* between two reports of progress */
 static const size_t SMALLEST_PAGE = 4096;
@@ -56,7 +54,7 @@ static void load_item(void *context, size_t item, size_t worker)
 static bool load_matrix(struct repack *repack, const struct matrix *matrix)
 {
     repack->matrix = matrix;
-    repack->item_rows = size_divide_up(ITEM_SIZE, matrix_unit_size(matrix)) * ROW_UNIT;
+    repack->item_rows = size_divide_up(ITEM_SIZE, ROW_UNIT * matrix->tiling.row_size) * ROW_UNIT;
     size_t step = repack->item_rows * ITEMS_PER_THREAD * pool_threads(repack->pool);
     for (repack->first_row = 0; repack->first_row < matrix->rows; repack->first_row += step) {
         size_t rows = size_min(matrix->rows - repack->first_row, step);
@@ -68,7 +66,7 @@ static bool load_matrix(struct repack *repack, const struct matrix *matrix)
         if (!progress_report(repack->progress, repack->done, repack->total))
             return false;
     }
-    /* A fault maps its neighbours too, which another item may already have let go of. */
+    /* A page fault also maps nearby pages, which another item may have released already. */
     if (matrix->interleaved)
         model_file_release(repack->file, matrix->stored, matrix->rows * matrix->tiling.row_size);
     return true;
@@ -76,10 +74,10 @@ static bool load_matrix(struct repack *repack, const struct matrix *matrix)
 
 static void take_copies(struct model *model, struct arena *arena)
 {
-    for (size_t i = 0; i < model_matrix_count(model); i++) {
-        struct matrix *matrix = model_matrix(model, i);
+    for (struct matrix *matrix = model->matrices; matrix; matrix = matrix->next) {
         if (matrix->tiling.tile_rows > 1)
-            matrix->interleaved = arena_take(arena, matrix_units(matrix), matrix_unit_size(matrix));
+            matrix->interleaved = arena_take(arena, size_divide_up(matrix->rows, ROW_UNIT),
+                                             ROW_UNIT * matrix->tiling.row_size);
     }
 }
 
@@ -108,11 +106,10 @@ bool repack_load(struct model *model, enum weight_loading loading, struct pool *
     if (loading == LOAD_REPACKED && !reserve_copies(model, error))
         return false;
     struct repack repack = {.file = model->file, .pool = pool, .progress = progress};
-    for (size_t i = 0; i < model_matrix_count(model); i++)
-        repack.total += model_matrix(model, i)->rows * model_matrix(model, i)->tiling.row_size;
-    for (size_t i = 0; i < model_matrix_count(model); i++) {
-        const struct matrix *matrix = model_matrix(model, i);
-        if (matrix->rows > 0 && !load_matrix(&repack, matrix))
+    for (struct matrix *matrix = model->matrices; matrix; matrix = matrix->next)
+        repack.total += matrix->rows * matrix->tiling.row_size;
+    for (struct matrix *matrix = model->matrices; matrix; matrix = matrix->next) {
+        if (!load_matrix(&repack, matrix))
             return FAIL(error, "loading %s was stopped", model->file->path);
     }
     return true;

@@ -3,6 +3,7 @@
 
 #include "engine/base/progress.h"
 #include "engine/model/model.h"
+#include "engine/threads/pool.h"
 
 enum weight_loading {
     LOAD_ON_DEMAND, /* all stay in the file, and are read as they are used */

@@ -1,21 +1,21 @@
-/* Rotary position embedding: pairs of a head's elements turn by angles that grow with the position.
+/* Rotary position embedding: pairs of a head's elements rotate by angles that grow with position.
  */
 #pragma once
 
 #include "engine/model/model.h"
 
-struct rope_turn {
+struct rope_rotation {
     float cosine, sine;
 };
 
-/* Each pair's angle per position, in a cache of this size: shape.rope_size / 2 of them. */
+/* Each pair's angle per position, for a context of this size. */
 void rope_frequencies(const struct model *model, enum rope_kind kind, size_t context,
                       double *frequencies);
 
-void rope_turns(const struct shape *shape, enum rope_kind kind, const double *frequencies,
-                size_t position, struct rope_turn *turns);
+void rope_rotations(const struct rope_settings *rope, const double *frequencies, size_t position,
+                    struct rope_rotation *rotations);
 
-/* Turns `count` elements of a head, from element `first` on. They must be whole pairs, which for a
- * model that pairs halves means the whole head. */
-void rope_apply(const struct model *model, const struct rope_turn *turns, size_t first,
-                float *elements, size_t count);
+/* Rotates `count` elements of a head, from element `first` on. They must be whole pairs, which for
+ * a model that pairs halves means the whole head. */
+void rope_apply(const struct model *model, enum rope_kind kind,
+                const struct rope_rotation *rotations, size_t first, float *elements, size_t count);

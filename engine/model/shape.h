@@ -4,17 +4,19 @@
 #include "engine/model/architecture.h"
 
 enum {
-    CONTEXT_MAX = 1 << 30
+    CONTEXT_MAX = 1 << 30,
+    HEADS_MAX = 1024,
 };
 
 enum rope_kind {
     ROPE_GLOBAL,
     ROPE_LOCAL,
+    ROPE_NONE,
     ROPE_KINDS,
-    ROPE_NONE = ROPE_KINDS,
 };
 
 struct rope_settings {
+    size_t size; /* elements of a head that are rotated; may be zero */
     float base;
     float stretch;   /* divides positions */
     float magnitude; /* multiplies cosines and sines */
@@ -23,47 +25,41 @@ struct rope_settings {
     float fast_turns, slow_turns;
 };
 
+struct layer_shape {
+    size_t heads, kv_heads, head_size;
+    size_t ffn_width;
+    size_t window; /* the positions that a query sees, including its own; or CONTEXT_MAX */
+    enum rope_kind rope;
+    float score_divisor;
+    size_t experts, experts_used, expert_width; /* all zero if there are none */
+};
+
 struct shape {
     const struct architecture *architecture;
     size_t layers;
+    struct layer_shape *layer; /* [layers] */
     size_t width;
-    size_t ffn_width;
-    size_t heads;
-    size_t kv_heads;
-    size_t head_size;
     size_t trained_context;
     size_t vocabulary; /* the embedding's rows; set when the weights are loaded */
     float norm_epsilon;
+    bool renormalizes_experts; /* the routing weights of the chosen experts sum to one */
 
-    size_t experts, experts_used, expert_width; /* all zero if there are none */
-    bool renormalizes_experts;                  /* the shares of those used add up to one */
-
-    size_t window; /* the positions that a windowed layer sees, its own among them; or zero */
-    bool windowed[LAYERS_MAX];
-
-    size_t rope_size; /* elements of a head that are rotated; zero if none is */
     struct rope_settings ropes[ROPE_KINDS];
     size_t original_context; /* before RoPE was scaled */
-    bool has_long_rope;      /* a file may say so only by its tensors, when they are loaded */
+    bool has_long_rope;      /* also set when the weights are loaded, if its tensors are there */
 
     float embedding_scale;
-    float score_divisor;
-    float residual_scale; /* of what attention and the FFN add to the residual */
+    float residual_scale; /* multiplies each block's output */
     float logit_divisor;
     float logit_cap; /* zero if there is none */
 };
 
-/* Refuses any setting that would change the results and that vitro does not follow. */
+/* Refuses any setting that would change the results and that vitro does not follow. The caller
+ * frees `shape->layer`, even if this fails. */
 bool shape_read(const struct metadata *metadata, struct shape *shape, struct error *error);
 
-/* The query heads that share a KV head. */
-static inline size_t shape_group(const struct shape *shape)
-{
-    return shape->heads / shape->kv_heads;
-}
-
-/* LongRoPE's factors are chosen once, from the context that is allocated. Keys that were made with
- * one choice are of no use with the other. */
+/* LongRoPE's factors are chosen once, from the allocated context. Keys cached with one choice are
+ * invalid with the other. */
 static inline bool shape_uses_long_rope(const struct shape *shape, size_t context)
 {
     return shape->has_long_rope && context > shape->original_context;

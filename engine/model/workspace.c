@@ -1,10 +1,14 @@
 #include "engine/model/workspace.h"
 
-#include <stdlib.h>
+#include <assert.h>
 
+#include "engine/threads/partition.h"
 #include "kernels/blas.h"
 
-static struct activations take_activations(struct arena *arena, size_t rows, size_t columns)
+/* Keeps an item to a few milliseconds, so that a cancel is prompt. */
+static const size_t ITEM_ROWS_MAX = 2048;
+
+struct activations workspace_take_activations(struct arena *arena, size_t rows, size_t columns)
 {
     struct activations taken;
     taken.floats = arena_take(arena, rows * columns, sizeof *taken.floats);
@@ -12,148 +16,281 @@ static struct activations take_activations(struct arena *arena, size_t rows, siz
     return taken;
 }
 
-static size_t input_width(const struct shape *shape)
+bool workspace_dispatch(struct forward *forward, struct pool_job job, struct profile_zone zone)
 {
-    return size_max(shape->width, shape->heads * shape->head_size);
-}
-
-/* Of all that one token holds between gate+up and down. */
-static size_t hidden_width(const struct shape *shape)
-{
-    return size_max(shape->ffn_width, shape->experts_used * shape->expert_width);
-}
-
-static struct scratch take_scratch(struct forward *forward)
-{
-    const struct shape *shape = forward->shape;
-    struct arena *arena = &forward->arena;
-    size_t queries = run_rows_limit(shape) * shape_group(shape);
-    size_t longest_row = size_max(input_width(shape), hidden_width(shape)) * sizeof(float);
-    struct scratch scratch = {.matmul_context.kernels = forward->kernels};
-    scratch.matmul_context.unit = arena_take(arena, ROW_UNIT, longest_row);
-    if (!forward->model->quantized)
-        scratch.matmul_context.blas_panel =
-            arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
-    scratch.input = take_activations(arena, FEW_ROWS, input_width(shape));
-    scratch.gathered = take_activations(arena, shape->experts ? TOKEN_BLOCK : 0, shape->width);
-    /* Whole heads, and whole runs of queries, must fit too. */
-    size_t outputs =
-        size_max(ITEM_OUTPUTS, size_max(queries, (size_t)2 * TOKEN_BLOCK) * shape->head_size);
-    for (size_t i = 0; i < COUNT_OF(scratch.outputs); i++)
-        scratch.outputs[i] = arena_take(arena, outputs, sizeof(float));
-    for (size_t side = 0; side < CACHE_SIDES; side++)
-        scratch.expanded[side] =
-            arena_take(arena, ATTENTION_CHUNK * shape->head_size, sizeof(uint16_t));
-    scratch.visible = arena_take(arena, queries, sizeof *scratch.visible);
-    scratch.expired = arena_take(arena, queries, sizeof *scratch.expired);
-    scratch.parts = arena_take(arena, queries, sizeof *scratch.parts);
-    scratch.totals = arena_take(arena, queries, sizeof *scratch.totals);
-    return scratch;
-}
-
-static void take_expert_memory(struct forward *forward, size_t rows)
-{
-    const struct shape *shape = forward->shape;
-    struct arena *arena = &forward->arena;
-    size_t visits = rows * shape->experts_used;
-    forward->affinities = arena_take(arena, rows * affinity_stride(shape), sizeof(float));
-    forward->choices = arena_take(arena, visits, sizeof *forward->choices);
-    forward->visits = arena_take(arena, visits, sizeof *forward->visits);
-    forward->visit_ends = arena_take(arena, shape->experts, sizeof *forward->visit_ends);
-    forward->expert_blocks =
-        arena_take(arena, shape->experts + visits / TOKEN_BLOCK, sizeof *forward->expert_blocks);
-}
-
-static void take_memory(struct forward *forward, struct forward_limits limits)
-{
-    const struct shape *shape = forward->shape;
-    struct arena *arena = &forward->arena;
-    size_t threads = pool_threads(forward->pool);
-    size_t q_width = shape->heads * shape->head_size;
-    size_t pairs = shape->rope_size / 2;
-    size_t chunk_queries =
-        size_divide_up(limits.context, ATTENTION_CHUNK) * FEW_ROWS * shape->heads;
-
-    forward->scratch = arena_take(arena, threads, sizeof *forward->scratch);
-    for (size_t thread = 0; thread < threads; thread++) {
-        struct scratch scratch = take_scratch(forward);
-        if (forward->scratch)
-            forward->scratch[thread] = scratch;
-    }
-    for (size_t kind = 0; kind < rope_kind_count(shape); kind++) {
-        forward->frequencies[kind] = arena_take(arena, pairs, sizeof(double));
-        forward->turns[kind] = arena_take(arena, limits.rows * pairs, sizeof(struct rope_turn));
-    }
-    forward->rows = arena_take(arena, limits.rows, sizeof *forward->rows);
-    forward->residual = arena_take(arena, limits.rows * shape->width, sizeof(float));
-    forward->block_output = arena_take(arena, limits.rows * shape->width, sizeof(float));
-    forward->queries = arena_take(arena, limits.rows * q_width, sizeof(float));
-    forward->attended = arena_take(arena, limits.rows * q_width, sizeof(float));
-    forward->input = take_activations(arena, limits.rows, input_width(shape));
-    forward->hidden = take_activations(arena, limits.rows, hidden_width(shape));
-    forward->logits = arena_take(arena, limits.logit_rows * forward->logit_stride, sizeof(float));
-    forward->runs = arena_take(arena, limits.rows, sizeof *forward->runs);
-    forward->chunk_outputs = arena_take(arena, chunk_queries, shape->head_size * sizeof(float));
-    forward->chunk_parts = arena_take(arena, chunk_queries, sizeof *forward->chunk_parts);
-    forward->chunks_done = arena_take(arena, FEW_ROWS * shape->kv_heads, sizeof(atomic_size_t));
-    take_expert_memory(forward, limits.rows);
-}
-
-struct forward *forward_create(const struct model *model, struct pool *pool,
-                               struct profile *profile, struct forward_limits limits,
-                               struct error *error)
-{
-    struct forward *forward = malloc(sizeof *forward);
-    if (!forward) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
-    *forward = (struct forward){
-        .model = model,
-        .shape = &model->shape,
-        .kernels = model->kernels,
-        .pool = pool,
-        .profile = profile,
-        .logit_stride = size_round_up(model->shape.vocabulary, ROW_UNIT),
-    };
-    take_memory(forward, limits);
-    if (!arena_reserve(&forward->arena, false, "a batch (-b sets a smaller one)", error)) {
-        free(forward);
-        return NULL;
-    }
-    take_memory(forward, limits);
-    for (enum rope_kind kind = 0; kind < rope_kind_count(&model->shape); kind++)
-        rope_frequencies(model, kind, limits.context, forward->frequencies[kind]);
-    if (!model->quantized)
-        blas_prepare();
-    return forward;
-}
-
-void forward_destroy(struct forward *forward)
-{
-    if (forward)
-        arena_release(&forward->arena);
-    free(forward);
-}
-
-size_t forward_scratch_size(const struct forward *forward)
-{
-    return forward->arena.size;
-}
-
-bool workspace_dispatch(struct forward *forward, struct step step)
-{
-    const struct profile_zone zone = {
-        .profile = forward->profile,
-        .phase = forward->batch->phase,
-        .layer = forward->layer < forward->shape->layers ? forward->layer + 1 : 0,
-        .op = step.op,
-        .bytes = step.bytes,
-        .operations = step.operations,
-        .formats = step.formats,
-        .blas = step.blas,
-    };
+    zone.profile = forward->profile;
+    zone.phase = forward->batch->phase;
+    zone.layer = forward->layer < forward->shape->layers ? forward->layer + 1 : 0;
+    job.zone = &zone;
+    job.cancel = forward->batch->cancel;
     forward->serial++;
-    return pool_run(forward->pool, &(struct pool_job){step.run, step.context, step.items, &zone,
-                                                      forward->batch->cancel});
+    return pool_run(forward->pool, &job);
+}
+
+void workspace_add_residual(const struct forward *forward, size_t row, size_t first,
+                            const float *output, float weight, size_t count)
+{
+    float *x = forward->residual + row * forward->shape->width + first;
+    forward->kernels->blend(x, 1, output, weight * forward->shape->residual_scale, count, x);
+}
+
+void workspace_keep_logit_rows(struct forward *forward)
+{
+    size_t width = forward->shape->width, kept = 0;
+    for (size_t row = 0; row < forward->count; row++) {
+        if (!forward->rows[row].wants_logits)
+            continue;
+        memmove(forward->residual + kept * width, forward->residual + row * width,
+                width * sizeof(float));
+        forward->rows[kept++] = forward->rows[row];
+    }
+    forward->count = kept;
+}
+
+struct projection_job {
+    struct forward *forward;
+    const struct projection *projection;
+    size_t columns;
+    bool needs_floats, needs_groups;
+    size_t unit_rows;
+    size_t blocks;      /* of tokens */
+    size_t block_units; /* units of rows for each block */
+    /* An item runs its rows through every block. Experts then add to a token's residual in a fixed
+     * order, from one thread. */
+    bool sums_blocks;
+    struct partition partition;
+};
+
+/* Where a row's first group is, and how far apart its groups are. */
+struct group_place {
+    struct activation_group *first;
+    size_t stride;
+};
+
+static struct group_place place_groups(const struct projection_job *job,
+                                       struct activation_group *groups, size_t row)
+{
+    size_t block = row - row % TOKEN_BLOCK;
+    return (struct group_place){groups + block * (job->columns / QUANT_GROUP) + row % TOKEN_BLOCK,
+                                size_min(job->forward->count - block, TOKEN_BLOCK)};
+}
+
+/* Norms and quantizes one row of the source. */
+static void prepare_row(const struct projection_job *job, size_t row, struct activations to,
+                        float *spare)
+{
+    const struct forward *forward = job->forward;
+    const float *x = job->projection->source + row * job->columns;
+    if (job->projection->norm) {
+        float *normed = job->needs_floats ? to.floats + row * job->columns : spare;
+        forward->kernels->rms_norm(x, job->projection->norm, job->columns,
+                                   forward->shape->norm_epsilon, normed);
+        x = normed;
+    }
+    if (job->needs_groups) {
+        struct group_place place = place_groups(job, to.groups, row);
+        forward->kernels->quantize(x, job->columns, place.first, place.stride);
+    }
+}
+
+static void prepare_item(void *context, size_t item, size_t worker)
+{
+    const struct projection_job *job = context;
+    struct unit_range range = partition_item(&job->partition, item);
+    for (size_t row = range.begin; row < range.end; row++)
+        prepare_row(job, row, job->forward->input, job->forward->scratch[worker].input.floats);
+}
+
+/* With few rows, each worker prepares its own copy when it takes its first item. */
+static struct activations input_for(const struct projection_job *job,
+                                    struct worker_scratch *scratch)
+{
+    const struct forward *forward = job->forward;
+    if (!job->projection->source)
+        return job->projection->prepared;
+    struct activations input = forward->count > FEW_ROWS ? forward->input : scratch->input;
+    if (forward->count <= FEW_ROWS && scratch->input_serial != forward->serial) {
+        for (size_t row = 0; row < forward->count; row++)
+            prepare_row(job, row, input, input.floats);
+        scratch->input_serial = forward->serial;
+    }
+    if (!job->projection->norm)
+        input.floats = job->projection->source;
+    return input;
+}
+
+static struct token_block block_of(const struct projection_job *job, size_t index)
+{
+    if (job->projection->routing)
+        return job->projection->routing->blocks[index];
+    size_t first = index * TOKEN_BLOCK;
+    return (struct token_block){first, size_min(job->forward->count - first, TOKEN_BLOCK), 0};
+}
+
+/* Copies the rows that are routed to one expert into a contiguous block. */
+static void gather(const struct projection_job *job, struct activations from,
+                   struct token_block block, struct activations to)
+{
+    for (size_t token = 0; token < block.count; token++) {
+        size_t row = job->projection->routing->routes[block.first + token].row;
+        if (job->needs_floats)
+            memcpy(to.floats + token * job->columns, from.floats + row * job->columns,
+                   job->columns * sizeof(float));
+        struct group_place place = place_groups(job, from.groups, row);
+        for (size_t group = 0; job->needs_groups && group < job->columns / QUANT_GROUP; group++)
+            to.groups[group * block.count + token] = place.first[group * place.stride];
+    }
+}
+
+static struct activations block_input(const struct projection_job *job, struct token_block block,
+                                      struct worker_scratch *scratch)
+{
+    struct activations input = input_for(job, scratch);
+    if (job->projection->routing && job->projection->source) {
+        gather(job, input, block, scratch->gathered);
+        return scratch->gathered;
+    }
+    return (struct activations){input.floats + block.first * job->columns,
+                                input.groups + block.first * (job->columns / QUANT_GROUP)};
+}
+
+/* In a stack, one expert's. */
+static size_t rows_of(const struct projection_job *job, size_t index)
+{
+    const struct matrix *matrix = &job->projection->matrices[index];
+    return matrix->expert_rows ? matrix->expert_rows : matrix->rows;
+}
+
+static size_t units_of(const struct projection_job *job, size_t matrix)
+{
+    return size_divide_up(rows_of(job, matrix), job->unit_rows);
+}
+
+/* The largest tile at the start of the range. Units are ordered by block, matrix and row. */
+static struct output_tile first_tile(const struct projection_job *job, struct unit_range range)
+{
+    struct output_tile tile = {0};
+    size_t unit = range.begin % job->block_units;
+    for (; unit >= units_of(job, tile.matrix); tile.matrix++)
+        unit -= units_of(job, tile.matrix);
+    tile.first_row = unit * job->unit_rows;
+    tile.rows = size_min((range.end - range.begin) * job->unit_rows,
+                         rows_of(job, tile.matrix) - tile.first_row);
+    tile.stride = size_round_up(tile.rows, ROW_UNIT);
+    return tile;
+}
+
+/* An output that is to be normed is kept until its row is complete. */
+static void finish_block_output(const struct projection_job *job, const struct output_tile *tile)
+{
+    const struct forward *forward = job->forward;
+    const struct expert_routing *routing = job->projection->routing;
+    for (size_t i = 0, row = tile->first_token; i < tile->tokens; i++, row++) {
+        const float *output = tile->outputs[0] + i * tile->stride;
+        if (forward->block->post_norm)
+            memcpy(forward->block_output + row * forward->shape->width + tile->first_row, output,
+                   tile->rows * sizeof *output);
+        else
+            workspace_add_residual(forward, routing ? routing->routes[row].row : row,
+                                   tile->first_row, output,
+                                   routing ? routing->routes[row].weight : 1, tile->rows);
+    }
+}
+
+static void matmul_tile(const struct projection_job *job, struct output_tile tile,
+                        struct token_block block, struct worker_scratch *scratch)
+{
+    const struct projection *projection = job->projection;
+    struct activations input = block_input(job, block, scratch);
+    struct matmul_args args = {.rows = tile.rows,
+                               .tokens = block.count,
+                               .groups = input.groups,
+                               .floats = input.floats,
+                               .out_stride = tile.stride};
+    for (size_t i = 0; i < (projection->paired ? 2 : 1); i++) {
+        const struct matrix *matrix = &projection->matrices[tile.matrix + i];
+        args.out = tile.outputs[i] = scratch->outputs[i];
+        matrix_matmul(matrix, block.expert * matrix->expert_rows + tile.first_row, args,
+                      &scratch->matmul);
+    }
+    tile.first_token = block.first;
+    tile.tokens = block.count;
+    if (projection->finish)
+        projection->finish(projection->context, &tile);
+    else
+        finish_block_output(job, &tile);
+}
+
+static void matmul_item(void *context, size_t item, size_t worker)
+{
+    const struct projection_job *job = context;
+    for (struct unit_range range = partition_item(&job->partition, item);
+         range.begin < range.end;) {
+        struct output_tile tile = first_tile(job, range);
+        size_t block = range.begin / job->block_units;
+        for (size_t end = job->sums_blocks ? job->blocks : block + 1; block < end; block++)
+            matmul_tile(job, tile, block_of(job, block), &job->forward->scratch[worker]);
+        range.begin += size_divide_up(tile.rows, job->unit_rows);
+    }
+}
+
+static bool prepare_rows(struct projection_job *job)
+{
+    struct forward *forward = job->forward;
+    job->partition = (struct partition){forward->count, pool_threads(forward->pool), TOKEN_BLOCK};
+    size_t bytes = forward->count * job->columns * sizeof(float);
+    return workspace_dispatch(
+        forward, (struct pool_job){prepare_item, job, .items = partition_count(&job->partition)},
+        (struct profile_zone){.op = OP_NORM, .bytes = bytes});
+}
+
+static struct projection_job plan(struct forward *forward, const struct projection *projection)
+{
+    const struct expert_routing *routing = projection->routing;
+    assert(!routing || !forward->block->post_norm);
+    struct projection_job job = {
+        .forward = forward,
+        .projection = projection,
+        .columns = projection->matrices[0].columns,
+        .unit_rows = projection->unit_rows ? projection->unit_rows : ROW_UNIT,
+        .blocks = routing ? routing->block_count : size_divide_up(forward->count, TOKEN_BLOCK),
+        .sums_blocks = routing && !projection->source,
+    };
+    for (size_t i = 0; i < projection->count; i++) {
+        job.needs_floats |= matrix_is_float(&projection->matrices[i]);
+        job.needs_groups |= !matrix_is_float(&projection->matrices[i]);
+        job.block_units += projection->paired && i > 0 ? 0 : units_of(&job, i);
+    }
+    return job;
+}
+
+bool workspace_project(struct forward *forward, const struct projection *projection)
+{
+    struct projection_job job = plan(forward, projection);
+    if (projection->source && forward->count > FEW_ROWS && !prepare_rows(&job))
+        return false;
+
+    size_t tokens = 0, longest = 1, experts = 0;
+    for (size_t i = 0; i < job.blocks; i++) {
+        struct token_block block = block_of(&job, i);
+        tokens += block.count;
+        longest = size_max(longest, block.count);
+        experts += i == 0 || block.expert != block_of(&job, i - 1).expert;
+    }
+    job.partition = (struct partition){
+        .units = (job.sums_blocks ? 1 : job.blocks) * job.block_units,
+        .threads = pool_threads(forward->pool),
+        .largest = size_max(size_min(ITEM_OUTPUTS / longest, ITEM_ROWS_MAX) / job.unit_rows, 1),
+    };
+    struct profile_zone zone = {.op = projection->op,
+                                .blas = !forward->model->quantized && blas_is_enabled() &&
+                                        longest >= BLAS_LEAST_TOKENS};
+    for (size_t i = 0; i < projection->count; i++) {
+        zone.formats |= matrix_format_bit(&projection->matrices[i]);
+        zone.bytes += experts * rows_of(&job, i) * projection->matrices[i].tiling.row_size;
+        zone.operations += 2 * rows_of(&job, i) * job.columns * tokens;
+    }
+    return workspace_dispatch(
+        forward, (struct pool_job){matmul_item, &job, .items = partition_count(&job.partition)},
+        zone);
 }

@@ -1,49 +1,52 @@
-/* What the steps of a forward pass share. Only this folder sees it. */
+/* The state of a forward pass, and the steps that blocks are built from. */
 #pragma once
 
-#include "engine/model/forward.h"
 #include "engine/model/rope.h"
+#include "engine/model/sequence.h"
+#include "engine/profile/counters.h"
+#include "engine/threads/pool.h"
 
 enum {
-    /* Up to this many rows, a step would rather repeat a little work than wait at a barrier. */
+    /* Up to this many rows, repeating a little work in each thread is faster than a barrier. */
     FEW_ROWS = 4,
-    ITEM_OUTPUTS = 256 * TOKEN_BLOCK, /* the most that one item of a product computes */
-    RUN_QUERIES = 48,                 /* about as many as share one pass over a KV head's cache */
+    ITEM_OUTPUTS = 256 * TOKEN_BLOCK, /* the most that one item of a matmul computes */
 };
 
-/* The input of a product, in the forms that its matrices need. */
+/* The rows of one sequence come in order and continue it. */
+struct batch_row {
+    struct sequence *sequence;
+    size_t position;
+    int32_t token;
+    bool wants_logits;
+};
+
+struct batch {
+    const struct batch_row *rows;
+    size_t count;
+    enum profile_phase phase;
+    const struct cancel *cancel;     /* may be null */
+    const struct progress *progress; /* reported after each layer; may be null */
+};
+
+struct forward_limits {
+    size_t rows;       /* in a batch */
+    size_t logit_rows; /* of those, that want logits */
+    size_t context;    /* of the largest sequence */
+};
+
+/* The input of a matmul, in the forms that its matrices need. */
 struct activations {
     float *floats;                   /* [row][column] */
     struct activation_group *groups; /* [block of rows][group][row of the block] */
 };
 
-/* One thread's own memory. */
-struct scratch {
-    alignas(CACHE_LINE) struct matmul_context matmul_context;
+struct worker_scratch {
+    alignas(CACHE_LINE) struct matmul_context matmul;
     struct activations input;    /* of FEW_ROWS */
     uint64_t input_serial;       /* of the dispatch that `input` was made for */
-    struct activations gathered; /* of one expert's block */
-    float *outputs[2];           /* ITEM_OUTPUTS each */
-    uint16_t *expanded[CACHE_SIDES];
-    uint16_t *visible, *expired;
-    struct softmax_part *parts, *totals;
-};
-
-/* Neighbouring rows of one cache, which attend together. */
-struct row_run {
-    size_t first, count;
-};
-
-/* One token's passage through one expert. */
-struct visit {
-    uint32_t row, expert;
-    float share; /* of the expert in the token's result */
-};
-
-/* Up to TOKEN_BLOCK neighbouring rows, or visits to one expert, which are multiplied together. */
-struct token_block {
-    size_t first, count;
-    size_t expert;
+    struct activations gathered; /* of one expert's block of tokens */
+    float *outputs[2];           /* each holds ITEM_OUTPUTS, and all heads of a row */
+    uint16_t *expanded[2];       /* a chunk of keys and one of values; only ever finite halves */
 };
 
 struct forward {
@@ -52,92 +55,92 @@ struct forward {
     const struct kernels *kernels;
     struct pool *pool;
     struct profile *profile;
+    struct forward_limits limits;
     struct arena arena;
-    struct scratch *scratch; /* [thread] */
+    struct worker_scratch *scratch; /* [thread] */
     double *frequencies[ROPE_KINDS];
 
-    /* The pass that is running. Its last layer goes on with only the rows that want logits. */
+    /* The running pass. The last layer drops the rows that want no logits. */
     const struct batch *batch;
     struct batch_row *rows;
     size_t count;
-    size_t layer;    /* past the last, outside the layers */
+    size_t layer; /* outside the layers, their count */
+    const struct block *block;
     uint64_t serial; /* of the latest dispatch */
 
-    float *residual;                     /* [row][width] */
-    float *block_output;                 /* the same: a result that awaits its norm */
-    struct rope_turn *turns[ROPE_KINDS]; /* [row][pair] */
-    float *queries;                      /* [kv head][row][head of its group][head_size] */
-    float *attended;                     /* [row][head][head_size] */
+    float *residual;                             /* [row][width] */
+    float *block_output;                         /* the same, until its post_norm is applied */
+    struct rope_rotation *rotations[ROPE_KINDS]; /* [row][pair] */
     struct activations input;
-    struct activations hidden;
-    float *logits; /* [row][logit_stride] */
+    struct arena block_scratch; /* each block takes its buffers from a copy of this */
+    float *logits;              /* [row][logit_stride] */
     size_t logit_stride;
-
-    /* For attention. */
-    struct row_run *runs;
-    float *chunk_outputs;             /* [chunk][query][head_size], of FEW_ROWS */
-    struct softmax_part *chunk_parts; /* [chunk][query] */
-    atomic_size_t *chunks_done;       /* [kv head][run] */
-
-    /* For experts. */
-    float *affinities;     /* [row][expert], padded as the logits are */
-    struct visit *choices; /* [row][expert used] */
-    struct visit *visits;  /* the same, in the order of the experts */
-    size_t *visit_ends;    /* [expert] */
-    struct token_block *expert_blocks;
-    size_t expert_block_count;
 };
 
-struct step {
-    enum profile_op op;
-    void (*run)(void *context, size_t item, size_t worker);
-    void *context;
-    size_t items;
-    uint64_t bytes, operations;
-    uint64_t formats; /* a bit for each type of the weights that it reads */
-    bool blas;
+struct activations workspace_take_activations(struct arena *arena, size_t rows, size_t columns);
+
+static inline struct rope_rotation *workspace_rotations(const struct forward *forward,
+                                                        enum rope_kind kind, size_t row)
+{
+    return forward->rotations[kind] + row * (forward->shape->ropes[kind].size / 2);
+}
+
+/* Runs the job on the pool, and counts its time in the zone. Fills in what both have from the pass.
+ * False if the pass was cancelled. */
+bool workspace_dispatch(struct forward *forward, struct pool_job job, struct profile_zone zone);
+
+/* residual += weight * output, for `count` elements of one row. */
+void workspace_add_residual(const struct forward *forward, size_t row, size_t first,
+                            const float *output, float weight, size_t count);
+
+/* Keeps only the rows that want logits. The last mixer may call it once it has updated its state.
+ */
+void workspace_keep_logit_rows(struct forward *forward);
+
+/* One row, routed to one expert. */
+struct expert_route {
+    uint32_t row, expert;
+    float weight;
 };
 
-/* Runs a step on the pool, and counts its time. False if the pass was cancelled. */
-bool workspace_dispatch(struct forward *forward, struct step step);
+/* Up to TOKEN_BLOCK adjacent rows, or routes to one expert, that are multiplied together. */
+struct token_block {
+    size_t first, count;
+    size_t expert;
+};
 
-/* Where a row's first group is, and how far apart its groups are. */
-struct group_place {
-    struct activation_group *first;
+struct expert_routing {
+    struct expert_route *routes; /* sorted by expert */
+    struct token_block *blocks;
+    size_t block_count;
+};
+
+/* Some rows of one matrix times a block of the batch's rows, which are called tokens here. In a
+ * stack of experts, the rows are counted within one expert and the tokens are routes. */
+struct output_tile {
+    size_t matrix; /* its index in the projection */
+    size_t first_row, rows;
+    size_t first_token, tokens;
+    float *outputs[2]; /* [token][stride]; the second only for a pair */
     size_t stride;
 };
 
-static inline struct group_place place_groups(struct activation_group *groups, size_t columns,
-                                              size_t rows, size_t row)
-{
-    size_t block = row - row % TOKEN_BLOCK;
-    return (struct group_place){groups + block * (columns / QUANT_GROUP) + row % TOKEN_BLOCK,
-                                size_min(rows - block, TOKEN_BLOCK)};
-}
+/* Matmuls that share an input and a dispatch. The steps before them (norm, quantization) and after
+ * them (RoPE, activation, residual) are fused in, to run while the data is in the CPU's cache. */
+struct projection {
+    enum profile_op op;
+    float *source;               /* [row][column] */
+    const float *norm;           /* applied to the source first; may be null */
+    struct activations prepared; /* the input if there is no source */
+    const struct matrix *matrices;
+    size_t count;
+    bool paired;      /* two matrices, whose same rows are needed together */
+    size_t unit_rows; /* a tile has a multiple of this many rows; zero for ROW_UNIT */
+    const struct expert_routing *routing; /* null unless the matrices are stacks of experts */
+    /* Receives each tile. If null, the tiles are the block's output. */
+    void (*finish)(void *context, const struct output_tile *tile);
+    void *context;
+};
 
-static inline const struct layer *current_layer(const struct forward *forward)
-{
-    return &forward->model->layers[forward->layer];
-}
-
-static inline size_t rope_kind_count(const struct shape *shape)
-{
-    return shape->architecture->local_rope ? ROPE_KINDS : 1;
-}
-
-static inline size_t affinity_stride(const struct shape *shape)
-{
-    return size_round_up(shape->experts, ROW_UNIT);
-}
-
-static inline size_t run_rows_limit(const struct shape *shape)
-{
-    return size_max(RUN_QUERIES / shape_group(shape), 1);
-}
-
-/* The queries of one KV head and one row. */
-static inline float *queries_at(const struct forward *forward, size_t kv_head, size_t row)
-{
-    size_t size = shape_group(forward->shape) * forward->shape->head_size;
-    return forward->queries + (kv_head * forward->batch->count + row) * size;
-}
+/* False if the pass was cancelled. */
+bool workspace_project(struct forward *forward, const struct projection *projection);

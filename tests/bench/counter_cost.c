@@ -57,8 +57,8 @@ int main(int count, char **arguments)
     profile_begin_reply(runner->profile);
     static double costs[PAIRS];
     for (size_t pair = 0; pair < PAIRS; pair++) {
-        if (runner->cache->length == DEPTH)
-            cache_keep(runner->cache, NULL, 0);
+        if (runner->sequence->length == DEPTH)
+            sequence_rewind(runner->sequence, NULL, 0);
         bool counted_first = pair % 2;
         double first = time_token(runner, counted_first);
         double second = time_token(runner, !counted_first);

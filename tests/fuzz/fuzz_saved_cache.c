@@ -11,7 +11,7 @@
 enum {
     CAPACITY = 3 * ATTENTION_CHUNK,
     SAVED = CAPACITY - 100,
-    CHUNK_SIZE = ATTENTION_CHUNK * 16 * 4,
+    WINDOW = 4,
 };
 
 struct change {
@@ -19,23 +19,45 @@ struct change {
     uint16_t place;
 };
 
-static const struct shape shape = {.layers = 1, .heads = 1, .kv_heads = 1, .head_size = 16};
-static struct cache *saved, *restored;
+extern const struct block_type attention_block;
+
+/* One layer that keeps every position, and one with a window. */
+static const struct layer_shape shapes[] = {{1, 1, 16, .window = CONTEXT_MAX},
+                                            {1, 1, 16, .window = WINDOW}};
+static struct layer layers[] = {{.mixer = {&attention_block, .shape = &shapes[0]}},
+                                {.mixer = {&attention_block, .shape = &shapes[1]}}};
+static struct sequence *all_saved[2], *all_restored[2];
 static struct pool *pool;
 static struct saved_cache file = {.key = 1};
+
+static struct sequence *create(size_t layer_count)
+{
+    struct error error;
+    struct sequence *sequence =
+        sequence_create(&(struct model){.shape.layers = layer_count, .layers = layers},
+                        (struct sequence_config){CAPACITY, .batch = 1}, &error);
+    require(sequence != NULL);
+    return sequence;
+}
 
 static void start(void)
 {
     struct error error;
     file.path = scratch_path("chat.kv");
     pool = pool_create(1, &error);
-    saved = cache_create(&shape, CAPACITY, CACHE_F16, CACHE_F16, &error);
-    restored = cache_create(&shape, CAPACITY, CACHE_F16, CACHE_F16, &error);
-    require(pool && saved && restored);
-    for (saved->length = 0; saved->length < SAVED; saved->length++)
-        saved->tokens[saved->length] = (int32_t)saved->length % 7;
-    for (size_t i = 0; i < (size_t)3 * CHUNK_SIZE; i++)
-        saved->chunks[i] = (uint8_t)(i % 251);
+    require(pool != NULL);
+    for (size_t kind = 0; kind < 2; kind++) {
+        struct sequence *saved = all_saved[kind] = create(1 + kind);
+        all_restored[kind] = create(1 + kind);
+        for (saved->length = 0; saved->length < SAVED; saved->length++)
+            saved->tokens[saved->length] = (int32_t)saved->length % 7;
+        for (size_t i = 0; i < 3 * saved->layout.chunk_size; i++)
+            saved->chunks[i] = (uint8_t)(i % 251);
+        for (size_t i = 0; i < saved->layout.fixed_size; i++)
+            saved->states[1].fixed[i] = (uint8_t)(i % 241);
+        sequence_checkpoint(saved, SAVED - 200);
+        sequence_checkpoint(saved, SAVED - 1);
+    }
 }
 
 static void apply(struct change change, int descriptor, int32_t *tokens, size_t *count)
@@ -54,6 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!pool)
         start();
+    struct sequence *saved = all_saved[size % 2], *restored = all_restored[size % 2];
     unlink(file.path);
     saved_cache_update(file, saved, 0);
     int32_t tokens[CAPACITY];
@@ -67,14 +90,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     close(descriptor);
 
-    restored->length = 0;
+    sequence_rewind(restored, NULL, 0);
     saved_cache_restore(file, restored, tokens, count, pool, (struct pool_job){0});
     size_t length = restored->length;
     require(length <= size_min(count, SAVED));
     require(memcmp(restored->tokens, tokens, length * sizeof *tokens) == 0);
     require(memcmp(saved->tokens, tokens, length * sizeof *tokens) == 0);
     require(memcmp(restored->chunks, saved->chunks,
-                   size_divide_up(length, ATTENTION_CHUNK) * CHUNK_SIZE) == 0);
+                   size_divide_up(length, ATTENTION_CHUNK) * saved->layout.chunk_size) == 0);
+    for (size_t i = 0; i < restored->checkpoint_slots; i++) {
+        const struct sequence_checkpoint *got = &restored->checkpoints[i],
+                                         *put = &saved->checkpoints[i];
+        require(got->length == 0 ||
+                (got->length == put->length && memcmp(got->bytes, put->bytes, put->size) == 0));
+    }
     saved_cache_update(file, restored, 0);
     return 0;
 }

@@ -9,6 +9,7 @@ struct pass {
     const struct shape *shape;
     size_t count;
     char prefix[32]; /* of the current layer's tensors */
+    const struct layer_shape *layer;
 };
 
 static void *zeros(size_t count, size_t size)
@@ -70,11 +71,12 @@ static void rotate(const struct pass *pass, double *x, size_t heads)
     float *divisors = weights(&(struct pass){.file = pass->file}, "rope_freqs", "weight");
     for (size_t head = 0; head < pass->count * heads; head++) {
         size_t position = head / heads;
-        for (size_t i = 0; i < s->rope_size; i += 2) {
-            double angle = (double)position / s->ropes[ROPE_GLOBAL].stretch /
-                           (divisors ? divisors[i / 2] : 1) /
-                           pow(s->ropes[ROPE_GLOBAL].base, (double)i / (double)s->rope_size);
-            double *pair = &x[head * s->head_size + i];
+        for (size_t i = 0; i < s->ropes[ROPE_GLOBAL].size; i += 2) {
+            double angle =
+                (double)position / s->ropes[ROPE_GLOBAL].stretch /
+                (divisors ? divisors[i / 2] : 1) /
+                pow(s->ropes[ROPE_GLOBAL].base, (double)i / (double)s->ropes[ROPE_GLOBAL].size);
+            double *pair = &x[head * pass->layer->head_size + i];
             double first = pair[0];
             pair[0] = first * cos(angle) - pair[1] * sin(angle);
             pair[1] = first * sin(angle) + pair[1] * cos(angle);
@@ -85,14 +87,14 @@ static void rotate(const struct pass *pass, double *x, size_t heads)
 
 static double *attend(const struct pass *pass, const double *q, const double *k, const double *v)
 {
-    const struct shape *s = pass->shape;
+    const struct layer_shape *s = pass->layer;
     size_t size = s->head_size;
     double *y = zeros(pass->count * s->heads * size, sizeof *y);
     for (size_t head = 0; head < pass->count * s->heads; head++) {
         double total = 0;
         size_t end = head / s->heads + 1;
-        for (size_t seen = s->window && end > s->window ? end - s->window : 0; seen < end; seen++) {
-            size_t kv = (seen * s->kv_heads + head % s->heads / shape_group(s)) * size;
+        for (size_t seen = end > s->window ? end - s->window : 0; seen < end; seen++) {
+            size_t kv = (seen * s->kv_heads + head % s->heads / (s->heads / s->kv_heads)) * size;
             double score = 0;
             for (size_t i = 0; i < size; i++)
                 score += q[head * size + i] * k[kv + i];
@@ -109,25 +111,26 @@ static double *attend(const struct pass *pass, const double *q, const double *k,
 
 static void run_layer(const struct pass *pass, double *x)
 {
-    const struct shape *s = pass->shape;
+    const struct layer_shape *s = pass->layer;
+    size_t width = pass->shape->width;
     double *normed = norm(pass, "attn_norm", x);
-    double *q = linear(pass, "attn_q", normed, s->width, s->heads * s->head_size);
-    double *k = linear(pass, "attn_k", normed, s->width, s->kv_heads * s->head_size);
-    double *v = linear(pass, "attn_v", normed, s->width, s->kv_heads * s->head_size);
+    double *q = linear(pass, "attn_q", normed, width, s->heads * s->head_size);
+    double *k = linear(pass, "attn_k", normed, width, s->kv_heads * s->head_size);
+    double *v = linear(pass, "attn_v", normed, width, s->kv_heads * s->head_size);
     rotate(pass, q, s->heads);
     rotate(pass, k, s->kv_heads);
     double *attended = attend(pass, q, k, v);
-    double *out = linear(pass, "attn_output", attended, s->heads * s->head_size, s->width);
-    for (size_t i = 0; i < pass->count * s->width; i++)
+    double *out = linear(pass, "attn_output", attended, s->heads * s->head_size, width);
+    for (size_t i = 0; i < pass->count * width; i++)
         x[i] += out[i];
 
     double *renormed = norm(pass, "ffn_norm", x);
-    double *gate = linear(pass, "ffn_gate", renormed, s->width, s->ffn_width);
-    double *up = linear(pass, "ffn_up", renormed, s->width, s->ffn_width);
+    double *gate = linear(pass, "ffn_gate", renormed, width, s->ffn_width);
+    double *up = linear(pass, "ffn_up", renormed, width, s->ffn_width);
     for (size_t i = 0; i < pass->count * s->ffn_width; i++)
         up[i] *= gate[i] / (1 + exp(-gate[i]));
-    double *down = linear(pass, "ffn_down", up, s->ffn_width, s->width);
-    for (size_t i = 0; i < pass->count * s->width; i++)
+    double *down = linear(pass, "ffn_down", up, s->ffn_width, width);
+    for (size_t i = 0; i < pass->count * width; i++)
         x[i] += down[i];
 
     double *used[] = {normed, q, k, v, attended, out, renormed, gate, up, down};
@@ -138,16 +141,17 @@ static void run_layer(const struct pass *pass, double *x)
 double *reference_logits(const struct model_file *file, const struct shape *shape,
                          const int32_t *tokens, size_t count)
 {
-    struct pass pass = {file, shape, count, ""};
+    struct pass pass = {file, shape, count, .prefix = ""};
     float *embedding = weights(&pass, "token_embd", "weight");
     double *x = zeros(count * shape->width, sizeof *x);
     for (size_t i = 0; embedding && i < count * shape->width; i++)
         x[i] = embedding[tokens[i / shape->width] * shape->width + i % shape->width];
     for (size_t layer = 0; layer < shape->layers; layer++) {
         snprintf(pass.prefix, sizeof pass.prefix, "blk.%zu.", layer);
+        pass.layer = &shape->layer[layer];
         run_layer(&pass, x);
     }
-    pass = (struct pass){file, shape, 1, ""};
+    pass = (struct pass){file, shape, 1, .prefix = ""};
     double *last = norm(&pass, "output_norm", x + (count - 1) * shape->width);
     double *logits = linear(&pass, model_file_find(file, "output.weight") ? "output" : "token_embd",
                             last, shape->width, shape->vocabulary);

@@ -39,26 +39,27 @@ static void add(struct plan *plan, size_t layer, const char *name, size_t column
 static void plan_tensors(struct plan *plan)
 {
     const struct shape *s = &plan->model->shape;
-    size_t q_width = s->heads * s->head_size;
-    size_t kv_width = s->kv_heads * s->head_size;
     add(plan, SIZE_MAX, "token_embd.weight", s->width, s->vocabulary);
     if (!plan->model->tied)
         add(plan, SIZE_MAX, "output.weight", s->width, s->vocabulary);
     if (plan->model->extras)
-        add(plan, SIZE_MAX, "rope_freqs.weight", s->rope_size / 2, 1);
+        add(plan, SIZE_MAX, "rope_freqs.weight", s->ropes[ROPE_GLOBAL].size / 2, 1);
     for (size_t i = 0; i < s->layers; i++) {
+        const struct layer_shape *layer = &s->layer[i];
+        size_t q_width = layer->heads * layer->head_size;
+        size_t kv_width = layer->kv_heads * layer->head_size;
         add(plan, i, "attn_norm.weight", s->width, 1);
         add(plan, i, "attn_q.weight", s->width, q_width);
         add(plan, i, "attn_k.weight", s->width, kv_width);
         add(plan, i, "attn_v.weight", s->width, kv_width);
         add(plan, i, "attn_output.weight", q_width, s->width);
         add(plan, i, "ffn_norm.weight", s->width, 1);
-        add(plan, i, "ffn_gate.weight", s->width, s->ffn_width);
-        add(plan, i, "ffn_up.weight", s->width, s->ffn_width);
-        add(plan, i, "ffn_down.weight", s->ffn_width, s->width);
+        add(plan, i, "ffn_gate.weight", s->width, layer->ffn_width);
+        add(plan, i, "ffn_up.weight", s->width, layer->ffn_width);
+        add(plan, i, "ffn_down.weight", layer->ffn_width, s->width);
         if (plan->model->extras) {
             add(plan, i, "attn_k.bias", kv_width, 1);
-            add(plan, i, "ffn_up.bias", s->ffn_width, 1);
+            add(plan, i, "ffn_up.bias", layer->ffn_width, 1);
         }
     }
     add(plan, SIZE_MAX, "output_norm.weight", s->width, 1);
@@ -70,12 +71,19 @@ static void describe(struct metadata *metadata, const struct shape *s)
     metadata_set_u32(metadata, "llama.block_count", (uint32_t)s->layers);
     metadata_set_u32(metadata, "llama.context_length", (uint32_t)s->trained_context);
     metadata_set_u32(metadata, "llama.embedding_length", (uint32_t)s->width);
-    metadata_set_u32(metadata, "llama.feed_forward_length", (uint32_t)s->ffn_width);
-    metadata_set_u32(metadata, "llama.attention.head_count", (uint32_t)s->heads);
-    metadata_set_u32(metadata, "llama.attention.head_count_kv", (uint32_t)s->kv_heads);
-    metadata_set_u32(metadata, "llama.attention.key_length", (uint32_t)s->head_size);
-    metadata_set_u32(metadata, "llama.rope.dimension_count", (uint32_t)s->rope_size);
-    metadata_set_u32(metadata, "llama.attention.sliding_window", (uint32_t)s->window);
+    int32_t sizes[4][TENSORS_MAX];
+    for (size_t i = 0; i < s->layers; i++) {
+        sizes[0][i] = (int32_t)s->layer[i].ffn_width;
+        sizes[1][i] = (int32_t)s->layer[i].heads;
+        sizes[2][i] = (int32_t)s->layer[i].kv_heads;
+        sizes[3][i] = (int32_t)s->layer[i].window;
+    }
+    metadata_set_i32s(metadata, "llama.feed_forward_length", sizes[0], s->layers);
+    metadata_set_i32s(metadata, "llama.attention.head_count", sizes[1], s->layers);
+    metadata_set_i32s(metadata, "llama.attention.head_count_kv", sizes[2], s->layers);
+    metadata_set_i32s(metadata, "llama.attention.sliding_window", sizes[3], s->layers);
+    metadata_set_u32(metadata, "llama.attention.key_length", (uint32_t)s->layer[0].head_size);
+    metadata_set_u32(metadata, "llama.rope.dimension_count", (uint32_t)s->ropes[ROPE_GLOBAL].size);
     metadata_set_float(metadata, "llama.attention.layer_norm_rms_epsilon", s->norm_epsilon);
     metadata_set_float(metadata, "llama.rope.freq_base", s->ropes[ROPE_GLOBAL].base);
     metadata_set_float(metadata, "llama.rope.scaling.factor", s->ropes[ROPE_GLOBAL].stretch);

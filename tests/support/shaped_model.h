@@ -5,7 +5,7 @@
 #include "kernels/quant/quant.h"
 
 struct shaped_model {
-    struct shape shape;
+    struct shape shape;           /* a window of zero is none */
     const enum quant_type *types; /* the matrices take these in turn; vitro can write them */
     size_t type_count;
     bool tied;

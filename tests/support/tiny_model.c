@@ -39,6 +39,10 @@ static void describe_shape(struct metadata *metadata, const struct tiny_model_op
     metadata_set_float(metadata, key, TINY_EPSILON);
     snprintf(key, sizeof key, "%s.rope.freq_base", options->architecture);
     metadata_set_float(metadata, key, TINY_ROPE_BASE);
+    if (options->window > 0) {
+        metadata_set_u32(metadata, "llama.attention.sliding_window", (uint32_t)options->window);
+        metadata_set_u32(metadata, "llama.attention.sliding_window_pattern", TINY_LAYERS);
+    }
 }
 
 static void describe_tokenizer(struct metadata *metadata, const struct tiny_weights *weights)

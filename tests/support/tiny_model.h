@@ -33,6 +33,7 @@ struct tiny_model_options {
     bool loop;                /* it starts the text again where it would end its turn */
     const char *type;         /* the format of every matrix: any that vitro can write */
     size_t context;           /* in tokens */
+    size_t window;            /* of the first layer, in a GGUF file; zero for none */
     const char *architecture; /* a label; the weights are a llama's whatever it says */
     bool no_template;
     bool tied;       /* no output matrix; not with `say` */

@@ -16,12 +16,15 @@ enum {
     VOCABULARY = 77,
 };
 
-/* Nothing about it is round: K, V and the vocabulary end inside a unit, and heads straddle units.
- */
+/* K, V and the vocabulary end inside a unit, and heads straddle units. */
+static struct layer_shape ragged_layers[] = {{6, 3, 48, .ffn_width = 160},
+                                             {6, 3, 48, .ffn_width = 160}};
 static const struct shape ragged = {
-    .layers = 2, 96, 160, 6, 3, 48, 600, VOCABULARY, 1e-5F, .rope_size = 40, {{.base = 500, 2}}};
+    .layers = 2, ragged_layers, 96, 600, VOCABULARY, 1e-5F, .ropes = {{40, 500, .stretch = 2}}};
+static struct layer_shape even_layers[] = {{3, 1, 64, .ffn_width = 96},
+                                           {3, 1, 64, .ffn_width = 96}};
 static const struct shape even = {
-    .layers = 2, 64, 96, 3, 1, 64, 600, VOCABULARY, 1e-6F, .rope_size = 64, {{.base = 10000, 1}}};
+    .layers = 2, even_layers, 64, 600, VOCABULARY, 1e-6F, .ropes = {{64, 10000, .stretch = 1}}};
 static const enum quant_type mixed[] = {QUANT_Q5_1, QUANT_Q8_0, QUANT_F16, QUANT_Q4_0, QUANT_Q5_0};
 
 static int32_t tokens[TOKENS];
@@ -51,7 +54,8 @@ static const char *even_model(void)
 static const char *windowed_model(void)
 {
     struct shaped_model model = {even, mixed + 1, 4, false, false, false};
-    model.shape.window = 9;
+    model.shape.layer =
+        (struct layer_shape[]){{3, 1, 64, 96, .window = 9}, {3, 1, 64, 96, .window = 9}};
     return write_model("windowed", model);
 }
 
@@ -73,7 +77,7 @@ static struct logits logits_at(const struct runner *runner, size_t index)
 /* Runs what the cache lacks of the first `count` tokens. */
 static struct logits run_to(struct runner *runner, size_t count)
 {
-    size_t kept = cache_keep(runner->cache, tokens, count - 1);
+    size_t kept = sequence_rewind(runner->sequence, tokens, count - 1);
     assert_true(runner_feed(runner, &(struct feed){.tokens = tokens + kept, count - kept, 1}));
     return logits_at(runner, 0);
 }
@@ -95,7 +99,8 @@ static void assert_same(struct logits a, struct logits b)
 static void assert_matches(const struct runner *runner, const struct model_file *file,
                            double tolerance)
 {
-    double *expected = reference_logits(file, &runner->model->shape, tokens, runner->cache->length);
+    double *expected =
+        reference_logits(file, &runner->model->shape, tokens, runner->sequence->length);
     const float *actual = forward_logits(runner->forward, 0);
     double error = 0;
     double size = 0;
@@ -129,6 +134,15 @@ UNIT_TEST(matches_the_reference)
     assert_right((struct engine_config){even_model(), .key_type = CACHE_Q8_0, CACHE_Q8_0}, 40,
                  13 * 0x1p-8);
     assert_right((struct engine_config){.model_path = windowed_model()}, TOKENS, 9 * 0x1p-8);
+}
+
+UNIT_TEST(each_layer_has_its_own_shape)
+{
+    struct shaped_model model = {even, (enum quant_type[]){QUANT_F32}, .type_count = 1};
+    model.shape.layers = 3;
+    model.shape.layer = (struct layer_shape[]){
+        {2, 2, 64, 32, .window = 0}, {6, 1, 64, 320, .window = 9}, {4, 2, 64, 96, .window = 40}};
+    assert_right((struct engine_config){write_model("uneven", model), .batch = 7}, TOKENS, 1e-3);
 }
 
 UNIT_TEST(a_checkpoints_own_floats_match_its_conversion)
@@ -185,7 +199,7 @@ static void assert_reusable(struct engine_config config)
     struct runner *runner = open_runner(config);
     run_to(runner, 100);
     assert_true(runner_feed(runner, &(struct feed){.tokens = tokens + 7, TOKENS - 7}));
-    assert_int_equal(cache_keep(runner->cache, tokens, TOKENS), 100);
+    assert_int_equal(sequence_rewind(runner->sequence, tokens, TOKENS), 100);
     assert_same(run_to(runner, TOKENS), run_fresh(config, TOKENS));
     assert_same(run_to(runner, 33), run_fresh(config, 33));
     runner_close(runner);
@@ -201,8 +215,8 @@ UNIT_TEST(weights_too_large_to_copy_give_the_same_bits)
 {
     const struct engine_config config = {.model_path = ragged_model()};
     struct runner *runner = open_runner(config);
-    for (size_t i = 0; i < model_matrix_count(runner->model); i++)
-        model_matrix(runner->model, i)->interleaved = NULL;
+    for (struct matrix *matrix = runner->model->matrices; matrix; matrix = matrix->next)
+        matrix->interleaved = NULL;
     assert_same(run_to(runner, 20), run_fresh(config, 20));
     runner_close(runner);
 }
@@ -211,18 +225,19 @@ static void assert_sequences_apart(struct engine_config config)
 {
     struct runner *runner = open_runner(config);
     struct error error;
-    struct cache *other = cache_create(&runner->model->shape, 8, CACHE_F16, CACHE_F16, &error);
+    struct sequence *other =
+        sequence_create(runner->model, (struct sequence_config){8, .batch = 2}, &error);
     assert_succeeds(other, &error);
     run_to(runner, TOKENS - 2);
     const struct batch_row rows[] = {{other, 0, tokens[0], false},
                                      {other, 1, tokens[1], true},
-                                     {runner->cache, TOKENS - 2, tokens[TOKENS - 2], true},
-                                     {runner->cache, TOKENS - 1, tokens[TOKENS - 1], true}};
+                                     {runner->sequence, TOKENS - 2, tokens[TOKENS - 2], true},
+                                     {runner->sequence, TOKENS - 1, tokens[TOKENS - 1], true}};
     assert_true(forward_run(runner->forward, &(struct batch){.rows = rows, COUNT_OF(rows)}));
     assert_same(logits_at(runner, 0), run_fresh(config, 2));
     assert_same(logits_at(runner, 1), run_fresh(config, TOKENS - 1));
     assert_same(logits_at(runner, 2), run_fresh(config, TOKENS));
-    cache_destroy(other);
+    sequence_destroy(other);
     runner_close(runner);
 }
 
@@ -245,8 +260,8 @@ UNIT_TEST(a_cancelled_feed_ends_at_a_whole_batch)
     _Atomic uint64_t through = 0;
     assert_false(runner_feed(
         runner, &(struct feed){tokens, 40, 1, PHASE_PREFILL, &(struct cancel){&through, 1},
-                               &(struct progress){cancel_past_half, &through}}));
-    assert_int_equal(runner->cache->length, 20);
+                               .progress = &(struct progress){cancel_past_half, &through}}));
+    assert_int_equal(runner->sequence->length, 20);
     assert_same(run_to(runner, 40), run_fresh(config, 40));
     runner_close(runner);
 }
@@ -254,23 +269,15 @@ UNIT_TEST(a_cancelled_feed_ends_at_a_whole_batch)
 /* One layer of Llama 3.1 8B, decoding at depth 8192. Its narrowest matrices have 128 units. */
 UNIT_TEST(many_threads_all_get_work_in_five_dispatches_a_layer)
 {
-    const struct shape shape = {.layers = 1,
-                                4096,
-                                14336,
-                                32,
-                                8,
-                                128,
-                                8200,
-                                8192,
-                                1e-5F,
-                                .rope_size = 128,
-                                {{.base = 5e5F, 1}}};
+    struct layer_shape layer = {32, 8, 128, .ffn_width = 14336};
+    const struct shape shape = {
+        .layers = 1, &layer, 4096, 8200, 8192, 1e-5F, .ropes = {{128, 5e5F, .stretch = 1}}};
     const char *path =
         write_model("wide", (struct shaped_model){shape, (enum quant_type[]){QUANT_Q8_0}, 1,
                                                   .tied = true, .hollow = true});
     for (size_t threads = 64; threads <= 192; threads += 128) {
         struct runner *runner = open_runner((struct engine_config){path, .threads = threads});
-        runner->cache->length = 8192;
+        runner->sequence->length = 8192;
         assert_true(runner_feed(runner, &(struct feed){tokens, 1, 1, .phase = PHASE_DECODE}));
         struct profile_snapshot *snapshot = profile_snapshot_create(runner->profile);
         profile_snapshot_take(snapshot, runner->profile);
@@ -296,6 +303,7 @@ int main(void)
         tokens[i] = (int32_t)noise_below(&noise, VOCABULARY);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_the_reference),
+        cmocka_unit_test(each_layer_has_its_own_shape),
         cmocka_unit_test(a_checkpoints_own_floats_match_its_conversion),
         cmocka_unit_test(the_bits_are_the_same_however_it_runs),
         cmocka_unit_test(a_reused_cache_gives_the_bits_of_a_fresh_one),

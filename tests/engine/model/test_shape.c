@@ -20,10 +20,12 @@ static struct metadata least_llama(void)
     return least_model("llama", 2);
 }
 
+/* Its layers last until the next call. */
 static struct shape accepted(struct metadata *metadata)
 {
-    struct shape shape;
+    static struct shape shape;
     struct error error;
+    free(shape.layer);
     assert_succeeds(shape_read(metadata, &shape, &error), &error);
     metadata_free(metadata);
     return shape;
@@ -35,6 +37,7 @@ static void assert_refused(struct metadata *metadata, const char *cause)
     struct error error;
     assert_false(shape_read(metadata, &shape, &error));
     assert_contains(error.message, cause);
+    free(shape.layer);
     metadata_free(metadata);
 }
 
@@ -42,9 +45,9 @@ UNIT_TEST(absent_settings_take_their_defaults)
 {
     struct metadata metadata = least_llama();
     struct shape shape = accepted(&metadata);
-    assert_int_equal(shape.kv_heads, 6);
-    assert_int_equal(shape.head_size, 64);
-    assert_int_equal(shape.rope_size, 64);
+    assert_int_equal(shape.layer[0].kv_heads, 6);
+    assert_int_equal(shape.layer[0].head_size, 64);
+    assert_int_equal(shape.ropes[ROPE_GLOBAL].size, 64);
     assert_true(shape.ropes[ROPE_GLOBAL].base == 10000 && shape.ropes[ROPE_GLOBAL].stretch == 1);
 }
 
@@ -86,14 +89,20 @@ UNIT_TEST(what_would_run_wrongly_is_refused)
     assert_refused(&metadata, "llama.block_count is missing");
 }
 
-UNIT_TEST(a_size_may_be_listed_for_each_layer_if_all_agree)
+UNIT_TEST(a_size_may_be_listed_for_each_layer)
 {
     struct metadata metadata = least_llama();
-    metadata_set_i32s(&metadata, "llama.attention.head_count_kv", (int32_t[]){3, 3}, 2);
-    assert_int_equal(accepted(&metadata).kv_heads, 3);
+    metadata_set_i32s(&metadata, "llama.attention.head_count_kv", (int32_t[]){6, 3}, 2);
+    assert_int_equal(accepted(&metadata).layer[1].kv_heads, 3);
     metadata = least_llama();
     metadata_set_i32s(&metadata, "llama.attention.head_count_kv", (int32_t[]){3, 0}, 2);
-    assert_refused(&metadata, "layers that differ in llama.attention.head_count_kv");
+    assert_refused(&metadata, "llama.attention.head_count_kv is 0");
+    metadata = least_llama();
+    metadata_set_i32s(&metadata, "llama.attention.head_count_kv", (int32_t[]){3}, 1);
+    assert_refused(&metadata, "head_count_kv should hold a size for each layer");
+    metadata = least_llama();
+    metadata_set_i32s(&metadata, "llama.attention.key_length", (int32_t[]){64, 32}, 2);
+    assert_refused(&metadata, "layers that differ in head size");
 }
 
 UNIT_TEST(only_the_largest_gemma_scales_its_scores_by_its_width)
@@ -102,7 +111,7 @@ UNIT_TEST(only_the_largest_gemma_scales_its_scores_by_its_width)
         struct metadata metadata = least_model("gemma3", layers);
         metadata_set_u32(&metadata, "gemma3.attention.key_length", 16);
         metadata_set_u32(&metadata, "gemma3.attention.sliding_window", 1024);
-        assert_true(accepted(&metadata).score_divisor == (layers == 62 ? 8 : 4));
+        assert_true(accepted(&metadata).layer[0].score_divisor == (layers == 62 ? 8 : 4));
     }
 }
 
@@ -110,10 +119,10 @@ UNIT_TEST(only_granite_goes_without_rope_when_it_is_not_finetuned)
 {
     struct metadata metadata = least_model("granite", 2);
     metadata_set_bool(&metadata, "granite.rope.scaling.finetuned", false);
-    assert_int_equal(accepted(&metadata).rope_size, 0);
+    assert_int_equal(accepted(&metadata).ropes[ROPE_GLOBAL].size, 0);
     metadata = least_llama();
     metadata_set_bool(&metadata, "llama.rope.scaling.finetuned", false);
-    assert_int_equal(accepted(&metadata).rope_size, 64);
+    assert_int_equal(accepted(&metadata).ropes[ROPE_GLOBAL].size, 64);
 }
 
 int main(void)
@@ -122,7 +131,7 @@ int main(void)
         cmocka_unit_test(absent_settings_take_their_defaults),
         cmocka_unit_test(impossible_sizes_are_named),
         cmocka_unit_test(what_would_run_wrongly_is_refused),
-        cmocka_unit_test(a_size_may_be_listed_for_each_layer_if_all_agree),
+        cmocka_unit_test(a_size_may_be_listed_for_each_layer),
         cmocka_unit_test(only_the_largest_gemma_scales_its_scores_by_its_width),
         cmocka_unit_test(only_granite_goes_without_rope_when_it_is_not_finetuned),
     };

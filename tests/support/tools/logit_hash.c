@@ -29,13 +29,13 @@ static uint64_t hash_logits(struct runner *runner, size_t count, bool reuse)
         runner_feed(runner, &(struct feed){.tokens = tokens + 1, .count = count});
     }
     size_t unhashed = count - HASHED_ROWS;
-    size_t kept = cache_keep(runner->cache, tokens, unhashed);
+    size_t kept = sequence_rewind(runner->sequence, tokens, unhashed);
     runner_feed(runner, &(struct feed){.tokens = tokens + kept, .count = unhashed - kept});
 
     uint64_t hash = 0;
-    while (runner->cache->length < count) {
-        size_t rows = size_min(count - runner->cache->length, runner->batch);
-        runner_feed(runner, &(struct feed){.tokens = tokens + runner->cache->length,
+    while (runner->sequence->length < count) {
+        size_t rows = size_min(count - runner->sequence->length, runner->batch);
+        runner_feed(runner, &(struct feed){.tokens = tokens + runner->sequence->length,
                                            .count = rows,
                                            .logit_rows = rows});
         for (size_t i = 0; i < rows * vocabulary; i++)

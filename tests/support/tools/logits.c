@@ -12,17 +12,19 @@ enum {
     TOKENS_MAX = 1024
 };
 
-static void write_logits(struct forward *forward, struct cache *cache, const int32_t *tokens,
+static void write_logits(struct forward *forward, struct sequence *sequence, const int32_t *tokens,
                          size_t batch)
 {
     struct batch_row rows[TOKENS_MAX];
-    while (cache->length < cache->capacity) {
-        size_t count = size_min(cache->capacity - cache->length, batch);
+    while (sequence->length < sequence->config.capacity) {
+        size_t count = size_min(sequence->config.capacity - sequence->length, batch);
         for (size_t i = 0; i < count; i++)
-            rows[i] = (struct batch_row){cache, cache->length + i, tokens[cache->length + i], true};
+            rows[i] = (struct batch_row){sequence, sequence->length + i,
+                                         tokens[sequence->length + i], true};
         forward_run(forward, &(struct batch){.rows = rows, count});
+        sequence_commit(sequence, count);
         for (size_t i = 0; i < count; i++)
-            fwrite(forward_logits(forward, i), sizeof(float), cache->shape->vocabulary, stdout);
+            fwrite(forward_logits(forward, i), sizeof(float), forward->shape->vocabulary, stdout);
     }
 }
 
@@ -32,17 +34,18 @@ static bool run(struct model *model, size_t threads, size_t batch, struct error 
     size_t count = fread(tokens, sizeof *tokens, TOKENS_MAX, stdin);
     struct pool *pool = pool_create(threads, error);
     struct profile *profile = profile_create(threads, model->shape.layers);
-    struct cache *cache = cache_create(&model->shape, count, CACHE_F16, CACHE_F16, error);
+    struct sequence *sequence =
+        sequence_create(model, (struct sequence_config){count, .batch = batch}, error);
     struct forward *forward = NULL;
-    if (pool && (profile || FAIL_MEMORY(error)) && cache &&
+    if (pool && (profile || FAIL_MEMORY(error)) && sequence &&
         repack_load(model, LOAD_REPACKED, pool, NULL, error))
         forward = forward_create(model, pool, profile, (struct forward_limits){batch, batch, count},
                                  error);
     bool ok = forward != NULL;
     if (ok)
-        write_logits(forward, cache, tokens, batch);
+        write_logits(forward, sequence, tokens, batch);
     forward_destroy(forward);
-    cache_destroy(cache);
+    sequence_destroy(sequence);
     pool_destroy(pool);
     profile_destroy(profile);
     return ok;

@@ -7,19 +7,15 @@
 #include "tests/support/tiny_model.h"
 
 static const char usage[] =
-    "usage: tiny_model OUT [--say TEXT] [--loop] [--type Q8_0] [--context N]\n"
+    "usage: tiny_model OUT [--say TEXT] [--loop] [--type Q8_0] [--context N] [--window N]\n"
     "                  [--architecture NAME] [--no-template] [--tied] [--checkpoint]\n";
 
 static const struct option flags[] = {
-    {"say", required_argument, NULL, 's'},
-    {"loop", no_argument, NULL, 'l'},
-    {"type", required_argument, NULL, 't'},
-    {"context", required_argument, NULL, 'c'},
-    {"architecture", required_argument, NULL, 'a'},
-    {"no-template", no_argument, NULL, 'n'},
-    {"tied", no_argument, NULL, 'i'},
-    {"checkpoint", no_argument, NULL, 'k'},
-    {0},
+    {"say", required_argument, NULL, 's'},    {"loop", no_argument, NULL, 'l'},
+    {"type", required_argument, NULL, 't'},   {"context", required_argument, NULL, 'c'},
+    {"window", required_argument, NULL, 'w'}, {"architecture", required_argument, NULL, 'a'},
+    {"no-template", no_argument, NULL, 'n'},  {"tied", no_argument, NULL, 'i'},
+    {"checkpoint", no_argument, NULL, 'k'},   {0},
 };
 
 static bool apply_flag(struct tiny_model_options *options, int flag, const char *value)
@@ -36,6 +32,9 @@ static bool apply_flag(struct tiny_model_options *options, int flag, const char 
     case 'c':
         options->context = strtoul(value, NULL, 10);
         return options->context > 0;
+    case 'w':
+        options->window = strtoul(value, NULL, 10);
+        return options->window > 0;
     case 'a':
         options->architecture = value;
         return true;

@@ -1,0 +1,67 @@
+/* A layer is two blocks: a mixer, which works across positions, and an FFN, which works on each
+ * position alone. Each block type has one file, and one row in the table in model.c. */
+#pragma once
+
+#include "engine/backend/config.h"
+#include "engine/model/shape.h"
+
+struct arena;
+struct block;
+struct forward;
+struct loader;
+
+enum {
+    CHECKPOINTS_MAX = 4
+};
+
+struct sequence_config {
+    size_t capacity; /* in tokens */
+    size_t batch;    /* the most rows that may be pending */
+    enum cache_type key_type, value_type;
+};
+
+/* The bytes that a mixer keeps for one sequence. They start as zeros, and are not cleared when the
+ * sequence returns to position 0. The first two sizes are multiples of CACHE_LINE. */
+struct state_layout {
+    size_t chunk_size;      /* for each ATTENTION_CHUNK positions; any prefix of them stays valid */
+    size_t fixed_size;      /* overwritten as the sequence grows: a ring, or a recurrent state */
+    size_t checkpoint_size; /* the most that a copy of the fixed part takes */
+    size_t undo_limit;      /* how many of its latest positions the fixed part can drop */
+};
+
+struct block_state {
+    const struct block *block;
+    const struct sequence_config *config;
+    struct state_layout layout;
+    uint8_t *chunks, *fixed;
+    size_t chunk_stride;
+};
+
+struct block_type {
+    size_t weights_size;
+    /* Fills the block's zeroed weights. */
+    bool (*load)(struct block *block, struct loader *loader);
+    /* Takes from `scratch`, which only counts, the buffers that `forward` will take. */
+    void (*measure)(struct forward *forward, struct arena *scratch);
+    /* Runs the pass's rows through its current block. False if the pass was cancelled. */
+    bool (*forward)(struct forward *forward, struct arena *scratch);
+
+    /* Mixers only. */
+    struct state_layout (*state_layout)(const struct block *block,
+                                        const struct sequence_config *config);
+    /* Copies the fixed state as it is after `length` positions to a checkpoint, or back from one.
+     * Returns the bytes of the checkpoint that it used. */
+    size_t (*copy_state)(const struct block_state *state, size_t length, uint8_t *checkpoint,
+                         bool restore);
+    /* Applies the first `rows` pending rows. Null if `forward` already has. */
+    void (*commit)(const struct block_state *state, size_t rows);
+};
+
+struct block {
+    const struct block_type *type;
+    const struct layer_shape *shape;
+    float *norm;        /* of its input */
+    float *post_norm;   /* of its output, before that is added to the residual; may be null */
+    size_t input_width; /* of the widest source of its projections */
+    void *weights;
+};

@@ -1,0 +1,47 @@
+/* Finds tensors in a model's file and checks their sizes. Names are relative to the current layer.
+ * The model owns whatever is allocated here. */
+#pragma once
+
+#include "engine/model/model.h"
+
+struct loader {
+    struct model *model;
+    struct matrix **tail; /* of the model's list */
+    bool *used;           /* [tensor of the file] */
+    char prefix[32];      /* of the names in the current layer */
+    char name[96];        /* of the latest tensor */
+    struct error *error;
+};
+
+/* With no experts it is one matrix, not a stack. */
+struct matrix_size {
+    size_t columns, rows;
+    size_t experts, experts_used;
+};
+
+/* Zeroed. Null, with the error set, if there is no memory. */
+void *loader_allocate(struct loader *loader, size_t size);
+
+/* Null if the file has no such tensor. */
+const struct tensor *loader_find(struct loader *loader, const char *stem, const char *suffix);
+
+bool loader_vector(struct loader *loader, const char *stem, const char *suffix, size_t count,
+                   float **vector);
+
+/* A matrix whose rows are only looked up, such as an embedding. */
+bool loader_table(struct loader *loader, const char *stem, struct matrix_size size,
+                  struct matrix *matrix);
+
+/* A matrix to multiply by, with its bias if the file has one. */
+bool loader_matrix(struct loader *loader, const char *stem, struct matrix_size size,
+                   struct matrix *matrix);
+
+/* Matrices that multiply the residual, and that some architectures store as one tensor. */
+struct matrix_group {
+    const char *fused_stem;
+    size_t count;
+    const char *stems[3];
+    size_t rows[3];
+};
+
+bool loader_group(struct loader *loader, const struct matrix_group *group, struct matrix *matrices);

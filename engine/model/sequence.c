@@ -1,0 +1,202 @@
+#include "engine/model/sequence.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+/* With huge pages, writing a chunk's first position makes the whole chunk resident. */
+static const size_t HUGE_PAGE_CHUNK_MAX = 64 << 20;
+
+/* A chat needs two checkpoints, for /retry and for /edit. It gets more if they fit in this. */
+static const size_t CHECKPOINT_BUDGET = 256 << 20;
+
+static struct state_layout total_layout(const struct model *model, struct sequence_config config)
+{
+    struct state_layout total = {.undo_limit = CONTEXT_MAX};
+    for (size_t i = 0; i < model->shape.layers; i++) {
+        const struct block *mixer = &model->layers[i].mixer;
+        struct state_layout layout = mixer->type->state_layout(mixer, &config);
+        assert(layout.chunk_size % CACHE_LINE == 0 && layout.fixed_size % CACHE_LINE == 0);
+        total.chunk_size += layout.chunk_size;
+        total.fixed_size += layout.fixed_size;
+        total.checkpoint_size += layout.checkpoint_size;
+        total.undo_limit = size_min(total.undo_limit, layout.undo_limit);
+    }
+    return total;
+}
+
+/* Returns the memory for the fixed state. */
+static uint8_t *take_memory(struct sequence *sequence)
+{
+    struct arena *arena = &sequence->arena;
+    size_t capacity = sequence->config.capacity, size = sequence->layout.checkpoint_size;
+    sequence->chunks =
+        arena_take(arena, size_divide_up(capacity, ATTENTION_CHUNK), sequence->layout.chunk_size);
+    sequence->tokens = arena_take(arena, capacity, sizeof *sequence->tokens);
+    if (size > 0)
+        sequence->checkpoint_slots =
+            size_min(size_max(CHECKPOINT_BUDGET / size, 2), CHECKPOINTS_MAX);
+    for (size_t i = 0; i < sequence->checkpoint_slots; i++)
+        sequence->checkpoints[i].bytes = arena_take(arena, 1, size);
+    return arena_take(arena, 1, sequence->layout.fixed_size);
+}
+
+uint64_t sequence_size(const struct model *model, struct sequence_config config)
+{
+    struct sequence unreserved = {config, .layout = total_layout(model, config)};
+    take_memory(&unreserved);
+    return unreserved.arena.used;
+}
+
+static bool reserve(struct sequence *sequence, const struct model *model, struct error *error)
+{
+    const struct sequence_config *config = &sequence->config;
+    take_memory(sequence);
+    if (!arena_reserve(&sequence->arena, sequence->layout.chunk_size <= HUGE_PAGE_CHUNK_MAX,
+                       "the context (-c sets a smaller one)", error))
+        return false;
+    uint8_t *fixed = take_memory(sequence), *chunks = sequence->chunks;
+    bool quantized = config->key_type != CACHE_F16 || config->value_type != CACHE_F16;
+    for (size_t i = 0; i < sequence->layers; i++) {
+        const struct block *mixer = &model->layers[i].mixer;
+        if (quantized && mixer->shape->head_size % QUANT_GROUP != 0)
+            return FAIL(error,
+                        "a q8_0 cache needs a head size that is a multiple of %d, not %zu; use f16",
+                        QUANT_GROUP, mixer->shape->head_size);
+        struct state_layout layout = mixer->type->state_layout(mixer, config);
+        sequence->states[i] =
+            (struct block_state){mixer, config, layout, chunks, fixed, sequence->layout.chunk_size};
+        chunks += layout.chunk_size;
+        fixed += layout.fixed_size;
+    }
+    return true;
+}
+
+struct sequence *sequence_create(const struct model *model, struct sequence_config config,
+                                 struct error *error)
+{
+    size_t layers = model->shape.layers;
+    struct sequence *sequence = malloc(sizeof *sequence + layers * sizeof *sequence->states);
+    if (!sequence) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    *sequence = (struct sequence){config, .layout = total_layout(model, config), .layers = layers};
+    if (reserve(sequence, model, error))
+        return sequence;
+    sequence_destroy(sequence);
+    return NULL;
+}
+
+void sequence_destroy(struct sequence *sequence)
+{
+    if (sequence)
+        arena_release(&sequence->arena);
+    free(sequence);
+}
+
+size_t sequence_used_size(const struct sequence *sequence)
+{
+    size_t size = sequence->length * sequence->layout.chunk_size / ATTENTION_CHUNK;
+    for (size_t i = 0; i < sequence->checkpoint_slots; i++)
+        size += sequence->checkpoints[i].size;
+    return sequence->length > 0 ? size + sequence->layout.fixed_size : 0;
+}
+
+void sequence_commit(struct sequence *sequence, size_t rows)
+{
+    assert(rows <= sequence->pending);
+    for (size_t i = 0; i < sequence->layers; i++) {
+        const struct block_state *state = &sequence->states[i];
+        if (state->block->type->commit)
+            state->block->type->commit(state, rows);
+    }
+    /* Dropped rows have overwritten old positions of a ring too. */
+    size_t written = sequence->length + sequence->pending;
+    size_t shortest = written - size_min(written, sequence->layout.undo_limit);
+    sequence->length += rows;
+    sequence->pending = 0;
+    sequence->shortest = size_max(sequence->shortest, size_min(shortest, sequence->length));
+}
+
+static void copy_state(struct sequence *sequence, struct sequence_checkpoint *checkpoint,
+                       bool restore)
+{
+    checkpoint->size = 0;
+    for (size_t i = 0; i < sequence->layers; i++) {
+        const struct block_state *state = &sequence->states[i];
+        if (state->layout.fixed_size > 0)
+            checkpoint->size += state->block->type->copy_state(
+                state, checkpoint->length, checkpoint->bytes + checkpoint->size, restore);
+    }
+    assert(checkpoint->size <= sequence->layout.checkpoint_size);
+}
+
+/* The length of the last checkpoint at or before `limit`, or zero. */
+static size_t last_checkpoint(const struct sequence *sequence, size_t limit)
+{
+    size_t last = 0;
+    for (size_t i = 0; i < sequence->checkpoint_slots; i++) {
+        if (sequence->checkpoints[i].length <= limit)
+            last = size_max(last, sequence->checkpoints[i].length);
+    }
+    return last;
+}
+
+/* The slot with the least length, so a free one if there is any. */
+static struct sequence_checkpoint *first_slot(struct sequence *sequence,
+                                              const struct sequence_checkpoint *except)
+{
+    struct sequence_checkpoint *slots = sequence->checkpoints, *first = slots + (except == slots);
+    for (size_t i = 1; i < sequence->checkpoint_slots; i++) {
+        if (&slots[i] != except && slots[i].length < first->length)
+            first = &slots[i];
+    }
+    return first;
+}
+
+void sequence_checkpoint(struct sequence *sequence, size_t length)
+{
+    assert(sequence->pending == 0 && length <= sequence->length);
+    if (sequence->checkpoint_slots == 0 || length < sequence->shortest ||
+        length <= last_checkpoint(sequence, SIZE_MAX))
+        return;
+    /* Take a free slot, or else the oldest. Given a third slot, keep the system prompt's. */
+    struct sequence_checkpoint *slot = first_slot(sequence, NULL);
+    if (slot->length > 0 && sequence->checkpoint_slots > 2)
+        slot = first_slot(sequence, slot);
+    slot->length = length;
+    copy_state(sequence, slot, false);
+}
+
+size_t sequence_reusable(const struct sequence *sequence, const int32_t *tokens, size_t count)
+{
+    size_t common = 0;
+    while (common < size_min(count, sequence->length) && sequence->tokens[common] == tokens[common])
+        common++;
+    return common >= sequence->shortest ? common : last_checkpoint(sequence, common);
+}
+
+size_t sequence_rewind(struct sequence *sequence, const int32_t *tokens, size_t count)
+{
+    assert(sequence->pending == 0);
+    size_t length = sequence->length = sequence_reusable(sequence, tokens, count);
+    for (size_t i = 0; i < sequence->checkpoint_slots; i++) {
+        struct sequence_checkpoint *checkpoint = &sequence->checkpoints[i];
+        if (checkpoint->length > length)
+            checkpoint->length = checkpoint->size = 0;
+        else if (checkpoint->length == length && length > 0 && length < sequence->shortest)
+            copy_state(sequence, checkpoint, true);
+    }
+    sequence->shortest = size_min(sequence->shortest, length);
+    return length;
+}
+
+void sequence_resume(struct sequence *sequence, const int32_t *tokens, size_t length)
+{
+    assert(length <= sequence->config.capacity);
+    memcpy(sequence->tokens, tokens, length * sizeof *tokens);
+    sequence->length = length;
+    sequence->shortest = sequence->checkpoint_slots > 0 ? SIZE_MAX : 0;
+    sequence_rewind(sequence, tokens, length);
+    assert(sequence->length == length);
+}
