@@ -103,7 +103,7 @@ static void run_pass(const struct local *local, struct pass *pass)
     size_t rows = lay_out_rows(pass, runner->rows);
     double began = clock_seconds();
     if (!forward_run(runner->forward,
-                     &(struct batch){runner->rows, rows, PHASE_DECODE, pass->cancel, NULL}))
+                     &(struct forward_batch){runner->rows, rows, PHASE_DECODE, pass->cancel, NULL}))
         return;
     double ended = clock_seconds();
     size_t accepted = 0;

@@ -194,7 +194,8 @@ bool runner_feed_sequence(struct runner *runner, struct sequence *sequence, cons
                 .token = feed->tokens[at.before + i],
                 .wants_logits = at.before + i + feed->logit_rows >= feed->count,
             };
-        const struct batch batch = {runner->rows, at.count, feed->phase, feed->cancel, &progress};
+        const struct forward_batch batch = {runner->rows, at.count, feed->phase, feed->cancel,
+                                            &progress};
         if (!forward_run(runner->forward, &batch))
             return false;
         sequence_commit(sequence, at.count);

@@ -101,7 +101,7 @@ static bool run_model(struct forward *forward)
     return forward->count == 0 || workspace_project(forward, &logits);
 }
 
-bool forward_run(struct forward *forward, const struct batch *batch)
+bool forward_run(struct forward *forward, const struct forward_batch *batch)
 {
     assert(batch->count <= forward->limits.rows);
     forward->batch = batch;

@@ -12,7 +12,7 @@ void forward_destroy(struct forward *forward);
 
 /* Leaves the rows pending in their sequences, for the caller to commit. False if it was cancelled:
  * nothing is then pending. */
-bool forward_run(struct forward *forward, const struct batch *batch);
+bool forward_run(struct forward *forward, const struct forward_batch *batch);
 
 /* Of the latest batch's rows that wanted them, in order. Each is padded with minus infinity to a
  * multiple of SUM_LANES, and the caller may change it. */

@@ -20,7 +20,7 @@ struct batch_row {
     bool wants_logits;
 };
 
-struct batch {
+struct forward_batch {
     const struct batch_row *rows;
     size_t count;
     enum profile_phase phase;
@@ -61,7 +61,7 @@ struct forward {
     double *frequencies[ROPE_KINDS];
 
     /* The running pass. The last layer drops the rows that want no logits. */
-    const struct batch *batch;
+    const struct forward_batch *batch;
     struct batch_row *rows;
     size_t count;
     size_t layer; /* outside the layers, their count */

@@ -233,7 +233,8 @@ static void assert_sequences_apart(struct engine_config config)
                                      {other, 1, tokens[1], true},
                                      {runner->sequence, TOKENS - 2, tokens[TOKENS - 2], true},
                                      {runner->sequence, TOKENS - 1, tokens[TOKENS - 1], true}};
-    assert_true(forward_run(runner->forward, &(struct batch){.rows = rows, COUNT_OF(rows)}));
+    assert_true(
+        forward_run(runner->forward, &(struct forward_batch){.rows = rows, COUNT_OF(rows)}));
     assert_same(logits_at(runner, 0), run_fresh(config, 2));
     assert_same(logits_at(runner, 1), run_fresh(config, TOKENS - 1));
     assert_same(logits_at(runner, 2), run_fresh(config, TOKENS));

@@ -66,7 +66,7 @@ static void run_draft(struct runner *runner, size_t count, size_t accepted)
         runner->rows[i] =
             (struct batch_row){sequence, length + i, tokens[length + i] ^ (i >= accepted), false};
     const struct progress stop = {.report = stop_at_once};
-    const struct batch batch = {runner->rows, count, .progress = accepted ? NULL : &stop};
+    const struct forward_batch batch = {runner->rows, count, .progress = accepted ? NULL : &stop};
     assert_int_equal(forward_run(runner->forward, &batch), accepted > 0);
     if (accepted > 0)
         sequence_commit(sequence, accepted);

@@ -21,7 +21,7 @@ static void write_logits(struct forward *forward, struct sequence *sequence, con
         for (size_t i = 0; i < count; i++)
             rows[i] = (struct batch_row){sequence, sequence->length + i,
                                          tokens[sequence->length + i], true};
-        forward_run(forward, &(struct batch){.rows = rows, count});
+        forward_run(forward, &(struct forward_batch){.rows = rows, count});
         sequence_commit(sequence, count);
         for (size_t i = 0; i < count; i++)
             fwrite(forward_logits(forward, i), sizeof(float), forward->shape->vocabulary, stdout);
