@@ -13,6 +13,7 @@
 #include "engine/profile/counters.h"
 #include "engine/threads/ring.h"
 #include "engine/threads/thread.h"
+#include "kernels/kernels.h"
 
 enum {
     REQUEST_CAPACITY = ENGINE_MAX_SEQUENCES,
@@ -253,4 +254,9 @@ bool engine_next_event(struct engine *engine, struct engine_event *event)
     if (atomic_exchange(&engine->awaits_room, false))
         eventfd_write(engine->engine_wakeup, 1);
     return true;
+}
+
+int engine_arithmetic_version(void)
+{
+    return ARITHMETIC_VERSION;
 }

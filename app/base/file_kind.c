@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "app/base/paths.h"
 #include "engine/base/common.h"
+#include "engine/gguf/gguf.h"
 
 #define JSON_BLANKS " \t\r\n"
 
@@ -190,4 +192,37 @@ const char *file_kind_name(enum file_kind kind)
         [FILE_TRACE] = "a trace",
     };
     return names[kind];
+}
+
+bool is_model_path(const char *name)
+{
+    return *name == '/' || text_after(name, "./") || text_after(name, "../") ||
+           text_after(name, "~/") || path_ends_with(name, ".gguf") ||
+           path_ends_with(name, ".safetensors");
+}
+
+static bool is_gguf_file(const char *path)
+{
+    char magic[sizeof GGUF_MAGIC] = "";
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return true; /* loading it will report why it cannot be read */
+    bool matches = fgets(magic, sizeof magic, file) && strcmp(magic, GGUF_MAGIC) == 0;
+    fclose(file);
+    return matches;
+}
+
+static bool folder_has(const char *folder, const char *name)
+{
+    struct path path;
+    struct error ignored;
+    return path_format(&path, &ignored, "%s/%s", folder, name) && access(path.text, F_OK) == 0;
+}
+
+bool is_local_model_name(const char *name)
+{
+    struct stat status;
+    return is_model_path(name) || folder_has(name, "config.json") ||
+           folder_has(name, "adapter_config.json") ||
+           (stat(name, &status) == 0 && S_ISREG(status.st_mode) && is_gguf_file(name));
 }

@@ -1,6 +1,8 @@
 /* Recognizes the files that vitro reads and writes, by their content and their name. */
 #pragma once
 
+#include <stdbool.h>
+
 enum file_kind {
     FILE_OTHER, /* also one that is missing, empty, unreadable or not a regular file */
     FILE_GGUF,
@@ -20,3 +22,9 @@ enum file_kind file_kind_of(const char *path);
 
 /* For messages: "a model", "a recording". */
 const char *file_kind_name(enum file_kind kind);
+
+/* Whether a model's name starts with /, ./, ../ or ~/, or ends in .gguf or .safetensors. */
+bool is_model_path(const char *name);
+
+/* Whether it does, or is the name of a GGUF file or a checkpoint folder that exists. */
+bool is_local_model_name(const char *name);

@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "app/commands/commands.h"
+#include "app/base/exit_status.h"
 
 static atomic_bool is_deferred, is_pending;
 static int descriptor = -1;

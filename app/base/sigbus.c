@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
-#include "app/commands/commands.h"
+#include "app/base/exit_status.h"
 #include "engine/base/mapping.h"
 
 /* The fault comes from reading a model, never from inside malloc, so the handler may print. */

@@ -2,7 +2,13 @@
  */
 #pragma once
 
-#include "app/options/options.h"
+#include "engine/base/buffer.h"
+
+enum output_format {
+    OUTPUT_MARKDOWN,
+    OUTPUT_CSV,
+    OUTPUT_JSON,
+};
 
 enum cell_kind {
     CELL_TEXT,

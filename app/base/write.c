@@ -10,18 +10,6 @@ enum {
     REAL_DIGITS = 6
 };
 
-json_t *json_of_text(const char *text)
-{
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    struct buffer printable = {0};
-    text_append_printable(&printable, span_of(text));
-    string = printable.failed ? NULL : json_string(printable.data);
-    buffer_free(&printable);
-    return string;
-}
-
 json_t *json_with_item(json_t *array, json_t *item)
 {
     if (json_array_append_new(array, item) == 0)

@@ -4,9 +4,7 @@
 #include <jansson.h>
 
 #include "engine/base/buffer.h"
-
-/* A string from any bytes, such as a file's name; those that are not UTF-8 are replaced. */
-json_t *json_of_text(const char *text);
+#include "engine/base/json_file.h"
 
 /* Appends to an array, and takes over both. Null if either is, so that running out of memory never
  * gives a shorter list. */

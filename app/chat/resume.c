@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
+#include "app/base/file_kind.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
 #include "app/chat/display_callbacks.h"
 #include "app/chat/show.h"
-#include "app/hub/locate.h"
 #include "app/options/generation_settings.h"
 #include "app/store/store.h"
 #include "engine/base/json_file.h"
@@ -155,7 +155,7 @@ bool resume_with_model(struct chat *chat, const char *name, struct error *error)
     options.model = json_string_value(kept);
     options.model_given = true;
     /* A server's name for a model may look like a path, but a local file always runs locally. */
-    if (locate_is_local(name) &&
+    if (is_local_model_name(name) &&
         (path_is_present(name) || options_source(&options, "--api") != SOURCE_USER))
         options.engine.api_url = NULL;
     const struct session *session = chat->setup.session;

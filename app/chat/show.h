@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/chat/chat.h"
+#include "engine/base/text.h"
 
 PRINTF_LIKE(3) void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...);
 
@@ -32,8 +33,3 @@ void show_truncation(struct chat *chat);
 
 /* The turn whose question or reply that is; null if there is none. */
 struct turn *shown_turn(const struct chat *chat, size_t entry);
-
-static inline const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}

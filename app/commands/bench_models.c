@@ -8,6 +8,7 @@
 #include "app/commands/bench.h"
 #include "app/hub/locate.h"
 #include "engine/bench/throughput.h"
+#include "engine/import/model_open.h"
 
 /* Enough to touch every weight, and every buffer that a batch's size does not multiply. */
 static const size_t WARMUP_TOKENS = 32;

@@ -2,14 +2,8 @@
  * has filled `error`, which main prints. */
 #pragma once
 
+#include "app/base/exit_status.h"
 #include "app/options/options.h"
-
-enum status {
-    STATUS_DONE = 0,
-    STATUS_FAILED = 1,
-    STATUS_USAGE = 2,
-    STATUS_INTERRUPTED = 130,
-};
 
 enum status command_chat(const struct options *options, struct error *error);
 enum status command_answer(const struct options *options, struct error *error);

@@ -9,6 +9,7 @@
 #include "app/hub/locate.h"
 #include "app/profile/ceilings.h"
 #include "engine/base/text.h"
+#include "engine/import/model_open.h"
 #include "engine/local/drafter.h"
 #include "engine/local/memory_plan.h"
 

@@ -13,6 +13,7 @@
 #include "app/hub/locate.h"
 #include "app/hub/ollama.h"
 #include "engine/base/text.h"
+#include "engine/import/model_open.h"
 
 enum {
     LIST_VERSION = 1,

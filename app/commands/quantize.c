@@ -10,6 +10,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
 #include "engine/import/convert.h"
+#include "engine/import/model_open.h"
 
 static bool is_quantized(const struct model_file *file)
 {

@@ -11,7 +11,7 @@
 #include "engine/base/text.h"
 #include "engine/chat/adapter.h"
 #include "engine/chat/prompt.h"
-#include "engine/gguf/model_file.h"
+#include "engine/import/model_open.h"
 #include "engine/tokenizer/vocabulary.h"
 
 #define MESSAGES_EXAMPLE "[{\"role\": \"user\", \"content\": \"Hello\"}]"

@@ -7,7 +7,7 @@
 #include "app/hub/locate.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
-#include "engine/gguf/model_file.h"
+#include "engine/import/model_open.h"
 #include "engine/tokenizer/tokenizer.h"
 #include "engine/tokenizer/vocabulary.h"
 

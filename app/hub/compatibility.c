@@ -3,6 +3,7 @@
 #include "app/base/console.h"
 #include "engine/base/text.h"
 #include "engine/chat/prompt.h"
+#include "engine/import/model_open.h"
 #include "engine/local/memory_plan.h"
 
 enum compatibility compatibility_judge(const struct model_file *file, struct error *reason)

@@ -15,6 +15,7 @@
 #include "app/hub/listing.h"
 #include "engine/base/buffer.h"
 #include "engine/import/convert.h"
+#include "engine/import/model_open.h"
 
 #define CONVERSIONS_FOLDER "vitro/models"
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "engine/gguf/gguf.h"
+#include "engine/import/model_open.h"
 #include "engine/model/shape.h"
 #include "engine/tokenizer/tokenizer.h"
 

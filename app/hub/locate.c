@@ -1,17 +1,16 @@
 #include "app/hub/locate.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/base/file_kind.h"
 #include "app/hub/cache.h"
 #include "app/hub/compatibility.h"
 #include "app/hub/conversion_cache.h"
 #include "app/hub/hub.h"
 #include "app/hub/ollama.h"
-#include "engine/gguf/gguf.h"
 
 struct source {
     struct path path;
@@ -19,43 +18,10 @@ struct source {
     bool is_folder;
 };
 
-static bool is_written_as_path(const char *name)
-{
-    return *name == '/' || text_after(name, "./") || text_after(name, "../") ||
-           text_after(name, "~/") || path_ends_with(name, ".gguf") ||
-           path_ends_with(name, ".safetensors");
-}
-
 /* "models/llama.gguf" has the form of a name on the Hub, but is a file that is missing. */
 static bool means_hub(const char *name, struct hub_name *hub)
 {
-    return !is_written_as_path(name) && hub_name_parse(name, hub);
-}
-
-static bool is_gguf_file(const char *path)
-{
-    char magic[sizeof GGUF_MAGIC] = "";
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return true; /* loading it will report why it cannot be read */
-    bool matches = fgets(magic, sizeof magic, file) && strcmp(magic, GGUF_MAGIC) == 0;
-    fclose(file);
-    return matches;
-}
-
-static bool folder_has(const char *folder, const char *name)
-{
-    struct path path;
-    struct error ignored;
-    return path_format(&path, &ignored, "%s/%s", folder, name) && access(path.text, F_OK) == 0;
-}
-
-bool locate_is_local(const char *name)
-{
-    struct stat status;
-    return is_written_as_path(name) || folder_has(name, "config.json") ||
-           folder_has(name, "adapter_config.json") ||
-           (stat(name, &status) == 0 && S_ISREG(status.st_mode) && is_gguf_file(name));
+    return !is_model_path(name) && hub_name_parse(name, hub);
 }
 
 bool locate_defaults(const char *name, json_t **defaults, struct error *error)

@@ -6,8 +6,6 @@
 
 #include "app/hub/catalog.h"
 
-#define DEFAULT_MODEL "HuggingFaceTB/SmolLM2-360M-Instruct"
-
 /* The model as it was published: a GGUF file or a checkpoint folder. */
 char *locate_source(const char *name, struct error *error);
 
@@ -15,10 +13,6 @@ char *locate_source(const char *name, struct error *error);
  * Q8_0, and "none" its own floats. A GGUF is used as it is, and takes only null or "none". A model
  * that is larger than memory gets a note. */
 char *locate_runnable(const char *name, const char *quant, struct error *error);
-
-/* Whether the name is that of a GGUF file or checkpoint folder that exists, or is written as a
- * path: it starts with /, ./, ../ or ~/, or ends in .gguf or .safetensors. */
-bool locate_is_local(const char *name);
 
 /* The settings stored with an ollama model; null for any other name. They are a JSON object, which
  * the caller releases: the parameters under ollama's names (temperature, num_ctx, stop and so on),

@@ -9,6 +9,7 @@
 
 #include "app/base/paths.h"
 #include "app/hub/choose.h"
+#include "engine/import/model_open.h"
 #include "engine/model/model.h"
 
 enum {

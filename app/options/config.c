@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/base/file_kind.h"
 #include "app/base/paths.h"
-#include "app/hub/locate.h"
 #include "app/options/generation_settings.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
@@ -124,7 +124,7 @@ static void settle_model(struct options *options, const struct options *file)
  * server. */
 static bool names_local_model(const struct options *options)
 {
-    if (options->model_on_hub || !options->model_given || !locate_is_local(options->model))
+    if (options->model_on_hub || !options->model_given || !is_local_model_name(options->model))
         return options->model_on_hub;
     return !is_configured(options, "--model") || path_is_present(options->model);
 }

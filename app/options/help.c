@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "app/hub/locate.h"
 #include "app/options/option_table.h"
 
 enum {

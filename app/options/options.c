@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "app/base/console.h"
-#include "app/hub/locate.h"
 #include "app/options/option_value.h"
 #include "engine/base/text.h"
 

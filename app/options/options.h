@@ -3,8 +3,11 @@
 
 #include <stdint.h>
 
+#include "app/base/table.h"
 #include "engine/base/buffer.h"
 #include "engine/engine.h"
+
+#define DEFAULT_MODEL "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 enum command {
     COMMAND_CHAT, /* or one answer, when there is a prompt */
@@ -38,12 +41,6 @@ struct number_list {
 struct text_list {
     const char *values[OPTION_LIST_MAX];
     size_t count;
-};
-
-enum output_format {
-    OUTPUT_MARKDOWN,
-    OUTPUT_CSV,
-    OUTPUT_JSON,
 };
 
 /* An empty list takes its default. */

@@ -123,15 +123,10 @@ json_t *fields_append(json_t *array, json_t *item)
     return NULL;
 }
 
-json_t *fields_text(const char *text)
-{
-    return json_stringn(text, text_valid_length(span_of(text)));
-}
-
 static json_t *value_of(enum field_kind kind, const void *member)
 {
     if (kind == FIELD_TEXT)
-        return fields_text(member);
+        return json_of_text(member);
     if (kind == FIELD_REAL)
         return json_real(*(const double *)member);
     uint64_t count = *(const uint64_t *)member;

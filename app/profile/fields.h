@@ -31,9 +31,6 @@ json_t *fields_add(json_t *object, const struct field *fields, const void *from)
 json_t *fields_put(json_t *object, const char *key, json_t *value);
 json_t *fields_append(json_t *array, json_t *item);
 
-/* As much of it as is UTF-8. */
-json_t *fields_text(const char *text);
-
 /* An absent field leaves its member alone, and an absent object counts as empty. Long text is cut
  * short. The error names the field. */
 bool fields_read(const json_t *object, const struct field *fields, void *to, struct error *error);

@@ -6,11 +6,6 @@
 #include "engine/base/text.h"
 #include "engine/profile/advice.h"
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void append_run(const struct profile_file *record, struct buffer *out)
 {
     const struct profile_setup *setup = &record->view->setup;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "app/base/write.h"
-#include "engine/arithmetic.h"
 #include "engine/base/json_file.h"
 
 #define FORMAT "vitro-recording"
@@ -22,9 +21,10 @@ json_t *recording_create(const struct engine_info *model, const struct engine_co
     return json_pack(
         "{ss si s{so ss* ss} s{so so ss ss so} s[]}", "format", FORMAT, "version", VERSION, "model",
         "name", json_of_text(model->name), "format", model->format, "identity", model->identity,
-        "settings", "arithmetic version", json_sprintf("%d", arithmetic_version()), "ctx-size",
-        json_sprintf("%zu", model->context), "cache-type-k", cache_type_name(config->key_type),
-        "cache-type-v", cache_type_name(config->value_type), "chat-template-file",
+        "settings", "arithmetic version", json_sprintf("%d", engine_arithmetic_version()),
+        "ctx-size", json_sprintf("%zu", model->context), "cache-type-k",
+        cache_type_name(config->key_type), "cache-type-v", cache_type_name(config->value_type),
+        "chat-template-file",
         json_of_text(config->template_path ? basename(config->template_path) : ""), "turns");
 }
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "app/base/paths.h"
-#include "app/replay/script.h"
+#include "app/store/script.h"
 
 struct scenario {
     const char *name; /* as typed: a path, or the name of a shipped script */

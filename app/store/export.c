@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "app/options/generation_settings.h"
-#include "app/replay/script.h"
+#include "app/store/script.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 #include "engine/base/thinking.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "app/chat/show.h"
+#include "engine/base/text.h"
 
 /* In characters; each may take four bytes of a row's text. */
 enum {

@@ -64,7 +64,7 @@ static struct cache_file *list_files(DIR *folder, size_t *count)
         files = more;
         struct cache_file *file = &files[(*count)++];
         memcpy(file->name, entry->d_name, strlen(entry->d_name) + 1);
-        file->size = (uint64_t)status.st_size;
+        file->size = (uint64_t)status.st_blocks * 512; /* the files are sparse */
         file->written = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
     }
     return files;

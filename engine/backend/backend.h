@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/backend/task.h"
+#include "engine/profile/snapshot.h"
 
 /* The engine's side. */
 struct backend_host {

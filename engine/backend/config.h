@@ -5,16 +5,7 @@
 #include <stddef.h>
 
 #include "engine/base/progress.h"
-
-enum cache_type {
-    CACHE_F16,
-    CACHE_Q8_0,
-};
-
-static inline const char *cache_type_name(enum cache_type type)
-{
-    return type == CACHE_F16 ? "f16" : "q8_0";
-}
+#include "engine/model/cache_type.h"
 
 enum drafting {
     DRAFT_AUTO, /* as much as pays */

@@ -1,7 +1,7 @@
 /* Finds out what a run is made of: the model, the machine and the build. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/backend/request.h"
 #include "engine/model/model.h"
 #include "engine/profile/counters.h"
 #include "engine/threads/pool.h"

@@ -1,7 +1,7 @@
 /* A request on its way through the engine, with its own copy of all that it points to. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/backend/request.h"
 #include "engine/threads/pool.h"
 
 struct task {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "engine/base/file.h"
+#include "engine/base/utf8_stream.h"
 
 bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error)
 {
@@ -140,4 +141,12 @@ bool json_real_field(const json_t *object, const char *key, double *value, struc
     *value = json_number_value(field);
     return (*value >= FLT_MIN && *value <= FLT_MAX) ||
            FAIL(error, "%s should be a positive number", key);
+}
+
+json_t *json_of_span(struct span text)
+{
+    struct buffer valid = utf8_repair(text);
+    json_t *string = valid.failed ? NULL : json_string_nocheck(buffer_text(&valid));
+    buffer_free(&valid);
+    return string;
 }

@@ -22,3 +22,8 @@ struct size_text {
 
 /* "724 MB", "4.9 GB": decimal units, as the model hub shows them. */
 struct size_text text_of_size(uint64_t bytes);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -48,3 +48,14 @@ size_t utf8_stream_finish(struct utf8_stream *stream, char *out)
     stream->count = 0;
     return write_replacement(out);
 }
+
+struct buffer utf8_repair(struct span text)
+{
+    struct buffer valid = {0};
+    struct utf8_stream stream = {0};
+    char bytes[UTF8_STREAM_OUTPUT_MAX];
+    for (size_t i = 0; i < text.size; i++)
+        buffer_append(&valid, bytes, utf8_stream_push(&stream, (unsigned char)text.data[i], bytes));
+    buffer_append(&valid, bytes, utf8_stream_finish(&stream, bytes));
+    return valid;
+}

@@ -1,8 +1,8 @@
 /* Turns tokens' bytes, which may end inside a character, into valid UTF-8. Bytes that can never be
- * part of a character, and NULs, become U+FFFD. It allocates nothing. */
+ * part of a character, and NULs, become U+FFFD. A stream allocates nothing. */
 #pragma once
 
-#include "engine/base/common.h"
+#include "engine/base/buffer.h"
 
 enum {
     UTF8_STREAM_OUTPUT_MAX = 8 /* the most that one call writes */
@@ -19,3 +19,6 @@ size_t utf8_stream_push(struct utf8_stream *stream, unsigned char byte, char *ou
 
 /* Ends the text: an unfinished character becomes U+FFFD. Returns the size written. */
 size_t utf8_stream_finish(struct utf8_stream *stream, char *out);
+
+/* The same for a whole text, into a buffer that the caller frees. */
+struct buffer utf8_repair(struct span text);

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "engine/gguf/storage.h"
-#include "engine/import/ollama.h"
 
 enum {
     KEY_COUNT_MAX = 4096,
@@ -245,7 +244,7 @@ static bool read_later_part(struct model_file *file, size_t stem_size, struct pa
     return ok;
 }
 
-static bool read_parts(struct model_file *file, struct error *error)
+bool gguf_read(struct model_file *file, struct error *error)
 {
     struct part part;
     if (!read_part(file, file->path, file->metadata, &part, error))
@@ -265,16 +264,6 @@ static bool read_parts(struct model_file *file, struct error *error)
     return true;
 }
 
-bool gguf_read(struct model_file *file, struct error *error)
-{
-    if (!read_parts(file, error))
-        return false;
-    if (ollama_standardize(file, error))
-        return true;
-    error_prefix(error, "%s", file->path);
-    return false;
-}
-
 bool gguf_read_head(struct model_file *file, struct span head, bool *is_short, struct error *error)
 {
     struct reader reader = {
@@ -283,7 +272,7 @@ bool gguf_read_head(struct model_file *file, struct span head, bool *is_short, s
         .error = error,
         .is_head = true,
     };
-    bool ok = read_contents(&reader, file, file->metadata) && ollama_standardize(file, error);
+    bool ok = read_contents(&reader, file, file->metadata);
     *is_short = reader.is_short;
     return ok;
 }

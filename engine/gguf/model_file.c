@@ -1,14 +1,14 @@
 #include "engine/gguf/model_file.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/gguf/gguf.h"
+#include "engine/base/text.h"
 #include "engine/gguf/storage.h"
-#include "engine/import/hf_model.h"
-#include "engine/import/recipe.h"
 
 static int compare_names(const void *left, const void *right)
 {
@@ -16,7 +16,7 @@ static int compare_names(const void *left, const void *right)
     return strcmp((*a)->name, (*b)->name);
 }
 
-static bool index_tensors(struct model_file *file, struct error *error)
+bool storage_index_tensors(struct model_file *file, struct error *error)
 {
     const struct tensor **sorted = calloc(file->tensor_count + 1, sizeof(const struct tensor *));
     if (!sorted)
@@ -31,7 +31,7 @@ static bool index_tensors(struct model_file *file, struct error *error)
     return true;
 }
 
-static struct model_file *create(const char *path, struct error *error)
+struct model_file *storage_create(const char *path, struct error *error)
 {
     struct model_file *file = calloc(1, sizeof *file);
     if (file) {
@@ -45,29 +45,6 @@ static struct model_file *create(const char *path, struct error *error)
     }
     file->metadata = &file->storage->metadata;
     return file;
-}
-
-struct model_file *model_file_open(const char *path, struct error *error)
-{
-    struct model_file *file = create(path, error);
-    if (!file)
-        return NULL;
-    struct stat status;
-    file->is_checkpoint = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    if ((file->is_checkpoint ? hf_read : gguf_read)(file, error) && index_tensors(file, error))
-        return file;
-    model_file_close(file);
-    return NULL;
-}
-
-struct model_file *model_file_open_head(struct span head, bool *is_short, struct error *error)
-{
-    *is_short = false;
-    struct model_file *file = create("", error);
-    if (file && gguf_read_head(file, head, is_short, error) && index_tensors(file, error))
-        return file;
-    model_file_close(file);
-    return NULL;
 }
 
 void model_file_close(struct model_file *file)
@@ -130,20 +107,105 @@ void model_file_release(const struct model_file *file, const uint8_t *data, size
     }
 }
 
-const char *model_file_format_name(const struct model_file *file)
+bool storage_map(struct model_file *file, const char *path, struct mapping *mapping,
+                 struct error *error)
 {
-    size_t weights[QUANT_TYPE_LIMIT] = {0};
-    enum quant_type commonest = QUANT_F32;
-    for (size_t i = 0; i < file->tensor_count; i++) {
-        enum quant_type type = file->tensors[i].format->type;
-        weights[type] += tensor_weights(&file->tensors[i]);
-        commonest = weights[type] > weights[commonest] ? type : commonest;
+    struct model_storage *storage = file->storage;
+    struct source *sources = array_reserve(storage->sources, &storage->source_capacity,
+                                           storage->source_count + 1, sizeof *sources);
+    if (!sources)
+        return FAIL_MEMORY(error);
+    storage->sources = sources;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    if (!mapping_open(path, mapping, error))
+        return false;
+    sources[storage->source_count++] = (struct source){*mapping, status.st_dev, status.st_ino};
+    return mapping->size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path);
+}
+
+void *storage_allocate(struct model_file *file, size_t count, size_t item_size, struct error *error)
+{
+    struct model_storage *storage = file->storage;
+    void **allocations = array_reserve(storage->allocations, &storage->allocation_capacity,
+                                       storage->allocation_count + 1, sizeof *allocations);
+    if (allocations) {
+        storage->allocations = allocations;
+        allocations[storage->allocation_count] = calloc(count, item_size);
+        if (allocations[storage->allocation_count])
+            return allocations[storage->allocation_count++];
     }
-    if (file->tensor_count == 0)
-        return "no weights";
-    uint32_t file_type = UINT32_MAX;
-    struct error ignored; /* the key is only a label */
-    metadata_get_u32(file->metadata, "general.file_type", &file_type, &ignored);
-    const char *name = recipe_name_of(file_type);
-    return name ? name : quant_type_name(commonest);
+    (void)FAIL_MEMORY(error);
+    return NULL;
+}
+
+struct tensor *storage_add_tensor(struct model_file *file, struct span name, struct error *error)
+{
+    struct tensor *tensors = array_reserve(file->tensors, &file->storage->tensor_capacity,
+                                           file->tensor_count + 1, sizeof *tensors);
+    if (tensors) {
+        file->tensors = tensors;
+        tensors[file->tensor_count] = (struct tensor){.name = strndup(name.data, name.size)};
+        if (tensors[file->tensor_count].name)
+            return &tensors[file->tensor_count++];
+    }
+    (void)FAIL_MEMORY(error);
+    return NULL;
+}
+
+bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank, struct error *error)
+{
+    if (rank > TENSOR_RANK_MAX)
+        return FAIL(error, "tensor %s has %zu dimensions; the limit is %d", tensor->name, rank,
+                    TENSOR_RANK_MAX);
+    uint64_t count = 1;
+    for (size_t i = 0; i < TENSOR_RANK_MAX; i++) {
+        uint64_t dim = i < rank ? dims[i] : 1;
+        if (dim == 0 || dim > STORED_SIZE_MAX / count)
+            return FAIL(error, "tensor %s has an impossible dimension, %" PRIu64 DOWNLOAD_AGAIN,
+                        tensor->name, dim);
+        tensor->dims[i] = dim;
+        count *= dim;
+    }
+    if (tensor->dims[0] % tensor->format->block_length != 0)
+        return FAIL(error, "tensor %s has rows of %zu, which are not whole %s blocks of %zu",
+                    tensor->name, tensor->dims[0], tensor->format->name,
+                    tensor->format->block_length);
+    tensor->rank = rank;
+    tensor->size = quant_size(tensor->format, count);
+    return true;
+}
+
+bool storage_fail_foreign(struct mapping file, const char *otherwise, struct error *error)
+{
+    static const struct {
+        size_t offset;
+        const char *signature, *message;
+    } kinds[] = {
+        {0, "version https://git-lfs",
+         "this is a Git LFS pointer, not the model; run git lfs pull"},
+        {0, "<!", "this is a web page, not a model; download the file itself"},
+        {0, "<html", "this is a web page, not a model; download the file itself"},
+        {0, "PK\3\4", "this is a zip archive or PyTorch file; vitro reads GGUF and safetensors"},
+        {0, "lmgg", "this is the old GGML format; download a GGUF file"},
+        {0, "tjgg", "this is the old GGML format; download a GGUF file"},
+        {0, "algg", "this is a LoRA adapter in the old GGML format, not a model"},
+        {8, "{\"",
+         "this is one file of a checkpoint; name the folder that holds it and config.json"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        size_t size = strlen(kinds[i].signature);
+        if (file.size >= kinds[i].offset + size &&
+            memcmp(file.data + kinds[i].offset, kinds[i].signature, size) == 0)
+            return FAIL(error, "%s", kinds[i].message);
+    }
+    return FAIL(error, "%s", otherwise);
+}
+
+bool storage_fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected,
+                            struct error *error)
+{
+    return FAIL(error, "the file ends inside tensor %s (%s short of %s)" DOWNLOAD_AGAIN,
+                tensor_name, text_of_size(expected - size).text, text_of_size(expected).text);
 }

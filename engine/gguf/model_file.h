@@ -38,13 +38,7 @@ struct model_file {
     struct model_storage *storage; /* the mappings and whatever else the tensors point into */
 };
 
-struct model_file *model_file_open(const char *path, struct error *error);
 void model_file_close(struct model_file *file);
-
-/* The metadata and the list of tensors in the first bytes of a GGUF file. The tensors have no data,
- * and the path is empty. On failure, `is_short` says whether the header goes on past these bytes.
- */
-struct model_file *model_file_open_head(struct span head, bool *is_short, struct error *error);
 
 /* Null if there is no such tensor. */
 const struct tensor *model_file_find(const struct model_file *file, const char *name);
@@ -55,6 +49,3 @@ bool model_file_uses(const struct model_file *file, const char *path);
 /* Drops the whole pages of a tensor's range from this process's resident memory. They stay
  * readable. Any thread may call it. */
 void model_file_release(const struct model_file *file, const uint8_t *data, size_t size);
-
-/* What users call the mix of formats: "Q8_0", "Q4_K_M", "BF16". */
-const char *model_file_format_name(const struct model_file *file);

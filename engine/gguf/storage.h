@@ -25,6 +25,12 @@ struct model_storage {
     size_t allocation_count, allocation_capacity;
 };
 
+/* An empty model file, for a reader to fill. */
+struct model_file *storage_create(const char *path, struct error *error);
+
+/* Once every tensor is in. Fails if two have the same name. */
+bool storage_index_tensors(struct model_file *file, struct error *error);
+
 /* Maps a file that is not empty, until the model file is closed. */
 bool storage_map(struct model_file *file, const char *path, struct mapping *mapping,
                  struct error *error);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/import/side_file.h"
+#include "engine/gguf/side_file.h"
 
 /* The folder's name; in the hub's cache, models--OWNER--NAME/snapshots/COMMIT, the repository's. */
 static void set_name(struct model_file *file)

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "engine/base/text.h"
+#include "engine/import/model_open.h"
 
 enum {
     SAMPLE_SIZE = 1024

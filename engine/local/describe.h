@@ -1,7 +1,7 @@
 /* What the engine tells its client about a model in this process. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/backend/request.h"
 #include "engine/local/runner.h"
 
 /* What the file says: name, format, identity and sampling defaults. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/base/buffer.h"
+#include "engine/import/model_open.h"
 #include "engine/local/memory_plan.h"
 #include "kernels/blas.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "engine/import/side_file.h"
+#include "engine/gguf/side_file.h"
 
 static const struct architecture architectures[] = {
     {.name = "llama"},

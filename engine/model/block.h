@@ -2,7 +2,7 @@
  * position alone. Each block type has one file, and one row in the table in model.c. */
 #pragma once
 
-#include "engine/backend/config.h"
+#include "engine/model/cache_type.h"
 #include "engine/model/shape.h"
 
 struct arena;

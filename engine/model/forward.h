@@ -2,6 +2,7 @@
  * nothing. */
 #pragma once
 
+#include "engine/base/progress.h"
 #include "engine/model/workspace.h"
 
 /* The model, the pool and the profile must outlive it. */

@@ -1,7 +1,7 @@
 /* Why a server's reply ended, from its server_finish and its token counts. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/backend/request.h"
 
 enum server_finish {
     SERVER_FINISH_NONE, /* the server has not said */

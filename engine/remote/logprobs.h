@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
+#include "engine/backend/request.h"
 #include "engine/base/common.h"
-#include "engine/engine.h"
 
 /* `logprobs` may be anything, null included. */
 size_t logprobs_count(const json_t *logprobs);

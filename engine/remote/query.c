@@ -51,7 +51,7 @@ static bool put(json_t *query, const char *key, json_t *value)
 
 static bool add_message(json_t *messages, const char *role, struct span content)
 {
-    json_t *message = json_pack("{ss so}", "role", role, "content", wire_string(content));
+    json_t *message = json_pack("{ss so}", "role", role, "content", json_of_span(content));
     return json_array_append_new(messages, message) == 0;
 }
 
@@ -104,7 +104,7 @@ static bool put_completion(json_t *query, const struct engine_request *request, 
     struct buffer prompt = {0};
     buffer_printf(&prompt, "%s%s", request->text, forced);
     /* On this route, to leave out max_tokens is to ask for 16. */
-    bool ok = !prompt.failed && put(query, "prompt", wire_string(buffer_span(&prompt))) &&
+    bool ok = !prompt.failed && put(query, "prompt", json_of_span(buffer_span(&prompt))) &&
               put(query, "logprobs", json_integer(SAMPLING_ALTERNATIVES)) &&
               put(query, "max_tokens", json_null());
     buffer_free(&prompt);
@@ -155,7 +155,7 @@ json_t *query_create(const struct engine_request *request, const char *model, qu
 {
     const char *forced = request->forced_text ? request->forced_text : "";
     json_t *query =
-        json_pack("{so sb s{sb} sb}", "model", wire_string(span_of(model)), "stream", true,
+        json_pack("{so sb s{sb} sb}", "model", json_of_span(span_of(model)), "stream", true,
                   "stream_options", "include_usage", true, "return_progress", true);
     if (!query || !(request->text ? put_completion : put_chat)(query, request, forced) ||
         !put_sampling(query, request) || !put_reply_limit(query, request->max_tokens, left_out)) {

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
+#include "engine/backend/request.h"
 #include "engine/base/buffer.h"
-#include "engine/engine.h"
 
 /* A set of the fields that a request can do without. */
 typedef uint32_t query_fields;

@@ -3,20 +3,9 @@
 #include "engine/base/utf8_stream.h"
 #include "engine/remote/json_repair.h"
 
-static struct buffer repaired(struct span text)
-{
-    struct buffer valid = {0};
-    struct utf8_stream stream = {0};
-    char bytes[UTF8_STREAM_OUTPUT_MAX];
-    for (size_t i = 0; i < text.size; i++)
-        buffer_append(&valid, bytes, utf8_stream_push(&stream, (unsigned char)text.data[i], bytes));
-    buffer_append(&valid, bytes, utf8_stream_finish(&stream, bytes));
-    return valid;
-}
-
 json_t *wire_parse_chunk(struct span bytes, unsigned *high_surrogate)
 {
-    struct buffer text = repaired(bytes), json = {0};
+    struct buffer text = utf8_repair(bytes), json = {0};
     json_repair(&json, buffer_text(&text), high_surrogate);
     json_t *root = json_loads(buffer_text(&json), JSON_DECODE_INT_AS_REAL, NULL);
     buffer_free(&text);
@@ -27,14 +16,6 @@ json_t *wire_parse_chunk(struct span bytes, unsigned *high_surrogate)
 json_t *wire_parse(struct span bytes)
 {
     return wire_parse_chunk(bytes, NULL);
-}
-
-json_t *wire_string(struct span text)
-{
-    struct buffer valid = repaired(text);
-    json_t *string = valid.failed ? NULL : json_string(buffer_text(&valid));
-    buffer_free(&valid);
-    return string;
 }
 
 struct span wire_text(const json_t *value)

@@ -10,9 +10,6 @@ json_t *wire_parse(struct span bytes);
 /* The same for a chunk of a reply; json_repair.h describes `high_surrogate`. */
 json_t *wire_parse_chunk(struct span bytes, unsigned *high_surrogate);
 
-/* Null when memory runs out. */
-json_t *wire_string(struct span text);
-
 /* Empty unless `value` is a string. */
 struct span wire_text(const json_t *value);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
-#include "engine/import/side_file.h"
+#include "engine/gguf/side_file.h"
 #include "engine/tokenizer/bpe.h"
 #include "engine/tokenizer/byte_alphabet.h"
 #include "engine/tokenizer/pretokenizer.h"

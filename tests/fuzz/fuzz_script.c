@@ -5,7 +5,7 @@
 #include "app/chat/slash.h"
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
-#include "app/replay/script.h"
+#include "app/store/script.h"
 #include "engine/base/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/scratch.h"

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/base/file_kind.h"
 #include "app/base/paths.h"
 #include "app/hub/locate.h"
 #include "engine/base/buffer.h"
@@ -107,9 +108,9 @@ UNIT_TEST(files_and_paths_are_local)
     const char *local[] = {"blob", "acme/tiny", "a/b.GGUF", "/a", "./a", "../a", "~/a"};
     const char *others[] = {"notes", "acme", "acme/other", "gpt-4o", "small:latest", ""};
     for (size_t i = 0; i < COUNT_OF(local); i++)
-        assert_true(locate_is_local(local[i]));
+        assert_true(is_local_model_name(local[i]));
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        assert_false(locate_is_local(others[i]));
+        assert_false(is_local_model_name(others[i]));
 }
 
 int main(void)

@@ -2,6 +2,7 @@
 
 #include "engine/base/file.h"
 #include "engine/gguf/gguf.h"
+#include "engine/import/model_open.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 

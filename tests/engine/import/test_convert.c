@@ -1,5 +1,6 @@
 #include "engine/base/file.h"
 #include "engine/import/convert.h"
+#include "engine/import/model_open.h"
 #include "tests/support/scratch.h"
 #include "tests/support/tiny_model.h"
 #include "tests/support/unit.h"

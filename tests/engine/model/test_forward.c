@@ -1,6 +1,7 @@
 /* The forward pass is right, and its bits depend on the tokens alone. */
 #include <math.h>
 
+#include "engine/import/model_open.h"
 #include "engine/local/runner.h"
 #include "engine/profile/snapshot.h"
 #include "kernels/quant/half.h"

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/import/model_open.h"
 #include "engine/model/forward.h"
 #include "engine/model/repack.h"
 

@@ -1,9 +1,9 @@
-#include "app/replay/script.h"
+#include "app/store/script.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "app/replay/lookalike.h"
+#include "app/store/lookalike.h"
 
 #define FENCE "\"\"\""
 #define BLANKS " \t"

@@ -1,4 +1,4 @@
-#include "engine/import/side_file.h"
+#include "engine/gguf/side_file.h"
 
 #include "engine/base/json_file.h"
 

@@ -1,4 +1,4 @@
-#include "app/replay/lookalike.h"
+#include "app/store/lookalike.h"
 
 #include <utf8proc.h>
 

@@ -1,4 +1,4 @@
-#include "app/replay/script.h"
+#include "app/store/script.h"
 #include "tests/support/unit.h"
 
 static struct script parsed(const char *text)

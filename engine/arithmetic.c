@@ -1,8 +1,0 @@
-#include "engine/arithmetic.h"
-
-#include "kernels/kernels.h"
-
-int arithmetic_version(void)
-{
-    return ARITHMETIC_VERSION;
-}

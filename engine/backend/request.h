@@ -1,0 +1,106 @@
+/* What a client asks of the engine, and the events that answer it. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#include "engine/backend/config.h"
+#include "engine/base/error.h"
+#include "engine/chat/message.h"
+#include "engine/sample/sampling.h"
+
+struct engine_info {
+    char name[128];     /* from the model's file or the server: untrusted text */
+    char host[128];     /* the server that the text goes to; empty if it stays in this process */
+    char identity[33];  /* of the weights and vocabulary, in hex, on any machine; or empty */
+    const char *format; /* "Q8_0" */
+    const char *isa;
+    size_t threads;
+    size_t usable_cores; /* more threads than this only slow it down */
+    size_t context;      /* zero if a server does not say */
+    size_t batch;
+    size_t sequences;
+    char note[256]; /* for the user, such as why the context is smaller than usual; or empty */
+    struct sampling sampling; /* the model's own defaults, and for the rest ours */
+    bool exact; /* false for a server, and for an unquantized model, which uses OpenBLAS */
+};
+
+/* A request carries the whole conversation; the engine reuses the longest prefix that it has. */
+struct engine_request {
+    const struct message *messages;
+    size_t message_count;
+    const char *text; /* if not null, continued as it is, in place of the messages */
+    time_t date;      /* what the template's strftime_now sees */
+    struct sampling sampling;
+    unsigned chosen; /* the sampling_fields that the user set; a server is sent no others */
+    enum thinking thinking;
+    uint64_t seed;          /* each draw is a function of this and the token's index in the reply */
+    int64_t max_tokens;     /* negative: until the model or the context ends the reply */
+    size_t thinking_budget; /* tokens, after which the thinking is closed; 0: no limit */
+
+    /* A local model's reply ends before the first of these. The list ends with a null, and is not
+     * copied, so it must outlive the request. May be null. */
+    const char *const *stops;
+
+    /* The reply begins with these ids or, if there are none, with this text. That beginning comes
+     * back in events like the rest, and does not count towards `max_tokens`. */
+    const int32_t *forced;
+    size_t forced_count;
+    const char *forced_text;
+
+    /* A file that holds this conversation's KV cache between runs; may be null. It is read if that
+     * saves work, and brought up to date after the reply. A stale or damaged one is replaced, and
+     * failing to write it is no error. Its folder must exist. */
+    const char *saved_cache;
+    uint64_t saved_cache_limit; /* in bytes, past which only its start is kept; 0: none */
+};
+
+enum engine_stop {
+    STOP_END_OF_TURN, /* with this and the next, `error` is empty or a warning for the user */
+    STOP_MAX_TOKENS,
+    STOP_CONTEXT_FULL, /* during the reply */
+    STOP_SERVER_LIMIT, /* a server's own cap on a reply, with room left in the context */
+    STOP_CANCELLED,
+    STOP_PROMPT_TOO_LONG, /* nothing ran; `error` has the numbers */
+    STOP_FAILED,          /* `error` says why */
+};
+
+/* A request gives any number of PREFILL events, then of TEXT and TOKEN, then exactly one DONE. The
+ * events of requests that run at once are interleaved. Thinking is part of the text, always marked
+ * as engine/base/thinking.h reads it. */
+enum engine_event_kind {
+    EVENT_PREFILL,
+    EVENT_TEXT,
+    EVENT_TOKEN, /* follows the text that the token completed */
+    EVENT_DONE,
+};
+
+struct engine_token {
+    int32_t id;        /* -1 if a server does not say */
+    float probability; /* the model's own; negative if it is not known */
+    char text[40];     /* UTF-8, perhaps cut short; a stray byte is spelled <0xE2> */
+};
+
+struct engine_event {
+    enum engine_event_kind kind;
+    uint64_t request;
+    size_t prompt_tokens;
+    size_t reused_tokens; /* of the prompt, found in the cache */
+    size_t reply_tokens;  /* so far, without the one that ends the turn */
+    union {
+        double prefilled; /* how much of the prompt's uncached part is done, from 0 to 1 */
+        char text[128];   /* whole UTF-8 characters, terminated */
+        struct {
+            struct engine_token chosen;
+            struct engine_token likeliest[SAMPLING_ALTERNATIVES];
+            size_t alternatives; /* how many of those there are */
+            double latency;      /* seconds since the token before, or since the request began */
+            bool forced;         /* by the request or the budget; only its id and text are known */
+        } token;
+        struct {
+            enum engine_stop stop;
+            struct error error;
+            size_t excess; /* the tokens by which a server found a prompt too long; 0: not known */
+        } done;
+    };
+};
