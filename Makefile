@@ -5,7 +5,7 @@
 # make oracle      comparisons with Python packages that read the same formats
 # make fuzz        every parser under libFuzzer, for ten minutes each
 # make bench       PEER=path/to/llama-bench [MODELS=...]: speed, beside another engine's
-# make lint        formatting, static analysis, warnings and the layers' directions
+# make lint        formatting, static analysis, warnings and the order of folders
 # make install     under PREFIX (/usr/local) and DESTDIR; also uninstall, dist and deb
 # make             only build build/vitro
 

@@ -10,7 +10,7 @@ PYTHON_FILES = $(shell find .ci tests -name '*.py')
 PYTHON_SCRIPTS = $(filter-out tests/cross/% tests/e2e/% tests/fuzz/% tests/model/% tests/oracle/%,$(PYTHON_FILES))
 SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
 
-LINTS := lint-format lint-includes lint-shell lint-python lint-manual lint-neon lint-c
+LINTS := lint-format lint-structure lint-shell lint-python lint-manual lint-neon lint-c
 .PHONY: lint $(LINTS)
 
 lint:
@@ -21,8 +21,8 @@ lint:
 lint-format:
 	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 
-lint-includes:
-	@$(PYTHON) .ci/check_includes.py
+lint-structure: lint-c
+	@$(PYTHON) .ci/check_structure.py $(BUILD)/lint
 
 lint-shell:
 	@shellcheck $(SHELL_SCRIPTS)
