@@ -5,7 +5,7 @@
 
 #include "engine/template/template.h"
 
-static const struct message messages[] = {{"user", " a<b "}, {"writer", ""}};
+static const struct message messages[] = {{"user", " a<b "}, {"narrator", ""}};
 
 static bool render(const char *source, const struct template_input *input,
                    struct rendering *rendering, struct error *error)
