@@ -1,9 +1,13 @@
 #include "app/base/table.h"
 
+#include <assert.h>
 #include <jansson.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <utf8proc.h>
 
+#include "app/base/one_line.h"
 #include "engine/base/text.h"
 
 static void append_value(struct buffer *out, enum cell_kind kind, union cell cell, int decimals)
@@ -16,10 +20,22 @@ static void append_value(struct buffer *out, enum cell_kind kind, union cell cel
         buffer_printf(out, "%.*f", decimals, cell.number);
 }
 
+/* In terminal columns. `text` is valid UTF-8. */
+static int display_width(const char *text)
+{
+    int width = 0;
+    while (*text) {
+        int32_t character = 0;
+        text += utf8proc_iterate((const uint8_t *)text, -1, &character);
+        width += utf8proc_charwidth(character);
+    }
+    return width;
+}
+
 static void print_markdown_cell(const struct column *column, const char *text)
 {
     struct buffer escaped = {0};
-    int continuations = 0; /* bytes that take no column */
+    int continuations = 0; /* UTF-8 bytes that printf would count as columns */
     for (; *text; text++) {
         continuations += (*text & 0xC0) == 0x80;
         buffer_printf(&escaped, "%s%c", strchr("\\|<[`*", *text) ? "\\" : "",
@@ -39,9 +55,9 @@ static void print_csv_text(const char *text)
     putchar('"');
 }
 
-static void print_markdown_rule(const struct sheet *sheet)
+static void print_markdown_rule(const struct table *table)
 {
-    for (const struct column *c = sheet->columns; c < sheet->columns + sheet->column_count; c++) {
+    for (const struct column *c = table->columns; c < table->columns + table->column_count; c++) {
         if (!c->heading)
             continue;
         printf("| ");
@@ -52,13 +68,13 @@ static void print_markdown_rule(const struct sheet *sheet)
     puts("|");
 }
 
-/* Null cells give the headings. */
-static void print_line(const struct sheet *sheet, const union cell *cells)
+/* Prints the headings if `cells` is null. */
+static void print_line(const struct table *table, const union cell *cells)
 {
-    bool markdown = sheet->format == OUTPUT_MARKDOWN;
+    bool markdown = table->format == OUTPUT_MARKDOWN;
     const char *separator = "";
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        const struct column *column = &sheet->columns[i];
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
         const char *name = markdown ? column->heading : column->key;
         if (!name)
             continue;
@@ -90,36 +106,175 @@ static json_t *json_of(enum cell_kind kind, union cell cell)
     return string;
 }
 
-static void print_object(const struct sheet *sheet, const union cell *cells)
+static void print_object(const struct table *table, const union cell *cells)
 {
     json_t *object = json_object();
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        const struct column *column = &sheet->columns[i];
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
         if (column->key)
             json_object_set_new(object, column->key, json_of(column->kind, cells[i]));
     }
-    printf("%s\n  ", sheet->rows == 0 ? "[" : ",");
+    printf("%s\n  ", table->rows == 0 ? "[" : ",");
     json_dumpf(object, stdout, JSON_REAL_PRECISION(7));
     json_decref(object);
 }
 
-void table_add(struct sheet *sheet, const union cell *cells)
+void table_add(struct table *table, const union cell *cells)
 {
-    if (sheet->format == OUTPUT_JSON) {
-        print_object(sheet, cells);
+    if (table->format == OUTPUT_JSON) {
+        print_object(table, cells);
     } else {
-        if (sheet->rows == 0)
-            print_line(sheet, NULL);
-        if (sheet->rows == 0 && sheet->format == OUTPUT_MARKDOWN)
-            print_markdown_rule(sheet);
-        print_line(sheet, cells);
+        if (table->rows == 0)
+            print_line(table, NULL);
+        if (table->rows == 0 && table->format == OUTPUT_MARKDOWN)
+            print_markdown_rule(table);
+        print_line(table, cells);
     }
-    sheet->rows++;
+    table->rows++;
     fflush(stdout);
 }
 
-void table_end(const struct sheet *sheet)
+void table_end(const struct table *table)
 {
-    if (sheet->format == OUTPUT_JSON && sheet->rows > 0)
+    if (table->format == OUTPUT_JSON && table->rows > 0)
         puts("\n]");
+}
+
+void table_escape(struct buffer *out, const char *text, bool html)
+{
+    struct buffer line = {0};
+    text_append_printable(&line, span_of(text));
+    for (const char *c = buffer_text(&line); *c; c++) {
+        if (html && strchr("&<>\"'", *c))
+            buffer_printf(out, "&#%d;", *c);
+        else
+            buffer_append(out, *c == '\n' || *c == '\t' ? " " : c, 1);
+    }
+    out->failed |= line.failed;
+    buffer_free(&line);
+}
+
+void table_cells(struct table *table, const char *const *texts)
+{
+    for (; *texts; texts++) {
+        buffer_append(&table->starts, &table->cells.size, sizeof table->cells.size);
+        if (table->shows_escapes)
+            one_line_append(&table->cells, span_of(*texts));
+        else
+            table_escape(&table->cells, *texts, false);
+        buffer_append(&table->cells, "", 1);
+    }
+}
+
+void table_cell(struct table *table, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
+    va_end(arguments);
+    table->cells.failed |= !text;
+    TABLE_CELLS(table, text);
+    free(text);
+}
+
+void table_end_headings(struct table *table)
+{
+    table->column_count = table->starts.size / sizeof(size_t);
+}
+
+/* Counts the rows. There are none if memory ran out. */
+static void begin_layout(struct table *table, struct buffer *out)
+{
+    out->failed |= table->cells.failed || table->starts.failed;
+    size_t row_size = table->column_count * sizeof(size_t);
+    assert(out->failed || (row_size > 0 && table->starts.size % row_size == 0));
+    table->rows = out->failed ? 0 : table->starts.size / row_size;
+}
+
+static void end_layout(struct table *table)
+{
+    buffer_free(&table->cells);
+    buffer_free(&table->starts);
+}
+
+static const char *cell_at(const struct table *table, size_t row, size_t column)
+{
+    const size_t *starts = (const void *)table->starts.data;
+    return table->cells.data + starts[row * table->column_count + column];
+}
+
+void table_append_html(struct table *table, size_t left_columns, struct buffer *out)
+{
+    begin_layout(table, out);
+    buffer_append_text(out, "<div><table>\n");
+    for (size_t row = 0; row < table->rows; row++) {
+        const char *tag = row > 0 ? "td" : "th";
+        buffer_append_text(out, "<tr>");
+        for (size_t column = 0; column < table->column_count; column++) {
+            buffer_printf(out, "<%s%s>", tag, column < left_columns ? " class=\"text\"" : "");
+            table_escape(out, cell_at(table, row, column), true);
+            buffer_printf(out, "</%s>", tag);
+        }
+        buffer_append_text(out, "</tr>\n");
+    }
+    buffer_append_text(out, "</table></div>\n");
+    end_layout(table);
+}
+
+/* Negative if the column aligns left. */
+static int column_width(const struct table *table, struct table_layout layout, size_t column)
+{
+    if (layout.widths && layout.widths[column])
+        return layout.widths[column];
+    int widest = 0;
+    for (size_t row = 0; row < table->rows; row++) {
+        int width = display_width(cell_at(table, row, column));
+        if (width > widest && (!layout.fit_max || width <= layout.fit_max))
+            widest = width;
+    }
+    return column < layout.left_columns ? -widest : widest;
+}
+
+/* Appends column 0 and the columns in [first, end). `layout.widths` is complete. */
+static void append_columns(const struct table *table, struct table_layout layout, size_t first,
+                           size_t end, struct buffer *out)
+{
+    for (size_t row = 0; row < table->rows; row++) {
+        int blanks = layout.indent; /* held back, so that no line ends in blanks */
+        for (size_t column = 0; column < end; column = column == 0 ? first : column + 1) {
+            const char *cell = cell_at(table, row, column);
+            int width = layout.widths[column], spare = abs(width) - display_width(cell);
+            blanks += width > 0 && spare > 0 ? spare : 0;
+            if (*cell) {
+                buffer_printf(out, "%*s%s", blanks, "", cell);
+                blanks = 0;
+            }
+            blanks += layout.gap + (width < 0 && spare > 0 ? spare : 0);
+        }
+        buffer_append_text(out, "\n");
+    }
+}
+
+void table_append_text(struct table *table, struct table_layout layout, struct buffer *out)
+{
+    size_t count = table->column_count;
+    int *widths = calloc(count, sizeof *widths);
+    out->failed |= !widths;
+    begin_layout(table, out);
+    for (size_t column = 0; widths && column < count; column++)
+        widths[column] = column_width(table, layout, column);
+    layout.widths = widths;
+    for (size_t first = 1, end = 1; widths && first < count; first = end) {
+        for (int used = layout.indent + abs(widths[0]); end < count; end++) {
+            used += layout.gap + abs(widths[end]);
+            if (layout.line_max && used > layout.line_max && end > first)
+                break;
+        }
+        buffer_append_text(out, first > 1 ? "\n" : "");
+        append_columns(table, layout, first, end, out);
+    }
+    free(widths);
+    end_layout(table);
 }

@@ -1,5 +1,6 @@
-/* Rows of measurements on standard output, as Markdown, CSV or JSON, each as soon as it is known.
- */
+/* The table writer. Markdown, CSV and JSON go to standard output a row at a time, so that a slow
+ * benchmark shows each result at once. Aligned text and HTML are collected and then laid out.
+ * Cells may hold any bytes: each format escapes them. */
 #pragma once
 
 #include "engine/base/buffer.h"
@@ -17,26 +18,55 @@ enum cell_kind {
 };
 
 struct column {
-    const char *key;     /* in CSV and JSON; null leaves it out of them */
-    const char *heading; /* in Markdown; null leaves it out */
-    int width;           /* there; negative aligns left */
+    const char *key;     /* in CSV and JSON; null omits the column there */
+    const char *heading; /* in Markdown; null omits the column there */
+    int width;           /* in Markdown; negative aligns left */
     enum cell_kind kind;
 };
 
 union cell {
-    const char *text; /* any bytes */
+    const char *text;
     size_t count;
     double number;
 };
 
-struct sheet {
-    enum output_format format;
-    const struct column *columns;
+/* A zeroed table is empty and ready to collect cells. */
+struct table {
+    enum output_format format;    /* for table_add */
+    const struct column *columns; /* for table_add */
     size_t column_count;
     size_t rows;
+    bool shows_escapes;   /* newlines and tabs in collected cells become \n and \t, not blanks */
+    struct buffer cells;  /* collected cells, each ended by a NUL */
+    struct buffer starts; /* the offset of each in `cells`, as size_t */
 };
 
-void table_add(struct sheet *sheet, const union cell *cells);
+/* Prints one row, after the headings if it is the first. */
+void table_add(struct table *table, const union cell *cells);
 
-/* Leaves what was printed well formed, however few rows there were. */
-void table_end(const struct sheet *sheet);
+/* Closes the printed output, so that it is well formed. */
+void table_end(const struct table *table);
+
+PRINTF_LIKE(2) void table_cell(struct table *table, const char *format, ...);
+
+/* Collects a cell for each text, up to a null. */
+void table_cells(struct table *table, const char *const *texts);
+#define TABLE_CELLS(table, ...) table_cells((table), (const char *const[]){__VA_ARGS__, NULL})
+
+/* The cells collected so far are the first row. All later rows must be as long. */
+void table_end_headings(struct table *table);
+
+struct table_layout {
+    int indent, gap;
+    size_t left_columns; /* the fitted columns before this one align left, the others right */
+    const int *widths;   /* by column; negative aligns left; null or 0 fits the widest cell */
+    int fit_max;         /* if set, a wider cell shifts its own row instead of widening a column */
+    int line_max;        /* if set, further columns continue below, with the first repeated */
+};
+
+/* These two append the collected cells to `out`, and free them. */
+void table_append_text(struct table *table, struct table_layout layout, struct buffer *out);
+void table_append_html(struct table *table, size_t left_columns, struct buffer *out);
+
+/* Appends `text` as a cell would show it: on one line, and safe for a terminal or for HTML. */
+void table_escape(struct buffer *out, const char *text, bool html);

@@ -17,7 +17,7 @@ static const struct column columns[] = {
 };
 
 struct run {
-    struct sheet sheet;
+    struct table table;
     size_t threads;
 };
 
@@ -35,7 +35,7 @@ static void add_row(void *context, const struct kernel_bench_row *row)
         {.text = row->ceiling},
         {.number = row->of_ceiling},
     };
-    table_add(&run->sheet, cells);
+    table_add(&run->table, cells);
 }
 
 static bool kernel_bench_on(struct pool *pool, const struct instruction_set *only, size_t runs,
@@ -60,13 +60,14 @@ bool bench_kernels(const struct options *options, const struct bench_options *be
 {
     const char *name = options->engine.isa;
     const struct instruction_set *only = name ? runner_find_isa(name, error) : NULL;
-    struct run run = {.sheet = {bench->output, columns, COUNT_OF(columns), 0}};
+    struct run run = {
+        .table = {.format = bench->output, .columns = columns, .column_count = COUNT_OF(columns)}};
     bool ran = !name || only;
     for (size_t i = 0; ran && i < bench->threads.count; i++) {
         struct pool *pool = pool_create(bench->threads.values[i], error);
         ran = pool && kernel_bench_on(pool, only, bench->repetitions, &run, error);
         pool_destroy(pool);
     }
-    table_end(&run.sheet);
+    table_end(&run.table);
     return ran;
 }

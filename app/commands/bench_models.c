@@ -28,7 +28,7 @@ struct run {
     const char *model;
     struct engine_config config;
     struct runner *runner;
-    struct sheet sheet;
+    struct table table;
 };
 
 static void add_row(struct run *run, struct throughput_test test, double mean, double deviation)
@@ -54,7 +54,7 @@ static void add_row(struct run *run, struct throughput_test test, double mean, d
         {.number = mean},
         {.number = deviation},
     };
-    table_add(&run->sheet, cells);
+    table_add(&run->table, cells);
 }
 
 static bool run_test(struct run *run, struct throughput_test test, struct error *error)
@@ -129,7 +129,7 @@ bool bench_models(const struct options *options, const struct bench_options *ben
     struct run run = {
         .bench = bench,
         .config = options->engine,
-        .sheet = {bench->output, columns, COUNT_OF(columns), 0},
+        .table = {.format = bench->output, .columns = columns, .column_count = COUNT_OF(columns)},
     };
     run.config.context =
         largest(&bench->depths) + size_max(largest(&bench->prompts), largest(&bench->generations));
@@ -138,6 +138,6 @@ bool bench_models(const struct options *options, const struct bench_options *ben
         run.model = bench->models.values[i];
         ran = run_model(&run, options->quant, error);
     }
-    table_end(&run.sheet);
+    table_end(&run.table);
     return ran;
 }

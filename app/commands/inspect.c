@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "app/base/one_line.h"
+#include "app/base/table.h"
 #include "app/commands/commands.h"
 #include "app/hub/compatibility.h"
 #include "app/hub/locate.h"
@@ -18,13 +19,6 @@ enum {
     VALUE_SIZE_MAX = 60, /* bytes of a long text that are shown */
 };
 
-static void append_cell(struct buffer *out, const char *text, size_t columns)
-{
-    buffer_append_text(out, "  ");
-    one_line_append(out, span_of(text));
-    buffer_printf(out, "%*s  ", (int)(columns - strlen(text)), "");
-}
-
 static void append_value(struct buffer *out, const struct metadata_entry *entry)
 {
     struct buffer value = {0};
@@ -35,7 +29,6 @@ static void append_value(struct buffer *out, const struct metadata_entry *entry)
     one_line_append(out, shown);
     if (shown.size < value.size)
         buffer_printf(out, "... (%zu bytes)", value.size);
-    buffer_append_text(out, "\n");
     out->failed |= value.failed;
     buffer_free(&value);
 }
@@ -53,6 +46,7 @@ static void append_labelled_key(struct buffer *out, const char *label,
         return;
     append_label(out, label);
     append_value(out, entry);
+    buffer_append_text(out, "\n");
 }
 
 static void append_totals(struct buffer *out, const struct model_file *file)
@@ -185,31 +179,38 @@ static void append_template(struct buffer *out, const struct metadata *metadata)
 
 static void append_keys(struct buffer *out, const struct metadata *metadata)
 {
-    size_t columns = 0;
-    for (size_t i = 0; i < metadata->count; i++)
-        columns = size_max(columns, strlen(metadata->entries[i].key));
-    buffer_printf(out, "\nmetadata (%zu)\n", metadata->count);
+    struct table table = {.column_count = 2, .shows_escapes = true};
+    struct buffer value = {0};
     for (size_t i = 0; i < metadata->count; i++) {
-        append_cell(out, metadata->entries[i].key, columns);
-        append_value(out, &metadata->entries[i]);
+        buffer_truncate(&value, 0);
+        append_value(&value, &metadata->entries[i]);
+        TABLE_CELLS(&table, metadata->entries[i].key, buffer_text(&value));
     }
+    buffer_printf(out, "\nmetadata (%zu)\n", metadata->count);
+    table_append_text(&table, (struct table_layout){.indent = 2, .gap = 2, .left_columns = 2}, out);
+    out->failed |= value.failed;
+    buffer_free(&value);
 }
 
 static void append_tensors(struct buffer *out, const struct model_file *file)
 {
-    size_t columns = 0;
-    for (size_t i = 0; i < file->tensor_count; i++)
-        columns = size_max(columns, strlen(file->tensors[i].name));
-    buffer_printf(out, "\ntensors (%zu)\n", file->tensor_count);
+    struct table table = {.column_count = 4, .shows_escapes = true};
+    struct buffer dims = {0};
     for (size_t i = 0; i < file->tensor_count; i++) {
         const struct tensor *tensor = &file->tensors[i];
-        append_cell(out, tensor->name, columns);
-        buffer_printf(out, "%-6s  %6s  %zu", tensor->format->name, text_of_size(tensor->size).text,
-                      tensor->dims[0]);
+        buffer_truncate(&dims, 0);
+        buffer_printf(&dims, "%zu", tensor->dims[0]);
         for (size_t dim = 1; dim < tensor->rank; dim++)
-            buffer_printf(out, " x %zu", tensor->dims[dim]);
-        buffer_append_text(out, "\n");
+            buffer_printf(&dims, " x %zu", tensor->dims[dim]);
+        TABLE_CELLS(&table, tensor->name, tensor->format->name, text_of_size(tensor->size).text,
+                    buffer_text(&dims));
     }
+    struct table_layout layout = {
+        .indent = 2, .gap = 2, .left_columns = 1, .widths = (const int[]){0, -6, 6, -1}};
+    buffer_printf(out, "\ntensors (%zu)\n", file->tensor_count);
+    table_append_text(&table, layout, out);
+    out->failed |= dims.failed;
+    buffer_free(&dims);
 }
 
 /* `runner` is null if the model does not load. */

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
-#include "app/base/one_line.h"
+#include "app/base/table.h"
 #include "app/base/write.h"
 #include "app/commands/commands.h"
 #include "app/hub/catalog.h"
@@ -60,44 +60,41 @@ static const char *short_reason(const struct verdict *verdict, const char *path)
     return rest ? rest + strspn(rest, "/: ") : verdict->reason.message;
 }
 
-static void print_row(int name_columns, const char *const cells[static 6], const char *reason)
+static void add_row(struct table *table, const struct catalog_entry *entry)
 {
-    struct buffer row = {0}, shown = {0};
-    buffer_printf(&row, "%-*s  %7s  %-7s  %-9s  %-9s  %s%s%s", name_columns, cells[0], cells[1],
-                  cells[2], cells[3], cells[4], cells[5], *reason ? ": " : "", reason);
-    one_line_append(&shown, buffer_span(&row));
-    puts(buffer_text(&shown));
-    buffer_free(&row);
-    buffer_free(&shown);
-}
-
-static void print_table(const struct catalog *catalog)
-{
-    static const char *const headings[] = {"NAME", "SIZE", "FORMAT", "FAMILY", "STORE", "RUNS"};
     static const char *const answers[] = {[COMPATIBLE_NOT] = "no",
                                           [COMPATIBLE_FOR_TEXT] = "with -no-cnv",
                                           [COMPATIBLE_FOR_CHAT] = "yes"};
+    struct verdict verdict = judge(entry);
+    const char *reason = short_reason(&verdict, entry->path);
+    TABLE_CELLS(table, entry->name, text_of_size(entry->size).text,
+                *verdict.format ? verdict.format : "-",
+                *verdict.architecture ? verdict.architecture : "-", store_names[entry->store]);
+    table_cell(table, "%s%s%s", answers[verdict.compatibility], *reason ? ": " : "", reason);
+}
+
+static bool print_table(const struct catalog *catalog, struct error *error)
+{
     if (catalog->count == 0) {
         console_note("there are no models on this machine yet; try vitro pull " DEFAULT_MODEL);
-        return;
+        return true;
     }
-    size_t columns = strlen(headings[0]);
+    struct table table = {.shows_escapes = true};
+    TABLE_CELLS(&table, "NAME", "SIZE", "FORMAT", "FAMILY", "STORE", "RUNS");
+    table_end_headings(&table);
     for (size_t i = 0; i < catalog->count; i++)
-        if (strlen(catalog->entries[i].name) <= NAME_COLUMNS_MAX)
-            columns = size_max(columns, strlen(catalog->entries[i].name));
-    print_row((int)columns, headings, "");
-    for (size_t i = 0; i < catalog->count; i++) {
-        const struct catalog_entry *entry = &catalog->entries[i];
-        struct verdict verdict = judge(entry);
-        struct size_text size = text_of_size(entry->size);
-        const char *const cells[] = {entry->name,
-                                     size.text,
-                                     *verdict.format ? verdict.format : "-",
-                                     *verdict.architecture ? verdict.architecture : "-",
-                                     store_names[entry->store],
-                                     answers[verdict.compatibility]};
-        print_row((int)columns, cells, short_reason(&verdict, entry->path));
-    }
+        add_row(&table, &catalog->entries[i]);
+    struct table_layout layout = {.gap = 2,
+                                  .left_columns = 1,
+                                  .widths = (const int[]){0, 7, -7, -9, -9, -1},
+                                  .fit_max = NAME_COLUMNS_MAX};
+    struct buffer out = {0};
+    table_append_text(&table, layout, &out);
+    bool ok = !out.failed || FAIL_MEMORY(error);
+    if (ok)
+        fputs(buffer_text(&out), stdout);
+    buffer_free(&out);
+    return ok;
 }
 
 static json_t *text_or_null(const char *text)
@@ -140,7 +137,7 @@ static bool list_models(const struct options *options, struct error *error)
     if (ok && options->output && strcmp(options->output, "json") == 0)
         ok = print_json(&catalog, error);
     else if (ok)
-        print_table(&catalog);
+        ok = print_table(&catalog, error);
     catalog_free(&catalog);
     return ok;
 }

@@ -1,8 +1,8 @@
 #include "app/profile/perf_table.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "app/base/table.h"
 #include "engine/base/text.h"
 #include "engine/profile/advice.h"
 
@@ -18,44 +18,51 @@ static void append_run(const struct profile_file *record, struct buffer *out)
     buffer_printf(out, "%s%s\n", *record->origin.seed ? ", seed " : "", record->origin.seed);
 }
 
-/* A row that counts nothing of this kind gets a dash. */
-static void append_billions_a_second(double rate, struct buffer *out)
+static void add_rate(struct table *table, double per_second)
 {
-    if (rate > 0)
-        buffer_printf(out, " %8.1f", rate * 1e-9);
-    else
-        buffer_printf(out, " %8s", "-");
+    table_cell(table, per_second > 0 ? "%.1f" : "-", per_second * 1e-9);
 }
+
+static const struct table_layout LAYOUT = {
+    .indent = 2, .gap = 1, .widths = (const int[]){-12, 9, 7, 8, 8, 6, -1}};
 
 static void append_kernels(const struct phase_summary *summary, struct buffer *out)
 {
-    buffer_printf(out, "  %-12s %9s %7s %8s %8s %6s\n", "kernel", "ms/tok", "share", "GB/s",
-                  "Gop/s", "roof");
+    struct table table = {0};
+    TABLE_CELLS(&table, "kernel", "ms/tok", "share", "GB/s", "Gop/s", "roof", "");
+    table_end_headings(&table);
     for (size_t i = 0; i < summary->row_count; i++) {
         const struct kernel_row *row = &summary->rows[i];
-        buffer_printf(out, "  %-12s %9.3f %6.1f%%", row->name,
-                      row->seconds * 1e3 / (double)summary->tokens, row->share * 100);
-        append_billions_a_second(row->bytes_per_second, out);
-        append_billions_a_second(row->operations_per_second, out);
-        if (row->roof != ROOF_NONE)
-            buffer_printf(out, " %5.0f%% of %s", row->of_roof * 100, profile_roof_name(row->roof));
-        buffer_append_text(out, "\n");
+        TABLE_CELLS(&table, row->name);
+        table_cell(&table, "%.3f", row->seconds * 1e3 / (double)summary->tokens);
+        table_cell(&table, "%.1f%%", row->share * 100);
+        add_rate(&table, row->bytes_per_second);
+        add_rate(&table, row->operations_per_second);
+        if (row->roof == ROOF_NONE) {
+            TABLE_CELLS(&table, "", "");
+        } else {
+            table_cell(&table, "%.0f%%", row->of_roof * 100);
+            table_cell(&table, "of %s", profile_roof_name(row->roof));
+        }
     }
+    table_append_text(&table, LAYOUT, out);
 }
 
 static void append_threads(const struct profile_view *view, enum profile_phase phase,
                            struct buffer *out)
 {
     double seconds = view->phases[phase].seconds;
-    buffer_printf(out, "  %-12s %9s %7s %8s\n", "thread", "cpu", "work", "wait");
+    struct table table = {0};
+    TABLE_CELLS(&table, "thread", "cpu", "work", "wait");
+    table_end_headings(&table);
     for (size_t thread = 0; thread < view->setup.threads; thread++) {
         const struct thread_row *row = &view->threads[phase][thread];
-        char cpu[16] = "-";
-        if (row->cpu >= 0)
-            snprintf(cpu, sizeof cpu, "%d", row->cpu);
-        buffer_printf(out, "  %-12zu %9s %6.1f%% %7.1f%%\n", thread, cpu,
-                      row->work_seconds / seconds * 100, row->wait_seconds / seconds * 100);
+        table_cell(&table, "%zu", thread);
+        table_cell(&table, row->cpu >= 0 ? "%d" : "-", row->cpu);
+        table_cell(&table, "%.1f%%", row->work_seconds / seconds * 100);
+        table_cell(&table, "%.1f%%", row->wait_seconds / seconds * 100);
     }
+    table_append_text(&table, LAYOUT, out);
 }
 
 static void append_tokens(const struct token_summary *tokens, struct buffer *out)

@@ -84,18 +84,18 @@ void output_print_comparison(const struct round *rounds, size_t count)
         {NULL, "checks passed", 13, CELL_TEXT},  {NULL, "first token, s", 14, CELL_NUMBER},
         {NULL, "tok/s", 8, CELL_NUMBER},         {NULL, "cut short", 9, CELL_COUNT},
     };
-    struct sheet sheet = {
+    struct table table = {
         .format = OUTPUT_MARKDOWN, .columns = columns, .column_count = COUNT_OF(columns)};
     for (const struct round *round = rounds; round < rounds + count; round++) {
         struct totals totals = totals_of(round->results, round->count);
         char checks[48];
         snprintf(checks, sizeof checks, "%zu of %zu", totals.checks_passed, totals.checks);
-        table_add(&sheet, (union cell[]){{.text = buffer_text(&round->model)},
+        table_add(&table, (union cell[]){{.text = buffer_text(&round->model)},
                                          {.count = totals.failed},
                                          {.text = checks},
                                          {.number = totals.first_token_seconds},
                                          {.number = totals.tokens_per_second},
                                          {.count = totals.cut_short}});
     }
-    table_end(&sheet);
+    table_end(&table);
 }

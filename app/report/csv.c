@@ -13,7 +13,7 @@ static const struct column columns[] = {
 };
 
 struct printer {
-    struct sheet sheet;
+    struct table table;
     const struct run *first, *run;
 };
 
@@ -26,7 +26,7 @@ static void print_line(struct printer *printer, const char *section, const char 
     union cell cells[COUNT_OF(columns)];
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         cells[i].text = texts[i] ? texts[i] : "";
-    table_add(&printer->sheet, cells);
+    table_add(&printer->table, cells);
 }
 
 static void print_figures(struct printer *printer, const struct figure *figures, const char *item,
@@ -66,8 +66,9 @@ static void print_phase(struct printer *printer, const struct comparison *compar
 
 void csv_print_report(const struct comparison *comparison)
 {
-    struct printer printer = {.sheet = {OUTPUT_CSV, columns, COUNT_OF(columns), 0},
-                              .first = comparison->runs};
+    struct printer printer = {
+        .table = {.format = OUTPUT_CSV, .columns = columns, .column_count = COUNT_OF(columns)},
+        .first = comparison->runs};
     for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
         printer.run = run;
         struct run_info setting;
@@ -84,5 +85,5 @@ void csv_print_report(const struct comparison *comparison)
         for (const struct advice *item = advice.items; item < advice.items + advice.count; item++)
             print_line(&printer, "advice", "", item->id, (const char *[4]){item->evidence});
     }
-    table_end(&printer.sheet);
+    table_end(&printer.table);
 }

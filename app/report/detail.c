@@ -5,18 +5,10 @@
 
 #include "engine/profile/tree.h"
 
-static void add_texts(struct document *document, const char *const *texts)
-{
-    for (; *texts; texts++)
-        document_cell(document, "%s", *texts);
-}
-
-#define ADD_TEXTS(document, ...) add_texts((document), (const char *const[]){__VA_ARGS__, NULL})
-
 static void add_labels(struct document *document, const struct figure *figures)
 {
     for (; figures->key; figures++)
-        document_cell(document, "%s", figures->label);
+        TABLE_CELLS(&document->table, figures->label);
 }
 
 static void add_values(struct document *document, const struct figure *figures,
@@ -24,8 +16,8 @@ static void add_values(struct document *document, const struct figure *figures,
 {
     for (; figures->key; figures++) {
         struct spread spread = figure_spread(figures, record, 1, subject);
-        document_cell(document, "%s",
-                      spread.count ? figure_format(figures->style, spread.mean).text : "-");
+        table_cell(&document->table, "%s",
+                   spread.count ? figure_format(figures->style, spread.mean).text : "-");
     }
 }
 
@@ -33,15 +25,15 @@ static void add_speeds(struct document *document, const struct profile_file *rec
                        enum profile_phase phase)
 {
     const struct phase_summary *summary = &record->view->phases[phase];
-    ADD_TEXTS(document, "role", "format", "kernel");
+    TABLE_CELLS(&document->table, "role", "format", "kernel");
     add_labels(document, kernel_figures);
-    ADD_TEXTS(document, "roof");
-    document_end_row(document);
+    TABLE_CELLS(&document->table, "roof");
+    table_end_headings(&document->table);
     for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
          row++) {
-        ADD_TEXTS(document, row->name, row->format, row->kernel);
+        TABLE_CELLS(&document->table, row->name, row->format, row->kernel);
         add_values(document, kernel_figures, record, (struct subject){phase, row->name, 0});
-        ADD_TEXTS(document, profile_roof_name(row->roof));
+        TABLE_CELLS(&document->table, profile_roof_name(row->roof));
     }
     document_end_table(document, 3);
     document_note(document, "Bytes and operations are computed from the tensors' sizes.");
@@ -51,14 +43,14 @@ static void add_balance(struct document *document, const struct profile_file *re
                         enum profile_phase phase)
 {
     const struct phase_summary *summary = &record->view->phases[phase];
-    ADD_TEXTS(document, "role");
+    TABLE_CELLS(&document->table, "role");
     add_labels(document, balance_figures);
-    document_end_row(document);
+    table_end_headings(&document->table);
     for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
          row++) {
         if (row->op == OP_COUNT)
             continue;
-        ADD_TEXTS(document, row->name);
+        TABLE_CELLS(&document->table, row->name);
         add_values(document, balance_figures, record, (struct subject){phase, row->name, 0});
     }
     document_end_table(document, 1);
@@ -70,12 +62,13 @@ static void add_tree(struct document *document, const struct profile_view *view,
     struct profile_node *nodes = calloc(profile_tree_capacity(view), sizeof *nodes);
     document->out.failed |= !nodes;
     size_t count = nodes ? profile_tree(view, phase, GROUP_BY_BLOCK, nodes) : 0;
-    ADD_TEXTS(document, "", "inclusive", "exclusive");
-    document_end_row(document);
+    TABLE_CELLS(&document->table, "", "inclusive", "exclusive");
+    table_end_headings(&document->table);
     for (size_t i = 0; i < count; i++) {
-        document_cell(document, "%*s%s", 2 * (int)nodes[i].depth, "", nodes[i].name);
-        ADD_TEXTS(document, figure_format(STYLE_MILLISECONDS, nodes[i].inclusive_seconds).text,
-                  figure_format(STYLE_MILLISECONDS, nodes[i].exclusive_seconds).text);
+        table_cell(&document->table, "%*s%s", 2 * (int)nodes[i].depth, "", nodes[i].name);
+        TABLE_CELLS(&document->table,
+                    figure_format(STYLE_MILLISECONDS, nodes[i].inclusive_seconds).text,
+                    figure_format(STYLE_MILLISECONDS, nodes[i].exclusive_seconds).text);
     }
     document_end_table(document, 1);
     free(nodes);
@@ -84,13 +77,13 @@ static void add_tree(struct document *document, const struct profile_view *view,
 static void add_threads(struct document *document, const struct profile_file *record,
                         enum profile_phase phase)
 {
-    ADD_TEXTS(document, "thread", "cpu");
+    TABLE_CELLS(&document->table, "thread", "cpu");
     add_labels(document, thread_figures);
-    document_end_row(document);
+    table_end_headings(&document->table);
     for (size_t thread = 0; thread < record->view->setup.threads; thread++) {
         int cpu = record->view->threads[phase][thread].cpu;
-        document_cell(document, "%zu", thread);
-        ADD_TEXTS(document, cpu < 0 ? "-" : figure_format(STYLE_COUNT, cpu).text);
+        table_cell(&document->table, "%zu", thread);
+        TABLE_CELLS(&document->table, cpu < 0 ? "-" : figure_format(STYLE_COUNT, cpu).text);
         add_values(document, thread_figures, record, (struct subject){phase, NULL, thread});
     }
     document_end_table(document, 1);
@@ -113,27 +106,28 @@ void detail_ranks(struct document *document, const struct run *run)
     uint64_t size = run->records[0].origin.size;
     document_heading(document, "%s: %zu rank%s", run->label, run->count,
                      run->count == 1 ? "" : "s");
-    ADD_TEXTS(document, "rank", "host", "threads", "profiled", "prefill tok/s", "decode tok/s",
-              "activity");
-    document_end_row(document);
+    TABLE_CELLS(&document->table, "rank", "host", "threads", "profiled", "prefill tok/s",
+                "decode tok/s", "activity");
+    table_end_headings(&document->table);
     double sums[PHASE_COUNT] = {0};
     for (const struct profile_file *record = run->records; record < run->records + run->count;
          record++) {
         const struct profile_view *view = record->view;
-        document_cell(document, "%" PRIu64, record->origin.rank);
-        ADD_TEXTS(document, record->origin.host,
-                  figure_format(STYLE_COUNT, (double)view->setup.threads).text,
-                  figure_format(STYLE_SECONDS, view->profiled_seconds).text);
+        table_cell(&document->table, "%" PRIu64, record->origin.rank);
+        TABLE_CELLS(&document->table, record->origin.host,
+                    figure_format(STYLE_COUNT, (double)view->setup.threads).text,
+                    figure_format(STYLE_SECONDS, view->profiled_seconds).text);
         for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
             sums[phase] += view->phases[phase].tokens_per_second;
-            ADD_TEXTS(document,
-                      figure_format(STYLE_NUMBER, view->phases[phase].tokens_per_second).text);
+            TABLE_CELLS(&document->table,
+                        figure_format(STYLE_NUMBER, view->phases[phase].tokens_per_second).text);
         }
-        ADD_TEXTS(document,
-                  figure_format(STYLE_PERCENT, view->phases[PHASE_DECODE].activity_ratio).text);
+        TABLE_CELLS(&document->table,
+                    figure_format(STYLE_PERCENT, view->phases[PHASE_DECODE].activity_ratio).text);
     }
-    ADD_TEXTS(document, "sum", "", "", "", figure_format(STYLE_NUMBER, sums[PHASE_PREFILL]).text,
-              figure_format(STYLE_NUMBER, sums[PHASE_DECODE]).text, "");
+    TABLE_CELLS(&document->table, "sum", "", "", "",
+                figure_format(STYLE_NUMBER, sums[PHASE_PREFILL]).text,
+                figure_format(STYLE_NUMBER, sums[PHASE_DECODE]).text, "");
     document_end_table(document, 2);
     if (run->count < size)
         document_note(document, "Only %zu of the job's %" PRIu64 " ranks are here.", run->count,
@@ -147,14 +141,15 @@ void detail_depths(struct document *document, const struct token_summary *tokens
     if (tokens->band_count == 0)
         return;
     document_heading(document, "Latency by context depth");
-    ADD_TEXTS(document, "depth", "tokens", "median", "p99");
-    document_end_row(document);
+    TABLE_CELLS(&document->table, "depth", "tokens", "median", "p99");
+    table_end_headings(&document->table);
     for (const struct latency *band = tokens->bands; band < tokens->bands + tokens->band_count;
          band++) {
-        document_cell(document, "%" PRIu64 " to %" PRIu64, band->least_depth, band->most_depth);
-        document_cell(document, "%" PRIu64, band->tokens);
-        ADD_TEXTS(document, figure_format(STYLE_MILLISECONDS, band->median).text,
-                  figure_format(STYLE_MILLISECONDS, band->p99).text);
+        table_cell(&document->table, "%" PRIu64 " to %" PRIu64, band->least_depth,
+                   band->most_depth);
+        table_cell(&document->table, "%" PRIu64, band->tokens);
+        TABLE_CELLS(&document->table, figure_format(STYLE_MILLISECONDS, band->median).text,
+                    figure_format(STYLE_MILLISECONDS, band->p99).text);
     }
     document_end_table(document, 1);
 }

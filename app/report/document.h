@@ -2,15 +2,13 @@
  * put in stays text in both. */
 #pragma once
 
-#include "engine/base/buffer.h"
+#include "app/base/table.h"
 
 /* Zeroed, it is an empty text. `out.failed` says whether memory ran out. */
 struct document {
     bool html;
     struct buffer out;
-    struct buffer cells; /* of the table that is being filled, each ended by a NUL */
-    size_t cell_count;
-    size_t columns;
+    struct table table; /* the one being filled */
 };
 
 void document_begin(struct document *document, const char *title);
@@ -22,12 +20,5 @@ PRINTF_LIKE(2) void document_note(struct document *document, const char *format,
 void document_item(struct document *document, size_t number, const char *title,
                    const char *const lines[2]);
 
-/* A table's first row has its headings, and all its rows are as long. */
-PRINTF_LIKE(2) void document_cell(struct document *document, const char *format, ...);
-void document_end_row(struct document *document);
-
-/* The first `text_columns` are aligned left, and the rest right. */
+/* Appends `table`. Its first `text_columns` align left, and the rest right. */
 void document_end_table(struct document *document, size_t text_columns);
-
-/* On one line, and escaped for HTML if the page is that. */
-void document_append_text(struct document *document, const char *text);

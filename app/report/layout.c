@@ -12,7 +12,7 @@ static void add_key_cell(struct document *document, const char *key)
     snprintf(label, sizeof label, "%s", key);
     for (char *blank = label; (blank = strchr(blank, '_'));)
         *blank = ' ';
-    document_cell(document, "%s", label);
+    TABLE_CELLS(&document->table, label);
 }
 
 static void add_differences(struct document *document, const struct comparison *comparison)
@@ -26,19 +26,19 @@ static void add_differences(struct document *document, const struct comparison *
         if (!differs[i] || !settings_get(comparison->runs, i, true, &setting))
             continue;
         if (count++ == 0)
-            document_cell(document, "run");
+            table_cell(&document->table, "run");
         add_key_cell(document, setting.key);
     }
     if (count == 0) {
         document_note(document, "Nothing that the profiles record.");
         return;
     }
-    document_end_row(document);
+    table_end_headings(&document->table);
     for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
-        document_cell(document, "%s", run->label);
+        TABLE_CELLS(&document->table, run->label);
         for (size_t i = 0; i < COUNT_OF(differs); i++) {
             if (differs[i] && settings_get(run, i, true, &setting))
-                document_cell(document, "%s", *setting.text ? setting.text : "-");
+                TABLE_CELLS(&document->table, *setting.text ? setting.text : "-");
         }
     }
     document_end_table(document, SIZE_MAX);
@@ -48,16 +48,16 @@ static void add_shared_settings(struct document *document, const struct comparis
 {
     document_heading(document, "Set-up%s",
                      comparison->count > 1 ? " that they share, as far as it is recorded" : "");
-    document_cell(document, "setting");
-    document_cell(document, "value");
-    document_end_row(document);
+    table_cell(&document->table, "setting");
+    table_cell(&document->table, "value");
+    table_end_headings(&document->table);
     struct run_info setting;
     for (size_t i = 0; settings_get(comparison->runs, i, true, &setting); i++) {
         for (size_t run = 1; run < comparison->count && !*setting.text; run++)
             settings_get(&comparison->runs[run], i, true, &setting);
         if (*setting.text && !settings_differ(comparison, i)) {
             add_key_cell(document, setting.key);
-            document_cell(document, "%s", setting.text);
+            TABLE_CELLS(&document->table, setting.text);
         }
     }
     document_end_table(document, SIZE_MAX);
@@ -66,10 +66,10 @@ static void add_shared_settings(struct document *document, const struct comparis
 static void add_run_headings(struct document *document, const struct comparison *comparison,
                              const char *corner)
 {
-    document_cell(document, "%s", corner);
+    TABLE_CELLS(&document->table, corner);
     for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
-        document_cell(document, "%s", run->label);
-    document_end_row(document);
+        TABLE_CELLS(&document->table, run->label);
+    table_end_headings(&document->table);
 }
 
 /* Its mean, with its range if there are ranks, and its change if there is a `base`. */
@@ -87,8 +87,8 @@ static void add_spread_cell(struct document *document, enum figure_style style,
                  times > 1 ? "more" : "less");
     else if (times > 0)
         snprintf(change, sizeof change, " (%+.0f%%)", (times - 1) * 100);
-    document_cell(document, "%s%s%s", spread.count ? figure_format(style, spread.mean).text : "-",
-                  range, change);
+    table_cell(&document->table, "%s%s%s",
+               spread.count ? figure_format(style, spread.mean).text : "-", range, change);
 }
 
 /* Nothing, if no run knows the figure. */
@@ -102,7 +102,7 @@ static void add_figure_row(struct document *document, const struct comparison *c
         return;
     bool compared = subject.kernel || strcmp(figure->key, figure_speed.key) == 0;
     double base = compared ? figure_of_run(figure, comparison->runs, subject).mean : 0;
-    document_cell(document, "%s", subject.kernel ? subject.kernel : figure->label);
+    TABLE_CELLS(&document->table, subject.kernel ? subject.kernel : figure->label);
     for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
         add_spread_cell(document, figure->style, figure_of_run(figure, run, subject),
                         run > comparison->runs ? base : 0);

@@ -20,7 +20,7 @@ static const char *colour_code(int colour)
 static void end_with_tip(struct document *document, const char *tip, const char *closing)
 {
     buffer_append_text(&document->out, "<title>");
-    document_append_text(document, tip);
+    table_escape(&document->out, tip, true);
     buffer_printf(&document->out, "</title>%s\n", closing);
 }
 
@@ -41,7 +41,7 @@ void svg_text(struct document *document, struct point at, const char *anchor, co
 {
     buffer_printf(&document->out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", at.x, at.y + 4,
                   anchor);
-    document_append_text(document, text);
+    table_escape(&document->out, text, true);
     buffer_append_text(&document->out, "</text>\n");
 }
 
@@ -80,7 +80,7 @@ void svg_key(struct document *document, int colour, const char *name)
         &document->out,
         "<small style=\"white-space:nowrap;margin-right:1em\"><span style=\"color:%s\">■</span> ",
         colour_code(colour));
-    document_append_text(document, name);
+    table_escape(&document->out, name, true);
     buffer_append_text(&document->out, "</small>\n");
 }
 
