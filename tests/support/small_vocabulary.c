@@ -3,7 +3,7 @@
 #include "engine/tokenizer/byte_alphabet.h"
 #include "engine/tokenizer/vocabulary.h"
 
-static void set_tokens(struct metadata *metadata)
+static void set_tokens(struct metadata *metadata, const char *first, const char *second)
 {
     static const char *const named[SMALL_TOKEN_COUNT] = {
         [SMALL_BC] = "bc", "ab",         "aa",  "aaaa", "Ġa", "12", "xyz", "<s>", "<e>",
@@ -20,7 +20,11 @@ static void set_tokens(struct metadata *metadata)
         kinds[id] = TOKEN_NORMAL;
     }
     kinds[SMALL_BOS] = kinds[SMALL_EOS] = kinds[SMALL_USER] = TOKEN_CONTROL;
-    kinds[SMALL_NOTE] = kinds[SMALL_LONG] = TOKEN_USER_DEFINED;
+    kinds[SMALL_NOTE] = kinds[SMALL_LONG] = first ? TOKEN_CONTROL : TOKEN_USER_DEFINED;
+    if (first) {
+        spellings[SMALL_NOTE] = span_of(first);
+        spellings[SMALL_LONG] = span_of(second);
+    }
     metadata_set_texts(metadata, "tokenizer.ggml.tokens", spellings, SMALL_TOKEN_COUNT);
     metadata_set_i32s(metadata, "tokenizer.ggml.token_type", kinds, SMALL_TOKEN_COUNT);
     for (size_t id = 0; id < SMALL_BC; id++)
@@ -29,10 +33,16 @@ static void set_tokens(struct metadata *metadata)
 
 struct metadata small_vocabulary(const char *pretokenizer)
 {
+    return small_vocabulary_with(pretokenizer, NULL, NULL);
+}
+
+struct metadata small_vocabulary_with(const char *pretokenizer, const char *first,
+                                      const char *second)
+{
     const struct span merges[] = {span_of("b c"),   span_of("a b"), span_of("a a"),
                                   span_of("aa aa"), span_of("Ġ a"), span_of("1 2")};
     struct metadata metadata = {0};
-    set_tokens(&metadata);
+    set_tokens(&metadata, first, second);
     metadata_set_texts(&metadata, "tokenizer.ggml.merges", merges, COUNT_OF(merges));
     metadata_set_text(&metadata, "tokenizer.ggml.model", span_of("gpt2"));
     metadata_set_text(&metadata, "tokenizer.ggml.pre", span_of(pretokenizer));

@@ -24,6 +24,10 @@ enum small_token {
 /* The caller frees the metadata. */
 struct metadata small_vocabulary(const char *pretokenizer);
 
+/* The same, with control tokens of these spellings in place of the two user-defined ones. */
+struct metadata small_vocabulary_with(const char *pretokenizer, const char *first,
+                                      const char *second);
+
 /* Fails the test unless `result` holds just the ids listed, and frees it. */
 #define assert_tokens(result, ...)                                 \
     do {                                                           \

@@ -1,0 +1,15 @@
+"""Replies with reasoning in each syntax, and answers that quote a marker."""
+
+import sys
+from pathlib import Path
+
+REPLIES = [
+    "\n<think>\nIs `</think>` it?\n</think>\n\nYes.",
+    "[THINK]hm[/THINK]Paris",
+    "Use `a`. </think>\n\nParis",
+    "````\n```\n</think>\n````\n~~~\n",
+    "Write “</think>”, or <think>.",
+]
+
+for number, reply in enumerate(REPLIES):
+    Path(sys.argv[1], f"seed-{number}").write_bytes(bytes([number]) + reply.encode())
