@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
-#include "engine/remote/fault.h"
 
 /* Before the first token, a server may be loading the model, serving others, or reading a long
  * prompt on a CPU. */
@@ -13,7 +12,7 @@ enum {
     NEXT_TOKEN_SECONDS = 120,
 };
 
-static void abandon_attempt(struct exchange *exchange)
+static void close_attempt(struct exchange *exchange)
 {
     struct attempt *attempt = &exchange->attempt;
     if (attempt->curl)
@@ -28,8 +27,8 @@ static void abandon_attempt(struct exchange *exchange)
 static void end(struct exchange *exchange, enum engine_stop stop, const struct error *error)
 {
     if (exchange->relay.begun)
-        exchange->service->rejected |= query_lasting(exchange->left_out);
-    abandon_attempt(exchange);
+        exchange->service->rejected |= query_unsupported(exchange->left_out);
+    close_attempt(exchange);
     relay_done(&exchange->relay, stop, error);
     *exchange = (struct exchange){0};
 }
@@ -46,7 +45,7 @@ static void take_events(struct exchange *exchange, struct span bytes)
         attempt->streaming = true;
         attempt->result = relay_take(&exchange->relay, event);
         buffer_truncate(&attempt->body, 0);
-        if (attempt->result == RELAY_COMPLAINT || attempt->result == RELAY_GARBLED)
+        if (attempt->result == RELAY_ERROR || attempt->result == RELAY_MALFORMED)
             buffer_append(&attempt->body, event.data.data, event.data.size);
     }
 }
@@ -62,7 +61,7 @@ static size_t on_body(const char *data, size_t one, size_t size, void *context)
     if (transfer_status(attempt->curl) / 100 == 2)
         take_events(exchange, (struct span){data, one * size});
     if (exchange->relay.advances != advances)
-        attempt->heard = clock_seconds();
+        attempt->progressed_at = clock_seconds();
     return attempt->result == RELAY_MORE && !attempt->too_large ? one * size : 0;
 }
 
@@ -71,8 +70,8 @@ static bool send_query(struct exchange *exchange)
     const struct service *service = exchange->service;
     const struct engine_request *request = &exchange->relay.task->request;
     struct attempt *attempt = &exchange->attempt;
-    attempt->heard = clock_seconds();
-    attempt->query = query_create(request, buffer_text(&service->model.name), exchange->left_out);
+    attempt->progressed_at = clock_seconds();
+    attempt->query = query_create(request, buffer_text(&service->model), exchange->left_out);
     attempt->curl = server_transfer(&service->server, query_route(request), attempt->failure);
     /* Six digits are what a float holds: more would send 0.8 as 0.800000012. */
     char *body = json_dumps(attempt->query, JSON_COMPACT | JSON_REAL_PRECISION(6));
@@ -89,7 +88,7 @@ static bool send_query(struct exchange *exchange)
 
 static void start_attempt(struct exchange *exchange)
 {
-    abandon_attempt(exchange);
+    close_attempt(exchange);
     struct error error = {0};
     if (!send_query(exchange)) {
         (void)FAIL_MEMORY(&error);
@@ -113,43 +112,43 @@ void exchange_begin(struct exchange *exchange, struct service *service,
     }
 }
 
-/* Whether the server has turned down the request itself, before any of a reply. */
-static bool was_turned_down(const struct exchange *exchange)
+/* Whether the server refused the request before any of the reply came. */
+static bool was_refused(const struct exchange *exchange)
 {
     long status = transfer_status(exchange->attempt.curl);
     return !exchange->relay.begun &&
-           (exchange->attempt.result == RELAY_COMPLAINT || status == 400 || status == 403 ||
+           (exchange->attempt.result == RELAY_ERROR || status == 400 || status == 403 ||
             status == 413 || status == 422 || status == 500);
 }
 
-/* What went wrong with an answer whose status was one of success; or null. */
-static const char *flaw_of(const struct exchange *exchange, CURLcode code)
+/* What is wrong with a response whose status is 2xx; or null. */
+static const char *response_fault(const struct exchange *exchange, CURLcode code)
 {
     const struct attempt *attempt = &exchange->attempt;
     if (attempt->too_large)
         return "the server sent an event that is too large to be part of a reply";
-    if (attempt->result == RELAY_COMPLAINT)
+    if (attempt->result == RELAY_ERROR)
         return "the server reported an error during the reply";
     if (exchange->relay.finish != SERVER_FINISH_NONE || attempt->result == RELAY_END)
         return NULL;
     if (!attempt->streaming && code == CURLE_OK)
         return "the server's answer is not a completion: check that the URL ends in /v1";
-    if (attempt->result == RELAY_GARBLED)
+    if (attempt->result == RELAY_MALFORMED)
         return "the server sent an event that is not a JSON object";
     return "the reply was cut short: the connection closed before its end";
 }
 
-static enum engine_stop judge_overflow(struct exchange *exchange, const struct overflow *overflow,
-                                       struct error *error)
+static enum engine_stop take_overflow(struct exchange *exchange, const struct overflow *overflow,
+                                      struct error *error)
 {
     struct service *service = exchange->service;
     if (overflow->context > 0)
-        service->model.context = overflow->context;
+        service->context = overflow->context;
     if (exchange->relay.begun)
         return STOP_CONTEXT_FULL;
     relay_note_overflow(&exchange->relay, overflow);
-    fault_describe(&service->server, "the prompt is too long for the server's context",
-                   buffer_span(&exchange->attempt.body), error);
+    server_error(&service->server, "the prompt is too long for the server's context",
+                 buffer_span(&exchange->attempt.body), error);
     return STOP_PROMPT_TOO_LONG;
 }
 
@@ -157,30 +156,31 @@ static void describe_failure(const struct exchange *exchange, struct error *erro
 {
     const struct relay *relay = &exchange->relay;
     const char *name = relay->failure == SERVER_FINISH_NONE ? relay->finish_name : "";
-    fault_describe(&exchange->service->server, relay_failure(relay), span_of(name), error);
+    server_error(&exchange->service->server, relay_failure(relay), span_of(name), error);
 }
 
-static enum engine_stop judge(struct exchange *exchange, CURLcode code, struct error *error)
+static enum engine_stop find_stop_reason(struct exchange *exchange, CURLcode code,
+                                         struct error *error)
 {
     const struct server *server = &exchange->service->server;
     const struct attempt *attempt = &exchange->attempt;
     struct span answer = buffer_span(&attempt->body);
     long status = transfer_status(attempt->curl);
     struct overflow overflow;
-    if ((was_turned_down(exchange) || attempt->result == RELAY_COMPLAINT) &&
+    if ((was_refused(exchange) || attempt->result == RELAY_ERROR) &&
         overflow_read(answer.data, &overflow))
-        return judge_overflow(exchange, &overflow, error);
-    const char *flaw = flaw_of(exchange, code);
+        return take_overflow(exchange, &overflow, error);
+    const char *fault = response_fault(exchange, code);
     if (status == 0)
-        fault_of_transfer(server, attempt->curl, code, attempt->failure, error);
+        server_transfer_error(server, attempt->curl, code, attempt->failure, error);
     else if (status / 100 != 2)
-        fault_of_status(server, attempt->curl, answer, error);
-    else if (flaw)
-        fault_describe(server, flaw, answer, error);
+        server_status_error(server, attempt->curl, answer, error);
+    else if (fault)
+        server_error(server, fault, answer, error);
     else if (relay_failure(&exchange->relay))
         describe_failure(exchange, error);
     else
-        return relay_complete(&exchange->relay, exchange->service->model.context, error);
+        return relay_complete(&exchange->relay, exchange->service->context, error);
     return STOP_FAILED;
 }
 
@@ -189,7 +189,7 @@ static enum engine_stop judge(struct exchange *exchange, CURLcode code, struct e
 static bool limit_exceeds_room(const struct exchange *exchange)
 {
     const struct relay *relay = &exchange->relay;
-    size_t context = exchange->service->model.context;
+    size_t context = exchange->service->context;
     size_t prompt = relay->writer.event.prompt_tokens;
     return prompt > 0 && prompt < context &&
            relay->task->request.max_tokens > (int64_t)(context - prompt);
@@ -201,21 +201,22 @@ static bool was_found_invalid(const struct exchange *exchange)
     return status == 400 || status == 422;
 }
 
-/* The fields without which the request is worth another attempt. */
-static query_fields fields_to_blame(const struct exchange *exchange, enum engine_stop stop)
+/* The fields to drop for another attempt; empty if none would help. */
+static query_fields fields_to_drop(const struct exchange *exchange, enum engine_stop stop)
 {
     const struct attempt *attempt = &exchange->attempt;
     if (stop == STOP_PROMPT_TOO_LONG && limit_exceeds_room(exchange))
         return query_reply_limit() & ~exchange->left_out;
-    if (stop != STOP_FAILED || !was_turned_down(exchange))
+    if (stop != STOP_FAILED || !was_refused(exchange))
         return 0;
-    return query_suspects(attempt->query, buffer_text(&attempt->body), was_found_invalid(exchange));
+    return query_fields_to_drop(attempt->query, buffer_text(&attempt->body),
+                                was_found_invalid(exchange));
 }
 
-/* Names the user's settings that a refused request carried, or that an answered one was the first
- * to go without. */
-static void mention_settings(const struct exchange *exchange, enum engine_stop stop,
-                             struct error *error)
+/* Names the user's settings that were in a refused request, or that this request newly dropped to
+ * get an answer. */
+static void report_settings(const struct exchange *exchange, enum engine_stop stop,
+                            struct error *error)
 {
     const struct service *service = exchange->service;
     struct buffer flags = {0};
@@ -245,10 +246,10 @@ static size_t count_words(const struct engine_request *request)
     return words;
 }
 
-/* ollama drops the start of a prompt that is too long, and says nothing. A word takes a token at
- * least, so a much smaller count gives that away. */
-static void mention_shortened_prompt(const struct exchange *exchange, enum engine_stop stop,
-                                     struct error *error)
+/* ollama drops the start of a prompt that is too long, without reporting it. A word takes at least
+ * one token, so a much smaller count reveals it. */
+static void report_shortened_prompt(const struct exchange *exchange, enum engine_stop stop,
+                                    struct error *error)
 {
     size_t read = exchange->relay.writer.event.prompt_tokens;
     size_t words = count_words(&exchange->relay.task->request);
@@ -269,7 +270,7 @@ static void take_rest(struct exchange *exchange)
         return;
     }
     take_events(exchange, span_of("\n\n"));
-    if (attempt->result == RELAY_GARBLED) { /* half an event */
+    if (attempt->result == RELAY_MALFORMED) { /* half an event */
         attempt->result = RELAY_MORE;
         buffer_truncate(&attempt->body, 0);
     }
@@ -282,7 +283,7 @@ static bool claims_to_stream(CURL *curl)
     return type && strcasestr(type, "text/event-stream");
 }
 
-static void conclude(struct exchange *exchange, CURLcode code)
+static void finish_attempt(struct exchange *exchange, CURLcode code)
 {
     struct attempt *attempt = &exchange->attempt;
     long status = transfer_status(attempt->curl);
@@ -293,40 +294,40 @@ static void conclude(struct exchange *exchange, CURLcode code)
     if (code == CURLE_OK && status / 100 == 2)
         take_rest(exchange);
     struct error error = {0};
-    enum engine_stop stop = judge(exchange, code, &error);
-    query_fields blamed = fields_to_blame(exchange, stop);
-    if (blamed) {
-        exchange->left_out |= blamed;
+    enum engine_stop stop = find_stop_reason(exchange, code, &error);
+    query_fields dropped = fields_to_drop(exchange, stop);
+    if (dropped) {
+        exchange->left_out |= dropped;
         relay_note_overflow(&exchange->relay, &(struct overflow){0});
         start_attempt(exchange);
         return;
     }
-    mention_shortened_prompt(exchange, stop, &error);
-    mention_settings(exchange, stop, &error);
+    report_shortened_prompt(exchange, stop, &error);
+    report_settings(exchange, stop, &error);
     end(exchange, stop, &error);
 }
 
-void exchange_conclude(CURL *curl, CURLcode code)
+void exchange_finish_transfer(CURL *curl, CURLcode code)
 {
     char *exchange = NULL;
     curl_easy_getinfo(curl, CURLINFO_PRIVATE, &exchange);
-    conclude((struct exchange *)exchange, code);
+    finish_attempt((struct exchange *)exchange, code);
 }
 
 void exchange_watch(struct exchange *exchange, double read_at)
 {
     const struct server *server = &exchange->service->server;
-    double patience =
-        server_patience(server, exchange->relay.begun ? NEXT_TOKEN_SECONDS : FIRST_TOKEN_SECONDS);
+    double timeout =
+        server_timeout(server, exchange->relay.begun ? NEXT_TOKEN_SECONDS : FIRST_TOKEN_SECONDS);
     struct error error = {0};
     if (cancel_requested(&exchange->relay.task->cancel)) {
         end(exchange, STOP_CANCELLED, &error);
-    } else if (read_at - exchange->attempt.heard < patience) {
+    } else if (read_at - exchange->attempt.progressed_at < timeout) {
         return;
     } else if (exchange->relay.finish != SERVER_FINISH_NONE) { /* only the usage is missing */
-        conclude(exchange, CURLE_OPERATION_TIMEDOUT);
+        finish_attempt(exchange, CURLE_OPERATION_TIMEDOUT);
     } else {
-        fault_of_silence(server, patience, &error);
+        server_timeout_error(server, timeout, &error);
         end(exchange, STOP_FAILED, &error);
     }
 }

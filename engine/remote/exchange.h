@@ -1,26 +1,26 @@
-/* One task's dealings with the server: it asks, asks again with fewer fields if need be, relays the
- * answer, and ends in the task's DONE. */
+/* One task's HTTP exchange: it sends the request, retries it without fields that the server
+ * rejects, relays the response, and emits the task's DONE. */
 #pragma once
 
-#include "engine/remote/catalog.h"
 #include "engine/remote/query.h"
 #include "engine/remote/relay.h"
-#include "engine/remote/sse.h"
+#include "engine/remote/server.h"
 
 /* What all exchanges share. */
 struct service {
     struct server server;
-    struct served_model model;
+    struct buffer model; /* the server's name for it: untrusted text */
+    size_t context;      /* zero if the server does not say */
     CURLM *transfers;
-    query_fields rejected; /* learnt from the requests so far */
+    query_fields rejected; /* by earlier requests */
 };
 
-/* One try at the request. */
+/* One HTTP request. */
 struct attempt {
     json_t *query;
     CURL *curl;
     char failure[CURL_ERROR_SIZE];
-    double heard; /* when the request was sent, or the reply last advanced */
+    double progressed_at; /* when the request was sent, or the reply last advanced */
     struct sse sse;
     bool streaming;     /* the answer is known to be events */
     struct buffer body; /* all that came before that; or the event that was at fault */
@@ -45,7 +45,7 @@ void exchange_begin(struct exchange *exchange, struct service *service,
                     const struct backend_host *host, const struct task *task);
 
 /* For when libcurl has ended a transfer of an exchange's. */
-void exchange_conclude(CURL *curl, CURLcode code);
+void exchange_finish_transfer(CURL *curl, CURLcode code);
 
 /* Ends the exchange if it has been cancelled, or if the server had stalled for too long when
  * its socket was last `read_at`. */

@@ -6,7 +6,7 @@
 
 #include "engine/base/common.h"
 
-static const char *const signs[] = {
+static const char *const overflow_phrases[] = {
     "context size",
     "context length",
     "context_length_exceeded",
@@ -75,16 +75,16 @@ static size_t number_after(const char *text, const char *const *phrases)
     return 0;
 }
 
-bool overflow_read(const char *complaint, struct overflow *overflow)
+bool overflow_read(const char *refusal, struct overflow *overflow)
 {
-    const char *const *sign = signs;
-    while (*sign && !strcasestr(complaint, *sign))
+    const char *const *sign = overflow_phrases;
+    while (*sign && !strcasestr(refusal, *sign))
         sign++;
     if (!*sign)
         return false;
     *overflow = (struct overflow){
-        .context = number_after(complaint, before_context),
-        .prompt = number_after(complaint, before_prompt),
+        .context = number_after(refusal, before_context),
+        .prompt = number_after(refusal, before_prompt),
     };
     /* A prompt that fills the context exactly leaves no room for a reply. */
     if (overflow->context > 0 && overflow->prompt >= overflow->context)

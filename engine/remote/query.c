@@ -6,7 +6,7 @@
 #include "engine/base/thinking.h"
 #include "engine/remote/wire.h"
 
-enum field {
+enum query_field {
     FIELD_RETURN_PROGRESS,
     FIELD_LOGPROBS,
     FIELD_TOP_LOGPROBS,
@@ -19,7 +19,7 @@ enum field {
 
 #define BIT(field) ((query_fields)1 << (field))
 
-/* The fields that spell one flag are adjacent. */
+/* The fields of one flag are adjacent. */
 static const struct {
     const char *name;
     const char *flag; /* null if the user did not ask for it */
@@ -177,7 +177,7 @@ static bool is_name_byte(char byte)
 }
 
 /* Whether the text after a name is that of `"name": 5` in a copy of the request, which some
- * servers add to any complaint. */
+ * servers add to any refusal. */
 static bool is_echo(const char *after)
 {
     size_t quotes = strspn(after, "\\\"'");
@@ -187,30 +187,30 @@ static bool is_echo(const char *after)
     return strspn(value + strspn(value, " "), "-0123456789{") > 0;
 }
 
-/* Where the complaint first has `name` as a whole word; or null. */
-static const char *find_mention(const char *complaint, const char *name)
+/* Where the refusal first has `name` as a whole word; or null. */
+static const char *find_mention(const char *refusal, const char *name)
 {
-    for (const char *at = complaint; (at = strcasestr(at, name)); at++) {
+    for (const char *at = refusal; (at = strcasestr(at, name)); at++) {
         const char *after = at + strlen(name);
-        if ((at == complaint || !is_name_byte(at[-1])) && !is_name_byte(*after) && !is_echo(after))
+        if ((at == refusal || !is_name_byte(at[-1])) && !is_name_byte(*after) && !is_echo(after))
             return at;
     }
     return NULL;
 }
 
-/* The user's limit is never given up, only renamed. */
+/* The user's token limit is never dropped, only renamed. */
 static bool can_leave_out(const json_t *query, size_t field)
 {
     const json_t *value = json_object_get(query, optional_fields[field].name);
     return value && !((BIT(field) & query_reply_limit()) && json_is_integer(value));
 }
 
-query_fields query_suspects(const json_t *query, const char *complaint, bool guess)
+query_fields query_fields_to_drop(const json_t *query, const char *refusal, bool drop_extras)
 {
     if (json_is_integer(json_object_get(query, "max_tokens")) &&
-        find_mention(complaint, "max_completion_tokens"))
+        find_mention(refusal, "max_completion_tokens"))
         return BIT(FIELD_MAX_TOKENS);
-    /* Of the user's settings only the first that is named goes, since a complaint may go on to
+    /* Of the user's settings only the first that is named is dropped, since a refusal may go on to
      * suggest another: "Unknown parameter: 'top_k'. Did you mean 'top_p'?" */
     query_fields sent = 0, named = 0, first_setting = 0;
     const char *first_mention = NULL;
@@ -218,7 +218,7 @@ query_fields query_suspects(const json_t *query, const char *complaint, bool gue
         if (!can_leave_out(query, i))
             continue;
         sent |= BIT(i);
-        const char *mention = find_mention(complaint, optional_fields[i].name);
+        const char *mention = find_mention(refusal, optional_fields[i].name);
         if (mention && !optional_fields[i].flag) {
             named |= BIT(i);
         } else if (mention && (!first_mention || mention < first_mention)) {
@@ -226,7 +226,7 @@ query_fields query_suspects(const json_t *query, const char *complaint, bool gue
             first_setting = BIT(i);
         }
     }
-    if (named || first_setting || !guess)
+    if (named || first_setting || !drop_extras)
         return named ? named : first_setting;
     if (sent & BIT(FIELD_RETURN_PROGRESS)) /* the only one that is not in OpenAI's API */
         return BIT(FIELD_RETURN_PROGRESS);
@@ -238,9 +238,9 @@ query_fields query_reply_limit(void)
     return BIT(FIELD_MAX_TOKENS) | BIT(FIELD_MAX_COMPLETION_TOKENS);
 }
 
-/* Every server knows the temperature and top-p, so it was their value that it rejected. The reply's
- * limit goes altogether only for one prompt. */
-query_fields query_lasting(query_fields fields)
+/* Every server knows the temperature and top-p, so it rejected only their value. The token limit
+ * is dropped only for the prompt that it did not fit with. */
+query_fields query_unsupported(query_fields fields)
 {
     if (fields & BIT(FIELD_MAX_COMPLETION_TOKENS))
         fields &= ~query_reply_limit();

@@ -1,5 +1,5 @@
-/* A request in a server's terms. Servers differ in the fields that they take, and most ignore the
- * others, so each setting is spelled in every known way. What a server rejects can be left out. */
+/* Builds the JSON body of a request. Servers name options differently and most ignore unknown
+ * fields, so a request sends every known name. Fields that a server rejects can be left out. */
 #pragma once
 
 #include <jansson.h>
@@ -7,7 +7,7 @@
 #include "engine/backend/request.h"
 #include "engine/base/buffer.h"
 
-/* A set of the fields that a request can do without. */
+/* A set of optional fields. */
 typedef uint32_t query_fields;
 
 const char *query_route(const struct engine_request *request);
@@ -16,16 +16,16 @@ const char *query_route(const struct engine_request *request);
 json_t *query_create(const struct engine_request *request, const char *model,
                      query_fields left_out);
 
-/* What to leave out next, now that `query` has met with `complaint`: a field that it names or,
- * failing that, a `guess` among those that the user did not ask for. Empty if nothing is left to
- * try. */
-query_fields query_suspects(const json_t *query, const char *complaint, bool guess);
+/* The fields to drop after the server has refused `query` with `refusal`: those that it names or,
+ * if it names none and `drop_extras` is set, some that the user did not ask for. Empty if there are
+ * none. */
+query_fields query_fields_to_drop(const json_t *query, const char *refusal, bool drop_extras);
 
 /* The limit on the reply's tokens, under either of its names. */
 query_fields query_reply_limit(void);
 
 /* Those of the rejected `fields` that later requests need not try again. */
-query_fields query_lasting(query_fields fields);
+query_fields query_unsupported(query_fields fields);
 
 /* Appends the flags, such as "--top-k, --seed", whose settings `query` carries and `other` does
  * not. `other` may be null. */

@@ -4,12 +4,12 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/thinking.h"
-#include "engine/remote/delta.h"
-#include "engine/remote/logprobs.h"
 #include "engine/remote/wire.h"
 
 enum {
-    USUAL_TOKEN_BYTES = 4
+    USUAL_TOKEN_BYTES = 4,
+    CONTEXT_SLACK = 8,   /* servers stop a few tokens before the end of the context */
+    ESTIMATE_SLACK = 16, /* for tokens that have no text, such as the markers around reasoning */
 };
 
 static struct span forced_text(const struct relay *relay)
@@ -57,8 +57,8 @@ static void enter_answer(struct relay *relay, struct span content)
         relay->part = RELAY_ANSWER;
 }
 
-/* Without log-probabilities, a piece counts as one token. Tokens that come together share the time
- * that they took, but for the reply's first. */
+/* Without log-probabilities, a piece counts as one token. Tokens of one chunk share its latency
+ * evenly, except that the reply's first token takes all of it. */
 static void emit_tokens(struct relay *relay, struct span text, const json_t *logprobs)
 {
     size_t count = size_max(logprobs_count(logprobs), text.size > 0);
@@ -121,7 +121,7 @@ static void take_choice(struct relay *relay, const json_t *choice)
     delta_free(&delta);
 }
 
-/* llama-server's. */
+/* Only llama-server reports progress. */
 static void take_progress(struct relay *relay, const json_t *progress)
 {
     size_t total = wire_count(progress, "total"), cached = wire_count(progress, "cache");
@@ -162,22 +162,22 @@ static enum relay_result classify(struct span name, const json_t *chunk)
 {
     const json_t *choices = json_field(chunk, "choices");
     if (json_field(chunk, "error"))
-        return RELAY_COMPLAINT;
+        return RELAY_ERROR;
     if (name.size > 0 && !span_equals(name, "message"))
         return RELAY_MORE;
-    if (!choices && wire_complaint(chunk))
-        return RELAY_COMPLAINT;
-    return json_is_object(chunk) ? RELAY_MORE : RELAY_GARBLED;
+    if (!choices && wire_error(chunk))
+        return RELAY_ERROR;
+    return json_is_object(chunk) ? RELAY_MORE : RELAY_MALFORMED;
 }
 
 enum relay_result relay_take(struct relay *relay, struct sse_event event)
 {
     if (span_equals(event.name, "error"))
-        return RELAY_COMPLAINT;
+        return RELAY_ERROR;
     if (span_equals(event.data, "[DONE]"))
         return RELAY_END;
     unsigned high_surrogate = relay->high_surrogate;
-    json_t *chunk = wire_parse_chunk(event.data, &high_surrogate);
+    json_t *chunk = wire_parse(event.data, &high_surrogate);
     const json_t *choice = json_array_get(json_field(chunk, "choices"), 0);
     enum relay_result result = classify(event.name, chunk);
     if (result == RELAY_MORE) {
@@ -194,7 +194,36 @@ enum relay_result relay_take(struct relay *relay, struct sse_event event)
 
 const char *relay_failure(const struct relay *relay)
 {
-    return finish_failure(relay->failure != SERVER_FINISH_NONE ? relay->failure : relay->finish);
+    static const char *const messages[] = {
+        [SERVER_FINISH_FILTERED] = "the server's content filter stopped the reply",
+        [SERVER_FINISH_REFUSAL] = "the model refused to answer",
+        [SERVER_FINISH_TOOL_CALL] = "the model called a tool, and vitro has none to run",
+        [SERVER_FINISH_NOT_TEXT] = "the reply has a part that is not text, which vitro cannot show",
+        [SERVER_FINISH_ABORTED] = "the server gave up on the reply",
+        [SERVER_FINISH_UNKNOWN] = "the server ended the reply for an unknown reason",
+    };
+    return messages[relay->failure != SERVER_FINISH_NONE ? relay->failure : relay->finish];
+}
+
+/* Which limit ended a reply whose finish reason is "length". A count of zero is unknown. */
+static enum engine_stop find_limit(const struct relay *relay, size_t context, struct error *error)
+{
+    int64_t max_tokens = relay->task->request.max_tokens;
+    size_t prompt = relay->writer.event.prompt_tokens, billed = relay->billed_tokens;
+    size_t estimate =
+        size_max(relay->writer.event.reply_tokens, relay->text_bytes / USUAL_TOKEN_BYTES);
+    size_t at_most = billed > 0 ? billed : estimate * 3 / 2 + ESTIMATE_SLACK;
+    if (max_tokens >= 0 && at_most >= (uint64_t)max_tokens)
+        return STOP_MAX_TOKENS;
+    if (context > 0 && prompt + (billed > 0 ? billed : estimate) + CONTEXT_SLACK >= context)
+        return STOP_CONTEXT_FULL;
+    char size[48] = "";
+    if (billed > 0)
+        snprintf(size, sizeof size, " of %zu tokens", billed);
+    error_set(error, "the server ended the reply at its own limit%s%s%s", size,
+              context > 0 && prompt > 0 ? "" : ", or at the end of its context",
+              max_tokens < 0 ? "; -n asks for more" : ", short of -n");
+    return STOP_SERVER_LIMIT;
 }
 
 enum engine_stop relay_complete(struct relay *relay, size_t context, struct error *error)
@@ -204,19 +233,10 @@ enum engine_stop relay_complete(struct relay *relay, size_t context, struct erro
         event_writer_emit_text(&relay->writer, span_of("\uFFFD"));
     if (relay->finish == SERVER_FINISH_CONTEXT)
         return STOP_CONTEXT_FULL;
-    if (relay->finish != SERVER_FINISH_LENGTH) {
-        close_thinking(relay);
-        return STOP_END_OF_TURN;
-    }
-    const struct engine_event *event = &relay->writer.event;
-    const struct finish_counts counts = {
-        .max_tokens = relay->task->request.max_tokens,
-        .context = context,
-        .prompt = event->prompt_tokens,
-        .reply = relay->billed_tokens,
-        .estimate = size_max(event->reply_tokens, relay->text_bytes / USUAL_TOKEN_BYTES),
-    };
-    return finish_limit(&counts, error);
+    if (relay->finish == SERVER_FINISH_LENGTH)
+        return find_limit(relay, context, error);
+    close_thinking(relay);
+    return STOP_END_OF_TURN;
 }
 
 void relay_note_overflow(struct relay *relay, const struct overflow *overflow)

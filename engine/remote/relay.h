@@ -1,9 +1,8 @@
-/* Turns the chunks of a server's answer into the engine's events. It knows nothing of the network.
- */
+/* Turns the chunks of a server's response into the engine's events. It does no I/O. */
 #pragma once
 
 #include "engine/backend/event_writer.h"
-#include "engine/remote/finish.h"
+#include "engine/remote/choice.h"
 #include "engine/remote/overflow.h"
 #include "engine/remote/sse.h"
 
@@ -21,26 +20,25 @@ struct relay {
     bool begun;           /* the forced text, if any, has been given */
     enum relay_part part;
     enum server_finish finish;
-    enum server_finish
-        failure;          /* what the reply held in place of an answer; or SERVER_FINISH_NONE */
-    char finish_name[48]; /* as the server spelled it: untrusted bytes */
-    size_t prefilled;     /* tokens of the prompt */
-    size_t excess;        /* of a prompt that was too long */
+    enum server_finish failure; /* what the reply held in place of an answer, if anything */
+    char finish_name[48];       /* as the server sent it: untrusted bytes */
+    size_t prefilled;           /* tokens of the prompt */
+    size_t excess;              /* of a prompt that was too long */
     size_t text_bytes;
     unsigned high_surrogate;
-    size_t advances; /* counts the chunks that brought something new, which no keep-alive does */
+    size_t advances; /* chunks that brought something new; keep-alives do not count */
 };
 
 enum relay_result {
     RELAY_MORE,
     RELAY_END,
-    RELAY_COMPLAINT, /* the data reports an error */
-    RELAY_GARBLED,
+    RELAY_ERROR, /* the data reports an error */
+    RELAY_MALFORMED,
 };
 
 struct relay relay_start(const struct backend_host *host, const struct task *task);
 
-/* Takes an event, or as a nameless one the body of an answer that was not streamed. */
+/* Takes an event, or the body of a response that was not streamed as an event with no name. */
 enum relay_result relay_take(struct relay *relay, struct sse_event event);
 
 /* Why the reply counts as failed, although the server has ended it; or null. */

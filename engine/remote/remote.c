@@ -5,9 +5,13 @@
 #include "engine/backend/setup.h"
 #include "engine/base/clock.h"
 #include "engine/remote/exchange.h"
+#include "engine/remote/wire.h"
 
 enum {
-    WATCH_MILLISECONDS = 250 /* how late a stall may be noticed */
+    WATCH_MILLISECONDS = 250, /* how late a stall may be noticed */
+    LIST_SECONDS = 30,
+    LIST_MOST_BYTES = 8 << 20,
+    NAMES_BYTES = 800,
 };
 
 struct remote {
@@ -41,7 +45,7 @@ static void remote_step(struct backend *backend)
     int count = 0;
     curl_multi_perform(transfers, &count);
     for (const CURLMsg *message; (message = curl_multi_info_read(transfers, &count));)
-        exchange_conclude(message->easy_handle, message->data.result);
+        exchange_finish_transfer(message->easy_handle, message->data.result);
     for (size_t i = 0; i < backend->info.sequences; i++) {
         if (!exchange_is_idle(&remote->exchanges[i]))
             exchange_watch(&remote->exchanges[i], read_at);
@@ -59,7 +63,7 @@ static void remote_close(struct backend *backend)
 {
     struct remote *remote = (struct remote *)backend;
     curl_multi_cleanup(remote->service.transfers);
-    buffer_free(&remote->service.model.name);
+    buffer_free(&remote->service.model);
     server_close(&remote->service.server);
     profile_destroy(backend->profile);
     free(remote);
@@ -73,22 +77,130 @@ static const struct backend_methods methods = {
     .close = remote_close,
 };
 
+enum models_status {
+    MODELS_RECEIVED,
+    MODELS_REFUSED,
+    MODELS_UNREACHED,
+};
+
+static size_t on_body(const char *data, size_t one, size_t size, void *context)
+{
+    struct buffer *body = context;
+    buffer_append(body, data, one * size);
+    return body->size > LIST_MOST_BYTES ? 0 : one * size;
+}
+
+static enum models_status fetch_models(const struct server *server, struct buffer *body,
+                                       struct error *error)
+{
+    char failure[CURL_ERROR_SIZE] = "";
+    CURL *curl = server_transfer(server, "/models", failure);
+    if (!curl) {
+        (void)FAIL_MEMORY(error);
+        return MODELS_UNREACHED;
+    }
+    double timeout = server_timeout(server, LIST_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout * 1000) + 1);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
+    CURLcode code = curl_easy_perform(curl);
+    long status = transfer_status(curl), sent = 0;
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
+    enum models_status outcome = sent > 0 ? MODELS_REFUSED : MODELS_UNREACHED;
+    if (status / 100 == 2 && code != CURLE_OPERATION_TIMEDOUT)
+        outcome = MODELS_RECEIVED;
+    else if (sent > 0 && code == CURLE_OPERATION_TIMEDOUT)
+        server_timeout_error(server, timeout, error);
+    else if (status != 0)
+        server_status_error(server, curl, buffer_span(body), error);
+    else
+        server_transfer_error(server, curl, code, failure, error);
+    curl_easy_cleanup(curl);
+    return outcome;
+}
+
+static const char *name_at(const json_t *models, size_t index)
+{
+    return json_text_field(json_array_get(models, index), "id");
+}
+
+static size_t context_of(const json_t *models, const char *name)
+{
+    static const char *const keys[] = {
+        "max_model_len",      /* vLLM, SGLang */
+        "context_length",     /* OpenRouter */
+        "context_window",     /* Groq */
+        "max_context_length", /* Mistral */
+    };
+    size_t index = 0;
+    while (index < json_array_size(models) && strcmp(name_at(models, index), name) != 0)
+        index++;
+    const json_t *model = json_array_get(models, index);
+    size_t context = wire_count(json_field(model, "meta"), "n_ctx"); /* llama-server */
+    for (size_t i = 0; context == 0 && i < COUNT_OF(keys); i++)
+        context = wire_count(model, keys[i]);
+    return context;
+}
+
+static const char *only_name(const struct server *server, const json_t *models, struct error *error)
+{
+    size_t count = json_array_size(models);
+    if (!*name_at(models, 0)) {
+        error_set(error,
+                  "%s: the server lists no models: give -m, or check that the URL ends in /v1",
+                  server->host);
+        return NULL;
+    }
+    if (count == 1)
+        return name_at(models, 0);
+    struct buffer names = {0};
+    size_t listed = 0;
+    for (; listed < count && names.size < NAMES_BYTES * 3 / 4; listed++)
+        buffer_printf(&names, "%s%s", listed > 0 ? ", " : "", name_at(models, listed));
+    char line[NAMES_BYTES];
+    server_quote(server, buffer_span(&names), line, sizeof line);
+    buffer_free(&names);
+    error_set(error, "%s: the server has %zu models; choose one with -m: %s%s", server->host, count,
+              line, listed < count ? ", ..." : "");
+    return NULL;
+}
+
+/* Takes the model that is `wanted` or, if that is null, the only one. A wanted model need not be
+ * listed, but the server must be reachable. */
+static bool choose_model(struct service *service, const char *wanted, struct error *error)
+{
+    const struct server *server = &service->server;
+    struct buffer body = {0};
+    enum models_status outcome = fetch_models(server, &body, error);
+    json_t *root = wire_parse(buffer_span(&body), NULL);
+    const json_t *models = json_field(root, "data");
+    const char *name = outcome == MODELS_UNREACHED ? NULL : wanted;
+    if (!wanted && outcome == MODELS_RECEIVED)
+        name = only_name(server, models, error);
+    if (name) {
+        buffer_append_text(&service->model, name);
+        service->context = context_of(models, name);
+    }
+    json_decref(root);
+    buffer_free(&body);
+    return name && (!service->model.failed || FAIL_MEMORY(error));
+}
+
 static bool set_up(struct remote *remote, const struct engine_config *config, struct error *error)
 {
     struct service *service = &remote->service;
     if (!server_open(&service->server, config->api_url, config->api_key, error) ||
-        !catalog_choose(&service->server, config->model_path, &service->model, error))
+        !choose_model(service, config->model_path, error))
         return false;
     struct engine_info *info = &remote->backend.info;
     *info = (struct engine_info){
         .format = "",
         .isa = "",
-        .context = service->model.context,
+        .context = service->context,
         .sequences = size_max(config->sequences, 1),
         .sampling = SAMPLING_DEFAULTS,
     };
-    server_quote(&service->server, buffer_span(&service->model.name), info->name,
-                 sizeof info->name);
+    server_quote(&service->server, buffer_span(&service->model), info->name, sizeof info->name);
     snprintf(info->host, sizeof info->host, "%s", service->server.host);
     service->transfers = curl_multi_init();
     remote->backend.profile = profile_create(0, 0);

@@ -5,9 +5,11 @@
 
 #include "engine/base/env.h"
 #include "engine/base/text.h"
+#include "engine/remote/wire.h"
 
 enum {
-    MOST_TIMEOUT_SECONDS = 1000000
+    MOST_TIMEOUT_SECONDS = 1000000,
+    QUOTE_BYTES = 400,
 };
 
 static void append_part(struct buffer *out, CURLU *url, CURLUPart part, unsigned flags)
@@ -97,7 +99,8 @@ static bool make_headers(struct server *server, struct error *error)
     const struct buffer *key = &server->secrets[SECRET_KEY];
     struct buffer bearer = {0};
     buffer_printf(&bearer, "Authorization: Bearer %s", buffer_text(key));
-    /* An empty Expect keeps libcurl from asking leave before it sends a long conversation. */
+    /* An empty Expect keeps libcurl from waiting for 100 Continue before it sends a long
+     * conversation. */
     bool made = add_header(server, "Content-Type: application/json") &&
                 add_header(server, "Expect:") && !bearer.failed &&
                 (key->size == 0 || add_header(server, bearer.data));
@@ -120,27 +123,27 @@ void server_close(struct server *server)
     curl_slist_free_all(server->headers);
 }
 
-static bool aim(CURL *curl, const struct server *server, const char *route)
+static bool set_url(CURL *curl, const struct server *server, const char *route)
 {
     struct buffer path = {0};
     buffer_printf(&path, "%s%s", buffer_text(&server->path), route);
     CURLU *url = curl_url_dup(server->url);
     char *text = NULL;
-    bool aimed = url && !path.failed &&
-                 curl_url_set(url, CURLUPART_PATH, path.data, 0) == CURLUE_OK &&
-                 curl_url_get(url, CURLUPART_URL, &text, 0) == CURLUE_OK &&
-                 curl_easy_setopt(curl, CURLOPT_URL, text) == CURLE_OK;
+    bool set = url && !path.failed &&
+               curl_url_set(url, CURLUPART_PATH, path.data, 0) == CURLUE_OK &&
+               curl_url_get(url, CURLUPART_URL, &text, 0) == CURLUE_OK &&
+               curl_easy_setopt(curl, CURLOPT_URL, text) == CURLE_OK;
     curl_free(text);
     curl_url_cleanup(url);
     buffer_free(&path);
-    return aimed;
+    return set;
 }
 
 CURL *server_transfer(const struct server *server, const char *route,
                       char failure[static CURL_ERROR_SIZE])
 {
     CURL *curl = transfer_create();
-    if (!curl || !aim(curl, server, route)) {
+    if (!curl || !set_url(curl, server, route)) {
         curl_easy_cleanup(curl);
         return NULL;
     }
@@ -154,7 +157,7 @@ CURL *server_transfer(const struct server *server, const char *route,
     return curl;
 }
 
-double server_patience(const struct server *server, double usual)
+double server_timeout(const struct server *server, double usual)
 {
     return server->timeout > 0 ? server->timeout : usual;
 }
@@ -189,4 +192,76 @@ void server_quote(const struct server *server, struct span words, char *line, si
     snprintf(line, capacity, "%.*s", (int)text_valid_length(fitting), fitting.data);
     buffer_free(&printable);
     buffer_free(&safe);
+}
+
+void server_error(const struct server *server, const char *what, struct span answer,
+                  struct error *error)
+{
+    json_t *root = wire_parse(answer, NULL);
+    /* Raw JSON or HTML is no help to read, and its escapes would disguise a secret. */
+    bool plain = !memchr(answer.data, '{', answer.size) && !memchr(answer.data, '<', answer.size);
+    char words[QUOTE_BYTES];
+    server_quote(server, plain && !root ? answer : wire_text(wire_error(root)), words,
+                 sizeof words);
+    json_decref(root);
+    error_set(error, "%s: %s%s%s", server->host, what, *words ? "; it says: " : "", words);
+}
+
+static const char *status_message(const struct server *server, long status)
+{
+    switch (status) {
+    case 401:
+        return server->secrets[SECRET_KEY].size > 0
+                   ? "the server did not accept the key in VITRO_API_KEY"
+                   : "the server wants a key: set VITRO_API_KEY";
+    case 403:
+        return "the server refused access: check the rights of VITRO_API_KEY";
+    case 404:
+    case 405:
+        return "the server has no such route or model: check -m, and that the URL ends in /v1";
+    case 429:
+        return "the server has had too many requests: try again later";
+    case 503:
+        return "the server is busy or still loading: try again later";
+    default:
+        return status / 100 == 3   ? "the server redirects elsewhere: give --api the final URL"
+               : status / 100 == 4 ? "the server refused the request"
+                                   : "the server failed";
+    }
+}
+
+void server_status_error(const struct server *server, CURL *curl, struct span answer,
+                         struct error *error)
+{
+    long status = transfer_status(curl);
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    char wait[48] = "", what[192];
+    if (seconds > 0)
+        snprintf(wait, sizeof wait, ", retry after %lld s", (long long)seconds);
+    snprintf(what, sizeof what, "%s (HTTP %ld%s)", status_message(server, status), status, wait);
+    server_error(server, what, answer, error);
+}
+
+void server_transfer_error(const struct server *server, CURL *curl, CURLcode code,
+                           const char *failure, struct error *error)
+{
+    long cause = 0;
+    curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &cause);
+    if (code == CURLE_COULDNT_CONNECT && cause != 0) {
+        error_set(error, "%s: cannot connect (%s): check the URL, and that the server is running",
+                  server->host, strerror((int)cause));
+        return;
+    }
+    char words[QUOTE_BYTES];
+    server_quote(server, span_of(*failure ? failure : curl_easy_strerror(code)), words,
+                 sizeof words);
+    error_set(error, "%s: the connection failed: %s", server->host, words);
+}
+
+void server_timeout_error(const struct server *server, double seconds, struct error *error)
+{
+    error_set(error,
+              "%s: the server stalled: its answer made no progress for %g s (%s sets the limit)",
+              server->host, seconds, SERVER_TIMEOUT_SETTING);
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "engine/base/text.h"
-#include "engine/remote/fault.h"
 #include "engine/remote/relay.h"
+#include "engine/remote/server.h"
 #include "engine/remote/sse.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -55,8 +55,7 @@ static void hear(void *log, const struct engine_event *event)
 static void describe(struct span data, struct error *error)
 {
     struct overflow overflow = {0};
-    fault_describe(&server, overflow_read(data.data, &overflow) ? "too long" : "failed", data,
-                   error);
+    server_error(&server, overflow_read(data.data, &overflow) ? "too long" : "failed", data, error);
     require(overflow.excess <= overflow.prompt);
     require(!strstr(error->message, KEY));
     for (const char *byte = error->message; *byte; byte++)
@@ -77,7 +76,7 @@ static struct buffer follow(const struct task *task, struct span stream, size_t 
             result = relay_take(&relay, event);
     }
     struct error error = {0};
-    bool failed = result == RELAY_COMPLAINT || result == RELAY_GARBLED;
+    bool failed = result == RELAY_ERROR || result == RELAY_MALFORMED;
     if (failed)
         describe(event.data, &error);
     else if (relay_failure(&relay))

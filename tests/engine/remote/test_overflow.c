@@ -35,10 +35,10 @@ UNIT_TEST(the_numbers_are_read_in_each_servers_words)
     }
 }
 
-static size_t excess_of(const char *complaint)
+static size_t excess_of(const char *refusal)
 {
     struct overflow overflow = {0};
-    assert_true(overflow_read(complaint, &overflow));
+    assert_true(overflow_read(refusal, &overflow));
     return overflow.excess;
 }
 

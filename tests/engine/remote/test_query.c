@@ -73,13 +73,13 @@ UNIT_TEST(only_chosen_settings_are_sent)
     }
 }
 
-/* `wanted` lists the flags that go, when a request with every setting meets this complaint. */
-static void assert_costs(const char *complaint, const char *wanted)
+/* `wanted` lists the flags that go, when a request with every setting meets this refusal. */
+static void assert_costs(const char *refusal, const char *wanted)
 {
     const struct engine_request request = {
         .sampling = SAMPLING_DEFAULTS, .chosen = ~0U, .thinking = THINKING_OFF};
     json_t *first = query_create(&request, "m", 0);
-    json_t *second = query_create(&request, "m", query_suspects(first, complaint, true));
+    json_t *second = query_create(&request, "m", query_fields_to_drop(first, refusal, true));
     struct buffer flags = {0};
     query_list_flags(first, second, &flags);
     assert_string_equal(buffer_text(&flags), wanted);
