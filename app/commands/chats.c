@@ -12,7 +12,7 @@
 #include "app/store/saved_caches.h"
 #include "engine/base/file.h"
 
-struct job {
+struct chats_job {
     struct store store;
     struct operand_list operands; /* after the action's name */
     bool json;
@@ -29,7 +29,7 @@ static void add_summary(void *context, const struct chat_summary *summary)
                           json_of_text(summary->model), "excerpt", json_of_text(summary->excerpt)));
 }
 
-static bool list(struct job *job, struct error *error)
+static bool list(struct chats_job *job, struct error *error)
 {
     struct buffer words = {0};
     for (size_t i = 0; i < job->operands.count; i++)
@@ -50,7 +50,7 @@ static bool list(struct job *job, struct error *error)
     return listed;
 }
 
-static bool export_one(struct job *job, const char *name, json_t *chats, struct error *error)
+static bool export_one(struct chats_job *job, const char *name, json_t *chats, struct error *error)
 {
     struct conversation conversation = {0};
     bool done = store_load(&job->store, name, &conversation, error);
@@ -65,7 +65,7 @@ static bool export_one(struct job *job, const char *name, json_t *chats, struct 
     return done;
 }
 
-static bool export(struct job *job, struct error *error)
+static bool export(struct chats_job *job, struct error *error)
 {
     json_t *chats = json_array();
     bool done = true;
@@ -78,7 +78,7 @@ static bool export(struct job *job, struct error *error)
 }
 
 /* The whole file is checked before any of it is stored. */
-static bool import_file(struct job *job, const char *path, struct error *error)
+static bool import_file(struct chats_job *job, const char *path, struct error *error)
 {
     struct buffer text = {0};
     struct conversation *chats = NULL;
@@ -98,7 +98,7 @@ static bool import_file(struct job *job, const char *path, struct error *error)
     return done;
 }
 
-static bool import(struct job *job, struct error *error)
+static bool import(struct chats_job *job, struct error *error)
 {
     for (size_t i = 0; i < job->operands.count; i++)
         if (!import_file(job, job->operands.values[i], error))
@@ -106,8 +106,8 @@ static bool import(struct job *job, struct error *error)
     return true;
 }
 
-/* Nothing goes unless every name is known. */
-static bool delete_chats(struct job *job, struct error *error)
+/* Nothing is deleted unless every name is found. */
+static bool delete_chats(struct chats_job *job, struct error *error)
 {
     int64_t *ids = calloc(job->operands.count, sizeof *ids);
     bool done = ids || FAIL_MEMORY(error);
@@ -124,7 +124,7 @@ static bool delete_chats(struct job *job, struct error *error)
 
 static const struct chats_action {
     const char *name, *operands;
-    bool (*run)(struct job *job, struct error *error);
+    bool (*run)(struct chats_job *job, struct error *error);
 } actions[] = {
     {"list", "", list},
     {"search", " TEXT", list},
@@ -148,7 +148,7 @@ static const struct chats_action *find_action(const char *name, size_t operands,
 
 enum status command_chats(const struct options *options, struct error *error)
 {
-    struct job job = {.json = options->output && strcmp(options->output, "json") == 0};
+    struct chats_job job = {.json = options->output && strcmp(options->output, "json") == 0};
     const char *name = "list";
     if (options->operands.count > 0) {
         name = options->operands.values[0];

@@ -13,7 +13,7 @@ enum {
     MOST_TURNS = 100000, /* in one chat */
 };
 
-/* Whether a text may be cut there. */
+/* Whether the offset is at the edge of a UTF-8 character. */
 static bool is_boundary(const struct buffer *text, json_int_t offset)
 {
     return offset >= 0 && (size_t)offset <= text->size &&

@@ -1,5 +1,5 @@
-/* Conversations as JSON: whole, in the "vitro-chats" format, and in the parts that the store keeps.
- * What makes JSON gives null when memory runs out. What reads it trusts nothing. */
+/* Conversations as JSON: the "vitro-chats" export format, and the columns of the store. The writers
+ * return null when memory runs out. The readers validate all of their input. */
 #pragma once
 
 #include "app/store/conversation.h"
@@ -14,7 +14,7 @@ bool chat_json_read_tokens(struct turn *turn, const json_t *tokens, struct error
 
 json_t *chat_json_conversation(const struct conversation *conversation);
 
-/* The file that holds `chats`, an array of conversations, which it takes over. */
+/* The file that holds `chats`, an array of conversations, whose reference it steals. */
 json_t *chat_json_file(json_t *chats);
 
 /* The caller frees each conversation and the array, even after a failure. */

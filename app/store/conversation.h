@@ -10,7 +10,7 @@
 struct question {
     struct buffer text;  /* as the model reads it: attached files, and then what was typed */
     size_t typed;        /* where the typed part begins */
-    struct buffer files; /* their names, for people */
+    struct buffer files; /* their names, for display */
 };
 
 struct reply_token {
@@ -44,10 +44,10 @@ struct turn {
     struct reply_token *tokens;
     size_t token_count, token_capacity;
     size_t truncated_turns; /* how many of the oldest turns the model did not see */
-    size_t context;         /* the size that made it so */
+    size_t context;         /* the context size that they did not fit */
     size_t context_used;    /* up to the end of this reply */
 
-    /* If there is a source, this reply is that sibling's with another pick for one token. */
+    /* If there is a source, this reply is that sibling's with another choice for one token. */
     struct fork {
         const struct turn *source;
         size_t token, alternative;
@@ -56,9 +56,9 @@ struct turn {
     struct turn *parent, *prev_sibling; /* null for a first turn, and for the oldest sibling */
     struct children children;
     size_t number, depth, rank; /* from zero: among all turns, in its branch, among its siblings */
-    size_t entry;               /* its question's, in the display; the reply's is the next */
+    size_t entry;               /* the display's entry for the question; the reply follows */
 
-    /* The store's copy as this process last saw it, which tells if another has changed it. */
+    /* The stored row as this process last saw it, to detect changes by other processes. */
     struct stored_turn {
         int64_t id; /* zero until it is there */
         int64_t revision, last_piece;
@@ -73,7 +73,7 @@ struct conversation {
     struct buffer title; /* empty unless it was given one */
     bool title_changed, settings_changed; /* since it was saved or loaded */
     time_t date, updated;
-    json_t *settings; /* those to go on with */
+    json_t *settings; /* for the next reply */
     struct turn **turns;
     size_t count, capacity;
     struct children roots;
@@ -126,8 +126,8 @@ struct children *conversation_siblings(struct conversation *conversation, const 
 /* Appends the title that it was given, or else the start of its first question. */
 void conversation_append_title(const struct conversation *conversation, struct buffer *out);
 
-/* The messages that ask the last question of the current branch, less the turns that it has
- * forgotten. The caller frees the array, whose texts are borrowed. Null when memory runs out. */
+/* The messages that ask the last question of the current branch, without its truncated
+ * turns. The caller frees the array, whose texts are borrowed. Null when memory runs out. */
 struct message *conversation_messages(const struct conversation *conversation, const char *system,
                                       size_t *count);
 

@@ -13,7 +13,7 @@
 enum {
     SCHEMA_VERSION = 2,
     APPLICATION_ID = 0x7669746F, /* "vito" */
-    PATIENCE_MILLISECONDS = 3000,
+    BUSY_TIMEOUT_MILLISECONDS = 3000,
     RETRY_MILLISECONDS = 10,
 };
 
@@ -60,8 +60,8 @@ void database_require_memory(struct store *store, bool enough)
         fail(store, "out of memory");
 }
 
-/* SQLite's own words for these hide the cause. */
-static bool is_the_systems(const struct store *store, int result)
+/* For these results, errno names the cause better than SQLite's message. */
+static bool has_system_error(const struct store *store, int result)
 {
     return (result == SQLITE_IOERR || result == SQLITE_CANTOPEN) &&
            sqlite3_system_errno(store->connection) != 0;
@@ -75,7 +75,7 @@ static void check(struct store *store, int result)
         store->was_full = true;
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
         fail(store, "the file is damaged; move it away to start a new one");
-    else if (is_the_systems(store, result))
+    else if (has_system_error(store, result))
         fail(store, strerror(sqlite3_system_errno(store->connection)));
     else if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
         fail(store, sqlite3_errmsg(store->connection));
@@ -198,7 +198,7 @@ static void add_functions(struct store *store)
                                          sql_holds_words, NULL, NULL));
 }
 
-/* False if the file is empty. Fails the transaction if it is not ours to touch. */
+/* False if the file is empty. Fails the transaction if it is foreign or too new. */
 static bool has_schema(struct store *store)
 {
     if (database_run(store, "PRAGMA schema_version", "") == 0)
@@ -211,7 +211,7 @@ static bool has_schema(struct store *store)
     return true;
 }
 
-/* `sql` makes the present schema out of what the file has. */
+/* `sql` creates or migrates the tables. */
 static void install_schema(struct store *store, const char *sql)
 {
     char *stamp = sqlite3_mprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
@@ -231,17 +231,17 @@ static void migrate(struct store *store)
 }
 
 /* SQLite does not wait by itself when two processes change the mode of a new file at once. */
-static void use_write_ahead_log(struct store *store, int patience)
+static void use_write_ahead_log(struct store *store, int timeout)
 {
     int result;
     while ((result = sqlite3_exec(store->connection, "PRAGMA journal_mode = WAL", NULL, NULL,
                                   NULL)) == SQLITE_BUSY &&
-           patience > 0)
-        patience -= sqlite3_sleep(RETRY_MILLISECONDS);
+           timeout > 0)
+        timeout -= sqlite3_sleep(RETRY_MILLISECONDS);
     check(store, result);
 }
 
-/* SQLite would let others read the file. It gives its side files the same mode. */
+/* SQLite would create the file world-readable. Its log files inherit this mode. */
 static void create_file(struct store *store)
 {
     store->failed = !path_make_parents(store->path.text, &store->error);
@@ -252,8 +252,8 @@ static void create_file(struct store *store)
         close(file);
 }
 
-/* Even to read, SQLite makes a log beside the file, unless it is told that nothing can change. */
-static bool is_frozen(const struct store *store)
+/* Even to read, SQLite makes a log beside the file, unless the file is opened as immutable. */
+static bool is_immutable(const struct store *store)
 {
     struct error ignored;
     struct path folder = store->path, log;
@@ -267,7 +267,7 @@ static void open_file(struct store *store)
     buffer_append_text(&uri, "file:");
     for (const char *at = store->path.text; *at; at++)
         buffer_printf(&uri, "%%%02X", (unsigned char)*at);
-    buffer_append_text(&uri, is_frozen(store) ? "?immutable=1" : "");
+    buffer_append_text(&uri, is_immutable(store) ? "?immutable=1" : "");
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI;
     if (uri.failed)
         fail(store, "out of memory");
@@ -276,7 +276,7 @@ static void open_file(struct store *store)
     buffer_free(&uri);
 }
 
-static void connect_to_file(struct store *store, bool writing, int patience)
+static void connect_to_file(struct store *store, bool writing, int timeout)
 {
     store->failed = !path_in_user_data(&store->path, "vitro/chats.db", &store->error);
     if (!store->failed && !path_is_present(store->path.text)) {
@@ -287,14 +287,14 @@ static void connect_to_file(struct store *store, bool writing, int patience)
     if (!store->failed)
         open_file(store);
     if (!store->failed) {
-        sqlite3_busy_timeout(store->connection, patience);
+        sqlite3_busy_timeout(store->connection, timeout);
         add_functions(store);
     }
     /* With NORMAL a commit outlives the process without waiting for the disk. */
     execute(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
                    "PRAGMA secure_delete = ON");
     if (!has_schema(store) && !store->failed && writing)
-        use_write_ahead_log(store, patience);
+        use_write_ahead_log(store, timeout);
     if (store->failed)
         database_close(store);
 }
@@ -303,12 +303,12 @@ void database_begin(struct store *store, enum transaction kind)
 {
     bool writing = kind != TRANSACTION_READ;
     bool was_locked = store->was_locked;
-    int patience = was_locked || kind == TRANSACTION_WRITE_AT_ONCE ? 0 : PATIENCE_MILLISECONDS;
+    int timeout = was_locked || kind == TRANSACTION_WRITE_AT_ONCE ? 0 : BUSY_TIMEOUT_MILLISECONDS;
     store->failed = store->was_full = store->migrated = false;
     if (store->connection)
-        sqlite3_busy_timeout(store->connection, patience);
+        sqlite3_busy_timeout(store->connection, timeout);
     else
-        connect_to_file(store, writing, patience);
+        connect_to_file(store, writing, timeout);
     execute(store, writing ? "BEGIN IMMEDIATE" : "BEGIN");
     if (kind == TRANSACTION_WRITE_AT_ONCE)
         store->was_locked = was_locked;
@@ -329,8 +329,8 @@ static int empty_log(struct store *store)
                                      NULL);
 }
 
-/* Closes the connection, since the file may be mended or moved by the next try. */
-static bool give_up(struct store *store, struct error *error)
+/* Closes the connection, since the file may be repaired or moved before the next attempt. */
+static bool fail_and_close(struct store *store, struct error *error)
 {
     if (store->connection && store->was_full) { /* the log may be what takes the room */
         sqlite3_exec(store->connection, "ROLLBACK", NULL, NULL, NULL);
@@ -350,14 +350,14 @@ bool database_erase_freed(struct store *store, struct error *error)
     execute(store, "VACUUM");
     if (!store->failed)
         check(store, empty_log(store));
-    return !store->failed || give_up(store, error);
+    return !store->failed || fail_and_close(store, error);
 }
 
 bool database_end(struct store *store, struct error *error)
 {
     execute(store, "COMMIT");
     if (store->failed)
-        return give_up(store, error);
+        return fail_and_close(store, error);
     if (store->migrated) {
         /* Version 1 left deleted chats in the file. If this fails, the next delete erases them. */
         struct error ignored;

@@ -14,11 +14,11 @@
 /* A zeroed store is ready. The file is opened when it is first needed, and again after that fails.
  */
 struct store {
-    bool read_only; /* for its users to heed */
+    bool read_only; /* callers must not write; not enforced here */
     struct path path;
     sqlite3 *connection;
     int64_t version; /* of the schema; a write first brings an older one up to date */
-    bool was_locked; /* when it was last tried, so it is not waited for */
+    bool was_locked; /* at the last attempt, so the next one does not wait */
     bool was_full;   /* the last transaction found no room */
     bool migrated;   /* in this transaction */
     bool failed;
@@ -38,14 +38,14 @@ bool database_end(struct store *store, struct error *error);
 
 void database_close(struct store *store);
 
-/* Fails the transaction unless there was `enough`. */
+/* Fails the transaction with "out of memory" unless `enough` is set. */
 void database_require_memory(struct store *store, bool enough);
 
 /* A turn leaves the search index before its row changes, and joins it again afterwards. */
 void database_index_turn(struct store *store, int64_t id);
 void database_unindex_turn(struct store *store, int64_t id);
 
-/* FTS5 only marks what is deleted, so this is how terms leave the file. */
+/* FTS5 only marks what is deleted, so only a rebuild erases terms from the file. */
 void database_rebuild_index(struct store *store);
 
 /* Rewrites the file and empties its log, so that neither holds anything that was deleted or

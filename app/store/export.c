@@ -66,7 +66,7 @@ static long long token_limit(const struct turn *turn)
     return known ? (long long)(turn->token_count - forced) : -1;
 }
 
-/* `state` holds the settings that the script has by now. True if this one is a change. */
+/* `state` holds the script's settings so far. True if this changes one. */
 static bool update(json_t *state, const char *name, const char *value)
 {
     bool changed = strcmp(json_text_field(state, name), value) != 0;
@@ -125,7 +125,7 @@ static void append_turn(const struct turn *turn, json_t *state, struct buffer *o
     }
 }
 
-/* A reply that was forked from others is played after them. They are its elder siblings. */
+/* A forked reply is played after its sources, which are earlier siblings. */
 static void append_forks(const struct turn *turn, json_t *state, struct buffer *out)
 {
     const struct turn **forks = calloc(turn->rank + 1, sizeof(struct turn *));

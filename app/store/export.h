@@ -1,9 +1,9 @@
-/* A conversation as a file for others to read. */
+/* Exports a conversation as Markdown or as a replay script. */
 #pragma once
 
 #include "app/store/store.h"
 
-/* The current branch, made harmless for a terminal. */
+/* The current branch, with control characters made printable. */
 void export_markdown(const struct conversation *conversation, struct buffer *out);
 
 /* A script that plays the current branch again. The tokens must have been read. */

@@ -1,4 +1,4 @@
-/* Saved chats as people see them listed. */
+/* Formats saved chats for the picker and for vitro chats. */
 #pragma once
 
 #include "app/store/store.h"

@@ -1,5 +1,5 @@
-/* Finds the lines of a script that a reader takes for a check or a blank line, although their bytes
- * say otherwise. The text is UTF-8. */
+/* Finds the lines of a script that look like a check or a blank line, but whose bytes are something
+ * else. The text is UTF-8. */
 #pragma once
 
 #include "engine/base/common.h"

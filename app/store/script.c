@@ -13,7 +13,7 @@ enum {
     MOST_STEPS = 100000
 };
 
-struct reader {
+struct script_reader {
     struct span rest;
     size_t line;
 };
@@ -61,14 +61,14 @@ static struct span cut_line(struct span *rest)
     return line;
 }
 
-static struct span next_line(struct reader *reader)
+static struct span next_line(struct script_reader *reader)
 {
     reader->line++;
     return trim_end(cut_line(&reader->rest));
 }
 
 /* A block has two escapes: a backslash before a lone fence, and "\$" after a line's final blanks.
- * Reading drops one of a run of them, so that every line can be written. */
+ * Reading removes one escape of a run, so that any line can be written. */
 static bool is_fence_behind_backslashes(struct span line)
 {
     while (begins_with(line, "\\"))
@@ -76,14 +76,14 @@ static bool is_fence_behind_backslashes(struct span line)
     return span_equals(trim_start(line), FENCE);
 }
 
-static bool is_blank_before_end_marks(struct span line)
+static bool has_escaped_trailing_blank(struct span line)
 {
     while (ends_with(line, "\\$"))
         line.size -= strlen("\\$");
     return trim_end(line).size < line.size;
 }
 
-static bool read_block(struct reader *reader, struct buffer *text, struct error *error)
+static bool read_block(struct script_reader *reader, struct buffer *text, struct error *error)
 {
     for (const char *separator = ""; reader->rest.size > 0; separator = "\n") {
         struct span line = next_line(reader);
@@ -91,7 +91,7 @@ static bool read_block(struct reader *reader, struct buffer *text, struct error 
             return true;
         if (is_fence_behind_backslashes(line))
             line = skip(line, 1);
-        else if (is_blank_before_end_marks(line))
+        else if (has_escaped_trailing_blank(line))
             line.size -= strlen("\\$");
         buffer_append_text(text, separator);
         buffer_append(text, line.data, line.size);
@@ -107,7 +107,7 @@ static bool refuse_lookalike(struct error *error)
 }
 
 /* An argument that is only a fence stands for the block that follows. */
-static bool read_command(struct reader *reader, struct span line, struct step *step,
+static bool read_command(struct script_reader *reader, struct span line, struct step *step,
                          struct error *error)
 {
     struct span name = {line.data, 0};
@@ -138,7 +138,7 @@ static bool has_backslash_for_slash(struct span line)
     return lookalike_is_check(name);
 }
 
-static bool read_step(struct reader *reader, struct span line, struct step *step,
+static bool read_step(struct script_reader *reader, struct span line, struct step *step,
                       struct error *error)
 {
     if (span_equals(line, FENCE))
@@ -167,7 +167,7 @@ static bool check_text(const struct step *step, struct error *error)
 
 bool script_parse(struct script *script, const char *name, struct span text, struct error *error)
 {
-    for (struct reader reader = {.rest = text}; reader.rest.size > 0;) {
+    for (struct script_reader reader = {.rest = text}; reader.rest.size > 0;) {
         struct span line = trim_start(next_line(&reader));
         while (begins_with(line, BYTE_ORDER_MARK)) /* where files were joined */
             line = trim_start(skip(line, strlen(BYTE_ORDER_MARK)));
@@ -214,7 +214,7 @@ static void append_block(struct buffer *out, struct span text)
         struct span line = cut_line(&text);
         buffer_append_text(out, is_fence_behind_backslashes(line) ? "\\" : "");
         buffer_append(out, line.data, line.size);
-        buffer_append_text(out, is_blank_before_end_marks(line) ? "\\$\n" : "\n");
+        buffer_append_text(out, has_escaped_trailing_blank(line) ? "\\$\n" : "\n");
     }
     buffer_append_text(out, FENCE "\n");
 }

@@ -25,7 +25,7 @@ enum character_class {
     CLASS_IGNORED,
 };
 
-struct scanner {
+struct term_scanner {
     struct buffer *terms;
     enum character_class last_term; /* CLASS_SPACE before the first */
     bool after_space;
@@ -46,8 +46,7 @@ static enum character_class class_of(int32_t character)
     utf8proc_category_t category = utf8proc_category(character);
     if (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_CC)
         return CLASS_SPACE;
-    /* Accents and the vowel points of Hebrew and Arabic are optional; other scripts' marks spell.
-     */
+    /* Accents and the vowel points of Hebrew and Arabic are optional; other marks are not. */
     if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME)
         return character < ARABIC_END ? CLASS_IGNORED : CLASS_JOINING;
     if (character == ARABIC_TATWEEL)
@@ -72,7 +71,7 @@ static int32_t plain_form(int32_t character)
     return character;
 }
 
-static void scan_folded(struct scanner *scanner, int32_t character)
+static void scan_folded(struct term_scanner *scanner, int32_t character)
 {
     enum character_class class = class_of(character);
     scanner->after_space |= class == CLASS_SPACE;
@@ -97,7 +96,7 @@ static size_t scan(struct buffer *terms, struct span text, size_t limit)
 {
     const utf8proc_option_t folding =
         UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
-    struct scanner scanner = {.terms = terms};
+    struct term_scanner scanner = {.terms = terms};
     size_t start = 0;
     for (size_t offset = 0; offset < text.size && terms->size <= limit;) {
         start = offset;

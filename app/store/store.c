@@ -19,7 +19,7 @@ static bool needs_saving(const struct turn *turn)
     return turn->changed || turn->stored.id == 0;
 }
 
-static bool has_moved_on(const struct conversation *conversation)
+static bool has_changed_turns(const struct conversation *conversation)
 {
     for (size_t i = 0; i < conversation->count; i++)
         if (needs_saving(conversation->turns[i]))
@@ -46,7 +46,7 @@ static bool may_rewrite(struct store *store, const struct turn *turn)
                known;
 }
 
-/* Takes the id from each turn whose row cannot be used, so that it is added as a branch. A new turn
+/* Clears the id of each turn whose row has a conflict, so that it is saved as a branch. A new turn
  * follows the reply that its model saw, and not what another process has made of that reply. */
 static void detach_conflicts(struct store *store, struct conversation *conversation)
 {
@@ -84,9 +84,10 @@ static void save_turn(struct store *store, int64_t chat, struct turn *turn)
     buffer_free(&tokens);
 }
 
-/* Returns its id, which is new if it was not there or another process has deleted it. What this
- * process has not changed stays as another may have left it. */
-static int64_t save_chat(struct store *store, const struct conversation *conversation, bool moved)
+/* Returns its id, which is new if it was not there or another process has deleted it. Columns that
+ * this process has not changed keep their stored values. */
+static int64_t save_chat(struct store *store, const struct conversation *conversation,
+                         bool turns_changed)
 {
     struct buffer title = {0}, settings = {0};
     conversation_append_title(conversation, &title);
@@ -103,25 +104,25 @@ static int64_t save_chat(struct store *store, const struct conversation *convers
         "  updated_ms = excluded.updated_ms, settings = iif(?7, ?5, settings) RETURNING id",
         "itiitii", conversation->id, buffer_text(&title), (int64_t)conversation->date,
         (int64_t)conversation->updated * 1000, settings.data, (int64_t)conversation->title_changed,
-        (int64_t)(moved || conversation->settings_changed));
+        (int64_t)(turns_changed || conversation->settings_changed));
     buffer_free(&title);
     buffer_free(&settings);
     return id;
 }
 
 /* A failure leaves the turns' stored ids wrong. */
-static bool try_to_save(struct store *store, struct conversation *conversation, struct error *error)
+static bool save_once(struct store *store, struct conversation *conversation, struct error *error)
 {
     database_begin(store, TRANSACTION_WRITE);
-    bool moved = has_moved_on(conversation);
-    int64_t id = save_chat(store, conversation, moved);
+    bool turns_changed = has_changed_turns(conversation);
+    int64_t id = save_chat(store, conversation, turns_changed);
     for (size_t i = 0; id != conversation->id && i < conversation->count; i++)
         conversation->turns[i]->stored.id = 0;
     detach_conflicts(store, conversation);
     for (size_t i = 0; i < conversation->count && !store->failed; i++)
         if (needs_saving(conversation->turns[i]))
             save_turn(store, id, conversation->turns[i]);
-    if (moved || id != conversation->id)
+    if (turns_changed || id != conversation->id)
         database_run(store, "UPDATE chats SET current = ? WHERE id = ?", "ki",
                      id_of(conversation_last(conversation)), id);
     if (id != conversation->id || conversation->history_key != 0)
@@ -146,10 +147,10 @@ bool store_save(struct store *store, struct conversation *conversation, struct e
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++)
         before[i] = conversation->turns[i]->stored;
-    /* A try that finds no room empties the log, which may make enough for a second. */
+    /* An attempt that finds the disk full empties the log, which may free enough for another. */
     bool saved = false;
     for (int tries = 0; !saved && (tries == 0 || (tries == 1 && store->was_full)); tries++) {
-        saved = try_to_save(store, conversation, error);
+        saved = save_once(store, conversation, error);
         for (size_t i = 0; !saved && i < count; i++)
             conversation->turns[i]->stored = before[i];
     }
@@ -160,7 +161,7 @@ bool store_save(struct store *store, struct conversation *conversation, struct e
 bool store_is_behind(const struct conversation *conversation)
 {
     return conversation->title_changed || conversation->settings_changed ||
-           has_moved_on(conversation);
+           has_changed_turns(conversation);
 }
 
 bool store_extend_reply(struct store *store, struct turn *turn, const char *text)
@@ -287,7 +288,7 @@ bool store_read_tokens(struct store *store, struct turn *turn, struct error *err
     if (!turn->tokens_unread)
         return true;
     database_begin(store, TRANSACTION_READ);
-    /* Another process may have gone on with the reply. */
+    /* Another process may have continued the reply. */
     sqlite3_stmt *row = database_query(store, "SELECT tokens FROM turns WHERE id = ? AND reply = ?",
                                        "it", id_of(turn), buffer_text(&turn->reply));
     while (database_next(store, row)) {

@@ -16,7 +16,7 @@ bool store_is_behind(const struct conversation *conversation);
  * changed the turn, this fails and marks it as changed. */
 bool store_extend_reply(struct store *store, struct turn *turn, const char *text);
 
-/* Takes back a turn that got no reply, and the chat if that leaves it empty. */
+/* Removes a turn that got no reply, and the chat if that leaves it empty. */
 bool store_remove_turn(struct store *store, const struct turn *turn, struct error *error);
 
 /* `name` is an id or a title; null is the latest chat. */
@@ -53,7 +53,7 @@ bool store_search(struct store *store, const char *query, size_t most, struct su
 bool store_add_history(struct store *store, struct conversation *conversation, const char *text,
                        bool literal, struct error *error);
 
-/* Gives the latest line with that text to the conversation. */
+/* Assigns the latest line with that text to the conversation. */
 bool store_move_history(struct store *store, struct conversation *conversation, const char *text,
                         struct error *error);
 

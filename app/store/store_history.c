@@ -58,8 +58,8 @@ bool store_read_history(struct store *store,
 
 /* Version 1 did not record a line's chat. Such a line is taken to be chat ?1's if it, or its
  * argument, is one of the chat's questions or system prompts, or its title. One that matches no
- * chat goes by the nearest lines that do: a message must lie between two of this chat's, and a
- * command next to one. */
+ * chat is attributed by the nearest lines that do: a message must lie between two of this chat's,
+ * and a command next to one. */
 static const char delete_unattributed_lines[] =
     "WITH texts(chat, text) AS MATERIALIZED ("
     "  SELECT chat, CAST(substr(CAST(question AS BLOB),"

@@ -10,7 +10,7 @@ enum {
 #define TURN_HOLDS_WORDS "holds_words(search_terms(" TURN_TEXT "), ?1, false)"
 
 /* ?1 is the query's words, ?2 the same for FTS5 and ?3 the most rows. `matching` is a condition on
- * turns. Only the rows that are returned are summed up. */
+ * turns. Only the returned rows are summarized. */
 #define SUMMARIES(matching)                                                                    \
     "WITH hits(chat, turn) AS MATERIALIZED"                                                    \
     "  (SELECT chat, max(id) FROM turns WHERE " matching " GROUP BY chat),"                    \
