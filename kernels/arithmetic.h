@@ -33,7 +33,7 @@ enum {
 static const float EXP2_POLYNOMIAL[EXP2_TERMS] = {0x1.5bba14p-10F, 0x1.3cea88p-7F, 0x1.c6b752p-5F,
                                                   0x1.ebf9bcp-3F,  0x1.62e42ap-1F, 1.0F};
 
-static inline size_t least(size_t a, size_t b)
+static inline size_t min_size(size_t a, size_t b)
 {
     return a < b ? a : b;
 }

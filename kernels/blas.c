@@ -23,26 +23,24 @@ void blas_prepare(void)
     openblas_set_num_threads(1);
 }
 
-void blas_matmul(const struct kernels *kernels, const struct matmul_args *product, float *panel)
+void blas_matmul(const struct kernels *kernels, const struct matmul_args *args, float *panel)
 {
     if (disabled) {
-        kernels->matmul(product);
+        kernels->matmul(args);
         return;
     }
-    for (size_t row = 0; row < product->rows; row += BLAS_PANEL) {
-        for (size_t column = 0; column < product->columns; column += BLAS_PANEL) {
-            size_t rows = least(product->rows - row, BLAS_PANEL);
-            size_t columns = least(product->columns - column, BLAS_PANEL);
+    for (size_t row = 0; row < args->rows; row += BLAS_PANEL) {
+        for (size_t column = 0; column < args->columns; column += BLAS_PANEL) {
+            size_t rows = min_size(args->rows - row, BLAS_PANEL);
+            size_t columns = min_size(args->columns - column, BLAS_PANEL);
             for (size_t r = 0; r < rows; r++) {
-                size_t first = (row + r) * product->columns + column;
-                kernels->widen(product->format->type,
-                               product->weights + quant_size(product->format, first), columns,
-                               panel + r * columns);
+                size_t first = (row + r) * args->columns + column;
+                kernels->widen(args->format->type, args->weights + quant_size(args->format, first),
+                               columns, panel + r * columns);
             }
-            cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)product->tokens, (int)rows,
-                        (int)columns, 1, product->floats + column, (int)product->columns, panel,
-                        (int)columns, column == 0 ? 0 : 1, product->out + row,
-                        (int)product->out_stride);
+            cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)args->tokens, (int)rows,
+                        (int)columns, 1, args->floats + column, (int)args->columns, panel,
+                        (int)columns, column == 0 ? 0 : 1, args->out + row, (int)args->out_stride);
         }
     }
 }

@@ -23,4 +23,4 @@ void blas_set_enabled(bool enabled);
 bool blas_is_enabled(void);
 
 /* `panel` has room for BLAS_PANEL * BLAS_PANEL floats. */
-void blas_matmul(const struct kernels *kernels, const struct matmul_args *product, float *panel);
+void blas_matmul(const struct kernels *kernels, const struct matmul_args *args, float *panel);

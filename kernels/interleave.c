@@ -98,7 +98,7 @@ void interleave_unit(const struct tiling *tiling, const uint8_t *stored, size_t 
         return;
     }
     for (size_t row = 0; row < rows; row += tiling->tile_rows) {
-        size_t present = least(rows - row, tiling->tile_rows);
+        size_t present = min_size(rows - row, tiling->tile_rows);
         size_t start = row * tiling->row_size;
         interleave_tile(*tiling, stored + start, present, unit + start);
     }

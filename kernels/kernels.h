@@ -80,7 +80,7 @@ struct kernels {
 
     /* Writes group g of `count` values to groups[g * stride]. */
     void (*quantize)(const float *x, size_t count, struct activation_group *groups, size_t stride);
-    void (*matmul)(const struct matmul_args *product);
+    void (*matmul)(const struct matmul_args *args);
     void (*attend)(const struct attention_chunk *chunk);
 
     void (*rms_norm)(const float *x, const float *weights, size_t count, float epsilon, float *out);

@@ -18,25 +18,25 @@ static const char *shown_name(const char *path)
     return is_standard_input(path) ? "standard input" : path;
 }
 
-static bool read_within(const char *path, size_t most, struct buffer *bytes, struct error *error)
+static bool read_within(const char *path, size_t limit, struct buffer *bytes, struct error *error)
 {
     int descriptor = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return FAIL(error, "%s: %s", shown_name(path), strerror(errno));
     struct stat status;
     bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    bool fits = !regular || (size_t)status.st_size <= most;
+    bool fits = !regular || (size_t)status.st_size <= limit;
     char piece[1 << 16];
     ssize_t size = 0;
     while (fits && !bytes->failed && (size = read(descriptor, piece, sizeof piece)) > 0) {
-        fits = (size_t)size <= most - bytes->size;
+        fits = (size_t)size <= limit - bytes->size;
         buffer_append(bytes, piece, fits ? (size_t)size : 0);
     }
     int cause = bytes->failed ? ENOMEM : errno;
     close(descriptor);
     if (!fits)
         return FAIL(error, "%s: is larger than the limit of %s", shown_name(path),
-                    text_of_size(most).text);
+                    text_of_size(limit).text);
     if (size != 0)
         return FAIL(error, "%s: %s", shown_name(path), strerror(cause));
     return !regular || is_standard_input(path) || inputs_add(path, &status, error);
@@ -62,9 +62,9 @@ static void normalize_text(struct buffer *text)
     buffer_truncate(text, to);
 }
 
-bool file_read_text_within(const char *path, size_t most, struct buffer *text, struct error *error)
+bool file_read_text_within(const char *path, size_t limit, struct buffer *text, struct error *error)
 {
-    if (!read_within(path, most, text, error))
+    if (!read_within(path, limit, text, error))
         return false;
     normalize_text(text);
     size_t valid = text_valid_length(span_of(buffer_text(text)));

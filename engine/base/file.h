@@ -15,8 +15,9 @@ bool file_read(const char *path, struct buffer *bytes, struct error *error);
  * Anything but UTF-8 without NULs is refused, with its line. */
 bool file_read_text(const char *path, struct buffer *text, struct error *error);
 
-/* The same with a limit of `most` bytes. */
-bool file_read_text_within(const char *path, size_t most, struct buffer *text, struct error *error);
+/* The same with a limit of `limit` bytes. */
+bool file_read_text_within(const char *path, size_t limit, struct buffer *text,
+                           struct error *error);
 
 /* The same for a text that a model is to read, without the newline that ends its last line. */
 bool file_read_message(const char *path, struct buffer *text, struct error *error);

@@ -22,12 +22,12 @@ bool path_is_present(const char *path)
 }
 
 /* When an allocation fails, Jansson's parser reports a fault of syntax, or drops a character. */
-static _Thread_local bool ran_out;
+static _Thread_local bool out_of_memory;
 
 static void *allocate(size_t size)
 {
     void *memory = malloc(size);
-    ran_out |= !memory;
+    out_of_memory |= !memory;
     return memory;
 }
 
@@ -39,16 +39,16 @@ __attribute__((constructor)) static void watch_allocations(void)
 json_t *json_parse(struct span text, size_t flags, struct error *error)
 {
     json_error_t cause;
-    ran_out = false;
+    out_of_memory = false;
     json_t *root = json_loadb(text.data, text.size, flags, &cause);
-    if (root && !ran_out)
+    if (root && !out_of_memory)
         return root;
     json_decref(root);
-    if (ran_out)
+    if (out_of_memory)
         error_set(error, "out of memory");
     else
         error_set(error, "line %d is not valid JSON: %s", cause.line, cause.text);
-    errno = ran_out ? ENOMEM : EINVAL;
+    errno = out_of_memory ? ENOMEM : EINVAL;
     return NULL;
 }
 
@@ -56,7 +56,7 @@ static bool parse(struct json_file *file, struct span text, struct error *error)
 {
     file->root = json_parse(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, error);
     if (!file->root)
-        return json_file_blame(file, error);
+        return json_file_fail(file, error);
     return json_is_object(file->root) ||
            FAIL(error, "%s: should hold a JSON object", file->path.data);
 }
@@ -94,7 +94,7 @@ void json_file_close(struct json_file *file)
     buffer_free(&file->path);
 }
 
-bool json_file_blame(const struct json_file *file, struct error *error)
+bool json_file_fail(const struct json_file *file, struct error *error)
 {
     error_prefix(error, "%s", buffer_text(&file->path));
     return false;
@@ -112,10 +112,10 @@ const char *json_text_field(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-bool json_whole(const json_t *value, uint64_t most, uint64_t *number)
+bool json_whole(const json_t *value, uint64_t limit, uint64_t *number)
 {
     double real = json_is_number(value) ? json_number_value(value) : -1;
-    if (real < 0 || real > (double)most)
+    if (real < 0 || real > (double)limit)
         return false;
     *number = (uint64_t)real;
     return (double)*number == real;

@@ -28,7 +28,7 @@ bool json_file_open(struct json_file *file, const char *folder, const char *name
 void json_file_close(struct json_file *file);
 
 /* Puts the file's path before the error's message, and is false. */
-bool json_file_blame(const struct json_file *file, struct error *error);
+bool json_file_fail(const struct json_file *file, struct error *error);
 
 /* Null if the field is absent or `object` is no object. */
 json_t *json_field(const json_t *object, const char *key);
@@ -50,8 +50,8 @@ static inline json_t *json_of_text(const char *text)
     return json_of_span(span_of(text));
 }
 
-/* False unless `value` is a whole number from zero to `most`. */
-bool json_whole(const json_t *value, uint64_t most, uint64_t *number);
+/* False unless `value` is a whole number from zero to `limit`. */
+bool json_whole(const json_t *value, uint64_t limit, uint64_t *number);
 
 /* Read a positive number. If the field is absent, `value` keeps its default; a zero there means
  * that it has none, and is an error. */

@@ -24,7 +24,7 @@ struct mapping_record {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, mapping_record) records;
 
-static bool put_on_record(struct mapping *mapping, const char *path, struct error *error)
+static bool register_mapping(struct mapping *mapping, const char *path, struct error *error)
 {
     size_t path_size = strlen(path) + 1;
     struct mapping_record *record = mapping->record = malloc(sizeof *record + path_size);
@@ -64,7 +64,7 @@ bool mapping_open(const char *path, struct mapping *mapping, struct error *error
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool mapped =
-        map_descriptor(descriptor, path, mapping, error) && put_on_record(mapping, path, error);
+        map_descriptor(descriptor, path, mapping, error) && register_mapping(mapping, path, error);
     if (descriptor >= 0)
         close(descriptor);
     if (!mapped) {

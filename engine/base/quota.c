@@ -33,7 +33,7 @@ static uint64_t number_in(const char *folder, const char *name, const char *key)
     return number;
 }
 
-static size_t left_of(uint64_t limit, uint64_t used)
+static size_t remaining(uint64_t limit, uint64_t used)
 {
     return limit > used ? limit - used : 0;
 }
@@ -52,7 +52,7 @@ static size_t group_headroom(const char *folder)
         cached = number_in(folder, "memory.stat", "total_active_file ") +
                  number_in(folder, "memory.stat", "total_inactive_file ");
     }
-    return left_of(limit, left_of(used, cached));
+    return remaining(limit, remaining(used, cached));
 }
 
 static size_t group_throttled(const char *folder)
@@ -66,7 +66,7 @@ static size_t group_throttled(const char *folder)
 
 /* Combines `value` with a figure of each of the process's groups and their parents. */
 static size_t fold_groups(const char *membership, const char *mount,
-                          size_t (*figure_of)(const char *), size_t (*combine)(size_t, size_t),
+                          size_t (*read_value)(const char *), size_t (*combine)(size_t, size_t),
                           size_t value)
 {
     char lines[SYSTEM_FILE_MAX];
@@ -81,7 +81,7 @@ static size_t fold_groups(const char *membership, const char *mount,
             *end = '\0';
             char folder[PATH_MAX];
             snprintf(folder, sizeof folder, "%s/%s%s", mount, controllers, group);
-            value = combine(value, figure_of(folder));
+            value = combine(value, read_value(folder));
         }
     }
     return value;
@@ -104,7 +104,7 @@ static size_t rlimit_headroom(const char *proc, int resource, const char *key)
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return SIZE_MAX;
-    return left_of(limit.rlim_cur, number_in(proc, "self/status", key) << 10);
+    return remaining(limit.rlim_cur, number_in(proc, "self/status", key) << 10);
 }
 
 static size_t commit_headroom(const char *proc)
@@ -115,7 +115,7 @@ static size_t commit_headroom(const char *proc)
     uint64_t kilobytes = number_in(proc, "meminfo", "Committed_AS:") +
                          number_in(proc, "sys/vm/admin_reserve_kbytes", "") +
                          number_in(proc, "sys/vm/user_reserve_kbytes", "");
-    return left_of(number_in(proc, "meminfo", "CommitLimit:"), kilobytes) << 10;
+    return remaining(number_in(proc, "meminfo", "CommitLimit:"), kilobytes) << 10;
 }
 
 struct headroom quota_headroom_at(const char *proc, const char *mount)

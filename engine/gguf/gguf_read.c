@@ -16,7 +16,7 @@ enum {
 #define DAMAGED "the file is damaged: "
 #define PART_SUFFIX "-%05u-of-%05u.gguf"
 
-struct reader {
+struct gguf_reader {
     struct mapping file;
     size_t position;
     const char *section; /* for messages */
@@ -25,7 +25,7 @@ struct reader {
     bool is_short; /* it ended too soon */
 };
 
-static bool skip(struct reader *reader, uint64_t count, size_t item_size)
+static bool skip(struct gguf_reader *reader, uint64_t count, size_t item_size)
 {
     reader->is_short = count > (reader->file.size - reader->position) / item_size;
     if (reader->is_short)
@@ -34,7 +34,7 @@ static bool skip(struct reader *reader, uint64_t count, size_t item_size)
     return true;
 }
 
-static bool take(struct reader *reader, void *value, size_t size)
+static bool take(struct gguf_reader *reader, void *value, size_t size)
 {
     if (!skip(reader, size, 1))
         return false;
@@ -44,7 +44,7 @@ static bool take(struct reader *reader, void *value, size_t size)
 
 #define TAKE(reader, value) take((reader), (value), sizeof *(value))
 
-static bool take_name(struct reader *reader, char name[NAME_SIZE_MAX + 1])
+static bool take_name(struct gguf_reader *reader, char name[NAME_SIZE_MAX + 1])
 {
     uint64_t size;
     if (!TAKE(reader, &size))
@@ -60,7 +60,7 @@ static bool take_name(struct reader *reader, char name[NAME_SIZE_MAX + 1])
                 reader->section);
 }
 
-static bool read_header(struct reader *reader, uint64_t *tensor_count, uint64_t *key_count)
+static bool read_header(struct gguf_reader *reader, uint64_t *tensor_count, uint64_t *key_count)
 {
     size_t magic_size = strlen(GGUF_MAGIC);
     if (memcmp(reader->file.data, GGUF_MAGIC, size_min(magic_size, reader->file.size)) != 0)
@@ -83,7 +83,7 @@ static bool read_header(struct reader *reader, uint64_t *tensor_count, uint64_t 
                 *tensor_count, *key_count);
 }
 
-static bool skip_items(struct reader *reader, enum value_type type, uint64_t count)
+static bool skip_items(struct gguf_reader *reader, enum value_type type, uint64_t count)
 {
     if (type != VALUE_TEXT)
         return skip(reader, count, value_type_size(type));
@@ -95,7 +95,7 @@ static bool skip_items(struct reader *reader, enum value_type type, uint64_t cou
     return true;
 }
 
-static bool read_key(struct reader *reader, struct metadata *metadata)
+static bool read_key(struct gguf_reader *reader, struct metadata *metadata)
 {
     char key[NAME_SIZE_MAX + 1];
     uint32_t type;
@@ -131,7 +131,7 @@ static bool fail_format(const char *tensor_name, uint32_t type, struct error *er
                 tensor_name, is_tiny ? "Q2_K, Q3_K_M or Q4_K_M" : "Q4_K_M or Q8_0");
 }
 
-static bool read_tensor(struct reader *reader, struct model_file *file, uint64_t *offset)
+static bool read_tensor(struct gguf_reader *reader, struct model_file *file, uint64_t *offset)
 {
     char name[NAME_SIZE_MAX + 1];
     uint32_t rank, type;
@@ -153,8 +153,8 @@ static bool read_tensor(struct reader *reader, struct model_file *file, uint64_t
 }
 
 /* Points the tensors at their data, which starts after the reader's position. */
-static bool place_tensors(const struct reader *reader, uint32_t alignment, struct tensor *tensors,
-                          const uint64_t *offsets, size_t count)
+static bool place_tensors(const struct gguf_reader *reader, uint32_t alignment,
+                          struct tensor *tensors, const uint64_t *offsets, size_t count)
 {
     if (alignment == 0 || (alignment & (alignment - 1)) != 0)
         return FAIL(reader->error, "general.alignment is %u, which is no power of two", alignment);
@@ -178,7 +178,8 @@ static bool place_tensors(const struct reader *reader, uint32_t alignment, struc
            FAIL(reader->error, DAMAGED "its tensors overlap" DOWNLOAD_AGAIN);
 }
 
-static bool read_contents(struct reader *reader, struct model_file *file, struct metadata *metadata)
+static bool read_contents(struct gguf_reader *reader, struct model_file *file,
+                          struct metadata *metadata)
 {
     uint64_t tensor_count = 0, key_count = 0;
     if (!read_header(reader, &tensor_count, &key_count))
@@ -204,18 +205,18 @@ static bool read_contents(struct reader *reader, struct model_file *file, struct
     return ok;
 }
 
-struct part {
+struct split_part {
     uint32_t index, count;
 };
 
 /* Adds one file's tensors to the model, and says which part of a split it is. */
 static bool read_part(struct model_file *file, const char *path, struct metadata *metadata,
-                      struct part *part, struct error *error)
+                      struct split_part *part, struct error *error)
 {
-    struct reader reader = {.section = "header", .error = error};
+    struct gguf_reader reader = {.section = "header", .error = error};
     if (!storage_map(file, path, &reader.file, error))
         return false;
-    *part = (struct part){0, 1};
+    *part = (struct split_part){0, 1};
     if (!read_contents(&reader, file, metadata) ||
         !metadata_get_u32(metadata, "split.no", &part->index, error) ||
         !metadata_get_u32(metadata, "split.count", &part->count, error)) {
@@ -226,14 +227,14 @@ static bool read_part(struct model_file *file, const char *path, struct metadata
     return true;
 }
 
-static bool read_later_part(struct model_file *file, size_t stem_size, struct part wanted,
+static bool read_later_part(struct model_file *file, size_t stem_size, struct split_part wanted,
                             struct error *error)
 {
     struct buffer path = {0};
     buffer_printf(&path, "%.*s" PART_SUFFIX, (int)stem_size, file->path, wanted.index + 1,
                   wanted.count);
     struct metadata metadata = {0};
-    struct part part;
+    struct split_part part;
     bool ok =
         (!path.failed || FAIL_MEMORY(error)) && read_part(file, path.data, &metadata, &part, error);
     if (ok && (part.index != wanted.index || part.count != wanted.count))
@@ -246,7 +247,7 @@ static bool read_later_part(struct model_file *file, size_t stem_size, struct pa
 
 bool gguf_read(struct model_file *file, struct error *error)
 {
-    struct part part;
+    struct split_part part;
     if (!read_part(file, file->path, file->metadata, &part, error))
         return false;
     if (part.count <= 1)
@@ -266,7 +267,7 @@ bool gguf_read(struct model_file *file, struct error *error)
 
 bool gguf_read_head(struct model_file *file, struct span head, bool *is_short, struct error *error)
 {
-    struct reader reader = {
+    struct gguf_reader reader = {
         .file = {.data = (const uint8_t *)head.data, .size = head.size},
         .section = "header",
         .error = error,

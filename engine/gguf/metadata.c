@@ -6,7 +6,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are read in place");
 
-enum value_kind {
+enum number_kind {
     KIND_OTHER,
     KIND_UNSIGNED,
     KIND_SIGNED,
@@ -16,7 +16,7 @@ enum value_kind {
 static const struct {
     const char *name;
     size_t size;
-    enum value_kind kind;
+    enum number_kind kind;
 } types[VALUE_TYPE_COUNT] = {
     [VALUE_U8] = {"u8", 1, KIND_UNSIGNED},   [VALUE_I8] = {"i8", 1, KIND_SIGNED},
     [VALUE_U16] = {"u16", 2, KIND_UNSIGNED}, [VALUE_I16] = {"i16", 2, KIND_SIGNED},
@@ -126,11 +126,11 @@ static bool wrong_kind(const struct metadata_entry *entry, const char *wanted, s
                 entry->is_array ? "an array of" : "of type", types[entry->type].name);
 }
 
-static bool number_within(const struct metadata_entry *entry, size_t index, double least,
-                          double most, double *value, struct error *error)
+static bool number_within(const struct metadata_entry *entry, size_t index, double min, double max,
+                          double *value, struct error *error)
 {
     *value = number_at(entry, index);
-    return (*value >= least && *value <= most) ||
+    return (*value >= min && *value <= max) ||
            FAIL(error, "%s is out of range (%.15g)", entry->key, *value);
 }
 

@@ -84,7 +84,7 @@ bool model_file_uses(const struct model_file *file, const char *path)
     if (stat(path, &status) != 0)
         return false;
     for (size_t i = 0; i < file->storage->source_count; i++) {
-        const struct source *source = &file->storage->sources[i];
+        const struct mapped_file *source = &file->storage->sources[i];
         if (source->device == status.st_dev && source->inode == status.st_ino)
             return true;
     }
@@ -111,8 +111,8 @@ bool storage_map(struct model_file *file, const char *path, struct mapping *mapp
                  struct error *error)
 {
     struct model_storage *storage = file->storage;
-    struct source *sources = array_reserve(storage->sources, &storage->source_capacity,
-                                           storage->source_count + 1, sizeof *sources);
+    struct mapped_file *sources = array_reserve(storage->sources, &storage->source_capacity,
+                                                storage->source_count + 1, sizeof *sources);
     if (!sources)
         return FAIL_MEMORY(error);
     storage->sources = sources;
@@ -121,7 +121,7 @@ bool storage_map(struct model_file *file, const char *path, struct mapping *mapp
         return FAIL(error, "%s: %s", path, strerror(errno));
     if (!mapping_open(path, mapping, error))
         return false;
-    sources[storage->source_count++] = (struct source){*mapping, status.st_dev, status.st_ino};
+    sources[storage->source_count++] = (struct mapped_file){*mapping, status.st_dev, status.st_ino};
     return mapping->size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path);
 }
 

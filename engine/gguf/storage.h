@@ -9,7 +9,7 @@
 #define DOWNLOAD_AGAIN "; download it again"
 
 /* A file that holds tensors. */
-struct source {
+struct mapped_file {
     struct mapping mapping;
     dev_t device;
     ino_t inode;
@@ -17,7 +17,7 @@ struct source {
 
 struct model_storage {
     struct metadata metadata;
-    struct source *sources;
+    struct mapped_file *sources;
     size_t source_count, source_capacity;
     size_t tensor_capacity;
     const struct tensor **by_name; /* sorted once every tensor is in */

@@ -19,7 +19,7 @@ enum {
 
 #define HALF_MAX 65504.0F
 
-struct worker {
+struct convert_worker {
     float values[PIECE_WEIGHTS];
     uint8_t bytes[PIECE_WEIGHTS * sizeof(float)];
     bool failed;
@@ -31,7 +31,7 @@ struct conversion {
     struct tensor *targets;
     struct gguf_writer *writer;
     struct pool *pool;
-    struct worker *workers;
+    struct convert_worker *workers;
     uint32_t head_size; /* zero unless the rows of Q and K are to be reordered */
     const struct progress *progress;
     uint64_t done, total;
@@ -97,7 +97,7 @@ static bool check_range(const struct conversion *conversion, const float *values
 static void convert_piece(void *context, size_t item, size_t worker_index)
 {
     const struct conversion *conversion = context;
-    struct worker *worker = &conversion->workers[worker_index];
+    struct convert_worker *worker = &conversion->workers[worker_index];
     if (worker->failed)
         return;
     const struct tensor *target = &conversion->targets[conversion->tensor];

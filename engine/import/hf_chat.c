@@ -11,64 +11,64 @@
 #define TEMPLATE_KEY "tokenizer.chat_template"
 
 /* GGUF's three places for tokens that end a reply. If there are more, ALL_ENDINGS_KEY lists all. */
-static const char *const ending_keys[] = {
+static const char *const eos_keys[] = {
     "tokenizer.ggml.eos_token_id",
     "tokenizer.ggml.eot_token_id",
     "tokenizer.ggml.eom_token_id",
 };
 
-struct markers {
+struct special_ids {
     struct metadata *metadata;
     struct span *spellings;
     size_t token_count;
-    struct buffer endings; /* of int32_t ids */
+    struct buffer eos; /* of int32_t ids */
 };
 
 /* A token is given by its id, its spelling, or an object whose content is its spelling. Settings
  * often name tokens that the model lacks, such as -1; those count as not given. */
-static bool find_token(const struct markers *markers, const json_t *token, uint32_t *id)
+static bool find_token(const struct special_ids *ids, const json_t *token, uint32_t *id)
 {
     uint64_t number = 0;
     if (json_is_number(token)) {
-        bool known = json_whole(token, markers->token_count - 1, &number);
+        bool known = json_whole(token, ids->token_count - 1, &number);
         *id = (uint32_t)number;
         return known;
     }
     const char *spelling =
         json_string_value(json_is_object(token) ? json_field(token, "content") : token);
-    for (*id = 0; spelling && *id < markers->token_count; ++*id)
-        if (span_equals(markers->spellings[*id], spelling))
+    for (*id = 0; spelling && *id < ids->token_count; ++*id)
+        if (span_equals(ids->spellings[*id], spelling))
             return true;
     return false;
 }
 
-static void offer_bos(const struct markers *markers, const json_t *token)
+static void set_bos_if_absent(const struct special_ids *ids, const json_t *token)
 {
     uint32_t id;
-    if (!metadata_has(markers->metadata, BOS_KEY) && find_token(markers, token, &id))
-        metadata_set_u32(markers->metadata, BOS_KEY, id);
+    if (!metadata_has(ids->metadata, BOS_KEY) && find_token(ids, token, &id))
+        metadata_set_u32(ids->metadata, BOS_KEY, id);
 }
 
 /* One token or an array of them. */
-static void offer_endings(struct markers *markers, const json_t *tokens)
+static void add_eos_tokens(struct special_ids *ids, const json_t *tokens)
 {
     for (size_t i = 0; i < json_array_size(tokens); i++)
-        offer_endings(markers, json_array_get(tokens, i));
+        add_eos_tokens(ids, json_array_get(tokens, i));
     uint32_t id;
-    if (!find_token(markers, tokens, &id))
+    if (!find_token(ids, tokens, &id))
         return;
-    size_t count = markers->endings.size / sizeof id;
+    size_t count = ids->eos.size / sizeof id;
     for (size_t i = 0; i < count; i++)
-        if (memcmp(markers->endings.data + i * sizeof id, &id, sizeof id) == 0)
+        if (memcmp(ids->eos.data + i * sizeof id, &id, sizeof id) == 0)
             return;
-    buffer_append(&markers->endings, &id, sizeof id);
-    if (markers->endings.failed)
-        markers->metadata->failed = true;
-    else if (count < COUNT_OF(ending_keys))
-        metadata_set_u32(markers->metadata, ending_keys[count], id);
+    buffer_append(&ids->eos, &id, sizeof id);
+    if (ids->eos.failed)
+        ids->metadata->failed = true;
+    else if (count < COUNT_OF(eos_keys))
+        metadata_set_u32(ids->metadata, eos_keys[count], id);
     else
-        metadata_set_stored(markers->metadata, ALL_ENDINGS_KEY, VALUE_I32, true, count + 1,
-                            buffer_span(&markers->endings));
+        metadata_set_stored(ids->metadata, ALL_ENDINGS_KEY, VALUE_I32, true, count + 1,
+                            buffer_span(&ids->eos));
 }
 
 static bool holds_only_numbers(const json_t *value)
@@ -89,21 +89,21 @@ static bool check_ids(const struct json_file *file, struct error *error)
     return true;
 }
 
-static bool read_markers(const json_t *settings, const json_t *generation, const json_t *config,
-                         struct metadata *metadata, struct error *error)
+static bool read_special_ids(const json_t *settings, const json_t *generation, const json_t *config,
+                             struct metadata *metadata, struct error *error)
 {
-    struct markers markers = {.metadata = metadata};
-    if (!metadata_get_texts(metadata, "tokenizer.ggml.tokens", &markers.spellings,
-                            &markers.token_count, error))
+    struct special_ids ids = {.metadata = metadata};
+    if (!metadata_get_texts(metadata, "tokenizer.ggml.tokens", &ids.spellings, &ids.token_count,
+                            error))
         return false;
-    offer_bos(&markers, json_field(settings, "bos_token"));
-    offer_bos(&markers, json_field(config, "bos_token_id"));
-    offer_endings(&markers, json_field(settings, "eos_token"));
-    offer_endings(&markers, json_field(generation, "eos_token_id"));
-    offer_endings(&markers, json_field(config, "eos_token_id"));
-    offer_endings(&markers, json_field(json_field(config, "text_config"), "eos_token_id"));
-    free(markers.spellings);
-    buffer_free(&markers.endings);
+    set_bos_if_absent(&ids, json_field(settings, "bos_token"));
+    set_bos_if_absent(&ids, json_field(config, "bos_token_id"));
+    add_eos_tokens(&ids, json_field(settings, "eos_token"));
+    add_eos_tokens(&ids, json_field(generation, "eos_token_id"));
+    add_eos_tokens(&ids, json_field(config, "eos_token_id"));
+    add_eos_tokens(&ids, json_field(json_field(config, "text_config"), "eos_token_id"));
+    free(ids.spellings);
+    buffer_free(&ids.eos);
     return true;
 }
 
@@ -180,7 +180,7 @@ bool hf_read_chat(const char *folder, const struct json_file *config, struct met
     bool ok = json_file_open(&settings, folder, "tokenizer_config.json", false, error) &&
               json_file_open(&generation, folder, "generation_config.json", false, error) &&
               check_ids(config, error) && check_ids(&generation, error) &&
-              read_markers(settings.root, generation.root, config->root, metadata, error) &&
+              read_special_ids(settings.root, generation.root, config->root, metadata, error) &&
               read_sampling(&generation, metadata, error) &&
               read_template(folder, settings.root, metadata, error);
     json_file_close(&settings);

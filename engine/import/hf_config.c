@@ -195,7 +195,7 @@ static bool read_multipliers(const struct hf_model *checkpoint, struct error *er
     return true;
 }
 
-static bool read_root_scales(const struct hf_model *checkpoint, struct error *error)
+static bool read_gemma_scales(const struct hf_model *checkpoint, struct error *error)
 {
     static const char cap_name[] = "final_logit_softcapping";
     double size = 0, cap = 1;
@@ -284,5 +284,5 @@ bool hf_read_config(struct hf_model *checkpoint, json_t *config, struct error *e
            read_window(checkpoint, type, error) &&
            (!architecture->experts || read_experts(checkpoint, error)) &&
            (!architecture->multipliers || read_multipliers(checkpoint, error)) &&
-           (!architecture->root_scaled || read_root_scales(checkpoint, error));
+           (!architecture->root_scaled || read_gemma_scales(checkpoint, error));
 }

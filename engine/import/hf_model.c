@@ -27,7 +27,7 @@ static bool read_tokenizer(struct model_file *file, size_t token_count, struct e
     struct json_file json = {0};
     bool ok = json_file_open(&json, file->path, "tokenizer.json", true, error) &&
               (hf_read_tokenizer(json.root, token_count, file->metadata, error) ||
-               json_file_blame(&json, error));
+               json_file_fail(&json, error));
     json_file_close(&json);
     return ok;
 }
@@ -38,7 +38,7 @@ bool hf_check_config(const char *config_path, struct error *error)
     struct metadata metadata = {0};
     struct hf_model checkpoint = {.metadata = &metadata};
     bool ok = json_file_open_path(&config, config_path, error) &&
-              (hf_read_config(&checkpoint, config.root, error) || json_file_blame(&config, error));
+              (hf_read_config(&checkpoint, config.root, error) || json_file_fail(&config, error));
     metadata_free(&metadata);
     json_file_close(&config);
     return ok;
@@ -51,15 +51,14 @@ bool hf_read(struct model_file *file, struct error *error)
     set_name(file);
     /* The weights come before anything that is allocated by a size in config.json: they prove it.
      */
-    bool ok =
-        side_file_refuse_folder(file->path, error) &&
-        json_file_open(&config, file->path, "config.json", true, error) &&
-        (hf_read_config(&checkpoint, config.root, error) || json_file_blame(&config, error)) &&
-        hf_read_weights(&checkpoint, file, error) &&
-        hf_add_rope_tensors(&checkpoint, file, error) &&
-        read_tokenizer(file, checkpoint.tokens, error) &&
-        hf_read_chat(file->path, &config, file->metadata, error) &&
-        (!file->metadata->failed || FAIL_MEMORY(error));
+    bool ok = side_file_refuse_folder(file->path, error) &&
+              json_file_open(&config, file->path, "config.json", true, error) &&
+              (hf_read_config(&checkpoint, config.root, error) || json_file_fail(&config, error)) &&
+              hf_read_weights(&checkpoint, file, error) &&
+              hf_add_rope_tensors(&checkpoint, file, error) &&
+              read_tokenizer(file, checkpoint.tokens, error) &&
+              hf_read_chat(file->path, &config, file->metadata, error) &&
+              (!file->metadata->failed || FAIL_MEMORY(error));
     json_file_close(&config);
     return ok;
 }

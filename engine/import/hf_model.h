@@ -16,7 +16,7 @@ bool hf_check_config(const char *config_path, struct error *error);
 /* The rest is how the parts of the reader meet. */
 
 /* Llama 3's stretching of the slow rotations. A factor of zero means that there is none. */
-struct rope_stretch {
+struct llama3_scaling {
     double base, factor, low_frequency_factor, high_frequency_factor, original_context;
 };
 
@@ -28,7 +28,7 @@ struct hf_model {
     uint32_t tokens, width, ffn_width, layers, heads, kv_heads, head_size, context, rope_size;
     uint32_t experts, expert_width;
     bool is_tied;
-    struct rope_stretch stretch;
+    struct llama3_scaling llama3;
     const json_t *long_factors, *short_factors; /* LongRoPE's, or null */
 };
 

@@ -17,10 +17,10 @@
 #define MARK_SPACES "Replace( ," SPACE_MARK ") "
 
 /* The steps in both tables are as `describe_steps` writes them. */
-static const struct byte_splitting {
+static const struct byte_pretokenizer {
     const char *name, *steps;
     bool ignores_merges; /* as the name implies */
-} byte_splittings[] = {
+} byte_pretokenizers[] = {
     {"gpt-2", "ByteLevel(words) ", false},
     {"smollm", "Digits(each) ByteLevel(words) ", false},
     {"llama-bpe", LLAMA_SPLIT("\\p{N}{1,3}"), true},
@@ -35,7 +35,7 @@ static const struct {
     const char *steps;
     bool adds_space;
     const char *scheme;
-} piece_splittings[] = {
+} piece_pretokenizers[] = {
     {"Prepend(" SPACE_MARK ") " MARK_SPACES, true, NULL},
     {"Metaspace(" SPACE_MARK ",first) ", true, "first"},
     {"Metaspace(" SPACE_MARK ",always) ", true, "always"},
@@ -93,11 +93,11 @@ static void describe_steps(const json_t *step, const char *sequence_key, struct 
     buffer_append_text(out, ") ");
 }
 
-static bool set_byte_splitting(const char *steps, bool ignores_merges, struct metadata *metadata)
+static bool set_byte_pretokenizer(const char *steps, bool ignores_merges, struct metadata *metadata)
 {
-    const struct byte_splitting *best = NULL;
-    for (size_t i = 0; i < COUNT_OF(byte_splittings); i++) {
-        const struct byte_splitting *row = &byte_splittings[i];
+    const struct byte_pretokenizer *best = NULL;
+    for (size_t i = 0; i < COUNT_OF(byte_pretokenizers); i++) {
+        const struct byte_pretokenizer *row = &byte_pretokenizers[i];
         if (strcmp(steps, row->steps) == 0 && (!best || row->ignores_merges == ignores_merges))
             best = row;
     }
@@ -110,16 +110,16 @@ static bool set_byte_splitting(const char *steps, bool ignores_merges, struct me
     return true;
 }
 
-static bool set_piece_splitting(const char *steps, struct metadata *metadata)
+static bool set_piece_pretokenizer(const char *steps, struct metadata *metadata)
 {
-    for (size_t i = 0; i < COUNT_OF(piece_splittings); i++) {
-        if (strcmp(steps, piece_splittings[i].steps) != 0)
+    for (size_t i = 0; i < COUNT_OF(piece_pretokenizers); i++) {
+        if (strcmp(steps, piece_pretokenizers[i].steps) != 0)
             continue;
         metadata_set_text(metadata, "tokenizer.ggml.model", span_of("llama"));
         metadata_set_text(metadata, "tokenizer.ggml.pre", span_of("default"));
-        metadata_set_bool(metadata, SPACE_PREFIX_KEY, piece_splittings[i].adds_space);
-        if (piece_splittings[i].scheme)
-            metadata_set_text(metadata, PREFIX_SCHEME_KEY, span_of(piece_splittings[i].scheme));
+        metadata_set_bool(metadata, SPACE_PREFIX_KEY, piece_pretokenizers[i].adds_space);
+        if (piece_pretokenizers[i].scheme)
+            metadata_set_text(metadata, PREFIX_SCHEME_KEY, span_of(piece_pretokenizers[i].scheme));
         return true;
     }
     return false;
@@ -154,8 +154,8 @@ bool hf_read_pretokenizer(const json_t *tokenizer, struct metadata *metadata, st
         return FAIL_MEMORY(error);
     }
     bool known = is_sentencepiece
-                     ? set_piece_splitting(buffer_text(&steps), metadata)
-                     : set_byte_splitting(buffer_text(&steps), ignores_merges, metadata);
+                     ? set_piece_pretokenizer(buffer_text(&steps), metadata)
+                     : set_byte_pretokenizer(buffer_text(&steps), ignores_merges, metadata);
     if (!known)
         error_set(error,
                   "its normalizer and pre_tokenizer split text in a way that vitro does not know: "
@@ -171,7 +171,7 @@ bool hf_check_pretokenizer(const char *path, struct error *error)
     struct json_file file = {0};
     struct metadata metadata = {0};
     bool ok = json_file_open_path(&file, path, error) &&
-              (hf_read_pretokenizer(file.root, &metadata, error) || json_file_blame(&file, error));
+              (hf_read_pretokenizer(file.root, &metadata, error) || json_file_fail(&file, error));
     metadata_free(&metadata);
     json_file_close(&file);
     return ok;

@@ -66,13 +66,13 @@ static bool read_linear(struct hf_model *checkpoint, const json_t *rope, struct 
 
 static bool read_llama3(struct hf_model *checkpoint, const json_t *rope, struct error *error)
 {
-    struct rope_stretch *stretch = &checkpoint->stretch;
-    if (!json_real_field(rope, "factor", &stretch->factor, error) ||
-        !json_real_field(rope, "low_freq_factor", &stretch->low_frequency_factor, error) ||
-        !json_real_field(rope, "high_freq_factor", &stretch->high_frequency_factor, error) ||
-        !json_real_field(rope, ORIGINAL_CONTEXT, &stretch->original_context, error))
+    struct llama3_scaling *llama3 = &checkpoint->llama3;
+    if (!json_real_field(rope, "factor", &llama3->factor, error) ||
+        !json_real_field(rope, "low_freq_factor", &llama3->low_frequency_factor, error) ||
+        !json_real_field(rope, "high_freq_factor", &llama3->high_frequency_factor, error) ||
+        !json_real_field(rope, ORIGINAL_CONTEXT, &llama3->original_context, error))
         return false;
-    return stretch->high_frequency_factor >= stretch->low_frequency_factor ||
+    return llama3->high_frequency_factor >= llama3->low_frequency_factor ||
            FAIL(error, "high_freq_factor is less than low_freq_factor");
 }
 
@@ -173,8 +173,8 @@ static bool read_local_rope(const struct hf_model *checkpoint, struct error *err
 bool hf_read_rope(struct hf_model *checkpoint, struct error *error)
 {
     double rotated = 1;
-    checkpoint->stretch.base = 10000;
-    if (!read_real(checkpoint->settings, "rope_theta", &checkpoint->stretch.base, error) ||
+    checkpoint->llama3.base = 10000;
+    if (!read_real(checkpoint->settings, "rope_theta", &checkpoint->llama3.base, error) ||
         !read_real(checkpoint->settings, "partial_rotary_factor", &rotated, error))
         return false;
     if (rotated > 1 || (rotated < 1 && !checkpoint->architecture->partial_rope))
@@ -184,23 +184,23 @@ bool hf_read_rope(struct hf_model *checkpoint, struct error *error)
     if (checkpoint->rope_size == 0 || checkpoint->rope_size % 2 != 0)
         return FAIL(error, "%u values of a head cannot be rotated in pairs", checkpoint->rope_size);
     hf_set_count(checkpoint, "rope.dimension_count", checkpoint->rope_size);
-    hf_set_real(checkpoint, "rope.freq_base", checkpoint->stretch.base);
+    hf_set_real(checkpoint, "rope.freq_base", checkpoint->llama3.base);
     return read_local_rope(checkpoint, error) &&
            read_scaling(checkpoint, scaling_of(checkpoint->settings), error);
 }
 
-static float llama3_divisor(const struct rope_stretch *stretch, size_t pair, size_t rope_size)
+static float llama3_divisor(const struct llama3_scaling *llama3, size_t pair, size_t rope_size)
 {
     double exponent = -2 * (double)pair / (double)rope_size;
-    double frequency = elementary_exp(exponent * elementary_log(stretch->base));
-    double turns = stretch->original_context * frequency / (2 * M_PI);
-    if (turns >= stretch->high_frequency_factor)
+    double frequency = elementary_exp(exponent * elementary_log(llama3->base));
+    double turns = llama3->original_context * frequency / (2 * M_PI);
+    if (turns >= llama3->high_frequency_factor)
         return 1;
-    if (turns <= stretch->low_frequency_factor)
-        return (float)stretch->factor;
-    double kept = (turns - stretch->low_frequency_factor) /
-                  (stretch->high_frequency_factor - stretch->low_frequency_factor);
-    return (float)(1 / ((1 - kept) / stretch->factor + kept));
+    if (turns <= llama3->low_frequency_factor)
+        return (float)llama3->factor;
+    double kept = (turns - llama3->low_frequency_factor) /
+                  (llama3->high_frequency_factor - llama3->low_frequency_factor);
+    return (float)(1 / ((1 - kept) / llama3->factor + kept));
 }
 
 /* From the list, or without one by Llama 3's rule. */
@@ -214,7 +214,7 @@ static bool add_divisors(const struct hf_model *checkpoint, struct model_file *f
         return false;
     for (size_t pair = 0; pair < pairs; pair++)
         divisors[pair] = list ? (float)json_number_value(json_array_get(list, pair))
-                              : llama3_divisor(&checkpoint->stretch, pair, checkpoint->rope_size);
+                              : llama3_divisor(&checkpoint->llama3, pair, checkpoint->rope_size);
     tensor->format = quant_format_of(QUANT_F32);
     tensor->data = (const uint8_t *)divisors;
     return tensor_set_shape(tensor, &pairs, 1, error);
@@ -225,5 +225,5 @@ bool hf_add_rope_tensors(const struct hf_model *c, struct model_file *file, stru
     if (c->long_factors)
         return add_divisors(c, file, "rope_factors_long.weight", c->long_factors, error) &&
                add_divisors(c, file, "rope_factors_short.weight", c->short_factors, error);
-    return c->stretch.factor == 0 || add_divisors(c, file, "rope_freqs.weight", NULL, error);
+    return c->llama3.factor == 0 || add_divisors(c, file, "rope_freqs.weight", NULL, error);
 }

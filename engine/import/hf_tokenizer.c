@@ -10,7 +10,7 @@
 struct token_table {
     struct span *spellings;
     int32_t *kinds;
-    char (*fillers)[24]; /* names for the embedding's rows that no token has */
+    char (*pad_names)[24]; /* names for the embedding's rows that no token has */
     size_t count;
 };
 
@@ -77,8 +77,8 @@ static bool fill_table(struct token_table *table, const json_t *tokenizer, struc
     for (size_t id = 0; id < table->count; id++) {
         if (table->spellings[id].data)
             continue;
-        snprintf(table->fillers[id], sizeof *table->fillers, "[PAD%u]", (unsigned)id);
-        table->spellings[id] = span_of(table->fillers[id]);
+        snprintf(table->pad_names[id], sizeof *table->pad_names, "[PAD%u]", (unsigned)id);
+        table->spellings[id] = span_of(table->pad_names[id]);
         table->kinds[id] = TOKEN_UNUSED;
     }
     return true;
@@ -89,9 +89,10 @@ static bool read_tokens(const json_t *tokenizer, size_t count, struct metadata *
 {
     struct token_table table = {calloc(count, sizeof *table.spellings),
                                 calloc(count, sizeof *table.kinds),
-                                calloc(count, sizeof *table.fillers), count};
-    bool ok = table.spellings && table.kinds && table.fillers ? fill_table(&table, tokenizer, error)
-                                                              : FAIL_MEMORY(error);
+                                calloc(count, sizeof *table.pad_names), count};
+    bool ok = table.spellings && table.kinds && table.pad_names
+                  ? fill_table(&table, tokenizer, error)
+                  : FAIL_MEMORY(error);
     if (ok && hf_is_sentencepiece(tokenizer))
         mark_piece_kinds(&table, json_field(tokenizer, "model"), metadata);
     if (ok) {
@@ -100,12 +101,12 @@ static bool read_tokens(const json_t *tokenizer, size_t count, struct metadata *
     }
     free(table.spellings);
     free(table.kinds);
-    free(table.fillers);
+    free(table.pad_names);
     return ok;
 }
 
 /* A merge is "left right", or the two as an array. */
-static bool spell_merge(const json_t *merge, struct buffer *out)
+static bool format_merge(const json_t *merge, struct buffer *out)
 {
     const char *left = json_string_value(json_array_get(merge, 0));
     const char *right = json_string_value(json_array_get(merge, 1));
@@ -124,7 +125,7 @@ static bool read_merges(const json_t *merges, const char *key, struct metadata *
 {
     struct buffer stored = {0}, merge = {0};
     size_t count = 0;
-    for (; spell_merge(json_array_get(merges, count), &merge); count++)
+    for (; format_merge(json_array_get(merges, count), &merge); count++)
         value_append_text(&stored, buffer_span(&merge));
     bool ok = count == json_array_size(merges) || FAIL(error, "merge %zu is not two tokens", count);
     ok = ok && ((!stored.failed && !merge.failed) || FAIL_MEMORY(error));
@@ -147,7 +148,7 @@ static bool read_scores(const json_t *model, size_t token_count, struct metadata
         scores[id] = -(float)json_array_size(merges);
     struct buffer merge = {0};
     for (size_t place = json_array_size(merges); place-- > 0;) {
-        spell_merge(json_array_get(merges, place), &merge);
+        format_merge(json_array_get(merges, place), &merge);
         char *space = strchr(buffer_text(&merge), ' ');
         if (space)
             memmove(space, space + 1, strlen(space));

@@ -89,7 +89,7 @@ static void drop_image_tensors(struct model_file *file)
 }
 
 /* The token that stands for an image has no row in the embedding. */
-static void drop_spare_tokens(struct model_file *file)
+static void drop_tokens_without_embedding(struct model_file *file)
 {
     static const char *const lists[] = {"tokenizer.ggml.tokens", "tokenizer.ggml.scores",
                                         "tokenizer.ggml.token_type"};
@@ -108,7 +108,7 @@ static bool standardize_gemma3(struct model_file *file, struct error *error)
     if (file->tensor_count == 0)
         return true;
     drop_image_tensors(file);
-    drop_spare_tokens(file);
+    drop_tokens_without_embedding(file);
     return !is_ollamas_gemma3(metadata) ||
            (correct_settings(metadata, error) && supply_settings(metadata, error));
 }

@@ -59,7 +59,7 @@ static bool is_sensitive(const char *name, size_t layers)
            (layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2);
 }
 
-static bool gives_logits(const struct model_file *file, const struct tensor *tensor)
+static bool is_output_matrix(const struct model_file *file, const struct tensor *tensor)
 {
     const struct tensor *output = model_file_find(file, "output.weight");
     return tensor == (output ? output : model_file_find(file, "token_embd.weight"));
@@ -86,7 +86,7 @@ const struct quant_format *recipe_format(const struct recipe *recipe, const stru
     /* Norms, biases and experts' routers are small, and every token leans on each weight. */
     if (tensor_weights(tensor) == tensor->dims[0] || strstr(tensor->name, "ffn_gate_inp"))
         return quant_format_of(QUANT_F32);
-    enum quant_type type = gives_logits(file, tensor)           ? recipe->output
+    enum quant_type type = is_output_matrix(file, tensor)       ? recipe->output
                            : is_sensitive(tensor->name, layers) ? recipe->sensitive
                                                                 : recipe->bulk;
     while (tensor->dims[0] % quant_format_of(type)->block_length != 0)

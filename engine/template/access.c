@@ -105,7 +105,7 @@ struct value access_member(struct sandbox *sandbox, struct value subject, struct
     }
     if (subject.kind == VALUE_LOOP)
         return loop_attribute(sandbox, subject.loop, name);
-    if (is_sequence(subject) && value_is_whole(key))
+    if (is_sequence(subject) && value_is_integral(key))
         return sequence_item(sandbox, subject, key.integer);
     return value_undefined(name);
 }

@@ -17,9 +17,9 @@ static struct list subject_items_if_any(const struct call *call)
 
 static struct value or_default(const struct call *call)
 {
-    bool lacking = value_is_true(call->arguments[1]) ? !value_is_true(call->subject)
+    bool missing = value_is_true(call->arguments[1]) ? !value_is_true(call->subject)
                                                      : call->subject.kind == VALUE_UNDEFINED;
-    if (!lacking)
+    if (!missing)
         return call->subject;
     return value_or(call->arguments[0], value_string(string_empty()));
 }
@@ -106,17 +106,18 @@ static struct value reject_passing(const struct call *call)
 }
 
 /* map(attribute=..., default=...), for one item. */
-static struct value pluck(const struct call *call)
+static struct value map_attribute(const struct call *call)
 {
     value_require_defined(call->sandbox, call->arguments[0]);
     struct value found = attribute_of(call->sandbox, call->subject, call->arguments[0]);
-    bool lacking = found.kind == VALUE_UNDEFINED && value_is_given(call->arguments[1]);
-    return lacking ? call->arguments[1] : found;
+    bool missing = found.kind == VALUE_UNDEFINED && value_is_given(call->arguments[1]);
+    return missing ? call->arguments[1] : found;
 }
 
 static struct value map(const struct call *call)
 {
-    static const struct builtin plucker = {"map", pluck, .parameters = {"attribute", "default"}};
+    static const struct builtin by_attribute = {"map", map_attribute,
+                                                .parameters = {"attribute", "default"}};
     struct sandbox *sandbox = call->sandbox;
     struct arguments rest = call->rest;
     bool has_filter = rest.positional.count > 0;
@@ -127,7 +128,7 @@ static struct value map(const struct call *call)
         struct value item = list_at(sandbox, items, i);
         list_append(sandbox, &mapped,
                     has_filter ? builtin_filter(sandbox, filter, item, rest)
-                               : builtin_call(sandbox, &plucker, item, rest));
+                               : builtin_call(sandbox, &by_attribute, item, rest));
     }
     return value_list(VALUE_GENERATOR, mapped);
 }

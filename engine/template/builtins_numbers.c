@@ -32,7 +32,7 @@ static struct value to_real(const struct call *call)
 
 static struct value to_integer(const struct call *call)
 {
-    if (value_is_whole(call->subject))
+    if (value_is_integral(call->subject))
         return value_integer(call->subject.integer);
     int64_t base =
         value_require_integer(call->sandbox, value_or(call->arguments[1], value_integer(10)));
@@ -82,8 +82,8 @@ static struct value round_number(const struct call *call)
         sandbox_fail(sandbox, "the method of 'round' is common, ceil or floor");
     sandbox_spend(sandbox, NUMBER_PRINT_STEPS);
     real = round_to_nearest(real, (int)decimals);
-    return value_is_whole(call->subject) ? number_truncate(sandbox, real)
-                                         : number_of_real(sandbox, real);
+    return value_is_integral(call->subject) ? number_truncate(sandbox, real)
+                                            : number_of_real(sandbox, real);
 }
 
 const struct builtin number_builtins[] = {

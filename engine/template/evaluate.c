@@ -59,7 +59,7 @@ static struct value evaluate_slice(const struct scope *scope, const struct expre
     return access_slice(scope->sandbox, subject, start, stop, step);
 }
 
-static struct value evaluate_choice(const struct scope *scope, const struct expression *node)
+static struct value evaluate_conditional(const struct scope *scope, const struct expression *node)
 {
     bool holds = value_is_true(interpreter_evaluate(scope, node->choice.condition));
     const struct expression *chosen = holds ? node->choice.then : node->choice.otherwise;
@@ -166,8 +166,8 @@ static struct value evaluate(const struct scope *scope, const struct expression 
         return evaluate_binary(scope, node);
     case EXPRESSION_SLICE:
         return evaluate_slice(scope, node);
-    case EXPRESSION_CHOICE:
-        return evaluate_choice(scope, node);
+    case EXPRESSION_CONDITIONAL:
+        return evaluate_conditional(scope, node);
     case EXPRESSION_BLOCK:
         return value_string(interpreter_render(scope, node->block));
     case EXPRESSION_MACRO:

@@ -3,14 +3,14 @@
 #include "engine/template/print.h"
 
 /* How a statement ends. */
-enum flow {
-    FLOW_ONWARD,
+enum control_flow {
+    FLOW_NEXT,
     FLOW_BREAK,
     FLOW_CONTINUE,
 };
 
-static enum flow execute_block(struct scope *scope, const struct statement *block,
-                               struct string *out);
+static enum control_flow execute_block(struct scope *scope, const struct statement *block,
+                                       struct string *out);
 
 /* A macro may outlive the block that defines it, so scopes are not on the stack. */
 static struct scope *open_scope(const struct scope *outer)
@@ -68,8 +68,8 @@ static struct list loop_items(const struct scope *outer, const struct statement 
     return kept;
 }
 
-static enum flow execute_for(const struct scope *outer, const struct statement *statement,
-                             struct value source, size_t depth, struct string *out)
+static enum control_flow execute_for(const struct scope *outer, const struct statement *statement,
+                                     struct value source, size_t depth, struct string *out)
 {
     struct sandbox *sandbox = outer->sandbox;
     struct loop *loop = sandbox_allocate(sandbox, 1, sizeof *loop);
@@ -77,7 +77,7 @@ static enum flow execute_for(const struct scope *outer, const struct statement *
     struct scope *scope = open_scope(outer);
     dict_define(sandbox, &scope->variables, "loop", (struct value){VALUE_LOOP, .loop = loop});
     bool finished_one = false; /* Jinja runs `else` unless some iteration reached its end */
-    enum flow flow = FLOW_ONWARD;
+    enum control_flow flow = FLOW_NEXT;
     for (size_t i = 0; flow != FLOW_BREAK && i < loop->items.count; i++) {
         /* Of an iteration's variables, only `loop` lives on. */
         scope->variables.keys.count = scope->variables.values.count = 1;
@@ -85,13 +85,13 @@ static enum flow execute_for(const struct scope *outer, const struct statement *
         loop->index = i;
         assign(scope, statement->target, list_at(sandbox, loop->items, i));
         flow = execute_block(scope, statement->body, out);
-        finished_one |= flow == FLOW_ONWARD;
+        finished_one |= flow == FLOW_NEXT;
     }
-    return finished_one ? FLOW_ONWARD : execute_block(open_scope(outer), statement->otherwise, out);
+    return finished_one ? FLOW_NEXT : execute_block(open_scope(outer), statement->otherwise, out);
 }
 
-static enum flow execute_group(const struct scope *outer, const struct statement *statement,
-                               struct string *out)
+static enum control_flow execute_group(const struct scope *outer, const struct statement *statement,
+                                       struct string *out)
 {
     struct scope *scope = open_scope(outer);
     for (const struct argument *variable = statement->variables; variable;
@@ -101,7 +101,8 @@ static enum flow execute_group(const struct scope *outer, const struct statement
     return execute_block(scope, statement->body, out);
 }
 
-static enum flow execute(struct scope *scope, const struct statement *statement, struct string *out)
+static enum control_flow execute(struct scope *scope, const struct statement *statement,
+                                 struct string *out)
 {
     struct sandbox *sandbox = scope->sandbox;
     sandbox->line = statement->line;
@@ -127,15 +128,15 @@ static enum flow execute(struct scope *scope, const struct statement *statement,
     case STATEMENT_GROUP:
         return execute_group(scope, statement, out);
     }
-    return FLOW_ONWARD;
+    return FLOW_NEXT;
 }
 
-static enum flow execute_block(struct scope *scope, const struct statement *block,
-                               struct string *out)
+static enum control_flow execute_block(struct scope *scope, const struct statement *block,
+                                       struct string *out)
 {
-    enum flow flow = FLOW_ONWARD;
+    enum control_flow flow = FLOW_NEXT;
     sandbox_enter(scope->sandbox);
-    for (; block && flow == FLOW_ONWARD; block = block->next)
+    for (; block && flow == FLOW_NEXT; block = block->next)
         flow = execute(scope, block, out);
     sandbox_leave(scope->sandbox);
     return flow;

@@ -15,26 +15,26 @@ enum {
 };
 
 /* How one value is to be written. A letter that is zero was not given. */
-struct field {
+struct format_spec {
     struct string fill;
     char align, sign, type;
     int64_t width;
     int64_t precision; /* negative if not given */
 };
 
-struct cursor {
+struct format_cursor {
     struct sandbox *sandbox;
     struct string pattern;
     size_t offset;
 };
 
-static _Noreturn void fail_pattern(const struct cursor *cursor)
+static _Noreturn void fail_pattern(const struct format_cursor *cursor)
 {
     sandbox_fail(cursor->sandbox, "the format '%.*s' is not supported",
                  STRING_ARGUMENTS(cursor->pattern));
 }
 
-static bool is_at_one_of(const struct cursor *cursor, const char *choices)
+static bool is_at_one_of(const struct format_cursor *cursor, const char *choices)
 {
     const char *next = cursor->pattern.data + cursor->offset;
     sandbox_spend(cursor->sandbox, 1);
@@ -42,14 +42,14 @@ static bool is_at_one_of(const struct cursor *cursor, const char *choices)
 }
 
 /* Takes the next character if it is among `choices`, and returns it; otherwise zero. */
-static char accept(struct cursor *cursor, const char *choices)
+static char accept(struct format_cursor *cursor, const char *choices)
 {
     if (!is_at_one_of(cursor, choices))
         return 0;
     return cursor->pattern.data[cursor->offset++];
 }
 
-static struct string take_until(struct cursor *cursor, const char *stops)
+static struct string take_until(struct format_cursor *cursor, const char *stops)
 {
     size_t begin = cursor->offset;
     while (cursor->offset < cursor->pattern.size && !is_at_one_of(cursor, stops))
@@ -57,7 +57,7 @@ static struct string take_until(struct cursor *cursor, const char *stops)
     return string_part(cursor->pattern, begin, cursor->offset);
 }
 
-static int64_t take_number(struct cursor *cursor)
+static int64_t take_number(struct format_cursor *cursor)
 {
     int64_t number = 0;
     for (char digit; (digit = accept(cursor, "0123456789"));)
@@ -66,7 +66,7 @@ static int64_t take_number(struct cursor *cursor)
     return number;
 }
 
-static void take_sizes(struct cursor *cursor, struct field *field)
+static void take_sizes(struct format_cursor *cursor, struct format_spec *field)
 {
     field->width = take_number(cursor);
     field->precision = accept(cursor, ".") ? take_number(cursor) : -1;
@@ -97,8 +97,8 @@ struct string format_pad(struct sandbox *sandbox, struct string text, int64_t wi
     return out;
 }
 
-static struct string write_number(const struct cursor *cursor, struct value value,
-                                  const struct field *field)
+static struct string write_number(const struct format_cursor *cursor, struct value value,
+                                  const struct format_spec *field)
 {
     struct sandbox *sandbox = cursor->sandbox;
     double real = value_require_real(sandbox, value);
@@ -115,7 +115,8 @@ static struct string write_number(const struct cursor *cursor, struct value valu
                                       : "%.*g",
                  precision, fabs(real));
     } else {
-        int64_t integer = (value_is_whole(value) ? value : number_truncate(sandbox, real)).integer;
+        int64_t integer =
+            (value_is_integral(value) ? value : number_truncate(sandbox, real)).integer;
         uint64_t size = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
         snprintf(digits, sizeof text - 1,
                  field->type == 'x'   ? "%" PRIx64
@@ -126,13 +127,13 @@ static struct string write_number(const struct cursor *cursor, struct value valu
     return string_copy(sandbox, span_of(text), true);
 }
 
-static struct string write_field(const struct cursor *cursor, struct value value,
-                                 const struct field *field)
+static struct string write_field(const struct format_cursor *cursor, struct value value,
+                                 const struct format_spec *field)
 {
     struct sandbox *sandbox = cursor->sandbox;
     bool is_text = field->type == 's' || field->type == 'r';
     struct string text = !is_text             ? write_number(cursor, value, field)
-                         : field->type == 'r' ? print_notation(sandbox, value)
+                         : field->type == 'r' ? print_repr(sandbox, value)
                                               : print_text(sandbox, value);
     if (is_text && field->precision >= 0)
         text = access_slice(sandbox, value_string(text), value_none(),
@@ -143,7 +144,7 @@ static struct string write_field(const struct cursor *cursor, struct value value
     return format_pad(sandbox, text, field->width, field->align, fill);
 }
 
-static struct value take_value(const struct cursor *cursor, struct list values, size_t index)
+static struct value take_value(const struct format_cursor *cursor, struct list values, size_t index)
 {
     if (index >= values.count)
         sandbox_fail(cursor->sandbox, "too few values for the format '%.*s'",
@@ -151,7 +152,7 @@ static struct value take_value(const struct cursor *cursor, struct list values, 
     return list_at(cursor->sandbox, values, index);
 }
 
-static struct value take_named(const struct cursor *cursor, const struct dict *values,
+static struct value take_named(const struct format_cursor *cursor, const struct dict *values,
                                struct string name)
 {
     const struct value *found = dict_find(cursor->sandbox, values, value_string(name));
@@ -160,9 +161,9 @@ static struct value take_named(const struct cursor *cursor, const struct dict *v
     return *found;
 }
 
-static struct field take_percent_field(struct cursor *cursor)
+static struct format_spec take_percent_field(struct format_cursor *cursor)
 {
-    struct field field = {.align = '>'};
+    struct format_spec field = {.align = '>'};
     bool zeros = false;
     for (char flag; (flag = accept(cursor, "-+ 0"));) {
         if (flag == '-')
@@ -185,7 +186,7 @@ static struct field take_percent_field(struct cursor *cursor)
 
 struct string format_percent(struct sandbox *sandbox, struct string pattern, struct value values)
 {
-    struct cursor cursor = {sandbox, pattern, 0};
+    struct format_cursor cursor = {sandbox, pattern, 0};
     struct list list =
         values.kind == VALUE_TUPLE ? values.list : (struct list){.items = &values, .count = 1};
     struct string out = take_until(&cursor, "%");
@@ -200,7 +201,7 @@ struct string format_percent(struct sandbox *sandbox, struct string pattern, str
                                       : take_value(&cursor, list, used++);
         if (is_named)
             accept(&cursor, ")");
-        struct field field = take_percent_field(&cursor);
+        struct format_spec field = take_percent_field(&cursor);
         string_append(sandbox, &out, write_field(&cursor, value, &field));
     }
     if (used < list.count && values.kind != VALUE_DICT)
@@ -209,9 +210,9 @@ struct string format_percent(struct sandbox *sandbox, struct string pattern, str
 }
 
 /* What follows the colon: [[FILL]ALIGN][SIGN][0][WIDTH][.PRECISION][TYPE]. */
-static void take_specification(struct cursor *cursor, struct field *field)
+static void take_specification(struct format_cursor *cursor, struct format_spec *field)
 {
-    struct cursor ahead = *cursor;
+    struct format_cursor ahead = *cursor;
     if (ahead.offset < ahead.pattern.size && ahead.pattern.data[ahead.offset] != '}')
         string_next(ahead.sandbox, ahead.pattern, &ahead.offset);
     field->align = accept(&ahead, "<>^=");
@@ -231,24 +232,24 @@ static void take_specification(struct cursor *cursor, struct field *field)
 }
 
 /* From after the value's name to after "}". */
-static struct string write_brace_field(struct cursor *cursor, struct value value)
+static struct string write_brace_field(struct format_cursor *cursor, struct value value)
 {
     if (accept(cursor, "!")) {
         char conversion = accept(cursor, "rs");
         if (!conversion)
             fail_pattern(cursor);
-        value =
-            value_string((conversion == 'r' ? print_notation : print_text)(cursor->sandbox, value));
+        value = value_string((conversion == 'r' ? print_repr : print_text)(cursor->sandbox, value));
     }
-    struct field field = {.precision = -1};
+    struct format_spec field = {.precision = -1};
     if (accept(cursor, ":"))
         take_specification(cursor, &field);
     if (!accept(cursor, "}") ||
         (!field.type && value.kind == VALUE_REAL && (field.precision >= 0 || field.sign)))
         fail_pattern(cursor);
     if (!field.type)
-        field.type =
-            value.kind == VALUE_INTEGER || (value_is_whole(value) && field.width > 0) ? 'd' : 's';
+        field.type = value.kind == VALUE_INTEGER || (value_is_integral(value) && field.width > 0)
+                         ? 'd'
+                         : 's';
     if (!field.align)
         field.align = value_is_number(value) ? '>' : '<';
     return write_field(cursor, value, &field);
@@ -257,7 +258,7 @@ static struct string write_brace_field(struct cursor *cursor, struct value value
 struct string format_braces(struct sandbox *sandbox, struct string pattern,
                             struct arguments arguments)
 {
-    struct cursor cursor = {sandbox, pattern, 0};
+    struct format_cursor cursor = {sandbox, pattern, 0};
     struct string out = take_until(&cursor, "{}");
     size_t used = 0;
     for (char brace; (brace = accept(&cursor, "{}"));

@@ -50,8 +50,8 @@ static bool has_letter_from(struct sandbox *sandbox, struct string text, size_t 
 }
 
 /* utf8proc changes case only one to one, but its folding spells out the letters that need more. */
-static size_t spell_out(int32_t character, enum letter_case wanted,
-                        int32_t parts[static FOLDED_MAX])
+static size_t expand_letter(int32_t character, enum letter_case wanted,
+                            int32_t parts[static FOLDED_MAX])
 {
     utf8proc_ssize_t count =
         utf8proc_decompose_char(character, parts, FOLDED_MAX, UTF8PROC_CASEFOLD, NULL);
@@ -78,7 +78,7 @@ void letter_case_append(struct sandbox *sandbox, struct string *out, struct stri
     if (character == CAPITAL_SIGMA && wanted == CASE_LOWER &&
         has_letter_before(sandbox, text, offset) && !has_letter_from(sandbox, text, end))
         character = FINAL_SIGMA;
-    for (size_t i = 0, count = spell_out(character, wanted, parts); i < count; i++) {
+    for (size_t i = 0, count = expand_letter(character, wanted, parts); i < count; i++) {
         string_append_character(sandbox, out, maps[wanted](parts[i]), text.trusted[offset]);
         if (wanted == CASE_TITLE && character_is_cased(parts[i]))
             wanted = CASE_LOWER;

@@ -9,8 +9,8 @@
 
 enum {
     DIGITS_MAX = 400, /* enough for any float that is written out in full */
-    LEAST_PLAIN_EXPONENT = -4,
-    MOST_PLAIN_EXPONENT = 15,
+    FIXED_EXPONENT_MIN = -4,
+    FIXED_EXPONENT_MAX = 15,
 };
 
 /* Copies the text without its underscores. False unless it has only `allowed` characters. */
@@ -64,7 +64,7 @@ struct number_text number_write_real(double real)
             break;
     }
     int exponent = (int)strtol(strchr(out.text, 'e') + 1, NULL, 10);
-    if (exponent >= LEAST_PLAIN_EXPONENT && exponent <= MOST_PLAIN_EXPONENT)
+    if (exponent >= FIXED_EXPONENT_MIN && exponent <= FIXED_EXPONENT_MAX)
         snprintf(out.text, sizeof out.text, "%.*f", decimals > exponent ? decimals - exponent : 1,
                  real);
     return out;
@@ -90,20 +90,20 @@ struct value number_truncate(struct sandbox *sandbox, double real)
 }
 
 /* Fails unless both are numbers. */
-static bool are_whole(struct sandbox *sandbox, const char *verb, struct value left,
-                      struct value right)
+static bool are_integral(struct sandbox *sandbox, const char *verb, struct value left,
+                         struct value right)
 {
     value_require_defined(sandbox, left);
     value_require_defined(sandbox, right);
     if (!value_is_number(left) || !value_is_number(right))
         sandbox_fail(sandbox, "cannot %s %s and %s", verb, value_kind_name(left),
                      value_kind_name(right));
-    return value_is_whole(left) && value_is_whole(right);
+    return value_is_integral(left) && value_is_integral(right);
 }
 
 struct value number_add(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (!are_whole(sandbox, "add", left, right))
+    if (!are_integral(sandbox, "add", left, right))
         return number_of_real(sandbox, value_as_real(left) + value_as_real(right));
     int64_t sum;
     if (__builtin_add_overflow(left.integer, right.integer, &sum))
@@ -113,7 +113,7 @@ struct value number_add(struct sandbox *sandbox, struct value left, struct value
 
 struct value number_subtract(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (!are_whole(sandbox, "subtract", left, right))
+    if (!are_integral(sandbox, "subtract", left, right))
         return number_of_real(sandbox, value_as_real(left) - value_as_real(right));
     int64_t difference;
     if (__builtin_sub_overflow(left.integer, right.integer, &difference))
@@ -123,7 +123,7 @@ struct value number_subtract(struct sandbox *sandbox, struct value left, struct 
 
 struct value number_multiply(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (!are_whole(sandbox, "multiply", left, right))
+    if (!are_integral(sandbox, "multiply", left, right))
         return number_of_real(sandbox, value_as_real(left) * value_as_real(right));
     int64_t product;
     if (__builtin_mul_overflow(left.integer, right.integer, &product))
@@ -131,9 +131,9 @@ struct value number_multiply(struct sandbox *sandbox, struct value left, struct 
     return value_integer(product);
 }
 
-static bool divide_whole(struct sandbox *sandbox, struct value left, struct value right)
+static bool check_division(struct sandbox *sandbox, struct value left, struct value right)
 {
-    bool whole = are_whole(sandbox, "divide", left, right);
+    bool whole = are_integral(sandbox, "divide", left, right);
     if (!value_is_true(right))
         sandbox_fail(sandbox, "division by zero");
     if (whole && left.integer == INT64_MIN && right.integer == -1)
@@ -143,14 +143,14 @@ static bool divide_whole(struct sandbox *sandbox, struct value left, struct valu
 
 struct value number_divide(struct sandbox *sandbox, struct value left, struct value right)
 {
-    divide_whole(sandbox, left, right);
+    check_division(sandbox, left, right);
     return number_of_real(sandbox, value_as_real(left) / value_as_real(right));
 }
 
 /* Python's remainder has the sign of the divisor, where C's has that of the dividend. */
 struct value number_modulo(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (divide_whole(sandbox, left, right)) {
+    if (check_division(sandbox, left, right)) {
         int64_t rest = left.integer % right.integer;
         return value_integer(rest != 0 && (rest < 0) != (right.integer < 0) ? rest + right.integer
                                                                             : rest);
@@ -171,7 +171,7 @@ struct value number_floor_divide(struct sandbox *sandbox, struct value left, str
 
 struct value number_power(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (!are_whole(sandbox, "take a power of", left, right) || right.integer < 0)
+    if (!are_integral(sandbox, "take a power of", left, right) || right.integer < 0)
         return number_of_real(sandbox, pow(value_as_real(left), value_as_real(right)));
     struct value power = value_integer(1);
     for (int64_t i = 0; i < right.integer; i++) {

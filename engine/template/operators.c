@@ -97,9 +97,9 @@ static struct value repeat(struct sandbox *sandbox, struct value sequence, int64
 
 static struct value multiply(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (value_is_whole(left) && !value_is_number(right))
+    if (value_is_integral(left) && !value_is_number(right))
         return multiply(sandbox, right, left);
-    if ((left.kind == VALUE_STRING || value_has_list(left)) && value_is_whole(right))
+    if ((left.kind == VALUE_STRING || value_has_list(left)) && value_is_integral(right))
         return repeat(sandbox, left, right.integer);
     return number_multiply(sandbox, left, right);
 }

@@ -49,8 +49,8 @@ static bool starts_argument(const struct lexeme *lexeme)
 }
 
 /* What follows `|` or `is`. */
-static struct expression *parse_application(struct parser *parser, enum expression_kind kind,
-                                            struct expression *subject)
+static struct expression *parse_filter_or_test(struct parser *parser, enum expression_kind kind,
+                                               struct expression *subject)
 {
     struct string name = parser_expect_name(parser);
     struct expression *node =
@@ -69,7 +69,7 @@ static struct expression *parse_application(struct parser *parser, enum expressi
 struct expression *parse_filters(struct parser *parser, struct expression *subject)
 {
     do
-        subject = parse_application(parser, EXPRESSION_FILTER, subject);
+        subject = parse_filter_or_test(parser, EXPRESSION_FILTER, subject);
     while (parser_accept(parser, "|"));
     return subject;
 }
@@ -83,9 +83,9 @@ static struct expression *parse_filtered(struct parser *parser)
         else if (!parser_accept(parser, "is"))
             return node;
         else if (parser_accept(parser, "not"))
-            node = not_node(parser, parse_application(parser, EXPRESSION_TEST, node));
+            node = not_node(parser, parse_filter_or_test(parser, EXPRESSION_TEST, node));
         else
-            node = parse_application(parser, EXPRESSION_TEST, node);
+            node = parse_filter_or_test(parser, EXPRESSION_TEST, node);
     }
 }
 
@@ -158,7 +158,8 @@ struct expression *parse_expression(struct parser *parser)
     sandbox_enter(parser->sandbox);
     struct expression *node = parse_condition(parser);
     while (parser_accept(parser, "if")) {
-        node = parser_node(parser, (struct expression){EXPRESSION_CHOICE, .choice.then = node});
+        node =
+            parser_node(parser, (struct expression){EXPRESSION_CONDITIONAL, .choice.then = node});
         node->choice.condition = parse_condition(parser);
         if (parser_accept(parser, "else"))
             node->choice.otherwise = parse_expression(parser);

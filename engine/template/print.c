@@ -13,7 +13,7 @@ enum {
     LOW_SURROGATES = 0xDC00,
 };
 
-struct printer {
+struct value_printer {
     struct sandbox *sandbox;
     const struct json_style *json; /* null for Python's own notation */
     struct string out;
@@ -70,12 +70,12 @@ static struct escape escape_of(const struct json_style *json, int32_t character,
     return json ? json_escape(character, json->ascii) : python_escape(character);
 }
 
-static void put(struct printer *printer, const char *text)
+static void put(struct value_printer *printer, const char *text)
 {
     string_append_trusted(printer->sandbox, &printer->out, text);
 }
 
-static void put_quoted(struct printer *printer, struct string string)
+static void put_quoted(struct value_printer *printer, struct string string)
 {
     bool avoid_single = memchr(string.data, '\'', string.size) != NULL &&
                         memchr(string.data, '"', string.size) == NULL;
@@ -94,7 +94,7 @@ static void put_quoted(struct printer *printer, struct string string)
     put(printer, quote);
 }
 
-static void put_line_break(struct printer *printer)
+static void put_line_break(struct value_printer *printer)
 {
     if (!printer->json || !printer->json->multiline)
         return;
@@ -104,7 +104,7 @@ static void put_line_break(struct printer *printer)
         string_append(printer->sandbox, &printer->out, printer->json->indent);
 }
 
-static void put_item_separator(struct printer *printer)
+static void put_item_separator(struct value_printer *printer)
 {
     if (printer->json)
         string_append(printer->sandbox, &printer->out, printer->json->item_separator);
@@ -112,9 +112,9 @@ static void put_item_separator(struct printer *printer)
         put(printer, ", ");
 }
 
-static void put_value(struct printer *printer, struct value value);
+static void put_value(struct value_printer *printer, struct value value);
 
-static void put_key(struct printer *printer, struct value key)
+static void put_key(struct value_printer *printer, struct value key)
 {
     if (!printer->json) {
         put_value(printer, key);
@@ -127,7 +127,7 @@ static void put_key(struct printer *printer, struct value key)
 }
 
 /* `keys` is null for a list. */
-static void put_items(struct printer *printer, const char *open, const struct list *keys,
+static void put_items(struct value_printer *printer, const char *open, const struct list *keys,
                       struct list values, const char *close)
 {
     sandbox_enter(printer->sandbox);
@@ -148,7 +148,7 @@ static void put_items(struct printer *printer, const char *open, const struct li
     sandbox_leave(printer->sandbox);
 }
 
-static void put_dict(struct printer *printer, struct dict dict)
+static void put_dict(struct value_printer *printer, struct dict dict)
 {
     if (printer->json && printer->json->sort_keys) {
         dict.values = sort_by_keys(printer->sandbox, dict.values, dict.keys, false);
@@ -157,7 +157,7 @@ static void put_dict(struct printer *printer, struct dict dict)
     put_items(printer, "{", &dict.keys, dict.values, "}");
 }
 
-static void put_value(struct printer *printer, struct value value)
+static void put_value(struct value_printer *printer, struct value value)
 {
     bool json = printer->json != NULL;
     if (value.kind == VALUE_STRING) {
@@ -190,7 +190,7 @@ static void put_value(struct printer *printer, struct value value)
 static struct string print(struct sandbox *sandbox, struct value value,
                            const struct json_style *json)
 {
-    struct printer printer = {.sandbox = sandbox, .json = json, .out = string_empty()};
+    struct value_printer printer = {.sandbox = sandbox, .json = json, .out = string_empty()};
     put_value(&printer, value);
     return printer.out;
 }
@@ -213,7 +213,7 @@ struct string print_joined(struct sandbox *sandbox, struct list items, struct va
     return joined;
 }
 
-struct string print_notation(struct sandbox *sandbox, struct value value)
+struct string print_repr(struct sandbox *sandbox, struct value value)
 {
     return print(sandbox, value, NULL);
 }

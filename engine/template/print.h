@@ -11,7 +11,7 @@ struct string print_text(struct sandbox *sandbox, struct value value);
 struct string print_joined(struct sandbox *sandbox, struct list items, struct value separator);
 
 /* As repr(). */
-struct string print_notation(struct sandbox *sandbox, struct value value);
+struct string print_repr(struct sandbox *sandbox, struct value value);
 
 /* As text that is safe in HTML, unless it is markup already. */
 struct value print_markup(struct sandbox *sandbox, struct value value);

@@ -8,7 +8,7 @@
 enum {
     MILLION = 1000 * 1000,
     MEMORY_MAX = 512 * MILLION,
-    STEPS_LEAST = 2 * MILLION,
+    STEPS_MIN = 2 * MILLION,
     STEPS_MAX = 100 * MILLION,
     STEPS_PER_BYTE = 100,
     DEPTH_MAX = 500,
@@ -24,7 +24,7 @@ struct sandbox_block {
 bool sandbox_run(struct sandbox *sandbox, void (*job)(struct sandbox *, void *), void *context,
                  size_t input_size, struct error *error)
 {
-    sandbox->step_limit = size_min(STEPS_LEAST + STEPS_PER_BYTE * input_size, STEPS_MAX);
+    sandbox->step_limit = size_min(STEPS_MIN + STEPS_PER_BYTE * input_size, STEPS_MAX);
     sandbox->error = error;
     if (setjmp(sandbox->escape) != 0)
         return false;

@@ -93,7 +93,7 @@ static int compare_lists(struct sandbox *sandbox, struct list left, struct list 
 
 int value_compare(struct sandbox *sandbox, struct value left, struct value right)
 {
-    if (value_is_whole(left) && value_is_whole(right))
+    if (value_is_integral(left) && value_is_integral(right))
         return (left.integer > right.integer) - (left.integer < right.integer);
     if (value_is_number(left) && value_is_number(right))
         return (value_as_real(left) > value_as_real(right)) -
@@ -146,7 +146,7 @@ static _Noreturn void fail_kind(struct sandbox *sandbox, const char *wanted, str
 
 int64_t value_require_integer(struct sandbox *sandbox, struct value value)
 {
-    if (!value_is_whole(value))
+    if (!value_is_integral(value))
         fail_kind(sandbox, "an integer", value);
     return value.integer;
 }

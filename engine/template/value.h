@@ -106,14 +106,14 @@ static inline bool value_is_given(struct value value)
     return value.kind != VALUE_UNDEFINED && value.kind != VALUE_NONE;
 }
 
-static inline bool value_is_whole(struct value value)
+static inline bool value_is_integral(struct value value)
 {
     return value.kind == VALUE_BOOLEAN || value.kind == VALUE_INTEGER;
 }
 
 static inline bool value_is_number(struct value value)
 {
-    return value_is_whole(value) || value.kind == VALUE_REAL;
+    return value_is_integral(value) || value.kind == VALUE_REAL;
 }
 
 static inline double value_as_real(struct value number)

@@ -23,7 +23,7 @@ struct symbol {
     uint32_t previous; /* that neighbour's index */
 };
 
-struct word {
+struct bpe_word {
     struct span text;
     struct symbol *symbols;
     struct merge_queue *queue;
@@ -178,7 +178,7 @@ void bpe_free(struct bpe *bpe)
 }
 
 /* The merge of a symbol with its right neighbour. Its rank is zero if there is none. */
-static struct merge merge_at(const struct bpe *bpe, const struct word *word, uint32_t index)
+static struct merge merge_at(const struct bpe *bpe, const struct bpe_word *word, uint32_t index)
 {
     const struct symbol *left = &word->symbols[index], *right = left + left->size;
     if (left->size == 0 || index + left->size == word->text.size)
@@ -189,18 +189,18 @@ static struct merge merge_at(const struct bpe *bpe, const struct word *word, uin
     return (struct merge){.joined = id, .rank = id == TOKEN_NONE ? 0 : bpe->score_ranks[id]};
 }
 
-static void offer_merge(const struct bpe *bpe, const struct word *word, uint32_t index)
+static void queue_merge(const struct bpe *bpe, const struct bpe_word *word, uint32_t index)
 {
     uint32_t rank = merge_at(bpe, word, index).rank;
     if (rank > 0)
         merge_queue_push(word->queue, (struct merge_entry){rank, index});
 }
 
-static void merge_symbols(const struct bpe *bpe, const struct word *word)
+static void merge_symbols(const struct bpe *bpe, const struct bpe_word *word)
 {
     struct symbol *symbols = word->symbols;
     for (uint32_t i = 0; i < word->text.size; i += symbols[i].size)
-        offer_merge(bpe, word, i);
+        queue_merge(bpe, word, i);
     for (struct merge_entry entry; merge_queue_pop(word->queue, &entry);) {
         uint32_t index = entry.position;
         struct merge merge = merge_at(bpe, word, index);
@@ -213,8 +213,8 @@ static void merge_symbols(const struct bpe *bpe, const struct word *word)
         if (index + left->size < word->text.size)
             left[left->size].previous = index;
         if (index > 0)
-            offer_merge(bpe, word, left->previous);
-        offer_merge(bpe, word, index);
+            queue_merge(bpe, word, left->previous);
+        queue_merge(bpe, word, index);
     }
 }
 
@@ -236,7 +236,7 @@ static struct symbol first_character(const struct bpe *bpe, const unsigned char 
                            .size = taken};
 }
 
-static void cut_symbols(const struct bpe *bpe, const struct word *word)
+static void cut_symbols(const struct bpe *bpe, const struct bpe_word *word)
 {
     const unsigned char *bytes = (const unsigned char *)word->text.data;
     for (uint32_t i = 0, previous = 0; i < word->text.size; i += word->symbols[i].size) {
@@ -248,7 +248,7 @@ static void cut_symbols(const struct bpe *bpe, const struct word *word)
     }
 }
 
-static bool append_symbol(const struct bpe *bpe, const struct word *word, size_t index,
+static bool append_symbol(const struct bpe *bpe, const struct bpe_word *word, size_t index,
                           struct tokens *tokens, struct error *error)
 {
     const struct symbol *symbol = &word->symbols[index];
@@ -287,7 +287,7 @@ bool bpe_encode(const struct bpe *bpe, struct bpe_scratch *scratch, struct span 
     }
     if (!reserve(scratch, text.size, error))
         return false;
-    const struct word word = {text, scratch->symbols, &scratch->queue};
+    const struct bpe_word word = {text, scratch->symbols, &scratch->queue};
     cut_symbols(bpe, &word);
     merge_symbols(bpe, &word);
     for (size_t i = 0; i < text.size; i += word.symbols[i].size)

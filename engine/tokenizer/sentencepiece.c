@@ -48,26 +48,26 @@ bool sentencepiece_load(struct sentencepiece *model, const struct metadata *meta
     return load_prefix(metadata, &model->prefix, error);
 }
 
-static bool gets_prefix(enum space_prefix prefix, struct span text, enum stretch stretch)
+static bool gets_prefix(enum space_prefix prefix, struct span text, enum segment segment)
 {
-    if (prefix == PREFIX_NONE || stretch == STRETCH_CONTINUED ||
-        (prefix == PREFIX_FIRST_UNSPACED && stretch == STRETCH_LATER))
+    if (prefix == PREFIX_NONE || segment == SEGMENT_CONTINUED ||
+        (prefix == PREFIX_FIRST_UNSPACED && segment == SEGMENT_LATER))
         return false;
     return prefix == PREFIX_EVERY || (text.data[0] != ' ' && !has_mark_at(text, 0));
 }
 
-static bool hand_over(struct buffer *word, struct word_sink sink, struct error *error)
+static bool emit_word(struct buffer *word, struct word_sink sink, struct error *error)
 {
     bool ok = word->failed ? FAIL_MEMORY(error) : sink.take(sink.context, buffer_span(word), error);
     buffer_truncate(word, 0);
     return ok;
 }
 
-bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum stretch stretch,
+bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum segment segment,
                          struct word_sink sink, struct error *error)
 {
     struct buffer word = {0};
-    if (gets_prefix(model->prefix, text, stretch))
+    if (gets_prefix(model->prefix, text, segment))
         buffer_append(&word, SPACE_MARK, MARK_SIZE);
     const char *rest = text.data, *end = text.data + text.size;
     bool ok = true;
@@ -75,11 +75,11 @@ bool sentencepiece_split(const struct sentencepiece *model, struct span text, en
          rest = space + 1) {
         buffer_append(&word, rest, (size_t)(space - rest));
         if (word.size > 0 && !model->joins_space[(unsigned char)word.data[word.size - 1]])
-            ok = hand_over(&word, sink, error);
+            ok = emit_word(&word, sink, error);
         buffer_append(&word, SPACE_MARK, MARK_SIZE);
     }
     buffer_append(&word, rest, (size_t)(end - rest));
-    ok = ok && hand_over(&word, sink, error);
+    ok = ok && emit_word(&word, sink, error);
     buffer_free(&word);
     return ok;
 }

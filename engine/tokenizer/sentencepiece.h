@@ -7,7 +7,7 @@
 
 #define SPACE_MARK "\xE2\x96\x81"
 
-/* Where a space goes, among the stretches of text that special tokens separate. */
+/* Where a space goes, among the segments of text that special tokens separate. */
 enum space_prefix {
     PREFIX_NONE,
     PREFIX_EVERY,
@@ -15,11 +15,11 @@ enum space_prefix {
     PREFIX_FIRST_UNSPACED, /* the same, and only at the start of the text */
 };
 
-/* Which stretch of a text is at hand. */
-enum stretch {
-    STRETCH_FIRST,
-    STRETCH_LATER,
-    STRETCH_CONTINUED, /* it goes on from earlier tokens, and never gets a space */
+/* Which segment of a text is at hand. */
+enum segment {
+    SEGMENT_FIRST,
+    SEGMENT_LATER,
+    SEGMENT_CONTINUED, /* it goes on from earlier tokens, and never gets a space */
 };
 
 struct sentencepiece {
@@ -31,9 +31,9 @@ struct sentencepiece {
 bool sentencepiece_load(struct sentencepiece *model, const struct metadata *metadata,
                         const struct vocabulary *vocabulary, struct error *error);
 
-/* Hands over the spelling of a stretch that is not empty. It is cut at the spaces that no token
+/* Hands over the spelling of a segment that is not empty. It is cut at the spaces that no token
  * reaches across, which changes no result and keeps the merging within the CPU's cache. */
-bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum stretch stretch,
+bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum segment segment,
                          struct word_sink sink, struct error *error);
 
 /* Writes the bytes that a token stands for, which are never more than its spelling's, and returns

@@ -27,7 +27,7 @@ struct encoder {
     struct span text;
     size_t trusted_end;   /* the bytes before it are trusted */
     const bool *trusted;  /* and so are those that this flags, if it is given */
-    enum stretch opening; /* what the text starts with */
+    enum segment opening; /* what the text starts with */
     struct bpe_scratch scratch;
     struct tokens *tokens;
 };
@@ -162,7 +162,7 @@ static bool encode_word(void *context, struct span word, struct error *error)
     return bpe_encode(&encoder->tokenizer->bpe, &encoder->scratch, word, encoder->tokens, error);
 }
 
-/* Encodes a stretch of the text that holds no special token. */
+/* Encodes a segment of the text that holds no special token. */
 static bool encode_plain(struct encoder *encoder, size_t begin, size_t end, struct error *error)
 {
     const struct tokenizer *tokenizer = encoder->tokenizer;
@@ -173,7 +173,7 @@ static bool encode_plain(struct encoder *encoder, size_t begin, size_t end, stru
     if (tokenizer->pretokenizer)
         return pretokenizer_split(tokenizer->pretokenizer, text, sink, error);
     return sentencepiece_split(&tokenizer->sentencepiece, text,
-                               begin == 0 ? encoder->opening : STRETCH_LATER, sink, error);
+                               begin == 0 ? encoder->opening : SEGMENT_LATER, sink, error);
 }
 
 /* The size of the character at `offset` if it is white space, and otherwise zero. */
@@ -194,7 +194,7 @@ static size_t skip_spaces(struct span text, size_t offset)
     return offset;
 }
 
-/* Where the white space that ends a stretch begins. */
+/* Where the white space that ends a segment begins. */
 static size_t find_last_spaces(struct span text, size_t begin, size_t end)
 {
     text.size = end;
@@ -252,7 +252,7 @@ bool tokenizer_encode_mixed(const struct tokenizer *tokenizer, struct span text,
 bool tokenizer_encode_continuation(const struct tokenizer *tokenizer, struct span text,
                                    struct tokens *tokens, struct error *error)
 {
-    return encode((struct encoder){tokenizer, text, .opening = STRETCH_CONTINUED, .tokens = tokens},
+    return encode((struct encoder){tokenizer, text, .opening = SEGMENT_CONTINUED, .tokens = tokens},
                   error);
 }
 

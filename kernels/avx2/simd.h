@@ -11,12 +11,12 @@ enum {
     ATTENTION_VECTORS = 2, /* beside each query of a tile */
 };
 
-INLINE bool prefetching_hinders(void)
+INLINE bool software_prefetch_is_slower(void)
 {
     return false;
 }
 
-INLINE fvec fused(fvec a, fvec b, fvec c)
+INLINE fvec fmadd(fvec a, fvec b, fvec c)
 {
     return (fvec)_mm256_fmadd_ps((__m256)a, (__m256)b, (__m256)c);
 }
@@ -94,7 +94,7 @@ INLINE void store_bytes(void *to, ivec v)
 }
 
 /* Replaces each byte, which is below 16, by that entry of the table. */
-INLINE uvec look_up(const void *table, uvec indices)
+INLINE uvec lookup_bytes(const void *table, uvec indices)
 {
     __m256i entries = _mm256_broadcastsi128_si256(_mm_loadu_si128(table));
     return (uvec)_mm256_shuffle_epi8(entries, (__m256i)indices);

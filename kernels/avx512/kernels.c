@@ -4,12 +4,12 @@
 
 /* Q8_0 is read in place, a stream to each lane, and Zen 4 draws more from eight streams than from
  * sixteen. The layout and the bits are the same either way. */
-static void matmul_at_best_width(const struct matmul_args *product)
+static void matmul_at_best_width(const struct matmul_args *args)
 {
-    if (product->format->type == QUANT_Q8_0 && product->tokens == 1 && __builtin_cpu_is("amd"))
-        kernels_avx2.matmul(product);
+    if (args->format->type == QUANT_Q8_0 && args->tokens == 1 && __builtin_cpu_is("amd"))
+        kernels_avx2.matmul(args);
     else
-        matmul(product);
+        matmul(args);
 }
 
 const struct kernels kernels_avx512 = VECTOR_KERNELS(matmul_at_best_width);

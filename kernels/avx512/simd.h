@@ -12,12 +12,12 @@ enum {
 };
 
 /* Zen 4 follows a rising stream a tenth faster when it is left to itself. */
-INLINE bool prefetching_hinders(void)
+INLINE bool software_prefetch_is_slower(void)
 {
     return __builtin_cpu_is("amd");
 }
 
-INLINE fvec fused(fvec a, fvec b, fvec c)
+INLINE fvec fmadd(fvec a, fvec b, fvec c)
 {
     return (fvec)_mm512_fmadd_ps((__m512)a, (__m512)b, (__m512)c);
 }
@@ -73,7 +73,7 @@ INLINE void store_bytes(void *to, ivec v)
 }
 
 /* Replaces each byte, which is below 16, by that entry of the table. */
-INLINE uvec look_up(const void *table, uvec indices)
+INLINE uvec lookup_bytes(const void *table, uvec indices)
 {
     __m512i entries = _mm512_broadcast_i32x4(_mm_loadu_si128(table));
     return (uvec)_mm512_shuffle_epi8(entries, (__m512i)indices);

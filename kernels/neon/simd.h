@@ -11,12 +11,12 @@ enum {
     ATTENTION_VECTORS = 4, /* beside each query of a tile */
 };
 
-INLINE bool prefetching_hinders(void)
+INLINE bool software_prefetch_is_slower(void)
 {
     return false;
 }
 
-INLINE fvec fused(fvec a, fvec b, fvec c)
+INLINE fvec fmadd(fvec a, fvec b, fvec c)
 {
     return (fvec)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
 }
@@ -75,7 +75,7 @@ INLINE void store_bytes(void *to, ivec v)
 }
 
 /* Replaces each byte, which is below 16, by that entry of the table. */
-INLINE uvec look_up(const void *table, uvec indices)
+INLINE uvec lookup_bytes(const void *table, uvec indices)
 {
     return (uvec)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)indices);
 }

@@ -5,6 +5,6 @@
 
 void portable_quantize(const float *x, size_t count, struct activation_group *groups,
                        size_t stride);
-void portable_matmul(const struct matmul_args *product);
+void portable_matmul(const struct matmul_args *args);
 void portable_widen(enum quant_type type, const uint8_t *bytes, size_t count, float *out);
 void portable_attend(const struct attention_chunk *chunk);

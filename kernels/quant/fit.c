@@ -8,7 +8,8 @@ struct moments {
     float q[FIT_CANDIDATES], qq[FIT_CANDIDATES], qx[FIT_CANDIDATES];
 };
 
-void run_prepare(struct run *run, const float *values, size_t count, int lowest, int highest)
+void fit_run_prepare(struct fit_run *run, const float *values, size_t count, int lowest,
+                     int highest)
 {
     float minimum = values[0], maximum = values[0], magnitudes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -16,7 +17,8 @@ void run_prepare(struct run *run, const float *values, size_t count, int lowest,
         maximum = values[i] > maximum ? values[i] : maximum;
         magnitudes += fabsf(values[i]);
     }
-    *run = (struct run){values, count, (float)lowest, (float)highest, minimum, maximum, {0}, 0, 0};
+    *run =
+        (struct fit_run){values, count, (float)lowest, (float)highest, minimum, maximum, {0}, 0, 0};
 
     /* Large weights matter more to a model than plain least squares, which clips them, allows. */
     float unit = magnitudes > 0x1p-60F ? (float)count / magnitudes : 0, total = 0, sum = 0;
@@ -29,7 +31,7 @@ void run_prepare(struct run *run, const float *values, size_t count, int lowest,
     run->mean = sum / total;
 }
 
-static struct moments measure(const struct run *run, const struct grid grids[FIT_CANDIDATES])
+static struct moments measure(const struct fit_run *run, const struct grid grids[FIT_CANDIDATES])
 {
     float inverses[FIT_CANDIDATES], bases[FIT_CANDIDATES];
     for (size_t c = 0; c < FIT_CANDIDATES; c++) {
@@ -52,7 +54,7 @@ static struct moments measure(const struct run *run, const struct grid grids[FIT
 }
 
 /* The candidate whose grid gives its measured levels the least squared error. */
-static size_t least_error(const struct run *run, const struct moments *sums,
+static size_t least_error(const struct fit_run *run, const struct moments *sums,
                           const struct grid grids[FIT_CANDIDATES])
 {
     float errors[FIT_CANDIDATES]; /* less the sum of x squared, which all share */
@@ -67,7 +69,7 @@ static size_t least_error(const struct run *run, const struct moments *sums,
     return best;
 }
 
-size_t fit_choose(const struct run *run, const struct grid grids[FIT_CANDIDATES])
+size_t fit_choose(const struct fit_run *run, const struct grid grids[FIT_CANDIDATES])
 {
     struct moments sums = measure(run, grids);
     return least_error(run, &sums, grids);
@@ -79,10 +81,10 @@ static struct grid refit_step(const struct moments *sums, size_t c, float base)
     return (struct grid){(sums->qx[c] - base * sums->q[c]) * inverse_or_zero(sums->qq[c]), base};
 }
 
-struct grid fit_symmetric(const struct run *run)
+struct grid fit_symmetric(const struct fit_run *run)
 {
     /* The candidates put the largest value from a little inside the last level to past it. */
-    float extreme = run_extreme(run);
+    float extreme = fit_run_extreme(run);
     float spacing = 0.0625F - run->lowest / 128;
     struct grid grids[FIT_CANDIDATES];
     for (size_t c = 0; c < FIT_CANDIDATES; c++)
@@ -93,7 +95,7 @@ struct grid fit_symmetric(const struct run *run)
     return grids[least_error(run, &sums, grids)];
 }
 
-static struct grid refit_affine(const struct run *run, const struct moments *sums, size_t c,
+static struct grid refit_affine(const struct fit_run *run, const struct moments *sums, size_t c,
                                 float base_limit)
 {
     float mean_level = sums->q[c] / run->total_importance;
@@ -104,7 +106,7 @@ static struct grid refit_affine(const struct run *run, const struct moments *sum
     return base <= base_limit ? (struct grid){step, base} : refit_step(sums, c, base_limit);
 }
 
-struct grid fit_affine(const struct run *run, float base_limit)
+struct grid fit_affine(const struct fit_run *run, float base_limit)
 {
     /* How far each end of the grid is drawn in from the values' range, in steps. */
     static const float insets[4] = {0, -0.3F, 0.25F, 0.5F};
@@ -121,7 +123,7 @@ struct grid fit_affine(const struct run *run, float base_limit)
     return grids[least_error(run, &sums, grids)];
 }
 
-void fit_levels(const struct run *run, struct grid grid, uint8_t *levels)
+void fit_levels(const struct fit_run *run, struct grid grid, uint8_t *levels)
 {
     float inverse = inverse_or_zero(grid.step), lowest = run->lowest, highest = run->highest;
     for (size_t i = 0; i < run->count; i++) {

@@ -14,7 +14,7 @@ struct grid {
     float base;
 };
 
-struct run {
+struct fit_run {
     const float *values;
     size_t count;          /* at most QUANT_GROUP */
     float lowest, highest; /* levels */
@@ -23,25 +23,26 @@ struct run {
     float total_importance, mean;
 };
 
-void run_prepare(struct run *run, const float *values, size_t count, int lowest, int highest);
+void fit_run_prepare(struct fit_run *run, const float *values, size_t count, int lowest,
+                     int highest);
 
 /* The value that is farthest from zero. */
-static inline float run_extreme(const struct run *run)
+static inline float fit_run_extreme(const struct fit_run *run)
 {
     return run->maximum > -run->minimum ? run->maximum : run->minimum;
 }
 
 /* A grid through zero. Its step is negative if that gives the largest value the longer side. */
-struct grid fit_symmetric(const struct run *run);
+struct grid fit_symmetric(const struct fit_run *run);
 
 /* A grid for levels from zero up, whose base is at most `base_limit`. */
-struct grid fit_affine(const struct run *run, float base_limit);
+struct grid fit_affine(const struct fit_run *run, float base_limit);
 
 /* The index of the grid that has the least error as it stands. */
-size_t fit_choose(const struct run *run, const struct grid grids[FIT_CANDIDATES]);
+size_t fit_choose(const struct fit_run *run, const struct grid grids[FIT_CANDIDATES]);
 
 /* Rounds the run to a grid. The levels are counted from the lowest. */
-void fit_levels(const struct run *run, struct grid grid, uint8_t *levels);
+void fit_levels(const struct fit_run *run, struct grid grid, uint8_t *levels);
 
 /* The whole number in the range that is nearest to `value`, ties to even; `lowest` for a NaN. */
 static inline float nearest_level(float value, float lowest, float highest)

@@ -76,8 +76,8 @@ void quantize_q8_0(const float *restrict values, uint8_t *restrict bytes, size_t
 
 static void fit_narrow(const float *values, int zero_point, stored_half d, uint8_t *levels)
 {
-    struct run run;
-    run_prepare(&run, values, QUANT_GROUP, -zero_point, zero_point - 1);
+    struct fit_run run;
+    fit_run_prepare(&run, values, QUANT_GROUP, -zero_point, zero_point - 1);
     fit_levels(&run, (struct grid){store_half(d, fit_symmetric(&run).step), 0}, levels);
 }
 
@@ -106,8 +106,8 @@ void quantize_q5_1(const float *values, uint8_t *bytes, size_t count)
 {
     struct block_q5_1 *block = (void *)bytes;
     for (size_t start = 0; start < count; start += QUANT_GROUP, block++) {
-        struct run run;
-        run_prepare(&run, values + start, QUANT_GROUP, 0, 31);
+        struct fit_run run;
+        fit_run_prepare(&run, values + start, QUANT_GROUP, 0, 31);
         struct grid grid = fit_affine(&run, INFINITY);
         grid = (struct grid){store_half(block->d, grid.step), store_half(block->m, grid.base)};
         uint8_t levels[QUANT_GROUP];
@@ -124,8 +124,8 @@ static float neighbour(float value, size_t index, size_t count, float lowest, fl
 }
 
 /* Picks a group's six-bit multiples of `unit` from those around its ideal grid. */
-static void settle_group(const struct run *run, struct grid ideal, struct grid unit, uint8_t *scale,
-                         uint8_t *offset, uint8_t *levels)
+static void choose_group_scales(const struct fit_run *run, struct grid ideal, struct grid unit,
+                                uint8_t *scale, uint8_t *offset, uint8_t *levels)
 {
     float ideal_scale = ideal.step * inverse_or_zero(unit.step);
     float ideal_offset = ideal.base * inverse_or_zero(unit.base);
@@ -156,10 +156,10 @@ static void store_six_bit_scales(uint8_t *bytes, const uint8_t *scales, const ui
 static void fit_wide(const float *values, int highest, stored_half d, stored_half dmin,
                      uint8_t *stored_scales, uint8_t *levels)
 {
-    struct run runs[WIDE_GROUPS];
+    struct fit_run runs[WIDE_GROUPS];
     struct grid ideals[WIDE_GROUPS], widest = {0, 0};
     for (size_t g = 0; g < WIDE_GROUPS; g++) {
-        run_prepare(&runs[g], values + g * QUANT_GROUP, QUANT_GROUP, 0, highest);
+        fit_run_prepare(&runs[g], values + g * QUANT_GROUP, QUANT_GROUP, 0, highest);
         ideals[g] = fit_affine(&runs[g], 0);
         widest.step = ideals[g].step > widest.step ? ideals[g].step : widest.step;
         widest.base = ideals[g].base < widest.base ? ideals[g].base : widest.base;
@@ -168,7 +168,8 @@ static void fit_wide(const float *values, int highest, stored_half d, stored_hal
                         -store_unit(dmin, fabsf(widest.base) / SIX_BIT_MAX)};
     uint8_t scales[WIDE_GROUPS], offsets[WIDE_GROUPS];
     for (size_t g = 0; g < WIDE_GROUPS; g++)
-        settle_group(&runs[g], ideals[g], unit, &scales[g], &offsets[g], levels + g * QUANT_GROUP);
+        choose_group_scales(&runs[g], ideals[g], unit, &scales[g], &offsets[g],
+                            levels + g * QUANT_GROUP);
     store_six_bit_scales(stored_scales, scales, offsets);
 }
 
@@ -195,9 +196,9 @@ void quantize_q5_k(const float *values, uint8_t *bytes, size_t count)
 
 /* Picks a Q6_K span's multiple of `unit`. Its levels are so fine that luck in rounding outweighs
  * the exact step, so every scale near the one that just holds the largest value is tried. */
-static int8_t settle_span(const struct run *run, float unit, uint8_t *levels)
+static int8_t choose_span_scale(const struct fit_run *run, float unit, uint8_t *levels)
 {
-    float tightest = run_extreme(run) / run->lowest * inverse_or_zero(unit);
+    float tightest = fit_run_extreme(run) / run->lowest * inverse_or_zero(unit);
     float middle = tightest + copysignf(FIT_CANDIDATES / 4.0F, tightest);
     float scales[FIT_CANDIDATES];
     struct grid grids[FIT_CANDIDATES];
@@ -214,17 +215,17 @@ void quantize_q6_k(const float *values, uint8_t *bytes, size_t count)
 {
     struct block_q6_k *block = (void *)bytes;
     for (size_t start = 0; start < count; start += QUANT_BLOCK_MAX, block++) {
-        struct run runs[Q6_K_SPANS];
-        const struct run *widest = runs;
+        struct fit_run runs[Q6_K_SPANS];
+        const struct fit_run *widest = runs;
         for (size_t s = 0; s < Q6_K_SPANS; s++) {
-            run_prepare(&runs[s], values + start + s * Q6_K_SPAN, Q6_K_SPAN, -32, 31);
-            if (fabsf(run_extreme(&runs[s])) > fabsf(run_extreme(widest)))
+            fit_run_prepare(&runs[s], values + start + s * Q6_K_SPAN, Q6_K_SPAN, -32, 31);
+            if (fabsf(fit_run_extreme(&runs[s])) > fabsf(fit_run_extreme(widest)))
                 widest = &runs[s];
         }
         float unit = store_unit(block->d, fit_symmetric(widest).step / INT8_MIN);
         uint8_t levels[QUANT_BLOCK_MAX];
         for (size_t s = 0; s < Q6_K_SPANS; s++)
-            block->scales[s] = settle_span(&runs[s], unit, levels + s * Q6_K_SPAN);
+            block->scales[s] = choose_span_scale(&runs[s], unit, levels + s * Q6_K_SPAN);
         store_plane(block->low, levels, QUANT_BLOCK_MAX, PLANE_Q6_K_LOW);
         store_plane(block->high, levels, QUANT_BLOCK_MAX, PLANE_Q6_K_HIGH);
     }

@@ -25,7 +25,7 @@ INLINE void add_outer_product(fvec sums[][ATTENTION_VECTORS], const float *facto
         fvec factor = splat(factors[q * stride]);
         UNROLL
         for (size_t v = 0; v < vectors; v++)
-            sums[q][v] = fused(factor, cached[v], sums[q][v]);
+            sums[q][v] = fmadd(factor, cached[v], sums[q][v]);
     }
 }
 
@@ -44,7 +44,7 @@ INLINE void store_sums(float *out, size_t stride, fvec sums[][ATTENTION_VECTORS]
  * a chunk's values follow its keys, and the next head's keys follow them. */
 INLINE void prefetch_halves(const uint16_t *halves, size_t head_size)
 {
-    const struct lookahead ahead = {FETCH_TO_SECOND_LEVEL,
+    const struct lookahead ahead = {PREFETCH_L2,
                                     head_size * ATTENTION_WIDTH * sizeof *halves + 1024};
     UNROLL
     for (size_t line = 0; line < ATTENTION_WIDTH * sizeof *halves; line += LINE_SIZE)
@@ -72,7 +72,7 @@ INLINE void score_positions(struct query_tile *tile, size_t queries, size_t posi
 }
 
 /* Turns one query's scores into weights. Those that it cannot see become zero. */
-static struct softmax_part weigh_scores(struct query_tile *tile, size_t query)
+static struct softmax_part softmax_scores(struct query_tile *tile, size_t query)
 {
     float *scores = tile->scores[query];
     size_t begin = tile->begin / SUM_LANES * SUM_LANES;
@@ -95,8 +95,8 @@ static struct softmax_part weigh_scores(struct query_tile *tile, size_t query)
     return (struct softmax_part){largest, sum_of_vectors(sums)};
 }
 
-INLINE void mix_values(const struct query_tile *tile, size_t queries, size_t element,
-                       size_t vectors)
+INLINE void accumulate_values(const struct query_tile *tile, size_t queries, size_t element,
+                              size_t vectors)
 {
     size_t size = tile->chunk->head_size;
     const uint16_t *values = tile->chunk->values + element;
@@ -122,12 +122,12 @@ INLINE void attend_tile(struct query_tile *tile, size_t queries)
          position += ATTENTION_WIDTH)
         score_positions(tile, queries, position);
     for (size_t q = 0; q < queries; q++)
-        chunk->parts[tile->first + q] = weigh_scores(tile, q);
+        chunk->parts[tile->first + q] = softmax_scores(tile, q);
     size_t element = 0;
     for (; element + ATTENTION_WIDTH <= chunk->head_size; element += ATTENTION_WIDTH)
-        mix_values(tile, queries, element, ATTENTION_VECTORS);
+        accumulate_values(tile, queries, element, ATTENTION_VECTORS);
     for (; element < chunk->head_size; element += LANES)
-        mix_values(tile, queries, element, 1);
+        accumulate_values(tile, queries, element, 1);
     tile->first += queries;
 }
 

@@ -26,42 +26,42 @@ static void widen(enum quant_type type, const uint8_t *bytes, size_t count, floa
         store_floats(out + i, load_weights(type, bytes + i * float_size(type)));
 }
 
-INLINE void matmul_float_rows(enum quant_type type, const struct matmul_args *product, size_t row,
+INLINE void matmul_float_rows(enum quant_type type, const struct matmul_args *args, size_t row,
                               size_t token)
 {
-    size_t run = product->rows / FLOAT_ROWS;
-    size_t row_size = product->columns * float_size(type);
-    const float *x = product->floats + token * product->columns;
+    size_t run = args->rows / FLOAT_ROWS;
+    size_t row_size = args->columns * float_size(type);
+    const float *x = args->floats + token * args->columns;
     fvec sums[FLOAT_ROWS][SUM_VECTORS] = {0};
-    for (size_t column = 0; column < product->columns; column += SUM_LANES) {
+    for (size_t column = 0; column < args->columns; column += SUM_LANES) {
         UNROLL
         for (size_t r = 0; r < FLOAT_ROWS; r++) {
-            const uint8_t *weights = product->weights + (row + r * run) * row_size;
+            const uint8_t *weights = args->weights + (row + r * run) * row_size;
             prefetch(weights, column * float_size(type),
-                     (struct lookahead){FETCH_TO_FIRST_LEVEL, FLOAT_AHEAD});
+                     (struct lookahead){PREFETCH_L1, FLOAT_AHEAD});
             UNROLL
             for (size_t v = 0; v < SUM_VECTORS; v++) {
                 size_t at = column + v * LANES;
                 fvec widened = load_weights(type, weights + at * float_size(type));
-                sums[r][v] = fused(widened, load_floats(x + at), sums[r][v]);
+                sums[r][v] = fmadd(widened, load_floats(x + at), sums[r][v]);
             }
         }
     }
     UNROLL
     for (size_t r = 0; r < FLOAT_ROWS; r++)
-        product->out[token * product->out_stride + row + r * run] = sum_of_vectors(sums[r]);
+        args->out[token * args->out_stride + row + r * run] = sum_of_vectors(sums[r]);
 }
 
-static void matmul_floats(const struct matmul_args *product)
+static void matmul_floats(const struct matmul_args *args)
 {
-    for (size_t row = 0; row < product->rows / FLOAT_ROWS; row++) {
-        for (size_t token = 0; token < product->tokens; token++) {
-            if (product->format->type == QUANT_F32)
-                matmul_float_rows(QUANT_F32, product, row, token);
-            else if (product->format->type == QUANT_F16)
-                matmul_float_rows(QUANT_F16, product, row, token);
+    for (size_t row = 0; row < args->rows / FLOAT_ROWS; row++) {
+        for (size_t token = 0; token < args->tokens; token++) {
+            if (args->format->type == QUANT_F32)
+                matmul_float_rows(QUANT_F32, args, row, token);
+            else if (args->format->type == QUANT_F16)
+                matmul_float_rows(QUANT_F16, args, row, token);
             else
-                matmul_float_rows(QUANT_BF16, product, row, token);
+                matmul_float_rows(QUANT_BF16, args, row, token);
         }
     }
 }

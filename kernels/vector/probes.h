@@ -1,7 +1,7 @@
 /* Bare loops, whose speeds are the ceilings that real kernels are held against. */
 #pragma once
 
-#include "kernels/vector/product.h"
+#include "kernels/vector/matmul.h"
 
 enum {
     PROBE_AHEAD = 1024,
@@ -11,8 +11,7 @@ enum {
 static size_t probe_memory(const uint8_t *bytes, size_t size, size_t streams, bool prefetching,
                            uint32_t *checksum)
 {
-    const struct lookahead ahead = {prefetching ? FETCH_TO_FIRST_LEVEL : FETCH_NOTHING,
-                                    PROBE_AHEAD};
+    const struct lookahead ahead = {prefetching ? PREFETCH_L1 : PREFETCH_NONE, PROBE_AHEAD};
     /* An odd number of lines apart, so that the streams do not meet in one cache set. */
     size_t length = ((size / streams / LINE_SIZE - 1) | 1) * LINE_SIZE;
     uvec sum = {0};
@@ -62,7 +61,7 @@ static size_t probe_floats(size_t rounds, uint32_t *checksum)
     for (size_t round = 0; round < rounds; round++) {
         UNROLL
         for (size_t i = 0; i < PROBE_CHAINS; i++)
-            sums[i] = fused(sums[i], half, half);
+            sums[i] = fmadd(sums[i], half, half);
     }
     UNROLL
     for (size_t i = 0; i < PROBE_CHAINS; i++)

@@ -10,7 +10,7 @@ INLINE fvec exp2_negatives(fvec x)
     fvec power = splat(EXP2_POLYNOMIAL[0]);
     UNROLL
     for (size_t i = 1; i < EXP2_TERMS; i++)
-        power = fused(power, fraction, splat(EXP2_POLYNOMIAL[i]));
+        power = fmadd(power, fraction, splat(EXP2_POLYNOMIAL[i]));
     return (fvec)(((uvec)power + ((uvec)rounded << 23)) & (uvec)(x >= EXP2_FLOOR));
 }
 
@@ -32,7 +32,7 @@ INLINE void quantize_group(const float *x, struct activation_group *group)
     ivec sums = {0}; /* of the low half, plus 2^16 times that of the high */
     UNROLL
     for (size_t i = 0; i < QUANT_GROUP; i += LANES) {
-        uvec rounded = (uvec)fused(load_floats(x + i), factor, splat(ROUNDER));
+        uvec rounded = (uvec)fmadd(load_floats(x + i), factor, splat(ROUNDER));
         ivec values = (ivec)(rounded << 24) >> 24;
         store_bytes(group->values + i, values);
         sums += i < 16 ? values : values * 0x10000;
@@ -55,7 +55,7 @@ static void rms_norm(const float *x, const float *weights, size_t count, float e
         UNROLL
         for (size_t v = 0; v < SUM_VECTORS; v++) {
             fvec value = load_floats(x + i + v * LANES);
-            sums[v] = fused(value, value, sums[v]);
+            sums[v] = fmadd(value, value, sums[v]);
         }
     }
     float factor = rms_factor(sum_of_vectors(sums), count, epsilon);
@@ -81,7 +81,7 @@ static void geglu(float *gate, const float *up, size_t count)
 {
     for (size_t i = 0; i < count; i += LANES) {
         fvec x = load_floats(gate + i);
-        fvec inner = x * fused(x * x, splat(GELU_CUBIC), splat(GELU_LINEAR));
+        fvec inner = x * fmadd(x * x, splat(GELU_CUBIC), splat(GELU_LINEAR));
         store_floats(gate + i, x * sigmoids(inner) * load_floats(up + i));
     }
 }
@@ -90,13 +90,13 @@ static void soft_cap(float *x, float cap, size_t count)
 {
     for (size_t i = 0; i < count; i += LANES)
         store_floats(x + i,
-                     fused(sigmoids(load_floats(x + i) * (2 / cap)), splat(2 * cap), splat(-cap)));
+                     fmadd(sigmoids(load_floats(x + i) * (2 / cap)), splat(2 * cap), splat(-cap)));
 }
 
 static void blend(const float *x, float a, const float *y, float b, size_t count, float *out)
 {
     for (size_t i = 0; i < count; i += LANES)
-        store_floats(out + i, fused(load_floats(x + i), splat(a), load_floats(y + i) * b));
+        store_floats(out + i, fmadd(load_floats(x + i), splat(a), load_floats(y + i) * b));
 }
 
 static struct softmax_part softmax_sum(const float *logits, size_t count)

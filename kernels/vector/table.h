@@ -3,16 +3,16 @@
 
 #include "kernels/vector/attention.h"
 #include "kernels/vector/floats.h"
+#include "kernels/vector/matmul.h"
 #include "kernels/vector/probes.h"
-#include "kernels/vector/product.h"
 #include "kernels/vector/rows.h"
 
-static void matmul(const struct matmul_args *product)
+static void matmul(const struct matmul_args *args)
 {
-    if (quant_is_float(product->format))
-        matmul_floats(product);
+    if (quant_is_float(args->format))
+        matmul_floats(args);
     else
-        matmul_quantized(product);
+        matmul_quantized(args);
 }
 
 #define VECTOR_KERNELS(matmul_function)                                                           \

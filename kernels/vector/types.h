@@ -87,9 +87,9 @@ INLINE uint32_t load_u32(const void *from)
 /* How far ahead to ask for memory, and for which level of the cache. Zeroed, it asks for none. */
 struct lookahead {
     enum {
-        FETCH_NOTHING,
-        FETCH_TO_FIRST_LEVEL,
-        FETCH_TO_SECOND_LEVEL,
+        PREFETCH_NONE,
+        PREFETCH_L1,
+        PREFETCH_L2,
     } kind;
     size_t bytes;
 };
@@ -99,9 +99,9 @@ INLINE void prefetch(const void *base, size_t offset, struct lookahead ahead)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     const void *address = (const void *)((uintptr_t)base + offset + ahead.bytes);
-    if (ahead.kind == FETCH_TO_FIRST_LEVEL)
+    if (ahead.kind == PREFETCH_L1)
         __builtin_prefetch(address, 0, 3);
-    else if (ahead.kind == FETCH_TO_SECOND_LEVEL)
+    else if (ahead.kind == PREFETCH_L2)
         __builtin_prefetch(address, 0, 2);
 }
 

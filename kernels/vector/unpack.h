@@ -17,7 +17,7 @@ struct tile_block {
 };
 
 /* What the tile loops know of a format. Each is a constant where they are instantiated. */
-struct layout {
+struct vector_format {
     void (*unpack)(struct tile_block block, size_t group, struct weight_group *out);
     size_t block_size;
     size_t groups; /* in a block */
@@ -80,7 +80,7 @@ INLINE void apply_iq4_table(struct weight_group *out)
 {
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] = signed_bytes(look_up(quant_iq4_values, out->words[i]));
+        out->words[i] = signed_bytes(lookup_bytes(quant_iq4_values, out->words[i]));
 }
 
 INLINE void unpack_q8_0(struct tile_block block, size_t group, struct weight_group *out)

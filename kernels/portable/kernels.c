@@ -48,24 +48,24 @@ static float add_span(float sum, const struct quant_format *format, const struct
     return fmaf(block->m * (float)block->offsets[span], total, sum);
 }
 
-static void matmul_quantized_row(const struct matmul_args *product, const uint8_t *row, float *out)
+static void matmul_quantized_row(const struct matmul_args *args, const uint8_t *row, float *out)
 {
-    const struct quant_format *format = product->format;
+    const struct quant_format *format = args->format;
     float sums[TOKEN_BLOCK];
-    memset(sums, 0, product->tokens * sizeof *sums);
-    for (size_t column = 0; column < product->columns; column += format->block_length) {
+    memset(sums, 0, args->tokens * sizeof *sums);
+    for (size_t column = 0; column < args->columns; column += format->block_length) {
         struct quant_block block;
         format->unpack(row, &block);
         row += format->block_size;
         for (size_t first = 0; first < format->block_length; first += format->scale_span) {
             const struct activation_group *groups =
-                product->groups + (column + first) / QUANT_GROUP * product->tokens;
-            for (size_t token = 0; token < product->tokens; token++)
+                args->groups + (column + first) / QUANT_GROUP * args->tokens;
+            for (size_t token = 0; token < args->tokens; token++)
                 sums[token] = add_span(sums[token], format, &block, first, &groups[token]);
         }
     }
-    for (size_t token = 0; token < product->tokens; token++)
-        out[token * product->out_stride] = sums[token];
+    for (size_t token = 0; token < args->tokens; token++)
+        out[token * args->out_stride] = sums[token];
 }
 
 void portable_widen(enum quant_type type, const uint8_t *bytes, size_t count, float *out)
@@ -73,29 +73,29 @@ void portable_widen(enum quant_type type, const uint8_t *bytes, size_t count, fl
     quant_dequantize(quant_format_of(type), bytes, out, count);
 }
 
-static void matmul_float_row(const struct matmul_args *product, const uint8_t *row, float *out)
+static void matmul_float_row(const struct matmul_args *args, const uint8_t *row, float *out)
 {
-    for (size_t token = 0; token < product->tokens; token++) {
-        const float *x = product->floats + token * product->columns;
+    for (size_t token = 0; token < args->tokens; token++) {
+        const float *x = args->floats + token * args->columns;
         float lanes[SUM_LANES] = {0};
-        for (size_t column = 0; column < product->columns; column += SUM_LANES) {
+        for (size_t column = 0; column < args->columns; column += SUM_LANES) {
             float weights[SUM_LANES];
-            quant_dequantize(product->format, row + column * product->format->block_size, weights,
+            quant_dequantize(args->format, row + column * args->format->block_size, weights,
                              SUM_LANES);
             for (size_t i = 0; i < SUM_LANES; i++)
                 lanes[i] = fmaf(weights[i], x[column + i], lanes[i]);
         }
-        out[token * product->out_stride] = sum_of_lanes(lanes);
+        out[token * args->out_stride] = sum_of_lanes(lanes);
     }
 }
 
-void portable_matmul(const struct matmul_args *product)
+void portable_matmul(const struct matmul_args *args)
 {
-    size_t row_size = quant_size(product->format, product->columns);
-    for (size_t row = 0; row < product->rows; row++) {
-        if (quant_is_float(product->format))
-            matmul_float_row(product, product->weights + row * row_size, product->out + row);
+    size_t row_size = quant_size(args->format, args->columns);
+    for (size_t row = 0; row < args->rows; row++) {
+        if (quant_is_float(args->format))
+            matmul_float_row(args, args->weights + row * row_size, args->out + row);
         else
-            matmul_quantized_row(product, product->weights + row * row_size, product->out + row);
+            matmul_quantized_row(args, args->weights + row * row_size, args->out + row);
     }
 }
