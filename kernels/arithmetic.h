@@ -25,8 +25,7 @@
 #define ACTIVATION_FLOOR 0x1p-60F
 #define EXP2_FLOOR (-90.0F)
 
-/* 2^x for |x| <= 1/2, highest power first: the least greatest relative error, 1e-7, with 2^0 = 1.
- */
+/* Minimax coefficients of 2^x for |x| <= 1/2, highest first. Relative error 1e-7; 2^0 is 1. */
 enum {
     EXP2_TERMS = 6
 };
@@ -71,8 +70,7 @@ static inline float rms_factor(float sum_of_squares, size_t count, float epsilon
     return 1.0F / sqrtf(sum_of_squares / (float)count + epsilon);
 }
 
-/* Sets a group's scale from its largest magnitude, and returns what its values are multiplied by.
- */
+/* Sets a group's scale from its largest magnitude, and returns the factor that quantizes it. */
 static inline float activation_set_scale(struct activation_group *group, float largest)
 {
     bool negligible = largest < ACTIVATION_FLOOR;
@@ -93,7 +91,7 @@ static inline void activation_set_sums(struct activation_group *group, int32_t l
     group->starts[ZERO_32_HIGH] = ROUNDER_BITS - 32 * (uint32_t)high;
 }
 
-/* What `total` is to a group, for one of its halves. */
+/* The scale times the sum of one half of a group's values. */
 static inline float activation_half_total(const struct activation_group *group, size_t half)
 {
     int32_t sum = (int32_t)(ROUNDER_BITS - group->starts[ZERO_32_LOW + half]) / 32;

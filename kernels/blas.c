@@ -5,7 +5,7 @@
 
 #include "kernels/arithmetic.h"
 
-/* OpenBLAS's buffers belong to the process, and so this does too. */
+/* Global, because OpenBLAS's buffers are shared by the whole process. */
 static atomic_bool disabled;
 
 void blas_set_enabled(bool enabled)

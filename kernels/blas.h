@@ -1,4 +1,4 @@
-/* Batched products of float weights through OpenBLAS, whose last bits vary with the CPU. */
+/* Batched matmuls of float weights through OpenBLAS, whose last bits vary with the CPU. */
 #pragma once
 
 #include "kernels/kernels.h"
@@ -7,12 +7,11 @@ enum {
     BLAS_PANEL = 256, /* rows and columns that are widened at a time */
 };
 
-/* Keeps each call on the thread that makes it. Call it once, before any product. */
+/* Keeps each call on the calling thread. Call it once, before any matmul. */
 void blas_prepare(void);
 
-/* OpenBLAS maps a buffer for each call that runs at once, and retries for ever if it cannot. This
- * is the address space that must be free for it to be safe, with room for the rest of the program.
- */
+/* The address space that must be free to use OpenBLAS, with a margin for the rest of the program.
+ * It maps a buffer for each concurrent call, and retries forever if it cannot. */
 static inline size_t blas_address_space(size_t threads)
 {
     return threads * ((size_t)129 << 20) + ((size_t)1 << 30);

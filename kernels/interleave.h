@@ -1,9 +1,7 @@
-/* How a product wants its weights laid out. Vector kernels give each row a lane, so a tile of L
- * rows is stored block by block and field by field: the field at offset o of a block, for all L
- * rows, is at o * L. A field is one of the block's 16-bit scales, or four other bytes. A tile is as
- * large as its rows were. Floats and Q8_0 are read as they are stored, so that they can stay in
- * their file.
- */
+/* The layout of weights for matmul. Vector kernels give each row a lane, so a tile of L rows is
+ * stored block by block and field by field, in the format's `struct quant_order`: the field at
+ * offset o, for all L rows, is at o * L. A tile is as large as its rows were. Floats and Q8_0 are
+ * read as they are stored, so that they can stay in their file. */
 #pragma once
 
 #include "kernels/kernels.h"

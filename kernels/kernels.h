@@ -13,14 +13,14 @@ enum {
     ARITHMETIC_VERSION = 1,
 
     SUM_LANES = 16,        /* a sum along a row has this many partial sums, whatever the CPU */
-    ROW_UNIT = 32,         /* a product has a multiple of this many rows */
+    ROW_UNIT = 32,         /* a matmul has a multiple of this many rows */
     TOKEN_BLOCK = 128,     /* and at most this many tokens */
     ATTENTION_CHUNK = 256, /* positions that share one softmax */
     KEY_BLOCK = 16,        /* positions whose keys are stored side by side */
 };
 
-/* What a format's stored values exceed its weights by. Formats with a scale for each 16 weights are
- * all brought to 32, and sum the two halves of a group apart. */
+/* The zero point of a format's unpacked values. Formats with a scale for each 16 weights are all
+ * shifted to 32, and sum the two halves of a group separately. */
 enum zero_point {
     ZERO_NONE,
     ZERO_8,
@@ -31,8 +31,7 @@ enum zero_point {
     ZERO_POINT_COUNT,
 };
 
-/* 32 activations of one token, quantized, with all that a product needs of them in one cache line.
- */
+/* 32 quantized activations of one token, with all that matmul needs, in one cache line. */
 struct activation_group {
     alignas(64) int8_t values[QUANT_GROUP]; /* within +-127 */
     float scale;
@@ -76,7 +75,7 @@ struct attention_chunk {
 };
 
 struct kernels {
-    size_t tile_rows; /* how many rows of weights it wants interleaved */
+    size_t tile_rows; /* rows of weights in an interleaved tile */
 
     /* Writes group g of `count` values to groups[g * stride]. */
     void (*quantize)(const float *x, size_t count, struct activation_group *groups, size_t stride);
@@ -95,18 +94,17 @@ struct kernels {
     /* The largest logit, and the sum of e^(logit - largest). */
     struct softmax_part (*softmax_sum)(const float *logits, size_t count);
 
-    /* Weights of a float format. */
+    /* Converts weights of a float format to floats. */
     void (*widen)(enum quant_type type, const uint8_t *bytes, size_t count, float *out);
-    /* To halves, limited to the largest finite one. */
+    /* Converts to halves, saturating at the largest finite one. */
     void (*narrow)(const float *x, size_t count, uint16_t *out);
-    /* The same of bytes times their scales, which are halves. QUANT_GROUP elements of one position
-     * share a scale, and the scales are laid out as the elements are. */
+    /* Dequantize an 8-bit KV cache to halves, likewise. QUANT_GROUP elements of one position share
+     * a scale, which is a half, and the scales are laid out as the elements are. */
     void (*expand_keys)(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out);
     void (*expand_values)(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out);
 
-    /* Bare loops that show what the hardware can do; null in the portable table. Each returns the
-     * bytes or operations that it got through, and leaves a checksum so that it cannot be skipped.
-     */
+    /* Loops that measure the hardware's peak rates; null in the portable table. Each returns the
+     * bytes or operations done, and updates a checksum so that it is not optimized away. */
     size_t (*probe_memory)(const uint8_t *bytes, size_t size, size_t streams, bool prefetching,
                            uint32_t *checksum);
     size_t (*probe_integers)(const struct activation_group *groups, size_t count,
@@ -120,7 +118,7 @@ struct instruction_set {
     bool (*usable)(void); /* on this CPU */
 };
 
-/* Those that this binary holds, slowest first, then a null name. */
+/* The instruction sets in this binary, slowest first, then a null name. */
 extern const struct instruction_set instruction_sets[];
 
 /* The usable set of this name, or null. A null name asks for the fastest. */

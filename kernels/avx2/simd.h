@@ -8,7 +8,7 @@
 
 enum {
     REGISTERS = 16,
-    ATTENTION_VECTORS = 2, /* beside each query of a tile */
+    ATTENTION_VECTORS = 2, /* accumulators for each query of a tile */
 };
 
 INLINE bool software_prefetch_is_slower(void)
@@ -36,7 +36,7 @@ INLINE uvec min_unsigned(uvec a, uvec b)
     return (uvec)_mm256_min_epu32((__m256i)a, (__m256i)b);
 }
 
-/* After steps 0, 1 and 2, each lane has met every other. */
+/* The three shuffles of a horizontal reduction. */
 INLINE uvec exchange_lanes(uvec v, size_t step)
 {
     if (step == 0)

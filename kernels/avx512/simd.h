@@ -8,10 +8,10 @@
 
 enum {
     REGISTERS = 32,
-    ATTENTION_VECTORS = 4, /* beside each query of a tile */
+    ATTENTION_VECTORS = 4, /* accumulators for each query of a tile */
 };
 
-/* Zen 4 follows a rising stream a tenth faster when it is left to itself. */
+/* Zen 4 reads a sequential stream a tenth faster with its hardware prefetcher alone. */
 INLINE bool software_prefetch_is_slower(void)
 {
     return __builtin_cpu_is("amd");

@@ -8,7 +8,7 @@
 
 enum {
     REGISTERS = 32,
-    ATTENTION_VECTORS = 4, /* beside each query of a tile */
+    ATTENTION_VECTORS = 4, /* accumulators for each query of a tile */
 };
 
 INLINE bool software_prefetch_is_slower(void)

@@ -1,5 +1,5 @@
+/* The portable kernels, which define every result. */
 #include "kernels/arithmetic.h"
-#include "kernels/portable/portable.h"
 
 static void quantize_group(const float *x, struct activation_group *group)
 {
@@ -17,7 +17,7 @@ static void quantize_group(const float *x, struct activation_group *group)
     activation_set_sums(group, sums[0], sums[1]);
 }
 
-void portable_quantize(const float *x, size_t count, struct activation_group *groups, size_t stride)
+static void quantize(const float *x, size_t count, struct activation_group *groups, size_t stride)
 {
     for (size_t g = 0; g < count / QUANT_GROUP; g++)
         quantize_group(x + g * QUANT_GROUP, &groups[g * stride]);
@@ -31,7 +31,7 @@ static int32_t dot_16(const int8_t *a, const int8_t *b)
     return sum;
 }
 
-/* Continues one output's chain over the span of weights that begins at `first`. */
+/* Adds the span of weights that begins at `first` to one output's running sum. */
 static float add_span(float sum, const struct quant_format *format, const struct quant_block *block,
                       size_t first, const struct activation_group *group)
 {
@@ -68,7 +68,7 @@ static void matmul_quantized_row(const struct matmul_args *args, const uint8_t *
         out[token * args->out_stride] = sums[token];
 }
 
-void portable_widen(enum quant_type type, const uint8_t *bytes, size_t count, float *out)
+static void widen(enum quant_type type, const uint8_t *bytes, size_t count, float *out)
 {
     quant_dequantize(quant_format_of(type), bytes, out, count);
 }
@@ -89,7 +89,7 @@ static void matmul_float_row(const struct matmul_args *args, const uint8_t *row,
     }
 }
 
-void portable_matmul(const struct matmul_args *args)
+static void matmul(const struct matmul_args *args)
 {
     size_t row_size = quant_size(args->format, args->columns);
     for (size_t row = 0; row < args->rows; row++) {
@@ -99,3 +99,142 @@ void portable_matmul(const struct matmul_args *args)
             matmul_quantized_row(args, args->weights + row * row_size, args->out + row);
     }
 }
+
+static float score(const struct attention_chunk *chunk, const float *query, size_t position)
+{
+    size_t lane = position % KEY_BLOCK;
+    const uint16_t *key = chunk->keys + (position - lane) * chunk->head_size + lane;
+    float sum = 0;
+    for (size_t i = 0; i < chunk->head_size; i++)
+        sum = fmaf(query[i], half_to_float(key[i * KEY_BLOCK]), sum);
+    return sum;
+}
+
+static struct softmax_part attend_one(const struct attention_chunk *chunk, const float *query,
+                                      size_t expired, size_t visible, float *out)
+{
+    float scores[ATTENTION_CHUNK];
+    float largest = -INFINITY;
+    for (size_t position = expired; position < visible; position++) {
+        scores[position] = score(chunk, query, position);
+        largest = scores[position] > largest ? scores[position] : largest;
+    }
+
+    float lanes[SUM_LANES] = {0};
+    memset(out, 0, chunk->head_size * sizeof *out);
+    for (size_t position = expired; position < visible; position++) {
+        float weight = exp2_negative(scores[position] - largest);
+        lanes[position % SUM_LANES] += weight;
+        const uint16_t *value = chunk->values + position * chunk->head_size;
+        for (size_t i = 0; i < chunk->head_size; i++)
+            out[i] = fmaf(weight, half_to_float(value[i]), out[i]);
+    }
+    return (struct softmax_part){largest, sum_of_lanes(lanes)};
+}
+
+static void attend(const struct attention_chunk *chunk)
+{
+    for (size_t q = 0; q < chunk->count; q++) {
+        size_t at = q * chunk->head_size;
+        chunk->parts[q] = attend_one(chunk, chunk->queries + at, attention_expired(chunk, q),
+                                     chunk->visible[q], chunk->out + at);
+    }
+}
+
+static void rms_norm(const float *x, const float *weights, size_t count, float epsilon, float *out)
+{
+    float lanes[SUM_LANES] = {0};
+    for (size_t i = 0; i < count; i++)
+        lanes[i % SUM_LANES] = fmaf(x[i], x[i], lanes[i % SUM_LANES]);
+    float factor = rms_factor(sum_of_lanes(lanes), count, epsilon);
+    for (size_t i = 0; i < count; i++)
+        out[i] = x[i] * factor * weights[i];
+}
+
+static float sigmoid(float x)
+{
+    float decay = exp2_negative(fabsf(x) * -LOG2_E);
+    return (x < 0 ? decay : 1.0F) / (1.0F + decay);
+}
+
+static void swiglu(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        gate[i] = gate[i] * sigmoid(gate[i]) * up[i];
+}
+
+static void geglu(float *gate, const float *up, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        float x = gate[i];
+        gate[i] = x * sigmoid(x * fmaf(x * x, GELU_CUBIC, GELU_LINEAR)) * up[i];
+    }
+}
+
+static void soft_cap(float *x, float cap, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        x[i] = fmaf(sigmoid(x[i] * (2 / cap)), 2 * cap, -cap);
+}
+
+static void blend(const float *x, float a, const float *y, float b, size_t count, float *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = fmaf(x[i], a, y[i] * b);
+}
+
+static struct softmax_part softmax_sum(const float *logits, size_t count)
+{
+    float largest = -INFINITY;
+    for (size_t i = 0; i < count; i++)
+        largest = logits[i] > largest ? logits[i] : largest;
+    float lanes[SUM_LANES] = {0};
+    for (size_t i = 0; i < count; i++)
+        lanes[i % SUM_LANES] += exp2_negative((logits[i] - largest) * LOG2_E);
+    return (struct softmax_part){largest, sum_of_lanes(lanes)};
+}
+
+static uint16_t finite_half(float x)
+{
+    uint32_t magnitude = float_to_bits(x) & MAGNITUDE_BITS;
+    uint32_t sign = float_to_bits(x) ^ magnitude;
+    return half_from_float(
+        float_from_bits(sign | (magnitude < HALF_MAX_BITS ? magnitude : HALF_MAX_BITS)));
+}
+
+static void narrow(const float *x, size_t count, uint16_t *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = finite_half(x[i]);
+}
+
+static void expand_keys(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint16_t scale = scales[i / KEY_BLOCK / QUANT_GROUP * KEY_BLOCK + i % KEY_BLOCK];
+        out[i] = finite_half((float)bytes[i] * half_to_float(scale));
+    }
+}
+
+static void expand_values(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = finite_half((float)bytes[i] * half_to_float(scales[i / QUANT_GROUP]));
+}
+
+const struct kernels kernels_portable = {
+    .tile_rows = 1,
+    .quantize = quantize,
+    .matmul = matmul,
+    .attend = attend,
+    .rms_norm = rms_norm,
+    .swiglu = swiglu,
+    .geglu = geglu,
+    .soft_cap = soft_cap,
+    .blend = blend,
+    .softmax_sum = softmax_sum,
+    .widen = widen,
+    .narrow = narrow,
+    .expand_keys = expand_keys,
+    .expand_values = expand_values,
+};

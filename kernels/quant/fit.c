@@ -108,7 +108,7 @@ static struct grid refit_affine(const struct fit_run *run, const struct moments 
 
 struct grid fit_affine(const struct fit_run *run, float base_limit)
 {
-    /* How far each end of the grid is drawn in from the values' range, in steps. */
+    /* How far each end of the grid lies inside the values' range, in steps. */
     static const float insets[4] = {0, -0.3F, 0.25F, 0.5F};
     float minimum = run->minimum < base_limit ? run->minimum : base_limit;
     struct grid grids[FIT_CANDIDATES];

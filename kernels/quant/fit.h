@@ -2,7 +2,7 @@
  * to with the least error. Its arithmetic gives the same bits on every machine. */
 #pragma once
 
-#include "kernels/quant/quant.h"
+#include "kernels/quant/block.h"
 
 enum {
     FIT_CANDIDATES = 16 /* grids tried at once, one to a vector lane */
@@ -19,7 +19,7 @@ struct fit_run {
     size_t count;          /* at most QUANT_GROUP */
     float lowest, highest; /* levels */
     float minimum, maximum;
-    float importance[QUANT_GROUP]; /* what each value's squared error counts for */
+    float importance[QUANT_GROUP]; /* the weight of each value's squared error */
     float total_importance, mean;
 };
 
@@ -38,7 +38,7 @@ struct grid fit_symmetric(const struct fit_run *run);
 /* A grid for levels from zero up, whose base is at most `base_limit`. */
 struct grid fit_affine(const struct fit_run *run, float base_limit);
 
-/* The index of the grid that has the least error as it stands. */
+/* The index of the grid with the least error, without refitting. */
 size_t fit_choose(const struct fit_run *run, const struct grid grids[FIT_CANDIDATES]);
 
 /* Rounds the run to a grid. The levels are counted from the lowest. */

@@ -1,5 +1,5 @@
-/* Attention over one chunk. Scores have a position in each lane and outputs an element, so each is
- * the portable kernel's chain; a tile of queries shares every load of the cache. */
+/* Attention over one chunk. A lane holds one position's score or one element of the output, so each
+ * sum has the portable kernel's order. A tile of queries shares every load of the cache. */
 #pragma once
 
 #include "kernels/vector/rows.h"
@@ -40,8 +40,8 @@ INLINE void store_sums(float *out, size_t stride, fvec sums[][ATTENTION_VECTORS]
     }
 }
 
-/* Asks for ATTENTION_WIDTH halves, a little more than a tile of positions further on. In the cache
- * a chunk's values follow its keys, and the next head's keys follow them. */
+/* Prefetches ATTENTION_WIDTH halves, a little more than a tile of positions ahead. In the cache a
+ * chunk's values follow its keys, and the next head's keys follow them. */
 INLINE void prefetch_halves(const uint16_t *halves, size_t head_size)
 {
     const struct lookahead ahead = {PREFETCH_L2,
@@ -138,7 +138,7 @@ static void attend(const struct attention_chunk *chunk)
     tile.first = 0;
     while (tile.first < chunk->count) {
         size_t left = chunk->count - tile.first;
-        if (left >= QUERY_TILE && left != 8) /* eight heads go better as four and four */
+        if (left >= QUERY_TILE && left != 8) /* 4 + 4 is faster than 6 + 2 */
             attend_tile(&tile, QUERY_TILE);
         else if (left >= 4)
             attend_tile(&tile, 4);

@@ -1,4 +1,4 @@
-/* Weights that are floats. */
+/* Matmul and conversion of F32, F16 and BF16 weights. */
 #pragma once
 
 #include "kernels/vector/types.h"

@@ -1,19 +1,35 @@
-/* Products of quantized weights. Each row has a lane, and four activations at a time are sent to
- * all lanes, so no sum crosses lanes and each output is the portable kernel's chain. A group of
- * weights is unpacked once and meets every token before the next one does. */
+/* Matmul of quantized weights. Each row has a lane, and four activations at a time are broadcast to
+ * all lanes, so no sum crosses lanes and each has the portable kernel's order. A group of weights
+ * is unpacked once and used for every token before the next group is. */
 #pragma once
 
+#include "kernels/vector/floats.h"
 #include "kernels/vector/unpack.h"
 
+/* After unpack.h, whose helpers it uses. */
+#include "kernels/quant/formats.h"
+
 enum {
-    TILES = 2,           /* that share each broadcast of activations */
-    STREAM_TOKENS = 8,   /* up to here, a product is limited by memory */
+    TILES = 2,           /* tiles that share each broadcast of activations */
+    STREAM_TOKENS = 8,   /* up to this many, a matmul is memory-bound */
     STREAM_AHEAD = 1024, /* bytes prefetched along a tile */
-    LANE_AHEAD = 256,    /* and along a row, where each lane is a stream */
-    BATCH_GROUPS = 4096, /* of activations: what stays in the second-level cache */
+    LANE_AHEAD = 256,    /* bytes prefetched along a row that is read in place */
+    BATCH_GROUPS = 4096, /* activation groups that fit in the L2 cache */
 };
 
-/* Continues sums[token * tiles + tile] over one group, for a register tile of constant size. */
+/* A row of QUANT_FORMATS, as compile-time constants for the tile loops. */
+struct vector_format {
+    void (*unpack)(struct tile_block block, size_t group, struct weight_group *out);
+    size_t block_size;
+    size_t groups; /* in a block */
+    size_t spans;  /* in a group */
+    size_t bits;   /* of a value */
+    enum zero_point zero;
+    bool has_offsets;
+    bool in_place;
+};
+
+/* Adds one group to sums[token * tiles + tile], for a register tile of constant size. */
 INLINE void accumulate(struct vector_format format, const struct weight_group *weights,
                        size_t tiles, const struct activation_group *groups, size_t tokens,
                        fvec *sums)
@@ -48,14 +64,14 @@ INLINE void accumulate(struct vector_format format, const struct weight_group *w
     }
 }
 
-/* Unpacks a group of the tile that begins at `start`, and asks for as many bytes further on. */
+/* Unpacks a group of the tile that begins at `start`, and prefetches as many bytes ahead. */
 INLINE void fetch_group(struct vector_format format, struct tile_block start, size_t index,
                         size_t group, struct lookahead ahead, struct weight_group *weights)
 {
     struct tile_block block = start;
     block.bytes += index * format.block_size * (format.in_place ? 1 : LANES);
     if (format.in_place) {
-        /* A line holds two blocks of a row, so the halves of the lanes take turns. */
+        /* A cache line holds two blocks of a row, so each block prefetches half the lanes. */
         const uint8_t *first = block.bytes + index % 2 * (LANES / 2) * block.lane_stride;
         UNROLL
         for (size_t lane = 0; lane < LANES / 2; lane++)
@@ -111,9 +127,9 @@ INLINE void stream_interleaved(struct vector_format format, const struct matmul_
     }
 }
 
-/* Weights as they are stored: each lane reads a run of rows of its own. Lanes that are a multiple
- * of half a page apart would crowd into one or two sets of the cache, so such a run is cut in two
- * odd ones. */
+/* Weights in their stored layout: each lane reads its own run of rows. Lanes that are a multiple of
+ * half a page apart would map to one or two cache sets, so such a run is split into two of odd
+ * length. */
 INLINE void stream_in_place(struct vector_format format, const struct matmul_args *args,
                             size_t tokens)
 {
@@ -134,7 +150,7 @@ INLINE void stream_in_place(struct vector_format format, const struct matmul_arg
     }
 }
 
-/* A few tokens. One token gets code of its own, whose sums stay in registers. */
+/* Matmul for a few tokens. One token is specialized, so that its sums stay in registers. */
 INLINE void stream(struct vector_format format, const struct matmul_args *args)
 {
     const struct lookahead ahead = {PREFETCH_L1, STREAM_AHEAD};
@@ -150,8 +166,8 @@ INLINE void stream(struct vector_format format, const struct matmul_args *args)
         stream_interleaved(format, args, args->tokens, ahead);
 }
 
-/* Where a group does not fit in the registers, the compiler would keep some of it there anyway and
- * starve the sums. Hiding the pointer makes it load each word when it is needed. */
+/* Where a group does not fit in the registers, the compiler would still keep part of it there and
+ * spill the sums. Hiding the pointer makes it load each word when it is needed. */
 INLINE const struct weight_group *from_memory(const struct weight_group *weights)
 {
     if (REGISTERS < 32)
@@ -185,9 +201,7 @@ INLINE void batch_tiles(struct vector_format format, const struct matmul_args *a
     }
 }
 
-/* Many tokens: all the rows meet one group_block of columns, and their sums wait in `out` for the
- * next.
- */
+/* Matmul for many tokens, blocked by columns. Partial sums are kept in `out` between blocks. */
 INLINE void batch(struct vector_format format, const struct matmul_args *args)
 {
     size_t groups = args->columns / QUANT_GROUP;
@@ -207,21 +221,29 @@ INLINE void batch(struct vector_format format, const struct matmul_args *args)
     }
 }
 
-#define DEFINE_MATMULS(type, name, ...)                                   \
-    static void stream_##name(const struct matmul_args *args)             \
-    {                                                                     \
-        stream((struct vector_format){unpack_##name, __VA_ARGS__}, args); \
-    }                                                                     \
-    static void batch_##name(const struct matmul_args *args)              \
-    {                                                                     \
-        batch((struct vector_format){unpack_##name, __VA_ARGS__}, args);  \
+/* clang-format off */
+#define VECTOR_FORMAT(name, length, span, offsets, bits, zero, quantizer)                          \
+    (struct vector_format){unpack_##name, sizeof(struct block_##name), (length) / QUANT_GROUP,     \
+                           QUANT_GROUP / (span), bits, zero, offsets, !order_##name.ranges[0].size}
+/* clang-format on */
+#define DEFINE_MATMULS(type, name, ...)                       \
+    static void stream_##name(const struct matmul_args *args) \
+    {                                                         \
+        stream(VECTOR_FORMAT(name, __VA_ARGS__), args);       \
+    }                                                         \
+    static void batch_##name(const struct matmul_args *args)  \
+    {                                                         \
+        batch(VECTOR_FORMAT(name, __VA_ARGS__), args);        \
     }
-VECTOR_LAYOUTS(DEFINE_MATMULS)
+QUANT_FORMATS(DEFINE_MATMULS)
 
-static void matmul_quantized(const struct matmul_args *args)
+static void matmul(const struct matmul_args *args)
 {
-#define MATMULS_ROW(type, name, ...) [type] = {stream_##name, batch_##name},
+#define MATMULS_ROW(type, name, ...) [QUANT_##type] = {stream_##name, batch_##name},
     static void (*const matmuls[QUANT_TYPE_LIMIT][2])(const struct matmul_args *) = {
-        VECTOR_LAYOUTS(MATMULS_ROW)};
-    matmuls[args->format->type][args->tokens > STREAM_TOKENS](args);
+        QUANT_FORMATS(MATMULS_ROW)};
+    if (quant_is_float(args->format))
+        matmul_floats(args);
+    else
+        matmuls[args->format->type][args->tokens > STREAM_TOKENS](args);
 }

@@ -1,4 +1,4 @@
-/* Bare loops, whose speeds are the ceilings that real kernels are held against. */
+/* Loops that measure peak memory bandwidth and arithmetic rates, the ceilings for real kernels. */
 #pragma once
 
 #include "kernels/vector/matmul.h"

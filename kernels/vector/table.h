@@ -2,18 +2,9 @@
 #pragma once
 
 #include "kernels/vector/attention.h"
-#include "kernels/vector/floats.h"
 #include "kernels/vector/matmul.h"
 #include "kernels/vector/probes.h"
 #include "kernels/vector/rows.h"
-
-static void matmul(const struct matmul_args *args)
-{
-    if (quant_is_float(args->format))
-        matmul_floats(args);
-    else
-        matmul_quantized(args);
-}
 
 #define VECTOR_KERNELS(matmul_function)                                                           \
     {                                                                                             \

@@ -1,6 +1,6 @@
 /* The vector kernels are written once, in this folder, on the compiler's vector types. An
- * instruction set defines LANES, includes this file, supplies the few operations that C cannot
- * spell (its simd.h and dot.h), and then includes table.h. */
+ * instruction set defines LANES, includes this file, supplies the operations that need intrinsics
+ * (its simd.h and dot.h), and then includes table.h. */
 #pragma once
 
 #include "kernels/arithmetic.h"
@@ -10,7 +10,7 @@ typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
 typedef uint16_t svec __attribute__((vector_size(2 * LANES)));
 
-/* gcc announces its sanitizers with macros, and clang as features. */
+/* gcc reports its sanitizers with macros, and clang with __has_feature. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define KERNELS_SANITIZED
 #elif defined(__has_feature)
@@ -20,9 +20,9 @@ typedef uint16_t svec __attribute__((vector_size(2 * LANES)));
 #endif
 #endif
 
-/* Loops over a tile are unrolled and functions inlined, so that tiles live in registers and each
- * format's constants fold. A sanitized or emulated build would only take minutes to compile that
- * way. */
+/* Loops over a tile are unrolled and functions inlined, so that tiles stay in registers and each
+ * format's constants fold. Sanitized and emulated builds skip this, since they would take minutes
+ * to compile. */
 #if defined(KERNELS_SANITIZED) || defined(KERNELS_COMPACT)
 #define INLINE static inline
 #define UNROLL
@@ -84,7 +84,7 @@ INLINE uint32_t load_u32(const void *from)
     return word;
 }
 
-/* How far ahead to ask for memory, and for which level of the cache. Zeroed, it asks for none. */
+/* The distance and cache level of a prefetch. Zeroed, it prefetches nothing. */
 struct lookahead {
     enum {
         PREFETCH_NONE,
