@@ -124,7 +124,7 @@ struct list access_range(struct sandbox *sandbox, int64_t start, int64_t stop, i
     return range;
 }
 
-/* A bound counts from the end if it is negative, and is then held within `lowest` and `highest`. */
+/* A negative bound counts from the end. The result is clamped to `lowest` and `highest`. */
 static int64_t slice_bound(struct sandbox *sandbox, struct value bound, int64_t length,
                            int64_t lowest, int64_t highest)
 {
@@ -156,4 +156,18 @@ struct value access_slice(struct sandbox *sandbox, struct value subject, struct 
         return value_list(subject.kind, (struct list){.items = subject.list.items + from,
                                                       .count = indices.count});
     return value_list(subject.kind, select_items(sandbox, subject.list, indices));
+}
+
+struct value access_path(struct sandbox *sandbox, struct value item, struct value path)
+{
+    if (path.kind != VALUE_STRING)
+        return value_is_given(path) ? access_member(sandbox, item, path) : item;
+    sandbox_spend(sandbox, path.string.size);
+    for (size_t begin = 0, end = 0; end <= path.string.size; end++) {
+        if (end == path.string.size || path.string.data[end] == '.') {
+            item = access_member(sandbox, item, value_string(string_part(path.string, begin, end)));
+            begin = end + 1;
+        }
+    }
+    return item;
 }

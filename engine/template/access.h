@@ -1,4 +1,4 @@
-/* Reaching into a value: `a.b`, `a[b]` and `a[b:c:d]`. */
+/* Member access, indexing and slicing: `a.b`, `a[b]` and `a[b:c:d]`. */
 #pragma once
 
 #include "engine/template/value.h"
@@ -6,6 +6,9 @@
 /* An item or an attribute, which Jinja treats alike. Undefined if there is none; fails only if the
  * subject itself is undefined. */
 struct value access_member(struct sandbox *sandbox, struct value subject, struct value key);
+
+/* Follows a path such as "function.name" into an item. Without a path, it is the item itself. */
+struct value access_path(struct sandbox *sandbox, struct value item, struct value path);
 
 /* A bound that is none takes its default. */
 struct value access_slice(struct sandbox *sandbox, struct value subject, struct value start,

@@ -1,16 +1,91 @@
 #include "engine/template/builtins.h"
 
+#include "engine/template/access.h"
 #include "engine/template/operators.h"
 
 enum {
     LOOKUP_STEPS = 20
 };
 
+/* select and map treat none, or any other false value, as an empty list. */
+static struct list subject_items_if_any(const struct call *call)
+{
+    return value_is_true(call->subject) ? value_items(call->sandbox, call->subject)
+                                        : (struct list){0};
+}
+
+/* Removes and returns the first argument, which names a filter or a test. */
+static struct span take_name(struct sandbox *sandbox, struct arguments *arguments)
+{
+    struct list *positional = &arguments->positional;
+    struct string name = value_require_string(sandbox, positional->items[0]);
+    *positional = (struct list){.items = positional->items + 1, .count = positional->count - 1};
+    return string_span(name);
+}
+
+/* Keeps the items whose test result is the variant. selectattr and rejectattr name an attribute. */
+static struct value select_items(const struct call *call)
+{
+    struct sandbox *sandbox = call->sandbox;
+    struct arguments rest = call->rest;
+    bool has_test = rest.positional.count > 0;
+    struct span test = has_test ? take_name(sandbox, &rest) : span_of("");
+    struct list items = subject_items_if_any(call);
+    struct list kept = {0};
+    for (size_t i = 0; i < items.count; i++) {
+        struct value item = list_at(sandbox, items, i);
+        struct value tested = access_path(sandbox, item, call->arguments[0]);
+        bool passes = has_test ? builtin_test(sandbox, test, tested, rest) : value_is_true(tested);
+        if (passes == call->variant)
+            list_append(sandbox, &kept, item);
+    }
+    return value_list(VALUE_GENERATOR, kept);
+}
+
+/* map(attribute=..., default=...), for one item. */
+static struct value map_attribute(const struct call *call)
+{
+    value_require_defined(call->sandbox, call->arguments[0]);
+    struct value found = access_path(call->sandbox, call->subject, call->arguments[0]);
+    bool missing = found.kind == VALUE_UNDEFINED && value_is_given(call->arguments[1]);
+    return missing ? call->arguments[1] : found;
+}
+
+static struct value map(const struct call *call)
+{
+    static const struct builtin by_attribute = {"map", map_attribute,
+                                                .parameters = {"attribute", "default"}};
+    struct sandbox *sandbox = call->sandbox;
+    struct arguments rest = call->rest;
+    bool has_filter = rest.positional.count > 0;
+    struct span filter = has_filter ? take_name(sandbox, &rest) : span_of("");
+    struct list items = subject_items_if_any(call);
+    struct list mapped = {0};
+    for (size_t i = 0; i < items.count; i++) {
+        struct value item = list_at(sandbox, items, i);
+        list_append(sandbox, &mapped,
+                    has_filter ? builtin_filter(sandbox, filter, item, rest)
+                               : builtin_call(sandbox, &by_attribute, item, rest));
+    }
+    return value_list(VALUE_GENERATOR, mapped);
+}
+
+/* The filters that call other filters or tests. */
+static const struct builtin higher_order_builtins[] = {
+    {"select", select_items, USE_FILTER, true, .takes_rest = true},
+    {"reject", select_items, USE_FILTER, false, .takes_rest = true},
+    {"selectattr", select_items, USE_FILTER, true, .takes_rest = true, .parameters = {"attribute"}},
+    {"rejectattr", select_items, USE_FILTER, false, .takes_rest = true,
+     .parameters = {"attribute"}},
+    {"map", map, USE_FILTER, .takes_rest = true},
+    {0},
+};
+
 const struct builtin *builtin_find(enum builtin_use use, struct span name)
 {
     static const struct builtin *const tables[] = {
-        test_builtins,   text_builtins,   collection_builtins, letter_builtins,
-        layout_builtins, number_builtins, function_builtins};
+        test_builtins,         text_builtins,   collection_builtins, letter_builtins,
+        higher_order_builtins, number_builtins, function_builtins};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct builtin *builtin = tables[i]; builtin->name; builtin++)
             if ((builtin->uses & use) && span_equals(name, builtin->name))
@@ -57,7 +132,7 @@ static void bind_named(struct call *call, const struct builtin *builtin, struct 
 struct value builtin_call(struct sandbox *sandbox, const struct builtin *builtin,
                           struct value subject, struct arguments arguments)
 {
-    struct call call = {.sandbox = sandbox, .subject = subject};
+    struct call call = {.sandbox = sandbox, .subject = subject, .variant = builtin->variant};
     bind_positional(&call, builtin, arguments.positional);
     for (size_t i = 0; i < arguments.named.keys.count; i++)
         bind_named(&call, builtin, arguments.named.keys.items[i], arguments.named.values.items[i]);

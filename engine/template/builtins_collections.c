@@ -1,18 +1,12 @@
 /* The filters and methods of lists and dictionaries, and `default`. */
 #include "engine/template/access.h"
-#include "engine/template/builtins.h"
+#include "engine/template/builtin.h"
+#include "engine/template/builtins_letters.h"
 #include "engine/template/operators.h"
-#include "engine/template/sort.h"
 
 static struct list subject_items(const struct call *call)
 {
     return value_items(call->sandbox, call->subject);
-}
-
-/* select and map take none, or any other false value, for an empty list. */
-static struct list subject_items_if_any(const struct call *call)
-{
-    return value_is_true(call->subject) ? subject_items(call) : (struct list){0};
 }
 
 static struct value or_default(const struct call *call)
@@ -52,96 +46,15 @@ static struct value reverse(const struct call *call)
     return access_slice(call->sandbox, sequence, value_none(), value_none(), value_integer(-1));
 }
 
-/* Follows a path such as "function.name" into an item. Without a path, it is the item itself. */
-static struct value attribute_of(struct sandbox *sandbox, struct value item, struct value path)
-{
-    if (path.kind != VALUE_STRING)
-        return value_is_given(path) ? access_member(sandbox, item, path) : item;
-    sandbox_spend(sandbox, path.string.size);
-    for (size_t begin = 0, end = 0; end <= path.string.size; end++) {
-        if (end == path.string.size || path.string.data[end] == '.') {
-            item = access_member(sandbox, item, value_string(string_part(path.string, begin, end)));
-            begin = end + 1;
-        }
-    }
-    return item;
-}
-
-/* Takes the first argument, which names a filter or a test, and leaves those that are for it. */
-static struct span take_name(struct sandbox *sandbox, struct arguments *arguments)
-{
-    struct list *positional = &arguments->positional;
-    struct string name = value_require_string(sandbox, positional->items[0]);
-    *positional = (struct list){.items = positional->items + 1, .count = positional->count - 1};
-    return string_span(name);
-}
-
-/* Serves selectattr and rejectattr too, whose one parameter is the attribute. */
-static struct value keep_items(const struct call *call, bool wanted)
-{
-    struct sandbox *sandbox = call->sandbox;
-    struct arguments rest = call->rest;
-    bool has_test = rest.positional.count > 0;
-    struct span test = has_test ? take_name(sandbox, &rest) : span_of("");
-    struct list items = subject_items_if_any(call);
-    struct list kept = {0};
-    for (size_t i = 0; i < items.count; i++) {
-        struct value item = list_at(sandbox, items, i);
-        struct value tested = attribute_of(sandbox, item, call->arguments[0]);
-        if ((has_test ? builtin_test(sandbox, test, tested, rest) : value_is_true(tested)) ==
-            wanted)
-            list_append(sandbox, &kept, item);
-    }
-    return value_list(VALUE_GENERATOR, kept);
-}
-
-static struct value select_passing(const struct call *call)
-{
-    return keep_items(call, true);
-}
-
-static struct value reject_passing(const struct call *call)
-{
-    return keep_items(call, false);
-}
-
-/* map(attribute=..., default=...), for one item. */
-static struct value map_attribute(const struct call *call)
-{
-    value_require_defined(call->sandbox, call->arguments[0]);
-    struct value found = attribute_of(call->sandbox, call->subject, call->arguments[0]);
-    bool missing = found.kind == VALUE_UNDEFINED && value_is_given(call->arguments[1]);
-    return missing ? call->arguments[1] : found;
-}
-
-static struct value map(const struct call *call)
-{
-    static const struct builtin by_attribute = {"map", map_attribute,
-                                                .parameters = {"attribute", "default"}};
-    struct sandbox *sandbox = call->sandbox;
-    struct arguments rest = call->rest;
-    bool has_filter = rest.positional.count > 0;
-    struct span filter = has_filter ? take_name(sandbox, &rest) : span_of("");
-    struct list items = subject_items_if_any(call);
-    struct list mapped = {0};
-    for (size_t i = 0; i < items.count; i++) {
-        struct value item = list_at(sandbox, items, i);
-        list_append(sandbox, &mapped,
-                    has_filter ? builtin_filter(sandbox, filter, item, rest)
-                               : builtin_call(sandbox, &by_attribute, item, rest));
-    }
-    return value_list(VALUE_GENERATOR, mapped);
-}
-
 /* Each item's attribute, or the item itself. The filters that compare ignore case by default. */
 static struct list keys_of(struct sandbox *sandbox, struct list items, struct value attribute,
                            struct value case_sensitive)
 {
     struct list keys = {0};
     for (size_t i = 0; i < items.count; i++) {
-        struct value key = attribute_of(sandbox, list_at(sandbox, items, i), attribute);
+        struct value key = access_path(sandbox, list_at(sandbox, items, i), attribute);
         if (key.kind == VALUE_STRING && !value_is_true(case_sensitive))
-            key = builtin_filter(sandbox, span_of("lower"), key, (struct arguments){0});
+            key = value_string(string_lowercase(sandbox, key.string));
         list_append(sandbox, &keys, key);
     }
     return keys;
@@ -152,25 +65,16 @@ static struct value sort(const struct call *call)
     struct list items = subject_items(call);
     struct list keys = keys_of(call->sandbox, items, call->arguments[2], call->arguments[1]);
     bool descending = value_is_true(call->arguments[0]);
-    return value_list(VALUE_LIST, sort_by_keys(call->sandbox, items, keys, descending));
+    return value_list(VALUE_LIST, list_sort(call->sandbox, items, keys, descending));
 }
 
-static struct value extreme(const struct call *call, bool greatest)
+/* The variant is true for max. */
+static struct value extreme(const struct call *call)
 {
     struct list items = subject_items(call);
     struct list keys = keys_of(call->sandbox, items, call->arguments[1], call->arguments[0]);
-    struct list sorted = sort_by_keys(call->sandbox, items, keys, greatest);
+    struct list sorted = list_sort(call->sandbox, items, keys, call->variant);
     return sorted.count > 0 ? sorted.items[0] : (struct value){0};
-}
-
-static struct value minimum(const struct call *call)
-{
-    return extreme(call, false);
-}
-
-static struct value maximum(const struct call *call)
-{
-    return extreme(call, true);
 }
 
 static struct value sum(const struct call *call)
@@ -277,7 +181,7 @@ static struct value sort_pairs(const struct call *call)
     struct list items = pairs(call).list;
     struct list keys = keys_of(call->sandbox, items, value_integer(by_value), call->arguments[0]);
     bool descending = value_is_true(call->arguments[2]);
-    return value_list(VALUE_LIST, sort_by_keys(call->sandbox, items, keys, descending));
+    return value_list(VALUE_LIST, list_sort(call->sandbox, items, keys, descending));
 }
 
 static struct value values(const struct call *call)
@@ -300,15 +204,10 @@ const struct builtin collection_builtins[] = {
     {"first", first, .uses = USE_FILTER},
     {"last", last, .uses = USE_FILTER},
     {"reverse", reverse, .uses = USE_FILTER},
-    {"select", select_passing, USE_FILTER, .takes_rest = true},
-    {"reject", reject_passing, USE_FILTER, .takes_rest = true},
-    {"selectattr", select_passing, USE_FILTER, .takes_rest = true, .parameters = {"attribute"}},
-    {"rejectattr", reject_passing, USE_FILTER, .takes_rest = true, .parameters = {"attribute"}},
-    {"map", map, USE_FILTER, .takes_rest = true},
     {"sort", sort, USE_FILTER, .parameters = {"reverse", "case_sensitive", "attribute"}},
     {"unique", unique, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},
-    {"min", minimum, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},
-    {"max", maximum, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},
+    {"min", extreme, USE_FILTER, false, .parameters = {"case_sensitive", "attribute"}},
+    {"max", extreme, USE_FILTER, true, .parameters = {"case_sensitive", "attribute"}},
     {"sum", sum, USE_FILTER, .parameters = {"attribute", "start"}},
     {"join", join, USE_FILTER, .parameters = {"d", "attribute"}},
     {"batch", batch, USE_FILTER, .parameters = {"linecount", "fill_with"}},

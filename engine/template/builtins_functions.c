@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "engine/template/access.h"
-#include "engine/template/builtins.h"
+#include "engine/template/builtin.h"
 #include "engine/template/print.h"
 
 enum {
@@ -30,10 +30,10 @@ static void copy_entries(struct sandbox *sandbox, struct dict *to, const struct 
         dict_set(sandbox, to, from->keys.items[i], from->values.items[i]);
 }
 
-/* From the entries of any dictionaries, and then the named arguments. */
-static struct value collect_entries(const struct call *call, enum value_kind kind)
+/* A value of the variant's kind, from any dictionaries and then the named arguments. */
+static struct value collect_entries(const struct call *call)
 {
-    struct value made = value_dict(call->sandbox, kind);
+    struct value made = value_dict(call->sandbox, call->variant);
     for (size_t i = 0; i < call->rest.positional.count; i++) {
         struct value source = call->rest.positional.items[i];
         if (source.kind != VALUE_DICT)
@@ -43,16 +43,6 @@ static struct value collect_entries(const struct call *call, enum value_kind kin
     }
     copy_entries(call->sandbox, made.dict, &call->rest.named);
     return made;
-}
-
-static struct value make_dict(const struct call *call)
-{
-    return collect_entries(call, VALUE_DICT);
-}
-
-static struct value make_namespace(const struct call *call)
-{
-    return collect_entries(call, VALUE_NAMESPACE);
 }
 
 static struct value raise_exception(const struct call *call)
@@ -86,8 +76,8 @@ static struct value format_date(const struct call *call)
 
 const struct builtin function_builtins[] = {
     {"range", range, USE_FUNCTION, .parameters = {"start", "stop", "step"}},
-    {"dict", make_dict, USE_FUNCTION, .takes_rest = true},
-    {"namespace", make_namespace, USE_FUNCTION, .takes_rest = true},
+    {"dict", collect_entries, USE_FUNCTION, VALUE_DICT, .takes_rest = true},
+    {"namespace", collect_entries, USE_FUNCTION, VALUE_NAMESPACE, .takes_rest = true},
     {"raise_exception", raise_exception, USE_FUNCTION, .parameters = {"message"}},
     {"strftime_now", format_date, USE_FUNCTION, .parameters = {"format"}},
     {0},

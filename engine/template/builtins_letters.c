@@ -1,12 +1,102 @@
-/* The filters, tests and methods that change the case of a text or classify its characters. */
+#include "engine/template/builtins_letters.h"
+
 #include <utf8proc.h>
 
-#include "engine/template/builtins.h"
-#include "engine/template/letter_case.h"
+#include "engine/template/builtin.h"
+
+enum {
+    FOLDED_MAX = 3,
+    DOTTED_CAPITAL_I = 0x130,
+    IOTA_BELOW = 0x345,
+    CAPITAL_SIGMA = 0x3A3,
+    SMALL_IOTA = 0x3B9,
+    FINAL_SIGMA = 0x3C2,
+};
+
+enum letter_case {
+    CASE_LOWER,
+    CASE_UPPER,
+    CASE_TITLE,
+};
+
+static bool character_is_cased(int32_t character)
+{
+    return utf8proc_isupper(character) || utf8proc_islower(character) ||
+           utf8proc_category(character) == UTF8PROC_CATEGORY_LL ||
+           utf8proc_category(character) == UTF8PROC_CATEGORY_LU ||
+           utf8proc_tolower(character) != utf8proc_toupper(character);
+}
+
+/* Marks, apostrophes and the like, which do not end a word. */
+static bool is_ignored(int32_t character)
+{
+    const char *category = utf8proc_category_string(character);
+    return strstr("Mn Me Cf Lm Sk", category) || character == '\'' || character == '.' ||
+           character == ':' || character == u'·' || character == u'‘' || character == u'’';
+}
+
+static bool has_letter_before(struct sandbox *sandbox, struct string text, size_t offset)
+{
+    while (offset-- > 0) {
+        if ((text.data[offset] & 0xC0) == 0x80)
+            continue;
+        int32_t character = string_next(sandbox, text, &(size_t){offset});
+        if (!is_ignored(character))
+            return character_is_cased(character);
+    }
+    return false;
+}
+
+static bool has_letter_from(struct sandbox *sandbox, struct string text, size_t offset)
+{
+    while (offset < text.size) {
+        int32_t character = string_next(sandbox, text, &offset);
+        if (!is_ignored(character))
+            return character_is_cased(character);
+    }
+    return false;
+}
+
+/* utf8proc maps case only one to one, but its case folding expands the letters that need more. */
+static size_t expand_letter(int32_t character, enum letter_case wanted,
+                            int32_t parts[static FOLDED_MAX])
+{
+    utf8proc_ssize_t count =
+        utf8proc_decompose_char(character, parts, FOLDED_MAX, UTF8PROC_CASEFOLD, NULL);
+    bool is_capital = utf8proc_category(character) == UTF8PROC_CATEGORY_LU;
+    bool has_iota_below = count > 1 && parts[count - 1] == SMALL_IOTA;
+    bool has_own_title = utf8proc_category(utf8proc_totitle(character)) == UTF8PROC_CATEGORY_LT;
+    if (wanted == CASE_TITLE && has_iota_below)
+        parts[count - 1] = IOTA_BELOW;
+    if (wanted == CASE_LOWER ? character == DOTTED_CAPITAL_I
+                             : count > 1 && !is_capital && !(wanted == CASE_TITLE && has_own_title))
+        return (size_t)count;
+    parts[0] = character;
+    return 1;
+}
+
+/* Appends the character at `offset` in `text`, in the wanted case. */
+static void append_in_case(struct sandbox *sandbox, struct string *out, struct string text,
+                           size_t offset, enum letter_case wanted)
+{
+    static int32_t (*const maps[])(int32_t) = {[CASE_LOWER] = utf8proc_tolower,
+                                               [CASE_UPPER] = utf8proc_toupper,
+                                               [CASE_TITLE] = utf8proc_totitle};
+    size_t end = offset;
+    int32_t character = string_next(sandbox, text, &end), parts[FOLDED_MAX];
+    if (character == CAPITAL_SIGMA && wanted == CASE_LOWER &&
+        has_letter_before(sandbox, text, offset) && !has_letter_from(sandbox, text, end))
+        character = FINAL_SIGMA;
+    for (size_t i = 0, count = expand_letter(character, wanted, parts); i < count; i++) {
+        string_append_character(sandbox, out, maps[wanted](parts[i]), text.trusted[offset]);
+        if (wanted == CASE_TITLE && character_is_cased(parts[i]))
+            wanted = CASE_LOWER;
+    }
+}
 
 typedef bool character_test(int32_t character);
 
-/* What the filter `title` takes for part of a word. The method takes only cased letters. */
+/* Whether the filter `title` treats it as part of a word. The method counts only cased letters. */
 static bool joins_word(int32_t character)
 {
     return !character_is_space(character) &&
@@ -18,42 +108,40 @@ static bool is_any(int32_t character)
     return character >= 0;
 }
 
-/* Puts the first character of each word in one case, and the others in another. */
-static struct value change_case(const struct call *call, enum letter_case first,
-                                enum letter_case others, character_test *is_in_word)
+/* The first character of each word takes one case, and the others another. */
+enum case_rule {
+    RULE_UPPER,
+    RULE_LOWER,
+    RULE_CAPITALIZE,
+    RULE_TITLE_METHOD,
+    RULE_TITLE_FILTER,
+};
+
+static struct value change_case(const struct call *call)
 {
+    static const struct {
+        enum letter_case first, others;
+        character_test *is_in_word;
+    } rules[] = {
+        [RULE_UPPER] = {CASE_UPPER, CASE_UPPER, is_any},
+        [RULE_LOWER] = {CASE_LOWER, CASE_LOWER, is_any},
+        [RULE_CAPITALIZE] = {CASE_TITLE, CASE_LOWER, is_any},
+        [RULE_TITLE_METHOD] = {CASE_TITLE, CASE_LOWER, character_is_cased},
+        [RULE_TITLE_FILTER] = {CASE_UPPER, CASE_LOWER, joins_word},
+    };
     struct string text = builtin_subject_text(call), changed = string_empty();
-    bool in_word = false;
+    enum letter_case wanted = rules[call->variant].first;
     for (size_t end = 0; end < text.size;) {
-        letter_case_append(call->sandbox, &changed, text, end, in_word ? others : first);
-        in_word = is_in_word(string_next(call->sandbox, text, &end));
+        append_in_case(call->sandbox, &changed, text, end, wanted);
+        bool in_word = rules[call->variant].is_in_word(string_next(call->sandbox, text, &end));
+        wanted = in_word ? rules[call->variant].others : rules[call->variant].first;
     }
     return value_string(changed);
 }
 
-static struct value upper(const struct call *call)
+struct string string_lowercase(struct sandbox *sandbox, struct string text)
 {
-    return change_case(call, CASE_UPPER, CASE_UPPER, is_any);
-}
-
-static struct value lower(const struct call *call)
-{
-    return change_case(call, CASE_LOWER, CASE_LOWER, is_any);
-}
-
-static struct value capitalize(const struct call *call)
-{
-    return change_case(call, CASE_TITLE, CASE_LOWER, is_any);
-}
-
-static struct value title_method(const struct call *call)
-{
-    return change_case(call, CASE_TITLE, CASE_LOWER, character_is_cased);
-}
-
-static struct value title_filter(const struct call *call)
-{
-    return change_case(call, CASE_UPPER, CASE_LOWER, joins_word);
+    return change_case(&(struct call){sandbox, value_string(text), .variant = RULE_LOWER}).string;
 }
 
 /* Whether some of the characters are `counted`, and all of those pass the test. */
@@ -123,11 +211,11 @@ static struct value count_words(const struct call *call)
 }
 
 const struct builtin letter_builtins[] = {
-    {"upper", upper, .uses = USE_FILTER | USE_STRING_METHOD},
-    {"lower", lower, .uses = USE_FILTER | USE_STRING_METHOD},
-    {"capitalize", capitalize, .uses = USE_FILTER | USE_STRING_METHOD},
-    {"title", title_method, .uses = USE_STRING_METHOD},
-    {"title", title_filter, .uses = USE_FILTER},
+    {"upper", change_case, USE_FILTER | USE_STRING_METHOD, .variant = RULE_UPPER},
+    {"lower", change_case, USE_FILTER | USE_STRING_METHOD, .variant = RULE_LOWER},
+    {"capitalize", change_case, USE_FILTER | USE_STRING_METHOD, .variant = RULE_CAPITALIZE},
+    {"title", change_case, USE_STRING_METHOD, .variant = RULE_TITLE_METHOD},
+    {"title", change_case, USE_FILTER, .variant = RULE_TITLE_FILTER},
     {"isalpha", all_letters, .uses = USE_STRING_METHOD},
     {"isdigit", all_digits, .uses = USE_STRING_METHOD},
     {"isalnum", all_letters_or_numbers, .uses = USE_STRING_METHOD},

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/template/builtins.h"
+#include "engine/template/builtin.h"
 #include "engine/template/number.h"
 
 enum {
@@ -15,7 +15,7 @@ static struct span trimmed_subject(const struct call *call)
     return string_span(string_strip(call->sandbox, call->subject.string, STRING_BOTH_ENDS, NULL));
 }
 
-/* Undefined if the subject is neither a number nor spells one. */
+/* Undefined unless the subject is a number or a string that parses as one. */
 static struct value subject_as_real(const struct call *call)
 {
     value_require_defined(call->sandbox, call->subject);

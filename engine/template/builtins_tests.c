@@ -1,5 +1,5 @@
-/* What may follow `is`, but for the comparisons. */
-#include "engine/template/builtins.h"
+/* The tests that may follow `is`, other than comparisons. */
+#include "engine/template/builtin.h"
 
 #define KIND_TEST(name, condition)                    \
     static struct value name(const struct call *call) \
@@ -28,21 +28,17 @@ KIND_TEST(is_iterable, value_has_list(subject) || subject.kind == VALUE_STRING |
                            subject.kind == VALUE_DICT || subject.kind == VALUE_UNDEFINED)
 KIND_TEST(is_sequence, subject.kind != VALUE_GENERATOR && value_is_true(is_iterable(call)))
 
-/* Templates ask it of none, true and false, which are the same wherever they are equal. */
+/* Templates use sameas only on none, true and false, for which identity is equality. */
 static struct value is_same(const struct call *call)
 {
     return value_boolean(call->subject.kind == call->arguments[0].kind &&
                          value_equals(call->sandbox, call->subject, call->arguments[0]));
 }
 
-static struct value is_odd(const struct call *call)
+static struct value has_parity(const struct call *call)
 {
-    return value_boolean(value_require_integer(call->sandbox, call->subject) % 2 != 0);
-}
-
-static struct value is_even(const struct call *call)
-{
-    return value_boolean(!value_is_true(is_odd(call)));
+    return value_boolean((value_require_integer(call->sandbox, call->subject) % 2 != 0) ==
+                         call->variant);
 }
 
 static struct value is_divisible(const struct call *call)
@@ -71,8 +67,8 @@ const struct builtin test_builtins[] = {
     {"mapping", is_mapping, .uses = USE_TEST},
     {"iterable", is_iterable, .uses = USE_TEST},
     {"sequence", is_sequence, .uses = USE_TEST},
-    {"odd", is_odd, .uses = USE_TEST},
-    {"even", is_even, .uses = USE_TEST},
+    {"odd", has_parity, USE_TEST, .variant = 1},
+    {"even", has_parity, USE_TEST, .variant = 0},
     {"divisibleby", is_divisible, USE_TEST, .parameters = {"num"}},
     {0},
 };

@@ -1,6 +1,8 @@
-/* The filters and methods that search, cut and join text. */
+/* The filters and methods that search, cut, join and lay out text. A variant is the end of the
+ * string to work from, or the alignment for format_pad. */
 #include "engine/template/access.h"
-#include "engine/template/builtins.h"
+#include "engine/template/builtin.h"
+#include "engine/template/format.h"
 
 /* How often to split or replace; absent or negative, without limit. */
 static uint64_t limit_of(const struct call *call, struct value limit)
@@ -9,31 +11,18 @@ static uint64_t limit_of(const struct call *call, struct value limit)
     return count < 0 ? UINT64_MAX : (uint64_t)count;
 }
 
-static struct value strip_ends(const struct call *call, enum string_ends ends)
-{
-    if (!value_is_given(call->arguments[0]))
-        return value_string(string_strip(call->sandbox, builtin_subject_text(call), ends, NULL));
-    struct string characters = value_require_string(call->sandbox, call->arguments[0]);
-    return value_string(string_strip(call->sandbox, builtin_subject_text(call), ends, &characters));
-}
-
 static struct value strip(const struct call *call)
 {
-    return strip_ends(call, STRING_BOTH_ENDS);
-}
-
-static struct value strip_start(const struct call *call)
-{
-    return strip_ends(call, STRING_START);
-}
-
-static struct value strip_end(const struct call *call)
-{
-    return strip_ends(call, STRING_END);
+    if (!value_is_given(call->arguments[0]))
+        return value_string(
+            string_strip(call->sandbox, builtin_subject_text(call), call->variant, NULL));
+    struct string characters = value_require_string(call->sandbox, call->arguments[0]);
+    return value_string(
+        string_strip(call->sandbox, builtin_subject_text(call), call->variant, &characters));
 }
 
 /* The argument is a string, or a tuple of strings of which any will do. */
-static struct value has_affix(const struct call *call, enum string_ends end)
+static struct value has_affix(const struct call *call)
 {
     struct string text = call->subject.string;
     struct value wanted = call->arguments[0];
@@ -44,41 +33,21 @@ static struct value has_affix(const struct call *call, enum string_ends end)
             value_require_string(call->sandbox, list_at(call->sandbox, affixes, i));
         if (affix.size > text.size)
             continue;
-        size_t begin = end == STRING_START ? 0 : text.size - affix.size;
+        size_t begin = call->variant == STRING_START ? 0 : text.size - affix.size;
         if (string_compare(call->sandbox, string_part(text, begin, begin + affix.size), affix) == 0)
             return value_boolean(true);
     }
     return value_boolean(false);
 }
 
-static struct value starts_with(const struct call *call)
-{
-    return has_affix(call, STRING_START);
-}
-
-static struct value ends_with(const struct call *call)
-{
-    return has_affix(call, STRING_END);
-}
-
-static struct value remove_affix(const struct call *call, enum string_ends end)
+static struct value remove_affix(const struct call *call)
 {
     struct string text = call->subject.string;
     size_t size = value_require_string(call->sandbox, call->arguments[0]).size;
-    if (!value_is_true(has_affix(call, end)))
+    if (!value_is_true(has_affix(call)))
         return call->subject;
-    return value_string(end == STRING_START ? string_part(text, size, text.size)
-                                            : string_part(text, 0, text.size - size));
-}
-
-static struct value remove_prefix(const struct call *call)
-{
-    return remove_affix(call, STRING_START);
-}
-
-static struct value remove_suffix(const struct call *call)
-{
-    return remove_affix(call, STRING_END);
+    return value_string(call->variant == STRING_START ? string_part(text, size, text.size)
+                                                      : string_part(text, 0, text.size - size));
 }
 
 /* The offset of the first or the last `part`, or STRING_NOT_FOUND. */
@@ -92,7 +61,7 @@ static size_t search(struct sandbox *sandbox, struct string text, struct string 
     return offset;
 }
 
-static struct value find_from(const struct call *call, enum string_ends from)
+static struct value find(const struct call *call)
 {
     struct sandbox *sandbox = call->sandbox;
     struct value start = value_or(call->arguments[1], value_integer(0)), none = value_none();
@@ -100,21 +69,12 @@ static struct value find_from(const struct call *call, enum string_ends from)
     struct string text =
         access_slice(sandbox, call->subject, start, value_or(call->arguments[2], none), none)
             .string;
-    size_t offset = search(sandbox, text, value_require_string(sandbox, call->arguments[0]), from);
+    size_t offset =
+        search(sandbox, text, value_require_string(sandbox, call->arguments[0]), call->variant);
     if (offset == STRING_NOT_FOUND)
         return value_integer(-1);
     return value_integer((int64_t)(string_length(sandbox, before) +
                                    string_length(sandbox, string_part(text, 0, offset))));
-}
-
-static struct value find(const struct call *call)
-{
-    return find_from(call, STRING_START);
-}
-
-static struct value find_last(const struct call *call)
-{
-    return find_from(call, STRING_END);
 }
 
 static struct value index_of(const struct call *call)
@@ -125,28 +85,18 @@ static struct value index_of(const struct call *call)
     return index;
 }
 
-static struct value partition_from(const struct call *call, enum string_ends from)
+static struct value partition(const struct call *call)
 {
     struct string text = call->subject.string,
                   part = value_require_string(call->sandbox, call->arguments[0]);
-    size_t begin = search(call->sandbox, text, part, from), end = begin + part.size;
+    size_t begin = search(call->sandbox, text, part, call->variant), end = begin + part.size;
     if (begin == STRING_NOT_FOUND)
-        begin = end = from == STRING_START ? text.size : 0;
+        begin = end = call->variant == STRING_START ? text.size : 0;
     const size_t edges[] = {0, begin, end, text.size};
     struct list parts = {0};
     for (size_t i = 1; i < COUNT_OF(edges); i++)
         list_append(call->sandbox, &parts, value_string(string_part(text, edges[i - 1], edges[i])));
     return value_list(VALUE_TUPLE, parts);
-}
-
-static struct value partition(const struct call *call)
-{
-    return partition_from(call, STRING_START);
-}
-
-static struct value partition_at_last(const struct call *call)
-{
-    return partition_from(call, STRING_END);
 }
 
 static struct list split_at(struct sandbox *sandbox, struct string text, struct string separator,
@@ -198,7 +148,7 @@ static struct value reversed(struct sandbox *sandbox, struct value sequence)
     return access_slice(sandbox, sequence, value_none(), value_none(), value_integer(-1));
 }
 
-/* It splits the text's mirror image. */
+/* rsplit: splits the reversed text, and reverses the parts. */
 static struct value split_from_end(const struct call *call)
 {
     struct sandbox *sandbox = call->sandbox;
@@ -258,25 +208,175 @@ static struct value replace(const struct call *call)
                      call->arguments[1]));
 }
 
+static struct value to_string(const struct call *call)
+{
+    return call->subject.is_markup ? call->subject : value_string(builtin_subject_text(call));
+}
+
+static struct value mark_safe(const struct call *call)
+{
+    return (struct value){VALUE_STRING, .is_markup = true, .string = builtin_subject_text(call)};
+}
+
+static struct value escape(const struct call *call)
+{
+    return print_markup(call->sandbox, call->subject);
+}
+
+static struct value format_filter(const struct call *call)
+{
+    struct dict named = call->rest.named;
+    struct value values = named.keys.count > 0 ? (struct value){VALUE_DICT, .dict = &named}
+                                               : value_list(VALUE_TUPLE, call->rest.positional);
+    return value_string(format_percent(call->sandbox, builtin_subject_text(call), values));
+}
+
+static struct value format_method(const struct call *call)
+{
+    return value_string(format_braces(call->sandbox, call->subject.string, call->rest));
+}
+
+static struct value pad(const struct call *call, struct string text, int64_t width, char align)
+{
+    struct string fill = value_is_given(call->arguments[1])
+                             ? value_require_string(call->sandbox, call->arguments[1])
+                             : string_copy(call->sandbox, span_of(align == '=' ? "0" : " "), true);
+    return value_string(format_pad(call->sandbox, text, width, align, fill));
+}
+
+static int64_t width_of(const struct call *call)
+{
+    return value_require_integer(call->sandbox, call->arguments[0]);
+}
+
+static struct value justify(const struct call *call)
+{
+    return pad(call, call->subject.string, width_of(call), (char)call->variant);
+}
+
+/* Python puts the odd character of padding first if the width is odd. */
+static struct value center(const struct call *call)
+{
+    int64_t width = value_is_given(call->arguments[0]) ? width_of(call) : 80;
+    struct value even = pad(call, builtin_subject_text(call), width & ~INT64_C(1), '^');
+    return pad(call, even.string, width, '>');
+}
+
+static int64_t integer_or(const struct call *call, size_t parameter, int64_t otherwise)
+{
+    struct value given = call->arguments[parameter];
+    int64_t integer =
+        value_is_given(given) ? value_require_integer(call->sandbox, given) : otherwise;
+    if (integer < 0)
+        sandbox_fail(call->sandbox, "a length cannot be negative");
+    return integer;
+}
+
+static struct value truncate_text(const struct call *call)
+{
+    struct sandbox *sandbox = call->sandbox;
+    struct string text = builtin_subject_text(call);
+    struct string ending = value_is_given(call->arguments[2])
+                               ? value_require_string(sandbox, call->arguments[2])
+                               : string_copy(sandbox, span_of("..."), true);
+    int64_t length = integer_or(call, 0, 255), leeway = integer_or(call, 3, 5);
+    if ((int64_t)string_length(sandbox, text) - leeway <= length)
+        return value_string(text);
+    struct value kept = value_integer(length - (int64_t)string_length(sandbox, ending));
+    text = access_slice(sandbox, value_string(text), value_none(), kept, value_none()).string;
+    const char *space =
+        value_is_true(call->arguments[1]) ? NULL : memrchr(text.data, ' ', text.size);
+    if (space)
+        text = string_part(text, 0, (size_t)(space - text.data));
+    string_append(sandbox, &text, ending);
+    return value_string(text);
+}
+
+/* An indent is a string, or a number of spaces. */
+static struct string indent_of(struct sandbox *sandbox, struct value width)
+{
+    if (width.kind == VALUE_STRING)
+        return width.string;
+    return format_pad(sandbox, string_empty(), value_require_integer(sandbox, width), '<',
+                      string_copy(sandbox, span_of(" "), true));
+}
+
+static struct value indent(const struct call *call)
+{
+    struct sandbox *sandbox = call->sandbox;
+    struct value width = value_is_given(call->arguments[0]) ? call->arguments[0] : value_integer(4);
+    bool indents_first = value_is_true(call->arguments[1]);
+    bool indents_blank = value_is_true(call->arguments[2]);
+    struct string margin = indent_of(sandbox, width), out = string_empty();
+    struct string newline = string_copy(sandbox, span_of("\n"), false);
+    struct string text = builtin_subject_text(call);
+    string_append(sandbox, &text, newline);
+    struct list lines = split_lines(&(struct call){sandbox, .subject = value_string(text)}).list;
+    for (size_t i = 0; i < lines.count; i++) {
+        struct string line = lines.items[i].string;
+        if (i > 0)
+            string_append(sandbox, &out, newline);
+        if (i == 0 ? indents_first : line.size > 0 || indents_blank)
+            string_append(sandbox, &out, margin);
+        string_append(sandbox, &out, line);
+    }
+    return value_string(out);
+}
+
+static struct value to_json(const struct call *call)
+{
+    struct sandbox *sandbox = call->sandbox;
+    struct json_style style = {.ascii = value_is_true(call->arguments[0]),
+                               .multiline = value_is_given(call->arguments[1]),
+                               .sort_keys = value_is_true(call->arguments[3])};
+    if (style.multiline)
+        style.indent = indent_of(sandbox, call->arguments[1]);
+    if (value_is_given(call->arguments[2])) {
+        struct list separators = value_items(sandbox, call->arguments[2]);
+        if (separators.count != 2)
+            sandbox_fail(sandbox, "'tojson' takes two separators, not %zu", separators.count);
+        style.item_separator = value_require_string(sandbox, list_at(sandbox, separators, 0));
+        style.key_separator = value_require_string(sandbox, list_at(sandbox, separators, 1));
+    } else {
+        style.item_separator = string_copy(sandbox, span_of(style.multiline ? "," : ", "), true);
+        style.key_separator = string_copy(sandbox, span_of(": "), true);
+    }
+    return value_string(print_json(sandbox, call->subject, &style));
+}
+
 const struct builtin text_builtins[] = {
-    {"trim", strip, USE_FILTER, .parameters = {"chars"}},
-    {"strip", strip, USE_STRING_METHOD, .parameters = {"chars"}},
-    {"lstrip", strip_start, USE_STRING_METHOD, .parameters = {"chars"}},
-    {"rstrip", strip_end, USE_STRING_METHOD, .parameters = {"chars"}},
-    {"startswith", starts_with, USE_STRING_METHOD, .parameters = {"prefix"}},
-    {"endswith", ends_with, USE_STRING_METHOD, .parameters = {"suffix"}},
-    {"removeprefix", remove_prefix, USE_STRING_METHOD, .parameters = {"prefix"}},
-    {"removesuffix", remove_suffix, USE_STRING_METHOD, .parameters = {"suffix"}},
-    {"find", find, USE_STRING_METHOD, .parameters = {"sub", "start", "end"}},
-    {"rfind", find_last, USE_STRING_METHOD, .parameters = {"sub", "start", "end"}},
-    {"index", index_of, USE_STRING_METHOD, .parameters = {"sub", "start", "end"}},
+    {"trim", strip, USE_FILTER, STRING_BOTH_ENDS, .parameters = {"chars"}},
+    {"strip", strip, USE_STRING_METHOD, STRING_BOTH_ENDS, .parameters = {"chars"}},
+    {"lstrip", strip, USE_STRING_METHOD, STRING_START, .parameters = {"chars"}},
+    {"rstrip", strip, USE_STRING_METHOD, STRING_END, .parameters = {"chars"}},
+    {"startswith", has_affix, USE_STRING_METHOD, STRING_START, .parameters = {"prefix"}},
+    {"endswith", has_affix, USE_STRING_METHOD, STRING_END, .parameters = {"suffix"}},
+    {"removeprefix", remove_affix, USE_STRING_METHOD, STRING_START, .parameters = {"prefix"}},
+    {"removesuffix", remove_affix, USE_STRING_METHOD, STRING_END, .parameters = {"suffix"}},
+    {"find", find, USE_STRING_METHOD, STRING_START, .parameters = {"sub", "start", "end"}},
+    {"rfind", find, USE_STRING_METHOD, STRING_END, .parameters = {"sub", "start", "end"}},
+    {"index", index_of, USE_STRING_METHOD, STRING_START, .parameters = {"sub", "start", "end"}},
     {"count", count_parts, USE_STRING_METHOD, .parameters = {"sub"}},
-    {"partition", partition, USE_STRING_METHOD, .parameters = {"sep"}},
-    {"rpartition", partition_at_last, USE_STRING_METHOD, .parameters = {"sep"}},
+    {"partition", partition, USE_STRING_METHOD, STRING_START, .parameters = {"sep"}},
+    {"rpartition", partition, USE_STRING_METHOD, STRING_END, .parameters = {"sep"}},
     {"splitlines", split_lines, USE_STRING_METHOD, .parameters = {"keepends"}},
     {"rsplit", split_from_end, USE_STRING_METHOD, .parameters = {"sep", "maxsplit"}},
     {"split", split, USE_STRING_METHOD, .parameters = {"sep", "maxsplit"}},
     {"join", join_method, USE_STRING_METHOD, .parameters = {"iterable"}},
     {"replace", replace, USE_FILTER | USE_STRING_METHOD, .parameters = {"old", "new", "count"}},
+    {"string", to_string, .uses = USE_FILTER},
+    {"safe", mark_safe, .uses = USE_FILTER},
+    {"escape", escape, .uses = USE_FILTER},
+    {"e", escape, .uses = USE_FILTER},
+    {"format", format_filter, USE_FILTER, .takes_rest = true},
+    {"format", format_method, USE_STRING_METHOD, .takes_rest = true},
+    {"ljust", justify, USE_STRING_METHOD, '<', .parameters = {"width", "fillchar"}},
+    {"rjust", justify, USE_STRING_METHOD, '>', .parameters = {"width", "fillchar"}},
+    {"zfill", justify, USE_STRING_METHOD, '=', .parameters = {"width"}},
+    {"center", center, USE_FILTER | USE_STRING_METHOD, .parameters = {"width", "fillchar"}},
+    {"truncate", truncate_text, USE_FILTER, .parameters = {"length", "killwords", "end", "leeway"}},
+    {"indent", indent, USE_FILTER, .parameters = {"width", "first", "blank"}},
+    {"tojson", to_json, USE_FILTER,
+     .parameters = {"ensure_ascii", "indent", "separators", "sort_keys"}},
     {0},
 };

@@ -14,7 +14,7 @@ enum {
     WIDTH_MAX = 1 << 30,
 };
 
-/* How one value is to be written. A letter that is zero was not given. */
+/* The format of one value. A character that is zero was not given. */
 struct format_spec {
     struct string fill;
     char align, sign, type;

@@ -1,8 +1,7 @@
-/* Python's two ways of filling values into a text, and the padding that they share with the string
- * methods. */
+/* Python's string formatting, by `%` and by format(), and the padding that string methods share. */
 #pragma once
 
-#include "engine/template/builtins.h"
+#include "engine/template/value.h"
 
 /* `pattern % values`, where `values` is a tuple, a dictionary or one value. */
 struct string format_percent(struct sandbox *sandbox, struct string pattern, struct value values);

@@ -4,7 +4,6 @@
 
 #include <time.h>
 
-#include "engine/template/builtins.h"
 #include "engine/template/syntax.h"
 
 struct scope {
@@ -14,17 +13,5 @@ struct scope {
     const struct scope *outer; /* or null */
 };
 
-struct macro {
-    const struct macro_definition *definition;
-    const struct scope *scope;
-};
-
-struct value interpreter_evaluate(const struct scope *scope, const struct expression *expression);
-
 /* Runs a block in a new scope inside `outer`, and returns what it prints. */
 struct string interpreter_render(const struct scope *outer, const struct statement *block);
-
-struct string interpreter_call_macro(const struct macro *macro, struct arguments arguments);
-
-/* Runs a recursive loop again over other items, and returns what it prints. */
-struct string interpreter_call_loop(const struct loop *loop, struct arguments arguments);

@@ -17,7 +17,7 @@ struct lexer {
     bool in_raw; /* from the start of a `raw` tag to that of its `endraw` */
 };
 
-/* As Jinja reads it: every line ends in LF, but for the last, which ends in nothing. */
+/* As Jinja does, turns every line ending into LF and drops a final one. */
 static struct string normalize(struct sandbox *sandbox, struct span source)
 {
     char *data = sandbox_allocate(sandbox, source.size + 1, 1);
@@ -39,7 +39,7 @@ static const char *here(const struct lexer *lexer)
     return lexer->source.data + lexer->offset;
 }
 
-/* Moves on, and returns what it passed. */
+/* Advances by `size` bytes, and returns them. */
 static struct string take(struct lexer *lexer, size_t size)
 {
     struct string taken = string_part(lexer->source, lexer->offset, lexer->offset + size);
@@ -127,8 +127,8 @@ static void scan_string(struct lexer *lexer, const char *quote)
     emit(lexer, LEXEME_STRING, text);
 }
 
-/* It takes in a fraction, an exponent and any letters, for the parser to judge. In `a.0.1` there is
- * none. */
+/* Includes a fraction, an exponent and any letters, which the parser validates. The numbers in
+ * `a.0.1` have no fraction. */
 static size_t number_size(const struct lexer *lexer)
 {
     const char *text = here(lexer);
@@ -169,7 +169,7 @@ static void scan_lexeme(struct lexer *lexer)
         emit(lexer, LEXEME_SYMBOL, take(lexer, symbol_size(lexer)));
 }
 
-/* If the tag ends here, passes its end and the white space that goes with it. */
+/* If the tag ends here, consumes its delimiter and the white space that it trims. */
 static bool scan_tag_end(struct lexer *lexer, const char *closer)
 {
     bool is_output = closer[0] == '}';
@@ -215,7 +215,7 @@ static void scan_tag(struct lexer *lexer)
     }
 }
 
-/* Drops the white space that is all there is between the start of a line and the end of `text`. */
+/* lstrip_blocks: drops the last line of `text` if it is only white space. */
 static struct string without_indent(const struct lexer *lexer, struct string text)
 {
     struct string kept = string_strip(lexer->sandbox, text, STRING_END, NULL);

@@ -4,11 +4,11 @@
 #include "engine/template/value.h"
 
 enum {
-    NUMBER_PRINT_STEPS = 200 /* what writing a float costs */
+    NUMBER_PRINT_STEPS = 200 /* the sandbox steps that formatting a float costs */
 };
 
 /* An integer in the given base, or with base 0 in the one that its prefix names. Undefined if the
- * text is none, or is too large. */
+ * text is not an integer, or is too large. */
 struct value number_read_integer(struct span text, int base);
 
 /* Undefined if the text is not a float. */

@@ -4,35 +4,18 @@
 #include "engine/template/number.h"
 #include "engine/template/print.h"
 
-static struct value equal(struct sandbox *sandbox, struct value left, struct value right)
-{
-    return value_boolean(value_equals(sandbox, left, right));
-}
+#define COMPARISON(name, condition)                                                          \
+    static struct value name(struct sandbox *sandbox, struct value left, struct value right) \
+    {                                                                                        \
+        return value_boolean(condition);                                                     \
+    }
 
-static struct value unequal(struct sandbox *sandbox, struct value left, struct value right)
-{
-    return value_boolean(!value_equals(sandbox, left, right));
-}
-
-static struct value less(struct sandbox *sandbox, struct value left, struct value right)
-{
-    return value_boolean(value_compare(sandbox, left, right) < 0);
-}
-
-static struct value at_most(struct sandbox *sandbox, struct value left, struct value right)
-{
-    return value_boolean(value_compare(sandbox, left, right) <= 0);
-}
-
-static struct value greater(struct sandbox *sandbox, struct value left, struct value right)
-{
-    return value_boolean(value_compare(sandbox, left, right) > 0);
-}
-
-static struct value at_least(struct sandbox *sandbox, struct value left, struct value right)
-{
-    return value_boolean(value_compare(sandbox, left, right) >= 0);
-}
+COMPARISON(equal, value_equals(sandbox, left, right))
+COMPARISON(unequal, !value_equals(sandbox, left, right))
+COMPARISON(less, value_compare(sandbox, left, right) < 0)
+COMPARISON(at_most, value_compare(sandbox, left, right) <= 0)
+COMPARISON(greater, value_compare(sandbox, left, right) > 0)
+COMPARISON(at_least, value_compare(sandbox, left, right) >= 0)
 
 static struct value within(struct sandbox *sandbox, struct value item, struct value container)
 {

@@ -1,16 +1,241 @@
-/* Operators, from the tightest to the loosest: signs, filters and tests, arithmetic, comparisons,
- * not, and, or, and the inline if. */
-#include "engine/template/parser.h"
+#include "engine/template/parse_expression.h"
 
-static struct expression *not_node(struct parser *parser, struct expression *negated)
+#include <stdio.h>
+
+#include "engine/template/number.h"
+
+bool lexeme_is(const struct lexeme *lexeme, const char *word)
 {
-    return parser_node(parser, (struct expression){EXPRESSION_NOT, .negated = negated});
+    return (lexeme->kind == LEXEME_NAME || lexeme->kind == LEXEME_SYMBOL) &&
+           span_equals(string_span(lexeme->text), word);
+}
+
+const struct lexeme *parser_take(struct parser *parser)
+{
+    const struct lexeme *taken = parser->next++;
+    parser->sandbox->line = parser->next->line;
+    return taken;
+}
+
+bool parser_accept(struct parser *parser, const char *word)
+{
+    return lexeme_is(parser->next, word) && parser_take(parser);
+}
+
+static _Noreturn void fail_expecting(struct parser *parser, const char *wanted)
+{
+    if (parser->next->kind == LEXEME_STRING)
+        sandbox_fail(parser->sandbox, "expected %s, not a string", wanted);
+    sandbox_fail(parser->sandbox, "expected %s, not '%.*s'", wanted,
+                 STRING_ARGUMENTS(parser->next->text));
+}
+
+void parser_expect(struct parser *parser, const char *word)
+{
+    if (parser_accept(parser, word))
+        return;
+    char quoted[32];
+    snprintf(quoted, sizeof quoted, "'%s'", word);
+    fail_expecting(parser, quoted);
+}
+
+struct string parser_expect_name(struct parser *parser)
+{
+    if (parser->next->kind != LEXEME_NAME)
+        fail_expecting(parser, "a name");
+    return parser_take(parser)->text;
+}
+
+struct expression *parser_node(struct parser *parser, struct expression expression)
+{
+    struct expression *node = sandbox_allocate(parser->sandbox, 1, sizeof *node);
+    *node = expression;
+    node->line = parser->next[-1].line;
+    return node;
+}
+
+struct expression *parser_constant(struct parser *parser, struct value value)
+{
+    return parser_node(parser, (struct expression){EXPRESSION_CONSTANT, .constant = value});
 }
 
 static struct expression *binary_node(struct parser *parser, enum expression_kind kind,
                                       struct expression *left, struct expression *right)
 {
     return parser_node(parser, (struct expression){kind, .binary = {.left = left, .right = right}});
+}
+
+static struct expression *parse_name(struct parser *parser)
+{
+    if (parser_accept(parser, "true") || parser_accept(parser, "True"))
+        return parser_constant(parser, value_boolean(true));
+    if (parser_accept(parser, "false") || parser_accept(parser, "False"))
+        return parser_constant(parser, value_boolean(false));
+    if (parser_accept(parser, "none") || parser_accept(parser, "None"))
+        return parser_constant(parser, value_none());
+    struct string name = parser_take(parser)->text;
+    return parser_node(parser, (struct expression){EXPRESSION_VARIABLE, .name = name});
+}
+
+/* Adjacent string literals are concatenated. */
+static struct expression *parse_string(struct parser *parser)
+{
+    struct string string = string_empty();
+    while (parser->next->kind == LEXEME_STRING)
+        string_append(parser->sandbox, &string, parser_take(parser)->text);
+    string.store = NULL; /* shared by all renderings, so it must not grow in place */
+    return parser_constant(parser, value_string(string));
+}
+
+static struct expression *parse_number(struct parser *parser)
+{
+    struct string text = parser_take(parser)->text;
+    struct value number = number_read_integer(string_span(text), 0);
+    if (!value_is_given(number) &&
+        (memchr(text.data, '.', text.size) || memchr(text.data, 'e', text.size) ||
+         memchr(text.data, 'E', text.size)))
+        number = number_read_real(string_span(text));
+    if (value_is_given(number))
+        return parser_constant(parser, number);
+    return parser_node(parser, (struct expression){EXPRESSION_UNSUPPORTED_NUMBER, .name = text});
+}
+
+/* Whether another item of a bracketed list follows. A comma may end the list. */
+static bool has_item(struct parser *parser, bool is_first, const char *closer)
+{
+    if (is_first || parser_accept(parser, ","))
+        return !parser_accept(parser, closer);
+    parser_expect(parser, closer);
+    return false;
+}
+
+static struct expression *parse_items(struct parser *parser, enum expression_kind kind,
+                                      const char *closer)
+{
+    struct expression *items = NULL;
+    for (struct expression **tail = &items; has_item(parser, tail == &items, closer);) {
+        *tail = parse_expression(parser);
+        tail = &(*tail)->next;
+        if (kind == EXPRESSION_DICT) {
+            parser_expect(parser, ":");
+            *tail = parse_expression(parser);
+            tail = &(*tail)->next;
+        }
+    }
+    return parser_node(parser, (struct expression){kind, .items = items});
+}
+
+static struct expression *parse_parentheses(struct parser *parser)
+{
+    if (parser_accept(parser, ")"))
+        return parser_node(parser, (struct expression){.kind = EXPRESSION_TUPLE});
+    struct expression *inner = parse_bare_tuple(parser, parse_expression);
+    parser_expect(parser, ")");
+    return inner;
+}
+
+static struct expression *parse_primary(struct parser *parser)
+{
+    if (parser->next->kind == LEXEME_NAME)
+        return parse_name(parser);
+    if (parser->next->kind == LEXEME_STRING)
+        return parse_string(parser);
+    if (parser->next->kind == LEXEME_NUMBER)
+        return parse_number(parser);
+    if (parser_accept(parser, "("))
+        return parse_parentheses(parser);
+    if (parser_accept(parser, "["))
+        return parse_items(parser, EXPRESSION_LIST, "]");
+    if (parser_accept(parser, "{"))
+        return parse_items(parser, EXPRESSION_DICT, "}");
+    fail_expecting(parser, "an expression");
+}
+
+struct argument *parse_arguments(struct parser *parser)
+{
+    struct argument *arguments = NULL;
+    for (struct argument **tail = &arguments; has_item(parser, !arguments, ")");
+         tail = &(*tail)->next) {
+        *tail = sandbox_allocate(parser->sandbox, 1, sizeof **tail);
+        if (parser->next->kind == LEXEME_NAME && lexeme_is(parser->next + 1, "=")) {
+            (*tail)->name = parser_take(parser)->text;
+            parser_take(parser);
+        } else {
+            (*tail)->spreads = parser_accept(parser, "*") || parser_accept(parser, "**");
+        }
+        (*tail)->value = parse_expression(parser);
+    }
+    return arguments;
+}
+
+static struct expression *parse_call(struct parser *parser, enum expression_kind kind,
+                                     struct expression *subject, struct string name)
+{
+    struct expression *call =
+        parser_node(parser, (struct expression){kind, .call = {.subject = subject, .name = name}});
+    call->call.arguments = parse_arguments(parser);
+    return call;
+}
+
+static struct expression *parse_attribute(struct parser *parser, struct expression *subject)
+{
+    if (parser->next->kind == LEXEME_NUMBER)
+        return binary_node(parser, EXPRESSION_MEMBER, subject, parse_number(parser));
+    struct string name = parser_expect_name(parser);
+    if (parser_accept(parser, "("))
+        return parse_call(parser, EXPRESSION_METHOD, subject, name);
+    return binary_node(parser, EXPRESSION_MEMBER, subject,
+                       parser_constant(parser, value_string(name)));
+}
+
+/* A bound of a slice that is left out is none. */
+static struct expression *parse_bound(struct parser *parser)
+{
+    bool absent = lexeme_is(parser->next, ":") || lexeme_is(parser->next, "]");
+    return absent ? parser_constant(parser, value_none()) : parse_expression(parser);
+}
+
+static struct expression *parse_subscript(struct parser *parser, struct expression *subject)
+{
+    if (lexeme_is(parser->next, "]"))
+        fail_expecting(parser, "an index");
+    struct expression *start = parse_bound(parser);
+    if (!parser_accept(parser, ":")) {
+        parser_expect(parser, "]");
+        return binary_node(parser, EXPRESSION_MEMBER, subject, start);
+    }
+    struct expression *stop = parse_bound(parser);
+    struct expression *step =
+        parser_accept(parser, ":") ? parse_bound(parser) : parser_constant(parser, value_none());
+    parser_expect(parser, "]");
+    return parser_node(
+        parser, (struct expression){EXPRESSION_SLICE, .slice = {subject, start, stop, step}});
+}
+
+struct expression *parse_operand(struct parser *parser)
+{
+    sandbox_enter(parser->sandbox);
+    struct expression *operand = parse_primary(parser);
+    for (;;) {
+        if (parser_accept(parser, "."))
+            operand = parse_attribute(parser, operand);
+        else if (parser_accept(parser, "["))
+            operand = parse_subscript(parser, operand);
+        else if (parser_accept(parser, "("))
+            operand = parse_call(parser, EXPRESSION_CALL, operand, string_empty());
+        else
+            break;
+    }
+    sandbox_leave(parser->sandbox);
+    return operand;
+}
+
+/* Operators, from the tightest to the loosest: signs, filters and tests, arithmetic, comparisons,
+ * not, and, or, and the inline if. */
+
+static struct expression *not_node(struct parser *parser, struct expression *negated)
+{
+    return parser_node(parser, (struct expression){EXPRESSION_NOT, .negated = negated});
 }
 
 /* Takes the next lexeme if it is an operator of this precedence. */

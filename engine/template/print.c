@@ -5,7 +5,6 @@
 #include <utf8proc.h>
 
 #include "engine/template/number.h"
-#include "engine/template/sort.h"
 
 enum {
     FIRST_ASTRAL = 0x10000,
@@ -20,7 +19,7 @@ struct value_printer {
     size_t level;
 };
 
-/* Empty for a character that needs none. */
+/* An escape sequence; empty for a character that needs none. */
 struct escape {
     char text[16];
 };
@@ -151,8 +150,8 @@ static void put_items(struct value_printer *printer, const char *open, const str
 static void put_dict(struct value_printer *printer, struct dict dict)
 {
     if (printer->json && printer->json->sort_keys) {
-        dict.values = sort_by_keys(printer->sandbox, dict.values, dict.keys, false);
-        dict.keys = sort_by_keys(printer->sandbox, dict.keys, dict.keys, false);
+        dict.values = list_sort(printer->sandbox, dict.values, dict.keys, false);
+        dict.keys = list_sort(printer->sandbox, dict.keys, dict.keys, false);
     }
     put_items(printer, "{", &dict.keys, dict.values, "}");
 }

@@ -1,5 +1,5 @@
-/* Values as text, the way Python writes them. Punctuation and numbers count as the template's own
- * text; an escape has the origin of the character that it stands for. */
+/* Values as text, the way Python writes them. Punctuation and numbers are trusted; an escape is
+ * trusted if the character that it stands for is. */
 #pragma once
 
 #include "engine/template/value.h"

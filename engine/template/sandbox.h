@@ -1,6 +1,6 @@
-/* What one parse or one rendering may spend. A template comes with a downloaded model, so its
- * memory, time and depth are all bounded. The sandbox owns every allocation, which lets a failure
- * jump straight out of the job: code that runs inside one checks no results and frees nothing. */
+/* Resource limits for one parse or one rendering. A template comes with a downloaded model, so its
+ * memory, time and depth are all bounded. The sandbox owns every allocation, so a failure can
+ * longjmp out of the job: code that runs inside one checks no results and frees nothing. */
 #pragma once
 
 #include <setjmp.h>
@@ -13,7 +13,7 @@ struct sandbox {
     size_t line; /* of the template, for errors; 0 before the first */
     struct sandbox_block *blocks;
     size_t memory, steps, step_limit, depth;
-    bool starved; /* the job failed because the system had no memory for it */
+    bool starved; /* the job failed because an allocation did */
     struct error *error;
     jmp_buf escape;
 };
@@ -24,7 +24,7 @@ bool sandbox_run(struct sandbox *sandbox, void (*job)(struct sandbox *, void *),
                  size_t input_size, struct error *error);
 void sandbox_free(struct sandbox *sandbox);
 
-/* The rest is for the job, and ends it on failure. */
+/* The job calls the functions below. On failure they end it and do not return. */
 
 PRINTF_LIKE(2) _Noreturn void sandbox_fail(struct sandbox *sandbox, const char *format, ...);
 

@@ -1,6 +1,6 @@
-/* A template's strings. Each byte carries a flag that says whether it is the template's own, and
- * every operation keeps the flags with their bytes. A string never changes, so parts share memory.
- */
+/* A template's strings. Each byte has a flag that says whether it is trusted, that is, from the
+ * template itself, and every operation preserves the flags. Strings are immutable, so substrings
+ * share memory. */
 #pragma once
 
 #include <stdint.h>
@@ -41,8 +41,7 @@ void string_append_character(struct sandbox *sandbox, struct string *string, int
                              bool trusted);
 void string_append_trusted(struct sandbox *sandbox, struct string *string, const char *tail);
 
-/* Decodes the character at `*offset` and moves past it. A byte that is not UTF-8 reads as U+FFFD.
- */
+/* Decodes the character at `*offset` and advances past it. Invalid UTF-8 reads as U+FFFD. */
 int32_t string_next(struct sandbox *sandbox, struct string string, size_t *offset);
 
 /* In characters. */

@@ -9,7 +9,7 @@ enum expression_kind {
     EXPRESSION_VARIABLE,
     EXPRESSION_LIST,
     EXPRESSION_TUPLE,
-    EXPRESSION_DICT, /* `items` are keys and values by turns */
+    EXPRESSION_DICT, /* `items` alternate between keys and values */
     EXPRESSION_NOT,
     EXPRESSION_AND,
     EXPRESSION_OR,
@@ -66,7 +66,7 @@ struct macro_definition {
     struct string name;
     struct argument *parameters;
     struct statement *body;
-    bool takes_varargs, takes_kwargs, takes_caller; /* as its body mentions them */
+    bool takes_varargs, takes_kwargs, takes_caller; /* set if its body uses the name */
 };
 
 enum statement_kind {

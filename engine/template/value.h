@@ -55,6 +55,12 @@ struct dict {
     struct list keys, values;
 };
 
+/* A call's arguments, before they are bound to parameters. */
+struct arguments {
+    struct list positional;
+    struct dict named;
+};
+
 struct loop {
     struct list items;
     size_t index, depth;
@@ -147,7 +153,7 @@ int64_t value_require_integer(struct sandbox *sandbox, struct value value);
 double value_require_real(struct sandbox *sandbox, struct value value);
 struct string value_require_string(struct sandbox *sandbox, struct value value);
 
-/* What a `for` visits: a list's items, a dictionary's keys, a string's characters. */
+/* What `for` iterates over: a list's items, a dictionary's keys, a string's characters. */
 struct list value_items(struct sandbox *sandbox, struct value value);
 
 struct value list_at(struct sandbox *sandbox, struct list list, size_t index);
@@ -155,9 +161,13 @@ struct value list_at(struct sandbox *sandbox, struct list list, size_t index);
 /* Only for a list that is still being built. */
 void list_append(struct sandbox *sandbox, struct list *list, struct value item);
 
+/* A copy of `items`, sorted stably by `keys`, which has one key for each. */
+struct list list_sort(struct sandbox *sandbox, struct list items, struct list keys,
+                      bool descending);
+
 /* Null if the key is absent. */
 struct value *dict_find(struct sandbox *sandbox, const struct dict *dict, struct value key);
 void dict_set(struct sandbox *sandbox, struct dict *dict, struct value key, struct value value);
 
-/* The same under a name of ours. */
+/* The same with a trusted string as the key. */
 void dict_define(struct sandbox *sandbox, struct dict *dict, const char *name, struct value value);
