@@ -1,4 +1,4 @@
-/* Small arithmetic that every module needs, and a view of bytes that someone else owns. */
+/* Size arithmetic, and a non-owning view of bytes. */
 #pragma once
 
 #include <stdbool.h>

@@ -8,8 +8,7 @@
 
 struct error {
     char message[1024];
-    bool
-        wrong_usage; /* set by a callee that finds the command line at fault; error_set clears it */
+    bool wrong_usage; /* the command line is at fault; error_set clears it */
 };
 
 PRINTF_LIKE(2) void error_set(struct error *error, const char *format, ...);

@@ -1,4 +1,4 @@
-/* The files that this process has read, so that no output replaces one. Any thread may call. */
+/* The files that this process has read, so that no output overwrites one. Thread-safe. */
 #pragma once
 
 #include <sys/stat.h>

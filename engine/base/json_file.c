@@ -21,7 +21,7 @@ bool path_is_present(const char *path)
     return lstat(path, &status) == 0 || errno != ENOENT;
 }
 
-/* When an allocation fails, Jansson's parser reports a fault of syntax, or drops a character. */
+/* When an allocation fails, Jansson's parser reports a syntax error or drops a character. */
 static _Thread_local bool out_of_memory;
 
 static void *allocate(size_t size)

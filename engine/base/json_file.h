@@ -12,13 +12,13 @@ struct json_file {
     json_t *root; /* an object; null if an optional file is not there */
 };
 
-/* Takes Jansson's flags. Null on failure, which is the text's fault unless errno is ENOMEM. */
+/* Takes Jansson's flags. Null on failure, with errno ENOMEM or, for invalid JSON, EINVAL. */
 json_t *json_parse(struct span text, size_t flags, struct error *error);
 
 /* Puts FOLDER/NAME in an empty buffer. */
 bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error);
 
-/* False only if the name is surely not there; a broken link is there, and fails when read. */
+/* False only if the path is known not to exist. A broken link counts as present. */
 bool path_is_present(const char *path);
 
 /* These fill a zeroed file, which must be closed even if they fail. */
@@ -27,7 +27,7 @@ bool json_file_open(struct json_file *file, const char *folder, const char *name
                     struct error *error);
 void json_file_close(struct json_file *file);
 
-/* Puts the file's path before the error's message, and is false. */
+/* Prefixes the error with the file's path, and returns false. */
 bool json_file_fail(const struct json_file *file, struct error *error);
 
 /* Null if the field is absent or `object` is no object. */

@@ -1,5 +1,5 @@
-/* Files mapped into memory. Reading a page that its file has since lost raises SIGBUS, so each
- * mapping is on record for the handler to name. */
+/* Files mapped into memory. Reading past the end of a file that has been truncated raises SIGBUS,
+ * so each mapping is registered for the handler to name. */
 #pragma once
 
 #include <stddef.h>
@@ -16,6 +16,6 @@ struct mapping {
 bool mapping_open(const char *path, struct mapping *mapping, struct error *error);
 void mapping_close(struct mapping *mapping);
 
-/* For the handler of a fault at `address`: the file that is mapped there, or null. Once it has
- * found one the process must end, and any other thread that calls it waits for that. */
+/* For the SIGBUS handler: the path of the file mapped at `address`, or null. After a match the lock
+ * stays held, so the process must exit; other callers block until it does. */
 const char *mapping_blame(const void *address);

@@ -1,4 +1,4 @@
-/* How a long job tells its caller how far it is, and learns that it should stop. */
+/* Progress reports and cancellation for a long job. */
 #pragma once
 
 #include <stdbool.h>

@@ -64,7 +64,7 @@ static size_t group_throttled(const char *folder)
     return microseconds * 1000 + nanoseconds;
 }
 
-/* Combines `value` with a figure of each of the process's groups and their parents. */
+/* Combines `value` with a number read from each of the process's cgroups and their parents. */
 static size_t fold_groups(const char *membership, const char *mount,
                           size_t (*read_value)(const char *), size_t (*combine)(size_t, size_t),
                           size_t value)

@@ -39,8 +39,8 @@ static bool join_path(char joined[PATH_MAX], const char *folder, const char *nam
            PATH_MAX;
 }
 
-/* realpath fails on a file that does not exist yet, and on a link to one. It also reports a loop
- * of links, which ends this one. */
+/* realpath fails on a file that does not exist yet, and on a link to one. A cycle of links gives
+ * ELOOP, which ends the loop. */
 bool staged_file_target(const char *path, char target[PATH_MAX])
 {
     char next[PATH_MAX], folder[PATH_MAX], link[PATH_MAX];
@@ -74,7 +74,7 @@ static bool copy_acl(const char *from, int to)
     return fremovexattr(to, ACCESS_ACL) == 0 || errno == ENODATA || errno == EOPNOTSUPP;
 }
 
-/* The file starts as its owner's alone, so a step that fails leaves it less open, never more. */
+/* The file starts with only its owner's permissions, so a step that fails never widens access. */
 static void copy_permissions(const struct staged_file *file, const struct stat *old)
 {
     mode_t mode = old->st_mode & ACCESSPERMS;
@@ -146,7 +146,7 @@ bool staged_file_commit(struct staged_file *file, struct error *error)
     if (fsync(file->descriptor) != 0)
         return fail_writing(file, error);
     if (!file->has_partial_name) {
-        /* A link cannot replace a file, so the way there is by the other name. */
+        /* linkat cannot replace a file, so link the partial name and rename that. */
         char self[32];
         snprintf(self, sizeof self, "/proc/self/fd/%d", file->descriptor);
         if (linkat(AT_FDCWD, self, AT_FDCWD, file->partial_path.data, AT_SYMLINK_FOLLOW) != 0)

@@ -1,7 +1,7 @@
-/* A large file that is written out of sight and put in place whole. Until then it has no name, so
- * even a killed process leaves nothing behind; on a file system that cannot do that, it is
- * PATH.partial-XXXXXXXX. It takes the mode, ACL and, where permitted, owner and group of a file
- * that it replaces. A symbolic link is written through. Errors name the path. */
+/* A large file that is written atomically. Until it is committed it has no name, so even a killed
+ * process leaves nothing behind; on a file system without O_TMPFILE, it is PATH.partial-XXXXXXXX.
+ * It takes the mode, ACL and, where permitted, owner and group of a file that it replaces. A
+ * symbolic link is written through. Errors name the path. */
 #pragma once
 
 #include <limits.h>
@@ -16,7 +16,7 @@ struct staged_file;
  * errno on failure. */
 bool staged_file_target(const char *path, char target[PATH_MAX]);
 
-/* Starts as `size` zero bytes. The space is claimed now, so that a full disk shows at once. */
+/* Starts as `size` zero bytes. The space is allocated now, so that a full disk fails early. */
 struct staged_file *staged_file_open(const char *path, size_t size, struct error *error);
 
 /* Any threads may call it at once. */
@@ -29,5 +29,5 @@ bool staged_file_commit(struct staged_file *file, struct error *error);
 /* Discards the file unless it was committed. */
 void staged_file_close(struct staged_file *file);
 
-/* All of the above, for a file whose bytes are at hand. */
+/* Opens, writes, commits and closes a file whose bytes are in memory. */
 bool staged_file_put(const char *path, struct span bytes, struct error *error);

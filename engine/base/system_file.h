@@ -17,6 +17,6 @@ void system_file_read(const char *path, char text[SYSTEM_FILE_MAX]);
 bool system_file_text(const char *folder, const char *name, const char *key, char *text,
                       size_t size);
 
-/* The same as numbers. From the first word that is none, such as "max" or -1, they are zero. */
+/* The same, parsed as numbers. From the first word such as "max" or -1 on, they are zero. */
 void system_file_numbers(const char *folder, const char *name, const char *key, uint64_t *numbers,
                          size_t count);

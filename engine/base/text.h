@@ -1,13 +1,13 @@
-/* Text on its way to a person: made harmless for a terminal, and sizes in readable units. */
+/* Text for display: made safe for a terminal, and sizes in readable units. */
 #pragma once
 
 #include <stdint.h>
 
 #include "engine/base/buffer.h"
 
-/* Appends `text` so that a terminal can only show it. Newlines and tabs stay, and carriage returns
- * go. Other C0 controls become their pictures (ESC is U+241B); C1 controls and bytes that are not
- * UTF-8 become U+FFFD. */
+/* Appends `text` with no control sequences. Newlines and tabs are kept, and carriage returns
+ * dropped. Other C0 controls become their pictures (ESC is U+241B); C1 controls and bytes that are
+ * not UTF-8 become U+FFFD. */
 void text_append_printable(struct buffer *out, struct span text);
 
 /* The length of the longest prefix that is valid UTF-8. */

@@ -7,7 +7,7 @@ static size_t write_replacement(char *out)
     return sizeof replacement;
 }
 
-/* The size of the character that starts with this byte; 0 if none that we pass on does. */
+/* The size of the character that starts with this byte; 0 for NUL or an invalid lead byte. */
 static size_t character_size(unsigned char lead)
 {
     if (lead < 0x80)

@@ -10,8 +10,7 @@ enum {
     GGUF_DEFAULT_ALIGNMENT = 32,
 };
 
-/* Fills an empty model file from its path, and from the other parts if it is the first of a split.
- */
+/* Fills an empty model file from its path, and from the other parts of a split model. */
 bool gguf_read(struct model_file *file, struct error *error);
 
 /* The same from the first bytes of one file; see model_file_open_head. */

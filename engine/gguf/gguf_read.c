@@ -1,11 +1,9 @@
-/* Reads GGUF. No count or size in the file is believed until it is known to fit in the file. */
+/* Reads GGUF. Every count and size is checked against the file's size before it is used. */
 #include "engine/gguf/gguf.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "engine/gguf/storage.h"
 
 enum {
     KEY_COUNT_MAX = 4096,
@@ -64,7 +62,7 @@ static bool read_header(struct gguf_reader *reader, uint64_t *tensor_count, uint
 {
     size_t magic_size = strlen(GGUF_MAGIC);
     if (memcmp(reader->file.data, GGUF_MAGIC, size_min(magic_size, reader->file.size)) != 0)
-        return storage_fail_foreign(
+        return model_file_fail_wrong_kind(
             reader->file, "not a model: vitro reads GGUF files and safetensors checkpoint folders",
             reader->error);
     uint32_t version;
@@ -145,7 +143,7 @@ static bool read_tensor(struct gguf_reader *reader, struct model_file *file, uin
         return false;
     if (!quant_format_of(type))
         return fail_format(name, type, reader->error);
-    struct tensor *tensor = storage_add_tensor(file, span_of(name), reader->error);
+    struct tensor *tensor = model_file_add_tensor(file, span_of(name), reader->error);
     if (!tensor)
         return false;
     tensor->format = quant_format_of(type);
@@ -173,7 +171,7 @@ static bool place_tensors(const struct gguf_reader *reader, uint32_t alignment,
             first_cut = tensors[i].name;
     }
     if (first_cut)
-        return storage_fail_truncated(first_cut, reader->file.size, expected, reader->error);
+        return model_file_fail_truncated(first_cut, reader->file.size, expected, reader->error);
     return total <= expected - start ||
            FAIL(reader->error, DAMAGED "its tensors overlap" DOWNLOAD_AGAIN);
 }
@@ -214,7 +212,7 @@ static bool read_part(struct model_file *file, const char *path, struct metadata
                       struct split_part *part, struct error *error)
 {
     struct gguf_reader reader = {.section = "header", .error = error};
-    if (!storage_map(file, path, &reader.file, error))
+    if (!model_file_map(file, path, &reader.file, error))
         return false;
     *part = (struct split_part){0, 1};
     if (!read_contents(&reader, file, metadata) ||

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "engine/base/text.h"
-#include "engine/gguf/storage.h"
 
 static int compare_names(const void *left, const void *right)
 {
@@ -16,7 +15,7 @@ static int compare_names(const void *left, const void *right)
     return strcmp((*a)->name, (*b)->name);
 }
 
-bool storage_index_tensors(struct model_file *file, struct error *error)
+bool model_file_index_tensors(struct model_file *file, struct error *error)
 {
     const struct tensor **sorted = calloc(file->tensor_count + 1, sizeof(const struct tensor *));
     if (!sorted)
@@ -31,7 +30,7 @@ bool storage_index_tensors(struct model_file *file, struct error *error)
     return true;
 }
 
-struct model_file *storage_create(const char *path, struct error *error)
+struct model_file *model_file_create(const char *path, struct error *error)
 {
     struct model_file *file = calloc(1, sizeof *file);
     if (file) {
@@ -94,7 +93,7 @@ bool model_file_uses(const struct model_file *file, const char *path)
 void model_file_release(const struct model_file *file, const uint8_t *data, size_t size)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    /* Only mapped files: the same advice would erase a tensor on the heap. */
+    /* Only mapped files: MADV_DONTNEED would zero a tensor on the heap. */
     for (size_t i = 0; i < file->storage->source_count; i++) {
         struct mapping mapping = file->storage->sources[i].mapping;
         size_t offset = (uintptr_t)data - (uintptr_t)mapping.data;
@@ -107,8 +106,8 @@ void model_file_release(const struct model_file *file, const uint8_t *data, size
     }
 }
 
-bool storage_map(struct model_file *file, const char *path, struct mapping *mapping,
-                 struct error *error)
+bool model_file_map(struct model_file *file, const char *path, struct mapping *mapping,
+                    struct error *error)
 {
     struct model_storage *storage = file->storage;
     struct mapped_file *sources = array_reserve(storage->sources, &storage->source_capacity,
@@ -125,7 +124,8 @@ bool storage_map(struct model_file *file, const char *path, struct mapping *mapp
     return mapping->size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path);
 }
 
-void *storage_allocate(struct model_file *file, size_t count, size_t item_size, struct error *error)
+void *model_file_allocate(struct model_file *file, size_t count, size_t item_size,
+                          struct error *error)
 {
     struct model_storage *storage = file->storage;
     void **allocations = array_reserve(storage->allocations, &storage->allocation_capacity,
@@ -140,7 +140,7 @@ void *storage_allocate(struct model_file *file, size_t count, size_t item_size, 
     return NULL;
 }
 
-struct tensor *storage_add_tensor(struct model_file *file, struct span name, struct error *error)
+struct tensor *model_file_add_tensor(struct model_file *file, struct span name, struct error *error)
 {
     struct tensor *tensors = array_reserve(file->tensors, &file->storage->tensor_capacity,
                                            file->tensor_count + 1, sizeof *tensors);
@@ -177,7 +177,7 @@ bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank, 
     return true;
 }
 
-bool storage_fail_foreign(struct mapping file, const char *otherwise, struct error *error)
+bool model_file_fail_wrong_kind(struct mapping file, const char *otherwise, struct error *error)
 {
     static const struct {
         size_t offset;
@@ -203,8 +203,8 @@ bool storage_fail_foreign(struct mapping file, const char *otherwise, struct err
     return FAIL(error, "%s", otherwise);
 }
 
-bool storage_fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected,
-                            struct error *error)
+bool model_file_fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected,
+                               struct error *error)
 {
     return FAIL(error, "the file ends inside tensor %s (%s short of %s)" DOWNLOAD_AGAIN,
                 tensor_name, text_of_size(expected - size).text, text_of_size(expected).text);

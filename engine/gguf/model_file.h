@@ -1,8 +1,10 @@
 /* A stored model, mapped into memory: a GGUF file or a safetensors checkpoint folder. Either way
- * the keys and the tensors' names are GGUF's. Opening checks the container, not the architecture.
- */
+ * the keys and tensor names are GGUF's. Opening checks the container, not the architecture. */
 #pragma once
 
+#include <sys/types.h>
+
+#include "engine/base/mapping.h"
 #include "engine/gguf/metadata.h"
 #include "kernels/quant/quant.h"
 
@@ -49,3 +51,57 @@ bool model_file_uses(const struct model_file *file, const char *path);
 /* Drops the whole pages of a tensor's range from this process's resident memory. They stay
  * readable. Any thread may call it. */
 void model_file_release(const struct model_file *file, const uint8_t *data, size_t size);
+
+/* The rest is for the readers, which build a model file. */
+
+#define DOWNLOAD_AGAIN "; download it again"
+
+/* A file that holds tensors. */
+struct mapped_file {
+    struct mapping mapping;
+    dev_t device;
+    ino_t inode;
+};
+
+struct model_storage {
+    struct metadata metadata;
+    struct mapped_file *sources;
+    size_t source_count, source_capacity;
+    size_t tensor_capacity;
+    const struct tensor **by_name; /* sorted once every tensor is in */
+    void **allocations;            /* tensor data that is computed at load */
+    size_t allocation_count, allocation_capacity;
+};
+
+/* An empty model file, for a reader to fill. */
+struct model_file *model_file_create(const char *path, struct error *error);
+
+/* Once every tensor is in. Fails if two have the same name. */
+bool model_file_index_tensors(struct model_file *file, struct error *error);
+
+/* Maps a file that is not empty, until the model file is closed. */
+bool model_file_map(struct model_file *file, const char *path, struct mapping *mapping,
+                    struct error *error);
+
+/* Zeroed memory that lasts until the model file is closed. */
+void *model_file_allocate(struct model_file *file, size_t count, size_t item_size,
+                          struct error *error);
+
+/* Adds a tensor with a copy of the name and nothing else. The pointer lasts until the next call. */
+struct tensor *model_file_add_tensor(struct model_file *file, struct span name,
+                                     struct error *error);
+
+/* Sets a tensor's dimensions, and its size in the format that it already has. `dims` is read only
+ * if the rank is possible. */
+bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank,
+                      struct error *error);
+
+/* Fails with what the file is, if it is a kind that is often mistaken for a model. */
+bool model_file_fail_wrong_kind(struct mapping file, const char *otherwise, struct error *error);
+
+/* Fails for a file of `size` bytes that should have `expected`. */
+bool model_file_fail_truncated(const char *tensor_name, uint64_t size, uint64_t expected,
+                               struct error *error);
+
+/* Larger than any file, yet sums of a few such sizes cannot overflow. */
+#define STORED_SIZE_MAX (UINT64_C(1) << 56)

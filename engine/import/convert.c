@@ -46,7 +46,7 @@ static size_t hf_row(size_t row, size_t head_size)
     return row - within + within / 2 + within % 2 * (head_size / 2);
 }
 
-/* The weights that lie side by side in the source. */
+/* The number of contiguous weights in the source. */
 static size_t slice_weights(const struct tensor *tensor)
 {
     return tensor_weights(tensor) / (tensor->slices ? tensor->dims[2] : 1);
@@ -63,7 +63,7 @@ static void read_piece(const struct conversion *conversion, size_t start, size_t
     const struct tensor *tensor = &conversion->source->tensors[conversion->tensor];
     bool is_reordered = conversion->head_size > 0 &&
                         (strstr(tensor->name, ".attn_q.") || strstr(tensor->name, ".attn_k."));
-    size_t row_length = tensor->dims[1] > 1 ? tensor->dims[0] : 1; /* a bias has a weight a row */
+    size_t row_length = tensor->dims[1] > 1 ? tensor->dims[0] : 1; /* a bias has one per row */
     size_t slice = slice_weights(tensor);
     for (size_t done = 0; done < count;) {
         size_t from = start + done, length = count - done;
@@ -130,7 +130,7 @@ static bool run_round(struct conversion *conversion, size_t pieces, struct error
     return true;
 }
 
-/* Lets go of the pages of the tensor's first `size` bytes. */
+/* Releases the pages of the tensor's first `size` bytes. */
 static void release(const struct model_file *file, const struct tensor *tensor, size_t size)
 {
     size_t slice = quant_size(tensor->format, slice_weights(tensor));

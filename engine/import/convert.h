@@ -6,8 +6,8 @@
 #include "engine/threads/pool.h"
 
 enum {
-    /* Rises whenever the same model and recipe come to give other bytes. A kept conversion should
-     * carry it in its name. */
+    /* Incremented whenever the same model and recipe give different bytes. A cached conversion has
+     * it in its name. */
     CONVERT_VERSION = 1
 };
 

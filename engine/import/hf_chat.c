@@ -1,5 +1,5 @@
-/* tokenizer_config.json, generation_config.json and chat_template.jinja: how a conversation is
- * written out, where a reply ends, and how it is sampled. */
+/* tokenizer_config.json, generation_config.json and chat_template.jinja: the chat template, the BOS
+ * and EOS tokens, and the sampling defaults. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@
 #define BOS_KEY "tokenizer.ggml.bos_token_id"
 #define TEMPLATE_KEY "tokenizer.chat_template"
 
-/* GGUF's three places for tokens that end a reply. If there are more, ALL_ENDINGS_KEY lists all. */
+/* GGUF's three keys for tokens that end a reply. If there are more, ALL_ENDINGS_KEY lists all. */
 static const char *const eos_keys[] = {
     "tokenizer.ggml.eos_token_id",
     "tokenizer.ggml.eot_token_id",

@@ -46,18 +46,6 @@ static const struct model_type {
     {"granite", "granite", WINDOW_NONE, false, "{}"},
 };
 
-void hf_set_count(const struct hf_model *checkpoint, const char *name, uint32_t value)
-{
-    metadata_set_u32(checkpoint->metadata, architecture_key(checkpoint->architecture, name).text,
-                     value);
-}
-
-void hf_set_real(const struct hf_model *checkpoint, const char *name, double value)
-{
-    metadata_set_float(checkpoint->metadata, architecture_key(checkpoint->architecture, name).text,
-                       (float)value);
-}
-
 static const struct model_type *find_type(const json_t *config, struct error *error)
 {
     const char *name = json_text_field(config, "model_type");
@@ -76,7 +64,7 @@ static const struct model_type *find_type(const json_t *config, struct error *er
     return NULL;
 }
 
-/* A model that also sees images keeps its language model's settings apart. */
+/* A multimodal model nests its language model's settings in text_config. */
 static bool find_settings(struct hf_model *checkpoint, json_t *config,
                           const struct model_type *type, struct error *error)
 {
@@ -235,7 +223,7 @@ static bool is_windowed(const struct hf_model *checkpoint, enum window_rule rule
     }
 }
 
-/* As a period if there is one, which is all that llama.cpp reads. */
+/* Writes the pattern as a period if it has one, since llama.cpp reads no other form. */
 static void describe_pattern(const struct hf_model *checkpoint, const bool *windowed)
 {
     static const char name[] = "attention.sliding_window_pattern";
@@ -285,4 +273,16 @@ bool hf_read_config(struct hf_model *checkpoint, json_t *config, struct error *e
            (!architecture->experts || read_experts(checkpoint, error)) &&
            (!architecture->multipliers || read_multipliers(checkpoint, error)) &&
            (!architecture->root_scaled || read_gemma_scales(checkpoint, error));
+}
+
+bool hf_check_config(const char *config_path, struct error *error)
+{
+    struct json_file config = {0};
+    struct metadata metadata = {0};
+    struct hf_model checkpoint = {.metadata = &metadata};
+    bool ok = json_file_open_path(&config, config_path, error) &&
+              (hf_read_config(&checkpoint, config.root, error) || json_file_fail(&config, error));
+    metadata_free(&metadata);
+    json_file_close(&config);
+    return ok;
 }

@@ -1,5 +1,5 @@
-/* The name that GGUF has for a tokenizer.json's way of splitting text. A tokenizer that matches no
- * name is refused, since a near match would misread text. */
+/* Maps a tokenizer.json's normalizer and pre-tokenizer to GGUF's name for them. A tokenizer that
+ * matches no name is refused, since a near match would tokenize text wrongly. */
 #pragma once
 
 #include "engine/base/json_file.h"
@@ -13,6 +13,5 @@ static inline bool hf_is_sentencepiece(const json_t *tokenizer)
 
 bool hf_read_pretokenizer(const json_t *tokenizer, struct metadata *metadata, struct error *error);
 
-/* Whether vitro knows the splitting of the tokenizer.json at `path`, so that a download of the
- * weights can be spared. */
+/* Whether vitro supports the tokenizer.json at `path`; checked before weights are downloaded. */
 bool hf_check_pretokenizer(const char *path, struct error *error);

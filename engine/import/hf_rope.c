@@ -1,7 +1,6 @@
 /* config.json: the rotary embedding and its scalings. */
 #include <math.h>
 
-#include "engine/gguf/storage.h"
 #include "engine/import/hf_model.h"
 #include "kernels/elementary.h"
 
@@ -208,8 +207,8 @@ static bool add_divisors(const struct hf_model *checkpoint, struct model_file *f
                          const char *name, const json_t *list, struct error *error)
 {
     uint64_t pairs = checkpoint->rope_size / 2;
-    float *divisors = storage_allocate(file, pairs, sizeof *divisors, error);
-    struct tensor *tensor = divisors ? storage_add_tensor(file, span_of(name), error) : NULL;
+    float *divisors = model_file_allocate(file, pairs, sizeof *divisors, error);
+    struct tensor *tensor = divisors ? model_file_add_tensor(file, span_of(name), error) : NULL;
     if (!tensor)
         return false;
     for (size_t pair = 0; pair < pairs; pair++)

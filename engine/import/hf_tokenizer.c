@@ -136,7 +136,8 @@ static bool read_merges(const json_t *merges, const char *key, struct metadata *
     return ok;
 }
 
-/* Other programs go by SentencePiece's scores. A token's is minus the place of its first merge. */
+/* Other programs merge by SentencePiece's scores. A token's is minus the rank of its first merge.
+ */
 static bool read_scores(const json_t *model, size_t token_count, struct metadata *metadata,
                         struct error *error)
 {

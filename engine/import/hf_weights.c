@@ -1,7 +1,6 @@
 /* A checkpoint's tensors, under GGUF's names and with GGUF's meaning. */
 #include <stdio.h>
 
-#include "engine/gguf/storage.h"
 #include "engine/import/hf_model.h"
 #include "engine/import/safetensors.h"
 
@@ -16,7 +15,7 @@ struct weight_reader {
     struct error *error;
 };
 
-/* A weight under both of its names, without ".weight". A norm has no rows. */
+/* A weight's transformers and GGUF names, without ".weight", and its shape. A norm has no rows. */
 struct weight_spec {
     bool is_present;
     const char *name, *gguf_name;
@@ -49,7 +48,7 @@ static struct tensor *take(struct weight_reader *reader, struct weight_spec spec
     struct tensor_name name = name_of(reader->prefix, spec.name, suffix);
     struct tensor_name gguf_name = name_of(reader->gguf_prefix, spec.gguf_name, suffix);
     struct tensor *tensor =
-        storage_add_tensor(reader->set.file, span_of(gguf_name.text), reader->error);
+        model_file_add_tensor(reader->set.file, span_of(gguf_name.text), reader->error);
     bool ok =
         tensor && safetensors_take(&reader->set, name.text, tensor, reader->error) &&
         check_shape(tensor, name.text, spec.columns, size_max(spec.rows, 1), 1, reader->error);
@@ -59,7 +58,7 @@ static struct tensor *take(struct weight_reader *reader, struct weight_spec spec
 static bool add_one(struct weight_reader *reader, struct tensor *norm)
 {
     size_t count = norm->dims[0];
-    float *values = storage_allocate(reader->set.file, count, sizeof *values, reader->error);
+    float *values = model_file_allocate(reader->set.file, count, sizeof *values, reader->error);
     if (!values)
         return false;
     quant_dequantize(norm->format, norm->data, values, count);
@@ -91,9 +90,9 @@ static const uint8_t **add_stack(struct weight_reader *reader, struct weight_spe
     const uint64_t dims[] = {spec.columns, spec.rows, reader->checkpoint->experts};
     struct tensor_name name = name_of(reader->gguf_prefix, spec.gguf_name, ".weight");
     const uint8_t **slices =
-        storage_allocate(reader->set.file, dims[2], sizeof *slices, reader->error);
+        model_file_allocate(reader->set.file, dims[2], sizeof *slices, reader->error);
     struct tensor *stack =
-        slices ? storage_add_tensor(reader->set.file, span_of(name.text), reader->error) : NULL;
+        slices ? model_file_add_tensor(reader->set.file, span_of(name.text), reader->error) : NULL;
     if (!stack)
         return NULL;
     stack->format = first->format;
@@ -102,7 +101,7 @@ static const uint8_t **add_stack(struct weight_reader *reader, struct weight_spe
     return tensor_set_shape(stack, dims, COUNT_OF(dims), reader->error) ? slices : NULL;
 }
 
-/* As they are published: a tensor for each expert. */
+/* The published layout: one tensor for each expert. */
 static bool take_separate_experts(struct weight_reader *reader, struct weight_spec spec)
 {
     const uint8_t **slices = NULL;
@@ -129,7 +128,7 @@ static bool take_separate_experts(struct weight_reader *reader, struct weight_sp
     return true;
 }
 
-/* As transformers 5 holds them: one tensor, in which each expert has the rows of `count` specs. */
+/* transformers 5's layout: one tensor, in which each expert has the rows of `count` weights. */
 static bool take_fused_experts(struct weight_reader *reader, const char *stem,
                                const struct weight_spec *specs, size_t count)
 {
@@ -204,8 +203,8 @@ static bool take_layer(struct weight_reader *reader)
     return !routed || take_experts(reader);
 }
 
-/* Where the names of the language model's body and of its output matrix begin. Beside a model of
- * images, it depends on the version of transformers. */
+/* The prefixes of the language model's body and of its output matrix. In a multimodal checkpoint
+ * they depend on the version of transformers. */
 struct name_prefixes {
     const char *body, *head;
 };

@@ -1,5 +1,4 @@
-/* Opens a stored model of any kind: a GGUF file, ollama's variants of one, or a checkpoint folder.
- */
+/* Opens a stored model: a GGUF file, ollama's variants of one, or a checkpoint folder. */
 #pragma once
 
 #include "engine/gguf/model_file.h"

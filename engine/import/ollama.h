@@ -1,5 +1,4 @@
-/* Files in ollama's library that only ollama reads right: its Gemma 3, and early conversions of
- * Llama 3. */
+/* Non-standard GGUF files in ollama's library: its Gemma 3, and early conversions of Llama 3. */
 #pragma once
 
 #include "engine/gguf/model_file.h"

@@ -14,7 +14,7 @@ static const struct recipe recipes[] = {
     {"F32", 0, QUANT_F32, QUANT_F32, QUANT_F32},
 };
 
-/* Other programs' recipes, by their file types. */
+/* Recipes that vitro reads but does not write, by their file types. */
 static const char *const other_names[] = {
     [3] = "Q4_1",    [8] = "Q5_0",    [9] = "Q5_1",    [10] = "Q2_K",   [11] = "Q3_K_S",
     [12] = "Q3_K_M", [13] = "Q3_K_L", [14] = "Q4_K_S", [16] = "Q5_K_S", [21] = "Q2_K_S",
@@ -83,7 +83,7 @@ static enum quant_type fallback(enum quant_type type)
 const struct quant_format *recipe_format(const struct recipe *recipe, const struct model_file *file,
                                          const struct tensor *tensor, size_t layers)
 {
-    /* Norms, biases and experts' routers are small, and every token leans on each weight. */
+    /* Norms, biases and expert routers are small and sensitive to rounding. */
     if (tensor_weights(tensor) == tensor->dims[0] || strstr(tensor->name, "ffn_gate_inp"))
         return quant_format_of(QUANT_F32);
     enum quant_type type = is_output_matrix(file, tensor)       ? recipe->output

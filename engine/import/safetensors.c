@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "engine/base/json_file.h"
-#include "engine/gguf/storage.h"
 
 #define SINGLE_NAME "model.safetensors"
 #define INDEX_NAME "model.safetensors.index.json"
@@ -19,7 +18,7 @@ static json_t *parse_header(struct mapping shard, size_t *data_start, struct err
     *data_start = sizeof size + size;
     json_t *header = NULL;
     if (size > HEADER_SIZE_MAX) {
-        storage_fail_foreign(
+        model_file_fail_wrong_kind(
             shard, "not a safetensors file, or one with a header of over 100 MB" DOWNLOAD_AGAIN,
             error);
     } else if (*data_start > shard.size) {
@@ -42,7 +41,7 @@ static bool read_range(const json_t *entry, uint64_t *begin, uint64_t *end)
            json_whole(json_array_get(offsets, 1), STORED_SIZE_MAX, end) && *begin <= *end;
 }
 
-/* Moves the entries of the latest mapping's header into the set, each with its place. */
+/* Adds the entries of the last mapped shard's header to the set, with their shard and offset. */
 static bool add_entries(struct safetensors *set, json_t *header, size_t data_start,
                         struct error *error)
 {
@@ -67,7 +66,7 @@ static bool add_entries(struct safetensors *set, json_t *header, size_t data_sta
             return FAIL_MEMORY(error);
     }
     if (cut)
-        return storage_fail_truncated(cut, size, expected, error);
+        return model_file_fail_truncated(cut, size, expected, error);
     return data_start + total <= size || FAIL(error, "its tensors overlap" DOWNLOAD_AGAIN);
 }
 
@@ -76,7 +75,7 @@ static bool read_shard(struct safetensors *set, const char *name, struct error *
     struct buffer path = {0};
     struct mapping shard;
     bool ok = folder_path(set->file->path, name, &path, error) &&
-              storage_map(set->file, path.data, &shard, error);
+              model_file_map(set->file, path.data, &shard, error);
     if (ok) {
         size_t data_start;
         json_t *header = parse_header(shard, &data_start, error);

@@ -41,7 +41,7 @@ static struct merge *find_merge(const struct bpe *bpe, int32_t left, int32_t rig
     }
 }
 
-/* Whether text that is spelled as the token is may become it. An unused one would print nothing. */
+/* Whether ordinary text may encode to this token. An unused token would print nothing. */
 static bool is_plain(const struct bpe *bpe, int32_t id)
 {
     const struct token *token = &bpe->vocabulary->tokens[id];
@@ -218,7 +218,7 @@ static void merge_symbols(const struct bpe *bpe, const struct bpe_word *word)
     }
 }
 
-/* A byte takes along those after it that the model lacks, so that merges reach across them. */
+/* A symbol absorbs the following bytes that have no token, so that merges reach across them. */
 static struct symbol first_byte(const struct bpe *bpe, const unsigned char *bytes, size_t size)
 {
     uint32_t taken = 1;

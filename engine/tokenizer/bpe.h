@@ -16,7 +16,7 @@ struct bpe {
     const struct vocabulary *vocabulary;
     enum bpe_start start;
     int32_t byte_ids[256]; /* TOKEN_NONE for a byte that the model lacks */
-    struct merge *slots;   /* a hash table by pair of ids; null where scores rule */
+    struct merge *slots;   /* a hash table by pair of ids; null if merges go by score */
     size_t slot_count;
     uint32_t *score_ranks; /* by id */
 };

@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-/* The bytes that move: up to the space, from DEL to the no-break space, and the soft hyphen. */
+/* The remapped bytes: up to the space, from DEL to the no-break space, and the soft hyphen. */
 enum {
     DELETE = 0x7F,
     NO_BREAK_SPACE = 0xA0,

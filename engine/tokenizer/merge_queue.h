@@ -1,6 +1,6 @@
-/* The merges that wait to be tried in one word, lowest rank first and then from the left. A heap
- * orders chains of entries that arrived in order. A run of one character makes only a few chains,
- * however long it is, so it takes linear time. */
+/* A priority queue of one word's candidate merges, by rank and then from the left. A heap orders
+ * chains of entries that arrived in order. A run of one character makes only a few chains, however
+ * long it is, so it takes linear time. */
 #pragma once
 
 #include <stdint.h>

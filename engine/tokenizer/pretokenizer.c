@@ -1,12 +1,12 @@
 #include "engine/tokenizer/pretokenizer.h"
 
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include "engine/base/text.h"
-#include "engine/tokenizer/nfc.h"
 
 /* Unicode's White_Space, which \s means to the models' own tokenizers. PCRE2's \s adds U+180E. */
 #define SPACE "\\t-\\r\\x{85}\\p{Z}"
@@ -172,6 +172,36 @@ static bool split_stage(const struct splitter *splitter, size_t stage, struct sp
         offset = end;
     }
     return true;
+}
+
+static size_t nfc_piece_size(const utf8proc_uint8_t *bytes, size_t size)
+{
+    size_t offset = 0;
+    for (size_t marks = 0; offset < size && marks < NFC_MARKS_MAX;) {
+        utf8proc_int32_t character;
+        offset +=
+            (size_t)utf8proc_iterate(bytes + offset, (utf8proc_ssize_t)(size - offset), &character);
+        marks = utf8proc_category_string(character)[0] == 'M' ? marks + 1 : 0;
+    }
+    return offset;
+}
+
+/* `text` must be valid UTF-8. */
+static void nfc_append(struct buffer *out, struct span text)
+{
+    for (size_t offset = 0; offset < text.size && !out->failed;) {
+        const utf8proc_uint8_t *piece = (const utf8proc_uint8_t *)text.data + offset;
+        size_t size = nfc_piece_size(piece, text.size - offset);
+        utf8proc_uint8_t *normal = NULL;
+        utf8proc_ssize_t normal_size = utf8proc_map(piece, (utf8proc_ssize_t)size, &normal,
+                                                    UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+        if (normal_size < 0)
+            out->failed = true;
+        else
+            buffer_append(out, normal, (size_t)normal_size);
+        free(normal);
+        offset += size;
+    }
 }
 
 static bool split_valid(const struct splitter *splitter, struct span text)

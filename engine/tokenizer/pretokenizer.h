@@ -5,11 +5,17 @@
 #include "engine/base/common.h"
 #include "engine/base/error.h"
 
-/* What else the name says about the tokenizer, since no GGUF key holds it. */
+/* Properties that the name implies, since no GGUF key holds them. */
 enum pretokenizer_trait {
     TRAIT_WHOLE_WORDS = 1, /* a word that is itself a token skips the merges */
     TRAIT_ADDS_BOS = 2,    /* unless the metadata says otherwise */
     TRAIT_NFC = 4,         /* text is normalized before it is cut */
+};
+
+/* utf8proc orders a run of combining marks in quadratic time, so a longer run than this is
+ * normalized in pieces. No language comes near it: Unicode's stream-safe format allows 30. */
+enum {
+    NFC_MARKS_MAX = 128
 };
 
 struct word_sink {
@@ -25,6 +31,6 @@ void pretokenizer_destroy(struct pretokenizer *pretokenizer);
 
 bool pretokenizer_has(const struct pretokenizer *pretokenizer, enum pretokenizer_trait trait);
 
-/* Hands over every word of `text`, in order. A byte that is not UTF-8 is a word by itself. */
+/* Passes every word of `text` to the sink, in order. An invalid UTF-8 byte is a word by itself. */
 bool pretokenizer_split(const struct pretokenizer *pretokenizer, struct span text,
                         struct word_sink sink, struct error *error);

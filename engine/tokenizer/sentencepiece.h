@@ -15,7 +15,7 @@ enum space_prefix {
     PREFIX_FIRST_UNSPACED, /* the same, and only at the start of the text */
 };
 
-/* Which segment of a text is at hand. */
+/* A segment's position in its text. */
 enum segment {
     SEGMENT_FIRST,
     SEGMENT_LATER,
@@ -31,8 +31,8 @@ struct sentencepiece {
 bool sentencepiece_load(struct sentencepiece *model, const struct metadata *metadata,
                         const struct vocabulary *vocabulary, struct error *error);
 
-/* Hands over the spelling of a segment that is not empty. It is cut at the spaces that no token
- * reaches across, which changes no result and keeps the merging within the CPU's cache. */
+/* Passes a non-empty segment to the sink, with its spaces marked. It is cut at the spaces that no
+ * token spans, which changes no result and keeps the merging within the CPU's cache. */
 bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum segment segment,
                          struct word_sink sink, struct error *error);
 

@@ -8,7 +8,12 @@
 #include "engine/tokenizer/byte_alphabet.h"
 #include "engine/tokenizer/pretokenizer.h"
 #include "engine/tokenizer/sentencepiece.h"
-#include "engine/tokenizer/specials.h"
+
+/* The special tokens, which are cut out of a text before the rest is tokenized. */
+struct specials {
+    const struct token **sorted; /* by spelling, so that a common prefix is a range */
+    size_t count;
+};
 
 struct tokenizer {
     struct vocabulary vocabulary;
@@ -31,6 +36,65 @@ struct encoder {
     struct bpe_scratch scratch;
     struct tokens *tokens;
 };
+
+static int compare_tokens(const void *left, const void *right)
+{
+    const struct token *a = *(const struct token *const *)left;
+    const struct token *b = *(const struct token *const *)right;
+    int order =
+        memcmp(a->spelling.data, b->spelling.data, size_min(a->spelling.size, b->spelling.size));
+    if (order == 0)
+        order = (a->spelling.size > b->spelling.size) - (a->spelling.size < b->spelling.size);
+    return order != 0 ? order : (a > b) - (a < b);
+}
+
+static bool specials_index(struct specials *specials, const struct vocabulary *vocabulary,
+                           struct error *error)
+{
+    specials->sorted = calloc(vocabulary->count, sizeof(const struct token *));
+    if (!specials->sorted)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < vocabulary->count; i++)
+        if (token_is_special(&vocabulary->tokens[i]))
+            specials->sorted[specials->count++] = &vocabulary->tokens[i];
+    qsort(specials->sorted, specials->count, sizeof(const struct token *), compare_tokens);
+    return true;
+}
+
+/* Of tokens that share their first `depth` bytes, the first whose next byte is >= `byte`. */
+static size_t lower_bound(const struct specials *specials, size_t begin, size_t end, size_t depth,
+                          int byte)
+{
+    while (begin < end) {
+        size_t middle = begin + (end - begin) / 2;
+        struct span spelling = specials->sorted[middle]->spelling;
+        if (spelling.size <= depth || (unsigned char)spelling.data[depth] < byte)
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return begin;
+}
+
+/* The longest special token that `text` starts with, or null. A control token must lie within the
+ * first `trusted_size` bytes. */
+static const struct token *specials_match(const struct specials *specials, struct span text,
+                                          size_t trusted_size)
+{
+    const struct token *longest = NULL;
+    size_t begin = 0, end = specials->count;
+    for (size_t depth = 0; depth < text.size; depth++) {
+        int byte = (unsigned char)text.data[depth];
+        begin = lower_bound(specials, begin, end, depth, byte);
+        end = lower_bound(specials, begin, end, depth, byte + 1);
+        if (begin == end)
+            break;
+        const struct token *token = specials->sorted[begin];
+        if (token->spelling.size == depth + 1 && (depth < trusted_size || !token_is_control(token)))
+            longest = token;
+    }
+    return longest;
+}
 
 static bool load_pretokenizer(struct tokenizer *tokenizer, const struct metadata *metadata,
                               struct error *error)
@@ -136,7 +200,7 @@ void tokenizer_destroy(struct tokenizer *tokenizer)
     free(tokenizer->piece_offsets);
     bpe_free(&tokenizer->bpe);
     pretokenizer_destroy(tokenizer->pretokenizer);
-    specials_free(&tokenizer->specials);
+    free(tokenizer->specials.sorted);
     vocabulary_free(&tokenizer->vocabulary);
     free(tokenizer);
 }

@@ -1,6 +1,6 @@
 #include "tests/support/unit.h"
 
-#include "engine/tokenizer/nfc.h"
+#include "engine/tokenizer/pretokenizer.h"
 #include "engine/tokenizer/tokenizer.h"
 #include "tests/support/small_vocabulary.h"
 
