@@ -52,22 +52,18 @@ json_t *json_parse(struct span text, size_t flags, struct error *error)
     return NULL;
 }
 
-static bool parse(struct json_file *file, struct span text, struct error *error)
-{
-    file->root = json_parse(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, error);
-    if (!file->root)
-        return json_file_fail(file, error);
-    return json_is_object(file->root) ||
-           FAIL(error, "%s: should hold a JSON object", file->path.data);
-}
-
 static bool load(struct json_file *file, struct error *error)
 {
     struct buffer text = {0};
-    bool ok =
-        file_read_text(file->path.data, &text, error) && parse(file, buffer_span(&text), error);
+    bool ok = file_read_text(file->path.data, &text, error);
+    if (ok) {
+        file->root =
+            json_parse(buffer_span(&text), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, error);
+        ok = file->root || json_file_fail(file, error);
+    }
     buffer_free(&text);
-    return ok;
+    return ok && (json_is_object(file->root) ||
+                  FAIL(error, "%s: should hold a JSON object", file->path.data));
 }
 
 bool json_file_open_path(struct json_file *file, const char *path, struct error *error)

@@ -57,11 +57,8 @@ static size_t group_headroom(const char *folder)
 
 static size_t group_throttled(const char *folder)
 {
-    uint64_t microseconds = 0;
-    uint64_t nanoseconds = 0;
-    system_file_numbers(folder, "cpu.stat", "throttled_usec ", &microseconds, 1); /* version 2 */
-    system_file_numbers(folder, "cpu.stat", "throttled_time ", &nanoseconds, 1);  /* version 1 */
-    return microseconds * 1000 + nanoseconds;
+    return number_in(folder, "cpu.stat", "throttled_usec ") * 1000 + /* version 2 */
+           number_in(folder, "cpu.stat", "throttled_time ");         /* version 1 */
 }
 
 /* Combines `value` with a number read from each of the process's cgroups and their parents. */

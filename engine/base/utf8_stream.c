@@ -1,12 +1,5 @@
 #include "engine/base/utf8_stream.h"
 
-static size_t write_replacement(char *out)
-{
-    static const char replacement[] = {'\xEF', '\xBF', '\xBD'};
-    memcpy(out, replacement, sizeof replacement);
-    return sizeof replacement;
-}
-
 /* The size of the character that starts with this byte; 0 for NUL or an invalid lead byte. */
 static size_t character_size(unsigned char lead)
 {
@@ -43,10 +36,12 @@ size_t utf8_stream_push(struct utf8_stream *stream, unsigned char byte, char *ou
 
 size_t utf8_stream_finish(struct utf8_stream *stream, char *out)
 {
+    static const char replacement[] = {'\xEF', '\xBF', '\xBD'};
     if (stream->count == 0)
         return 0;
     stream->count = 0;
-    return write_replacement(out);
+    memcpy(out, replacement, sizeof replacement);
+    return sizeof replacement;
 }
 
 struct buffer utf8_repair(struct span text)

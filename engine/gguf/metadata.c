@@ -48,7 +48,7 @@ void metadata_free(struct metadata *metadata)
     *metadata = (struct metadata){0};
 }
 
-static struct metadata_entry *find(const struct metadata *metadata, const char *key)
+struct metadata_entry *metadata_find(const struct metadata *metadata, const char *key)
 {
     for (size_t i = 0; i < metadata->count; i++)
         if (strcmp(metadata->entries[i].key, key) == 0)
@@ -56,14 +56,9 @@ static struct metadata_entry *find(const struct metadata *metadata, const char *
     return NULL;
 }
 
-const struct metadata_entry *metadata_find(const struct metadata *metadata, const char *key)
-{
-    return find(metadata, key);
-}
-
 bool metadata_has(const struct metadata *metadata, const char *key)
 {
-    return find(metadata, key) != NULL;
+    return metadata_find(metadata, key) != NULL;
 }
 
 static bool is_integer(enum value_type type)
@@ -137,7 +132,7 @@ static bool number_within(const struct metadata_entry *entry, size_t index, doub
 bool metadata_get_u32(const struct metadata *metadata, const char *key, uint32_t *value,
                       struct error *error)
 {
-    const struct metadata_entry *entry = find(metadata, key);
+    const struct metadata_entry *entry = metadata_find(metadata, key);
     if (!entry)
         return true;
     if (entry->is_array || !is_integer(entry->type))
@@ -152,7 +147,7 @@ bool metadata_get_u32(const struct metadata *metadata, const char *key, uint32_t
 bool metadata_get_float(const struct metadata *metadata, const char *key, float *value,
                         struct error *error)
 {
-    const struct metadata_entry *entry = find(metadata, key);
+    const struct metadata_entry *entry = metadata_find(metadata, key);
     if (!entry)
         return true;
     if (entry->is_array || types[entry->type].kind == KIND_OTHER)
@@ -167,7 +162,7 @@ bool metadata_get_float(const struct metadata *metadata, const char *key, float 
 bool metadata_get_bool(const struct metadata *metadata, const char *key, bool *value,
                        struct error *error)
 {
-    const struct metadata_entry *entry = find(metadata, key);
+    const struct metadata_entry *entry = metadata_find(metadata, key);
     if (!entry)
         return true;
     if (entry->is_array || entry->type != VALUE_BOOL)
@@ -179,7 +174,7 @@ bool metadata_get_bool(const struct metadata *metadata, const char *key, bool *v
 bool metadata_get_text(const struct metadata *metadata, const char *key, struct span *value,
                        struct error *error)
 {
-    const struct metadata_entry *entry = find(metadata, key);
+    const struct metadata_entry *entry = metadata_find(metadata, key);
     if (!entry)
         return true;
     if (entry->is_array || entry->type != VALUE_TEXT)
@@ -191,7 +186,7 @@ bool metadata_get_text(const struct metadata *metadata, const char *key, struct 
 bool metadata_get_texts(const struct metadata *metadata, const char *key, struct span **items,
                         size_t *count, struct error *error)
 {
-    const struct metadata_entry *entry = find(metadata, key);
+    const struct metadata_entry *entry = metadata_find(metadata, key);
     *items = NULL;
     *count = 0;
     if (!entry)
@@ -214,7 +209,7 @@ bool metadata_get_texts(const struct metadata *metadata, const char *key, struct
 bool metadata_get_i32s(const struct metadata *metadata, const char *key, int32_t **items,
                        size_t *count, struct error *error)
 {
-    const struct metadata_entry *entry = find(metadata, key);
+    const struct metadata_entry *entry = metadata_find(metadata, key);
     *items = NULL;
     *count = 0;
     if (!entry)
@@ -239,7 +234,7 @@ bool metadata_get_i32s(const struct metadata *metadata, const char *key, int32_t
 
 static struct metadata_entry *find_or_add(struct metadata *metadata, const char *key)
 {
-    struct metadata_entry *entry = find(metadata, key);
+    struct metadata_entry *entry = metadata_find(metadata, key);
     if (entry)
         return entry;
     struct metadata_entry *entries =
@@ -319,7 +314,7 @@ void metadata_set_i32s(struct metadata *metadata, const char *key, const int32_t
 
 void metadata_truncate(struct metadata *metadata, const char *key, size_t count)
 {
-    struct metadata_entry *entry = find(metadata, key);
+    struct metadata_entry *entry = metadata_find(metadata, key);
     if (!entry || !entry->is_array || entry->count <= count)
         return;
     size_t size = count * value_type_size(entry->type);

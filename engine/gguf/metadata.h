@@ -42,7 +42,7 @@ struct metadata {
 void metadata_free(struct metadata *metadata);
 
 /* Null if the key is absent. */
-const struct metadata_entry *metadata_find(const struct metadata *metadata, const char *key);
+struct metadata_entry *metadata_find(const struct metadata *metadata, const char *key);
 
 /* The getters leave `value` alone when the key is absent, so it can hold a default. They fail, with
  * the key's name, on a value of the wrong kind or out of range. Integers may have any width. Text

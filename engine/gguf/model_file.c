@@ -20,7 +20,7 @@ bool model_file_index_tensors(struct model_file *file, struct error *error)
     const struct tensor **sorted = calloc(file->tensor_count + 1, sizeof(const struct tensor *));
     if (!sorted)
         return FAIL_MEMORY(error);
-    file->storage->by_name = sorted;
+    file->storage.by_name = sorted;
     for (size_t i = 0; i < file->tensor_count; i++)
         sorted[i] = &file->tensors[i];
     qsort(sorted, file->tensor_count, sizeof(const struct tensor *), compare_names);
@@ -33,35 +33,28 @@ bool model_file_index_tensors(struct model_file *file, struct error *error)
 struct model_file *model_file_create(const char *path, struct error *error)
 {
     struct model_file *file = calloc(1, sizeof *file);
-    if (file) {
-        file->path = strdup(path);
-        file->storage = calloc(1, sizeof *file->storage);
+    if (file && (file->path = strdup(path))) {
+        file->metadata = &file->storage.metadata;
+        return file;
     }
-    if (!file || !file->path || !file->storage) {
-        error_set(error, "out of memory");
-        model_file_close(file);
-        return NULL;
-    }
-    file->metadata = &file->storage->metadata;
-    return file;
+    free(file);
+    (void)FAIL_MEMORY(error);
+    return NULL;
 }
 
 void model_file_close(struct model_file *file)
 {
     if (!file)
         return;
-    struct model_storage *storage = file->storage;
-    if (storage) {
-        for (size_t i = 0; i < storage->source_count; i++)
-            mapping_close(&storage->sources[i].mapping);
-        metadata_free(&storage->metadata);
-        free(storage->sources);
-        free(storage->by_name);
-        for (size_t i = 0; i < storage->allocation_count; i++)
-            free(storage->allocations[i]);
-        free(storage->allocations);
-        free(storage);
-    }
+    struct model_storage *storage = &file->storage;
+    for (size_t i = 0; i < storage->source_count; i++)
+        mapping_close(&storage->sources[i].mapping);
+    metadata_free(&storage->metadata);
+    free(storage->sources);
+    free(storage->by_name);
+    for (size_t i = 0; i < storage->allocation_count; i++)
+        free(storage->allocations[i]);
+    free(storage->allocations);
     for (size_t i = 0; i < file->tensor_count; i++)
         free((char *)file->tensors[i].name);
     free(file->tensors);
@@ -72,7 +65,7 @@ void model_file_close(struct model_file *file)
 const struct tensor *model_file_find(const struct model_file *file, const char *name)
 {
     const struct tensor *wanted = &(struct tensor){.name = name};
-    const struct tensor **found = bsearch(&wanted, file->storage->by_name, file->tensor_count,
+    const struct tensor **found = bsearch(&wanted, file->storage.by_name, file->tensor_count,
                                           sizeof(const struct tensor *), compare_names);
     return found ? *found : NULL;
 }
@@ -82,8 +75,8 @@ bool model_file_uses(const struct model_file *file, const char *path)
     struct stat status;
     if (stat(path, &status) != 0)
         return false;
-    for (size_t i = 0; i < file->storage->source_count; i++) {
-        const struct mapped_file *source = &file->storage->sources[i];
+    for (size_t i = 0; i < file->storage.source_count; i++) {
+        const struct mapped_file *source = &file->storage.sources[i];
         if (source->device == status.st_dev && source->inode == status.st_ino)
             return true;
     }
@@ -94,8 +87,8 @@ void model_file_release(const struct model_file *file, const uint8_t *data, size
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     /* Only mapped files: MADV_DONTNEED would zero a tensor on the heap. */
-    for (size_t i = 0; i < file->storage->source_count; i++) {
-        struct mapping mapping = file->storage->sources[i].mapping;
+    for (size_t i = 0; i < file->storage.source_count; i++) {
+        struct mapping mapping = file->storage.sources[i].mapping;
         size_t offset = (uintptr_t)data - (uintptr_t)mapping.data;
         if (offset >= mapping.size)
             continue;
@@ -109,7 +102,7 @@ void model_file_release(const struct model_file *file, const uint8_t *data, size
 bool model_file_map(struct model_file *file, const char *path, struct mapping *mapping,
                     struct error *error)
 {
-    struct model_storage *storage = file->storage;
+    struct model_storage *storage = &file->storage;
     struct mapped_file *sources = array_reserve(storage->sources, &storage->source_capacity,
                                                 storage->source_count + 1, sizeof *sources);
     if (!sources)
@@ -127,7 +120,7 @@ bool model_file_map(struct model_file *file, const char *path, struct mapping *m
 void *model_file_allocate(struct model_file *file, size_t count, size_t item_size,
                           struct error *error)
 {
-    struct model_storage *storage = file->storage;
+    struct model_storage *storage = &file->storage;
     void **allocations = array_reserve(storage->allocations, &storage->allocation_capacity,
                                        storage->allocation_count + 1, sizeof *allocations);
     if (allocations) {
@@ -142,7 +135,7 @@ void *model_file_allocate(struct model_file *file, size_t count, size_t item_siz
 
 struct tensor *model_file_add_tensor(struct model_file *file, struct span name, struct error *error)
 {
-    struct tensor *tensors = array_reserve(file->tensors, &file->storage->tensor_capacity,
+    struct tensor *tensors = array_reserve(file->tensors, &file->storage.tensor_capacity,
                                            file->tensor_count + 1, sizeof *tensors);
     if (tensors) {
         file->tensors = tensors;

@@ -29,6 +29,24 @@ static inline size_t tensor_weights(const struct tensor *tensor)
     return tensor->dims[0] * tensor->dims[1] * tensor->dims[2] * tensor->dims[3];
 }
 
+/* A file that holds tensors. */
+struct mapped_file {
+    struct mapping mapping;
+    dev_t device;
+    ino_t inode;
+};
+
+/* The mappings and whatever else the tensors point into. Only the readers use it. */
+struct model_storage {
+    struct metadata metadata;
+    struct mapped_file *sources;
+    size_t source_count, source_capacity;
+    size_t tensor_capacity;
+    const struct tensor **by_name; /* sorted once every tensor is in */
+    void **allocations;            /* tensor data that is computed at load */
+    size_t allocation_count, allocation_capacity;
+};
+
 struct model_file {
     char *path;
     struct metadata *metadata;
@@ -37,7 +55,7 @@ struct model_file {
     /* A checkpoint's Q and K rows are in transformers' order, in which RoPE pairs the two halves of
      * a head. Conversion reorders them. */
     bool is_checkpoint;
-    struct model_storage *storage; /* the mappings and whatever else the tensors point into */
+    struct model_storage storage;
 };
 
 void model_file_close(struct model_file *file);
@@ -55,23 +73,6 @@ void model_file_release(const struct model_file *file, const uint8_t *data, size
 /* The rest is for the readers, which build a model file. */
 
 #define DOWNLOAD_AGAIN "; download it again"
-
-/* A file that holds tensors. */
-struct mapped_file {
-    struct mapping mapping;
-    dev_t device;
-    ino_t inode;
-};
-
-struct model_storage {
-    struct metadata metadata;
-    struct mapped_file *sources;
-    size_t source_count, source_capacity;
-    size_t tensor_capacity;
-    const struct tensor **by_name; /* sorted once every tensor is in */
-    void **allocations;            /* tensor data that is computed at load */
-    size_t allocation_count, allocation_capacity;
-};
 
 /* An empty model file, for a reader to fill. */
 struct model_file *model_file_create(const char *path, struct error *error);

@@ -149,27 +149,20 @@ static void read_template_setting(const json_t *settings, struct metadata *metad
         metadata_set_text(metadata, TEMPLATE_KEY, json_span(chosen));
 }
 
-static bool read_template_file(const char *path, struct metadata *metadata, struct error *error)
-{
-    struct buffer text = {0};
-    bool ok = file_read_text(path, &text, error) &&
-              (text.size > 0 || FAIL(error, "%s: the file is empty; download it again", path));
-    if (ok)
-        metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
-    buffer_free(&text);
-    return ok;
-}
-
 static bool read_template(const char *folder, const json_t *settings, struct metadata *metadata,
                           struct error *error)
 {
-    struct buffer path = {0};
+    struct buffer path = {0}, text = {0};
     bool ok = folder_path(folder, "chat_template.jinja", &path, error);
-    if (ok && path_is_present(path.data))
-        ok = read_template_file(path.data, metadata, error);
-    else
+    if (ok && path_is_present(path.data)) {
+        ok = file_read_text(path.data, &text, error) &&
+             (text.size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path.data));
+        metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
+    } else {
         read_template_setting(settings, metadata);
+    }
     buffer_free(&path);
+    buffer_free(&text);
     return ok;
 }
 

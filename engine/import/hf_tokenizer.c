@@ -166,16 +166,6 @@ static bool read_scores(const json_t *model, size_t token_count, struct metadata
     return true;
 }
 
-static bool read_merging(const json_t *tokenizer, size_t token_count, struct metadata *metadata,
-                         struct error *error)
-{
-    const json_t *model = json_field(tokenizer, "model"), *merges = json_field(model, "merges");
-    if (!hf_is_sentencepiece(tokenizer))
-        return read_merges(merges, MERGES_KEY, metadata, error);
-    return read_merges(merges, PIECE_MERGES_KEY, metadata, error) &&
-           read_scores(model, token_count, metadata, error);
-}
-
 /* Lists under `key` the added tokens that have a flag, if any has. */
 static void read_flag(const json_t *added, const char *flag, const char *key,
                       struct metadata *metadata)
@@ -227,11 +217,15 @@ static bool read_added_bos(const json_t *tokenizer, size_t token_count, struct m
 bool hf_read_tokenizer(const json_t *tokenizer, size_t token_count, struct metadata *metadata,
                        struct error *error)
 {
-    const json_t *added = json_field(tokenizer, "added_tokens");
+    const json_t *added = json_field(tokenizer, "added_tokens"),
+                 *model = json_field(tokenizer, "model");
+    bool is_sentencepiece = hf_is_sentencepiece(tokenizer);
     read_flag(added, "lstrip", LEFT_STRIP_KEY, metadata);
     read_flag(added, "rstrip", RIGHT_STRIP_KEY, metadata);
     return hf_read_pretokenizer(tokenizer, metadata, error) &&
            read_tokens(tokenizer, token_count, metadata, error) &&
-           read_merging(tokenizer, token_count, metadata, error) &&
+           read_merges(json_field(model, "merges"),
+                       is_sentencepiece ? PIECE_MERGES_KEY : MERGES_KEY, metadata, error) &&
+           (!is_sentencepiece || read_scores(model, token_count, metadata, error)) &&
            read_added_bos(tokenizer, token_count, metadata, error);
 }

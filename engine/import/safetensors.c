@@ -45,8 +45,8 @@ static bool read_range(const json_t *entry, uint64_t *begin, uint64_t *end)
 static bool add_entries(struct safetensors *set, json_t *header, size_t data_start,
                         struct error *error)
 {
-    size_t shard = set->file->storage->source_count - 1;
-    uint64_t size = set->file->storage->sources[shard].mapping.size, expected = 0, total = 0;
+    size_t shard = set->file->storage.source_count - 1;
+    uint64_t size = set->file->storage.sources[shard].mapping.size, expected = 0, total = 0;
     const char *name, *cut = NULL;
     json_t *entry;
     json_object_del(header, "__metadata__");
@@ -205,7 +205,7 @@ bool safetensors_take(struct safetensors *set, const char *name, struct tensor *
     const json_t *entry = json_object_get(set->entries, name);
     if (!entry)
         return FAIL(error, "the checkpoint has no tensor %s", name);
-    bool ok = read_tensor(set->file->storage, tensor, entry, error);
+    bool ok = read_tensor(&set->file->storage, tensor, entry, error);
     safetensors_drop(set, name);
     return ok;
 }

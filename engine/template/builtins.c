@@ -93,31 +93,10 @@ const struct builtin *builtin_find(enum builtin_use use, struct span name)
     return NULL;
 }
 
-static size_t count_parameters(const struct builtin *builtin)
-{
-    size_t count = 0;
-    while (count < PARAMETER_MAX && builtin->parameters[count])
-        count++;
-    return count;
-}
-
-static void bind_positional(struct call *call, const struct builtin *builtin, struct list values)
-{
-    size_t count = count_parameters(builtin);
-    for (size_t i = 0; i < values.count; i++) {
-        if (i < count)
-            call->arguments[i] = values.items[i];
-        else if (builtin->takes_rest)
-            list_append(call->sandbox, &call->rest.positional, values.items[i]);
-        else
-            sandbox_fail(call->sandbox, "too many arguments for '%s'", builtin->name);
-    }
-}
-
 static void bind_named(struct call *call, const struct builtin *builtin, struct value name,
                        struct value value)
 {
-    for (size_t i = 0; i < count_parameters(builtin); i++) {
+    for (size_t i = 0; i < PARAMETER_MAX && builtin->parameters[i]; i++) {
         if (span_equals(string_span(name.string), builtin->parameters[i])) {
             call->arguments[i] = value;
             return;
@@ -133,7 +112,14 @@ struct value builtin_call(struct sandbox *sandbox, const struct builtin *builtin
                           struct value subject, struct arguments arguments)
 {
     struct call call = {.sandbox = sandbox, .subject = subject, .variant = builtin->variant};
-    bind_positional(&call, builtin, arguments.positional);
+    for (size_t i = 0; i < arguments.positional.count; i++) {
+        if (i < PARAMETER_MAX && builtin->parameters[i])
+            call.arguments[i] = arguments.positional.items[i];
+        else if (builtin->takes_rest)
+            list_append(sandbox, &call.rest.positional, arguments.positional.items[i]);
+        else
+            sandbox_fail(sandbox, "too many arguments for '%s'", builtin->name);
+    }
     for (size_t i = 0; i < arguments.named.keys.count; i++)
         bind_named(&call, builtin, arguments.named.keys.items[i], arguments.named.values.items[i]);
     sandbox_spend(sandbox, LOOKUP_STEPS);

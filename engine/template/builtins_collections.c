@@ -30,14 +30,10 @@ static struct value to_list(const struct call *call)
     return value_list(VALUE_LIST, subject_items(call));
 }
 
-static struct value first(const struct call *call)
+/* The variant is the index. */
+static struct value item_at(const struct call *call)
 {
-    return access_member(call->sandbox, to_list(call), value_integer(0));
-}
-
-static struct value last(const struct call *call)
-{
-    return access_member(call->sandbox, to_list(call), value_integer(-1));
+    return access_member(call->sandbox, to_list(call), value_integer(call->variant));
 }
 
 static struct value reverse(const struct call *call)
@@ -201,8 +197,8 @@ const struct builtin collection_builtins[] = {
     {"length", length, .uses = USE_FILTER},
     {"count", length, .uses = USE_FILTER},
     {"list", to_list, .uses = USE_FILTER},
-    {"first", first, .uses = USE_FILTER},
-    {"last", last, .uses = USE_FILTER},
+    {"first", item_at, USE_FILTER, .variant = 0},
+    {"last", item_at, USE_FILTER, .variant = -1},
     {"reverse", reverse, .uses = USE_FILTER},
     {"sort", sort, USE_FILTER, .parameters = {"reverse", "case_sensitive", "attribute"}},
     {"unique", unique, USE_FILTER, .parameters = {"case_sensitive", "attribute"}},

@@ -29,25 +29,19 @@ static struct scope *open_scope(const struct scope *outer)
     return scope;
 }
 
-static void assign(struct scope *scope, const struct expression *target, struct value value);
-
-static void unpack(struct scope *scope, const struct expression *targets, struct list items)
-{
-    size_t count = 0;
-    for (const struct expression *target = targets; target; target = target->next, count++)
-        if (count < items.count)
-            assign(scope, target, list_at(scope->sandbox, items, count));
-    if (count != items.count)
-        sandbox_fail(scope->sandbox, "cannot unpack %zu values into %zu names", items.count, count);
-}
-
 static void assign(struct scope *scope, const struct expression *target, struct value value)
 {
     struct sandbox *sandbox = scope->sandbox;
     if (target->kind == EXPRESSION_VARIABLE) {
         dict_set(sandbox, &scope->variables, value_string(target->name), value);
     } else if (target->kind == EXPRESSION_TUPLE) {
-        unpack(scope, target->items, value_items(sandbox, value));
+        struct list items = value_items(sandbox, value);
+        size_t count = 0;
+        for (const struct expression *name = target->items; name; name = name->next, count++)
+            if (count < items.count)
+                assign(scope, name, list_at(sandbox, items, count));
+        if (count != items.count)
+            sandbox_fail(sandbox, "cannot unpack %zu values into %zu names", items.count, count);
     } else {
         struct value owner = evaluate(scope, target->binary.left);
         value_require_defined(sandbox, owner);

@@ -244,15 +244,12 @@ static bool is_bare_tag(const char *text, const char *name)
     return strncmp(text + (*text == '-' || *text == '+'), "%}", 2) == 0;
 }
 
-static bool ends_text(const struct lexer *lexer, const char *text)
-{
-    return lexer->in_raw ? is_bare_tag(text, "endraw") : is_tag(text);
-}
-
 static void scan_text(struct lexer *lexer)
 {
     size_t size = 0;
-    while (lexer->offset + size < lexer->source.size && !ends_text(lexer, here(lexer) + size))
+    while (
+        lexer->offset + size < lexer->source.size &&
+        !(lexer->in_raw ? is_bare_tag(here(lexer) + size, "endraw") : is_tag(here(lexer) + size)))
         size++;
     struct string text = string_part(lexer->source, lexer->offset, lexer->offset + size);
     const char *tag = here(lexer) + size;

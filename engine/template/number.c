@@ -101,35 +101,20 @@ static bool are_integral(struct sandbox *sandbox, const char *verb, struct value
     return value_is_integral(left) && value_is_integral(right);
 }
 
-struct value number_add(struct sandbox *sandbox, struct value left, struct value right)
-{
-    if (!are_integral(sandbox, "add", left, right))
-        return number_of_real(sandbox, value_as_real(left) + value_as_real(right));
-    int64_t sum;
-    if (__builtin_add_overflow(left.integer, right.integer, &sum))
-        fail_overflow(sandbox);
-    return value_integer(sum);
-}
+#define CHECKED_OPERATION(name, verb, symbol, overflows)                                     \
+    struct value name(struct sandbox *sandbox, struct value left, struct value right)        \
+    {                                                                                        \
+        if (!are_integral(sandbox, verb, left, right))                                       \
+            return number_of_real(sandbox, value_as_real(left) symbol value_as_real(right)); \
+        int64_t result;                                                                      \
+        if (overflows(left.integer, right.integer, &result))                                 \
+            fail_overflow(sandbox);                                                          \
+        return value_integer(result);                                                        \
+    }
 
-struct value number_subtract(struct sandbox *sandbox, struct value left, struct value right)
-{
-    if (!are_integral(sandbox, "subtract", left, right))
-        return number_of_real(sandbox, value_as_real(left) - value_as_real(right));
-    int64_t difference;
-    if (__builtin_sub_overflow(left.integer, right.integer, &difference))
-        fail_overflow(sandbox);
-    return value_integer(difference);
-}
-
-struct value number_multiply(struct sandbox *sandbox, struct value left, struct value right)
-{
-    if (!are_integral(sandbox, "multiply", left, right))
-        return number_of_real(sandbox, value_as_real(left) * value_as_real(right));
-    int64_t product;
-    if (__builtin_mul_overflow(left.integer, right.integer, &product))
-        fail_overflow(sandbox);
-    return value_integer(product);
-}
+CHECKED_OPERATION(number_add, "add", +, __builtin_add_overflow)
+CHECKED_OPERATION(number_subtract, "subtract", -, __builtin_sub_overflow)
+CHECKED_OPERATION(number_multiply, "multiply", *, __builtin_mul_overflow)
 
 static bool check_division(struct sandbox *sandbox, struct value left, struct value right)
 {

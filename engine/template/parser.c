@@ -75,7 +75,6 @@ static void parse_if(struct parser *parser, struct statement *statement)
     }
     if (accept_tag(parser, "else"))
         branch->otherwise = parse_body(parser, parser->in_loop);
-    expect_closing(parser, statement, "endif");
 }
 
 static void parse_for(struct parser *parser, struct statement *statement)
@@ -89,7 +88,6 @@ static void parse_for(struct parser *parser, struct statement *statement)
     statement->body = parse_body(parser, true);
     if (accept_tag(parser, "else"))
         statement->otherwise = parse_body(parser, parser->in_loop);
-    expect_closing(parser, statement, "endfor");
 }
 
 static void parse_jump(struct parser *parser, struct statement *statement)
@@ -100,27 +98,34 @@ static void parse_jump(struct parser *parser, struct statement *statement)
 }
 
 /* The statement's value is what its body prints, through any filters that come first. */
-static void parse_captured(struct parser *parser, struct statement *statement, bool has_filters,
-                           const char *closer)
+static void parse_captured(struct parser *parser, struct statement *statement, bool has_filters)
 {
     struct expression *text = parser_node(parser, (struct expression){.kind = EXPRESSION_BLOCK});
     statement->value = has_filters ? parse_filters(parser, text) : text;
     text->block = parse_body(parser, false);
-    expect_closing(parser, statement, closer);
 }
 
 static void parse_set(struct parser *parser, struct statement *statement)
 {
     statement->target = parse_target(parser);
-    if (parser_accept(parser, "="))
+    if (parser_accept(parser, "=")) {
         statement->value = parse_bare_tuple(parser, parse_expression);
-    else
-        parse_captured(parser, statement, parser_accept(parser, "|"), "endset");
+    } else {
+        parse_captured(parser, statement, parser_accept(parser, "|"));
+        expect_closing(parser, statement, "endset");
+    }
 }
 
 static void parse_filter(struct parser *parser, struct statement *statement)
 {
-    parse_captured(parser, statement, true, "endfilter");
+    parse_captured(parser, statement, true);
+}
+
+/* Prints its body. That of `raw` is one text from the lexer; `generation` is how transformers marks
+ * the assistant's text for training. */
+static void parse_transparent(struct parser *parser, struct statement *statement)
+{
+    parse_captured(parser, statement, false);
 }
 
 /* Parameters are parsed as arguments are, except that a bare name is not a value. */
@@ -161,7 +166,6 @@ static void parse_macro(struct parser *parser, struct statement *statement)
     statement->target = parser_node(parser, (struct expression){EXPRESSION_VARIABLE, .name = name});
     parser_expect(parser, "(");
     statement->value = parse_macro_body(parser, name, parse_parameters(parser));
-    expect_closing(parser, statement, "endmacro");
 }
 
 /* The body is a macro, which the call gets as its argument `caller`. */
@@ -177,7 +181,6 @@ static void parse_call_block(struct parser *parser, struct statement *statement)
     caller->value = parse_macro_body(parser, caller->name, parameters);
     caller->next = call->call.arguments;
     call->call.arguments = caller;
-    expect_closing(parser, statement, "endcall");
 }
 
 static void parse_with(struct parser *parser, struct statement *statement)
@@ -192,19 +195,6 @@ static void parse_with(struct parser *parser, struct statement *statement)
         (*tail)->value = parse_expression(parser);
     }
     statement->body = parse_body(parser, parser->in_loop);
-    expect_closing(parser, statement, "endwith");
-}
-
-/* The lexer has made its body one text. */
-static void parse_raw(struct parser *parser, struct statement *statement)
-{
-    parse_captured(parser, statement, false, "endraw");
-}
-
-/* transformers marks the assistant's text with this tag, for training. It prints its body. */
-static void parse_generation(struct parser *parser, struct statement *statement)
-{
-    parse_captured(parser, statement, false, "endgeneration");
 }
 
 static void parse_tag(struct parser *parser, struct statement *statement)
@@ -213,24 +203,27 @@ static void parse_tag(struct parser *parser, struct statement *statement)
         const char *name;
         enum statement_kind kind;
         void (*parse)(struct parser *, struct statement *);
+        const char *closer; /* if it always has one */
     } tags[] = {
-        {"if", STATEMENT_IF, parse_if},
-        {"for", STATEMENT_FOR, parse_for},
-        {"break", STATEMENT_BREAK, parse_jump},
-        {"continue", STATEMENT_CONTINUE, parse_jump},
-        {"set", STATEMENT_SET, parse_set},
-        {"macro", STATEMENT_SET, parse_macro},
-        {"call", STATEMENT_OUTPUT, parse_call_block},
-        {"filter", STATEMENT_OUTPUT, parse_filter},
-        {"with", STATEMENT_GROUP, parse_with},
-        {"raw", STATEMENT_OUTPUT, parse_raw},
-        {"generation", STATEMENT_OUTPUT, parse_generation},
+        {"if", STATEMENT_IF, parse_if, "endif"},
+        {"for", STATEMENT_FOR, parse_for, "endfor"},
+        {"break", STATEMENT_BREAK, parse_jump, NULL},
+        {"continue", STATEMENT_CONTINUE, parse_jump, NULL},
+        {"set", STATEMENT_SET, parse_set, NULL},
+        {"macro", STATEMENT_SET, parse_macro, "endmacro"},
+        {"call", STATEMENT_OUTPUT, parse_call_block, "endcall"},
+        {"filter", STATEMENT_OUTPUT, parse_filter, "endfilter"},
+        {"with", STATEMENT_GROUP, parse_with, "endwith"},
+        {"raw", STATEMENT_OUTPUT, parse_transparent, "endraw"},
+        {"generation", STATEMENT_OUTPUT, parse_transparent, "endgeneration"},
     };
     struct string name = parser_expect_name(parser);
     for (size_t i = 0; i < COUNT_OF(tags); i++) {
         if (span_equals(string_span(name), tags[i].name)) {
             statement->kind = tags[i].kind;
             tags[i].parse(parser, statement);
+            if (tags[i].closer)
+                expect_closing(parser, statement, tags[i].closer);
             parser_expect(parser, "%}");
             return;
         }

@@ -24,16 +24,11 @@ struct escape {
     char text[16];
 };
 
-static bool is_printable(int32_t character)
-{
-    char category = utf8proc_category_string(character)[0];
-    return character == ' ' || (category != 'C' && category != 'Z');
-}
-
 static struct escape python_escape(int32_t character)
 {
     struct escape escape = {""};
-    if (is_printable(character))
+    char category = utf8proc_category_string(character)[0];
+    if (character == ' ' || (category != 'C' && category != 'Z')) /* str.isprintable */
         return escape;
     if (character <= UINT8_MAX)
         snprintf(escape.text, sizeof escape.text, "\\x%02x", character);
@@ -71,7 +66,7 @@ static struct escape escape_of(const struct json_style *json, int32_t character,
 
 static void put(struct value_printer *printer, const char *text)
 {
-    string_append_trusted(printer->sandbox, &printer->out, text);
+    string_append_bytes(printer->sandbox, &printer->out, span_of(text), true);
 }
 
 static void put_quoted(struct value_printer *printer, struct string string)
@@ -103,14 +98,6 @@ static void put_line_break(struct value_printer *printer)
         string_append(printer->sandbox, &printer->out, printer->json->indent);
 }
 
-static void put_item_separator(struct value_printer *printer)
-{
-    if (printer->json)
-        string_append(printer->sandbox, &printer->out, printer->json->item_separator);
-    else
-        put(printer, ", ");
-}
-
 static void put_value(struct value_printer *printer, struct value value);
 
 static void put_key(struct value_printer *printer, struct value key)
@@ -133,8 +120,10 @@ static void put_items(struct value_printer *printer, const char *open, const str
     put(printer, open);
     printer->level++;
     for (size_t i = 0; i < values.count; i++) {
-        if (i > 0)
-            put_item_separator(printer);
+        if (i > 0 && printer->json)
+            string_append(printer->sandbox, &printer->out, printer->json->item_separator);
+        else if (i > 0)
+            put(printer, ", ");
         put_line_break(printer);
         if (keys)
             put_key(printer, list_at(printer->sandbox, *keys, i));
@@ -186,10 +175,10 @@ static void put_value(struct value_printer *printer, struct value value)
     }
 }
 
-static struct string print(struct sandbox *sandbox, struct value value,
-                           const struct json_style *json)
+struct string print_json(struct sandbox *sandbox, struct value value,
+                         const struct json_style *style)
 {
-    struct value_printer printer = {.sandbox = sandbox, .json = json, .out = string_empty()};
+    struct value_printer printer = {.sandbox = sandbox, .json = style, .out = string_empty()};
     put_value(&printer, value);
     return printer.out;
 }
@@ -198,7 +187,7 @@ struct string print_text(struct sandbox *sandbox, struct value value)
 {
     if (value.kind == VALUE_STRING)
         return value.string;
-    return value.kind == VALUE_UNDEFINED ? string_empty() : print(sandbox, value, NULL);
+    return value.kind == VALUE_UNDEFINED ? string_empty() : print_repr(sandbox, value);
 }
 
 struct string print_joined(struct sandbox *sandbox, struct list items, struct value separator)
@@ -214,7 +203,7 @@ struct string print_joined(struct sandbox *sandbox, struct list items, struct va
 
 struct string print_repr(struct sandbox *sandbox, struct value value)
 {
-    return print(sandbox, value, NULL);
+    return print_json(sandbox, value, NULL);
 }
 
 struct value print_markup(struct sandbox *sandbox, struct value value)
@@ -232,10 +221,4 @@ struct value print_markup(struct sandbox *sandbox, struct value value)
         string_append_bytes(sandbox, &out, piece, text.trusted[i]);
     }
     return (struct value){VALUE_STRING, .is_markup = true, .string = out};
-}
-
-struct string print_json(struct sandbox *sandbox, struct value value,
-                         const struct json_style *style)
-{
-    return print(sandbox, value, style);
 }

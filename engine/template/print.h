@@ -24,5 +24,6 @@ struct json_style {
     bool sort_keys;
 };
 
+/* A null style gives Python's notation. */
 struct string print_json(struct sandbox *sandbox, struct value value,
                          const struct json_style *style);

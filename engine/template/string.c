@@ -84,11 +84,6 @@ void string_append_character(struct sandbox *sandbox, struct string *string, int
     string_append_bytes(sandbox, string, (struct span){(const char *)bytes, size}, trusted);
 }
 
-void string_append_trusted(struct sandbox *sandbox, struct string *string, const char *tail)
-{
-    string_append_bytes(sandbox, string, span_of(tail), true);
-}
-
 int32_t string_next(struct sandbox *sandbox, struct string string, size_t *offset)
 {
     sandbox_spend(sandbox, 1);

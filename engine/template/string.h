@@ -39,7 +39,6 @@ void string_append_bytes(struct sandbox *sandbox, struct string *string, struct 
                          bool trusted);
 void string_append_character(struct sandbox *sandbox, struct string *string, int32_t character,
                              bool trusted);
-void string_append_trusted(struct sandbox *sandbox, struct string *string, const char *tail);
 
 /* Decodes the character at `*offset` and advances past it. Invalid UTF-8 reads as U+FFFD. */
 int32_t string_next(struct sandbox *sandbox, struct string string, size_t *offset);
