@@ -4,14 +4,14 @@
 
 #include "ui/transcript.h"
 
-bool tokens_get(const struct display_callbacks *source, size_t entry, size_t index,
+bool tokens_get(const struct display_callbacks *callbacks, size_t entry, size_t index,
                 struct display_token *token)
 {
-    return entry != TRANSCRIPT_NONE && source->get_token &&
-           source->get_token(source->context, entry, index, token);
+    return entry != TRANSCRIPT_NONE && callbacks->get_token &&
+           callbacks->get_token(callbacks->context, entry, index, token);
 }
 
-bool tokens_is_doubtful(struct display_choice choice)
+bool tokens_is_uncertain(struct display_choice choice)
 {
     return choice.probability >= 0 && choice.probability < 0.5;
 }

@@ -3,12 +3,12 @@
 
 #include "ui/display.h"
 
-/* False past the last token, and if the source has none. */
-bool tokens_get(const struct display_callbacks *source, size_t entry, size_t index,
+/* False past the last token, and if the callbacks has none. */
+bool tokens_get(const struct display_callbacks *callbacks, size_t entry, size_t index,
                 struct display_token *token);
 
 /* Below one half: the model would rather have said something else than this. */
-bool tokens_is_doubtful(struct display_choice choice);
+bool tokens_is_uncertain(struct display_choice choice);
 
 struct choice_text {
     char quoted[2 * sizeof(struct display_choice) + 3]; /* with newlines and tabs spelled out */

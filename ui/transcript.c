@@ -19,7 +19,7 @@ static void append_text(struct transcript *transcript, size_t entry, const char 
 {
     text_append_printable(&transcript->entries[entry].text, span_of(text));
     transcript->failed |= transcript->entries[entry].text.failed;
-    transcript->settled = size_min(transcript->settled, entry);
+    transcript->laid_out = size_min(transcript->laid_out, entry);
 }
 
 void transcript_add(struct transcript *transcript, enum entry_kind kind, const char *text)
@@ -73,18 +73,18 @@ void transcript_rewind(struct transcript *transcript, size_t entry_count)
         struct transcript_entry *entry = &transcript->entries[--transcript->entry_count];
         transcript->row_count = entry->first_row;
         buffer_free(&entry->text);
-        rows_free(&entry->thinking.rows);
+        rows_free(&entry->reasoning.rows);
         rows_free(&entry->body.rows);
     }
-    transcript->settled = size_min(transcript->settled, entry_count);
+    transcript->laid_out = size_min(transcript->laid_out, entry_count);
     transcript->scrolled = false;
 }
 
-/* Layout. An entry's rows are: a gap, a label for a turn, any thinking and a gap, and the body. */
+/* Layout. An entry's rows are: a gap, a label for a turn, any reasoning and a gap, and the body. */
 
 static void reset_flows(struct transcript_entry *entry)
 {
-    flow_reset(&entry->thinking);
+    flow_reset(&entry->reasoning);
     flow_reset(&entry->body);
 }
 
@@ -96,46 +96,46 @@ static size_t count_words(struct span text)
     return count;
 }
 
-static void lay_out_thinking(struct transcript_entry *entry, struct reply_parts parts,
-                             struct transcript_format format)
+static void lay_out_reasoning(struct transcript_entry *entry, struct reply_parts parts,
+                              struct transcript_format format)
 {
     char summary[64] = "";
     struct span text = parts.thinking;
-    if (format.thinking == THINKING_HIDDEN) {
+    if (format.reasoning == REASONING_HIDDEN) {
         text = span_of(parts.thinking_open ? "thinking" : "");
-    } else if (format.thinking == THINKING_FOLDED && !parts.thinking_open && text.size > 0) {
+    } else if (format.reasoning == REASONING_FOLDED && !parts.thinking_open && text.size > 0) {
         size_t words = count_words(text);
         snprintf(summary, sizeof summary, "thought in %zu word%s (Alt-H unfolds)", words,
                  words == 1 ? "" : "s");
         text = span_of(summary);
     }
-    flow_update_plain(&entry->thinking, text, format.width, STYLE_FAINT | EMPHASIS_ITALIC);
+    flow_update_plain(&entry->reasoning, text, format.width, STYLE_FAINT | EMPHASIS_ITALIC);
 }
 
 static void lay_out_reply(struct transcript_entry *entry, struct transcript_format format)
 {
     struct reply_parts parts = thinking_split(buffer_span(&entry->text));
-    bool has_thinking = parts.answer.size < entry->text.size;
-    if (has_thinking != entry->has_thinking || parts.thinking_open != entry->thinking_open)
+    bool has_reasoning = parts.answer.size < entry->text.size;
+    if (has_reasoning != entry->has_reasoning || parts.thinking_open != entry->reasoning_open)
         reset_flows(entry);
-    entry->has_thinking = has_thinking;
-    entry->thinking_open = parts.thinking_open;
-    lay_out_thinking(entry, parts, format);
+    entry->has_reasoning = has_reasoning;
+    entry->reasoning_open = parts.thinking_open;
+    lay_out_reasoning(entry, parts, format);
     if (format.bare)
         flow_update_plain(&entry->body, parts.answer, format.width, STYLE_TEXT);
     else
         flow_update_markdown(&entry->body, parts.answer, format.width);
 }
 
-static size_t thinking_start(const struct transcript_entry *entry)
+static size_t reasoning_start(const struct transcript_entry *entry)
 {
     return 1 + (size_t)entry_is_turn(entry->kind);
 }
 
 static size_t body_start(const struct transcript_entry *entry)
 {
-    size_t thinking = entry->thinking.rows.count;
-    return thinking_start(entry) + thinking + (thinking > 0 && entry->body.rows.count > 0);
+    size_t reasoning = entry->reasoning.rows.count;
+    return reasoning_start(entry) + reasoning + (reasoning > 0 && entry->body.rows.count > 0);
 }
 
 static void lay_out_entry(struct transcript *transcript, struct transcript_entry *entry)
@@ -146,7 +146,7 @@ static void lay_out_entry(struct transcript *transcript, struct transcript_entry
         flow_update_plain(&entry->body, buffer_span(&entry->text), transcript->format.width,
                           text_styles[entry->kind]);
     transcript->failed |=
-        styled_failed(&entry->thinking.rows.styled) || styled_failed(&entry->body.rows.styled);
+        styled_failed(&entry->reasoning.rows.styled) || styled_failed(&entry->body.rows.styled);
     entry->first_row = entry == transcript->entries ? 0 : entry[-1].first_row + entry[-1].row_count;
     entry->row_count = body_start(entry) + entry->body.rows.count;
     transcript->row_count = entry->first_row + entry->row_count;
@@ -163,43 +163,43 @@ struct transcript_row transcript_row_at(const struct transcript *transcript, siz
     row -= entry->first_row;
     if (row >= body_start(entry))
         return (struct transcript_row){low, false, &entry->body.rows, row - body_start(entry)};
-    if (row < thinking_start(entry))
+    if (row < reasoning_start(entry))
         return (struct transcript_row){.entry = low, .is_label = row > 0};
-    row -= thinking_start(entry);
-    bool is_gap = row == entry->thinking.rows.count;
-    return (struct transcript_row){low, false, is_gap ? NULL : &entry->thinking.rows, row};
+    row -= reasoning_start(entry);
+    bool is_gap = row == entry->reasoning.rows.count;
+    return (struct transcript_row){low, false, is_gap ? NULL : &entry->reasoning.rows, row};
 }
 
-/* A place in the text that outlasts a layout: so many marks of ink into an entry's rows. */
-struct place {
-    size_t entry, ink;
+/* A position in the text that outlasts a layout: so many marks of bytes into an entry's rows. */
+struct text_position {
+    size_t entry, bytes;
 };
 
-static size_t ink_of(struct transcript_row row)
+static size_t visible_bytes(struct transcript_row row)
 {
     if (!row.rows)
         return 1;
-    size_t ink = 0;
+    size_t bytes = 0;
     for (size_t i = rows_start(row.rows, row.index); i < row.rows->ends[row.index]; i++)
-        ink += !styled_is_filler(&row.rows->styled, i);
-    return ink;
+        bytes += !styled_is_filler(&row.rows->styled, i);
+    return bytes;
 }
 
-static struct place place_of(const struct transcript *transcript, size_t row)
+static struct text_position position_of(const struct transcript *transcript, size_t row)
 {
-    struct place place = {transcript_row_at(transcript, row).entry, 0};
-    while (row > transcript->entries[place.entry].first_row)
-        place.ink += ink_of(transcript_row_at(transcript, --row));
-    return place;
+    struct text_position position = {transcript_row_at(transcript, row).entry, 0};
+    while (row > transcript->entries[position.entry].first_row)
+        position.bytes += visible_bytes(transcript_row_at(transcript, --row));
+    return position;
 }
 
-static size_t row_of(const struct transcript *transcript, struct place place)
+static size_t row_of(const struct transcript *transcript, struct text_position position)
 {
-    const struct transcript_entry *entry = &transcript->entries[place.entry];
+    const struct transcript_entry *entry = &transcript->entries[position.entry];
     size_t row = entry->first_row;
-    for (size_t ink = 0; row + 1 < entry->first_row + entry->row_count; row++) {
-        ink += ink_of(transcript_row_at(transcript, row));
-        if (ink > place.ink)
+    for (size_t bytes = 0; row + 1 < entry->first_row + entry->row_count; row++) {
+        bytes += visible_bytes(transcript_row_at(transcript, row));
+        if (bytes > position.bytes)
             break;
     }
     return row;
@@ -209,20 +209,21 @@ void transcript_lay_out(struct transcript *transcript, struct transcript_format 
 {
     struct transcript_format old = transcript->format;
     bool reformatted =
-        format.width != old.width || format.thinking != old.thinking || format.bare != old.bare;
-    bool keep_place = reformatted && transcript->scrolled;
-    struct place place = keep_place ? place_of(transcript, transcript->top) : (struct place){0};
+        format.width != old.width || format.reasoning != old.reasoning || format.bare != old.bare;
+    bool keep_position = reformatted && transcript->scrolled;
+    struct text_position position =
+        keep_position ? position_of(transcript, transcript->top) : (struct text_position){0};
     for (size_t i = 0; reformatted && i < transcript->entry_count; i++)
         reset_flows(&transcript->entries[i]);
     if (reformatted)
-        transcript->settled = 0;
+        transcript->laid_out = 0;
     transcript->format = format;
     transcript->height = height;
 
-    while (transcript->settled < transcript->entry_count)
-        lay_out_entry(transcript, &transcript->entries[transcript->settled++]);
-    if (keep_place)
-        transcript->top = row_of(transcript, place);
+    while (transcript->laid_out < transcript->entry_count)
+        lay_out_entry(transcript, &transcript->entries[transcript->laid_out++]);
+    if (keep_position)
+        transcript->top = row_of(transcript, position);
     transcript_scroll(transcript, 0);
 }
 

@@ -10,33 +10,33 @@
 
 #define TRANSCRIPT_NONE SIZE_MAX
 
-enum thinking_view {
-    THINKING_FOLDED, /* shown until the answer begins */
-    THINKING_UNFOLDED,
-    THINKING_HIDDEN,
-    THINKING_VIEW_COUNT,
+enum reasoning_view {
+    REASONING_FOLDED, /* shown until the answer begins */
+    REASONING_UNFOLDED,
+    REASONING_HIDDEN,
+    REASONING_VIEW_COUNT,
 };
 
 struct transcript_entry {
     enum entry_kind kind;
     struct entry_marks marks;
     struct buffer text;
-    struct flow thinking, body;
-    bool thinking_open, has_thinking; /* when the flows were last updated */
+    struct text_flow reasoning, body;
+    bool reasoning_open, has_reasoning; /* when the flows were last updated */
     size_t first_row, row_count;
 };
 
 /* A change of any of these lays everything out again. */
 struct transcript_format {
     int width;
-    enum thinking_view thinking;
+    enum reasoning_view reasoning;
     bool bare; /* replies are not read as Markdown */
 };
 
 struct transcript {
     struct transcript_entry *entries;
     size_t entry_count, entry_capacity;
-    size_t settled; /* the entries before this one have all their rows */
+    size_t laid_out; /* the entries before this one have all their rows */
     size_t row_count;
     struct transcript_format format;
     int height;
@@ -67,7 +67,7 @@ static inline const char *entry_speaker(enum entry_kind turn)
 size_t transcript_latest_reply(const struct transcript *transcript);
 size_t transcript_latest_fork(const struct transcript *transcript);
 
-/* Brings the rows up to date for a view of this height, which keeps its place in the text. The
+/* Brings the rows up to date for a view of this height, which keeps its position in the text. The
  * functions below work on the rows as this left them. */
 void transcript_lay_out(struct transcript *transcript, struct transcript_format format, int height);
 

@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int width = data[0] + 1, piece = data[1] + 1;
     struct buffer text = {0};
     text_append_printable(&text, (struct span){(const char *)data + 2, size - 2});
-    struct flow streamed = {0}, whole = {0};
+    struct text_flow streamed = {0}, whole = {0};
     for (size_t end = 0; end < text.size;) {
         for (int i = 0; i < piece && end < text.size; i++)
             end += grapheme_decode(buffer_span(&text), end, &(int32_t){0});
@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     flow_update_markdown(&whole, buffer_span(&text), width);
     require(streamed.rows.count == whole.rows.count);
     require(same(&streamed.rows.styled.text, &whole.rows.styled.text));
-    require(same(&streamed.rows.styled.looks, &whole.rows.styled.looks));
+    require(same(&streamed.rows.styled.attributes, &whole.rows.styled.attributes));
     rows_free(&streamed.rows);
     rows_free(&whole.rows);
     buffer_free(&text);

@@ -6,7 +6,7 @@
 
 static const char reply[] = "one two three four five six seven\n\n> eight nine Ünï eleven twelve";
 
-static void lay_out(struct transcript *transcript, int width, enum thinking_view thinking)
+static void lay_out(struct transcript *transcript, int width, enum reasoning_view thinking)
 {
     transcript_lay_out(transcript, (struct transcript_format){width, thinking, false}, 2);
 }
@@ -31,7 +31,7 @@ static const char *shown(const struct transcript *transcript, size_t first)
 }
 
 static void stream(struct transcript *transcript, const char *text, int width,
-                   enum thinking_view thinking)
+                   enum reasoning_view thinking)
 {
     for (; *text; text++) {
         transcript_extend_reply(transcript, (char[]){*text, '\0'});
@@ -42,9 +42,9 @@ static void stream(struct transcript *transcript, const char *text, int width,
 UNIT_TEST(a_reply_streams_on_under_a_note)
 {
     struct transcript transcript = {0};
-    stream(&transcript, "one two th", 10, THINKING_FOLDED);
+    stream(&transcript, "one two th", 10, REASONING_FOLDED);
     transcript_add(&transcript, ENTRY_NOTE, "a note that wraps");
-    stream(&transcript, "ree\n\n*four*", 10, THINKING_FOLDED);
+    stream(&transcript, "ree\n\n*four*", 10, REASONING_FOLDED);
     assert_string_equal(shown(&transcript, 0), "|label|one two |three||four||a note |that wraps|");
     transcript_rewind(&transcript, 1);
     assert_string_equal(shown(&transcript, 3), "three||four|");
@@ -54,15 +54,15 @@ UNIT_TEST(a_reply_streams_on_under_a_note)
 UNIT_TEST(thinking_folds_when_the_answer_begins)
 {
     struct transcript transcript = {0};
-    stream(&transcript, "<think>\nLet me\nsee.\n", 40, THINKING_FOLDED);
+    stream(&transcript, "<think>\nLet me\nsee.\n", 40, REASONING_FOLDED);
     assert_string_equal(shown(&transcript, 2), "Let me|see.|");
-    lay_out(&transcript, 40, THINKING_HIDDEN);
+    lay_out(&transcript, 40, REASONING_HIDDEN);
     assert_string_equal(shown(&transcript, 2), "thinking|");
-    stream(&transcript, "</think>\n\nYes.", 40, THINKING_FOLDED);
+    stream(&transcript, "</think>\n\nYes.", 40, REASONING_FOLDED);
     assert_string_equal(shown(&transcript, 2), "thought in 3 words (Alt-H unfolds)||Yes.|");
-    lay_out(&transcript, 40, THINKING_UNFOLDED);
+    lay_out(&transcript, 40, REASONING_UNFOLDED);
     assert_string_equal(shown(&transcript, 2), "Let me|see.||Yes.|");
-    lay_out(&transcript, 40, THINKING_HIDDEN);
+    lay_out(&transcript, 40, REASONING_HIDDEN);
     assert_string_equal(shown(&transcript, 2), "Yes.|");
     transcript_free(&transcript);
 }
@@ -70,7 +70,7 @@ UNIT_TEST(thinking_folds_when_the_answer_begins)
 UNIT_TEST(text_before_a_lone_closing_tag_is_laid_out_as_in_a_whole_reply)
 {
     static const char text[] = "Let **me**\n\n```\nsee\n```\n\nnow.\n</think>\n\nYes.\n\n```\nso";
-    for (enum thinking_view view = 0; view < THINKING_VIEW_COUNT; view++) {
+    for (enum reasoning_view view = 0; view < REASONING_VIEW_COUNT; view++) {
         struct transcript streamed = {0}, whole = {0};
         char expected[512];
         transcript_add(&whole, ENTRY_REPLY, text);
@@ -87,17 +87,17 @@ UNIT_TEST(a_scrolled_view_keeps_its_place_through_new_text_and_a_new_width)
 {
     struct transcript transcript = {0};
     transcript_add(&transcript, ENTRY_REPLY, reply);
-    lay_out(&transcript, 10, THINKING_FOLDED);
+    lay_out(&transcript, 10, REASONING_FOLDED);
     transcript_scroll(&transcript, -100);
     transcript_scroll(&transcript, 4);
     assert_memory_equal(shown(&transcript, transcript.top), "five six", 8);
 
-    stream(&transcript, "\nmore", 5, THINKING_FOLDED);
+    stream(&transcript, "\nmore", 5, REASONING_FOLDED);
     assert_memory_equal(shown(&transcript, transcript.top), "five |", 6);
     assert_int_equal(transcript_rows_below(&transcript), 12);
 
     transcript_scroll(&transcript, 100);
-    stream(&transcript, "\nmore", 5, THINKING_FOLDED);
+    stream(&transcript, "\nmore", 5, REASONING_FOLDED);
     assert_int_equal(transcript_rows_below(&transcript), 0);
     transcript_free(&transcript);
 }
@@ -106,7 +106,7 @@ UNIT_TEST(a_phrase_is_found_in_any_case_and_across_rows)
 {
     struct transcript transcript = {0};
     transcript_add(&transcript, ENTRY_REPLY, reply);
-    lay_out(&transcript, 12, THINKING_FOLDED);
+    lay_out(&transcript, 12, REASONING_FOLDED);
     size_t row = transcript_find(&transcript, span_of("NINE üNÏ"), transcript.row_count - 1, -1);
     assert_memory_equal(shown(&transcript, row), "> eight nine |> Ü", 17);
     assert_int_equal(transcript_find(&transcript, span_of("nine"), row + 1, 1), TRANSCRIPT_NONE);

@@ -9,20 +9,21 @@ enum {
 };
 
 /* From the grapheme with the first joiner to the next space. */
-struct word {
+struct joined_word {
     int row, column, width;
     attr_t attributes;
     int pair, glyph_count;
     wchar_t glyphs[MAX_WORD_GLYPHS + 1];
 };
 
-static struct frame {
+static struct joined_words {
     size_t count;
-    struct word words[MAX_WORDS];
+    struct joined_word words[MAX_WORDS];
 } drawn, shown;
 
 /* The word that a grapheme continues or begins, or null. */
-static struct word *word_for(int row, int column, const struct grapheme *grapheme, bool has_joiner)
+static struct joined_word *word_for(int row, int column, const struct grapheme *grapheme,
+                                    bool has_joiner)
 {
     if (!has_joiner && (drawn.count == 0 || grapheme->glyphs[0] == ' '))
         return NULL;
@@ -30,7 +31,7 @@ static struct word *word_for(int row, int column, const struct grapheme *graphem
     short pair;
     attr_get(&attributes, &pair, NULL);
     if (drawn.count > 0) {
-        struct word *last = &drawn.words[drawn.count - 1];
+        struct joined_word *last = &drawn.words[drawn.count - 1];
         if (last->row == row && last->column + last->width == column &&
             last->attributes == attributes && last->pair == pair &&
             last->glyph_count + grapheme->glyph_count <= MAX_WORD_GLYPHS)
@@ -38,7 +39,8 @@ static struct word *word_for(int row, int column, const struct grapheme *graphem
     }
     if (!has_joiner || drawn.count == MAX_WORDS)
         return NULL;
-    drawn.words[drawn.count] = (struct word){row, column, .attributes = attributes, .pair = pair};
+    drawn.words[drawn.count] =
+        (struct joined_word){row, column, .attributes = attributes, .pair = pair};
     return &drawn.words[drawn.count++];
 }
 
@@ -51,7 +53,7 @@ void joiners_draw(int row, int column, const struct grapheme *grapheme)
             unjoined[count++] = grapheme->glyphs[i];
     mvaddnwstr(row, column, unjoined, count);
 
-    struct word *word = word_for(row, column, grapheme, count < grapheme->glyph_count);
+    struct joined_word *word = word_for(row, column, grapheme, count < grapheme->glyph_count);
     if (!word)
         return;
     wmemcpy(word->glyphs + word->glyph_count, grapheme->glyphs, (size_t)grapheme->glyph_count);
@@ -64,7 +66,7 @@ static void move_cursor(int row, int column)
     putp(tiparm(tigetstr("cup"), row, column));
 }
 
-static void print_word(const struct word *word)
+static void print_word(const struct joined_word *word)
 {
     vid_attr(word->attributes, (short)word->pair, NULL);
     move_cursor(word->row, word->column);

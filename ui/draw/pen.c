@@ -55,9 +55,9 @@ struct pen pen_take_right(struct pen *pen, int cells)
     return taken;
 }
 
-void pen_write(struct pen *pen, unsigned look, struct span text)
+void pen_write(struct pen *pen, unsigned attributes, struct span text)
 {
-    theme_use(look);
+    theme_use(attributes);
     for (size_t offset = 0; offset < text.size && pen_room(pen) > 0;) {
         struct grapheme grapheme = grapheme_at(text, offset);
         if (grapheme.width > 0 && grapheme.width <= pen_room(pen))
@@ -70,10 +70,10 @@ void pen_write(struct pen *pen, unsigned look, struct span text)
 void pen_styled(struct pen *pen, const struct styled *styled, size_t start, size_t end)
 {
     for (size_t next = start; start < end; start = next) {
-        unsigned look = styled_look(styled, start);
-        while (next < end && styled_look(styled, next) == look)
+        unsigned attributes = styled_attributes(styled, start);
+        while (next < end && styled_attributes(styled, next) == attributes)
             next++;
-        pen_write(pen, look, (struct span){styled->text.data + start, next - start});
+        pen_write(pen, attributes, (struct span){styled->text.data + start, next - start});
     }
 }
 

@@ -45,7 +45,7 @@ void pen_skip(struct pen *pen, int cells);
 /* Cuts up to `cells` off the pen's right end, and returns a pen for them. */
 struct pen pen_take_right(struct pen *pen, int cells);
 
-void pen_write(struct pen *pen, unsigned look, struct span text);
+void pen_write(struct pen *pen, unsigned attributes, struct span text);
 void pen_styled(struct pen *pen, const struct styled *styled, size_t start, size_t end);
 PRINTF_LIKE(3) void pen_print(struct pen *pen, enum style style, const char *format, ...);
 void pen_repeat(struct pen *pen, enum style style, const char *symbol, int count);

@@ -15,7 +15,7 @@
 
 static struct {
     SCREEN *screen;
-    char farewell[128]; /* undoes every mode, even if ncurses cannot be called any more */
+    char restore_codes[128]; /* undoes every mode, even if ncurses cannot be called any more */
     bool wheel;
 } terminal;
 
@@ -54,7 +54,7 @@ bool screen_is_possible(void)
 
 static void set_modes(void)
 {
-    tty_take(STDOUT_FILENO, terminal.farewell);
+    tty_take(STDOUT_FILENO, terminal.restore_codes);
     tty_send(TTY_INPUT_MODES_ON);
     tty_send(terminal.wheel ? WHEEL_ON : WHEEL_OFF);
     terminal_resize();
@@ -69,8 +69,9 @@ bool terminal_open(bool unicode, struct error *error)
         tty_restore();
         return FAIL(error, "cannot start the full screen on this terminal; try --plain");
     }
-    snprintf(terminal.farewell, sizeof terminal.farewell, WHEEL_OFF TTY_INPUT_MODES_OFF "%.*s%.*s",
-             SPAN_ARGUMENTS(capability("sgr0")), SPAN_ARGUMENTS(capability("rmcup")));
+    snprintf(terminal.restore_codes, sizeof terminal.restore_codes,
+             WHEEL_OFF TTY_INPUT_MODES_OFF "%.*s%.*s", SPAN_ARGUMENTS(capability("sgr0")),
+             SPAN_ARGUMENTS(capability("rmcup")));
     typeahead(-1);
     theme_start(unicode);
     set_modes();
@@ -87,7 +88,7 @@ void terminal_leave(void)
 
 void terminal_enter(void)
 {
-    tty_take(STDOUT_FILENO, terminal.farewell);
+    tty_take(STDOUT_FILENO, terminal.restore_codes);
     doupdate();
     set_modes();
 }

@@ -34,7 +34,7 @@ static const struct {
     [STYLE_ADDED] = {COLOR_GREEN, A_NORMAL},
     [STYLE_REMOVED] = {COLOR_RED, A_NORMAL},
     [STYLE_LIKELY] = {COLOR_GREEN, A_NORMAL},
-    [STYLE_DOUBTFUL] = {COLOR_YELLOW, A_BOLD},
+    [STYLE_UNCERTAIN] = {COLOR_YELLOW, A_BOLD},
     [STYLE_UNLIKELY] = {COLOR_RED, A_BOLD | A_UNDERLINE},
 };
 
@@ -85,12 +85,12 @@ void theme_start(bool unicode)
         init_pair((short)(style + 1), styles[style].color, DEFAULT_COLOR);
 }
 
-void theme_use(unsigned look)
+void theme_use(unsigned attributes)
 {
-    unsigned style = look % EMPHASIS_BOLD;
-    attr_t emphasis = (look & EMPHASIS_BOLD ? A_BOLD : 0) |
-                      (look & EMPHASIS_ITALIC ? A_ITALIC : 0) |
-                      (look & EMPHASIS_UNDERLINE ? A_UNDERLINE : 0);
+    unsigned style = attributes % EMPHASIS_BOLD;
+    attr_t emphasis = (attributes & EMPHASIS_BOLD ? A_BOLD : 0) |
+                      (attributes & EMPHASIS_ITALIC ? A_ITALIC : 0) |
+                      (attributes & EMPHASIS_UNDERLINE ? A_UNDERLINE : 0);
     attr_set(styles[style].attributes | emphasis, colored ? (short)(style + 1) : 0, NULL);
 }
 

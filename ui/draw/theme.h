@@ -28,12 +28,12 @@ enum style {
     STYLE_ADDED,
     STYLE_REMOVED,
     STYLE_LIKELY,
-    STYLE_DOUBTFUL,
+    STYLE_UNCERTAIN,
     STYLE_UNLIKELY,
     STYLE_COUNT,
 };
 
-/* A look is a style with any of these, and fits a byte. */
+/* A attributes is a style with any of these, and fits a byte. */
 enum {
     EMPHASIS_BOLD = 32,
     EMPHASIS_ITALIC = 64,
@@ -58,8 +58,8 @@ struct symbols {
 /* Call once ncurses has started. Without `unicode` the symbols are ASCII. */
 void theme_start(bool unicode);
 
-/* Makes ncurses draw in this look. */
-void theme_use(unsigned look);
+/* Makes ncurses draw in this attributes. */
+void theme_use(unsigned attributes);
 
 const struct symbols *theme_symbols(void);
 bool theme_is_unicode(void);

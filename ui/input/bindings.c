@@ -24,7 +24,7 @@ SHORTCUT_COMMAND(ask_editor, SHORTCUT_EDITOR)
 SHORTCUT_COMMAND(ask_search, SHORTCUT_SEARCH)
 SHORTCUT_COMMAND(ask_inspect, SHORTCUT_INSPECT)
 SHORTCUT_COMMAND(ask_bare, SHORTCUT_BARE)
-SHORTCUT_COMMAND(ask_thinking, SHORTCUT_THINKING)
+SHORTCUT_COMMAND(ask_reasoning, SHORTCUT_REASONING)
 
 /* Alt with the letter, or Ctrl-X and then Ctrl with it. Vi mode has only the second, since there
  * Alt cannot be told from Esc. */
@@ -33,9 +33,9 @@ static const struct {
     char letter;
     rl_command_func_t *command;
 } shortcuts[] = {
-    {"vitro-editor", 'e', ask_editor},     {"vitro-find", 's', ask_search},
-    {"vitro-tokens", 'i', ask_inspect},    {"vitro-bare-text", 'v', ask_bare},
-    {"vitro-thinking", 'h', ask_thinking},
+    {"vitro-editor", 'e', ask_editor},      {"vitro-find", 's', ask_search},
+    {"vitro-tokens", 'i', ask_inspect},     {"vitro-bare-text", 'v', ask_bare},
+    {"vitro-thinking", 'h', ask_reasoning},
 };
 
 static int insert_newline(int count, int key)

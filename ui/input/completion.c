@@ -20,7 +20,7 @@ static struct {
 
 static void list_words(const char *before)
 {
-    const struct display_callbacks *source = &completion.setup->source;
+    const struct display_callbacks *callbacks = &completion.setup->source;
     struct buffer *words = &completion.words;
     if (!*before)
         for (size_t i = 0; completion.setup->commands(i); i++)
@@ -28,8 +28,8 @@ static void list_words(const char *before)
     else if (strncmp(before, MONITOR_COMMAND, strlen(MONITOR_COMMAND)) == 0)
         for (size_t i = 0; monitor_word(i); i++)
             buffer_printf(words, "%s\n", monitor_word(i));
-    else if (source->list_words)
-        completion.takes_paths = source->list_words(source->context, before, words);
+    else if (callbacks->list_words)
+        completion.takes_paths = callbacks->list_words(callbacks->context, before, words);
 }
 
 static char *next_match(const char *prefix, int calls)

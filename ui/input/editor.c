@@ -79,7 +79,7 @@ static void draw_nothing(void)
 static void leave_line(void)
 {
     if (rl_undo_list && current_history())
-        history_remember(rl_line_buffer, editor.literal);
+        editor_remember(rl_line_buffer, editor.literal);
     rl_free_undo_list();
 }
 
@@ -101,7 +101,7 @@ static void end_line(char *line)
     editor.line = line;
     editor.result = !line ? INPUT_END : editor.literal ? INPUT_MESSAGE : INPUT_LINE;
     if (line)
-        history_remember(line, editor.literal);
+        editor_remember(line, editor.literal);
     editor.literal = editor.pasted_quotes = false;
 }
 
@@ -264,7 +264,7 @@ static void prepare_for(struct span key)
 
 /* Vi's "." can leave the cursor or the line's end outside the text, where readline 8.2 would later
  * search for ever. */
-static void mend_line(void)
+static void repair_line(void)
 {
     int size = (int)strnlen(rl_line_buffer, rl_end > 0 ? (size_t)rl_end : 0);
     if (size != rl_end)
@@ -283,7 +283,7 @@ static void feed(struct span bytes)
     while (editor.begun && has_byte())
         rl_callback_read_char();
     editor.unread.size = 0;
-    mend_line();
+    repair_line();
     if (!editor.begun)
         return;
     if (where_history() != recalled)
@@ -334,7 +334,7 @@ void editor_cancel(void)
     if (!editor.begun)
         return;
     end_command();
-    history_remember(rl_line_buffer, editor.literal);
+    editor_remember(rl_line_buffer, editor.literal);
     rl_point = rl_end;
     rl_redisplay_function();
     rl_crlf();

@@ -27,7 +27,7 @@ enum shortcut {
     SHORTCUT_SEARCH,
     SHORTCUT_INSPECT,
     SHORTCUT_BARE,
-    SHORTCUT_THINKING,
+    SHORTCUT_REASONING,
 };
 
 /* Call after each press. */

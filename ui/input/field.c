@@ -3,7 +3,7 @@
 #include "engine/base/text.h"
 
 /* Appends the whole characters that fit. */
-static void append(struct field *field, struct span text)
+static void append(struct query_field *field, struct span text)
 {
     size_t size = strlen(field->text);
     text.size = size_min(text.size, sizeof field->text - 1 - size);
@@ -13,14 +13,14 @@ static void append(struct field *field, struct span text)
     field->text[size] = '\0';
 }
 
-struct field field_of(const char *prompt, const char *text)
+struct query_field field_of(const char *prompt, const char *text)
 {
-    struct field field = {.prompt = prompt};
+    struct query_field field = {.prompt = prompt};
     append(&field, span_of(text));
     return field;
 }
 
-bool field_press(struct field *field, struct key key)
+bool field_press(struct query_field *field, struct key key)
 {
     size_t size = strlen(field->text);
     if (key_is(key, "\177") || key_is(key, "\b")) {

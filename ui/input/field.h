@@ -3,12 +3,12 @@
 
 #include "ui/input/keys.h"
 
-struct field {
+struct query_field {
     const char *prompt;
     char text[200];
 };
 
-struct field field_of(const char *prompt, const char *text);
+struct query_field field_of(const char *prompt, const char *text);
 
 /* Takes characters, a paste, Backspace, Ctrl-W and Ctrl-U. False for any other key. */
-bool field_press(struct field *field, struct key key);
+bool field_press(struct query_field *field, struct key key);

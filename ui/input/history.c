@@ -8,7 +8,7 @@
 /* It is kept in an entry's time stamp, which nothing else uses. */
 #define LITERAL_MARK "literal"
 
-void history_remember(const char *line, bool literal)
+void editor_remember(const char *line, bool literal)
 {
     const HIST_ENTRY *last = history_get(history_base + history_length - 1);
     if (!*line)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* A `literal` line was no command, and must be none when it is recalled. */
-void history_remember(const char *line, bool literal);
+void editor_remember(const char *line, bool literal);
 
 /* Whether the line that is recalled now is a literal one. */
 bool history_recalled_literal(void);

@@ -15,9 +15,9 @@
 #define PASTE_END "\033[201~"
 
 /* Seconds to wait for the rest. A lone ESC is a key of its own, so it cannot wait long. */
-static const double escape_patience = 0.05;
-static const double sequence_patience = 0.5;
-static const double paste_patience = 3;
+static const double escape_timeout = 0.05;
+static const double sequence_timeout = 0.5;
+static const double paste_timeout = 3;
 
 enum {
     MARKER_SIZE = sizeof PASTE_BEGIN - 1,
@@ -135,8 +135,8 @@ double keys_deadline(const struct keys *keys)
     if (bytes.size == 0)
         return INFINITY;
     if (span_equals(bytes, "\033"))
-        return keys->arrived + escape_patience;
-    return keys->arrived + (begins_paste(bytes) ? paste_patience : sequence_patience);
+        return keys->arrived + escape_timeout;
+    return keys->arrived + (begins_paste(bytes) ? paste_timeout : sequence_timeout);
 }
 
 /* Terminals paste a line's end as CR, LF or both. */

@@ -22,7 +22,7 @@ static struct {
     volatile sig_atomic_t taken;
     bool holds_input;
     int output;
-    char farewell[256];
+    char restore_codes[256];
     struct termios modes;
     struct sigaction actions[NSIG];
 } saved;
@@ -88,7 +88,7 @@ static void catch_fatal_signals(void)
     }
 }
 
-void tty_take(int output, const char *farewell)
+void tty_take(int output, const char *restore_codes)
 {
     if (!saved.taken) {
         /* In the background this stops the job, so that the modes saved are never the shell's own.
@@ -100,7 +100,7 @@ void tty_take(int output, const char *farewell)
         catch_fatal_signals();
         saved.taken = true;
     }
-    snprintf(saved.farewell, sizeof saved.farewell, "%s", farewell);
+    snprintf(saved.restore_codes, sizeof saved.restore_codes, "%s", restore_codes);
     /* Without ISIG, Ctrl-C keeps its place among the keys and spares a parent such as make. */
     struct termios modes = saved.modes;
     modes.c_lflag &= ~(tcflag_t)(ECHO | ICANON | IEXTEN | ISIG);
@@ -132,7 +132,7 @@ void tty_restore(void)
 {
     if (!saved.taken)
         return;
-    tty_send(saved.farewell);
+    tty_send(saved.restore_codes);
     tcsetattr(STDIN_FILENO, TCSADRAIN, &saved.modes);
     saved.taken = false;
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)

@@ -10,9 +10,9 @@
 #define TTY_INPUT_MODES_OFF "\033[>4m\033[?2004l"
 
 /* Saves the modes and sets those of a line editor: no echo, and every key arrives as bytes, Ctrl-C
- * too. `farewell` is copied, to be written to `output` when the modes are restored. A second call
- * sets the modes again and keeps the saved ones. */
-void tty_take(int output, const char *farewell);
+ * too. `restore_codes` is copied, to be written to `output` when the modes are restored. A second
+ * call sets the modes again and keeps the saved ones. */
+void tty_take(int output, const char *restore_codes);
 
 /* Until tty_restore, keeps what is typed or pasted for a display that is not open yet: no echo, and
  * a paste is bracketed. Ctrl-C and Ctrl-Z restore the modes and then act as usual. It does nothing

@@ -48,9 +48,9 @@ void chart_draw_columns(struct page *page, const struct token_summary *tokens, i
     struct latencies shown = newest(tokens, page->area.width - SCALE_WIDTH - 1);
     for (int row = height; shown.slowest > 0 && row-- > 0;) {
         struct pen pen = page_line(page);
-        struct figure mark = row == height - 1   ? figure_seconds(shown.slowest)
-                             : row == height / 2 ? figure_of("latency")
-                                                 : figure_of("%s", row == 0 ? "0" : "");
+        struct monitor_figure mark = row == height - 1   ? figure_seconds(shown.slowest)
+                                     : row == height / 2 ? figure_of("latency")
+                                                         : figure_of("%s", row == 0 ? "0" : "");
         pen_print(&pen, STYLE_FAINT, "%*s ", SCALE_WIDTH, mark.text);
         for (const float *latency = shown.first; latency < shown.end; latency++) {
             int steps = (int)ceil(*latency / shown.slowest * height * THEME_STEPS);

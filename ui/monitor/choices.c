@@ -120,7 +120,7 @@ bool choices_press_letter(struct choices *choices, struct key key)
     return false;
 }
 
-static bool obey_word(struct choices *choices, struct span word)
+static bool apply_word(struct choices *choices, struct span word)
 {
     if (span_equals(word, next_word)) {
         step(choices, CHOICE_VIEW, 1);
@@ -168,14 +168,14 @@ static bool refuse(struct span word, struct error *error)
     return false;
 }
 
-bool choices_obey(struct choices *choices, struct span text, struct error *error)
+bool choices_command(struct choices *choices, struct span text, struct error *error)
 {
     struct choices changed = *choices;
     struct span word = take_word(&text);
     if (word.size == 0)
         show_or_hide(&changed);
     for (; word.size > 0; word = take_word(&text))
-        if (!obey_word(&changed, word))
+        if (!apply_word(&changed, word))
             return refuse(word, error);
     *choices = changed;
     return true;

@@ -36,7 +36,7 @@ enum order {
     ORDER_NAME,
 };
 
-enum tree {
+enum tree_mode {
     TREE_NONE,
     TREE_BLOCKS,
     TREE_LAYERS,
@@ -72,7 +72,7 @@ const struct choice_kind *choice_kind(enum choice choice);
 /* These are false, and change nothing, if the key or a word is not one of theirs. */
 bool choices_press(struct choices *choices, struct key key);
 bool choices_press_letter(struct choices *choices, struct key key);
-bool choices_obey(struct choices *choices, struct span text, struct error *error);
+bool choices_command(struct choices *choices, struct span text, struct error *error);
 
 /* Null past the last. */
 const char *choices_word(size_t index);

@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-struct figure figure_of(const char *format, ...)
+struct monitor_figure figure_of(const char *format, ...)
 {
-    struct figure figure;
+    struct monitor_figure figure;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(figure.text, sizeof figure.text, format, arguments);
@@ -13,31 +13,33 @@ struct figure figure_of(const char *format, ...)
     return figure;
 }
 
-static struct figure with_unit(double value, const char *unit)
+static struct monitor_figure with_unit(double value, const char *unit)
 {
     int decimals = value < 0.0005 ? 0 : (value < 99.95) + (value < 9.995) + (value < 0.0995);
-    return isfinite(value) ? figure_of("%.*f%s", decimals, value, unit) : (struct figure){""};
+    return isfinite(value) ? figure_of("%.*f%s", decimals, value, unit)
+                           : (struct monitor_figure){""};
 }
 
-struct figure figure_number(double value)
+struct monitor_figure figure_number(double value)
 {
     return with_unit(value, "");
 }
 
-struct figure figure_count(double count)
+struct monitor_figure figure_count(double count)
 {
     if (count < 9999.5)
         return figure_of("%.0f", count);
     return count < 999500 ? with_unit(count * 1e-3, "k") : with_unit(count * 1e-6, "M");
 }
 
-struct figure figure_percent(double ratio)
+struct monitor_figure figure_percent(double ratio)
 {
     int decimals = ratio >= 0.0005 && ratio < 0.0095;
-    return isfinite(ratio) ? figure_of("%.*f%%", decimals, ratio * 100) : (struct figure){""};
+    return isfinite(ratio) ? figure_of("%.*f%%", decimals, ratio * 100)
+                           : (struct monitor_figure){""};
 }
 
-struct figure figure_seconds(double seconds)
+struct monitor_figure figure_seconds(double seconds)
 {
     if (seconds > 0 && seconds < 0.9995e-3)
         return with_unit(seconds * 1e6, " us");

@@ -34,7 +34,7 @@ static bool has_begun(const struct readings *readings)
     return readings->state.running || readings->view->profiled_seconds > 0;
 }
 
-static void put_right(struct pen *pen, enum style style, struct figure figure)
+static void put_right(struct pen *pen, enum style style, struct monitor_figure figure)
 {
     struct span text = span_of(figure.text);
     if (grapheme_measure(text) > pen_room(pen))
@@ -50,7 +50,7 @@ static void put_frozen(struct pen *pen, const struct readings *readings)
         put_right(pen, STYLE_SELECTED, figure_of(" FROZEN "));
 }
 
-static struct figure name_period(const struct readings *readings)
+static struct monitor_figure name_period(const struct readings *readings)
 {
     enum period period = readings->choices.values[CHOICE_PERIOD];
     if (period == PERIOD_RECENT)

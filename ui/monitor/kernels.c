@@ -16,7 +16,7 @@ struct time_unit kernels_time_unit(const struct phase_summary *summary, enum pro
     return summary->seconds < 100 ? (struct time_unit){"ms", 1e3} : (struct time_unit){"s", 1};
 }
 
-struct listing {
+struct kernel_list {
     struct kernel_row rows[PROFILE_ROW_MAX];
     size_t count;
     enum profile_phase phase;
@@ -24,22 +24,23 @@ struct listing {
     double longest; /* the seconds of a full bar */
 };
 
-static struct listing list(const struct phase_summary *summary, enum profile_phase phase)
+static struct kernel_list list_kernels(const struct phase_summary *summary,
+                                       enum profile_phase phase)
 {
-    struct listing listing = {
+    struct kernel_list list = {
         .count = summary->row_count, .phase = phase, .unit = kernels_time_unit(summary, phase)};
-    memcpy(listing.rows, summary->rows, sizeof listing.rows);
-    return listing;
+    memcpy(list.rows, summary->rows, sizeof list.rows);
+    return list;
 }
 
 /* Follows the rows' present order. */
-static void accumulate(struct listing *listing)
+static void accumulate(struct kernel_list *list)
 {
     double covered = 0;
-    for (struct kernel_row *row = listing->rows; row < listing->rows + listing->count; row++) {
+    for (struct kernel_row *row = list->rows; row < list->rows + list->count; row++) {
         covered += row->share;
         row->cumulative_share = covered;
-        listing->longest = fmax(listing->longest, row->seconds);
+        list->longest = fmax(list->longest, row->seconds);
     }
 }
 
@@ -64,7 +65,7 @@ enum {
     COLUMNS,
 };
 
-static const struct table_column all_columns[COLUMNS] = {
+static const struct monitor_column all_columns[COLUMNS] = {
     [NAME] = {"kernel", 11, COLUMN_TEXT},
     [TIME] = {NULL, 6, COLUMN_NUMBER},
     [SHARE] = {"share", PERCENT_WIDTH, COLUMN_NUMBER},
@@ -84,16 +85,16 @@ static const struct table_column all_columns[COLUMNS] = {
     [KERNEL] = {"function", 8, COLUMN_TEXT},
 };
 
-static void fill_row(const void *data, size_t index, struct table_cell *cells)
+static void fill_row(const void *data, size_t index, struct monitor_cell *cells)
 {
-    const struct listing *listing = data;
-    const struct kernel_row *row = &listing->rows[index];
-    double scale = listing->unit.scale;
+    const struct kernel_list *list = data;
+    const struct kernel_row *row = &list->rows[index];
+    double scale = list->unit.scale;
     cells[NAME].figure = figure_of("%s", row->name);
     cells[TIME].figure = figure_number(row->seconds * scale);
     cells[SHARE].figure = figure_percent(row->share);
-    cells[BAR].fraction = ratio(row->seconds, listing->longest);
-    cells[BAR].style = index + OVERHEAD_ROWS < listing->count ? STYLE_TERM : STYLE_WAIT;
+    cells[BAR].fraction = ratio(row->seconds, list->longest);
+    cells[BAR].style = index + OVERHEAD_ROWS < list->count ? STYLE_TERM : STYLE_WAIT;
     cells[CUMULATIVE].figure = figure_percent(row->cumulative_share);
     if (row->op == OP_COUNT) {
         cells[NAME].style = cells[TIME].style = cells[SHARE].style = STYLE_FAINT;
@@ -111,7 +112,7 @@ static void fill_row(const void *data, size_t index, struct table_cell *cells)
     if (row->vector_bits > 0)
         cells[VECTOR].figure = figure_count((double)row->vector_bits);
     cells[FORMAT].figure = figure_of("%s", row->format);
-    cells[KERNEL] = (struct table_cell){figure_of("%s", row->kernel), .style = STYLE_FAINT};
+    cells[KERNEL] = (struct monitor_cell){figure_of("%s", row->kernel), .style = STYLE_FAINT};
 }
 
 static double measure(const struct kernel_row *row, enum order order)
@@ -143,19 +144,20 @@ static void draw_table(struct page *page, const struct readings *readings)
         [ORDER_DEVIATION] = DEVIATION, [ORDER_BANDWIDTH] = BANDWIDTH, [ORDER_COMPUTE] = COMPUTE,
     };
     enum order order = readings->choices.values[CHOICE_ORDER];
-    struct listing listing = list(readings_summary(readings), readings->phase);
-    qsort_r(listing.rows, listing.count - OVERHEAD_ROWS, sizeof listing.rows[0], compare, &order);
-    accumulate(&listing);
+    struct kernel_list list = list_kernels(readings_summary(readings), readings->phase);
+    qsort_r(list.rows, list.count - OVERHEAD_ROWS, sizeof list.rows[0], compare, &order);
+    accumulate(&list);
 
-    struct table_column columns[COLUMNS];
+    struct monitor_column columns[COLUMNS];
     memcpy(columns, all_columns, sizeof columns);
-    columns[TIME].heading = listing.unit.name;
-    table_draw(page, &(struct table){columns, COLUMNS, listing.count, fill_row, &listing,
-                                     .marked = &columns[sorted_columns[order]], .fold = LEAST});
+    columns[TIME].heading = list.unit.name;
+    monitor_table_draw(page, &(struct monitor_table){columns, COLUMNS, list.count, fill_row, &list,
+                                                     .marked = &columns[sorted_columns[order]],
+                                                     .fold = LEAST});
     page_note(page,
               "min, mean, max and dev are over the threads, in %s; thr is the threads used, "
               "and bits the vectors' width.",
-              listing.unit.name);
+              list.unit.name);
 }
 
 /* Decoding is bound by memory and a prefill by arithmetic, so each has its own rate. */
@@ -164,19 +166,19 @@ static int rate_column(enum profile_phase phase)
     return phase == PHASE_DECODE ? BANDWIDTH : COMPUTE;
 }
 
-static void fill_brief_row(const void *data, size_t index, struct table_cell *cells)
+static void fill_brief_row(const void *data, size_t index, struct monitor_cell *cells)
 {
     fill_row(data, index, cells);
-    cells[BAR + 1] = cells[rate_column(((const struct listing *)data)->phase)];
+    cells[BAR + 1] = cells[rate_column(((const struct kernel_list *)data)->phase)];
     cells[BAR + 2] = cells[ROOF];
 }
 
-static void merge_smallest(struct listing *listing, size_t most_rows)
+static void merge_smallest(struct kernel_list *list, size_t most_rows)
 {
-    if (listing->count <= most_rows)
+    if (list->count <= most_rows)
         return;
-    struct kernel_row *merged = &listing->rows[most_rows - OVERHEAD_ROWS - 1];
-    const struct kernel_row *overhead = &listing->rows[listing->count - OVERHEAD_ROWS];
+    struct kernel_row *merged = &list->rows[most_rows - OVERHEAD_ROWS - 1];
+    const struct kernel_row *overhead = &list->rows[list->count - OVERHEAD_ROWS];
     struct kernel_row sum = {.name = "the rest", .op = OP_COUNT};
     for (const struct kernel_row *row = merged; row < overhead; row++) {
         sum.seconds += row->seconds;
@@ -184,16 +186,16 @@ static void merge_smallest(struct listing *listing, size_t most_rows)
     }
     *merged = sum;
     memmove(merged + 1, overhead, OVERHEAD_ROWS * sizeof *overhead);
-    listing->count = most_rows;
+    list->count = most_rows;
 }
 
 void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
                         enum profile_phase phase, int height)
 {
-    struct listing listing = list(summary, phase);
-    merge_smallest(&listing, (size_t)int_max(height - 1, OVERHEAD_ROWS + 2));
-    accumulate(&listing);
-    struct table_column columns[] = {
+    struct kernel_list list = list_kernels(summary, phase);
+    merge_smallest(&list, (size_t)int_max(height - 1, OVERHEAD_ROWS + 2));
+    accumulate(&list);
+    struct monitor_column columns[] = {
         all_columns[NAME],
         all_columns[TIME],
         all_columns[SHARE],
@@ -201,9 +203,9 @@ void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
         all_columns[rate_column(phase)],
         all_columns[ROOF],
     };
-    columns[TIME].heading = listing.unit.name;
-    table_draw(page, &(struct table){columns, COUNT_OF(columns), listing.count, fill_brief_row,
-                                     &listing, .one_band = true});
+    columns[TIME].heading = list.unit.name;
+    monitor_table_draw(page, &(struct monitor_table){columns, COUNT_OF(columns), list.count,
+                                                     fill_brief_row, &list, .one_band = true});
 }
 
 void kernels_draw(struct page *page, const struct readings *readings)

@@ -140,7 +140,7 @@ bool monitor_press(struct monitor *monitor, struct key key)
 }
 
 /* What a key that would edit a draft stands for where there is none. */
-static enum key_kind without_draft(struct key key)
+static enum key_kind standalone_kind(struct key key)
 {
     static const struct {
         const char *ending;
@@ -159,7 +159,7 @@ static enum key_kind without_draft(struct key key)
 
 bool monitor_press_alone(struct monitor *monitor, struct key key)
 {
-    key.kind = without_draft(key);
+    key.kind = standalone_kind(key);
     if (key.kind == PRESS_MONITOR ||
         !(choices_press(&monitor->choices, key) || choices_press_letter(&monitor->choices, key)))
         return scroll_by_key(&monitor->scroll, key.kind);
@@ -167,9 +167,9 @@ bool monitor_press_alone(struct monitor *monitor, struct key key)
     return true;
 }
 
-bool monitor_obey(struct monitor *monitor, struct span text, struct error *error)
+bool monitor_command(struct monitor *monitor, struct span text, struct error *error)
 {
-    if (!choices_obey(&monitor->choices, text, error))
+    if (!choices_command(&monitor->choices, text, error))
         return false;
     follow_choices(monitor);
     return true;

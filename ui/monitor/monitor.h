@@ -47,7 +47,7 @@ bool monitor_press_alone(struct monitor *monitor, struct key key);
 
 /* Obeys what follows /monitor: any number of words, where none shows or hides it. With an unknown
  * word it changes nothing, and the error lists the known ones. The mode may have changed. */
-bool monitor_obey(struct monitor *monitor, struct span text, struct error *error);
+bool monitor_command(struct monitor *monitor, struct span text, struct error *error);
 
 /* The words for completion, and the keys for the help. Null past the last. */
 const char *monitor_word(size_t index);

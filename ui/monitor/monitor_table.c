@@ -15,12 +15,12 @@ struct band {
     int widths[TABLE_COLUMNS_MAX];
 };
 
-static void measure(const struct table *table, int *widths)
+static void measure(const struct monitor_table *table, int *widths)
 {
     for (size_t i = 0; i < table->column_count; i++)
         widths[i] = table->columns[i].width;
     for (size_t row = 0; row < table->row_count; row++) {
-        struct table_cell cells[TABLE_COLUMNS_MAX] = {0};
+        struct monitor_cell cells[TABLE_COLUMNS_MAX] = {0};
         table->fill(table->data, row, cells);
         for (size_t i = 0; i < table->column_count; i++)
             if ((int)strlen(cells[i].figure.text) > widths[i])
@@ -28,7 +28,7 @@ static void measure(const struct table *table, int *widths)
     }
 }
 
-static void next_band(struct band *band, const struct table *table, int width)
+static void next_band(struct band *band, const struct monitor_table *table, int width)
 {
     int spare = width - band->widths[0];
     band->first = band->end;
@@ -43,7 +43,7 @@ static void next_band(struct band *band, const struct table *table, int width)
     band->spacing = spare >= 2 * gaps ? SPACING_MAX : 1;
     spare -= (band->spacing - 1) * gaps;
     for (size_t i = band->first; i < band->end && spare > 0; i++) {
-        enum column_kind kind = table->columns[i].kind;
+        enum monitor_column_kind kind = table->columns[i].kind;
         int most = kind == COLUMN_HISTORY ? spare : kind == COLUMN_BAR ? BAR_MAX_GROWTH : 0;
         int grown = int_min(spare, most);
         band->widths[i] += grown;
@@ -51,7 +51,8 @@ static void next_band(struct band *band, const struct table *table, int width)
     }
 }
 
-static void draw_cell(struct pen pen, enum column_kind kind, const struct table_cell *cell)
+static void draw_cell(struct pen pen, enum monitor_column_kind kind,
+                      const struct monitor_cell *cell)
 {
     struct span text = span_of(cell->figure.text);
     if (kind == COLUMN_NUMBER)
@@ -63,8 +64,8 @@ static void draw_cell(struct pen pen, enum column_kind kind, const struct table_
         chart_draw_history(&pen, cell->history);
 }
 
-static void draw_row(struct pen pen, const struct table *table, const struct band *band,
-                     const struct table_cell *cells)
+static void draw_row(struct pen pen, const struct monitor_table *table, const struct band *band,
+                     const struct monitor_cell *cells)
 {
     for (size_t i = 0; i < band->end && pen_room(&pen) > 0; i = i == 0 ? band->first : i + 1) {
         struct pen cell = {pen.row, pen.column, int_min(pen.column + band->widths[i], pen.end)};
@@ -73,7 +74,7 @@ static void draw_row(struct pen pen, const struct table *table, const struct ban
     }
 }
 
-static bool is_blank(const struct band *band, const struct table_cell *cells)
+static bool is_blank(const struct band *band, const struct monitor_cell *cells)
 {
     for (size_t i = band->first; i < band->end; i++)
         if (*cells[i].figure.text || cells[i].history)
@@ -81,16 +82,16 @@ static bool is_blank(const struct band *band, const struct table_cell *cells)
     return true;
 }
 
-static void draw_band(struct page *page, const struct table *table, const struct band *band)
+static void draw_band(struct page *page, const struct monitor_table *table, const struct band *band)
 {
-    struct table_cell headings[TABLE_COLUMNS_MAX] = {0};
+    struct monitor_cell headings[TABLE_COLUMNS_MAX] = {0};
     for (size_t i = 0; i < table->column_count; i++) {
         headings[i].figure = figure_of("%s", table->columns[i].heading);
         headings[i].style = &table->columns[i] == table->marked ? STYLE_SELECTED : STYLE_FAINT;
     }
     draw_row(page_line(page), table, band, headings);
     for (size_t row = 0; row < table->row_count; row++) {
-        struct table_cell cells[TABLE_COLUMNS_MAX] = {0};
+        struct monitor_cell cells[TABLE_COLUMNS_MAX] = {0};
         table->fill(table->data, row, cells);
         if (is_blank(band, cells))
             continue;
@@ -100,7 +101,7 @@ static void draw_band(struct page *page, const struct table *table, const struct
     }
 }
 
-void table_draw(struct page *page, const struct table *table)
+void monitor_table_draw(struct page *page, const struct monitor_table *table)
 {
     struct band band = {.end = 1};
     measure(table, band.widths);

@@ -16,32 +16,32 @@ enum {
 };
 
 /* In powers of two. */
-struct axis {
+struct plot_axis {
     double low, high;
     int cells;
 };
 
 struct axes {
-    struct axis across, up;
+    struct plot_axis across, up;
 };
 
-static double axis_place(struct axis axis, double value)
+static double axis_place(struct plot_axis axis, double value)
 {
     return (log2(value) - axis.low) / (axis.high - axis.low) * axis.cells;
 }
 
-static double axis_value(struct axis axis, double place)
+static double axis_value(struct plot_axis axis, double place)
 {
     return exp2(axis.low + place / axis.cells * (axis.high - axis.low));
 }
 
-static void axis_include(struct axis *axis, double value, double margin)
+static void axis_include(struct plot_axis *axis, double value, double margin)
 {
     axis->low = fmin(axis->low, log2(value) - margin);
     axis->high = fmax(axis->high, log2(value) + margin);
 }
 
-static struct axes fit_axes(const struct plot *plot, int width, int height)
+static struct axes fit_axes(const struct roofline_plot *plot, int width, int height)
 {
     struct axes axes = {{INFINITY, -INFINITY, width}, {INFINITY, -INFINITY, height}};
     axis_include(&axes.across, plot->highest / plot->bandwidth, 2);
@@ -68,7 +68,7 @@ static unsigned roof_dots(double bandwidth, double ceiling, struct axes axes, in
     return dots;
 }
 
-static void draw_roofs(struct pen pen, const struct plot *plot, struct axes axes, int row)
+static void draw_roofs(struct pen pen, const struct roofline_plot *plot, struct axes axes, int row)
 {
     for (int column = 0; pen_room(&pen) > 0; column++) {
         unsigned upper = roof_dots(plot->bandwidth, plot->highest, axes, row, column);
@@ -85,7 +85,7 @@ static void draw_roofs(struct pen pen, const struct plot *plot, struct axes axes
 
 /* Kernels often coincide, so each mark is followed by the numbers of all that lie on it or under
  * those numbers. */
-static void draw_points(struct pen pen, const struct plot *plot, struct axes axes, int row)
+static void draw_points(struct pen pen, const struct roofline_plot *plot, struct axes axes, int row)
 {
     int left = pen.column;
     for (int column = 0; column < axes.across.cells; column++) {
@@ -102,7 +102,7 @@ static void draw_points(struct pen pen, const struct plot *plot, struct axes axe
     }
 }
 
-static void draw_ticks(struct pen pen, struct axis axis)
+static void draw_ticks(struct pen pen, struct plot_axis axis)
 {
     int left = pen.column;
     int step = (int)ceil(TICK_MIN_SPACING * (axis.high - axis.low) / axis.cells);
@@ -115,13 +115,14 @@ static void draw_ticks(struct pen pen, struct axis axis)
     }
 }
 
-void plot_draw(struct page *page, const struct plot *plot, int height)
+void plot_draw(struct page *page, const struct roofline_plot *plot, int height)
 {
     struct axes axes =
         fit_axes(plot, int_max(page->area.width - SCALE_WIDTH - 1, 1), height - SCALE_ROWS);
     for (int row = axes.up.cells; row-- > 0;) {
         int from_top = axes.up.cells - 1 - row;
-        struct figure mark = figure_number(from_top % 2 ? axis_value(axes.up, row + 0.5) : NAN);
+        struct monitor_figure mark =
+            figure_number(from_top % 2 ? axis_value(axes.up, row + 0.5) : NAN);
         struct pen pen = page_line(page);
         pen_print(&pen, STYLE_FAINT, "%*s %s", SCALE_WIDTH - 1, from_top ? mark.text : "Gop/s",
                   theme_symbols()->down);

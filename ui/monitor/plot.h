@@ -8,7 +8,7 @@ struct plot_point {
     double rate;      /* Gop/s; above zero */
 };
 
-struct plot {
+struct roofline_plot {
     double bandwidth;       /* the ceilings, in GB/s and Gop/s; above zero */
     double lowest, highest; /* of those for arithmetic */
     const struct plot_point *points;
@@ -16,4 +16,4 @@ struct plot {
 };
 
 /* `height` includes the two rows of the scales. */
-void plot_draw(struct page *page, const struct plot *plot, int height);
+void plot_draw(struct page *page, const struct roofline_plot *plot, int height);

@@ -4,18 +4,18 @@
 #include <stdlib.h>
 
 static const double sample_interval = 0.25;
-static const double mark_interval = 1;
+static const double recent_interval = 1;
 
 /* The ceilings are measured while the engine is idle, and nothing tells when they are known. So
  * after a reply that lacked them, it looks for them for a while. */
 static const double ceilings_interval = 1;
-static const double ceilings_patience = 10;
+static const double ceilings_timeout = 10;
 
 static bool allocate(struct readings *readings)
 {
     const struct profile *profile = readings->profile;
-    for (size_t i = 0; i < READINGS_MARKS; i++)
-        if (!(readings->marks[i] = profile_snapshot_create(profile)))
+    for (size_t i = 0; i < READINGS_RECENT; i++)
+        if (!(readings->recent[i] = profile_snapshot_create(profile)))
             return false;
     readings->reply_start = profile_snapshot_create(profile);
     readings->previous = profile_snapshot_create(profile);
@@ -45,8 +45,8 @@ void readings_destroy(struct readings *readings)
 {
     if (!readings)
         return;
-    for (size_t i = 0; i < READINGS_MARKS; i++)
-        profile_snapshot_destroy(readings->marks[i]);
+    for (size_t i = 0; i < READINGS_RECENT; i++)
+        profile_snapshot_destroy(readings->recent[i]);
     profile_snapshot_destroy(readings->reply_start);
     profile_snapshot_destroy(readings->previous);
     profile_snapshot_destroy(readings->latest);
@@ -73,10 +73,10 @@ static void add_activity(struct readings *readings)
 
 static void sample(struct readings *readings, double now)
 {
-    if (now >= readings->next_mark) {
-        profile_snapshot_take(readings->marks[readings->mark_count++ % READINGS_MARKS],
+    if (now >= readings->next_recent) {
+        profile_snapshot_take(readings->recent[readings->recent_count++ % READINGS_RECENT],
                               readings->profile);
-        readings->next_mark = now + mark_interval;
+        readings->next_recent = now + recent_interval;
     }
     struct profile_snapshot *oldest = readings->previous;
     readings->previous = readings->latest;
@@ -110,16 +110,16 @@ double readings_deadline(const struct readings *readings)
 {
     bool awaits_ceilings = readings->state.replies > 0 && !readings->state.has_ceilings &&
                            !readings_are_remote(readings) &&
-                           readings->refreshed < readings->sampled + ceilings_patience;
+                           readings->refreshed < readings->sampled + ceilings_timeout;
     return fmin(readings->due,
                 awaits_ceilings ? readings->refreshed + ceilings_interval : INFINITY);
 }
 
 static const struct profile_snapshot *start_of(const struct readings *readings, enum period period)
 {
-    size_t oldest = readings->mark_count < READINGS_MARKS ? 0 : readings->mark_count;
+    size_t oldest = readings->recent_count < READINGS_RECENT ? 0 : readings->recent_count;
     return period == PERIOD_REPLY    ? readings->reply_start
-           : period == PERIOD_RECENT ? readings->marks[oldest % READINGS_MARKS]
+           : period == PERIOD_RECENT ? readings->recent[oldest % READINGS_RECENT]
                                      : NULL;
 }
 

@@ -8,17 +8,17 @@
 #include "ui/monitor/series.h"
 
 enum {
-    READINGS_MARKS = 5
+    READINGS_RECENT = 5
 };
 
 struct readings {
     const struct profile *profile;
     struct profile_state state; /* at the latest sample */
     struct profile_snapshot *reply_start, *previous, *latest;
-    struct profile_snapshot *marks[READINGS_MARKS]; /* a ring, a second of running apart */
-    size_t mark_count;
-    double next_mark, sampled, refreshed; /* on the clock */
-    double due;                           /* of the next sample; infinite while idle */
+    struct profile_snapshot *recent[READINGS_RECENT]; /* a ring, a second of running apart */
+    size_t recent_count;
+    double next_recent, sampled, refreshed; /* on the clock */
+    double due;                             /* of the next sample; infinite while idle */
     bool ended;
 
     /* Of the chosen window and phase. */

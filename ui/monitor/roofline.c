@@ -30,7 +30,7 @@ static void draw_plot(struct page *page, const struct readings *readings, int he
     const struct profile_view *view = readings->view;
     struct roofed roofed = find_roofed(readings_summary(readings));
     struct plot_point points[PROFILE_ROW_MAX];
-    struct plot plot = {profile_bandwidth(view) * 1e-9, INFINITY, 0, points, roofed.count};
+    struct roofline_plot plot = {profile_bandwidth(view) * 1e-9, INFINITY, 0, points, roofed.count};
     for (size_t i = 0; i < roofed.count; i++) {
         const struct kernel_row *row = roofed.rows[i];
         uint64_t peak =
@@ -43,18 +43,18 @@ static void draw_plot(struct page *page, const struct readings *readings, int he
         plot_draw(page, &plot, int_min(int_max(height, PLOT_MIN_HEIGHT), PLOT_MAX_HEIGHT));
 }
 
-static const struct table_column columns[] = {
+static const struct monitor_column columns[] = {
     {"  kernel", 13, COLUMN_TEXT}, {"roof", 4, COLUMN_NUMBER},  {"", 4, COLUMN_BAR},
     {"bound", 6, COLUMN_TEXT},     {"GB/s", 5, COLUMN_NUMBER},  {"Gop/s", 5, COLUMN_NUMBER},
     {"op/byte", 7, COLUMN_NUMBER}, {"share", 5, COLUMN_NUMBER},
 };
 
-static void fill_row(const void *data, size_t index, struct table_cell *cells)
+static void fill_row(const void *data, size_t index, struct monitor_cell *cells)
 {
     const struct kernel_row *row = ((const struct roofed *)data)->rows[index];
     cells[0].figure = figure_of("%zu %s", index + 1, row->name);
     cells[1].figure = figure_percent(row->of_roof);
-    cells[2] = (struct table_cell){.style = STYLE_TERM, .fraction = row->of_roof};
+    cells[2] = (struct monitor_cell){.style = STYLE_TERM, .fraction = row->of_roof};
     cells[3].figure = figure_of("%s", profile_roof_name(row->roof));
     cells[4].figure = figure_number(row->bytes_per_second * 1e-9);
     cells[5].figure = figure_number(row->operations_per_second * 1e-9);
@@ -86,8 +86,8 @@ void roofline_draw(struct page *page, const struct readings *readings)
     if (view->beats_ceilings)
         page_paragraph(page, STYLE_NOTICE, 0, "These are too low, and the next run measures anew.");
     draw_plot(page, readings, page_room(page) - (int)roofed.count - 2);
-    table_draw(page, &(struct table){columns, COUNT_OF(columns), roofed.count, fill_row, &roofed,
-                                     .one_band = true});
+    monitor_table_draw(page, &(struct monitor_table){columns, COUNT_OF(columns), roofed.count,
+                                                     fill_row, &roofed, .one_band = true});
     page_paragraph(page, STYLE_FAINT, 0, "Bytes are computed from tensor sizes, not measured.");
     if (view->fits_in_cache)
         page_note(page, "The weights (%s) fit in the cache, so its bandwidth is the roof.",

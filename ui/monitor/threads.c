@@ -26,7 +26,7 @@ enum {
     COLUMNS,
 };
 
-static const struct table_column columns[COLUMNS] = {
+static const struct monitor_column columns[COLUMNS] = {
     [THREAD] = {"thread", 6, COLUMN_NUMBER},      [CPU] = {"cpu", 4, COLUMN_NUMBER},
     [NODE] = {"node", 4, COLUMN_NUMBER},          [WORK] = {"work", 4, COLUMN_NUMBER},
     [SPIN] = {"spin", 4, COLUMN_NUMBER},          [SLEEP] = {"sleep", 5, COLUMN_NUMBER},
@@ -45,7 +45,7 @@ static double share_of(const struct thread_row *row, double seconds)
     return ratio(seconds, row->work_seconds + row->wait_seconds);
 }
 
-static void fill_row(const void *data, size_t thread, struct table_cell *cells)
+static void fill_row(const void *data, size_t thread, struct monitor_cell *cells)
 {
     const struct readings *readings = data;
     const struct thread_row *row = row_of(readings, thread);
@@ -62,7 +62,7 @@ static void fill_row(const void *data, size_t thread, struct table_cell *cells)
     cells[ACTIVITY].history = &readings->activity[thread];
 }
 
-static void fill_brief_row(const void *data, size_t thread, struct table_cell *cells)
+static void fill_brief_row(const void *data, size_t thread, struct monitor_cell *cells)
 {
     const struct thread_row *row = row_of(data, thread);
     fill_row(data, thread, cells);
@@ -131,11 +131,11 @@ void threads_draw_brief(struct page *page, const struct readings *readings, int 
         draw_map(page, readings, height);
         return;
     }
-    const struct table_column brief[] = {
+    const struct monitor_column brief[] = {
         columns[THREAD], columns[CPU], columns[WORK], {"wait", 4, COLUMN_NUMBER}, columns[ACTIVITY],
     };
-    table_draw(page, &(struct table){brief, COUNT_OF(brief), count, fill_brief_row, readings,
-                                     .one_band = true});
+    monitor_table_draw(page, &(struct monitor_table){brief, COUNT_OF(brief), count, fill_brief_row,
+                                                     readings, .one_band = true});
 }
 
 void threads_draw(struct page *page, const struct readings *readings)
@@ -148,7 +148,8 @@ void threads_draw(struct page *page, const struct readings *readings)
         threads_draw_average(&pen, readings_summary(readings));
     }
     page_gap(page);
-    table_draw(page, &(struct table){columns, COLUMNS, count, fill_row, readings, .marked = NULL});
+    monitor_table_draw(
+        page, &(struct monitor_table){columns, COLUMNS, count, fill_row, readings, .marked = NULL});
     page_note(page, "Spinning and sleeping are both waiting. A queued thread was ready, but had no "
                     "CPU. moved counts changes of CPU, and last is how often it finished last.");
 }

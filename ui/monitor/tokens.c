@@ -46,7 +46,7 @@ void tokens_draw_drafts(struct page *page, const struct token_summary *tokens)
     pen_item(&pen, STYLE_STRONG, "gain %.2fx", tokens->drafting_gain);
 }
 
-static void fill_band(const void *data, size_t index, struct table_cell *cells)
+static void fill_band(const void *data, size_t index, struct monitor_cell *cells)
 {
     const struct token_summary *tokens = data;
     const struct latency *band = &tokens->bands[index];
@@ -74,15 +74,15 @@ static void draw_latencies(struct page *page, const struct token_summary *tokens
 
 static void draw_depths(struct page *page, const struct token_summary *tokens)
 {
-    static const struct table_column columns[] = {
+    static const struct monitor_column columns[] = {
         {"depth", 5, COLUMN_TEXT},
         {"median", 7, COLUMN_NUMBER},
         {"p99", 7, COLUMN_NUMBER},
         {"", 2, COLUMN_BAR},
     };
     page_heading(page, "By context depth");
-    table_draw(page, &(struct table){columns, COUNT_OF(columns), tokens->band_count, fill_band,
-                                     tokens, .one_band = true});
+    monitor_table_draw(page, &(struct monitor_table){columns, COUNT_OF(columns), tokens->band_count,
+                                                     fill_band, tokens, .one_band = true});
 }
 
 static void draw_first_token(struct page *page, const struct readings *readings)

@@ -16,7 +16,7 @@ void listing_of_help(command_lister *commands, struct buffer *out)
 
 void listing_of_matches(struct transcript *transcript, const char *pattern, struct buffer *out)
 {
-    struct transcript_format lines = {INT_MAX / 2, THINKING_UNFOLDED, .bare = true};
+    struct transcript_format lines = {INT_MAX / 2, REASONING_UNFOLDED, .bare = true};
     transcript_lay_out(transcript, lines, 1);
     size_t found = 0;
     for (size_t index = 0;
@@ -47,17 +47,17 @@ static void list_token(const struct display_token *token, size_t index, struct b
     buffer_append_text(out, ".\n");
 }
 
-bool listing_of_tokens(const struct display_callbacks *source, size_t entry, struct buffer *out)
+bool listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out)
 {
     struct display_token token;
-    size_t count = 0, doubtful = 0;
-    for (; tokens_get(source, entry, count, &token); count++) {
-        if (tokens_is_doubtful(token.chosen)) {
+    size_t count = 0, uncertain = 0;
+    for (; tokens_get(callbacks, entry, count, &token); count++) {
+        if (tokens_is_uncertain(token.chosen)) {
             list_token(&token, count, out);
-            doubtful++;
+            uncertain++;
         }
     }
     if (count > 0)
-        buffer_printf(out, "%zu of %zu tokens had a probability under 50%%.\n", doubtful, count);
+        buffer_printf(out, "%zu of %zu tokens had a probability under 50%%.\n", uncertain, count);
     return count > 0;
 }

@@ -8,5 +8,5 @@ void listing_of_help(command_lister *commands, struct buffer *out);
 /* The lines that hold `pattern`, each with its speaker. */
 void listing_of_matches(struct transcript *transcript, const char *pattern, struct buffer *out);
 
-/* The doubtful tokens of a reply, with their alternatives. False if it has no tokens. */
-bool listing_of_tokens(const struct display_callbacks *source, size_t entry, struct buffer *out);
+/* The uncertain tokens of a reply, with their alternatives. False if it has no tokens. */
+bool listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out);

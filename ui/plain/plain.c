@@ -7,9 +7,9 @@
 
 #include "engine/base/clock.h"
 #include "ui/input/editor.h"
+#include "ui/input/external_editor.h"
 #include "ui/input/history.h"
 #include "ui/input/lines.h"
-#include "ui/input/outside_editor.h"
 #include "ui/input/tty.h"
 #include "ui/plain/listings.h"
 #include "ui/plain/printer.h"
@@ -21,7 +21,7 @@ struct plain {
     struct keys keys;
     struct lines lines;
     struct transcript transcript;
-    struct printer printer; /* its failure is the display's, of reading too */
+    struct plain_printer printer; /* its failure is the display's, of reading too */
     bool hung_up;
     bool busy;
     size_t errors;
@@ -49,10 +49,10 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
         plain->printer.reply_printed = 0;
         print_reply(plain, true);
     } else if (kind == ENTRY_EARLIER_QUESTION) {
-        printer_say(&plain->printer, stderr, "> ", text);
+        printer_line(&plain->printer, stderr, "> ", text);
     } else if (kind != ENTRY_QUESTION) {
-        printer_say(&plain->printer, kind == ENTRY_NOTE ? stdout : stderr,
-                    kind == ENTRY_ERROR ? "vitro: " : "", text);
+        printer_line(&plain->printer, kind == ENTRY_NOTE ? stdout : stderr,
+                     kind == ENTRY_ERROR ? "vitro: " : "", text);
     }
 }
 
@@ -78,7 +78,7 @@ static void set_status(struct display *display, const struct display_status *sta
         print_reply(plain, true);
         printer_finish_line(&plain->printer);
         if (plain->editing)
-            printer_put(&plain->printer, stdout, "\n");
+            printer_write(&plain->printer, stdout, "\n");
     }
     plain->busy = busy;
 }
@@ -109,13 +109,13 @@ static void enter_terminal(struct display *display)
     editor_show_again();
 }
 
-static void edit_outside(struct plain *plain)
+static void edit_externally(struct plain *plain)
 {
     struct error error;
     editor_hide();
     tty_restore();
-    if (!outside_editor_run(&error)) {
-        printer_say(&plain->printer, stderr, "vitro: ", error.message);
+    if (!external_editor_run(&error)) {
+        printer_line(&plain->printer, stderr, "vitro: ", error.message);
         editor_show_again();
     }
     take_terminal();
@@ -131,9 +131,9 @@ static void mark(struct plain *plain, size_t entry, struct entry_marks marks)
     char place[64];
     snprintf(place, sizeof place, "%zu of %zu.", marks.branch, marks.branches);
     if (plain->editing && marks.branches > 1 && marks.branches != old.branches)
-        printer_say(&plain->printer, stderr, "Branch ", place);
+        printer_line(&plain->printer, stderr, "Branch ", place);
     if (plain->editing && marks.cut_short && !old.cut_short && !plain->busy)
-        printer_say(&plain->printer, stderr, "", "This reply was cut short.");
+        printer_line(&plain->printer, stderr, "", "This reply was cut short.");
 }
 
 static bool print_listing(struct plain *plain, enum action_kind kind, const char *pattern)
@@ -148,7 +148,7 @@ static bool print_listing(struct plain *plain, enum action_kind kind, const char
                           &text);
     bool printed = text.size > 0;
     printer_finish_line(&plain->printer);
-    printer_put(&plain->printer, stdout, buffer_text(&text));
+    printer_write(&plain->printer, stdout, buffer_text(&text));
     buffer_free(&text);
     return printed;
 }
@@ -158,11 +158,11 @@ static bool act_on_terminal(struct plain *plain, const struct action *action, co
     if (action->kind == ACTION_COPY)
         return !is_dumb() && tty_copy(span_of(text));
     if (action->kind == ACTION_REMEMBER)
-        history_remember(text, action->on);
+        editor_remember(text, action->on);
     else if (*text)
         editor_replace(text);
     if (action->kind == ACTION_EDITOR)
-        edit_outside(plain);
+        edit_externally(plain);
     return true;
 }
 
@@ -184,7 +184,7 @@ static bool act(struct display *display, const struct action *action)
         mark(plain, action->entry, action->marks);
         return true;
     case ACTION_THINKING:
-        plain->printer.hides_thinking = !action->on;
+        plain->printer.hides_reasoning = !action->on;
         return true;
     default:
         return false;
@@ -196,7 +196,7 @@ static struct input edit(struct plain *plain, struct key key)
     struct input input = editor_press(key);
     enum shortcut shortcut = editor_shortcut();
     if (shortcut == SHORTCUT_EDITOR) {
-        edit_outside(plain);
+        edit_externally(plain);
     } else if (shortcut == SHORTCUT_INSPECT) {
         editor_hide();
         print_listing(plain, ACTION_INSPECT, "");
@@ -240,7 +240,7 @@ static struct input next_typed(struct plain *plain)
                        : keys_next(&plain->keys, clock_seconds(), &key)) {
         struct input input = press(plain, key);
         if (input.kind == INPUT_END)
-            printer_put(&plain->printer, stderr, "\n");
+            printer_write(&plain->printer, stderr, "\n");
         if (input.kind != INPUT_NONE)
             return input;
     }
@@ -252,7 +252,7 @@ static struct input next_input(struct display *display)
     struct plain *plain = plain_of(display);
     if (plain->transcript.failed)
         error_set(&plain->printer.failure, "out of memory");
-    if (plain->hung_up || plain->printer.reader_left || plain->printer.failure.message[0])
+    if (plain->hung_up || plain->printer.pipe_closed || plain->printer.failure.message[0])
         return (struct input){.kind = INPUT_END};
     if (plain->editing)
         return next_typed(plain);
@@ -262,8 +262,8 @@ static struct input next_input(struct display *display)
     if (!lines_next(&plain->lines, &input, &plain->printer.failure))
         error_prefix(&plain->printer.failure, "standard input");
     else if (plain->lines.replaced > 0)
-        printer_say(&plain->printer, stderr,
-                    "vitro: ", "bytes of this line that are not UTF-8 became U+FFFD");
+        printer_line(&plain->printer, stderr,
+                     "vitro: ", "bytes of this line that are not UTF-8 became U+FFFD");
     return input;
 }
 
@@ -326,13 +326,13 @@ static const struct display_methods methods = {
     .close = close_plain,
 };
 
-static void greet(struct plain *plain)
+static void print_welcome(struct plain *plain)
 {
     char line[256];
     snprintf(line, sizeof line, "%s %s\n/help lists the commands; Ctrl-D quits.\n",
              plain->setup->model, plain->setup->format);
-    printer_put(&plain->printer, stderr, line);
-    printer_put(&plain->printer, stderr, plain->setup->advice);
+    printer_write(&plain->printer, stderr, line);
+    printer_write(&plain->printer, stderr, plain->setup->advice);
 }
 
 struct display *plain_open(const struct display_setup *setup, struct error *error)
@@ -354,9 +354,9 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
         }
         take_terminal();
         keys_read_typeahead(&plain->keys, STDIN_FILENO);
-        greet(plain);
+        print_welcome(plain);
     }
     if (setup->host && setup->host[0] && plain->display.interactive)
-        printer_say(&plain->printer, stderr, "Your text goes to ", setup->host);
+        printer_line(&plain->printer, stderr, "Your text goes to ", setup->host);
     return &plain->display;
 }

@@ -5,7 +5,7 @@
 #include "engine/base/text.h"
 #include "engine/base/thinking.h"
 
-void printer_put(struct printer *printer, FILE *stream, const char *text)
+void printer_write(struct plain_printer *printer, FILE *stream, const char *text)
 {
     struct buffer printable = {0};
     text_append_printable(&printable, span_of(text));
@@ -13,7 +13,7 @@ void printer_put(struct printer *printer, FILE *stream, const char *text)
     if (printable.failed)
         error_set(&printer->failure, "out of memory");
     else if (!written && errno == EPIPE)
-        printer->reader_left = true;
+        printer->pipe_closed = true;
     else if (!written && stream == stdout)
         error_set(&printer->failure, "cannot write the output: %s", strerror(errno));
     else if (printable.size > 0 && stream == stdout)
@@ -21,24 +21,24 @@ void printer_put(struct printer *printer, FILE *stream, const char *text)
     buffer_free(&printable);
 }
 
-void printer_finish_line(struct printer *printer)
+void printer_finish_line(struct plain_printer *printer)
 {
     if (printer->mid_line)
-        printer_put(printer, stdout, "\n");
+        printer_write(printer, stdout, "\n");
 }
 
-void printer_say(struct printer *printer, FILE *stream, const char *prefix, const char *text)
+void printer_line(struct plain_printer *printer, FILE *stream, const char *prefix, const char *text)
 {
     printer_finish_line(printer);
-    printer_put(printer, stream, prefix);
-    printer_put(printer, stream, text);
-    printer_put(printer, stream, "\n");
+    printer_write(printer, stream, prefix);
+    printer_write(printer, stream, text);
+    printer_write(printer, stream, "\n");
 }
 
-void printer_follow_reply(struct printer *printer, const struct buffer *reply, bool whole)
+void printer_follow_reply(struct plain_printer *printer, const struct buffer *reply, bool whole)
 {
     const char *text = buffer_text(reply);
-    if (printer->hides_thinking) {
+    if (printer->hides_reasoning) {
         const char *start = text + strspn(text, " \t\n");
         if (!whole && strncmp(start, THINKING_OPEN, strlen(start)) == 0)
             return;
@@ -48,6 +48,6 @@ void printer_follow_reply(struct printer *printer, const struct buffer *reply, b
             printer_finish_line(printer);
         printer->reply_printed = size_max(printer->reply_printed, hidden);
     }
-    printer_put(printer, stdout, text + size_min(printer->reply_printed, reply->size));
+    printer_write(printer, stdout, text + size_min(printer->reply_printed, reply->size));
     printer->reply_printed = reply->size;
 }

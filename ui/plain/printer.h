@@ -6,19 +6,20 @@
 
 #include "engine/base/buffer.h"
 
-struct printer {
-    bool hides_thinking;
+struct plain_printer {
+    bool hides_reasoning;
     size_t reply_printed; /* bytes of the latest reply that were printed or skipped */
     bool mid_line;        /* on standard output */
-    bool reader_left;     /* as head does, once it has all that it wants */
+    bool pipe_closed;     /* as head does, once it has all that it wants */
     struct error failure; /* empty unless something failed */
 };
 
-void printer_put(struct printer *printer, FILE *stream, const char *text);
-void printer_finish_line(struct printer *printer);
+void printer_write(struct plain_printer *printer, FILE *stream, const char *text);
+void printer_finish_line(struct plain_printer *printer);
 
 /* A line of its own. */
-void printer_say(struct printer *printer, FILE *stream, const char *prefix, const char *text);
+void printer_line(struct plain_printer *printer, FILE *stream, const char *prefix,
+                  const char *text);
 
 /* Prints what is new in `reply`. Unless it is `whole`, what may yet open hidden thinking waits. */
-void printer_follow_reply(struct printer *printer, const struct buffer *reply, bool whole);
+void printer_follow_reply(struct plain_printer *printer, const struct buffer *reply, bool whole);

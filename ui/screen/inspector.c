@@ -14,7 +14,7 @@ static const double likely = 0.9, unlikely = 0.2;
 
 struct inspector {
     struct overlay overlay;
-    const struct display_callbacks *source;
+    const struct display_callbacks *callbacks;
     size_t entry;
     struct rows tokens; /* one "row" a token */
     struct rows rows;   /* the same bytes, wrapped */
@@ -25,8 +25,8 @@ struct inspector {
 
 static enum style style_of(struct display_choice choice)
 {
-    if (tokens_is_doubtful(choice))
-        return choice.probability < unlikely ? STYLE_UNLIKELY : STYLE_DOUBTFUL;
+    if (tokens_is_uncertain(choice))
+        return choice.probability < unlikely ? STYLE_UNLIKELY : STYLE_UNCERTAIN;
     return choice.probability >= likely ? STYLE_LIKELY : STYLE_TEXT;
 }
 
@@ -49,7 +49,7 @@ static void fetch_new_tokens(struct inspector *inspector)
     struct rows *tokens = &inspector->tokens;
     struct display_token token;
     while (!styled_failed(&tokens->styled) &&
-           tokens_get(inspector->source, inspector->entry, tokens->count, &token))
+           tokens_get(inspector->callbacks, inspector->entry, tokens->count, &token))
         add_token(tokens, &token);
 }
 
@@ -57,7 +57,7 @@ static void fetch_new_tokens(struct inspector *inspector)
 static struct display_token token_at(const struct inspector *inspector, size_t index)
 {
     struct display_token token;
-    return tokens_get(inspector->source, inspector->entry, index, &token)
+    return tokens_get(inspector->callbacks, inspector->entry, index, &token)
                ? token
                : (struct display_token){0};
 }
@@ -88,11 +88,11 @@ static size_t token_rows_away(const struct inspector *inspector, int rows)
     return row_holding(&inspector->tokens, rows_start(&inspector->rows, row));
 }
 
-static size_t next_doubtful(const struct inspector *inspector, int step)
+static size_t next_uncertain(const struct inspector *inspector, int step)
 {
     for (size_t i = inspector->cursor + (size_t)step; i < inspector->tokens.count;
          i += (size_t)step)
-        if (tokens_is_doubtful(token_at(inspector, i).chosen))
+        if (tokens_is_uncertain(token_at(inspector, i).chosen))
             return i;
     return inspector->cursor;
 }
@@ -102,7 +102,7 @@ static size_t moved_cursor(const struct inspector *inspector, struct key key, in
     if (rows != 0)
         return token_rows_away(inspector, rows);
     if (key.kind == PRESS_BACK_TAB || key_is(key, "\t"))
-        return next_doubtful(inspector, key.kind == PRESS_BACK_TAB ? -1 : 1);
+        return next_uncertain(inspector, key.kind == PRESS_BACK_TAB ? -1 : 1);
     return step_within(inspector->cursor, key_arrow(key).right, inspector->tokens.count);
 }
 
@@ -163,7 +163,7 @@ static void draw_legend(struct pen pen)
         const char *range;
     } legend[] = {{STYLE_LIKELY, "90%+"},
                   {STYLE_TEXT, "50%+"},
-                  {STYLE_DOUBTFUL, "20%+"},
+                  {STYLE_UNCERTAIN, "20%+"},
                   {STYLE_UNLIKELY, "less"}};
     for (size_t i = 0; i < COUNT_OF(legend); i++) {
         pen_repeat(&pen, STYLE_FRAME, theme_symbols()->across, 2);
@@ -219,7 +219,7 @@ static void release(struct overlay *overlay)
     rows_free(&((struct inspector *)overlay)->rows);
 }
 
-struct overlay *inspector_open(const struct display_callbacks *source, size_t entry)
+struct overlay *inspector_open(const struct display_callbacks *callbacks, size_t entry)
 {
     struct inspector *inspector = malloc(sizeof *inspector);
     if (!inspector)
@@ -228,7 +228,7 @@ struct overlay *inspector_open(const struct display_callbacks *source, size_t en
         .overlay = {press, draw, release,
                     "Left, Right, Tab move; Up, Down choose; Enter branches there; Esc closes.",
                     .shows_entries = true},
-        .source = source,
+        .callbacks = callbacks,
         .entry = entry,
     };
     fetch_new_tokens(inspector);

@@ -32,7 +32,7 @@ static struct area take_right(struct area *area, int width)
 }
 
 /* Takes the monitor's place out of `body`. */
-static void place_monitor(struct layout *layout, struct area screen, struct area *body)
+static void place_monitor(struct screen_layout *layout, struct area screen, struct area *body)
 {
     if (screen.width >= PANEL_MIN_COLUMNS && screen.height >= PANEL_MIN_ROWS) {
         int width = int_min(int_max(screen.width * 2 / 5, PANEL_MIN_WIDTH), PANEL_MAX_WIDTH);
@@ -45,9 +45,9 @@ static void place_monitor(struct layout *layout, struct area screen, struct area
     }
 }
 
-struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t input_rows)
+struct screen_layout layout_plan(struct area screen, enum monitor_mode monitor, size_t input_rows)
 {
-    struct layout layout = {0};
+    struct screen_layout layout = {0};
     struct area body = screen;
     int input_height = (int)size_min(input_rows, (size_t)int_max(screen.height / 3, 1));
     layout.status = with_margins(area_take_bottom(&body, screen.height >= STATUS_MIN_ROWS));
@@ -64,9 +64,9 @@ struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t 
     return layout;
 }
 
-struct layout layout_plan_bare(struct area screen, size_t input_rows)
+struct screen_layout layout_plan_bare(struct area screen, size_t input_rows)
 {
-    struct layout layout = layout_plan(screen, MONITOR_OFF, input_rows);
+    struct screen_layout layout = layout_plan(screen, MONITOR_OFF, input_rows);
     layout.transcript = (struct area){screen.top, screen.left,
                                       layout.title.height + layout.transcript.height, screen.width};
     layout.title = (struct area){0};

@@ -5,7 +5,7 @@
 #include "ui/display.h"
 #include "ui/draw/pen.h"
 
-struct layout {
+struct screen_layout {
     struct area title, transcript;
     struct area divider, panel;    /* the monitor beside the transcript, or in its place */
     struct area strip_rule, strip; /* the monitor below the transcript */
@@ -15,7 +15,7 @@ struct layout {
 /* The cells that a row of the draft has on a screen. */
 int layout_input_width(struct area screen);
 
-struct layout layout_plan(struct area screen, enum monitor_mode monitor, size_t input_rows);
+struct screen_layout layout_plan(struct area screen, enum monitor_mode monitor, size_t input_rows);
 
 /* The transcript from edge to edge, and nothing beside it. */
-struct layout layout_plan_bare(struct area screen, size_t input_rows);
+struct screen_layout layout_plan_bare(struct area screen, size_t input_rows);

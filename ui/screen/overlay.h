@@ -11,15 +11,15 @@ struct overlay {
     void (*draw)(struct overlay *, struct area area);
     void (*release)(struct overlay *); /* before it is freed; may be null */
 
-    const char *hint;          /* for the status line */
-    const struct field *field; /* shown in the draft's place; may be null */
-    bool shows_entries;        /* so a rewind closes it; for any other, the monitor makes room */
-    bool passes_last_key;      /* the key that closes it has its usual effect too */
+    const char *hint;                /* for the status line */
+    const struct query_field *field; /* shown in the draft's place; may be null */
+    bool shows_entries;   /* so a rewind closes it; for any other, the monitor makes room */
+    bool passes_last_key; /* the key that closes it has its usual effect too */
 };
 
 /* Each is null when memory runs out. What is passed by pointer must outlive it, but for a query. */
 struct overlay *help_overlay_open(command_lister *commands);
-struct overlay *picker_open(const struct display_callbacks *source, const char *query);
-struct overlay *search_open(struct transcript *transcript, const struct transcript_accents *accents,
-                            const char *query);
-struct overlay *inspector_open(const struct display_callbacks *source, size_t entry);
+struct overlay *picker_open(const struct display_callbacks *callbacks, const char *query);
+struct overlay *search_open(struct transcript *transcript,
+                            const struct transcript_highlights *highlights, const char *query);
+struct overlay *inspector_open(const struct display_callbacks *callbacks, size_t entry);

@@ -9,17 +9,17 @@ enum {
 
 struct picker {
     struct overlay overlay;
-    const struct display_callbacks *source;
-    struct field query;
+    const struct display_callbacks *callbacks;
+    struct query_field query;
     struct chat_row rows[MAX_CHATS];
     int count, selected, top;
 };
 
 static void find(struct picker *picker)
 {
-    const struct display_callbacks *source = picker->source;
+    const struct display_callbacks *callbacks = picker->callbacks;
     picker->count =
-        (int)source->find_chats(source->context, picker->query.text, picker->rows, MAX_CHATS);
+        (int)callbacks->find_chats(callbacks->context, picker->query.text, picker->rows, MAX_CHATS);
     picker->selected = 0;
 }
 
@@ -73,7 +73,7 @@ static void draw(struct overlay *overlay, struct area area)
     }
 }
 
-struct overlay *picker_open(const struct display_callbacks *source, const char *query)
+struct overlay *picker_open(const struct display_callbacks *callbacks, const char *query)
 {
     struct picker *picker = calloc(1, sizeof *picker);
     if (!picker)
@@ -81,7 +81,7 @@ struct overlay *picker_open(const struct display_callbacks *source, const char *
     picker->overlay = (struct overlay){
         press, draw, .hint = "Type to search; Up and Down choose; Enter opens; Esc closes.",
         .field = &picker->query};
-    picker->source = source;
+    picker->callbacks = callbacks;
     picker->query = field_of("chats: ", query);
     find(picker);
     return &picker->overlay;

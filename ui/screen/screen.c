@@ -14,10 +14,10 @@ static struct screen *screen_of(struct display *display)
     return (struct screen *)display;
 }
 
-static bool obey_monitor(struct screen *screen, const char *words, struct error *error)
+static bool command_monitor(struct screen *screen, const char *words, struct error *error)
 {
     screen->format.bare = false;
-    return screen->monitor && monitor_obey(screen->monitor, span_of(words), error);
+    return screen->monitor && monitor_command(screen->monitor, span_of(words), error);
 }
 
 static void add(struct display *display, enum entry_kind kind, const char *text)
@@ -26,14 +26,14 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     transcript_add(&screen->transcript, kind, text);
     if (screen->monitor && monitor_mode(screen->monitor) == MONITOR_FULL &&
         (kind == ENTRY_NOTE || kind == ENTRY_ERROR))
-        obey_monitor(screen, "on", &screen->notice);
-    screen_rearrange(screen);
+        command_monitor(screen, "on", &screen->notice);
+    screen_request_layout(screen);
 }
 
 static void extend(struct display *display, const char *text)
 {
     transcript_extend_reply(&screen_of(display)->transcript, text);
-    screen_touch(screen_of(display));
+    screen_request_frame(screen_of(display));
 }
 
 static void rewind_entries(struct display *display, size_t count)
@@ -42,16 +42,16 @@ static void rewind_entries(struct display *display, size_t count)
     if (screen->overlay && screen->overlay->shows_entries && count < screen->transcript.entry_count)
         screen_close_overlay(screen);
     transcript_rewind(&screen->transcript, count);
-    screen_rearrange(screen);
+    screen_request_layout(screen);
 }
 
 static void set_status(struct display *display, const struct display_status *status)
 {
     struct screen *screen = screen_of(display);
     if (status->activity != screen->status.activity)
-        screen_rearrange(screen);
+        screen_request_layout(screen);
     screen->status = *status;
-    screen_touch(screen);
+    screen_request_frame(screen);
 }
 
 static void follow_setup(struct screen *screen)
@@ -68,15 +68,15 @@ static void follow_setup(struct screen *screen)
 static bool act(struct display *display, const struct action *action)
 {
     struct screen *screen = screen_of(display);
-    const struct display_callbacks *source = &screen->setup->source;
+    const struct display_callbacks *callbacks = &screen->setup->source;
     const char *text = action->text ? action->text : "";
-    screen_rearrange(screen);
+    screen_request_layout(screen);
     switch (action->kind) {
     case ACTION_HELP:
         screen_show_overlay(screen, help_overlay_open(screen->setup->commands));
         break;
     case ACTION_MONITOR:
-        return obey_monitor(screen, text, action->error);
+        return command_monitor(screen, text, action->error);
     case ACTION_MARK:
         transcript_mark(&screen->transcript, action->entry, action->marks);
         break;
@@ -86,7 +86,7 @@ static bool act(struct display *display, const struct action *action)
         screen_draw(screen);
         break;
     case ACTION_REMEMBER:
-        history_remember(text, action->on);
+        editor_remember(text, action->on);
         break;
     case ACTION_SET_INPUT:
         editor_replace(text);
@@ -94,20 +94,20 @@ static bool act(struct display *display, const struct action *action)
     case ACTION_EDITOR:
         if (*text)
             editor_replace(text);
-        screen_edit_outside(screen);
+        screen_edit_externally(screen);
         break;
     case ACTION_COPY:
         return tty_copy(span_of(text));
     case ACTION_THINKING:
-        screen->format.thinking = action->on ? THINKING_FOLDED : THINKING_HIDDEN;
+        screen->format.reasoning = action->on ? REASONING_FOLDED : REASONING_HIDDEN;
         break;
     case ACTION_PICK_CHAT:
-        if (!source->find_chats)
+        if (!callbacks->find_chats)
             return false;
-        screen_show_overlay(screen, picker_open(source, text));
+        screen_show_overlay(screen, picker_open(callbacks, text));
         break;
     case ACTION_SEARCH:
-        screen_show_overlay(screen, search_open(&screen->transcript, &screen->accents, text));
+        screen_show_overlay(screen, search_open(&screen->transcript, &screen->highlights, text));
         break;
     case ACTION_INSPECT:
         return screen_inspect(screen, transcript_latest_reply(&screen->transcript));
@@ -146,7 +146,7 @@ static void read_input(struct display *display)
 static void resize(struct display *display)
 {
     terminal_resize();
-    screen_rearrange(screen_of(display));
+    screen_request_layout(screen_of(display));
 }
 
 static void leave_terminal(struct display *display)
@@ -159,7 +159,7 @@ static void enter_terminal(struct display *display)
 {
     terminal_enter();
     keys_read_typeahead(&screen_of(display)->keys, STDIN_FILENO);
-    screen_rearrange(screen_of(display));
+    screen_request_layout(screen_of(display));
 }
 
 static void free_screen(struct screen *screen)
@@ -206,8 +206,8 @@ struct display *screen_open(const struct display_setup *setup, struct error *err
     *screen = (struct screen){
         .display = {&methods, true},
         .setup = setup,
-        .accents.selected = TRANSCRIPT_NONE,
-        .rearranged = true,
+        .highlights.selected = TRANSCRIPT_NONE,
+        .needs_layout = true,
     };
     bool unicode = editor_use_utf8();
     if (!editor_open(setup, NULL, error) || !terminal_open(unicode, error)) {

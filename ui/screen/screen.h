@@ -16,24 +16,24 @@ struct screen {
 
     struct transcript transcript;
     struct transcript_format format;
-    struct transcript_accents accents;
+    struct transcript_highlights highlights;
     bool reveal_selected; /* in the next frame */
     struct input_pane input_line;
     struct monitor *monitor;      /* null while there is no profile */
     struct monitor *kept_monitor; /* the same, but it outlasts a change of model */
     struct overlay *overlay;      /* null if none is open */
     struct error notice;          /* replaces the status line until the next key */
-    struct layout layout;
+    struct screen_layout layout;
 
     double drawn, due; /* the times of the last frame and of the next */
-    bool rearranged;   /* the next frame plans the layout and draws every pane */
+    bool needs_layout; /* the next frame plans the layout and draws every pane */
     bool hung_up, out_of_memory;
 };
 
 /* In screen_frame.c. The first two ask for a frame: after a key or the like, and after a change
  * that may wait a little, as a reply's text can. */
-void screen_rearrange(struct screen *screen);
-void screen_touch(struct screen *screen);
+void screen_request_layout(struct screen *screen);
+void screen_request_frame(struct screen *screen);
 struct display_wait screen_draw(struct screen *screen);
 
 /* In screen_keys.c. */
@@ -41,4 +41,4 @@ struct input screen_press(struct screen *screen, struct key key);
 void screen_show_overlay(struct screen *screen, struct overlay *overlay);
 void screen_close_overlay(struct screen *screen);
 bool screen_inspect(struct screen *screen, size_t entry); /* false if it has no tokens */
-void screen_edit_outside(struct screen *screen);
+void screen_edit_externally(struct screen *screen);

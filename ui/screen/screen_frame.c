@@ -13,14 +13,14 @@
 static const double key_interval = 0.008;
 static const double stream_interval = 0.05;
 
-void screen_touch(struct screen *screen)
+void screen_request_frame(struct screen *screen)
 {
     screen->due = fmin(screen->due, screen->drawn + stream_interval);
 }
 
-void screen_rearrange(struct screen *screen)
+void screen_request_layout(struct screen *screen)
 {
-    screen->rearranged = true;
+    screen->needs_layout = true;
     screen->due = fmin(screen->due, screen->drawn + key_interval);
 }
 
@@ -31,13 +31,13 @@ static bool is_busy(const struct screen *screen)
 
 static struct input_line shown_input_line(const struct screen *screen)
 {
-    const struct field *field = screen->overlay ? screen->overlay->field : NULL;
+    const struct query_field *field = screen->overlay ? screen->overlay->field : NULL;
     if (!field)
         return editor_input_line();
     return (struct input_line){field->prompt, span_of(field->text), strlen(field->text)};
 }
 
-static enum monitor_mode monitor_place(const struct screen *screen)
+static enum monitor_mode shown_monitor_mode(const struct screen *screen)
 {
     if (!screen->monitor)
         return MONITOR_OFF;
@@ -54,7 +54,7 @@ static void plan(struct screen *screen)
     editor_set_width(screen->input_line.text_width);
     screen->layout = screen->format.bare
                          ? layout_plan_bare(whole, screen->input_line.rows)
-                         : layout_plan(whole, monitor_place(screen), screen->input_line.rows);
+                         : layout_plan(whole, shown_monitor_mode(screen), screen->input_line.rows);
     terminal_report_wheel(!screen->format.bare);
     area_clear(whole);
     status_draw_title(screen->layout.title, screen->setup);
@@ -62,7 +62,7 @@ static void plan(struct screen *screen)
 
 static void draw_monitor(struct screen *screen)
 {
-    bool full = monitor_place(screen) == MONITOR_FULL;
+    bool full = shown_monitor_mode(screen) == MONITOR_FULL;
     monitor_draw(screen->monitor, screen->layout.panel, full ? FORM_FULL : FORM_PANEL);
     monitor_draw(screen->monitor, screen->layout.strip, FORM_STRIP);
 }
@@ -70,13 +70,13 @@ static void draw_monitor(struct screen *screen)
 static void draw_body(struct screen *screen, struct area area)
 {
     struct transcript *transcript = &screen->transcript;
-    struct transcript_accents *accents = &screen->accents;
+    struct transcript_highlights *highlights = &screen->highlights;
     screen->format.width = area.width;
     transcript_lay_out(transcript, screen->format, area.height);
-    accents->running = is_busy(screen) ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
-    accents->truncated_entries = screen->status.truncated_entries;
-    if (screen->reveal_selected && accents->selected < transcript->entry_count)
-        transcript_reveal(transcript, transcript->entries[accents->selected].first_row + 1);
+    highlights->running = is_busy(screen) ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
+    highlights->truncated_entries = screen->status.truncated_entries;
+    if (screen->reveal_selected && highlights->selected < transcript->entry_count)
+        transcript_reveal(transcript, transcript->entries[highlights->selected].first_row + 1);
     screen->reveal_selected = false;
 
     area_clear(area);
@@ -85,7 +85,7 @@ static void draw_body(struct screen *screen, struct area area)
     else if (transcript->entry_count == 0)
         welcome_draw(area, screen->setup->advice);
     else
-        transcript_pane_draw(transcript, area, accents);
+        transcript_pane_draw(transcript, area, highlights);
 }
 
 /* What takes the place of the status line; empty if nothing does. */
@@ -97,7 +97,7 @@ static const char *notice_of(const struct screen *screen)
         return screen->overlay->hint;
     if (editor_hint()[0])
         return editor_hint();
-    if (screen->accents.selected != TRANSCRIPT_NONE)
+    if (screen->highlights.selected != TRANSCRIPT_NONE)
         return "Shift-Left and -Right walk its branches; Alt-I inspects it; Esc lets go.";
     return screen->format.bare ? "Bare text, to select with the mouse; Alt-V goes back." : "";
 }
@@ -125,12 +125,12 @@ static void draw_rules(const struct screen *screen)
 
 static void draw_frame(struct screen *screen, bool new_readings)
 {
-    const struct layout *layout = &screen->layout;
-    if (screen->rearranged)
+    const struct screen_layout *layout = &screen->layout;
+    if (screen->needs_layout)
         plan(screen);
-    if (screen->monitor && (screen->rearranged || new_readings))
+    if (screen->monitor && (screen->needs_layout || new_readings))
         draw_monitor(screen);
-    screen->rearranged = false;
+    screen->needs_layout = false;
     if (layout->transcript.height > 0)
         draw_body(screen, layout->transcript);
     draw_rules(screen);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "ui/draw/terminal.h"
-#include "ui/input/outside_editor.h"
+#include "ui/input/external_editor.h"
 #include "ui/screen/screen.h"
 #include "ui/tokens.h"
 
@@ -21,7 +21,7 @@ void screen_close_overlay(struct screen *screen)
         screen->overlay->release(screen->overlay);
     free(screen->overlay);
     screen->overlay = NULL;
-    screen_rearrange(screen);
+    screen_request_layout(screen);
 }
 
 void screen_show_overlay(struct screen *screen, struct overlay *overlay)
@@ -40,10 +40,10 @@ bool screen_inspect(struct screen *screen, size_t entry)
     return true;
 }
 
-void screen_edit_outside(struct screen *screen)
+void screen_edit_externally(struct screen *screen)
 {
     terminal_leave();
-    outside_editor_run(&screen->notice);
+    external_editor_run(&screen->notice);
     terminal_enter();
 }
 
@@ -81,7 +81,7 @@ static bool press_in_overlay(struct screen *screen, struct key key, struct input
         return true;
     bool taken = !overlay->passes_last_key;
     if (input->kind != INPUT_NONE)
-        screen->accents.selected = TRANSCRIPT_NONE;
+        screen->highlights.selected = TRANSCRIPT_NONE;
     if (input->text)
         *input = with_text(screen, *input, span_of(input->text));
     screen_close_overlay(screen);
@@ -91,14 +91,14 @@ static bool press_in_overlay(struct screen *screen, struct key key, struct input
 static void select_reply(struct screen *screen, int step)
 {
     struct transcript *transcript = &screen->transcript;
-    size_t entry = size_min(screen->accents.selected, transcript->entry_count);
+    size_t entry = size_min(screen->highlights.selected, transcript->entry_count);
     do
         entry += (size_t)step;
     while (entry < transcript->entry_count && transcript->entries[entry].kind != ENTRY_REPLY);
     if (entry < transcript->entry_count) {
-        screen->accents.selected = entry;
+        screen->highlights.selected = entry;
     } else if (step > 0) {
-        screen->accents.selected = TRANSCRIPT_NONE;
+        screen->highlights.selected = TRANSCRIPT_NONE;
         transcript_scroll(transcript, ALL_ROWS);
     }
     screen->reveal_selected = true;
@@ -107,7 +107,7 @@ static void select_reply(struct screen *screen, int step)
 static struct input walk_branches(struct screen *screen, int step)
 {
     const struct transcript *transcript = &screen->transcript;
-    size_t entry = screen->accents.selected;
+    size_t entry = screen->highlights.selected;
     if (entry >= transcript->entry_count)
         entry = transcript_latest_fork(transcript);
     if (entry == TRANSCRIPT_NONE || transcript->entries[entry].marks.branches < 2) {
@@ -118,31 +118,31 @@ static struct input walk_branches(struct screen *screen, int step)
     return (struct input){INPUT_BRANCH, .entry = entry, .step = step};
 }
 
-static void cycle_thinking(struct screen *screen)
+static void cycle_reasoning(struct screen *screen)
 {
-    static const char *const states[] = {[THINKING_FOLDED] = "folds when the answer begins",
-                                         [THINKING_UNFOLDED] = "stays unfolded",
-                                         [THINKING_HIDDEN] = "is hidden"};
-    screen->format.thinking = (screen->format.thinking + 1) % THINKING_VIEW_COUNT;
-    error_set(&screen->notice, "Thinking %s.", states[screen->format.thinking]);
+    static const char *const states[] = {[REASONING_FOLDED] = "folds when the answer begins",
+                                         [REASONING_UNFOLDED] = "stays unfolded",
+                                         [REASONING_HIDDEN] = "is hidden"};
+    screen->format.reasoning = (screen->format.reasoning + 1) % REASONING_VIEW_COUNT;
+    error_set(&screen->notice, "Thinking %s.", states[screen->format.reasoning]);
 }
 
 static void follow_shortcut(struct screen *screen, enum shortcut shortcut)
 {
-    size_t entry = screen->accents.selected;
+    size_t entry = screen->highlights.selected;
     if (entry >= screen->transcript.entry_count)
         entry = transcript_latest_reply(&screen->transcript);
 
     if (shortcut == SHORTCUT_EDITOR)
-        screen_edit_outside(screen);
+        screen_edit_externally(screen);
     else if (shortcut == SHORTCUT_SEARCH)
-        screen_show_overlay(screen, search_open(&screen->transcript, &screen->accents, ""));
+        screen_show_overlay(screen, search_open(&screen->transcript, &screen->highlights, ""));
     else if (shortcut == SHORTCUT_INSPECT && !screen_inspect(screen, entry))
         error_set(&screen->notice, "There are no tokens to inspect.");
     else if (shortcut == SHORTCUT_BARE)
         screen->format.bare = !screen->format.bare;
-    else if (shortcut == SHORTCUT_THINKING)
-        cycle_thinking(screen);
+    else if (shortcut == SHORTCUT_REASONING)
+        cycle_reasoning(screen);
 }
 
 static struct input edit(struct screen *screen, struct key key)
@@ -153,7 +153,7 @@ static struct input edit(struct screen *screen, struct key key)
         return with_text(screen, (struct input){.kind = INPUT_KEY}, key.text);
     struct input input = editor_press(key);
     if (input.kind != INPUT_NONE || key.kind == PRESS_ESCAPE)
-        screen->accents.selected = TRANSCRIPT_NONE;
+        screen->highlights.selected = TRANSCRIPT_NONE;
     if (input.kind != INPUT_NONE)
         transcript_scroll(&screen->transcript, ALL_ROWS);
     follow_shortcut(screen, editor_shortcut());
@@ -198,7 +198,7 @@ static struct input press_in_chat(struct screen *screen, struct key key)
 struct input screen_press(struct screen *screen, struct key key)
 {
     screen->notice.message[0] = '\0';
-    screen_rearrange(screen);
+    screen_request_layout(screen);
     if (key.kind == PRESS_SUSPEND)
         return (struct input){.kind = INPUT_SUSPEND};
     if (key.kind == PRESS_REDRAW) {

@@ -6,8 +6,8 @@
 struct search {
     struct overlay overlay;
     struct transcript *transcript;
-    const struct transcript_accents *accents;
-    struct field pattern;
+    const struct transcript_highlights *highlights;
+    struct query_field pattern;
     size_t found; /* a row, or TRANSCRIPT_NONE */
 
     /* Rows are up to date only while drawing, so keys leave their work for then. */
@@ -51,24 +51,24 @@ static void draw(struct overlay *overlay, struct area area)
         find_from(search, search->found + (size_t)step, step);
     search->edited = false;
 
-    struct transcript_accents accents = *search->accents;
-    accents.pattern = span_of(search->pattern.text);
-    accents.found_row = search->found;
-    transcript_pane_draw(search->transcript, area, &accents);
-    overlay->hint = search->found == TRANSCRIPT_NONE && accents.pattern.size > 0
+    struct transcript_highlights highlights = *search->highlights;
+    highlights.pattern = span_of(search->pattern.text);
+    highlights.found_row = search->found;
+    transcript_pane_draw(search->transcript, area, &highlights);
+    overlay->hint = search->found == TRANSCRIPT_NONE && highlights.pattern.size > 0
                         ? "Not found. Esc closes."
                         : "Enter or Up finds an earlier match, Down a later one; Esc closes.";
 }
 
-struct overlay *search_open(struct transcript *transcript, const struct transcript_accents *accents,
-                            const char *query)
+struct overlay *search_open(struct transcript *transcript,
+                            const struct transcript_highlights *highlights, const char *query)
 {
     struct search *search = malloc(sizeof *search);
     if (search)
         *search = (struct search){
             .overlay = {press, draw, .hint = "", .field = &search->pattern, .shows_entries = true},
             .transcript = transcript,
-            .accents = accents,
+            .highlights = highlights,
             .pattern = field_of("find: ", query),
             .found = TRANSCRIPT_NONE,
             .edited = true,

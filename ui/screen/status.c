@@ -41,7 +41,7 @@ static void fill(struct area area, const char *symbol)
     }
 }
 
-void status_draw_rules(const struct layout *layout, const struct display_status *status,
+void status_draw_rules(const struct screen_layout *layout, const struct display_status *status,
                        size_t rows_below, struct entry_marks latest)
 {
     const struct symbols *symbols = theme_symbols();
@@ -131,7 +131,7 @@ void status_draw_line(struct area area, const struct display_setup *setup,
 }
 
 /* The name is being typed, or is followed by an argument. */
-static bool may_become(struct span input_line, const char *name)
+static bool matches_command(struct span input_line, const char *name)
 {
     size_t length = strlen(name);
     return input_line.size > 0 &&
@@ -145,7 +145,7 @@ bool status_draw_commands(struct area area, command_lister *commands, struct spa
     const struct command_help *match = NULL;
     size_t matches = 0;
     for (size_t i = 0; commands(i); i++) {
-        if (may_become(input_line, commands(i)->name)) {
+        if (matches_command(input_line, commands(i)->name)) {
             match = commands(i);
             pen_print(&pen, STYLE_TERM, "%s%s", matches++ > 0 ? "  " : "", match->name);
         }

@@ -1,23 +1,23 @@
 #include "ui/screen/transcript_pane.h"
 
 static bool is_truncated(const struct transcript *transcript, size_t entry,
-                         const struct transcript_accents *accents)
+                         const struct transcript_highlights *highlights)
 {
-    return entry < accents->truncated_entries && entry_is_turn(transcript->entries[entry].kind);
+    return entry < highlights->truncated_entries && entry_is_turn(transcript->entries[entry].kind);
 }
 
 static void draw_label(struct pen *pen, const struct transcript *transcript, size_t index,
-                       const struct transcript_accents *accents)
+                       const struct transcript_highlights *highlights)
 {
     const struct transcript_entry *entry = &transcript->entries[index];
     enum style style = entry->kind == ENTRY_REPLY ? STYLE_MODEL : STYLE_USER;
-    pen_write(pen, index == accents->selected ? STYLE_SELECTED : style,
+    pen_write(pen, index == highlights->selected ? STYLE_SELECTED : style,
               span_of(entry_speaker(entry->kind)));
     if (entry->marks.branches > 1)
         pen_item(pen, STYLE_TERM, "%zu/%zu", entry->marks.branch, entry->marks.branches);
     if (entry->marks.cut_short)
         pen_item(pen, STYLE_NOTICE, "cut short");
-    if (is_truncated(transcript, index, accents))
+    if (is_truncated(transcript, index, highlights))
         pen_item(pen, STYLE_NOTICE, "out of the context");
 }
 
@@ -35,22 +35,22 @@ static void paint_matches(struct styled *line, struct transcript_row row, struct
 }
 
 static void draw_text(struct pen *pen, const struct transcript *transcript, size_t index,
-                      const struct transcript_accents *accents)
+                      const struct transcript_highlights *highlights)
 {
     struct transcript_row row = transcript_row_at(transcript, index);
     struct styled line = {0};
     styled_copy(&line, &row.rows->styled, rows_start(row.rows, row.index),
                 row.rows->ends[row.index]);
-    if (is_truncated(transcript, row.entry, accents))
+    if (is_truncated(transcript, row.entry, highlights))
         styled_paint(&line, 0, line.text.size, STYLE_FAINT);
-    if (accents->pattern.size > 0)
-        paint_matches(&line, row, accents->pattern,
-                      index == accents->found_row ? STYLE_MATCH : STYLE_SELECTED);
+    if (highlights->pattern.size > 0)
+        paint_matches(&line, row, highlights->pattern,
+                      index == highlights->found_row ? STYLE_MATCH : STYLE_SELECTED);
     pen_styled(pen, &line, 0, line.text.size);
     styled_free(&line);
 }
 
-static void draw_ending(struct pen *pen, const struct transcript_entry *entry, bool running)
+static void draw_end_mark(struct pen *pen, const struct transcript_entry *entry, bool running)
 {
     if (running)
         pen_write(pen, STYLE_LATENCY, span_of(theme_symbols()->caret));
@@ -59,7 +59,7 @@ static void draw_ending(struct pen *pen, const struct transcript_entry *entry, b
 }
 
 void transcript_pane_draw(const struct transcript *transcript, struct area area,
-                          const struct transcript_accents *accents)
+                          const struct transcript_highlights *highlights)
 {
     size_t index = transcript_top_row(transcript);
     for (int line = 0; line < area.height && index < transcript->row_count; line++, index++) {
@@ -67,11 +67,11 @@ void transcript_pane_draw(const struct transcript *transcript, struct area area,
         const struct transcript_entry *entry = &transcript->entries[row.entry];
         struct pen pen = pen_at(area, line);
         if (row.is_label)
-            draw_label(&pen, transcript, row.entry, accents);
+            draw_label(&pen, transcript, row.entry, highlights);
         else if (row.rows)
-            draw_text(&pen, transcript, index, accents);
+            draw_text(&pen, transcript, index, highlights);
         pen_skip(&pen, row.is_label);
         if (index + 1 == entry->first_row + entry->row_count && !transcript->format.bare)
-            draw_ending(&pen, entry, row.entry == accents->running);
+            draw_end_mark(&pen, entry, row.entry == highlights->running);
     }
 }

@@ -2,10 +2,10 @@
 
 #include "ui/text/markdown.h"
 
-void flow_reset(struct flow *flow)
+void flow_reset(struct text_flow *flow)
 {
     rows_truncate(&flow->rows, 0);
-    *flow = (struct flow){.rows = flow->rows};
+    *flow = (struct text_flow){.rows = flow->rows};
 }
 
 static struct span from(struct span text, size_t start)
@@ -13,21 +13,21 @@ static struct span from(struct span text, size_t start)
     return (struct span){text.data + start, text.size - start};
 }
 
-void flow_update_plain(struct flow *flow, struct span text, int width, unsigned look)
+void flow_update_plain(struct text_flow *flow, struct span text, int width, unsigned attributes)
 {
     struct rows *rows = &flow->rows;
     /* A word that grows can only leave the last row. */
     rows_truncate(rows, rows->count - (rows->count > 0));
-    styled_append(&rows->styled, from(text, rows->styled.text.size), look);
+    styled_append(&rows->styled, from(text, rows->styled.text.size), attributes);
     rows_wrap(rows, width);
 }
 
-void flow_update_markdown(struct flow *flow, struct span text, int width)
+void flow_update_markdown(struct text_flow *flow, struct span text, int width)
 {
-    rows_truncate(&flow->rows, flow->settled_rows);
+    rows_truncate(&flow->rows, flow->closed_rows);
     for (struct span part; markdown_next_part(&flow->parts, text, &part);)
-        flow->settled_code_blocks =
-            markdown_lay_out(part, width, flow->settled_code_blocks, &flow->rows);
-    flow->settled_rows = flow->rows.count;
-    markdown_lay_out(from(text, flow->parts.start), width, flow->settled_code_blocks, &flow->rows);
+        flow->closed_code_blocks =
+            markdown_lay_out(part, width, flow->closed_code_blocks, &flow->rows);
+    flow->closed_rows = flow->rows.count;
+    markdown_lay_out(from(text, flow->parts.start), width, flow->closed_code_blocks, &flow->rows);
 }

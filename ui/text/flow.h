@@ -5,15 +5,15 @@
 #include "ui/text/markdown_parser.h"
 #include "ui/text/styled.h"
 
-struct flow {
+struct text_flow {
     struct rows rows;
     struct markdown_parts parts;
-    size_t settled_rows, settled_code_blocks; /* of the closed parts */
+    size_t closed_rows, closed_code_blocks; /* of the closed parts */
 };
 
-/* Call before a change of width, of look, or of text that was seen. */
-void flow_reset(struct flow *flow);
+/* Call before a change of width, of attributes, or of text that was seen. */
+void flow_reset(struct text_flow *flow);
 
 /* `text` is all of the text so far, and printable. */
-void flow_update_plain(struct flow *flow, struct span text, int width, unsigned look);
-void flow_update_markdown(struct flow *flow, struct span text, int width);
+void flow_update_plain(struct text_flow *flow, struct span text, int width, unsigned attributes);
+void flow_update_markdown(struct text_flow *flow, struct span text, int width);

@@ -28,8 +28,8 @@ struct renderer {
     size_t depth;
     bool wants_gap;
     struct styled pending; /* the text of the innermost block */
-    struct table table;
-    unsigned block_look;
+    struct markdown_table table;
+    unsigned block_attributes;
     int open_spans[MD_SPAN_CODE + 1];
     size_t code_blocks;
     struct span language; /* of the open code block */
@@ -171,7 +171,7 @@ static void enter_block(struct renderer *renderer, MD_BLOCKTYPE type, const void
     else if (type == MD_BLOCK_CODE)
         begin_code(renderer, *label);
     else if (type == MD_BLOCK_H)
-        renderer->block_look = STYLE_HEADING | (heading->level == 1 ? EMPHASIS_UNDERLINE : 0);
+        renderer->block_attributes = STYLE_HEADING | (heading->level == 1 ? EMPHASIS_UNDERLINE : 0);
     else if (type == MD_BLOCK_HR)
         styled_repeat(&renderer->pending, theme_symbols()->across, text_width(renderer),
                       STYLE_FRAME);
@@ -182,7 +182,7 @@ static void leave_block(struct renderer *renderer, MD_BLOCKTYPE type)
     if (type == MD_BLOCK_CODE)
         highlight_code(&renderer->pending, renderer->language);
     if (type == MD_BLOCK_TABLE) {
-        table_lay_out(&renderer->table, text_width(renderer), &renderer->pending);
+        markdown_table_lay_out(&renderer->table, text_width(renderer), &renderer->pending);
         rows_truncate(&renderer->table.cells, 0);
         renderer->table.columns = 0;
     }
@@ -190,7 +190,7 @@ static void leave_block(struct renderer *renderer, MD_BLOCKTYPE type)
     if (type == MD_BLOCK_QUOTE || type == MD_BLOCK_UL || type == MD_BLOCK_OL ||
         type == MD_BLOCK_LI || type == MD_BLOCK_CODE)
         pop(renderer);
-    renderer->block_look = STYLE_TEXT;
+    renderer->block_attributes = STYLE_TEXT;
     renderer->wants_gap = !innermost(renderer)->tight;
 }
 
@@ -198,7 +198,7 @@ static void end_cell(struct renderer *renderer, bool in_heading, MD_ALIGN align)
 {
     static const enum alignment alignments[] = {
         [MD_ALIGN_CENTER] = ALIGN_CENTER, [MD_ALIGN_RIGHT] = ALIGN_RIGHT};
-    struct table *table = &renderer->table;
+    struct markdown_table *table = &renderer->table;
     if (in_heading && table->columns++ < TABLE_MAX_COLUMNS)
         table->alignments[table->columns - 1] = alignments[align];
     styled_copy(&table->cells.styled, &renderer->pending, 0, renderer->pending.text.size);
@@ -210,7 +210,7 @@ static void take_block(void *context, MD_BLOCKTYPE type, const void *detail, boo
 {
     struct renderer *renderer = context;
     if (type == MD_BLOCK_THEAD)
-        renderer->block_look = entering ? STYLE_STRONG : STYLE_TEXT;
+        renderer->block_attributes = entering ? STYLE_STRONG : STYLE_TEXT;
     else if ((type == MD_BLOCK_TH || type == MD_BLOCK_TD) && !entering)
         end_cell(renderer, type == MD_BLOCK_TH, ((const MD_BLOCK_TD_DETAIL *)detail)->align);
     else if (type <= MD_BLOCK_TABLE && entering)
@@ -230,10 +230,11 @@ static void take_text(void *context, struct span text)
 {
     struct renderer *renderer = context;
     const int *open = renderer->open_spans;
-    unsigned look = open[MD_SPAN_CODE] ? STYLE_TERM : renderer->block_look;
-    look |= (open[MD_SPAN_STRONG] ? EMPHASIS_BOLD : 0) | (open[MD_SPAN_EM] ? EMPHASIS_ITALIC : 0) |
-            (open[MD_SPAN_A] ? EMPHASIS_UNDERLINE : 0);
-    styled_append(&renderer->pending, text, look);
+    unsigned attributes = open[MD_SPAN_CODE] ? STYLE_TERM : renderer->block_attributes;
+    attributes |= (open[MD_SPAN_STRONG] ? EMPHASIS_BOLD : 0) |
+                  (open[MD_SPAN_EM] ? EMPHASIS_ITALIC : 0) |
+                  (open[MD_SPAN_A] ? EMPHASIS_UNDERLINE : 0);
+    styled_append(&renderer->pending, text, attributes);
 }
 
 size_t markdown_lay_out(struct span text, int width, size_t code_blocks, struct rows *rows)

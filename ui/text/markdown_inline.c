@@ -22,7 +22,7 @@ enum {
 };
 
 /* The scan_ functions take the offset of a special character, and return where to go on. */
-struct scanner {
+struct line_scanner {
     struct span line;
     char *mask;
     bool in_table;
@@ -30,7 +30,7 @@ struct scanner {
 };
 
 /* There is a space beyond each end of the line. */
-static int32_t character_at(const struct scanner *scanner, size_t offset)
+static int32_t character_at(const struct line_scanner *scanner, size_t offset)
 {
     int32_t character = ' ';
     if (offset < scanner->line.size)
@@ -38,7 +38,7 @@ static int32_t character_at(const struct scanner *scanner, size_t offset)
     return character;
 }
 
-static int32_t character_before(const struct scanner *scanner, size_t offset)
+static int32_t character_before(const struct line_scanner *scanner, size_t offset)
 {
     while (offset > 1 && (scanner->line.data[offset - 1] & 0xC0) == 0x80)
         offset--;
@@ -72,7 +72,7 @@ static bool is_word_boundary(int32_t character)
            utf8proc_charwidth(character) == 2 || (character >= FIRST_THAI && character <= LAST_LAO);
 }
 
-static size_t run_size(const struct scanner *scanner, size_t start)
+static size_t run_size(const struct line_scanner *scanner, size_t start)
 {
     size_t end = start;
     while (end < scanner->line.size && scanner->line.data[end] == scanner->line.data[start])
@@ -81,20 +81,20 @@ static size_t run_size(const struct scanner *scanner, size_t start)
 }
 
 /* The size of the line if `text` is not there. */
-static size_t find(const struct scanner *scanner, size_t start, const char *text)
+static size_t find(const struct line_scanner *scanner, size_t start, const char *text)
 {
     struct span line = scanner->line;
     const char *found = memmem(line.data + start, line.size - start, text, strlen(text));
     return found ? (size_t)(found - line.data) : line.size;
 }
 
-static bool has_at(const struct scanner *scanner, size_t offset, const char *text)
+static bool has_at(const struct line_scanner *scanner, size_t offset, const char *text)
 {
     return offset + strlen(text) <= scanner->line.size &&
            memcmp(scanner->line.data + offset, text, strlen(text)) == 0;
 }
 
-static void forget_openers(struct scanner *scanner)
+static void forget_openers(struct line_scanner *scanner)
 {
     for (size_t size = ITALIC; size <= BOLD_ITALIC; size++)
         scanner->openers[size] = NONE;
@@ -104,7 +104,7 @@ static void forget_openers(struct scanner *scanner)
 /* Emphasis. It must enclose whole words, and its two delimiters must be alike. */
 
 /* Whether the stars before `offset` belong to a parameter, as in **kwargs. */
-static bool names_parameter(const struct scanner *scanner, size_t offset)
+static bool names_parameter(const struct line_scanner *scanner, size_t offset)
 {
     static const char *const names[] = {"args", "kwargs", "argv"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -116,7 +116,7 @@ static bool names_parameter(const struct scanner *scanner, size_t offset)
     return false;
 }
 
-static bool can_open(const struct scanner *scanner, size_t start, size_t size)
+static bool can_open(const struct line_scanner *scanner, size_t start, size_t size)
 {
     int32_t before = character_before(scanner, start), after = character_at(scanner, start + size);
     if (!is_word_boundary(before) && !is_one_of(before, size == ITALIC ? "*_|" : "*_|([\"'"))
@@ -128,7 +128,7 @@ static bool can_open(const struct scanner *scanner, size_t start, size_t size)
     return !is_space(after) && !is_one_of(after, "/,;)]");
 }
 
-static bool can_close(const struct scanner *scanner, size_t start, size_t size)
+static bool can_close(const struct line_scanner *scanner, size_t start, size_t size)
 {
     int32_t before = character_before(scanner, start), after = character_at(scanner, start + size);
     if (is_space(before) || is_one_of(before, "/\\([{^"))
@@ -142,7 +142,8 @@ static bool can_close(const struct scanner *scanner, size_t start, size_t size)
 }
 
 /* Single stars and underscores are common in code, so what they enclose must look like prose. */
-static bool encloses_prose(const struct scanner *scanner, size_t opener, size_t closer, size_t size)
+static bool encloses_prose(const struct line_scanner *scanner, size_t opener, size_t closer,
+                           size_t size)
 {
     bool has_letter = false, has_space = false;
     for (size_t i = opener + size; i < closer; i++) {
@@ -168,7 +169,8 @@ static bool is_digit(int32_t character)
 }
 
 /* Unevenly spaced operators, as in 3 *x* y and x **2 + y** 2. */
-static bool is_arithmetic(const struct scanner *scanner, size_t opener, size_t closer, size_t size)
+static bool is_arithmetic(const struct line_scanner *scanner, size_t opener, size_t closer,
+                          size_t size)
 {
     if (size == ITALIC)
         return closer == opener + 2 && opener > 1 && is_digit(character_at(scanner, opener - 2));
@@ -176,7 +178,7 @@ static bool is_arithmetic(const struct scanner *scanner, size_t opener, size_t c
            is_digit(character_at(scanner, closer + size + 1));
 }
 
-static bool close_emphasis(struct scanner *scanner, size_t closer, size_t size)
+static bool close_emphasis(struct line_scanner *scanner, size_t closer, size_t size)
 {
     size_t opener = scanner->openers[size];
     char delimiter = scanner->line.data[closer];
@@ -195,7 +197,7 @@ static bool close_emphasis(struct scanner *scanner, size_t closer, size_t size)
 }
 
 /* Three stars can end both a bold and an italic span. */
-static bool close_both(struct scanner *scanner, size_t closer)
+static bool close_both(struct line_scanner *scanner, size_t closer)
 {
     size_t bold = scanner->openers[BOLD], italic = scanner->openers[ITALIC];
     size_t inner = bold > italic ? BOLD : ITALIC;
@@ -203,7 +205,7 @@ static bool close_both(struct scanner *scanner, size_t closer)
            close_emphasis(scanner, closer + inner, BOLD_ITALIC - inner);
 }
 
-static size_t scan_emphasis(struct scanner *scanner, size_t start)
+static size_t scan_emphasis(struct line_scanner *scanner, size_t start)
 {
     size_t size = run_size(scanner, start);
     if (size > BOLD_ITALIC)
@@ -221,7 +223,7 @@ static size_t scan_emphasis(struct scanner *scanner, size_t start)
 
 /* Code and formulas, inside which nothing is markup. */
 
-static size_t scan_code(struct scanner *scanner, size_t start)
+static size_t scan_code(struct line_scanner *scanner, size_t start)
 {
     size_t size = run_size(scanner, start), code = start + size;
     int32_t before = character_before(scanner, start);
@@ -239,7 +241,7 @@ static size_t scan_code(struct scanner *scanner, size_t start)
 }
 
 /* A backslash is always shown, and so is the character after it. */
-static size_t scan_backslash(struct scanner *scanner, size_t start)
+static size_t scan_backslash(struct line_scanner *scanner, size_t start)
 {
     int32_t next = character_at(scanner, start + 1);
     if (next != '(' && next != '[')
@@ -252,7 +254,7 @@ static size_t scan_backslash(struct scanner *scanner, size_t start)
 }
 
 /* Two prices are not a formula: its dollars have no space on their inner sides. */
-static size_t scan_dollar(struct scanner *scanner, size_t start)
+static size_t scan_dollar(struct line_scanner *scanner, size_t start)
 {
     size_t size = run_size(scanner, start), end = find(scanner, start + size, "$");
     if (end == scanner->line.size || run_size(scanner, end) != size)
@@ -265,7 +267,7 @@ static size_t scan_dollar(struct scanner *scanner, size_t start)
 }
 
 /* Only a URL makes a link, since a[i](x) is a call. */
-static size_t scan_link(struct scanner *scanner, size_t label_end)
+static size_t scan_link(struct line_scanner *scanner, size_t label_end)
 {
     size_t label = scanner->bracket, address = label_end + 2;
     scanner->bracket = NONE;
@@ -286,7 +288,7 @@ static size_t scan_link(struct scanner *scanner, size_t label_end)
     return end;
 }
 
-static size_t scan(struct scanner *scanner, size_t offset)
+static size_t scan(struct line_scanner *scanner, size_t offset)
 {
     switch (scanner->line.data[offset]) {
     case '*':
@@ -343,7 +345,7 @@ static void mask_surplus_pipes(char *row, size_t size, size_t columns)
 
 void markdown_mask_inline(struct span line, size_t columns, char *mask)
 {
-    struct scanner scanner = {.line = line, .mask = mask, .in_table = columns > 0};
+    struct line_scanner scanner = {.line = line, .mask = mask, .in_table = columns > 0};
     forget_openers(&scanner);
     for (size_t offset = 0; offset < line.size;)
         offset = scan(&scanner, offset);

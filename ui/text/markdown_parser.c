@@ -22,21 +22,21 @@ static struct span unmask(struct parse *parse, const char *piece, size_t size)
     return (struct span){parse->source.text.data + offset, size};
 }
 
-static void give_text(struct parse *parse, struct span text)
+static void emit_text(struct parse *parse, struct span text)
 {
     parse->last_text = text;
     if (parse->reader->text)
         parse->reader->text(parse->reader->context, text);
 }
 
-static void give_address(struct parse *parse, struct span address)
+static void emit_address(struct parse *parse, struct span address)
 {
     struct span label = parse->last_text;
     if (label.size == address.size && memcmp(label.data, address.data, label.size) == 0)
         return;
-    give_text(parse, span_of(" ("));
-    give_text(parse, address);
-    give_text(parse, span_of(")"));
+    emit_text(parse, span_of(" ("));
+    emit_text(parse, address);
+    emit_text(parse, span_of(")"));
 }
 
 /* Whether the bullet at `offset` could be an operator, as in "- 5" and "- x", or mark a line of a
@@ -105,7 +105,7 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *context)
         parse->reader->span(parse->reader->context, type, false);
     if (type == MD_SPAN_A) {
         const MD_SPAN_A_DETAIL *link = detail;
-        give_address(parse, unmask(parse, link->href.text, link->href.size));
+        emit_address(parse, unmask(parse, link->href.text, link->href.size));
     }
     return 0;
 }
@@ -113,7 +113,7 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *context)
 static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *context)
 {
     (void)type;
-    give_text(context, unmask(context, text, size));
+    emit_text(context, unmask(context, text, size));
     return 0;
 }
 

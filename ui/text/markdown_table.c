@@ -9,19 +9,19 @@ enum {
 };
 
 /* The text of the table up to the end of a cell, so that offsets in it are the table's own. */
-static struct span text_through(const struct table *table, size_t cell)
+static struct span text_through(const struct markdown_table *table, size_t cell)
 {
     return (struct span){buffer_text(&table->cells.styled.text), table->cells.ends[cell]};
 }
 
-static int measure(const struct table *table, size_t start, size_t end)
+static int measure(const struct markdown_table *table, size_t start, size_t end)
 {
     return grapheme_measure(
         (struct span){buffer_text(&table->cells.styled.text) + start, end - start});
 }
 
 /* Narrows the widest column until all fit. False if that would leave too little. */
-static bool fit_columns(const struct table *table, int width, int *widths)
+static bool fit_columns(const struct markdown_table *table, int width, int *widths)
 {
     int total = GAP_WIDTH * ((int)table->columns - 1);
     for (size_t cell = 0; cell < table->cells.count; cell++) {
@@ -42,8 +42,8 @@ static bool fit_columns(const struct table *table, int width, int *widths)
 }
 
 /* Appends the next line of a cell, and moves `offset` past it. */
-static void add_cell_line(const struct table *table, size_t cell, int width, size_t *offset,
-                          struct styled *out)
+static void add_cell_line(const struct markdown_table *table, size_t cell, int width,
+                          size_t *offset, struct styled *out)
 {
     struct span text = text_through(table, cell);
     struct wrapped_row row = wrap_row(text, *offset, width);
@@ -58,7 +58,8 @@ static void add_cell_line(const struct table *table, size_t cell, int width, siz
     *offset = row.next;
 }
 
-static void add_row(const struct table *table, size_t first, const int *widths, struct styled *out)
+static void add_row(const struct markdown_table *table, size_t first, const int *widths,
+                    struct styled *out)
 {
     size_t offsets[TABLE_MAX_COLUMNS];
     for (size_t column = 0; column < table->columns; column++)
@@ -82,7 +83,7 @@ static void add_rule(size_t columns, const int *widths, struct styled *out)
     styled_append(out, span_of("\n"), STYLE_TEXT);
 }
 
-static void stack_cells(const struct table *table, struct styled *out)
+static void stack_cells(const struct markdown_table *table, struct styled *out)
 {
     const struct rows *cells = &table->cells;
     for (size_t cell = 0; cell < cells->count; cell++) {
@@ -93,7 +94,7 @@ static void stack_cells(const struct table *table, struct styled *out)
     }
 }
 
-void table_lay_out(const struct table *table, int width, struct styled *out)
+void markdown_table_lay_out(const struct markdown_table *table, int width, struct styled *out)
 {
     int widths[TABLE_MAX_COLUMNS] = {0};
     if (table->columns > TABLE_MAX_COLUMNS || !fit_columns(table, width, widths)) {

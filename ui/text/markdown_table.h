@@ -13,7 +13,7 @@ enum alignment {
     ALIGN_RIGHT,
 };
 
-struct table {
+struct markdown_table {
     struct rows cells; /* one "row" a cell, in reading order; the heading's come first */
     size_t columns;
     enum alignment alignments[TABLE_MAX_COLUMNS];
@@ -21,4 +21,4 @@ struct table {
 
 /* Appends whole lines. Cells wrap inside their columns; where even that leaves too little room,
  * each cell gets a line of its own, which is for the caller to wrap. */
-void table_lay_out(const struct table *table, int width, struct styled *out);
+void markdown_table_lay_out(const struct markdown_table *table, int width, struct styled *out);

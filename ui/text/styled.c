@@ -6,18 +6,18 @@
 #include "ui/text/grapheme.h"
 #include "ui/text/wrap.h"
 
-void styled_append(struct styled *styled, struct span text, unsigned look)
+void styled_append(struct styled *styled, struct span text, unsigned attributes)
 {
-    size_t start = styled->looks.size;
+    size_t start = styled->attributes.size;
     buffer_append(&styled->text, text.data, text.size);
-    buffer_append(&styled->looks, text.data, text.size);
-    styled_paint(styled, start, start + text.size, look);
+    buffer_append(&styled->attributes, text.data, text.size);
+    styled_paint(styled, start, start + text.size, attributes);
 }
 
-void styled_repeat(struct styled *styled, const char *symbol, int count, unsigned look)
+void styled_repeat(struct styled *styled, const char *symbol, int count, unsigned attributes)
 {
     for (int i = 0; i < count; i++)
-        styled_append(styled, span_of(symbol), look);
+        styled_append(styled, span_of(symbol), attributes);
 }
 
 void styled_copy(struct styled *styled, const struct styled *source, size_t start, size_t end)
@@ -26,32 +26,32 @@ void styled_copy(struct styled *styled, const struct styled *source, size_t star
     if (styled_failed(source) || start == end)
         return;
     buffer_append(&styled->text, source->text.data + start, end - start);
-    buffer_append(&styled->looks, source->looks.data + start, end - start);
+    buffer_append(&styled->attributes, source->attributes.data + start, end - start);
 }
 
-void styled_paint(struct styled *styled, size_t start, size_t end, unsigned look)
+void styled_paint(struct styled *styled, size_t start, size_t end, unsigned attributes)
 {
-    if (start < end && end <= styled->looks.size)
-        memset(styled->looks.data + start, (int)look, end - start);
+    if (start < end && end <= styled->attributes.size)
+        memset(styled->attributes.data + start, (int)attributes, end - start);
 }
 
 void styled_truncate(struct styled *styled, size_t size)
 {
     buffer_truncate(&styled->text, size);
-    buffer_truncate(&styled->looks, size);
+    buffer_truncate(&styled->attributes, size);
 }
 
 void styled_free(struct styled *styled)
 {
     buffer_free(&styled->text);
-    buffer_free(&styled->looks);
+    buffer_free(&styled->attributes);
 }
 
 bool styled_is_filler(const struct styled *styled, size_t offset)
 {
     char byte = styled->text.data[offset];
     return byte == ' ' || byte == '\n' || byte == '\t' ||
-           styled_look(styled, offset) == STYLE_FRAME;
+           styled_attributes(styled, offset) == STYLE_FRAME;
 }
 
 static int32_t take_lowercase(struct span text, size_t *offset)

@@ -1,4 +1,4 @@
-/* Text in which each byte has a look, and rows of such text. Zeroed ones are empty. As with a
+/* Text in which each byte has a attributes, and rows of such text. Zeroed ones are empty. As with a
  * buffer, a run of additions needs one check for memory, at its end. */
 #pragma once
 
@@ -7,27 +7,28 @@
 
 struct styled {
     struct buffer text;
-    struct buffer looks; /* a byte each: an `enum style`, with any of the EMPHASIS_ bits */
+    struct buffer attributes; /* a byte each: an `enum style`, with any of the EMPHASIS_ bits */
 };
 
-void styled_append(struct styled *styled, struct span text, unsigned look);
-void styled_repeat(struct styled *styled, const char *symbol, int count, unsigned look);
+void styled_append(struct styled *styled, struct span text, unsigned attributes);
+void styled_repeat(struct styled *styled, const char *symbol, int count, unsigned attributes);
 
 /* Appends the bytes of `source` from `start` up to `end`. */
 void styled_copy(struct styled *styled, const struct styled *source, size_t start, size_t end);
 
-void styled_paint(struct styled *styled, size_t start, size_t end, unsigned look);
+void styled_paint(struct styled *styled, size_t start, size_t end, unsigned attributes);
 void styled_truncate(struct styled *styled, size_t size);
 void styled_free(struct styled *styled);
 
 static inline bool styled_failed(const struct styled *styled)
 {
-    return styled->text.failed || styled->looks.failed;
+    return styled->text.failed || styled->attributes.failed;
 }
 
-static inline unsigned styled_look(const struct styled *styled, size_t offset)
+static inline unsigned styled_attributes(const struct styled *styled, size_t offset)
 {
-    return offset < styled->looks.size ? (unsigned char)styled->looks.data[offset] : STYLE_TEXT;
+    return offset < styled->attributes.size ? (unsigned char)styled->attributes.data[offset]
+                                            : STYLE_TEXT;
 }
 
 /* Whether a byte is blank or belongs to a frame, and so depends on the layout. */

@@ -89,7 +89,7 @@ UNIT_TEST(keys_edit_whole_characters)
     assert_sends("abc\033[1~\033[3~\r", INPUT_LINE, "bc");
 }
 
-UNIT_TEST(up_moves_in_the_draft_before_it_recalls)
+UNIT_TEST(up_moves_in_the_input_line_before_it_recalls)
 {
     type("earlier\r");
     assert_sends(PASTE("one\rtwo\r\nsix") UP "!\r", INPUT_LINE, "one\ntwo!\nsix");
@@ -131,7 +131,7 @@ UNIT_TEST(tab_completes_in_commands_only)
     assert_sends("see /mo\t\r", INPUT_LINE, "see /mo");
 }
 
-UNIT_TEST(tab_completes_arguments_and_tells_of_choices)
+UNIT_TEST(tab_completes_arguments_and_lists_the_matches)
 {
     assert_sends("/set te\t\r", INPUT_LINE, "/set temp ");
     assert_sends("/monitor fu\t\r", INPUT_LINE, "/monitor full ");
@@ -169,13 +169,13 @@ UNIT_TEST(pasted_quotes_are_text)
 
 UNIT_TEST(lines_of_an_earlier_run_keep_their_kind)
 {
-    history_remember("/quit\n\nnow", true);
-    history_remember("/set", false);
+    editor_remember("/quit\n\nnow", true);
+    editor_remember("/set", false);
     assert_sends(UP UP "\r", INPUT_MESSAGE, "/quit\n\nnow");
     assert_sends(UP UP UP UP "\r", INPUT_LINE, "/set");
 }
 
-UNIT_TEST(a_replaced_draft_is_literal_and_can_be_undone)
+UNIT_TEST(a_replaced_input_line_is_literal_and_can_be_undone)
 {
     type("mine");
     editor_replace("/quit");
@@ -185,7 +185,7 @@ UNIT_TEST(a_replaced_draft_is_literal_and_can_be_undone)
     assert_sends("\037\037\r", INPUT_LINE, "mine");
 }
 
-UNIT_TEST(shortcuts_leave_the_draft_alone)
+UNIT_TEST(shortcuts_leave_the_input_line_alone)
 {
     type("a\033i");
     assert_int_equal(editor_shortcut(), SHORTCUT_INSPECT);
@@ -196,7 +196,7 @@ UNIT_TEST(shortcuts_leave_the_draft_alone)
     assert_sends("\r", INPUT_LINE, "ab");
 }
 
-UNIT_TEST(ctrl_c_clears_the_draft_in_the_midst_of_any_vi_command)
+UNIT_TEST(ctrl_c_clears_the_input_line_in_the_midst_of_any_vi_command)
 {
     static const char *const commands[] = {"3S", "d2", "c", "f", "r", "m", "2", "/"};
     enter_vi_mode();
@@ -249,7 +249,7 @@ UNIT_TEST(a_search_may_start_from_a_recalled_line)
     assert_true(editor_input_line().cursor <= editor_input_line().text.size);
 }
 
-UNIT_TEST(a_cancelled_draft_can_be_recalled)
+UNIT_TEST(a_cancelled_input_line_can_be_recalled)
 {
     type("long thought\030");
     editor_cancel();
@@ -279,25 +279,25 @@ int main(void)
     const struct CMUnitTest tests[] = {
         EDITOR_TEST(repeating_a_broken_vi_command_leaves_a_sound_line),
         EDITOR_TEST(keys_edit_whole_characters),
-        EDITOR_TEST(up_moves_in_the_draft_before_it_recalls),
+        EDITOR_TEST(up_moves_in_the_input_line_before_it_recalls),
         EDITOR_TEST(up_follows_wrapped_rows),
         EDITOR_TEST(two_keys_add_a_line),
         EDITOR_TEST(a_pasted_slash_is_no_command),
         EDITOR_TEST(a_paste_survives_a_half_typed_command),
         EDITOR_TEST(tab_completes_in_commands_only),
-        EDITOR_TEST(tab_completes_arguments_and_tells_of_choices),
+        EDITOR_TEST(tab_completes_arguments_and_lists_the_matches),
         EDITOR_TEST(typed_quotes_make_a_block),
         EDITOR_TEST(a_docstring_neither_opens_nor_closes_a_block),
         EDITOR_TEST(pasted_quotes_are_text),
         EDITOR_TEST(lines_of_an_earlier_run_keep_their_kind),
-        EDITOR_TEST(a_replaced_draft_is_literal_and_can_be_undone),
-        EDITOR_TEST(shortcuts_leave_the_draft_alone),
-        EDITOR_TEST(ctrl_c_clears_the_draft_in_the_midst_of_any_vi_command),
+        EDITOR_TEST(a_replaced_input_line_is_literal_and_can_be_undone),
+        EDITOR_TEST(shortcuts_leave_the_input_line_alone),
+        EDITOR_TEST(ctrl_c_clears_the_input_line_in_the_midst_of_any_vi_command),
         EDITOR_TEST(a_search_shows_its_prompt_and_can_be_left),
         EDITOR_TEST(a_prefix_key_ends_a_search),
         EDITOR_TEST(editing_a_recalled_line_loses_neither_version),
         EDITOR_TEST(a_search_may_start_from_a_recalled_line),
-        EDITOR_TEST(a_cancelled_draft_can_be_recalled),
+        EDITOR_TEST(a_cancelled_input_line_can_be_recalled),
         EDITOR_TEST(ctrl_d_ends_only_an_empty_line),
         EDITOR_TEST(a_lone_escape_does_not_swallow_the_next_key),
     };

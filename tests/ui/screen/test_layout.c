@@ -8,7 +8,7 @@ enum {
 
 static void assert_tiles(struct area screen, enum monitor_mode mode, size_t input_rows)
 {
-    struct layout layout = layout_plan(screen, mode, input_rows);
+    struct screen_layout layout = layout_plan(screen, mode, input_rows);
     const struct area panes[] = {layout.title, layout.transcript, layout.divider,
                                  layout.panel, layout.strip_rule, layout.strip,
                                  layout.rule,  layout.input_line, layout.status};
@@ -40,8 +40,8 @@ UNIT_TEST(panes_fit_every_size_and_never_overlap)
 
 UNIT_TEST(the_monitor_folds_under_100_columns)
 {
-    struct layout wide = layout_plan((struct area){0, 0, 24, 100}, MONITOR_ON, 1);
-    struct layout narrow = layout_plan((struct area){0, 0, 24, 99}, MONITOR_ON, 1);
+    struct screen_layout wide = layout_plan((struct area){0, 0, 24, 100}, MONITOR_ON, 1);
+    struct screen_layout narrow = layout_plan((struct area){0, 0, 24, 99}, MONITOR_ON, 1);
     assert_true(wide.panel.height > 0 && wide.strip.height == 0);
     assert_true(narrow.panel.height == 0 && narrow.strip.height > 0);
 }

@@ -30,7 +30,7 @@ static const char *const literals[] = {
 /* The rows without the blanks at their ends. The caller frees them. */
 static struct buffer show(const char *markdown, int width)
 {
-    struct flow flow = {0};
+    struct text_flow flow = {0};
     struct buffer shown = {0};
     flow_update_markdown(&flow, span_of(markdown), width);
     for (size_t row = 0; row < flow.rows.count; row++) {

@@ -16,7 +16,7 @@ static struct span row_text(const struct rows *rows, size_t row)
 
 static void assert_shows(const char *markdown, int width, const char *expected)
 {
-    struct flow flow = {0};
+    struct text_flow flow = {0};
     struct buffer shown = {0};
     flow_update_markdown(&flow, span_of(markdown), width);
     for (size_t row = 0; row < flow.rows.count; row++)
@@ -28,11 +28,11 @@ static void assert_shows(const char *markdown, int width, const char *expected)
 
 static unsigned look_of(const char *markdown, const char *word)
 {
-    struct flow flow = {0};
+    struct text_flow flow = {0};
     flow_update_markdown(&flow, span_of(markdown), 80);
     const char *text = buffer_text(&flow.rows.styled.text);
     assert_contains(text, word);
-    unsigned look = styled_look(&flow.rows.styled, (size_t)(strstr(text, word) - text));
+    unsigned look = styled_attributes(&flow.rows.styled, (size_t)(strstr(text, word) - text));
     rows_free(&flow.rows);
     return look;
 }
@@ -140,7 +140,7 @@ UNIT_TEST(code_blocks_are_found_by_the_numbers_shown)
 UNIT_TEST(only_the_open_block_is_laid_out_again)
 {
     static const char text[] = "one\n\n- two\n\n- three\n\n```\nfour\n\nfive\nsix";
-    struct flow flow = {0};
+    struct text_flow flow = {0};
     for (size_t size = 1; size < sizeof text; size++)
         flow_update_markdown(&flow, (struct span){text, size}, 20);
     assert_int_equal(flow.parts.start, strstr(text, "```") - text);
@@ -175,8 +175,8 @@ static bool same_rows(const struct rows *a, const struct rows *b)
     return a->count == b->count &&
            (a->count == 0 || memcmp(a->ends, b->ends, a->count * sizeof *a->ends) == 0) &&
            strcmp(buffer_text(&a->styled.text), buffer_text(&b->styled.text)) == 0 &&
-           memcmp(buffer_text(&a->styled.looks), buffer_text(&b->styled.looks),
-                  a->styled.looks.size) == 0;
+           memcmp(buffer_text(&a->styled.attributes), buffer_text(&b->styled.attributes),
+                  a->styled.attributes.size) == 0;
 }
 
 UNIT_TEST(streamed_is_the_same_as_whole)
@@ -187,7 +187,7 @@ UNIT_TEST(streamed_is_the_same_as_whole)
         struct buffer text = {0};
         make_random_text(&seed, &text);
         int width = 2 + rand_r(&seed) % 40;
-        struct flow streamed = {0}, whole = {0};
+        struct text_flow streamed = {0}, whole = {0};
         for (size_t size = 0; size < text.size;) {
             for (int step = trial % 2 ? rand_r(&seed) % 12 : 0; step >= 0 && size < text.size;
                  step--)

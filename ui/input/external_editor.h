@@ -5,4 +5,4 @@
 
 /* The caller has given up the terminal. What the editor saves becomes the draft. On failure the
  * draft stays as it was. */
-bool outside_editor_run(struct error *error);
+bool external_editor_run(struct error *error);

@@ -1,4 +1,4 @@
-#include "ui/input/outside_editor.h"
+#include "ui/input/external_editor.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,7 +10,7 @@
 
 #define SUFFIX ".md"
 
-static const char *variable_or(const char *name, const char *otherwise)
+static const char *env_or(const char *name, const char *otherwise)
 {
     const char *value = getenv(name);
     return value && *value ? value : otherwise;
@@ -46,7 +46,7 @@ static void append_shell_word(struct buffer *command, const char *word)
 /* The variable is a shell command, as for git. Standard output may be a file, in line mode. */
 static bool run_on(const char *path, struct error *error)
 {
-    const char *program = variable_or("VISUAL", variable_or("EDITOR", "vi"));
+    const char *program = env_or("VISUAL", env_or("EDITOR", "vi"));
     struct buffer command = {0};
     buffer_printf(&command, "%s%s", isatty(STDOUT_FILENO) ? "" : "exec >&2; ", program);
     append_shell_word(&command, path);
@@ -61,10 +61,10 @@ static bool run_on(const char *path, struct error *error)
            FAIL(error, "%s failed, so the draft is as it was; $VISUAL names the editor", program);
 }
 
-bool outside_editor_run(struct error *error)
+bool external_editor_run(struct error *error)
 {
     struct buffer path = {0}, text = {0};
-    buffer_printf(&path, "%s/vitro-XXXXXX" SUFFIX, variable_or("TMPDIR", "/tmp"));
+    buffer_printf(&path, "%s/vitro-XXXXXX" SUFFIX, env_or("TMPDIR", "/tmp"));
     bool written = path.failed ? FAIL_MEMORY(error) : write_input_line(path.data, error);
     bool edited = written && run_on(path.data, error);
     bool read = edited && file_read_message(path.data, &text, error);
