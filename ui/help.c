@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "ui/monitor/monitor.h"
-
 static const struct {
     struct help_row row;
     bool full_screen_only;
@@ -28,7 +26,8 @@ static const struct {
     {{"Ctrl-X Ctrl-E", "Alt-E, in vi mode too; likewise the other letters"}, false},
 };
 
-bool help_row_at(command_lister *commands, bool full_screen, size_t index, struct help_row *row)
+bool help_row_at(command_lister *commands, key_lister *monitor_keys, size_t index,
+                 struct help_row *row)
 {
     size_t command_count = 0;
     while (commands(command_count))
@@ -41,13 +40,13 @@ bool help_row_at(command_lister *commands, bool full_screen, size_t index, struc
     }
     index -= command_count;
     for (size_t i = 0; i < COUNT_OF(key_rows); i++) {
-        if ((full_screen || !key_rows[i].full_screen_only) && index-- == 0) {
+        if ((monitor_keys || !key_rows[i].full_screen_only) && index-- == 0) {
             *row = key_rows[i].row;
             return true;
         }
     }
-    if (!full_screen || !monitor_key_help(index))
+    if (!monitor_keys || !monitor_keys(index))
         return false;
-    *row = *monitor_key_help(index);
+    *row = *monitor_keys(index);
     return true;
 }

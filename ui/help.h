@@ -21,5 +21,10 @@ struct help_row {
     const char *meaning;
 };
 
-/* False past the last row. */
-bool help_row_at(command_lister *commands, bool full_screen, size_t index, struct help_row *row);
+/* The row at `index`, or null past the last. */
+typedef const struct help_row *key_lister(size_t index);
+
+/* False past the last row. `monitor_keys` is null in line mode, which also leaves out the other
+ * keys of the full screen. */
+bool help_row_at(command_lister *commands, key_lister *monitor_keys, size_t index,
+                 struct help_row *row);

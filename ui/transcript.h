@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "ui/display.h"
-#include "ui/text/flow.h"
+#include "ui/text/markdown.h"
 
 #define TRANSCRIPT_NONE SIZE_MAX
 

@@ -4,8 +4,8 @@
 
 #include "engine/base/text.h"
 #include "tests/fuzz/fuzz.h"
-#include "ui/text/flow.h"
-#include "ui/text/grapheme.h"
+#include "ui/text/markdown.h"
+#include "ui/text/wrap.h"
 
 static bool same(const struct buffer *a, const struct buffer *b)
 {

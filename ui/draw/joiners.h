@@ -3,7 +3,7 @@
  * word is then printed over those cells. */
 #pragma once
 
-#include "ui/text/grapheme.h"
+#include "ui/text/wrap.h"
 
 /* Draws a grapheme in ncurses' current attributes, and remembers it if it is in such a word. */
 void joiners_draw(int row, int column, const struct grapheme *grapheme);

@@ -4,16 +4,68 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "engine/base/env.h"
 #include "ui/draw/joiners.h"
-#include "ui/text/grapheme.h"
+#include "ui/text/wrap.h"
 
 enum {
-    PRINT_MAX = 512
+    DEFAULT_COLOR = -1,
+    PRINT_MAX = 512,
 };
+
+static const struct {
+    short color;
+    attr_t attributes;
+} styles[STYLE_COUNT] = {
+    [STYLE_TEXT] = {DEFAULT_COLOR, A_NORMAL},
+    [STYLE_STRONG] = {DEFAULT_COLOR, A_BOLD},
+    [STYLE_FAINT] = {DEFAULT_COLOR, A_DIM},
+    [STYLE_BRAND] = {COLOR_CYAN, A_BOLD | A_REVERSE},
+    [STYLE_USER] = {COLOR_CYAN, A_BOLD},
+    [STYLE_MODEL] = {COLOR_MAGENTA, A_BOLD},
+    [STYLE_TERM] = {COLOR_CYAN, A_NORMAL},
+    [STYLE_NOTICE] = {COLOR_YELLOW, A_NORMAL},
+    [STYLE_ERROR] = {COLOR_RED, A_BOLD},
+    [STYLE_WORK] = {COLOR_GREEN, A_NORMAL},
+    [STYLE_WAIT] = {COLOR_YELLOW, A_NORMAL},
+    [STYLE_LATENCY] = {COLOR_MAGENTA, A_NORMAL},
+    [STYLE_SELECTED] = {DEFAULT_COLOR, A_BOLD | A_REVERSE},
+    [STYLE_MATCH] = {COLOR_YELLOW, A_REVERSE},
+    [STYLE_FRAME] = {DEFAULT_COLOR, A_DIM},
+    [STYLE_HEADING] = {COLOR_CYAN, A_BOLD},
+    [STYLE_KEYWORD] = {COLOR_MAGENTA, A_NORMAL},
+    [STYLE_STRING] = {COLOR_GREEN, A_NORMAL},
+    [STYLE_NUMBER] = {COLOR_YELLOW, A_NORMAL},
+    [STYLE_COMMENT] = {DEFAULT_COLOR, A_DIM},
+    [STYLE_ADDED] = {COLOR_GREEN, A_NORMAL},
+    [STYLE_REMOVED] = {COLOR_RED, A_NORMAL},
+    [STYLE_LIKELY] = {COLOR_GREEN, A_NORMAL},
+    [STYLE_UNCERTAIN] = {COLOR_YELLOW, A_BOLD},
+    [STYLE_UNLIKELY] = {COLOR_RED, A_BOLD | A_UNDERLINE},
+};
+
+static bool colored;
+
+void pen_start_colors(void)
+{
+    colored =
+        !env_get("NO_COLOR") && has_colors() && start_color() == OK && use_default_colors() == OK;
+    for (int style = 0; colored && style < STYLE_COUNT; style++)
+        init_pair((short)(style + 1), styles[style].color, DEFAULT_COLOR);
+}
+
+static void set_attributes(unsigned attributes)
+{
+    unsigned style = attributes % EMPHASIS_BOLD;
+    attr_t emphasis = (attributes & EMPHASIS_BOLD ? A_BOLD : 0) |
+                      (attributes & EMPHASIS_ITALIC ? A_ITALIC : 0) |
+                      (attributes & EMPHASIS_UNDERLINE ? A_UNDERLINE : 0);
+    attr_set(styles[style].attributes | emphasis, colored ? (short)(style + 1) : 0, NULL);
+}
 
 void area_clear(struct area area)
 {
-    theme_use(STYLE_TEXT);
+    set_attributes(STYLE_TEXT);
     for (int row = 0; row < area.height; row++)
         mvhline(area.top + row, area.left, ' ', area.width);
 }
@@ -57,7 +109,7 @@ struct pen pen_take_right(struct pen *pen, int cells)
 
 void pen_write(struct pen *pen, unsigned attributes, struct span text)
 {
-    theme_use(attributes);
+    set_attributes(attributes);
     for (size_t offset = 0; offset < text.size && pen_room(pen) > 0;) {
         struct grapheme grapheme = grapheme_at(text, offset);
         if (grapheme.width > 0 && grapheme.width <= pen_room(pen))

@@ -21,6 +21,10 @@ static inline int int_max(int a, int b)
     return a > b ? a : b;
 }
 
+/* Call once ncurses has started. The colours are the terminal's own, so they suit light and dark
+ * backgrounds; NO_COLOR turns them off. */
+void pen_start_colors(void);
+
 void area_clear(struct area area);
 
 /* Cuts up to `height` rows off the top or the bottom of an area, and returns them. */

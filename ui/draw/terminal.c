@@ -73,7 +73,8 @@ bool terminal_open(bool unicode, struct error *error)
              WHEEL_OFF TTY_INPUT_MODES_OFF "%.*s%.*s", SPAN_ARGUMENTS(capability("sgr0")),
              SPAN_ARGUMENTS(capability("rmcup")));
     typeahead(-1);
-    theme_start(unicode);
+    theme_set_unicode(unicode);
+    pen_start_colors();
     set_modes();
     return true;
 }

@@ -1,5 +1,7 @@
 #include "ui/input/bindings.h"
 
+#include <stdio.h>
+
 #include <readline/readline.h>
 
 static enum shortcut asked;

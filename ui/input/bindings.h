@@ -1,7 +1,17 @@
 /* The keys that vitro binds in readline, and the names by which ~/.inputrc can bind others. */
 #pragma once
 
-#include "ui/input/editor.h"
+#include "engine/base/common.h"
+
+/* What a key can ask of the display. ~/.inputrc may bind each to other keys. */
+enum shortcut {
+    SHORTCUT_NONE,
+    SHORTCUT_EDITOR,
+    SHORTCUT_SEARCH,
+    SHORTCUT_INSPECT,
+    SHORTCUT_BARE,
+    SHORTCUT_REASONING,
+};
 
 /* Commands of the editor's own, as readline calls them. */
 struct editor_commands {

@@ -5,12 +5,11 @@
 
 #include <readline/readline.h>
 
-#include "ui/monitor/monitor.h"
-
 #define MONITOR_COMMAND "/monitor "
 
 static struct {
     const struct display_setup *setup;
+    word_lister *monitor_words;
     struct buffer words; /* a line each */
     size_t taken;        /* of `words` */
     bool takes_paths;
@@ -26,8 +25,8 @@ static void list_words(const char *before)
         for (size_t i = 0; completion.setup->commands(i); i++)
             buffer_printf(words, "%s\n", completion.setup->commands(i)->name);
     else if (strncmp(before, MONITOR_COMMAND, strlen(MONITOR_COMMAND)) == 0)
-        for (size_t i = 0; monitor_word(i); i++)
-            buffer_printf(words, "%s\n", monitor_word(i));
+        for (size_t i = 0; completion.monitor_words(i); i++)
+            buffer_printf(words, "%s\n", completion.monitor_words(i));
     else if (callbacks->list_words)
         completion.takes_paths = callbacks->list_words(callbacks->context, before, words);
 }
@@ -77,9 +76,11 @@ static void keep(char **matches, int count, int longest)
                       matches[i] + size_min(folder, strlen(matches[i])));
 }
 
-void completion_open(const struct display_setup *setup, bool keep_matches)
+void completion_open(const struct display_setup *setup, word_lister *monitor_words,
+                     bool keep_matches)
 {
     completion.setup = setup;
+    completion.monitor_words = monitor_words;
     rl_attempted_completion_function = complete;
     rl_completer_word_break_characters = " \n";
     rl_completion_display_matches_hook = keep_matches ? keep : NULL;

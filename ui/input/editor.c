@@ -10,10 +10,7 @@
 #include <readline/readline.h>
 
 #include "engine/base/text.h"
-#include "ui/input/bindings.h"
-#include "ui/input/completion.h"
-#include "ui/input/history.h"
-#include "ui/input/quotes.h"
+#include "ui/input/lines.h"
 #include "ui/text/wrap.h"
 
 #define PROMPT "> "
@@ -51,6 +48,25 @@ struct input_line editor_input_line(void)
         return (struct input_line){PROMPT, span_of(""), 0};
     return (struct input_line){
         rl_display_prompt, {rl_line_buffer, (size_t)rl_end}, (size_t)rl_point};
+}
+
+/* It is kept in an entry's time stamp, which nothing else uses. */
+#define LITERAL_MARK "literal"
+
+void editor_remember(const char *line, bool literal)
+{
+    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
+    if (!*line)
+        return;
+    if (!last || strcmp(last->line, line) != 0)
+        add_history(line);
+    add_history_time(literal ? LITERAL_MARK : "");
+}
+
+static bool history_recalled_literal(void)
+{
+    const HIST_ENTRY *entry = current_history();
+    return entry && entry->timestamp && strcmp(entry->timestamp, LITERAL_MARK) == 0;
 }
 
 /* Readline's hooks. */
@@ -161,7 +177,8 @@ static void measure_terminal(void)
         rl_set_screen_size(rows, MIN_COLUMNS);
 }
 
-bool editor_open(const struct display_setup *setup, FILE *echo, struct error *error)
+bool editor_open(const struct display_setup *setup, word_lister *monitor_words, FILE *echo,
+                 struct error *error)
 {
     editor.width = INT_MAX;
     if (!echo) {
@@ -178,7 +195,7 @@ bool editor_open(const struct display_setup *setup, FILE *echo, struct error *er
     rl_getc_function = next_byte;
     rl_input_available_hook = has_byte;
     rl_tty_set_echoing(echo != NULL);
-    completion_open(setup, !echo);
+    completion_open(setup, monitor_words, !echo);
     bindings_install(&(struct editor_commands){send_line, move_up, move_down}, !echo);
     using_history();
     rl_initialize();
@@ -303,11 +320,6 @@ struct input editor_press(struct key key)
         feed(key.text);
     editor.just_pasted = key.kind == PRESS_PASTE;
     return (struct input){.kind = editor.result, .text = editor.line};
-}
-
-enum shortcut editor_shortcut(void)
-{
-    return bindings_take_shortcut();
 }
 
 const char *editor_hint(void)

@@ -5,13 +5,16 @@
 #include <stdio.h>
 
 #include "ui/display.h"
+#include "ui/input/bindings.h"
+#include "ui/input/completion.h"
 #include "ui/input/keys.h"
 
 /* Makes LC_CTYPE a UTF-8 one, as all of the interface needs. Returns whether the user's own was. */
 bool editor_use_utf8(void);
 
 /* With an `echo` terminal, readline draws the line there. With none, the caller draws it. */
-bool editor_open(const struct display_setup *setup, FILE *echo, struct error *error);
+bool editor_open(const struct display_setup *setup, word_lister *monitor_words, FILE *echo,
+                 struct error *error);
 void editor_close(void);
 
 /* Starts a line, and shows the prompt, unless one is under way. */
@@ -19,19 +22,6 @@ void editor_begin(void);
 
 /* Gives INPUT_NONE until a key ends the line. */
 struct input editor_press(struct key key);
-
-/* What a key can ask of the display. ~/.inputrc may bind each to other keys. */
-enum shortcut {
-    SHORTCUT_NONE,
-    SHORTCUT_EDITOR,
-    SHORTCUT_SEARCH,
-    SHORTCUT_INSPECT,
-    SHORTCUT_BARE,
-    SHORTCUT_REASONING,
-};
-
-/* Call after each press. */
-enum shortcut editor_shortcut(void);
 
 /* A line about the draft, such as the words that Tab found. Empty if there is nothing to say. */
 const char *editor_hint(void);
@@ -41,6 +31,9 @@ void editor_replace(const char *text);
 
 /* Drops the draft, which stays in the history, and any search or half-typed command. */
 void editor_cancel(void);
+
+/* Adds to the lines that Up and Ctrl-R recall. A `literal` line is never run as a command. */
+void editor_remember(const char *line, bool literal);
 
 /* For an echoing editor: after the terminal changed its size, and around other text. */
 void editor_resize(void);

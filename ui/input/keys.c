@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <math.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <utf8proc.h>
@@ -209,6 +210,78 @@ static size_t unit_size(struct span bytes)
     return with_alt ? 2 : 1;
 }
 
+/* Keys that a terminal reports with their modifiers: "CSI code ; modifiers u", and xterm's
+ * "CSI 27 ; modifiers ; code ~". Readline knows neither form. */
+
+/* A sequence gives one more than the sum of these. */
+enum {
+    SHIFT = 1,
+    ALT = 2,
+    CONTROL = 4,
+    CAPS_LOCK = 64,
+    NUM_LOCK = 128,
+};
+
+enum {
+    DELETE = 0x7F,
+    KEYPAD_ENTER = 57414, /* kitty numbers the keys that have no character in a private use area */
+};
+
+static bool parse_extended(struct span sequence, int *code, int *modifiers)
+{
+    char text[32];
+    if (sequence.size < 4 || sequence.size >= sizeof text || sequence.data[0] != ESCAPE)
+        return false;
+    snprintf(text, sizeof text, "%.*s", SPAN_ARGUMENTS(sequence));
+    /* Only a format that matches to its end sets `size`. */
+    int size = 0;
+    *modifiers = 1;
+    return (sscanf(text, "\033[%7du%n", code, &size) == 1 && size > 0) ||
+           (sscanf(text, "\033[%7d;%3du%n", code, modifiers, &size) == 2 && size > 0) ||
+           (sscanf(text, "\033[27;%3d;%7d~%n", modifiers, code, &size) == 2 && size > 0);
+}
+
+/* Negative if Ctrl makes no character of this one. */
+static int with_control(int code)
+{
+    if (code == DELETE)
+        return '\b';
+    if (code == '/' || code == '-')
+        return '_' & 0x1F;
+    return code <= ' ' || (code >= '@' && code <= '~') ? code & 0x1F : -1;
+}
+
+/* Returns the traditional bytes for such a key, which may be in `storage`. Enter with Shift, Ctrl
+ * or Alt becomes Alt-Enter. Anything else, or a key with no traditional form, is returned as is. */
+static struct span translate_extended(struct span sequence, char storage[EXTENDED_KEY_MAX])
+{
+    if (span_equals(sequence, "\033OM")) /* Konsole's Shift-Enter */
+        return span_of("\033\r");
+    int code, modifiers;
+    if (!parse_extended(sequence, &code, &modifiers) || code <= 0 ||
+        !utf8proc_codepoint_valid(code))
+        return sequence;
+    modifiers = (modifiers - 1) & ~(CAPS_LOCK | NUM_LOCK);
+    if (modifiers & ~(SHIFT | ALT | CONTROL))
+        return sequence;
+    if (code == '\r' || code == KEYPAD_ENTER)
+        return span_of(modifiers ? "\033\r" : "\r");
+    if (code == '\t' && modifiers & SHIFT)
+        return span_of("\033[Z");
+
+    if (modifiers & CONTROL)
+        code = with_control(code);
+    else if (modifiers & SHIFT)
+        code = utf8proc_toupper(code);
+    if (code < 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CO)
+        return sequence;
+    size_t size = 0;
+    if (modifiers & ALT)
+        storage[size++] = ESCAPE;
+    size += (size_t)utf8proc_encode_char(code, (utf8proc_uint8_t *)storage + size);
+    return (struct span){storage, size};
+}
+
 /* False if the unit means nothing. */
 static bool identify(struct span unit, struct key *key)
 {
@@ -237,7 +310,7 @@ bool keys_next(struct keys *keys, double now, struct key *key)
             return false;
         bytes.size = size_min(size, bytes.size);
         keys->taken += bytes.size;
-        if (identify(extended_key_translate(bytes, keys->translated), key))
+        if (identify(translate_extended(bytes, keys->translated), key))
             return true;
     }
     return false;

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "engine/base/buffer.h"
-#include "ui/input/extended_keys.h"
+
+enum {
+    EXTENDED_KEY_MAX = 8
+};
 
 /* The names avoid KEY_, which is ncurses' prefix. */
 enum key_kind {

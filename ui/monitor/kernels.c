@@ -9,7 +9,14 @@ enum {
     PERCENT_WIDTH = 5,
 };
 
-struct time_unit kernels_time_unit(const struct phase_summary *summary, enum profile_phase phase)
+struct time_unit {
+    const char *name;
+    double scale; /* from seconds */
+};
+
+/* Decode times are per token; a prefill's are totals. */
+static struct time_unit kernels_time_unit(const struct phase_summary *summary,
+                                          enum profile_phase phase)
 {
     if (phase == PHASE_DECODE && summary->tokens > 0)
         return (struct time_unit){"ms/tok", 1e3 / (double)summary->tokens};
@@ -208,10 +215,86 @@ void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
                                                      fill_brief_row, &list, .one_band = true});
 }
 
+/* A phase's time by block or by layer, inclusive and exclusive. */
+
+struct shown_tree {
+    const struct profile_node *nodes;
+    size_t count;
+    size_t deepest; /* that is shown */
+    struct time_unit unit;
+    double longest;
+};
+
+static const struct profile_node *shown_node(const struct shown_tree *tree, size_t index)
+{
+    const struct profile_node *node = tree->nodes;
+    for (size_t passed = 0; passed < index; passed += node->depth <= tree->deepest)
+        node++;
+    return node;
+}
+
+static bool has_later_sibling(const struct shown_tree *tree, const struct profile_node *node,
+                              size_t depth)
+{
+    for (node++; node < tree->nodes + tree->count; node++)
+        if (node->depth <= depth)
+            return node->depth == depth;
+    return false;
+}
+
+static struct monitor_figure indented_name(const struct shown_tree *tree,
+                                           const struct profile_node *node)
+{
+    bool unicode = theme_is_unicode();
+    bool more = has_later_sibling(tree, node, node->depth);
+    const char *twig = more ? (unicode ? "├" : "+") : (unicode ? "└" : "`");
+    if (node->depth < 2)
+        return figure_of("%s%s%s", node->depth ? twig : "", node->depth ? " " : "", node->name);
+    const char *trunk = has_later_sibling(tree, node, 1) ? theme_symbols()->down : " ";
+    return figure_of("%s %s %s", trunk, twig, node->name);
+}
+
+static void fill_node(const void *data, size_t index, struct monitor_cell *cells)
+{
+    const struct shown_tree *tree = data;
+    const struct profile_node *node = shown_node(tree, index);
+    bool group = node->depth < tree->deepest;
+    cells[0].figure = indented_name(tree, node);
+    cells[1].figure = figure_number(node->inclusive_seconds * tree->unit.scale);
+    cells[2].figure = figure_number(node->exclusive_seconds * tree->unit.scale);
+    cells[3].figure =
+        figure_percent(ratio(node->inclusive_seconds, tree->nodes->inclusive_seconds));
+    cells[0].style = cells[1].style = cells[3].style = group ? STYLE_STRONG : STYLE_TEXT;
+    cells[4].style = group ? STYLE_LATENCY : STYLE_TERM;
+    cells[4].fraction = node->depth > 0 ? ratio(node->inclusive_seconds, tree->longest) : 0;
+}
+
+static void draw_tree(struct page *page, const struct readings *readings)
+{
+    struct shown_tree tree = {
+        .nodes = readings->nodes,
+        .count = readings->node_count,
+        .deepest = readings->choices.values[CHOICE_TREE] == TREE_LAYERS ? 1 : 2,
+        .unit = kernels_time_unit(readings_summary(readings), readings->phase),
+    };
+    size_t shown = 1;
+    for (size_t i = 1; i < tree.count; i++) {
+        shown += tree.nodes[i].depth <= tree.deepest;
+        tree.longest = fmax(tree.longest, tree.nodes[i].inclusive_seconds);
+    }
+    const struct monitor_column columns[] = {
+        {tree.unit.name, 16, COLUMN_TEXT}, {"incl", 6, COLUMN_NUMBER}, {"excl", 6, COLUMN_NUMBER},
+        {"share", 5, COLUMN_NUMBER},       {"", 4, COLUMN_BAR},
+    };
+    monitor_table_draw(page, &(struct monitor_table){columns, COUNT_OF(columns), shown, fill_node,
+                                                     &tree, .one_band = true});
+    page_note(page, "A group's exclusive time is its waiting at barriers; the phase's is other.");
+}
+
 void kernels_draw(struct page *page, const struct readings *readings)
 {
     if (readings->choices.values[CHOICE_TREE] == TREE_NONE)
         draw_table(page, readings);
     else
-        tree_draw(page, readings);
+        draw_tree(page, readings);
 }

@@ -2,9 +2,8 @@
  * top` show the same. Its host gives it a place, keys and turns. Main thread only. */
 #pragma once
 
-#include "ui/display.h"
 #include "ui/draw/pen.h"
-#include "ui/input/keys.h"
+#include "ui/monitor/choices.h"
 
 struct monitor;
 
@@ -48,7 +47,3 @@ bool monitor_press_alone(struct monitor *monitor, struct key key);
 /* Obeys what follows /monitor: any number of words, where none shows or hides it. With an unknown
  * word it changes nothing, and the error lists the known ones. The mode may have changed. */
 bool monitor_command(struct monitor *monitor, struct span text, struct error *error);
-
-/* The words for completion, and the keys for the help. Null past the last. */
-const char *monitor_word(size_t index);
-const struct help_row *monitor_key_help(size_t index);

@@ -1,7 +1,6 @@
 #include "ui/monitor/monitor_table.h"
 
-#include "ui/monitor/chart.h"
-#include "ui/text/grapheme.h"
+#include "ui/text/wrap.h"
 
 enum {
     BAR_MAX_GROWTH = 32,

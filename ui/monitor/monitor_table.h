@@ -2,9 +2,7 @@
  * column, so that no figure is out of reach on a narrow screen. */
 #pragma once
 
-#include "ui/monitor/figure.h"
 #include "ui/monitor/page.h"
-#include "ui/monitor/series.h"
 
 enum {
     TABLE_COLUMNS_MAX = 20

@@ -1,5 +1,4 @@
 /* A little of every view, arranged to need no scrolling. */
-#include "ui/monitor/chart.h"
 #include "ui/monitor/views.h"
 
 enum {

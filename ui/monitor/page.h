@@ -2,7 +2,10 @@
  * only counted, so a view need not know how far it is scrolled. */
 #pragma once
 
+#include <math.h>
+
 #include "ui/draw/pen.h"
+#include "ui/monitor/readings.h"
 
 struct page {
     struct area area;
@@ -39,3 +42,35 @@ PRINTF_LIKE(3) void page_fact(struct page *page, const char *label, const char *
  * gives itself. `page_join` then makes it whole again, below the longer of the two. */
 struct page *page_split(struct page *page, struct page *right, int least_width);
 void page_join(struct page *page, const struct page *right);
+
+/* Numbers as short text, to about three digits. One that is not known (NaN) is left blank. */
+
+struct monitor_figure {
+    char text[48];
+};
+
+PRINTF_LIKE(1) struct monitor_figure figure_of(const char *format, ...);
+
+/* For a measure of which zero means "not known". */
+static inline double known(double value)
+{
+    return value > 0 ? value : NAN;
+}
+
+struct monitor_figure figure_number(double value);    /* "0.42", "41.6", "1203" */
+struct monitor_figure figure_count(double count);     /* "812", "12.4k", "3.10M" */
+struct monitor_figure figure_percent(double ratio);   /* "49%", "0.3%" */
+struct monitor_figure figure_seconds(double seconds); /* "24.3 ms" */
+
+/* Pictures of numbers. Each reads without colour: the shapes carry the values. */
+
+/* The style of a thread that works for this share of the time. */
+enum style chart_work_style(double work);
+
+/* One cell for each of the newest shares of work that fit. */
+void chart_draw_history(struct pen *pen, const struct series *history);
+
+/* The newest latencies that fit, from zero to the slowest of them: in one row, or in `height` rows
+ * beside a scale. */
+void chart_draw_sparkline(struct pen *pen, const struct token_summary *tokens);
+void chart_draw_columns(struct page *page, const struct token_summary *tokens, int height);

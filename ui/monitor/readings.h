@@ -5,11 +5,33 @@
 #include "engine/profile/snapshot.h"
 #include "engine/profile/tree.h"
 #include "ui/monitor/choices.h"
-#include "ui/monitor/series.h"
 
 enum {
-    READINGS_RECENT = 5
+    SERIES_CAPACITY = 256,
+    READINGS_RECENT = 5,
 };
+
+/* The latest values of a measure. A zeroed one is empty. */
+struct series {
+    float values[SERIES_CAPACITY];
+    size_t added;
+};
+
+static inline void series_add(struct series *series, double value)
+{
+    series->values[series->added++ % SERIES_CAPACITY] = (float)value;
+}
+
+static inline size_t series_size(const struct series *series)
+{
+    return size_min(series->added, SERIES_CAPACITY);
+}
+
+/* Age zero is the newest. */
+static inline float series_at(const struct series *series, size_t age)
+{
+    return series->values[(series->added - 1 - age) % SERIES_CAPACITY];
+}
 
 struct readings {
     const struct profile *profile;

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "engine/base/text.h"
-#include "ui/monitor/figure.h"
 #include "ui/monitor/views.h"
 
 enum {

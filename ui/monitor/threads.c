@@ -1,5 +1,4 @@
 /* How much each thread worked, how it waited, and where it ran. */
-#include "ui/monitor/chart.h"
 #include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 

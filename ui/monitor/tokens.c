@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "engine/base/text.h"
-#include "ui/monitor/chart.h"
 #include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "ui/monitor/page.h"
-#include "ui/monitor/readings.h"
 
 void overview_draw(struct page *page, const struct readings *readings);
 
@@ -12,16 +11,6 @@ void kernels_draw(struct page *page, const struct readings *readings);
 /* In at most `height` rows. The smallest are added together, so the shares still make a whole. */
 void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
                         enum profile_phase phase, int height);
-
-struct time_unit {
-    const char *name;
-    double scale; /* from seconds */
-};
-
-/* Decoding is shown for each token, and a prefill whole. */
-struct time_unit kernels_time_unit(const struct phase_summary *summary, enum profile_phase phase);
-
-void tree_draw(struct page *page, const struct readings *readings);
 
 void threads_draw(struct page *page, const struct readings *readings);
 

@@ -8,10 +8,9 @@
 #include "engine/base/clock.h"
 #include "ui/input/editor.h"
 #include "ui/input/external_editor.h"
-#include "ui/input/history.h"
 #include "ui/input/lines.h"
 #include "ui/input/tty.h"
-#include "ui/plain/listings.h"
+#include "ui/monitor/choices.h"
 #include "ui/plain/printer.h"
 
 struct plain {
@@ -194,7 +193,7 @@ static bool act(struct display *display, const struct action *action)
 static struct input edit(struct plain *plain, struct key key)
 {
     struct input input = editor_press(key);
-    enum shortcut shortcut = editor_shortcut();
+    enum shortcut shortcut = bindings_take_shortcut();
     if (shortcut == SHORTCUT_EDITOR) {
         edit_externally(plain);
     } else if (shortcut == SHORTCUT_INSPECT) {
@@ -348,7 +347,7 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
     plain->editing = plain->display.interactive && isatty(STDERR_FILENO);
     if (plain->editing) {
         editor_use_utf8();
-        if (!editor_open(setup, stderr, error)) {
+        if (!editor_open(setup, choices_word, stderr, error)) {
             free(plain);
             return NULL;
         }

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "engine/base/buffer.h"
+#include "ui/transcript.h"
 
 struct plain_printer {
     bool hides_reasoning;
@@ -23,3 +23,13 @@ void printer_line(struct plain_printer *printer, FILE *stream, const char *prefi
 
 /* Prints what is new in `reply`. Unless it is `whole`, what may yet open hidden thinking waits. */
 void printer_follow_reply(struct plain_printer *printer, const struct buffer *reply, bool whole);
+
+/* What the full screen shows in overlays, as sentences for line mode. Each appends whole lines. */
+
+void listing_of_help(command_lister *commands, struct buffer *out);
+
+/* The lines that hold `pattern`, each with its speaker. */
+void listing_of_matches(struct transcript *transcript, const char *pattern, struct buffer *out);
+
+/* The uncertain tokens of a reply, with their alternatives. False if it has no tokens. */
+bool listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out);

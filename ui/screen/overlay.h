@@ -1,8 +1,13 @@
 /* What takes the transcript's place, and the keys, for a while. Each kind has a file. */
 #pragma once
 
-#include "ui/input/field.h"
-#include "ui/screen/transcript_pane.h"
+#include "ui/screen/panes.h"
+
+/* A short line of text, such as a query, typed while readline holds the draft. */
+struct query_field {
+    const char *prompt;
+    char text[200];
+};
 
 /* The first member of each kind of overlay. */
 struct overlay {

@@ -1,13 +1,12 @@
 /* The full-screen display, as the controller sees it. */
-#include "ui/screen/screen.h"
-
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "engine/base/clock.h"
 #include "ui/draw/terminal.h"
-#include "ui/input/history.h"
 #include "ui/input/tty.h"
+#include "ui/screen/screen_frame.h"
+#include "ui/screen/screen_keys.h"
 
 static struct screen *screen_of(struct display *display)
 {
@@ -210,7 +209,7 @@ struct display *screen_open(const struct display_setup *setup, struct error *err
         .needs_layout = true,
     };
     bool unicode = editor_use_utf8();
-    if (!editor_open(setup, NULL, error) || !terminal_open(unicode, error)) {
+    if (!editor_open(setup, choices_word, NULL, error) || !terminal_open(unicode, error)) {
         free_screen(screen);
         return NULL;
     }

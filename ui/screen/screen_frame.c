@@ -1,13 +1,11 @@
-/* When and what the full screen draws. It shares the cores with the kernels, so it draws only after
- * a change, and a reply's text at a limited rate. */
+#include "ui/screen/screen_frame.h"
+
 #include <math.h>
 #include <unistd.h>
 
 #include "engine/base/clock.h"
 #include "ui/draw/terminal.h"
-#include "ui/screen/screen.h"
 #include "ui/screen/status.h"
-#include "ui/screen/welcome.h"
 
 /* The least time between two frames, in seconds, by what causes the second. */
 static const double key_interval = 0.008;

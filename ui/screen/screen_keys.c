@@ -1,11 +1,11 @@
-/* Where each key of the full screen goes: to an overlay, the monitor, the transcript or the draft.
- */
+#include "ui/screen/screen_keys.h"
+
 #include <limits.h>
 #include <stdlib.h>
 
 #include "ui/draw/terminal.h"
 #include "ui/input/external_editor.h"
-#include "ui/screen/screen.h"
+#include "ui/screen/screen_frame.h"
 #include "ui/tokens.h"
 
 enum {
@@ -156,7 +156,7 @@ static struct input edit(struct screen *screen, struct key key)
         screen->highlights.selected = TRANSCRIPT_NONE;
     if (input.kind != INPUT_NONE)
         transcript_scroll(&screen->transcript, ALL_ROWS);
-    follow_shortcut(screen, editor_shortcut());
+    follow_shortcut(screen, bindings_take_shortcut());
     return input;
 }
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ui/text/grapheme.h"
+#include "ui/text/wrap.h"
 
 enum {
     GAUGE_WIDTH = 8,

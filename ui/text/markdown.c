@@ -2,9 +2,7 @@
 
 #include <stdio.h>
 
-#include "ui/text/grapheme.h"
 #include "ui/text/highlight.h"
-#include "ui/text/markdown_parser.h"
 #include "ui/text/markdown_table.h"
 #include "ui/text/wrap.h"
 
@@ -237,7 +235,9 @@ static void take_text(void *context, struct span text)
     styled_append(&renderer->pending, text, attributes);
 }
 
-size_t markdown_lay_out(struct span text, int width, size_t code_blocks, struct rows *rows)
+/* Appends the rows of printable `text`, after an empty one if there are some already. Its code
+ * blocks are numbered on from `code_blocks`; returns the last number. */
+static size_t markdown_lay_out(struct span text, int width, size_t code_blocks, struct rows *rows)
 {
     struct renderer renderer = {.rows = rows, .width = width, .code_blocks = code_blocks};
     struct markdown_reader reader = {&renderer, take_block, take_span, take_text};
@@ -247,4 +247,34 @@ size_t markdown_lay_out(struct span text, int width, size_t code_blocks, struct 
     styled_free(&renderer.pending);
     rows_free(&renderer.table.cells);
     return renderer.code_blocks;
+}
+
+void flow_reset(struct text_flow *flow)
+{
+    rows_truncate(&flow->rows, 0);
+    *flow = (struct text_flow){.rows = flow->rows};
+}
+
+static struct span from(struct span text, size_t start)
+{
+    return (struct span){text.data + start, text.size - start};
+}
+
+void flow_update_plain(struct text_flow *flow, struct span text, int width, unsigned attributes)
+{
+    struct rows *rows = &flow->rows;
+    /* A word that grows can only leave the last row. */
+    rows_truncate(rows, rows->count - (rows->count > 0));
+    styled_append(&rows->styled, from(text, rows->styled.text.size), attributes);
+    rows_wrap(rows, width);
+}
+
+void flow_update_markdown(struct text_flow *flow, struct span text, int width)
+{
+    rows_truncate(&flow->rows, flow->closed_rows);
+    for (struct span part; markdown_next_part(&flow->parts, text, &part);)
+        flow->closed_code_blocks =
+            markdown_lay_out(part, width, flow->closed_code_blocks, &flow->rows);
+    flow->closed_rows = flow->rows.count;
+    markdown_lay_out(from(text, flow->parts.start), width, flow->closed_code_blocks, &flow->rows);
 }

@@ -3,8 +3,7 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-#include "ui/text/grapheme.h"
-#include "ui/text/markdown_mask.h"
+#include "ui/text/wrap.h"
 
 #define NONE SIZE_MAX
 

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "ui/text/markdown_inline.h"
-
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 

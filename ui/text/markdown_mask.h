@@ -5,9 +5,7 @@
 #pragma once
 
 #include "engine/base/buffer.h"
-
-/* Stands for each byte of text. It is punctuation, so that emphasis needs no spaces around it. */
-#define MASK_TEXT ','
+#include "ui/text/markdown_inline.h"
 
 /* Stands for any bullet. It and the digits occur in a mask only in the markers of list items. */
 #define MASK_BULLET '+'

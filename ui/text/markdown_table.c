@@ -1,6 +1,5 @@
 #include "ui/text/markdown_table.h"
 
-#include "ui/text/grapheme.h"
 #include "ui/text/wrap.h"
 
 enum {

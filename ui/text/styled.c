@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
-#include "ui/text/grapheme.h"
 #include "ui/text/wrap.h"
 
 void styled_append(struct styled *styled, struct span text, unsigned attributes)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/base/buffer.h"
-#include "ui/draw/theme.h"
+#include "ui/text/theme.h"
 
 struct styled {
     struct buffer text;

@@ -5,7 +5,7 @@
 
 #include "tests/support/unit.h"
 #include "ui/input/editor.h"
-#include "ui/input/history.h"
+#include "ui/monitor/choices.h"
 
 #define UP "\033[A"
 #define DOWN "\033[B"
@@ -44,7 +44,7 @@ static int open_editor(void **state)
     struct error error;
     static const struct display_setup setup = {.commands = list_commands,
                                                .source.list_words = list_words};
-    return editor_open(&setup, NULL, &error) ? 0 : -1;
+    return editor_open(&setup, choices_word, NULL, &error) ? 0 : -1;
 }
 
 static int close_editor(void **state)
@@ -188,11 +188,11 @@ UNIT_TEST(a_replaced_input_line_is_literal_and_can_be_undone)
 UNIT_TEST(shortcuts_leave_the_input_line_alone)
 {
     type("a\033i");
-    assert_int_equal(editor_shortcut(), SHORTCUT_INSPECT);
-    assert_int_equal(editor_shortcut(), SHORTCUT_NONE);
+    assert_int_equal(bindings_take_shortcut(), SHORTCUT_INSPECT);
+    assert_int_equal(bindings_take_shortcut(), SHORTCUT_NONE);
     enter_vi_mode();
     type("b\030\005");
-    assert_int_equal(editor_shortcut(), SHORTCUT_EDITOR);
+    assert_int_equal(bindings_take_shortcut(), SHORTCUT_EDITOR);
     assert_sends("\r", INPUT_LINE, "ab");
 }
 

@@ -335,8 +335,8 @@ UNIT_TEST(every_word_draws_within_any_area)
     start(11, "");
     profile_set_ceilings(rig.profile, (struct profile_ceilings){1, 1, UINT64_MAX, 1});
     reply(3);
-    for (size_t word = 0; monitor_word(word); word++) {
-        obey(monitor_word(word));
+    for (size_t word = 0; choices_word(word); word++) {
+        obey(choices_word(word));
         for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             draw(sizes[i][0], sizes[i][1], FORM_STRIP);
             const char *text = draw(sizes[i][0], sizes[i][1], FORM_FULL);
@@ -367,7 +367,8 @@ int main(void)
     FILE *nowhere = fopen("/dev/null", "r+");
     SCREEN *screen = newterm("vt100", nowhere, nowhere);
     resize_term(SCREEN_HEIGHT, SCREEN_WIDTH);
-    theme_start(true);
+    theme_set_unicode(true);
+    pen_start_colors();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     endwin();
     delscreen(screen);

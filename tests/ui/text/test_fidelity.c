@@ -4,7 +4,7 @@
 
 #include "tests/support/unit.h"
 #include "ui/text/code_block.h"
-#include "ui/text/flow.h"
+#include "ui/text/markdown.h"
 
 enum {
     WIDE = 2000,

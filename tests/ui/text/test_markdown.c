@@ -2,8 +2,8 @@
 
 #include "tests/support/unit.h"
 #include "ui/text/code_block.h"
-#include "ui/text/flow.h"
-#include "ui/text/grapheme.h"
+#include "ui/text/markdown.h"
+#include "ui/text/wrap.h"
 
 static struct span row_text(const struct rows *rows, size_t row)
 {

@@ -2,7 +2,6 @@
 
 #include "engine/base/buffer.h"
 #include "tests/support/unit.h"
-#include "ui/text/grapheme.h"
 #include "ui/text/wrap.h"
 
 #define ACUTE "\xCC\x81"

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "ui/monitor/monitor.h"
-#include "ui/screen/input_pane.h"
 #include "ui/screen/layout.h"
 #include "ui/screen/overlay.h"
+#include "ui/screen/panes.h"
 
 struct screen {
     struct display display;
@@ -29,16 +29,3 @@ struct screen {
     bool needs_layout; /* the next frame plans the layout and draws every pane */
     bool hung_up, out_of_memory;
 };
-
-/* In screen_frame.c. The first two ask for a frame: after a key or the like, and after a change
- * that may wait a little, as a reply's text can. */
-void screen_request_layout(struct screen *screen);
-void screen_request_frame(struct screen *screen);
-struct display_wait screen_draw(struct screen *screen);
-
-/* In screen_keys.c. */
-struct input screen_press(struct screen *screen, struct key key);
-void screen_show_overlay(struct screen *screen, struct overlay *overlay);
-void screen_close_overlay(struct screen *screen);
-bool screen_inspect(struct screen *screen, size_t entry); /* false if it has no tokens */
-void screen_edit_externally(struct screen *screen);

@@ -55,11 +55,7 @@ struct symbols {
     const char *heights[THEME_STEPS + 1]; /* and from the bottom */
 };
 
-/* Call once ncurses has started. Without `unicode` the symbols are ASCII. */
-void theme_start(bool unicode);
-
-/* Makes ncurses draw in this attributes. */
-void theme_use(unsigned attributes);
-
+/* The symbols are ASCII until this is called. */
+void theme_set_unicode(bool unicode);
 const struct symbols *theme_symbols(void);
 bool theme_is_unicode(void);
