@@ -1,5 +1,5 @@
 /* What the chat's controller draws on and takes its input from: the full screen, or plain lines.
- * A display knows no conversation logic, and makes all text harmless. Main thread only. */
+ * A display has no conversation logic, and strips control codes from all text. Main thread only. */
 #pragma once
 
 #include "engine/base/buffer.h"
@@ -36,7 +36,7 @@ struct display_callbacks {
     void *context;
 
     /* Appends, a line each, the words that may follow `before`: the part of a command that precedes
-     * the word under the cursor. True if a path may follow too. The display keeps what matches. */
+     * the word under the cursor. True if a path may follow too. The display filters them. */
     bool (*list_words)(void *context, const char *before, struct buffer *words);
 
     /* Fills in the chats that match, or for an empty query the latest, and returns their number. */
@@ -59,7 +59,7 @@ struct display_setup {
 
 enum entry_kind {
     ENTRY_QUESTION,
-    ENTRY_EARLIER_QUESTION, /* not just typed, so line mode prints it too */
+    ENTRY_EARLIER_QUESTION, /* restored, not just typed, so line mode prints it too */
     ENTRY_REPLY,
     ENTRY_NOTE, /* what a command has to show */
     ENTRY_WARNING,
@@ -81,7 +81,7 @@ struct display_status {
     size_t context_used;
     size_t truncated_entries; /* the model no longer sees the entries before this one */
     size_t queued;            /* lines that wait for the reply to end */
-    bool wants_keys;          /* typed keys come back as INPUT_KEY, and leave the draft alone */
+    bool wants_keys;          /* typed keys come back as INPUT_KEY, not into the input line */
 
     /* Valid until the next status is set. */
     const char *next_queued;
@@ -101,14 +101,14 @@ struct entry_marks {
 
 enum action_kind {
     ACTION_HELP,
-    ACTION_MONITOR,   /* obeys `text`, the argument of /monitor */
+    ACTION_MONITOR,   /* applies `text`, the argument of /monitor */
     ACTION_MARK,      /* gives `entry` these `marks` */
-    ACTION_SETUP,     /* the setup changed: forgets the old profile, and draws at once */
+    ACTION_SETUP,     /* the setup changed: drops the old profile, and draws at once */
     ACTION_REMEMBER,  /* adds `text` to the history; `on` if it was an INPUT_MESSAGE */
-    ACTION_SET_INPUT, /* puts `text` in the draft, as if pasted */
-    ACTION_EDITOR,    /* opens the draft in $VISUAL or $EDITOR; `text`, if any, replaces it first */
+    ACTION_SET_INPUT, /* puts `text` in the input line, as if pasted */
+    ACTION_EDITOR,    /* opens the input line, or `text` if any, in $VISUAL or $EDITOR */
     ACTION_COPY,      /* `text` to the terminal's clipboard */
-    ACTION_THINKING,  /* shows thinking if `on`, and otherwise hides it */
+    ACTION_THINKING,  /* shows reasoning if `on`, and otherwise hides it */
     ACTION_PICK_CHAT, /* opens the picker, with `text` as its query */
     ACTION_SEARCH,    /* the transcript, for `text` */
     ACTION_INSPECT,   /* the tokens of the latest reply */
@@ -131,7 +131,7 @@ enum input_kind {
     INPUT_ALTERNATIVE, /* branch the reply at `entry`, with `alternative` in place of `token` */
     INPUT_CHAT,        /* load the chat whose id is `text` */
     INPUT_KEY,         /* `text` is a key's bytes; only if the status wants keys */
-    INPUT_INTERRUPT,   /* Ctrl-C: stop the reply; without one, the draft was dropped */
+    INPUT_INTERRUPT,   /* Ctrl-C: stop the reply; without one, the line was cleared */
     INPUT_SUSPEND,
     INPUT_END,
 };
@@ -160,7 +160,7 @@ struct display_methods {
     void (*set_status)(struct display *, const struct display_status *);
     bool (*act)(struct display *, const struct action *); /* may be null; see display_act */
 
-    /* One turn of the loop: take every input, draw what is due, wait as told, and read. */
+    /* One iteration of the event loop: next_input until INPUT_NONE, draw, wait, and read. */
     struct input (*next_input)(struct display *);
     struct display_wait (*draw)(struct display *);
     void (*read)(struct display *);

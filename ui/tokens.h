@@ -1,17 +1,17 @@
-/* How both displays speak of a reply's tokens. */
+/* A reply's tokens, fetched and formatted for both displays. */
 #pragma once
 
 #include "ui/display.h"
 
-/* False past the last token, and if the callbacks has none. */
+/* False past the last token, and if there is no callback for tokens. */
 bool tokens_get(const struct display_callbacks *callbacks, size_t entry, size_t index,
                 struct display_token *token);
 
-/* Below one half: the model would rather have said something else than this. */
+/* Whether its probability is known and below one half. */
 bool tokens_is_uncertain(struct display_choice choice);
 
 struct choice_text {
-    char quoted[2 * sizeof(struct display_choice) + 3]; /* with newlines and tabs spelled out */
+    char quoted[2 * sizeof(struct display_choice) + 3]; /* with newlines and tabs escaped */
     char percent[16];
 };
 

@@ -106,7 +106,7 @@ static void lay_out_reasoning(struct transcript_entry *entry, struct reply_parts
     } else if (format.reasoning == REASONING_FOLDED && !parts.thinking_open && text.size > 0) {
         size_t words = count_words(text);
         snprintf(summary, sizeof summary, "thought in %zu word%s (Alt-H unfolds)", words,
-                 words == 1 ? "" : "s");
+                 plural(words));
         text = span_of(summary);
     }
     flow_update_plain(&entry->reasoning, text, format.width, STYLE_FAINT | EMPHASIS_ITALIC);
@@ -170,7 +170,7 @@ struct transcript_row transcript_row_at(const struct transcript *transcript, siz
     return (struct transcript_row){low, false, is_gap ? NULL : &entry->reasoning.rows, row};
 }
 
-/* A position in the text that outlasts a layout: so many marks of bytes into an entry's rows. */
+/* A position that survives a new layout: an entry, and an offset in its visible bytes. */
 struct text_position {
     size_t entry, bytes;
 };

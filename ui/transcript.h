@@ -73,7 +73,7 @@ void transcript_lay_out(struct transcript *transcript, struct transcript_format 
 
 struct transcript_row {
     size_t entry;
-    bool is_label;           /* says who speaks */
+    bool is_label;           /* names the speaker */
     const struct rows *rows; /* null for a label or a gap */
     size_t index;            /* in `rows` */
 };
@@ -88,7 +88,7 @@ size_t transcript_find(const struct transcript *transcript, struct span pattern,
 /* Negative is towards the start. */
 void transcript_scroll(struct transcript *transcript, long rows);
 
-/* Scrolls, if need be, until the row is in view. */
+/* Scrolls until the row is in view. */
 void transcript_reveal(struct transcript *transcript, size_t row);
 
 size_t transcript_top_row(const struct transcript *transcript);

@@ -3,14 +3,16 @@
 #include <curses.h>
 #include <math.h>
 #include <stdarg.h>
+#include <stdio.h>
 
 #include "engine/base/env.h"
-#include "ui/draw/joiners.h"
 #include "ui/text/wrap.h"
 
 enum {
     DEFAULT_COLOR = -1,
     PRINT_MAX = 512,
+    MAX_WORDS = 512, /* with a joiner, on one screen */
+    MAX_WORD_GLYPHS = 32,
 };
 
 static const struct {
@@ -63,6 +65,98 @@ static void set_attributes(unsigned attributes)
     attr_set(styles[style].attributes | emphasis, colored ? (short)(style + 1) : 0, NULL);
 }
 
+/* Words that hold U+200D, the zero-width joiner. Terminals disagree on how much narrower it makes a
+ * word, which would move the rest of the row. So ncurses draws the word without it, and the whole
+ * word is then printed over those cells. */
+
+/* From the grapheme with the first joiner to the next space. */
+struct joined_word {
+    int row, column, width;
+    attr_t attributes;
+    int pair, glyph_count;
+    wchar_t glyphs[MAX_WORD_GLYPHS + 1];
+};
+
+static struct joined_words {
+    size_t count;
+    struct joined_word words[MAX_WORDS];
+} drawn, shown;
+
+/* The word that a grapheme continues or begins, or null. */
+static struct joined_word *word_for(int row, int column, const struct grapheme *grapheme,
+                                    bool has_joiner)
+{
+    if (!has_joiner && (drawn.count == 0 || grapheme->glyphs[0] == ' '))
+        return NULL;
+    attr_t attributes;
+    short pair;
+    attr_get(&attributes, &pair, NULL);
+    if (drawn.count > 0) {
+        struct joined_word *last = &drawn.words[drawn.count - 1];
+        if (last->row == row && last->column + last->width == column &&
+            last->attributes == attributes && last->pair == pair &&
+            last->glyph_count + grapheme->glyph_count <= MAX_WORD_GLYPHS)
+            return last;
+    }
+    if (!has_joiner || drawn.count == MAX_WORDS)
+        return NULL;
+    drawn.words[drawn.count] =
+        (struct joined_word){row, column, .attributes = attributes, .pair = pair};
+    return &drawn.words[drawn.count++];
+}
+
+/* Draws in the current attributes, and records the grapheme if it is in such a word. */
+static void draw_grapheme(int row, int column, const struct grapheme *grapheme)
+{
+    wchar_t unjoined[GRAPHEME_MAX_GLYPHS];
+    int count = 0;
+    for (int i = 0; i < grapheme->glyph_count; i++)
+        if (grapheme->glyphs[i] != ZERO_WIDTH_JOINER)
+            unjoined[count++] = grapheme->glyphs[i];
+    mvaddnwstr(row, column, unjoined, count);
+
+    struct joined_word *word = word_for(row, column, grapheme, count < grapheme->glyph_count);
+    if (!word)
+        return;
+    wmemcpy(word->glyphs + word->glyph_count, grapheme->glyphs, (size_t)grapheme->glyph_count);
+    word->glyph_count += grapheme->glyph_count;
+    word->width += grapheme->width;
+}
+
+static void move_cursor(int row, int column)
+{
+    putp(tiparm(tigetstr("cup"), row, column));
+}
+
+static void print_word(const struct joined_word *word)
+{
+    vid_attr(word->attributes, (short)word->pair, NULL);
+    move_cursor(word->row, word->column);
+    printf("%*s", word->width, "");
+    move_cursor(word->row, word->column);
+    printf("%ls", word->glyphs);
+}
+
+void pen_refresh(void)
+{
+    /* ncurses does not know what the printed words left in their cells. */
+    size_t size = drawn.count * sizeof *drawn.words;
+    if (drawn.count != shown.count || memcmp(drawn.words, shown.words, size) != 0)
+        for (size_t i = 0; i < shown.count; i++)
+            wredrawln(stdscr, shown.words[i].row, 1);
+    refresh();
+    for (size_t i = 0; i < drawn.count; i++)
+        print_word(&drawn.words[i]);
+    if (drawn.count > 0) {
+        vid_attr(A_NORMAL, 0, NULL);
+        move_cursor(getcury(stdscr), getcurx(stdscr));
+        fflush(stdout);
+    }
+    memcpy(shown.words, drawn.words, size);
+    shown.count = drawn.count;
+    drawn.count = 0;
+}
+
 void area_clear(struct area area)
 {
     set_attributes(STYLE_TEXT);
@@ -113,7 +207,7 @@ void pen_write(struct pen *pen, unsigned attributes, struct span text)
     for (size_t offset = 0; offset < text.size && pen_room(pen) > 0;) {
         struct grapheme grapheme = grapheme_at(text, offset);
         if (grapheme.width > 0 && grapheme.width <= pen_room(pen))
-            joiners_draw(pen->row, pen->column, &grapheme);
+            draw_grapheme(pen->row, pen->column, &grapheme);
         pen_skip(pen, grapheme.width);
         offset += grapheme.size;
     }

@@ -2,7 +2,6 @@
  * can only ever produce visible characters. */
 #pragma once
 
-#include "engine/base/common.h"
 #include "engine/base/error.h"
 #include "ui/text/styled.h"
 
@@ -24,6 +23,9 @@ static inline int int_max(int a, int b)
 /* Call once ncurses has started. The colours are the terminal's own, so they suit light and dark
  * backgrounds; NO_COLOR turns them off. */
 void pen_start_colors(void);
+
+/* ncurses' refresh, after which the words with a zero-width joiner are printed again. */
+void pen_refresh(void);
 
 void area_clear(struct area area);
 
@@ -54,7 +56,7 @@ void pen_styled(struct pen *pen, const struct styled *styled, size_t start, size
 PRINTF_LIKE(3) void pen_print(struct pen *pen, enum style style, const char *format, ...);
 void pen_repeat(struct pen *pen, enum style style, const char *symbol, int count);
 
-/* Adds a separator and an item to a list: whole, or else not at all and none after it. */
+/* Adds a separator and an item to a list. If they do not fit, this and later items are left out. */
 PRINTF_LIKE(3) void pen_item(struct pen *pen, enum style style, const char *format, ...);
 
 /* Fractions go from 0 to 1. A bar is exact to an eighth of a cell; a gauge shows its unfilled part;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "ui/display.h"
-#include "ui/draw/joiners.h"
 #include "ui/input/tty.h"
 
 #define WHEEL_ON "\033[?1000h\033[?1006h"
@@ -26,8 +25,8 @@ static struct span capability(const char *name)
     return codes ? (struct span){codes, strcspn(codes, "$")} : span_of("");
 }
 
-/* Null if TERM is unset. A name that terminfo lacks is nearly always a new emulator, reached over
- * ssh, and those follow xterm. */
+/* Null if TERM is unset. A name that terminfo lacks is nearly always a new emulator reached over
+ * ssh, and those are compatible with xterm. */
 static const char *terminal_type(void)
 {
     const char *name = getenv("TERM");
@@ -123,5 +122,5 @@ void terminal_report_wheel(bool wanted)
 void terminal_show_frame(struct pen cursor)
 {
     move(cursor.row, int_min(cursor.column, COLS - 1));
-    joiners_refresh();
+    pen_refresh();
 }

@@ -13,7 +13,7 @@ enum shortcut bindings_take_shortcut(void)
     return shortcut;
 }
 
-/* Readline tells commands apart by their addresses alone. */
+/* Readline identifies a command only by its address, so each shortcut needs a function. */
 #define SHORTCUT_COMMAND(name, shortcut) \
     static int name(int count, int key)  \
     {                                    \
@@ -29,7 +29,7 @@ SHORTCUT_COMMAND(ask_bare, SHORTCUT_BARE)
 SHORTCUT_COMMAND(ask_reasoning, SHORTCUT_REASONING)
 
 /* Alt with the letter, or Ctrl-X and then Ctrl with it. Vi mode has only the second, since there
- * Alt cannot be told from Esc. */
+ * Alt cannot be distinguished from Esc. */
 static const struct {
     const char *name;
     char letter;
@@ -68,7 +68,8 @@ static void bind_shortcuts(void)
 
 void bindings_install(const struct editor_commands *commands, bool full_screen)
 {
-    /* Readline skips terminfo when another draws for it, which leaves the usual keys unbound. */
+    /* Readline skips terminfo when it has a custom redisplay function, which leaves the usual keys
+     * unbound. */
     const struct {
         const char *keys;
         rl_command_func_t *command;

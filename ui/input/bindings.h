@@ -3,7 +3,7 @@
 
 #include "engine/base/common.h"
 
-/* What a key can ask of the display. ~/.inputrc may bind each to other keys. */
+/* Display commands with a key of their own. ~/.inputrc may bind each to other keys. */
 enum shortcut {
     SHORTCUT_NONE,
     SHORTCUT_EDITOR,
@@ -23,5 +23,5 @@ struct editor_commands {
 /* Call before ~/.inputrc is read, so that the user's bindings win. */
 void bindings_install(const struct editor_commands *commands, bool full_screen);
 
-/* What a key asked for since the last call. */
+/* The shortcut pressed since the last call. Call after each editor_press. */
 enum shortcut bindings_take_shortcut(void);

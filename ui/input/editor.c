@@ -25,8 +25,8 @@ static struct {
     int width;
     bool begun;
     struct span unread; /* of the key being pressed */
-    bool literal;       /* the draft begins with a slash or with quotes that nobody typed */
-    bool pasted_quotes; /* and likewise a command's argument */
+    bool literal;       /* the line begins with a pasted slash or pasted quotes */
+    bool pasted_quotes; /* a command's argument begins with pasted quotes */
     bool just_pasted;
     enum input_kind result;
     char *line;
@@ -50,7 +50,7 @@ struct input_line editor_input_line(void)
         rl_display_prompt, {rl_line_buffer, (size_t)rl_end}, (size_t)rl_point};
 }
 
-/* It is kept in an entry's time stamp, which nothing else uses. */
+/* Marks a literal history entry. It is stored as the time stamp, which nothing else uses. */
 #define LITERAL_MARK "literal"
 
 void editor_remember(const char *line, bool literal)
@@ -61,12 +61,6 @@ void editor_remember(const char *line, bool literal)
     if (!last || strcmp(last->line, line) != 0)
         add_history(line);
     add_history_time(literal ? LITERAL_MARK : "");
-}
-
-static bool history_recalled_literal(void)
-{
-    const HIST_ENTRY *entry = current_history();
-    return entry && entry->timestamp && strcmp(entry->timestamp, LITERAL_MARK) == 0;
 }
 
 /* Readline's hooks. */
@@ -90,7 +84,7 @@ static void draw_nothing(void)
 {
 }
 
-/* Comes before every move through the history. Readline 8.2 would keep the line's undo list in the
+/* Call before every move through the history. Readline 8.2 would keep the line's undo list in the
  * history and could free it twice, so an edited entry is kept as a new one instead. */
 static void leave_line(void)
 {
@@ -137,7 +131,7 @@ static int send_line(int count, int key)
     return 0;
 }
 
-/* False if the draft has no row there. */
+/* False if the input line has no row there. */
 static bool move_by_row(bool up)
 {
     struct input_line input_line = editor_input_line();
@@ -239,7 +233,7 @@ static void end_command(void)
         ;
 }
 
-/* Whether the draft would be more than a message, had it been typed. */
+/* Whether the input line, if typed, would be a command or a quoted block. */
 static bool needs_literal(void)
 {
     return rl_line_buffer[0] == '/' || quotes_opening(rl_line_buffer);
@@ -303,8 +297,9 @@ static void feed(struct span bytes)
     repair_line();
     if (!editor.begun)
         return;
+    const HIST_ENTRY *entry = current_history();
     if (where_history() != recalled)
-        editor.literal = history_recalled_literal();
+        editor.literal = entry && entry->timestamp && strcmp(entry->timestamp, LITERAL_MARK) == 0;
     editor.literal &= needs_literal();
     editor.pasted_quotes &= quotes_opening(rl_line_buffer) != NULL;
 }

@@ -1,4 +1,4 @@
-/* The line being typed: GNU readline, fed whole keys. Readline's state is global, so there is one
+/* The input line: GNU readline, fed whole keys. Readline's state is global, so there is one
  * editor. */
 #pragma once
 
@@ -20,16 +20,16 @@ void editor_close(void);
 /* Starts a line, and shows the prompt, unless one is under way. */
 void editor_begin(void);
 
-/* Gives INPUT_NONE until a key ends the line. */
+/* Returns INPUT_NONE until a key ends the line. */
 struct input editor_press(struct key key);
 
-/* A line about the draft, such as the words that Tab found. Empty if there is nothing to say. */
+/* A hint for the status line, such as Tab's matches. May be empty. */
 const char *editor_hint(void);
 
-/* Puts `text` in the draft's place, as if it were pasted. Undo brings the old one back. */
+/* Replaces the input line with `text`, as if it were pasted. Undo brings the old one back. */
 void editor_replace(const char *text);
 
-/* Drops the draft, which stays in the history, and any search or half-typed command. */
+/* Drops the input line, which stays in the history, and any search or half-typed command. */
 void editor_cancel(void);
 
 /* Adds to the lines that Up and Ctrl-R recall. A `literal` line is never run as a command. */

@@ -5,16 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "engine/base/env.h"
 #include "engine/base/file.h"
 #include "ui/input/editor.h"
 
 #define SUFFIX ".md"
-
-static const char *env_or(const char *name, const char *otherwise)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : otherwise;
-}
 
 /* Fills in the template `path`. Only the user can read the file. */
 static bool write_input_line(char *path, struct error *error)
@@ -46,12 +41,13 @@ static void append_shell_word(struct buffer *command, const char *word)
 /* The variable is a shell command, as for git. Standard output may be a file, in line mode. */
 static bool run_on(const char *path, struct error *error)
 {
-    const char *program = env_or("VISUAL", env_or("EDITOR", "vi"));
+    const char *program = env_get("VISUAL") ? env_get("VISUAL") : env_get("EDITOR");
+    program = program ? program : "vi";
     struct buffer command = {0};
     buffer_printf(&command, "%s%s", isatty(STDOUT_FILENO) ? "" : "exec >&2; ", program);
     append_shell_word(&command, path);
 
-    /* Ctrl-Z in the editor must stop the whole job, though nobody reads the signal pipe now. */
+    /* Ctrl-Z in the editor must stop the whole job, and the signal pipe is not read meanwhile. */
     struct sigaction before;
     sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
     int status = command.failed ? -1 : system(command.data);
@@ -64,7 +60,7 @@ static bool run_on(const char *path, struct error *error)
 bool external_editor_run(struct error *error)
 {
     struct buffer path = {0}, text = {0};
-    buffer_printf(&path, "%s/vitro-XXXXXX" SUFFIX, env_or("TMPDIR", "/tmp"));
+    buffer_printf(&path, "%s/vitro-XXXXXX" SUFFIX, env_get("TMPDIR") ? env_get("TMPDIR") : "/tmp");
     bool written = path.failed ? FAIL_MEMORY(error) : write_input_line(path.data, error);
     bool edited = written && run_on(path.data, error);
     bool read = edited && file_read_message(path.data, &text, error);

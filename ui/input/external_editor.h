@@ -1,8 +1,8 @@
-/* Hands the draft to $VISUAL or $EDITOR. */
+/* Edits the input line in $VISUAL or $EDITOR. */
 #pragma once
 
 #include "engine/base/error.h"
 
-/* The caller has given up the terminal. What the editor saves becomes the draft. On failure the
- * draft stays as it was. */
+/* The caller has given up the terminal. What the editor saves becomes the input line. On failure
+ * the input line stays as it was. */
 bool external_editor_run(struct error *error);

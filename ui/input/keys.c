@@ -15,7 +15,7 @@
 #define PASTE_BEGIN "\033[200~"
 #define PASTE_END "\033[201~"
 
-/* Seconds to wait for the rest. A lone ESC is a key of its own, so it cannot wait long. */
+/* Seconds to wait for the rest of a key. A lone ESC is a key of its own, so it cannot wait long. */
 static const double escape_timeout = 0.05;
 static const double sequence_timeout = 0.5;
 static const double paste_timeout = 3;
@@ -24,6 +24,7 @@ enum {
     MARKER_SIZE = sizeof PASTE_BEGIN - 1,
     SEQUENCE_MAX = 32,
     OLD_MOUSE_REPORT_SIZE = 6,
+    WHEEL_ROWS = 3,
 };
 
 /* Patterns are fnmatch's, and the first match wins. */
@@ -82,6 +83,18 @@ struct arrow key_arrow(struct key key)
 {
     return (struct arrow){is_arrow(key, 'C', "\006") - is_arrow(key, 'D', "\002"),
                           is_arrow(key, 'B', "\016") - is_arrow(key, 'A', "\020")};
+}
+
+int key_scroll_rows(struct key key, int page)
+{
+    page = page > 1 ? page : 1;
+    const int rows[PRESS_BOTTOM + 1] = {
+        [PRESS_LINE_UP] = -1,           [PRESS_LINE_DOWN] = 1,
+        [PRESS_WHEEL_UP] = -WHEEL_ROWS, [PRESS_WHEEL_DOWN] = WHEEL_ROWS,
+        [PRESS_PAGE_UP] = -page,        [PRESS_PAGE_DOWN] = page,
+        [PRESS_TOP] = -SCROLL_ALL,      [PRESS_BOTTOM] = SCROLL_ALL,
+    };
+    return rows[key.kind];
 }
 
 void keys_free(struct keys *keys)
@@ -213,7 +226,7 @@ static size_t unit_size(struct span bytes)
 /* Keys that a terminal reports with their modifiers: "CSI code ; modifiers u", and xterm's
  * "CSI 27 ; modifiers ; code ~". Readline knows neither form. */
 
-/* A sequence gives one more than the sum of these. */
+/* A sequence's modifier parameter is one more than the sum of these. */
 enum {
     SHIFT = 1,
     ALT = 2,
@@ -241,7 +254,7 @@ static bool parse_extended(struct span sequence, int *code, int *modifiers)
            (sscanf(text, "\033[27;%3d;%7d~%n", modifiers, code, &size) == 2 && size > 0);
 }
 
-/* Negative if Ctrl makes no character of this one. */
+/* The control character for Ctrl with this key; negative if there is none. */
 static int with_control(int code)
 {
     if (code == DELETE)
@@ -282,7 +295,7 @@ static struct span translate_extended(struct span sequence, char storage[EXTENDE
     return (struct span){storage, size};
 }
 
-/* False if the unit means nothing. */
+/* False for an invalid or unknown sequence. */
 static bool identify(struct span unit, struct key *key)
 {
     *key = (struct key){PRESS_EDIT, unit};

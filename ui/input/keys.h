@@ -1,11 +1,15 @@
 /* Assembles a terminal's bytes into whole keys: a character, an escape sequence or an entire paste.
- * Readline misbehaves on less. Unknown sequences are dropped. A zeroed `struct keys` is ready. */
+ * Readline misbehaves on partial keys. Unknown sequences are dropped. A zeroed `struct keys` is
+ * ready. */
 #pragma once
+
+#include <limits.h>
 
 #include "engine/base/buffer.h"
 
 enum {
-    EXTENDED_KEY_MAX = 8
+    EXTENDED_KEY_MAX = 8,
+    SCROLL_ALL = INT_MAX / 2, /* more rows than any text has */
 };
 
 /* The names avoid KEY_, which is ncurses' prefix. */
@@ -62,11 +66,14 @@ struct arrow {
 
 struct arrow key_arrow(struct key key);
 
+/* Negative is towards the start; zero if the key does not scroll. A page is at least one row. */
+int key_scroll_rows(struct key key, int page);
+
 struct keys {
     struct buffer bytes;
     size_t taken;    /* of `bytes` */
     size_t searched; /* bytes of an open paste that are known not to hold its end */
-    double arrived;  /* when the last byte did */
+    double arrived;  /* the time of the last byte */
     struct buffer paste;
     char translated[EXTENDED_KEY_MAX]; /* holds the text of the latest extended key */
 };
@@ -76,17 +83,17 @@ void keys_free(struct keys *keys);
 /* Times are in seconds, on any one clock. */
 void keys_feed(struct keys *keys, struct span bytes, double now);
 
-/* Feeds what a readable descriptor has. False when its other end is gone. */
+/* Feeds one read from the descriptor. False at the end of input, or on an error. */
 bool keys_read(struct keys *keys, int descriptor);
 
 /* Feeds what was typed before the terminal was taken, when it still turned Enter into Ctrl-J. */
 void keys_read_typeahead(struct keys *keys, int terminal);
 
-/* False if no whole key waits. */
+/* False if no complete key is buffered. */
 bool keys_next(struct keys *keys, double now, struct key *key);
 
-/* Takes a Ctrl-C or a Ctrl-Z out of turn, and leaves the other keys waiting. */
+/* Takes a Ctrl-C or a Ctrl-Z from anywhere in the buffer, and leaves the other keys. */
 bool keys_next_urgent(struct keys *keys, struct key *key);
 
-/* When an unfinished key, such as a lone ESC, stops waiting for more. Infinite if there is none. */
+/* When an incomplete key, such as a lone ESC, times out. Infinite if there is none. */
 double keys_deadline(const struct keys *keys);

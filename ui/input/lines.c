@@ -5,6 +5,7 @@
 
 #include "engine/base/text.h"
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define QUOTES "\"\"\""
 
 enum {
@@ -54,8 +55,6 @@ void quotes_remove(char *text)
     memmove(opening, start, (size_t)(end - start));
     opening[end - start] = '\0';
 }
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 void lines_free(struct lines *lines)
 {

@@ -12,7 +12,7 @@ enum quoting {
     QUOTES_CLOSED,
 };
 
-/* Where the quotes that open a block stand in `text`; null if there are none. */
+/* The opening quotes of a block in `text`; null if there are none. */
 const char *quotes_opening(const char *text);
 
 /* A block closes at quotes that end the text, unless they pair with others on their line, as those
@@ -25,7 +25,7 @@ void quotes_remove(char *text);
 struct lines {
     struct buffer bytes;
     size_t taken;
-    size_t searched; /* bytes before this one hold no further line's end */
+    size_t searched; /* the search for a line's end resumes here */
     size_t number;   /* of the line last given, from one */
     bool ended;
     struct buffer message;
@@ -35,8 +35,8 @@ struct lines {
 
 void lines_free(struct lines *lines);
 
-/* Takes what a readable descriptor has. */
+/* Reads once from the descriptor. */
 bool lines_read(struct lines *lines, int descriptor, struct error *error);
 
-/* Gives INPUT_NONE if no whole message waits, and INPUT_END after the last. */
+/* Gives INPUT_NONE if no complete message is buffered, and INPUT_END after the last. */
 bool lines_next(struct lines *lines, struct input *input, struct error *error);

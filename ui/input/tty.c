@@ -63,7 +63,8 @@ static void restore_and_die(int number, siginfo_t *cause, void *context)
     (void)context;
     tty_restore();
     sigaction(number, &saved.actions[number], NULL);
-    /* A read of a lost page faults again by itself, so that the earlier handler learns where. */
+    /* A read of a truncated mapping faults again on return, so the earlier handler gets its
+     * address. */
     if (number != SIGBUS || cause->si_code != BUS_ADRERR)
         raise(number);
 }
@@ -81,7 +82,7 @@ static void catch_fatal_signals(void)
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
         struct sigaction *before = &saved.actions[fatal_signals[i]];
         sigaction(fatal_signals[i], NULL, before);
-        /* A program that catches a request to end closes the screen in its own time. */
+        /* If the program handles SIGTERM or SIGHUP, it restores the terminal itself. */
         bool is_request = fatal_signals[i] == SIGTERM || fatal_signals[i] == SIGHUP;
         if (is_request ? before->sa_handler == SIG_DFL : before->sa_handler != SIG_IGN)
             sigaction(fatal_signals[i], &action, NULL);
@@ -91,8 +92,7 @@ static void catch_fatal_signals(void)
 void tty_take(int output, const char *restore_codes)
 {
     if (!saved.taken) {
-        /* In the background this stops the job, so that the modes saved are never the shell's own.
-         */
+        /* This stops a background job, so that the shell's own modes are never saved. */
         tcdrain(STDIN_FILENO);
         if (tcgetattr(STDIN_FILENO, &saved.modes) != 0)
             return;
@@ -101,7 +101,8 @@ void tty_take(int output, const char *restore_codes)
         saved.taken = true;
     }
     snprintf(saved.restore_codes, sizeof saved.restore_codes, "%s", restore_codes);
-    /* Without ISIG, Ctrl-C keeps its place among the keys and spares a parent such as make. */
+    /* Without ISIG, Ctrl-C arrives in order with the other keys, and does not signal a parent such
+     * as make. */
     struct termios modes = saved.modes;
     modes.c_lflag &= ~(tcflag_t)(ECHO | ICANON | IEXTEN | ISIG);
     modes.c_iflag &= ~(tcflag_t)(ICRNL | INLCR | ISTRIP | IXON);
@@ -110,11 +111,15 @@ void tty_take(int output, const char *restore_codes)
     tcsetattr(STDIN_FILENO, TCSADRAIN, &modes);
 }
 
+bool tty_is_dumb(void)
+{
+    return !env_get("TERM") || strcmp(env_get("TERM"), "dumb") == 0;
+}
+
 void tty_hold_input(void)
 {
-    const char *name = env_get("TERM");
     struct termios modes;
-    if (!isatty(STDERR_FILENO) || !name || strcmp(name, "dumb") == 0)
+    if (!isatty(STDERR_FILENO) || tty_is_dumb())
         return;
     tty_take(STDERR_FILENO, TTY_INPUT_MODES_OFF);
     if (!saved.taken || tcgetattr(STDIN_FILENO, &modes) != 0)

@@ -1,5 +1,5 @@
-/* The terminal's modes, and the promise that they come back on every way out, a fatal signal
- * included. Standard input is the terminal. A signal handler forces this state to be global. */
+/* Sets the terminal's modes, and restores them on every exit, a fatal signal included. Standard
+ * input is the terminal. A signal handler forces this state to be global. */
 #pragma once
 
 #include "engine/base/common.h"
@@ -14,6 +14,9 @@
  * call sets the modes again and keeps the saved ones. */
 void tty_take(int output, const char *restore_codes);
 
+/* Whether TERM is unset or names a terminal without control codes. */
+bool tty_is_dumb(void);
+
 /* Until tty_restore, keeps what is typed or pasted for a display that is not open yet: no echo, and
  * a paste is bracketed. Ctrl-C and Ctrl-Z restore the modes and then act as usual. It does nothing
  * without a terminal that knows those codes. */
@@ -25,6 +28,6 @@ void tty_restore(void);
 /* Writes control codes to the output given to tty_take. */
 void tty_send(const char *codes);
 
-/* Asks the terminal, by OSC 52, to put the printable form of `text` in the clipboard. It does not
- * say whether it did. False if the terminal is not taken, or memory runs out. */
+/* Asks the terminal, by OSC 52, to put the printable form of `text` in the clipboard. The terminal
+ * does not confirm it. False if the terminal is not taken, or memory runs out. */
 bool tty_copy(struct span text);

@@ -1,4 +1,4 @@
-/* Why it is slow, in plain words. */
+/* The Advice view: causes of slowness, with their evidence and remedies. */
 #include "ui/monitor/views.h"
 
 enum {

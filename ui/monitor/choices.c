@@ -1,8 +1,8 @@
 #include "ui/monitor/choices.h"
 
-#include <ctype.h>
+#define SPACES " \t\n\v\f\r"
 
-static const struct choice_kind kinds[CHOICE_COUNT] = {
+const struct choice_kind choice_kinds[CHOICE_COUNT] = {
     [CHOICE_VIEW] = {"view",
                      'v',
                      {"F4", "show the monitor's next view"},
@@ -41,20 +41,15 @@ static const struct {
 
 static const char next_word[] = "next";
 
-const struct choice_kind *choice_kind(enum choice choice)
-{
-    return &kinds[choice];
-}
-
 static int count_values(enum choice choice)
 {
     int count = 1;
-    while (kinds[choice].words[count])
+    while (choice_kinds[choice].words[count])
         count++;
     return count;
 }
 
-/* Also brings into sight whatever the choice bears on. */
+/* Also shows the monitor, and the view that the choice affects. */
 static void choose(struct choices *choices, enum choice choice, int value)
 {
     choices->values[choice] = value;
@@ -112,7 +107,7 @@ bool choices_press_letter(struct choices *choices, struct key key)
         return true;
     }
     for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
-        if (letter == kinds[choice].letter) {
+        if (letter == choice_kinds[choice].letter) {
             step(choices, choice, 1);
             return true;
         }
@@ -134,7 +129,7 @@ static bool apply_word(struct choices *choices, struct span word)
     }
     for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
         for (int value = 0; value < count_values(choice); value++) {
-            if (span_equals(word, kinds[choice].words[value])) {
+            if (span_equals(word, choice_kinds[choice].words[value])) {
                 choose(choices, choice, value);
                 return true;
             }
@@ -143,22 +138,26 @@ static bool apply_word(struct choices *choices, struct span word)
     return false;
 }
 
-/* Cuts the first word off the text. It is empty if there is none. */
-static struct span take_word(struct span *text)
+/* Consumes the next word of the text. It is empty if there is none. */
+static struct span take_word(const char **text)
 {
-    const char *end = text->data + text->size;
-    const char *start = text->data;
-    while (start < end && isspace((unsigned char)*start))
-        start++;
-    const char *stop = start;
-    while (stop < end && !isspace((unsigned char)*stop))
-        stop++;
-    *text = (struct span){stop, (size_t)(end - stop)};
-    return (struct span){start, (size_t)(stop - start)};
+    const char *start = *text + strspn(*text, SPACES);
+    *text = start + strcspn(start, SPACES);
+    return (struct span){start, (size_t)(*text - start)};
 }
 
-static bool refuse(struct span word, struct error *error)
+bool choices_command(struct choices *choices, const char *text, struct error *error)
 {
+    struct choices changed = *choices;
+    struct span word = take_word(&text);
+    if (word.size == 0)
+        show_or_hide(&changed);
+    while (word.size > 0 && apply_word(&changed, word))
+        word = take_word(&text);
+    if (word.size == 0) {
+        *choices = changed;
+        return true;
+    }
     struct buffer known = {0};
     for (size_t i = 0; choices_word(i); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", choices_word(i));
@@ -166,19 +165,6 @@ static bool refuse(struct span word, struct error *error)
               buffer_text(&known));
     buffer_free(&known);
     return false;
-}
-
-bool choices_command(struct choices *choices, struct span text, struct error *error)
-{
-    struct choices changed = *choices;
-    struct span word = take_word(&text);
-    if (word.size == 0)
-        show_or_hide(&changed);
-    for (; word.size > 0; word = take_word(&text))
-        if (!apply_word(&changed, word))
-            return refuse(word, error);
-    *choices = changed;
-    return true;
 }
 
 const char *choices_word(size_t index)
@@ -190,7 +176,7 @@ const char *choices_word(size_t index)
         return next_word;
     for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
         if (index < (size_t)count_values(choice))
-            return kinds[choice].words[index];
+            return choice_kinds[choice].words[index];
         index -= (size_t)count_values(choice);
     }
     return NULL;
@@ -201,5 +187,5 @@ const struct help_row *choices_key_help(size_t index)
     if (index < COUNT_OF(mode_keys))
         return &mode_keys[index];
     index -= COUNT_OF(mode_keys);
-    return index < CHOICE_COUNT ? &kinds[index].help : NULL;
+    return index < CHOICE_COUNT ? &choice_kinds[index].help : NULL;
 }

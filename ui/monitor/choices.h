@@ -62,18 +62,18 @@ struct choices {
 
 struct choice_kind {
     const char *label; /* in the hints */
-    char letter;       /* its key where no draft takes the letters */
+    char letter;       /* its key in `vitro top`, which has no input line */
     struct help_row help;
     const char *words[VIEW_COUNT + 1]; /* one for each value, then a null */
 };
 
-const struct choice_kind *choice_kind(enum choice choice);
+extern const struct choice_kind choice_kinds[CHOICE_COUNT];
 
-/* These are false, and change nothing, if the key or a word is not one of theirs. */
+/* These return false, and change nothing, for an unknown key or word. */
 bool choices_press(struct choices *choices, struct key key);
 bool choices_press_letter(struct choices *choices, struct key key);
-bool choices_command(struct choices *choices, struct span text, struct error *error);
+bool choices_command(struct choices *choices, const char *text, struct error *error);
 
-/* Null past the last. */
+/* The words for completion, and the keys for the help. Null past the last. */
 const char *choices_word(size_t index);
 const struct help_row *choices_key_help(size_t index);

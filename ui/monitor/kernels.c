@@ -1,4 +1,5 @@
-/* Where a phase's time went, kernel by kernel. */
+/* The Kernels view: a phase's time by kernel, as a table or a tree. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "ui/monitor/monitor_table.h"
@@ -34,13 +35,14 @@ struct kernel_list {
 static struct kernel_list list_kernels(const struct phase_summary *summary,
                                        enum profile_phase phase)
 {
+    assert(summary->row_count >= OVERHEAD_ROWS);
     struct kernel_list list = {
         .count = summary->row_count, .phase = phase, .unit = kernels_time_unit(summary, phase)};
     memcpy(list.rows, summary->rows, sizeof list.rows);
     return list;
 }
 
-/* Follows the rows' present order. */
+/* Computes the cumulative shares in the rows' current order, and the longest time. */
 static void accumulate(struct kernel_list *list)
 {
     double covered = 0;
@@ -220,7 +222,7 @@ void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
 struct shown_tree {
     const struct profile_node *nodes;
     size_t count;
-    size_t deepest; /* that is shown */
+    size_t deepest; /* the greatest depth that is shown */
     struct time_unit unit;
     double longest;
 };

@@ -1,6 +1,5 @@
 #include "ui/monitor/monitor.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -16,8 +15,8 @@ enum {
 };
 
 struct scroll {
-    int top;    /* the view's first line in sight */
-    int height; /* the lines in sight */
+    int top;    /* the view's first visible line */
+    int height; /* the number of visible lines */
 };
 
 struct monitor {
@@ -38,7 +37,7 @@ static const struct {
     [VIEW_ADVICE] = {"Advice", advice_draw},
 };
 
-/* Of a server, nothing but the tokens can be seen. */
+/* A remote server has only the Tokens view. */
 static enum view view_of(const struct readings *readings)
 {
     return readings_are_remote(readings) ? VIEW_TOKENS : readings->choices.values[CHOICE_VIEW];
@@ -117,7 +116,7 @@ static void draw_view(struct page *page, const struct readings *readings)
     }
 }
 
-/* Whole, or else not at all. */
+/* A hint that does not fit is left out. */
 static void add_hint(struct pen *pen, const char *key, const char *meaning)
 {
     if ((int)(strlen(key) + 1 + strlen(meaning)) > pen_room(pen))
@@ -140,14 +139,14 @@ static void draw_hints(struct pen pen, const struct readings *readings, enum mon
     else
         add_hint(&pen, "F3", form == FORM_FULL ? "shrink" : "enlarge");
     for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
-        const struct choice_kind *kind = choice_kind(choice);
+        const struct choice_kind *kind = &choice_kinds[choice];
         const char letter[] = {kind->letter, '\0'};
         if (applies(choice, readings))
             add_hint(&pen, form == FORM_ALONE ? letter : kind->help.term, kind->label);
     }
 }
 
-/* Draws it a second time if it was scrolled too far. Returns the lines below those in sight. */
+/* Draws it a second time if it was scrolled too far. Returns the number of lines below the area. */
 static int draw_scrolled(struct area area, const struct readings *readings, struct scroll *scroll)
 {
     struct page page = {.area = area, .scrolled = scroll->top};
@@ -222,11 +221,6 @@ static void draw_strip(struct area area, const struct readings *readings)
     if (flag)
         pen_item(&pen, STYLE_TERM, "%.*s", (int)strcspn(flag, ",;:."), flag);
 }
-
-enum {
-    WHEEL_LINES = 3,
-    ALL_LINES = INT_MAX / 2,
-};
 
 struct monitor *monitor_create(const struct profile *profile)
 {
@@ -315,40 +309,22 @@ static void follow_choices(struct monitor *monitor)
     monitor->analyzed = false;
 }
 
-static bool scroll_by_key(struct scroll *scroll, enum key_kind key)
+static bool scroll_by_key(struct scroll *scroll, struct key key)
 {
-    int page = int_max(scroll->height - 1, 1);
-    const struct {
-        enum key_kind key;
-        int lines;
-    } moves[] = {
-        {PRESS_LINE_UP, -1},
-        {PRESS_LINE_DOWN, 1},
-        {PRESS_WHEEL_UP, -WHEEL_LINES},
-        {PRESS_WHEEL_DOWN, WHEEL_LINES},
-        {PRESS_PAGE_UP, -page},
-        {PRESS_PAGE_DOWN, page},
-        {PRESS_TOP, -ALL_LINES},
-        {PRESS_BOTTOM, ALL_LINES},
-    };
-    for (size_t i = 0; i < COUNT_OF(moves); i++) {
-        if (moves[i].key == key) {
-            scroll->top = int_min(int_max(scroll->top + moves[i].lines, 0), ALL_LINES);
-            return true;
-        }
-    }
-    return false;
+    int rows = key_scroll_rows(key, scroll->height - 1);
+    scroll->top = int_min(int_max(scroll->top + rows, 0), SCROLL_ALL);
+    return rows != 0;
 }
 
 bool monitor_press(struct monitor *monitor, struct key key)
 {
     if (!choices_press(&monitor->choices, key))
-        return monitor->choices.mode == MONITOR_FULL && scroll_by_key(&monitor->scroll, key.kind);
+        return monitor->choices.mode == MONITOR_FULL && scroll_by_key(&monitor->scroll, key);
     follow_choices(monitor);
     return true;
 }
 
-/* What a key that would edit a draft stands for where there is none. */
+/* The meaning of an editing key where there is no input line. */
 static enum key_kind standalone_kind(struct key key)
 {
     static const struct {
@@ -371,12 +347,12 @@ bool monitor_press_alone(struct monitor *monitor, struct key key)
     key.kind = standalone_kind(key);
     if (key.kind == PRESS_MONITOR ||
         !(choices_press(&monitor->choices, key) || choices_press_letter(&monitor->choices, key)))
-        return scroll_by_key(&monitor->scroll, key.kind);
+        return scroll_by_key(&monitor->scroll, key);
     follow_choices(monitor);
     return true;
 }
 
-bool monitor_command(struct monitor *monitor, struct span text, struct error *error)
+bool monitor_command(struct monitor *monitor, const char *text, struct error *error)
 {
     if (!choices_command(&monitor->choices, text, error))
         return false;

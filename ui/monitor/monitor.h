@@ -1,5 +1,5 @@
 /* The monitor: a profiler's report, live. It reads nothing but a profile, so the chat and `vitro
- * top` show the same. Its host gives it a place, keys and turns. Main thread only. */
+ * top` show the same. The caller supplies an area, keys and regular refreshes. Main thread only. */
 #pragma once
 
 #include "ui/draw/pen.h"
@@ -11,20 +11,20 @@ struct monitor;
 struct monitor *monitor_create(const struct profile *profile);
 void monitor_destroy(struct monitor *monitor);
 
-/* Turns to another profile, and keeps what the user chose. False when memory runs out. */
+/* Switches to another profile, and keeps the user's choices. False when memory runs out. */
 bool monitor_follow(struct monitor *monitor, const struct profile *profile);
 
 /* The profile's writer is gone, perhaps in the middle of a reply. Its last figures stay. */
 void monitor_end(struct monitor *monitor);
 
-/* Call on each turn of the host's loop; `busy` says that a reply has been asked
- * for and has not ended. True if it should be drawn again. Times are on the monotonic clock. */
+/* Call on each iteration of the event loop; `busy` means that a reply is pending or running. True
+ * if it should be drawn again. Times are on the monotonic clock. */
 bool monitor_refresh(struct monitor *monitor, bool busy, double now);
 
-/* When it wants its next turn. Infinite while the engine is idle. */
+/* When the next refresh is due. Infinite while the engine is idle. */
 double monitor_deadline(const struct monitor *monitor);
 
-/* MONITOR_ON, MONITOR_OFF or MONITOR_FULL: the place that the host should give it. */
+/* Decides the area that the caller should give it. */
 enum monitor_mode monitor_mode(const struct monitor *monitor);
 
 enum monitor_form {
@@ -44,6 +44,6 @@ bool monitor_press(struct monitor *monitor, struct key key);
 /* The same with no chat, where it also takes letters, digits and arrows. */
 bool monitor_press_alone(struct monitor *monitor, struct key key);
 
-/* Obeys what follows /monitor: any number of words, where none shows or hides it. With an unknown
+/* Applies the words that follow /monitor; no words toggle the monitor. With an unknown
  * word it changes nothing, and the error lists the known ones. The mode may have changed. */
-bool monitor_command(struct monitor *monitor, struct span text, struct error *error);
+bool monitor_command(struct monitor *monitor, const char *text, struct error *error);

@@ -1,5 +1,7 @@
 #include "ui/monitor/monitor_table.h"
 
+#include <assert.h>
+
 #include "ui/text/wrap.h"
 
 enum {
@@ -94,7 +96,7 @@ static void draw_band(struct page *page, const struct monitor_table *table, cons
         table->fill(table->data, row, cells);
         if (is_blank(band, cells))
             continue;
-        /* The headings stay in sight, in place of the top row. */
+        /* The headings stay visible, in place of the top row. */
         struct pen pen = page_line(page);
         draw_row(pen, table, band, pen.row == page->area.top ? headings : cells);
     }
@@ -102,6 +104,7 @@ static void draw_band(struct page *page, const struct monitor_table *table, cons
 
 void monitor_table_draw(struct page *page, const struct monitor_table *table)
 {
+    assert(table->column_count >= 2 && table->column_count <= TABLE_COLUMNS_MAX);
     struct band band = {.end = 1};
     measure(table, band.widths);
     do {

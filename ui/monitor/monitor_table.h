@@ -1,5 +1,5 @@
-/* Rows under headings. Columns that do not fit go on in another band below, which repeats the first
- * column, so that no figure is out of reach on a narrow screen. */
+/* Rows under headings. Columns that do not fit continue in another band below, which repeats the
+ * first column, so that a narrow screen shows every figure. */
 #pragma once
 
 #include "ui/monitor/page.h"

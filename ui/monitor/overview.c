@@ -1,4 +1,4 @@
-/* A little of every view, arranged to need no scrolling. */
+/* The Overview: a short form of every view, which fits without scrolling. */
 #include "ui/monitor/views.h"
 
 enum {
@@ -40,7 +40,7 @@ static void draw_other_phase(struct page *page, const struct readings *readings)
         kernels_draw_brief(page, summary, other_phase(readings), page_room(page));
 }
 
-/* The threads get what they need at least, then the kernels all that they want. */
+/* The threads get their minimum height first; the kernels may use the rest. */
 static void draw_tables(struct page *page, const struct readings *readings)
 {
     struct page trial = {.area.width = page->area.width};

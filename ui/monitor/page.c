@@ -49,7 +49,7 @@ struct monitor_figure figure_seconds(double seconds)
 }
 
 enum {
-    LABEL_WIDTH = 21,
+
     SCALE_WIDTH = 7,
     GUTTER = 3,
     BAR_MAX_WIDTH = 40,
@@ -109,18 +109,6 @@ void page_part(struct page *page, const char *name, const char *amount, double s
     pen_bar(&pen, STYLE_TERM, share, int_min(pen_room(&pen), BAR_MAX_WIDTH));
 }
 
-void page_fact(struct page *page, const char *label, const char *format, ...)
-{
-    char value[TEXT_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(value, sizeof value, format, arguments);
-    va_end(arguments);
-    struct pen pen = page_line(page);
-    pen_print(&pen, STYLE_FAINT, "%-*s", LABEL_WIDTH, label);
-    pen_write(&pen, STYLE_TEXT, span_of(value));
-}
-
 struct page *page_split(struct page *page, struct page *right, int least_width)
 {
     int width = (page->area.width - GUTTER) / 2;
@@ -148,8 +136,11 @@ enum style chart_work_style(double work)
 
 void chart_draw_history(struct pen *pen, const struct series *history)
 {
-    for (size_t age = size_min(series_size(history), (size_t)pen_room(pen)); age-- > 0;)
-        pen_level(pen, chart_work_style(series_at(history, age)), series_at(history, age));
+    size_t count = size_min(size_min(history->added, SERIES_CAPACITY), (size_t)pen_room(pen));
+    for (size_t i = history->added - count; i < history->added; i++) {
+        float work = history->values[i % SERIES_CAPACITY];
+        pen_level(pen, chart_work_style(work), work);
+    }
 }
 
 struct latencies {

@@ -14,7 +14,7 @@ struct page {
     int reserved; /* for lines to come */
 };
 
-/* Adds a line. Its pen has no room if it is out of sight. */
+/* Adds a line. Its pen has no room if it is outside the area. */
 struct pen page_line(struct page *page);
 
 /* An empty line, except at the top. */
@@ -35,11 +35,8 @@ PRINTF_LIKE(2) void page_note(struct page *page, const char *format, ...);
 /* A part of a whole: its name, its amount, its share and a bar. */
 void page_part(struct page *page, const char *name, const char *amount, double share);
 
-/* A label, and beside it a value. */
-PRINTF_LIKE(3) void page_fact(struct page *page, const char *label, const char *format, ...);
-
-/* The column to the right of a wide page, which narrows it. A narrow page has no room for one, and
- * gives itself. `page_join` then makes it whole again, below the longer of the two. */
+/* Splits a wide page into two columns and returns the right one; for a narrow page, returns the
+ * page itself. `page_join` restores the full width, below the longer column. */
 struct page *page_split(struct page *page, struct page *right, int least_width);
 void page_join(struct page *page, const struct page *right);
 
@@ -62,7 +59,7 @@ struct monitor_figure figure_count(double count);     /* "812", "12.4k", "3.10M"
 struct monitor_figure figure_percent(double ratio);   /* "49%", "0.3%" */
 struct monitor_figure figure_seconds(double seconds); /* "24.3 ms" */
 
-/* Pictures of numbers. Each reads without colour: the shapes carry the values. */
+/* Charts. Their shapes show the values, so they need no colour. */
 
 /* The style of a thread that works for this share of the time. */
 enum style chart_work_style(double work);

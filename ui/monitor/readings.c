@@ -6,23 +6,10 @@
 static const double sample_interval = 0.25;
 static const double recent_interval = 1;
 
-/* The ceilings are measured while the engine is idle, and nothing tells when they are known. So
- * after a reply that lacked them, it looks for them for a while. */
+/* The ceilings are measured while the engine is idle, with no notification when they are ready. So
+ * after a reply that lacked them, the profile is polled for a while. */
 static const double ceilings_interval = 1;
 static const double ceilings_timeout = 10;
-
-static bool allocate(struct readings *readings)
-{
-    const struct profile *profile = readings->profile;
-    for (size_t i = 0; i < READINGS_RECENT; i++)
-        if (!(readings->recent[i] = profile_snapshot_create(profile)))
-            return false;
-    readings->reply_start = profile_snapshot_create(profile);
-    readings->previous = profile_snapshot_create(profile);
-    readings->latest = profile_snapshot_create(profile);
-    readings->nodes = calloc(profile_tree_capacity(readings->view), sizeof *readings->nodes);
-    return readings->reply_start && readings->previous && readings->latest && readings->nodes;
-}
 
 struct readings *readings_create(const struct profile *profile)
 {
@@ -35,7 +22,15 @@ struct readings *readings_create(const struct profile *profile)
     }
     readings->profile = profile;
     readings->view = view;
-    if (allocate(readings))
+    readings->reply_start = profile_snapshot_create(profile);
+    readings->previous = profile_snapshot_create(profile);
+    readings->latest = profile_snapshot_create(profile);
+    readings->nodes = calloc(profile_tree_capacity(view), sizeof *readings->nodes);
+    bool allocated =
+        readings->reply_start && readings->previous && readings->latest && readings->nodes;
+    for (size_t i = 0; allocated && i < READINGS_RECENT; i++)
+        allocated = (readings->recent[i] = profile_snapshot_create(profile)) != NULL;
+    if (allocated)
         return readings;
     readings_destroy(readings);
     return NULL;
@@ -66,8 +61,9 @@ static void add_activity(struct readings *readings)
             work += row.work_seconds;
             wait += row.wait_seconds;
         }
+        struct series *series = &readings->activity[thread];
         if (work + wait > 0)
-            series_add(&readings->activity[thread], work / (work + wait));
+            series->values[series->added++ % SERIES_CAPACITY] = (float)(work / (work + wait));
     }
 }
 

@@ -11,33 +11,17 @@ enum {
     READINGS_RECENT = 5,
 };
 
-/* The latest values of a measure. A zeroed one is empty. */
+/* A ring of the latest values of a measure. A zeroed one is empty. */
 struct series {
     float values[SERIES_CAPACITY];
     size_t added;
 };
 
-static inline void series_add(struct series *series, double value)
-{
-    series->values[series->added++ % SERIES_CAPACITY] = (float)value;
-}
-
-static inline size_t series_size(const struct series *series)
-{
-    return size_min(series->added, SERIES_CAPACITY);
-}
-
-/* Age zero is the newest. */
-static inline float series_at(const struct series *series, size_t age)
-{
-    return series->values[(series->added - 1 - age) % SERIES_CAPACITY];
-}
-
 struct readings {
     const struct profile *profile;
     struct profile_state state; /* at the latest sample */
     struct profile_snapshot *reply_start, *previous, *latest;
-    struct profile_snapshot *recent[READINGS_RECENT]; /* a ring, a second of running apart */
+    struct profile_snapshot *recent[READINGS_RECENT]; /* a ring, taken a second apart */
     size_t recent_count;
     double next_recent, sampled, refreshed; /* on the clock */
     double due;                             /* of the next sample; infinite while idle */
@@ -65,7 +49,7 @@ bool readings_refresh(struct readings *readings, bool busy, double now);
 /* When to refresh next. Infinite while the engine is idle. */
 double readings_deadline(const struct readings *readings);
 
-/* Works the latest sample out as the choices ask. */
+/* Computes the view, advice and tree of the latest sample for these choices. */
 void readings_analyze(struct readings *readings, const struct choices *choices);
 
 static inline const struct phase_summary *readings_summary(const struct readings *readings)

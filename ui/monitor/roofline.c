@@ -1,4 +1,4 @@
-/* Each kernel against the machine's ceilings. */
+/* The Roofline view: each kernel against the machine's ceilings. */
 #include <math.h>
 #include <stdlib.h>
 #include <wchar.h>
@@ -18,17 +18,12 @@ enum {
     DOTS_DOWN = 4,
 };
 
-struct plot_point {
-    double intensity; /* operations a byte; above zero */
-    double rate;      /* Gop/s; above zero */
-};
-
-/* The roofline as a picture: arithmetic a second against arithmetic a byte, both by logarithms. */
+/* Arithmetic rate against arithmetic intensity, on logarithmic axes. */
 struct roofline_plot {
-    double bandwidth;       /* the ceilings, in GB/s and Gop/s; above zero */
-    double lowest, highest; /* of those for arithmetic */
-    const struct plot_point *points;
-    size_t point_count; /* they are numbered from one */
+    double bandwidth;       /* the memory ceiling, in GB/s; above zero */
+    double lowest, highest; /* of the kernels' arithmetic ceilings, in Gop/s */
+    const struct kernel_row *rows[PROFILE_ROW_MAX]; /* those with a roof, numbered from one */
+    size_t count;
 };
 
 /* In powers of two. */
@@ -62,9 +57,9 @@ static struct axes fit_axes(const struct roofline_plot *plot, int width, int hei
     struct axes axes = {{INFINITY, -INFINITY, width}, {INFINITY, -INFINITY, height}};
     axis_include(&axes.across, plot->highest / plot->bandwidth, 2);
     axis_include(&axes.up, plot->highest, 0.25);
-    for (size_t i = 0; i < plot->point_count; i++) {
-        axis_include(&axes.across, plot->points[i].intensity, 1.5);
-        axis_include(&axes.up, plot->points[i].rate, 0.25);
+    for (size_t i = 0; i < plot->count; i++) {
+        axis_include(&axes.across, plot->rows[i]->intensity, 1.5);
+        axis_include(&axes.up, plot->rows[i]->operations_per_second * 1e-9, 0.25);
     }
     axis_include(&axes.up, plot->bandwidth * exp2(axes.across.low), 0);
     return axes;
@@ -105,10 +100,10 @@ static void draw_points(struct pen pen, const struct roofline_plot *plot, struct
 {
     int left = pen.column;
     for (int column = 0; column < axes.across.cells; column++) {
-        for (size_t i = 0; i < plot->point_count; i++) {
-            struct plot_point point = plot->points[i];
-            if ((int)axis_place(axes.across, point.intensity) != column ||
-                (int)axis_place(axes.up, point.rate) != row)
+        for (size_t i = 0; i < plot->count; i++) {
+            const struct kernel_row *kernel = plot->rows[i];
+            if ((int)axis_place(axes.across, kernel->intensity) != column ||
+                (int)axis_place(axes.up, kernel->operations_per_second * 1e-9) != row)
                 continue;
             bool apart = left + column >= pen.column;
             pen_skip(&pen, left + column - pen.column);
@@ -154,38 +149,21 @@ static void plot_draw(struct page *page, const struct roofline_plot *plot, int h
     draw_ticks(pen, axes.across);
 }
 
-/* The kernels that have a roof, in the order of their numbers. */
-struct roofed {
-    const struct kernel_row *rows[PROFILE_ROW_MAX];
-    size_t count;
-};
-
-static struct roofed find_roofed(const struct phase_summary *summary)
+static struct roofline_plot plot_of(const struct profile_view *view,
+                                    const struct phase_summary *summary)
 {
-    struct roofed roofed = {.count = 0};
-    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
-         row++)
-        if (row->roof != ROOF_NONE && row->intensity > 0 && row->operations_per_second > 0)
-            roofed.rows[roofed.count++] = row;
-    return roofed;
-}
-
-static void draw_plot(struct page *page, const struct readings *readings, int height)
-{
-    const struct profile_view *view = readings->view;
-    struct roofed roofed = find_roofed(readings_summary(readings));
-    struct plot_point points[PROFILE_ROW_MAX];
-    struct roofline_plot plot = {profile_bandwidth(view) * 1e-9, INFINITY, 0, points, roofed.count};
-    for (size_t i = 0; i < roofed.count; i++) {
-        const struct kernel_row *row = roofed.rows[i];
-        uint64_t peak =
-            row->floats ? view->ceilings.float_operations : view->ceilings.integer_operations;
-        points[i] = (struct plot_point){row->intensity, row->operations_per_second * 1e-9};
-        plot.lowest = fmin(plot.lowest, (double)peak * 1e-9);
-        plot.highest = fmax(plot.highest, (double)peak * 1e-9);
+    struct roofline_plot plot = {.bandwidth = profile_bandwidth(view) * 1e-9, .lowest = INFINITY};
+    for (size_t i = 0; i < summary->row_count; i++) {
+        const struct kernel_row *row = &summary->rows[i];
+        if (row->roof != ROOF_NONE && row->intensity > 0 && row->operations_per_second > 0) {
+            uint64_t peak =
+                row->floats ? view->ceilings.float_operations : view->ceilings.integer_operations;
+            plot.rows[plot.count++] = row;
+            plot.lowest = fmin(plot.lowest, (double)peak * 1e-9);
+            plot.highest = fmax(plot.highest, (double)peak * 1e-9);
+        }
     }
-    if (plot.highest > 0)
-        plot_draw(page, &plot, int_min(int_max(height, PLOT_MIN_HEIGHT), PLOT_MAX_HEIGHT));
+    return plot;
 }
 
 static const struct monitor_column columns[] = {
@@ -196,7 +174,7 @@ static const struct monitor_column columns[] = {
 
 static void fill_row(const void *data, size_t index, struct monitor_cell *cells)
 {
-    const struct kernel_row *row = ((const struct roofed *)data)->rows[index];
+    const struct kernel_row *row = ((const struct roofline_plot *)data)->rows[index];
     cells[0].figure = figure_of("%zu %s", index + 1, row->name);
     cells[1].figure = figure_percent(row->of_roof);
     cells[2] = (struct monitor_cell){.style = STYLE_TERM, .fraction = row->of_roof};
@@ -226,13 +204,15 @@ void roofline_draw(struct page *page, const struct readings *readings)
                         "while it is idle.");
         return;
     }
-    struct roofed roofed = find_roofed(readings_summary(readings));
+    struct roofline_plot plot = plot_of(view, readings_summary(readings));
     draw_ceilings(page, view);
     if (view->beats_ceilings)
         page_paragraph(page, STYLE_NOTICE, 0, "These are too low, and the next run measures anew.");
-    draw_plot(page, readings, page_room(page) - (int)roofed.count - 2);
-    monitor_table_draw(page, &(struct monitor_table){columns, COUNT_OF(columns), roofed.count,
-                                                     fill_row, &roofed, .one_band = true});
+    int height = page_room(page) - (int)plot.count - 2;
+    if (plot.highest > 0)
+        plot_draw(page, &plot, int_min(int_max(height, PLOT_MIN_HEIGHT), PLOT_MAX_HEIGHT));
+    monitor_table_draw(page, &(struct monitor_table){columns, COUNT_OF(columns), plot.count,
+                                                     fill_row, &plot, .one_band = true});
     page_paragraph(page, STYLE_FAINT, 0, "Bytes are computed from tensor sizes, not measured.");
     if (view->fits_in_cache)
         page_note(page, "The weights (%s) fit in the cache, so its bandwidth is the roof.",

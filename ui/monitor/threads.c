@@ -1,4 +1,4 @@
-/* How much each thread worked, how it waited, and where it ran. */
+/* The Threads view: how much each thread worked, how it waited, and where it ran. */
 #include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 

@@ -1,4 +1,4 @@
-/* How fast the tokens came, and what they took in memory. */
+/* The Tokens view: latency, time to the first token, and memory. */
 #include <inttypes.h>
 
 #include "engine/base/text.h"
@@ -66,7 +66,7 @@ static void draw_latencies(struct page *page, const struct token_summary *tokens
     pen_item(&pen, STYLE_TEXT, "median %s", figure_seconds(tokens->latency.median).text);
     pen_item(&pen, STYLE_TEXT, "p99 %s", figure_seconds(tokens->latency.p99).text);
     pen_item(&pen, STYLE_FAINT, "%" PRIu64 " token%s", tokens->latency.tokens,
-             tokens->latency.tokens == 1 ? "" : "s");
+             plural(tokens->latency.tokens));
     int height = int_max(page_room(page) - ROWS_BELOW_CHART, CHART_MIN_HEIGHT);
     chart_draw_columns(page, tokens, int_min(height, CHART_MAX_HEIGHT));
 }

@@ -1,4 +1,4 @@
-/* The monitor's views, each in a file of its name, and the parts of them that the overview borrows.
+/* The monitor's views, each in a file of its name, and the parts of them that the overview reuses.
  * A view that shows kernels or threads is only drawn for a phase that has some. */
 #pragma once
 
@@ -8,7 +8,7 @@ void overview_draw(struct page *page, const struct readings *readings);
 
 void kernels_draw(struct page *page, const struct readings *readings);
 
-/* In at most `height` rows. The smallest are added together, so the shares still make a whole. */
+/* In at most `height` rows. The smallest are added together, so the shares still sum to 100%. */
 void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
                         enum profile_phase phase, int height);
 

@@ -20,7 +20,7 @@ struct plain {
     struct keys keys;
     struct lines lines;
     struct transcript transcript;
-    struct plain_printer printer; /* its failure is the display's, of reading too */
+    struct plain_printer printer; /* its `failure` also records read errors */
     bool hung_up;
     bool busy;
     size_t errors;
@@ -82,12 +82,6 @@ static void set_status(struct display *display, const struct display_status *sta
     plain->busy = busy;
 }
 
-static bool is_dumb(void)
-{
-    const char *name = getenv("TERM");
-    return !name || !*name || strcmp(name, "dumb") == 0;
-}
-
 static void leave_terminal(struct display *display)
 {
     (void)display;
@@ -96,8 +90,8 @@ static void leave_terminal(struct display *display)
 
 static void take_terminal(void)
 {
-    tty_take(STDERR_FILENO, is_dumb() ? "" : TTY_INPUT_MODES_OFF);
-    tty_send(is_dumb() ? "" : TTY_INPUT_MODES_ON);
+    tty_take(STDERR_FILENO, tty_is_dumb() ? "" : TTY_INPUT_MODES_OFF);
+    tty_send(tty_is_dumb() ? "" : TTY_INPUT_MODES_ON);
 }
 
 static void enter_terminal(struct display *display)
@@ -155,7 +149,7 @@ static bool print_listing(struct plain *plain, enum action_kind kind, const char
 static bool act_on_terminal(struct plain *plain, const struct action *action, const char *text)
 {
     if (action->kind == ACTION_COPY)
-        return !is_dumb() && tty_copy(span_of(text));
+        return !tty_is_dumb() && tty_copy(span_of(text));
     if (action->kind == ACTION_REMEMBER)
         editor_remember(text, action->on);
     else if (*text)
@@ -325,15 +319,6 @@ static const struct display_methods methods = {
     .close = close_plain,
 };
 
-static void print_welcome(struct plain *plain)
-{
-    char line[256];
-    snprintf(line, sizeof line, "%s %s\n/help lists the commands; Ctrl-D quits.\n",
-             plain->setup->model, plain->setup->format);
-    printer_write(&plain->printer, stderr, line);
-    printer_write(&plain->printer, stderr, plain->setup->advice);
-}
-
 struct display *plain_open(const struct display_setup *setup, struct error *error)
 {
     struct plain *plain = calloc(1, sizeof *plain);
@@ -353,7 +338,11 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
         }
         take_terminal();
         keys_read_typeahead(&plain->keys, STDIN_FILENO);
-        print_welcome(plain);
+        char line[256];
+        snprintf(line, sizeof line, "%s %s\n/help lists the commands; Ctrl-D quits.\n",
+                 setup->model, setup->format);
+        printer_write(&plain->printer, stderr, line);
+        printer_write(&plain->printer, stderr, setup->advice);
     }
     if (setup->host && setup->host[0] && plain->display.interactive)
         printer_line(&plain->printer, stderr, "Your text goes to ", setup->host);

@@ -45,7 +45,7 @@ void printer_follow_reply(struct plain_printer *printer, const struct buffer *re
         if (!whole && strncmp(start, THINKING_OPEN, strlen(start)) == 0)
             return;
         size_t hidden = reply->size - thinking_split(buffer_span(reply)).answer.size;
-        /* Thinking with no opening tag is printed before it is known to be thinking. */
+        /* Reasoning with no opening tag is printed before it can be recognized. */
         if (printer->reply_printed > 0 && printer->reply_printed < hidden)
             printer_finish_line(printer);
         printer->reply_printed = size_max(printer->reply_printed, hidden);
@@ -80,7 +80,7 @@ void listing_of_matches(struct transcript *transcript, const char *pattern, stru
         buffer_printf(out, "%s: %.*s\n", entry_speaker(kind), (int)strcspn(line, "\n"), line);
         found++;
     }
-    buffer_printf(out, "%zu line%s found.\n", found, found == 1 ? "" : "s");
+    buffer_printf(out, "%zu line%s found.\n", found, plural(found));
 }
 
 static void list_token(const struct display_token *token, size_t index, struct buffer *out)
@@ -97,7 +97,7 @@ static void list_token(const struct display_token *token, size_t index, struct b
     buffer_append_text(out, ".\n");
 }
 
-bool listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out)
+void listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out)
 {
     struct display_token token;
     size_t count = 0, uncertain = 0;
@@ -109,5 +109,4 @@ bool listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, 
     }
     if (count > 0)
         buffer_printf(out, "%zu of %zu tokens had a probability under 50%%.\n", uncertain, count);
-    return count > 0;
 }

@@ -1,5 +1,5 @@
-/* What line mode writes: harmless text, with lines and replies kept apart. A zeroed printer is
- * ready. */
+/* The output of line mode: text without control codes, with notes and replies on separate lines. A
+ * zeroed printer is ready. */
 #pragma once
 
 #include <stdio.h>
@@ -10,7 +10,7 @@ struct plain_printer {
     bool hides_reasoning;
     size_t reply_printed; /* bytes of the latest reply that were printed or skipped */
     bool mid_line;        /* on standard output */
-    bool pipe_closed;     /* as head does, once it has all that it wants */
+    bool pipe_closed;     /* the reader has exited, as head does */
     struct error failure; /* empty unless something failed */
 };
 
@@ -21,7 +21,8 @@ void printer_finish_line(struct plain_printer *printer);
 void printer_line(struct plain_printer *printer, FILE *stream, const char *prefix,
                   const char *text);
 
-/* Prints what is new in `reply`. Unless it is `whole`, what may yet open hidden thinking waits. */
+/* Prints what is new in `reply`. Unless it is `whole`, a possible opening marker of hidden
+ * reasoning is held back. */
 void printer_follow_reply(struct plain_printer *printer, const struct buffer *reply, bool whole);
 
 /* What the full screen shows in overlays, as sentences for line mode. Each appends whole lines. */
@@ -31,5 +32,5 @@ void listing_of_help(command_lister *commands, struct buffer *out);
 /* The lines that hold `pattern`, each with its speaker. */
 void listing_of_matches(struct transcript *transcript, const char *pattern, struct buffer *out);
 
-/* The uncertain tokens of a reply, with their alternatives. False if it has no tokens. */
-bool listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out);
+/* The uncertain tokens of a reply, with their alternatives. */
+void listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out);

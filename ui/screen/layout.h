@@ -1,5 +1,5 @@
-/* Where each pane goes. As the terminal shrinks the monitor folds to a strip, and then the panes go
- * one by one, until only the draft is left. */
+/* Where each pane goes. As the terminal shrinks the monitor folds to a strip, and then the panes
+ * are hidden one by one, until only the input line is left. */
 #pragma once
 
 #include "ui/display.h"
@@ -12,7 +12,7 @@ struct screen_layout {
     struct area rule, input_line, status;
 };
 
-/* The cells that a row of the draft has on a screen. */
+/* The cells that a row of the input line has on a screen. */
 int layout_input_width(struct area screen);
 
 struct screen_layout layout_plan(struct area screen, enum monitor_mode monitor, size_t input_rows);

@@ -186,7 +186,7 @@ struct search {
     struct query_field pattern;
     size_t found; /* a row, or TRANSCRIPT_NONE */
 
-    /* Rows are up to date only while drawing, so keys leave their work for then. */
+    /* Rows are up to date only while drawing, so keys are recorded here and applied then. */
     bool edited;
     int steps;
 };
@@ -204,7 +204,7 @@ static bool search_press(struct overlay *overlay, struct key key, int rows, stru
     return true;
 }
 
-/* Goes round at either end. */
+/* Wraps around at either end. */
 static void find_from(struct search *search, size_t row, int step)
 {
     struct transcript *transcript = search->transcript;

@@ -1,9 +1,10 @@
-/* What takes the transcript's place, and the keys, for a while. Each kind has a file. */
+/* An overlay temporarily replaces the transcript and takes the keys. The help, the chat picker and
+ * the search are in overlay.c, and the token inspector in inspector.c. */
 #pragma once
 
 #include "ui/screen/panes.h"
 
-/* A short line of text, such as a query, typed while readline holds the draft. */
+/* A short line of text, such as a query, typed while readline holds the input line. */
 struct query_field {
     const char *prompt;
     char text[200];
@@ -17,12 +18,13 @@ struct overlay {
     void (*release)(struct overlay *); /* before it is freed; may be null */
 
     const char *hint;                /* for the status line */
-    const struct query_field *field; /* shown in the draft's place; may be null */
-    bool shows_entries;   /* so a rewind closes it; for any other, the monitor makes room */
-    bool passes_last_key; /* the key that closes it has its usual effect too */
+    const struct query_field *field; /* replaces the input line; may be null */
+    bool shows_entries;              /* a rewind closes it, and the monitor stays visible */
+    bool passes_last_key;            /* the key that closes it has its usual effect too */
 };
 
-/* Each is null when memory runs out. What is passed by pointer must outlive it, but for a query. */
+/* Each is null when memory runs out. Pointer arguments must outlive the overlay, except a query,
+ * which is copied. */
 struct overlay *help_overlay_open(command_lister *commands);
 struct overlay *picker_open(const struct display_callbacks *callbacks, const char *query);
 struct overlay *search_open(struct transcript *transcript,

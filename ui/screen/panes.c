@@ -54,14 +54,6 @@ static void draw_text(struct pen *pen, const struct transcript *transcript, size
     styled_free(&line);
 }
 
-static void draw_end_mark(struct pen *pen, const struct transcript_entry *entry, bool running)
-{
-    if (running)
-        pen_write(pen, STYLE_LATENCY, span_of(theme_symbols()->caret));
-    else if (entry->marks.cut_short)
-        pen_write(pen, STYLE_NOTICE, span_of(theme_symbols()->ellipsis));
-}
-
 void transcript_pane_draw(const struct transcript *transcript, struct area area,
                           const struct transcript_highlights *highlights)
 {
@@ -75,8 +67,12 @@ void transcript_pane_draw(const struct transcript *transcript, struct area area,
         else if (row.rows)
             draw_text(&pen, transcript, index, highlights);
         pen_skip(&pen, row.is_label);
-        if (index + 1 == entry->first_row + entry->row_count && !transcript->format.bare)
-            draw_end_mark(&pen, entry, row.entry == highlights->running);
+        bool marks_end =
+            index + 1 == entry->first_row + entry->row_count && !transcript->format.bare;
+        if (marks_end && row.entry == highlights->running)
+            pen_write(&pen, STYLE_LATENCY, span_of(theme_symbols()->caret));
+        else if (marks_end && entry->marks.cut_short)
+            pen_write(&pen, STYLE_NOTICE, span_of(theme_symbols()->ellipsis));
     }
 }
 
@@ -142,7 +138,7 @@ void welcome_draw(struct area area, const char *advice)
     for (const char *line = advice; *line; line += first_line(line).size + 1, height++)
         width = int_max(width, (int)first_line(line).size);
     if (*advice && (width > area.width || height > area.height)) {
-        welcome_draw(area, ""); /* half a command is no help */
+        welcome_draw(area, ""); /* the advice holds commands, which must not be cut off */
         return;
     }
 

@@ -8,15 +8,10 @@
 #include "ui/screen/screen_frame.h"
 #include "ui/screen/screen_keys.h"
 
-static struct screen *screen_of(struct display *display)
-{
-    return (struct screen *)display;
-}
-
 static bool command_monitor(struct screen *screen, const char *words, struct error *error)
 {
     screen->format.bare = false;
-    return screen->monitor && monitor_command(screen->monitor, span_of(words), error);
+    return screen->monitor && monitor_command(screen->monitor, words, error);
 }
 
 static void add(struct display *display, enum entry_kind kind, const char *text)
@@ -82,7 +77,7 @@ static bool act(struct display *display, const struct action *action)
     case ACTION_SETUP:
         follow_setup(screen);
         screen->due = 0;
-        screen_draw(screen);
+        screen_draw(display);
         break;
     case ACTION_REMEMBER:
         editor_remember(text, action->on);
@@ -130,11 +125,6 @@ static struct input next_input(struct display *display)
     }
     bool ended = screen->hung_up || is_out_of_memory(screen);
     return (struct input){.kind = ended ? INPUT_END : INPUT_NONE};
-}
-
-static struct display_wait draw(struct display *display)
-{
-    return screen_draw(screen_of(display));
 }
 
 static void read_input(struct display *display)
@@ -187,7 +177,7 @@ static const struct display_methods methods = {
     .set_status = set_status,
     .act = act,
     .next_input = next_input,
-    .draw = draw,
+    .draw = screen_draw,
     .read = read_input,
     .resize = resize,
     .leave_terminal = leave_terminal,

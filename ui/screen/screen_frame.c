@@ -58,13 +58,6 @@ static void plan(struct screen *screen)
     status_draw_title(screen->layout.title, screen->setup);
 }
 
-static void draw_monitor(struct screen *screen)
-{
-    bool full = shown_monitor_mode(screen) == MONITOR_FULL;
-    monitor_draw(screen->monitor, screen->layout.panel, full ? FORM_FULL : FORM_PANEL);
-    monitor_draw(screen->monitor, screen->layout.strip, FORM_STRIP);
-}
-
 static void draw_body(struct screen *screen, struct area area)
 {
     struct transcript *transcript = &screen->transcript;
@@ -126,8 +119,11 @@ static void draw_frame(struct screen *screen, bool new_readings)
     const struct screen_layout *layout = &screen->layout;
     if (screen->needs_layout)
         plan(screen);
-    if (screen->monitor && (screen->needs_layout || new_readings))
-        draw_monitor(screen);
+    if (screen->monitor && (screen->needs_layout || new_readings)) {
+        bool full = shown_monitor_mode(screen) == MONITOR_FULL;
+        monitor_draw(screen->monitor, layout->panel, full ? FORM_FULL : FORM_PANEL);
+        monitor_draw(screen->monitor, layout->strip, FORM_STRIP);
+    }
     screen->needs_layout = false;
     if (layout->transcript.height > 0)
         draw_body(screen, layout->transcript);
@@ -137,8 +133,9 @@ static void draw_frame(struct screen *screen, bool new_readings)
         input_pane_draw(&screen->input_line, shown_input_line(screen), layout->input_line));
 }
 
-struct display_wait screen_draw(struct screen *screen)
+struct display_wait screen_draw(struct display *display)
 {
+    struct screen *screen = screen_of(display);
     double now = clock_seconds();
     bool new_readings = screen->monitor && monitor_refresh(screen->monitor, is_busy(screen), now);
     if (new_readings || now >= screen->due) {

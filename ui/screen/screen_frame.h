@@ -9,4 +9,4 @@
 void screen_request_layout(struct screen *screen);
 void screen_request_frame(struct screen *screen);
 
-struct display_wait screen_draw(struct screen *screen);
+struct display_wait screen_draw(struct display *display);

@@ -1,17 +1,11 @@
 #include "ui/screen/screen_keys.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 #include "ui/draw/terminal.h"
 #include "ui/input/external_editor.h"
 #include "ui/screen/screen_frame.h"
 #include "ui/tokens.h"
-
-enum {
-    WHEEL_ROWS = 3,
-    ALL_ROWS = INT_MAX / 2,
-};
 
 static const struct input no_input = {.kind = INPUT_NONE};
 
@@ -56,20 +50,7 @@ static struct input with_text(struct screen *screen, struct input input, struct 
     return input;
 }
 
-/* How far a key scrolls; zero if it does not. */
-static int rows_scrolled(const struct screen *screen, enum key_kind key)
-{
-    int page = int_max(screen->layout.transcript.height - 2, 1);
-    const int rows[PRESS_BOTTOM + 1] = {
-        [PRESS_LINE_UP] = -1,           [PRESS_LINE_DOWN] = 1,
-        [PRESS_WHEEL_UP] = -WHEEL_ROWS, [PRESS_WHEEL_DOWN] = WHEEL_ROWS,
-        [PRESS_PAGE_UP] = -page,        [PRESS_PAGE_DOWN] = page,
-        [PRESS_TOP] = -ALL_ROWS,        [PRESS_BOTTOM] = ALL_ROWS,
-    };
-    return rows[key];
-}
-
-/* False if the key is still to be dealt with. */
+/* False if the overlay did not consume the key. */
 static bool press_in_overlay(struct screen *screen, struct key key, struct input *input)
 {
     struct overlay *overlay = screen->overlay;
@@ -77,7 +58,8 @@ static bool press_in_overlay(struct screen *screen, struct key key, struct input
         screen_close_overlay(screen);
         return key.kind == PRESS_ESCAPE || screen->status.activity == ACTIVITY_IDLE;
     }
-    if (overlay->press(overlay, key, rows_scrolled(screen, key.kind), input))
+    if (overlay->press(overlay, key, key_scroll_rows(key, screen->layout.transcript.height - 2),
+                       input))
         return true;
     bool taken = !overlay->passes_last_key;
     if (input->kind != INPUT_NONE)
@@ -99,7 +81,7 @@ static void select_reply(struct screen *screen, int step)
         screen->highlights.selected = entry;
     } else if (step > 0) {
         screen->highlights.selected = TRANSCRIPT_NONE;
-        transcript_scroll(transcript, ALL_ROWS);
+        transcript_scroll(transcript, SCROLL_ALL);
     }
     screen->reveal_selected = true;
 }
@@ -155,7 +137,7 @@ static struct input edit(struct screen *screen, struct key key)
     if (input.kind != INPUT_NONE || key.kind == PRESS_ESCAPE)
         screen->highlights.selected = TRANSCRIPT_NONE;
     if (input.kind != INPUT_NONE)
-        transcript_scroll(&screen->transcript, ALL_ROWS);
+        transcript_scroll(&screen->transcript, SCROLL_ALL);
     follow_shortcut(screen, bindings_take_shortcut());
     return input;
 }
@@ -190,7 +172,8 @@ static struct input press_in_chat(struct screen *screen, struct key key)
         screen_show_overlay(screen, help_overlay_open(screen->setup->commands));
         break;
     default:
-        transcript_scroll(&screen->transcript, rows_scrolled(screen, key.kind));
+        transcript_scroll(&screen->transcript,
+                          key_scroll_rows(key, screen->layout.transcript.height - 2));
     }
     return no_input;
 }

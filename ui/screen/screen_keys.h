@@ -1,5 +1,4 @@
-/* Routes each key of the full screen to an overlay, the monitor, the transcript or the input line.
- */
+/* Routes each key to an overlay, the monitor, the transcript or the input line. */
 #pragma once
 
 #include "ui/screen/screen_state.h"

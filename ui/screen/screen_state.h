@@ -1,5 +1,5 @@
-/* The state of the full-screen display, which three files share: screen.c serves the controller,
- * screen_keys.c the keyboard, and screen_frame.c draws. */
+/* The state of the full-screen display, which three files share: screen.c implements the display's
+ * methods, screen_keys.c handles keys, and screen_frame.c draws. */
 #pragma once
 
 #include "ui/monitor/monitor.h"
@@ -12,7 +12,7 @@ struct screen {
     const struct display_setup *setup;
     struct display_status status;
     struct keys keys;
-    struct buffer input_text; /* of an input that the editor did not give */
+    struct buffer input_text; /* of an input that did not come from the editor */
 
     struct transcript transcript;
     struct transcript_format format;
@@ -20,7 +20,7 @@ struct screen {
     bool reveal_selected; /* in the next frame */
     struct input_pane input_line;
     struct monitor *monitor;      /* null while there is no profile */
-    struct monitor *kept_monitor; /* the same, but it outlasts a change of model */
+    struct monitor *kept_monitor; /* the same, but kept across a change of model */
     struct overlay *overlay;      /* null if none is open */
     struct error notice;          /* replaces the status line until the next key */
     struct screen_layout layout;
@@ -29,3 +29,8 @@ struct screen {
     bool needs_layout; /* the next frame plans the layout and draws every pane */
     bool hung_up, out_of_memory;
 };
+
+static inline struct screen *screen_of(struct display *display)
+{
+    return (struct screen *)display;
+}

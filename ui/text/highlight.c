@@ -112,7 +112,7 @@ static size_t token_size(const struct language *language, const char *text, bool
     return size_max(word.size, 1);
 }
 
-/* A file's two headers come as a pair, which tells them from a removed "-- comment". */
+/* A file's two headers come as a pair, which distinguishes them from a removed "-- comment". */
 static enum style diff_line_style(const char *line, enum style previous)
 {
     const char *end = strchrnul(line, '\n');

@@ -14,7 +14,7 @@ enum {
 /* A quote, a list, an item or a code block: what puts a margin before the rows inside it. */
 struct container {
     char mark[16];
-    bool is_frame; /* the mark stands before every row, and not only the first */
+    bool is_frame; /* the mark precedes every row, and not only the first */
     bool begun;    /* it has a row */
     bool tight;    /* no empty rows between the blocks inside */
 };
@@ -137,7 +137,7 @@ static void push_item(struct renderer *renderer, struct span marker)
     }
 }
 
-/* The heading gives the number that /copy takes. */
+/* The header row shows the number that /copy takes. */
 static void begin_code(struct renderer *renderer, struct span info)
 {
     const char *space = memchr(info.data, ' ', info.size);
@@ -194,11 +194,9 @@ static void leave_block(struct renderer *renderer, MD_BLOCKTYPE type)
 
 static void end_cell(struct renderer *renderer, bool in_heading, MD_ALIGN align)
 {
-    static const enum alignment alignments[] = {
-        [MD_ALIGN_CENTER] = ALIGN_CENTER, [MD_ALIGN_RIGHT] = ALIGN_RIGHT};
     struct markdown_table *table = &renderer->table;
     if (in_heading && table->columns++ < TABLE_MAX_COLUMNS)
-        table->alignments[table->columns - 1] = alignments[align];
+        table->alignments[table->columns - 1] = align;
     styled_copy(&table->cells.styled, &renderer->pending, 0, renderer->pending.text.size);
     rows_end_row(&table->cells);
     styled_truncate(&renderer->pending, 0);
@@ -255,17 +253,13 @@ void flow_reset(struct text_flow *flow)
     *flow = (struct text_flow){.rows = flow->rows};
 }
 
-static struct span from(struct span text, size_t start)
-{
-    return (struct span){text.data + start, text.size - start};
-}
-
 void flow_update_plain(struct text_flow *flow, struct span text, int width, unsigned attributes)
 {
     struct rows *rows = &flow->rows;
     /* A word that grows can only leave the last row. */
     rows_truncate(rows, rows->count - (rows->count > 0));
-    styled_append(&rows->styled, from(text, rows->styled.text.size), attributes);
+    size_t done = rows->styled.text.size;
+    styled_append(&rows->styled, (struct span){text.data + done, text.size - done}, attributes);
     rows_wrap(rows, width);
 }
 
@@ -276,5 +270,6 @@ void flow_update_markdown(struct text_flow *flow, struct span text, int width)
         flow->closed_code_blocks =
             markdown_lay_out(part, width, flow->closed_code_blocks, &flow->rows);
     flow->closed_rows = flow->rows.count;
-    markdown_lay_out(from(text, flow->parts.start), width, flow->closed_code_blocks, &flow->rows);
+    struct span open = {text.data + flow->parts.start, text.size - flow->parts.start};
+    markdown_lay_out(open, width, flow->closed_code_blocks, &flow->rows);
 }

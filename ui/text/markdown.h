@@ -1,5 +1,6 @@
-/* The rows of a text that grows at its end. Only the open block is laid out again, and the rows are
- * those that the whole text would give at once. A zeroed flow is empty. */
+/* Lays out Markdown or plain text in rows, as the text grows at its end. Only the open block is
+ * laid out again, and the rows are those that the whole text would give at once. A zeroed flow is
+ * empty. */
 #pragma once
 
 #include "ui/text/markdown_parser.h"
@@ -11,7 +12,7 @@ struct text_flow {
     size_t closed_rows, closed_code_blocks; /* of the closed parts */
 };
 
-/* Call before a change of width, of attributes, or of text that was seen. */
+/* Call before a change of width, of attributes, or of text already laid out. */
 void flow_reset(struct text_flow *flow);
 
 /* `text` is all of the text so far, and printable. */

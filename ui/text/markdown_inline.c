@@ -20,7 +20,8 @@ enum {
     LAST_LAO = 0x0EFF,
 };
 
-/* The scan_ functions take the offset of a special character, and return where to go on. */
+/* The scan_ functions take the offset of a special character, and return the offset at which
+ * scanning continues. */
 struct line_scanner {
     struct span line;
     char *mask;
@@ -28,7 +29,7 @@ struct line_scanner {
     size_t openers[BOLD_ITALIC + 1], bracket; /* offsets of what is not closed yet, or NONE */
 };
 
-/* There is a space beyond each end of the line. */
+/* Offsets outside the line read as a space. */
 static int32_t character_at(const struct line_scanner *scanner, size_t offset)
 {
     int32_t character = ' ';

@@ -7,7 +7,7 @@
 #include "engine/base/buffer.h"
 #include "ui/text/markdown_inline.h"
 
-/* Stands for any bullet. It and the digits occur in a mask only in the markers of list items. */
+/* Replaces any bullet. It and the digits occur in a mask only in the markers of list items. */
 #define MASK_BULLET '+'
 
 /* Both have the same size. */

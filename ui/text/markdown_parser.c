@@ -12,7 +12,7 @@ struct parse {
     struct span last_text;
 };
 
-/* The text behind a piece of the mask. md4c's own newlines and indentation stand for themselves. */
+/* The text at a piece of the mask. Newlines and indentation that md4c adds are returned as is. */
 static struct span unmask(struct parse *parse, const char *piece, size_t size)
 {
     size_t offset = (uintptr_t)piece - (uintptr_t)parse->source.mask.data;
@@ -162,8 +162,8 @@ static size_t count_blocks(const char *start, const char *end)
 }
 
 /* A part begins with a whole line that follows an empty one and, as md4c sees it, opens an
- * outermost block. Each line that fails this test makes the next wait longer, which keeps the time
- * linear. */
+ * outermost block. After a line fails this test, the scan skips an eighth of the part's size, which
+ * keeps the time linear. */
 bool markdown_next_part(struct markdown_parts *parts, struct span text, struct span *part)
 {
     const char *start = text.data + parts->start, *end = text.data + text.size;

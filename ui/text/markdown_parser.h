@@ -19,8 +19,8 @@ struct markdown_reader {
 /* `text` is printable. A link's address follows its label, as text. False when memory runs out. */
 bool markdown_parse(struct span text, const struct markdown_reader *reader);
 
-/* A text is always parsed in parts, whether it comes whole or byte by byte, and so reads the same
- * either way. A zeroed one is at the start. */
+/* A text is always parsed in parts, whether it comes whole or byte by byte, so both give the same
+ * result. A zeroed one is at the start. */
 struct markdown_parts {
     size_t start;   /* of the open part */
     size_t scanned; /* no part begins after `start` and before this */

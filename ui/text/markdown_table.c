@@ -49,8 +49,8 @@ static void add_cell_line(const struct markdown_table *table, size_t cell, int w
     while (row.end > row.start && strchr(" \t", text.data[row.end - 1]))
         row.end--;
     int spare = width - measure(table, row.start, row.end);
-    enum alignment alignment = table->alignments[cell % table->columns];
-    int before = alignment == ALIGN_RIGHT ? spare : alignment == ALIGN_CENTER ? spare / 2 : 0;
+    MD_ALIGN alignment = table->alignments[cell % table->columns];
+    int before = alignment == MD_ALIGN_RIGHT ? spare : alignment == MD_ALIGN_CENTER ? spare / 2 : 0;
     styled_repeat(out, " ", before, STYLE_TEXT);
     styled_copy(out, &table->cells.styled, row.start, row.end);
     styled_repeat(out, " ", spare - before + GAP_WIDTH, STYLE_TEXT);

@@ -1,5 +1,7 @@
-/* Sets a table's cells in columns that fit a width. A zeroed table is empty. */
+/* Lays out a table's cells in columns that fit a width. A zeroed table is empty. */
 #pragma once
+
+#include <md4c.h>
 
 #include "ui/text/styled.h"
 
@@ -7,16 +9,10 @@ enum {
     TABLE_MAX_COLUMNS = 32
 };
 
-enum alignment {
-    ALIGN_LEFT,
-    ALIGN_CENTER,
-    ALIGN_RIGHT,
-};
-
 struct markdown_table {
     struct rows cells; /* one "row" a cell, in reading order; the heading's come first */
     size_t columns;
-    enum alignment alignments[TABLE_MAX_COLUMNS];
+    MD_ALIGN alignments[TABLE_MAX_COLUMNS];
 };
 
 /* Appends whole lines. Cells wrap inside their columns; where even that leaves too little room,

@@ -1,5 +1,6 @@
 #include "ui/text/styled.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
@@ -104,6 +105,7 @@ void rows_wrap(struct rows *rows, int width)
 
 void rows_truncate(struct rows *rows, size_t count)
 {
+    assert(count <= rows->count);
     rows->count = count;
     styled_truncate(&rows->styled, rows_start(rows, count));
 }

@@ -1,4 +1,4 @@
-/* Text in which each byte has a attributes, and rows of such text. Zeroed ones are empty. As with a
+/* Text in which each byte has attributes, and rows of such text. Zeroed ones are empty. As with a
  * buffer, a run of additions needs one check for memory, at its end. */
 #pragma once
 
@@ -34,8 +34,8 @@ static inline unsigned styled_attributes(const struct styled *styled, size_t off
 /* Whether a byte is blank or belongs to a frame, and so depends on the layout. */
 bool styled_is_filler(const struct styled *styled, size_t offset);
 
-/* Where `pattern` ends if it stands at `offset`, and otherwise zero. Case does not matter, and a
- * space matches any filler, so that a phrase is found across rows. */
+/* The end of the match of `pattern` at `offset`, or zero if there is none. Case does not matter,
+ * and a space matches any filler, so that a phrase is found across rows. */
 size_t styled_match(const struct styled *styled, size_t offset, struct span pattern);
 
 /* The rows follow each other in `styled`. One that ends a line includes the newline. */

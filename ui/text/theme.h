@@ -1,5 +1,4 @@
-/* Colours and symbols, named by role. The colours are the terminal's own, so they suit light and
- * dark backgrounds; NO_COLOR turns them off. */
+/* Text styles and drawing symbols, named by role. ui/draw/pen.c maps the styles to colours. */
 #pragma once
 
 #include <stdbool.h>
@@ -33,7 +32,7 @@ enum style {
     STYLE_COUNT,
 };
 
-/* A attributes is a style with any of these, and fits a byte. */
+/* Text attributes are a style combined with any of these bits, and fit in a byte. */
 enum {
     EMPHASIS_BOLD = 32,
     EMPHASIS_ITALIC = 64,

@@ -6,8 +6,8 @@
 
 #include "engine/base/common.h"
 
-/* Text as the characters that a reader sees. Wrapping, the cursor and drawing all measure with
- * this one routine, and nothing that it yields can act on a terminal. LC_CTYPE must be UTF-8. */
+/* Grapheme clusters. Wrapping, the cursor and drawing all measure with grapheme_at, which never
+ * yields a control character. LC_CTYPE must be UTF-8. */
 
 enum {
     GRAPHEME_MAX_GLYPHS = 8,
@@ -33,7 +33,7 @@ struct grapheme grapheme_at(struct span text, size_t offset);
 int grapheme_measure(struct span text);
 
 /* Breaks text into rows: at newlines, after spaces, around wide characters, and inside a word only
- * when it is wider than a row. Text added at the end can change the last row alone. */
+ * when it is wider than a row. Text added at the end can change only the last row. */
 
 /* Offsets are in bytes. */
 struct wrapped_row {
@@ -56,7 +56,7 @@ struct wrapped_place {
     int column;
 };
 
-/* Where a cursor at `offset` stands. The column may equal `width`. */
+/* The row and column of a cursor at `offset`. The column may equal `width`. */
 struct wrapped_place wrap_place_of(struct span text, int width, size_t offset);
 
 /* The offset that is nearest to a place; the end of the text if there is no such row. */

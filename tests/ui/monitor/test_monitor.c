@@ -119,7 +119,7 @@ static void reply(size_t tokens)
 static void obey(const char *words)
 {
     struct error error;
-    assert_succeeds(monitor_command(rig.monitor, span_of(words), &error), &error);
+    assert_succeeds(monitor_command(rig.monitor, words, &error), &error);
 }
 
 static bool press(enum key_kind kind)
@@ -321,7 +321,7 @@ UNIT_TEST(a_strip_grows_for_a_view_and_a_wrong_word_changes_nothing)
     assert_true(press(PRESS_F4));
     assert_int_equal(monitor_mode(rig.monitor), MONITOR_FULL);
     struct error error;
-    assert_false(monitor_command(rig.monitor, span_of("off sideways"), &error));
+    assert_false(monitor_command(rig.monitor, "off sideways", &error));
     assert_contains(error.message, "'sideways'");
     assert_contains(error.message, "roofline");
     assert_int_equal(monitor_mode(rig.monitor), MONITOR_FULL);
