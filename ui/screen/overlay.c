@@ -6,7 +6,7 @@
 #include "ui/monitor/choices.h"
 
 /* Appends the whole characters that fit. */
-static void field_append(struct query_field *field, struct span text)
+static void field_append(struct overlay_field *field, struct span text)
 {
     size_t size = strlen(field->text);
     text.size = size_min(text.size, sizeof field->text - 1 - size);
@@ -16,15 +16,15 @@ static void field_append(struct query_field *field, struct span text)
     field->text[size] = '\0';
 }
 
-static struct query_field field_of(const char *prompt, const char *text)
+static struct overlay_field field_of(const char *prompt, const char *text)
 {
-    struct query_field field = {.prompt = prompt};
+    struct overlay_field field = {.prompt = prompt};
     field_append(&field, span_of(text));
     return field;
 }
 
 /* Takes characters, a paste, Backspace, Ctrl-W and Ctrl-U. False for any other key. */
-static bool field_press(struct query_field *field, struct key key)
+static bool field_press(struct overlay_field *field, struct key key)
 {
     size_t size = strlen(field->text);
     if (key_is(key, "\177") || key_is(key, "\b")) {
@@ -99,7 +99,7 @@ enum {
 struct picker {
     struct overlay overlay;
     const struct display_callbacks *callbacks;
-    struct query_field query;
+    struct overlay_field query;
     struct chat_row rows[MAX_CHATS];
     int count, selected, top;
 };
@@ -183,7 +183,7 @@ struct search {
     struct overlay overlay;
     struct transcript *transcript;
     const struct transcript_highlights *highlights;
-    struct query_field pattern;
+    struct overlay_field pattern;
     size_t found; /* a row, or TRANSCRIPT_NONE */
 
     /* Rows are up to date only while drawing, so keys are recorded here and applied then. */

@@ -5,7 +5,7 @@
 #include "ui/screen/panes.h"
 
 /* A short line of text, such as a query, typed while readline holds the input line. */
-struct query_field {
+struct overlay_field {
     const char *prompt;
     char text[200];
 };
@@ -17,10 +17,10 @@ struct overlay {
     void (*draw)(struct overlay *, struct area area);
     void (*release)(struct overlay *); /* before it is freed; may be null */
 
-    const char *hint;                /* for the status line */
-    const struct query_field *field; /* replaces the input line; may be null */
-    bool shows_entries;              /* a rewind closes it, and the monitor stays visible */
-    bool passes_last_key;            /* the key that closes it has its usual effect too */
+    const char *hint;                  /* for the status line */
+    const struct overlay_field *field; /* replaces the input line; may be null */
+    bool shows_entries;                /* a rewind closes it, and the monitor stays visible */
+    bool passes_last_key;              /* the key that closes it has its usual effect too */
 };
 
 /* Each is null when memory runs out. Pointer arguments must outlive the overlay, except a query,

@@ -29,7 +29,7 @@ static bool is_busy(const struct screen *screen)
 
 static struct input_line shown_input_line(const struct screen *screen)
 {
-    const struct query_field *field = screen->overlay ? screen->overlay->field : NULL;
+    const struct overlay_field *field = screen->overlay ? screen->overlay->field : NULL;
     if (!field)
         return editor_input_line();
     return (struct input_line){field->prompt, span_of(field->text), strlen(field->text)};
