@@ -1,15 +1,11 @@
 /* Parses the arguments, runs one command, and turns its outcome into one line and an exit status.
  */
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "app/base/console.h"
-#include "app/base/interrupt.h"
-#include "app/base/sigbus.h"
 #include "app/base/startup.h"
 #include "app/base/version.h"
 #include "app/commands/commands.h"
@@ -51,16 +47,6 @@ static enum status (*const commands[COMMAND_COUNT])(const struct options *, stru
     [COMMAND_COMPLETION] = command_completion,
 };
 
-/* A closed standard stream would give its number to the next file that is opened. The stand-in
- * reads as empty and refuses writes. */
-static void fill_closed_streams(void)
-{
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
-        if (fcntl(stream, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY);
-    }
-}
-
 static enum status run(char **arguments, struct error *error)
 {
     struct options options;
@@ -86,10 +72,6 @@ static bool flush_output(struct error *error)
 int main(int count, char **arguments)
 {
     startup_finish();
-    fill_closed_streams();
-    interrupt_install();
-    sigbus_install();
-    signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
 
     struct error error = {0};
     enum status status = run(arguments + (count > 0), &error);

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "app/base/interrupt.h"
+#include "app/base/signals.h"
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
 
@@ -95,7 +95,7 @@ void console_bar_begin(struct console_bar *bar, const char *label)
 {
     *bar = (struct console_bar){.progress = {report_progress, bar}};
     snprintf(bar->label, sizeof bar->label, "%s", label);
-    interrupt_defer(true);
+    interrupt_defer();
 }
 
 void console_bar_begin_if_slow(struct console_bar *bar, const char *label)
@@ -108,5 +108,5 @@ void console_bar_end(struct console_bar *bar)
 {
     if (bar->drawn > 0)
         overwrite_line("");
-    interrupt_defer(false);
+    interrupt_allow();
 }

@@ -1,96 +1,134 @@
 #include "app/base/signals.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <strings.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "app/base/exit_status.h"
 #include "engine/base/common.h"
 
 enum {
-    SECONDS_TO_END = 5
+    SHUTDOWN_SECONDS = 5
 };
 
-static const int caught[] = {SIGINT, SIGWINCH, SIGTSTP, SIGCONT, SIGTERM, SIGHUP};
-static struct sigaction earlier[COUNT_OF(caught)];
-static int ends[2];
-static bool is_open;
-static volatile sig_atomic_t ending;
+static const int forwarded[] = {SIGINT, SIGWINCH, SIGTSTP, SIGCONT, SIGTERM, SIGHUP};
+static struct sigaction previous[COUNT_OF(forwarded)];
+static bool is_forwarding;
+static int descriptor = -1;
+static atomic_int arrived; /* bit N - 1 for signal N */
+static atomic_int deferrals, termination;
+static atomic_bool is_interrupted;
 
-bool signal_is_ending(int number)
-{
-    return number == SIGTERM || number == SIGHUP;
-}
-
-static void forward(int number)
+static void wake_loop(int number)
 {
     int saved_errno = errno;
-    /* The loop may be stuck, as in a write that nobody reads. */
-    if (signal_is_ending(number) && !ending) {
-        ending = number;
-        alarm(SECONDS_TO_END);
-    }
-    unsigned char byte = (unsigned char)number;
-    /* This can fail only on a full pipe, when the loop is about to wake anyway. */
-    ssize_t written = write(ends[1], &byte, 1);
-    (void)written;
+    arrived |= 1 << (number - 1);
+    eventfd_write(descriptor, 1);
     errno = saved_errno;
 }
 
-void signals_pause(void)
+static void on_interrupt(int number)
 {
-    for (size_t i = 0; is_open && i < COUNT_OF(caught); i++)
-        sigaction(caught[i], &earlier[i], NULL);
-    if (ending)
-        raise(ending);
+    if (deferrals == 0 || atomic_exchange(&is_interrupted, true))
+        _exit(STATUS_INTERRUPTED);
+    wake_loop(number);
 }
 
-void signals_resume(void)
+static void on_forwarded(int number)
 {
-    const struct sigaction action = {.sa_handler = forward, .sa_flags = SA_RESTART};
-    for (size_t i = 0; is_open && i < COUNT_OF(caught); i++) {
-        sigaction(caught[i], NULL, &earlier[i]);
-        if (!signal_is_ending(caught[i]) || earlier[i].sa_handler != SIG_IGN) /* as by nohup */
-            sigaction(caught[i], &action, NULL);
+    /* The alarm ends a loop that is stuck, as in a write that nobody reads. */
+    if ((number == SIGTERM || number == SIGHUP) && !termination) {
+        termination = number;
+        alarm(SHUTDOWN_SECONDS);
     }
+    wake_loop(number);
 }
 
-bool signals_open(struct error *error)
+/* Keeps SIGTERM and SIGHUP ignored if they are, as under nohup. Returns the previous action. */
+static struct sigaction handle(int number, void (*handler)(int), int flags)
 {
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
-        return FAIL(error, "cannot make a pipe: %s", strerror(errno));
-    is_open = true;
-    signals_resume();
-    return true;
+    struct sigaction before;
+    sigaction(number, NULL, &before);
+    if (before.sa_handler != SIG_IGN || (number != SIGTERM && number != SIGHUP))
+        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    return before;
 }
 
-void signals_close(void)
+void signals_install(void)
 {
-    signals_pause();
-    is_open = false;
-    close(ends[0]);
-    close(ends[1]);
+    descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    handle(SIGINT, on_interrupt, 0); /* no SA_RESTART, so that a write to a full pipe returns */
+    signal(SIGXFSZ, SIG_IGN);        /* a file size limit is then an error, like a full disk */
+}
+
+void interrupt_defer(void)
+{
+    deferrals++;
+}
+
+void interrupt_allow(void)
+{
+    assert(deferrals > 0);
+    if (--deferrals == 0 && is_interrupted)
+        _exit(STATUS_INTERRUPTED);
+}
+
+bool interrupt_pending(void)
+{
+    return is_interrupted;
+}
+
+bool interrupt_clear(void)
+{
+    arrived &= ~(1 << (SIGINT - 1));
+    return atomic_exchange(&is_interrupted, false);
+}
+
+void interrupt_on_termination(void)
+{
+    handle(SIGTERM, on_interrupt, 0);
+    handle(SIGHUP, on_interrupt, 0);
+}
+
+bool signals_forward(bool on)
+{
+    if (on == is_forwarding)
+        return on;
+    is_forwarding = on;
+    for (size_t i = 0; i < COUNT_OF(forwarded); i++) {
+        if (on)
+            previous[i] = handle(forwarded[i], on_forwarded, SA_RESTART);
+        else
+            sigaction(forwarded[i], &previous[i], NULL);
+    }
+    if (!on && termination)
+        raise(termination);
+    return !on;
 }
 
 int signals_descriptor(void)
 {
-    return ends[0];
+    return descriptor;
 }
 
 int signals_next(void)
 {
-    unsigned char byte;
-    return read(ends[0], &byte, 1) == 1 ? byte : 0;
+    eventfd_read(descriptor, &(eventfd_t){0});
+    int number = ffs(arrived);
+    if (number > 0)
+        arrived &= ~(1 << (number - 1));
+    return number;
 }
 
 void signals_suspend(bool whole_job)
 {
     /* The caller resumes the display, so the SIGCONT that ends this stop is not forwarded. */
-    const struct sigaction standard = {.sa_handler = SIG_DFL};
-    struct sigaction on_stop;
-    struct sigaction on_continue;
-    sigaction(SIGTSTP, &standard, &on_stop);
-    sigaction(SIGCONT, &standard, &on_continue);
+    struct sigaction on_stop = handle(SIGTSTP, SIG_DFL, 0);
+    struct sigaction on_continue = handle(SIGCONT, SIG_DFL, 0);
     kill(whole_job ? 0 : getpid(), SIGTSTP);
     sigaction(SIGTSTP, &on_stop, NULL);
     sigaction(SIGCONT, &on_continue, NULL);

@@ -1,28 +1,34 @@
-/* Turns the signals that a chat lives through into bytes on a pipe, for its poll loop: SIGINT,
- * SIGWINCH, SIGTSTP and SIGCONT. SIGTERM and SIGHUP come the same way, and give the loop a few
- * seconds to save its work. */
+/* Ctrl-C and the other asynchronous signals. By default Ctrl-C ends the program at once, with
+ * status 130. A job that must clean up defers it, and an interactive command receives it, with the
+ * terminal's other signals, in its event loop. Main thread only. */
 #pragma once
 
-#include "engine/base/error.h"
+#include <stdbool.h>
 
-/* Call before ncurses starts, which otherwise claims these signals. */
-bool signals_open(struct error *error);
+void signals_install(void);
 
-/* Puts the earlier handlers back. If an ending signal has come, the process now dies of it. */
-void signals_close(void);
+/* Between these, Ctrl-C only makes interrupt_pending true, and the job stops when it sees that. The
+ * program exits when the outermost deferral ends, or on a second Ctrl-C. */
+void interrupt_defer(void);
+void interrupt_allow(void);
+bool interrupt_pending(void);
 
-/* The same around long work outside the loop, which Ctrl-C must be able to end. These do nothing
- * unless the pipe is open. */
-void signals_pause(void);
-void signals_resume(void);
+/* Withdraws a pending Ctrl-C, so that the program goes on. True if there was one. */
+bool interrupt_clear(void);
 
-bool signal_is_ending(int number);
+/* From now on SIGTERM and SIGHUP act as Ctrl-C. */
+void interrupt_on_termination(void);
 
+/* While this is on, SIGINT, SIGWINCH, SIGTSTP, SIGCONT, SIGTERM and SIGHUP go to the event loop.
+ * The last two leave it a few seconds to save its work, and kill the process when this is turned
+ * off. Turn it on before ncurses starts, which otherwise claims these signals. Returns the previous
+ * state. */
+bool signals_forward(bool on);
+
+/* Readable after a signal has arrived, until signals_next returns zero. */
 int signals_descriptor(void);
-
-/* The number of a signal that has arrived, or zero. */
 int signals_next(void);
 
-/* Returns once the process is continued. `whole_job` stops the others in its group too, as the
+/* Stops the process, and returns once it is continued. `whole_job` stops its process group, as the
  * terminal does on Ctrl-Z. */
 void signals_suspend(bool whole_job);

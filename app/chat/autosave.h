@@ -4,7 +4,7 @@
 #pragma once
 
 #include "app/base/paths.h"
-#include "app/chat/chat.h"
+#include "app/chat/state.h"
 
 /* Whether this chat is meant to be saved. */
 bool autosave_is_on(const struct chat *chat);

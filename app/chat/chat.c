@@ -20,6 +20,7 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     *chat = (struct chat){
         .setup = *setup,
         .settings = *setup->session->options,
+        .view = {.commands = slash_help_at, .source = display_callbacks_of(chat)},
         .borrowed = json_array(),
         .conversation.date = setup->date ? setup->date : time(NULL),
     };
@@ -28,7 +29,7 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     session_offer_model_defaults(setup->session, &chat->settings);
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
-    display_callbacks_fill_view(chat);
+    show_update_model(chat);
 }
 
 void chat_start(struct chat *chat, struct display *display)
@@ -109,7 +110,7 @@ static bool run_command(struct chat *chat, struct slash_line slash, struct error
     bool only_read_failed = strcmp(chat->failed_command, "/read") == 0;
     if (done && only_read_failed && strcmp(name, "/new") == 0)
         chat->failed_command[0] = '\0';
-    if (!done && (!slash.command || slash.command->traits & PREPARES) &&
+    if (!done && (!slash.command || slash.command->traits & PREREQUISITE) &&
         (only_read_failed || !chat->failed_command[0]))
         snprintf(chat->failed_command, sizeof chat->failed_command, "%s", name);
     return done;
@@ -121,7 +122,7 @@ static bool take_line(struct chat *chat, struct input line, struct error *error)
         return true;
     struct slash_line slash;
     bool is_command = line.kind == INPUT_LINE && slash_parse(line.text, &slash);
-    if (is_command && !(slash.command && slash.command->traits & WAITS_ITS_TURN))
+    if (is_command && !(slash.command && slash.command->traits & QUEUED))
         return chat->display->interactive ? slash_run(chat, slash, error)
                                           : run_command(chat, slash, error);
     if (!chat_is_idle(chat))
@@ -224,16 +225,6 @@ static void add_to_console(struct display *display, enum entry_kind kind, const 
         console_note("%s", text);
 }
 
-static void ignore_rewind(struct display *display, size_t count)
-{
-    (void)display, (void)count;
-}
-
-static void ignore_status(struct display *display, const struct display_status *status)
-{
-    (void)display, (void)status;
-}
-
 static bool runs_at_exit(const struct queued_line *line)
 {
     struct slash_line slash;
@@ -276,8 +267,7 @@ static bool rescue_unsaved(struct chat *chat, struct error *error)
 
 bool chat_finish(struct chat *chat, struct error *error)
 {
-    static const struct display_methods console_methods = {
-        .add = add_to_console, .rewind = ignore_rewind, .set_status = ignore_status};
+    static const struct display_methods console_methods = {.add = add_to_console};
     struct display console = {&console_methods, .interactive = !STAILQ_EMPTY(&chat->queue)};
     struct error queue_error;
     chat->display = &console;

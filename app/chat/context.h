@@ -2,7 +2,7 @@
  * many the running turn has forgotten. */
 #pragma once
 
-#include "app/chat/chat.h"
+#include "app/chat/state.h"
 
 /* Leaves out no turn if all fit, and otherwise the fewest that make room. Only a local model can
  * count a prompt, so for a server this changes nothing. */

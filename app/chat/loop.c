@@ -4,13 +4,16 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "app/base/event_loop.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
-#include "engine/base/clock.h"
+#include "app/chat/chat.h"
 
-/* A fast model must not keep the keyboard waiting. */
-enum {
-    EVENTS_PER_TURN = 256
+struct chat_loop {
+    struct event_loop loop;
+    struct event_source input;
+    struct chat *chat;
+    const struct chat_driver *driver;
 };
 
 static void suspend(struct display *display, bool whole_job)
@@ -20,75 +23,70 @@ static void suspend(struct display *display, bool whole_job)
     display->methods->enter_terminal(display);
 }
 
-static void take_inputs(struct chat *chat)
+static void take_inputs_and_draw(void *context)
 {
-    while (!chat->done) {
-        struct input input = chat->display->methods->next_input(chat->display);
-        if (input.kind == INPUT_NONE)
-            return;
+    struct chat_loop *self = context;
+    struct chat *chat = self->chat;
+    struct display *display = chat->display;
+    const struct chat_driver *driver = self->driver;
+    struct input input;
+    while (!chat->done && (input = display->methods->next_input(display)).kind != INPUT_NONE) {
         if (input.kind == INPUT_SUSPEND)
-            suspend(chat->display, true);
-        else
-            chat_take_input(chat, input);
+            suspend(display, true);
+        else if (driver)
+            driver->on_input(driver->context, input);
+        chat_take_input(chat, input);
     }
+    double due = driver && !chat->done ? driver->advance(driver->context) : INFINITY;
+    self->loop.stopped = chat->done;
+    if (chat->done)
+        return;
+    struct display_wait wait = display->methods->draw(display);
+    self->input.descriptor = wait.descriptor;
+    self->input.deadline = fmin(fmin(wait.deadline, due), autosave_retry(chat));
 }
 
-/* False if one of them ends the chat. */
-static bool take_signals(struct chat *chat)
+static void on_input(void *context, short revents)
 {
-    struct display *display = chat->display;
-    for (int number; (number = signals_next()) != 0;) {
-        if (number == SIGWINCH)
-            display->methods->resize(display);
-        else if (number == SIGTSTP)
-            suspend(display, false);
-        else if (number == SIGCONT)
-            display->methods->enter_terminal(display);
-        else if (display->interactive && !signal_is_ending(number))
-            chat_stop_reply(chat);
-        else
-            return false;
-    }
-    return true;
+    struct display *display = ((struct chat *)context)->display;
+    if (revents)
+        display->methods->read(display);
 }
 
-/* True if more may be waiting. */
-static bool take_events(struct chat *chat)
+static void on_signal(void *context, int number)
 {
-    struct engine_event event;
-    for (int i = 0; i < EVENTS_PER_TURN; i++) {
-        if (!engine_next_event(chat_engine(chat), &event))
-            return false;
-        chat_take_event(chat, &event);
-    }
-    return true;
+    struct chat_loop *self = context;
+    struct display *display = self->chat->display;
+    if (number == SIGWINCH)
+        display->methods->resize(display);
+    else if (number == SIGTSTP)
+        suspend(display, false);
+    else if (number == SIGCONT)
+        display->methods->enter_terminal(display);
+    else if (number == SIGINT && display->interactive)
+        chat_stop_reply(self->chat);
+    else
+        self->loop.stopped = true;
 }
 
-static int milliseconds_until(double deadline)
+static void on_event(void *context, const struct engine_event *event)
 {
-    return isinf(deadline) ? -1 : (int)ceil(fmax(deadline - clock_seconds(), 0) * 1e3);
+    chat_take_event(((struct chat_loop *)context)->chat, event);
 }
 
-bool loop_run(struct chat *chat)
+bool chat_loop_run(struct chat *chat, const struct chat_driver *driver)
 {
-    struct display *display = chat->display;
-    bool more_events = false;
-    for (take_inputs(chat); !chat->done; take_inputs(chat)) {
-        struct display_wait wait = display->methods->draw(display);
-        struct pollfd sources[] = {
-            {.fd = wait.descriptor, .events = POLLIN},
-            {.fd = signals_descriptor(), .events = POLLIN},
-            {.fd = engine_event_descriptor(chat_engine(chat)), .events = POLLIN},
-        };
-        double deadline = fmin(wait.deadline, autosave_retry(chat));
-        int timeout = more_events ? 0 : milliseconds_until(deadline);
-        bool interrupted = poll(sources, COUNT_OF(sources), timeout) < 0;
-        if (sources[0].revents)
-            display->methods->read(display);
-        if ((interrupted || sources[1].revents) && !take_signals(chat))
-            return false;
-        if (sources[2].revents || more_events)
-            more_events = take_events(chat);
-    }
-    return true;
+    struct chat_loop self = {
+        .loop = {.context = &self,
+                 .before_wait = take_inputs_and_draw,
+                 .on_signal = on_signal,
+                 .on_event = on_event,
+                 .engine = &chat->setup.session->engine},
+        .input = {.events = POLLIN, .on_ready = on_input, .context = chat},
+        .chat = chat,
+        .driver = driver,
+    };
+    event_loop_add(&self.loop, &self.input);
+    event_loop_run(&self.loop);
+    return chat->done;
 }

@@ -2,7 +2,7 @@
  * chat_take_event. */
 #pragma once
 
-#include "app/chat/chat.h"
+#include "app/chat/state.h"
 
 /* Asks `typed`, with the files that wait, after the current branch. If `replaced` is not null, the
  * new turn is its sibling instead, and has its files too. */

@@ -1,7 +1,7 @@
 /* Makes the engine's request for a chat's running reply. */
 #pragma once
 
-#include "app/chat/chat.h"
+#include "app/chat/state.h"
 
 /* Whether the tokens of `turn` are those of its reply, in the vocabulary of the chat's model. */
 bool request_can_force_ids(const struct chat *chat, const struct turn *turn);

@@ -7,7 +7,6 @@
 #include "app/base/file_kind.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
-#include "app/chat/display_callbacks.h"
 #include "app/chat/show.h"
 #include "app/options/generation_settings.h"
 #include "app/store/store.h"
@@ -68,7 +67,8 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     warn_of_differences(chat);
 }
 
-/* A signal during a load ends the process at once, so unsaved chats are put in a file first. */
+/* SIGTERM or a second Ctrl-C during a load ends the process at once, so unsaved chats are written
+ * to a file first. */
 static bool rescue_during_load(struct chat *chat, struct path *path)
 {
     struct error error;
@@ -82,8 +82,27 @@ static bool rescue_during_load(struct chat *chat, struct path *path)
     return written;
 }
 
-/* The terminal is the loader's meanwhile, for the progress of a download or a conversion, and
- * Ctrl-C ends the program as it does at the start. */
+/* In an interactive chat Ctrl-C cancels the load; otherwise it ends the program. */
+static bool load_model(struct chat *chat, struct error *error)
+{
+    bool interactive = chat->display->interactive;
+    if (interactive)
+        interrupt_defer();
+    bool was_forwarding = signals_forward(false);
+    if (interactive)
+        tty_hold_input();
+    bool loaded = session_switch(chat->setup.session, &chat->settings, error);
+    tty_restore();
+    signals_forward(was_forwarding);
+    if (!interactive)
+        return loaded;
+    if (interrupt_clear() && !loaded)
+        error_set(error, "loading was cancelled; the present model stays");
+    interrupt_allow();
+    return loaded;
+}
+
+/* The display leaves the terminal meanwhile, so that a download or conversion can show progress. */
 static bool switch_model(struct chat *chat, const struct options *options, struct error *error)
 {
     struct display *display = chat->display;
@@ -92,22 +111,19 @@ static bool switch_model(struct chat *chat, const struct options *options, struc
     chat->settings = *options;
     chat->view.profile = NULL;
     display_act(display, (struct action){.kind = ACTION_SETUP});
-    display->methods->leave_terminal(display);
+    if (display->methods->leave_terminal)
+        display->methods->leave_terminal(display);
     struct path rescued;
     bool has_copy = rescue_during_load(chat, &rescued);
-    signals_pause();
-    if (display->interactive)
-        tty_hold_input();
-    bool switched = session_switch(chat->setup.session, &chat->settings, error);
-    tty_restore();
-    signals_resume();
+    bool switched = load_model(chat, error);
     if (has_copy)
         unlink(rescued.text);
     if (!switched)
         chat->settings = before;
     session_offer_model_defaults(chat->setup.session, &chat->settings);
-    display_callbacks_fill_view(chat);
-    display->methods->enter_terminal(display);
+    show_update_model(chat);
+    if (display->methods->enter_terminal)
+        display->methods->enter_terminal(display);
     display_act(display, (struct action){.kind = ACTION_SETUP});
     return switched;
 }

@@ -1,7 +1,7 @@
 /* Changing what a chat is about, or with whom: other conversations, and other models. */
 #pragma once
 
-#include "app/chat/chat.h"
+#include "app/chat/state.h"
 
 /* Takes over `saved`, and shows it. `source` is as strong as its system prompt is. */
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source);

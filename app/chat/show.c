@@ -4,10 +4,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static const char STRONGER_MODELS[] = "This model is quick, but knows little.\n"
+                                      "Stronger ones, of 3.4 GB and 4.9 GB:\n"
+                                      "vitro -m HuggingFaceTB/SmolLM2-1.7B-Instruct\n"
+                                      "vitro -m bartowski/Meta-Llama-3.1-8B-Instruct-GGUF\n";
+
 static void add(struct chat *chat, enum entry_kind kind, const char *text)
 {
     chat->display->methods->add(chat->display, kind, text);
     chat->entries++;
+    if (kind == ENTRY_ERROR && chat->setup.on_error)
+        chat->setup.on_error(chat->setup.context, text);
 }
 
 void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...)
@@ -20,6 +27,23 @@ void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...)
     add(chat, made ? kind : ENTRY_ERROR, made ? text : "out of memory");
     if (made)
         free(text);
+}
+
+void show_update_model(struct chat *chat)
+{
+    const struct engine_info *info = engine_info(chat_engine(chat));
+    chat->view = (struct display_setup){
+        .model = info->name,
+        .format = info->format,
+        .isa = info->isa,
+        .host = info->host,
+        .threads = info->threads,
+        .context = info->context,
+        .profile = engine_profile(chat_engine(chat)),
+        .commands = chat->view.commands,
+        .advice = chat->settings.model_given || info->host[0] ? "" : STRONGER_MODELS,
+        .source = chat->view.source,
+    };
 }
 
 void show_session_warning(struct chat *chat)
@@ -41,7 +65,8 @@ bool show_note(struct chat *chat, struct buffer *text, struct error *error)
 
 void show_rewind(struct chat *chat, size_t entries)
 {
-    chat->display->methods->rewind(chat->display, entries);
+    if (chat->display->methods->rewind)
+        chat->display->methods->rewind(chat->display, entries);
     chat->entries = entries;
 }
 
@@ -100,7 +125,10 @@ void show_status(struct chat *chat)
                                     ? chat->conversation.branch[last->truncated_turns]->entry
                                     : 0;
     status->hint = chat->editing ? "editing the last message; Ctrl-C cancels" : NULL;
-    chat->display->methods->set_status(chat->display, status);
+    status->hint = chat->key_hint ? chat->key_hint : status->hint;
+    status->wants_keys = chat->key_hint != NULL;
+    if (chat->display->methods->set_status)
+        chat->display->methods->set_status(chat->display, status);
 }
 
 void show_activity(struct chat *chat, enum activity activity)

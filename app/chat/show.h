@@ -1,12 +1,15 @@
 /* Keeps a chat's display in step with its conversation. */
 #pragma once
 
-#include "app/chat/chat.h"
+#include "app/chat/state.h"
 #include "engine/base/text.h"
 
 PRINTF_LIKE(3) void chat_say(struct chat *chat, enum entry_kind kind, const char *format, ...);
 
-/* What the session has to say of the model that it last loaded, if anything. */
+/* Updates `chat->view` from the session's model. */
+void show_update_model(struct chat *chat);
+
+/* The warning from the session's last model load, if there is one. */
 void show_session_warning(struct chat *chat);
 
 /* Shows the text as a note, without its last newline, and frees it. */

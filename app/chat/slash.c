@@ -3,78 +3,30 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "app/chat/slash_commands.h"
-
-#define BLANKS " \t\n"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ?"
 
 enum {
     LONGEST_NAME = 16
 };
 
+/* Every command, in the order of /help. X(name) stands for the `const struct slash_command
+ * slash_name` that one of the slash_*.c files defines. */
 // clang-format off
-static const struct slash_command commands[] = {
-    {{"/help", "", "list the commands and keys"},
-     .run = slash_show_help},
-    {{"/new", "", "start a new conversation"},
-     .run = slash_new, WAITS_ITS_TURN | PREPARES | RUNS_AT_EXIT},
-    {{"/system", "[TEXT|off]", "show, set or remove the system prompt"},
-     .run = slash_system, WAITS_ITS_TURN | PREPARES | RUNS_AT_EXIT, "off "},
-    {{"/set", "[NAME VALUE]", "list the settings, or change one"},
-     .run = slash_set, WAITS_ITS_TURN | TAKES_SETTING | PREPARES | RUNS_AT_EXIT,
-     NULL, slash_check_set},
-    {{"/show", "[PART]", "show the model, settings and system prompt"},
-     .run = slash_show, 0, "model settings system ", slash_check_show},
-    {{"/model", "[NAME]", "list the models, or go on with another"},
-     .run = slash_model, WAITS_ITS_TURN | TAKES_MODEL | PREPARES},
-    {{"/think", "[WORD|N]", "on, off, auto, show, hide, or N tokens at most"},
-     .run = slash_think, WAITS_ITS_TURN | PREPARES | RUNS_AT_EXIT,
-     "on off auto show hide ", slash_check_think},
-    {{"/read", "[FILE...|off]", "attach text files to the next message"},
-     .run = slash_read, WAITS_ITS_TURN | TAKES_PATH | PREPARES, NULL, slash_check_read},
-    {{"/editor", "[TEXT]", "write a message in $VISUAL or $EDITOR"},
-     .run = slash_editor, NEEDS_A_PERSON},
-    {{"/retry", "", "answer the last message again"},
-     .run = slash_retry, WAITS_ITS_TURN | ASKS_MODEL},
-    {{"/undo", "", "take back the last message and its reply"},
-     .run = slash_undo, WAITS_ITS_TURN | PREPARES | RUNS_AT_EXIT},
-    {{"/edit", "[TEXT]", "change the last message, in a new branch"},
-     .run = slash_edit, WAITS_ITS_TURN | ASKS_MODEL, NULL, slash_check_edit},
-    {{"/continue", "", "go on with a reply that was cut short"},
-     .run = slash_continue, WAITS_ITS_TURN | ASKS_MODEL},
-    {{"/branches", "[N]", "list the branches, or go to one"},
-     .run = slash_branches, WAITS_ITS_TURN | PREPARES | RUNS_AT_EXIT, NULL, slash_check_number},
-    {{"/tokens", "[N M]", "inspect the reply; give token N alternative M"},
-     .run = slash_tokens, WAITS_ITS_TURN | ASKS_MODEL, NULL, slash_check_tokens},
-    {{"/find", "TEXT", "search this conversation"},
-     .run = slash_find, NEEDS_A_PERSON},
-    {{"/copy", "[N]", "copy the reply, or its Nth code block"},
-     .run = slash_copy, NEEDS_A_PERSON},
-    {{"/chats", "[WORDS]", "search the saved chats"},
-     .run = slash_chats, NEEDS_A_PERSON},
-    {{"/load", "[ID|TITLE]", "go on with a saved chat"},
-     .run = slash_load, WAITS_ITS_TURN | NEEDS_A_PERSON | PREPARES},
-    {{"/save", "[TITLE]", "name this chat; it is saved as it goes"},
-     .run = slash_save, WAITS_ITS_TURN | NEEDS_A_PERSON | RUNS_AT_EXIT},
-    {{"/export", "[-f] [FILE]", "write the chat as .md, .json or .replay"},
-     .run = slash_export, WAITS_ITS_TURN | TAKES_PATH | RUNS_AT_EXIT},
-    {{"/context", "", "show what fills the context"},
-     .run = slash_context},
-    {{"/stats", "", "show tokens, seeds and each kernel's time"},
-     .run = slash_stats},
-    {{"/profile", "[FILE]", "write the profile so far as JSON"},
-     .run = slash_profile, TAKES_PATH},
-    {{"/monitor", "[WORD...]", "hide, enlarge or freeze the monitor, or pick a view"},
-     .run = slash_monitor},
-    {{"/quit", "", "leave vitro"},
-     .run = slash_quit},
-};
+#define COMMANDS(X) \
+    X(help) X(new) X(system) X(set) X(show) X(model) X(think) X(read) X(editor) \
+    X(retry) X(undo) X(edit) X(continue) X(branches) X(tokens) X(find) X(copy) \
+    X(chats) X(load) X(save) X(export) X(context) X(stats) X(profile) X(monitor) X(quit)
 // clang-format on
 
-/* The spellings of other programs. */
-static const struct alias {
+#define DECLARE(name) extern const struct slash_command slash_##name;
+#define ADDRESS(name) &slash_##name,
+COMMANDS(DECLARE)
+static const struct slash_command *const commands[] = {COMMANDS(ADDRESS)};
+
+/* The names that other programs use. */
+static const struct slash_alias {
     const char *name, *command;
-    const char *argument; /* if it stands for one too */
+    const char *argument; /* implied by the alias; may be null */
 } aliases[] = {
     {"/?", "/help", NULL},         {"/clear", "/new", NULL},        {"/reset", "/new", NULL},
     {"/regen", "/retry", NULL},    {"/regenerate", "/retry", NULL}, {"/bye", "/quit", NULL},
@@ -82,12 +34,12 @@ static const struct alias {
     {"/nothink", "/think", "off"}, {"/info", "/show", NULL},
 };
 
-const struct command_help *slash_help(size_t index)
+const struct command_help *slash_help_at(size_t index)
 {
-    return index < COUNT_OF(commands) ? &commands[index].help : NULL;
+    return index < COUNT_OF(commands) ? &commands[index]->help : NULL;
 }
 
-static const struct alias *alias_named(struct span name)
+static const struct slash_alias *alias_named(struct span name)
 {
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (span_equals(name, aliases[i].name))
@@ -101,22 +53,22 @@ bool slash_parse(const char *text, struct slash_line *line)
         return false;
     struct span name = {text, 1 + strspn(text + 1, NAME_CHARACTERS)};
     const char *rest = text + name.size;
-    size_t gap = strspn(rest, BLANKS);
+    size_t gap = strspn(rest, SLASH_BLANKS);
     if (*rest && (gap == 0 || name.size == 1))
         return false;
 
     *line = (struct slash_line){.name = name, .argument = span_of(rest + gap)};
-    while (line->argument.size > 0 && strchr(BLANKS, line->argument.data[line->argument.size - 1]))
+    while (line->argument.size > 0 &&
+           strchr(SLASH_BLANKS, line->argument.data[line->argument.size - 1]))
         line->argument.size--;
-    const struct alias *alias = alias_named(name);
+    const struct slash_alias *alias = alias_named(name);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (span_equals(alias ? span_of(alias->command) : name, commands[i].help.name))
-            line->command = &commands[i];
+        if (span_equals(alias ? span_of(alias->command) : name, commands[i]->help.name))
+            line->command = commands[i];
     return true;
 }
 
-/* The fewest insertions, deletions, changes and swaps of neighbours that lead from one to the
- * other. The start of a name is as near as one slip. */
+/* The edit distance, with transpositions. A prefix of the name counts as one edit. */
 static size_t distance(struct span typed, const char *name)
 {
     size_t rows = size_min(typed.size, LONGEST_NAME), columns = strlen(name);
@@ -133,8 +85,8 @@ static size_t distance(struct span typed, const char *name)
                 cost[i][j] = size_min(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
-    bool starts_it = rows > 2 && rows < columns && cost[rows][rows] == 0;
-    return starts_it ? 1 : cost[rows][columns];
+    bool is_prefix = rows > 2 && rows < columns && cost[rows][rows] == 0;
+    return is_prefix ? 1 : cost[rows][columns];
 }
 
 /* Null if nothing is near. */
@@ -144,7 +96,7 @@ static const char *nearest_name(struct span typed)
     size_t least = size_min(typed.size / 2, 3) + 1;
     for (size_t i = 0; i < COUNT_OF(commands) + COUNT_OF(aliases); i++) {
         const char *name =
-            i < COUNT_OF(commands) ? commands[i].help.name : aliases[i - COUNT_OF(commands)].name;
+            i < COUNT_OF(commands) ? commands[i]->help.name : aliases[i - COUNT_OF(commands)].name;
         if (distance(typed, name) < least) {
             least = distance(typed, name);
             nearest = name;
@@ -153,7 +105,7 @@ static const char *nearest_name(struct span typed)
     return nearest;
 }
 
-/* The caller frees it. Null if the command is unknown, or the argument stray or missing. */
+/* The caller frees it. Null if the command is unknown, or an argument is unexpected or missing. */
 static char *take_argument(struct slash_line line, struct error *error)
 {
     if (!line.command) {
@@ -163,7 +115,7 @@ static char *take_argument(struct slash_line line, struct error *error)
                   nearest ? "?" : "");
         return NULL;
     }
-    const struct alias *alias = alias_named(line.name);
+    const struct slash_alias *alias = alias_named(line.name);
     const char *implied = alias ? alias->argument : NULL;
     const char *usage = line.command->help.arguments;
     char *argument = NULL;
@@ -190,25 +142,10 @@ bool slash_check(const char *text, const char *folder, struct error *error)
     struct slash_line line;
     if (!slash_parse(text, &line))
         return true;
-    if (line.command && line.command->traits & NEEDS_A_PERSON)
+    if (line.command && line.command->traits & NOT_IN_SCRIPTS)
         return FAIL(error, "%.*s cannot be part of a script", SPAN_ARGUMENTS(line.name));
     char *argument = take_argument(line, error);
-    bool sound = argument && (!line.command->check || line.command->check(argument, folder, error));
+    bool valid = argument && (!line.command->check || line.command->check(argument, folder, error));
     free(argument);
-    return sound;
-}
-
-const char *slash_after_word(const char *text, const char *word)
-{
-    size_t size = strcspn(text, BLANKS);
-    return span_equals((struct span){text, size}, word) ? text + size + strspn(text + size, BLANKS)
-                                                        : NULL;
-}
-
-bool slash_number(const char *text, size_t *number, struct error *error)
-{
-    char *end;
-    *number = strtoul(text, &end, 10);
-    return (isdigit((unsigned char)*text) && !*end && *number > 0) ||
-           FAIL(error, "'%.40s' is not a whole number from 1", text);
+    return valid;
 }

@@ -1,39 +1,57 @@
+/* Slash commands for statistics and for the display's own features. */
 #include "app/chat/show.h"
-#include "app/chat/slash_commands.h"
+#include "app/chat/slash_command.h"
 #include "ui/text/code_block.h"
 
-bool slash_show_help(struct chat *chat, const char *argument, struct error *error)
+static bool run_help(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument, (void)error;
     display_act(chat->display, (struct action){.kind = ACTION_HELP});
     return true;
 }
 
-bool slash_editor(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_help = {{"/help", "", "list the commands and keys"},
+                                         .run = run_help};
+
+static bool run_editor(struct chat *chat, const char *argument, struct error *error)
 {
     return display_act(chat->display, (struct action){.kind = ACTION_EDITOR, .text = argument}) ||
            FAIL(error, "an editor needs a terminal");
 }
 
-bool slash_find(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_editor = {
+    {"/editor", "[TEXT]", "write a message in $VISUAL or $EDITOR"},
+    .run = run_editor,
+    .traits = NOT_IN_SCRIPTS};
+
+static bool run_find(struct chat *chat, const char *argument, struct error *error)
 {
     return display_act(chat->display, (struct action){.kind = ACTION_SEARCH, .text = argument}) ||
            FAIL(error, "there is no transcript to search");
 }
 
-bool slash_monitor(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_find = {
+    {"/find", "TEXT", "search this conversation"}, .run = run_find, .traits = NOT_IN_SCRIPTS};
+
+static bool run_monitor(struct chat *chat, const char *argument, struct error *error)
 {
     error_set(error, "line mode has no monitor; /stats shows the same figures");
     return display_act(chat->display,
                        (struct action){.kind = ACTION_MONITOR, .text = argument, .error = error});
 }
 
-bool slash_quit(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_monitor = {
+    {"/monitor", "[WORD...]", "hide, enlarge or freeze the monitor, or pick a view"},
+    .run = run_monitor};
+
+static bool run_quit(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument, (void)error;
     chat->done = true;
     return true;
 }
+
+const struct slash_command slash_quit = {{"/quit", "", "leave vitro"}, .run = run_quit};
 
 static bool find_code(const char *answer, const char *argument, struct buffer *code,
                       struct error *error)
@@ -45,7 +63,7 @@ static bool find_code(const char *answer, const char *argument, struct buffer *c
     return number <= count || FAIL(error, "the reply has %zu code block%s", count, plural(count));
 }
 
-bool slash_copy(struct chat *chat, const char *argument, struct error *error)
+static bool run_copy(struct chat *chat, const char *argument, struct error *error)
 {
     const struct turn *last = conversation_last(&chat->conversation);
     if (!last)
@@ -62,6 +80,10 @@ bool slash_copy(struct chat *chat, const char *argument, struct error *error)
     buffer_free(&code);
     return done;
 }
+
+const struct slash_command slash_copy = {{"/copy", "[N]", "copy the reply, or its Nth code block"},
+                                         .run = run_copy,
+                                         .traits = NOT_IN_SCRIPTS};
 
 static void append_context(const struct chat *chat, struct buffer *out)
 {
@@ -80,7 +102,7 @@ static void append_cost(const struct chat *chat, const char *label, const struct
         buffer_printf(out, "%s: %zu token%s\n", label, tokens, plural(tokens));
 }
 
-bool slash_context(struct chat *chat, const char *argument, struct error *error)
+static bool run_context(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
@@ -94,7 +116,10 @@ bool slash_context(struct chat *chat, const char *argument, struct error *error)
     return show_note(chat, &text, error);
 }
 
-bool slash_stats(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_context = {{"/context", "", "show what fills the context"},
+                                            .run = run_context};
+
+static bool run_stats(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument;
     const struct display_status *status = &chat->status;
@@ -111,3 +136,6 @@ bool slash_stats(struct chat *chat, const char *argument, struct error *error)
                       status->reply_tokens, turn_setting(last, "seed"));
     return show_note(chat, &text, error);
 }
+
+const struct slash_command slash_stats = {
+    {"/stats", "", "show tokens, seeds and each kernel's time"}, .run = run_stats};

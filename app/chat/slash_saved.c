@@ -1,3 +1,4 @@
+/* Slash commands for saved chats and for files that the chat writes. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,7 +8,7 @@
 #include "app/chat/autosave.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
-#include "app/chat/slash_commands.h"
+#include "app/chat/slash_command.h"
 #include "app/store/chat_json.h"
 #include "app/store/export.h"
 #include "app/store/listing.h"
@@ -22,7 +23,7 @@ static bool has_store(const struct chat *chat, struct error *error)
     return chat->setup.store || FAIL(error, "a replay has no saved chats");
 }
 
-bool slash_chats(struct chat *chat, const char *argument, struct error *error)
+static bool run_chats(struct chat *chat, const char *argument, struct error *error)
 {
     struct buffer list = {0};
     bool done = has_store(chat, error) &&
@@ -38,14 +39,21 @@ bool slash_chats(struct chat *chat, const char *argument, struct error *error)
     return done;
 }
 
-bool slash_load(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_chats = {
+    {"/chats", "[WORDS]", "search the saved chats"}, .run = run_chats, .traits = NOT_IN_SCRIPTS};
+
+static bool run_load(struct chat *chat, const char *argument, struct error *error)
 {
     if (!*argument)
-        return slash_chats(chat, "", error);
+        return run_chats(chat, "", error);
     return has_store(chat, error) && resume_named(chat, argument, error);
 }
 
-bool slash_save(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_load = {{"/load", "[ID|TITLE]", "go on with a saved chat"},
+                                         .run = run_load,
+                                         .traits = QUEUED | NOT_IN_SCRIPTS | PREREQUISITE};
+
+static bool run_save(struct chat *chat, const char *argument, struct error *error)
 {
     struct conversation *conversation = &chat->conversation;
     if (!autosave_is_on(chat))
@@ -66,6 +74,11 @@ bool slash_save(struct chat *chat, const char *argument, struct error *error)
     return true;
 }
 
+const struct slash_command slash_save = {
+    {"/save", "[TITLE]", "name this chat; it is saved as it goes"},
+    .run = run_save,
+    .traits = QUEUED | NOT_IN_SCRIPTS | RUNS_AT_EXIT};
+
 /* The file that an argument names, or else one named after the time. */
 static bool choose_path(const struct chat *chat, const char *argument, const char *kind,
                         const char *extension, struct path *path, struct error *error)
@@ -77,7 +90,7 @@ static bool choose_path(const struct chat *chat, const char *argument, const cha
     return attach_locate(chat->setup.folder, *argument ? argument : name, path, error);
 }
 
-bool slash_export(struct chat *chat, const char *argument, struct error *error)
+static bool run_export(struct chat *chat, const char *argument, struct error *error)
 {
     struct conversation *conversation = &chat->conversation;
     const char *after_flag = slash_after_word(argument, "-f");
@@ -106,7 +119,12 @@ bool slash_export(struct chat *chat, const char *argument, struct error *error)
     return written;
 }
 
-bool slash_profile(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_export = {
+    {"/export", "[-f] [FILE]", "write the chat as .md, .json or .replay"},
+    .run = run_export,
+    .traits = QUEUED | TAKES_PATH | RUNS_AT_EXIT};
+
+static bool run_profile(struct chat *chat, const char *argument, struct error *error)
 {
     struct path path;
     if (!choose_path(chat, argument, "profile", "json", &path, error) ||
@@ -115,3 +133,8 @@ bool slash_profile(struct chat *chat, const char *argument, struct error *error)
     chat_say(chat, ENTRY_NOTE, "Wrote %s; vitro report shows it.", path.text);
     return true;
 }
+
+const struct slash_command slash_profile = {
+    {"/profile", "[FILE]", "write the profile so far as JSON"},
+    .run = run_profile,
+    .traits = TAKES_PATH};

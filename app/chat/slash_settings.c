@@ -1,10 +1,11 @@
+/* Slash commands for the model, its settings, the system prompt and attached files. */
 #include <inttypes.h>
 
 #include "app/chat/attach.h"
-#include "app/chat/display_callbacks.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
-#include "app/chat/slash_commands.h"
+#include "app/chat/slash_command.h"
+#include "app/hub/catalog.h"
 #include "app/options/generation_settings.h"
 
 static void append_system(const struct chat *chat, struct buffer *out)
@@ -15,7 +16,7 @@ static void append_system(const struct chat *chat, struct buffer *out)
         buffer_append_text(out, "No system prompt is set.\n");
 }
 
-bool slash_system(struct chat *chat, const char *argument, struct error *error)
+static bool run_system(struct chat *chat, const char *argument, struct error *error)
 {
     if (*argument) {
         buffer_free(&chat->system);
@@ -25,6 +26,12 @@ bool slash_system(struct chat *chat, const char *argument, struct error *error)
     append_system(chat, &shown);
     return show_note(chat, &shown, error);
 }
+
+const struct slash_command slash_system = {
+    {"/system", "[TEXT|off]", "show, set or remove the system prompt"},
+    .run = run_system,
+    .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT,
+    .words = "off "};
 
 /* Also takes ollama's "parameter NAME VALUE", "think" and "nothink". */
 static bool set(struct options *options, const struct engine_info *model, const char *argument,
@@ -39,21 +46,28 @@ static bool set(struct options *options, const struct engine_info *model, const 
     return settings_command(options, model, span_of(argument), shown, error);
 }
 
-bool slash_check_set(const char *argument, const char *folder, struct error *error)
+static bool check_set(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
     struct options options = {0};
     struct buffer shown = {0};
-    bool sound = slash_after_word(argument, "system") ||
+    bool valid = slash_after_word(argument, "system") ||
                  set(&options, &(struct engine_info){0}, argument, &shown, error);
     buffer_free(&shown);
-    return sound;
+    return valid;
 }
 
-bool slash_set(struct chat *chat, const char *argument, struct error *error)
+static void complete_set(struct span before, struct buffer *words)
+{
+    if (before.size == 0 || span_equals(before, "parameter"))
+        for (size_t i = 0; settings_name(i); i++)
+            buffer_printf(words, "%s\n", settings_name(i));
+}
+
+static bool run_set(struct chat *chat, const char *argument, struct error *error)
 {
     if (slash_after_word(argument, "system"))
-        return slash_system(chat, slash_after_word(argument, "system"), error);
+        return run_system(chat, slash_after_word(argument, "system"), error);
     struct buffer shown = {0};
     bool done = set(&chat->settings, engine_info(chat_engine(chat)), argument, &shown, error) &&
                 show_note(chat, &shown, error);
@@ -61,12 +75,19 @@ bool slash_set(struct chat *chat, const char *argument, struct error *error)
     return done;
 }
 
-static bool is_about_showing(const char *argument)
+const struct slash_command slash_set = {
+    {"/set", "[NAME VALUE]", "list the settings, or change one"},
+    .run = run_set,
+    .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT,
+    .check = check_set,
+    .complete = complete_set};
+
+static bool is_show_or_hide(const char *argument)
 {
     return strcmp(argument, "show") == 0 || strcmp(argument, "hide") == 0;
 }
 
-static bool set_thinking(struct options *options, const char *argument, struct error *error)
+static bool set_reasoning(struct options *options, const char *argument, struct error *error)
 {
     if (options_set(options, "--reasoning", *argument ? argument : "on", error))
         return options_set(options, "--reasoning-budget", "-1", error);
@@ -75,20 +96,20 @@ static bool set_thinking(struct options *options, const char *argument, struct e
     return FAIL(error, "/think takes on, off, auto, show, hide or a number of tokens");
 }
 
-bool slash_check_think(const char *argument, const char *folder, struct error *error)
+static bool check_think(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
-    return is_about_showing(argument) || set_thinking(&(struct options){0}, argument, error);
+    return is_show_or_hide(argument) || set_reasoning(&(struct options){0}, argument, error);
 }
 
-bool slash_think(struct chat *chat, const char *argument, struct error *error)
+static bool run_think(struct chat *chat, const char *argument, struct error *error)
 {
     const struct options *settings = &chat->settings;
-    if (is_about_showing(argument)) {
+    if (is_show_or_hide(argument)) {
         bool on = strcmp(argument, "show") == 0;
         display_act(chat->display, (struct action){.kind = ACTION_THINKING, .on = on});
         chat_say(chat, ENTRY_NOTE, "Thinking is %s.", on ? "shown" : "hidden");
-    } else if (!set_thinking(&chat->settings, argument, error)) {
+    } else if (!set_reasoning(&chat->settings, argument, error)) {
         return false;
     } else if (settings->thinking_budget > 0) {
         chat_say(chat, ENTRY_NOTE, "Thinking ends after %" PRId64 " tokens at most.",
@@ -102,6 +123,13 @@ bool slash_think(struct chat *chat, const char *argument, struct error *error)
     return true;
 }
 
+const struct slash_command slash_think = {
+    {"/think", "[WORD|N]", "on, off, auto, show, hide, or N tokens at most"},
+    .run = run_think,
+    .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT,
+    .check = check_think,
+    .words = "on off auto show hide "};
+
 static void append_model(const struct chat *chat, struct buffer *out)
 {
     const struct engine_info *model = engine_info(chat_engine(chat));
@@ -114,7 +142,23 @@ static void append_model(const struct chat *chat, struct buffer *out)
     buffer_append_text(out, "\n");
 }
 
-bool slash_model(struct chat *chat, const char *argument, struct error *error)
+static void list_models(struct buffer *names)
+{
+    struct error ignored;
+    struct catalog catalog = {0};
+    catalog_list(&catalog, &ignored);
+    for (size_t i = 0; i < catalog.count; i++)
+        buffer_printf(names, "%s\n", catalog.entries[i].name);
+    catalog_free(&catalog);
+}
+
+static void complete_model(struct span before, struct buffer *words)
+{
+    if (before.size == 0)
+        list_models(words);
+}
+
+static bool run_model(struct chat *chat, const char *argument, struct error *error)
 {
     struct path path;
     if (*argument && !(attach_locate_model(chat->setup.folder, argument, &path, error) &&
@@ -125,64 +169,76 @@ bool slash_model(struct chat *chat, const char *argument, struct error *error)
     if (!*argument) {
         buffer_append_text(&shown,
                            "/model NAME takes a file, owner/repo or one of those on disk:\n");
-        display_callbacks_list_models(&shown);
+        list_models(&shown);
     }
     return show_note(chat, &shown, error);
 }
 
-enum part {
-    PART_MODEL = 1,
-    PART_SYSTEM = 2,
-    PART_SETTINGS = 4,
-    PART_CHAT = 8,
+const struct slash_command slash_model = {
+    {"/model", "[NAME]", "list the models, or go on with another"},
+    .run = run_model,
+    .traits = QUEUED | TAKES_MODEL | PREREQUISITE,
+    .complete = complete_model};
+
+enum show_section {
+    SHOW_MODEL = 1,
+    SHOW_SYSTEM = 2,
+    SHOW_SETTINGS = 4,
+    SHOW_CHAT = 8,
 };
 
-static unsigned parts_named(const char *name, struct error *error)
+static unsigned parse_sections(const char *name, struct error *error)
 {
     if (strcmp(name, "model") == 0 || strcmp(name, "info") == 0)
-        return PART_MODEL;
+        return SHOW_MODEL;
     if (strcmp(name, "settings") == 0 || strcmp(name, "parameters") == 0)
-        return PART_SETTINGS;
+        return SHOW_SETTINGS;
     if (strcmp(name, "system") == 0)
-        return PART_SYSTEM;
+        return SHOW_SYSTEM;
     error_set(error, "/show takes model, settings or system");
     return *name ? 0 : ~0U;
 }
 
-bool slash_check_show(const char *argument, const char *folder, struct error *error)
+static bool check_show(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
-    return parts_named(argument, error) != 0;
+    return parse_sections(argument, error) != 0;
 }
 
-bool slash_show(struct chat *chat, const char *argument, struct error *error)
+static bool run_show(struct chat *chat, const char *argument, struct error *error)
 {
-    unsigned parts = parts_named(argument, error);
+    unsigned sections = parse_sections(argument, error);
     struct buffer shown = {0}, settings = {0};
-    if (parts & PART_CHAT && chat->conversation.id != 0 && chat->conversation.count > 0) {
+    if (sections & SHOW_CHAT && chat->conversation.id != 0 && chat->conversation.count > 0) {
         buffer_printf(&shown, "Chat %" PRId64 ": ", chat->conversation.id);
         conversation_append_title(&chat->conversation, &shown);
         buffer_append_text(&shown, "\n");
     }
-    if (parts & PART_MODEL)
+    if (sections & SHOW_MODEL)
         append_model(chat, &shown);
-    if (parts & PART_SYSTEM)
+    if (sections & SHOW_SYSTEM)
         append_system(chat, &shown);
-    if (parts & PART_SETTINGS)
+    if (sections & SHOW_SETTINGS)
         shown.failed |= !set(&chat->settings, engine_info(chat_engine(chat)), "", &settings, error);
     buffer_append_text(&shown, buffer_text(&settings));
     buffer_free(&settings);
-    bool done = parts != 0 && show_note(chat, &shown, error);
+    bool done = sections != 0 && show_note(chat, &shown, error);
     buffer_free(&shown);
     return done;
 }
+
+const struct slash_command slash_show = {
+    {"/show", "[PART]", "show the model, settings and system prompt"},
+    .run = run_show,
+    .check = check_show,
+    .words = "model settings system "};
 
 static bool names_files(const char *argument)
 {
     return *argument && strcmp(argument, "off") != 0;
 }
 
-bool slash_check_read(const char *argument, const char *folder, struct error *error)
+static bool check_read(const char *argument, const char *folder, struct error *error)
 {
     struct question files = {0};
     bool read = !names_files(argument) || attach_read(&files, folder, argument, error) > 0;
@@ -208,7 +264,7 @@ static bool attach(struct chat *chat, const struct question *files, struct error
     return true;
 }
 
-bool slash_read(struct chat *chat, const char *argument, struct error *error)
+static bool run_read(struct chat *chat, const char *argument, struct error *error)
 {
     if (names_files(argument)) {
         struct question files = {0};
@@ -223,3 +279,9 @@ bool slash_read(struct chat *chat, const char *argument, struct error *error)
              chat->attached.files.size > 0 ? chat->attached.files.data : "nothing");
     return true;
 }
+
+const struct slash_command slash_read = {
+    {"/read", "[FILE...|off]", "attach text files to the next message"},
+    .run = run_read,
+    .traits = QUEUED | TAKES_PATH | PREREQUISITE,
+    .check = check_read};

@@ -1,15 +1,16 @@
+/* Slash commands that work on the conversation's tree of turns. */
 #include <stdio.h>
 
 #include "app/chat/reply.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
-#include "app/chat/slash_commands.h"
+#include "app/chat/slash_command.h"
 
 enum {
     EXCERPT_SHOWN = 30
 };
 
-bool slash_new(struct chat *chat, const char *argument, struct error *error)
+static bool run_new(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument, (void)error;
     question_free(&chat->attached);
@@ -18,14 +19,22 @@ bool slash_new(struct chat *chat, const char *argument, struct error *error)
     return true;
 }
 
-bool slash_retry(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_new = {{"/new", "", "start a new conversation"},
+                                        .run = run_new,
+                                        .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT};
+
+static bool run_retry(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
     return last ? reply_retry(chat, last, error) : FAIL(error, "there is no reply to retry");
 }
 
-bool slash_undo(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_retry = {{"/retry", "", "answer the last message again"},
+                                          .run = run_retry,
+                                          .traits = QUEUED | ASKS_MODEL};
+
+static bool run_undo(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
@@ -36,13 +45,17 @@ bool slash_undo(struct chat *chat, const char *argument, struct error *error)
     return true;
 }
 
-bool slash_check_edit(const char *argument, const char *folder, struct error *error)
+const struct slash_command slash_undo = {{"/undo", "", "take back the last message and its reply"},
+                                         .run = run_undo,
+                                         .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT};
+
+static bool check_edit(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
-    return *argument || FAIL(error, "with nobody typing, /edit needs the new text");
+    return *argument || FAIL(error, "/edit needs an argument in a script or pipe: /edit TEXT");
 }
 
-bool slash_edit(struct chat *chat, const char *argument, struct error *error)
+static bool run_edit(struct chat *chat, const char *argument, struct error *error)
 {
     const struct turn *last = conversation_last(&chat->conversation);
     if (!last)
@@ -53,10 +66,16 @@ bool slash_edit(struct chat *chat, const char *argument, struct error *error)
         display_act(chat->display, (struct action){.kind = ACTION_SET_INPUT,
                                                    .text = question_typed(&last->question)});
     show_status(chat);
-    return chat->editing || slash_check_edit(argument, NULL, error);
+    return chat->editing || check_edit(argument, NULL, error);
 }
 
-bool slash_continue(struct chat *chat, const char *argument, struct error *error)
+const struct slash_command slash_edit = {
+    {"/edit", "[TEXT]", "change the last message, in a new branch"},
+    .run = run_edit,
+    .traits = QUEUED | ASKS_MODEL,
+    .check = check_edit};
+
+static bool run_continue(struct chat *chat, const char *argument, struct error *error)
 {
     (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
@@ -67,7 +86,12 @@ bool slash_continue(struct chat *chat, const char *argument, struct error *error
     return reply_continue(chat, error);
 }
 
-/* A branch is known by its last turn. They are numbered in the order in which those were made. */
+const struct slash_command slash_continue = {
+    {"/continue", "", "go on with a reply that was cut short"},
+    .run = run_continue,
+    .traits = QUEUED | ASKS_MODEL};
+
+/* A branch is identified by its last turn, and numbered in the order of those turns' creation. */
 static bool list_branches(struct chat *chat, struct error *error)
 {
     const struct conversation *conversation = &chat->conversation;
@@ -89,14 +113,14 @@ static bool list_branches(struct chat *chat, struct error *error)
     return show_note(chat, &list, error);
 }
 
-bool slash_check_number(const char *argument, const char *folder, struct error *error)
+static bool check_number(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
     size_t number;
     return !*argument || slash_number(argument, &number, error);
 }
 
-bool slash_branches(struct chat *chat, const char *argument, struct error *error)
+static bool run_branches(struct chat *chat, const char *argument, struct error *error)
 {
     if (!*argument)
         return list_branches(chat, error);
@@ -113,7 +137,14 @@ bool slash_branches(struct chat *chat, const char *argument, struct error *error
     return FAIL(error, "there is no branch %s; /branches lists them", argument);
 }
 
-static bool read_pick(const char *argument, size_t *token, size_t *alternative, struct error *error)
+const struct slash_command slash_branches = {
+    {"/branches", "[N]", "list the branches, or go to one"},
+    .run = run_branches,
+    .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT,
+    .check = check_number};
+
+static bool parse_token_choice(const char *argument, size_t *token, size_t *alternative,
+                               struct error *error)
 {
     char first[24], second[24], more;
     if (sscanf(argument, "%23s %23s %c", first, second, &more) != 2)
@@ -121,14 +152,14 @@ static bool read_pick(const char *argument, size_t *token, size_t *alternative, 
     return slash_number(first, token, error) && slash_number(second, alternative, error);
 }
 
-bool slash_check_tokens(const char *argument, const char *folder, struct error *error)
+static bool check_tokens(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
     size_t token, alternative;
-    return read_pick(argument, &token, &alternative, error);
+    return parse_token_choice(argument, &token, &alternative, error);
 }
 
-bool slash_tokens(struct chat *chat, const char *argument, struct error *error)
+static bool run_tokens(struct chat *chat, const char *argument, struct error *error)
 {
     struct turn *last = conversation_last(&chat->conversation);
     if (!last)
@@ -137,6 +168,12 @@ bool slash_tokens(struct chat *chat, const char *argument, struct error *error)
         return display_act(chat->display, (struct action){.kind = ACTION_INSPECT}) ||
                FAIL(error, "the tokens of that reply are not known");
     size_t token, alternative;
-    return read_pick(argument, &token, &alternative, error) &&
+    return parse_token_choice(argument, &token, &alternative, error) &&
            reply_fork(chat, last, token - 1, alternative - 1, error);
 }
+
+const struct slash_command slash_tokens = {
+    {"/tokens", "[N M]", "inspect the reply; give token N alternative M"},
+    .run = run_tokens,
+    .traits = QUEUED | ASKS_MODEL,
+    .check = check_tokens};

@@ -6,23 +6,25 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
-#include "app/base/interrupt.h"
+#include "app/base/event_loop.h"
 #include "app/base/launcher.h"
+#include "app/base/signals.h"
 #include "app/commands/commands.h"
 #include "app/session/session.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 
 enum {
-    INPUT_PATIENCE_MILLISECONDS = 3000
+    INPUT_NOTE_MILLISECONDS = 3000
 };
 
 struct answer {
     struct engine *engine;
     uint64_t request;
+    struct event_loop loop;
     struct buffer printable;
     bool line_open;  /* what was written does not end in a newline */
-    int write_error; /* the first */
+    int write_error; /* errno of the first failed write */
     double first_token_seconds, later_tokens_seconds;
     struct engine_event last;
 };
@@ -36,7 +38,7 @@ static bool read_message(const char *path, struct buffer *text, struct error *er
     bool read = file_read_piped(text, &replaced, error);
     if (read && replaced > 0)
         console_note("standard input is not all UTF-8: %zu byte%s became U+FFFD", replaced,
-                     replaced == 1 ? "" : "s");
+                     plural(replaced));
     return read;
 }
 
@@ -47,7 +49,7 @@ static bool read_piped(const struct options *options, struct buffer *piped, stru
     if (isatty(STDIN_FILENO) || (has_prompt && launcher_read().launched))
         return true;
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (has_prompt && poll(&input, 1, INPUT_PATIENCE_MILLISECONDS) == 0)
+    if (has_prompt && poll(&input, 1, INPUT_NOTE_MILLISECONDS) == 0)
         console_note("waiting for standard input; if none is coming, add </dev/null");
     return read_message("-", piped, error);
 }
@@ -84,7 +86,7 @@ static uint64_t submit(const struct session *session, const struct options *opti
     return engine_submit(session->engine, &request, error);
 }
 
-/* Controls are made harmless in a pipe too, since it usually ends at a terminal. */
+/* Control characters are escaped in a pipe too, since it usually ends at a terminal. */
 static void write_text(struct answer *answer, const char *text)
 {
     buffer_truncate(&answer->printable, 0);
@@ -105,8 +107,11 @@ static void write_text(struct answer *answer, const char *text)
     }
 }
 
-static void take_event(struct answer *answer, const struct engine_event *event)
+static void on_event(void *context, const struct engine_event *event)
 {
+    struct answer *answer = context;
+    answer->last = *event;
+    answer->loop.stopped = event->kind == EVENT_DONE;
     if (event->kind == EVENT_TEXT && !interrupt_pending())
         write_text(answer, event->text);
     else if (event->kind == EVENT_TOKEN && answer->first_token_seconds == 0)
@@ -115,22 +120,21 @@ static void take_event(struct answer *answer, const struct engine_event *event)
         answer->later_tokens_seconds += event->token.latency;
 }
 
+static void cancel_if_stopping(void *context)
+{
+    struct answer *answer = context;
+    if (interrupt_pending() || answer->write_error)
+        engine_cancel(answer->engine, answer->request);
+}
+
 /* Leaves the request's DONE in `answer->last`. */
 static void stream_reply(struct answer *answer)
 {
-    struct pollfd sources[] = {{.fd = engine_event_descriptor(answer->engine), .events = POLLIN},
-                               {.fd = interrupt_descriptor(), .events = POLLIN}};
-    for (;;) {
-        bool stopping = interrupt_pending() || answer->write_error;
-        if (stopping)
-            engine_cancel(answer->engine, answer->request);
-        if (!engine_next_event(answer->engine, &answer->last))
-            poll(sources, stopping ? 1 : COUNT_OF(sources), -1);
-        else if (answer->last.kind != EVENT_DONE)
-            take_event(answer, &answer->last);
-        else
-            break;
-    }
+    answer->loop = (struct event_loop){.context = answer,
+                                       .before_wait = cancel_if_stopping,
+                                       .on_event = on_event,
+                                       .engine = &answer->engine};
+    event_loop_run(&answer->loop);
     if (answer->line_open && (!interrupt_pending() || isatty(STDOUT_FILENO)))
         write_text(answer, "\n");
 }
@@ -147,7 +151,8 @@ static void note_speed(const struct answer *answer, const struct options *option
                      (double)(done->reply_tokens - 1) / answer->later_tokens_seconds, seed);
 }
 
-static bool judge(const struct answer *answer, const struct options *options, struct error *error)
+static bool report_outcome(const struct answer *answer, const struct options *options,
+                           struct error *error)
 {
     /* A reader that has closed the pipe, such as head, has all that it wants. */
     if (answer->write_error == EPIPE || interrupt_pending())
@@ -185,16 +190,16 @@ static bool answer_prompt(struct options options, const char *prompt, struct err
     if (session.warning.size > 0)
         console_note("%s", session.warning.data);
     signal(SIGPIPE, SIG_IGN);
-    interrupt_defer(true); /* so that a stopped run still has its profile */
+    interrupt_defer(); /* so that a stopped run still has its profile */
     struct answer answer = {.engine = session.engine,
                             .request = submit(&session, &options, prompt, error)};
     if (answer.request)
         stream_reply(&answer);
-    bool answered = answer.request && judge(&answer, &options, error);
+    bool answered = answer.request && report_outcome(&answer, &options, error);
     buffer_free(&answer.printable);
     struct error later_error;
     bool closed = session_close(&session, answered ? error : &later_error);
-    interrupt_defer(false);
+    interrupt_allow();
     return answered && closed;
 }
 

@@ -1,4 +1,5 @@
 /* vitro: the chat, on the full screen or in line mode. */
+#include "app/chat/chat.h"
 #include "app/base/console.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
@@ -27,7 +28,7 @@ static enum status converse(struct chat *chat, struct conversation *saved, struc
     else if (saved->id != 0)
         resume_conversation(chat, saved, SOURCE_SAVED_CHAT);
 
-    bool interrupted = !loop_run(chat);
+    bool interrupted = !chat_loop_run(chat, NULL);
     chat_stop_reply(chat);
     autosave_flush(chat, !interrupted);
     struct error display_error;
@@ -63,11 +64,9 @@ static enum status run(const struct options *given, struct store *store, struct 
     }
     struct chat chat;
     chat_init(&chat, &(struct chat_setup){.session = &session, .store = store, .given = given});
-    enum status status = STATUS_FAILED;
-    if (signals_open(error)) {
-        status = converse(&chat, saved, error);
-        signals_close();
-    }
+    signals_forward(true);
+    enum status status = converse(&chat, saved, error);
+    signals_forward(false);
     struct error later_error;
     bool closed = session_close(&session, status == STATUS_FAILED ? &later_error : error);
     if (autosave_is_on(&chat)) /* only now is the last cache on the disk */

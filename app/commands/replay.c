@@ -1,12 +1,11 @@
 /* vitro replay: scripts, on one model after another. */
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "app/base/console.h"
-#include "app/base/interrupt.h"
 #include "app/base/launcher.h"
 #include "app/base/output_file.h"
+#include "app/base/signals.h"
 #include "app/base/write.h"
 #include "app/commands/commands.h"
 #include "app/hub/locate.h"
@@ -14,6 +13,7 @@
 #include "app/replay/play.h"
 #include "app/session/shipped.h"
 #include "engine/base/clock.h"
+#include "engine/base/text.h"
 #include "ui/display.h"
 
 /* Where each rank keeps its -o json, since the launcher mixes their standard outputs. */
@@ -22,7 +22,7 @@
 struct replay {
     const struct options *options;
     struct launch launch;
-    bool as_text;
+    bool as_text, defers_interrupt;
     struct scenario *scenarios;          /* one for each operand */
     size_t share;                        /* how many of them are this rank's */
     size_t sequences;                    /* how many of those play at once */
@@ -79,7 +79,7 @@ static bool reserve_for_models(const struct options *options, const char *given,
     return reserved;
 }
 
-/* Several models are fetched before any runs, so that a slip in the last name shows at once. */
+/* Several models are fetched before any runs, so that a typo in the last name shows at once. */
 static bool fetch_models(const struct options *options, struct error *error)
 {
     const struct text_list *models = &options->replay.models;
@@ -182,17 +182,6 @@ static bool play_round(struct replay *replay, struct session *session, struct er
     return played;
 }
 
-/* From the first model on, Ctrl-C waits for the results. So do SIGTERM and SIGHUP. */
-static void defer_interrupts(void)
-{
-    struct sigaction on_interrupt;
-    sigaction(SIGINT, NULL, &on_interrupt);
-    sigaction(SIGTERM, &on_interrupt, NULL);
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as by nohup */
-        sigaction(SIGHUP, &on_interrupt, NULL);
-    interrupt_defer(true);
-}
-
 static bool run_model(struct replay *replay, size_t model, struct error *error)
 {
     struct options options = *replay->options;
@@ -208,8 +197,11 @@ static bool run_model(struct replay *replay, size_t model, struct error *error)
     struct session session;
     bool ran = session_open(&session, &options, error);
     if (ran) {
-        if (!options.replay.watch)
-            defer_interrupts();
+        if (model == 0 && !options.replay.watch) { /* from here on there are results to write */
+            interrupt_on_termination();
+            interrupt_defer();
+            replay->defers_interrupt = true;
+        }
         struct error later_error;
         ran = play_round(replay, &session, error);
         ran &= session_close(&session, ran ? error : &later_error);
@@ -248,12 +240,12 @@ static bool write_results(const struct replay *replay, struct error *error)
     return written;
 }
 
-static bool judge(const struct replay *replay, struct error *error)
+static bool check_passed(const struct replay *replay, struct error *error)
 {
     size_t failed = 0;
     for (size_t i = 0; i < replay->round_count; i++)
         failed += totals_of(replay->rounds[i].results, replay->rounds[i].count).failed;
-    return failed == 0 || FAIL(error, "%zu script%s failed", failed, failed == 1 ? "" : "s");
+    return failed == 0 || FAIL(error, "%zu script%s failed", failed, plural(failed));
 }
 
 /* A model that fails to load ends the run, but not before the earlier ones' results are out. */
@@ -267,8 +259,9 @@ static bool run(struct replay *replay, struct error *error)
         return false;
     struct error later_error;
     bool written = write_results(replay, ran ? error : &later_error);
-    interrupt_defer(false);
-    return ran && written && judge(replay, error);
+    if (replay->defers_interrupt)
+        interrupt_allow();
+    return ran && written && check_passed(replay, error);
 }
 
 static void release(struct replay *replay)

@@ -1,182 +1,153 @@
-#include <poll.h>
 #include <stdlib.h>
 
-#include "app/base/interrupt.h"
+#include "app/base/event_loop.h"
+#include "app/base/signals.h"
 #include "app/base/write.h"
 #include "app/replay/play.h"
 #include "app/replay/player.h"
 
-/* A place for one script at a time, and the display of its chat. */
-struct seat {
+/* Plays one script at a time, and is the display of its chat. */
+struct replay_slot {
     struct display display;
     struct player player;
-    bool taken;
+    bool busy;
     bool prints;
     bool line_open; /* what was printed does not end in a newline */
 };
 
-struct batch {
+struct replay_batch {
     struct session *session;
+    struct event_loop loop;
     struct round *round;
     struct batch_output output;
-    struct seat *seats;
-    size_t seat_count;
-    size_t next;   /* script */
+    struct replay_slot *slots;
+    size_t slot_count;
+    size_t next_script;
     bool switched; /* the last script may have left another model loaded */
 };
 
-static void print(struct seat *seat, const char *text)
+static void print(struct replay_slot *slot, const char *text)
 {
-    if (!seat->prints || !*text)
+    if (!slot->prints || !*text)
         return;
     write_text(text);
-    seat->line_open = text[strlen(text) - 1] != '\n';
+    slot->line_open = text[strlen(text) - 1] != '\n';
 }
 
-static void end_line(struct seat *seat)
+static void end_line(struct replay_slot *slot)
 {
-    print(seat, seat->line_open ? "\n" : "");
+    print(slot, slot->line_open ? "\n" : "");
 }
 
 static void add(struct display *display, enum entry_kind kind, const char *text)
 {
-    struct seat *seat = (struct seat *)display;
-    player_see_entry(&seat->player, kind, text);
+    struct replay_slot *slot = (struct replay_slot *)display;
     if (kind == ENTRY_ERROR)
         return;
-    end_line(seat);
-    print(seat, kind == ENTRY_QUESTION || kind == ENTRY_EARLIER_QUESTION ? "\n> " : "");
-    print(seat, text);
+    end_line(slot);
+    print(slot, kind == ENTRY_QUESTION || kind == ENTRY_EARLIER_QUESTION ? "\n> " : "");
+    print(slot, text);
     if (kind != ENTRY_REPLY)
-        end_line(seat);
+        end_line(slot);
 }
 
 static void extend(struct display *display, const char *text)
 {
-    print((struct seat *)display, text);
+    print((struct replay_slot *)display, text);
 }
 
-static void ignore_rewind(struct display *display, size_t count)
-{
-    (void)display;
-    (void)count;
-}
-
-static void ignore_status(struct display *display, const struct display_status *status)
-{
-    (void)display;
-    (void)status;
-}
-
-static void ignore_terminal(struct display *display)
-{
-    (void)display;
-}
-
-/* What only changes the view succeeds unseen, so that one script serves --watch too. */
+/* Commands that only change the view succeed, so that the same script also runs under --watch. */
 static bool ignore_action(struct display *display, const struct action *action)
 {
-    (void)display;
-    (void)action;
+    (void)display, (void)action;
     return true;
 }
 
-static const struct display_methods methods = {
-    .add = add,
-    .extend = extend,
-    .rewind = ignore_rewind,
-    .set_status = ignore_status,
-    .act = ignore_action,
-    .leave_terminal = ignore_terminal,
-    .enter_terminal = ignore_terminal,
-};
+static const struct display_methods methods = {.add = add, .extend = extend, .act = ignore_action};
 
-static void take_seat(struct batch *batch, struct seat *seat)
+static void start_script(struct replay_batch *batch, struct replay_slot *slot)
 {
-    *seat = (struct seat){
-        .display.methods = &methods, .taken = true, .prints = batch->output.conversation};
+    *slot = (struct replay_slot){
+        .display.methods = &methods, .busy = true, .prints = batch->output.conversation};
     struct session *session = batch->session;
-    struct result *result = &batch->round->results[batch->next++];
+    struct result *result = &batch->round->results[batch->next_script++];
     struct error error;
     if (batch->switched && !session_switch(session, session->options, &error))
         result->error = error;
     else
         batch->switched = scenario_switches_model(result->scenario);
-    buffer_truncate(&session->warning, 0); /* the command has told it */
-    player_init(&seat->player, session, result);
-    chat_start(&seat->player.chat, &seat->display);
+    buffer_truncate(&session->warning, 0); /* already printed by the command */
+    player_init(&slot->player, session, result);
+    chat_start(&slot->player.chat, &slot->display);
 }
 
-static void leave_seat(struct batch *batch, struct seat *seat)
+static void finish_script(struct replay_batch *batch, struct replay_slot *slot)
 {
-    const struct result *result = seat->player.result;
-    player_stop(&seat->player);
-    player_free(&seat->player);
-    seat->taken = false;
-    end_line(seat);
-    print(seat, "\n");
+    const struct result *result = slot->player.result;
+    player_stop(&slot->player);
+    player_free(&slot->player);
+    slot->busy = false;
+    end_line(slot);
+    print(slot, "\n");
     if (batch->output.on_result)
         batch->output.on_result(result);
 }
 
-/* Goes on until the seat waits for a reply, or there is no script left for it. */
-static void advance(struct batch *batch, struct seat *seat)
+/* Goes on until the slot waits for a reply, or there is no script left for it. */
+static void advance(struct replay_batch *batch, struct replay_slot *slot)
 {
-    while (seat->taken ? chat_is_idle(&seat->player.chat) : batch->next < batch->round->count) {
-        if (!seat->taken)
-            take_seat(batch, seat);
-        else if (player_next_step(&seat->player))
-            player_step(&seat->player);
+    while (slot->busy ? chat_is_idle(&slot->player.chat)
+                      : batch->next_script < batch->round->count) {
+        if (!slot->busy)
+            start_script(batch, slot);
+        else if (player_next_step(&slot->player))
+            player_step(&slot->player);
         else
-            leave_seat(batch, seat);
+            finish_script(batch, slot);
     }
 }
 
-/* False once every script has ended. */
-static bool advance_all(struct batch *batch)
+static void advance_all(void *context)
 {
-    bool waiting = false;
-    for (size_t i = 0; i < batch->seat_count; i++) {
-        advance(batch, &batch->seats[i]);
-        waiting |= batch->seats[i].taken;
+    struct replay_batch *batch = context;
+    batch->loop.stopped = true;
+    for (size_t i = 0; i < batch->slot_count && !interrupt_pending(); i++) {
+        advance(batch, &batch->slots[i]);
+        batch->loop.stopped &= !batch->slots[i].busy;
     }
-    return waiting;
 }
 
-static void deliver(struct batch *batch, const struct engine_event *event)
+static void on_event(void *context, const struct engine_event *event)
 {
-    for (struct seat *seat = batch->seats; seat < batch->seats + batch->seat_count; seat++) {
-        if (seat->taken && seat->player.chat.request == event->request)
-            chat_take_event(&seat->player.chat, event);
+    struct replay_batch *batch = context;
+    for (struct replay_slot *slot = batch->slots; slot < batch->slots + batch->slot_count; slot++) {
+        if (slot->busy && slot->player.chat.request == event->request)
+            chat_take_event(&slot->player.chat, event);
     }
 }
 
 bool play_batch(struct session *session, struct round *round, struct batch_output output,
                 struct error *error)
 {
-    struct batch batch = {.session = session,
-                          .round = round,
-                          .output = output,
-                          .seat_count = size_max(engine_info(session->engine)->sequences, 1)};
-    batch.seats = calloc(batch.seat_count, sizeof *batch.seats);
-    if (!batch.seats)
+    struct replay_batch batch = {.session = session,
+                                 .round = round,
+                                 .output = output,
+                                 .slot_count =
+                                     size_max(engine_info(session->engine)->sequences, 1)};
+    batch.slots = calloc(batch.slot_count, sizeof *batch.slots);
+    if (!batch.slots)
         return FAIL_MEMORY(error);
-    while (!interrupt_pending() && advance_all(&batch)) {
-        struct pollfd sources[] = {
-            {.fd = engine_event_descriptor(session->engine), .events = POLLIN},
-            {.fd = interrupt_descriptor(), .events = POLLIN}};
-        struct engine_event event;
-        if (engine_next_event(session->engine, &event))
-            deliver(&batch, &event);
-        else
-            poll(sources, COUNT_OF(sources), -1);
-    }
-    for (struct seat *seat = batch.seats; seat < batch.seats + batch.seat_count; seat++) {
-        if (seat->taken) {
-            chat_stop_reply(&seat->player.chat);
-            leave_seat(&batch, seat);
+    batch.loop = (struct event_loop){.context = &batch,
+                                     .before_wait = advance_all,
+                                     .on_event = on_event,
+                                     .engine = &session->engine};
+    event_loop_run(&batch.loop);
+    for (struct replay_slot *slot = batch.slots; slot < batch.slots + batch.slot_count; slot++) {
+        if (slot->busy) {
+            chat_stop_reply(&slot->player.chat);
+            finish_script(&batch, slot);
         }
     }
-    free(batch.seats);
+    free(batch.slots);
     return true;
 }

@@ -22,8 +22,16 @@ static void fail(struct player *player, const char *message)
                   message);
 }
 
-static void take_reply(void *context, const struct turn *turn, const struct engine_request *request,
-                       const struct engine_event *done)
+/* An error in the chat ends the script. */
+static void on_error(void *context, const char *message)
+{
+    struct player *player = context;
+    if (player->result)
+        fail(player, message);
+}
+
+static void on_reply(void *context, const struct turn *turn, const struct engine_request *request,
+                     const struct engine_event *done)
 {
     struct player *player = context;
     if (!player->result)
@@ -63,7 +71,8 @@ void player_init(struct player *player, struct session *session, struct result *
     chat_init(&player->chat, &(struct chat_setup){.session = session,
                                                   .folder = result->scenario->folder.text,
                                                   .date = FIXED_DATE,
-                                                  .on_reply = take_reply,
+                                                  .on_reply = on_reply,
+                                                  .on_error = on_error,
                                                   .context = player});
 }
 
@@ -138,12 +147,6 @@ const struct check *player_step(struct player *player)
     enum input_kind kind = step->kind == STEP_MESSAGE ? INPUT_MESSAGE : INPUT_LINE;
     chat_take_line(&player->chat, (struct input){.kind = kind, .text = step->text.data});
     return NULL;
-}
-
-void player_see_entry(struct player *player, enum entry_kind kind, const char *text)
-{
-    if (kind == ENTRY_ERROR && player->result)
-        fail(player, text);
 }
 
 static void add_difference(struct player *player, struct check *check, size_t index,

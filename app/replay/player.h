@@ -23,9 +23,6 @@ const struct step *player_next_step(const struct player *player);
 /* Takes that step. The chat must be idle. Returns the check, if the step made one. */
 const struct check *player_step(struct player *player);
 
-/* For each entry that the chat adds to its display: an error ends the script. */
-void player_see_entry(struct player *player, enum entry_kind kind, const char *text);
-
 /* Completes the result, which includes comparing the replies with the recording, or writing one if
  * the script has played to its end. The chat may go on without the player. */
 void player_stop(struct player *player);

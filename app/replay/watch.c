@@ -1,5 +1,4 @@
-/* Stands between the chat and the screen: it types the script's lines, and takes the keys that
- * pause it. Everything else passes through. */
+/* Plays a script on the full screen, with keys to pause it, step through it and take over. */
 #include <math.h>
 
 #include "app/base/signals.h"
@@ -9,34 +8,23 @@
 #include "app/replay/player.h"
 #include "engine/base/clock.h"
 
-static const double READING_SECONDS = 1.5; /* after a reply */
+static const double READING_SECONDS = 1.5; /* the pause after a reply */
 
 struct watch {
-    struct display display;
-    struct display *screen;
     struct player player;
-    struct display_status status; /* the chat's latest */
-    char hint[96];
     bool paused;
-    bool stepping; /* paused, but on its way to the next reply */
+    bool stepping; /* paused, but running up to the next reply */
+    bool was_busy; /* a reply was running in the previous iteration */
     double due;
 };
 
-static struct display *screen_of(struct display *display)
-{
-    return ((struct watch *)display)->screen;
-}
-
 static void show_hint(struct watch *watch)
 {
-    struct display_status status = watch->status;
-    if (watch->player.result) {
-        snprintf(watch->hint, sizeof watch->hint, "%s  Enter step  Esc take over",
-                 watch->paused ? "PAUSED  Space play" : "Space pause");
-        status.hint = watch->hint;
-        status.wants_keys = true;
-    }
-    watch->screen->methods->set_status(watch->screen, &status);
+    struct chat *chat = &watch->player.chat;
+    chat->key_hint = !watch->player.result ? NULL
+                     : watch->paused       ? "PAUSED  Space play  Enter step  Esc take over"
+                                           : "Space pause  Enter step  Esc take over";
+    show_status(chat);
 }
 
 static void show_check(struct chat *chat, const struct check *check)
@@ -75,16 +63,19 @@ static void hand_over(struct watch *watch)
                  result->finished ? "ended" : "stopped");
 }
 
-static void take_key(struct watch *watch, const char *key)
+static void on_input(void *context, struct input input)
 {
-    if (strcmp(key, " ") == 0) {
+    struct watch *watch = context;
+    if (!watch->player.result)
+        return;
+    if (input.kind != INPUT_KEY || strcmp(input.text, "\033") == 0) {
+        hand_over(watch);
+    } else if (strcmp(input.text, " ") == 0) {
         watch->paused = !watch->paused;
         watch->stepping = false;
-    } else if (strcmp(key, "\r") == 0) {
+    } else if (strcmp(input.text, "\r") == 0) {
         watch->stepping = chat_is_idle(&watch->player.chat);
         watch->paused = true;
-    } else if (strcmp(key, "\033") == 0) {
-        hand_over(watch);
     }
     show_hint(watch);
 }
@@ -100,114 +91,44 @@ static double next_due(const struct watch *watch)
     return watch->paused ? INFINITY : watch->due;
 }
 
-static void advance(struct watch *watch)
+static double advance(void *context)
 {
-    if (!player_next_step(&watch->player)) {
-        hand_over(watch);
-        return;
-    }
-    const struct check *check = player_step(&watch->player);
-    if (check)
-        show_check(&watch->player.chat, check);
-    watch->stepping &= chat_is_idle(&watch->player.chat);
-}
-
-static struct input next_input(struct display *display)
-{
-    struct watch *watch = (struct watch *)display;
-    struct input input = watch->screen->methods->next_input(watch->screen);
-    if (!watch->player.result || input.kind == INPUT_SUSPEND)
-        return input;
-    if (input.kind == INPUT_KEY)
-        take_key(watch, input.text);
-    else if (input.kind != INPUT_NONE)
-        hand_over(watch);
-    while (input.kind == INPUT_NONE && next_due(watch) <= clock_seconds())
-        advance(watch);
-    return input;
-}
-
-static struct display_wait draw(struct display *display)
-{
-    struct watch *watch = (struct watch *)display;
-    struct display_wait wait = watch->screen->methods->draw(watch->screen);
-    wait.deadline = fmin(wait.deadline, next_due(watch));
-    return wait;
-}
-
-static void set_status(struct display *display, const struct display_status *status)
-{
-    struct watch *watch = (struct watch *)display;
-    if (watch->status.activity != ACTIVITY_IDLE)
+    struct watch *watch = context;
+    struct chat *chat = &watch->player.chat;
+    if (watch->was_busy)
         watch->due = clock_seconds() + READING_SECONDS;
-    watch->status = *status;
-    show_hint(watch);
-}
-
-static void add(struct display *display, enum entry_kind kind, const char *text)
-{
-    player_see_entry(&((struct watch *)display)->player, kind, text);
-    screen_of(display)->methods->add(screen_of(display), kind, text);
-}
-
-static void extend(struct display *display, const char *text)
-{
-    screen_of(display)->methods->extend(screen_of(display), text);
-}
-
-static void rewind_entries(struct display *display, size_t count)
-{
-    screen_of(display)->methods->rewind(screen_of(display), count);
-}
-
-static bool act(struct display *display, const struct action *action)
-{
-    return display_act(screen_of(display), *action);
-}
-
-#define FORWARD(method)                                          \
-    static void forward_##method(struct display *display)        \
-    {                                                            \
-        screen_of(display)->methods->method(screen_of(display)); \
+    while (next_due(watch) <= clock_seconds()) {
+        const struct check *check = NULL;
+        if (player_next_step(&watch->player))
+            check = player_step(&watch->player);
+        else
+            hand_over(watch);
+        if (check)
+            show_check(chat, check);
+        watch->stepping &= chat_is_idle(chat);
     }
-FORWARD(read)
-FORWARD(resize)
-FORWARD(leave_terminal)
-FORWARD(enter_terminal)
-
-static const struct display_methods methods = {
-    .add = add,
-    .extend = extend,
-    .rewind = rewind_entries,
-    .set_status = set_status,
-    .act = act,
-    .next_input = next_input,
-    .draw = draw,
-    .read = forward_read,
-    .resize = forward_resize,
-    .leave_terminal = forward_leave_terminal,
-    .enter_terminal = forward_enter_terminal,
-};
+    watch->was_busy = !chat_is_idle(chat);
+    return next_due(watch);
+}
 
 bool play_watched(struct session *session, struct result *result, struct error *error)
 {
-    if (!signals_open(error))
-        return false;
-    struct watch watch = {.display = {.methods = &methods, .interactive = true}};
+    struct watch watch = {0};
     struct chat *chat = &watch.player.chat;
     player_init(&watch.player, session, result);
-    watch.screen = screen_open(&chat->view, error);
-    if (watch.screen) {
-        chat_start(chat, &watch.display);
+    signals_forward(true);
+    struct display *screen = screen_open(&chat->view, error);
+    if (screen) {
+        chat_start(chat, screen);
         show_hint(&watch);
-        loop_run(chat);
+        chat_loop_run(chat, &(struct chat_driver){on_input, advance, &watch});
         player_stop(&watch.player);
         chat_stop_reply(chat);
     }
-    bool played = watch.screen && watch.screen->methods->close(watch.screen, error);
+    bool played = screen && screen->methods->close(screen, error);
     struct error later_error;
     played &= chat_finish(chat, played ? error : &later_error);
     player_free(&watch.player);
-    signals_close();
+    signals_forward(false);
     return played;
 }

@@ -7,6 +7,7 @@
 #include "app/base/launcher.h"
 #include "app/base/output_file.h"
 #include "app/base/paths.h"
+#include "app/base/signals.h"
 #include "app/hub/compatibility.h"
 #include "app/hub/locate.h"
 #include "app/profile/ceilings.h"
@@ -118,7 +119,7 @@ bool session_switch(struct session *session, const struct options *options, stru
     struct engine *engine = options->engine.api_url ? open_remote(options, error)
                                                     : open_local(options, &defaults, error);
     struct trace *trace = NULL;
-    bool opened = engine != NULL;
+    bool opened = engine && (!interrupt_pending() || FAIL(error, "interrupted"));
     if (opened && session->trace_path.size > 0) {
         trace = trace_create(engine_info(engine)->threads, TRACE_DEFAULT_CAPACITY);
         opened = trace || FAIL_MEMORY(error);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "app/chat/autosave.h"
+#include "app/chat/chat.h"
 #include "app/chat/resume.h"
 #include "app/options/generation_settings.h"
 #include "app/store/store.h"

@@ -1,0 +1,98 @@
+/* The state of one chat, which the modules of this folder share. chat.h has its entry points. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "app/session/session.h"
+#include "app/store/conversation.h"
+#include "ui/display.h"
+
+struct store;
+
+struct chat_setup {
+    struct session *session;
+    struct store *store;         /* null: no saved chats, no history and no saved caches */
+    const struct options *given; /* by flags and the config file; null: the session's */
+    const char *folder;          /* where relative paths start; null: the working directory */
+    time_t date;                 /* of every conversation; zero: when it begins */
+
+    /* Called once as each reply ends, unless it failed or was stopped before it began. The request
+     * has only its settings. May be null. */
+    void (*on_reply)(void *context, const struct turn *turn, const struct engine_request *request,
+                     const struct engine_event *done);
+    void (*on_error)(void *context, const char *message); /* for each one shown; may be null */
+    void *context;
+};
+
+struct queued_line {
+    STAILQ_ENTRY(queued_line) link;
+    enum input_kind kind;
+    char text[];
+};
+
+/* The running reply, which is that of the current branch's last turn. */
+struct running_reply {
+    struct engine_request settings;
+    struct turn *earlier_last; /* where the branch ended before */
+    bool is_new;               /* the turn goes again if nothing comes */
+    bool was_typed;            /* so it uses up the attached files */
+    bool stopping;
+    size_t truncated_turns; /* before this reply made room */
+    size_t received;        /* bytes, from the present request */
+    size_t forced, echoed;  /* the turn's tokens that it began with, and those that came back */
+    size_t generated;       /* tokens, which count towards the limit */
+    size_t stored;          /* bytes */
+    double stored_at;
+};
+
+/* What keep.c knows of the chat's saving. */
+struct autosave {
+    json_t *settings;             /* as they were when the conversation was last looked at */
+    bool unsaved;                 /* the present conversation has changes that the store lacks */
+    struct conversation *waiting; /* left by the user while they were unsaved */
+    size_t waiting_count, waiting_capacity;
+    struct error error; /* why the last save failed */
+    double retry_at;
+    size_t saves_in_a_row;
+    bool warned, has_recovered; /* the user was told that saving fails, and once that it works */
+    int64_t deleted_id;         /* an id that the conversation lost, whose cache must go */
+    bool was_deleted;           /* by another process, and the user is yet to be told */
+};
+
+struct chat {
+    struct chat_setup setup;
+    struct display_setup view; /* to open a display with */
+    struct display *display;
+    struct options settings; /* the session's, as /set has changed them; a reply takes the seed,
+                              * and adds one to it */
+    json_t *borrowed;        /* an array of what `settings` points into */
+    struct buffer system;    /* empty if there is none */
+    struct conversation conversation;
+    struct question attached; /* files that wait for the next message */
+    size_t entries;           /* in the display */
+    struct display_status status;
+    const char *key_hint; /* if not null, the status line shows it, and keys come as INPUT_KEY */
+
+    uint64_t request; /* the running one; zero while idle */
+    struct running_reply reply;
+    STAILQ_HEAD(, queued_line) queue; /* lines that came during a reply */
+
+    struct autosave autosave;
+
+    /* The name of a command that failed when nobody could react to it; empty if there is none.
+     * Later lines counted on it, so the model is not asked. */
+    char failed_command[24];
+
+    bool editing; /* the next message replaces the last one */
+    bool done;
+};
+
+static inline bool chat_is_idle(const struct chat *chat)
+{
+    return chat->request == 0;
+}
+
+static inline struct engine *chat_engine(const struct chat *chat)
+{
+    return chat->setup.session->engine;
+}
