@@ -9,15 +9,16 @@
 #include "app/base/startup.h"
 #include "app/base/version.h"
 #include "app/commands/commands.h"
+#include "app/options/command_line.h"
 #include "app/options/config.h"
-#include "app/options/help.h"
 
 /* The command line alone decides which, so that no config file turns a pipe into a chat. */
 static enum status chat_or_answer(const struct options *options, struct error *error)
 {
-    bool one_answer = options_have_prompt(options) || options->engine.completion_only ||
-                      (!options->plain && !isatty(STDIN_FILENO));
-    if (one_answer && (options->resume || options->resume_latest)) {
+    bool one_answer = text_option_given(&options->prompt) ||
+                      options->model.engine.completion_only ||
+                      (!options->chat.plain && !isatty(STDIN_FILENO));
+    if (one_answer && (options->chat.resume || options->chat.resume_latest)) {
         error_set(error, "a single answer goes on with no chat; pipe lines to --plain instead");
         return STATUS_USAGE;
     }

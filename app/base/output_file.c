@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "app/base/file_kind.h"
+#include "app/base/launcher.h"
 #include "app/base/paths.h"
 #include "engine/base/inputs.h"
 #include "engine/base/staged_file.h"
@@ -243,4 +244,13 @@ bool output_write(const char *path, enum output_kind kind, const struct buffer *
     bool written = file && fwrite(buffer_text(text), 1, text->size, file) == text->size;
     return (file && (shared ? fflush(file) : fclose(file)) == 0 && written) ||
            fail_with_errno(path, error);
+}
+
+bool output_reserve_for_rank(const char *given, enum output_kind kind, struct buffer *path,
+                             struct error *error)
+{
+    if (!given)
+        return true;
+    launcher_append_path(path, given);
+    return path->failed ? FAIL_MEMORY(error) : output_reserve(path->data, kind, "", error);
 }

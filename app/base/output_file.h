@@ -30,3 +30,8 @@ bool output_check_reserved(struct error *error);
  * only be written in place, as a pipe or a device is. A buffer that has failed is an error. */
 bool output_write(const char *path, enum output_kind kind, const struct buffer *text,
                   struct error *error);
+
+/* Appends `given` to `path`, with the rank if a launcher started this process, and reserves it.
+ * Does nothing if `given` is null. */
+bool output_reserve_for_rank(const char *given, enum output_kind kind, struct buffer *path,
+                             struct error *error);

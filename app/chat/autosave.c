@@ -6,6 +6,7 @@
 
 #include "app/chat/show.h"
 #include "app/options/generation_settings.h"
+#include "app/options/model_choice.h"
 #include "app/store/export.h"
 #include "app/store/rescue.h"
 #include "app/store/saved_caches.h"
@@ -43,23 +44,28 @@ void autosave_start(struct chat *chat)
                  rescued.text);
 }
 
-static json_t *describe_settings(const struct chat *chat)
+json_t *autosave_describe_settings(const struct chat *chat, uint64_t seed)
 {
-    return settings_describe(&chat->settings, engine_info(chat_engine(chat)),
-                             buffer_text(&chat->system));
+    const struct engine_info *model = engine_info(chat_engine(chat));
+    struct generation_settings settings = chat->settings;
+    settings.seed = seed;
+    json_t *object =
+        model_choice_describe(&chat->setup.session->model, model, buffer_text(&chat->system));
+    generation_describe(&settings, model, object);
+    return object;
 }
 
 void autosave_mark_loaded(struct chat *chat)
 {
     json_decref(chat->autosave.settings);
-    chat->autosave.settings = describe_settings(chat);
+    chat->autosave.settings = autosave_describe_settings(chat, chat->settings.seed);
 }
 
 /* Saving an unchanged conversation would undo what another process has done with it since. */
 static void note_changes(struct chat *chat)
 {
     struct conversation *conversation = &chat->conversation;
-    json_t *settings = describe_settings(chat);
+    json_t *settings = autosave_describe_settings(chat, chat->settings.seed);
     conversation->settings_changed |= !json_equal(settings, chat->autosave.settings);
     bool changed = store_is_behind(conversation);
     json_decref(chat->autosave.settings);
@@ -273,5 +279,6 @@ bool autosave_load_tokens(struct chat *chat, struct turn *turn, struct error *er
 
 uint64_t autosave_cache_limit(const struct chat *chat)
 {
-    return autosave_is_on(chat) ? (uint64_t)chat->settings.saved_cache_megabytes * 1000000 : 0;
+    return autosave_is_on(chat) ? (uint64_t)chat->setup.given->chat.saved_cache_megabytes * 1000000
+                                : 0;
 }

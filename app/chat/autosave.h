@@ -12,6 +12,9 @@ bool autosave_is_on(const struct chat *chat);
 /* Gives the display the input history, and points out a file of rescued chats. */
 void autosave_start(struct chat *chat);
 
+/* The model, the system prompt and the settings, as they are stored with a chat or a turn. */
+json_t *autosave_describe_settings(const struct chat *chat, uint64_t seed);
+
 /* Saves the conversation if it has changed, and any that wait for the store. */
 void autosave_conversation(struct chat *chat);
 

@@ -19,14 +19,13 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
 {
     *chat = (struct chat){
         .setup = *setup,
-        .settings = *setup->session->options,
+        .settings = setup->session->options->generation,
         .view = {.commands = slash_help_at, .source = display_callbacks_of(chat)},
-        .borrowed = json_array(),
         .conversation.date = setup->date ? setup->date : time(NULL),
     };
     if (!setup->given)
         chat->setup.given = setup->session->options;
-    session_offer_model_defaults(setup->session, &chat->settings);
+    model_defaults_apply(&setup->session->defaults, &chat->settings);
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
     show_update_model(chat);
@@ -56,7 +55,6 @@ void chat_free(struct chat *chat)
     conversation_free(&chat->conversation);
     question_free(&chat->attached);
     buffer_free(&chat->system);
-    json_decref(chat->borrowed);
 }
 
 void chat_stop_reply(struct chat *chat)

@@ -31,16 +31,15 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
 {
     const struct engine_info *model = engine_info(chat_engine(chat));
     struct turn *turn = running_turn(chat);
-    struct options options = chat->settings;
-    options.seed = seed;
     json_decref(turn->settings);
-    turn->settings = settings_describe(&options, model, buffer_text(&chat->system));
+    turn->settings = autosave_describe_settings(chat, seed);
     if (model->context > turn->context)
         turn->truncated_turns = 0;
     turn->context = model->context;
     turn->finish_reason = FINISH_UNFINISHED;
     turn->changed = true;
-    chat->reply.settings = options_request(&options, model);
+    chat->reply.settings = generation_request(&chat->settings, model);
+    chat->reply.settings.seed = seed;
     chat->reply.truncated_turns = turn->truncated_turns;
     /* A reply that goes on from earlier text has to see what that text saw. */
     if (chat->reply.is_new && !turn->fork.source)

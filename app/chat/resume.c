@@ -9,6 +9,7 @@
 #include "app/chat/autosave.h"
 #include "app/chat/show.h"
 #include "app/options/generation_settings.h"
+#include "app/options/model_choice.h"
 #include "app/store/store.h"
 #include "engine/base/json_file.h"
 #include "ui/input/tty.h"
@@ -45,12 +46,11 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
 {
     if (chat->conversation.count > 0)
         leave_conversation(chat);
-    if (options_source(chat->setup.given, "--system-prompt") <= source &&
-        options_source(chat->setup.given, "--system-prompt-file") <= source) {
+    if (option_source_of(&chat->setup.given->sources, "--system-prompt") <= source &&
+        option_source_of(&chat->setup.given->sources, "--system-prompt-file") <= source) {
         buffer_free(&chat->system);
         buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
     }
-    json_array_append(chat->borrowed, saved->settings);
     saved->history_key = chat->conversation.history_key;
     conversation_free(&chat->conversation);
     chat->conversation = *saved;
@@ -83,7 +83,7 @@ static bool rescue_during_load(struct chat *chat, struct path *path)
 }
 
 /* In an interactive chat Ctrl-C cancels the load; otherwise it ends the program. */
-static bool load_model(struct chat *chat, struct error *error)
+static bool load_model(struct chat *chat, const struct model_choice *choice, struct error *error)
 {
     bool interactive = chat->display->interactive;
     if (interactive)
@@ -91,7 +91,7 @@ static bool load_model(struct chat *chat, struct error *error)
     bool was_forwarding = signals_forward(false);
     if (interactive)
         tty_hold_input();
-    bool loaded = session_switch(chat->setup.session, &chat->settings, error);
+    bool loaded = session_switch(chat->setup.session, choice, error);
     tty_restore();
     signals_forward(was_forwarding);
     if (!interactive)
@@ -103,24 +103,19 @@ static bool load_model(struct chat *chat, struct error *error)
 }
 
 /* The display leaves the terminal meanwhile, so that a download or conversion can show progress. */
-static bool switch_model(struct chat *chat, const struct options *options, struct error *error)
+static bool switch_model(struct chat *chat, const struct model_choice *choice, struct error *error)
 {
     struct display *display = chat->display;
-    struct options before = chat->settings;
     autosave_flush(chat, false);
-    chat->settings = *options;
     chat->view.profile = NULL;
     display_act(display, (struct action){.kind = ACTION_SETUP});
     if (display->methods->leave_terminal)
         display->methods->leave_terminal(display);
     struct path rescued;
     bool has_copy = rescue_during_load(chat, &rescued);
-    bool switched = load_model(chat, error);
+    bool switched = load_model(chat, choice, error);
     if (has_copy)
         unlink(rescued.text);
-    if (!switched)
-        chat->settings = before;
-    session_offer_model_defaults(chat->setup.session, &chat->settings);
     show_update_model(chat);
     if (display->methods->enter_terminal)
         display->methods->enter_terminal(display);
@@ -136,48 +131,45 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
         return false;
     /* Flags win over the chat that --resume picks, but not over one that is loaded later. */
     const struct options *given = chat->setup.given;
-    bool first = given->resume && !*given->resume && chat->conversation.count == 0;
+    bool first = given->chat.resume && !*given->chat.resume && chat->conversation.count == 0;
     enum option_source source = first ? SOURCE_SAVED_CHAT : SOURCE_USER;
-    struct options options = *given;
-    if (!settings_resume(&options, saved.settings, source, error)) {
-        conversation_free(&saved);
-        return false;
-    }
-    bool same = settings_load_same_model(&options, &chat->settings);
-    if (same)
-        chat->settings = options;
-    /* Without its own model, a chat must not end up at the server of the one before it. */
-    if (!same && !switch_model(chat, &options, error)) {
+    struct session *session = chat->setup.session;
+    struct model_choice choice = given->model;
+    bool resumed = model_choice_restore(&choice, saved.settings, source, error);
+    bool same = model_choice_equal(&choice, &session->model);
+    /* Without its own model, a chat must not be sent to the server of the one before it. */
+    if (resumed && !same && !(resumed = switch_model(chat, &choice, error)))
         error_prefix(error,
                      "chat %" PRId64 " needs its model (vitro --resume %" PRId64
                      " -m MODEL uses another)",
                      saved.id, saved.id);
-        conversation_free(&saved);
-        return false;
+    if (resumed) {
+        session->model = choice;
+        chat->settings = given->generation;
+        generation_restore(&chat->settings, saved.settings, source);
+        model_defaults_apply(&session->defaults, &chat->settings);
+        resume_conversation(chat, &saved, source);
     }
-    resume_conversation(chat, &saved, source);
-    if (!same)
+    if (resumed && !same)
         show_session_warning(chat);
-    return true;
+    conversation_free(&saved);
+    return resumed;
 }
 
 bool resume_with_model(struct chat *chat, const char *name, struct error *error)
 {
-    json_t *kept = json_string_nocheck(name);
-    if (json_array_append_new(chat->borrowed, kept) != 0)
-        return FAIL_MEMORY(error);
-    struct options options = chat->settings;
-    settings_forget_model(&options, SOURCE_USER);
-    options.model = json_string_value(kept);
-    options.model_given = true;
+    const struct session *session = chat->setup.session;
+    struct model_choice choice = session->model;
+    model_choice_clear_extras(&choice, SOURCE_USER);
     /* A server's name for a model may look like a path, but a local file always runs locally. */
     if (is_local_model_name(name) &&
-        (path_is_present(name) || options_source(&options, "--api") != SOURCE_USER))
-        options.engine.api_url = NULL;
-    const struct session *session = chat->setup.session;
+        (path_is_present(name) || option_source_of(&choice.sources, "--api") != SOURCE_USER))
+        choice.api_url[0] = '\0';
     bool system_is_models = strcmp(buffer_text(&chat->system), session_model_system(session)) == 0;
-    if (!switch_model(chat, &options, error))
+    if (!model_choice_set(&choice, SOURCE_USER, "--model", name, error) ||
+        !switch_model(chat, &choice, error))
         return false;
+    model_defaults_apply(&session->defaults, &chat->settings);
     if (system_is_models) {
         buffer_truncate(&chat->system, 0);
         buffer_append_text(&chat->system, session_model_system(session));

@@ -41,7 +41,7 @@ void show_update_model(struct chat *chat)
         .context = info->context,
         .profile = engine_profile(chat_engine(chat)),
         .commands = chat->view.commands,
-        .advice = chat->settings.model_given || info->host[0] ? "" : STRONGER_MODELS,
+        .advice = chat->setup.session->model.given || info->host[0] ? "" : STRONGER_MODELS,
         .source = chat->view.source,
     };
 }

@@ -34,8 +34,8 @@ const struct slash_command slash_system = {
     .words = "off "};
 
 /* Also takes ollama's "parameter NAME VALUE", "think" and "nothink". */
-static bool set(struct options *options, const struct engine_info *model, const char *argument,
-                struct buffer *shown, struct error *error)
+static bool set(struct generation_settings *settings, const struct engine_info *model,
+                const char *argument, struct buffer *shown, struct error *error)
 {
     if (slash_after_word(argument, "parameter"))
         argument = slash_after_word(argument, "parameter");
@@ -43,16 +43,16 @@ static bool set(struct options *options, const struct engine_info *model, const 
         argument = "reasoning on";
     else if (strcmp(argument, "nothink") == 0)
         argument = "reasoning off";
-    return settings_command(options, model, span_of(argument), shown, error);
+    return settings_command(settings, model, span_of(argument), shown, error);
 }
 
 static bool check_set(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
-    struct options options = {0};
+    struct generation_settings settings = {0};
     struct buffer shown = {0};
     bool valid = slash_after_word(argument, "system") ||
-                 set(&options, &(struct engine_info){0}, argument, &shown, error);
+                 set(&settings, &(struct engine_info){0}, argument, &shown, error);
     buffer_free(&shown);
     return valid;
 }
@@ -87,38 +87,40 @@ static bool is_show_or_hide(const char *argument)
     return strcmp(argument, "show") == 0 || strcmp(argument, "hide") == 0;
 }
 
-static bool set_reasoning(struct options *options, const char *argument, struct error *error)
+static bool set_reasoning(struct generation_settings *settings, const char *argument,
+                          struct error *error)
 {
-    if (options_set(options, "--reasoning", *argument ? argument : "on", error))
-        return options_set(options, "--reasoning-budget", "-1", error);
-    if (options_set(options, "--reasoning-budget", argument, error))
-        return options_set(options, "--reasoning", "on", error);
+    if (generation_set(settings, SOURCE_USER, "--reasoning", *argument ? argument : "on", error))
+        return generation_set(settings, SOURCE_USER, "--reasoning-budget", "-1", error);
+    if (generation_set(settings, SOURCE_USER, "--reasoning-budget", argument, error))
+        return generation_set(settings, SOURCE_USER, "--reasoning", "on", error);
     return FAIL(error, "/think takes on, off, auto, show, hide or a number of tokens");
 }
 
 static bool check_think(const char *argument, const char *folder, struct error *error)
 {
     (void)folder;
-    return is_show_or_hide(argument) || set_reasoning(&(struct options){0}, argument, error);
+    return is_show_or_hide(argument) ||
+           set_reasoning(&(struct generation_settings){0}, argument, error);
 }
 
 static bool run_think(struct chat *chat, const char *argument, struct error *error)
 {
-    const struct options *settings = &chat->settings;
+    const struct generation_settings *settings = &chat->settings;
     if (is_show_or_hide(argument)) {
         bool on = strcmp(argument, "show") == 0;
         display_act(chat->display, (struct action){.kind = ACTION_THINKING, .on = on});
         chat_say(chat, ENTRY_NOTE, "Thinking is %s.", on ? "shown" : "hidden");
     } else if (!set_reasoning(&chat->settings, argument, error)) {
         return false;
-    } else if (settings->thinking_budget > 0) {
+    } else if (settings->reasoning_budget > 0) {
         chat_say(chat, ENTRY_NOTE, "Thinking ends after %" PRId64 " tokens at most.",
-                 settings->thinking_budget);
-    } else if (settings->thinking == THINKING_OFF || settings->thinking_budget == 0) {
+                 settings->reasoning_budget);
+    } else if (settings->reasoning == THINKING_OFF || settings->reasoning_budget == 0) {
         chat_say(chat, ENTRY_NOTE, "Thinking is off.");
     } else {
         chat_say(chat, ENTRY_NOTE, "Thinking is %s.",
-                 settings->thinking == THINKING_ON ? "on, if the model can" : "up to the model");
+                 settings->reasoning == THINKING_ON ? "on, if the model can" : "up to the model");
     }
     return true;
 }
@@ -136,7 +138,8 @@ static void append_model(const struct chat *chat, struct buffer *out)
     if (model->host[0])
         buffer_printf(out, "Model: %s on %s", model->name, model->host);
     else
-        buffer_printf(out, "Model: %s %s (%s)", model->name, model->format, chat->settings.model);
+        buffer_printf(out, "Model: %s %s (%s)", model->name, model->format,
+                      chat->setup.session->model.name);
     if (model->context > 0)
         buffer_printf(out, ", with a context of %zu tokens", model->context);
     buffer_append_text(out, "\n");

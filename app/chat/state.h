@@ -63,10 +63,8 @@ struct chat {
     struct chat_setup setup;
     struct display_setup view; /* to open a display with */
     struct display *display;
-    struct options settings; /* the session's, as /set has changed them; a reply takes the seed,
-                              * and adds one to it */
-    json_t *borrowed;        /* an array of what `settings` points into */
-    struct buffer system;    /* empty if there is none */
+    struct generation_settings settings; /* each reply takes the seed, and increments it */
+    struct buffer system;                /* empty if there is none */
     struct conversation conversation;
     struct question attached; /* files that wait for the next message */
     size_t entries;           /* in the display */

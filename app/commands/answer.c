@@ -10,6 +10,7 @@
 #include "app/base/launcher.h"
 #include "app/base/signals.h"
 #include "app/commands/commands.h"
+#include "app/options/generation_settings.h"
 #include "app/session/session.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
@@ -44,7 +45,7 @@ static bool read_message(const char *path, struct buffer *text, struct error *er
 
 static bool read_piped(const struct options *options, struct buffer *piped, struct error *error)
 {
-    bool has_prompt = options_have_prompt(options);
+    bool has_prompt = text_option_given(&options->prompt);
     /* A launcher leaves standard input open for ever. Other parents may too, hence the note. */
     if (isatty(STDIN_FILENO) || (has_prompt && launcher_read().launched))
         return true;
@@ -58,8 +59,8 @@ static bool read_piped(const struct options *options, struct buffer *piped, stru
 static bool read_prompt(const struct options *options, struct buffer *prompt, struct error *error)
 {
     struct buffer piped = {0};
-    bool ok = options_join(&options->prompts, NULL, "\n\n", prompt, error) &&
-              options_join(&options->prompt_files, read_message, "\n\n", prompt, error) &&
+    bool ok = text_list_join(&options->prompt.texts, NULL, "\n\n", prompt, error) &&
+              text_list_join(&options->prompt.files, read_message, "\n\n", prompt, error) &&
               read_piped(options, &piped, error);
     if (ok && piped.size > 0) {
         buffer_append_text(prompt, prompt->size > 0 ? "\n\n" : "");
@@ -74,10 +75,11 @@ static uint64_t submit(const struct session *session, const struct options *opti
 {
     const struct message messages[] = {{"system", buffer_text(&session->system)}, {"user", prompt}};
     size_t first = session->system.size > 0 ? 0 : 1;
-    struct engine_request request = options_request(options, engine_info(session->engine));
+    struct engine_request request =
+        generation_request(&options->generation, engine_info(session->engine));
     request.date = time(NULL);
     request.stops = session->defaults.stops;
-    if (options->engine.completion_only) {
+    if (options->model.engine.completion_only) {
         request.text = prompt;
     } else {
         request.messages = messages + first;
@@ -143,8 +145,9 @@ static void note_speed(const struct answer *answer, const struct options *option
 {
     const struct engine_event *done = &answer->last;
     char seed[32] = "";
-    if (!options->engine.api_url || options_source(options, "--seed") != SOURCE_DEFAULT)
-        snprintf(seed, sizeof seed, ", seed %llu", (unsigned long long)options->seed);
+    if (!*options->model.api_url ||
+        option_source_of(&options->generation.sources, "--seed") != SOURCE_DEFAULT)
+        snprintf(seed, sizeof seed, ", seed %llu", (unsigned long long)options->generation.seed);
     if (done->reply_tokens > 1 && answer->later_tokens_seconds > 0)
         console_note("read %zu tokens in %.2f s, wrote %zu at %.1f tok/s%s", done->prompt_tokens,
                      answer->first_token_seconds, done->reply_tokens,
@@ -164,19 +167,21 @@ static bool report_outcome(const struct answer *answer, const struct options *op
         return FAIL(error, "%s", answer->last.done.error.message);
     if (stop == STOP_SERVER_LIMIT)
         return FAIL(error, "the reply was cut short: %s", answer->last.done.error.message);
-    if (stop == STOP_CONTEXT_FULL && options->engine.api_url)
+    if (stop == STOP_CONTEXT_FULL && *options->model.api_url)
         return FAIL(error, "the reply was cut short: it filled the server's context");
     if (stop == STOP_CONTEXT_FULL)
         return FAIL(error, "the reply was cut short: it filled the context of %zu tokens (see -c)",
                     engine_info(answer->engine)->context);
-    if (stop == STOP_MAX_TOKENS && options_source(options, "--n-predict") == SOURCE_MODEL)
+    if (stop == STOP_MAX_TOKENS &&
+        option_source_of(&options->generation.sources, "--n-predict") == SOURCE_MODEL)
         return FAIL(error, "the reply was cut short at the model's num_predict, %lld (see -n)",
-                    (long long)options->max_tokens);
+                    (long long)options->generation.max_tokens);
     if (*answer->last.done.error.message)
         console_note("%s", answer->last.done.error.message);
     if (stop == STOP_MAX_TOKENS)
-        console_note("the reply was cut short at -n %lld", (long long)options->max_tokens);
-    if (isatty(STDERR_FILENO) && !options->perf)
+        console_note("the reply was cut short at -n %lld",
+                     (long long)options->generation.max_tokens);
+    if (isatty(STDERR_FILENO) && !options->session.perf)
         note_speed(answer, options);
     return true;
 }
@@ -186,7 +191,7 @@ static bool answer_prompt(struct options options, const char *prompt, struct err
     struct session session;
     if (!session_open(&session, &options, error))
         return false;
-    session_offer_model_defaults(&session, &options);
+    model_defaults_apply(&session.defaults, &options.generation);
     if (session.warning.size > 0)
         console_note("%s", session.warning.data);
     signal(SIGPIPE, SIG_IGN);
@@ -208,7 +213,7 @@ enum status command_answer(const struct options *options, struct error *error)
     struct buffer prompt = {0};
     enum status status = read_prompt(options, &prompt, error) ? STATUS_DONE : STATUS_FAILED;
     if (status == STATUS_DONE && prompt.size == 0) {
-        const char *file = options->prompt_files.values[0];
+        const char *file = options->prompt.files.values[0];
         if (file)
             error_set(error, "%s: the file is empty, so there is no prompt", file);
         else

@@ -13,17 +13,18 @@
 
 static bool wants_picker(const struct options *options)
 {
-    return options->resume && !*options->resume;
+    return options->chat.resume && !*options->chat.resume;
 }
 
-static enum status converse(struct chat *chat, struct conversation *saved, struct error *error)
+static enum status run_on_display(struct chat *chat, struct conversation *saved,
+                                  struct error *error)
 {
-    bool plain = chat->settings.plain || !screen_is_possible();
+    bool plain = chat->setup.given->chat.plain || !screen_is_possible();
     struct display *display = (plain ? plain_open : screen_open)(&chat->view, error);
     if (!display)
         return STATUS_FAILED;
     chat_start(chat, display);
-    if (wants_picker(&chat->settings))
+    if (wants_picker(chat->setup.given))
         chat_take_line(chat, (struct input){.kind = INPUT_LINE, .text = "/chats"});
     else if (saved->id != 0)
         resume_conversation(chat, saved, SOURCE_SAVED_CHAT);
@@ -50,22 +51,25 @@ static enum status run(const struct options *given, struct store *store, struct 
                        struct error *error)
 {
     struct options options = *given;
-    if (saved->id != 0 && !settings_resume(&options, saved->settings, SOURCE_SAVED_CHAT, error) &&
-        !wants_picker(given))
-        return STATUS_FAILED;
+    if (saved->id != 0) {
+        if (model_choice_restore(&options.model, saved->settings, SOURCE_SAVED_CHAT, error))
+            generation_restore(&options.generation, saved->settings, SOURCE_SAVED_CHAT);
+        else if (!wants_picker(given))
+            return STATUS_FAILED;
+    }
     struct session session;
     tty_hold_input();
     bool opened = session_open(&session, &options, error);
     tty_restore();
     if (!opened) {
-        if (options.model != given->model)
+        if (option_source_of(&options.model.sources, "--model") == SOURCE_SAVED_CHAT)
             error_prefix(error, "the saved chat's model (-m gives another)");
         return STATUS_FAILED;
     }
     struct chat chat;
     chat_init(&chat, &(struct chat_setup){.session = &session, .store = store, .given = given});
     signals_forward(true);
-    enum status status = converse(&chat, saved, error);
+    enum status status = run_on_display(&chat, saved, error);
     signals_forward(false);
     struct error later_error;
     bool closed = session_close(&session, status == STATUS_FAILED ? &later_error : error);
@@ -77,12 +81,12 @@ static enum status run(const struct options *given, struct store *store, struct 
 
 enum status command_chat(const struct options *options, struct error *error)
 {
-    struct store store = {.read_only = options->no_save};
+    struct store store = {.read_only = options->session.no_save};
     struct conversation saved = {0};
-    /* The picker opens on the latest chat's model, which is the likeliest to be wanted. */
-    const char *name = wants_picker(options) ? NULL : options->resume;
-    bool ready =
-        !(options->resume || options->resume_latest) || store_load(&store, name, &saved, error);
+    /* The picker opens on the latest chat's model, the most likely one. */
+    const char *name = wants_picker(options) ? NULL : options->chat.resume;
+    bool ready = !(options->chat.resume || options->chat.resume_latest) ||
+                 store_load(&store, name, &saved, error);
     enum status status = ready ? run(options, &store, &saved, error) : STATUS_FAILED;
     conversation_free(&saved);
     database_close(&store);

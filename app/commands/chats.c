@@ -148,7 +148,7 @@ static const struct chats_action *find_action(const char *name, size_t operands,
 
 enum status command_chats(const struct options *options, struct error *error)
 {
-    struct chats_job job = {.json = options->output && strcmp(options->output, "json") == 0};
+    struct chats_job job = {.json = strcmp(options->output, "json") == 0};
     const char *name = "list";
     if (options->operands.count > 0) {
         name = options->operands.values[0];

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/base/exit_status.h"
-#include "app/options/options.h"
+#include "app/options/model_choice.h"
 
 enum status command_chat(const struct options *options, struct error *error);
 enum status command_answer(const struct options *options, struct error *error);

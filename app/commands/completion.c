@@ -9,7 +9,7 @@
 
 static bool takes_choice(const struct option *option)
 {
-    return option->kind == VALUE_WORD || option->kind == VALUE_CHOICE;
+    return option->kind == OPTION_WORD || option->kind == OPTION_CHOICE;
 }
 
 static bool names_file(const char *usage)

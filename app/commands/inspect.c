@@ -234,8 +234,8 @@ static bool print_model(const struct model_file *file, const struct runner *runn
 
 enum status command_inspect(const struct options *options, struct error *error)
 {
-    char *path = locate_source(options->model, error);
-    struct engine_config config = options->engine;
+    char *path = locate_source(options->model.name, error);
+    struct engine_config config = model_choice_config(&options->model);
     config.model_path = path;
     struct error ignored; /* opening the file reports it, or else the verdict */
     struct runner *runner = path ? runner_load(&config, NULL, &ignored) : NULL;

@@ -134,7 +134,7 @@ static bool list_models(const struct options *options, struct error *error)
 {
     struct catalog catalog = {0};
     bool ok = catalog_list(&catalog, error);
-    if (ok && options->output && strcmp(options->output, "json") == 0)
+    if (ok && strcmp(options->output, "json") == 0)
         ok = print_json(&catalog, error);
     else if (ok)
         ok = print_table(&catalog, error);

@@ -16,10 +16,11 @@ static bool score_chunks(const struct options *options, struct runner *runner,
     size_t length = runner->sequence->config.capacity;
     if (tokens->count < 2 * length)
         return FAIL(error, "%s%s: the text has %zu tokens, and -c %zu needs at least %zu",
-                    options->prompt_files.values[0],
-                    options->prompt_files.count > 1 ? " and the rest" : "", tokens->count, length,
+                    options->prompt.files.values[0],
+                    options->prompt.files.count > 1 ? " and the rest" : "", tokens->count, length,
                     2 * length);
-    size_t chunks = size_min(tokens->count / length, options->chunks ? options->chunks : SIZE_MAX);
+    size_t chunks = size_min(tokens->count / length,
+                             options->perplexity.chunks ? options->perplexity.chunks : SIZE_MAX);
     struct perplexity perplexity = {0};
     for (size_t i = 0; i < chunks; i++) {
         if (!perplexity_add_chunk(&perplexity, runner, tokens->ids + i * length, bos, error))
@@ -49,9 +50,9 @@ static bool score_text(const struct options *options, struct runner *runner, str
 
 enum status command_perplexity(const struct options *options, struct error *error)
 {
-    struct engine_config config = options->engine;
+    struct engine_config config = model_choice_config(&options->model);
     config.context = config.context ? config.context : DEFAULT_CONTEXT;
-    if (options->prompt_files.count == 0) {
+    if (options->prompt.files.count == 0) {
         error_set(error, "perplexity needs a text: -f FILE");
         return STATUS_USAGE;
     }
@@ -61,9 +62,10 @@ enum status command_perplexity(const struct options *options, struct error *erro
     }
 
     struct buffer text = {0};
-    char *path = options_join(&options->prompt_files, file_read_message, "\n", &text, error)
-                     ? locate_runnable(options->model, options->quant, error)
-                     : NULL;
+    char *path =
+        text_list_join(&options->prompt.files, file_read_message, "\n", &text, error)
+            ? locate_runnable(options->model.name, model_choice_quant(&options->model), error)
+            : NULL;
     config.model_path = path;
     struct runner *runner = path ? runner_open(&config, PERPLEXITY_LOGIT_ROWS, error) : NULL;
     bool scored = runner && score_text(options, runner, buffer_span(&text), error);

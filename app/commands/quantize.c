@@ -61,10 +61,10 @@ enum status command_quantize(const struct options *options, struct error *error)
     /* Checked before a download, and again once the source's files are known. */
     if (!output_check(target, OUTPUT_MODEL, error))
         return STATUS_FAILED;
-    char *path = locate_source(options->model, error);
+    char *path = locate_source(options->model.name, error);
     struct model_file *source = path ? model_file_open(path, error) : NULL;
     bool ok = source && output_check(target, OUTPUT_MODEL, error) &&
-              quantize(source, recipe, target, options->engine.threads, error);
+              quantize(source, recipe, target, options->model.engine.threads, error);
     model_file_close(source);
     free(path);
     return ok ? STATUS_DONE : STATUS_FAILED;

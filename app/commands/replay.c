@@ -45,15 +45,6 @@ static bool check_usage(const struct options *options, struct launch launch, str
     return screen_is_possible() || FAIL(error, "--watch needs a terminal for the full screen");
 }
 
-static bool choose_path(struct buffer *path, const char *given, enum output_kind kind,
-                        struct error *error)
-{
-    if (!given)
-        return true;
-    launcher_append_path(path, given);
-    return path->failed ? FAIL_MEMORY(error) : output_reserve(path->data, kind, "", error);
-}
-
 /* With several models, p.json becomes p-1.json, p-2.json and so on. */
 static const char *path_for_model(const struct options *options, size_t model, const char *given,
                                   struct buffer *path)
@@ -71,8 +62,8 @@ static bool reserve_for_models(const struct options *options, const char *given,
     bool reserved = true;
     for (size_t model = 0; reserved && model < size_max(options->replay.models.count, 1); model++) {
         struct buffer numbered = {0}, path = {0};
-        reserved =
-            choose_path(&path, path_for_model(options, model, given, &numbered), kind, error);
+        reserved = output_reserve_for_rank(path_for_model(options, model, given, &numbered), kind,
+                                           &path, error);
         buffer_free(&numbered);
         buffer_free(&path);
     }
@@ -83,8 +74,8 @@ static bool reserve_for_models(const struct options *options, const char *given,
 static bool fetch_models(const struct options *options, struct error *error)
 {
     const struct text_list *models = &options->replay.models;
-    for (size_t i = 0; i < models->count && models->count > 1 && !options->engine.api_url; i++) {
-        char *path = locate_runnable(models->values[i], options->quant, error);
+    for (size_t i = 0; i < models->count && models->count > 1 && !*options->model.api_url; i++) {
+        char *path = locate_runnable(models->values[i], model_choice_quant(&options->model), error);
         if (!path)
             return false;
         free(path);
@@ -104,7 +95,7 @@ static bool prepare_switches(struct replay *replay, const struct scenario *scena
     if (replay->sequences > 1)
         console_note("%s has /model, so the scripts play one at a time", scenario->name);
     replay->sequences = 1;
-    return options->engine.api_url || scenario_fetch_models(scenario, error);
+    return *options->model.api_url || scenario_fetch_models(scenario, error);
 }
 
 /* Every rank checks every script, so that all of them stop at a faulty one. */
@@ -120,16 +111,17 @@ static bool prepare(struct replay *replay, struct error *error)
             return false;
         replay->share += i % replay->launch.size == replay->launch.rank;
     }
-    replay->sequences = size_min(options->engine.sequences, replay->share);
+    replay->sequences = size_min(options->model.engine.sequences, replay->share);
     for (size_t i = 0; i < options->operands.count; i++)
         if (!prepare_switches(replay, &replay->scenarios[i], error))
             return false;
     bool json_in_file = replay->launch.launched && !replay->as_text;
-    return choose_path(&replay->junit_path, options->replay.junit_path, OUTPUT_JUNIT, error) &&
-           choose_path(&replay->json_path, json_in_file ? RANK_RESULT : NULL, OUTPUT_RESULTS,
-                       error) &&
-           reserve_for_models(options, options->profile_path, OUTPUT_PROFILE, error) &&
-           reserve_for_models(options, options->trace_path, OUTPUT_TRACE, error) &&
+    return output_reserve_for_rank(options->replay.junit_path, OUTPUT_JUNIT, &replay->junit_path,
+                                   error) &&
+           output_reserve_for_rank(json_in_file ? RANK_RESULT : NULL, OUTPUT_RESULTS,
+                                   &replay->json_path, error) &&
+           reserve_for_models(options, options->session.profile_path, OUTPUT_PROFILE, error) &&
+           reserve_for_models(options, options->session.trace_path, OUTPUT_TRACE, error) &&
            fetch_models(options, error);
 }
 
@@ -139,7 +131,7 @@ static bool play(struct replay *replay, struct session *session, struct round *r
     const struct options *options = session->options;
     if (options->replay.record && !engine_info(session->engine)->exact)
         console_note("warning: %s, so later runs may not match this recording",
-                     options->engine.api_url
+                     *options->model.api_url
                          ? "a server promises no exact replies"
                          : "an unquantized model's replies can vary with the batch and the CPU");
     if (options->replay.watch) {
@@ -165,8 +157,8 @@ static bool play_round(struct replay *replay, struct session *session, struct er
         results[i].scenario = &replay->scenarios[replay->launch.rank + i * replay->launch.size];
     struct round *round = &replay->rounds[replay->round_count++];
     *round = (struct round){.results = results, .count = replay->share};
-    buffer_append_text(&round->model, options->engine.api_url ? engine_info(session->engine)->name
-                                                              : options->model);
+    buffer_append_text(&round->model, *options->model.api_url ? engine_info(session->engine)->name
+                                                              : options->model.name);
 
     bool headed = replay->as_text && options->replay.models.count > 1;
     if (headed) {
@@ -185,17 +177,16 @@ static bool play_round(struct replay *replay, struct session *session, struct er
 static bool run_model(struct replay *replay, size_t model, struct error *error)
 {
     struct options options = *replay->options;
-    struct buffer profile_path = {0};
-    struct buffer trace_path = {0};
-    options.profile_path = path_for_model(&options, model, options.profile_path, &profile_path);
-    options.trace_path = path_for_model(&options, model, options.trace_path, &trace_path);
-    options.engine.sequences = replay->sequences;
-    if (options.replay.models.count > 0) {
-        options.model = options.replay.models.values[model];
-        options.model_given = true;
-    }
+    struct buffer profile_path = {0}, trace_path = {0};
+    options.session.profile_path =
+        path_for_model(&options, model, options.session.profile_path, &profile_path);
+    options.session.trace_path =
+        path_for_model(&options, model, options.session.trace_path, &trace_path);
+    options.model.engine.sequences = replay->sequences;
+    const char *name = options.replay.models.values[model];
     struct session session;
-    bool ran = session_open(&session, &options, error);
+    bool ran = (!name || model_choice_set(&options.model, SOURCE_USER, "--model", name, error)) &&
+               session_open(&session, &options, error);
     if (ran) {
         if (model == 0 && !options.replay.watch) { /* from here on there are results to write */
             interrupt_on_termination();
@@ -287,7 +278,7 @@ enum status command_replay(const struct options *options, struct error *error)
     struct replay replay = {
         .options = options,
         .launch = launcher_read(),
-        .as_text = !options->output || strcmp(options->output, "text") == 0,
+        .as_text = strcmp(options->output, "json") != 0,
     };
     if (!check_usage(options, replay.launch, error))
         return STATUS_USAGE;

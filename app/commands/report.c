@@ -18,7 +18,7 @@ static bool write_page(const struct comparison *comparison, const char *path, st
 
 static bool print_report(const struct comparison *comparison, const char *form, struct error *error)
 {
-    if (form && strcmp(form, "csv") == 0) {
+    if (strcmp(form, "csv") == 0) {
         csv_print_report(comparison);
         return true;
     }
@@ -36,7 +36,7 @@ enum status command_report(const struct options *options, struct error *error)
     struct comparison comparison = {0};
     bool done =
         comparison_read(&comparison, options->operands.values, options->operands.count, error) &&
-        (!options->html_path || write_page(&comparison, options->html_path, error)) &&
+        (!options->report.html_path || write_page(&comparison, options->report.html_path, error)) &&
         print_report(&comparison, options->output, error);
     comparison_free(&comparison);
     return done ? STATUS_DONE : STATUS_FAILED;

@@ -102,12 +102,12 @@ static bool print_prompt(struct span prompt, struct error *error)
 static bool render(const struct metadata *metadata, const struct options *options,
                    struct template_input input, struct error *error)
 {
-    if (options->bos)
-        input.bos = span_of(options->bos);
-    if (options->eos)
-        input.eos = span_of(options->eos);
+    if (options->template.bos)
+        input.bos = span_of(options->template.bos);
+    if (options->template.eos)
+        input.eos = span_of(options->template.eos);
     struct chat_template *parsed =
-        prompt_load_template(metadata, options->engine.template_path, error);
+        prompt_load_template(metadata, model_choice_config(&options->model).template_path, error);
     struct rendering rendering = {0};
     struct template_adapter adapter;
     bool ok = parsed && template_adapter_probe(&adapter, parsed, error) &&
@@ -123,7 +123,7 @@ static bool render(const struct metadata *metadata, const struct options *option
 static bool render_with_model(const struct options *options, struct template_input input,
                               struct error *error)
 {
-    char *path = locate_source(options->model, error);
+    char *path = locate_source(options->model.name, error);
     struct model_file *file = path ? model_file_open(path, error) : NULL;
     struct vocabulary vocabulary = {0};
     bool ok = file && vocabulary_load(&vocabulary, file->metadata, error);
@@ -148,9 +148,9 @@ enum status command_template(const struct options *options, struct error *error)
         .messages = conversation.messages,
         .message_count = conversation.count,
         .date = time(NULL),
-        .thinking = options->thinking,
+        .thinking = options->generation.reasoning,
     };
-    if (options->engine.template_path && !options->model_given)
+    if (*options->model.template_path && !options->model.given)
         ok = ok && render(NULL, options, input, error);
     else
         ok = ok && render_with_model(options, input, error);

@@ -13,10 +13,10 @@
 
 static bool read_input(const struct options *options, struct buffer *text, struct error *error)
 {
-    if (!options_have_prompt(options))
+    if (!text_option_given(&options->prompt))
         return file_read("-", text, error);
-    return options_join(&options->prompts, NULL, "\n\n", text, error) &&
-           options_join(&options->prompt_files, file_read, "", text, error);
+    return text_list_join(&options->prompt.texts, NULL, "\n\n", text, error) &&
+           text_list_join(&options->prompt.files, file_read, "", text, error);
 }
 
 /* Prints bytes on one line, with escapes for controls and for parts of a character. */
@@ -69,11 +69,11 @@ static bool tokenize(const struct model_file *file, const struct options *option
     }
     struct buffer text = {0};
     struct tokens tokens = {0};
-    int32_t bos = options->no_bos ? TOKEN_NONE : tokenizer_added_bos(tokenizer);
+    int32_t bos = options->tokenize.no_bos ? TOKEN_NONE : tokenizer_added_bos(tokenizer);
     bool ok = read_input(options, &text, error) &&
               (bos == TOKEN_NONE || tokens_append(&tokens, bos, error)) &&
               tokenizer_encode(tokenizer, buffer_span(&text), true, &tokens, error);
-    if (ok && options->ids)
+    if (ok && options->tokenize.ids)
         print_ids(&tokens);
     else if (ok)
         print_table(tokenizer, &tokens);
@@ -85,11 +85,11 @@ static bool tokenize(const struct model_file *file, const struct options *option
 
 enum status command_tokenize(const struct options *options, struct error *error)
 {
-    if (!options_have_prompt(options) && isatty(STDIN_FILENO)) {
+    if (!text_option_given(&options->prompt) && isatty(STDIN_FILENO)) {
         error_set(error, "tokenize needs a text: give -p TEXT or -f FILE, or pipe it in");
         return STATUS_USAGE;
     }
-    char *path = locate_source(options->model, error);
+    char *path = locate_source(options->model.name, error);
     struct model_file *file = path ? model_file_open(path, error) : NULL;
     bool ok = file && tokenize(file, options, error);
     model_file_close(file);

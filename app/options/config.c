@@ -7,6 +7,7 @@
 #include "app/base/file_kind.h"
 #include "app/base/paths.h"
 #include "app/options/generation_settings.h"
+#include "app/options/model_choice.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 
@@ -16,9 +17,10 @@ enum {
     CONFIG_MOST_BYTES = 1000 * 1000
 };
 
-/* These would make every run the same one. */
-static const char *const one_run_flags[] = {"--prompt", "--file",     "--no-conversation", "--help",
-                                            "--resume", "--continue", "--version"};
+/* These describe a single run, so they cannot be defaults. */
+static const char *const command_line_only[] = {"--prompt",  "--file",   "--no-conversation",
+                                                "--help",    "--resume", "--continue",
+                                                "--version", NULL};
 
 static bool is_blank_at(struct span text, size_t at)
 {
@@ -80,109 +82,109 @@ static void split_line(struct span line, struct buffer *out)
     buffer_append(out, "", 1);
 }
 
-static bool is_one_of(const char *word, const char *const words[static 4])
+static bool is_one_of(const char *word, const char *const *words)
 {
-    for (size_t i = 0; i < 4; i++)
-        if (strcasecmp(word, words[i]) == 0)
-            return true;
-    return false;
+    while (*words && strcasecmp(word, *words) != 0)
+        words++;
+    return *words != NULL;
 }
 
-static bool offer(struct options *options, const char *flag, char *value, struct error *error)
+static bool apply(struct options *options, const char *flag, const char *value, struct error *error)
 {
-    static const char *const yes[] = {"true", "yes", "on", "1"}, *const no[] = {"false", "no",
-                                                                                "off", "0"};
-    for (size_t i = 0; i < COUNT_OF(one_run_flags); i++)
-        if (strcmp(flag, one_run_flags[i]) == 0)
-            return FAIL(error, "this belongs on the command line");
-    if (options_takes_value(flag))
-        return options_offer(options, SOURCE_CONFIG, flag, *value ? value : NULL, error);
+    static const char *const yes[] = {"true", "yes", "on", "1", NULL};
+    static const char *const no[] = {"false", "no", "off", "0", NULL};
+    const struct option *option = option_find(flag, COMMAND_CHAT, error);
+    if (!option)
+        return false;
+    if (is_one_of(flag, command_line_only))
+        return FAIL(error, "this belongs on the command line");
+    if (option->value)
+        return options_set(options, SOURCE_CONFIG, option, *value ? value : NULL, error);
     if (!*value || *value == '#' || is_one_of(value, yes))
-        return options_offer(options, SOURCE_CONFIG, flag, NULL, error);
+        return options_set(options, SOURCE_CONFIG, option, NULL, error);
     return is_one_of(value, no) || FAIL(error, "'%.40s' is neither true nor false", value);
 }
 
-static bool is_configured(const struct options *options, const char *flag)
+static bool is_configured(const struct model_choice *choice, const char *flag)
 {
-    return options_source(options, flag) == SOURCE_CONFIG;
+    return option_source_of(&choice->sources, flag) == SOURCE_CONFIG;
 }
 
-/* What the file says of its own model, or of checkpoints, does not suit what a flag has chosen. */
-static void settle_model(struct options *options, const struct options *file)
+/* Drops the file's settings for its own model, or for checkpoints, if a flag chose another. */
+static void resolve_model(struct model_choice *choice, const struct model_choice *file)
 {
-    bool has_other_model = file->model_given && strcmp(file->model, options->model) != 0;
-    if (has_other_model)
-        settings_forget_model(options, SOURCE_CONFIG);
-    if (is_configured(options, "--quant") && path_ends_with(options->model, ".gguf"))
-        options->quant = NULL;
-    if (is_configured(options, "--model-draft") && options->engine.drafting == DRAFT_OFF)
-        options->draft_model = NULL;
+    if (file->given && strcmp(file->name, choice->name) != 0)
+        model_choice_clear_extras(choice, SOURCE_CONFIG);
+    if (is_configured(choice, "--quant") && path_ends_with(choice->name, ".gguf"))
+        choice->quant[0] = '\0';
+    if (is_configured(choice, "--model-draft") && choice->engine.drafting == DRAFT_OFF)
+        choice->draft[0] = '\0';
 }
 
-/* A name that only the config file gives is a local model's if such a file exists. One from the
- * command line also is if it looks like a path, so that a slip in typing it sends nothing to a
- * server. */
-static bool names_local_model(const struct options *options)
+/* A name from the config file is local if such a file exists. One from the command line is local if
+ * it merely looks like a path, so that a typo sends nothing to a server. */
+static bool names_local_model(const struct model_choice *choice)
 {
-    if (options->model_on_hub || !options->model_given || !is_local_model_name(options->model))
-        return options->model_on_hub;
-    return !is_configured(options, "--model") || path_is_present(options->model);
+    if (choice->on_hub || !choice->given || !is_local_model_name(choice->name))
+        return choice->on_hub;
+    return !is_configured(choice, "--model") || path_is_present(choice->name);
 }
 
 /* A local model never goes to the file's server, and the file's model goes only where the file
  * sends it. */
-static void settle_server(struct options *options, const struct options *file)
+static void resolve_server(struct model_choice *choice, const struct model_choice *file)
 {
-    bool is_local = names_local_model(options);
-    if (is_configured(options, "--api") && is_local)
-        options->engine.api_url = NULL;
-    bool was_for_server = file->engine.api_url && !is_local;
-    if (is_configured(options, "--model") && was_for_server != (options->engine.api_url != NULL)) {
-        options->model = DEFAULT_MODEL;
-        options->model_given = false;
+    bool is_local = names_local_model(choice);
+    if (is_configured(choice, "--api") && is_local)
+        choice->api_url[0] = '\0';
+    bool was_for_server = *file->api_url && !is_local;
+    if (is_configured(choice, "--model") && was_for_server != (*choice->api_url != '\0')) {
+        memcpy(choice->name, DEFAULT_MODEL, sizeof DEFAULT_MODEL);
+        choice->given = false;
     }
 }
 
-/* A flag also wins over a default of another name that cannot go with it. */
-static bool settle_system_prompt(struct options *options, struct error *error)
+/* A flag also overrides a different setting in the file that conflicts with it. */
+static bool resolve_system_prompt(struct options *options, struct error *error)
 {
-    if (options->engine.completion_only) {
-        options->systems = options->system_files = (struct text_list){0};
-        options->engine.template_path = NULL;
+    struct text_option *system = &options->session.system;
+    if (options->model.engine.completion_only) {
+        *system = (struct text_option){0};
+        options->model.template_path[0] = '\0';
     }
-    if (options_source(options, "--system-prompt") == SOURCE_USER)
-        options->system_files.count = 0;
-    if (options_source(options, "--system-prompt-file") == SOURCE_USER)
-        options->systems.count = 0;
-    return options->systems.count == 0 || options->system_files.count == 0 ||
+    if (option_source_of(&options->sources, "--system-prompt") == SOURCE_USER)
+        system->files.count = 0;
+    if (option_source_of(&options->sources, "--system-prompt-file") == SOURCE_USER)
+        system->texts.count = 0;
+    return system->texts.count == 0 || system->files.count == 0 ||
            FAIL(error, "set system-prompt or system-prompt-file, not both");
 }
 
-bool config_parse(struct options *options, const char *text, struct buffer *kept,
+bool config_parse(struct options *options, const char *text, struct buffer *storage,
                   struct error *error)
 {
     while (*(text += strspn(text, BLANKS))) {
         size_t size = strcspn(text, "\n");
-        split_line((struct span){text, size}, kept);
+        split_line((struct span){text, size}, storage);
         text += size + (text[size] == '\n');
     }
-    if (kept->failed)
+    if (storage->failed)
         return FAIL_MEMORY(error);
-    struct options file = {0}; /* what it says, whatever the flags do */
-    for (size_t at = 0, line = 1; at < kept->size; line++) {
-        char *flag = kept->data + at, *value = flag + strlen(flag) + 1;
+    struct options file = {0}; /* the file's values alone */
+    for (size_t at = 0, line = 1; at < storage->size; line++) {
+        char *flag = storage->data + at, *value = flag + strlen(flag) + 1;
         at += strlen(flag) + strlen(value) + 2;
-        if (*flag && !(offer(&file, flag, value, error) && offer(options, flag, value, error))) {
+        if (*flag && !(apply(&file, flag, value, error) && apply(options, flag, value, error))) {
             error_prefix(error, "line %zu: %.80s", line, flag + strlen("--"));
             return false;
         }
     }
-    settle_server(options, &file);
-    settle_model(options, &file);
-    return settle_system_prompt(options, error);
+    resolve_server(&options->model, &file.model);
+    resolve_model(&options->model, &file.model);
+    return resolve_system_prompt(options, error);
 }
 
-/* False only if the file is surely not there. A broken link on the way to it, or a folder of
+/* False only if the file certainly does not exist. A broken link on the way to it, or a folder of
  * vitro's that cannot be searched, may hide one. */
 static bool may_exist(struct path path)
 {
@@ -197,14 +199,14 @@ static bool may_exist(struct path path)
     return false;
 }
 
-bool config_apply(struct options *options, struct buffer *kept, struct error *error)
+bool config_apply(struct options *options, struct buffer *storage, struct error *error)
 {
     struct path path;
     if (!path_in_user_config(&path, "vitro/config", error) || !may_exist(path))
         return true;
     struct buffer text = {0};
     bool read = file_read_text_within(path.text, CONFIG_MOST_BYTES, &text, error);
-    bool applied = read && config_parse(options, buffer_text(&text), kept, error);
+    bool applied = read && config_parse(options, buffer_text(&text), storage, error);
     if (!applied)
         error_prefix(error, "%s", read ? path.text : "the config file cannot be read");
     buffer_free(&text);

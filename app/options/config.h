@@ -4,10 +4,10 @@
 #include "app/options/options.h"
 #include "engine/base/buffer.h"
 
-/* Offers what the file holds, if there is one; flags win. `options` then points into `kept`, an
+/* Applies the file, if there is one; flags override it. `options` then points into `storage`, an
  * empty buffer that the caller frees. */
-bool config_apply(struct options *options, struct buffer *kept, struct error *error);
+bool config_apply(struct options *options, struct buffer *storage, struct error *error);
 
 /* The same for a text as file_read_text gives it. An error begins with the line. */
-bool config_parse(struct options *options, const char *text, struct buffer *kept,
+bool config_parse(struct options *options, const char *text, struct buffer *storage,
                   struct error *error);

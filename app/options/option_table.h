@@ -13,22 +13,29 @@ struct command_entry {
 
 extern const struct command_entry command_table[COMMAND_COUNT];
 
-/* How a flag's value is read, and so the type of its field. The lists come last. */
-enum value_kind {
-    VALUE_SWITCH,  /* bool; takes no value */
-    VALUE_TEXT,    /* const char *; may be empty */
-    VALUE_NAME,    /* const char *; not empty */
-    VALUE_WORD,    /* const char *; one of the words in `value` */
-    VALUE_CHOICE,  /* an enum, whose constants follow the words in `value` */
-    VALUE_SIZE,    /* size_t; where -1 is in range, it is stored as 0 */
-    VALUE_INT32,   /* int32_t */
-    VALUE_INT64,   /* int64_t */
-    VALUE_SEED,    /* uint64_t; -1 draws one */
-    VALUE_FLOAT,   /* float */
-    VALUE_NUMBERS, /* struct number_list */
-    VALUE_NAMES,   /* struct text_list */
-    VALUE_TEXTS,   /* struct text_list; one text for each time that the flag is given */
-    VALUE_FILES,   /* the same, and none is empty */
+/* How a flag's value is parsed, and so the type of its field. The lists come last. */
+enum option_kind {
+    OPTION_SWITCH,  /* bool; takes no value */
+    OPTION_TEXT,    /* const char *; may be empty */
+    OPTION_NAME,    /* const char *; not empty */
+    OPTION_STRING,  /* char[PATH_MAX]; not empty */
+    OPTION_WORD,    /* char[OPTION_WORD_MAX]; one of the words in `value` */
+    OPTION_CHOICE,  /* an enum, whose constants follow the words in `value` */
+    OPTION_SIZE,    /* size_t; where -1 is in range, it is stored as 0 */
+    OPTION_INT32,   /* int32_t */
+    OPTION_INT64,   /* int64_t */
+    OPTION_SEED,    /* uint64_t; -1 draws one */
+    OPTION_FLOAT,   /* float */
+    OPTION_NUMBERS, /* struct number_list */
+    OPTION_NAMES,   /* struct text_list */
+    OPTION_TEXTS,   /* struct text_list; one text for each time that the flag is given */
+    OPTION_FILES,   /* the same, and none is empty */
+};
+
+enum option_group {
+    GROUP_COMMAND,    /* struct options */
+    GROUP_MODEL,      /* struct model_choice */
+    GROUP_GENERATION, /* struct generation_settings */
 };
 
 struct option {
@@ -36,8 +43,9 @@ struct option {
     const char *value; /* as --help shows it: "N", "[OPTIONAL]" or "one|of|these" */
     const char *help;
     unsigned commands; /* a bit for each command that takes it */
-    enum value_kind kind;
-    size_t field;       /* its offset in struct options */
+    enum option_kind kind;
+    enum option_group group;
+    size_t field;       /* its offset in the group's struct */
     double least, most; /* for numbers */
 };
 

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -13,6 +15,53 @@ static_assert(sizeof(enum cache_type) == sizeof(unsigned) &&
                   sizeof(enum drafting) == sizeof(unsigned) &&
                   sizeof(enum thinking) == sizeof(unsigned),
               "a choice is stored as an unsigned");
+
+static bool has_name(const struct option *option, const char *flag)
+{
+    for (const char *name = option->names; *name; name += strspn(name, ", ")) {
+        size_t size = strcspn(name, ",");
+        if (span_equals((struct span){name, size}, flag))
+            return true;
+        name += size;
+    }
+    return false;
+}
+
+const struct option *option_find(const char *flag, enum command command, struct error *error)
+{
+    bool elsewhere = false;
+    for (const struct option *option = option_table; option->names; option++) {
+        if (!has_name(option, flag))
+            continue;
+        if (option_belongs(option, command))
+            return option;
+        elsewhere = true;
+    }
+    const struct command_entry *entry = &command_table[command];
+    error_set(error, "%s %s%s; see vitro%s%s --help", elsewhere ? "the flag" : "unknown flag", flag,
+              elsewhere ? " belongs to another command" : "", *entry->name ? " " : "", entry->name);
+    return NULL;
+}
+
+static const struct option *chat_option(const char *flag)
+{
+    const struct option *option = option_find(flag, COMMAND_CHAT, &(struct error){0});
+    assert(option);
+    return option;
+}
+
+size_t option_index(const struct option *option)
+{
+    size_t index = 0;
+    while (option_table[index].group != option->group || option_table[index].field != option->field)
+        index++;
+    return index;
+}
+
+enum option_source option_source_of(const struct option_sources *group, const char *flag)
+{
+    return group->by_row[option_index(chat_option(flag))];
+}
 
 uint64_t option_random_seed(void)
 {
@@ -36,109 +85,185 @@ static bool read_seed(const char *text, uint64_t *seed, struct error *error)
     return true;
 }
 
-static bool read_number(const struct option *option, const char *text, double *number,
-                        struct error *error)
-{
-    bool whole = option->kind != VALUE_FLOAT;
-    char *end;
-    *number = whole ? (double)strtoll(text, &end, 10) : strtod(text, &end);
-    if (end != text && !*end && *number >= option->least && *number <= option->most)
-        return true;
-    return FAIL(error, "'%s' is not a %snumber from %.10g to %.10g", text, whole ? "whole " : "",
-                option->least, option->most);
-}
-
 static bool store_number(const struct option *option, const char *text, void *field,
                          struct error *error)
 {
-    double number;
-    if (!read_number(option, text, &number, error))
-        return false;
-    if (option->kind == VALUE_FLOAT)
+    bool whole = option->kind != OPTION_FLOAT;
+    char *end;
+    double number = whole ? (double)strtoll(text, &end, 10) : strtod(text, &end);
+    if (end == text || *end || !(number >= option->least && number <= option->most))
+        return FAIL(error, "'%s' is not a %snumber from %.10g to %.10g", text,
+                    whole ? "whole " : "", option->least, option->most);
+    if (option->kind == OPTION_FLOAT)
         *(float *)field = (float)number;
-    else if (option->kind == VALUE_INT32)
+    else if (option->kind == OPTION_INT32)
         *(int32_t *)field = (int32_t)number;
-    else if (option->kind == VALUE_INT64)
+    else if (option->kind == OPTION_INT64)
         *(int64_t *)field = (int64_t)number;
     else
         *(size_t *)field = number < 0 ? 0 : (size_t)number;
     return true;
 }
 
-static bool store_name(const char *text, const char **field, struct error *error)
+static struct span word_at(const char *words, unsigned index)
 {
-    *field = text;
-    return *text || FAIL(error, "the value is empty");
+    for (; index > 0 && *words; index--) {
+        words += strcspn(words, "|");
+        words += *words == '|';
+    }
+    return (struct span){words, strcspn(words, "|")};
 }
 
-/* Lowers `text` and finds it among the option's words. */
-static bool read_choice(const struct option *option, char *text, unsigned *index,
-                        struct error *error)
+static bool store_choice(const struct option *option, const char *text, void *field,
+                         struct error *error)
 {
-    for (char *letter = text; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    *index = 0;
-    for (const char *word = option->value; *word; ++*index) {
-        size_t size = strcspn(word, "|");
-        if (span_equals((struct span){word, size}, text))
-            return true;
-        word += size + (word[size] == '|');
+    struct span word;
+    for (unsigned index = 0; (word = word_at(option->value, index)).size > 0; index++) {
+        if (strlen(text) != word.size || strncasecmp(text, word.data, word.size) != 0)
+            continue;
+        if (option->kind == OPTION_CHOICE)
+            *(unsigned *)field = index;
+        else
+            snprintf(field, OPTION_WORD_MAX, "%.*s", SPAN_ARGUMENTS(word));
+        return true;
     }
     return FAIL(error, "'%s' is not one of %s", text, option->value);
 }
 
-static bool store_list(const struct option *option, char *text, void *field, struct error *error)
+static bool add_to_list(const struct option *option, const char *text, void *field,
+                        struct error *error)
 {
-    struct text_list *names = field;
+    struct text_list *texts = field;
     struct number_list *numbers = field;
-    size_t *count = option->kind == VALUE_NAMES ? &names->count : &numbers->count;
-    for (const char *item; (item = strsep(&text, ",")); ++*count) {
-        if (*count == OPTION_LIST_MAX)
-            return FAIL(error, "a list holds at most %d values", OPTION_LIST_MAX);
-        if (option->kind == VALUE_NAMES
-                ? !store_name(item, &names->values[*count], error)
-                : !store_number(option, item, &numbers->values[*count], error))
-            return false;
-    }
+    size_t *count = option->kind == OPTION_NUMBERS ? &numbers->count : &texts->count;
+    if (*count == OPTION_LIST_MAX)
+        return option->kind < OPTION_TEXTS
+                   ? FAIL(error, "a list holds at most %d values", OPTION_LIST_MAX)
+                   : FAIL(error, "may be given at most %d times", OPTION_LIST_MAX);
+    if (option->kind != OPTION_NUMBERS)
+        texts->values[*count] = text;
+    else if (!store_number(option, text, &numbers->values[*count], error))
+        return false;
+    ++*count;
     return true;
 }
 
-static bool add_text(const struct option *option, const char *text, struct text_list *list,
-                     struct error *error)
+static bool store(const struct option *option, const char *text, void *field, struct error *error)
 {
-    if (list->count == OPTION_LIST_MAX)
-        return FAIL(error, "may be given at most %d times", OPTION_LIST_MAX);
-    list->values[list->count++] = text;
-    return *text || option->kind == VALUE_TEXTS || FAIL(error, "the value is empty");
-}
-
-bool option_store(const struct option *option, char *text, struct options *options,
-                  struct error *error)
-{
-    void *field = (char *)options + option->field;
-    unsigned index;
-    switch (option->kind) {
-    case VALUE_SWITCH:
-        *(bool *)field = true;
-        return !text || FAIL(error, "takes no value");
-    case VALUE_TEXT:
+    enum option_kind kind = option->kind;
+    if (kind == OPTION_SWITCH)
+        return text ? FAIL(error, "takes no value") : (*(bool *)field = true);
+    if (!text)
+        return FAIL(error, "needs a value: %s", option->value);
+    if (!*text && (kind == OPTION_NAME || kind == OPTION_STRING || kind == OPTION_NAMES ||
+                   kind == OPTION_FILES))
+        return FAIL(error, "the value is empty");
+    switch (kind) {
+    case OPTION_TEXT:
+    case OPTION_NAME:
         *(const char **)field = text;
         return true;
-    case VALUE_NAME:
-        return store_name(text, field, error);
-    case VALUE_WORD:
-        return read_choice(option, text, &index, error) && store_name(text, field, error);
-    case VALUE_CHOICE:
-        return read_choice(option, text, field, error);
-    case VALUE_NUMBERS:
-    case VALUE_NAMES:
-        return store_list(option, text, field, error);
-    case VALUE_TEXTS:
-    case VALUE_FILES:
-        return add_text(option, text, field, error);
-    case VALUE_SEED:
+    case OPTION_STRING:
+        if (strlen(text) >= PATH_MAX)
+            return FAIL(error, "the value is too long: the limit is %d bytes", PATH_MAX - 1);
+        memmove(field, text, strlen(text) + 1);
+        return true;
+    case OPTION_WORD:
+    case OPTION_CHOICE:
+        return store_choice(option, text, field, error);
+    case OPTION_SEED:
         return read_seed(text, field, error);
     default:
-        return store_number(option, text, field, error);
+        return (kind >= OPTION_NUMBERS ? add_to_list : store_number)(option, text, field, error);
     }
+}
+
+static bool set_in_group(struct option_sources *group, enum option_source source,
+                         const struct option *option, const char *value, struct error *error)
+{
+    uint8_t *current = &group->by_row[option_index(option)];
+    if (source < *current)
+        return store(option, value, (char *)&(struct options){0} + option->field, error);
+    if (!store(option, value, (char *)group + option->field, error))
+        return false;
+    *current = (uint8_t)source;
+    if (option->group != GROUP_MODEL)
+        return true;
+    struct model_choice *choice = (struct model_choice *)group;
+    if (option->field == offsetof(struct model_choice, name)) {
+        choice->given = true;
+        choice->on_hub = has_name(option, "-hf");
+    }
+    if (strcasecmp(choice->api_url, "off") == 0)
+        choice->api_url[0] = '\0';
+    return true;
+}
+
+bool options_set(struct options *options, enum option_source source, const struct option *option,
+                 const char *value, struct error *error)
+{
+    struct option_sources *groups[] = {[GROUP_COMMAND] = &options->sources,
+                                       [GROUP_MODEL] = &options->model.sources,
+                                       [GROUP_GENERATION] = &options->generation.sources};
+    return set_in_group(groups[option->group], source, option, value, error);
+}
+
+bool model_choice_set(struct model_choice *choice, enum option_source source, const char *flag,
+                      const char *value, struct error *error)
+{
+    assert(chat_option(flag)->group == GROUP_MODEL);
+    return set_in_group(&choice->sources, source, chat_option(flag), value, error);
+}
+
+bool generation_set(struct generation_settings *settings, enum option_source source,
+                    const char *flag, const char *value, struct error *error)
+{
+    assert(chat_option(flag)->group == GROUP_GENERATION);
+    return set_in_group(&settings->sources, source, chat_option(flag), value, error);
+}
+
+/* Six digits, or nine if six would parse back as another float. */
+static void append_float(float value, struct buffer *out)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%g", value);
+    buffer_printf(out, "%.*g", strtof(text, NULL) == value ? 6 : 9, value);
+}
+
+void option_append_value(const struct option_sources *group, const char *flag, struct buffer *out)
+{
+    const struct option *option = chat_option(flag);
+    const void *value = (const char *)group + option->field;
+    if (option->kind == OPTION_FLOAT)
+        append_float(*(const float *)value, out);
+    else if (option->kind == OPTION_INT32)
+        buffer_printf(out, "%" PRId32, *(const int32_t *)value);
+    else if (option->kind == OPTION_INT64)
+        buffer_printf(out, "%" PRId64, *(const int64_t *)value);
+    else if (option->kind == OPTION_SEED)
+        buffer_printf(out, "%" PRIu64, *(const uint64_t *)value);
+    else if (option->kind == OPTION_SIZE)
+        buffer_printf(out, "%zu", *(const size_t *)value);
+    else if (option->kind == OPTION_CHOICE)
+        buffer_printf(out, "%.*s",
+                      SPAN_ARGUMENTS(word_at(option->value, *(const unsigned *)value)));
+    else if (option->kind == OPTION_STRING)
+        buffer_append_text(out, value);
+}
+
+bool text_list_join(const struct text_list *list, text_reader *read, const char *separator,
+                    struct buffer *out, struct error *error)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct buffer file = {0};
+        if (read && !read(list->values[i], &file, error)) {
+            buffer_free(&file);
+            return false;
+        }
+        struct span text = read ? buffer_span(&file) : span_of(list->values[i]);
+        buffer_append_text(out, out->size > 0 && text.size > 0 ? separator : "");
+        buffer_append(out, text.data, text.size);
+        buffer_free(&file);
+    }
+    return !out->failed || FAIL_MEMORY(error);
 }

@@ -1,6 +1,7 @@
-/* The command line, parsed. Flags are spelled as llama.cpp spells them. */
+/* The values of the flags, grouped by who uses them. option_table.c describes the flags. */
 #pragma once
 
+#include <limits.h>
 #include <stdint.h>
 
 #include "app/base/table.h"
@@ -30,6 +31,7 @@ enum command {
 enum {
     OPTION_LIST_MAX = 32,
     OPTION_ROWS_MAX = 128,
+    OPTION_WORD_MAX = 16,
 };
 
 /* "1,2,4", or the flag given several times. */
@@ -43,23 +45,12 @@ struct text_list {
     size_t count;
 };
 
-/* An empty list takes its default. */
-struct bench_options {
-    struct text_list models;
-    struct number_list prompts, generations, depths, threads, batches;
-    size_t repetitions; /* 5 unless given */
-    enum output_format output;
-    bool kernels;
-    bool no_warmup;
+struct operand_list {
+    char **values;
+    size_t count;
 };
 
-struct replay_options {
-    struct text_list models; /* if empty, `model` */
-    const char *junit_path;
-    bool watch, record;
-};
-
-/* Where a setting came from. Each yields to those after it. */
+/* Where a value came from. A later one overrides an earlier one. */
 enum option_source {
     SOURCE_DEFAULT,
     SOURCE_MODEL, /* the parameters of a model in ollama's store */
@@ -68,92 +59,99 @@ enum option_source {
     SOURCE_USER, /* a flag, or /set */
 };
 
-struct operand_list {
-    char **values;
-    size_t count;
+/* The first member of each group of options. Read it with option_source_of. */
+struct option_sources {
+    uint8_t by_row[OPTION_ROWS_MAX];
 };
 
+/* Which model to run, and how. It owns its strings and is copied by assignment. An empty string is
+ * one that was not given. */
+struct model_choice {
+    struct option_sources sources;
+    char name[PATH_MAX]; /* as typed; the default model unless `given` */
+    bool given;
+    bool on_hub; /* named by -hf, so it is not a server's name for a model */
+    char quant[PATH_MAX], draft[PATH_MAX], template_path[PATH_MAX], api_url[PATH_MAX];
+    char isa[OPTION_WORD_MAX];
+    struct engine_config engine; /* without its strings; model_choice_config adds them */
+};
+
+/* How replies are generated: what /set changes. */
+struct generation_settings {
+    struct option_sources sources;
+    struct sampling sampling; /* only the fields that have a source apply */
+    enum thinking reasoning;
+    int64_t reasoning_budget; /* negative: no limit */
+    int64_t max_tokens;       /* negative: no limit */
+    uint64_t seed;            /* random unless given; 0 in a replay */
+    bool always_seeded;       /* a server is sent the seed even if it was not given */
+};
+
+/* A text that is given directly or in files. Each repetition of a flag adds a part. */
+struct text_option {
+    struct text_list texts, files;
+};
+
+/* For every command that opens a session. */
+struct session_options {
+    struct text_option system;
+    const char *profile_path, *trace_path;
+    bool perf; /* print the kernel table at the end */
+    bool no_save;
+};
+
+struct chat_options {
+    const char *resume; /* a chat's id; empty to pick one; null unless given */
+    bool resume_latest, plain;
+    size_t saved_cache_megabytes;
+};
+
+/* An empty list takes its default. */
+struct bench_options {
+    struct text_list models;
+    struct number_list prompts, generations, depths, threads, batches;
+    size_t repetitions;
+    enum output_format output;
+    bool kernels, no_warmup;
+};
+
+struct replay_options {
+    struct text_list models; /* if empty, the default model */
+    const char *junit_path;
+    bool watch, record;
+};
+
+/* Outside `model`, strings point into the arguments or the config file's text. */
 struct options {
+    struct option_sources sources;
     enum command command;
     bool help, version;
-    bool model_given;
-    bool model_on_hub;            /* -hf named it, so it is no server's name for a model */
     struct operand_list operands; /* their number suits the command */
+    char output[OPTION_WORD_MAX]; /* the word after -o, except for bench; or empty */
+    struct text_option prompt;
 
-    const char *model;           /* as typed; the default model unless given */
-    const char *quant;           /* null unless given */
-    const char *draft_model;     /* as typed; null unless given */
-    struct engine_config engine; /* all but paths of models and the key; `isa` is a known name */
+    struct model_choice model;
+    struct generation_settings generation;
+    struct session_options session;
 
-    struct sampling sampling; /* a request takes options_sampling's */
-    enum thinking thinking;
-    int64_t thinking_budget;                /* negative: no limit */
-    uint64_t seed;                          /* drawn at random unless given; 0 in a replay */
-    int64_t max_tokens;                     /* negative: no limit */
-    struct text_list prompts, prompt_files; /* each repetition of the flag adds one */
-    struct text_list systems, system_files;
-
-    const char *profile_path, *trace_path;
-    size_t saved_cache_megabytes;
-    const char *resume; /* a chat's id; empty to pick one; null unless given */
-    bool resume_latest;
-    bool no_save;
-    bool plain;
-    bool perf; /* print the kernel table at the end */
-
-    bool ids, no_bos;      /* tokenize */
-    const char *bos, *eos; /* template */
-    size_t chunks;         /* perplexity; 0: all */
-    const char *html_path; /* report */
-    const char *output;    /* one of the words of -o, outside bench; null unless given */
+    struct chat_options chat;
     struct bench_options bench;
     struct replay_options replay;
-
-    uint8_t sources[OPTION_ROWS_MAX]; /* for options_source */
+    struct {
+        bool ids, no_bos;
+    } tokenize;
+    struct {
+        const char *bos, *eos;
+    } template;
+    struct {
+        size_t chunks; /* 0: all */
+    } perplexity;
+    struct {
+        const char *html_path;
+    } report;
 };
 
-/* Fills `options` from the arguments after the program's name, which end with a null. It points
- * into them, and splits and moves some in place. False means wrong usage. */
-bool options_parse(struct options *options, char **arguments, struct error *error);
-
-/* Sets one of the chat's flags that take a number or a choice, such as "--temp", with the checks of
- * the command line. On failure `options` is untouched, and the error does not name the flag. */
-bool options_set(struct options *options, const char *flag, const char *value, struct error *error);
-
-/* The same for any of the chat's flags, but the value is only checked if a stronger source has set
- * one. It is null for a switch, and `options` may point into it. */
-bool options_offer(struct options *options, enum option_source source, const char *flag,
-                   char *value, struct error *error);
-
-/* Takes back what `source` has set, so that another model's defaults can be offered. */
-void options_withdraw(struct options *options, enum option_source source);
-
-/* False for a switch of the chat. */
-bool options_takes_value(const char *flag);
-
-typedef bool text_reader(const char *path, struct buffer *text, struct error *error);
-
-/* Appends the values of a repeated flag with `separator` between them. If `read` is not null, they
- * name the files whose texts are joined. */
-bool options_join(const struct text_list *list, text_reader *read, const char *separator,
-                  struct buffer *out, struct error *error);
-
-static inline bool options_have_prompt(const struct options *options)
+static inline bool text_option_given(const struct text_option *option)
 {
-    return options->prompts.count > 0 || options->prompt_files.count > 0;
+    return option->texts.count > 0 || option->files.count > 0;
 }
-
-static inline bool options_have_system_prompt(const struct options *options)
-{
-    return options->systems.count > 0 || options->system_files.count > 0;
-}
-
-/* Where the value of one of the command's flags came from. */
-enum option_source options_source(const struct options *options, const char *flag);
-
-/* The settings that were made, and for the rest the model's own. */
-struct sampling options_sampling(const struct options *options, const struct engine_info *model);
-
-/* A request with the sampling, seed, length and thinking that the options ask for. */
-struct engine_request options_request(const struct options *options,
-                                      const struct engine_info *model);

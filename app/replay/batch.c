@@ -72,7 +72,7 @@ static void start_script(struct replay_batch *batch, struct replay_slot *slot)
     struct session *session = batch->session;
     struct result *result = &batch->round->results[batch->next_script++];
     struct error error;
-    if (batch->switched && !session_switch(session, session->options, &error))
+    if (batch->switched && !session_switch(session, &session->options->model, &error))
         result->error = error;
     else
         batch->switched = scenario_switches_model(result->scenario);

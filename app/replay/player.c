@@ -66,7 +66,7 @@ void player_init(struct player *player, struct session *session, struct result *
     *player = (struct player){
         .result = result,
         .started = clock_seconds(),
-        .recording = recording_create(engine_info(session->engine), &session->options->engine),
+        .recording = recording_create(engine_info(session->engine), &session->model),
     };
     chat_init(&player->chat, &(struct chat_setup){.session = session,
                                                   .folder = result->scenario->folder.text,
@@ -78,7 +78,6 @@ void player_init(struct player *player, struct session *session, struct result *
 
 void player_free(struct player *player)
 {
-    player->chat.setup.session->options = player->chat.setup.given; /* after a /model */
     chat_free(&player->chat);
     json_decref(player->recording);
 }

@@ -16,16 +16,16 @@ static const char *const thinkings[] = {
     [THINKING_AUTO] = "auto", [THINKING_ON] = "on", [THINKING_OFF] = "off"};
 
 /* Settings are text, under the names of their flags: a seed does not fit in a JSON number. */
-json_t *recording_create(const struct engine_info *model, const struct engine_config *config)
+json_t *recording_create(const struct engine_info *model, const struct model_choice *choice)
 {
-    return json_pack(
-        "{ss si s{so ss* ss} s{so so ss ss so} s[]}", "format", FORMAT, "version", VERSION, "model",
-        "name", json_of_text(model->name), "format", model->format, "identity", model->identity,
-        "settings", "arithmetic version", json_sprintf("%d", engine_arithmetic_version()),
-        "ctx-size", json_sprintf("%zu", model->context), "cache-type-k",
-        cache_type_name(config->key_type), "cache-type-v", cache_type_name(config->value_type),
-        "chat-template-file",
-        json_of_text(config->template_path ? basename(config->template_path) : ""), "turns");
+    return json_pack("{ss si s{so ss* ss} s{so so ss ss so} s[]}", "format", FORMAT, "version",
+                     VERSION, "model", "name", json_of_text(model->name), "format", model->format,
+                     "identity", model->identity, "settings", "arithmetic version",
+                     json_sprintf("%d", engine_arithmetic_version()), "ctx-size",
+                     json_sprintf("%zu", model->context), "cache-type-k",
+                     cache_type_name(choice->engine.key_type), "cache-type-v",
+                     cache_type_name(choice->engine.value_type), "chat-template-file",
+                     json_of_text(basename(choice->template_path)), "turns");
 }
 
 static json_t *settings_of(const struct engine_request *request, const char *system)

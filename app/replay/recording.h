@@ -4,10 +4,11 @@
 
 #include <jansson.h>
 
+#include "app/options/options.h"
 #include "app/store/conversation.h"
 
 /* One with no turns yet. Null when memory runs out. */
-json_t *recording_create(const struct engine_info *model, const struct engine_config *config);
+json_t *recording_create(const struct engine_info *model, const struct model_choice *choice);
 
 /* False when memory runs out. */
 bool recording_add(json_t *recording, const struct turn *turn,

@@ -3,9 +3,10 @@
 #include <stdio.h>
 
 #include "app/hub/locate.h"
+#include "app/options/generation_settings.h"
 #include "engine/base/json_file.h"
 
-static const struct parameter {
+static const struct model_parameter {
     const char *name, *flag;
 } parameters[] = {
     {"temperature", "--temp"},
@@ -15,6 +16,7 @@ static const struct parameter {
     {"repeat_penalty", "--repeat-penalty"},
     {"num_predict", "--n-predict"},
     {"seed", "--seed"},
+    {"num_ctx", "--ctx-size"},
 };
 
 /* These would change a reply, unless they have the value that turns them off. */
@@ -29,32 +31,21 @@ static const struct unsupported_parameter {
     {"messages", -1},
 };
 
-static bool offer(struct options *options, const char *flag, const json_t *value,
-                  struct error *error)
+/* Sets each parameter in `options`, unless a stronger source has. */
+static bool apply_parameters(const json_t *values, struct options *options, struct error *error)
 {
-    char text[32];
-    if (!value)
-        return true;
-    if (!json_is_number(value))
-        return FAIL(error, "is not a number");
-    snprintf(text, sizeof text, "%.17g", json_number_value(value));
-    return options_offer(options, SOURCE_MODEL, flag, text, error);
-}
-
-static bool check_parameters(struct model_defaults *defaults, struct error *error)
-{
-    struct options checked = {0};
-    for (const struct parameter *row = parameters; row < parameters + COUNT_OF(parameters); row++) {
-        if (!offer(&checked, row->flag, json_field(defaults->values, row->name), error)) {
-            error_prefix(error, "%s", row->name);
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
+        const json_t *value = json_field(values, parameters[i].name);
+        const struct option *option = option_find(parameters[i].flag, COMMAND_CHAT, error);
+        char text[32];
+        snprintf(text, sizeof text, "%.17g", json_number_value(value));
+        if (value &&
+            !(json_is_number(value) ? options_set(options, SOURCE_MODEL, option, text, error)
+                                    : FAIL(error, "is not a number"))) {
+            error_prefix(error, "%s", parameters[i].name);
             return false;
         }
     }
-    if (!offer(&checked, "--ctx-size", json_field(defaults->values, "num_ctx"), error)) {
-        error_prefix(error, "num_ctx");
-        return false;
-    }
-    defaults->context = checked.engine.context;
     return true;
 }
 
@@ -74,10 +65,12 @@ bool model_defaults_read(struct model_defaults *defaults, const char *model, str
 {
     if (!locate_defaults(model, &defaults->values, error))
         return false;
-    if (!check_parameters(defaults, error) || !read_stops(defaults, error)) {
+    struct options checked = {0};
+    if (!apply_parameters(defaults->values, &checked, error) || !read_stops(defaults, error)) {
         error_prefix(error, "%s: its parameters", model);
         return false;
     }
+    defaults->context = checked.model.engine.context;
     defaults->system = json_text_field(defaults->values, "system");
     for (size_t i = 0; i < COUNT_OF(unsupported_parameters); i++) {
         const struct unsupported_parameter *row = &unsupported_parameters[i];
@@ -96,10 +89,12 @@ void model_defaults_free(struct model_defaults *defaults)
     *defaults = (struct model_defaults){0};
 }
 
-void model_defaults_offer(const struct model_defaults *defaults, struct options *options)
+void model_defaults_apply(const struct model_defaults *defaults,
+                          struct generation_settings *settings)
 {
     struct error checked_when_read;
-    options_withdraw(options, SOURCE_MODEL);
-    for (const struct parameter *row = parameters; row < parameters + COUNT_OF(parameters); row++)
-        offer(options, row->flag, json_field(defaults->values, row->name), &checked_when_read);
+    generation_unset(settings, SOURCE_MODEL);
+    struct options options = {.generation = *settings};
+    apply_parameters(defaults->values, &options, &checked_when_read);
+    *settings = options.generation;
 }

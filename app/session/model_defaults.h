@@ -1,5 +1,5 @@
-/* The system prompt and the parameters that a model in ollama's store comes with. They yield to
- * every choice of the user's. Zeroed, there are none. */
+/* The system prompt and the parameters that a model in ollama's store comes with. Any setting by
+ * the user overrides them. Zeroed, there are none. */
 #pragma once
 
 #include <jansson.h>
@@ -18,5 +18,6 @@ struct model_defaults {
 bool model_defaults_read(struct model_defaults *defaults, const char *model, struct error *error);
 void model_defaults_free(struct model_defaults *defaults);
 
-/* Replaces the defaults of an earlier model in `options` with these. */
-void model_defaults_offer(const struct model_defaults *defaults, struct options *options);
+/* Replaces the defaults of an earlier model in `settings` with these. */
+void model_defaults_apply(const struct model_defaults *defaults,
+                          struct generation_settings *settings);

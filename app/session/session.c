@@ -10,36 +10,12 @@
 #include "app/base/signals.h"
 #include "app/hub/compatibility.h"
 #include "app/hub/locate.h"
+#include "app/options/model_choice.h"
 #include "app/profile/ceilings.h"
 #include "app/profile/perf_table.h"
 #include "app/profile/trace_file.h"
 #include "app/session/shipped.h"
-
-static bool read_system_prompt(const struct options *options, struct buffer *system,
-                               struct error *error)
-{
-    return options_join(&options->system_files, shipped_read_system_prompt, "\n\n", system,
-                        error) &&
-           options_join(&options->systems, NULL, "\n\n", system, error);
-}
-
-/* Checked now, so that a slip in the path does not cost a whole run's profile. */
-static bool choose_path(const char *given, enum output_kind kind, struct buffer *path,
-                        struct error *error)
-{
-    if (!given)
-        return true;
-    launcher_append_path(path, given);
-    return path->failed ? FAIL_MEMORY(error) : output_reserve(path->data, kind, "", error);
-}
-
-static struct engine *open_remote(const struct options *options, struct error *error)
-{
-    struct engine_config config = options->engine;
-    config.model_path = options->model_given ? options->model : NULL;
-    config.api_key = env_get("VITRO_API_KEY");
-    return engine_open(&config, error);
-}
+#include "engine/base/text.h"
 
 static struct engine *load(struct engine_config config, const char *name, struct error *error)
 {
@@ -54,21 +30,25 @@ static struct engine *load(struct engine_config config, const char *name, struct
     return engine;
 }
 
-static struct engine *open_local(const struct options *options, struct model_defaults *defaults,
-                                 struct error *error)
+static struct engine *open_engine(const struct model_choice *choice,
+                                  struct model_defaults *defaults, struct error *error)
 {
-    if (!model_defaults_read(defaults, options->model, error))
+    struct engine_config config = model_choice_config(choice);
+    if (config.api_url) {
+        config.model_path = choice->given ? choice->name : NULL;
+        config.api_key = env_get("VITRO_API_KEY");
+        return engine_open(&config, error);
+    }
+    if (!model_defaults_read(defaults, choice->name, error))
         return NULL;
-    struct engine_config config = options->engine;
     config.core_limit = launcher_take_cores();
     config.context = config.context > 0 ? config.context : defaults->context;
-    char *path = locate_runnable(options->model, options->quant, error);
-    char *draft_path =
-        path && options->draft_model ? locate_runnable(options->draft_model, NULL, error) : NULL;
+    char *path = locate_runnable(choice->name, model_choice_quant(choice), error);
+    char *draft_path = path && *choice->draft ? locate_runnable(choice->draft, NULL, error) : NULL;
     config.model_path = path;
     config.draft_path = draft_path;
-    bool located = path && (draft_path || !options->draft_model);
-    struct engine *engine = located ? load(config, options->model, error) : NULL;
+    bool located = path && (draft_path || !*choice->draft);
+    struct engine *engine = located ? load(config, choice->name, error) : NULL;
     free(path);
     free(draft_path);
     return engine;
@@ -92,13 +72,13 @@ static void warn_of_setup(struct session *session)
     if (info->threads > info->usable_cores)
         buffer_printf(next_warning(session),
                       "%zu threads share %zu core%s; -t %zu is likely faster", info->threads,
-                      info->usable_cores, info->usable_cores == 1 ? "" : "s", info->usable_cores);
+                      info->usable_cores, plural(info->usable_cores), info->usable_cores);
 }
 
-static void warn_of_lost_figures(struct session *session)
+static void warn_of_profile_reset(struct session *session)
 {
-    bool wanted =
-        session->profile_path.size > 0 || session->trace_path.size > 0 || session->options->perf;
+    bool wanted = session->profile_path.size > 0 || session->trace_path.size > 0 ||
+                  session->options->session.perf;
     if (wanted && profile_state(engine_profile(session->engine)).replies > 0)
         buffer_append_text(&session->warning,
                            "the profile starts afresh, and leaves out the earlier model's replies");
@@ -113,11 +93,10 @@ static void close_engine(struct session *session)
     session->engine = NULL;
 }
 
-bool session_switch(struct session *session, const struct options *options, struct error *error)
+bool session_switch(struct session *session, const struct model_choice *choice, struct error *error)
 {
     struct model_defaults defaults = {0};
-    struct engine *engine = options->engine.api_url ? open_remote(options, error)
-                                                    : open_local(options, &defaults, error);
+    struct engine *engine = open_engine(choice, &defaults, error);
     struct trace *trace = NULL;
     bool opened = engine && (!interrupt_pending() || FAIL(error, "interrupted"));
     if (opened && session->trace_path.size > 0) {
@@ -131,17 +110,17 @@ bool session_switch(struct session *session, const struct options *options, stru
     }
     buffer_truncate(&session->warning, 0);
     if (session->engine)
-        warn_of_lost_figures(session);
+        warn_of_profile_reset(session);
     close_engine(session);
     trace_destroy(session->trace);
-    session->options = options;
+    session->model = *choice;
     session->engine = engine;
     session->defaults = defaults;
     session->trace = trace;
     profile_set_trace(engine_profile(engine), trace);
     /* Ranks that share a host measure only their part of its bandwidth. */
-    session->ceilings = ceilings_begin(engine_profile(engine),
-                                       !options->no_save && launcher_read().local_size == 1);
+    session->ceilings = ceilings_begin(engine_profile(engine), !session->options->session.no_save &&
+                                                                   launcher_read().local_size == 1);
     warn_of_setup(session);
     return true;
 }
@@ -159,13 +138,17 @@ static void release(struct session *session)
 
 bool session_open(struct session *session, const struct options *options, struct error *error)
 {
-    *session = (struct session){0};
+    const struct session_options *given = &options->session;
+    *session = (struct session){.options = options};
     bool opened =
-        read_system_prompt(options, &session->system, error) &&
-        choose_path(options->profile_path, OUTPUT_PROFILE, &session->profile_path, error) &&
-        choose_path(options->trace_path, OUTPUT_TRACE, &session->trace_path, error) &&
-        session_switch(session, options, error) && output_check_reserved(error);
-    if (opened && !options_have_system_prompt(options)) {
+        text_list_join(&given->system.files, shipped_read_system_prompt, "\n\n", &session->system,
+                       error) &&
+        text_list_join(&given->system.texts, NULL, "\n\n", &session->system, error) &&
+        output_reserve_for_rank(given->profile_path, OUTPUT_PROFILE, &session->profile_path,
+                                error) &&
+        output_reserve_for_rank(given->trace_path, OUTPUT_TRACE, &session->trace_path, error) &&
+        session_switch(session, &options->model, error) && output_check_reserved(error);
+    if (opened && !text_option_given(&given->system)) {
         buffer_append_text(&session->system, session_model_system(session));
         opened = !session->system.failed || FAIL_MEMORY(error);
     }
@@ -174,17 +157,18 @@ bool session_open(struct session *session, const struct options *options, struct
     return opened;
 }
 
-static bool take_record(const struct session *session, struct profile_file *record,
-                        struct error *error)
+static bool take_profile(const struct session *session, struct profile_file *record,
+                         struct error *error)
 {
-    return profile_file_take(record, engine_profile(session->engine), session->options->seed,
-                             error);
+    return profile_file_take(record, engine_profile(session->engine),
+                             session->options->generation.seed, error);
 }
 
 bool session_write_profile(const struct session *session, const char *path, struct error *error)
 {
     struct profile_file record;
-    bool written = take_record(session, &record, error) && profile_file_write(&record, path, error);
+    bool written =
+        take_profile(session, &record, error) && profile_file_write(&record, path, error);
     profile_file_free(&record);
     return written;
 }
@@ -193,7 +177,7 @@ bool session_append_table(const struct session *session, struct buffer *out)
 {
     struct profile_file record;
     struct error ignored;
-    if (!take_record(session, &record, &ignored))
+    if (!take_profile(session, &record, &ignored))
         return false;
     perf_table_append(&record, out);
     profile_file_free(&record);
@@ -211,9 +195,9 @@ static void print_table(const struct session *session)
 bool session_close(struct session *session, struct error *error)
 {
     bool profiled = session->profile_path.size > 0;
-    ceilings_end(session->ceilings, profiled || session->options->perf);
+    ceilings_end(session->ceilings, profiled || session->options->session.perf);
     session->ceilings = NULL;
-    if (session->options->perf)
+    if (session->options->session.perf)
         print_table(session);
     bool written = !profiled || session_write_profile(session, session->profile_path.data, error);
     close_engine(session);

@@ -1,4 +1,4 @@
-/* What the chat and the one-shot answer share: an engine opened as the options say, the system
+/* What chats, replays and single answers share: an engine opened as the options say, the system
  * prompt, and the profile that is written at the end. */
 #pragma once
 
@@ -8,7 +8,8 @@
 #include "engine/engine.h"
 
 struct session {
-    const struct options *options;
+    const struct options *options; /* those it was opened with, which must outlive it */
+    struct model_choice model;     /* the one that is loaded */
     struct engine *engine;
     struct model_defaults defaults;
     struct buffer system;       /* from -sys, -sysf or the first model; empty if there is none */
@@ -22,15 +23,10 @@ struct session {
 /* Finds, fetches, converts and loads the model. On failure nothing is left to close. */
 bool session_open(struct session *session, const struct options *options, struct error *error);
 
-/* Opens the model of these options, which must outlive its use, and closes the old one. The profile
+/* Loads another model and closes the old one. The profile
  * and the trace start afresh, and the system prompt stays. On failure nothing has changed. */
-bool session_switch(struct session *session, const struct options *options, struct error *error);
-
-static inline void session_offer_model_defaults(const struct session *session,
-                                                struct options *options)
-{
-    model_defaults_offer(&session->defaults, options);
-}
+bool session_switch(struct session *session, const struct model_choice *choice,
+                    struct error *error);
 
 /* The system prompt that the model comes with; empty if there is none. */
 static inline const char *session_model_system(const struct session *session)

@@ -5,8 +5,10 @@
 
 #include "app/base/write.h"
 #include "app/chat/resume.h"
+#include "app/options/command_line.h"
 #include "app/options/config.h"
 #include "app/options/generation_settings.h"
+#include "app/options/model_choice.h"
 #include "app/store/chat_json.h"
 #include "app/store/export.h"
 #include "app/store/listing.h"
@@ -80,10 +82,12 @@ static struct options options_with_flags(void)
 
 static void require_flags_won(const struct options *options)
 {
-    require(strcmp(options->model, "a.gguf") == 0 && options->sampling.temperature == 2);
-    require(strcmp(options->systems.values[0], "S") == 0 &&
-            options->systems.count + options->system_files.count == 1);
-    json_t *described = settings_describe(options, &(struct engine_info){0}, "");
+    require(strcmp(options->model.name, "a.gguf") == 0 &&
+            options->generation.sampling.temperature == 2);
+    require(strcmp(options->session.system.texts.values[0], "S") == 0 &&
+            options->session.system.texts.count + options->session.system.files.count == 1);
+    json_t *described = model_choice_describe(&options->model, &(struct engine_info){0}, "");
+    generation_describe(&options->generation, &(struct engine_info){0}, described);
     require(described);
     json_decref(described);
 }
@@ -91,9 +95,10 @@ static void require_flags_won(const struct options *options)
 static void go_on_with(struct conversation *chat)
 {
     struct options options = options_with_flags();
-    require(settings_resume(&options, chat->settings, SOURCE_SAVED_CHAT, &error));
+    require(model_choice_restore(&options.model, chat->settings, SOURCE_SAVED_CHAT, &error));
+    generation_restore(&options.generation, chat->settings, SOURCE_SAVED_CHAT);
     require_flags_won(&options);
-    require(!options.engine.api_url);
+    require(!*options.model.api_url);
     size_t count;
     if (chat->length > 0)
         free(conversation_messages(chat, "S", &count));
@@ -134,7 +139,7 @@ static void try_config(const char *text)
         require_flags_won(&options);
     else
         require(strncmp(error.message, "line ", strlen("line ")) == 0);
-    require(!options_have_prompt(&options) && !options.resume);
+    require(!text_option_given(&options.prompt) && !options.chat.resume);
     buffer_free(&kept);
 }
 

@@ -5,6 +5,7 @@
 #include "app/chat/autosave.h"
 #include "app/chat/chat.h"
 #include "app/chat/resume.h"
+#include "app/options/command_line.h"
 #include "app/options/generation_settings.h"
 #include "app/store/store.h"
 #include "tests/support/client.h"
@@ -27,7 +28,7 @@ struct mix {
     struct display display;
     const char *model;
     struct engine *fresh;
-    struct options options;
+    struct options options, resumed;
     struct session session;
     struct store store;
     struct chat chat;
@@ -121,17 +122,16 @@ static void open_chat(struct mix *mix, struct conversation *saved)
 {
     struct engine_config config = {.model_path = mix->model, .context = CONTEXT, .threads = 1};
     config.batch = 1 + below(mix, 200);
-    struct options options = mix->options;
+    mix->resumed = mix->options;
     if (saved)
-        assert_true(
-            settings_resume(&options, saved->settings, SOURCE_SAVED_CHAT, &(struct error){0}));
-    mix->session = (struct session){.options = &options, .engine = client_open(config)};
+        generation_restore(&mix->resumed.generation, saved->settings, SOURCE_SAVED_CHAT);
+    mix->session = (struct session){
+        .options = &mix->resumed, .model = mix->options.model, .engine = client_open(config)};
     chat_init(&mix->chat, &(struct chat_setup){.session = &mix->session,
                                                .store = &mix->store,
                                                .given = &mix->options,
                                                .on_reply = check_reply,
                                                .context = mix});
-    mix->session.options = &mix->chat.settings;
     chat_start(&mix->chat, &mix->display);
     if (saved)
         resume_conversation(&mix->chat, saved, SOURCE_SAVED_CHAT);
@@ -230,9 +230,9 @@ UNIT_TEST(every_reply_is_that_of_a_fresh_run)
     mix.fresh = client_open((struct engine_config){
         .model_path = mix.model, .context = CONTEXT, .threads = 1, .drafting = DRAFT_OFF});
     assert_succeeds(options_parse(&mix.options, (char *[]){NULL}, &error), &error);
-    mix.options.max_tokens = REPLY_TOKENS;
+    mix.options.generation.max_tokens = REPLY_TOKENS;
     for (unsigned seed = 0; seed < SEEDS; seed++) {
-        mix.options.seed = mix.random[0] = mix.random[1] = mix.random[2] = seed;
+        mix.options.generation.seed = mix.random[0] = mix.random[1] = mix.random[2] = seed;
         open_chat(&mix, NULL);
         for (size_t move = 0; move < MOVES; move++)
             make_a_move(&mix);

@@ -45,31 +45,32 @@ UNIT_TEST(the_argument_is_trimmed_and_may_have_lines)
 
 static const struct engine_info model = {.sampling = SAMPLING_DEFAULTS};
 
-static void assert_set_shows(struct options *options, const char *argument, const char *expected)
+static void assert_set_shows(struct generation_settings *settings, const char *argument,
+                             const char *expected)
 {
     struct buffer shown = {0};
     struct error error;
-    assert_succeeds(settings_command(options, &model, span_of(argument), &shown, &error), &error);
+    assert_succeeds(settings_command(settings, &model, span_of(argument), &shown, &error), &error);
     assert_string_equal(buffer_text(&shown), expected);
     buffer_free(&shown);
 }
 
 UNIT_TEST(each_setting_reads_back_as_it_was_set)
 {
-    struct options options = {.sampling = SAMPLING_DEFAULTS};
+    struct generation_settings settings = {.sampling = SAMPLING_DEFAULTS};
     const char *const lines[] = {
         "temp 0.25",          "top-k 7",      "top-p 0.5",        "min-p 0.125",
         "repeat-penalty 1.5", "n-predict -1", "seed 12345678901", "reasoning off",
         "reasoning-budget 20"};
     struct buffer all = {0};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        assert_set_shows(&options, lines[i], lines[i]);
+        assert_set_shows(&settings, lines[i], lines[i]);
         buffer_printf(&all, "%s%s", i > 0 ? "\n" : "", lines[i]);
     }
-    assert_set_shows(&options, "", buffer_text(&all));
-    assert_set_shows(&options, "top-k", "top-k 7");
-    assert_set_shows(&options, "top-k = 9", "top-k 9");
-    assert_int_equal(options.sampling.top_k, 9);
+    assert_set_shows(&settings, "", buffer_text(&all));
+    assert_set_shows(&settings, "top-k", "top-k 7");
+    assert_set_shows(&settings, "top-k = 9", "top-k 9");
+    assert_int_equal(settings.sampling.top_k, 9);
     buffer_free(&all);
 }
 
@@ -78,13 +79,13 @@ UNIT_TEST(a_bad_setting_is_named_and_changes_nothing)
     const char *const cases[][2] = {
         {"temp hot", "temp"}, {"temp nan", "temp"}, {"top-p 2", "top-p"}, {"threads 4", "threads"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct options options = {.sampling = SAMPLING_DEFAULTS};
+        struct generation_settings settings = {.sampling = SAMPLING_DEFAULTS};
         const struct sampling defaults = SAMPLING_DEFAULTS;
         struct buffer shown = {0};
         struct error error;
-        assert_false(settings_command(&options, &model, span_of(cases[i][0]), &shown, &error));
+        assert_false(settings_command(&settings, &model, span_of(cases[i][0]), &shown, &error));
         assert_contains(error.message, cases[i][1]);
-        assert_memory_equal(&options.sampling, &defaults, sizeof defaults);
+        assert_memory_equal(&settings.sampling, &defaults, sizeof defaults);
         buffer_free(&shown);
     }
 }

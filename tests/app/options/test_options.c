@@ -1,4 +1,6 @@
 #include "app/hub/locate.h"
+#include "app/options/command_line.h"
+#include "app/options/generation_settings.h"
 #include "app/options/option_table.h"
 #include "tests/support/unit.h"
 
@@ -34,50 +36,51 @@ UNIT_TEST(no_arguments_give_the_defaults)
 {
     accepts("");
     assert_int_equal(options.command, COMMAND_CHAT);
-    assert_string_equal(options.model, DEFAULT_MODEL);
-    assert_false(options.model_given);
-    assert_true(options.max_tokens < 0);
-    assert_int_equal(options.engine.batch, 512);
-    assert_int_equal(options.engine.threads + options.engine.context, 0);
-    assert_true(options.sampling.temperature == 0.8F && options.sampling.top_k == 40);
+    assert_string_equal(options.model.name, DEFAULT_MODEL);
+    assert_false(options.model.given);
+    assert_true(options.generation.max_tokens < 0);
+    assert_int_equal(options.model.engine.batch, 512);
+    assert_int_equal(options.model.engine.threads + options.model.engine.context, 0);
+    assert_true(options.generation.sampling.temperature == 0.8F &&
+                options.generation.sampling.top_k == 40);
 }
 
 UNIT_TEST(a_llama_cpp_line_is_understood)
 {
     accepts("-m meta-llama-3.1-8b-instruct-Q8_0.gguf -no-cnv -t 32 -n 512 -p what? --seed 0");
-    assert_string_equal(options.model, "meta-llama-3.1-8b-instruct-Q8_0.gguf");
-    assert_true(options.engine.completion_only);
-    assert_int_equal(options.engine.threads, 32);
-    assert_int_equal(options.max_tokens, 512);
-    assert_string_equal(options.prompts.values[0], "what?");
-    assert_int_equal(options.seed, 0);
+    assert_string_equal(options.model.name, "meta-llama-3.1-8b-instruct-Q8_0.gguf");
+    assert_true(options.model.engine.completion_only);
+    assert_int_equal(options.model.engine.threads, 32);
+    assert_int_equal(options.generation.max_tokens, 512);
+    assert_string_equal(options.prompt.texts.values[0], "what?");
+    assert_int_equal(options.generation.seed, 0);
 }
 
 UNIT_TEST(each_kind_of_value_reaches_its_field)
 {
     accepts("--temp=0.5 --top-k 7 --top-p .25 --min-p 0 --repeat-penalty 1.5 -c 64 -b 3 -t -1 "
             "-ctv Q8_0 --isa AVX-VNNI -s 18446744073709551615 -sys a=b");
-    assert_memory_equal(&options.sampling, (&(struct sampling){0.5F, 7, 0.25F, 0, 1.5F}),
-                        sizeof options.sampling);
-    assert_int_equal(options.engine.context, 64);
-    assert_int_equal(options.engine.batch, 3);
-    assert_int_equal(options.engine.threads, 0);
-    assert_int_equal(options.engine.key_type, CACHE_F16);
-    assert_int_equal(options.engine.value_type, CACHE_Q8_0);
-    assert_string_equal(options.engine.isa, "avx-vnni");
-    assert_true(options.seed == UINT64_MAX);
-    assert_string_equal(options.systems.values[0], "a=b");
+    assert_memory_equal(&options.generation.sampling, (&(struct sampling){0.5F, 7, 0.25F, 0, 1.5F}),
+                        sizeof options.generation.sampling);
+    assert_int_equal(options.model.engine.context, 64);
+    assert_int_equal(options.model.engine.batch, 3);
+    assert_int_equal(options.model.engine.threads, 0);
+    assert_int_equal(options.model.engine.key_type, CACHE_F16);
+    assert_int_equal(options.model.engine.value_type, CACHE_Q8_0);
+    assert_string_equal(options.model.isa, "avx-vnni");
+    assert_true(options.generation.seed == UINT64_MAX);
+    assert_string_equal(options.session.system.texts.values[0], "a=b");
 }
 
 UNIT_TEST(a_value_is_taken_as_it_is)
 {
     accepts("-p --help");
     assert_false(options.help);
-    assert_string_equal(options.prompts.values[0], "--help");
+    assert_string_equal(options.prompt.texts.values[0], "--help");
     accepts("-p C:\\new\\table");
-    assert_string_equal(options.prompts.values[0], "C:\\new\\table");
+    assert_string_equal(options.prompt.texts.values[0], "C:\\new\\table");
     accepts("inspect -- -odd.gguf");
-    assert_string_equal(options.model, "-odd.gguf");
+    assert_string_equal(options.model.name, "-odd.gguf");
 }
 
 UNIT_TEST(bench_takes_lists_and_repeats)
@@ -90,7 +93,7 @@ UNIT_TEST(bench_takes_lists_and_repeats)
     assert_int_equal(options.bench.depths.count, 0);
     assert_int_equal(options.bench.repetitions, 5);
     assert_int_equal(options.bench.output, OUTPUT_JSON);
-    assert_int_equal(options.prompts.count, 0);
+    assert_int_equal(options.prompt.texts.count, 0);
     refuses("bench -p 1,,2", "'' is not a whole number");
     refuses("bench -n 1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1",
             "at most 32");
@@ -137,11 +140,11 @@ UNIT_TEST(help_needs_no_operands)
 UNIT_TEST(setting_a_bad_value_changes_nothing)
 {
     accepts("-s 5");
-    assert_false(options_set(&options, "--seed", "6x", &error));
-    assert_false(options_set(&options, "--top-p", "2", &error));
-    assert_true(options.seed == 5 && options.sampling.top_p == 0.95F);
-    assert_true(options_set(&options, "--top-p", "0.5", &error));
-    assert_true(options.sampling.top_p == 0.5F);
+    assert_false(generation_set(&options.generation, SOURCE_USER, "--seed", "6x", &error));
+    assert_false(generation_set(&options.generation, SOURCE_USER, "--top-p", "2", &error));
+    assert_true(options.generation.seed == 5 && options.generation.sampling.top_p == 0.95F);
+    assert_true(generation_set(&options.generation, SOURCE_USER, "--top-p", "0.5", &error));
+    assert_true(options.generation.sampling.top_p == 0.5F);
 }
 
 UNIT_TEST(no_command_has_two_flags_of_one_name)
@@ -156,8 +159,7 @@ UNIT_TEST(no_command_has_two_flags_of_one_name)
 
 static bool offer(enum option_source source, const char *flag, const char *value)
 {
-    static char copy[32];
-    return options_offer(&options, source, flag, memcpy(copy, value, strlen(value) + 1), &error);
+    return options_set(&options, source, option_find(flag, COMMAND_CHAT, &error), value, &error);
 }
 
 UNIT_TEST(a_flag_beats_a_saved_chat_then_the_config_then_the_model)
@@ -170,24 +172,41 @@ UNIT_TEST(a_flag_beats_a_saved_chat_then_the_config_then_the_model)
     assert_true(offer(SOURCE_CONFIG, "--model", "other"));
     assert_false(offer(SOURCE_CONFIG, "--temp", "hot"));
     const struct sampling expected = {0.4F, 33, 0.2F, 0.1F, 1.1F};
-    const struct sampling sampling = options_sampling(&options, &model);
+    const struct sampling sampling = generation_request(&options.generation, &model).sampling;
     assert_memory_equal(&sampling, &expected, sizeof expected);
-    assert_string_equal(options.model, "owner/repo");
+    assert_string_equal(options.model.name, "owner/repo");
+}
+
+UNIT_TEST(a_model_choice_owns_its_strings)
+{
+    accepts("-m first.gguf --quant Q4_0 --api http://a");
+    struct model_choice choice = options.model;
+    accepts("-m other.gguf --quant Q5_0 --api http://b");
+    assert_string_equal(choice.name, "first.gguf");
+    assert_string_equal(choice.quant, "Q4_0");
+    assert_string_equal(choice.api_url, "http://a");
+
+    char name[PATH_MAX + 1] = {0};
+    memset(name, 'x', PATH_MAX);
+    assert_false(model_choice_set(&choice, SOURCE_USER, "--model", name, &error));
+    assert_contains(error.message, "too long");
+    assert_string_equal(choice.name, "first.gguf");
 }
 
 UNIT_TEST(resume_may_come_without_an_id)
 {
     accepts("--resume --plain");
-    assert_true(options.resume && !*options.resume && options.plain);
+    assert_true(options.chat.resume && !*options.chat.resume && options.chat.plain);
     accepts("--resume 12");
-    assert_string_equal(options.resume, "12");
+    assert_string_equal(options.chat.resume, "12");
     refuses("--resume --continue", "not both");
 }
 
 UNIT_TEST(operands_may_stand_among_flags)
 {
     accepts("replay a -t 2 b --record -- -c");
-    assert_true(options.operands.count == 3 && options.seed == 0 && options.replay.record);
+    assert_true(options.operands.count == 3 && options.generation.seed == 0 &&
+                options.replay.record);
     assert_string_equal(options.operands.values[1], "b");
     assert_string_equal(options.operands.values[2], "-c");
 }
@@ -205,6 +224,7 @@ int main(void)
         cmocka_unit_test(help_needs_no_operands),
         cmocka_unit_test(setting_a_bad_value_changes_nothing),
         cmocka_unit_test(a_flag_beats_a_saved_chat_then_the_config_then_the_model),
+        cmocka_unit_test(a_model_choice_owns_its_strings),
         cmocka_unit_test(resume_may_come_without_an_id),
         cmocka_unit_test(operands_may_stand_among_flags),
         cmocka_unit_test(no_command_has_two_flags_of_one_name),
