@@ -12,7 +12,7 @@
 #include "app/options/command_line.h"
 #include "app/options/config.h"
 
-/* The command line alone decides which, so that no config file turns a pipe into a chat. */
+/* Decided before the config file is read, so that the file cannot turn a pipe into a chat. */
 static enum status chat_or_answer(const struct options *options, struct error *error)
 {
     bool one_answer = text_option_given(&options->prompt) ||

@@ -12,7 +12,7 @@
 
 enum {
     BAR_CELLS = 30,
-    USUAL_COLUMNS = 80,
+    DEFAULT_COLUMNS = 80,
 };
 
 static const double redraw_seconds = 0.1;
@@ -44,7 +44,7 @@ static int terminal_columns(void)
 {
     struct winsize size;
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
-                                                                       : USUAL_COLUMNS;
+                                                                       : DEFAULT_COLUMNS;
 }
 
 /* Overwrites the cursor's line with ASCII, cut or padded to just short of the width at which it

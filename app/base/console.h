@@ -1,5 +1,5 @@
-/* Notes and progress on standard error. Text is made harmless for a terminal, and no escape code
- * goes to anything else. */
+/* Notes and progress on standard error. Control characters in text are escaped, and no terminal
+ * codes are written. */
 #pragma once
 
 #include "engine/base/error.h"
@@ -9,8 +9,8 @@
 PRINTF_LIKE(1) void console_note(const char *format, ...);
 
 /* A note that names a job and, under it on a terminal, a bar that counts its bytes. Between its
- * begin and its end, Ctrl-C stops the job through `progress`, so that the job can tidy up; the end
- * then exits. */
+ * begin and its end, Ctrl-C stops the job through `progress`, so that the job can clean up; see
+ * interrupt_defer. */
 struct console_bar {
     struct progress progress; /* hand this to the job */
     char label[512];

@@ -20,12 +20,12 @@ enum {
 };
 
 /* Both ends are terminated. The tail is there for JSON whose keys a tool has sorted. */
-struct sample {
+struct file_sample {
     char head[SAMPLE_BYTES + 1], tail[SAMPLE_BYTES + 1];
     size_t head_size;
 };
 
-static bool read_sample(const char *path, struct sample *sample)
+static bool read_sample(const char *path, struct file_sample *sample)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
@@ -50,7 +50,7 @@ static bool name_matches(const char *path, const char *pattern)
     return fnmatch(pattern, slash ? slash + 1 : path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-static enum file_kind kind_by_magic(const struct sample *sample)
+static enum file_kind kind_by_magic(const struct file_sample *sample)
 {
     // clang-format off
     static const struct {
@@ -135,13 +135,13 @@ static bool has_check(const char *text)
     return false;
 }
 
-/* An export starts with its title as "# TITLE", and the next line tells its form. */
+/* An export starts with its title as "# TITLE", and the next line identifies its format. */
 static bool is_export_with(const char *text, const char *second_line)
 {
     return text_after(text, "# ") && text_after(next_line(text), second_line);
 }
 
-static enum file_kind kind_of_text(const struct sample *sample, bool named_as_script)
+static enum file_kind kind_of_text(const struct file_sample *sample, bool named_as_script)
 {
     const char *after_mark = text_after(sample->head, "\uFEFF");
     const char *text = after_mark ? after_mark : sample->head;
@@ -162,7 +162,7 @@ static enum file_kind kind_of_text(const struct sample *sample, bool named_as_sc
 
 enum file_kind file_kind_of(const char *path)
 {
-    struct sample sample;
+    struct file_sample sample;
     struct path real;
     if (!read_sample(path, &sample))
         return FILE_OTHER;

@@ -10,11 +10,11 @@
 #define DIGITS "0123456789"
 
 enum {
-    MOST_DIGITS = 9
+    MAX_DIGITS = 9
 };
 
 /* Open MPI, MVAPICH, Cray PALS, MPICH's and Intel's Hydra, and any other PMIx launcher. */
-static const struct variables {
+static const struct launcher_variables {
     const char *rank, *size, *local_rank, *local_size;
 } launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -30,7 +30,7 @@ static const struct variables {
 static bool read_number(const char *variable, size_t *number)
 {
     const char *value = env_get(variable);
-    if (!value || value[strspn(value, DIGITS)] != '\0' || strlen(value) > MOST_DIGITS)
+    if (!value || value[strspn(value, DIGITS)] != '\0' || strlen(value) > MAX_DIGITS)
         return false;
     *number = strtoul(value, NULL, 10);
     return true;
@@ -63,14 +63,15 @@ static bool read_slurm(struct launch *launch)
            read_number("SLURM_PROCID", &launch->rank);
 }
 
-/* An mpirun inside a Slurm job has the last word. But srun sets PMI's rank too, and no more. */
+/* An mpirun inside a Slurm job takes precedence. srun also sets PMI's rank, but not its local rank.
+ */
 struct launch launcher_read(void)
 {
     struct launch slurm = {.launched = true};
     bool in_step = read_slurm(&slurm);
     struct launch launch = in_step ? slurm : (struct launch){.size = 1};
-    for (const struct variables *names = launchers; names < launchers + COUNT_OF(launchers);
-         names++) {
+    for (const struct launcher_variables *names = launchers;
+         names < launchers + COUNT_OF(launchers); names++) {
         struct launch own = {.launched = true};
         if (!read_number(names->rank, &own.rank))
             continue;
@@ -139,7 +140,7 @@ static size_t count_cores(hwloc_topology_t machine, hwloc_const_cpuset_t mask)
     return visit_cores(machine, mask, (struct core_share){0}, NULL);
 }
 
-/* The parent is the launcher, whose own mask is what it had to share out. */
+/* The parent is the launcher, whose own mask is what it divided among the ranks. */
 static size_t bind_to_share(hwloc_topology_t machine, struct launch launch)
 {
     hwloc_cpuset_t own = hwloc_bitmap_alloc();

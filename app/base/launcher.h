@@ -1,5 +1,5 @@
 /* Running under mpirun, srun or another launcher of parallel jobs. All that is known of the job
- * comes from the launcher's environment: nothing links to MPI, and ranks never talk. */
+ * comes from the launcher's environment: nothing links to MPI, and ranks never communicate. */
 #pragma once
 
 #include "engine/base/buffer.h"

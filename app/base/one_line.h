@@ -1,7 +1,7 @@
-/* A file's own text in a row of a table. */
+/* Puts untrusted text on one line of output. */
 #pragma once
 
 #include "engine/base/buffer.h"
 
-/* Appends `text` harmless for a terminal, with escapes for newlines and tabs. */
+/* Appends `text` with control characters escaped, including newlines and tabs. */
 void one_line_append(struct buffer *out, struct span text);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
+#include "app/base/signals.h"
 
 bool path_format(struct path *path, struct error *error, const char *format, ...)
 {
@@ -105,5 +106,9 @@ int path_lock(const char *path, const char *job, struct error *error)
         console_note("waiting for another process that is %s", job);
         flock(lock, LOCK_EX);
     }
-    return lock;
+    if (!interrupt_pending())
+        return lock;
+    close(lock); /* Ctrl-C may have ended the wait without the lock */
+    error_set(error, "interrupted");
+    return -1;
 }

@@ -25,13 +25,13 @@ bool path_ends_with(const char *path, const char *ending);
 /* What follows `prefix` in `text`; null if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 
-/* Zero too if there is no such file. */
+/* Zero if there is no such file. */
 uint64_t path_size(const char *path);
 
-/* False too if there is no such file. */
+/* False if there is no such file. */
 bool path_has_size(const char *path, uint64_t size);
 
-/* Adds to an error what the user can do about it, and is false. */
+/* Appends advice to the error's message. Always false. */
 bool path_advise(struct error *error, const char *advice);
 
 /* Creates the folders above a file. */

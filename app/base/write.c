@@ -18,7 +18,7 @@ json_t *json_with_item(json_t *array, json_t *item)
     return NULL;
 }
 
-/* JSON lets DEL and the C1 controls stand, and a terminal would obey those. */
+/* JSON allows raw DEL and C1 controls, which a terminal would interpret. */
 static void append_escaped(struct buffer *out, const char *text)
 {
     for (;;) {
@@ -56,4 +56,13 @@ void write_text(const char *text)
     if (printable.failed)
         console_note("out of memory, so some text was not shown");
     buffer_free(&printable);
+}
+
+bool write_buffer(struct buffer *text, struct error *error)
+{
+    bool complete = !text->failed || FAIL_MEMORY(error);
+    if (complete)
+        fputs(buffer_text(text), stdout);
+    buffer_free(text);
+    return complete;
 }

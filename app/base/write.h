@@ -1,4 +1,4 @@
-/* Text and JSON on their way out, to a file, the store or a terminal. */
+/* Writes text and JSON for a file, the store or a terminal. */
 #pragma once
 
 #include <jansson.h>
@@ -6,8 +6,8 @@
 #include "engine/base/buffer.h"
 #include "engine/base/json_file.h"
 
-/* Appends to an array, and takes over both. Null if either is, so that running out of memory never
- * gives a shorter list. */
+/* Appends to an array, and takes ownership of both. Null if either is, so that running out of
+ * memory never gives a shorter list. */
 json_t *json_with_item(json_t *array, json_t *item);
 
 enum json_layout {
@@ -15,8 +15,11 @@ enum json_layout {
     LAYOUT_INDENTED,
 };
 
-/* Appends `value` and a newline, and releases it. Null fails the buffer. No control is left raw. */
+/* Appends `value` and a newline, and releases it. Null fails the buffer. Controls are escaped. */
 void write_json(struct buffer *out, json_t *value, enum json_layout layout);
 
-/* To standard output at once, made harmless for a terminal. */
+/* Writes to standard output with control characters escaped, and flushes. */
 void write_text(const char *text);
+
+/* Writes `text` to standard output as it is, unless it is incomplete, and frees it. */
+bool write_buffer(struct buffer *text, struct error *error);

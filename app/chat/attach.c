@@ -9,7 +9,7 @@
 #define BLANKS " \t\n"
 
 enum {
-    MOST_MEGABYTES = 8 /* some two million tokens */
+    MAX_MEGABYTES = 8 /* some two million tokens */
 };
 
 bool attach_locate(const char *folder, const char *name, struct path *path, struct error *error)
@@ -32,8 +32,8 @@ bool attach_locate_model(const char *folder, const char *name, struct path *path
 
 bool attach_fits(const struct question *question, size_t more, struct error *error)
 {
-    return question->text.size + more <= (size_t)MOST_MEGABYTES * 1000000 ||
-           FAIL(error, "a message's files may hold %d MB in all", MOST_MEGABYTES);
+    return question->text.size + more <= (size_t)MAX_MEGABYTES * 1000000 ||
+           FAIL(error, "a message's files may hold %d MB in all", MAX_MEGABYTES);
 }
 
 static void add_names(struct question *question, const char *names)
@@ -85,7 +85,8 @@ static bool read_file(struct question *question, const char *path, const char *n
     return read && (!question->text.failed || FAIL_MEMORY(error));
 }
 
-/* A file goes by the name that was typed, so that a script's prompt is the same in any folder. */
+/* A file is labelled with the name that was typed, so that a script's prompt is the same in any
+ * folder. */
 static size_t read_matches(struct question *question, const char *folder, const char *name,
                            struct error *error)
 {

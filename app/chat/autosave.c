@@ -12,12 +12,13 @@
 #include "app/store/saved_caches.h"
 #include "engine/base/clock.h"
 
-static const double SECONDS_BETWEEN_PIECES = 0.25;
+static const double SECONDS_BETWEEN_APPENDS = 0.25;
 static const double SECONDS_BETWEEN_RETRIES = 2;
 
-/* A store that has failed more than once is said to work only after this many saves in a row. */
+/* A store that has failed more than once is reported as working only after this many saves in a
+ * row. */
 enum {
-    SAVES_TO_TRUST = 20
+    SAVES_TO_RECOVER = 20
 };
 
 bool autosave_is_on(const struct chat *chat)
@@ -25,7 +26,7 @@ bool autosave_is_on(const struct chat *chat)
     return chat->setup.store && !chat->setup.store->read_only;
 }
 
-static void remember(void *display, const char *text, bool literal)
+static void add_to_display_history(void *display, const char *text, bool literal)
 {
     display_act(display, (struct action){.kind = ACTION_REMEMBER, .text = text, .on = literal});
 }
@@ -36,7 +37,7 @@ void autosave_start(struct chat *chat)
     struct path rescued;
     if (!chat->setup.store || !chat->display->interactive)
         return;
-    store_read_history(chat->setup.store, remember, chat->display, &ignored);
+    store_read_history(chat->setup.store, add_to_display_history, chat->display, &ignored);
     if (rescue_find(&rescued))
         chat_say(chat, ENTRY_WARNING,
                  "An earlier chat could not be saved. Run vitro chats import %s, then delete that "
@@ -62,7 +63,7 @@ void autosave_mark_loaded(struct chat *chat)
 }
 
 /* Saving an unchanged conversation would undo what another process has done with it since. */
-static void note_changes(struct chat *chat)
+static void detect_changes(struct chat *chat)
 {
     struct conversation *conversation = &chat->conversation;
     json_t *settings = autosave_describe_settings(chat, chat->settings.seed);
@@ -135,7 +136,7 @@ static void report(struct chat *chat)
                      autosave->error.message);
         autosave->warned = true;
     } else if (autosave->warned &&
-               (!autosave->has_recovered || autosave->saves_in_a_row >= SAVES_TO_TRUST)) {
+               (!autosave->has_recovered || autosave->saves_in_a_row >= SAVES_TO_RECOVER)) {
         chat_say(chat, ENTRY_WARNING, "The store works again, and everything is saved.");
         autosave->warned = false;
         autosave->has_recovered = true;
@@ -144,20 +145,20 @@ static void report(struct chat *chat)
 
 void autosave_conversation(struct chat *chat)
 {
-    note_changes(chat);
+    detect_changes(chat);
     save_all(chat);
     report(chat);
 }
 
 bool autosave_now(struct chat *chat, struct error *error)
 {
-    note_changes(chat);
+    detect_changes(chat);
     chat->autosave.unsaved = true;
     save_all(chat);
     return !chat->autosave.unsaved || FAIL(error, "%s", chat->autosave.error.message);
 }
 
-/* It reports nothing, since line mode may be showing a draft. */
+/* Prints nothing, since line mode may be showing a half-typed line. */
 double autosave_retry(struct chat *chat)
 {
     if (!chat_is_idle(chat))
@@ -172,7 +173,7 @@ void autosave_streamed_text(struct chat *chat)
     struct running_reply *reply = &chat->reply;
     struct turn *turn = conversation_last(&chat->conversation);
     if (turn->changed || turn->stored.id == 0 || turn->reply.size <= reply->stored ||
-        clock_seconds() < reply->stored_at + SECONDS_BETWEEN_PIECES)
+        clock_seconds() < reply->stored_at + SECONDS_BETWEEN_APPENDS)
         return;
     if (store_extend_reply(chat->setup.store, turn, turn->reply.data + reply->stored))
         reply->stored = turn->reply.size;
@@ -188,15 +189,15 @@ void autosave_remove_turn(struct chat *chat, const struct turn *turn)
         store_remove_turn(chat->setup.store, turn, &ignored);
 }
 
-void autosave_flush(struct chat *chat, bool patient)
+void autosave_flush(struct chat *chat, bool wait_for_lock)
 {
     if (chat->request) {
         struct turn *turn = conversation_last(&chat->conversation);
         turn->finish_reason = FINISH_STOPPED;
         turn->changed = true;
-        note_changes(chat);
+        detect_changes(chat);
     }
-    if (patient && autosave_has_unsaved(chat))
+    if (wait_for_lock && autosave_has_unsaved(chat))
         chat->setup.store->was_locked = false;
     save_all(chat);
 }
@@ -267,14 +268,9 @@ void autosave_add_history(struct chat *chat, struct input line)
 
 void autosave_move_history(struct chat *chat, const char *text)
 {
-    struct error ignored; /* likewise */
+    struct error ignored; /* the conversation's own failure is reported */
     if (autosave_is_on(chat) && chat->display->interactive)
         store_move_history(chat->setup.store, &chat->conversation, text, &ignored);
-}
-
-bool autosave_load_tokens(struct chat *chat, struct turn *turn, struct error *error)
-{
-    return store_read_tokens(chat->setup.store, turn, error);
 }
 
 uint64_t autosave_cache_limit(const struct chat *chat)

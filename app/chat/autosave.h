@@ -1,4 +1,4 @@
-/* What a chat puts in the store, and when. If the store fails, the chat says so once and goes on.
+/* Saves a chat as it changes. If the store fails, the chat warns once and continues.
  * Unsaved conversations stay in memory, also after the user has left them, until the store takes
  * them or the chat ends. */
 #pragma once
@@ -21,15 +21,15 @@ void autosave_conversation(struct chat *chat);
 /* The same on the user's request, so a failure is an error. */
 bool autosave_now(struct chat *chat, struct error *error);
 
-/* Stores what is new of the running reply, a few times a second. */
+/* Appends the running reply's new text, a few times a second. */
 void autosave_streamed_text(struct chat *chat);
 
 /* For a turn that is about to be removed. */
 void autosave_remove_turn(struct chat *chat, const struct turn *turn);
 
-/* Marks a running reply as stopped and saves what is left. Only if `patient` does it wait again for
- * a store that was locked. */
-void autosave_flush(struct chat *chat, bool patient);
+/* Marks a running reply as stopped and saves what is left. `wait_for_lock` waits again for
+ * a store that was locked before. */
+void autosave_flush(struct chat *chat, bool wait_for_lock);
 
 /* Empties the conversation. If it is unsaved, it waits for the store. */
 void autosave_leave_conversation(struct chat *chat);
@@ -52,9 +52,6 @@ void autosave_add_history(struct chat *chat, struct input line);
 
 /* A queued line belongs to the conversation in which it runs. */
 void autosave_move_history(struct chat *chat, const char *text);
-
-/* Reads a saved turn's tokens, if that is not done yet. */
-bool autosave_load_tokens(struct chat *chat, struct turn *turn, struct error *error);
 
 /* In bytes; zero if no cache is to be saved. */
 uint64_t autosave_cache_limit(const struct chat *chat);

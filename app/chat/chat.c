@@ -1,26 +1,79 @@
 #include "app/chat/chat.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "app/base/console.h"
 #include "app/chat/autosave.h"
-#include "app/chat/display_callbacks.h"
 #include "app/chat/reply.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash.h"
+#include "app/store/listing.h"
+#include "app/store/store.h"
 
 enum {
-    LINE_SHOWN = 60 /* characters of a line that a message names */
+    LINE_SHOWN = 60 /* characters of a line that an error quotes */
 };
+
+static bool list_words(void *context, const char *before, struct buffer *words)
+{
+    (void)context;
+    struct slash_line line;
+    if (!slash_parse(before, &line) || !line.command)
+        return true;
+    const struct slash_command *command = line.command;
+    if (line.argument.size == 0 && command->words)
+        for (const char *at = command->words; *at; at++)
+            buffer_append(words, *at == ' ' ? "\n" : at, 1);
+    if (command->complete)
+        command->complete(line.argument, words);
+    return command->traits & (TAKES_PATH | TAKES_MODEL);
+}
+
+static size_t find_chats(void *context, const char *query, struct chat_row *rows, size_t capacity)
+{
+    struct store *store = ((struct chat *)context)->setup.store;
+    return store ? listing_fill_rows(store, query, rows, capacity) : 0;
+}
+
+static struct display_choice choice_of(const struct engine_token *token)
+{
+    struct display_choice choice = {.probability = token->probability};
+    snprintf(choice.text, sizeof choice.text, "%s", token->text);
+    return choice;
+}
+
+static_assert((int)SAMPLING_ALTERNATIVES <= DISPLAY_ALTERNATIVES, "a display has room for them");
+
+static bool get_token(void *context, size_t entry, size_t index, struct display_token *shown)
+{
+    struct chat *chat = context;
+    struct error ignored;
+    struct turn *turn = shown_turn(chat, entry);
+    if (!turn || !store_read_tokens(chat->setup.store, turn, &ignored) ||
+        index >= turn->token_count)
+        return false;
+    const struct reply_token *token = &turn->tokens[index];
+    size_t start = index > 0 ? size_min(token[-1].end, token->end) : 0;
+    *shown = (struct display_token){
+        .completed = {buffer_text(&turn->reply) + start, token->end - start},
+        .chosen = choice_of(&token->chosen),
+        .alternative_count = token->alternatives,
+        .latency = token->latency,
+    };
+    for (size_t i = 0; i < token->alternatives; i++)
+        shown->alternatives[i] = choice_of(&token->likeliest[i]);
+    return true;
+}
 
 void chat_init(struct chat *chat, const struct chat_setup *setup)
 {
     *chat = (struct chat){
         .setup = *setup,
         .settings = setup->session->options->generation,
-        .view = {.commands = slash_help_at, .source = display_callbacks_of(chat)},
+        .view = {.commands = slash_help_at, .source = {chat, list_words, find_chats, get_token}},
         .conversation.date = setup->date ? setup->date : time(NULL),
     };
     if (!setup->given)
@@ -99,8 +152,8 @@ static bool refuse_after_failure(const struct chat *chat, const char *text, stru
     return false;
 }
 
-/* An unknown command may be a misspelling of one that prepares. /new drops the attached files, and
- * so any need for those that could not be read. */
+/* Records a failed prerequisite; an unknown command may be a misspelling of one. /new drops the
+ * attached files, and so clears a failed /read. */
 static bool run_command(struct chat *chat, struct slash_line slash, struct error *error)
 {
     const char *name = slash.command ? slash.command->help.name : "an unknown command";
@@ -141,13 +194,13 @@ void chat_take_line(struct chat *chat, struct input line)
     struct error error;
     if (!take_line(chat, line, &error))
         chat_say(chat, ENTRY_ERROR, "%s", error.message);
-    /* A person sees the failure before typing the next line. */
+    /* An interactive user sees the failure before typing the next line. */
     if (chat->display->interactive && STAILQ_EMPTY(&chat->queue))
         chat->failed_command[0] = '\0';
 }
 
-/* From the last sibling comes the first again. */
-static void walk(struct chat *chat, const struct turn *from, int step)
+/* Shows the next or the previous sibling, wrapping around. */
+static void switch_branch(struct chat *chat, const struct turn *from, int step)
 {
     const struct children *siblings = conversation_siblings(&chat->conversation, from);
     size_t rank = (from->rank + (step > 0 ? 1 : siblings->count - 1)) % siblings->count;
@@ -160,18 +213,18 @@ static void walk(struct chat *chat, const struct turn *from, int step)
     autosave_conversation(chat);
 }
 
-static bool take_pick(struct chat *chat, struct input pick, struct error *error)
+static bool take_selection(struct chat *chat, struct input input, struct error *error)
 {
     if (!chat_is_idle(chat))
         return FAIL(error, "a reply is running; Ctrl-C stops it");
     end_editing(chat);
-    if (pick.kind == INPUT_CHAT)
-        return resume_named(chat, pick.text, error);
-    struct turn *turn = shown_turn(chat, pick.entry);
-    if (turn && pick.kind == INPUT_ALTERNATIVE)
-        return reply_fork(chat, turn, pick.token, pick.alternative, error);
+    if (input.kind == INPUT_CHAT)
+        return resume_named(chat, input.text, error);
+    struct turn *turn = shown_turn(chat, input.entry);
+    if (turn && input.kind == INPUT_ALTERNATIVE)
+        return reply_fork(chat, turn, input.token, input.alternative, error);
     if (turn)
-        walk(chat, turn, pick.step);
+        switch_branch(chat, turn, input.step);
     return true;
 }
 
@@ -188,7 +241,7 @@ void chat_take_input(struct chat *chat, struct input input)
     case INPUT_BRANCH:
     case INPUT_ALTERNATIVE:
     case INPUT_CHAT:
-        if (!take_pick(chat, input, &error))
+        if (!take_selection(chat, input, &error))
             chat_say(chat, ENTRY_ERROR, "%s", error.message);
         break;
     case INPUT_INTERRUPT:

@@ -15,17 +15,16 @@ void chat_start(struct chat *chat, struct display *display);
  * still lacks. False if one of those lines failed or a conversation is unsaved. */
 bool chat_finish(struct chat *chat, struct error *error);
 
-/* Cancels nothing. */
+/* Does not cancel a running reply. */
 void chat_free(struct chat *chat);
 
 /* Acts on a line now, or when the replies before it have ended. */
 void chat_take_line(struct chat *chat, struct input line);
 
-/* The same for whatever a display gives, but INPUT_SUSPEND. A line also joins the history. */
+/* The same for any input of a display; INPUT_SUSPEND is ignored. A line is added to the history. */
 void chat_take_input(struct chat *chat, struct input input);
 
 /* For an event whose request is `chat->request`. That may change, even before the reply ends. */
 void chat_take_event(struct chat *chat, const struct engine_event *event);
 
-/* Also stops the earlier requests of others on the same engine. */
 void chat_stop_reply(struct chat *chat);

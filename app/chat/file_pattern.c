@@ -31,7 +31,7 @@ static bool add_match(struct expansion *expansion)
 
 static bool expand(struct expansion *expansion, const char *pattern);
 
-/* Goes on with `rest` from the entry `name` of the present folder. */
+/* Matches `rest` below the entry `name` of the current folder. */
 static bool descend(struct expansion *expansion, struct span name, const char *rest)
 {
     size_t size = expansion->path.size;

@@ -8,9 +8,9 @@ struct file_matches {
     size_t count, capacity;
 };
 
-/* Fills zeroed matches with the regular files that match, sorted, as the pattern spells them. They
+/* Fills zeroed matches with the regular files that match, sorted, named as in the pattern. They
  * are to be freed even if this fails. A relative pattern starts in `folder`, which may be null.
- * Wildcards pass over hidden names, and ** follows no link. A folder that cannot be read is an
+ * Wildcards skip hidden names, and ** follows no link. A folder that cannot be read is an
  * error. */
 bool file_pattern_expand(const char *folder, const char *pattern, struct file_matches *matches,
                          struct error *error);

@@ -1,21 +1,22 @@
 #include "app/chat/reply.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "app/chat/attach.h"
 #include "app/chat/autosave.h"
-#include "app/chat/context.h"
 #include "app/chat/request.h"
 #include "app/chat/show.h"
 #include "app/options/generation_settings.h"
 #include "app/store/saved_caches.h"
+#include "app/store/store.h"
 
 static struct turn *running_turn(const struct chat *chat)
 {
     return conversation_last(&chat->conversation);
 }
 
-/* Leaves all as it was before the request, even the reply that a retry was to replace. */
+/* Removes the new turn, and shows the branch that was current before the request. */
 static void abandon(struct chat *chat)
 {
     struct turn *turn = running_turn(chat);
@@ -29,6 +30,7 @@ static void abandon(struct chat *chat)
 /* Runs the reply of the current branch's last turn. */
 static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *error)
 {
+    assert(chat_is_idle(chat));
     const struct engine_info *model = engine_info(chat_engine(chat));
     struct turn *turn = running_turn(chat);
     json_decref(turn->settings);
@@ -41,9 +43,9 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
     chat->reply.settings = generation_request(&chat->settings, model);
     chat->reply.settings.seed = seed;
     chat->reply.truncated_turns = turn->truncated_turns;
-    /* A reply that goes on from earlier text has to see what that text saw. */
+    /* A continued or forked reply must keep the prompt that its earlier text had. */
     if (chat->reply.is_new && !turn->fork.source)
-        context_fit(chat);
+        request_fit_context(chat);
     autosave_conversation(chat);
     if (request_submit(chat, by_ids, error)) {
         show_marks(chat, turn);
@@ -55,7 +57,7 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
     return false;
 }
 
-/* A new turn, which sees as much of the past as `like` did. */
+/* A new turn, with the same truncation as `like`. */
 static struct turn *add_turn(struct chat *chat, struct turn *parent, const struct turn *like)
 {
     chat->reply = (struct running_reply){.earlier_last = running_turn(chat), .is_new = true};
@@ -102,7 +104,7 @@ static uint64_t seed_of(const struct turn *turn)
 bool reply_continue(struct chat *chat, struct error *error)
 {
     struct turn *turn = running_turn(chat);
-    if (!autosave_load_tokens(chat, turn, error))
+    if (!store_read_tokens(chat->setup.store, turn, error))
         return false;
     chat->reply = (struct running_reply){0};
     show_rewind(chat, turn->entry + 2);
@@ -113,7 +115,7 @@ bool reply_continue(struct chat *chat, struct error *error)
 bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alternative,
                 struct error *error)
 {
-    if (!autosave_load_tokens(chat, turn, error))
+    if (!store_read_tokens(chat->setup.store, turn, error))
         return false;
     if (token >= turn->token_count || alternative >= turn->tokens[token].alternatives)
         return FAIL(error, "the reply has no alternative %zu for token %zu", alternative + 1,
@@ -136,8 +138,8 @@ bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alter
     return run(chat, seed_of(turn), by_ids, error);
 }
 
-/* What the reply was to begin with comes back first, and is not shown twice. It differs only where
- * it ended in half a character. */
+/* The engine first echoes the forced beginning, which is not shown twice. The echo differs only if
+ * that ended in a partial character. */
 static void take_text(struct chat *chat, const char *text)
 {
     struct turn *turn = running_turn(chat);
@@ -242,7 +244,7 @@ static void finish(struct chat *chat, const struct engine_event *done)
         chat->setup.on_reply(chat->setup.context, turn, &chat->reply.settings, done);
 }
 
-/* True if the reply goes on, in a new request with fewer turns. Otherwise `done` may have changed.
+/* True if the reply continues in a new request with fewer turns. Otherwise `done` may be changed.
  */
 static bool make_room(struct chat *chat, struct engine_event *done)
 {
@@ -252,7 +254,7 @@ static bool make_room(struct chat *chat, struct engine_event *done)
         done->done.stop = STOP_CANCELLED;
         return false;
     }
-    if (!context_make_room(chat, done))
+    if (!request_make_room(chat, done))
         return false;
     bool by_ids = chat->reply.forced > 0 || request_can_force_ids(chat, running_turn(chat));
     if (!request_submit(chat, by_ids, &done->done.error)) {

@@ -1,10 +1,9 @@
-/* The ways in which a chat starts a reply, each while it is idle. The rest of a reply's life is in
- * chat_take_event. */
+/* Starts a chat's replies, which requires an idle chat, and applies the engine's events to them. */
 #pragma once
 
 #include "app/chat/state.h"
 
-/* Asks `typed`, with the files that wait, after the current branch. If `replaced` is not null, the
+/* Asks `typed`, with the attached files, after the current branch. If `replaced` is not null, the
  * new turn is its sibling instead, and has its files too. */
 bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced,
                struct error *error);
@@ -12,7 +11,7 @@ bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced
 /* Asks the question of `turn` again, with the next seed. */
 bool reply_retry(struct chat *chat, const struct turn *turn, struct error *error);
 
-/* Goes on with the last reply of the current branch. */
+/* Continues the last reply of the current branch. */
 bool reply_continue(struct chat *chat, struct error *error);
 
 /* Starts a sibling whose reply is that of `turn` up to a token, and has an alternative there. */

@@ -7,7 +7,7 @@
 
 bool request_can_force_ids(const struct chat *chat, const struct turn *turn)
 {
-    const size_t unfinished_character = strlen("\uFFFD"); /* which a cut reply may end in */
+    const size_t unfinished_character = strlen("\uFFFD"); /* a truncated reply may end in one */
     const char *identity = engine_info(chat_engine(chat))->identity;
     return *identity && strcmp(identity, turn_setting(turn, "identity")) == 0 &&
            turn->token_count > 0 &&
@@ -27,7 +27,7 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     const struct conversation *conversation = &chat->conversation;
     struct running_reply *reply = &chat->reply;
     struct turn *turn = conversation_last(conversation);
-    /* A model with an identity sends the tokens of a forced text, in place of those that it had. */
+    /* A local model sends back the tokens of forced text, which replace the turn's own. */
     if (!by_ids && engine_info(chat_engine(chat))->identity[0])
         turn->token_count = 0;
     reply->forced = by_ids ? turn->token_count : 0;
@@ -58,4 +58,115 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     free(ids);
     free(messages);
     return chat->request != 0;
+}
+
+/* Whether the prompt, with only the `kept` latest turns, leaves room for `room` tokens. A prompt
+ * that cannot be counted is taken to fit, so that its request reports the error. */
+static bool fits(struct chat *chat, size_t kept, size_t room)
+{
+    struct turn *turn = conversation_last(&chat->conversation);
+    turn->truncated_turns = turn->depth - kept;
+    struct engine_request request = chat->reply.settings;
+    request.date = chat->conversation.date;
+    struct message *messages = conversation_messages(
+        &chat->conversation, buffer_text(&chat->system), &request.message_count);
+    request.messages = messages;
+    size_t count = 0;
+    bool counted = messages && engine_count_prompt(chat_engine(chat), &request, &count);
+    free(messages);
+    return !counted || count + room <= engine_info(chat_engine(chat))->context;
+}
+
+/* The most turns, up to `most`, that fit. It doubles before it bisects, so that the cost depends on
+ * the size of the context and not on the length of the chat. */
+static size_t most_that_fit(struct chat *chat, size_t most, size_t room)
+{
+    size_t fitting = 0, too_many = 1;
+    while (too_many <= most && fits(chat, too_many, room)) {
+        fitting = too_many;
+        too_many *= 2;
+    }
+    too_many = size_min(too_many, most + 1);
+    while (too_many - fitting > 1) {
+        size_t middle = (fitting + too_many) / 2;
+        *(fits(chat, middle, room) ? &fitting : &too_many) = middle;
+    }
+    return fitting;
+}
+
+/* Dropping a turn means a new prefill of all the others, so it should free more than a few tokens:
+ * 1/32 of the context, or for a long reply its length so far, up to a quarter of the context.
+ */
+static size_t room_to_free(const struct chat *chat)
+{
+    const struct running_reply *reply = &chat->reply;
+    size_t context = engine_info(chat_engine(chat))->context;
+    size_t room = size_max(context / 32, size_min(reply->generated, context / 4));
+    if (reply->settings.max_tokens < 0)
+        return room;
+    size_t limit = (size_t)reply->settings.max_tokens;
+    return size_min(room, limit - size_min(reply->generated, limit));
+}
+
+/* The reply already has `reply_tokens`. The latest turn is dropped only if it cannot fit. */
+static void keep_at_most(struct chat *chat, size_t most, size_t reply_tokens)
+{
+    struct turn *turn = conversation_last(&chat->conversation);
+    size_t kept = most_that_fit(chat, most, reply_tokens + room_to_free(chat));
+    if (kept == 0 && most > 0 && fits(chat, 1, reply_tokens))
+        kept = 1;
+    turn->truncated_turns = turn->depth - kept;
+}
+
+static bool is_local(const struct chat *chat)
+{
+    return !engine_info(chat_engine(chat))->host[0];
+}
+
+void request_fit_context(struct chat *chat)
+{
+    struct turn *turn = conversation_last(&chat->conversation);
+    if (turn->truncated_turns == 0 || !is_local(chat))
+        return;
+    if (most_that_fit(chat, turn->depth, 0) == turn->depth)
+        turn->truncated_turns = 0;
+    else
+        keep_at_most(chat, turn->depth - 1, 0);
+}
+
+static size_t bytes_of(const struct turn *turn)
+{
+    return turn->question.text.size + strlen(turn_answer(turn));
+}
+
+/* A server's tokens cannot be counted here. If it reports the excess, that share of the bytes is
+ * dropped. Otherwise one turn is dropped, and more each time that was too few. */
+static void estimate_for_server(struct chat *chat, const struct engine_event *done)
+{
+    struct turn *const *branch = chat->conversation.branch;
+    struct turn *turn = conversation_last(&chat->conversation);
+    double bytes = (double)chat->system.size;
+    for (size_t i = turn->truncated_turns; i <= turn->depth; i++)
+        bytes += (double)bytes_of(branch[i]);
+    bool known = done->done.excess > 0 && done->prompt_tokens > 0;
+    double excess = known ? bytes * (double)done->done.excess / (double)done->prompt_tokens : 0;
+    size_t least = turn->truncated_turns + 1 +
+                   (known ? 0 : (turn->truncated_turns - chat->reply.truncated_turns) / 4);
+    while (turn->truncated_turns < turn->depth && (turn->truncated_turns < least || excess > 0))
+        excess -= (double)bytes_of(branch[turn->truncated_turns++]);
+}
+
+bool request_make_room(struct chat *chat, const struct engine_event *done)
+{
+    const struct turn *turn = conversation_last(&chat->conversation);
+    if (turn->truncated_turns == turn->depth)
+        return false;
+    size_t reply_tokens = turn->token_count;
+    if (reply_tokens == 0)
+        engine_count_tokens(chat_engine(chat), buffer_text(&turn->reply), &reply_tokens);
+    if (is_local(chat))
+        keep_at_most(chat, turn->depth - turn->truncated_turns - 1, reply_tokens);
+    else
+        estimate_for_server(chat, done);
+    return true;
 }

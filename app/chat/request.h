@@ -1,4 +1,5 @@
-/* Makes the engine's request for a chat's running reply. */
+/* Makes the engine's request for a chat's running reply, and chooses how many of the oldest turns
+ * to leave out of it when the context is full. */
 #pragma once
 
 #include "app/chat/state.h"
@@ -9,3 +10,11 @@ bool request_can_force_ids(const struct chat *chat, const struct turn *turn);
 /* Asks for the reply of the current branch's last turn, which is to begin with its tokens if
  * `by_ids`, and otherwise with its text. Sets `chat->request`. */
 bool request_submit(struct chat *chat, bool by_ids, struct error *error);
+
+/* Leaves out no turn if all fit, and otherwise the fewest that make room. Only a local model can
+ * count a prompt, so for a server this changes nothing. */
+void request_fit_context(struct chat *chat);
+
+/* After a request that `done` says was too long, or that filled the context: leaves out at least
+ * one more turn. False if none is left. */
+bool request_make_room(struct chat *chat, const struct engine_event *done);

@@ -14,15 +14,10 @@
 #include "engine/base/json_file.h"
 #include "ui/input/tty.h"
 
-static void leave_conversation(struct chat *chat)
+void resume_new_conversation(struct chat *chat)
 {
     show_rewind(chat, 0);
     autosave_leave_conversation(chat);
-}
-
-void resume_afresh(struct chat *chat)
-{
-    leave_conversation(chat);
     chat->conversation.date = chat->setup.date ? chat->setup.date : time(NULL);
     show_activity(chat, ACTIVITY_IDLE);
 }
@@ -44,8 +39,10 @@ static void warn_of_differences(struct chat *chat)
 
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source)
 {
-    if (chat->conversation.count > 0)
-        leave_conversation(chat);
+    if (chat->conversation.count > 0) {
+        show_rewind(chat, 0);
+        autosave_leave_conversation(chat);
+    }
     if (option_source_of(&chat->setup.given->sources, "--system-prompt") <= source &&
         option_source_of(&chat->setup.given->sources, "--system-prompt-file") <= source) {
         buffer_free(&chat->system);

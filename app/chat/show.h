@@ -1,4 +1,4 @@
-/* Keeps a chat's display in step with its conversation. */
+/* Keeps a chat's display consistent with its conversation. */
 #pragma once
 
 #include "app/chat/state.h"
@@ -15,20 +15,20 @@ void show_session_warning(struct chat *chat);
 /* Shows the text as a note, without its last newline, and frees it. */
 bool show_note(struct chat *chat, struct buffer *text, struct error *error);
 
-/* Keeps the first entries. */
+/* Removes all but the first `entries`. */
 void show_rewind(struct chat *chat, size_t entries);
 
 /* Makes the current branch end at `last`, which may be null. Questions that come into view are of
  * the kind `as`. */
 void show_branch(struct chat *chat, struct turn *last, enum entry_kind as);
 
-/* Shows the last reply anew, as it now is. */
+/* Redraws the last reply after its text has changed. */
 void show_reply_again(struct chat *chat);
 
 void show_marks(struct chat *chat, const struct turn *turn);
 void show_status(struct chat *chat);
 
-/* Drops the figures of the last request. */
+/* Sets the activity, and clears the last request's statistics. */
 void show_activity(struct chat *chat, enum activity activity);
 
 /* Says how much of the current branch the model no longer sees. */

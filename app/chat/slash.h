@@ -1,4 +1,4 @@
-/* The slash commands. One table drives dispatch, help and completion. */
+/* The slash commands. One list drives dispatch, help and completion. */
 #pragma once
 
 #include "app/chat/slash_command.h"

@@ -14,7 +14,7 @@ static bool run_new(struct chat *chat, const char *argument, struct error *error
 {
     (void)argument, (void)error;
     question_free(&chat->attached);
-    resume_afresh(chat);
+    resume_new_conversation(chat);
     chat_say(chat, ENTRY_NOTE, "A new conversation.");
     return true;
 }

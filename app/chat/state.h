@@ -34,29 +34,29 @@ struct queued_line {
 struct running_reply {
     struct engine_request settings;
     struct turn *earlier_last; /* where the branch ended before */
-    bool is_new;               /* the turn goes again if nothing comes */
-    bool was_typed;            /* so it uses up the attached files */
+    bool is_new;               /* remove the turn if it is cancelled or fails before any text */
+    bool was_typed;            /* so it consumes the attached files */
     bool stopping;
     size_t truncated_turns; /* before this reply made room */
     size_t received;        /* bytes, from the present request */
-    size_t forced, echoed;  /* the turn's tokens that it began with, and those that came back */
+    size_t forced, echoed;  /* tokens forced as the beginning, and those echoed so far */
     size_t generated;       /* tokens, which count towards the limit */
     size_t stored;          /* bytes */
     double stored_at;
 };
 
-/* What keep.c knows of the chat's saving. */
+/* The state of autosave.c. */
 struct autosave {
-    json_t *settings;             /* as they were when the conversation was last looked at */
+    json_t *settings;             /* as of the last check for changes */
     bool unsaved;                 /* the present conversation has changes that the store lacks */
-    struct conversation *waiting; /* left by the user while they were unsaved */
+    struct conversation *waiting; /* unsaved ones that the user has left */
     size_t waiting_count, waiting_capacity;
     struct error error; /* why the last save failed */
     double retry_at;
     size_t saves_in_a_row;
     bool warned, has_recovered; /* the user was told that saving fails, and once that it works */
-    int64_t deleted_id;         /* an id that the conversation lost, whose cache must go */
-    bool was_deleted;           /* by another process, and the user is yet to be told */
+    int64_t deleted_id;         /* the conversation's former id, whose cache is to be deleted */
+    bool was_deleted;           /* by another process, and not yet reported */
 };
 
 struct chat {
@@ -66,19 +66,19 @@ struct chat {
     struct generation_settings settings; /* each reply takes the seed, and increments it */
     struct buffer system;                /* empty if there is none */
     struct conversation conversation;
-    struct question attached; /* files that wait for the next message */
+    struct question attached; /* files for the next message */
     size_t entries;           /* in the display */
     struct display_status status;
     const char *key_hint; /* if not null, the status line shows it, and keys come as INPUT_KEY */
 
     uint64_t request; /* the running one; zero while idle */
     struct running_reply reply;
-    STAILQ_HEAD(, queued_line) queue; /* lines that came during a reply */
+    STAILQ_HEAD(, queued_line) queue; /* lines entered during a reply */
 
     struct autosave autosave;
 
-    /* The name of a command that failed when nobody could react to it; empty if there is none.
-     * Later lines counted on it, so the model is not asked. */
+    /* A prerequisite command that failed while queued or piped; empty if there is none. The lines
+     * after it depend on it, so they are not sent to the model. */
     char failed_command[24];
 
     bool editing; /* the next message replaces the last one */

@@ -5,6 +5,7 @@
 
 #include "app/base/one_line.h"
 #include "app/base/table.h"
+#include "app/base/write.h"
 #include "app/commands/commands.h"
 #include "app/hub/compatibility.h"
 #include "app/hub/locate.h"
@@ -33,10 +34,9 @@ static void append_value(struct buffer *out, const struct metadata_entry *entry)
     buffer_free(&value);
 }
 
-static void append_label(struct buffer *out, const char *label)
-{
-    buffer_printf(out, "%-*s", LABEL_COLUMNS, label);
-}
+/* Starts a line with a label, and appends to it as buffer_printf does. */
+#define APPEND_ROW(out, label, format, ...) \
+    buffer_printf(out, "%-*s" format, LABEL_COLUMNS, label, __VA_ARGS__)
 
 static void append_labelled_key(struct buffer *out, const char *label,
                                 const struct model_file *file, const char *key)
@@ -44,7 +44,7 @@ static void append_labelled_key(struct buffer *out, const char *label,
     const struct metadata_entry *entry = metadata_find(file->metadata, key);
     if (!entry)
         return;
-    append_label(out, label);
+    APPEND_ROW(out, label, "%s", "");
     append_value(out, entry);
     buffer_append_text(out, "\n");
 }
@@ -61,38 +61,35 @@ static void append_totals(struct buffer *out, const struct model_file *file)
     }
     if (weights == 0)
         return;
-    append_label(out, "weights");
-    buffer_printf(out, "%zu in %s, %.2f bits each\n", weights, text_of_size(size).text,
-                  8 * (double)size / (double)weights);
+    APPEND_ROW(out, "weights", "%zu in %s, %.2f bits each\n", weights, text_of_size(size).text,
+               8 * (double)size / (double)weights);
     for (uint32_t type = 0; type < QUANT_TYPE_LIMIT; type++)
         if (counts[type] > 0)
             buffer_printf(out, "  %-*s%s in %zu tensor%s\n", LABEL_COLUMNS - 2,
                           quant_type_name(type), text_of_size(sizes[type]).text, counts[type],
-                          counts[type] == 1 ? "" : "s");
+                          plural(counts[type]));
 }
 
 static void append_summary(struct buffer *out, const struct model_file *file)
 {
-    append_label(out, "path");
+    APPEND_ROW(out, "path", "%s", "");
     one_line_append(out, span_of(file->path));
     buffer_append_text(out, "\n");
     append_labelled_key(out, "name", file, "general.name");
     append_labelled_key(out, "architecture", file, "general.architecture");
-    append_label(out, "format");
-    buffer_printf(out, "%s, %s\n", file->is_checkpoint ? "safetensors checkpoint" : "GGUF",
-                  model_file_format_name(file));
+    APPEND_ROW(out, "format", "%s, %s\n", file->is_checkpoint ? "safetensors checkpoint" : "GGUF",
+               model_file_format_name(file));
     append_totals(out, file);
 }
 
-static void append_verdict(struct buffer *out, const struct model_file *file)
+static void append_compatibility(struct buffer *out, const struct model_file *file)
 {
     static const char *const answers[] = {[COMPATIBLE_NOT] = "no: ",
                                           [COMPATIBLE_FOR_TEXT] = "not as a chat: ",
                                           [COMPATIBLE_FOR_CHAT] = "yes"};
     struct error reason = {0};
     enum compatibility compatibility = compatibility_judge(file, &reason);
-    append_label(out, "runs");
-    buffer_append_text(out, answers[compatibility]);
+    APPEND_ROW(out, "runs", "%s", answers[compatibility]);
     one_line_append(out, span_of(reason.message));
     buffer_append_text(out, "\n");
 }
@@ -103,18 +100,14 @@ static void append_shape(struct buffer *out, const struct shape *shape)
     size_t window = CONTEXT_MAX;
     for (size_t i = 0; i < shape->layers; i++)
         window = size_min(window, shape->layer[i].window);
-    append_label(out, "shape");
-    buffer_printf(out, "%zu layers, width %zu, %zu heads of %zu (%zu for KV), %zu tokens\n",
-                  shape->layers, shape->width, layer->heads, layer->head_size, layer->kv_heads,
-                  shape->vocabulary);
-    if (layer->experts > 0) {
-        append_label(out, "experts");
-        buffer_printf(out, "%zu of %zu for each token\n", layer->experts_used, layer->experts);
-    }
-    if (window < CONTEXT_MAX) {
-        append_label(out, "window");
-        buffer_printf(out, "%zu tokens\n", window);
-    }
+    APPEND_ROW(out, "shape", "%zu layers, width %zu, %zu heads of %zu (%zu for KV), %zu tokens\n",
+               shape->layers, shape->width, layer->heads, layer->head_size, layer->kv_heads,
+               shape->vocabulary);
+    if (layer->experts > 0)
+        APPEND_ROW(out, "experts", "%zu of %zu for each token\n", layer->experts_used,
+                   layer->experts);
+    if (window < CONTEXT_MAX)
+        APPEND_ROW(out, "window", "%zu tokens\n", window);
 }
 
 static void append_plan(struct buffer *out, const struct runner *runner,
@@ -123,19 +116,15 @@ static void append_plan(struct buffer *out, const struct runner *runner,
     const struct shape *shape = &runner->model->shape;
     struct memory_plan plan =
         memory_plan_make(runner, NULL, config, 1 + DRAFT_ROWS_MAX, quota_headroom());
-    append_label(out, "context");
-    buffer_printf(out, "%zu tokens (trained for %zu)\n", plan.context, shape->trained_context);
-    if (*plan.note) {
-        append_label(out, "");
-        buffer_printf(out, "%s\n", plan.note);
-    }
-    append_label(out, "memory");
-    buffer_printf(out, "%s: %s of weights, and %s of cache when it is full\n",
-                  text_of_size(plan.weight_bytes + plan.cache_bytes).text,
-                  text_of_size(plan.weight_bytes).text, text_of_size(plan.cache_bytes).text);
-    append_label(out, "");
-    buffer_printf(out, "%s the %s available here", plan.fits ? "fits in" : "does not fit in",
-                  text_of_size(plan.available).text);
+    APPEND_ROW(out, "context", "%zu tokens (trained for %zu)\n", plan.context,
+               shape->trained_context);
+    if (*plan.note)
+        APPEND_ROW(out, "", "%s\n", plan.note);
+    APPEND_ROW(out, "memory", "%s: %s of weights, and %s of cache when it is full\n",
+               text_of_size(plan.weight_bytes + plan.cache_bytes).text,
+               text_of_size(plan.weight_bytes).text, text_of_size(plan.cache_bytes).text);
+    APPEND_ROW(out, "", "%s the %s available here", plan.fits ? "fits in" : "does not fit in",
+               text_of_size(plan.available).text);
     if (!plan.fits && plan.loading != LOAD_ON_DEMAND)
         buffer_printf(out, "; %s", compatibility_cache_remedy(shape, config));
     buffer_append_text(out, "\n");
@@ -144,18 +133,17 @@ static void append_plan(struct buffer *out, const struct runner *runner,
 static void append_ceiling(struct buffer *out, uint64_t token_bytes)
 {
     uint64_t bandwidth = ceilings_memory_bandwidth();
-    append_label(out, "decode");
-    buffer_printf(out, "%s read for each token", text_of_size(token_bytes).text);
+    APPEND_ROW(out, "decode", "%s read for each token", text_of_size(token_bytes).text);
     if (bandwidth > 0)
         buffer_printf(out, ": at most %.1f tokens/s at the %s/s here",
                       (double)bandwidth / (double)token_bytes, text_of_size(bandwidth).text);
     buffer_append_text(out, "\n");
 }
 
-static void append_needs(struct buffer *out, const struct runner *runner,
-                         const struct engine_config *config)
+static void append_requirements(struct buffer *out, const struct runner *runner,
+                                const struct engine_config *config)
 {
-    struct error ignored; /* the verdict has it */
+    struct error ignored; /* the "runs" line reports it */
     /* A chat holds a tokenizer while it plans its memory. */
     struct tokenizer *tokenizer = runner_create_tokenizer(runner, &ignored);
     append_shape(out, &runner->model->shape);
@@ -167,7 +155,7 @@ static void append_needs(struct buffer *out, const struct runner *runner,
 static void append_template(struct buffer *out, const struct metadata *metadata)
 {
     struct span source = {0};
-    struct error ignored; /* the verdict has it */
+    struct error ignored; /* the "runs" line reports it */
     if (!metadata_get_text(metadata, "tokenizer.chat_template", &source, &ignored) ||
         source.size == 0)
         return;
@@ -219,17 +207,13 @@ static bool print_model(const struct model_file *file, const struct runner *runn
 {
     struct buffer out = {0};
     append_summary(&out, file);
-    append_verdict(&out, file);
+    append_compatibility(&out, file);
     if (runner)
-        append_needs(&out, runner, config);
+        append_requirements(&out, runner, config);
     append_keys(&out, file->metadata);
     append_tensors(&out, file);
     append_template(&out, file->metadata);
-    bool ok = !out.failed || FAIL_MEMORY(error);
-    if (ok)
-        fputs(buffer_text(&out), stdout);
-    buffer_free(&out);
-    return ok;
+    return write_buffer(&out, error);
 }
 
 enum status command_inspect(const struct options *options, struct error *error)
@@ -237,7 +221,7 @@ enum status command_inspect(const struct options *options, struct error *error)
     char *path = locate_source(options->model.name, error);
     struct engine_config config = model_choice_config(&options->model);
     config.model_path = path;
-    struct error ignored; /* opening the file reports it, or else the verdict */
+    struct error ignored; /* opening the file reports it, or else the "runs" line does */
     struct runner *runner = path ? runner_load(&config, NULL, &ignored) : NULL;
     struct model_file *file = path && !runner ? model_file_open(path, error) : NULL;
     bool ok = (runner || file) && print_model(runner ? runner->file : file, runner, &config, error);

@@ -17,7 +17,7 @@
 
 enum {
     LIST_VERSION = 1,
-    NAME_COLUMNS_MAX = 60, /* a longer name pushes its own row aside, not the others */
+    NAME_COLUMNS_MAX = 60, /* a longer name shifts only its own row */
 };
 
 static const char *const store_names[] = {
@@ -26,38 +26,37 @@ static const char *const store_names[] = {
     [STORE_CONVERTED] = "converted",
 };
 
-struct verdict {
+struct model_check {
     enum compatibility compatibility;
     struct error reason; /* empty for a model that chats */
     const char *format;  /* this and the next are empty if the model does not open */
     char architecture[32];
 };
 
-static struct verdict judge(const struct catalog_entry *entry)
+static struct model_check check_model(const struct catalog_entry *entry)
 {
-    struct verdict verdict = {.compatibility = COMPATIBLE_NOT, .format = ""};
+    struct model_check check = {.compatibility = COMPATIBLE_NOT, .format = ""};
     struct path manifest, weights;
     if (entry->store == STORE_OLLAMA && ollama_find(entry->name, &manifest) &&
-        !ollama_weights(&manifest, &weights, &verdict.reason))
-        return verdict;
-    struct model_file *file = model_file_open(entry->path, &verdict.reason);
+        !ollama_weights(&manifest, &weights, &check.reason))
+        return check;
+    struct model_file *file = model_file_open(entry->path, &check.reason);
     if (!file)
-        return verdict;
+        return check;
     struct span architecture = span_of("");
-    metadata_get_text(file->metadata, "general.architecture", &architecture, &verdict.reason);
-    snprintf(verdict.architecture, sizeof verdict.architecture, "%.*s",
-             SPAN_ARGUMENTS(architecture));
-    verdict.format = model_file_format_name(file);
-    verdict.compatibility = compatibility_judge(file, &verdict.reason);
+    metadata_get_text(file->metadata, "general.architecture", &architecture, &check.reason);
+    snprintf(check.architecture, sizeof check.architecture, "%.*s", SPAN_ARGUMENTS(architecture));
+    check.format = model_file_format_name(file);
+    check.compatibility = compatibility_judge(file, &check.reason);
     model_file_close(file);
-    return verdict;
+    return check;
 }
 
 /* An error's text after the path that it starts with, which the row has no room for. */
-static const char *short_reason(const struct verdict *verdict, const char *path)
+static const char *short_reason(const struct model_check *check, const char *path)
 {
-    const char *rest = text_after(verdict->reason.message, path);
-    return rest ? rest + strspn(rest, "/: ") : verdict->reason.message;
+    const char *rest = text_after(check->reason.message, path);
+    return rest ? rest + strspn(rest, "/: ") : check->reason.message;
 }
 
 static void add_row(struct table *table, const struct catalog_entry *entry)
@@ -65,12 +64,12 @@ static void add_row(struct table *table, const struct catalog_entry *entry)
     static const char *const answers[] = {[COMPATIBLE_NOT] = "no",
                                           [COMPATIBLE_FOR_TEXT] = "with -no-cnv",
                                           [COMPATIBLE_FOR_CHAT] = "yes"};
-    struct verdict verdict = judge(entry);
-    const char *reason = short_reason(&verdict, entry->path);
+    struct model_check check = check_model(entry);
+    const char *reason = short_reason(&check, entry->path);
     TABLE_CELLS(table, entry->name, text_of_size(entry->size).text,
-                *verdict.format ? verdict.format : "-",
-                *verdict.architecture ? verdict.architecture : "-", store_names[entry->store]);
-    table_cell(table, "%s%s%s", answers[verdict.compatibility], *reason ? ": " : "", reason);
+                *check.format ? check.format : "-", *check.architecture ? check.architecture : "-",
+                store_names[entry->store]);
+    table_cell(table, "%s%s%s", answers[check.compatibility], *reason ? ": " : "", reason);
 }
 
 static bool print_table(const struct catalog *catalog, struct error *error)
@@ -90,11 +89,7 @@ static bool print_table(const struct catalog *catalog, struct error *error)
                                   .fit_max = NAME_COLUMNS_MAX};
     struct buffer out = {0};
     table_append_text(&table, layout, &out);
-    bool ok = !out.failed || FAIL_MEMORY(error);
-    if (ok)
-        fputs(buffer_text(&out), stdout);
-    buffer_free(&out);
-    return ok;
+    return write_buffer(&out, error);
 }
 
 static json_t *text_or_null(const char *text)
@@ -104,30 +99,27 @@ static json_t *text_or_null(const char *text)
 
 static json_t *json_of_entry(const struct catalog_entry *entry)
 {
-    struct verdict verdict = judge(entry);
+    struct model_check check = check_model(entry);
     return json_pack("{so so ss sI so so sb sb so}", "name", text_or_null(entry->name), "path",
                      text_or_null(entry->path), "store", store_names[entry->store], "size",
-                     (json_int_t)entry->size, "format", text_or_null(verdict.format),
-                     "architecture", text_or_null(verdict.architecture), "runs",
-                     verdict.compatibility != COMPATIBLE_NOT, "chats",
-                     verdict.compatibility == COMPATIBLE_FOR_CHAT, "reason",
-                     text_or_null(short_reason(&verdict, entry->path)));
+                     (json_int_t)entry->size, "format", text_or_null(check.format), "architecture",
+                     text_or_null(check.architecture), "runs",
+                     check.compatibility != COMPATIBLE_NOT, "chats",
+                     check.compatibility == COMPATIBLE_FOR_CHAT, "reason",
+                     text_or_null(short_reason(&check, entry->path)));
 }
 
 static bool print_json(const struct catalog *catalog, struct error *error)
 {
-    json_t *list =
-        json_pack("{ss si s[]}", "format", "vitro-models", "version", LIST_VERSION, "models");
-    bool ok = list != NULL;
-    for (size_t i = 0; ok && i < catalog->count; i++)
-        ok = json_array_append_new(json_object_get(list, "models"),
-                                   json_of_entry(&catalog->entries[i])) == 0;
-    if (ok) {
-        json_dumpf(list, stdout, JSON_INDENT(2));
-        putchar('\n');
-    }
-    json_decref(list);
-    return ok || FAIL_MEMORY(error);
+    json_t *models = json_array();
+    for (size_t i = 0; i < catalog->count; i++)
+        models = json_with_item(models, json_of_entry(&catalog->entries[i]));
+    struct buffer out = {0};
+    write_json(&out,
+               json_pack("{ss si so}", "format", "vitro-models", "version", LIST_VERSION, "models",
+                         models),
+               LAYOUT_INDENTED);
+    return write_buffer(&out, error);
 }
 
 static bool list_models(const struct options *options, struct error *error)
@@ -150,16 +142,16 @@ static bool remove_file(const struct catalog_entry *entry, struct error *error)
     return true;
 }
 
-/* Every name is checked before anything goes. */
+/* Every name is checked before anything is removed. */
 static bool remove_conversions(char *const *names, size_t count, struct error *error)
 {
-    struct catalog doomed = {0};
+    struct catalog conversions = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = locate_conversions(names[i], &doomed, error);
-    for (size_t i = 0; ok && i < doomed.count; i++)
-        ok = remove_file(&doomed.entries[i], error);
-    catalog_free(&doomed);
+        ok = locate_conversions(names[i], &conversions, error);
+    for (size_t i = 0; ok && i < conversions.count; i++)
+        ok = remove_file(&conversions.entries[i], error);
+    catalog_free(&conversions);
     return ok;
 }
 

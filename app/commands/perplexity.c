@@ -1,3 +1,4 @@
+/* vitro perplexity: how well a model predicts a text, chunk by chunk. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -16,7 +16,7 @@
 #include "engine/base/text.h"
 #include "ui/display.h"
 
-/* Where each rank keeps its -o json, since the launcher mixes their standard outputs. */
+/* Where each rank writes its -o json, since the launcher mixes their standard outputs. */
 #define RANK_RESULT "vitro-replay.json"
 
 struct replay {
@@ -55,7 +55,7 @@ static const char *path_for_model(const struct options *options, size_t model, c
     return buffer_text(path);
 }
 
-/* A bad path for the last model's profile or trace shows before the first model runs. */
+/* A bad path for the last model's profile or trace is reported before the first model runs. */
 static bool reserve_for_models(const struct options *options, const char *given,
                                enum output_kind kind, struct error *error)
 {
@@ -70,7 +70,8 @@ static bool reserve_for_models(const struct options *options, const char *given,
     return reserved;
 }
 
-/* Several models are fetched before any runs, so that a typo in the last name shows at once. */
+/* Several models are fetched before any runs, so that a typo in the last name is reported at once.
+ */
 static bool fetch_models(const struct options *options, struct error *error)
 {
     const struct text_list *models = &options->replay.models;
@@ -143,8 +144,8 @@ static bool play(struct replay *replay, struct session *session, struct round *r
     if (session->warning.size > 0)
         console_note("%s", session->warning.data);
     bool alone = options->operands.count == 1 && options->replay.models.count <= 1;
-    struct batch_output as_text = {alone, output_print_result};
-    return play_batch(session, round, replay->as_text ? as_text : (struct batch_output){0}, error);
+    enum batch_output as_text = alone ? PRINT_CONVERSATION : PRINT_RESULTS;
+    return play_batch(session, round, replay->as_text ? as_text : PRINT_NOTHING, error);
 }
 
 static bool play_round(struct replay *replay, struct session *session, struct error *error)

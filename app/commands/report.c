@@ -1,9 +1,8 @@
 /* vitro report: one profile, or several side by side. */
 #include "app/commands/commands.h"
 
-#include <stdio.h>
-
 #include "app/base/output_file.h"
+#include "app/base/write.h"
 #include "app/report/csv.h"
 #include "app/report/layout.h"
 
@@ -24,11 +23,7 @@ static bool print_report(const struct comparison *comparison, const char *form, 
     }
     struct document document = {0};
     layout_report(&document, comparison);
-    bool whole = !document.out.failed || FAIL_MEMORY(error);
-    if (whole)
-        fputs(buffer_text(&document.out), stdout);
-    document_free(&document);
-    return whole;
+    return write_buffer(&document.out, error);
 }
 
 enum status command_report(const struct options *options, struct error *error)

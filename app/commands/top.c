@@ -9,6 +9,7 @@
 
 #include "app/base/event_loop.h"
 #include "app/base/signals.h"
+#include "app/base/write.h"
 #include "app/commands/commands.h"
 #include "app/profile/perf_table.h"
 #include "engine/base/clock.h"
@@ -179,14 +180,6 @@ static bool show_screen(struct profile **profile, int pid, struct error *error)
     return opened && (!top.out_of_memory || FAIL_MEMORY(error));
 }
 
-static bool print_buffer(struct buffer *text, struct error *error)
-{
-    bool whole = !text->failed;
-    fputs(buffer_text(text), stdout);
-    buffer_free(text);
-    return whole || FAIL_MEMORY(error);
-}
-
 static void append_process(struct buffer *out, int pid, const struct profile_setup *setup)
 {
     char line[sizeof *setup];
@@ -205,7 +198,7 @@ static bool print_list(const struct profile_process *processes, size_t count, st
     for (size_t i = 0; i < count; i++)
         append_process(&text, processes[i].pid, &processes[i].setup);
     buffer_append_text(&text, "Choose one with `vitro top PID`.\n");
-    return print_buffer(&text, error);
+    return write_buffer(&text, error);
 }
 
 static bool print_figures(const struct profile *profile, struct error *error)
@@ -219,7 +212,7 @@ static bool print_figures(const struct profile *profile, struct error *error)
     else
         buffer_append_text(&text, "It is idle, and has no timings yet.\n");
     profile_file_free(&record);
-    return print_buffer(&text, error);
+    return write_buffer(&text, error);
 }
 
 static bool show(int pid, struct error *error)

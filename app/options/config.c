@@ -14,7 +14,7 @@
 #define BLANKS " \t"
 
 enum {
-    CONFIG_MOST_BYTES = 1000 * 1000
+    CONFIG_MAX_BYTES = 1000 * 1000
 };
 
 /* These describe a single run, so they cannot be defaults. */
@@ -205,7 +205,7 @@ bool config_apply(struct options *options, struct buffer *storage, struct error 
     if (!path_in_user_config(&path, "vitro/config", error) || !may_exist(path))
         return true;
     struct buffer text = {0};
-    bool read = file_read_text_within(path.text, CONFIG_MOST_BYTES, &text, error);
+    bool read = file_read_text_within(path.text, CONFIG_MAX_BYTES, &text, error);
     bool applied = read && config_parse(options, buffer_text(&text), storage, error);
     if (!applied)
         error_prefix(error, "%s", read ? path.text : "the config file cannot be read");

@@ -53,7 +53,7 @@ enum {
 };
 
 enum {
-    MOST_TOKENS = 1 << 30
+    MAX_TOKENS = 1 << 30
 };
 
 #define FIELD(value_kind, member) \
@@ -126,7 +126,7 @@ const struct option option_table[] = {
      REPORT, FIELD(NAME, report.html_path)},
 
     {"-n, --n-predict, --predict", "N", "the most tokens in a reply (-1: no limit)",
-     SESSION, GENERATION(INT64, max_tokens), RANGE(-2, MOST_TOKENS)},
+     SESSION, GENERATION(INT64, max_tokens), RANGE(-2, MAX_TOKENS)},
     {"-s, --seed", "N", "the seed of the sampler (-1: drawn at random)",
      CHAT, GENERATION(SEED, seed)},
     {"-s, --seed", "N", "the seed of each script's first reply (0)",
@@ -134,7 +134,7 @@ const struct option option_table[] = {
     {"--temp, --temperature", "X", "0 always takes the likeliest token (0.8)",
      SESSION, GENERATION(FLOAT, sampling.temperature), RANGE(0, 100)},
     {"--top-k", "N", "keep the N likeliest tokens; 0 keeps all (40)",
-     SESSION, GENERATION(INT32, sampling.top_k), RANGE(-1, MOST_TOKENS)},
+     SESSION, GENERATION(INT32, sampling.top_k), RANGE(-1, MAX_TOKENS)},
     {"--top-p", "X", "keep tokens until their probabilities reach X (0.95)",
      SESSION, GENERATION(FLOAT, sampling.top_p), RANGE(0, 1)},
     {"--min-p", "X", "drop tokens under X times the likeliest one (0.05)",
@@ -144,18 +144,18 @@ const struct option option_table[] = {
     {"-rea, --reasoning", "auto|on|off", "whether a model that can think first does (auto)",
      SESSION | TEMPLATE, GENERATION(CHOICE, reasoning)},
     {"--reasoning-budget", "N", "the most tokens of thinking (-1: no limit)",
-     SESSION, GENERATION(INT64, reasoning_budget), RANGE(-1, MOST_TOKENS)},
+     SESSION, GENERATION(INT64, reasoning_budget), RANGE(-1, MAX_TOKENS)},
     {"--draft", "auto|off", "check guessed tokens in batches: same text (auto)",
      SESSION, MODEL(CHOICE, engine.drafting)},
     {"-md, --model-draft", "MODEL", "a small model of the same vocabulary, to guess with",
      SESSION, MODEL(STRING, draft)},
 
     {"-p, --n-prompt", "N,...", "tokens to prefill; 0 skips the test (512)",
-     BENCH, FIELD(NUMBERS, bench.prompts), RANGE(0, MOST_TOKENS)},
+     BENCH, FIELD(NUMBERS, bench.prompts), RANGE(0, MAX_TOKENS)},
     {"-n, --n-gen", "N,...", "tokens to decode; 0 skips the test (128)",
-     BENCH, FIELD(NUMBERS, bench.generations), RANGE(0, MOST_TOKENS)},
+     BENCH, FIELD(NUMBERS, bench.generations), RANGE(0, MAX_TOKENS)},
     {"-d, --n-depth", "N,...", "tokens in the cache before each test (0)",
-     BENCH, FIELD(NUMBERS, bench.depths), RANGE(0, MOST_TOKENS)},
+     BENCH, FIELD(NUMBERS, bench.depths), RANGE(0, MAX_TOKENS)},
     {"-r, --repetitions", "N", "runs of each test (5)",
      BENCH, FIELD(SIZE, bench.repetitions), RANGE(1, 100000)},
     {"-o, --output", "md|csv|json", "the form of the results (md)",
@@ -170,15 +170,15 @@ const struct option option_table[] = {
     {"-t, --threads", "N,...", "threads (one for each usable core)",
      BENCH, FIELD(NUMBERS, bench.threads), RANGE(1, ENGINE_MAX_THREADS)},
     {"-c, --ctx-size", "N", "the context, in tokens (the model's own, if it fits)",
-     SESSION | INSPECT, MODEL(SIZE, engine.context), RANGE(0, MOST_TOKENS)},
+     SESSION | INSPECT, MODEL(SIZE, engine.context), RANGE(0, MAX_TOKENS)},
     {"-c, --ctx-size", "N", "tokens in a chunk (512)",
-     PERPLEXITY, MODEL(SIZE, engine.context), RANGE(0, MOST_TOKENS)},
+     PERPLEXITY, MODEL(SIZE, engine.context), RANGE(0, MAX_TOKENS)},
     {"--chunks", "N", "measure only the first N chunks (all)",
-     PERPLEXITY, FIELD(SIZE, perplexity.chunks), RANGE(-1, MOST_TOKENS)},
+     PERPLEXITY, FIELD(SIZE, perplexity.chunks), RANGE(-1, MAX_TOKENS)},
     {"-b, --batch-size", "N", "the most tokens in one forward pass (512)",
-     SESSION | PERPLEXITY, MODEL(SIZE, engine.batch), RANGE(1, MOST_TOKENS)},
+     SESSION | PERPLEXITY, MODEL(SIZE, engine.batch), RANGE(1, MAX_TOKENS)},
     {"-b, --batch-size", "N,...", "the most tokens in one forward pass (512)",
-     BENCH, FIELD(NUMBERS, bench.batches), RANGE(1, MOST_TOKENS)},
+     BENCH, FIELD(NUMBERS, bench.batches), RANGE(1, MAX_TOKENS)},
     {"-ctk, --cache-type-k", "f16|q8_0", "how the cache holds keys (f16)",
      RUNNING | INSPECT, MODEL(CHOICE, engine.key_type)},
     {"-ctv, --cache-type-v", "f16|q8_0", "how the cache holds values (f16)",

@@ -3,6 +3,7 @@
 #include "app/base/event_loop.h"
 #include "app/base/signals.h"
 #include "app/base/write.h"
+#include "app/replay/output.h"
 #include "app/replay/play.h"
 #include "app/replay/player.h"
 
@@ -19,7 +20,7 @@ struct replay_batch {
     struct session *session;
     struct event_loop loop;
     struct round *round;
-    struct batch_output output;
+    enum batch_output output;
     struct replay_slot *slots;
     size_t slot_count;
     size_t next_script;
@@ -68,7 +69,7 @@ static const struct display_methods methods = {.add = add, .extend = extend, .ac
 static void start_script(struct replay_batch *batch, struct replay_slot *slot)
 {
     *slot = (struct replay_slot){
-        .display.methods = &methods, .busy = true, .prints = batch->output.conversation};
+        .display.methods = &methods, .busy = true, .prints = batch->output == PRINT_CONVERSATION};
     struct session *session = batch->session;
     struct result *result = &batch->round->results[batch->next_script++];
     struct error error;
@@ -89,11 +90,11 @@ static void finish_script(struct replay_batch *batch, struct replay_slot *slot)
     slot->busy = false;
     end_line(slot);
     print(slot, "\n");
-    if (batch->output.on_result)
-        batch->output.on_result(result);
+    if (batch->output != PRINT_NOTHING)
+        output_print_result(result);
 }
 
-/* Goes on until the slot waits for a reply, or there is no script left for it. */
+/* Runs until the slot waits for a reply, or there is no script left for it. */
 static void advance(struct replay_batch *batch, struct replay_slot *slot)
 {
     while (slot->busy ? chat_is_idle(&slot->player.chat)
@@ -126,7 +127,7 @@ static void on_event(void *context, const struct engine_event *event)
     }
 }
 
-bool play_batch(struct session *session, struct round *round, struct batch_output output,
+bool play_batch(struct session *session, struct round *round, enum batch_output output,
                 struct error *error)
 {
     struct replay_batch batch = {.session = session,

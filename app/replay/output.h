@@ -8,7 +8,7 @@ void output_print_result(const struct result *result);
 void output_print_round(const struct round *round);
 void output_print_comparison(const struct round *rounds, size_t count);
 
-/* Each failure of a check as "SCRIPT:LINE: MESSAGE", followed by its evidence. */
+/* Each failure of a check as "SCRIPT:LINE: MESSAGE", followed by its details. */
 void output_append_failures(struct buffer *out, const char *script, const struct check *check);
 
 /* Null when memory runs out. */

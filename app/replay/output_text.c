@@ -4,6 +4,7 @@
 #include "app/base/table.h"
 #include "app/base/write.h"
 #include "app/replay/output.h"
+#include "engine/base/text.h"
 
 void output_append_failures(struct buffer *out, const char *script, const struct check *check)
 {
@@ -21,12 +22,12 @@ static void append_checks(struct buffer *out, struct totals totals)
 {
     if (totals.checks > 0)
         buffer_printf(out, "%zu of %zu check%s, ", totals.checks_passed, totals.checks,
-                      totals.checks == 1 ? "" : "s");
+                      plural(totals.checks));
     if (totals.unchecked == totals.scripts)
         buffer_append_text(out, "no checks, ");
     else if (totals.unchecked > 0)
         buffer_printf(out, "%zu script%s with no checks, ", totals.unchecked,
-                      totals.unchecked == 1 ? "" : "s");
+                      plural(totals.unchecked));
 }
 
 void output_print_result(const struct result *result)
@@ -60,7 +61,7 @@ void output_print_round(const struct round *round)
     if (launch.launched)
         buffer_printf(&text, "rank %zu: ", launch.rank);
     buffer_printf(&text, "%zu of %zu script%s passed, ", totals.passed, totals.scripts,
-                  totals.scripts == 1 ? "" : "s");
+                  plural(totals.scripts));
     append_checks(&text, totals);
     if (totals.cut_short > 0)
         buffer_printf(&text, "%zu of %zu repl%s cut short, ", totals.cut_short, totals.turns,

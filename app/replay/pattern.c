@@ -10,30 +10,14 @@ static bool fail_with(int cause, const char *what, struct error *error)
     return FAIL(error, "the pattern %s: %s", what, (const char *)reason);
 }
 
-static pcre2_code *compile(const char *pattern, struct error *error)
+bool pattern_search(const char *pattern, const char *text, bool *found, struct error *error)
 {
     int cause;
     PCRE2_SIZE offset;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
                                      PCRE2_UTF | PCRE2_UCP, &cause, &offset, NULL);
     if (!code)
-        fail_with(cause, "is malformed", error);
-    return code;
-}
-
-bool pattern_check(const char *pattern, struct error *error)
-{
-    pcre2_code *code = compile(pattern, error);
-    bool compiled = code != NULL;
-    pcre2_code_free(code);
-    return compiled;
-}
-
-bool pattern_search(const char *pattern, const char *text, bool *found, struct error *error)
-{
-    pcre2_code *code = compile(pattern, error);
-    if (!code)
-        return false;
+        return fail_with(cause, "is malformed", error);
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
     int outcome =
         match ? pcre2_match(code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, match, NULL)

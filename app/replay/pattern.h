@@ -1,10 +1,8 @@
-/* The patterns of /expect: PCRE2, over UTF-8, with Unicode's idea of a letter. */
+/* The patterns of /expect: PCRE2, over UTF-8, with Unicode character properties. */
 #pragma once
 
 #include "engine/base/error.h"
 
-/* Both texts are UTF-8. Fails if the pattern is malformed, or backtracks without end. */
+/* Both texts are UTF-8. Fails if the pattern is malformed, or exceeds PCRE2's backtracking limit.
+ */
 bool pattern_search(const char *pattern, const char *text, bool *found, struct error *error);
-
-/* Fails if the pattern is malformed. */
-bool pattern_check(const char *pattern, struct error *error);

@@ -4,13 +4,14 @@
 #include "app/replay/result.h"
 #include "app/session/session.h"
 
-struct batch_output {
-    bool conversation;                        /* print it as it goes */
-    void (*on_result)(const struct result *); /* as each script ends; may be null */
+enum batch_output {
+    PRINT_NOTHING,
+    PRINT_RESULTS,      /* as each script ends */
+    PRINT_CONVERSATION, /* as it is generated, and the results */
 };
 
 /* Unattended, as many at once as the engine has sequences. A pending interrupt stops it. */
-bool play_batch(struct session *session, struct round *round, struct batch_output output,
+bool play_batch(struct session *session, struct round *round, enum batch_output output,
                 struct error *error);
 
 /* One script on the full screen, until the user leaves. */

@@ -171,7 +171,7 @@ static void add_difference(struct player *player, struct check *check, size_t in
                  difference->changes.size > 0 ? difference->changes.data : no_change);
 }
 
-/* Of a script that ended early, only the replies that ran their course can be compared. */
+/* If the script ended early, a last reply that was stopped or failed is not compared. */
 static size_t turns_to_compare(const struct result *result)
 {
     size_t count = result->turn_count;
@@ -209,8 +209,8 @@ static void record(struct player *player)
     buffer_free(&text);
 }
 
-/* Among several models, only the one that made the recording is held to it. */
-static bool is_held_to_recording(const struct player *player)
+/* Among several models, only the one that made the recording is compared with it. */
+static bool should_compare(const struct player *player)
 {
     const json_t *recording = player->result->scenario->recording;
     const struct session *session = player->chat.setup.session;
@@ -228,7 +228,7 @@ void player_stop(struct player *player)
         !player_next_step(player) && !*result->error.message && chat_is_idle(&player->chat);
     if (result->finished && player->chat.setup.session->options->replay.record)
         record(player);
-    else if (is_held_to_recording(player))
+    else if (should_compare(player))
         compare(player);
     player->result = NULL;
 }

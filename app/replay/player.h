@@ -8,7 +8,7 @@
 struct player {
     struct chat chat;
     struct result *result; /* null once the player has stopped */
-    size_t next;           /* step */
+    size_t next;           /* the index of the next step */
     double started, step_started;
     json_t *recording; /* of this run */
 };

@@ -12,7 +12,7 @@ enum {
     VERSION = 1
 };
 
-static const char *const thinkings[] = {
+static const char *const reasoning_modes[] = {
     [THINKING_AUTO] = "auto", [THINKING_ON] = "on", [THINKING_OFF] = "off"};
 
 /* Settings are text, under the names of their flags: a seed does not fit in a JSON number. */
@@ -38,8 +38,9 @@ static json_t *settings_of(const struct engine_request *request, const char *sys
         json_sprintf("%" PRId32, sampling->top_k), "top-p", json_sprintf("%g", sampling->top_p),
         "min-p", json_sprintf("%g", sampling->min_p), "repeat-penalty",
         json_sprintf("%g", sampling->repeat_penalty), "n-predict",
-        json_sprintf("%" PRId64, request->max_tokens), "reasoning", thinkings[request->thinking],
-        "reasoning-budget", json_sprintf("%lld", budget), "system-prompt", system);
+        json_sprintf("%" PRId64, request->max_tokens), "reasoning",
+        reasoning_modes[request->thinking], "reasoning-budget", json_sprintf("%lld", budget),
+        "system-prompt", system);
 }
 
 static const char *model_field(const json_t *recording, const char *key)
@@ -118,7 +119,7 @@ static const char *separator(const struct buffer *changes)
     return changes->size > 0 ? "; " : "";
 }
 
-static void name_model_change(const json_t *recorded, const json_t *now, struct buffer *changes)
+static void describe_model_change(const json_t *recorded, const json_t *now, struct buffer *changes)
 {
     if (!is_same_model(recorded, model_field(now, "identity"), model_field(now, "name")))
         buffer_printf(changes, "model was %s %s (%.8s), is %s %s (%.8s)",
@@ -127,7 +128,8 @@ static void name_model_change(const json_t *recorded, const json_t *now, struct 
                       model_field(now, "format"), model_field(now, "identity"));
 }
 
-static void name_setting_changes(const json_t *recorded, const json_t *now, struct buffer *changes)
+static void describe_setting_changes(const json_t *recorded, const json_t *now,
+                                     struct buffer *changes)
 {
     const char *name;
     json_t *value;
@@ -140,8 +142,8 @@ static void name_setting_changes(const json_t *recorded, const json_t *now, stru
     }
 }
 
-/* Goes through a turn's tokens. */
-struct cursor {
+/* Iterates over a turn's tokens. */
+struct token_cursor {
     const char *tokens;
     struct span rest; /* of the reply */
     long id;
@@ -149,14 +151,14 @@ struct cursor {
     bool ended;
 };
 
-static struct cursor cursor_of(const json_t *turn)
+static struct token_cursor cursor_of(const json_t *turn)
 {
-    return (struct cursor){.tokens = json_text_field(turn, "tokens"),
-                           .rest = span_of(json_text_field(turn, "reply"))};
+    return (struct token_cursor){.tokens = json_text_field(turn, "tokens"),
+                                 .rest = span_of(json_text_field(turn, "reply"))};
 }
 
 /* Text that no token accounts for, as in a recording that was edited, counts as one more. */
-static void advance(struct cursor *cursor)
+static void advance(struct token_cursor *cursor)
 {
     char *end;
     cursor->id = strtol(cursor->tokens, &end, 10);
@@ -171,13 +173,13 @@ static void advance(struct cursor *cursor)
     cursor->rest = (struct span){cursor->rest.data + size, cursor->rest.size - size};
 }
 
-static bool are_at_same_token(const struct cursor *a, const struct cursor *b)
+static bool are_at_same_token(const struct token_cursor *a, const struct token_cursor *b)
 {
     return !a->ended && !b->ended && a->id == b->id && a->text.size == b->text.size &&
            memcmp(a->text.data, b->text.data, a->text.size) == 0;
 }
 
-static void append_token(struct buffer *out, const struct cursor *cursor)
+static void append_token(struct buffer *out, const struct token_cursor *cursor)
 {
     json_t *text = json_stringn(cursor->text.data, cursor->text.size);
     char *quoted = json_dumps(text, JSON_ENCODE_ANY);
@@ -186,10 +188,10 @@ static void append_token(struct buffer *out, const struct cursor *cursor)
     json_decref(text);
 }
 
-static void name_first_token(const json_t *recorded, const json_t *now, struct buffer *summary)
+static void describe_first_token(const json_t *recorded, const json_t *now, struct buffer *summary)
 {
-    struct cursor was = cursor_of(recorded);
-    struct cursor is = cursor_of(now);
+    struct token_cursor was = cursor_of(recorded);
+    struct token_cursor is = cursor_of(now);
     size_t count = 0;
     do {
         advance(&was);
@@ -221,13 +223,13 @@ bool recording_differs(const json_t *recorded, const json_t *now, size_t turn,
     else if (!agree(was, is, "prompt"))
         buffer_append_text(&difference->summary, "the prompt differs from the recording");
     else
-        name_first_token(was, is, &difference->summary);
+        describe_first_token(was, is, &difference->summary);
 
     struct buffer *changes = &difference->changes;
-    name_model_change(recorded, now, changes);
-    name_setting_changes(recorded, now, changes);
+    describe_model_change(recorded, now, changes);
+    describe_setting_changes(recorded, now, changes);
     if (was)
-        name_setting_changes(was, is, changes);
+        describe_setting_changes(was, is, changes);
     if (!agree(was, is, "prompt"))
         buffer_printf(changes, "%sthe script, or a file that it reads", separator(changes));
     difference->recorded = json_string_value(json_field(was, "reply"));

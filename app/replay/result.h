@@ -1,4 +1,4 @@
-/* What came of playing scripts. Zeroed, each of these is empty. */
+/* The results of playing scripts. Zeroed, each of these is empty. */
 #pragma once
 
 #include "app/replay/scenario.h"
@@ -18,7 +18,7 @@ struct played_turn {
 struct failure {
     size_t line;
     struct buffer message; /* one line */
-    struct buffer details; /* the evidence, in whole lines */
+    struct buffer details; /* whole lines */
 };
 
 /* A pattern fails once at most. The comparison with the recording fails once for each turn that
@@ -31,7 +31,7 @@ struct check {
     size_t failure_count, failure_capacity;
 };
 
-/* Of one script on one model. */
+/* One script on one model. */
 struct result {
     const struct scenario *scenario;
     struct played_turn *turns;
@@ -44,7 +44,7 @@ struct result {
     double seconds;
 };
 
-/* Of every script on one model. */
+/* Every script on one model. */
 struct round {
     struct buffer model; /* as typed, or as the server calls it */
     struct result *results;
@@ -58,7 +58,7 @@ struct totals {
     size_t unchecked; /* scripts that played to their end without a check */
     size_t turns, cut_short, reply_tokens;
     double first_token_seconds; /* the mean */
-    double tokens_per_second;   /* that one reply came at, after its first token */
+    double tokens_per_second;   /* of a single reply, after its first token */
 };
 
 /* These return a zeroed item, or null when memory runs out. */
@@ -66,7 +66,7 @@ struct played_turn *result_add_turn(struct result *result);
 struct check *result_add_check(struct result *result);
 struct failure *check_add_failure(struct check *check);
 
-/* Adds a labelled text to the evidence. */
+/* Adds a labelled text to the details. */
 void failure_show(struct failure *failure, const char *label, const char *text);
 
 /* "expect", "expect-not" or "recording". */

@@ -20,7 +20,7 @@
     "*.@(csv|tsv|json|jsonl|ndjson|yaml|yml|toml|xml|html|xls|xlsx|ods|parquet)?(.gz)"
 
 enum {
-    SCRIPT_MOST_BYTES = 16 * 1000 * 1000
+    SCRIPT_MAX_BYTES = 16 * 1000 * 1000
 };
 
 static bool refuse_as_script(const char *name, const char *what, struct error *error)
@@ -41,7 +41,7 @@ static bool check_file_kind(const char *name, struct error *error)
            refuse_as_script(name, "a data file", error);
 }
 
-/* For JSON and JSON Lines that come through a pipe, or under a name that does not tell. */
+/* For JSON and JSON Lines that come through a pipe, or under a name without a known extension. */
 static bool check_not_json(const char *name, const struct buffer *text, struct error *error)
 {
     if (path_ends_with(name, SCRIPT_EXTENSION))
@@ -66,7 +66,7 @@ static bool read_script(struct scenario *scenario, struct error *error)
                     name);
     struct buffer text = {0};
     bool read = check_file_kind(name, error) &&
-                file_read_text_within(name, SCRIPT_MOST_BYTES, &text, error) &&
+                file_read_text_within(name, SCRIPT_MAX_BYTES, &text, error) &&
                 check_not_json(name, &text, error) &&
                 script_parse(&scenario->script, name, buffer_span(&text), error);
     buffer_free(&text);
@@ -109,7 +109,7 @@ static bool check_step(const struct scenario *scenario, const struct step *step,
             return FAIL(error, "there is no reply to check yet; a check follows its message");
         if (state->has_quit)
             return FAIL(error, "this check follows /quit, so it would never run");
-        return pattern_check(step->text.data, error);
+        return pattern_search(step->text.data, "", &(bool){false}, error);
     }
 }
 

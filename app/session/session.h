@@ -34,7 +34,7 @@ static inline const char *session_model_system(const struct session *session)
     return session->defaults.system ? session->defaults.system : "";
 }
 
-/* The run so far, as --profile writes it and as --perf prints it. */
+/* The profile so far, as --profile writes it and as --perf prints it. */
 bool session_write_profile(const struct session *session, const char *path, struct error *error);
 bool session_append_table(const struct session *session, struct buffer *out);
 

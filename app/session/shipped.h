@@ -9,7 +9,8 @@ enum shipped_kind {
     SHIPPED_SYSTEM_PROMPT,
 };
 
-/* The text of that name. Null if there is none, or if a file has the name, since that comes first.
+/* The text of that name. Null if there is none, or if a file has the name, since a file takes
+ * precedence.
  */
 const char *shipped_find(enum shipped_kind kind, const char *name);
 

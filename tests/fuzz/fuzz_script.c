@@ -44,7 +44,7 @@ static void try_step(const struct step *step)
     bool found;
     if (step->kind == STEP_COMMAND)
         check_command(step->text.data);
-    else if (step_is_check(step) && pattern_check(step->text.data, &error))
+    else if (step_is_check(step))
         pattern_search(step->text.data, "Hé there.\n", &found, &error);
 }
 
