@@ -212,7 +212,7 @@ static void make_a_move(struct mix *mix)
         size_t entry = conversation->branch[below(mix, conversation->length)]->entry;
         chat_take_input(&mix->chat, (struct input){INPUT_BRANCH, .entry = entry, .step = 1});
     } else {
-        assert_succeeds(!last || autosave_load_tokens(&mix->chat, last, &error), &error);
+        assert_succeeds(!last || store_read_tokens(&mix->store, last, &error), &error);
         choose_line(mix, last, line, sizeof line);
         chat_take_input(&mix->chat, (struct input){.kind = INPUT_LINE, .text = line});
     }
