@@ -47,16 +47,16 @@ static void count_since(const struct local *local, enum profile_op op, uint64_t 
         began);
 }
 
-static void add_guesses(const struct local *local, struct pass *pass)
+static void add_drafts(const struct local *local, struct pass *pass)
 {
-    struct plan plan = {
+    struct draft_plan plan = {
         .rows = pass->count,
         .most_rows =
             pass_cost_wants_plain(&local->drafter->cost) ? pass->count : local->decode_rows,
         .tokens = (double)pass->count,
     };
     for (size_t i = 0; i < pass->count; i++)
-        drafter_guess(local->drafter, pass->replies[i], &plan, &pass->drafts[i]);
+        drafter_propose(local->drafter, pass->replies[i], &plan, &pass->drafts[i]);
 }
 
 static size_t lay_out_rows(const struct pass *pass, struct batch_row *rows)
@@ -82,7 +82,7 @@ static size_t take_tokens(const struct local *local, struct reply *reply, const 
                         PHASE_DECODE, &decisions[decided])) {
         int32_t token = decisions[decided++].sample.chosen.id;
         bool right = accepted < draft->count &&
-                     drafter_check(local->drafter, reply, &draft->guesses[accepted], token);
+                     drafter_check(local->drafter, reply, &draft->tokens[accepted], token);
         if (!right || accepted == draft->rows || reply->over)
             break;
         accepted++;
@@ -99,7 +99,7 @@ static void run_pass(const struct local *local, struct pass *pass)
     struct runner *runner = local->runner;
     double guessing_began = clock_seconds();
     if (local->drafter)
-        add_guesses(local, pass);
+        add_drafts(local, pass);
     size_t rows = lay_out_rows(pass, runner->rows);
     double began = clock_seconds();
     if (!forward_run(runner->forward,
@@ -112,12 +112,12 @@ static void run_pass(const struct local *local, struct pass *pass)
     if (!local->drafter)
         return;
     struct pass_cost *cost = &local->drafter->cost;
-    size_t guesses = rows - pass->count;
+    size_t drafted = rows - pass->count;
     double plain_token = pass_cost_seconds(cost, pass->count) / (double)pass->count;
     double saved =
-        guesses > 0 ? (double)(pass->count + accepted) * plain_token - (ended - began) : 0;
-    profile_count_drafts(runner->profile, guesses, accepted, saved - (began - guessing_began));
-    pass_cost_count(cost, rows, guesses, ended - began);
+        drafted > 0 ? (double)(pass->count + accepted) * plain_token - (ended - began) : 0;
+    profile_count_drafts(runner->profile, drafted, accepted, saved - (began - guessing_began));
+    pass_cost_count(cost, rows, drafted, ended - began);
 }
 
 void decode_step(struct local *local)

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
-#include "engine/local/lookup.h"
 #include "engine/local/reply.h"
 
 /* A repeat this long is taken to be where the reply is copying from. */
@@ -48,8 +47,38 @@ void drafter_close(struct drafter *drafter)
     free(drafter);
 }
 
+static size_t distance(size_t a, size_t b)
+{
+    return size_max(a, b) - size_min(a, b);
+}
+
+static size_t repeated_length(const int32_t *tokens, size_t count, size_t next)
+{
+    size_t most = size_min(next, LOOKUP_LENGTH_MAX), length = 0;
+    while (length < most && tokens[next - 1 - length] == tokens[count - 1 - length])
+        length++;
+    return length;
+}
+
+/* A scan takes about a nanosecond a token, far less than attention does, so there is no index. */
+struct lookup_match lookup_find(const int32_t *tokens, size_t count, size_t near)
+{
+    if (near < count && repeated_length(tokens, count, near) == LOOKUP_LENGTH_MAX)
+        return (struct lookup_match){near, LOOKUP_LENGTH_MAX};
+    struct lookup_match best = {0};
+    for (size_t next = 1; next < count; next++) {
+        if (tokens[next - 1] != tokens[count - 1])
+            continue;
+        size_t length = repeated_length(tokens, count, next);
+        if (length > best.length ||
+            (length == best.length && distance(next, near) <= distance(best.next, near)))
+            best = (struct lookup_match){next, length};
+    }
+    return best;
+}
+
 /* Whether one more row, which gives a token with this chance, speeds the plan up. */
-static bool pays(const struct drafter *drafter, const struct plan *plan, double chance,
+static bool pays(const struct drafter *drafter, const struct draft_plan *plan, double chance,
                  double model_seconds)
 {
     double before = pass_cost_seconds(&drafter->cost, plan->rows);
@@ -69,7 +98,7 @@ static bool are_known(const struct runner *model, const int32_t *tokens, size_t 
 
 /* The draft model draws with the main one's random number, so they agree more than by chance. */
 static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t position,
-                      struct plan *plan, struct guess *guess)
+                      struct draft_plan *plan, struct draft_token *draft_token)
 {
     struct runner *model = drafter->model;
     double began = clock_seconds();
@@ -99,59 +128,59 @@ static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t
         drafter->model_seconds =
             usual > 0 ? usual + (fmin(seconds, 2 * usual) - usual) / 8 : seconds;
     plan->model_seconds += drafter->model_seconds;
-    guess->token = sample.chosen.id;
-    guess->kind = acceptance_model_kind(sample.chosen.probability);
+    draft_token->token = sample.chosen.id;
+    draft_token->kind = acceptance_model_kind(sample.chosen.probability);
     return true;
 }
 
 /* `chance` is that of the guesses before this one all being right. `guess->copying` is read too. */
-static bool make_guess(struct drafter *drafter, const struct reply *reply, size_t position,
-                       double chance, struct plan *plan, struct guess *guess)
+static bool propose_token(struct drafter *drafter, const struct reply *reply, size_t position,
+                          double chance, struct draft_plan *plan, struct draft_token *draft_token)
 {
     const double *rates = drafter->acceptance.rates;
-    struct lookup_match match = lookup_find(reply->tokens.ids, position, guess->copying);
-    enum guess_kind kind = acceptance_lookup_kind(match.length);
+    struct lookup_match match = lookup_find(reply->tokens.ids, position, draft_token->copying);
+    enum draft_kind kind = acceptance_lookup_kind(match.length);
     double rate = match.length > 0 ? rates[kind] : 0;
-    if (drafter->model && plan->rows < plan->most_rows && rate < rates[GUESS_MODEL_ANY]) {
-        if (pays(drafter, plan, chance * rates[GUESS_MODEL_ANY], drafter->model_seconds))
-            return ask_model(drafter, reply, position, plan, guess);
+    if (drafter->model && plan->rows < plan->most_rows && rate < rates[DRAFT_KIND_MODEL_ANY]) {
+        if (pays(drafter, plan, chance * rates[DRAFT_KIND_MODEL_ANY], drafter->model_seconds))
+            return ask_model(drafter, reply, position, plan, draft_token);
         if (position == reply->tokens.count)
             acceptance_skip_model(&drafter->acceptance);
     }
-    guess->token = reply->tokens.ids[match.next];
-    guess->kind = kind;
+    draft_token->token = reply->tokens.ids[match.next];
+    draft_token->kind = kind;
     if (match.length >= COPYING_LENGTH)
-        guess->copying = match.next + 1;
+        draft_token->copying = match.next + 1;
     return match.length > 0;
 }
 
-void drafter_guess(struct drafter *drafter, struct reply *reply, struct plan *plan,
-                   struct draft *draft)
+void drafter_propose(struct drafter *drafter, struct reply *reply, struct draft_plan *plan,
+                     struct draft *draft)
 {
     size_t most_rows = size_min(reply_room(reply) - 1, DRAFT_ROWS_MAX);
-    struct guess guess = {.copying = reply->copying};
+    struct draft_token draft_token = {.copying = reply->copying};
     double chance = 1;
     for (*draft = (struct draft){0};; draft->rows++) {
         size_t position = reply->tokens.count + draft->rows;
-        if (!make_guess(drafter, reply, position, chance, plan, &guess))
+        if (!propose_token(drafter, reply, position, chance, plan, &draft_token))
             return;
-        draft->guesses[draft->count++] = guess;
-        chance *= drafter->acceptance.rates[guess.kind];
+        draft->tokens[draft->count++] = draft_token;
+        chance *= drafter->acceptance.rates[draft_token.kind];
         if (draft->rows == most_rows || plan->rows == plan->most_rows ||
             !pays(drafter, plan, chance, 0))
             return;
-        reply->tokens.ids[position] = guess.token;
+        reply->tokens.ids[position] = draft_token.token;
         plan->rows++;
         plan->tokens += chance;
     }
 }
 
-bool drafter_check(struct drafter *drafter, struct reply *reply, const struct guess *guess,
-                   int32_t token)
+bool drafter_check(struct drafter *drafter, struct reply *reply,
+                   const struct draft_token *draft_token, int32_t token)
 {
-    bool right = guess->token == token;
-    acceptance_count(&drafter->acceptance, guess->kind, right);
+    bool right = draft_token->token == token;
+    acceptance_count(&drafter->acceptance, draft_token->kind, right);
     if (right)
-        reply->copying = guess->copying;
+        reply->copying = draft_token->copying;
     return right;
 }

@@ -11,7 +11,7 @@ static const uint64_t HEAP_MARGIN = 32 << 20;
 static const size_t USEFUL_CONTEXT = 2048;
 static const size_t LEAST_CONTEXT = 256;
 
-struct run {
+struct memory_needs {
     const struct runner *runners[2];
     size_t count;
     const struct engine_config *config;
@@ -28,27 +28,27 @@ static uint64_t add_times(uint64_t sum, uint64_t count, uint64_t size)
 }
 
 /* A draft model's caches are in F16. */
-static uint64_t cache_bytes(const struct run *run, size_t context)
+static uint64_t cache_bytes(const struct memory_needs *needs, size_t context)
 {
     uint64_t bytes = 0;
-    struct sequence_config config = runner_sequence_config(run->config, context);
-    for (size_t i = 0; i < run->count; i++) {
-        bytes = add_times(bytes, size_max(run->config->sequences, 1),
-                          sequence_size(run->runners[i]->model, config));
+    struct sequence_config config = runner_sequence_config(needs->config, context);
+    for (size_t i = 0; i < needs->count; i++) {
+        bytes = add_times(bytes, size_max(needs->config->sequences, 1),
+                          sequence_size(needs->runners[i]->model, config));
         config.key_type = config.value_type = CACHE_F16;
     }
     return bytes;
 }
 
 /* All that is allocated, except copies of weights. */
-static uint64_t working_bytes(const struct run *run, size_t context)
+static uint64_t working_bytes(const struct memory_needs *needs, size_t context)
 {
-    uint64_t bytes = add_times(cache_bytes(run, context), 1, HEAP_MARGIN);
-    bytes = add_times(bytes, size_max(run->config->sequences, 1), 2 * context * sizeof(int32_t));
-    for (size_t i = 0; i < run->count; i++) {
-        const struct runner *runner = run->runners[i];
-        const struct forward_limits limits = {runner_sequence_config(run->config, context).batch,
-                                              i == 0 ? run->logit_rows : 1, context};
+    uint64_t bytes = add_times(cache_bytes(needs, context), 1, HEAP_MARGIN);
+    bytes = add_times(bytes, size_max(needs->config->sequences, 1), 2 * context * sizeof(int32_t));
+    for (size_t i = 0; i < needs->count; i++) {
+        const struct runner *runner = needs->runners[i];
+        const struct forward_limits limits = {runner_sequence_config(needs->config, context).batch,
+                                              i == 0 ? needs->logit_rows : 1, context};
         struct error ignored;
         struct forward *trial = forward_create(runner->model, runner->pool, NULL, limits, &ignored);
         bytes = add_times(bytes, 1, trial ? trial->arena.size : UINT64_MAX);
@@ -58,26 +58,27 @@ static uint64_t working_bytes(const struct run *run, size_t context)
 }
 
 /* The files are mapped already, so they need memory but no more address space. */
-static bool fits(const struct run *run, size_t context, uint64_t weights, uint64_t copies)
+static bool fits(const struct memory_needs *needs, size_t context, uint64_t weights,
+                 uint64_t copies)
 {
-    uint64_t working = working_bytes(run, context);
-    return working + weights <= run->headroom.resident &&
-           working + copies <= run->headroom.reservable;
+    uint64_t working = working_bytes(needs, context);
+    return working + weights <= needs->headroom.resident &&
+           working + copies <= needs->headroom.reservable;
 }
 
-static enum weight_loading choose_loading(const struct run *run, size_t context)
+static enum weight_loading choose_loading(const struct memory_needs *needs, size_t context)
 {
-    uint64_t working = working_bytes(run, size_min(context, USEFUL_CONTEXT));
-    uint64_t reserved = run->config->context ? working_bytes(run, context) : working;
-    if (working + run->weights > run->headroom.resident)
+    uint64_t working = working_bytes(needs, size_min(context, USEFUL_CONTEXT));
+    uint64_t reserved = needs->config->context ? working_bytes(needs, context) : working;
+    if (working + needs->weights > needs->headroom.resident)
         return LOAD_ON_DEMAND;
-    return reserved + run->copies <= run->headroom.reservable ? LOAD_REPACKED : LOAD_MAPPED;
+    return reserved + needs->copies <= needs->headroom.reservable ? LOAD_REPACKED : LOAD_MAPPED;
 }
 
-static size_t shrink_context(const struct run *run, size_t context, uint64_t copies)
+static size_t shrink_context(const struct memory_needs *needs, size_t context, uint64_t copies)
 {
     while (context > LEAST_CONTEXT &&
-           !fits(run, context, context > USEFUL_CONTEXT ? run->weights : 0, copies))
+           !fits(needs, context, context > USEFUL_CONTEXT ? needs->weights : 0, copies))
         context = (size_t)1 << (63 - __builtin_clzll(context - 1));
     return context;
 }
@@ -89,15 +90,15 @@ static size_t usual_context(const struct shape *shape)
                                                                : shape->trained_context;
 }
 
-static void explain_default(const struct run *run, struct memory_plan *plan)
+static void explain_default(const struct memory_needs *needs, struct memory_plan *plan)
 {
-    const struct shape *shape = &run->runners[0]->model->shape;
+    const struct shape *shape = &needs->runners[0]->model->shape;
     if (plan->context < usual_context(shape))
         snprintf(plan->note, sizeof plan->note,
                  "the context is %zu tokens, not %zu, to fit the %s of %s; -c sets another",
                  plan->context, usual_context(shape), text_of_size(plan->available).text,
-                 plan->available < run->headroom.resident ? "memory that this process may take"
-                                                          : "memory available");
+                 plan->available < needs->headroom.resident ? "memory that this process may take"
+                                                            : "memory available");
     else if (plan->context < shape->trained_context)
         snprintf(plan->note, sizeof plan->note,
                  "the context is this model's original %zu tokens; -c gives up to %zu, with "
@@ -117,24 +118,25 @@ struct memory_plan memory_plan_make(const struct runner *runner, const struct ru
                                     const struct engine_config *config, size_t logit_rows,
                                     struct headroom headroom)
 {
-    struct run run = {{runner, draft}, draft ? 2 : 1, config, logit_rows, .headroom = headroom};
-    for (size_t i = 0; i < run.count; i++) {
-        run.weights += memory_plan_weight_bytes(run.runners[i]->file);
-        run.copies += repack_size(run.runners[i]->model);
+    struct memory_needs needs = {
+        {runner, draft}, draft ? 2 : 1, config, logit_rows, .headroom = headroom};
+    for (size_t i = 0; i < needs.count; i++) {
+        needs.weights += memory_plan_weight_bytes(needs.runners[i]->file);
+        needs.copies += repack_size(needs.runners[i]->model);
     }
     struct memory_plan plan = {
         .context = config->context ? config->context : usual_context(&runner->model->shape),
-        .weight_bytes = run.weights,
+        .weight_bytes = needs.weights,
         .available = size_min(headroom.resident,
-                              size_min(headroom.reservable, headroom.resident) + run.weights),
+                              size_min(headroom.reservable, headroom.resident) + needs.weights),
     };
-    plan.loading = choose_loading(&run, plan.context);
-    uint64_t copies = plan.loading == LOAD_REPACKED ? run.copies : 0;
+    plan.loading = choose_loading(&needs, plan.context);
+    uint64_t copies = plan.loading == LOAD_REPACKED ? needs.copies : 0;
     if (!config->context) {
-        plan.context = shrink_context(&run, plan.context, copies);
-        explain_default(&run, &plan);
+        plan.context = shrink_context(&needs, plan.context, copies);
+        explain_default(&needs, &plan);
     }
-    plan.cache_bytes = cache_bytes(&run, plan.context);
-    plan.fits = fits(&run, plan.context, run.weights, copies);
+    plan.cache_bytes = cache_bytes(&needs, plan.context);
+    plan.fits = fits(&needs, plan.context, needs.weights, copies);
     return plan;
 }

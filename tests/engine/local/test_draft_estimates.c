@@ -2,9 +2,7 @@
 #include <math.h>
 
 #include "engine/base/common.h"
-#include "engine/local/acceptance_rate.h"
-#include "engine/local/lookup.h"
-#include "engine/local/pass_cost.h"
+#include "engine/local/drafter.h"
 #include "tests/support/unit.h"
 
 static struct lookup_match find(const char *letters, size_t near)
@@ -37,19 +35,19 @@ UNIT_TEST(acceptance_follow_what_happens_to_their_own_kind)
 {
     const struct acceptance_rates first = acceptance_start();
     struct acceptance_rates acceptance = first;
-    enum guess_kind sure = acceptance_lookup_kind(LOOKUP_LENGTH_MAX),
+    enum draft_kind sure = acceptance_lookup_kind(LOOKUP_LENGTH_MAX),
                     unsure = acceptance_model_kind(0.01F);
     for (int i = 0; i < 400; i++) {
         acceptance_count(&acceptance, sure, i % 4 == 0);
         acceptance_count(&acceptance, unsure, false);
     }
     assert_true(fabs(acceptance.rates[sure] - 0.25) < 0.03);
-    assert_true(acceptance.rates[unsure] < 0.01 && acceptance.rates[GUESS_MODEL_ANY] < 0.01);
+    assert_true(acceptance.rates[unsure] < 0.01 && acceptance.rates[DRAFT_KIND_MODEL_ANY] < 0.01);
     assert_true(acceptance.rates[acceptance_lookup_kind(1)] ==
                 first.rates[acceptance_lookup_kind(1)]);
     for (int i = 0; i < 400; i++)
         acceptance_skip_model(&acceptance);
-    assert_true(acceptance.rates[GUESS_MODEL_ANY] > 0.7);
+    assert_true(acceptance.rates[DRAFT_KIND_MODEL_ANY] > 0.7);
 }
 
 /* Runs passes of 1 to 16 rows, on a machine where the first `free_rows` cost as much as one. Every

@@ -1,0 +1,156 @@
+#include "engine/local/draft_estimates.h"
+
+#include <math.h>
+
+#include "engine/base/common.h"
+
+/* A rate starts as if from a few guesses, and then follows about the latest few dozen. */
+static const double FIRST_WEIGHT = 4, LAST_WEIGHT = 32;
+static const double HOPE = 1.0 / 256;
+
+struct acceptance_rates acceptance_start(void)
+{
+    struct acceptance_rates acceptance = {.rates = {
+                                              [DRAFT_KIND_LOOKUP] = 0.1,
+                                              0.25,
+                                              0.4,
+                                              0.55,
+                                              0.7,
+                                              0.85,
+                                              0.95,
+                                              [DRAFT_KIND_MODEL] = 0.15,
+                                              0.3,
+                                              0.45,
+                                              0.6,
+                                              0.75,
+                                              0.85,
+                                              0.95,
+                                              [DRAFT_KIND_MODEL_ANY] = 0.7,
+                                          }};
+    for (size_t kind = 0; kind < DRAFT_KINDS; kind++)
+        acceptance.weights[kind] = FIRST_WEIGHT;
+    return acceptance;
+}
+
+static size_t grade(const double bounds[ACCEPTANCE_GRADES - 1], double value)
+{
+    size_t grade = 0;
+    while (grade < ACCEPTANCE_GRADES - 1 && value >= bounds[grade])
+        grade++;
+    return grade;
+}
+
+enum draft_kind acceptance_lookup_kind(size_t repeated_length)
+{
+    return DRAFT_KIND_LOOKUP + grade((const double[]){2, 3, 4, 6, 10, 20}, (double)repeated_length);
+}
+
+enum draft_kind acceptance_model_kind(float probability)
+{
+    return DRAFT_KIND_MODEL + grade((const double[]){0.15, 0.3, 0.5, 0.7, 0.85, 0.95}, probability);
+}
+
+static void count(struct acceptance_rates *acceptance, enum draft_kind kind, bool right)
+{
+    acceptance->weights[kind] = fmin(acceptance->weights[kind] + 1, LAST_WEIGHT);
+    acceptance->rates[kind] += (right - acceptance->rates[kind]) / acceptance->weights[kind];
+}
+
+void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool right)
+{
+    count(acceptance, kind, right);
+    if (kind >= DRAFT_KIND_MODEL)
+        count(acceptance, DRAFT_KIND_MODEL_ANY, right);
+}
+
+void acceptance_skip_model(struct acceptance_rates *acceptance)
+{
+    acceptance->rates[DRAFT_KIND_MODEL_ANY] += (1 - acceptance->rates[DRAFT_KIND_MODEL_ANY]) * HOPE;
+}
+
+enum {
+    FIRST_PLAIN_PASSES = 2,
+    MOST_BETWEEN_PLAIN = 64,
+    MEMORY = 8, /* an estimate follows about this many passes */
+};
+
+static const double FIRST_SLOPE = 0.1, LEAST_SLOPE = 0.01;
+
+/* A pass that was held up says little about the next, so it counts as only this much slower. */
+static const double SURPRISE = 1.25;
+
+/* A slope that makes guessing look useless is never measured again, so slopes slowly fall. */
+static const double DECAY = 1 - 1.0 / 1024;
+
+/* How many of a pass's rows lie in a span. */
+static double rows_in(size_t span, size_t rows)
+{
+    size_t first = (size_t)1 << span;
+    size_t last = span + 1 < PASS_COST_SPANS ? size_min(rows, 2 * first) : rows;
+    return last > first ? (double)(last - first) : 0;
+}
+
+/* A span that was never measured is like the one before. */
+static double slope_of(const struct pass_cost *cost, size_t span)
+{
+    while (span > 0 && !cost->measured[span])
+        span--;
+    return cost->measured[span] ? cost->slopes[span] : FIRST_SLOPE;
+}
+
+static double units_of(const struct pass_cost *cost, size_t rows)
+{
+    double units = 1;
+    for (size_t span = 0; span < PASS_COST_SPANS; span++)
+        units += slope_of(cost, span) * rows_in(span, rows);
+    return units;
+}
+
+bool pass_cost_wants_plain(const struct pass_cost *cost)
+{
+    return cost->plain_passes < FIRST_PLAIN_PASSES || cost->since_plain >= MOST_BETWEEN_PLAIN;
+}
+
+double pass_cost_seconds(const struct pass_cost *cost, size_t rows)
+{
+    return cost->unit * units_of(cost, rows);
+}
+
+static void count_plain(struct pass_cost *cost, size_t rows, double seconds)
+{
+    double unit = seconds / units_of(cost, rows);
+    if (cost->plain_passes == 0)
+        cost->unit = unit;
+    else if (cost->plain_passes < FIRST_PLAIN_PASSES)
+        cost->unit = fmin(cost->unit, unit);
+    else
+        cost->unit += (fmin(unit, cost->unit * SURPRISE) - cost->unit) * 2 / MEMORY;
+    cost->plain_passes++;
+    cost->since_plain = 0;
+}
+
+/* The error is shared evenly among the rows that were guesses. */
+static void count_drafted(struct pass_cost *cost, size_t rows, size_t drafted, double seconds)
+{
+    double expected = units_of(cost, rows);
+    double error = (fmin(seconds / cost->unit, expected * SURPRISE) - expected) / (double)drafted;
+    for (size_t span = PASS_COST_SPANS; span-- > 0;) {
+        if (rows_in(span, rows) == rows_in(span, rows - drafted))
+            continue;
+        double slope = slope_of(cost, span);
+        cost->measured[span] = size_min(cost->measured[span] + 1, MEMORY);
+        slope += error / (double)(cost->measured[span] + 1);
+        cost->slopes[span] = fmin(fmax(slope, LEAST_SLOPE), 1);
+    }
+    cost->since_plain++;
+}
+
+void pass_cost_count(struct pass_cost *cost, size_t rows, size_t drafted, double seconds)
+{
+    for (size_t span = 0; span < PASS_COST_SPANS; span++)
+        cost->slopes[span] *= DECAY;
+    if (drafted == 0)
+        count_plain(cost, rows, seconds);
+    else
+        count_drafted(cost, rows, drafted, seconds);
+}
