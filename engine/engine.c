@@ -1,6 +1,7 @@
 /* The engine's thread and its two rings, in front of a backend. */
 #include "engine/engine.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -8,20 +9,17 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "engine/backend/backend.h"
-#include "engine/backend/task.h"
-#include "engine/profile/counters.h"
+#include "engine/local/local.h"
 #include "engine/threads/ring.h"
 #include "engine/threads/thread.h"
 #include "kernels/kernels.h"
 
 enum {
-    REQUEST_CAPACITY = ENGINE_MAX_SEQUENCES,
-    EVENT_CAPACITY = 256,
+    EVENT_CAPACITY = 256
 };
 
 struct running_task {
-    struct task *task;
+    uint64_t id;
     bool prompt_counted, token_counted;
 };
 
@@ -33,18 +31,23 @@ struct engine {
     int client_wakeup;
     atomic_bool awaits_room;
     atomic_bool closing;
-    _Atomic uint64_t cancelled_through;
-    uint64_t latest_id;
     pthread_t thread;
     bool started;
 
-    /* The engine thread's own. */
+    /* Client only. It owns each task until it takes the task's DONE. The queue is on this side, so
+     * that cancelling a queued task does not wait for a forward pass. */
+    struct task *tasks[ENGINE_MAX_REQUESTS]; /* oldest first */
+    size_t task_count;
+    size_t sent_count; /* this many have gone to the engine's thread; the rest are queued */
+    uint64_t latest_id;
+
+    /* Engine thread only. */
     struct running_task running[ENGINE_MAX_SEQUENCES];
     size_t running_count;
     bool text_waits; /* in the ring, and the client has not been woken for it */
 };
 
-static void quiet(int wakeup)
+static void clear_wakeup(int wakeup)
 {
     eventfd_t count = 0;
     eventfd_read(wakeup, &count);
@@ -55,7 +58,7 @@ static void engine_sleep(const struct engine *engine)
     poll(&(struct pollfd){.fd = engine->engine_wakeup, .events = POLLIN}, 1, -1);
 }
 
-/* A server tells the prompt's size only at the end. */
+/* A server reports the prompt's size only at the end. */
 static void count_event(struct profile *profile, struct running_task *running,
                         const struct engine_event *event)
 {
@@ -90,7 +93,7 @@ static void push_event(struct engine *engine, const struct engine_event *event)
             continue;
         wake_client(engine);
         engine_sleep(engine);
-        quiet(engine->engine_wakeup);
+        clear_wakeup(engine->engine_wakeup);
         slept = true;
     }
     /* What woke it may have been a request or a cancel. */
@@ -106,14 +109,12 @@ static void emit(void *context, const struct engine_event *event)
 {
     struct engine *engine = context;
     struct running_task *running = engine->running;
-    while (running->task->cancel.request != event->request)
+    while (running->id != event->request)
         running++;
     count_event(engine->backend->profile, running, event);
     push_event(engine, event);
-    if (event->kind == EVENT_DONE) {
-        free(running->task);
+    if (event->kind == EVENT_DONE)
         *running = engine->running[--engine->running_count];
-    }
 }
 
 /* Closing cancels everything, so the tasks that are left end at once. */
@@ -125,10 +126,12 @@ static void *engine_main(void *argument)
     for (;;) {
         if (engine->text_waits)
             wake_client(engine);
-        quiet(engine->engine_wakeup);
+        clear_wakeup(engine->engine_wakeup);
         struct task *task = NULL;
-        if (engine->running_count < backend->info.sequences && ring_pop(engine->requests, &task)) {
-            engine->running[engine->running_count++] = (struct running_task){.task = task};
+        if (ring_pop(engine->requests, &task)) {
+            assert(engine->running_count < backend->info.sequences);
+            engine->running[engine->running_count++] =
+                (struct running_task){.id = task->cancel.request};
             profile_begin_reply(backend->profile);
             backend->methods->begin(backend, task);
         } else if (engine->running_count > 0) {
@@ -147,7 +150,7 @@ static bool start(struct engine *engine, const struct engine_config *config, str
     engine->client_wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (engine->engine_wakeup < 0 || engine->client_wakeup < 0)
         return FAIL(error, "cannot start the engine: %s", strerror(errno));
-    engine->requests = ring_create(REQUEST_CAPACITY, sizeof(struct task *));
+    engine->requests = ring_create(ENGINE_MAX_SEQUENCES, sizeof(struct task *));
     engine->events = ring_create(EVENT_CAPACITY, sizeof(struct engine_event));
     if (!engine->requests || !engine->events)
         return FAIL_MEMORY(error);
@@ -172,13 +175,14 @@ void engine_close(struct engine *engine)
     if (!engine)
         return;
     if (engine->started) {
-        engine_cancel(engine, engine->latest_id);
+        for (size_t i = 0; i < engine->task_count; i++)
+            atomic_store(&engine->tasks[i]->cancelled, true);
         atomic_store(&engine->closing, true);
         eventfd_write(engine->engine_wakeup, 1);
         pthread_join(engine->thread, NULL);
-        for (struct task *task = NULL; ring_pop(engine->requests, &task);)
-            free(task);
     }
+    for (size_t i = 0; i < engine->task_count; i++)
+        free(engine->tasks[i]);
     if (engine->backend)
         engine->backend->methods->close(engine->backend);
     if (engine->engine_wakeup >= 0)
@@ -214,28 +218,55 @@ bool engine_count_prompt(const struct engine *engine, const struct engine_reques
            backend->methods->count_prompt(backend, request, count);
 }
 
+/* Sends the oldest queued task to the engine's thread, if a sequence is free. */
+static void send_task(struct engine *engine)
+{
+    if (engine->sent_count < size_min(engine->task_count, engine->backend->info.sequences) &&
+        ring_push(engine->requests, &engine->tasks[engine->sent_count])) {
+        engine->sent_count++;
+        eventfd_write(engine->engine_wakeup, 1);
+    }
+}
+
+/* Its index, or `task_count` if it has ended. */
+static size_t find_task(const struct engine *engine, uint64_t id)
+{
+    size_t index = 0;
+    while (index < engine->task_count && engine->tasks[index]->cancel.request != id)
+        index++;
+    return index;
+}
+
+static void remove_task(struct engine *engine, size_t index)
+{
+    assert(index < engine->task_count);
+    free(engine->tasks[index]);
+    engine->sent_count -= index < engine->sent_count;
+    for (engine->task_count--; index < engine->task_count; index++)
+        engine->tasks[index] = engine->tasks[index + 1];
+    send_task(engine);
+}
+
 uint64_t engine_submit(struct engine *engine, const struct engine_request *request,
                        struct error *error)
 {
-    struct task *task =
-        task_create(request, (struct cancel){&engine->cancelled_through, engine->latest_id + 1});
+    if (engine->task_count == ENGINE_MAX_REQUESTS)
+        return FAIL(error, "%d requests are running or waiting already", ENGINE_MAX_REQUESTS);
+    struct task *task = task_create(request, engine->latest_id + 1);
     if (!task)
         return FAIL_MEMORY(error);
-    if (!ring_push(engine->requests, &task)) {
-        free(task);
-        return FAIL(error, "%d requests are waiting already", REQUEST_CAPACITY);
-    }
-    eventfd_write(engine->engine_wakeup, 1);
+    engine->tasks[engine->task_count++] = task;
+    send_task(engine);
     return ++engine->latest_id;
 }
 
 void engine_cancel(struct engine *engine, uint64_t request)
 {
-    uint64_t through = atomic_load(&engine->cancelled_through);
-    while (through < request &&
-           !atomic_compare_exchange_weak(&engine->cancelled_through, &through, request))
-        continue;
-    eventfd_write(engine->engine_wakeup, 1);
+    size_t index = find_task(engine, request);
+    if (index == engine->task_count)
+        return;
+    atomic_store(&engine->tasks[index]->cancelled, true);
+    eventfd_write(index < engine->sent_count ? engine->engine_wakeup : engine->client_wakeup, 1);
 }
 
 int engine_event_descriptor(const struct engine *engine)
@@ -245,15 +276,31 @@ int engine_event_descriptor(const struct engine *engine)
 
 bool engine_next_event(struct engine *engine, struct engine_event *event)
 {
+    for (size_t i = engine->sent_count; i < engine->task_count; i++) {
+        const struct cancel *cancel = &engine->tasks[i]->cancel;
+        if (cancel_requested(cancel)) {
+            *event =
+                (struct engine_event){EVENT_DONE, cancel->request, .done.stop = STOP_CANCELLED};
+            remove_task(engine, i);
+            return true;
+        }
+    }
     if (!ring_pop(engine->events, event)) {
-        /* Quiet the descriptor, then look again for what was pushed just before. */
-        quiet(engine->client_wakeup);
+        /* Clear the descriptor, then look again for what was pushed just before. */
+        clear_wakeup(engine->client_wakeup);
         if (!ring_pop(engine->events, event))
             return false;
     }
     if (atomic_exchange(&engine->awaits_room, false))
         eventfd_write(engine->engine_wakeup, 1);
+    if (event->kind == EVENT_DONE)
+        remove_task(engine, find_task(engine, event->request));
     return true;
+}
+
+bool engine_is_blocked(const struct engine *engine)
+{
+    return atomic_load(&engine->awaits_room);
 }
 
 int engine_arithmetic_version(void)

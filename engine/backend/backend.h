@@ -9,7 +9,7 @@
 struct backend_host {
     void (*emit)(void *context, const struct engine_event *event);
     void *context;
-    int wakeup; /* readable when a request, a cancel or the end has come; to poll, not to read */
+    int wakeup; /* readable when there is a request, a cancel or a close; poll it, never read it */
 };
 
 struct backend;
@@ -18,10 +18,11 @@ struct backend_methods {
     /* Once, before any task. */
     void (*enter)(struct backend *);
 
-    /* No more than `info.sequences` tasks run at once. Each is valid until its DONE is emitted. */
+    /* Starts a task. At most `info.sequences` run at once. Each is valid until its DONE is emitted.
+     */
     void (*begin)(struct backend *, const struct task *);
 
-    /* Called for as long as any task runs. It may wait, but not past the host's wakeup. */
+    /* Called repeatedly while any task runs. It may block until the host's wakeup is readable. */
     void (*step)(struct backend *);
 
     /* These are called by the client's thread; `close` once the engine's has ended. A backend with
@@ -39,7 +40,5 @@ struct backend {
     struct profile *profile; /* published; a server's has no threads and no layers */
 };
 
-struct backend *local_open(const struct engine_config *config, struct backend_host host,
-                           struct error *error);
 struct backend *remote_open(const struct engine_config *config, struct backend_host host,
                             struct error *error);

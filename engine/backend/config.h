@@ -8,12 +8,13 @@
 #include "engine/model/cache_type.h"
 
 enum drafting {
-    DRAFT_AUTO, /* as much as pays */
+    DRAFT_AUTO, /* as many draft tokens as raise the speed */
     DRAFT_OFF,
 };
 
 enum {
     ENGINE_MAX_SEQUENCES = 64,
+    ENGINE_MAX_REQUESTS = 512, /* running or queued */
     ENGINE_DEFAULT_BATCH = 512,
     ENGINE_MAX_THREADS = 1024,
 };
@@ -29,7 +30,7 @@ struct engine_config {
     enum cache_type key_type;
     enum cache_type value_type;
     bool completion_only; /* no request will hold messages, so no chat template is needed */
-    size_t sequences;     /* requests that run at once, each with a cache of its own; 0: one */
+    size_t sequences;     /* requests that run at once, each with its own sequence; 0: one */
     enum drafting drafting;
     const char *draft_path;          /* a small model with the same vocabulary; may be null */
     const struct progress *progress; /* of loading, in bytes of weights; may be null */

@@ -1,4 +1,4 @@
-/* Turns what happens to one reply into its events, for any backend. */
+/* Emits the events of one reply, for any backend. */
 #pragma once
 
 #include "engine/backend/backend.h"
@@ -12,7 +12,7 @@ struct event_writer {
 
 void event_writer_emit_prefill(struct event_writer *writer, double done);
 
-/* The bytes may be any, and may end inside a character. */
+/* The bytes need not be valid UTF-8, and may end inside a character. */
 void event_writer_emit_text(struct event_writer *writer, struct span bytes);
 
 /* Counts and sends the token that the caller has just put in `event.token`, after its text. */

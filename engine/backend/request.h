@@ -21,7 +21,7 @@ struct engine_info {
     size_t batch;
     size_t sequences;
     char note[256]; /* for the user, such as why the context is smaller than usual; or empty */
-    struct sampling sampling; /* the model's own defaults, and for the rest ours */
+    struct sampling sampling; /* the model's defaults, or ours where it has none */
     bool exact; /* false for a server, and for an unquantized model, which uses OpenBLAS */
 };
 
@@ -78,7 +78,7 @@ enum engine_event_kind {
 struct engine_token {
     int32_t id;        /* -1 if a server does not say */
     float probability; /* the model's own; negative if it is not known */
-    char text[40];     /* UTF-8, perhaps cut short; a stray byte is spelled <0xE2> */
+    char text[40];     /* UTF-8, perhaps cut short; a stray byte is written <0xE2> */
 };
 
 struct engine_event {

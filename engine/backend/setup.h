@@ -1,4 +1,4 @@
-/* Finds out what a run is made of: the model, the machine and the build. */
+/* Describes the model, the machine and the build for the profile. */
 #pragma once
 
 #include "engine/backend/request.h"

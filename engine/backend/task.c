@@ -23,7 +23,7 @@ static const char *copy_text(char **room, const char *text)
 }
 
 /* The task is followed by its messages, its ids and its texts, so each is aligned. */
-struct task *task_create(const struct engine_request *request, struct cancel cancel)
+struct task *task_create(const struct engine_request *request, uint64_t id)
 {
     size_t count = request->message_count;
     size_t ids_size = request->forced_count * sizeof *request->forced;
@@ -37,7 +37,7 @@ struct task *task_create(const struct engine_request *request, struct cancel can
         return NULL;
     struct message *messages = (void *)(task + 1);
     char *room = (char *)(messages + count);
-    *task = (struct task){*request, cancel};
+    *task = (struct task){*request, .cancel = {&task->cancelled, id, NULL}};
     task->request.messages = messages;
     task->request.forced = copy(&room, request->forced, ids_size);
     task->request.text = copy_text(&room, request->text);

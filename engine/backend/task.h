@@ -6,8 +6,9 @@
 
 struct task {
     struct engine_request request;
-    struct cancel cancel; /* its `request` is the id */
+    struct cancel cancel; /* points to `cancelled`; its `request` is the id */
+    atomic_bool cancelled;
 };
 
 /* One allocation, which the caller frees. Null when memory runs out. */
-struct task *task_create(const struct engine_request *request, struct cancel cancel);
+struct task *task_create(const struct engine_request *request, uint64_t id);

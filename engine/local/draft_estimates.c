@@ -4,29 +4,17 @@
 
 #include "engine/base/common.h"
 
-/* A rate starts as if from a few guesses, and then follows about the latest few dozen. */
+/* A rate starts with the weight of a few observations, and then follows the latest few dozen. */
 static const double FIRST_WEIGHT = 4, LAST_WEIGHT = 32;
-static const double HOPE = 1.0 / 256;
+static const double SKIP_RECOVERY = 1.0 / 256;
 
 struct acceptance_rates acceptance_start(void)
 {
-    struct acceptance_rates acceptance = {.rates = {
-                                              [DRAFT_KIND_LOOKUP] = 0.1,
-                                              0.25,
-                                              0.4,
-                                              0.55,
-                                              0.7,
-                                              0.85,
-                                              0.95,
-                                              [DRAFT_KIND_MODEL] = 0.15,
-                                              0.3,
-                                              0.45,
-                                              0.6,
-                                              0.75,
-                                              0.85,
-                                              0.95,
-                                              [DRAFT_KIND_MODEL_ANY] = 0.7,
-                                          }};
+    static const double lookup[ACCEPTANCE_GRADES] = {0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95};
+    static const double model[ACCEPTANCE_GRADES] = {0.15, 0.3, 0.45, 0.6, 0.75, 0.85, 0.95};
+    struct acceptance_rates acceptance = {.rates[DRAFT_KIND_MODEL_ANY] = 0.7};
+    memcpy(&acceptance.rates[DRAFT_KIND_LOOKUP], lookup, sizeof lookup);
+    memcpy(&acceptance.rates[DRAFT_KIND_MODEL], model, sizeof model);
     for (size_t kind = 0; kind < DRAFT_KINDS; kind++)
         acceptance.weights[kind] = FIRST_WEIGHT;
     return acceptance;
@@ -50,36 +38,37 @@ enum draft_kind acceptance_model_kind(float probability)
     return DRAFT_KIND_MODEL + grade((const double[]){0.15, 0.3, 0.5, 0.7, 0.85, 0.95}, probability);
 }
 
-static void count(struct acceptance_rates *acceptance, enum draft_kind kind, bool right)
+static void count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted)
 {
     acceptance->weights[kind] = fmin(acceptance->weights[kind] + 1, LAST_WEIGHT);
-    acceptance->rates[kind] += (right - acceptance->rates[kind]) / acceptance->weights[kind];
+    acceptance->rates[kind] += (accepted - acceptance->rates[kind]) / acceptance->weights[kind];
 }
 
-void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool right)
+void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted)
 {
-    count(acceptance, kind, right);
+    count(acceptance, kind, accepted);
     if (kind >= DRAFT_KIND_MODEL)
-        count(acceptance, DRAFT_KIND_MODEL_ANY, right);
+        count(acceptance, DRAFT_KIND_MODEL_ANY, accepted);
 }
 
 void acceptance_skip_model(struct acceptance_rates *acceptance)
 {
-    acceptance->rates[DRAFT_KIND_MODEL_ANY] += (1 - acceptance->rates[DRAFT_KIND_MODEL_ANY]) * HOPE;
+    acceptance->rates[DRAFT_KIND_MODEL_ANY] +=
+        (1 - acceptance->rates[DRAFT_KIND_MODEL_ANY]) * SKIP_RECOVERY;
 }
 
 enum {
     FIRST_PLAIN_PASSES = 2,
     MOST_BETWEEN_PLAIN = 64,
-    MEMORY = 8, /* an estimate follows about this many passes */
+    AVERAGED_PASSES = 8,
 };
 
 static const double FIRST_SLOPE = 0.1, LEAST_SLOPE = 0.01;
 
-/* A pass that was held up says little about the next, so it counts as only this much slower. */
-static const double SURPRISE = 1.25;
+/* A pass that was preempted is an outlier, so it counts as at most this much slower. */
+static const double OUTLIER_LIMIT = 1.25;
 
-/* A slope that makes guessing look useless is never measured again, so slopes slowly fall. */
+/* A slope that makes drafting look useless is never measured again, so slopes slowly fall. */
 static const double DECAY = 1 - 1.0 / 1024;
 
 /* How many of a pass's rows lie in a span. */
@@ -90,7 +79,7 @@ static double rows_in(size_t span, size_t rows)
     return last > first ? (double)(last - first) : 0;
 }
 
-/* A span that was never measured is like the one before. */
+/* A span that was never measured takes the slope of the one before. */
 static double slope_of(const struct pass_cost *cost, size_t span)
 {
     while (span > 0 && !cost->measured[span])
@@ -124,21 +113,22 @@ static void count_plain(struct pass_cost *cost, size_t rows, double seconds)
     else if (cost->plain_passes < FIRST_PLAIN_PASSES)
         cost->unit = fmin(cost->unit, unit);
     else
-        cost->unit += (fmin(unit, cost->unit * SURPRISE) - cost->unit) * 2 / MEMORY;
+        cost->unit += (fmin(unit, cost->unit * OUTLIER_LIMIT) - cost->unit) * 2 / AVERAGED_PASSES;
     cost->plain_passes++;
     cost->since_plain = 0;
 }
 
-/* The error is shared evenly among the rows that were guesses. */
+/* The error is shared evenly among the rows of draft tokens. */
 static void count_drafted(struct pass_cost *cost, size_t rows, size_t drafted, double seconds)
 {
     double expected = units_of(cost, rows);
-    double error = (fmin(seconds / cost->unit, expected * SURPRISE) - expected) / (double)drafted;
+    double error =
+        (fmin(seconds / cost->unit, expected * OUTLIER_LIMIT) - expected) / (double)drafted;
     for (size_t span = PASS_COST_SPANS; span-- > 0;) {
         if (rows_in(span, rows) == rows_in(span, rows - drafted))
             continue;
         double slope = slope_of(cost, span);
-        cost->measured[span] = size_min(cost->measured[span] + 1, MEMORY);
+        cost->measured[span] = size_min(cost->measured[span] + 1, AVERAGED_PASSES);
         slope += error / (double)(cost->measured[span] + 1);
         cost->slopes[span] = fmin(fmax(slope, LEAST_SLOPE), 1);
     }

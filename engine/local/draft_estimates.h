@@ -9,7 +9,7 @@ enum {
     ACCEPTANCE_GRADES = 7
 };
 
-/* A guess's kind is its source, and a grade of how sure that source was. */
+/* A draft token's kind is its source, and a grade of that source's confidence. */
 enum draft_kind {
     DRAFT_KIND_LOOKUP = 0,
     DRAFT_KIND_MODEL = ACCEPTANCE_GRADES,
@@ -19,7 +19,7 @@ enum draft_kind {
 
 struct acceptance_rates {
     double rates[DRAFT_KINDS];
-    double weights[DRAFT_KINDS]; /* how many guesses each rate stands for */
+    double weights[DRAFT_KINDS]; /* the number of observations behind each rate */
 };
 
 struct acceptance_rates acceptance_start(void);
@@ -27,30 +27,30 @@ struct acceptance_rates acceptance_start(void);
 enum draft_kind acceptance_lookup_kind(size_t repeated_length);
 enum draft_kind acceptance_model_kind(float probability);
 
-void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool right);
+void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted);
 
-/* The draft model was passed over. It is measured only when it runs, so hope in it slowly returns.
- */
+/* The draft model was skipped. Raises its estimated rate a little, so that it is tried again. */
 void acceptance_skip_model(struct acceptance_rates *acceptance);
 
 enum {
     PASS_COST_SPANS = 8
 };
 
-/* Zeroed, it knows nothing. */
+/* The time of a pass as a piecewise linear function of its rows. Small batches are memory-bound, so
+ * extra rows are nearly free; large ones are compute-bound. Starts zeroed. */
 struct pass_cost {
     double unit; /* the seconds of a pass of one row */
     /* What a row adds, in units: the second, the third and fourth, the next four, and so on. */
     double slopes[PASS_COST_SPANS];
     size_t measured[PASS_COST_SPANS];
-    size_t plain_passes; /* those that held no guess */
+    size_t plain_passes; /* those that had no draft tokens */
     size_t since_plain;
 };
 
-/* Whether the next pass must hold no guess, to show what a plain one costs. */
+/* Whether the next pass must have no draft tokens, so that a plain one is measured. */
 bool pass_cost_wants_plain(const struct pass_cost *cost);
 
 double pass_cost_seconds(const struct pass_cost *cost, size_t rows);
 
-/* A pass of `rows`, of which `guesses` were guesses. */
+/* A pass of `rows`, of which `drafted` were draft tokens. */
 void pass_cost_count(struct pass_cost *cost, size_t rows, size_t drafted, double seconds);

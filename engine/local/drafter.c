@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "engine/base/clock.h"
-#include "engine/local/reply.h"
 
 /* A repeat this long is taken to be where the reply is copying from. */
 static const size_t COPYING_LENGTH = 3;
@@ -78,8 +77,8 @@ struct lookup_match lookup_find(const int32_t *tokens, size_t count, size_t near
 }
 
 /* Whether one more row, which gives a token with this chance, speeds the plan up. */
-static bool pays(const struct drafter *drafter, const struct draft_plan *plan, double chance,
-                 double model_seconds)
+static bool is_faster(const struct drafter *drafter, const struct draft_plan *plan, double chance,
+                      double model_seconds)
 {
     double before = pass_cost_seconds(&drafter->cost, plan->rows);
     double added = pass_cost_seconds(&drafter->cost, plan->rows + 1) - before + model_seconds;
@@ -87,7 +86,7 @@ static bool pays(const struct drafter *drafter, const struct draft_plan *plan, d
 }
 
 /* Two models with one vocabulary may still pad it to different sizes. */
-static bool are_known(const struct runner *model, const int32_t *tokens, size_t count)
+static bool in_vocabulary(const struct runner *model, const int32_t *tokens, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if ((size_t)tokens[i] >= model->model->shape.vocabulary)
@@ -97,60 +96,62 @@ static bool are_known(const struct runner *model, const int32_t *tokens, size_t 
 }
 
 /* The draft model draws with the main one's random number, so they agree more than by chance. */
-static bool ask_model(struct drafter *drafter, const struct reply *reply, size_t position,
-                      struct draft_plan *plan, struct draft_token *draft_token)
+static bool run_draft_model(struct drafter *drafter, const struct reply *reply, size_t position,
+                            struct draft_plan *plan, struct draft_token *draft_token)
 {
     struct runner *model = drafter->model;
     double began = clock_seconds();
     size_t kept = sequence_rewind(reply->sequences.draft, reply->tokens.ids, position - 1);
     const struct feed feed = {
         .tokens = reply->tokens.ids + kept,
-        .count = position - kept,
+        .count = size_min(position - kept, plan->catch_up_rows),
         .logit_rows = 1,
         .phase = PHASE_DECODE,
         .cancel = &reply->task->cancel,
         .checkpoints = reply->checkpoints,
         .checkpoint_count = COUNT_OF(reply->checkpoints),
     };
-    struct sample sample;
+    struct sample_result sample;
     struct sample_request request = reply_sample_request(reply, position);
     request.logits = forward_logits(model->forward, 0);
     request.zone =
         &(struct profile_zone){.profile = model->profile, .phase = PHASE_DECODE, .op = OP_DRAFT};
-    if (!are_known(model, feed.tokens, feed.count) ||
+    if (!in_vocabulary(model, feed.tokens, feed.count) ||
         !runner_feed_sequence(model, reply->sequences.draft, &feed) ||
-        !sampler_choose(model->sampler, &request, &sample) ||
+        kept + feed.count < position || !sampler_choose(model->sampler, &request, &sample) ||
         (size_t)sample.chosen.id >= drafter->vocabulary)
         return false;
-    /* Catching up with a prompt happens once, so it is no part of a guess's price. */
+    /* Catching up with a prompt happens once, so it does not count as the cost of a token. */
     double seconds = clock_seconds() - began, usual = drafter->model_seconds;
     if (feed.count <= 2)
         drafter->model_seconds =
             usual > 0 ? usual + (fmin(seconds, 2 * usual) - usual) / 8 : seconds;
     plan->model_seconds += drafter->model_seconds;
-    draft_token->token = sample.chosen.id;
+    draft_token->id = sample.chosen.id;
     draft_token->kind = acceptance_model_kind(sample.chosen.probability);
     return true;
 }
 
-/* `chance` is that of the guesses before this one all being right. `guess->copying` is read too. */
+/* `chance` is the probability that all earlier draft tokens are accepted. The token's
+ * `copy_position` is an input too. */
 static bool propose_token(struct drafter *drafter, const struct reply *reply, size_t position,
                           double chance, struct draft_plan *plan, struct draft_token *draft_token)
 {
     const double *rates = drafter->acceptance.rates;
-    struct lookup_match match = lookup_find(reply->tokens.ids, position, draft_token->copying);
+    struct lookup_match match =
+        lookup_find(reply->tokens.ids, position, draft_token->copy_position);
     enum draft_kind kind = acceptance_lookup_kind(match.length);
     double rate = match.length > 0 ? rates[kind] : 0;
     if (drafter->model && plan->rows < plan->most_rows && rate < rates[DRAFT_KIND_MODEL_ANY]) {
-        if (pays(drafter, plan, chance * rates[DRAFT_KIND_MODEL_ANY], drafter->model_seconds))
-            return ask_model(drafter, reply, position, plan, draft_token);
+        if (is_faster(drafter, plan, chance * rates[DRAFT_KIND_MODEL_ANY], drafter->model_seconds))
+            return run_draft_model(drafter, reply, position, plan, draft_token);
         if (position == reply->tokens.count)
             acceptance_skip_model(&drafter->acceptance);
     }
-    draft_token->token = reply->tokens.ids[match.next];
+    draft_token->id = reply->tokens.ids[match.next];
     draft_token->kind = kind;
     if (match.length >= COPYING_LENGTH)
-        draft_token->copying = match.next + 1;
+        draft_token->copy_position = match.next + 1;
     return match.length > 0;
 }
 
@@ -158,7 +159,7 @@ void drafter_propose(struct drafter *drafter, struct reply *reply, struct draft_
                      struct draft *draft)
 {
     size_t most_rows = size_min(reply_room(reply) - 1, DRAFT_ROWS_MAX);
-    struct draft_token draft_token = {.copying = reply->copying};
+    struct draft_token draft_token = {.copy_position = reply->copy_position};
     double chance = 1;
     for (*draft = (struct draft){0};; draft->rows++) {
         size_t position = reply->tokens.count + draft->rows;
@@ -167,9 +168,9 @@ void drafter_propose(struct drafter *drafter, struct reply *reply, struct draft_
         draft->tokens[draft->count++] = draft_token;
         chance *= drafter->acceptance.rates[draft_token.kind];
         if (draft->rows == most_rows || plan->rows == plan->most_rows ||
-            !pays(drafter, plan, chance, 0))
+            !is_faster(drafter, plan, chance, 0))
             return;
-        reply->tokens.ids[position] = draft_token.token;
+        reply->tokens.ids[position] = draft_token.id;
         plan->rows++;
         plan->tokens += chance;
     }
@@ -178,9 +179,9 @@ void drafter_propose(struct drafter *drafter, struct reply *reply, struct draft_
 bool drafter_check(struct drafter *drafter, struct reply *reply,
                    const struct draft_token *draft_token, int32_t token)
 {
-    bool right = draft_token->token == token;
-    acceptance_count(&drafter->acceptance, draft_token->kind, right);
-    if (right)
-        reply->copying = draft_token->copying;
-    return right;
+    bool accepted = draft_token->id == token;
+    acceptance_count(&drafter->acceptance, draft_token->kind, accepted);
+    if (accepted)
+        reply->copy_position = draft_token->copy_position;
+    return accepted;
 }

@@ -1,50 +1,178 @@
 #include "engine/local/local.h"
 
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "engine/backend/setup.h"
-#include "engine/base/buffer.h"
+#include "engine/base/text.h"
 #include "engine/base/thinking.h"
-#include "engine/local/describe.h"
+#include "engine/import/model_open.h"
+#include "engine/local/prefill.h"
 #include "engine/local/saved_cache.h"
 
-static struct local *local_of(struct backend *backend)
+static const size_t TENSOR_SAMPLE_SIZE = 1024;
+
+static bool read_name(const struct model_file *file, struct engine_info *info, struct error *error)
 {
-    return (struct local *)backend;
+    struct span name = span_of(basename(file->path));
+    if (!metadata_get_text(file->metadata, "general.name", &name, error))
+        return false;
+    name.size = size_min(name.size, sizeof info->name - 1);
+    memcpy(info->name, name.data, text_valid_length(name));
+    return true;
 }
 
-void local_count_cache_use(const struct local *local)
+static void add_text(XXH3_state_t *hash, const char *text)
 {
-    const struct runner *runner = local->runner;
-    size_t bytes = 0;
-    for (size_t i = 0; i < local->backend.info.sequences; i++)
-        bytes += sequence_used_size(runner->sequences[i]);
-    profile_set_cache_use(runner->profile, bytes);
+    XXH3_128bits_update(hash, text, strlen(text) + 1);
 }
 
-bool local_is_far_too_long(const struct local *local, const struct engine_request *request)
+/* Names, licences and the way that a file is split change no reply. */
+static bool is_label(const char *key)
 {
-    struct prompt_bound bound = {local->tokenizer, .limit = local->backend.info.context};
-    if (request->text)
-        prompt_bound_add(&bound, span_of(request->text));
-    for (size_t i = 0; !request->text && i < request->message_count; i++)
-        prompt_bound_add_message(&bound, &request->messages[i]);
-    return bound.tokens > bound.limit;
+    return strstr(key, "general.") == key || strstr(key, "split.") == key;
+}
+
+/* Reading every weight would take seconds. Training changes all of a tensor, so a sample of each
+ * tells models apart. */
+static bool read_identity(const struct model_file *file, struct engine_info *info,
+                          struct error *error)
+{
+    XXH3_state_t *hash = XXH3_createState();
+    if (!hash)
+        return FAIL_MEMORY(error);
+    XXH3_128bits_reset(hash);
+    for (size_t i = 0; i < file->metadata->count; i++) {
+        const struct metadata_entry *entry = &file->metadata->entries[i];
+        if (is_label(entry->key))
+            continue;
+        add_text(hash, entry->key);
+        XXH3_128bits_update(hash, buffer_text(&entry->items), entry->items.size);
+    }
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const struct tensor *tensor = &file->tensors[i];
+        add_text(hash, tensor->name);
+        add_text(hash, tensor->format->name);
+        XXH3_128bits_update(hash, tensor->data, size_min(tensor->size, TENSOR_SAMPLE_SIZE));
+    }
+    XXH128_hash_t digest = XXH3_128bits_digest(hash);
+    XXH3_freeState(hash);
+    snprintf(info->identity, sizeof info->identity, "%016" PRIx64 "%016" PRIx64, digest.high64,
+             digest.low64);
+    return true;
+}
+
+/* A default that the flags would refuse is left out, since the model runs well without it. */
+static void read_default(const struct metadata *metadata, const char *key, float least, float most,
+                         float *setting)
+{
+    float value = NAN;
+    struct error ignored;
+    if (metadata_get_float(metadata, key, &value, &ignored) && value >= least && value <= most)
+        *setting = value;
+}
+
+static struct sampling read_sampling(const struct metadata *metadata)
+{
+    struct sampling sampling = SAMPLING_DEFAULTS;
+    uint32_t top_k = (uint32_t)sampling.top_k;
+    struct error ignored;
+    if (metadata_get_u32(metadata, "general.sampling.top_k", &top_k, &ignored))
+        sampling.top_k = (int32_t)size_min(top_k, 1 << 30);
+    read_default(metadata, "general.sampling.temp", 0, 100, &sampling.temperature);
+    read_default(metadata, "general.sampling.top_p", 0, 1, &sampling.top_p);
+    read_default(metadata, "general.sampling.min_p", 0, 1, &sampling.min_p);
+    read_default(metadata, "general.sampling.penalty_repeat", 0.01F, 100, &sampling.repeat_penalty);
+    return sampling;
+}
+
+static bool load_text(struct local_model *model, const struct engine_config *config,
+                      struct error *error)
+{
+    model->tokenizer = runner_create_tokenizer(model->runner, error);
+    if (!model->tokenizer ||
+        !tokenizer_encode_continuation(model->tokenizer, span_of("\n" THINKING_CLOSE "\n\n"),
+                                       &model->thinking_end, error))
+        return false;
+    if (config->completion_only)
+        return true;
+    model->format = chat_format_create(model->runner->file->metadata, model->tokenizer,
+                                       config->template_path, error);
+    return model->format != NULL;
+}
+
+/* Drafting needs logits that do not depend on the batch, which only a quantized model has. */
+static bool allocate(struct local *local, const struct engine_config *config, struct error *error)
+{
+    struct runner *runner = local->model.runner;
+    struct scheduler *scheduler = &local->scheduler;
+    if (config->draft_path && !runner->model->quantized)
+        return FAIL(error, "%s is not quantized, so -md would change its replies",
+                    runner->file->path);
+    scheduler->model = &local->model;
+    size_t logit_rows = scheduler->reply_count = size_max(config->sequences, 1);
+    if (config->drafting == DRAFT_AUTO && runner->model->quantized) {
+        logit_rows += size_max(logit_rows, DRAFT_ROWS_MAX);
+        scheduler->drafter = drafter_open(config, runner, local->model.tokenizer, error);
+        if (!scheduler->drafter)
+            return false;
+    }
+    struct runner *draft_model = scheduler->drafter ? scheduler->drafter->model : NULL;
+    return runner_allocate(runner, draft_model, config, logit_rows, error) &&
+           scheduler_allocate(scheduler, error);
+}
+
+static void publish(struct local *local, const struct engine_config *config)
+{
+    const struct runner *runner = local->model.runner;
+    struct engine_info *info = &local->backend.info;
+    info->format = model_file_format_name(runner->file);
+    info->isa = runner->isa->name;
+    info->threads = pool_threads(runner->pool);
+    info->usable_cores = pool_usable_cores(runner->pool);
+    info->context = runner->sequence->config.capacity;
+    info->batch = runner->batch;
+    info->sequences = local->scheduler.reply_count;
+    memcpy(info->note, runner->note, sizeof info->note);
+    info->sampling = read_sampling(runner->file->metadata);
+    info->exact = runner->model->quantized;
+    local->backend.profile = runner->profile;
+    setup_publish(runner->profile,
+                  &(struct run_parts){info, config, runner->model, runner->pool,
+                                      runner->forward->arena.size,
+                                      info->sequences * runner->sequence->arena.size});
+}
+
+/* Every check that can refuse the model comes before the slow reading of its weights. */
+static bool load(struct local *local, const struct engine_config *config, struct error *error)
+{
+    struct engine_info *info = &local->backend.info;
+    const struct runner *runner = local->model.runner = runner_load(config, NULL, error);
+    if (!runner || !load_text(&local->model, config, error) ||
+        !read_name(runner->file, info, error) || !read_identity(runner->file, info, error) ||
+        !allocate(local, config, error))
+        return false;
+    publish(local, config);
+    local->model.saved_cache_key = saved_cache_key(runner->model, runner->sequence, info->identity);
+    return true;
 }
 
 static void enter(struct backend *backend)
 {
-    pool_place_caller(local_of(backend)->runner->pool);
+    pool_place_caller(((struct local *)backend)->model.runner->pool);
 }
 
 static void begin(struct backend *backend, const struct task *task)
 {
-    prefill_begin(local_of(backend), task);
+    scheduler_add(&((struct local *)backend)->scheduler, task, &backend->host);
 }
 
 static void step(struct backend *backend)
 {
-    decode_step(local_of(backend));
+    scheduler_step(&((struct local *)backend)->scheduler);
 }
 
 static bool count_tokens(const struct backend *backend, const char *text, size_t *count)
@@ -53,7 +181,7 @@ static bool count_tokens(const struct backend *backend, const char *text, size_t
     struct tokens tokens = {0};
     struct error ignored;
     bool counted =
-        tokenizer_encode_continuation(local->tokenizer, span_of(text), &tokens, &ignored);
+        tokenizer_encode_continuation(local->model.tokenizer, span_of(text), &tokens, &ignored);
     *count = tokens.count;
     tokens_free(&tokens);
     return counted;
@@ -62,112 +190,19 @@ static bool count_tokens(const struct backend *backend, const char *text, size_t
 static bool count_prompt(const struct backend *backend, const struct engine_request *request,
                          size_t *count)
 {
-    const struct local *local = (const struct local *)backend;
-    *count = local->backend.info.context + 1;
-    if (local_is_far_too_long(local, request))
-        return true;
-    const struct chat_request chat = {request->messages, request->message_count, request->date,
-                                      request->thinking};
-    struct tokens tokens = {0};
-    struct error ignored;
-    bool opens_thinking;
-    bool counted = chat_format_prompt(local->format, &chat, &tokens, &opens_thinking, &ignored);
-    *count = tokens.count;
-    tokens_free(&tokens);
-    return counted;
+    return prefill_count_tokens(&((const struct local *)backend)->model, request, count);
 }
 
 static void close_local(struct backend *backend)
 {
-    struct local *local = local_of(backend);
-    for (size_t i = 0; local->replies && i < backend->info.sequences; i++)
-        tokens_free(&local->replies[i].tokens);
-    free(local->replies);
-    drafter_close(local->drafter);
-    tokens_free(&local->thinking_end);
-    chat_format_destroy(local->format);
-    tokenizer_destroy(local->tokenizer);
-    runner_close(local->runner);
+    struct local *local = (struct local *)backend;
+    scheduler_free(&local->scheduler);
+    drafter_close(local->scheduler.drafter);
+    tokens_free(&local->model.thinking_end);
+    chat_format_destroy(local->model.format);
+    tokenizer_destroy(local->model.tokenizer);
+    runner_close(local->model.runner);
     free(local);
-}
-
-static bool load_text(struct local *local, const struct engine_config *config, struct error *error)
-{
-    local->tokenizer = runner_create_tokenizer(local->runner, error);
-    if (!local->tokenizer ||
-        !tokenizer_encode_continuation(local->tokenizer, span_of("\n" THINKING_CLOSE "\n\n"),
-                                       &local->thinking_end, error))
-        return false;
-    if (config->completion_only)
-        return true;
-    local->format = chat_format_create(local->runner->file->metadata, local->tokenizer,
-                                       config->template_path, error);
-    return local->format != NULL;
-}
-
-/* Drafting rests on exactness, which a model in floats lacks. */
-static bool allocate(struct local *local, const struct engine_config *config, struct error *error)
-{
-    struct runner *runner = local->runner;
-    bool drafts = config->drafting == DRAFT_AUTO && runner->model->quantized;
-    if (config->draft_path && !runner->model->quantized)
-        return FAIL(error, "%s is not quantized, so -md would change its replies",
-                    runner->file->path);
-    size_t rows = local->backend.info.sequences;
-    if (drafts)
-        rows = size_max(2 * rows, rows + DRAFT_ROWS_MAX);
-    local->drafter = drafts ? drafter_open(config, runner, local->tokenizer, error) : NULL;
-    if ((drafts && !local->drafter) ||
-        !runner_allocate(runner, drafts ? local->drafter->model : NULL, config, rows, error))
-        return false;
-    local->decode_rows = size_min(rows, runner->batch);
-    return true;
-}
-
-static bool create_replies(struct local *local, struct error *error)
-{
-    const struct runner *draft_model = local->drafter ? local->drafter->model : NULL;
-    local->replies = calloc(local->backend.info.sequences, sizeof *local->replies);
-    if (!local->replies)
-        return FAIL_MEMORY(error);
-    for (size_t i = 0; i < local->backend.info.sequences; i++) {
-        struct reply *reply = &local->replies[i];
-        reply->sequences.own = local->runner->sequences[i];
-        reply->sequences.draft = draft_model ? draft_model->sequences[i] : NULL;
-        reply->tokens.ids =
-            array_reserve(NULL, &reply->tokens.capacity, reply->sequences.own->config.capacity + 1,
-                          sizeof(int32_t));
-        if (!reply->tokens.ids)
-            return FAIL_MEMORY(error);
-    }
-    return true;
-}
-
-static void publish(struct local *local, const struct engine_config *config)
-{
-    const struct runner *runner = local->runner;
-    struct engine_info *info = &local->backend.info;
-    describe_runner(runner, info);
-    local->backend.profile = runner->profile;
-    setup_publish(runner->profile,
-                  &(struct run_parts){info, config, runner->model, runner->pool,
-                                      runner->forward->arena.size,
-                                      info->sequences * runner->sequence->arena.size});
-}
-
-/* What can be refused is looked at before the weights are laid out, which takes a while. */
-static bool load(struct local *local, const struct engine_config *config, struct error *error)
-{
-    struct engine_info *info = &local->backend.info;
-    info->sequences = size_max(config->sequences, 1);
-    local->runner = runner_load(config, NULL, error);
-    if (!local->runner || !load_text(local, config, error) ||
-        !describe_model(local->runner->file, info, error) || !allocate(local, config, error))
-        return false;
-    publish(local, config);
-    local->saved_cache_key =
-        saved_cache_key(local->runner->model, local->runner->sequence, info->identity);
-    return create_replies(local, error);
 }
 
 struct backend *local_open(const struct engine_config *config, struct backend_host host,
@@ -175,12 +210,12 @@ struct backend *local_open(const struct engine_config *config, struct backend_ho
 {
     static const struct backend_methods methods = {enter,        begin,        step,
                                                    count_tokens, count_prompt, close_local};
-    struct local *local = malloc(sizeof *local);
+    struct local *local = calloc(1, sizeof *local);
     if (!local) {
         (void)FAIL_MEMORY(error);
         return NULL;
     }
-    *local = (struct local){.backend = {.methods = &methods, .host = host}};
+    local->backend = (struct backend){.methods = &methods, .host = host};
     if (load(local, config, error))
         return &local->backend;
     close_local(&local->backend);

@@ -7,7 +7,7 @@
 /* For the engine's thread, prompts and the conversation. */
 static const uint64_t HEAP_MARGIN = 32 << 20;
 
-/* Mapped weights can be dropped and read again, so they yield to a context of this size. */
+/* Mapped weights can be dropped and read again, so a context up to this size has priority. */
 static const size_t USEFUL_CONTEXT = 2048;
 static const size_t LEAST_CONTEXT = 256;
 
@@ -20,7 +20,7 @@ struct memory_needs {
     uint64_t weights, copies;
 };
 
-/* A model's sizes are untrusted, so sums stop at a size that fits nowhere. */
+/* A model's sizes are untrusted, so sums saturate. */
 static uint64_t add_times(uint64_t sum, uint64_t count, uint64_t size)
 {
     const uint64_t most = UINT64_MAX / 8;
@@ -50,9 +50,10 @@ static uint64_t working_bytes(const struct memory_needs *needs, size_t context)
         const struct forward_limits limits = {runner_sequence_config(needs->config, context).batch,
                                               i == 0 ? needs->logit_rows : 1, context};
         struct error ignored;
-        struct forward *trial = forward_create(runner->model, runner->pool, NULL, limits, &ignored);
-        bytes = add_times(bytes, 1, trial ? trial->arena.size : UINT64_MAX);
-        forward_destroy(trial);
+        struct forward *forward =
+            forward_create(runner->model, runner->pool, NULL, limits, &ignored);
+        bytes = add_times(bytes, 1, forward ? forward->arena.size : UINT64_MAX);
+        forward_destroy(forward);
     }
     return bytes;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/quota.h"
-#include "engine/local/runner.h"
+#include "engine/local/runner_state.h"
 #include "engine/model/repack.h"
 
 struct memory_plan {
@@ -18,9 +18,9 @@ struct memory_plan {
 /* The bytes of all the tensors. */
 uint64_t memory_plan_weight_bytes(const struct model_file *file);
 
-/* Plans for runners that are loaded and not yet equipped; `draft` may be null. A context in
- * `config` is obeyed. The default is halved until it fits, so that small changes in free memory
- * seldom change it. */
+/* Plans for runners that are loaded and not yet allocated; `draft` may be null. A context in
+ * `config` is used as it is. The default is halved until it fits, so that small changes in free
+ * memory seldom change it. */
 struct memory_plan memory_plan_make(const struct runner *runner, const struct runner *draft,
                                     const struct engine_config *config, size_t logit_rows,
                                     struct headroom headroom);

@@ -1,8 +1,9 @@
+#include "engine/local/reply.h"
+
 #include <limits.h>
 #include <stdio.h>
 
 #include "engine/base/clock.h"
-#include "engine/local/local.h"
 #include "engine/local/saved_cache.h"
 #include "engine/tokenizer/vocabulary.h"
 
@@ -17,7 +18,7 @@ struct sample_request reply_sample_request(const struct reply *reply, size_t pos
     };
 }
 
-static size_t allowance(const struct reply *reply)
+static size_t tokens_left(const struct reply *reply)
 {
     int64_t most = reply->task->request.max_tokens;
     size_t made = reply->tokens.count - reply->prompt_count - reply->forced_count;
@@ -27,7 +28,7 @@ static size_t allowance(const struct reply *reply)
 /* The last token needs no place in the cache. */
 size_t reply_room(const struct reply *reply)
 {
-    return size_min(allowance(reply),
+    return size_min(tokens_left(reply),
                     reply->sequences.own->config.capacity + 1 - reply->tokens.count);
 }
 
@@ -38,22 +39,22 @@ bool reply_stop(struct reply *reply, enum engine_stop stop)
     return false;
 }
 
-static bool must_end_thinking(const struct local *local, const struct reply *reply)
+static bool must_end_thinking(const struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
     if (reply->thinking_end_count > 0)
-        return reply->thinking_end_count < local->thinking_end.count;
+        return reply->thinking_end_count < reply->model->thinking_end.count;
     bool spent =
         request->thinking == THINKING_OFF ||
         (request->thinking_budget > 0 && reply->thought.tokens >= request->thinking_budget);
     return spent && reply->thought.state == THOUGHT_OPEN && reply->thought.matched == 0 &&
-           local->thinking_end.count > 0;
+           reply->model->thinking_end.count > 0;
 }
 
-static bool sample(const struct local *local, struct reply *reply, float *logits,
-                   enum profile_phase phase, struct sample *sample)
+static bool sample(struct reply *reply, float *logits, enum profile_phase phase,
+                   struct sample_result *sample)
 {
-    const struct runner *runner = local->runner;
+    const struct runner *runner = reply->model->runner;
     struct sample_request request = reply_sample_request(reply, reply->tokens.count);
     request.logits = logits;
     request.zone =
@@ -62,26 +63,28 @@ static bool sample(const struct local *local, struct reply *reply, float *logits
            FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
 }
 
-bool reply_decide(const struct local *local, struct reply *reply, float *logits,
-                  enum profile_phase phase, struct decision *decision)
+bool reply_next_token(struct reply *reply, float *logits, enum profile_phase phase,
+                      struct next_token *token)
 {
-    struct token_choice *chosen = &decision->sample.chosen;
-    decision->forced = must_end_thinking(local, reply);
-    if (decision->forced)
-        *chosen = (struct token_choice){local->thinking_end.ids[reply->thinking_end_count++], -1};
-    else if (!sample(local, reply, logits, phase, &decision->sample))
+    struct token_choice *chosen = &token->sample.chosen;
+    token->forced = must_end_thinking(reply);
+    if (token->forced)
+        *chosen =
+            (struct token_choice){reply->model->thinking_end.ids[reply->thinking_end_count++], -1};
+    else if (!sample(reply, logits, phase, &token->sample))
         return reply_stop(reply, STOP_FAILED);
-    if (tokenizer_ends_turn(local->tokenizer, chosen->id))
+    if (tokenizer_ends_turn(reply->model->tokenizer, chosen->id))
         return reply_stop(reply, STOP_END_OF_TURN);
     reply->tokens.ids[reply->tokens.count++] = chosen->id;
-    thought_follow(&reply->thought, tokenizer_piece(local->tokenizer, chosen->id));
+    thought_follow(&reply->thought, tokenizer_piece(reply->model->tokenizer, chosen->id));
     if (reply_room(reply) == 0)
-        reply_stop(reply, allowance(reply) == 0 ? STOP_MAX_TOKENS : STOP_CONTEXT_FULL);
+        reply_stop(reply, tokens_left(reply) == 0 ? STOP_MAX_TOKENS : STOP_CONTEXT_FULL);
     return true;
 }
 
-/* A token that prints nothing, such as the end of the turn, goes by its name. */
-static struct engine_token spell(const struct tokenizer *tokenizer, struct token_choice choice)
+/* A token that prints nothing, such as the end of the turn, is shown by its name. */
+static struct engine_token describe_token(const struct tokenizer *tokenizer,
+                                          struct token_choice choice)
 {
     struct span piece = tokenizer_piece(tokenizer, choice.id);
     if (piece.size == 0 && (size_t)choice.id < tokenizer_size(tokenizer))
@@ -102,34 +105,34 @@ static void emit_piece(const struct tokenizer *tokenizer, struct reply *reply, i
         reply_stop(reply, STOP_END_OF_TURN);
 }
 
-void reply_emit_token(const struct local *local, struct reply *reply, const struct decision *token,
-                      double latency)
+void reply_emit_token(struct reply *reply, const struct next_token *token, double latency)
 {
     struct engine_event *event = &reply->writer.event;
-    const struct sample *sample = &token->sample;
-    emit_piece(local->tokenizer, reply, sample->chosen.id);
+    const struct sample_result *sample = &token->sample;
+    emit_piece(reply->model->tokenizer, reply, sample->chosen.id);
     size_t count = 0;
     for (; !token->forced && count < SAMPLING_ALTERNATIVES && sample->likeliest[count].id >= 0;
          count++)
-        event->token.likeliest[count] = spell(local->tokenizer, sample->likeliest[count]);
+        event->token.likeliest[count] =
+            describe_token(reply->model->tokenizer, sample->likeliest[count]);
     event->token.alternatives = count;
-    event->token.chosen = spell(local->tokenizer, sample->chosen);
+    event->token.chosen = describe_token(reply->model->tokenizer, sample->chosen);
     event->token.latency = latency;
     event->token.forced = token->forced;
     event_writer_emit_token(&reply->writer);
 }
 
-void reply_emit(const struct local *local, struct reply *reply, const struct decision *decisions,
-                size_t count)
+void reply_emit(struct reply *reply, const struct next_token *tokens, size_t count)
 {
     double now = clock_seconds();
     for (size_t i = 0; i < count && !reply->stops.matched; i++)
-        reply_emit_token(local, reply, &decisions[i], (now - reply->latest) / (double)count);
+        reply_emit_token(reply, &tokens[i], (now - reply->latest) / (double)count);
     reply->latest = now;
 }
 
-/* The client is told first, so that it never waits for the disk. That frees the task. */
-void reply_finish(const struct local *local, struct reply *reply)
+/* The DONE goes first, so that the client never waits for the disk. It ends the task's life, so the
+ * path is copied. */
+void reply_finish(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
     uint64_t limit = request->saved_cache_limit;
@@ -140,6 +143,6 @@ void reply_finish(const struct local *local, struct reply *reply)
     event_writer_emit_end(&reply->writer, reply->stop, &reply->error);
     reply->task = NULL;
     if (saving)
-        saved_cache_update((struct saved_cache){path, local->saved_cache_key}, reply->sequences.own,
-                           limit);
+        saved_cache_update((struct saved_cache){path, reply->model->saved_cache_key},
+                           reply->sequences.own, limit);
 }

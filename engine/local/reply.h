@@ -1,28 +1,36 @@
-/* One reply in the making: which token comes next, and when it is over. */
+/* The state of one reply: chooses its next token, emits it, and decides when the reply ends. */
 #pragma once
 
 #include "engine/backend/event_writer.h"
+#include "engine/chat/prompt.h"
+#include "engine/local/runner.h"
 #include "engine/local/thought.h"
-#include "engine/model/sequence.h"
-#include "engine/sample/sampler.h"
 #include "engine/sample/stop_strings.h"
 
-struct local;
+/* What all replies share. */
+struct local_model {
+    struct runner *runner;
+    struct tokenizer *tokenizer;
+    struct chat_format *format; /* null if only text is continued */
+    struct tokens thinking_end; /* forced when the reasoning has used its budget */
+    uint64_t saved_cache_key;
+};
 
 /* What a reply leaves for the next one to reuse. */
 struct reply_sequences {
     struct sequence *own;
     struct sequence *draft; /* null without a draft model */
-    uint64_t request;       /* the latest to use them */
+    uint64_t last_used;     /* grows with each reply that ends; zero if never used */
 };
 
 /* A token of the reply. Of a forced one, only the id is known. */
-struct decision {
-    struct sample sample;
+struct next_token {
+    struct sample_result sample;
     bool forced;
 };
 
 struct reply {
+    const struct local_model *model;
     struct reply_sequences sequences;
     struct tokens tokens; /* the prompt, then the reply; it has room for a context and one more */
 
@@ -31,10 +39,12 @@ struct reply {
     struct stop_matcher stops;
     size_t prompt_count;
     size_t forced_count;
+    size_t cached_count;   /* the tokens that the sequence held when the prefill began */
     size_t checkpoints[3]; /* after the system prompt and the last two user messages; or zero */
+    bool opens_thought;    /* the prompt ends inside the reasoning */
     struct thought thought;
     size_t thinking_end_count; /* tokens of it that have been forced */
-    size_t copying;            /* where the text that it lately repeated goes on */
+    size_t copy_position;      /* where the earlier text that it is repeating continues */
     double latest;             /* when the request began, then when each token came */
     bool prefilled;
     bool over;
@@ -48,20 +58,18 @@ struct sample_request reply_sample_request(const struct reply *reply, size_t pos
 /* How many more tokens the context and the request allow. */
 size_t reply_room(const struct reply *reply);
 
-/* Adds the token that these logits lead to. False if there is none, since the reply is over; it may
- * also be over after one. */
-bool reply_decide(const struct local *local, struct reply *reply, float *logits,
-                  enum profile_phase phase, struct decision *decision);
+/* Samples the next token and appends it. False if the reply ends without one; it may also end
+ * after one. */
+bool reply_next_token(struct reply *reply, float *logits, enum profile_phase phase,
+                      struct next_token *token);
 
-void reply_emit_token(const struct local *local, struct reply *reply, const struct decision *token,
-                      double latency);
+void reply_emit_token(struct reply *reply, const struct next_token *token, double latency);
 
-/* Sends the tokens that one pass gave. They share the time since those before them evenly. */
-void reply_emit(const struct local *local, struct reply *reply, const struct decision *decisions,
-                size_t count);
+/* Emits the tokens of one forward pass, which share its latency evenly. */
+void reply_emit(struct reply *reply, const struct next_token *tokens, size_t count);
 
-/* Always false. */
+/* Marks the reply as over. Always false. */
 bool reply_stop(struct reply *reply, enum engine_stop stop);
 
-/* Sends the DONE of a reply that is over, and leaves it free. */
-void reply_finish(const struct local *local, struct reply *reply);
+/* Emits the DONE of a reply that is over, saves its cache, and leaves it free. */
+void reply_finish(struct reply *reply);

@@ -157,50 +157,34 @@ struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct er
     return NULL;
 }
 
-/* Turns a batch's progress through the layers into the whole feed's. */
-struct feed_progress {
-    const struct feed *feed;
-    size_t before, count;
-};
-
-static bool report_layer(void *context, uint64_t layer, uint64_t layers)
+size_t runner_take_checkpoints(struct sequence *sequence, const size_t *lengths, size_t count)
 {
-    const struct feed_progress *at = context;
-    return progress_report(at->feed->progress, at->before * layers + at->count * layer,
-                           at->feed->count * layers);
-}
-
-/* Takes the checkpoints that are due. Returns how many rows may run before the next one. */
-static size_t take_checkpoints(struct sequence *sequence, const struct feed *feed)
-{
-    for (size_t i = 0; i < feed->checkpoint_count; i++) {
-        if (feed->checkpoints[i] > sequence->length)
-            return feed->checkpoints[i] - sequence->length + sequence->layout.undo_limit;
-        sequence_checkpoint(sequence, feed->checkpoints[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (lengths[i] > sequence->length)
+            return lengths[i] - sequence->length + sequence->layout.undo_limit;
+        sequence_checkpoint(sequence, lengths[i]);
     }
     return SIZE_MAX;
 }
 
 bool runner_feed_sequence(struct runner *runner, struct sequence *sequence, const struct feed *feed)
 {
-    struct feed_progress at = {.feed = feed};
-    const struct progress progress = {report_layer, &at};
-    for (; at.before < feed->count; at.before += at.count) {
-        at.count = size_min(feed->count - at.before,
-                            size_min(runner->batch, take_checkpoints(sequence, feed)));
-        for (size_t i = 0; i < at.count; i++)
+    for (size_t done = 0, count = 0;; done += count) {
+        size_t limit = runner_take_checkpoints(sequence, feed->checkpoints, feed->checkpoint_count);
+        if (done == feed->count)
+            return true;
+        count = size_min(feed->count - done, size_min(runner->batch, limit));
+        for (size_t i = 0; i < count; i++)
             runner->rows[i] = (struct batch_row){
                 .sequence = sequence,
                 .position = sequence->length + i,
-                .token = feed->tokens[at.before + i],
-                .wants_logits = at.before + i + feed->logit_rows >= feed->count,
+                .token = feed->tokens[done + i],
+                .wants_logits = done + i + feed->logit_rows >= feed->count,
             };
-        const struct forward_batch batch = {runner->rows, at.count, feed->phase, feed->cancel,
-                                            &progress};
+        const struct forward_batch batch = {
+            runner->rows, count, feed->phase == PHASE_DECODE ? count : 0, feed->cancel, NULL};
         if (!forward_run(runner->forward, &batch))
             return false;
-        sequence_commit(sequence, at.count);
+        sequence_commit(sequence, count);
     }
-    take_checkpoints(sequence, feed);
-    return true;
 }

@@ -24,7 +24,7 @@ struct record_header {
     uint64_t checksum;
 };
 
-/* The identity samples the weights, so the file's size and time stand in for the rest of them. */
+/* The identity samples the weights, so the file's size and time cover the rest. */
 uint64_t saved_cache_key(const struct model *model, const struct sequence *sequence,
                          const char *identity)
 {
@@ -146,7 +146,7 @@ static void restore_record(void *context, size_t item, size_t worker)
     size_t end = read_header(&job->transfer, record, &header);
     if (!is_chunk && end == 0)
         return;
-    bool sound =
+    bool valid =
         end > 0 &&
         (!is_chunk || end == size_min(header.first + ATTENTION_CHUNK, job->transfer.count)) &&
         pread(job->transfer.descriptor, bytes, header.size,
@@ -154,10 +154,10 @@ static void restore_record(void *context, size_t item, size_t worker)
         checksum_of(&header, bytes) == header.checksum;
     if (!is_chunk)
         job->checkpoints[item] =
-            (struct sequence_checkpoint){sound ? end : 0, sound ? header.size : 0, bytes};
-    else if (!sound) /* attention reads unused positions too, and needs them to be finite */
+            (struct sequence_checkpoint){valid ? end : 0, valid ? header.size : 0, bytes};
+    else if (!valid) /* attention reads unused positions too, and needs them to be finite */
         memset(bytes, 0, sequence->layout.chunk_size);
-    if (!sound)
+    if (!valid)
         atomic_store(&job->damaged, true);
 }
 

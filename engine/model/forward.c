@@ -117,7 +117,8 @@ bool forward_run(struct forward *forward, const struct forward_batch *batch)
         forward->rows[i] = *row;
     }
     if (run_model(forward)) {
-        profile_count_tokens(forward->profile, batch->phase, batch->count);
+        profile_count_tokens(forward->profile, PHASE_DECODE, batch->decode_rows);
+        profile_count_tokens(forward->profile, PHASE_PREFILL, batch->count - batch->decode_rows);
         return true;
     }
     for (size_t i = 0; i < batch->count; i++)

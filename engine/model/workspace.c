@@ -16,11 +16,23 @@ struct activations workspace_take_activations(struct arena *arena, size_t rows, 
     return taken;
 }
 
+/* A batch with rows of both phases divides its time and its work between them by rows. */
 bool workspace_dispatch(struct forward *forward, struct pool_job job, struct profile_zone zone)
 {
+    size_t decode_rows = forward->batch->decode_rows;
     zone.profile = forward->profile;
-    zone.phase = forward->batch->phase;
+    zone.phase = decode_rows > 0 ? PHASE_DECODE : PHASE_PREFILL;
     zone.layer = forward->layer < forward->shape->layers ? forward->layer + 1 : 0;
+    struct profile_zone decode = zone;
+    if (decode_rows > 0 && decode_rows < forward->count) {
+        decode.bytes = zone.bytes * decode_rows / forward->count;
+        decode.operations = zone.operations * decode_rows / forward->count;
+        zone.phase = PHASE_PREFILL;
+        zone.bytes -= decode.bytes;
+        zone.operations -= decode.operations;
+        job.second_share = (double)decode_rows / (double)forward->count;
+        job.second_zone = &decode;
+    }
     job.zone = &zone;
     job.cancel = forward->batch->cancel;
     forward->serial++;

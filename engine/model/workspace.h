@@ -23,7 +23,7 @@ struct batch_row {
 struct forward_batch {
     const struct batch_row *rows;
     size_t count;
-    enum profile_phase phase;
+    size_t decode_rows; /* the profile counts this many first rows as decode, the rest as prefill */
     const struct cancel *cancel;     /* may be null */
     const struct progress *progress; /* reported after each layer; may be null */
 };

@@ -26,7 +26,7 @@ struct sampler {
     double total;  /* of e^(logit - largest) */
 
     const struct sample_request *request;
-    struct sample *sample;
+    struct sample_result *sample;
     struct candidate unpenalized[SAMPLING_PENALTY_WINDOW];
     size_t penalized;
 };
@@ -200,7 +200,7 @@ static void choose_item(void *context, size_t item, size_t worker)
 }
 
 bool sampler_choose(struct sampler *sampler, const struct sample_request *request,
-                    struct sample *sample)
+                    struct sample_result *sample)
 {
     if (!summarize(sampler, request->logits, request->zone))
         return false;
@@ -208,7 +208,7 @@ bool sampler_choose(struct sampler *sampler, const struct sample_request *reques
     sampler->sample = sample;
     /* Through the pool, which is what counts time. */
     return pool_run(sampler->pool,
-                    &(struct pool_job){choose_item, sampler, 1, request->zone, NULL});
+                    &(struct pool_job){choose_item, sampler, 1, .zone = request->zone});
 }
 
 double sampler_log_probability(struct sampler *sampler, const float *logits, int32_t token)

@@ -23,7 +23,7 @@ struct sample_request {
     const struct profile_zone *zone; /* may be null */
 };
 
-struct sample {
+struct sample_result {
     struct token_choice chosen;
     struct token_choice likeliest[SAMPLING_ALTERNATIVES]; /* ids of -1 past a tiny vocabulary */
 };
@@ -34,7 +34,7 @@ void sampler_destroy(struct sampler *sampler);
 
 /* False if the logits are not numbers, as from damaged weights. */
 bool sampler_choose(struct sampler *sampler, const struct sample_request *request,
-                    struct sample *sample);
+                    struct sample_result *sample);
 
 /* The natural logarithm of a token's probability; not finite if the logits are not numbers. */
 double sampler_log_probability(struct sampler *sampler, const float *logits, int32_t token);

@@ -10,7 +10,6 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/common.h"
-#include "engine/profile/counters.h"
 #include "engine/threads/thread.h"
 #include "engine/threads/topology.h"
 
@@ -113,16 +112,36 @@ static void prepare_count(struct worker *worker, const struct pool_job *job)
     }
 }
 
+static uint64_t second_part(const struct pool_job *job, uint64_t nanoseconds)
+{
+    return (uint64_t)(job->second_share * (double)nanoseconds);
+}
+
 /* The work began when the job was given or the thread stopped waiting, whichever came later. */
 static void count_work(struct worker *worker, const struct pool_job *job, uint64_t given)
 {
     if (job->zone) {
         uint64_t began = worker->clock > given ? worker->clock : given;
-        worker->clock = clock_nanoseconds();
-        profile_count_work(job->zone, worker->index, (struct interval){began, worker->clock},
-                           worker->spun, worker->cpu);
+        uint64_t ended = worker->clock = clock_nanoseconds();
+        uint64_t split = ended - second_part(job, ended - began);
+        uint64_t second_spin = second_part(job, worker->spun);
+        profile_count_work(job->zone, worker->index, (struct interval){began, split},
+                           worker->spun - second_spin, worker->cpu);
+        if (job->second_zone)
+            profile_count_work(job->second_zone, worker->index, (struct interval){split, ended},
+                               second_spin, worker->cpu);
     }
     worker->spun = 0;
+}
+
+static void count_dispatch(const struct pool *pool, const struct pool_job *job, uint64_t began)
+{
+    uint64_t ended = pool->workers[0].clock, split = ended - second_part(job, ended - began);
+    size_t finisher = atomic_load_explicit(&pool->finisher, memory_order_relaxed);
+    profile_count_dispatch(job->zone, job->items, (struct interval){began, split}, finisher);
+    if (job->second_zone)
+        profile_count_dispatch(job->second_zone, job->items, (struct interval){split, ended},
+                               finisher);
 }
 
 /* Returns how many it ran. They hold the job open until they are reported. */
@@ -198,8 +217,7 @@ bool pool_run(struct pool *pool, const struct pool_job *job)
         share_job(pool, job, began);
     }
     if (job->zone)
-        profile_count_dispatch(job->zone, job->items, (struct interval){began, caller->clock},
-                               atomic_load_explicit(&pool->finisher, memory_order_relaxed));
+        count_dispatch(pool, job, began);
     return !cancel_requested(job->cancel);
 }
 

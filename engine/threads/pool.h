@@ -8,21 +8,27 @@
 #include <stdint.h>
 
 #include "engine/base/error.h"
+#include "engine/profile/counters.h"
 
 struct pool;
-struct profile_zone;
 struct topology;
 
-/* Work for `request` stops once another thread has raised `*through` to it. */
+/* Lets another thread stop work. Work that serves several requests has a list of these. */
 struct cancel {
-    const _Atomic uint64_t *through;
+    const atomic_bool *flag;
     uint64_t request;
+    const struct cancel *next;
 };
 
-/* `cancel` may be null. */
+/* True if the list is not empty and all of its flags are set. */
 static inline bool cancel_requested(const struct cancel *cancel)
 {
-    return cancel && atomic_load_explicit(cancel->through, memory_order_relaxed) >= cancel->request;
+    for (; cancel && atomic_load_explicit(cancel->flag, memory_order_relaxed);
+         cancel = cancel->next) {
+        if (!cancel->next)
+            return true;
+    }
+    return false;
 }
 
 struct pool_job {
@@ -31,6 +37,9 @@ struct pool_job {
     size_t items;
     const struct profile_zone *zone; /* where the time is counted; may be null */
     const struct cancel *cancel;     /* checked before each item; may be null */
+    /* For a job that serves two zones: this share of its time goes to `second_zone`. */
+    double second_share;
+    const struct profile_zone *second_zone;
 };
 
 /* Zero threads means one for each core that the process may use. */

@@ -63,7 +63,10 @@ UNIT_TEST(a_slow_client_loses_no_text)
         open_engine((struct tiny_model_options){.say = SAYING, .loop = true, .context = 330});
     struct buffer text = {0};
     submit(engine, 1, -1);
-    sleep(2); /* most machines fill the ring in this time */
+    for (int tries = 0; !engine_is_blocked(engine); tries++) {
+        assert_true(tries < 300000);
+        usleep(1000);
+    }
     struct engine_event done = await(engine, EVENT_DONE, &text);
     assert_int_equal(done.done.stop, STOP_CONTEXT_FULL);
     assert_int_equal(done.prompt_tokens + done.reply_tokens, 330 + 1);
@@ -74,20 +77,41 @@ UNIT_TEST(a_slow_client_loses_no_text)
     engine_close(engine);
 }
 
-UNIT_TEST(cancelling_ends_earlier_requests_and_spares_later_ones)
+static void await_done(struct engine *engine, uint64_t id, enum engine_stop stop)
+{
+    struct engine_event done = await(engine, EVENT_DONE, NULL);
+    assert_int_equal(done.request, id);
+    assert_int_equal(done.done.stop, stop);
+}
+
+/* The first reply is longer than the event ring, so it runs until it is cancelled. */
+UNIT_TEST(cancelling_ends_that_request_only_whether_queued_or_running)
 {
     struct engine *engine = open_engine((struct tiny_model_options){.say = SAYING, .loop = true});
-    uint64_t ids[] = {submit(engine, 1, -1), 0, 0};
-    ids[1] = submit(engine, 3, -1);
-    ids[2] = submit(engine, 1, 2);
+    uint64_t running = submit(engine, 1, -1), spared = submit(engine, 1, 2);
+    uint64_t queued = submit(engine, 3, -1);
     await(engine, EVENT_TOKEN, NULL);
-    engine_cancel(engine, ids[1]);
-    engine_cancel(engine, ids[0]);
-    for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        struct engine_event done = await(engine, EVENT_DONE, NULL);
-        assert_int_equal(done.request, ids[i]);
-        assert_int_equal(done.done.stop, i < 2 ? STOP_CANCELLED : STOP_MAX_TOKENS);
-    }
+    engine_cancel(engine, queued);
+    struct engine_event event;
+    assert_true(engine_next_event(engine, &event) && event.kind == EVENT_DONE);
+    assert_true(event.request == queued && event.done.stop == STOP_CANCELLED);
+    engine_cancel(engine, running);
+    await_done(engine, running, STOP_CANCELLED);
+    engine_cancel(engine, running);
+    await_done(engine, spared, STOP_MAX_TOKENS);
+    engine_close(engine);
+}
+
+UNIT_TEST(a_full_queue_refuses_requests_until_one_ends)
+{
+    struct engine *engine = open_engine((struct tiny_model_options){.say = SAYING});
+    for (size_t i = 0; i < ENGINE_MAX_REQUESTS; i++)
+        submit(engine, 1, 1);
+    struct error error;
+    assert_int_equal(engine_submit(engine, &(struct engine_request){.text = "a"}, &error), 0);
+    assert_contains(error.message, "512 requests");
+    await_done(engine, 1, STOP_MAX_TOKENS);
+    assert_int_equal(submit(engine, 1, 1), ENGINE_MAX_REQUESTS + 1);
     engine_close(engine);
 }
 
@@ -109,7 +133,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(replies_and_reuses_the_common_prefix),
         cmocka_unit_test(a_slow_client_loses_no_text),
-        cmocka_unit_test(cancelling_ends_earlier_requests_and_spares_later_ones),
+        cmocka_unit_test(cancelling_ends_that_request_only_whether_queued_or_running),
+        cmocka_unit_test(a_full_queue_refuses_requests_until_one_ends),
         cmocka_unit_test(a_prompt_that_does_not_fit_runs_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

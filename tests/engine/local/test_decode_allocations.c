@@ -79,14 +79,13 @@ static void assert_no_allocations(struct engine_config config, struct sampling s
     struct backend *backend =
         local_open(&config, (struct backend_host){count_event, &counts, -1}, &error);
     assert_succeeds(backend, &error);
-    wait_for_workers(((struct local *)backend)->runner->pool);
-    _Atomic uint64_t cancelled = 0;
+    wait_for_workers(((struct local *)backend)->model.runner->pool);
     struct task tasks[2];
     size_t before = allocations, sequences = backend->info.sequences;
     for (size_t i = 0; i < sequences; i++) {
         tasks[i] = (struct task){
             {&(struct message){"user", "go"}, 1, .sampling = sampling, .max_tokens = 300},
-            {&cancelled, 1 + i}};
+            .cancel = {&tasks[i].cancelled, 1 + i, NULL}};
         backend->methods->begin(backend, &tasks[i]);
     }
     assert_true(allocations > before); /* the count works: tokenizing allocates */

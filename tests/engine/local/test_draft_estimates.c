@@ -14,7 +14,7 @@ static struct lookup_match find(const char *letters, size_t near)
     return lookup_find(tokens, count, near);
 }
 
-UNIT_TEST(the_longest_repeated_ending_gives_the_guess)
+UNIT_TEST(the_longest_repeated_ending_gives_the_draft)
 {
     assert_int_equal(find("a", SIZE_MAX).length, 0);
     assert_int_equal(find("abcd", SIZE_MAX).length, 0);
@@ -31,7 +31,7 @@ UNIT_TEST(among_equals_the_one_near_the_copying_wins)
     assert_int_equal(find("1aX2aY3aZ4a", 0).next, 2);
 }
 
-UNIT_TEST(acceptance_follow_what_happens_to_their_own_kind)
+UNIT_TEST(an_acceptance_rate_follows_its_own_kind)
 {
     const struct acceptance_rates first = acceptance_start();
     struct acceptance_rates acceptance = first;
@@ -79,9 +79,9 @@ UNIT_TEST(a_plain_pass_is_wanted_at_first_and_now_and_then)
     size_t plain = 0;
     assert_true(pass_cost_wants_plain(&cost));
     for (size_t i = 0; i < 1000; i++) {
-        size_t guesses = pass_cost_wants_plain(&cost) ? 0 : 7;
-        plain += guesses == 0;
-        pass_cost_count(&cost, 1 + guesses, guesses, 1);
+        size_t drafts = pass_cost_wants_plain(&cost) ? 0 : 7;
+        plain += drafts == 0;
+        pass_cost_count(&cost, 1 + drafts, drafts, 1);
     }
     assert_in_range(plain, 10, 20);
 }
@@ -89,9 +89,9 @@ UNIT_TEST(a_plain_pass_is_wanted_at_first_and_now_and_then)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_longest_repeated_ending_gives_the_guess),
+        cmocka_unit_test(the_longest_repeated_ending_gives_the_draft),
         cmocka_unit_test(among_equals_the_one_near_the_copying_wins),
-        cmocka_unit_test(acceptance_follow_what_happens_to_their_own_kind),
+        cmocka_unit_test(an_acceptance_rate_follows_its_own_kind),
         cmocka_unit_test(the_cost_of_a_pass_is_learnt_through_noise),
         cmocka_unit_test(a_plain_pass_is_wanted_at_first_and_now_and_then),
     };

@@ -1,5 +1,5 @@
-/* Drafting changes no byte of any reply, and guesses really are accepted and refused. How much is
- * guessed depends on timing, but a new engine always tries before it has measured. */
+/* Drafting changes no byte of any reply, and drafts really are accepted and refused. How much is
+ * drafted depends on timing, but a new engine always tries before it has measured. */
 #include "engine/profile/snapshot.h"
 #include "tests/support/client.h"
 #include "tests/support/unit.h"
@@ -32,7 +32,7 @@ static struct engine_request asking(uint64_t seed, float temperature, int64_t ma
     return request;
 }
 
-/* A penalty under one makes random weights repeat themselves, so that some guesses are right. */
+/* A penalty under one makes random weights repeat themselves, so that some drafts are accepted. */
 static struct engine_request repetitive(uint64_t seed, float temperature, int64_t max_tokens)
 {
     struct engine_request request = asking(seed, temperature, max_tokens);
@@ -67,7 +67,7 @@ static struct tally compare(struct engine_config config, const struct engine_req
     return tally;
 }
 
-UNIT_TEST(no_seed_temperature_or_source_of_guesses_changes_a_reply)
+UNIT_TEST(no_seed_temperature_or_source_of_drafts_changes_a_reply)
 {
     struct tally total = {0};
     for (uint64_t seed = 0; seed < 8; seed++) {
@@ -82,7 +82,7 @@ UNIT_TEST(no_seed_temperature_or_source_of_guesses_changes_a_reply)
     assert_true(total.accepted > 0 && total.refused > 0);
 }
 
-UNIT_TEST(guesses_stop_at_the_limit_and_at_the_end_of_the_context)
+UNIT_TEST(drafts_stop_at_the_limit_and_at_the_end_of_the_context)
 {
     const struct tiny_model_options endless = {.say = "round and about ", .loop = true};
     const struct engine_config config = {client_write_model("loop.gguf", endless),
@@ -95,7 +95,7 @@ UNIT_TEST(guesses_stop_at_the_limit_and_at_the_end_of_the_context)
     assert_true(tally.accepted > 0 && tally.refused == 0);
 }
 
-UNIT_TEST(a_guess_does_not_run_past_the_end_of_the_turn)
+UNIT_TEST(a_draft_does_not_run_past_the_end_of_the_turn)
 {
     const struct tiny_model_options saying = {.say = "once upon a time there was a long reply"};
     const struct engine_config config = {client_write_model("says.gguf", saying), .threads = 2};
@@ -164,9 +164,9 @@ UNIT_TEST(a_model_that_cannot_draft_or_be_drafted_for_is_refused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_seed_temperature_or_source_of_guesses_changes_a_reply),
-        cmocka_unit_test(guesses_stop_at_the_limit_and_at_the_end_of_the_context),
-        cmocka_unit_test(a_guess_does_not_run_past_the_end_of_the_turn),
+        cmocka_unit_test(no_seed_temperature_or_source_of_drafts_changes_a_reply),
+        cmocka_unit_test(drafts_stop_at_the_limit_and_at_the_end_of_the_context),
+        cmocka_unit_test(a_draft_does_not_run_past_the_end_of_the_turn),
         cmocka_unit_test(several_replies_draft_in_one_batch),
         cmocka_unit_test(a_cancel_while_drafting_leaves_the_next_reply_sound),
         cmocka_unit_test(a_model_that_cannot_draft_or_be_drafted_for_is_refused),

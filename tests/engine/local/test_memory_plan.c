@@ -1,4 +1,6 @@
 #include "engine/local/memory_plan.h"
+
+#include "engine/local/runner.h"
 #include "tests/support/client.h"
 #include "tests/support/unit.h"
 

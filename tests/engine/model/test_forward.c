@@ -249,20 +249,27 @@ UNIT_TEST(sequences_in_one_batch_do_not_touch)
     assert_sequences_apart((struct engine_config){.model_path = windowed_model()});
 }
 
-static bool cancel_past_half(void *through, uint64_t done, uint64_t total)
+static bool set_flag(void *flag, uint64_t done, uint64_t total)
 {
-    atomic_store((_Atomic uint64_t *)through, 2 * done > total);
+    (void)done, (void)total;
+    atomic_store((atomic_bool *)flag, true);
     return true;
 }
 
+/* The batch is cancelled after its first layer. */
 UNIT_TEST(a_cancelled_feed_ends_at_a_whole_batch)
 {
     const struct engine_config config = {even_model(), .batch = 10};
     struct runner *runner = open_runner(config);
-    _Atomic uint64_t through = 0;
-    assert_false(runner_feed(
-        runner, &(struct feed){tokens, 40, 1, PHASE_PREFILL, &(struct cancel){&through, 1},
-                               .progress = &(struct progress){cancel_past_half, &through}}));
+    atomic_bool cancelled = false;
+    const struct cancel cancel = {.flag = &cancelled};
+    assert_true(runner_feed(runner, &(struct feed){tokens, 20, .cancel = &cancel}));
+    for (size_t i = 0; i < 10; i++)
+        runner->rows[i] = (struct batch_row){runner->sequence, 20 + i, tokens[i], false};
+    assert_false(forward_run(runner->forward,
+                             &(struct forward_batch){runner->rows, 10, 0, &cancel,
+                                                     &(struct progress){set_flag, &cancelled}}));
+    assert_false(runner_feed(runner, &(struct feed){tokens + 20, 20, .cancel = &cancel}));
     assert_int_equal(runner->sequence->length, 20);
     assert_same(run_to(runner, 40), run_fresh(config, 40));
     runner_close(runner);

@@ -39,9 +39,9 @@ static int tear_down(void **state)
     return 0;
 }
 
-static struct sample choose(struct sample_request request)
+static struct sample_result choose(struct sample_request request)
 {
-    struct sample sample;
+    struct sample_result sample;
     request.logits = logits;
     assert_true(sampler_choose(sampler, &request, &sample));
     return sample;
@@ -80,7 +80,7 @@ UNIT_TEST(each_step_of_the_chain_cuts_as_llama_cpp_does)
 UNIT_TEST(reports_the_models_own_probabilities)
 {
     const struct sampling settings = {0.3F, 1, 1, 0, 5};
-    struct sample sample =
+    struct sample_result sample =
         choose((struct sample_request){.settings = &settings, .history = ids, .history_count = 1});
     assert_int_equal(sample.chosen.id, ids[1]);
     assert_float_equal(sample.chosen.probability, shares[1], 1e-6);
@@ -125,7 +125,7 @@ UNIT_TEST(finds_the_likeliest_among_many_with_ties_to_the_lowest_id)
     for (size_t i = 0; i < VOCABULARY; i++)
         logits[i] = floorf(logits[i] * 20);
     const struct sampling settings = SAMPLING_DEFAULTS;
-    struct sample sample = choose((struct sample_request){.settings = &settings});
+    struct sample_result sample = choose((struct sample_request){.settings = &settings});
     for (size_t rank = 0; rank < SAMPLING_ALTERNATIVES; rank++) {
         size_t best = 0;
         for (size_t i = 1; i < VOCABULARY; i++)
@@ -139,7 +139,7 @@ UNIT_TEST(refuses_logits_that_are_not_numbers)
 {
     const struct sampling settings = SAMPLING_DEFAULTS;
     const struct sample_request request = {.logits = logits, .settings = &settings};
-    struct sample sample;
+    struct sample_result sample;
     logits[3] = INFINITY;
     assert_false(sampler_choose(sampler, &request, &sample));
     for (size_t i = 0; i < VOCABULARY; i++)

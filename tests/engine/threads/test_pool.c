@@ -24,7 +24,7 @@ static struct pool *open_pool(size_t threads)
 struct visits {
     size_t runs[ITEMS_MAX];
     size_t by_worker[ITEMS_MAX];
-    _Atomic uint64_t cancelled;
+    atomic_bool cancelled;
 };
 
 static void count_item(void *context, size_t item, size_t worker)
@@ -44,7 +44,7 @@ UNIT_TEST(runs_each_item_once_awake_or_asleep)
             size_t items = round % ITEMS_MAX;
             if (round % 50 == 0)
                 usleep(3000); /* past the spin */
-            assert_true(pool_run(pool, &(struct pool_job){count_item, &visits, items, NULL, NULL}));
+            assert_true(pool_run(pool, &(struct pool_job){count_item, &visits, .items = items}));
             size_t total = 0;
             for (size_t i = 0; i < ITEMS_MAX; i++) {
                 assert_int_equal(visits.runs[i], i < items);
@@ -71,7 +71,7 @@ UNIT_TEST(a_stalled_thread_keeps_no_work_from_the_others)
     struct pool *pool = open_pool(2);
     atomic_size_t done = 0;
     usleep(3000);
-    assert_true(pool_run(pool, &(struct pool_job){stall_first, &done, ITEMS_MAX, NULL, NULL}));
+    assert_true(pool_run(pool, &(struct pool_job){stall_first, &done, .items = ITEMS_MAX}));
     assert_int_equal(done, ITEMS_MAX);
     pool_destroy(pool);
 }
@@ -81,18 +81,18 @@ static void cancel_at_ten(void *context, size_t item, size_t worker)
     struct visits *visits = context;
     count_item(visits, item, worker);
     if (item == 10)
-        atomic_store(&visits->cancelled, 7);
+        atomic_store(&visits->cancelled, true);
 }
 
-UNIT_TEST(cancelling_stops_that_request_before_its_next_item)
+UNIT_TEST(a_job_stops_before_its_next_item_once_all_its_requests_are_cancelled)
 {
     struct pool *pool = open_pool(1);
     struct visits visits = {0};
-    struct cancel cancel = {&visits.cancelled, 7};
-    const struct pool_job job = {cancel_at_ten, &visits, ITEMS_MAX, NULL, &cancel};
+    struct cancel cancel = {.flag = &visits.cancelled};
+    const struct pool_job job = {cancel_at_ten, &visits, ITEMS_MAX, .cancel = &cancel};
     assert_false(pool_run(pool, &job));
     assert_int_equal(visits.by_worker[0], 11);
-    cancel.request = 8;
+    cancel.next = &(struct cancel){.flag = &(atomic_bool){false}};
     assert_true(pool_run(pool, &job));
     assert_int_equal(visits.by_worker[0], 11 + ITEMS_MAX);
     pool_destroy(pool);
@@ -119,7 +119,7 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
     const struct profile_zone zone = {watched.profile, PHASE_DECODE, 2, OP_QKV, 100, 7, 0, false};
     profile_resume(watched.profile, PHASE_DECODE);
     for (size_t i = 0; i < 200; i++)
-        pool_run(pool, &(struct pool_job){snapshot_in_first, &watched, 9, &zone, NULL});
+        pool_run(pool, &(struct pool_job){snapshot_in_first, &watched, 9, .zone = &zone});
     profile_snapshot_take(watched.snapshot, watched.profile);
     const struct block_shape shape = watched.snapshot->shape;
     const struct tally *tally = watched.snapshot->tally;
@@ -176,7 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_each_item_once_awake_or_asleep),
         cmocka_unit_test(a_stalled_thread_keeps_no_work_from_the_others),
-        cmocka_unit_test(cancelling_stops_that_request_before_its_next_item),
+        cmocka_unit_test(a_job_stops_before_its_next_item_once_all_its_requests_are_cancelled),
         cmocka_unit_test(counts_dispatches_while_a_reader_looks),
         cmocka_unit_test(a_limit_on_cores_sets_the_default_size),
         cmocka_unit_test(the_default_size_follows_the_affinity_mask),

@@ -1,0 +1,18 @@
+/* The steps of a reply around its prefill: encoding the prompt, reusing cached state, and emitting
+ * the forced tokens. The scheduler runs the forward passes in between. */
+#pragma once
+
+#include "engine/local/reply.h"
+
+/* The tokens in a request's messages, or any number past the context. Any thread may call it. */
+bool prefill_count_tokens(const struct local_model *model, const struct engine_request *request,
+                          size_t *count);
+
+/* Fills in the reply's tokens and checkpoints. False if that ended the reply. */
+bool prefill_encode(struct reply *reply);
+
+/* Rewinds the reply's sequence to what it can reuse, and extends it from a saved cache. */
+void prefill_reuse(struct reply *reply);
+
+/* Emits the tokens that the request forced. False if the reply ends with them. */
+bool prefill_emit_forced(struct reply *reply);

@@ -1,0 +1,287 @@
+#include "engine/local/scheduler.h"
+
+#include <assert.h>
+
+#include "engine/base/buffer.h"
+#include "engine/base/clock.h"
+#include "engine/local/prefill.h"
+
+/* The most prompt rows in a batch that also decodes. It bounds the wait between two tokens, and is
+ * still enough to make the matmuls compute-bound. */
+static const size_t PREFILL_CHUNK = 64;
+
+/* One reply's rows in a batch. */
+struct batch_entry {
+    struct reply *reply;
+    size_t rows;
+    struct draft draft;
+    struct cancel cancel; /* linked to the previous entry's */
+};
+
+/* The entries that decode come first. */
+struct scheduled_batch {
+    struct batch_entry entries[ENGINE_MAX_SEQUENCES];
+    size_t count, decode_count;
+    size_t rows, decode_rows;
+};
+
+bool scheduler_allocate(struct scheduler *scheduler, struct error *error)
+{
+    const struct runner *draft_model = scheduler->drafter ? scheduler->drafter->model : NULL;
+    for (size_t i = 0; i < scheduler->reply_count; i++) {
+        struct reply *reply = &scheduler->replies[i];
+        reply->sequences.own = scheduler->model->runner->sequences[i];
+        reply->sequences.draft = draft_model ? draft_model->sequences[i] : NULL;
+        reply->tokens.ids =
+            array_reserve(NULL, &reply->tokens.capacity, reply->sequences.own->config.capacity + 1,
+                          sizeof(int32_t));
+        if (!reply->tokens.ids)
+            return FAIL_MEMORY(error);
+    }
+    return true;
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    for (size_t i = 0; i < scheduler->reply_count; i++)
+        tokens_free(&scheduler->replies[i].tokens);
+}
+
+/* The tokens that the reply would reuse, or zero unless they are most of the sequence. A shared
+ * system prompt alone is no reason to evict another conversation. */
+static size_t reuse_score(const struct sequence *sequence, const struct reply *reply)
+{
+    size_t kept = sequence_reusable(sequence, reply->tokens.ids, reply->tokens.count);
+    return 2 * kept > sequence->length ? kept : 0;
+}
+
+/* Takes the idle sequence with the best score, and among equals the least recently used. */
+static void choose_sequences(struct scheduler *scheduler, struct reply *reply)
+{
+    for (size_t i = 0; i < scheduler->reply_count; i++) {
+        struct reply_sequences *other = &scheduler->replies[i].sequences, best = reply->sequences;
+        if (scheduler->replies[i].task)
+            continue;
+        size_t score = reuse_score(other->own, reply), best_score = reuse_score(best.own, reply);
+        if (score > best_score || (score == best_score && other->last_used < best.last_used)) {
+            reply->sequences = *other;
+            *other = best;
+        }
+    }
+}
+
+void scheduler_add(struct scheduler *scheduler, const struct task *task,
+                   const struct backend_host *host)
+{
+    struct reply *reply = scheduler->replies;
+    while (reply->task)
+        reply++;
+    assert(reply < scheduler->replies + scheduler->reply_count);
+    *reply = (struct reply){
+        .model = scheduler->model,
+        .sequences = reply->sequences,
+        .tokens = {reply->tokens.ids, 0, reply->tokens.capacity},
+        .task = task,
+        .writer = {host, .event.request = task->cancel.request},
+        .stops.strings = task->request.stops,
+        .copy_position = SIZE_MAX,
+        .latest = clock_seconds(),
+    };
+    if (prefill_encode(reply)) {
+        choose_sequences(scheduler, reply);
+        prefill_reuse(reply);
+    } else {
+        reply_finish(reply);
+    }
+}
+
+/* Adds the next reply at or after `*turn` that is in the given phase. One must exist. */
+static struct batch_entry *add_entry(struct scheduler *scheduler, struct scheduled_batch *batch,
+                                     size_t *turn, bool prefilled)
+{
+    struct reply *reply = NULL;
+    while (!reply || !reply->task || reply->prefilled != prefilled) {
+        reply = &scheduler->replies[*turn];
+        *turn = (*turn + 1) % scheduler->reply_count;
+    }
+    struct batch_entry *entry = &batch->entries[batch->count++];
+    *entry = (struct batch_entry){reply, .cancel = reply->task->cancel};
+    entry->cancel.next = batch->count > 1 ? &entry[-1].cancel : NULL;
+    return entry;
+}
+
+/* The entry's next `rows` tokens. Those at or after the reply's last token need logits. */
+static void add_rows(struct scheduled_batch *batch, struct batch_entry *entry, size_t rows)
+{
+    const struct reply *reply = entry->reply;
+    struct sequence *sequence = reply->sequences.own;
+    entry->rows = rows;
+    for (size_t at = sequence->length; at < sequence->length + rows; at++)
+        reply->model->runner->rows[batch->rows++] =
+            (struct batch_row){sequence, at, reply->tokens.ids[at], at + 1 >= reply->tokens.count};
+}
+
+/* Each decoding reply's last token, and the draft tokens after it. While prompts wait, this leaves
+ * them half of the batch and a row of logits each. */
+static void schedule_decode(struct scheduler *scheduler, struct scheduled_batch *batch,
+                            size_t decoding, size_t prefilling)
+{
+    const struct runner *runner = scheduler->model->runner;
+    size_t most_rows = size_min(runner->forward->limits.logit_rows - prefilling,
+                                prefilling > 0 ? runner->batch / 2 : runner->batch);
+    size_t count = batch->decode_count = size_min(decoding, most_rows);
+    struct drafter *drafter = scheduler->drafter;
+    struct draft_plan plan = {
+        .rows = count,
+        .most_rows = drafter && !pass_cost_wants_plain(&drafter->cost) ? most_rows : count,
+        .catch_up_rows = decoding > 1 ? PREFILL_CHUNK : SIZE_MAX,
+        .tokens = (double)count,
+    };
+    while (batch->count < count) {
+        struct batch_entry *entry = add_entry(scheduler, batch, &scheduler->next_decode, true);
+        if (drafter)
+            drafter_propose(drafter, entry->reply, &plan, &entry->draft);
+        add_rows(batch, entry, 1 + entry->draft.rows);
+    }
+    batch->decode_rows = batch->rows;
+}
+
+static size_t take_checkpoints(const struct reply *reply)
+{
+    return runner_take_checkpoints(reply->sequences.own, reply->checkpoints,
+                                   COUNT_OF(reply->checkpoints));
+}
+
+/* Prompts get the whole batch if nothing is decoding. */
+static void schedule_prefill(struct scheduler *scheduler, struct scheduled_batch *batch,
+                             size_t prefilling)
+{
+    size_t most_rows = scheduler->model->runner->batch;
+    if (batch->rows > 0)
+        most_rows = size_min(most_rows, batch->rows + PREFILL_CHUNK);
+    for (; prefilling > 0 && batch->rows < most_rows; prefilling--) {
+        struct batch_entry *entry = add_entry(scheduler, batch, &scheduler->next_prefill, false);
+        const struct reply *reply = entry->reply;
+        size_t left = reply->tokens.count - reply->sequences.own->length;
+        add_rows(batch, entry,
+                 size_min(size_min(left, take_checkpoints(reply)), most_rows - batch->rows));
+    }
+}
+
+static bool report_layer(void *context, uint64_t layer, uint64_t layers)
+{
+    const struct scheduled_batch *batch = context;
+    for (size_t i = batch->decode_count; i < batch->count; i++) {
+        struct reply *reply = batch->entries[i].reply;
+        size_t done = (reply->sequences.own->length - reply->cached_count) * layers +
+                      batch->entries[i].rows * layer;
+        size_t total = (reply->tokens.count - reply->cached_count) * layers;
+        event_writer_emit_prefill(&reply->writer, (double)done / (double)total);
+    }
+    return true;
+}
+
+/* Samples from each row for as long as the draft tokens match, and returns how many did. Every
+ * token is drawn from the model's own logits, so drafting changes no byte. */
+static size_t commit_decode(struct drafter *drafter, const struct batch_entry *entry, size_t row)
+{
+    struct reply *reply = entry->reply;
+    const struct runner *runner = reply->model->runner;
+    const struct draft *draft = &entry->draft;
+    struct next_token tokens[DRAFT_ROWS_MAX + 1];
+    size_t count = 0, accepted = 0;
+    while (reply_next_token(reply, forward_logits(runner->forward, row + accepted), PHASE_DECODE,
+                            &tokens[count])) {
+        int32_t id = tokens[count++].sample.chosen.id;
+        bool matches =
+            accepted < draft->count && drafter_check(drafter, reply, &draft->tokens[accepted], id);
+        if (!matches || accepted == draft->rows || reply->over)
+            break;
+        accepted++;
+    }
+    sequence_commit(reply->sequences.own, 1 + accepted);
+    uint64_t began = clock_nanoseconds();
+    reply_emit(reply, tokens, count);
+    profile_count_serial(&(struct profile_zone){runner->profile, PHASE_DECODE, .op = OP_EMIT},
+                         began);
+    return accepted;
+}
+
+/* True if the chunk ended the prompt, whose logits are then in `row` and give the first token. */
+static bool commit_prefill(const struct batch_entry *entry, size_t row)
+{
+    struct reply *reply = entry->reply;
+    sequence_commit(reply->sequences.own, entry->rows);
+    take_checkpoints(reply);
+    reply->prefilled = reply->sequences.own->length == reply->tokens.count;
+    struct next_token first;
+    if (reply->prefilled && prefill_emit_forced(reply) &&
+        reply_next_token(reply, forward_logits(reply->model->runner->forward, row), PHASE_PREFILL,
+                         &first))
+        reply_emit(reply, &first, 1);
+    return reply->prefilled;
+}
+
+/* A batch with prefill rows does not show what decoding costs, so the estimate stands in for it. */
+static void count_drafts(const struct scheduler *scheduler, const struct scheduled_batch *batch,
+                         size_t accepted, double draft_seconds, double pass_seconds)
+{
+    struct pass_cost *cost = &scheduler->drafter->cost;
+    size_t count = batch->decode_count, drafted = batch->decode_rows - count;
+    bool mixed = batch->rows > batch->decode_rows;
+    double seconds = mixed ? pass_cost_seconds(cost, batch->decode_rows) : pass_seconds;
+    double plain_token = pass_cost_seconds(cost, count) / (double)count;
+    double saved = drafted > 0 ? (double)(count + accepted) * plain_token - seconds : 0;
+    profile_count_drafts(scheduler->model->runner->profile, drafted, accepted,
+                         saved - draft_seconds);
+    if (!mixed)
+        pass_cost_count(cost, batch->rows, drafted, seconds);
+}
+
+/* The pass is abandoned only if every request in it is cancelled. */
+static void run_batch(struct scheduler *scheduler, size_t decoding, size_t prefilling)
+{
+    const struct runner *runner = scheduler->model->runner;
+    struct scheduled_batch batch; /* the entries are large, and are set as they are added */
+    batch.count = batch.rows = 0;
+    double drafting_began = clock_seconds();
+    schedule_decode(scheduler, &batch, decoding, prefilling);
+    schedule_prefill(scheduler, &batch, prefilling);
+    assert(batch.count > 0);
+    double began = clock_seconds();
+    if (!forward_run(runner->forward,
+                     &(struct forward_batch){runner->rows, batch.rows, batch.decode_rows,
+                                             &batch.entries[batch.count - 1].cancel,
+                                             &(struct progress){report_layer, &batch}}))
+        return;
+    double ended = clock_seconds();
+    size_t row = 0, accepted = 0;
+    for (size_t i = 0; i < batch.decode_count; row += batch.entries[i++].rows)
+        accepted += commit_decode(scheduler->drafter, &batch.entries[i], row);
+    for (size_t i = batch.decode_count; i < batch.count; i++)
+        row += commit_prefill(&batch.entries[i], row);
+    if (scheduler->drafter && batch.decode_count > 0)
+        count_drafts(scheduler, &batch, accepted, began - drafting_began, ended - began);
+}
+
+void scheduler_step(struct scheduler *scheduler)
+{
+    struct reply *replies = scheduler->replies, *end = replies + scheduler->reply_count;
+    size_t decoding = 0, prefilling = 0, cache_bytes = 0;
+    for (const struct reply *reply = replies; reply < end; reply++) {
+        decoding += reply->task && reply->prefilled;
+        prefilling += reply->task && !reply->prefilled;
+    }
+    run_batch(scheduler, decoding, prefilling);
+    for (const struct reply *reply = replies; reply < end; reply++)
+        cache_bytes += sequence_used_size(reply->sequences.own);
+    profile_set_cache_use(scheduler->model->runner->profile, cache_bytes);
+    for (struct reply *reply = replies; reply < end; reply++) {
+        if (reply->task && !reply->over && cancel_requested(&reply->task->cancel))
+            reply_stop(reply, STOP_CANCELLED);
+        if (reply->task && reply->over) {
+            reply->sequences.last_used = ++scheduler->finished_count;
+            reply_finish(reply);
+        }
+    }
+}
