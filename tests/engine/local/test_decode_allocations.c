@@ -12,7 +12,8 @@ static atomic_size_t allocations;
 #define __has_feature(name) 0
 #endif
 
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
+    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 
 void __sanitizer_malloc_hook(const volatile void *memory, size_t size);
 void __sanitizer_malloc_hook(const volatile void *memory, size_t size)

@@ -92,7 +92,8 @@ UNIT_TEST(a_job_stops_before_its_next_item_once_all_its_requests_are_cancelled)
     const struct pool_job job = {cancel_at_ten, &visits, ITEMS_MAX, .cancel = &cancel};
     assert_false(pool_run(pool, &job));
     assert_int_equal(visits.by_worker[0], 11);
-    cancel.next = &(struct cancel){.flag = &(atomic_bool){false}};
+    atomic_bool other = false;
+    cancel.next = &(struct cancel){.flag = &other};
     assert_true(pool_run(pool, &job));
     assert_int_equal(visits.by_worker[0], 11 + ITEMS_MAX);
     pool_destroy(pool);
