@@ -1,13 +1,12 @@
 /* Parses the arguments, runs one command, and turns its outcome into one line and an exit status.
  */
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "app/base/console.h"
 #include "app/base/startup.h"
 #include "app/base/version.h"
+#include "app/base/write.h"
 #include "app/commands/commands.h"
 #include "app/options/command_line.h"
 #include "app/options/config.h"
@@ -19,7 +18,7 @@ static enum status chat_or_answer(const struct options *options, struct error *e
                       options->model.engine.completion_only ||
                       (!options->chat.plain && !isatty(STDIN_FILENO));
     if (one_answer && (options->chat.resume || options->chat.resume_latest)) {
-        error_set(error, "a single answer goes on with no chat; pipe lines to --plain instead");
+        error_set(error, "a single answer cannot resume a chat; pipe lines to --plain instead");
         return STATUS_USAGE;
     }
     struct options configured = *options;
@@ -62,21 +61,13 @@ static enum status run(char **arguments, struct error *error)
     return STATUS_DONE;
 }
 
-static bool flush_output(struct error *error)
-{
-    if (fflush(stdout) != 0)
-        return FAIL(error, "standard output: %s", strerror(errno));
-    return !ferror(stdout) ||
-           FAIL(error, "standard output could not be written; is the disk full?");
-}
-
 int main(int count, char **arguments)
 {
     startup_finish();
 
     struct error error = {0};
     enum status status = run(arguments + (count > 0), &error);
-    if (status == STATUS_DONE && !flush_output(&error))
+    if (status == STATUS_DONE && !write_finish(&error))
         status = STATUS_FAILED;
     if (status == STATUS_FAILED || status == STATUS_USAGE)
         console_note("%s", error.message);

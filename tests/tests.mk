@@ -47,6 +47,7 @@ test-model:
 	@.ci/install test
 	+@$(SUBMAKE) all tools
 	@$(BUILD)/vitro pull $(MODEL)
+	@$(BUILD)/vitro pull
 	@$(RUN_TESTS) $(call only,$(wildcard tests/model/test_*.py))
 
 oracle:

@@ -1,9 +1,9 @@
 #include "app/base/write.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "app/base/console.h"
 #include "engine/base/text.h"
 
 enum {
@@ -47,15 +47,21 @@ void write_json(struct buffer *out, json_t *value, enum json_layout layout)
     free(text);
 }
 
+static bool lost_output;
+
 void write_text(const char *text)
 {
     struct buffer printable = {0};
     text_append_printable(&printable, span_of(text));
-    fputs(buffer_text(&printable), stdout);
+    lost_output |= !write_buffer(&printable, &(struct error){0});
     fflush(stdout);
-    if (printable.failed)
-        console_note("out of memory, so some text was not shown");
-    buffer_free(&printable);
+}
+
+void write_text_and_free(struct buffer *text)
+{
+    lost_output |= text->failed;
+    write_text(text->failed ? "" : buffer_text(text));
+    buffer_free(text);
 }
 
 bool write_buffer(struct buffer *text, struct error *error)
@@ -65,4 +71,14 @@ bool write_buffer(struct buffer *text, struct error *error)
         fputs(buffer_text(text), stdout);
     buffer_free(text);
     return complete;
+}
+
+bool write_finish(struct error *error)
+{
+    if (fflush(stdout) != 0)
+        return FAIL(error, "standard output: %s", strerror(errno));
+    if (lost_output)
+        return FAIL(error, "out of memory, so some text was not shown");
+    return !ferror(stdout) ||
+           FAIL(error, "standard output could not be written; is the disk full?");
 }

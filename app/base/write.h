@@ -18,8 +18,13 @@ enum json_layout {
 /* Appends `value` and a newline, and releases it. Null fails the buffer. Controls are escaped. */
 void write_json(struct buffer *out, json_t *value, enum json_layout layout);
 
-/* Writes to standard output with control characters escaped, and flushes. */
+/* These write to standard output with control characters escaped, and flush it. write_finish
+ * reports their failures. */
 void write_text(const char *text);
+void write_text_and_free(struct buffer *text);
 
 /* Writes `text` to standard output as it is, unless it is incomplete, and frees it. */
 bool write_buffer(struct buffer *text, struct error *error);
+
+/* Flushes standard output. False if any output was lost. */
+bool write_finish(struct error *error);

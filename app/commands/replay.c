@@ -160,6 +160,8 @@ static bool play_round(struct replay *replay, struct session *session, struct er
     *round = (struct round){.results = results, .count = replay->share};
     buffer_append_text(&round->model, *options->model.api_url ? engine_info(session->engine)->name
                                                               : options->model.name);
+    if (round->model.failed)
+        return FAIL_MEMORY(error);
 
     bool headed = replay->as_text && options->replay.models.count > 1;
     if (headed) {
@@ -211,8 +213,7 @@ static bool write_json_results(const struct replay *replay, struct error *error)
     bool written = !text.failed || FAIL_MEMORY(error);
     if (written && replay->json_path.size > 0)
         written = output_write(replay->json_path.data, OUTPUT_RESULTS, &text, error);
-    write_text(buffer_text(&text));
-    buffer_free(&text);
+    write_text_and_free(&text);
     return written;
 }
 

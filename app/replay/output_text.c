@@ -49,8 +49,7 @@ void output_print_result(const struct result *result)
     if (result->recorded)
         buffer_printf(&text, "; wrote %s", result->scenario->recording_path.text);
     buffer_append_text(&text, "\n");
-    write_text(buffer_text(&text));
-    buffer_free(&text);
+    write_text_and_free(&text);
 }
 
 void output_print_round(const struct round *round)
@@ -71,8 +70,7 @@ void output_print_round(const struct round *round)
         buffer_printf(&text, "; first token in %.2f s, then %.1f tok/s", totals.first_token_seconds,
                       totals.tokens_per_second);
     buffer_append_text(&text, "\n");
-    write_text(buffer_text(&text));
-    buffer_free(&text);
+    write_text_and_free(&text);
 }
 
 void output_print_comparison(const struct round *rounds, size_t count)

@@ -38,8 +38,9 @@ static void on_reply(void *context, const struct turn *turn, const struct engine
         return;
     if (done->done.stop == STOP_CANCELLED)
         fail(player, "the reply was stopped");
-    struct played_turn *played = result_add_turn(player->result);
-    if (!played || !recording_add(player->recording, turn, request)) {
+    struct played_turn *played =
+        recording_add(player->recording, turn, request) ? result_add_turn(player->result) : NULL;
+    if (!played) {
         fail(player, "out of memory");
         return;
     }
@@ -59,6 +60,8 @@ static void on_reply(void *context, const struct turn *turn, const struct engine
         played->later_seconds += turn->tokens[i].latency;
     buffer_append_text(&played->prompt, question_typed(&turn->question));
     buffer_append_text(&played->reply, buffer_text(&turn->reply));
+    if (played->prompt.failed || played->reply.failed)
+        fail(player, "out of memory");
 }
 
 void player_init(struct player *player, struct session *session, struct result *result)

@@ -101,7 +101,7 @@ static bool check_step(const struct scenario *scenario, const struct step *step,
         return true;
     case STEP_COMMAND:
         if (!slash_parse(step->text.data, &slash))
-            return FAIL(error, "this is no command; put \\ before a message that begins with /");
+            return FAIL(error, "not a command; put \\ before a message that begins with /");
         state->has_quit |= slash.command && strcmp(slash.command->help.name, "/quit") == 0;
         return slash_check(step->text.data, scenario->folder.text, error);
     default:

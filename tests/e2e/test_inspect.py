@@ -3,8 +3,9 @@
 import os
 import re
 import struct
+import subprocess
 
-from harness import VitroTest
+from harness import PATIENCE_SECONDS, UNSANITIZED_VITRO, VitroTest
 from model_bytes import ARRAY, Q4_K, STRING, U32, gguf, key, tensor, text
 
 BAD_FILES = {
@@ -74,10 +75,11 @@ class InspectTest(VitroTest):
         self.assertIn("561 kB of cache", smaller)
 
     def test_the_decode_rate_is_the_bandwidth_over_a_tokens_bytes(self):
-        shown = self.output("inspect", self.tiny_model("--type", "Q4_K"))
+        # A sanitized build does not measure the bandwidth.
+        command = [UNSANITIZED_VITRO, "inspect", self.tiny_model("--type", "Q4_K")]
+        shown = subprocess.check_output(command, env=self.env, text=True, timeout=PATIENCE_SECONDS)
         found = re.search(r"(\d+) kB read .* at most ([\d.]+) tokens/s at the ([\d.]+) GB/s", shown)
-        if "tokens/s" not in shown:
-            self.skipTest("a sanitized or unoptimized build does not measure the bandwidth")
+        self.assertIsNotNone(found, shown)
         kilobytes, rate, gigabytes = map(float, found.groups())
         self.assertAlmostEqual(rate * kilobytes / (gigabytes * 1e6), 1, delta=0.06)
 
