@@ -8,9 +8,8 @@
 #include <unistd.h>
 
 #include "app/hub/choose.h"
-#include "app/hub/digest.h"
 #include "app/hub/environment.h"
-#include "app/hub/side_files.h"
+#include "app/hub/repository.h"
 #include "engine/base/file.h"
 
 bool hub_cache_locate(struct hub_cache *cache, const struct hub_name *name, struct error *error)
@@ -31,7 +30,7 @@ bool hub_cache_path(const struct hub_cache *cache, const char *commit, const cha
                        *inside ? "/" : "", inside);
 }
 
-static bool list_without_side_files(struct listing *listing, const struct hub_name *name,
+static bool list_without_side_files(struct hub_listing *listing, const struct hub_name *name,
                                     const char *snapshot, struct error *error)
 {
     if (!listing_add_folder(listing, snapshot, error))
@@ -42,7 +41,7 @@ static bool list_without_side_files(struct listing *listing, const struct hub_na
 
 static bool find_in_snapshot(const struct hub_cache *cache, const char *commit, struct path *model)
 {
-    struct listing listing = {0};
+    struct hub_listing listing = {0};
     struct error ignored;
     const char *inside = NULL;
     bool found = is_hex_digits(commit, SHA1_DIGITS) &&
@@ -115,7 +114,7 @@ static bool add_model(struct catalog *catalog, const struct hub_name *repository
 static bool list_snapshot(struct catalog *catalog, const struct hub_name *repository,
                           const char *snapshot, struct error *error)
 {
-    struct listing listing = {0};
+    struct hub_listing listing = {0};
     bool ok = list_without_side_files(&listing, repository, snapshot, error);
     uint64_t checkpoint_size = choose_size(&listing, "");
     if (ok && checkpoint_size > 0)

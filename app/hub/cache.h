@@ -9,8 +9,7 @@
 
 #include "app/base/paths.h"
 #include "app/hub/catalog.h"
-#include "app/hub/listing.h"
-#include "app/hub/name.h"
+#include "app/hub/repository.h"
 #include "engine/base/buffer.h"
 
 struct hub_cache {

@@ -1,14 +1,18 @@
 #include "app/hub/choose.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "app/base/paths.h"
 #include "engine/base/buffer.h"
+#include "engine/import/model_open.h"
+#include "engine/model/model.h"
 
 static const char first_part[] = "-00001-of-";
 
-static struct hub_file *find(const struct listing *listing, const char *path)
+static struct hub_file *find(const struct hub_listing *listing, const char *path)
 {
     for (size_t i = 0; i < listing->count; i++) {
         if (strcmp(listing->files[i].path, path) == 0)
@@ -17,7 +21,7 @@ static struct hub_file *find(const struct listing *listing, const char *path)
     return NULL;
 }
 
-static bool want(struct listing *listing, const char *path)
+static bool want(struct hub_listing *listing, const char *path)
 {
     struct hub_file *file = find(listing, path);
     if (file)
@@ -25,13 +29,13 @@ static bool want(struct listing *listing, const char *path)
     return file != NULL;
 }
 
-static bool want_required(struct listing *listing, const char *path, struct error *error)
+static bool want_required(struct hub_listing *listing, const char *path, struct error *error)
 {
     return want(listing, path) || FAIL(error, "the repository lacks %s", path);
 }
 
 /* Wants a file and, if it is NAME-00001-of-0000N.EXT, the other parts. */
-static bool want_parts(struct listing *listing, const char *path, struct error *error)
+static bool want_parts(struct hub_listing *listing, const char *path, struct error *error)
 {
     const char *mark = strstr(path, first_part);
     if (!mark)
@@ -72,7 +76,7 @@ static bool names_quant(const char *path, const char *quant)
 }
 
 /* An empty `quant` finds the first. */
-static const struct hub_file *find_gguf(const struct listing *listing, const char *quant)
+static const struct hub_file *find_gguf(const struct hub_listing *listing, const char *quant)
 {
     for (size_t i = 0; i < listing->count; i++) {
         const char *path = listing->files[i].path;
@@ -82,7 +86,7 @@ static const struct hub_file *find_gguf(const struct listing *listing, const cha
     return NULL;
 }
 
-static const struct hub_file *find_usual_gguf(const struct listing *listing)
+static const struct hub_file *find_usual_gguf(const struct hub_listing *listing)
 {
     static const char *const preferred[] = {"Q4_K_M", "Q8_0", ""};
     const struct hub_file *file = NULL;
@@ -91,7 +95,7 @@ static const struct hub_file *find_usual_gguf(const struct listing *listing)
     return file;
 }
 
-static const struct hub_file *find_weights(const struct listing *listing)
+static const struct hub_file *find_weights(const struct hub_listing *listing)
 {
     const struct hub_file *whole = find(listing, "model.safetensors");
     if (whole)
@@ -104,12 +108,12 @@ static const struct hub_file *find_weights(const struct listing *listing)
     return NULL;
 }
 
-bool choose_has_checkpoint(const struct listing *listing)
+bool choose_has_checkpoint(const struct hub_listing *listing)
 {
     return find_weights(listing) != NULL;
 }
 
-static bool want_checkpoint(struct listing *listing, const char *weights, struct error *error)
+static bool want_checkpoint(struct hub_listing *listing, const char *weights, struct error *error)
 {
     want(listing, "tokenizer_config.json");
     want(listing, "generation_config.json");
@@ -129,7 +133,7 @@ struct span quant_in_name(const char *path)
     return (struct span){start, (size_t)(end - start)};
 }
 
-uint64_t choose_size(struct listing *listing, const char *inside)
+uint64_t choose_size(struct hub_listing *listing, const char *inside)
 {
     struct error ignored; /* what is missing takes no room */
     const struct hub_file *weights = *inside ? NULL : find_weights(listing);
@@ -145,7 +149,7 @@ uint64_t choose_size(struct listing *listing, const char *inside)
     return size;
 }
 
-static void explain_missing_quant(const struct listing *listing, const char *quant,
+static void explain_missing_quant(const struct hub_listing *listing, const char *quant,
                                   struct error *error)
 {
     struct buffer offered = {0};
@@ -158,7 +162,7 @@ static void explain_missing_quant(const struct listing *listing, const char *qua
     buffer_free(&offered);
 }
 
-const char *choose_model(struct listing *listing, const char *quant, struct error *error)
+const char *choose_model(struct hub_listing *listing, const char *quant, struct error *error)
 {
     const struct hub_file *gguf = *quant ? find_gguf(listing, quant) : find_usual_gguf(listing);
     const struct hub_file *weights = find_weights(listing);
@@ -179,4 +183,158 @@ const char *choose_model(struct listing *listing, const char *quant, struct erro
     else
         error_set(error, "the repository holds neither a GGUF file nor a safetensors checkpoint");
     return NULL;
+}
+
+/* Some words mark a side file wherever they stand. Others also occur in the names of models, such
+ * as Qwen-MTP-Q4_K_M.gguf or llama-lora-merged.gguf: a file with one of those is a side file only
+ * if the repository has a model with fewer of them. */
+enum {
+    DOUBT_OWN_WORD = 1,       /* for a word that the repository's name has too */
+    DOUBT_FOREIGN_WORD = 100, /* for any other */
+    DOUBT_CERTAIN = 1000000,
+    WHOLE_MODEL_BYTES_MIN = 100 * 1000 * 1000,
+};
+
+enum marker_trait {
+    STRONG = 1,    /* certain, unless the repository's name has the word */
+    AS_PREFIX = 2, /* certain at the start of a file's name, where llama.cpp puts it */
+};
+
+static const struct side_marker {
+    const char *word, *kind;
+    unsigned traits;
+} markers[] = {
+    {"mtp", "a drafter", AS_PREFIX},  {"dflash", "a drafter", STRONG | AS_PREFIX},
+    {"dspark", "a drafter", STRONG},  {"eagle3", "a drafter", STRONG | AS_PREFIX},
+    {"eagle", "a drafter", 0},        {"draft", "a drafter", STRONG},
+    {"drafter", "a drafter", STRONG}, {"lora", "a LoRA adapter", 0},
+    {"adapter", "a LoRA adapter", 0}, {"projector", "a projector", STRONG},
+    {"vision", "a projector", 0},     {"clip", "a projector", 0},
+};
+
+struct suspicion {
+    unsigned doubt;
+    const char *kind;
+    bool may_be_whole; /* its only such word is "mtp", which also names a model with that head */
+};
+
+/* Where `word` stands in the text, in any case, perhaps with a number or a plural s; or null. */
+static const char *find_word(const char *text, const char *word)
+{
+    for (const char *at = text; (at = strcasestr(at, word)); at++) {
+        const char *end = at + strlen(word);
+        end += tolower((unsigned char)*end) == 's' ? 1 : strspn(end, "0123456789");
+        if ((at == text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)*end))
+            return at;
+    }
+    return NULL;
+}
+
+static bool names_folder(const char *path, const char *word)
+{
+    for (const char *at = path; (at = find_word(at, word)); at += strlen(word)) {
+        if ((at == path || at[-1] == '/') && at[strcspn(at, "/-_. ")] == '/')
+            return true;
+    }
+    return false;
+}
+
+/* Q4_K_M, IQ3_XS, TQ1_0 and the like: the formats that are made with an importance matrix. */
+static bool names_quantized_format(const char *path)
+{
+    return find_word(path, "q") || find_word(path, "iq") || find_word(path, "tq");
+}
+
+static struct suspicion suspect(const char *path, const struct hub_name *name)
+{
+    const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+    if (strcasestr(path, "mmproj"))
+        return (struct suspicion){DOUBT_CERTAIN, "a projector", false};
+    if (strcasestr(path, "imatrix") &&
+        (!names_quantized_format(path) || strcasestr(file, "imatrix") == file))
+        return (struct suspicion){DOUBT_CERTAIN, "an importance matrix", false};
+    struct suspicion found = {0};
+    if (path_ends_with(file, ".imatrix.gguf"))
+        found = (struct suspicion){DOUBT_FOREIGN_WORD, "an importance matrix", true};
+    for (const struct side_marker *marker = markers; marker < markers + COUNT_OF(markers);
+         marker++) {
+        if (!find_word(path, marker->word) || find_word(name->quant, marker->word))
+            continue;
+        bool is_own = find_word(name->repo, marker->word);
+        if (names_folder(path, marker->word) || ((marker->traits & STRONG) && !is_own) ||
+            ((marker->traits & AS_PREFIX) && find_word(file, marker->word) == file))
+            return (struct suspicion){DOUBT_CERTAIN, marker->kind, false};
+        found.may_be_whole = found.doubt == 0 && strcmp(marker->word, "mtp") == 0;
+        found.doubt += is_own ? DOUBT_OWN_WORD : DOUBT_FOREIGN_WORD;
+        found.kind = marker->kind;
+    }
+    return found;
+}
+
+/* The files that are most likely to be models. */
+struct baseline {
+    unsigned doubt;
+    uint64_t size; /* of the smallest that is not split */
+};
+
+static struct baseline find_baseline(const struct hub_listing *listing, const struct hub_name *name)
+{
+    /* Beside a checkpoint, a GGUF file has to share its words with the repository. */
+    unsigned limit = choose_has_checkpoint(listing) ? DOUBT_FOREIGN_WORD : DOUBT_CERTAIN;
+    struct baseline best = {limit - 1, UINT64_MAX};
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct hub_file *file = &listing->files[i];
+        if (!is_gguf_model(file->path))
+            continue;
+        unsigned doubt = suspect(file->path, name).doubt;
+        if (doubt < best.doubt)
+            best = (struct baseline){doubt, UINT64_MAX};
+        if (doubt == best.doubt && !is_first_part(file->path))
+            best.size = size_min(best.size, file->size);
+    }
+    return best;
+}
+
+static bool opens_as_model(const char *folder, const char *inside)
+{
+    struct path path;
+    struct error ignored;
+    struct model_file *file = path_format(&path, &ignored, "%s/%s", folder, inside)
+                                  ? model_file_open(path.text, &ignored)
+                                  : NULL;
+    struct model *model = file ? model_load(file, &kernels_portable, &ignored) : NULL;
+    bool is_model = model != NULL;
+    model_destroy(model);
+    model_file_close(file);
+    return is_model;
+}
+
+static bool is_side_file(const struct hub_file *file, struct suspicion suspicion,
+                         struct baseline baseline, const char *folder)
+{
+    bool is_model_sized = file->size >= WHOLE_MODEL_BYTES_MIN && file->size > baseline.size / 2;
+    if (suspicion.doubt > baseline.doubt && !(suspicion.may_be_whole && is_model_sized))
+        return true;
+    /* A snapshot may hold a side file without the model that would expose it. */
+    return folder && suspicion.doubt >= DOUBT_FOREIGN_WORD && !opens_as_model(folder, file->path);
+}
+
+const char *side_files_remove(struct hub_listing *listing, const struct hub_name *name,
+                              const char *folder)
+{
+    struct baseline baseline = find_baseline(listing, name);
+    const char *kind = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct hub_file file = listing->files[i];
+        struct suspicion suspicion = suspect(file.path, name);
+        if (is_gguf_model(file.path) && is_side_file(&file, suspicion, baseline, folder)) {
+            kind = suspicion.kind;
+            free(file.path);
+        } else {
+            listing->files[kept++] = file;
+        }
+    }
+    listing->count = kept;
+    return kind;
 }

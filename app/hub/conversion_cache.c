@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
-#include "app/hub/digest.h"
-#include "app/hub/listing.h"
+#include "app/hub/repository.h"
 #include "engine/base/buffer.h"
 #include "engine/import/convert.h"
 #include "engine/import/model_open.h"
@@ -147,7 +146,7 @@ bool conversion_cache_list(struct catalog *catalog, struct error *error)
     struct error no_home;
     if (!path_in_user_cache(&folder, CONVERSIONS_FOLDER, &no_home))
         return true;
-    struct listing listing = {0};
+    struct hub_listing listing = {0};
     bool ok = listing_add_folder(&listing, folder.text, error);
     for (size_t i = 0; ok && i < listing.count; i++)
         ok = add_conversion(catalog, folder.text, &listing.files[i], error);

@@ -9,8 +9,6 @@
 #include "app/hub/choose.h"
 #include "app/hub/download.h"
 #include "app/hub/environment.h"
-#include "app/hub/header_check.h"
-#include "app/hub/side_files.h"
 #include "engine/import/hf_model.h"
 #include "engine/import/hf_pretokenizer.h"
 
@@ -25,7 +23,7 @@ struct pull {
     const struct hub_name *name;
     struct hub_cache cache;
     struct http *http;
-    struct listing listing;
+    struct hub_listing listing;
     char commit[SHA1_DIGITS + 1];
     bool checks_gguf, checks_checkpoint; /* before their weights are downloaded */
     bool unreachable;

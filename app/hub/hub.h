@@ -3,7 +3,7 @@
 #pragma once
 
 #include "app/base/paths.h"
-#include "app/hub/name.h"
+#include "app/hub/repository.h"
 
 enum hub_purpose {
     HUB_TO_RUN,  /* a model that vitro cannot run is refused before its weights come */

@@ -12,7 +12,7 @@
 #include "app/hub/hub.h"
 #include "app/hub/ollama.h"
 
-struct source {
+struct model_source {
     struct path path;
     struct hub_name hub; /* zeroed for a model that was named by its path */
     bool is_folder;
@@ -47,11 +47,11 @@ static bool find_conversion(const char *name, struct path *path)
     return found;
 }
 
-static bool find_source(const char *name, enum hub_purpose purpose, struct source *source,
+static bool find_source(const char *name, enum hub_purpose purpose, struct model_source *source,
                         struct error *error)
 {
     struct stat status;
-    *source = (struct source){0};
+    *source = (struct model_source){0};
     if (stat(name, &status) == 0) {
         source->is_folder = S_ISDIR(status.st_mode);
         return path_format(&source->path, error, "%s", name);
@@ -82,7 +82,7 @@ static char *copy_of(const struct path *path, struct error *error)
 
 static char *find_published(const char *name, enum hub_purpose purpose, struct error *error)
 {
-    struct source source;
+    struct model_source source;
     return find_source(name, purpose, &source, error) ? copy_of(&source.path, error) : NULL;
 }
 
@@ -101,7 +101,7 @@ static char *find_runnable(const char *name, const char *quant, struct error *er
         error->wrong_usage = true;
         return NULL;
     }
-    struct source source;
+    struct model_source source;
     if (!find_source(name, HUB_TO_RUN, &source, error))
         return NULL;
     if (source.is_folder) {

@@ -1,6 +1,6 @@
 #include "app/hub/ollama.h"
 
-#include "app/hub/listing.h"
+#include "app/hub/repository.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 
@@ -185,7 +185,7 @@ static bool add_model(struct catalog *catalog, const char *inside, struct error 
 bool ollama_list(struct catalog *catalog, struct error *error)
 {
     struct path roots[ROOTS_MAX], folder;
-    struct listing manifests = {0};
+    struct hub_listing manifests = {0};
     bool ok = true;
     for (size_t i = 0, count = find_roots(roots); ok && i < count; i++)
         ok = path_format(&folder, error, "%s/manifests", roots[i].text) &&

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/profile/counters.h"
+#include "engine/profile/setup.h"
 
 struct ceilings_search;
 
@@ -16,3 +17,16 @@ void ceilings_end(struct ceilings_search *search, bool needed);
 /* In bytes a second, with the default threads; zero if it cannot be known. It may have to measure,
  * and writes nothing. */
 uint64_t ceilings_memory_bandwidth(void);
+
+enum cached_ceilings {
+    CACHED_NONE, /* absent or damaged; all are then zero */
+    CACHED_OLD,  /* due to be measured again */
+    CACHED_FRESH,
+};
+
+enum cached_ceilings ceilings_load(const struct profile_setup *setup,
+                                   struct profile_ceilings *ceilings);
+
+/* A failure only means that they will be measured again. */
+void ceilings_store(const struct profile_setup *setup, const struct profile_ceilings *ceilings);
+void ceilings_forget(const struct profile_setup *setup);

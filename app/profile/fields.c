@@ -2,9 +2,9 @@
 
 #include <stddef.h>
 
-#include "app/profile/profile_file.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
+#include "engine/profile/view.h"
 
 /* Within these, no sum or quotient of a profile's numbers overflows. */
 static const double LEAST_REAL = 1e-12;
@@ -21,14 +21,14 @@ static const uint64_t MOST_COUNT = (uint64_t)1 << 62;
 
 // clang-format off
 #define OWNER struct run_origin
-const struct field origin_fields[] = {
+const struct profile_field origin_fields[] = {
     OPTIONAL(TEXT, vitro), OPTIONAL(TEXT, seed), OPTIONAL(TEXT, host),
     OPTIONAL(FLAG, launched), OPTIONAL(COUNT, rank), OPTIONAL(COUNT, size), {0},
 };
 #undef OWNER
 
 #define OWNER struct profile_setup
-const struct field setup_fields[] = {
+const struct profile_field setup_fields[] = {
     OPTIONAL(TEXT, model), OPTIONAL(TEXT, server), NAMED("quant", TEXT, format),
     OPTIONAL(TEXT, cache_format), REQUIRED(TEXT, isa), OPTIONAL(TEXT, best_isa),
     OPTIONAL(COUNT, vector_bits), REQUIRED(COUNT, threads), OPTIONAL(COUNT, usable_cores),
@@ -43,7 +43,7 @@ const struct field setup_fields[] = {
 #undef OWNER
 
 #define OWNER struct profile_ceilings
-const struct field ceilings_fields[] = {
+const struct profile_field ceilings_fields[] = {
     NAMED("memory_bytes_per_second", COUNT, memory_bytes),
     NAMED("cache_bytes_per_second", COUNT, cache_bytes),
     NAMED("integer_operations_per_second", COUNT, integer_operations),
@@ -52,8 +52,8 @@ const struct field ceilings_fields[] = {
 #undef OWNER
 
 #define OWNER struct phase_summary
-const struct field phase_fields[] = {REQUIRED(COUNT, tokens), REQUIRED(REAL, seconds), {0}};
-const struct field metric_fields[] = {
+const struct profile_field phase_fields[] = {REQUIRED(COUNT, tokens), REQUIRED(REAL, seconds), {0}};
+const struct profile_field metric_fields[] = {
     REQUIRED(REAL, activity_ratio), REQUIRED(REAL, average_active_threads),
     REQUIRED(REAL, affinity_stability), REQUIRED(REAL, speedup_perfect_threading),
     REQUIRED(REAL, speedup_perfect_balance), OPTIONAL(REAL, speedup_at_roof),
@@ -65,7 +65,7 @@ const struct field metric_fields[] = {
 #undef OWNER
 
 #define OWNER struct kernel_row
-const struct field kernel_fields[] = {
+const struct profile_field kernel_fields[] = {
     REQUIRED(REAL, seconds), OPTIONAL(REAL, share), OPTIONAL(REAL, cumulative_share),
     OPTIONAL(COUNT, calls), OPTIONAL(COUNT, items), OPTIONAL(COUNT, bytes),
     OPTIONAL(COUNT, operations), OPTIONAL(TEXT, format), OPTIONAL(TEXT, kernel),
@@ -77,7 +77,7 @@ const struct field kernel_fields[] = {
 #undef OWNER
 
 #define OWNER struct thread_row
-const struct field thread_fields[] = {
+const struct profile_field thread_fields[] = {
     REQUIRED(REAL, work_seconds), REQUIRED(REAL, wait_seconds), OPTIONAL(REAL, spin_seconds),
     OPTIONAL(REAL, sleep_seconds), OPTIONAL(REAL, queued_seconds), OPTIONAL(COUNT, node),
     OPTIONAL(COUNT, migrations), OPTIONAL(COUNT, preemptions), OPTIONAL(REAL, finished_last), {0},
@@ -85,7 +85,7 @@ const struct field thread_fields[] = {
 #undef OWNER
 
 #define OWNER struct token_summary
-const struct field token_fields[] = {
+const struct profile_field token_fields[] = {
     OPTIONAL(COUNT, replies), OPTIONAL(COUNT, prompt_tokens), OPTIONAL(COUNT, reused_tokens),
     OPTIONAL(COUNT, reply_tokens), OPTIONAL(REAL, first_token_seconds), OPTIONAL(COUNT, drafted),
     OPTIONAL(COUNT, accepted), OPTIONAL(REAL, drafting_gain), OPTIONAL(COUNT, cache_bytes), {0},
@@ -93,14 +93,14 @@ const struct field token_fields[] = {
 #undef OWNER
 
 #define OWNER struct latency
-const struct field latency_fields[] = {
+const struct profile_field latency_fields[] = {
     OPTIONAL(COUNT, tokens), OPTIONAL(COUNT, least_depth), OPTIONAL(COUNT, most_depth),
     OPTIONAL(REAL, median), OPTIONAL(REAL, p99), {0},
 };
 #undef OWNER
 
 #define OWNER struct system_summary
-const struct field system_fields[] = {
+const struct profile_field system_fields[] = {
     OPTIONAL(REAL, throttled_seconds), OPTIONAL(REAL, steal_share), OPTIONAL(COUNT, major_faults),
     OPTIONAL(COUNT, swap_ins), {0},
 };
@@ -133,9 +133,9 @@ static json_t *value_of(enum field_kind kind, const void *member)
     return kind == FIELD_FLAG ? json_boolean(count) : json_integer((json_int_t)count);
 }
 
-json_t *fields_add(json_t *object, const struct field *fields, const void *from)
+json_t *fields_add(json_t *object, const struct profile_field *fields, const void *from)
 {
-    for (const struct field *field = fields; field->key; field++)
+    for (const struct profile_field *field = fields; field->key; field++)
         object = fields_put(object, field->key,
                             value_of(field->kind, (const char *)from + field->offset));
     return object;
@@ -153,7 +153,7 @@ static bool read_text(const json_t *value, char *to, size_t size)
     return true;
 }
 
-static bool read_value(const json_t *value, const struct field *field, void *member)
+static bool read_value(const json_t *value, const struct profile_field *field, void *member)
 {
     if (field->kind == FIELD_TEXT)
         return read_text(value, member, field->size);
@@ -168,7 +168,8 @@ static bool read_value(const json_t *value, const struct field *field, void *mem
     return json_is_number(value) && real >= 0 && real <= MOST_REAL;
 }
 
-bool fields_read(const json_t *object, const struct field *fields, void *to, struct error *error)
+bool fields_read(const json_t *object, const struct profile_field *fields, void *to,
+                 struct error *error)
 {
     static const char *const expected[] = {
         [FIELD_TEXT] = "text",
@@ -178,7 +179,7 @@ bool fields_read(const json_t *object, const struct field *fields, void *to, str
     };
     if (object && !json_is_object(object))
         return FAIL(error, "it should be an object");
-    for (const struct field *field = fields; field->key; field++) {
+    for (const struct profile_field *field = fields; field->key; field++) {
         const json_t *value = json_field(object, field->key);
         if (!value && field->required)
             return FAIL(error, "%s is missing", field->key);
@@ -190,6 +191,6 @@ bool fields_read(const json_t *object, const struct field *fields, void *to, str
 
 bool fields_read_real(const json_t *object, const char *key, double *to, struct error *error)
 {
-    return fields_read(object, (const struct field[]){{.key = key, .kind = FIELD_REAL}, {0}}, to,
-                       error);
+    return fields_read(
+        object, (const struct profile_field[]){{.key = key, .kind = FIELD_REAL}, {0}}, to, error);
 }

@@ -14,24 +14,25 @@ enum field_kind {
 };
 
 /* A table ends with a null key. */
-struct field {
+struct profile_field {
     const char *key;
     size_t offset, size;
     enum field_kind kind;
     bool required;
 };
 
-extern const struct field origin_fields[], setup_fields[], ceilings_fields[], phase_fields[],
-    metric_fields[], kernel_fields[], thread_fields[], token_fields[], latency_fields[],
-    system_fields[];
+extern const struct profile_field origin_fields[], setup_fields[], ceilings_fields[],
+    phase_fields[], metric_fields[], kernel_fields[], thread_fields[], token_fields[],
+    latency_fields[], system_fields[];
 
 /* These take over their JSON arguments, any of which may be null, and return `object` or `array`.
  * When memory runs out they return null, so that only the outermost call needs a check. */
-json_t *fields_add(json_t *object, const struct field *fields, const void *from);
+json_t *fields_add(json_t *object, const struct profile_field *fields, const void *from);
 json_t *fields_put(json_t *object, const char *key, json_t *value);
 json_t *fields_append(json_t *array, json_t *item);
 
 /* An absent field leaves its member alone, and an absent object counts as empty. Long text is cut
  * short. The error names the field. */
-bool fields_read(const json_t *object, const struct field *fields, void *to, struct error *error);
+bool fields_read(const json_t *object, const struct profile_field *fields, void *to,
+                 struct error *error);
 bool fields_read_real(const json_t *object, const char *key, double *to, struct error *error);

@@ -10,14 +10,6 @@ enum {
     PROFILE_FILE_VERSION = 1
 };
 
-struct run_origin {
-    char vitro[32]; /* its version */
-    char seed[24];  /* as text, since many readers of JSON round whole numbers above 2^53 */
-    char host[65];  /* only under a launcher, as are `rank` and `size` */
-    uint64_t launched;
-    uint64_t rank, size;
-};
-
 /* Its text is untrusted. */
 struct profile_file {
     struct run_origin origin;

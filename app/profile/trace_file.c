@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "app/base/output_file.h"
+#include "engine/profile/zones.h"
 
 static double microseconds(uint64_t nanoseconds)
 {

@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/profile/fields.h"
+#include "engine/base/text.h"
+
 static bool drop_ending(struct span *text, const char *ending)
 {
     size_t size = strlen(ending);
@@ -25,7 +28,8 @@ static struct span stem_of(const char *path, const struct run_origin *origin, bo
 
 /* Ranks never talk, so they share no id. Files that still have the names that they were given must
  * agree in those; renamed ones go by what they hold. */
-static bool belongs_to(const struct run *run, const struct profile_file *record, const char *path)
+static bool belongs_to(const struct report_run *run, const struct profile_file *record,
+                       const char *path)
 {
     const struct profile_setup *ours = &run_view(run)->setup;
     const struct profile_setup *theirs = &record->view->setup;
@@ -51,7 +55,7 @@ static bool add_file(struct comparison *comparison, const char *path, struct err
         profile_file_free(&record);
         return false;
     }
-    struct run *run = comparison->runs;
+    struct report_run *run = comparison->runs;
     while (run->count > 0 && !belongs_to(run, &record, path))
         run++;
     struct profile_file *records =
@@ -77,12 +81,12 @@ static void label_runs(struct comparison *comparison)
 {
     struct span first = comparison->runs[0].stem;
     size_t shared = first.size;
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         while (shared > 0 && (first.data[shared - 1] != '/' || shared > run->stem.size ||
                               memcmp(first.data, run->stem.data, shared) != 0))
             shared--;
     }
-    for (struct run *run = comparison->runs; run < runs_end(comparison); run++)
+    for (struct report_run *run = comparison->runs; run < runs_end(comparison); run++)
         memcpy(run->label, run->stem.data + shared,
                size_min(run->stem.size - shared, sizeof run->label - 1));
 }
@@ -111,7 +115,7 @@ void comparison_free(struct comparison *comparison)
     free(comparison->runs);
 }
 
-struct run_advice run_advise(const struct run *run)
+struct run_advice run_advise(const struct report_run *run)
 {
     struct run_advice all = {.count = 0};
     for (size_t rank = 0; rank < run->count; rank++) {
@@ -133,7 +137,7 @@ size_t comparison_kernels(const struct comparison *comparison, enum profile_phas
 {
     bool named[OP_COUNT + 1] = {[OP_COUNT] = true};
     size_t count = 0;
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         for (size_t rank = 0; rank < run->count; rank++) {
             const struct phase_summary *summary = &run->records[rank].view->phases[phase];
             for (const struct kernel_row *row = summary->rows;
@@ -149,4 +153,74 @@ size_t comparison_kernels(const struct comparison *comparison, enum profile_phas
         names[count++] = PROFILE_OTHER;
     }
     return count;
+}
+
+/* The set-up's fields are followed by the origin's, up to those that each rank has its own of. */
+static const struct profile_field *find_field(const struct profile_file *record, size_t index,
+                                              const char **member)
+{
+    const struct profile_field *field = setup_fields;
+    *member = (const char *)&record->view->setup;
+    for (; index > 0; index--) {
+        if (!(++field)->key) {
+            field = origin_fields;
+            *member = (const char *)&record->origin;
+        }
+        if (strcmp(field->key, "host") == 0)
+            return NULL;
+    }
+    *member += field->offset;
+    return field;
+}
+
+static bool get_of_record(const struct profile_file *record, size_t index, bool readable,
+                          struct run_info *setting)
+{
+    const char *member;
+    const struct profile_field *field = find_field(record, index, &member);
+    if (!field)
+        return false;
+    *setting = (struct run_info){.key = field->key};
+    uint64_t number = field->kind == FIELD_TEXT ? 0 : *(const uint64_t *)(const void *)member;
+    if (field->kind == FIELD_TEXT || field->kind == FIELD_FLAG)
+        snprintf(setting->text, sizeof setting->text, "%s",
+                 field->kind == FIELD_TEXT ? member
+                 : number                  ? "yes"
+                                           : "no");
+    else if (number > 0 && readable && strstr(field->key, "_bytes"))
+        snprintf(setting->text, sizeof setting->text, "%s", text_of_size(number).text);
+    else if (number > 0)
+        snprintf(setting->text, sizeof setting->text, "%" PRIu64, number);
+    return true;
+}
+
+bool run_info_get(const struct report_run *run, size_t index, bool readable,
+                  struct run_info *setting)
+{
+    if (!get_of_record(&run->records[0], index, readable, setting))
+        return false;
+    struct run_info other;
+    for (size_t rank = 1; rank < run->count; rank++) {
+        if (get_of_record(&run->records[rank], index, readable, &other) &&
+            strcmp(other.text, setting->text) != 0) {
+            size_t used = strlen(setting->text);
+            snprintf(setting->text + used, sizeof setting->text - used, " (varies by rank)");
+            break;
+        }
+    }
+    return true;
+}
+
+bool run_info_differs(const struct comparison *comparison, size_t index)
+{
+    struct run_info known = {0};
+    struct run_info other;
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
+        if (!run_info_get(run, index, false, &other) || !*other.text)
+            continue;
+        if (*known.text && strcmp(known.text, other.text) != 0)
+            return true;
+        known = other;
+    }
+    return false;
 }

@@ -4,7 +4,7 @@
 #include "app/profile/profile_file.h"
 #include "engine/profile/advice.h"
 
-struct run {
+struct report_run {
     char label[96];               /* from its file's name; untrusted */
     struct span stem;             /* its first path, without ".json" */
     bool ranked;                  /* and without the rank, which was there */
@@ -14,11 +14,11 @@ struct run {
 
 /* The others are held against the first run. */
 struct comparison {
-    struct run *runs;
+    struct report_run *runs;
     size_t count;
 };
 
-static inline const struct run *runs_end(const struct comparison *comparison)
+static inline const struct report_run *runs_end(const struct comparison *comparison)
 {
     return comparison->runs + comparison->count;
 }
@@ -29,7 +29,7 @@ bool comparison_read(struct comparison *comparison, char *const *paths, size_t c
 void comparison_free(struct comparison *comparison);
 
 /* The first rank's, which stands for the run wherever a mean would make no sense. */
-static inline const struct profile_view *run_view(const struct run *run)
+static inline const struct profile_view *run_view(const struct report_run *run)
 {
     return run->records[0].view;
 }
@@ -41,9 +41,21 @@ struct run_advice {
     size_t count;
 };
 
-struct run_advice run_advise(const struct run *run);
+struct run_advice run_advise(const struct report_run *run);
 
 /* The names of the rows that any run has in this phase: the first run's longest first, and "wait"
  * and "other" last. Returns how many. */
 size_t comparison_kernels(const struct comparison *comparison, enum profile_phase phase,
                           const char *names[PROFILE_ROW_MAX]);
+
+struct run_info {
+    const char *key;
+    char text[320]; /* untrusted; empty if it is not known */
+};
+
+/* False once `index` is past the last. With `readable`, sizes have units. */
+bool run_info_get(const struct report_run *run, size_t index, bool readable,
+                  struct run_info *setting);
+
+/* Whether any two runs know it and disagree. */
+bool run_info_differs(const struct comparison *comparison, size_t index);

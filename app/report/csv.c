@@ -4,7 +4,6 @@
 
 #include "app/base/table.h"
 #include "app/report/figures.h"
-#include "app/report/run_info.h"
 
 /* All are text, since a value may be a name, or be absent. */
 static const struct column columns[] = {
@@ -12,78 +11,77 @@ static const struct column columns[] = {
     {.key = "value"}, {.key = "least"},   {.key = "most"}, {.key = "ratio"},
 };
 
-struct printer {
+struct csv_writer {
     struct table table;
-    const struct run *first, *run;
+    const struct report_run *first, *run;
 };
 
 /* `values` are the last four columns. */
-static void print_line(struct printer *printer, const char *section, const char *item,
+static void print_line(struct csv_writer *writer, const char *section, const char *item,
                        const char *figure, const char *const values[4])
 {
-    const char *texts[] = {printer->run->label, section,   item,      figure,
-                           values[0],           values[1], values[2], values[3]};
+    const char *texts[] = {writer->run->label, section,   item,      figure,
+                           values[0],          values[1], values[2], values[3]};
     union cell cells[COUNT_OF(columns)];
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         cells[i].text = texts[i] ? texts[i] : "";
-    table_add(&printer->table, cells);
+    table_add(&writer->table, cells);
 }
 
-static void print_figures(struct printer *printer, const struct figure *figures, const char *item,
-                          struct subject subject)
+static void print_figures(struct csv_writer *writer, const struct report_figure *figures,
+                          const char *item, struct subject subject)
 {
-    for (const struct figure *figure = figures; figure->key; figure++) {
-        struct spread spread = figure_of_run(figure, printer->run, subject);
-        double base = figure_of_run(figure, printer->first, subject).mean;
+    for (const struct report_figure *figure = figures; figure->key; figure++) {
+        struct spread spread = figure_of_run(figure, writer->run, subject);
+        double base = figure_of_run(figure, writer->first, subject).mean;
         const double numbers[] = {spread.mean, spread.least, spread.most, ratio(spread.mean, base)};
         char texts[COUNT_OF(numbers)][32];
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
             snprintf(texts[i], sizeof texts[i], "%.10g", numbers[i]);
         if (spread.count > 0)
-            print_line(printer,
-                       figure->owner == OF_VIEW ? "run" : profile_phase_name(subject.phase), item,
-                       figure->key,
+            print_line(writer, figure->owner == OF_VIEW ? "run" : profile_phase_name(subject.phase),
+                       item, figure->key,
                        (const char *[]){texts[0], texts[1], texts[2], base > 0 ? texts[3] : NULL});
     }
 }
 
-static void print_phase(struct printer *printer, const struct comparison *comparison,
+static void print_phase(struct csv_writer *writer, const struct comparison *comparison,
                         enum profile_phase phase)
 {
-    print_figures(printer, phase_figures, "", (struct subject){.phase = phase});
+    print_figures(writer, phase_figures, "", (struct subject){.phase = phase});
     const char *kernels[PROFILE_ROW_MAX];
     size_t count = comparison_kernels(comparison, phase, kernels);
     for (size_t i = 0; i < count; i++) {
-        print_figures(printer, kernel_figures, kernels[i], (struct subject){phase, kernels[i], 0});
-        print_figures(printer, balance_figures, kernels[i], (struct subject){phase, kernels[i], 0});
+        print_figures(writer, kernel_figures, kernels[i], (struct subject){phase, kernels[i], 0});
+        print_figures(writer, balance_figures, kernels[i], (struct subject){phase, kernels[i], 0});
     }
-    for (size_t thread = 0; thread < run_view(printer->run)->setup.threads; thread++) {
+    for (size_t thread = 0; thread < run_view(writer->run)->setup.threads; thread++) {
         char item[32];
         snprintf(item, sizeof item, "thread %zu", thread);
-        print_figures(printer, thread_figures, item, (struct subject){phase, NULL, thread});
+        print_figures(writer, thread_figures, item, (struct subject){phase, NULL, thread});
     }
 }
 
 void csv_print_report(const struct comparison *comparison)
 {
-    struct printer printer = {
+    struct csv_writer writer = {
         .table = {.format = OUTPUT_CSV, .columns = columns, .column_count = COUNT_OF(columns)},
         .first = comparison->runs};
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
-        printer.run = run;
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
+        writer.run = run;
         struct run_info setting;
-        for (size_t i = 0; settings_get(run, i, false, &setting); i++) {
+        for (size_t i = 0; run_info_get(run, i, false, &setting); i++) {
             if (*setting.text)
-                print_line(&printer, "setup", "", setting.key, (const char *[4]){setting.text});
+                print_line(&writer, "setup", "", setting.key, (const char *[4]){setting.text});
         }
-        print_line(&printer, "setup", "", "ranks",
+        print_line(&writer, "setup", "", "ranks",
                    (const char *[4]){figure_format(STYLE_COUNT, (double)run->count).text});
-        print_figures(&printer, run_figures, "", (struct subject){0});
+        print_figures(&writer, run_figures, "", (struct subject){0});
         for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++)
-            print_phase(&printer, comparison, phase);
+            print_phase(&writer, comparison, phase);
         struct run_advice advice = run_advise(run);
         for (const struct advice *item = advice.items; item < advice.items + advice.count; item++)
-            print_line(&printer, "advice", "", item->id, (const char *[4]){item->evidence});
+            print_line(&writer, "advice", "", item->id, (const char *[4]){item->evidence});
     }
-    table_end(&printer.table);
+    table_end(&writer.table);
 }

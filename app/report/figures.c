@@ -18,10 +18,10 @@
 #define SPEED PHASE("tokens_per_second", "tok/s", tokens_per_second, NUMBER, UNLESS_ZERO)
 #define KERNEL_TIME KERNEL("seconds_per_token", "ms/tok", seconds, PER_TOKEN, ALWAYS)
 
-const struct figure figure_speed = SPEED;
-const struct figure figure_kernel_time = KERNEL_TIME;
+const struct report_figure figure_speed = SPEED;
+const struct report_figure figure_kernel_time = KERNEL_TIME;
 
-const struct figure run_figures[] = {
+const struct report_figure run_figures[] = {
     VIEW("total_seconds", "total time", total_seconds, SECONDS),
     VIEW("profiled_seconds", "profiled time", profiled_seconds, SECONDS),
     VIEW("replies", "replies", tokens.replies, COUNT),
@@ -50,7 +50,7 @@ const struct figure run_figures[] = {
     {0},
 };
 
-const struct figure phase_figures[] = {
+const struct report_figure phase_figures[] = {
     PHASE("tokens", "tokens", tokens, COUNT, UNLESS_ZERO),
     PHASE("seconds", "time", seconds, SECONDS, UNLESS_ZERO),
     PHASE("kernel_share", "  in our kernels", kernel_seconds, OF_PHASE, UNLESS_ZERO),
@@ -74,7 +74,7 @@ const struct figure phase_figures[] = {
     {0},
 };
 
-const struct figure kernel_figures[] = {
+const struct report_figure kernel_figures[] = {
     KERNEL_TIME,
     KERNEL("share", "share", share, PERCENT, ALWAYS),
     KERNEL("cumulative_share", "cumul.", cumulative_share, PERCENT, ALWAYS),
@@ -84,7 +84,7 @@ const struct figure kernel_figures[] = {
     {0},
 };
 
-const struct figure balance_figures[] = {
+const struct report_figure balance_figures[] = {
     KERNEL("calls", "calls", calls, COUNT, UNLESS_ZERO),
     KERNEL("least_seconds", "least", least_seconds, MILLISECONDS, IF_DETAILED),
     KERNEL("seconds", "mean", seconds, MILLISECONDS, ALWAYS),
@@ -95,7 +95,7 @@ const struct figure balance_figures[] = {
     {0},
 };
 
-const struct figure thread_figures[] = {
+const struct report_figure thread_figures[] = {
     THREAD("node", "node", node, COUNT, IF_DETAILED),
     THREAD("work_share", "work", work_seconds, OF_PHASE, ALWAYS),
     THREAD("spin_share", "spin", spin_seconds, OF_PHASE, ALWAYS),
@@ -122,7 +122,7 @@ static const void *owner_in(const struct profile_view *view, enum figure_owner o
     return owner == OF_PHASE ? (const void *)phase : profile_find_row(phase, subject.kernel);
 }
 
-static bool read_figure(const struct figure *figure, const struct profile_view *view,
+static bool read_figure(const struct report_figure *figure, const struct profile_view *view,
                         struct subject subject, double *value)
 {
     const char *owner = owner_in(view, figure->owner, subject);
@@ -139,7 +139,7 @@ static bool read_figure(const struct figure *figure, const struct profile_view *
     return divisor > 0;
 }
 
-struct spread figure_spread(const struct figure *figure, const struct profile_file *records,
+struct spread figure_spread(const struct report_figure *figure, const struct profile_file *records,
                             size_t count, struct subject subject)
 {
     struct spread spread = {0};

@@ -31,7 +31,7 @@ enum figure_known {
 };
 
 /* A table of them ends with a null key. */
-struct figure {
+struct report_figure {
     const char *key; /* in CSV */
     const char *label;
     enum figure_owner owner;
@@ -40,9 +40,9 @@ struct figure {
     enum figure_known known;
 };
 
-extern const struct figure run_figures[], phase_figures[], kernel_figures[], balance_figures[],
-    thread_figures[];
-extern const struct figure figure_speed, figure_kernel_time;
+extern const struct report_figure run_figures[], phase_figures[], kernel_figures[],
+    balance_figures[], thread_figures[];
+extern const struct report_figure figure_speed, figure_kernel_time;
 
 /* Which phase, kernel or thread is meant, for a figure that needs to know. */
 struct subject {
@@ -57,11 +57,11 @@ struct spread {
     double mean, least, most;
 };
 
-struct spread figure_spread(const struct figure *figure, const struct profile_file *records,
+struct spread figure_spread(const struct report_figure *figure, const struct profile_file *records,
                             size_t count, struct subject subject);
 
-static inline struct spread figure_of_run(const struct figure *figure, const struct run *run,
-                                          struct subject subject)
+static inline struct spread figure_of_run(const struct report_figure *figure,
+                                          const struct report_run *run, struct subject subject)
 {
     return figure_spread(figure, run->records, run->count, subject);
 }

@@ -1,10 +1,161 @@
 #include "app/report/layout.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "app/report/charts.h"
-#include "app/report/detail.h"
-#include "app/report/run_info.h"
+#include "app/report/figures.h"
+#include "engine/profile/tree.h"
+
+static void add_labels(struct document *document, const struct report_figure *figures)
+{
+    for (; figures->key; figures++)
+        TABLE_CELLS(&document->table, figures->label);
+}
+
+static void add_values(struct document *document, const struct report_figure *figures,
+                       const struct profile_file *record, struct subject subject)
+{
+    for (; figures->key; figures++) {
+        struct spread spread = figure_spread(figures, record, 1, subject);
+        table_cell(&document->table, "%s",
+                   spread.count ? figure_format(figures->style, spread.mean).text : "-");
+    }
+}
+
+static void add_speeds(struct document *document, const struct profile_file *record,
+                       enum profile_phase phase)
+{
+    const struct phase_summary *summary = &record->view->phases[phase];
+    TABLE_CELLS(&document->table, "role", "format", "kernel");
+    add_labels(document, kernel_figures);
+    TABLE_CELLS(&document->table, "roof");
+    table_end_headings(&document->table);
+    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
+         row++) {
+        TABLE_CELLS(&document->table, row->name, row->format, row->kernel);
+        add_values(document, kernel_figures, record, (struct subject){phase, row->name, 0});
+        TABLE_CELLS(&document->table, profile_roof_name(row->roof));
+    }
+    document_end_table(document, 3);
+    document_note(document, "Bytes and operations are computed from the tensors' sizes.");
+}
+
+static void add_balance(struct document *document, const struct profile_file *record,
+                        enum profile_phase phase)
+{
+    const struct phase_summary *summary = &record->view->phases[phase];
+    TABLE_CELLS(&document->table, "role");
+    add_labels(document, balance_figures);
+    table_end_headings(&document->table);
+    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
+         row++) {
+        if (row->op == OP_COUNT)
+            continue;
+        TABLE_CELLS(&document->table, row->name);
+        add_values(document, balance_figures, record, (struct subject){phase, row->name, 0});
+    }
+    document_end_table(document, 1);
+}
+
+static void add_tree(struct document *document, const struct profile_view *view,
+                     enum profile_phase phase)
+{
+    struct profile_node *nodes = calloc(profile_tree_capacity(view), sizeof *nodes);
+    document->out.failed |= !nodes;
+    size_t count = nodes ? profile_tree(view, phase, GROUP_BY_BLOCK, nodes) : 0;
+    TABLE_CELLS(&document->table, "", "inclusive", "exclusive");
+    table_end_headings(&document->table);
+    for (size_t i = 0; i < count; i++) {
+        table_cell(&document->table, "%*s%s", 2 * (int)nodes[i].depth, "", nodes[i].name);
+        TABLE_CELLS(&document->table,
+                    figure_format(STYLE_MILLISECONDS, nodes[i].inclusive_seconds).text,
+                    figure_format(STYLE_MILLISECONDS, nodes[i].exclusive_seconds).text);
+    }
+    document_end_table(document, 1);
+    free(nodes);
+}
+
+static void add_threads(struct document *document, const struct profile_file *record,
+                        enum profile_phase phase)
+{
+    TABLE_CELLS(&document->table, "thread", "cpu");
+    add_labels(document, thread_figures);
+    table_end_headings(&document->table);
+    for (size_t thread = 0; thread < record->view->setup.threads; thread++) {
+        int cpu = record->view->threads[phase][thread].cpu;
+        table_cell(&document->table, "%zu", thread);
+        TABLE_CELLS(&document->table, cpu < 0 ? "-" : figure_format(STYLE_COUNT, cpu).text);
+        add_values(document, thread_figures, record, (struct subject){phase, NULL, thread});
+    }
+    document_end_table(document, 1);
+}
+
+static void add_kernel_details(struct document *document, const struct profile_file *record,
+                               enum profile_phase phase, const char *title)
+{
+    add_speeds(document, record, phase);
+    document_heading(document, "%s: each kernel's time over the threads", title);
+    add_balance(document, record, phase);
+    document_heading(document, "%s: time by block", title);
+    add_tree(document, record->view, phase);
+    document_heading(document, "%s: threads", title);
+    add_threads(document, record, phase);
+}
+
+static void add_ranks(struct document *document, const struct report_run *run)
+{
+    uint64_t size = run->records[0].origin.size;
+    document_heading(document, "%s: %zu rank%s", run->label, run->count,
+                     run->count == 1 ? "" : "s");
+    TABLE_CELLS(&document->table, "rank", "host", "threads", "profiled", "prefill tok/s",
+                "decode tok/s", "activity");
+    table_end_headings(&document->table);
+    double sums[PHASE_COUNT] = {0};
+    for (const struct profile_file *record = run->records; record < run->records + run->count;
+         record++) {
+        const struct profile_view *view = record->view;
+        table_cell(&document->table, "%" PRIu64, record->origin.rank);
+        TABLE_CELLS(&document->table, record->origin.host,
+                    figure_format(STYLE_COUNT, (double)view->setup.threads).text,
+                    figure_format(STYLE_SECONDS, view->profiled_seconds).text);
+        for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
+            sums[phase] += view->phases[phase].tokens_per_second;
+            TABLE_CELLS(&document->table,
+                        figure_format(STYLE_NUMBER, view->phases[phase].tokens_per_second).text);
+        }
+        TABLE_CELLS(&document->table,
+                    figure_format(STYLE_PERCENT, view->phases[PHASE_DECODE].activity_ratio).text);
+    }
+    TABLE_CELLS(&document->table, "sum", "", "", "",
+                figure_format(STYLE_NUMBER, sums[PHASE_PREFILL]).text,
+                figure_format(STYLE_NUMBER, sums[PHASE_DECODE]).text, "");
+    document_end_table(document, 2);
+    if (run->count < size)
+        document_note(document, "Only %zu of the job's %" PRIu64 " ranks are here.", run->count,
+                      size);
+    if (run->count > 1)
+        document_note(document, "Its figures below are means over the ranks, with [least, most].");
+}
+
+static void add_depths(struct document *document, const struct token_summary *tokens)
+{
+    if (tokens->band_count == 0)
+        return;
+    document_heading(document, "Latency by context depth");
+    TABLE_CELLS(&document->table, "depth", "tokens", "median", "p99");
+    table_end_headings(&document->table);
+    for (const struct latency *band = tokens->bands; band < tokens->bands + tokens->band_count;
+         band++) {
+        table_cell(&document->table, "%" PRIu64 " to %" PRIu64, band->least_depth,
+                   band->most_depth);
+        table_cell(&document->table, "%" PRIu64, band->tokens);
+        TABLE_CELLS(&document->table, figure_format(STYLE_MILLISECONDS, band->median).text,
+                    figure_format(STYLE_MILLISECONDS, band->p99).text);
+    }
+    document_end_table(document, 1);
+}
 
 static void add_key_cell(struct document *document, const char *key)
 {
@@ -22,8 +173,8 @@ static void add_differences(struct document *document, const struct comparison *
     struct run_info setting;
     document_heading(document, "What differed");
     for (size_t i = 0; i < COUNT_OF(differs); i++) {
-        differs[i] = settings_differ(comparison, i);
-        if (!differs[i] || !settings_get(comparison->runs, i, true, &setting))
+        differs[i] = run_info_differs(comparison, i);
+        if (!differs[i] || !run_info_get(comparison->runs, i, true, &setting))
             continue;
         if (count++ == 0)
             table_cell(&document->table, "run");
@@ -34,10 +185,10 @@ static void add_differences(struct document *document, const struct comparison *
         return;
     }
     table_end_headings(&document->table);
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         TABLE_CELLS(&document->table, run->label);
         for (size_t i = 0; i < COUNT_OF(differs); i++) {
-            if (differs[i] && settings_get(run, i, true, &setting))
+            if (differs[i] && run_info_get(run, i, true, &setting))
                 TABLE_CELLS(&document->table, *setting.text ? setting.text : "-");
         }
     }
@@ -52,10 +203,10 @@ static void add_shared_settings(struct document *document, const struct comparis
     table_cell(&document->table, "value");
     table_end_headings(&document->table);
     struct run_info setting;
-    for (size_t i = 0; settings_get(comparison->runs, i, true, &setting); i++) {
+    for (size_t i = 0; run_info_get(comparison->runs, i, true, &setting); i++) {
         for (size_t run = 1; run < comparison->count && !*setting.text; run++)
-            settings_get(&comparison->runs[run], i, true, &setting);
-        if (*setting.text && !settings_differ(comparison, i)) {
+            run_info_get(&comparison->runs[run], i, true, &setting);
+        if (*setting.text && !run_info_differs(comparison, i)) {
             add_key_cell(document, setting.key);
             TABLE_CELLS(&document->table, setting.text);
         }
@@ -67,7 +218,7 @@ static void add_run_headings(struct document *document, const struct comparison 
                              const char *corner)
 {
     TABLE_CELLS(&document->table, corner);
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++)
         TABLE_CELLS(&document->table, run->label);
     table_end_headings(&document->table);
 }
@@ -93,26 +244,26 @@ static void add_spread_cell(struct document *document, enum figure_style style,
 
 /* Nothing, if no run knows the figure. */
 static void add_figure_row(struct document *document, const struct comparison *comparison,
-                           const struct figure *figure, struct subject subject)
+                           const struct report_figure *figure, struct subject subject)
 {
     size_t known = 0;
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++)
         known += figure_of_run(figure, run, subject).count;
     if (known == 0)
         return;
     bool compared = subject.kernel || strcmp(figure->key, figure_speed.key) == 0;
     double base = compared ? figure_of_run(figure, comparison->runs, subject).mean : 0;
     TABLE_CELLS(&document->table, subject.kernel ? subject.kernel : figure->label);
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++)
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++)
         add_spread_cell(document, figure->style, figure_of_run(figure, run, subject),
                         run > comparison->runs ? base : 0);
 }
 
 static void add_figures(struct document *document, const struct comparison *comparison,
-                        const struct figure *figures, enum profile_phase phase)
+                        const struct report_figure *figures, enum profile_phase phase)
 {
     add_run_headings(document, comparison, "");
-    for (const struct figure *figure = figures; figure->key; figure++)
+    for (const struct report_figure *figure = figures; figure->key; figure++)
         add_figure_row(document, comparison, figure, (struct subject){.phase = phase});
     document_end_table(document, 1);
 }
@@ -130,7 +281,7 @@ static void add_phase(struct document *document, const struct comparison *compar
     document_heading(document, "%s: time by kernel", name);
     chart_kernels(document, comparison, phase);
     if (comparison->count == 1 && comparison->runs->count == 1) {
-        detail_kernels(document, comparison->runs->records, phase, name);
+        add_kernel_details(document, comparison->runs->records, phase, name);
     } else {
         add_run_headings(document, comparison, "ms/tok");
         for (size_t i = 0; i < count; i++)
@@ -143,7 +294,7 @@ static void add_phase(struct document *document, const struct comparison *compar
     chart_threads(document, comparison, phase);
 }
 
-static void add_advice(struct document *document, const struct run *run, bool alone)
+static void add_advice(struct document *document, const struct report_run *run, bool alone)
 {
     struct run_advice advice = run_advise(run);
     if (advice.count > 0)
@@ -179,9 +330,9 @@ void layout_report(struct document *document, const struct comparison *compariso
         add_advice(document, comparison->runs, true);
     else
         add_differences(document, comparison);
-    for (const struct run *run = comparison->runs; run < runs_end(comparison); run++) {
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         if (run->records[0].origin.launched)
-            detail_ranks(document, run);
+            add_ranks(document, run);
     }
     chart_scaling(document, comparison);
     add_phase(document, comparison, PHASE_DECODE);
@@ -190,7 +341,7 @@ void layout_report(struct document *document, const struct comparison *compariso
     document_heading(document, "Whole run");
     add_figures(document, comparison, run_figures, PHASE_DECODE);
     if (alone && comparison->runs->count == 1)
-        detail_depths(document, &run_view(comparison->runs)->tokens);
+        add_depths(document, &run_view(comparison->runs)->tokens);
     for (size_t i = 0; !alone && i < comparison->count; i++)
         add_advice(document, &comparison->runs[i], false);
     add_shared_settings(document, comparison);

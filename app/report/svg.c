@@ -84,21 +84,21 @@ void svg_key(struct document *document, int colour, const char *name)
     buffer_append_text(&document->out, "</small>\n");
 }
 
-static double along(const struct axis *axis, double value)
+static double along(const struct svg_axis *axis, double value)
 {
     double share = axis->logarithmic ? log(value / axis->least) / log(axis->most / axis->least)
                                      : (value - axis->least) / (axis->most - axis->least);
     return fmin(fmax(share, 0), 1);
 }
 
-struct point svg_place(const struct plot *plot, double x, double y)
+struct point svg_place(const struct svg_plot *plot, double x, double y)
 {
     return (struct point){PLOT_ORIGIN.x + along(&plot->x, x) * PLOT_SIZE.x,
                           PLOT_ORIGIN.y - along(&plot->y, y) * PLOT_SIZE.y};
 }
 
 /* A linear axis gets at most ten steps of 1, 2 or 5 times a power of ten. */
-static double tick_at(const struct axis *axis, int index)
+static double tick_at(const struct svg_axis *axis, int index)
 {
     if (axis->logarithmic)
         return axis->least * pow(10, index);
@@ -108,9 +108,9 @@ static double tick_at(const struct axis *axis, int index)
     return axis->least + (axis->whole ? ceil(step) : step) * index;
 }
 
-static void draw_ticks(struct document *document, const struct plot *plot, bool upright)
+static void draw_ticks(struct document *document, const struct svg_plot *plot, bool upright)
 {
-    const struct axis *axis = upright ? &plot->y : &plot->x;
+    const struct svg_axis *axis = upright ? &plot->y : &plot->x;
     for (int i = 0; tick_at(axis, i) <= axis->most * 1.001; i++) {
         double value = tick_at(axis, i);
         struct point foot =
@@ -125,7 +125,7 @@ static void draw_ticks(struct document *document, const struct plot *plot, bool 
     }
 }
 
-void svg_begin_plot(struct document *document, const char *title, const struct plot *plot)
+void svg_begin_plot(struct document *document, const char *title, const struct svg_plot *plot)
 {
     svg_begin(document, title, PLOT_ORIGIN.y + 42);
     draw_ticks(document, plot, false);

@@ -33,19 +33,19 @@ void svg_mark(struct document *document, struct point at, bool square, int colou
 /* A line of HTML that names a colour, to go under a chart. */
 void svg_key(struct document *document, int colour, const char *name);
 
-struct axis {
+struct svg_axis {
     const char *label;
     double least, most; /* powers of ten, if it is logarithmic */
     bool logarithmic;
     bool whole; /* its ticks are whole numbers */
 };
 
-struct plot {
-    struct axis x, y;
+struct svg_plot {
+    struct svg_axis x, y;
 };
 
 /* Begins a picture and draws the axes. */
-void svg_begin_plot(struct document *document, const char *title, const struct plot *plot);
+void svg_begin_plot(struct document *document, const char *title, const struct svg_plot *plot);
 
 /* Where a pair of values is drawn. Those outside the axes come to lie on them. */
-struct point svg_place(const struct plot *plot, double x, double y);
+struct point svg_place(const struct svg_plot *plot, double x, double y);

@@ -126,7 +126,7 @@ size_t profile_list(struct profile_process *processes, size_t capacity)
             continue;
         struct profile *profile = profile_attach(pid, &ignored);
         if (profile)
-            processes[count++] = (struct profile_process){pid, block_read_setup(profile)};
+            processes[count++] = (struct profile_process){pid, profile_read_setup(profile)};
         profile_detach(profile);
     }
     closedir(all);

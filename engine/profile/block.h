@@ -6,6 +6,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 #include "engine/base/common.h"
 #include "engine/profile/pressure.h"
@@ -159,10 +160,17 @@ static inline struct tally *block_reply_start(const struct profile *profile)
 }
 
 /* Maps the descriptor, or fresh memory if there is none, at the size that the shape gives. */
-bool block_map(struct profile *profile, int protection);
-
-/* A copy that is safe to use, whatever another process has written there. */
-struct profile_setup block_read_setup(const struct profile *profile);
+static inline bool block_map(struct profile *profile, int protection)
+{
+    void *memory = mmap(NULL, block_size(profile->shape), protection,
+                        profile->descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED,
+                        profile->descriptor, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    profile->block = memory;
+    profile->tally = (void *)(profile->block + 1);
+    return true;
+}
 
 /* A copy of what changes in a block. */
 struct profile_snapshot {

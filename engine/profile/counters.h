@@ -7,10 +7,10 @@
 #include <stdint.h>
 
 #include "engine/profile/setup.h"
+#include "engine/profile/trace.h"
 #include "engine/profile/zones.h"
 
 struct profile;
-struct trace;
 
 /* What a dispatch is counted under, and the work that it stands for. */
 struct profile_zone {
@@ -22,11 +22,6 @@ struct profile_zone {
     uint64_t operations;
     uint64_t formats; /* of its weights: a bit for each quant_type */
     bool blas;        /* OpenBLAS does the work */
-};
-
-/* By the clock, in nanoseconds. */
-struct interval {
-    uint64_t began, ended;
 };
 
 /* Null when memory runs out. A server's profile has no threads and no layers. */

@@ -37,3 +37,11 @@ struct profile_ceilings {
     uint64_t integer_operations;
     uint64_t float_operations;
 };
+
+struct run_origin {
+    char vitro[32]; /* its version */
+    char seed[24];  /* as text, since many readers of JSON round whole numbers above 2^53 */
+    char host[65];  /* only under a launcher, as are `rank` and `size` */
+    uint64_t launched;
+    uint64_t rank, size;
+};

@@ -7,6 +7,9 @@
 struct profile;
 struct profile_snapshot;
 
+/* A copy that is safe to use, whatever another process has written there. */
+struct profile_setup profile_read_setup(const struct profile *profile);
+
 /* A snapshot of zeros, sized for this profile. Null when memory runs out. */
 struct profile_snapshot *profile_snapshot_create(const struct profile *profile);
 void profile_snapshot_destroy(struct profile_snapshot *snapshot);

@@ -1,10 +1,16 @@
 /* Each thread's latest stretches of work, in a fixed amount of memory. */
 #pragma once
 
-#include "engine/profile/counters.h"
+#include <stddef.h>
+#include <stdint.h>
 
 enum {
     TRACE_DEFAULT_CAPACITY = 1 << 19
+};
+
+/* By the clock, in nanoseconds. */
+struct interval {
+    uint64_t began, ended;
 };
 
 struct trace_event {

@@ -5,7 +5,7 @@
 
 #include "engine/base/common.h"
 
-struct tree {
+struct tree_builder {
     struct profile_node *nodes;
     size_t count;
 };
@@ -15,7 +15,7 @@ size_t profile_tree_capacity(const struct profile_view *view)
     return 1 + size_max((view->setup.layers + 1) * (OP_COUNT + 1), (size_t)2 * OP_COUNT);
 }
 
-static struct profile_node *add_node(struct tree *tree, const char *name, size_t depth,
+static struct profile_node *add_node(struct tree_builder *tree, const char *name, size_t depth,
                                      double seconds)
 {
     struct profile_node *node = &tree->nodes[tree->count++];
@@ -24,7 +24,7 @@ static struct profile_node *add_node(struct tree *tree, const char *name, size_t
     return node;
 }
 
-static void add_group(struct tree *tree, const char *name, const struct layer_row *times)
+static void add_group(struct tree_builder *tree, const char *name, const struct layer_row *times)
 {
     struct profile_node *group = NULL;
     for (enum profile_op op = 0; op < OP_COUNT; op++) {
@@ -40,7 +40,7 @@ static void add_group(struct tree *tree, const char *name, const struct layer_ro
         *rest = fmax(*rest - group->inclusive_seconds, 0);
 }
 
-static void add_blocks(struct tree *tree, const struct phase_summary *summary)
+static void add_blocks(struct tree_builder *tree, const struct phase_summary *summary)
 {
     struct layer_row times = {0};
     for (enum profile_op op = 0; op < OP_COUNT; op++) {
@@ -57,7 +57,7 @@ static void add_blocks(struct tree *tree, const struct phase_summary *summary)
     }
 }
 
-static void add_layers(struct tree *tree, const struct layer_row *layers, size_t count)
+static void add_layers(struct tree_builder *tree, const struct layer_row *layers, size_t count)
 {
     for (size_t layer = 0; layer < count; layer++) {
         char name[32];
@@ -73,7 +73,7 @@ size_t profile_tree(const struct profile_view *view, enum profile_phase phase,
     const struct phase_summary *summary = &view->phases[phase];
     if (summary->row_count == 0)
         return 0;
-    struct tree tree = {.nodes = nodes};
+    struct tree_builder tree = {.nodes = nodes};
     add_node(&tree, profile_phase_name(phase), 0, summary->seconds);
     if (grouping == GROUP_BY_BLOCK)
         add_blocks(&tree, summary);

@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "app/hub/choose.h"
-#include "app/hub/side_files.h"
 #include "engine/base/buffer.h"
 #include "tests/support/unit.h"
 
@@ -12,7 +11,7 @@
  * WANTED..." or the error. */
 static void check_in(const char *repo, const char *files, const char *quant, const char *expected)
 {
-    struct listing listing = {0};
+    struct hub_listing listing = {0};
     struct buffer words = {0}, result = {0};
     struct error error;
     buffer_append_text(&words, files);

@@ -1,7 +1,6 @@
 /* Names, listings, URLs and hashes. Whole downloads are tested in tests/e2e/test_pull.py. */
-#include "app/hub/digest.h"
 #include "app/hub/http.h"
-#include "app/hub/name.h"
+#include "app/hub/repository.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 
@@ -40,7 +39,7 @@ UNIT_TEST(a_large_file_is_known_by_the_hash_of_its_content)
         "[{\"type\": \"directory\", \"path\": \"d\"},"
         " {\"type\": \"file\", \"path\": \"d/w\", \"size\": 5000000000,"
         "  \"oid\": \"" HELLO_SHA1 "\", \"lfs\": {\"oid\": \"" HELLO_SHA256 "\"}}]";
-    struct listing listing = {0};
+    struct hub_listing listing = {0};
     struct error error;
     assert_succeeds(listing_add_page(&listing, span_of(page), &error), &error);
     assert_int_equal(listing.count, 1);
@@ -53,7 +52,7 @@ UNIT_TEST(a_large_file_is_known_by_the_hash_of_its_content)
 UNIT_TEST(nothing_in_a_listing_leads_out_of_the_cache)
 {
     static const char *const unsafe[] = {"", "/a", "../a", "a/../../b", "a//b", "a/", "a\033[2J"};
-    struct listing listing = {0};
+    struct hub_listing listing = {0};
     struct error error;
     for (size_t i = 0; i < COUNT_OF(unsafe); i++)
         assert_true(listing_add(&listing, unsafe[i], 1, HELLO_SHA1, &error));

@@ -3,7 +3,6 @@
 #include <utime.h>
 
 #include "app/profile/ceilings.h"
-#include "app/profile/ceilings_cache.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 #include "engine/base/staged_file.h"

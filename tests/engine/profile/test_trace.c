@@ -1,3 +1,4 @@
+#include "engine/profile/counters.h"
 #include "engine/profile/trace.h"
 #include "tests/support/unit.h"
 

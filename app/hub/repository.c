@@ -1,0 +1,175 @@
+#include "app/hub/repository.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fts.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "engine/base/json_file.h"
+
+/* Copies the part that `*text` starts with, and steps past it. */
+static bool take_part(const char **text, char part[static HUB_PART_MAX + 1])
+{
+    const char *start = *text;
+    while (isascii(**text) && (isalnum(**text) || (**text && strchr("._-", **text))))
+        ++*text;
+    size_t size = (size_t)(*text - start);
+    if (size == 0 || size > HUB_PART_MAX || *start == '.' || *start == '-')
+        return false;
+    memcpy(part, start, size);
+    return true;
+}
+
+bool hub_name_parse(const char *text, struct hub_name *name)
+{
+    *name = (struct hub_name){0};
+    if (!take_part(&text, name->owner) || *text++ != '/' || !take_part(&text, name->repo))
+        return false;
+    return *text == '\0' || (*text++ == ':' && take_part(&text, name->quant) && *text == '\0');
+}
+
+bool is_hex_digits(const char *text, size_t digits)
+{
+    return strlen(text) == digits && strspn(text, "0123456789abcdef") == digits;
+}
+
+/* No part may be empty or hidden, which rules out "/etc" and "..", and a terminal can show it. */
+static bool is_safe(const char *path)
+{
+    for (const char *byte = path; *byte; byte++) {
+        if (iscntrl((unsigned char)*byte))
+            return false;
+    }
+    for (const char *part = path;; part++) {
+        if (*part == '\0' || *part == '/' || *part == '.')
+            return false;
+        if (!(part = strchr(part, '/')))
+            return true;
+    }
+}
+
+bool listing_add(struct hub_listing *listing, const char *path, uint64_t size, const char *hash,
+                 struct error *error)
+{
+    if (!is_safe(path))
+        return true;
+    struct hub_file *files =
+        array_reserve(listing->files, &listing->capacity, listing->count + 1, sizeof *files);
+    if (!files)
+        return FAIL_MEMORY(error);
+    listing->files = files;
+    struct hub_file *file = &files[listing->count];
+    *file = (struct hub_file){.path = strdup(path), .size = size};
+    if (!file->path)
+        return FAIL_MEMORY(error);
+    if (is_hex_digits(hash, SHA1_DIGITS) || is_hex_digits(hash, SHA256_DIGITS))
+        snprintf(file->hash, sizeof file->hash, "%s", hash);
+    listing->count++;
+    return true;
+}
+
+bool listing_add_page(struct hub_listing *listing, struct span json, struct error *error)
+{
+    json_t *entries = json_loadb(json.data, json.size, 0, NULL);
+    bool ok = json_is_array(entries) || FAIL(error, "the Hub's answer is not a list of files");
+    for (size_t i = 0; ok && i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        const json_t *large = json_object_get(entry, "lfs");
+        json_int_t size = json_integer_value(json_object_get(entry, "size"));
+        if (strcmp(json_text_field(entry, "type"), "file") == 0 && size >= 0)
+            ok = listing_add(listing, json_text_field(entry, "path"), (uint64_t)size,
+                             json_text_field(json_is_object(large) ? large : entry, "oid"), error);
+    }
+    json_decref(entries);
+    return ok;
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+    return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+bool listing_add_folder(struct hub_listing *listing, const char *folder, struct error *error)
+{
+    FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    bool ok = walk || FAIL_MEMORY(error);
+    for (const FTSENT *entry; ok && (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_F && entry->fts_level > FTS_ROOTLEVEL)
+            ok = listing_add(listing, entry->fts_path + strlen(folder) + 1,
+                             (uint64_t)entry->fts_statp->st_size, "", error);
+    }
+    if (walk)
+        fts_close(walk);
+    return ok;
+}
+
+void listing_free(struct hub_listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->files[i].path);
+    free(listing->files);
+    *listing = (struct hub_listing){0};
+}
+
+static void to_hexadecimal(const unsigned char *bytes, size_t size, struct digest *digest)
+{
+    for (size_t i = 0; i < size; i++)
+        snprintf(digest->text + 2 * i, 3, "%02x", bytes[i]);
+}
+
+bool digest_of_text(struct span text, struct digest *digest, struct error *error)
+{
+    unsigned char bytes[EVP_MAX_MD_SIZE];
+    unsigned size;
+    if (!EVP_Digest(text.data, text.size, bytes, &size, EVP_sha256(), NULL))
+        return FAIL(error, "OpenSSL could not compute a hash");
+    to_hexadecimal(bytes, size, digest);
+    return true;
+}
+
+static bool hash_stream(EVP_MD_CTX *context, FILE *file, size_t digits,
+                        const struct progress *progress, struct digest *digest, struct error *error)
+{
+    struct stat status;
+    if (!file || fstat(fileno(file), &status) != 0)
+        return FAIL(error, "%s", strerror(errno));
+    bool is_git = digits == SHA1_DIGITS;
+    bool ok = context && EVP_DigestInit_ex(context, is_git ? EVP_sha1() : EVP_sha256(), NULL);
+    char piece[1 << 16];
+    if (ok && is_git) {
+        int size = snprintf(piece, sizeof piece, "blob %lld", (long long)status.st_size);
+        ok = EVP_DigestUpdate(context, piece, (size_t)size + 1);
+    }
+    for (size_t size, done = 0; ok && (size = fread(piece, 1, sizeof piece, file)) > 0;
+         done += size) {
+        if (!progress_report(progress, done, (uint64_t)status.st_size))
+            return FAIL(error, "interrupted");
+        ok = EVP_DigestUpdate(context, piece, size);
+    }
+    if (ferror(file))
+        return FAIL(error, "%s", strerror(errno));
+    unsigned char bytes[EVP_MAX_MD_SIZE];
+    unsigned size;
+    if (!ok || !EVP_DigestFinal_ex(context, bytes, &size))
+        return FAIL(error, "OpenSSL could not compute a hash");
+    to_hexadecimal(bytes, size, digest);
+    return true;
+}
+
+bool digest_of_file(const char *path, size_t digits, const struct progress *progress,
+                    struct digest *digest, struct error *error)
+{
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    FILE *file = fopen(path, "rbe");
+    bool hashed = hash_stream(context, file, digits, progress, digest, error);
+    if (!hashed)
+        error_prefix(error, "%s", path);
+    if (file)
+        fclose(file);
+    EVP_MD_CTX_free(context);
+    return hashed;
+}

@@ -1,0 +1,64 @@
+/* A repository on the Hugging Face Hub: its name, its list of files, and their hashes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "engine/base/common.h"
+#include "engine/base/error.h"
+#include "engine/base/progress.h"
+
+enum {
+    HUB_PART_MAX = 96
+};
+
+struct hub_name {
+    char owner[HUB_PART_MAX + 1];
+    char repo[HUB_PART_MAX + 1];
+    char quant[HUB_PART_MAX + 1]; /* empty unless given */
+};
+
+/* False if the text does not have that form. The parts are safe in a URL and in a file name. */
+bool hub_name_parse(const char *text, struct hub_name *name);
+
+enum {
+    SHA1_DIGITS = 40,
+    SHA256_DIGITS = 64,
+};
+
+struct hub_file {
+    char *path; /* relative, and never leading out of its folder */
+    uint64_t size;
+    char hash[SHA256_DIGITS + 1]; /* SHA-256, or git's SHA-1; empty if it is not known */
+    bool wanted;
+};
+
+/* Zeroed, it is empty. */
+struct hub_listing {
+    struct hub_file *files;
+    size_t count, capacity;
+};
+
+bool is_hex_digits(const char *text, size_t digits);
+
+/* Leaves out a file whose path is unsafe, and a hash that is not one. */
+bool listing_add(struct hub_listing *listing, const char *path, uint64_t size, const char *hash,
+                 struct error *error);
+
+/* Adds the files in one page of the Hub's answer to a tree request. */
+bool listing_add_page(struct hub_listing *listing, struct span json, struct error *error);
+
+/* Adds the files under a folder. A missing folder has none. */
+bool listing_add_folder(struct hub_listing *listing, const char *folder, struct error *error);
+
+void listing_free(struct hub_listing *listing);
+
+struct digest {
+    char text[SHA256_DIGITS + 1];
+};
+
+bool digest_of_text(struct span text, struct digest *digest, struct error *error);
+
+/* With SHA256_DIGITS, the SHA-256 of the file's bytes; with SHA1_DIGITS, git's name for them. */
+bool digest_of_file(const char *path, size_t digits, const struct progress *progress,
+                    struct digest *digest, struct error *error);
