@@ -30,30 +30,21 @@ bool hub_cache_path(const struct hub_cache *cache, const char *commit, const cha
                        *inside ? "/" : "", inside);
 }
 
-static bool list_without_side_files(struct hub_listing *listing, const struct hub_name *name,
-                                    const char *snapshot, struct error *error)
-{
-    if (!listing_add_folder(listing, snapshot, error))
-        return false;
-    side_files_remove(listing, name, snapshot);
-    return true;
-}
-
 static bool find_in_snapshot(const struct hub_cache *cache, const char *commit, struct path *model)
 {
     struct hub_listing listing = {0};
     struct error ignored;
-    const char *inside = NULL;
-    bool found = is_hex_digits(commit, SHA1_DIGITS) &&
-                 hub_cache_path(cache, commit, "", model, &ignored) &&
-                 list_without_side_files(&listing, &cache->name, model->text, &ignored) &&
-                 (inside = choose_model(&listing, cache->name.quant, &ignored)) &&
-                 hub_cache_path(cache, commit, inside, model, &ignored);
+    if (!is_hex_digits(commit, SHA1_DIGITS) || !hub_cache_path(cache, commit, "", model, &ignored))
+        return false;
+    bool listed = listing_add_folder(&listing, model->text, &ignored);
+    side_files_remove(&listing, &cache->name, model->text);
+    const char *inside = listed ? choose_model(&listing, cache->name.quant, &ignored) : NULL;
+    bool found = inside && hub_cache_path(cache, commit, inside, model, &ignored);
     listing_free(&listing);
     return found;
 }
 
-/* Empty if the cache names none. */
+/* Empty if there is no refs/main. */
 static struct digest newest_commit(const struct hub_cache *cache)
 {
     struct path reference;
@@ -67,7 +58,7 @@ static struct digest newest_commit(const struct hub_cache *cache)
     return commit;
 }
 
-/* Pulling one file of a repository that has moved on must not hide the files pulled before. */
+/* Pulling one file of an updated repository must not hide the files in older snapshots. */
 static bool find_in_any(const struct hub_cache *cache, struct path *model)
 {
     struct path folder;
@@ -87,94 +78,14 @@ bool hub_cache_find(const struct hub_cache *cache, struct path *model)
     return find_in_snapshot(cache, newest_commit(cache).text, model) || find_in_any(cache, model);
 }
 
-/* A model in a snapshot goes by the name that leads to it. If that name leads to the same file in
- * another snapshot, this one is an old revision and is left out. */
-static bool add_model(struct catalog *catalog, const struct hub_name *repository,
-                      const char *snapshot, const char *inside, uint64_t size, struct error *error)
-{
-    struct span quant = *inside ? quant_in_name(inside) : span_of("");
-    struct path name, path, found;
-    struct hub_name parsed;
-    struct hub_cache cache;
-    if (!path_format(&name, error, "%s/%s%s%.*s", repository->owner, repository->repo,
-                     *inside ? ":" : "", SPAN_ARGUMENTS(quant)) ||
-        !path_format(&path, error, "%s%s%s", snapshot, *inside ? "/" : "", inside))
-        return false;
-    bool is_named = hub_name_parse(name.text, &parsed);
-    if (is_named && hub_cache_locate(&cache, &parsed, error) && hub_cache_find(&cache, &found) &&
-        strcmp(found.text, path.text) != 0) {
-        if (strcmp(found.text + strlen(snapshot), path.text + strlen(snapshot)) == 0)
-            return true;
-        is_named = false;
-    }
-    return catalog_add(catalog, STORE_HUB, is_named ? name.text : path.text, path.text, size,
-                       error);
-}
-
-static bool list_snapshot(struct catalog *catalog, const struct hub_name *repository,
-                          const char *snapshot, struct error *error)
-{
-    struct hub_listing listing = {0};
-    bool ok = list_without_side_files(&listing, repository, snapshot, error);
-    uint64_t checkpoint_size = choose_size(&listing, "");
-    if (ok && checkpoint_size > 0)
-        ok = add_model(catalog, repository, snapshot, "", checkpoint_size, error);
-    for (size_t i = 0; ok && i < listing.count; i++) {
-        const char *inside = listing.files[i].path;
-        if (is_gguf_model(inside))
-            ok = add_model(catalog, repository, snapshot, inside, choose_size(&listing, inside),
-                           error);
-    }
-    listing_free(&listing);
-    return ok;
-}
-
-/* `folder` is the name of one entry of the cache. */
-static bool list_repository(struct catalog *catalog, const char *folder, struct error *error)
-{
-    const char *owner = text_after(folder, "models--"),
-               *dashes = owner ? strstr(owner, "--") : NULL;
-    struct path path;
-    struct hub_name name;
-    struct hub_cache cache;
-    if (!dashes ||
-        !path_format(&path, error, "%.*s/%s", (int)(dashes - owner), owner, dashes + 2) ||
-        !hub_name_parse(path.text, &name))
-        return true;
-    if (!hub_cache_locate(&cache, &name, error) || !hub_cache_path(&cache, "", "", &path, error))
-        return false;
-    DIR *snapshots = opendir(path.text);
-    bool ok = true;
-    for (const struct dirent *entry; ok && snapshots && (entry = readdir(snapshots));)
-        if (is_hex_digits(entry->d_name, SHA1_DIGITS))
-            ok = hub_cache_path(&cache, entry->d_name, "", &path, error) &&
-                 list_snapshot(catalog, &name, path.text, error);
-    if (snapshots)
-        closedir(snapshots);
-    return ok;
-}
-
-bool hub_cache_list(struct catalog *catalog, struct error *error)
-{
-    struct path root;
-    struct error no_home;
-    DIR *folder = hub_env_cache_root(&root, &no_home) ? opendir(root.text) : NULL;
-    if (!folder)
-        return true;
-    bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(folder));)
-        ok = list_repository(catalog, entry->d_name, error);
-    closedir(folder);
-    return ok;
-}
-
-/* A link that is right stays, since another process may be opening it. */
+/* A correct link is left in place, since another process may be opening it. */
 static bool make_link(const char *target, const char *link, struct error *error)
 {
     if (symlink(target, link) == 0)
         return true;
-    struct path held = {0};
-    if (readlink(link, held.text, sizeof held.text - 1) > 0 && strcmp(held.text, target) == 0)
+    struct path current = {0};
+    if (readlink(link, current.text, sizeof current.text - 1) > 0 &&
+        strcmp(current.text, target) == 0)
         return true;
     unlink(link);
     return symlink(target, link) == 0 || errno == EEXIST ||
@@ -231,17 +142,17 @@ bool hub_cache_place(const struct hub_cache *cache, const char *commit, const st
 bool hub_cache_set_newest(const struct hub_cache *cache, const char *commit, struct error *error)
 {
     if (strcmp(newest_commit(cache).text, commit) == 0)
-        return true; /* the cache may be one that others keep, and read-only */
-    struct path reference, draft;
+        return true; /* a shared cache may be read-only */
+    struct path reference, temporary;
     if (!path_format(&reference, error, "%s/refs/main", cache->folder.text) ||
-        !path_format(&draft, error, "%s/main.%d", cache->locks.text, getpid()) ||
-        !path_make_parents(reference.text, error) || !path_make_parents(draft.text, error))
+        !path_format(&temporary, error, "%s/main.%d", cache->locks.text, getpid()) ||
+        !path_make_parents(reference.text, error) || !path_make_parents(temporary.text, error))
         return false;
-    FILE *file = fopen(draft.text, "we");
+    FILE *file = fopen(temporary.text, "we");
     bool written = file && fputs(commit, file) != EOF;
-    if (file && fclose(file) == 0 && written && rename(draft.text, reference.text) == 0)
+    if (file && fclose(file) == 0 && written && rename(temporary.text, reference.text) == 0)
         return true;
     error_set(error, "%s: %s", reference.text, strerror(errno));
-    unlink(draft.text);
+    unlink(temporary.text);
     return false;
 }

@@ -8,9 +8,7 @@
 #pragma once
 
 #include "app/base/paths.h"
-#include "app/hub/catalog.h"
 #include "app/hub/repository.h"
-#include "engine/base/buffer.h"
 
 struct hub_cache {
     struct hub_name name;
@@ -19,17 +17,14 @@ struct hub_cache {
 
 bool hub_cache_locate(struct hub_cache *cache, const struct hub_name *name, struct error *error);
 
-/* Finds the whole model that the name asks for, in the newest snapshot if it can. */
+/* Finds a complete copy of the named model, preferring the newest snapshot. */
 bool hub_cache_find(const struct hub_cache *cache, struct path *model);
-
-/* Adds the models of every repository. */
-bool hub_cache_list(struct catalog *catalog, struct error *error);
 
 /* The path of `inside` in a snapshot; with "", of the snapshot itself. */
 bool hub_cache_path(const struct hub_cache *cache, const char *commit, const char *inside,
                     struct path *path, struct error *error);
 
-/* Puts a file, whose blob is there, into a snapshot. With HF_HUB_DISABLE_SYMLINKS a new blob is
+/* Puts a file, whose blob exists, into a snapshot. With HF_HUB_DISABLE_SYMLINKS a new blob is
  * moved, and an older one, which other snapshots may link to, is copied. The caller holds its lock.
  */
 bool hub_cache_place(const struct hub_cache *cache, const char *commit, const struct hub_file *file,

@@ -12,7 +12,7 @@ enum model_store {
 };
 
 struct catalog_entry {
-    char *name; /* as -m takes it; the path, if nothing shorter leads there */
+    char *name; /* as -m takes it; the path, if it has no shorter name */
     char *path;
     enum model_store store;
     uint64_t size; /* of all its files */
@@ -24,11 +24,16 @@ struct catalog {
     size_t count, capacity;
 };
 
-/* Fills an empty catalog, by store and then by name. It is to be freed even if this fails. A store
+/* Fills an empty catalog, by store and then by name. Free it even if this fails. A store
  * that is missing or cannot be read has no models. */
 bool catalog_list(struct catalog *catalog, struct error *error);
 void catalog_free(struct catalog *catalog);
 
-/* For the stores. The texts are copied, and a name that is already listed is left out. */
+/* Adds the conversions alone. Unless `only` is null, it adds just the one with that name or path,
+ * and those made from the folder `checkpoint`, which may be null. */
+bool catalog_list_conversions(struct catalog *catalog, const char *only, const char *checkpoint,
+                              struct error *error);
+
+/* Copies the texts. A name that is already listed is skipped. */
 bool catalog_add(struct catalog *catalog, enum model_store store, const char *name,
                  const char *path, uint64_t size, struct error *error);

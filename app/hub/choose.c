@@ -12,7 +12,7 @@
 
 static const char first_part[] = "-00001-of-";
 
-static struct hub_file *find(const struct hub_listing *listing, const char *path)
+static struct hub_file *find_file(const struct hub_listing *listing, const char *path)
 {
     for (size_t i = 0; i < listing->count; i++) {
         if (strcmp(listing->files[i].path, path) == 0)
@@ -21,32 +21,32 @@ static struct hub_file *find(const struct hub_listing *listing, const char *path
     return NULL;
 }
 
-static bool want(struct hub_listing *listing, const char *path)
+static bool select_file(struct hub_listing *listing, const char *path)
 {
-    struct hub_file *file = find(listing, path);
+    struct hub_file *file = find_file(listing, path);
     if (file)
-        file->wanted = true;
+        file->selected = true;
     return file != NULL;
 }
 
-static bool want_required(struct hub_listing *listing, const char *path, struct error *error)
+static bool select_required(struct hub_listing *listing, const char *path, struct error *error)
 {
-    return want(listing, path) || FAIL(error, "the repository lacks %s", path);
+    return select_file(listing, path) || FAIL(error, "the repository lacks %s", path);
 }
 
-/* Wants a file and, if it is NAME-00001-of-0000N.EXT, the other parts. */
-static bool want_parts(struct hub_listing *listing, const char *path, struct error *error)
+/* Selects a file and, if it is NAME-00001-of-0000N.EXT, the other parts. */
+static bool select_parts(struct hub_listing *listing, const char *path, struct error *error)
 {
     const char *mark = strstr(path, first_part);
     if (!mark)
-        return want_required(listing, path, error);
-    const char *ending = mark + strlen(first_part);
-    unsigned long parts = size_max(strtoul(ending, NULL, 10), 1);
+        return select_required(listing, path, error);
+    const char *suffix = mark + strlen(first_part);
+    unsigned long parts = size_max(strtoul(suffix, NULL, 10), 1);
     for (unsigned long part = 1; part <= parts; part++) {
         struct path name;
         if (!path_format(&name, error, "%.*s-%05lu-of-%s", (int)(mark - path), path, part,
-                         ending) ||
-            !want_required(listing, name.text, error))
+                         suffix) ||
+            !select_required(listing, name.text, error))
             return false;
     }
     return true;
@@ -64,7 +64,7 @@ bool is_gguf_model(const char *path)
     return path_ends_with(name, ".gguf") && (!strstr(name, "-of-0") || is_first_part(name));
 }
 
-/* As a whole word, so that F16 does not find BF16, nor Q4_K find Q4_K_S. */
+/* As a whole word, so that F16 does not find_file BF16, nor Q4_K find_file Q4_K_S. */
 static bool names_quant(const char *path, const char *quant)
 {
     for (const char *at = path; (at = strcasestr(at, quant)); at++) {
@@ -86,7 +86,7 @@ static const struct hub_file *find_gguf(const struct hub_listing *listing, const
     return NULL;
 }
 
-static const struct hub_file *find_usual_gguf(const struct hub_listing *listing)
+static const struct hub_file *find_default_gguf(const struct hub_listing *listing)
 {
     static const char *const preferred[] = {"Q4_K_M", "Q8_0", ""};
     const struct hub_file *file = NULL;
@@ -97,7 +97,7 @@ static const struct hub_file *find_usual_gguf(const struct hub_listing *listing)
 
 static const struct hub_file *find_weights(const struct hub_listing *listing)
 {
-    const struct hub_file *whole = find(listing, "model.safetensors");
+    const struct hub_file *whole = find_file(listing, "model.safetensors");
     if (whole)
         return whole;
     for (size_t i = 0; i < listing->count; i++) {
@@ -113,15 +113,16 @@ bool choose_has_checkpoint(const struct hub_listing *listing)
     return find_weights(listing) != NULL;
 }
 
-static bool want_checkpoint(struct hub_listing *listing, const char *weights, struct error *error)
+static bool select_checkpoint(struct hub_listing *listing, const char *weights, struct error *error)
 {
-    want(listing, "tokenizer_config.json");
-    want(listing, "generation_config.json");
-    want(listing, "chat_template.jinja");
-    return want_required(listing, "config.json", error) &&
-           want_required(listing, "tokenizer.json", error) && want_parts(listing, weights, error) &&
+    select_file(listing, "tokenizer_config.json");
+    select_file(listing, "generation_config.json");
+    select_file(listing, "chat_template.jinja");
+    return select_required(listing, "config.json", error) &&
+           select_required(listing, "tokenizer.json", error) &&
+           select_parts(listing, weights, error) &&
            (!is_first_part(weights) ||
-            want_required(listing, "model.safetensors.index.json", error));
+            select_required(listing, "model.safetensors.index.json", error));
 }
 
 struct span quant_in_name(const char *path)
@@ -135,16 +136,16 @@ struct span quant_in_name(const char *path)
 
 uint64_t choose_size(struct hub_listing *listing, const char *inside)
 {
-    struct error ignored; /* what is missing takes no room */
+    struct error ignored; /* a missing part counts as zero bytes */
     const struct hub_file *weights = *inside ? NULL : find_weights(listing);
     if (weights)
-        want_checkpoint(listing, weights->path, &ignored);
+        select_checkpoint(listing, weights->path, &ignored);
     if (weights || *inside)
-        want_parts(listing, weights ? weights->path : inside, &ignored);
+        select_parts(listing, weights ? weights->path : inside, &ignored);
     uint64_t size = 0;
     for (size_t i = 0; i < listing->count; i++) {
-        size += listing->files[i].wanted ? listing->files[i].size : 0;
-        listing->files[i].wanted = false;
+        size += listing->files[i].selected ? listing->files[i].size : 0;
+        listing->files[i].selected = false;
     }
     return size;
 }
@@ -152,24 +153,24 @@ uint64_t choose_size(struct hub_listing *listing, const char *inside)
 static void explain_missing_quant(const struct hub_listing *listing, const char *quant,
                                   struct error *error)
 {
-    struct buffer offered = {0};
+    struct buffer available = {0};
     for (size_t i = 0; i < listing->count; i++) {
         if (is_gguf_model(listing->files[i].path))
-            buffer_printf(&offered, "%s%.*s", offered.size ? ", " : "",
+            buffer_printf(&available, "%s%.*s", available.size ? ", " : "",
                           SPAN_ARGUMENTS(quant_in_name(listing->files[i].path)));
     }
-    error_set(error, "the repository has no %s file; it has %s", quant, buffer_text(&offered));
-    buffer_free(&offered);
+    error_set(error, "the repository has no %s file; it has %s", quant, buffer_text(&available));
+    buffer_free(&available);
 }
 
 const char *choose_model(struct hub_listing *listing, const char *quant, struct error *error)
 {
-    const struct hub_file *gguf = *quant ? find_gguf(listing, quant) : find_usual_gguf(listing);
+    const struct hub_file *gguf = *quant ? find_gguf(listing, quant) : find_default_gguf(listing);
     const struct hub_file *weights = find_weights(listing);
     if (gguf)
-        return want_parts(listing, gguf->path, error) ? gguf->path : NULL;
+        return select_parts(listing, gguf->path, error) ? gguf->path : NULL;
     if (weights && !*quant)
-        return want_checkpoint(listing, weights->path, error) ? "" : NULL;
+        return select_checkpoint(listing, weights->path, error) ? "" : NULL;
     if (find_gguf(listing, ""))
         explain_missing_quant(listing, quant, error);
     else if (weights)
@@ -177,7 +178,7 @@ const char *choose_model(struct hub_listing *listing, const char *quant, struct 
                   "the repository holds a checkpoint and no GGUF files; leave out :%s, and "
                   "choose the type with --quant",
                   quant);
-    else if (find(listing, "adapter_config.json"))
+    else if (find_file(listing, "adapter_config.json"))
         error_set(error,
                   "the repository holds a LoRA adapter, not a model; merge it into its base model");
     else
@@ -185,13 +186,13 @@ const char *choose_model(struct hub_listing *listing, const char *quant, struct 
     return NULL;
 }
 
-/* Some words mark a side file wherever they stand. Others also occur in the names of models, such
+/* Some words mark a side file wherever they occur. Others also occur in the names of models, such
  * as Qwen-MTP-Q4_K_M.gguf or llama-lora-merged.gguf: a file with one of those is a side file only
  * if the repository has a model with fewer of them. */
 enum {
-    DOUBT_OWN_WORD = 1,       /* for a word that the repository's name has too */
-    DOUBT_FOREIGN_WORD = 100, /* for any other */
-    DOUBT_CERTAIN = 1000000,
+    SCORE_OWN_WORD = 1,       /* for a word that the repository's name has too */
+    SCORE_FOREIGN_WORD = 100, /* for any other */
+    SCORE_CERTAIN = 1000000,
     WHOLE_MODEL_BYTES_MIN = 100 * 1000 * 1000,
 };
 
@@ -212,13 +213,14 @@ static const struct side_marker {
     {"vision", "a projector", 0},     {"clip", "a projector", 0},
 };
 
-struct suspicion {
-    unsigned doubt;
+/* How strongly a name suggests a side file. */
+struct side_score {
+    unsigned score;
     const char *kind;
     bool may_be_whole; /* its only such word is "mtp", which also names a model with that head */
 };
 
-/* Where `word` stands in the text, in any case, perhaps with a number or a plural s; or null. */
+/* Where `word` occurs in the text, in any case, perhaps with a number or a plural s; or null. */
 static const char *find_word(const char *text, const char *word)
 {
     for (const char *at = text; (at = strcasestr(at, word)); at++) {
@@ -245,17 +247,17 @@ static bool names_quantized_format(const char *path)
     return find_word(path, "q") || find_word(path, "iq") || find_word(path, "tq");
 }
 
-static struct suspicion suspect(const char *path, const struct hub_name *name)
+static struct side_score score_name(const char *path, const struct hub_name *name)
 {
     const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
     if (strcasestr(path, "mmproj"))
-        return (struct suspicion){DOUBT_CERTAIN, "a projector", false};
+        return (struct side_score){SCORE_CERTAIN, "a projector", false};
     if (strcasestr(path, "imatrix") &&
         (!names_quantized_format(path) || strcasestr(file, "imatrix") == file))
-        return (struct suspicion){DOUBT_CERTAIN, "an importance matrix", false};
-    struct suspicion found = {0};
+        return (struct side_score){SCORE_CERTAIN, "an importance matrix", false};
+    struct side_score found = {0};
     if (path_ends_with(file, ".imatrix.gguf"))
-        found = (struct suspicion){DOUBT_FOREIGN_WORD, "an importance matrix", true};
+        found = (struct side_score){SCORE_FOREIGN_WORD, "an importance matrix", true};
     for (const struct side_marker *marker = markers; marker < markers + COUNT_OF(markers);
          marker++) {
         if (!find_word(path, marker->word) || find_word(name->quant, marker->word))
@@ -263,9 +265,9 @@ static struct suspicion suspect(const char *path, const struct hub_name *name)
         bool is_own = find_word(name->repo, marker->word);
         if (names_folder(path, marker->word) || ((marker->traits & STRONG) && !is_own) ||
             ((marker->traits & AS_PREFIX) && find_word(file, marker->word) == file))
-            return (struct suspicion){DOUBT_CERTAIN, marker->kind, false};
-        found.may_be_whole = found.doubt == 0 && strcmp(marker->word, "mtp") == 0;
-        found.doubt += is_own ? DOUBT_OWN_WORD : DOUBT_FOREIGN_WORD;
+            return (struct side_score){SCORE_CERTAIN, marker->kind, false};
+        found.may_be_whole = found.score == 0 && strcmp(marker->word, "mtp") == 0;
+        found.score += is_own ? SCORE_OWN_WORD : SCORE_FOREIGN_WORD;
         found.kind = marker->kind;
     }
     return found;
@@ -273,23 +275,23 @@ static struct suspicion suspect(const char *path, const struct hub_name *name)
 
 /* The files that are most likely to be models. */
 struct baseline {
-    unsigned doubt;
+    unsigned score;
     uint64_t size; /* of the smallest that is not split */
 };
 
 static struct baseline find_baseline(const struct hub_listing *listing, const struct hub_name *name)
 {
     /* Beside a checkpoint, a GGUF file has to share its words with the repository. */
-    unsigned limit = choose_has_checkpoint(listing) ? DOUBT_FOREIGN_WORD : DOUBT_CERTAIN;
+    unsigned limit = choose_has_checkpoint(listing) ? SCORE_FOREIGN_WORD : SCORE_CERTAIN;
     struct baseline best = {limit - 1, UINT64_MAX};
     for (size_t i = 0; i < listing->count; i++) {
         const struct hub_file *file = &listing->files[i];
         if (!is_gguf_model(file->path))
             continue;
-        unsigned doubt = suspect(file->path, name).doubt;
-        if (doubt < best.doubt)
-            best = (struct baseline){doubt, UINT64_MAX};
-        if (doubt == best.doubt && !is_first_part(file->path))
+        unsigned score = score_name(file->path, name).score;
+        if (score < best.score)
+            best = (struct baseline){score, UINT64_MAX};
+        if (score == best.score && !is_first_part(file->path))
             best.size = size_min(best.size, file->size);
     }
     return best;
@@ -309,14 +311,14 @@ static bool opens_as_model(const char *folder, const char *inside)
     return is_model;
 }
 
-static bool is_side_file(const struct hub_file *file, struct suspicion suspicion,
+static bool is_side_file(const struct hub_file *file, struct side_score side,
                          struct baseline baseline, const char *folder)
 {
     bool is_model_sized = file->size >= WHOLE_MODEL_BYTES_MIN && file->size > baseline.size / 2;
-    if (suspicion.doubt > baseline.doubt && !(suspicion.may_be_whole && is_model_sized))
+    if (side.score > baseline.score && !(side.may_be_whole && is_model_sized))
         return true;
-    /* A snapshot may hold a side file without the model that would expose it. */
-    return folder && suspicion.doubt >= DOUBT_FOREIGN_WORD && !opens_as_model(folder, file->path);
+    /* A snapshot may hold a side file without a model to compare it with. */
+    return folder && side.score >= SCORE_FOREIGN_WORD && !opens_as_model(folder, file->path);
 }
 
 const char *side_files_remove(struct hub_listing *listing, const struct hub_name *name,
@@ -327,9 +329,9 @@ const char *side_files_remove(struct hub_listing *listing, const struct hub_name
     size_t kept = 0;
     for (size_t i = 0; i < listing->count; i++) {
         struct hub_file file = listing->files[i];
-        struct suspicion suspicion = suspect(file.path, name);
-        if (is_gguf_model(file.path) && is_side_file(&file, suspicion, baseline, folder)) {
-            kind = suspicion.kind;
+        struct side_score side = score_name(file.path, name);
+        if (is_gguf_model(file.path) && is_side_file(&file, side, baseline, folder)) {
+            kind = side.kind;
             free(file.path);
         } else {
             listing->files[kept++] = file;

@@ -1,17 +1,17 @@
-/* Which files of a repository make the model that was asked for. The same rules serve for the Hub's
- * listing and for a cached snapshot, which may hold only some of the files. Side files
- * must have been removed from the listing. */
+/* Selects the files of a repository that make up the requested model. The same rules serve for the
+ * Hub's listing and for a cached snapshot, which may hold only some of the files. Side files must
+ * have been removed from the listing. */
 #pragma once
 
 #include "app/hub/repository.h"
 
-/* Marks as wanted either the GGUF file whose name holds `quant`, with its other parts, or a whole
- * checkpoint. An empty `quant` takes the usual GGUF, or else the checkpoint. Returns the path to
+/* Selects either the GGUF file whose name holds `quant`, with its other parts, or a whole
+ * checkpoint. An empty `quant` takes the default GGUF, or else the checkpoint. Returns the path to
  * open, which the listing owns: the GGUF's, or "" for the folder itself. Null if there is none. */
 const char *choose_model(struct hub_listing *listing, const char *quant, struct error *error);
 
-/* The bytes of the model at such a path, in a listing where nothing is wanted yet; zero if there is
- * no model there. */
+/* The bytes of the model at such a path, in a listing where nothing is selected yet; zero if there
+ * is no model there. */
 uint64_t choose_size(struct hub_listing *listing, const char *inside);
 
 bool choose_has_checkpoint(const struct hub_listing *listing);
@@ -23,8 +23,9 @@ bool is_first_part(const char *path);
 /* The last word of a GGUF file's name, before the number of its part: "Q4_K_M". */
 struct span quant_in_name(const char *path);
 
-/* Takes the side files out of a listing. A word such as "draft" in the name's quant asks for such a
- * file. `folder` is where the files are, or null if they are on the Hub: in a folder, a file whose
- * name leaves doubt is opened. Returns what the last of them was ("a projector"), or null. */
+/* Removes the GGUF files that only accompany a model: projectors, drafters, importance matrices and
+ * adapters. A word such as "draft" in the name's quant asks for such a file. `folder` is where the
+ * files are, or null if they are on the Hub: in a folder, a file whose name is ambiguous is opened.
+ * Returns what the last of them was ("a projector"), or null. */
 const char *side_files_remove(struct hub_listing *listing, const struct hub_name *name,
                               const char *folder);

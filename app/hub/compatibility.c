@@ -21,16 +21,11 @@ enum compatibility compatibility_judge(const struct model_file *file, struct err
     return COMPATIBLE_FOR_CHAT;
 }
 
-uint64_t compatibility_memory(void)
-{
-    return quota_headroom().resident;
-}
-
 void compatibility_warn_of_size(const char *name, const char *path)
 {
     struct error ignored; /* loading the model will report it */
     struct model_file *file = model_file_open(path, &ignored);
-    uint64_t size = file ? memory_plan_weight_bytes(file) : 0, memory = compatibility_memory();
+    uint64_t size = file ? memory_plan_weight_bytes(file) : 0, memory = quota_headroom().resident;
     model_file_close(file);
     if (size > memory)
         console_note("%s has %s of weights and there is %s of memory available, so it will run at "
@@ -53,7 +48,7 @@ void compatibility_warn_of_context(const struct engine_config *config)
         config->context ? model_file_open(config->model_path, &ignored) : NULL;
     struct model *model = file ? model_load(file, &kernels_portable, &ignored) : NULL;
     if (model) {
-        uint64_t weights = memory_plan_weight_bytes(file), memory = compatibility_memory();
+        uint64_t weights = memory_plan_weight_bytes(file), memory = quota_headroom().resident;
         uint64_t cache = size_max(config->sequences, 1) *
                          sequence_size(model, runner_sequence_config(config, config->context));
         if (weights <= memory && cache > memory - weights)

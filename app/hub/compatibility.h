@@ -10,13 +10,10 @@ enum compatibility {
     COMPATIBLE_FOR_CHAT,
 };
 
-/* Short of COMPATIBLE_FOR_CHAT, `reason` says why, without the file's name. */
+/* Unless it returns COMPATIBLE_FOR_CHAT, `reason` says why, without the file's name. */
 enum compatibility compatibility_judge(const struct model_file *file, struct error *reason);
 
-/* The bytes of memory that this process can take without swapping. */
-uint64_t compatibility_memory(void);
-
-/* Prints a note with the numbers if the weights at `path` are larger than that. */
+/* Prints a note with the numbers if the weights at `path` exceed the available memory. */
 void compatibility_warn_of_size(const char *name, const char *path);
 
 /* The flags that would make this model's cache smaller, as advice. */
@@ -24,5 +21,5 @@ const char *compatibility_cache_remedy(const struct shape *shape,
                                        const struct engine_config *config);
 
 /* Prints a note if the weights of `config`'s model fit, but not beside the caches of a context that
- * the user chose. The engine fits a default one. */
+ * the user chose. The engine shrinks a default context to fit. */
 void compatibility_warn_of_context(const struct engine_config *config);

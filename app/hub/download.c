@@ -21,6 +21,13 @@
 enum {
     FIRST_READ_BYTES = 1 << 20,
     HEADER_BYTES_MAX = 1 << 27, /* the largest vocabularies take about a tenth of this */
+    STALLED_TRIES_MAX = 3,      /* consecutive attempts that make no progress */
+    QUIET_BYTES = 10000000,     /* a smaller file gets no progress bar */
+};
+
+struct header_check {
+    uint64_t tried; /* this many bytes did not hold the whole header */
+    bool passed;
 };
 
 static bool check_metadata(const struct metadata *metadata, struct error *error)
@@ -38,9 +45,10 @@ static bool check_metadata(const struct metadata *metadata, struct error *error)
     return ok;
 }
 
-static bool judge(struct header_check *check, struct span head, struct error *error)
+static bool check_head(struct header_check *check, struct span head, struct error *error)
 {
-    /* What is not GGUF at all may have been damaged on the way, which its hash will show. */
+    /* A file without the GGUF magic may have been damaged in transit; the hash check will show
+     * that. */
     if (memcmp(head.data, GGUF_MAGIC, size_min(head.size, strlen(GGUF_MAGIC))) != 0) {
         check->passed = true;
         return true;
@@ -53,34 +61,34 @@ static bool judge(struct header_check *check, struct span head, struct error *er
     return ok;
 }
 
-static bool try_size(struct header_check *check, int descriptor, size_t size, struct error *error)
+/* Reads the first `available` bytes of a file. Fails once they show a side file, or an unsupported
+ * architecture, tensor format or tokenizer. Unless `is_pause`, it waits for the file to grow by a
+ * quarter between attempts, which keeps the total cost linear. */
+static bool header_check_advance(struct header_check *check, int descriptor, uint64_t available,
+                                 bool is_pause, struct error *error)
 {
-    char *head = malloc(size);
-    if (!head)
-        return FAIL_MEMORY(error);
-    ssize_t got = pread(descriptor, head, size, 0);
-    bool ok = got >= 0 ? judge(check, (struct span){head, (size_t)got}, error)
-                       : FAIL(error, "its header cannot be read: %s", strerror(errno));
-    check->tried = size;
-    free(head);
+    bool ok = true;
+    while (ok && !check->passed && available > check->tried + (is_pause ? 0 : check->tried / 4)) {
+        check->tried = size_min(available, size_max(2 * check->tried, FIRST_READ_BYTES));
+        char *head = malloc(check->tried);
+        if (!head)
+            return FAIL_MEMORY(error);
+        ssize_t got = pread(descriptor, head, check->tried, 0);
+        ok = got >= 0 ? check_head(check, (struct span){head, (size_t)got}, error)
+                      : FAIL(error, "its header cannot be read: %s", strerror(errno));
+        free(head);
+    }
     return ok;
 }
 
-bool header_check_advance(struct header_check *check, int descriptor, uint64_t available,
-                          bool is_pause, struct error *error)
+bool download_check_header(const char *path, uint64_t size, struct error *error)
 {
-    while (!check->passed && available > check->tried + (is_pause ? 0 : check->tried / 4)) {
-        size_t size = size_min(available, size_max(2 * check->tried, FIRST_READ_BYTES));
-        if (!try_size(check, descriptor, size, error))
-            return false;
-    }
-    return true;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = header_check_advance(&(struct header_check){0}, descriptor, size, true, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
 }
-
-enum {
-    FRUITLESS_TRIES = 3,    /* in a row */
-    QUIET_BYTES = 10000000, /* a smaller file is not worth a bar */
-};
 
 struct download {
     const char *repo;
@@ -88,10 +96,10 @@ struct download {
     struct path partial;
     int descriptor;
     uint64_t done;
-    bool receiving; /* this try has had some of its body */
+    bool receiving; /* this attempt has received part of the body */
     const struct progress *progress;
     bool checks_header;
-    bool is_unfit; /* its header was refused */
+    bool is_unsupported; /* its header was refused */
     struct header_check header;
 };
 
@@ -110,10 +118,10 @@ static void start_over(struct download *download)
 
 static bool check_header(struct download *download, bool is_pause, struct error *error)
 {
-    download->is_unfit =
+    download->is_unsupported =
         download->checks_header && !header_check_advance(&download->header, download->descriptor,
                                                          download->done, is_pause, error);
-    return !download->is_unfit;
+    return !download->is_unsupported;
 }
 
 static bool receive(void *context, long status, struct span piece, struct error *error)
@@ -138,15 +146,16 @@ static bool receive(void *context, long status, struct span piece, struct error 
            FAIL(error, "interrupted");
 }
 
-/* Goes on for as long as the tries get further, since a long download outlives its connections. */
+/* Retries for as long as the attempts make progress, since a long download outlives its
+ * connections. */
 static bool receive_all(struct http *http, const char *url, struct download *download,
                         struct error *error)
 {
     uint64_t furthest = download->done;
-    for (int fruitless = 0; check_header(download, true, error);) {
+    for (int stalled = 0; check_header(download, true, error);) {
         if (download->done == download->file->size)
             return true;
-        sleep((unsigned)fruitless);
+        sleep((unsigned)stalled);
         struct http_request request = {url, download->done, receive, download, .is_download = true};
         struct http_reply reply;
         download->receiving = false;
@@ -155,9 +164,9 @@ static bool receive_all(struct http *http, const char *url, struct download *dow
             return false;
         if (outcome == HTTP_DONE)
             error_set(error, "the Hub sent less than it lists");
-        fruitless = download->done > furthest ? 0 : fruitless + 1;
+        stalled = download->done > furthest ? 0 : stalled + 1;
         furthest = size_max(furthest, download->done);
-        if (outcome == HTTP_BROKEN || fruitless == FRUITLESS_TRIES) {
+        if (outcome == HTTP_FAILED || stalled == STALLED_TRIES_MAX) {
             error_prefix(error, "stopped at %s of %s (run it again to resume)",
                          text_of_size(download->done).text,
                          text_of_size(download->file->size).text);
@@ -180,8 +189,8 @@ static bool open_partial(struct download *download, struct error *error)
     return true;
 }
 
-/* A file system that reports no size at all is given the benefit of the doubt. */
-static bool check_room(const struct download *download, struct error *error)
+/* A file system that reports no size at all is assumed to have space. */
+static bool check_free_space(const struct download *download, struct error *error)
 {
     struct statvfs disk;
     if (fstatvfs(download->descriptor, &disk) != 0 || disk.f_blocks == 0)
@@ -194,7 +203,7 @@ static bool check_room(const struct download *download, struct error *error)
                 text_of_size(needed).text, text_of_size(room).text);
 }
 
-static bool report_nothing(void *context, uint64_t done, uint64_t total)
+static bool check_interrupt(void *context, uint64_t done, uint64_t total)
 {
     (void)context, (void)done, (void)total;
     return !interrupt_pending();
@@ -204,7 +213,7 @@ static bool report_nothing(void *context, uint64_t done, uint64_t total)
 static const struct progress *begin_step(struct console_bar *bar, const char *verb,
                                          const struct download *download)
 {
-    static const struct progress quiet = {report_nothing, NULL};
+    static const struct progress quiet = {check_interrupt, NULL};
     char label[sizeof bar->label];
     snprintf(label, sizeof label, "%s %s/%s", verb, download->repo, download->file->path);
     console_bar_begin(bar, label);
@@ -225,38 +234,30 @@ static bool fetch(struct http *http, const char *url, struct download *download,
     return fetched;
 }
 
-/* False if the hash could not be computed. */
-static bool check_hash(const struct download *download, bool *sound, struct error *error)
+/* Data left by an earlier run may be what is damaged, so a resumed download gets a second attempt
+ * from the start. */
+static bool fetch_verified(struct http *http, const char *url, struct download *download,
+                           struct error *error)
 {
     const char *listed = download->file->hash;
-    struct console_bar bar;
-    struct digest digest;
-    bool hashed = digest_of_file(download->partial.text, strlen(listed),
-                                 begin_step(&bar, "checking", download), &digest, error);
-    console_bar_end(&bar);
-    *sound = hashed && strcmp(digest.text, listed) == 0;
-    return hashed;
-}
-
-/* What an earlier run left may be what is damaged, so a resumed download gets a fresh try. */
-static bool fetch_sound(struct http *http, const char *url, struct download *download,
-                        struct error *error)
-{
     for (int tries = download->done > 0 ? 2 : 1; tries > 0; tries--) {
-        bool sound = false;
-        if (fetch(http, url, download, error) ? !check_hash(download, &sound, error)
-                                              : !download->is_unfit)
+        if (fetch(http, url, download, error)) {
+            struct console_bar bar;
+            struct digest digest;
+            bool hashed = digest_of_file(download->partial.text, strlen(listed),
+                                         begin_step(&bar, "checking", download), &digest, error);
+            console_bar_end(&bar);
+            if (!hashed || strcmp(digest.text, listed) == 0)
+                return hashed;
+            error_set(error, "the download's hash is not the one that the Hub lists, so it was "
+                             "deleted; run it again");
+        } else if (!download->is_unsupported) {
             return false;
-        if (sound)
-            return true;
+        }
         start_over(download);
     }
     unlink(download->partial.text);
-    if (download->is_unfit)
-        return false;
-    return FAIL(
-        error,
-        "the download's hash is not the one that the Hub lists, so it was deleted; run it again");
+    return false;
 }
 
 bool download_file(struct http *http, const char *url, const char *repo,
@@ -267,7 +268,7 @@ bool download_file(struct http *http, const char *url, const char *repo,
         .repo = repo, .file = file, .descriptor = -1, .checks_header = checks_header};
     bool done = path_format(&download.partial, error, "%s.incomplete", path) &&
                 path_make_parents(path, error) && open_partial(&download, error) &&
-                check_room(&download, error) && fetch_sound(http, url, &download, error) &&
+                check_free_space(&download, error) && fetch_verified(http, url, &download, error) &&
                 (rename(download.partial.text, path) == 0 || fail_on_disk(&download, error));
     if (download.descriptor >= 0)
         close(download.descriptor);

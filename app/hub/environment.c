@@ -26,14 +26,14 @@ bool hub_env_flag(const char *variable)
 }
 
 /* The name of a variable, or of its legacy form if it is not set. */
-static const char *either(const char *variable, const char *legacy)
+static const char *variable_or_legacy(const char *variable, const char *legacy)
 {
     return env_get(variable) ? variable : legacy;
 }
 
 const char *hub_env_offline(void)
 {
-    const char *variable = either("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE");
+    const char *variable = variable_or_legacy("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE");
     return hub_env_flag(variable) ? variable : NULL;
 }
 
@@ -101,7 +101,8 @@ static bool find_path(const char *variable, const char *name, struct path *path,
 
 bool hub_env_cache_root(struct path *root, struct error *error)
 {
-    return find_path(either("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"), "hub", root, error);
+    return find_path(variable_or_legacy("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"), "hub", root,
+                     error);
 }
 
 static void keep_first_word(struct buffer *text)
@@ -118,7 +119,7 @@ bool hub_env_token(struct buffer *token, struct error *error)
 {
     if (hub_env_flag("HF_HUB_DISABLE_IMPLICIT_TOKEN"))
         return true;
-    const char *value = env_get(either("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"));
+    const char *value = env_get(variable_or_legacy("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"));
     struct path file;
     struct error no_home;
     if (value)

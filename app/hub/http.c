@@ -14,12 +14,12 @@
 
 enum {
     CONNECT_SECONDS = 15,
-    SILENT_SECONDS = 60,
-    MOST_RETRIES = 4,
+    STALL_SECONDS = 60,
+    RETRIES_MAX = 4,
     FIRST_BACKOFF_MS = 500, /* doubles with each retry */
-    MOST_WAITS = 3,
-    MOST_WAIT_SECONDS = 60, /* in all, for one request */
-    MOST_REDIRECTS = 8,
+    WAITS_MAX = 3,
+    WAIT_SECONDS_MAX = 60, /* in all, for one request */
+    REDIRECTS_MAX = 8,
     RECEIVE_BYTES = 1 << 18,
 };
 
@@ -40,14 +40,14 @@ struct http {
     char failure[CURL_ERROR_SIZE];
 };
 
-struct transfer {
+struct http_transfer {
     struct http *http;
     const struct http_request *request;
     struct error *error;
     bool refused; /* by `receive`, which has filled `error` */
 };
 
-static void keep_header(struct span line, const char *name, char value[static HTTP_HEADER_MAX])
+static void store_header(struct span line, const char *name, char value[static HTTP_HEADER_MAX])
 {
     size_t start = strlen(name), end = line.size;
     if (end < start || strncasecmp(line.data, name, start) != 0)
@@ -63,17 +63,17 @@ static size_t on_header(const char *data, size_t one, size_t size, void *context
 {
     struct http_reply *reply = context;
     struct span line = {data, one * size};
-    keep_header(line, "x-repo-commit:", reply->commit);
-    keep_header(line, "link:", reply->link);
-    keep_header(line, "x-error-code:", reply->error_code);
-    keep_header(line, "retry-after:", reply->retry_after);
-    keep_header(line, "ratelimit:", reply->rate_limit);
+    store_header(line, "x-repo-commit:", reply->commit);
+    store_header(line, "link:", reply->link);
+    store_header(line, "x-error-code:", reply->error_code);
+    store_header(line, "retry-after:", reply->retry_after);
+    store_header(line, "ratelimit:", reply->rate_limit);
     return line.size;
 }
 
 static size_t on_body(const char *data, size_t one, size_t size, void *context)
 {
-    struct transfer *transfer = context;
+    struct http_transfer *transfer = context;
     const struct http_request *request = transfer->request;
     struct span piece = {data, one * size};
     long status = transfer_status(transfer->http->curl);
@@ -95,7 +95,7 @@ static void configure(struct http *http)
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "vitro/" VITRO_VERSION);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->failure);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)REDIRECTS_MAX);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
@@ -209,7 +209,7 @@ static enum http_outcome explain_status(const struct http *http, const struct ht
                   seconds);
     else
         error_set(error, "%s (HTTP %ld)", reason_for(http, reply), reply->status);
-    return reply->status >= HTTP_FIRST_SERVER_ERROR ? HTTP_BROKEN : HTTP_REFUSED;
+    return reply->status >= HTTP_FIRST_SERVER_ERROR ? HTTP_FAILED : HTTP_REFUSED;
 }
 
 static bool is_on_hub(const struct http *http, const char *url)
@@ -222,7 +222,7 @@ static bool is_on_hub(const struct http *http, const char *url)
 static CURLcode perform_head(struct http *http)
 {
     CURLcode code = curl_easy_perform(http->curl);
-    for (int hop = 0; code == CURLE_OK && hop < MOST_REDIRECTS; hop++) {
+    for (int hop = 0; code == CURLE_OK && hop < REDIRECTS_MAX; hop++) {
         char *next = NULL;
         curl_easy_getinfo(http->curl, CURLINFO_REDIRECT_URL, &next);
         if (!next || !is_on_hub(http, next))
@@ -236,7 +236,7 @@ static CURLcode perform_head(struct http *http)
 static void set_timeout(struct http *http, const struct http_request *request)
 {
     long seconds = request->is_download ? http->download_timeout : http->metadata_timeout;
-    curl_easy_setopt(http->curl, CURLOPT_LOW_SPEED_TIME, seconds ? seconds : (long)SILENT_SECONDS);
+    curl_easy_setopt(http->curl, CURLOPT_LOW_SPEED_TIME, seconds ? seconds : (long)STALL_SECONDS);
     curl_easy_setopt(http->curl, CURLOPT_CONNECTTIMEOUT, seconds ? seconds : (long)CONNECT_SECONDS);
 }
 
@@ -248,7 +248,7 @@ static enum http_outcome perform_once(struct http *http, const struct http_reque
         error_set(error, "the Hub's answer leads away from %s", http_endpoint(http));
         return HTTP_REFUSED;
     }
-    struct transfer transfer = {http, request, error, false};
+    struct http_transfer transfer = {http, request, error, false};
     char range[32];
     snprintf(range, sizeof range, "%llu-", (unsigned long long)request->offset);
     curl_easy_setopt(http->curl, CURLOPT_URL, request->url);
@@ -269,7 +269,7 @@ static enum http_outcome perform_once(struct http *http, const struct http_reque
                   *http->failure ? http->failure : curl_easy_strerror(http->code));
         if (interrupt_pending())
             return HTTP_REFUSED;
-        return request->receive && reply->status / 100 == 2 ? HTTP_CUT : HTTP_BROKEN;
+        return request->receive && reply->status / 100 == 2 ? HTTP_TRUNCATED : HTTP_FAILED;
     }
     long first_failure = request->receive ? 300 : 400;
     return reply->status < first_failure ? HTTP_DONE : explain_status(http, reply, error);
@@ -293,8 +293,8 @@ static enum http_outcome perform_authorized(struct http *http, const struct http
     return outcome;
 }
 
-/* A Hub that has not been reached at all is not tried again, so that an offline machine learns so
- * at once. */
+/* A Hub that has not been reached at all is not tried again, so that an offline machine fails at
+ * once. */
 static bool is_transient(const struct http *http)
 {
     return http->has_answered || http->code == CURLE_GOT_NOTHING ||
@@ -313,17 +313,17 @@ static bool wait_for(long milliseconds)
 enum http_outcome http_perform(struct http *http, const struct http_request *request,
                                struct http_reply *reply, struct error *error)
 {
-    long patience = MOST_WAIT_SECONDS;
+    long wait_budget = WAIT_SECONDS_MAX;
     for (int waits = 0, retries = 0;;) {
         enum http_outcome outcome = perform_authorized(http, request, reply, error);
         long seconds = seconds_to_wait(reply), milliseconds;
         if (seconds >= 0) {
-            if (seconds > patience || waits++ == MOST_WAITS)
+            if (seconds > wait_budget || waits++ == WAITS_MAX)
                 return outcome;
             console_note("the Hub has had too many requests; waiting %ld s", seconds);
-            patience -= seconds;
+            wait_budget -= seconds;
             milliseconds = seconds * 1000;
-        } else if (outcome == HTTP_BROKEN && is_transient(http) && retries < MOST_RETRIES) {
+        } else if (outcome == HTTP_FAILED && is_transient(http) && retries < RETRIES_MAX) {
             milliseconds = (long)FIRST_BACKOFF_MS << retries++;
         } else {
             return outcome;

@@ -1,4 +1,4 @@
-/* Requests to the Hub, through libcurl. A refusal becomes a sentence that says what to do. */
+/* Requests to the Hub, through libcurl. An HTTP error becomes a message that says what to do. */
 #pragma once
 
 #include <stdint.h>
@@ -13,7 +13,7 @@ enum {
     HTTP_HEADER_MAX = 2048,
 };
 
-/* What is kept of an answer's headers. Those that did not come are empty. */
+/* The response headers that vitro uses. Absent ones are empty. */
 struct http_reply {
     long status;
     char commit[HTTP_HEADER_MAX];
@@ -26,8 +26,8 @@ struct http_reply {
 struct http_request {
     const char *url;
     uint64_t offset; /* asks for the bytes from here on; the server may send them all instead */
-    /* Takes each piece of a successful answer's body. Null makes the request a HEAD, which follows
-     * no redirect away from the Hub. */
+    /* Takes each piece of a successful response's body. Null makes the request a HEAD, which
+     * follows no redirect away from the Hub. */
     bool (*receive)(void *context, long status, struct span piece, struct error *error);
     void *context;
     bool is_download; /* chooses HF_HUB_DOWNLOAD_TIMEOUT over HF_HUB_ETAG_TIMEOUT */
@@ -35,9 +35,9 @@ struct http_request {
 
 enum http_outcome {
     HTTP_DONE,
-    HTTP_REFUSED, /* by the server or by `receive`: asking again would not help */
-    HTTP_BROKEN,  /* the network or the server failed, and retries did not help */
-    HTTP_CUT,     /* a successful answer broke off; only the caller knows how to go on */
+    HTTP_REFUSED,   /* by the server or by `receive`: asking again would not help */
+    HTTP_FAILED,    /* the network or the server failed, and retries did not help */
+    HTTP_TRUNCATED, /* the body was cut off; the caller decides how to resume */
 };
 
 struct http;
@@ -53,7 +53,7 @@ const char *http_endpoint(const struct http *http);
 /* Appends a file's path to a URL, percent-encoded. */
 void http_append_path(struct buffer *url, const char *path);
 
-/* Retries after a server error or a lost connection, waits out a short rate limit, and goes on
+/* Retries after a server error or a lost connection, waits out a short rate limit, and continues
  * without a token that the Hub rejects. A pending Ctrl-C ends it as refused. */
 enum http_outcome http_perform(struct http *http, const struct http_request *request,
                                struct http_reply *reply, struct error *error);

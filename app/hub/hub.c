@@ -1,6 +1,5 @@
 #include "app/hub/hub.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,8 +12,8 @@
 #include "engine/import/hf_pretokenizer.h"
 
 enum {
-    MOST_PAGES = 100,
-    MOST_PAGE_BYTES = 1 << 26,
+    PAGES_MAX = 100,
+    PAGE_BYTES_MAX = 1 << 26,
     PAGE_TRIES = 3,
     SMALL_CHECKPOINT_BYTES = 10 * 1000 * 1000,
 };
@@ -42,12 +41,12 @@ static bool connect_to_hub(struct pull *pull, struct error *error)
     return pull->http != NULL;
 }
 
-static bool gather(void *context, long status, struct span piece, struct error *error)
+static bool receive_page(void *context, long status, struct span piece, struct error *error)
 {
     (void)status;
     struct buffer *page = context;
     buffer_append(page, piece.data, piece.size);
-    return (!page->failed && page->size <= MOST_PAGE_BYTES) ||
+    return (!page->failed && page->size <= PAGE_BYTES_MAX) ||
            FAIL(error, "the Hub's list of files is too large");
 }
 
@@ -63,16 +62,18 @@ static void follow_link(const char *link, struct buffer *url)
 
 static bool is_unreachable(enum http_outcome outcome, const struct http_reply *reply)
 {
-    return outcome == HTTP_BROKEN || outcome == HTTP_CUT || reply->status == HTTP_TOO_MANY_REQUESTS;
+    return outcome == HTTP_FAILED || outcome == HTTP_TRUNCATED ||
+           reply->status == HTTP_TOO_MANY_REQUESTS;
 }
 
 static bool list_page(struct pull *pull, struct buffer *url, struct error *error)
 {
     struct buffer page = {0};
-    struct http_request request = {.url = buffer_text(url), .receive = gather, .context = &page};
+    struct http_request request = {
+        .url = buffer_text(url), .receive = receive_page, .context = &page};
     struct http_reply reply;
-    enum http_outcome outcome = HTTP_CUT;
-    for (int tries = 0; outcome == HTTP_CUT && tries < PAGE_TRIES; tries++) {
+    enum http_outcome outcome = HTTP_TRUNCATED;
+    for (int tries = 0; outcome == HTTP_TRUNCATED && tries < PAGE_TRIES; tries++) {
         buffer_truncate(&page, 0);
         outcome = http_perform(pull->http, &request, &reply, error);
     }
@@ -90,37 +91,37 @@ static bool list_files(struct pull *pull, struct error *error)
     buffer_printf(&url, "%s/api/models/%s/%s/tree/main?recursive=true", http_endpoint(pull->http),
                   pull->name->owner, pull->name->repo);
     bool listed = true;
-    for (int page = 0; listed && url.size > 0 && page < MOST_PAGES; page++)
+    for (int page = 0; listed && url.size > 0 && page < PAGES_MAX; page++)
         listed = list_page(pull, &url, error);
     if (listed && url.size > 0)
-        listed = FAIL(error, "the Hub's list of files has more than %d pages", MOST_PAGES);
+        listed = FAIL(error, "the Hub's list of files has more than %d pages", PAGES_MAX);
     listed = listed && (!url.failed || FAIL_MEMORY(error));
     buffer_free(&url);
     return listed;
 }
 
-static struct buffer url_of(const struct pull *pull, const char *revision,
-                            const struct hub_file *file)
+static bool file_url(const struct pull *pull, const char *revision, const struct hub_file *file,
+                     struct path *url, struct error *error)
 {
-    struct buffer url = {0};
-    buffer_printf(&url, "%s/%s/%s/resolve/%s/", http_endpoint(pull->http), pull->name->owner,
-                  pull->name->repo, revision);
-    http_append_path(&url, file->path);
-    return url;
+    struct buffer encoded = {0};
+    http_append_path(&encoded, file->path);
+    bool ok = encoded.failed ? FAIL_MEMORY(error)
+                             : path_format(url, error, "%s/%s/%s/resolve/%s/%s",
+                                           http_endpoint(pull->http), pull->name->owner,
+                                           pull->name->repo, revision, buffer_text(&encoded));
+    buffer_free(&encoded);
+    return ok;
 }
 
-/* Every file is then asked for by this commit, so that they all belong together. */
-static bool learn_commit(struct pull *pull, const struct hub_file *file, struct error *error)
+/* All files are then requested at this commit, so that they come from one revision. */
+static bool resolve_commit(struct pull *pull, const struct hub_file *file, struct error *error)
 {
-    struct buffer url = url_of(pull, "main", file);
-    struct http_request request = {.url = buffer_text(&url)};
-    if (url.failed) {
-        buffer_free(&url);
-        return FAIL_MEMORY(error);
-    }
+    struct path url;
+    if (!file_url(pull, "main", file, &url, error))
+        return false;
+    struct http_request request = {.url = url.text};
     struct http_reply reply;
     enum http_outcome outcome = http_perform(pull->http, &request, &reply, error);
-    buffer_free(&url);
     pull->unreachable = is_unreachable(outcome, &reply);
     if (outcome != HTTP_DONE)
         return false;
@@ -130,33 +131,24 @@ static bool learn_commit(struct pull *pull, const struct hub_file *file, struct 
     return true;
 }
 
-static bool download_blob(const struct pull *pull, const struct hub_file *file, const char *blob,
-                          struct error *error)
-{
-    struct buffer url = url_of(pull, pull->commit, file);
-    bool checks_header = pull->checks_gguf && path_ends_with(file->path, ".gguf");
-    bool done = url.failed ? FAIL_MEMORY(error)
-                           : download_file(pull->http, url.data, pull->name->repo, file, blob,
-                                           checks_header, error);
-    buffer_free(&url);
-    return done;
-}
-
 static bool fetch_to(const struct pull *pull, const struct hub_file *file, const char *place,
                      struct error *error)
 {
-    struct path blob, lock_path;
+    struct path url, blob, lock_path;
     if (!*file->hash)
         return FAIL(error, "the Hub lists no hash for it");
-    if (!path_format(&blob, error, "%s/blobs/%s", pull->cache.folder.text, file->hash) ||
+    if (!file_url(pull, pull->commit, file, &url, error) ||
+        !path_format(&blob, error, "%s/blobs/%s", pull->cache.folder.text, file->hash) ||
         !path_format(&lock_path, error, "%s/%s.lock", pull->cache.locks.text, file->hash))
         return false;
     int lock = path_lock(lock_path.text, "downloading this model", error);
     if (lock < 0)
         return path_advise(error, "set HF_HOME to a folder that can be written");
     bool is_new = !path_has_size(blob.text, file->size);
+    bool checks_header = pull->checks_gguf && path_ends_with(file->path, ".gguf");
     bool fetched = path_has_size(place, file->size) || /* by the process that held the lock */
-                   ((!is_new || download_blob(pull, file, blob.text, error)) &&
+                   ((!is_new || download_file(pull->http, url.text, pull->name->repo, file,
+                                              blob.text, checks_header, error)) &&
                     hub_cache_place(&pull->cache, pull->commit, file, is_new, error));
     close(lock);
     return fetched;
@@ -169,26 +161,16 @@ static bool check_checkpoint_file(const char *name, const char *path, struct err
     return strcmp(name, "tokenizer.json") != 0 || hf_check_pretokenizer(path, error);
 }
 
-/* A first part that was in the cache already still decides whether the others are worth having. */
-static bool check_first_part(const struct hub_file *file, const char *path, struct error *error)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    struct header_check check = {0};
-    bool ok = header_check_advance(&check, descriptor, file->size, true, error);
-    if (descriptor >= 0)
-        close(descriptor);
-    return ok;
-}
-
 static bool fetch_file(struct pull *pull, const struct hub_file *file, struct error *error)
 {
     struct path place;
-    if ((!*pull->commit && !learn_commit(pull, file, error)) ||
+    if ((!*pull->commit && !resolve_commit(pull, file, error)) ||
         !hub_cache_path(&pull->cache, pull->commit, file->path, &place, error))
         return false;
+    /* A cached first part still decides whether the other parts are worth downloading. */
     bool leads_split = pull->checks_gguf && is_gguf_model(file->path) && is_first_part(file->path);
     if (path_has_size(place.text, file->size)
-            ? leads_split && !check_first_part(file, place.text, error)
+            ? leads_split && !download_check_header(place.text, file->size, error)
             : !fetch_to(pull, file, place.text, error)) {
         error_prefix(error, "%s", file->path);
         return false;
@@ -197,25 +179,25 @@ static bool fetch_file(struct pull *pull, const struct hub_file *file, struct er
 }
 
 /* config.json or a GGUF's first part comes first, since it may rule out the rest. The weights come
- * last, so a snapshot that has them is whole. */
-static uint64_t place_of(const struct hub_file *file)
+ * last, so a snapshot that has them is complete. */
+static uint64_t download_rank(const struct hub_file *file)
 {
     return strcmp(file->path, "config.json") == 0 || is_gguf_model(file->path) ? 0 : file->size;
 }
 
-static int by_place(const void *a, const void *b)
+static int by_download_rank(const void *a, const void *b)
 {
-    return (place_of(a) > place_of(b)) - (place_of(a) < place_of(b));
+    return (download_rank(a) > download_rank(b)) - (download_rank(a) < download_rank(b));
 }
 
-static bool fetch_wanted(struct pull *pull, struct error *error)
+static bool fetch_selected(struct pull *pull, struct error *error)
 {
     struct hub_file *files = pull->listing.files;
-    qsort(files, pull->listing.count, sizeof *files, by_place);
+    qsort(files, pull->listing.count, sizeof *files, by_download_rank);
     for (size_t i = 0; i < pull->listing.count; i++)
-        pull->checks_checkpoint |= files[i].wanted && files[i].size > SMALL_CHECKPOINT_BYTES;
+        pull->checks_checkpoint |= files[i].selected && files[i].size > SMALL_CHECKPOINT_BYTES;
     for (size_t i = 0; i < pull->listing.count; i++) {
-        if (files[i].wanted && !fetch_file(pull, &files[i], error))
+        if (files[i].selected && !fetch_file(pull, &files[i], error))
             return false;
     }
     return true;
@@ -237,7 +219,7 @@ static bool download_model(struct pull *pull, struct path *model, struct error *
 {
     const char *inside = NULL;
     bool done = connect_to_hub(pull, error) && list_files(pull, error) &&
-                (inside = choose_from_hub(pull, error)) && fetch_wanted(pull, error) &&
+                (inside = choose_from_hub(pull, error)) && fetch_selected(pull, error) &&
                 hub_cache_set_newest(&pull->cache, pull->commit, error) &&
                 hub_cache_path(&pull->cache, pull->commit, inside, model, error);
     http_destroy(pull->http);

@@ -37,13 +37,11 @@ bool locate_defaults(const char *name, json_t **defaults, struct error *error)
 
 static bool find_conversion(const char *name, struct path *path)
 {
-    struct catalog kept = {0};
+    struct catalog matches = {0};
     struct error ignored;
-    bool listed = conversion_cache_list(&kept, &ignored), found = false;
-    for (size_t i = 0; listed && !found && i < kept.count; i++)
-        found = strcmp(kept.entries[i].name, name) == 0 &&
-                path_format(path, &ignored, "%s", kept.entries[i].path);
-    catalog_free(&kept);
+    bool found = catalog_list_conversions(&matches, name, NULL, &ignored) && matches.count > 0 &&
+                 path_format(path, &ignored, "%s", matches.entries[0].path);
+    catalog_free(&matches);
     return found;
 }
 
@@ -80,23 +78,17 @@ static char *copy_of(const struct path *path, struct error *error)
     return copy;
 }
 
-static char *find_published(const char *name, enum hub_purpose purpose, struct error *error)
-{
-    struct model_source source;
-    return find_source(name, purpose, &source, error) ? copy_of(&source.path, error) : NULL;
-}
-
 char *locate_source(const char *name, struct error *error)
 {
-    return find_published(name, HUB_TO_READ, error);
+    struct model_source source;
+    return find_source(name, HUB_TO_READ, &source, error) ? copy_of(&source.path, error) : NULL;
 }
 
-static char *find_runnable(const char *name, const char *quant, struct error *error)
+char *locate_runnable(const char *name, const char *quant, struct error *error)
 {
-    if (quant && strcasecmp(quant, "none") == 0)
-        return find_published(name, HUB_TO_RUN, error);
-    const struct recipe *recipe = recipe_find(quant ? quant : "Q8_0", error);
-    if (!recipe) {
+    bool converts = !quant || strcasecmp(quant, "none") != 0;
+    const struct recipe *recipe = converts ? recipe_find(quant ? quant : "Q8_0", error) : NULL;
+    if (converts && !recipe) {
         error_prefix(error, "--quant");
         error->wrong_usage = true;
         return NULL;
@@ -104,29 +96,21 @@ static char *find_runnable(const char *name, const char *quant, struct error *er
     struct model_source source;
     if (!find_source(name, HUB_TO_RUN, &source, error))
         return NULL;
-    if (source.is_folder) {
-        struct path kept;
-        const char *label = *source.hub.repo ? source.hub.repo : NULL;
-        return conversion_cache_get(source.path.text, label, recipe, &kept, error)
-                   ? copy_of(&kept, error)
-                   : NULL;
+    if (converts && quant && !source.is_folder) {
+        error_set(error,
+                  "%s: --quant is for checkpoints, and a GGUF file is used as it is; vitro "
+                  "quantize makes another",
+                  name);
+        error->wrong_usage = true;
+        return NULL;
     }
-    if (!quant)
-        return copy_of(&source.path, error);
-    error_set(error,
-              "%s: --quant is for checkpoints, and a GGUF file is used as it is; vitro quantize "
-              "makes another",
-              name);
-    error->wrong_usage = true;
-    return NULL;
-}
-
-char *locate_runnable(const char *name, const char *quant, struct error *error)
-{
-    char *path = find_runnable(name, quant, error);
-    if (path)
-        compatibility_warn_of_size(name, path);
-    return path;
+    struct path path = source.path;
+    const char *label = *source.hub.repo ? source.hub.repo : NULL;
+    if (converts && source.is_folder &&
+        !conversion_cache_get(source.path.text, label, recipe, &path, error))
+        return NULL;
+    compatibility_warn_of_size(name, path.text);
+    return copy_of(&path, error);
 }
 
 /* The snapshot of a Hub name that is cached; otherwise the name itself. Nothing is downloaded. */
@@ -143,18 +127,14 @@ static const char *find_folder(const char *name, struct path *snapshot)
 bool locate_conversions(const char *name, struct catalog *found, struct error *error)
 {
     struct path snapshot;
-    const char *folder = find_folder(name, &snapshot);
-    struct catalog kept = {0};
-    bool ok = conversion_cache_list(&kept, error), any = false;
-    for (size_t i = 0; ok && i < kept.count; i++) {
-        const struct catalog_entry *entry = &kept.entries[i];
-        if (strcmp(entry->name, name) != 0 && strcmp(entry->path, name) != 0 &&
-            !conversion_cache_is_from(entry->name, folder))
-            continue;
-        any = true;
+    struct catalog matches = {0};
+    bool ok = catalog_list_conversions(&matches, name, find_folder(name, &snapshot), error);
+    bool any = matches.count > 0;
+    for (size_t i = 0; ok && i < matches.count; i++) {
+        const struct catalog_entry *entry = &matches.entries[i];
         ok = catalog_add(found, entry->store, entry->name, entry->path, entry->size, error);
     }
-    catalog_free(&kept);
+    catalog_free(&matches);
     return ok && (any || FAIL(error,
                               "%s: vitro has no conversion of this name, and removes nothing else; "
                               "see vitro models",

@@ -1,5 +1,5 @@
-/* From what a user calls a model to a path that model_file_open takes, downloading and converting
- * on the way, with progress on standard error. The caller frees the path. */
+/* Resolves a model's name to a path for model_file_open. It downloads and converts as needed, with
+ * progress on standard error. The caller frees the path. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,7 @@
 /* The model as it was published: a GGUF file or a checkpoint folder. */
 char *locate_source(const char *name, struct error *error);
 
-/* The model as it is to be run. A checkpoint is converted to `quant` once and kept; null means
+/* The model as it is to be run. A checkpoint is converted to `quant` once and cached; null means
  * Q8_0, and "none" its own floats. A GGUF is used as it is, and takes only null or "none". A model
  * that is larger than memory gets a note. */
 char *locate_runnable(const char *name, const char *quant, struct error *error);

@@ -1,6 +1,5 @@
 #include "app/hub/ollama.h"
 
-#include "app/hub/repository.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 
@@ -166,23 +165,19 @@ bool ollama_read_defaults(const struct path *manifest, json_t **defaults, struct
     return ok;
 }
 
-/* `inside` is HOST/NAMESPACE/NAME/TAG. A damaged manifest is listed too, under its own path. */
-static bool add_model(struct catalog *catalog, const char *inside, struct error *error)
+/* `inside` is HOST/NAMESPACE/NAME/TAG. The name omits the default host and namespace. */
+static bool add_name(struct hub_listing *names, const char *inside, struct error *error)
 {
     const char *tag = strrchr(inside, '/') + 1;
     const char *start = text_after(inside, DEFAULT_HOST DEFAULT_NAMESPACE);
     start = start ? start : text_after(inside, DEFAULT_HOST);
     start = start ? start : inside;
-    struct path name, manifest, model;
-    struct error ignored;
-    if (!path_format(&name, &ignored, "%.*s:%s", (int)(tag - 1 - start), start, tag) ||
-        !ollama_find(name.text, &manifest))
-        return true;
-    const char *path = ollama_weights(&manifest, &model, &ignored) ? model.text : manifest.text;
-    return catalog_add(catalog, STORE_OLLAMA, name.text, path, path_size(path), error);
+    struct path name;
+    return !path_format(&name, error, "%.*s:%s", (int)(tag - 1 - start), start, tag) ||
+           listing_add(names, name.text, 0, "", error);
 }
 
-bool ollama_list(struct catalog *catalog, struct error *error)
+bool ollama_list(struct hub_listing *names, struct error *error)
 {
     struct path roots[ROOTS_MAX], folder;
     struct hub_listing manifests = {0};
@@ -192,7 +187,7 @@ bool ollama_list(struct catalog *catalog, struct error *error)
              listing_add_folder(&manifests, folder.text, error);
     for (size_t i = 0; ok && i < manifests.count; i++)
         if (count_slashes(manifests.files[i].path) == NAME_SLASHES + 1)
-            ok = add_model(catalog, manifests.files[i].path, error);
+            ok = add_name(names, manifests.files[i].path, error);
     listing_free(&manifests);
     return ok;
 }

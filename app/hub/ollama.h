@@ -6,7 +6,8 @@
 
 #include <jansson.h>
 
-#include "app/hub/catalog.h"
+#include "app/base/paths.h"
+#include "app/hub/repository.h"
 
 /* The manifest of the model of this name; false if the store has none. */
 bool ollama_find(const char *name, struct path *manifest);
@@ -17,4 +18,5 @@ bool ollama_weights(const struct path *manifest, struct path *model, struct erro
 /* The settings in such a manifest's layers, as locate_defaults describes them. */
 bool ollama_read_defaults(const struct path *manifest, json_t **defaults, struct error *error);
 
-bool ollama_list(struct catalog *catalog, struct error *error);
+/* Adds an entry for each model, whose path is the name that ollama_find takes. */
+bool ollama_list(struct hub_listing *names, struct error *error);

@@ -27,10 +27,10 @@ enum {
 };
 
 struct hub_file {
-    char *path; /* relative, and never leading out of its folder */
+    char *path; /* relative, and always inside its folder */
     uint64_t size;
     char hash[SHA256_DIGITS + 1]; /* SHA-256, or git's SHA-1; empty if it is not known */
-    bool wanted;
+    bool selected;
 };
 
 /* Zeroed, it is empty. */
@@ -41,7 +41,7 @@ struct hub_listing {
 
 bool is_hex_digits(const char *text, size_t digits);
 
-/* Leaves out a file whose path is unsafe, and a hash that is not one. */
+/* Skips a file whose path is unsafe, and drops a malformed hash. */
 bool listing_add(struct hub_listing *listing, const char *path, uint64_t size, const char *hash,
                  struct error *error);
 
@@ -53,12 +53,13 @@ bool listing_add_folder(struct hub_listing *listing, const char *folder, struct 
 
 void listing_free(struct hub_listing *listing);
 
+/* A hash in hexadecimal. */
 struct digest {
     char text[SHA256_DIGITS + 1];
 };
 
 bool digest_of_text(struct span text, struct digest *digest, struct error *error);
 
-/* With SHA256_DIGITS, the SHA-256 of the file's bytes; with SHA1_DIGITS, git's name for them. */
+/* With SHA256_DIGITS, the SHA-256 of the file's bytes; with SHA1_DIGITS, their git blob hash. */
 bool digest_of_file(const char *path, size_t digits, const struct progress *progress,
                     struct digest *digest, struct error *error);

@@ -28,7 +28,7 @@ static void check_in(const char *repo, const char *files, const char *quant, con
     const char *path = choose_model(&listing, quant, &error);
     buffer_printf(&result, path ? "%s:" : "%s", path ? path : error.message);
     for (size_t i = 0; path && i < listing.count; i++) {
-        if (listing.files[i].wanted)
+        if (listing.files[i].selected)
             buffer_printf(&result, " %s", listing.files[i].path);
     }
     assert_string_equal(buffer_text(&result), expected);
