@@ -24,7 +24,7 @@ enum {
     FRESH_SECONDS = 7 * 24 * 60 * 60,
 };
 
-/* Machines that share a home, and versions, each have files of their own. */
+/* There is one file for each machine, thread count and version, since machines may share a home. */
 static bool cache_path(const struct profile_setup *setup, struct path *path, struct error *error)
 {
     char machine[256];
@@ -44,23 +44,15 @@ enum cached_ceilings ceilings_load(const struct profile_setup *setup,
     struct stat status;
     struct json_file file = {0};
     struct profile_ceilings read = {0};
-    bool whole = cache_path(setup, &path, &ignored) && stat(path.text, &status) == 0 &&
-                 json_file_open_path(&file, path.text, &ignored) &&
-                 fields_read(file.root, ceilings_fields, &read, &ignored) && read.memory_bytes &&
-                 read.cache_bytes && read.integer_operations && read.float_operations;
+    bool complete = cache_path(setup, &path, &ignored) && stat(path.text, &status) == 0 &&
+                    json_file_open_path(&file, path.text, &ignored) &&
+                    fields_read(file.root, ceilings_fields, &read, &ignored) && read.memory_bytes &&
+                    read.cache_bytes && read.integer_operations && read.float_operations;
     json_file_close(&file);
-    *ceilings = whole ? read : (struct profile_ceilings){0};
-    if (!whole)
+    *ceilings = complete ? read : (struct profile_ceilings){0};
+    if (!complete)
         return CACHED_NONE;
     return difftime(time(NULL), status.st_mtime) < FRESH_SECONDS ? CACHED_FRESH : CACHED_OLD;
-}
-
-void ceilings_forget(const struct profile_setup *setup)
-{
-    struct error ignored;
-    struct path path;
-    if (cache_path(setup, &path, &ignored))
-        unlink(path.text);
 }
 
 void ceilings_store(const struct profile_setup *setup, const struct profile_ceilings *ceilings)
@@ -82,12 +74,13 @@ static const uint64_t IDLE_NANOSECONDS = 700000000;
 struct ceilings_search {
     struct profile *profile;
     bool keep;
-    struct profile_ceilings best; /* so far: other work can only lower a measure */
+    struct profile_ceilings
+        best; /* the maximum so far, since other load can only lower a measurement */
     bool started;
     pthread_t thread;
-    sem_t ending;
+    sem_t stopping;
     atomic_bool abandoned;
-    uint64_t replies; /* that had begun when the measuring did */
+    uint64_t replies; /* begun before the measurement started */
 };
 
 static bool is_interrupted(void *context)
@@ -126,17 +119,17 @@ static bool wait_for_end(struct ceilings_search *search)
 {
     uint64_t until = clock_nanoseconds() + IDLE_NANOSECONDS;
     const struct timespec time = {(time_t)(until / 1000000000), (long)(until % 1000000000)};
-    return sem_clockwait(&search->ending, CLOCK_MONOTONIC, &time) == 0;
+    return sem_clockwait(&search->stopping, CLOCK_MONOTONIC, &time) == 0;
 }
 
 static void *search_main(void *argument)
 {
     struct ceilings_search *search = argument;
-    for (bool ending = false; !ending;) {
+    for (bool stopping = false; !stopping;) {
         struct profile_state before = profile_state(search->profile);
-        ending = wait_for_end(search);
-        search->replies = ending ? profile_state(search->profile).replies : before.replies;
-        if ((ending || !before.running) && try_measuring(search))
+        stopping = wait_for_end(search);
+        search->replies = stopping ? profile_state(search->profile).replies : before.replies;
+        if ((stopping || !before.running) && try_measuring(search))
             break;
     }
     return NULL;
@@ -145,7 +138,7 @@ static void *search_main(void *argument)
 static void start(struct ceilings_search *search)
 {
     struct error ignored;
-    sem_init(&search->ending, 0, 0);
+    sem_init(&search->stopping, 0, 0);
     search->started =
         thread_start(&search->thread, "vitro-ceilings", search_main, search, &ignored);
 }
@@ -155,9 +148,9 @@ static void finish(struct ceilings_search *search, bool needed)
     if (!search->started)
         return;
     atomic_store(&search->abandoned, !needed);
-    sem_post(&search->ending);
+    sem_post(&search->stopping);
     pthread_join(search->thread, NULL);
-    sem_destroy(&search->ending);
+    sem_destroy(&search->stopping);
 }
 
 struct ceilings_search *ceilings_begin(struct profile *profile, bool keep)
@@ -174,17 +167,15 @@ struct ceilings_search *ceilings_begin(struct profile *profile, bool keep)
     return search;
 }
 
-static bool are_beaten(const struct profile *profile, enum profile_extent extent)
-{
-    struct profile_view *view = profile_view_take(profile, extent);
-    bool beaten = view && view->beats_ceilings;
-    profile_view_destroy(view);
-    return beaten;
-}
-
 static bool are_too_low(const struct profile *profile)
 {
-    return are_beaten(profile, PROFILE_LAST_REPLY) || are_beaten(profile, PROFILE_WHOLE_RUN);
+    bool beaten = false;
+    for (enum profile_extent extent = PROFILE_LAST_REPLY; extent <= PROFILE_WHOLE_RUN; extent++) {
+        struct profile_view *view = profile_view_take(profile, extent);
+        beaten |= view && view->beats_ceilings;
+        profile_view_destroy(view);
+    }
+    return beaten;
 }
 
 void ceilings_end(struct ceilings_search *search, bool needed)
@@ -196,8 +187,11 @@ void ceilings_end(struct ceilings_search *search, bool needed)
         start(search);
         finish(search, true);
     }
-    if (search->keep && are_too_low(search->profile))
-        ceilings_forget(profile_setup(search->profile));
+    struct error ignored;
+    struct path path;
+    if (search->keep && are_too_low(search->profile) &&
+        cache_path(profile_setup(search->profile), &path, &ignored))
+        unlink(path.text);
     free(search);
 }
 

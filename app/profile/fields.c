@@ -7,9 +7,9 @@
 #include "engine/profile/view.h"
 
 /* Within these, no sum or quotient of a profile's numbers overflows. */
-static const double LEAST_REAL = 1e-12;
-static const double MOST_REAL = 1e18;
-static const uint64_t MOST_COUNT = (uint64_t)1 << 62;
+static const double REAL_MIN = 1e-12;
+static const double REAL_MAX = 1e18;
+static const uint64_t COUNT_MAX = (uint64_t)1 << 62;
 
 #define ROW(key, kind, member, required)                                                     \
     {                                                                                        \
@@ -158,14 +158,14 @@ static bool read_value(const json_t *value, const struct profile_field *field, v
     if (field->kind == FIELD_TEXT)
         return read_text(value, member, field->size);
     if (field->kind == FIELD_COUNT)
-        return json_whole(value, MOST_COUNT, member);
+        return json_whole(value, COUNT_MAX, member);
     if (field->kind == FIELD_FLAG) {
         *(uint64_t *)member = json_is_true(value);
         return json_is_boolean(value);
     }
     double real = json_number_value(value);
-    *(double *)member = real < LEAST_REAL ? 0 : real;
-    return json_is_number(value) && real >= 0 && real <= MOST_REAL;
+    *(double *)member = real < REAL_MIN ? 0 : real;
+    return json_is_number(value) && real >= 0 && real <= REAL_MAX;
 }
 
 bool fields_read(const json_t *object, const struct profile_field *fields, void *to,

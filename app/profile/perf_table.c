@@ -89,7 +89,7 @@ static void append_advice(const struct profile_view *view, struct buffer *out)
                       advice[i].evidence, advice[i].remedy);
 }
 
-static void append_table(const struct profile_file *record, struct buffer *out)
+static void append_report(const struct profile_file *record, struct buffer *out)
 {
     const struct profile_view *view = record->view;
     append_run(record, out);
@@ -111,9 +111,9 @@ static void append_table(const struct profile_file *record, struct buffer *out)
 
 void perf_table_append(const struct profile_file *record, struct buffer *out)
 {
-    struct buffer table = {0};
-    append_table(record, &table);
-    text_append_printable(out, buffer_span(&table));
-    out->failed |= table.failed;
-    buffer_free(&table);
+    struct buffer raw = {0}; /* quotes the set-up, whose text is untrusted */
+    append_report(record, &raw);
+    text_append_printable(out, buffer_span(&raw));
+    out->failed |= raw.failed;
+    buffer_free(&raw);
 }

@@ -45,8 +45,7 @@ static json_t *object_of(const struct profile_field *fields, const void *from)
 static json_t *kernels_json(const struct phase_summary *summary)
 {
     json_t *rows = json_array();
-    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
-         row++) {
+    for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         json_t *item = fields_add(json_pack("{ss}", "name", row->name), kernel_fields, row);
         rows = fields_append(rows,
                              fields_put(item, "roof", json_string(profile_roof_name(row->roof))));
@@ -137,10 +136,10 @@ bool profile_file_write(const struct profile_file *record, const char *path, str
 }
 
 enum {
-    PROFILE_FILE_MOST_BYTES = 8 * 1000 * 1000
+    PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000
 };
 
-static bool blame(struct error *error, const char *key)
+static bool fail_in(struct error *error, const char *key)
 {
     error_prefix(error, "%s", key);
     return false;
@@ -149,7 +148,7 @@ static bool blame(struct error *error, const char *key)
 static bool read_part(const json_t *parent, const char *key, const struct profile_field *fields,
                       void *to, struct error *error)
 {
-    return fields_read(json_field(parent, key), fields, to, error) || blame(error, key);
+    return fields_read(json_field(parent, key), fields, to, error) || fail_in(error, key);
 }
 
 /* Null, with an error, unless it is a list of a length within these bounds. */
@@ -184,8 +183,9 @@ static bool read_kernels(const json_t *phase, struct phase_summary *summary, str
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *name = json_text_field(json_array_get(rows, i), "name");
         struct kernel_row *row = &summary->rows[i];
+        *row = (struct kernel_row){.least_seconds = NAN, .deviation_seconds = NAN};
         if (!fields_read(json_array_get(rows, i), kernel_fields, row, error))
-            return blame(error, "kernels");
+            return fail_in(error, "kernels");
         if (!name_row(row, name))
             return FAIL(error, "this vitro knows no kernel named \"%.40s\"; a newer one might",
                         name);
@@ -198,6 +198,14 @@ static bool read_kernels(const json_t *phase, struct phase_summary *summary, str
            FAIL(error, "the kernels add up to %g s, not to its %g s", total, summary->seconds);
 }
 
+static const struct thread_row UNKNOWN_THREAD = {.node = PROFILE_UNKNOWN,
+                                                 .migrations = PROFILE_UNKNOWN,
+                                                 .preemptions = PROFILE_UNKNOWN,
+                                                 .spin_seconds = NAN,
+                                                 .sleep_seconds = NAN,
+                                                 .queued_seconds = NAN,
+                                                 .finished_last = NAN};
+
 static bool read_threads(const json_t *phase, struct thread_row *threads, size_t count,
                          struct error *error)
 {
@@ -205,9 +213,10 @@ static bool read_threads(const json_t *phase, struct thread_row *threads, size_t
     for (size_t i = 0; rows && i < count; i++) {
         const json_t *row = json_array_get(rows, i);
         uint64_t cpu = 0;
+        threads[i] = UNKNOWN_THREAD;
         threads[i].cpu = json_whole(json_field(row, "cpu"), INT32_MAX, &cpu) ? (int)cpu : -1;
         if (!fields_read(row, thread_fields, &threads[i], error))
-            return blame(error, "threads");
+            return fail_in(error, "threads");
     }
     return rows != NULL;
 }
@@ -217,7 +226,7 @@ static bool read_layer(const json_t *times, struct layer_row *layer, struct erro
     bool read = fields_read_real(times, PROFILE_WAIT, &layer->wait_seconds, error);
     for (enum profile_op op = 0; read && op < OP_COUNT; op++)
         read = fields_read_real(times, profile_op_name(op), &layer->seconds[op], error);
-    return read || blame(error, "layers");
+    return read || fail_in(error, "layers");
 }
 
 static bool read_phase(const json_t *phases, struct profile_view *view, enum profile_phase phase,
@@ -233,7 +242,7 @@ static bool read_phase(const json_t *phases, struct profile_view *view, enum pro
     for (size_t layer = 0; read && layer < view->setup.layers; layer++)
         read = read_layer(json_array_get(json_field(object, "layers"), layer),
                           &view->layers[phase][layer + 1], error);
-    return read || blame(error, profile_phase_name(phase));
+    return read || fail_in(error, profile_phase_name(phase));
 }
 
 static bool read_tokens(const json_t *object, struct token_summary *tokens, struct error *error)
@@ -249,7 +258,7 @@ static bool read_tokens(const json_t *object, struct token_summary *tokens, stru
         read = fields_read_real(json_field(object, "first_token_parts"),
                                 profile_first_token_part_name(part),
                                 &tokens->first_token_parts[part], error);
-    return read || blame(error, "tokens");
+    return read || fail_in(error, "tokens");
 }
 
 static bool read_body(struct profile_file *record, const json_t *root, struct error *error)
@@ -287,13 +296,13 @@ static bool read_root(struct profile_file *record, const json_t *root, struct er
     if (version > PROFILE_FILE_VERSION)
         return FAIL(error, "a profile of version %u needs a newer vitro; this one reads version %d",
                     (unsigned)version, PROFILE_FILE_VERSION);
-    return read_body(record, root, error) || blame(error, "damaged profile");
+    return read_body(record, root, error) || fail_in(error, "damaged profile");
 }
 
 bool profile_file_parse(struct profile_file *record, struct span text, struct error *error)
 {
     json_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
-    bool read = root ? read_root(record, root, error) : blame(error, "no profile can be read");
+    bool read = root ? read_root(record, root, error) : fail_in(error, "no profile can be read");
     json_decref(root);
     return read;
 }
@@ -301,8 +310,8 @@ bool profile_file_parse(struct profile_file *record, struct span text, struct er
 bool profile_file_read(struct profile_file *record, const char *path, struct error *error)
 {
     struct buffer text = {0};
-    bool read = file_read_text_within(path, PROFILE_FILE_MOST_BYTES, &text, error) &&
-                (profile_file_parse(record, buffer_span(&text), error) || blame(error, path));
+    bool read = file_read_text_within(path, PROFILE_FILE_BYTES_MAX, &text, error) &&
+                (profile_file_parse(record, buffer_span(&text), error) || fail_in(error, path));
     buffer_free(&text);
     return read;
 }

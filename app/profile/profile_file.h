@@ -1,4 +1,4 @@
-/* A run's profile with where it came from, and the "vitro-profile" files that keep one. */
+/* A run's profile with its origin, and the "vitro-profile" JSON files that store one. */
 #pragma once
 
 #include "engine/base/buffer.h"
@@ -16,7 +16,7 @@ struct profile_file {
     struct profile_view *view;
 };
 
-/* Of this process's whole run so far. */
+/* Takes the profile of this process's whole run so far. */
 bool profile_file_take(struct profile_file *record, const struct profile *profile, uint64_t seed,
                        struct error *error);
 bool profile_file_write(const struct profile_file *record, const char *path, struct error *error);

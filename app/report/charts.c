@@ -10,7 +10,7 @@
 static const double BARS_LEFT = 190;
 static const double BARS_WIDTH = 580;
 static const double ROW_HEIGHT = 20;
-static const size_t MOST_THREAD_BARS = 32; /* beyond it, a process's threads share one row */
+static const size_t THREAD_BARS_MAX = 32; /* beyond it, a process's threads share one row */
 
 static void draw_label(struct document *document, size_t row, const char *label)
 {
@@ -98,7 +98,8 @@ static void state_shares(const struct profile_view *view, enum profile_phase pha
 {
     const struct thread_row *row = &view->threads[phase][thread];
     shares[0] = fmin(ratio(row->work_seconds, view->phases[phase].seconds), 1);
-    shares[1] = fmin(ratio(row->spin_seconds, view->phases[phase].seconds), 1 - shares[0]);
+    double spin_seconds = isnan(row->spin_seconds) ? 0 : row->spin_seconds;
+    shares[1] = fmin(ratio(spin_seconds, view->phases[phase].seconds), 1 - shares[0]);
     shares[2] = 1 - shares[0] - shares[1];
 }
 
@@ -153,7 +154,7 @@ void chart_threads(struct document *document, const struct comparison *compariso
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++)
         processes += run->count;
     const struct profile_view *first = run_view(comparison->runs);
-    bool bars = processes == 1 && first->setup.threads <= MOST_THREAD_BARS;
+    bool bars = processes == 1 && first->setup.threads <= THREAD_BARS_MAX;
     svg_begin(document, "Thread activity",
               (double)(bars ? first->setup.threads : 2 * processes) * ROW_HEIGHT);
     if (bars)
@@ -186,8 +187,7 @@ static bool is_plotted(const struct kernel_row *row)
 
 static void fit_roofline(struct svg_plot *plot, const struct phase_summary *summary)
 {
-    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
-         row++) {
+    for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         if (is_plotted(row)) {
             widen(&plot->x, row->intensity);
             widen(&plot->y, row->operations_per_second * 1e-9);
@@ -206,7 +206,7 @@ static void draw_roof(struct document *document, const struct svg_plot *plot, do
              dashed);
 }
 
-/* A run among several has one colour. Alone, its roles have theirs, and its roofs are grey. */
+/* A run among several has one colour. Alone, its ops have theirs, and its roofs are grey. */
 static void draw_run(struct document *document, const struct svg_plot *plot,
                      const struct report_run *run, int colour)
 {
@@ -220,8 +220,7 @@ static void draw_run(struct document *document, const struct svg_plot *plot,
     }
     for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
         const struct phase_summary *summary = &view->phases[phase];
-        for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
-             row++) {
+        for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
             char tip[256];
             snprintf(tip, sizeof tip, "%s, %s %s: %.3g Gop/s", run->label,
                      profile_phase_name(phase), row->name, row->operations_per_second * 1e-9);
@@ -295,7 +294,7 @@ static double speed_of(const struct report_run *run, enum profile_phase phase)
     return spread.mean * (double)spread.count;
 }
 
-/* The first of those with the fewest threads above this many; null if there is none. */
+/* The run with the next higher thread count; null if there is none. */
 static const struct report_run *run_above(const struct comparison *comparison, double threads)
 {
     const struct report_run *found = NULL;

@@ -1,4 +1,4 @@
-/* The charts of an HTML page. They add nothing to a text. */
+/* The charts of an HTML page. In a text document they do nothing. */
 #pragma once
 
 #include "app/report/comparison.h"
@@ -9,11 +9,11 @@ void chart_kernels(struct document *document, const struct comparison *compariso
 void chart_threads(struct document *document, const struct comparison *comparison,
                    enum profile_phase phase);
 
-/* These bring their own headings. Scaling is drawn only if the thread counts differ. */
+/* These add their own headings. Scaling is drawn only if the thread counts differ. */
 void chart_roofline(struct document *document, const struct comparison *comparison);
 void chart_scaling(struct document *document, const struct comparison *comparison);
 
-/* The roles that take most of the time get the colours that are easiest to tell apart. */
+/* The ops that take most of the time get the colours that are easiest to tell apart. */
 static inline int chart_op_colour(enum profile_op op)
 {
     return (int)((op + OP_COUNT - OP_QKV) % OP_COUNT);

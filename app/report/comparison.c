@@ -7,10 +7,10 @@
 #include "app/profile/fields.h"
 #include "engine/base/text.h"
 
-static bool drop_ending(struct span *text, const char *ending)
+static bool drop_suffix(struct span *text, const char *suffix)
 {
-    size_t size = strlen(ending);
-    bool ends = text->size > size && memcmp(text->data + text->size - size, ending, size) == 0;
+    size_t size = strlen(suffix);
+    bool ends = text->size > size && memcmp(text->data + text->size - size, suffix, size) == 0;
     text->size -= ends ? size : 0;
     return ends;
 }
@@ -21,13 +21,13 @@ static struct span stem_of(const char *path, const struct run_origin *origin, bo
     struct span stem = span_of(path);
     char rank[24];
     snprintf(rank, sizeof rank, ".%" PRIu64, origin->rank);
-    drop_ending(&stem, ".json");
-    *ranked = origin->launched && drop_ending(&stem, rank);
+    drop_suffix(&stem, ".json");
+    *ranked = origin->launched && drop_suffix(&stem, rank);
     return stem;
 }
 
-/* Ranks never talk, so they share no id. Files that still have the names that they were given must
- * agree in those; renamed ones go by what they hold. */
+/* Ranks do not communicate, so they share no job id. Files with their original names must have the
+ * same stem; renamed files are matched by their set-up alone. */
 static bool belongs_to(const struct report_run *run, const struct profile_file *record,
                        const char *path)
 {
@@ -76,7 +76,7 @@ static bool add_file(struct comparison *comparison, const char *path, struct err
     return true;
 }
 
-/* The folders that all the files are in tell none apart, and are left out. */
+/* A label omits the folders that all the paths share. */
 static void label_runs(struct comparison *comparison)
 {
     struct span first = comparison->runs[0].stem;
@@ -140,8 +140,8 @@ size_t comparison_kernels(const struct comparison *comparison, enum profile_phas
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         for (size_t rank = 0; rank < run->count; rank++) {
             const struct phase_summary *summary = &run->records[rank].view->phases[phase];
-            for (const struct kernel_row *row = summary->rows;
-                 row < summary->rows + summary->row_count; row++) {
+            for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary);
+                 row++) {
                 if (!named[row->op])
                     names[count++] = row->name;
                 named[row->op] = true;
@@ -155,7 +155,7 @@ size_t comparison_kernels(const struct comparison *comparison, enum profile_phas
     return count;
 }
 
-/* The set-up's fields are followed by the origin's, up to those that each rank has its own of. */
+/* The set-up's fields are followed by the origin's, up to the first that is specific to a rank. */
 static const struct profile_field *find_field(const struct profile_file *record, size_t index,
                                               const char **member)
 {

@@ -7,12 +7,12 @@
 struct report_run {
     char label[96];               /* from its file's name; untrusted */
     struct span stem;             /* its first path, without ".json" */
-    bool ranked;                  /* and without the rank, which was there */
+    bool ranked;                  /* that path also ended in a rank, which `stem` omits */
     struct profile_file *records; /* by rising rank; only one outside a launcher */
     size_t count, capacity;
 };
 
-/* The others are held against the first run. */
+/* The first run is the baseline. */
 struct comparison {
     struct report_run *runs;
     size_t count;
@@ -34,7 +34,7 @@ static inline const struct profile_view *run_view(const struct report_run *run)
     return run->records[0].view;
 }
 
-/* Each piece once, in the words of the first rank that it applies to. */
+/* Each kind of advice once, with the text of the first rank that it applies to. */
 struct run_advice {
     struct advice items[ADVICE_MAX];
     size_t ranks[ADVICE_MAX]; /* how many each applies to */
@@ -48,6 +48,7 @@ struct run_advice run_advise(const struct report_run *run);
 size_t comparison_kernels(const struct comparison *comparison, enum profile_phase phase,
                           const char *names[PROFILE_ROW_MAX]);
 
+/* One setting of a run's set-up, as text. */
 struct run_info {
     const char *key;
     char text[320]; /* untrusted; empty if it is not known */

@@ -1,5 +1,5 @@
-/* A document of headings, tables and notes, as text for a terminal or as one HTML page. Whatever is
- * put in stays text in both. */
+/* A document of headings, tables and notes, as text for a terminal or as one HTML page. All text is
+ * escaped in both. */
 #pragma once
 
 #include "app/base/table.h"

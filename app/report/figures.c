@@ -5,9 +5,9 @@
 
 #include "engine/base/text.h"
 
-#define FIGURE(owner, type, key, label, member, style, known)                                \
+#define FIGURE(owner, type, key, label, member, style, shown)                                \
     {                                                                                        \
-        (key), (label), (owner), offsetof(struct type, member), STYLE_##style, KNOWN_##known \
+        (key), (label), (owner), offsetof(struct type, member), STYLE_##style, SHOWN_##shown \
     }
 #define VIEW(...) FIGURE(OF_VIEW, profile_view, __VA_ARGS__, UNLESS_ZERO)
 #define PHASE(...) FIGURE(OF_PHASE, phase_summary, __VA_ARGS__)
@@ -86,28 +86,28 @@ const struct report_figure kernel_figures[] = {
 
 const struct report_figure balance_figures[] = {
     KERNEL("calls", "calls", calls, COUNT, UNLESS_ZERO),
-    KERNEL("least_seconds", "least", least_seconds, MILLISECONDS, IF_DETAILED),
+    KERNEL("least_seconds", "least", least_seconds, MILLISECONDS, ALWAYS),
     KERNEL("seconds", "mean", seconds, MILLISECONDS, ALWAYS),
     KERNEL("most_seconds", "most", most_seconds, MILLISECONDS, UNLESS_ZERO),
-    KERNEL("deviation_seconds", "deviation", deviation_seconds, MILLISECONDS, IF_DETAILED),
+    KERNEL("deviation_seconds", "deviation", deviation_seconds, MILLISECONDS, ALWAYS),
     KERNEL("threads_used", "threads", threads_used, COUNT, UNLESS_ZERO),
     KERNEL("vector_bits", "vector bits", vector_bits, COUNT, UNLESS_ZERO),
     {0},
 };
 
 const struct report_figure thread_figures[] = {
-    THREAD("node", "node", node, COUNT, IF_DETAILED),
+    THREAD("node", "node", node, COUNT, ALWAYS),
     THREAD("work_share", "work", work_seconds, OF_PHASE, ALWAYS),
     THREAD("spin_share", "spin", spin_seconds, OF_PHASE, ALWAYS),
     THREAD("sleep_share", "sleep", sleep_seconds, OF_PHASE, ALWAYS),
-    THREAD("queued_share", "queued", queued_seconds, OF_PHASE, IF_DETAILED),
-    THREAD("migrations", "migrations", migrations, COUNT, IF_DETAILED),
-    THREAD("preemptions", "preemptions", preemptions, COUNT, IF_DETAILED),
-    THREAD("finished_last", "last", finished_last, PERCENT, IF_DETAILED),
+    THREAD("queued_share", "queued", queued_seconds, OF_PHASE, ALWAYS),
+    THREAD("migrations", "migrations", migrations, COUNT, ALWAYS),
+    THREAD("preemptions", "preemptions", preemptions, COUNT, ALWAYS),
+    THREAD("finished_last", "last", finished_last, PERCENT, ALWAYS),
     {0},
 };
 
-/* Null if this view has no such thing. */
+/* Null if this view has no such phase, kernel or thread. */
 static const void *owner_in(const struct profile_view *view, enum figure_owner owner,
                             struct subject subject)
 {
@@ -126,16 +126,17 @@ static bool read_figure(const struct report_figure *figure, const struct profile
                         struct subject subject, double *value)
 {
     const char *owner = owner_in(view, figure->owner, subject);
-    if (!owner || (figure->known == KNOWN_IF_DETAILED && view->setup.layers == 0))
+    if (!owner)
         return false;
     const void *member = owner + figure->offset;
     const struct phase_summary *phase = &view->phases[subject.phase];
     double divisor = figure->style == STYLE_PER_TOKEN  ? (double)phase->tokens
                      : figure->style == STYLE_OF_PHASE ? phase->seconds
                                                        : 1;
-    *value = ratio(figure->style <= STYLE_CEILING ? (double)*(const uint64_t *)member
-                                                  : *(const double *)member,
-                   divisor);
+    bool is_count = figure->style <= STYLE_CEILING;
+    if (is_count ? *(const uint64_t *)member == PROFILE_UNKNOWN : isnan(*(const double *)member))
+        return false;
+    *value = ratio(is_count ? (double)*(const uint64_t *)member : *(const double *)member, divisor);
     return divisor > 0;
 }
 
@@ -152,7 +153,7 @@ struct spread figure_spread(const struct report_figure *figure, const struct pro
         spread.mean += value;
     }
     spread.mean = ratio(spread.mean, (double)spread.count);
-    return figure->known == KNOWN_UNLESS_ZERO && spread.most == 0 ? (struct spread){0} : spread;
+    return figure->shown == SHOWN_UNLESS_ZERO && spread.most == 0 ? (struct spread){0} : spread;
 }
 
 struct figure_text figure_format(enum figure_style style, double value)

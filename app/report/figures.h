@@ -24,12 +24,6 @@ enum figure_style {
     STYLE_BILLIONS,
 };
 
-enum figure_known {
-    KNOWN_ALWAYS,
-    KNOWN_UNLESS_ZERO,
-    KNOWN_IF_DETAILED, /* the oldest files lack it, as they lack the layers */
-};
-
 /* A table of them ends with a null key. */
 struct report_figure {
     const char *key; /* in CSV */
@@ -37,21 +31,24 @@ struct report_figure {
     enum figure_owner owner;
     size_t offset;
     enum figure_style style;
-    enum figure_known known;
+    enum {
+        SHOWN_ALWAYS,
+        SHOWN_UNLESS_ZERO
+    } shown;
 };
 
 extern const struct report_figure run_figures[], phase_figures[], kernel_figures[],
     balance_figures[], thread_figures[];
 extern const struct report_figure figure_speed, figure_kernel_time;
 
-/* Which phase, kernel or thread is meant, for a figure that needs to know. */
+/* The phase, kernel or thread that a figure is read for. */
 struct subject {
     enum profile_phase phase;
     const char *kernel;
     size_t thread;
 };
 
-/* Over the records that know the figure; all zero if none does. */
+/* Over the records that have the figure; all zero if none does. */
 struct spread {
     size_t count;
     double mean, least, most;

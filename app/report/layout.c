@@ -6,6 +6,7 @@
 
 #include "app/report/charts.h"
 #include "app/report/figures.h"
+#include "engine/base/text.h"
 #include "engine/profile/tree.h"
 
 static void add_labels(struct document *document, const struct report_figure *figures)
@@ -32,8 +33,7 @@ static void add_speeds(struct document *document, const struct profile_file *rec
     add_labels(document, kernel_figures);
     TABLE_CELLS(&document->table, "roof");
     table_end_headings(&document->table);
-    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
-         row++) {
+    for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         TABLE_CELLS(&document->table, row->name, row->format, row->kernel);
         add_values(document, kernel_figures, record, (struct subject){phase, row->name, 0});
         TABLE_CELLS(&document->table, profile_roof_name(row->roof));
@@ -49,8 +49,7 @@ static void add_balance(struct document *document, const struct profile_file *re
     TABLE_CELLS(&document->table, "role");
     add_labels(document, balance_figures);
     table_end_headings(&document->table);
-    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
-         row++) {
+    for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         if (row->op == OP_COUNT)
             continue;
         TABLE_CELLS(&document->table, row->name);
@@ -107,8 +106,7 @@ static void add_kernel_details(struct document *document, const struct profile_f
 static void add_ranks(struct document *document, const struct report_run *run)
 {
     uint64_t size = run->records[0].origin.size;
-    document_heading(document, "%s: %zu rank%s", run->label, run->count,
-                     run->count == 1 ? "" : "s");
+    document_heading(document, "%s: %zu rank%s", run->label, run->count, plural(run->count));
     TABLE_CELLS(&document->table, "rank", "host", "threads", "profiled", "prefill tok/s",
                 "decode tok/s", "activity");
     table_end_headings(&document->table);
@@ -242,7 +240,7 @@ static void add_spread_cell(struct document *document, enum figure_style style,
                spread.count ? figure_format(style, spread.mean).text : "-", range, change);
 }
 
-/* Nothing, if no run knows the figure. */
+/* Adds no row if no run has the figure. */
 static void add_figure_row(struct document *document, const struct comparison *comparison,
                            const struct report_figure *figure, struct subject subject)
 {

@@ -1,4 +1,4 @@
-/* What a report says, in what order. */
+/* The sections of a report, and their order. */
 #pragma once
 
 #include "app/report/comparison.h"

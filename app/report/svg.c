@@ -6,7 +6,7 @@
 static const struct point PLOT_ORIGIN = {70, 300};
 static const struct point PLOT_SIZE = {760, 285};
 
-/* Each shows on white and on black. */
+/* Each is legible on white and on black. */
 static const char *colour_code(int colour)
 {
     static const char *const codes[] = {"#3b7dd8", "#e8833a", "#3aa76d", "#d64f5c", "#9268d1",

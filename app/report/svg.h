@@ -11,7 +11,7 @@ struct point {
     double x, y;
 };
 
-/* Colours repeat after a while; these two are set apart. */
+/* Colours from 0 up cycle through a palette. These two are outside it. */
 enum {
     COLOUR_GREY = -1,
     COLOUR_FAINT = -2,
@@ -25,12 +25,12 @@ void svg_text(struct document *document, struct point at, const char *anchor, co
 void svg_line(struct document *document, struct point from, struct point to, int colour,
               bool dashed);
 
-/* `tip` shows under the pointer. */
+/* `tip` is the tooltip. */
 void svg_box(struct document *document, struct point corner, struct point size, int colour,
              const char *tip);
 void svg_mark(struct document *document, struct point at, bool square, int colour, const char *tip);
 
-/* A line of HTML that names a colour, to go under a chart. */
+/* One entry of the legend under a chart. */
 void svg_key(struct document *document, int colour, const char *name);
 
 struct svg_axis {
@@ -47,5 +47,5 @@ struct svg_plot {
 /* Begins a picture and draws the axes. */
 void svg_begin_plot(struct document *document, const char *title, const struct svg_plot *plot);
 
-/* Where a pair of values is drawn. Those outside the axes come to lie on them. */
+/* Where a pair of values is drawn. Values are clamped to the axes. */
 struct point svg_place(const struct svg_plot *plot, double x, double y);

@@ -6,20 +6,20 @@
 #include "engine/base/common.h"
 #include "engine/base/text.h"
 
-#define SAY(text, ...) snprintf((text), sizeof(text), __VA_ARGS__)
+#define PUT(text, ...) snprintf((text), sizeof(text), __VA_ARGS__)
 
-/* Below these, a cause is not worth naming. */
-static const double LEAST_SECONDS = 1;
-static const double LEAST_QUEUED_SHARE = 0.1;
-static const double LEAST_THROTTLED_SHARE = 0.05;
-static const double LEAST_STEAL_SHARE = 0.05;
-static const double LEAST_FAULTS_A_SECOND = 20;
-static const double LEAST_MIGRATING_SHARE = 0.01;
-static const double LEAST_WAIT_SHARE = 0.35;
-static const double LEAST_ATTENTION_SHARE = 0.3;
-static const double LEAST_OF_BANDWIDTH = 0.6;
+/* Thresholds below which a cause is not reported. */
+static const double MIN_SECONDS = 1;
+static const double MIN_QUEUED_SHARE = 0.1;
+static const double MIN_THROTTLED_SHARE = 0.05;
+static const double MIN_STEAL_SHARE = 0.05;
+static const double MIN_FAULTS_PER_SECOND = 20;
+static const double MIN_MIGRATING_SHARE = 0.01;
+static const double MIN_WAIT_SHARE = 0.35;
+static const double MIN_ATTENTION_SHARE = 0.3;
+static const double MIN_OF_BANDWIDTH = 0.6;
 
-static const double LEAST_WEIGHT = 0.01; /* of advice that promises no gain */
+static const double MIN_WEIGHT = 0.01; /* of advice that promises no gain */
 static const double Q4_0_BITS = 4.5;
 
 /* Each rule returns the weight of its advice, or zero if that does not apply. */
@@ -41,7 +41,7 @@ static double queued_share(const struct profile_view *view)
     double seconds = 0;
     for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
         for (size_t thread = 0; thread < view->setup.threads; thread++)
-            seconds += view->threads[phase][thread].queued_seconds;
+            seconds += fmax(view->threads[phase][thread].queued_seconds, 0); /* may be NAN */
     }
     return of_thread_time(view, seconds);
 }
@@ -58,26 +58,26 @@ static const char *or_fewer_threads(const struct profile_view *view)
 
 static double too_short(const struct profile_view *view, struct advice *advice)
 {
-    SAY(advice->evidence, "Only %.2f s were profiled, in which warming up and chance weigh a lot.",
+    PUT(advice->evidence, "Only %.2f s were profiled, in which warming up and chance weigh a lot.",
         view->profiled_seconds);
-    SAY(advice->remedy, "Ask for a longer reply, or raise -n.");
-    return view->profiled_seconds < LEAST_SECONDS ? LEAST_WEIGHT : 0;
+    PUT(advice->remedy, "Ask for a longer reply, or raise -n.");
+    return view->profiled_seconds < MIN_SECONDS ? MIN_WEIGHT : 0;
 }
 
 static double slow_build(const struct profile_view *view, struct advice *advice)
 {
-    SAY(advice->evidence, "This vitro was compiled %s.",
+    PUT(advice->evidence, "This vitro was compiled %s.",
         view->setup.sanitized ? "with a sanitizer" : "without optimization");
-    SAY(advice->remedy, "Build it again with `make clean` and a plain `make`.");
+    PUT(advice->remedy, "Build it again with `make clean` and a plain `make`.");
     return view->setup.sanitized || view->setup.unoptimized ? 0.9 : 0;
 }
 
 static double narrow_isa(const struct profile_view *view, struct advice *advice)
 {
     const struct profile_setup *setup = &view->setup;
-    SAY(advice->evidence, "The kernels are the %s ones, but this CPU has %s.", setup->isa,
+    PUT(advice->evidence, "The kernels are the %s ones, but this CPU has %s.", setup->isa,
         setup->best_isa);
-    SAY(advice->remedy, "Try --isa %s; the text stays the same.", setup->best_isa);
+    PUT(advice->remedy, "Try --isa %s; the text stays the same.", setup->best_isa);
     if (!*setup->best_isa || strcmp(setup->isa, setup->best_isa) == 0)
         return 0;
     return strcmp(setup->isa, "portable") == 0 ? 0.85 : 0.3;
@@ -89,27 +89,27 @@ static double too_many_threads(const struct profile_view *view, struct advice *a
     size_t threads = view->setup.threads;
     size_t cores = view->setup.usable_cores;
     if (is_oversubscribed(&view->setup)) {
-        SAY(advice->evidence, "%zu threads share %zu core%s, and queue for %.0f%% of the time.",
-            threads, cores, cores == 1 ? "" : "s", queued_share(view) * 100);
-        SAY(advice->remedy, "Try -t %zu.", cores);
+        PUT(advice->evidence, "%zu threads share %zu core%s, and queue for %.0f%% of the time.",
+            threads, cores, plural(cores), queued_share(view) * 100);
+        PUT(advice->remedy, "Try -t %zu.", cores);
         return 1 - (double)cores / (double)threads;
     }
     double waiting = ratio(phase->wait_seconds, phase->seconds);
     size_t enough = (size_t)fmin(fmax(ceil(phase->average_active_threads), 1), (double)threads);
-    SAY(advice->evidence, "On average %.1f of %zu threads work; %.0f%% of the time is waiting.",
+    PUT(advice->evidence, "On average %.1f of %zu threads work; %.0f%% of the time is waiting.",
         phase->average_active_threads, threads, waiting * 100);
-    SAY(advice->remedy, "Try -t %zu.", enough);
-    bool idle = waiting >= LEAST_WAIT_SHARE && queued_share(view) < LEAST_QUEUED_SHARE;
+    PUT(advice->remedy, "Try -t %zu.", enough);
+    bool idle = waiting >= MIN_WAIT_SHARE && queued_share(view) < MIN_QUEUED_SHARE;
     return idle && enough < threads ? waiting : 0;
 }
 
 static double throttled(const struct profile_view *view, struct advice *advice)
 {
     double share = fmin(of_thread_time(view, view->system.throttled_seconds), 1);
-    SAY(advice->evidence, "The control group's quota stopped the threads for %.0f%% of the time.",
+    PUT(advice->evidence, "The control group's quota stopped the threads for %.0f%% of the time.",
         share * 100);
-    SAY(advice->remedy, "Raise the container's CPU limit%s.", or_fewer_threads(view));
-    return share >= LEAST_THROTTLED_SHARE ? share : 0;
+    PUT(advice->remedy, "Raise the container's CPU limit%s.", or_fewer_threads(view));
+    return share >= MIN_THROTTLED_SHARE ? share : 0;
 }
 
 /* Threads also queue behind each other and behind a quota, which have their own advice. */
@@ -120,53 +120,53 @@ static double competition(const struct profile_view *view, struct advice *advice
         is_oversubscribed(setup) ? 1 - (double)setup->usable_cores / (double)setup->threads : 0;
     double share = queued_share(view) - own - of_thread_time(view, view->system.throttled_seconds);
     size_t free_cores = (size_t)fmax(round((double)setup->threads * (1 - queued_share(view))), 1);
-    SAY(advice->evidence,
+    PUT(advice->evidence,
         "For %.0f%% of the time, a thread was ready but its CPU ran another task.",
         queued_share(view) * 100);
     if (free_cores < setup->threads)
-        SAY(advice->remedy, "Stop the other program (see top), or try -t %zu.", free_cores);
+        PUT(advice->remedy, "Stop the other program (see top), or try -t %zu.", free_cores);
     else
-        SAY(advice->remedy, "Stop the other program (see top).");
-    return share >= LEAST_QUEUED_SHARE ? share : 0;
+        PUT(advice->remedy, "Stop the other program (see top).");
+    return share >= MIN_QUEUED_SHARE ? share : 0;
 }
 
 static double stolen(const struct profile_view *view, struct advice *advice)
 {
     double share = view->system.steal_share;
-    SAY(advice->evidence, "The hypervisor gave %.0f%% of the CPUs' time to other machines.",
+    PUT(advice->evidence, "The hypervisor gave %.0f%% of the CPUs' time to other machines.",
         share * 100);
-    SAY(advice->remedy, "Use a machine with dedicated cores%s.", or_fewer_threads(view));
-    return share >= LEAST_STEAL_SHARE && view->profiled_seconds >= LEAST_SECONDS ? share : 0;
+    PUT(advice->remedy, "Use a machine with dedicated cores%s.", or_fewer_threads(view));
+    return share >= MIN_STEAL_SHARE && view->profiled_seconds >= MIN_SECONDS ? share : 0;
 }
 
 static double swapping(const struct profile_view *view, struct advice *advice)
 {
     const struct system_summary *system = &view->system;
-    double rate = (double)system->major_faults / fmax(view->profiled_seconds, LEAST_SECONDS);
-    SAY(advice->evidence, "It waited for the disk %.0f times a second, for %s.", rate,
+    double rate = (double)system->major_faults / fmax(view->profiled_seconds, MIN_SECONDS);
+    PUT(advice->evidence, "It waited for the disk %.0f times a second, for %s.", rate,
         system->swap_ins > 0 ? "memory that was swapped out" : "weights that were not in memory");
-    SAY(advice->remedy, "Free some memory, or use a smaller model, format or context.");
-    return rate >= LEAST_FAULTS_A_SECOND ? rate / (rate + 10 * LEAST_FAULTS_A_SECOND) : 0;
+    PUT(advice->remedy, "Free some memory, or use a smaller model, format or context.");
+    return rate >= MIN_FAULTS_PER_SECOND ? rate / (rate + 10 * MIN_FAULTS_PER_SECOND) : 0;
 }
 
 static double unstable_affinity(const struct profile_view *view, struct advice *advice)
 {
     double moving = 1 - longer_phase(view)->affinity_stability;
-    SAY(advice->evidence, "In %.1f%% of dispatches a thread had moved, and left its caches behind.",
+    PUT(advice->evidence, "In %.1f%% of dispatches a thread had moved, and left its caches behind.",
         moving * 100);
-    SAY(advice->remedy, "Make -t equal the cores allowed (see taskset); threads are then pinned.");
-    return moving >= LEAST_MIGRATING_SHARE && longer_phase(view)->row_count > 0 ? moving : 0;
+    PUT(advice->remedy, "Make -t equal the cores allowed (see taskset); threads are then pinned.");
+    return moving >= MIN_MIGRATING_SHARE && longer_phase(view)->row_count > 0 ? moving : 0;
 }
 
 static double deep_context(const struct profile_view *view, struct advice *advice)
 {
     const struct phase_summary *decode = &view->phases[PHASE_DECODE];
     const struct kernel_row *row = profile_find_row(decode, profile_op_name(OP_ATTENTION));
-    if (!row || row->share < LEAST_ATTENTION_SHARE)
+    if (!row || row->share < MIN_ATTENTION_SHARE)
         return 0;
-    SAY(advice->evidence, "Attention over the earlier tokens takes %.0f%% of decoding.",
+    PUT(advice->evidence, "Attention over the earlier tokens takes %.0f%% of decoding.",
         row->share * 100);
-    SAY(advice->remedy, "Shorten the prompt (in a chat, /new)%s.",
+    PUT(advice->remedy, "Shorten the prompt (in a chat, /new)%s.",
         strcmp(row->format, "Q8_0") == 0 ? "" : ", or try -ctk q8_0 -ctv q8_0");
     return row->share;
 }
@@ -175,15 +175,14 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
 {
     const struct phase_summary *decode = &view->phases[PHASE_DECODE];
     double share = 0; /* of the time, spent reading weights near the ceiling */
-    for (const struct kernel_row *row = decode->rows; row < decode->rows + decode->row_count;
-         row++) {
-        if (row->roof == ROOF_MEMORY && row->of_roof >= LEAST_OF_BANDWIDTH &&
+    for (const struct kernel_row *row = decode->rows; row < kernel_rows_end(decode); row++) {
+        if (row->roof == ROOF_MEMORY && row->of_roof >= MIN_OF_BANDWIDTH &&
             profile_reads_weights(row))
             share += row->share;
     }
     if (share < 0.5 || view->beats_ceilings)
         return 0;
-    SAY(advice->evidence,
+    PUT(advice->evidence,
         "Each token reads %s. Decoding moves %.1f GB/s, and memory gives at most %.1f.",
         text_of_size(
             (uint64_t)fmin(ratio(decode->bytes_per_second, decode->tokens_per_second), 1e18))
@@ -191,22 +190,22 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
         decode->bytes_per_second * 1e-9, profile_bandwidth(view) * 1e-9);
     double bits = ratio(8 * (double)view->setup.weight_bytes, (double)view->setup.parameters);
     if (bits < Q4_0_BITS * 1.2) {
-        SAY(advice->remedy, "Try a smaller model with -m.");
-        return 2 * LEAST_WEIGHT;
+        PUT(advice->remedy, "Try a smaller model with -m.");
+        return 2 * MIN_WEIGHT;
     }
     double saved = share * (1 - Q4_0_BITS / bits);
-    SAY(advice->remedy, "Try the model in Q4_0 (vitro quantize): up to %.1f tok/s instead of %.1f.",
+    PUT(advice->remedy, "Try the model in Q4_0 (vitro quantize): up to %.1f tok/s instead of %.1f.",
         ratio(decode->tokens_per_second, 1 - saved), decode->tokens_per_second);
     return saved;
 }
 
 static double low_ceilings(const struct profile_view *view, struct advice *advice)
 {
-    SAY(advice->evidence,
+    PUT(advice->evidence,
         "Kernels ran faster than the ceilings allow, so those were likely measured "
         "on a busy machine. The shares of the roof are too high.");
-    SAY(advice->remedy, "Run again while the machine is quiet; they will be measured anew.");
-    return view->beats_ceilings ? LEAST_WEIGHT : 0;
+    PUT(advice->remedy, "Run again while the machine is quiet; they will be measured anew.");
+    return view->beats_ceilings ? MIN_WEIGHT : 0;
 }
 
 static const struct {

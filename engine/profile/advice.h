@@ -12,8 +12,9 @@ struct advice {
     const char *title; /* of at most 40 characters */
     char evidence[200];
     char remedy[120]; /* a sentence, with the flag to try */
-    double weight;    /* roughly the share of the time that is at stake */
+    double weight;    /* roughly the share of the time that it could save */
 };
 
-/* Fills in what applies, weightiest first, and returns how many. It may quote the set-up's text. */
+/* Fills in the advice that applies, by falling weight, and returns the count. The texts may quote
+ * untrusted parts of the set-up. */
 size_t profile_advise(const struct profile_view *view, struct advice advice[ADVICE_MAX]);

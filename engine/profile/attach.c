@@ -36,7 +36,7 @@ static const char *next_block(DIR *descriptors)
     return NULL;
 }
 
-/* The seal promises that the file will not shrink under the mapping. */
+/* The seal guarantees that the file will not shrink under the mapping. */
 static bool map_checked(struct profile *profile, struct error *error)
 {
     struct profile_block head = {0};
@@ -57,35 +57,34 @@ static bool map_checked(struct profile *profile, struct error *error)
     return block_map(profile, PROT_READ) || FAIL_MEMORY(error);
 }
 
-static struct profile *attach_to(DIR *descriptors, const char *name, struct error *error)
+static struct profile *attach_to(DIR *descriptors, struct error *error)
 {
-    struct profile *profile = calloc(1, sizeof *profile);
-    if (!profile) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
+    error_set(error, "it is not a vitro with a model loaded");
+    for (const char *name; (name = next_block(descriptors));) {
+        struct profile *profile = calloc(1, sizeof *profile);
+        if (!profile) {
+            (void)FAIL_MEMORY(error);
+            return NULL;
+        }
+        profile->descriptor = openat(dirfd(descriptors), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (map_checked(profile, error))
+            return profile;
+        profile_destroy(profile);
     }
-    profile->descriptor = openat(dirfd(descriptors), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (map_checked(profile, error))
-        return profile;
-    profile_destroy(profile);
     return NULL;
 }
 
 struct profile *profile_attach(int pid, struct error *error)
 {
-    struct profile *profile = NULL;
     DIR *descriptors = open_descriptors(pid);
-    if (descriptors) {
-        error_set(error, "it is not a vitro with a model loaded");
-        for (const char *name; !profile && (name = next_block(descriptors));)
-            profile = attach_to(descriptors, name, error);
+    struct profile *profile = descriptors ? attach_to(descriptors, error) : NULL;
+    if (descriptors)
         closedir(descriptors);
-    } else {
+    else
         error_set(error, "%s",
                   errno == ENOENT   ? "there is no such process"
                   : errno == EACCES ? "it belongs to another user"
                                     : strerror(errno));
-    }
     if (!profile)
         error_prefix(error, "process %d", pid);
     return profile;

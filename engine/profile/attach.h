@@ -12,9 +12,10 @@ struct profile_process {
 /* The processes that can be attached to. Returns how many it wrote. */
 size_t profile_list(struct profile_process *processes, size_t capacity);
 
-/* Maps a profile read-only. It stays readable, as it last was, when its owner is gone. */
+/* Maps a profile read-only. Its last values stay readable after its owner exits. */
 struct profile *profile_attach(int pid, struct error *error);
 void profile_detach(struct profile *profile);
 
-/* False once the process has ended or has closed this model; attaching again finds its next. */
+/* False once the process has ended or has closed this model; attaching again finds its next model.
+ */
 bool profile_is_live(const struct profile *profile, int pid);

@@ -16,7 +16,7 @@
 #define PROFILE_BLOCK_NAME "vitro-profile"
 
 enum {
-    /* Changes with the layout, the roles and the meaning of any counter. */
+    /* Changes with the layout, the ops and the meaning of any counter. */
     PROFILE_BLOCK_VERSION = 2,
     PROFILE_TOKEN_RING = 4096,
 };
@@ -35,12 +35,12 @@ struct zone_counters {
     counter blas_elapsed; /* the part of it in OpenBLAS's dispatches */
     counter bytes;
     counter operations;
-    counter formats; /* a bit for each quant_type that it has met */
+    counter formats; /* a bit for each quant_type that it has used */
 };
 
 struct reply_counters {
     counter begun, running;
-    counter ended_at; /* the clock when the latest ended */
+    counter ended_at; /* the time when the latest ended */
     counter prompt_tokens, reused_tokens;
     counter first_tokens, first_token_latency;
     counter later_tokens; /* these go into the ring */
@@ -52,7 +52,7 @@ struct reply_counters {
 struct thread_counters {
     alignas(CACHE_LINE) counter cpu_plus_one;
     counter node;
-    counter next_look; /* the clock when it should next ask the system about itself */
+    counter next_sample; /* when to read its scheduler statistics next */
     counter seen_preemptions, seen_queued;
     struct {
         counter spin;
@@ -65,10 +65,10 @@ struct thread_counters {
     alignas(CACHE_LINE) counter work[];                     /* one for each zone */
 };
 
-/* All that grows as the engine runs. The zones are followed by each thread's counters. */
+/* The cumulative counters. The zones are followed by each thread's counters. */
 struct tally {
     alignas(CACHE_LINE) counter clock; /* when a copy was made, or the original created */
-    counter counted_until;             /* the clock when a phase's `elapsed` last grew */
+    counter counted_until;             /* the time when a phase's `elapsed` last grew */
     counter phase;                     /* the latest to run */
     struct phase_counters phases[PHASE_COUNT];
     struct reply_counters replies;
@@ -80,25 +80,27 @@ struct tally {
 struct profile_block {
     alignas(CACHE_LINE) counter version; /* zero until `setup` has been written */
     struct profile_setup setup;
-    counter ceilings[sizeof(struct profile_ceilings) / sizeof(counter)]; /* by their measurer */
-    counter tokens[PROFILE_TOKEN_RING]; /* the depth, above 32 bits of microseconds */
+    counter
+        ceilings[sizeof(struct profile_ceilings) / sizeof(counter)]; /* by the measuring thread */
+    counter tokens[PROFILE_TOKEN_RING]; /* depth << 32 | latency in microseconds */
 };
 
-/* A block's dimensions. Nothing is ever indexed by what a mapped block says of itself. */
+/* A block's dimensions. Indexing uses this private copy, since another process can write the
+ * mapping. */
 struct block_shape {
     size_t threads;
     size_t layers; /* the model's, and one more for the work outside them */
 };
 
-/* One process's hold on a block. */
+/* One process's handle on a block. */
 struct profile {
     struct profile_block *block;
     struct tally *tally;
     struct block_shape shape;
     int descriptor;             /* of the shared memory; -1 if there is none */
-    struct profile *drafts_for; /* if not null, this is only another way to that profile */
+    struct profile *drafts_for; /* if not null, all time is counted in that profile */
     struct trace *trace;        /* may be null */
-    uint64_t next_look;         /* the clock when the pressure should next be read */
+    uint64_t next_sample;       /* when to read the pressure next */
     struct pressure seen_pressure;
 };
 
@@ -177,7 +179,7 @@ struct profile_snapshot {
     struct block_shape shape;
     struct profile_setup setup;
     struct profile_ceilings ceilings;
-    uint64_t created; /* the clock when the run began */
+    uint64_t created; /* the time when the run began */
     counter tokens[PROFILE_TOKEN_RING];
     struct tally *tally;
 };

@@ -1,5 +1,6 @@
 #include "engine/profile/counters.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <math.h>
 #include <sched.h>
@@ -12,8 +13,8 @@
 #include "engine/base/quota.h"
 #include "engine/profile/block.h"
 
-/* A block lives in a sealed file with no name. Other processes find it among this one's
- * descriptors, and it is gone with the last of them, however they end. */
+/* A block lives in a sealed memfd. Other processes find it in /proc/PID/fd, and it is freed with
+ * its last descriptor, even after a crash. */
 static int create_shared_file(size_t size)
 {
     struct rlimit limit; /* going over it would raise SIGXFSZ */
@@ -27,7 +28,7 @@ static int create_shared_file(size_t size)
     return -1;
 }
 
-/* Where the system refuses a shared file, the profile only cannot be seen from outside. */
+/* If there is no memfd, the profile still works, but other processes cannot attach. */
 struct profile *profile_create(size_t threads, size_t layers)
 {
     struct profile *profile = calloc(1, sizeof *profile);
@@ -90,16 +91,16 @@ void profile_set_trace(struct profile *profile, struct trace *trace)
     profile->trace = trace;
 }
 
-/* How often the system is asked, in nanoseconds. Each question costs under 0.1% of that. */
-static const uint64_t THREAD_LOOK_PERIOD = 50000000;
-static const uint64_t SYSTEM_LOOK_PERIOD = 1000000000;
+/* In nanoseconds. One sample costs under 0.1% of its period. */
+static const uint64_t THREAD_SAMPLE_PERIOD = 50000000;
+static const uint64_t SYSTEM_SAMPLE_PERIOD = 1000000000;
 
 static uint64_t nanoseconds(double seconds)
 {
     return (uint64_t)(fmax(seconds, 0) * 1e9);
 }
 
-/* Where a zone's time goes. */
+/* Redirects a draft model's zone to OP_DRAFT of the main profile. */
 static struct profile_zone resolve(const struct profile_zone *zone)
 {
     struct profile_zone resolved = *zone;
@@ -113,6 +114,7 @@ static struct profile_zone resolve(const struct profile_zone *zone)
 
 static size_t zone_index(const struct profile_zone *zone)
 {
+    assert(zone->layer < zone->profile->shape.layers && zone->op < OP_COUNT);
     return block_zone(zone->profile->shape, zone->phase, zone->layer, zone->op);
 }
 
@@ -125,24 +127,24 @@ void profile_prepare(const struct profile_zone *zone, size_t worker)
         __builtin_prefetch(&tally->zones[zone_index(&at)], 1);
 }
 
-static void count_growth(counter *total, counter *seen, uint64_t now)
+static void count_delta(counter *total, counter *seen, uint64_t now)
 {
     if (now > counter_read(seen))
         counter_add(total, now - counter_read(seen));
     counter_write(seen, now);
 }
 
-static void look_at_thread(struct thread_counters *own, enum profile_phase phase, uint64_t now)
+static void sample_thread(struct thread_counters *own, enum profile_phase phase, uint64_t now)
 {
     struct thread_pressure pressure = pressure_read_thread();
-    if (counter_read(&own->next_look) == 0) { /* what came before was the model's loading */
+    if (counter_read(&own->next_sample) == 0) { /* exclude the model's loading */
         counter_write(&own->seen_preemptions, pressure.preemptions);
         counter_write(&own->seen_queued, pressure.queued);
     }
-    count_growth(&own->phases[phase].preemptions, &own->seen_preemptions, pressure.preemptions);
-    count_growth(&own->phases[phase].queued, &own->seen_queued, pressure.queued);
+    count_delta(&own->phases[phase].preemptions, &own->seen_preemptions, pressure.preemptions);
+    count_delta(&own->phases[phase].queued, &own->seen_queued, pressure.queued);
     counter_write(&own->node, pressure.node);
-    counter_write(&own->next_look, now + THREAD_LOOK_PERIOD);
+    counter_write(&own->next_sample, now + THREAD_SAMPLE_PERIOD);
 }
 
 void profile_count_work(const struct profile_zone *zone, size_t worker, struct interval work,
@@ -157,27 +159,28 @@ void profile_count_work(const struct profile_zone *zone, size_t worker, struct i
     counter_add(&own->phases[at.phase].dispatches, 1);
     counter_add(&own->phases[at.phase].migrations, before != 0 && before != here);
     counter_write(&own->cpu_plus_one, here);
-    if (work.ended >= counter_read(&own->next_look))
-        look_at_thread(own, at.phase, work.ended);
+    if (work.ended >= counter_read(&own->next_sample))
+        sample_thread(own, at.phase, work.ended);
     if (at.profile->trace)
         trace_add(at.profile->trace, worker,
                   (struct trace_event){work, (uint32_t)at.layer, at.phase, at.op});
 }
 
-static void look_at_system(struct profile *profile, uint64_t now, bool counting)
+static void sample_system(struct profile *profile, uint64_t now, bool counting)
 {
     if (profile->shape.threads == 0)
         return;
     struct pressure pressure = pressure_read("/proc", QUOTA_MOUNT);
     uint64_t *seen = profile->seen_pressure.counts;
-    if (counter_read(&profile->tally->replies.first_tokens) == 0) /* the weights' first reading */
+    if (counter_read(&profile->tally->replies.first_tokens) ==
+        0) /* exclude paging in the weights */
         seen[PRESSURE_MAJOR_FAULTS] = pressure.counts[PRESSURE_MAJOR_FAULTS];
     for (enum pressure_kind kind = 0; counting && kind < PRESSURE_COUNT; kind++) {
         if (pressure.counts[kind] > seen[kind])
             counter_add(&profile->tally->pressure[kind], pressure.counts[kind] - seen[kind]);
     }
     profile->seen_pressure = pressure;
-    profile->next_look = now + SYSTEM_LOOK_PERIOD;
+    profile->next_sample = now + SYSTEM_SAMPLE_PERIOD;
 }
 
 void profile_count_dispatch(const struct profile_zone *zone, size_t items, struct interval dispatch,
@@ -201,8 +204,8 @@ void profile_count_dispatch(const struct profile_zone *zone, size_t items, struc
     if (items > 1)
         counter_add(&tally_thread(tally, at.profile->shape, last_worker)->finished_last[at.phase],
                     1);
-    if (dispatch.ended >= at.profile->next_look && counter_read(&tally->replies.running) > 0)
-        look_at_system(at.profile, dispatch.ended, true);
+    if (dispatch.ended >= at.profile->next_sample && counter_read(&tally->replies.running) > 0)
+        sample_system(at.profile, dispatch.ended, true);
 }
 
 void profile_count_serial(const struct profile_zone *zone, uint64_t began)
@@ -231,7 +234,7 @@ void profile_begin_reply(struct profile *profile)
         uint64_t now = clock_nanoseconds();
         counters_copy(block_reply_start(profile), profile->tally, tally_size(profile->shape));
         counter_write(&block_reply_start(profile)->clock, now);
-        look_at_system(profile, now, false);
+        sample_system(profile, now, false);
         profile_resume(profile, PHASE_PREFILL);
     }
     counter_add(&replies->begun, 1);
@@ -241,8 +244,9 @@ void profile_begin_reply(struct profile *profile)
 void profile_end_reply(struct profile *profile)
 {
     struct reply_counters *replies = &profile->tally->replies;
+    assert(counter_read(&replies->running) > 0);
     uint64_t now = clock_nanoseconds();
-    look_at_system(profile, now, true);
+    sample_system(profile, now, true);
     counter_write(&replies->ended_at, now);
     counter_write(&replies->running, counter_read(&replies->running) - 1);
 }
@@ -261,14 +265,14 @@ void profile_count_reply_token(struct profile *profile, struct profile_token tok
     uint64_t latency = nanoseconds(token.latency);
     if (token.first) {
         if (counter_read(&tally->replies.first_tokens) == 0)
-            look_at_system(profile, clock_nanoseconds(), counter_read(&tally->replies.running) > 0);
+            sample_system(profile, clock_nanoseconds(), counter_read(&tally->replies.running) > 0);
         counter_add(&tally->replies.first_tokens, 1);
         counter_add(&tally->replies.first_token_latency, latency);
     } else {
         size_t place = counter_read(&tally->replies.later_tokens) % PROFILE_TOKEN_RING;
         counter_write(&profile->block->tokens[place],
                       (uint64_t)token.depth << 32 | size_min(latency / 1000, UINT32_MAX));
-        atomic_fetch_add(&tally->replies.later_tokens, 1); /* after the token, for any reader */
+        atomic_fetch_add(&tally->replies.later_tokens, 1); /* publishes the token to readers */
     }
     if (profile->shape.threads == 0) {
         counter_add(&tally->phases[token.first ? PHASE_PREFILL : PHASE_DECODE].elapsed, latency);

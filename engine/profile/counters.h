@@ -28,25 +28,25 @@ struct profile_zone {
 struct profile *profile_create(size_t threads, size_t layers);
 
 /* For a draft model's forward pass: all its time goes to OP_DRAFT of `main`, and its tokens are
- * not counted. It is of no other use, and must be destroyed first. */
+ * not counted. Destroy it before `main`. */
 struct profile *profile_create_drafting(struct profile *main);
 void profile_destroy(struct profile *profile);
 
-/* Once, before any reader looks. From then on, other processes can attach to it. */
+/* Call it once, before any reader starts. From then on, other processes can attach to it. */
 void profile_publish(struct profile *profile, const struct profile_setup *setup);
 const struct profile_setup *profile_setup(const struct profile *profile);
 
-/* By any one thread. */
+/* Any single thread may call it. */
 void profile_set_ceilings(struct profile *profile, struct profile_ceilings ceilings);
 
-/* Before the first request. The trace must outlive the profile's writers. */
+/* Call it before the first request. The trace must outlive the profile's writers. */
 void profile_set_trace(struct profile *profile, struct trace *trace);
 
-/* By each worker before its share, so that counting it afterwards does not wait for memory: a pass
- * over the weights has pushed the zone's counters out of every cache. */
+/* Prefetches the zone's counters, which a pass over the weights has evicted from the CPU caches.
+ * Each worker calls it before its share of a dispatch. */
 void profile_prepare(const struct profile_zone *zone, size_t worker);
 
-/* By each worker, for its share of a dispatch and the nanoseconds of spinning before it. */
+/* Each worker calls it for its share of a dispatch and the nanoseconds of spinning before it. */
 void profile_count_work(const struct profile_zone *zone, size_t worker, struct interval work,
                         uint64_t spin, int cpu);
 
@@ -56,7 +56,7 @@ void profile_count_dispatch(const struct profile_zone *zone, size_t items, struc
 void profile_resume(struct profile *profile, enum profile_phase phase);
 void profile_count_tokens(struct profile *profile, enum profile_phase phase, size_t tokens);
 
-/* For what the dispatching thread has done by itself since the clock read `began`. */
+/* Counts serial work of the dispatching thread, from `began` until now. */
 void profile_count_serial(const struct profile_zone *zone, uint64_t began);
 
 /* Replies may overlap, and then count as one "last reply". The first resumes the clock. */
@@ -70,12 +70,12 @@ struct profile_token {
     bool first;     /* of its reply */
 };
 
-/* Without threads, these and the prompts also make up the phases' tokens and times. */
+/* For a server, which has no dispatches, this and profile_count_prompt fill in the phases. */
 void profile_count_reply_token(struct profile *profile, struct profile_token token);
 
-/* After a pass that checked drafts. Those refused are taken off the decoded tokens. `saved` is the
- * seconds that plain decoding would have needed more, and may be negative. */
+/* Counts a pass that verified draft tokens. Rejected ones are subtracted from the decoded tokens.
+ * `saved` is in seconds against plain decoding, and may be negative. */
 void profile_count_drafts(struct profile *profile, size_t drafted, size_t accepted, double saved);
 
-/* Of keys and values, in all sequences. */
+/* The KV cache's bytes in use, over all sequences. */
 void profile_set_cache_use(struct profile *profile, size_t bytes);

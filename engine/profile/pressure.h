@@ -1,14 +1,14 @@
-/* What the system says about holding this process back. Each count only grows, and is zero where
- * the system does not keep it. */
+/* System statistics that explain a slow run: throttling, steal time, paging and queueing. Each
+ * count only grows, and is zero where the system does not keep it. */
 #pragma once
 
 #include <stdint.h>
 
 enum pressure_kind {
     PRESSURE_THROTTLED,    /* nanoseconds for which a control group's quota stopped it */
-    PRESSURE_STOLEN_TICKS, /* that a hypervisor gave to other machines, */
-    PRESSURE_BUSY_TICKS,   /* of all those in which a CPU had work */
-    PRESSURE_MAJOR_FAULTS, /* pages that it had to wait for the disk for */
+    PRESSURE_STOLEN_TICKS, /* ticks that a hypervisor gave to other machines */
+    PRESSURE_BUSY_TICKS,   /* ticks in which a CPU had work, stolen ones included */
+    PRESSURE_MAJOR_FAULTS, /* page faults that waited for the disk */
     PRESSURE_SWAP_INS,     /* pages that the whole machine read back from swap */
     PRESSURE_COUNT,
 };
@@ -24,7 +24,7 @@ struct pressure pressure_read(const char *proc, const char *groups);
 struct thread_pressure {
     uint64_t preemptions;
     uint64_t queued; /* nanoseconds ready to run, with no CPU free */
-    unsigned node;   /* of memory, where it runs now */
+    unsigned node;   /* the NUMA node that it runs on */
 };
 
 struct thread_pressure pressure_read_thread(void);

@@ -1,5 +1,5 @@
-/* What a profile was taken on. It is plain data, since it is shared with other processes. All its
- * text is untrusted, and is empty where it is not known, as a number is zero. */
+/* The model, machine and build that a profile describes. It is plain data, since it is shared with
+ * other processes. Its text is untrusted. An unknown value is empty or zero. */
 #pragma once
 
 #include <stdint.h>

@@ -89,8 +89,8 @@ struct profile_state profile_state(const struct profile *profile)
 }
 
 /* `word` is in the tally of the window's end. A snapshot that was taken while the engine wrote may
- * be a little out of step with itself, so growth is never less than zero. */
-static uint64_t growth(struct profile_window window, const counter *word)
+ * be slightly inconsistent, so the difference is clamped at zero. */
+static uint64_t delta(struct profile_window window, const counter *word)
 {
     size_t offset = (size_t)((const char *)word - (const char *)window.to->tally);
     uint64_t before =
@@ -98,9 +98,9 @@ static uint64_t growth(struct profile_window window, const counter *word)
     return counter_read(word) - size_min(before, counter_read(word));
 }
 
-static double growth_seconds(struct profile_window window, const counter *word)
+static double delta_seconds(struct profile_window window, const counter *word)
 {
-    return (double)growth(window, word) * 1e-9;
+    return (double)delta(window, word) * 1e-9;
 }
 
 _Static_assert(QUANT_TYPE_LIMIT <= 64, "a zone has one bit for each format");
@@ -120,11 +120,11 @@ static const struct thread_counters *thread_at(struct profile_window window, siz
 static double zone_work(struct profile_window window, const struct zone_counters *zone,
                         size_t thread)
 {
-    uint64_t elapsed = growth(window, &zone->elapsed);
+    uint64_t elapsed = delta(window, &zone->elapsed);
     if (elapsed == 0)
         return 0;
     const counter *work = &thread_at(window, thread)->work[zone - window.to->tally->zones];
-    return (double)size_min(growth(window, work), elapsed) * 1e-9;
+    return (double)size_min(delta(window, work), elapsed) * 1e-9;
 }
 
 static double op_work(struct profile_window window, enum profile_phase phase, enum profile_op op,
@@ -143,22 +143,22 @@ struct thread_row profile_thread(struct profile_window window, enum profile_phas
     struct thread_row row = {
         .cpu = (int)(counter_read(&own->cpu_plus_one) & INT32_MAX) - 1,
         .node = counter_read(&own->node),
-        .queued_seconds = growth_seconds(window, &own->phases[phase].queued),
-        .migrations = growth(window, &own->phases[phase].migrations),
-        .preemptions = growth(window, &own->phases[phase].preemptions),
+        .queued_seconds = delta_seconds(window, &own->phases[phase].queued),
+        .migrations = delta(window, &own->phases[phase].migrations),
+        .preemptions = delta(window, &own->phases[phase].preemptions),
     };
     for (enum profile_op op = 0; op < OP_COUNT; op++)
         row.work_seconds += op_work(window, phase, op, thread);
-    double seconds = growth_seconds(window, &window.to->tally->phases[phase].elapsed);
+    double seconds = delta_seconds(window, &window.to->tally->phases[phase].elapsed);
     row.queued_seconds = fmin(row.queued_seconds, seconds);
     row.wait_seconds = fmax(seconds - row.work_seconds, 0);
-    row.spin_seconds = fmin(growth_seconds(window, &own->phases[phase].spin), row.wait_seconds);
+    row.spin_seconds = fmin(delta_seconds(window, &own->phases[phase].spin), row.wait_seconds);
     row.sleep_seconds = row.wait_seconds - row.spin_seconds;
 
     double shared = 0;
     for (size_t other = 0; other < window.to->shape.threads; other++)
-        shared += (double)growth(window, &thread_at(window, other)->finished_last[phase]);
-    row.finished_last = ratio((double)growth(window, &own->finished_last[phase]), shared);
+        shared += (double)delta(window, &thread_at(window, other)->finished_last[phase]);
+    row.finished_last = ratio((double)delta(window, &own->finished_last[phase]), shared);
     return row;
 }
 
@@ -214,12 +214,12 @@ static struct kernel_row op_row(struct profile_window window, enum profile_phase
     uint64_t formats = 0;
     for (size_t layer = 0; layer < window.to->shape.layers; layer++) {
         const struct zone_counters *zone = zone_at(window, phase, layer, op);
-        row.calls += growth(window, &zone->calls);
-        row.items += growth(window, &zone->items);
-        row.bytes += growth(window, &zone->bytes);
-        row.operations += growth(window, &zone->operations);
-        elapsed += growth_seconds(window, &zone->elapsed);
-        blas_elapsed += growth_seconds(window, &zone->blas_elapsed);
+        row.calls += delta(window, &zone->calls);
+        row.items += delta(window, &zone->items);
+        row.bytes += delta(window, &zone->bytes);
+        row.operations += delta(window, &zone->operations);
+        elapsed += delta_seconds(window, &zone->elapsed);
+        blas_elapsed += delta_seconds(window, &zone->blas_elapsed);
         formats |= counter_read(&zone->formats);
     }
     if (row.calls == 0)
@@ -244,8 +244,8 @@ static double affinity_stability(struct profile_window window, enum profile_phas
     uint64_t dispatches = 0;
     uint64_t migrations = 0;
     for (size_t thread = 0; thread < window.to->shape.threads; thread++) {
-        dispatches += growth(window, &thread_at(window, thread)->phases[phase].dispatches);
-        migrations += growth(window, &thread_at(window, thread)->phases[phase].migrations);
+        dispatches += delta(window, &thread_at(window, thread)->phases[phase].dispatches);
+        migrations += delta(window, &thread_at(window, thread)->phases[phase].migrations);
     }
     return migrations < dispatches ? 1 - (double)migrations / (double)dispatches : 0;
 }
@@ -253,18 +253,18 @@ static double affinity_stability(struct profile_window window, enum profile_phas
 static uint64_t kept_tokens(struct profile_window window, enum profile_phase phase)
 {
     const struct tally *tally = window.to->tally;
-    uint64_t tokens = growth(window, &tally->phases[phase].tokens);
+    uint64_t tokens = delta(window, &tally->phases[phase].tokens);
     if (phase != PHASE_DECODE)
         return tokens;
-    tokens += growth(window, &tally->replies.accepted);
-    return tokens - size_min(growth(window, &tally->replies.drafted), tokens);
+    tokens += delta(window, &tally->replies.accepted);
+    return tokens - size_min(delta(window, &tally->replies.drafted), tokens);
 }
 
 struct phase_summary profile_summarize(struct profile_window window, enum profile_phase phase)
 {
     struct phase_summary summary = {
         .tokens = kept_tokens(window, phase),
-        .seconds = growth_seconds(window, &window.to->tally->phases[phase].elapsed),
+        .seconds = delta_seconds(window, &window.to->tally->phases[phase].elapsed),
         .thread_count = window.to->shape.threads,
     };
     double working = 0;
@@ -307,7 +307,7 @@ static struct layer_row layer_row(struct profile_window window, enum profile_pha
     size_t threads = window.to->shape.threads;
     for (enum profile_op op = 0; op < OP_COUNT; op++) {
         const struct zone_counters *zone = zone_at(window, phase, layer, op);
-        double elapsed = growth_seconds(window, &zone->elapsed);
+        double elapsed = delta_seconds(window, &zone->elapsed);
         for (size_t thread = 0; elapsed > 0 && thread < threads; thread++)
             row.seconds[op] += zone_work(window, zone, thread) / (double)threads;
         row.wait_seconds += fmax(elapsed - row.seconds[op], 0);
@@ -338,7 +338,7 @@ static int fastest_first(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* By nearest rank. It reorders the tokens, of which there is at least one. */
+/* Percentiles by nearest rank. It reorders the tokens, of which there is at least one. */
 static struct latency latency_of(struct timed_token *tokens, size_t count)
 {
     qsort(tokens, count, sizeof *tokens, fastest_first);
@@ -358,7 +358,7 @@ static struct latency latency_of(struct timed_token *tokens, size_t count)
 static void fill_latencies(struct token_summary *summary, struct profile_window window)
 {
     const counter *added = &window.to->tally->replies.later_tokens;
-    size_t count = size_min(growth(window, added), PROFILE_TOKEN_RING);
+    size_t count = size_min(delta(window, added), PROFILE_TOKEN_RING);
     if (count == 0)
         return;
     struct timed_token tokens[PROFILE_TOKEN_RING];
@@ -394,8 +394,7 @@ static void fill_first_token(struct token_summary *summary, const struct phase_s
 {
     double *parts = summary->first_token_parts;
     double counted = 0;
-    for (const struct kernel_row *row = prefill->rows; row < prefill->rows + prefill->row_count;
-         row++) {
+    for (const struct kernel_row *row = prefill->rows; row < kernel_rows_end(prefill); row++) {
         if (row->op == OP_COUNT)
             continue;
         parts[part_of(row->op)] += row->seconds + row->wait_seconds;
@@ -411,24 +410,24 @@ static void fill_first_token(struct token_summary *summary, const struct phase_s
 static void fill_tokens(struct profile_view *view, struct profile_window window)
 {
     const struct reply_counters *replies = &window.to->tally->replies;
-    uint64_t first_tokens = growth(window, &replies->first_tokens);
+    uint64_t first_tokens = delta(window, &replies->first_tokens);
     struct token_summary *summary = &view->tokens;
     *summary = (struct token_summary){
-        .replies = growth(window, &replies->begun),
-        .prompt_tokens = growth(window, &replies->prompt_tokens),
-        .reused_tokens = growth(window, &replies->reused_tokens),
-        .reply_tokens = first_tokens + growth(window, &replies->later_tokens),
-        .drafted = growth(window, &replies->drafted),
-        .accepted = growth(window, &replies->accepted),
+        .replies = delta(window, &replies->begun),
+        .prompt_tokens = delta(window, &replies->prompt_tokens),
+        .reused_tokens = delta(window, &replies->reused_tokens),
+        .reply_tokens = first_tokens + delta(window, &replies->later_tokens),
+        .drafted = delta(window, &replies->drafted),
+        .accepted = delta(window, &replies->accepted),
         .cache_bytes = counter_read(&replies->cache_bytes),
     };
     double decoding = view->phases[PHASE_DECODE].seconds;
-    double saved = growth_seconds(window, &replies->drafting_saved) -
-                   growth_seconds(window, &replies->drafting_lost);
+    double saved = delta_seconds(window, &replies->drafting_saved) -
+                   delta_seconds(window, &replies->drafting_lost);
     if (summary->drafted > 0)
         summary->drafting_gain = ratio(fmax(decoding + saved, 0), decoding);
     fill_first_token(summary, &view->phases[PHASE_PREFILL],
-                     growth_seconds(window, &replies->first_token_latency), (double)first_tokens);
+                     delta_seconds(window, &replies->first_token_latency), (double)first_tokens);
     fill_latencies(summary, window);
 }
 
@@ -458,11 +457,11 @@ void profile_view_fill(struct profile_view *view, struct profile_window window)
             view->layers[phase][layer] = layer_row(window, phase, layer);
     }
     view->system = (struct system_summary){
-        .throttled_seconds = growth_seconds(window, &tally->pressure[PRESSURE_THROTTLED]),
-        .steal_share = ratio((double)growth(window, &tally->pressure[PRESSURE_STOLEN_TICKS]),
-                             (double)growth(window, &tally->pressure[PRESSURE_BUSY_TICKS])),
-        .major_faults = growth(window, &tally->pressure[PRESSURE_MAJOR_FAULTS]),
-        .swap_ins = growth(window, &tally->pressure[PRESSURE_SWAP_INS]),
+        .throttled_seconds = delta_seconds(window, &tally->pressure[PRESSURE_THROTTLED]),
+        .steal_share = ratio((double)delta(window, &tally->pressure[PRESSURE_STOLEN_TICKS]),
+                             (double)delta(window, &tally->pressure[PRESSURE_BUSY_TICKS])),
+        .major_faults = delta(window, &tally->pressure[PRESSURE_MAJOR_FAULTS]),
+        .swap_ins = delta(window, &tally->pressure[PRESSURE_SWAP_INS]),
     };
     fill_tokens(view, window);
     profile_view_derive(view);

@@ -19,7 +19,7 @@ void profile_snapshot_take(struct profile_snapshot *snapshot, const struct profi
 void profile_snapshot_take_reply_start(struct profile_snapshot *snapshot,
                                        const struct profile *profile);
 
-/* A glance that costs next to nothing. While no reply runs, nothing else changes. */
+/* Cheap enough to poll. The other counters change only while a reply runs. */
 struct profile_state {
     uint64_t replies; /* begun so far */
     bool running;
@@ -46,10 +46,10 @@ enum profile_extent {
     PROFILE_WHOLE_RUN,
 };
 
-/* All the above in one call. Null when memory runs out. */
+/* Takes the snapshots and returns a new view. Null when memory runs out. */
 struct profile_view *profile_view_take(const struct profile *profile, enum profile_extent extent);
 
-/* Parts of a view. Of what is marked as derived, only `share` is filled in. */
+/* Parts of a view. Of the derived fields, only `share` is filled in. */
 struct phase_summary profile_summarize(struct profile_window window, enum profile_phase phase);
 struct thread_row profile_thread(struct profile_window window, enum profile_phase phase,
                                  size_t thread);

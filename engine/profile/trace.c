@@ -17,24 +17,20 @@ struct trace {
 struct trace *trace_create(size_t threads, size_t capacity)
 {
     struct trace *trace;
-    size_t size = sizeof *trace + threads * sizeof trace->tracks[0];
-    trace = aligned_alloc(CACHE_LINE, size);
+    size_t head = sizeof *trace + threads * sizeof trace->tracks[0];
+    trace = aligned_alloc(CACHE_LINE,
+                          size_round_up(head + capacity * sizeof *trace->events, CACHE_LINE));
     if (!trace)
         return NULL;
-    memset(trace, 0, size);
+    memset(trace, 0, head);
     trace->threads = threads;
     trace->share = capacity / size_max(threads, 1);
-    trace->events = calloc(capacity, sizeof *trace->events);
-    if (trace->events)
-        return trace;
-    free(trace);
-    return NULL;
+    trace->events = (void *)((char *)trace + head);
+    return trace;
 }
 
 void trace_destroy(struct trace *trace)
 {
-    if (trace)
-        free(trace->events);
     free(trace);
 }
 

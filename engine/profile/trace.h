@@ -1,4 +1,4 @@
-/* Each thread's latest stretches of work, in a fixed amount of memory. */
+/* Each thread's latest work intervals, in a fixed amount of memory. */
 #pragma once
 
 #include <stddef.h>
@@ -8,7 +8,7 @@ enum {
     TRACE_DEFAULT_CAPACITY = 1 << 19
 };
 
-/* By the clock, in nanoseconds. */
+/* On the monotonic clock, in nanoseconds. */
 struct interval {
     uint64_t began, ended;
 };
@@ -19,14 +19,14 @@ struct trace_event {
     uint8_t phase, op;
 };
 
-/* `capacity` is in events, shared out among the threads. Null when memory runs out. */
+/* `capacity` is in events, divided among the threads. Null when memory runs out. */
 struct trace *trace_create(size_t threads, size_t capacity);
 void trace_destroy(struct trace *trace);
 
-/* By the thread itself. Once its share is full, its oldest event is dropped. */
+/* Called by that thread. Once its share is full, its oldest event is dropped. */
 void trace_add(struct trace *trace, size_t thread, struct trace_event event);
 
-/* The rest are for when the threads have stopped. Event zero is the oldest that was kept. */
+/* Call these only after the threads have stopped. Event zero is the oldest that was kept. */
 size_t trace_threads(const struct trace *trace);
 size_t trace_kept(const struct trace *trace, size_t thread);
 size_t trace_dropped(const struct trace *trace, size_t thread);

@@ -8,11 +8,11 @@ enum profile_grouping {
     GROUP_BY_LAYER,
 };
 
-/* A role's time is its work. What a group has beyond its roles is their waiting at barriers, and
+/* An op's time is its work. What a group has beyond its ops is their waiting at barriers, and
  * what the phase has beyond its groups is "other". */
 struct profile_node {
     char name[24];
-    size_t depth; /* 0: the phase; 1: a block or layer; 2: a role */
+    size_t depth; /* 0: the phase; 1: a block or layer; 2: an op */
     double inclusive_seconds, exclusive_seconds;
 };
 

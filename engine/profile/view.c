@@ -7,7 +7,7 @@
 
 static const double MOST_OF_THE_GAIN = 0.8;
 
-/* A ceiling is beaten by a rate this many times as high, kept up for this long. */
+/* A ceiling is beaten by a rate this many times as high, sustained for this long. */
 static const double BEATING_FACTOR = 1.1;
 static const double BEATING_SECONDS = 0.05;
 
@@ -44,7 +44,7 @@ double profile_bandwidth(const struct profile_view *view)
     return (double)(view->fits_in_cache ? view->ceilings.cache_bytes : view->ceilings.memory_bytes);
 }
 
-/* Rates are over this. Over the work alone, they would be overstated whenever a thread sat out. */
+/* The denominator of rates. Work time alone would overstate them whenever a thread is idle. */
 static double wall_seconds(const struct kernel_row *row)
 {
     return row->seconds + row->wait_seconds;
@@ -111,7 +111,7 @@ static void derive_phase(struct phase_summary *summary, const struct profile_vie
     double operations = 0;
     summary->kernel_seconds = summary->blas_seconds = summary->rest_seconds = 0;
     summary->wait_seconds = summary->row_count ? 0 : summary->seconds;
-    for (struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count; row++) {
+    for (struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         row->share = ratio(row->seconds, summary->seconds);
         row->cumulative_share = covered += row->share;
         row->bytes_per_second = ratio((double)row->bytes, wall_seconds(row));
@@ -134,34 +134,24 @@ bool profile_reads_weights(const struct kernel_row *row)
            strcmp(profile_op_kernel(row->op), "multiply") == 0;
 }
 
-/* At best, the caches hold as much of each token's weights as they have room for. */
-static bool beats_memory(const struct profile_view *view)
-{
-    const struct phase_summary *decode = &view->phases[PHASE_DECODE];
-    double uncached =
-        -(double)decode->tokens * (double)(view->setup.l2_bytes + view->setup.l3_bytes);
-    double seconds = 0;
-    for (const struct kernel_row *row = decode->rows; row < decode->rows + decode->row_count;
-         row++) {
-        if (profile_reads_weights(row)) {
-            uncached += (double)row->bytes;
-            seconds += wall_seconds(row);
-        }
-    }
-    return seconds >= BEATING_SECONDS &&
-           ratio(uncached / seconds, (double)view->ceilings.memory_bytes) > BEATING_FACTOR;
-}
-
-static bool beats_peak(const struct profile_view *view, enum profile_phase phase)
+/* Whether a kernel that reads weights exceeds a measured ceiling. For bandwidth, it assumes that
+ * the CPU caches hold as much of each token's weights as they have room for. */
+static bool beats_ceilings(const struct profile_view *view, enum profile_phase phase)
 {
     const struct phase_summary *summary = &view->phases[phase];
-    for (const struct kernel_row *row = summary->rows; row < summary->rows + summary->row_count;
-         row++) {
-        if (profile_reads_weights(row) && wall_seconds(row) >= BEATING_SECONDS &&
-            of_peak(row, &view->ceilings) > BEATING_FACTOR)
+    double uncached =
+        -(double)summary->tokens * (double)(view->setup.l2_bytes + view->setup.l3_bytes);
+    double seconds = 0;
+    for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
+        if (!profile_reads_weights(row))
+            continue;
+        if (wall_seconds(row) >= BEATING_SECONDS && of_peak(row, &view->ceilings) > BEATING_FACTOR)
             return true;
+        uncached += (double)row->bytes;
+        seconds += wall_seconds(row);
     }
-    return false;
+    return phase == PHASE_DECODE && seconds >= BEATING_SECONDS &&
+           ratio(uncached / seconds, (double)view->ceilings.memory_bytes) > BEATING_FACTOR;
 }
 
 void profile_view_derive(struct profile_view *view)
@@ -175,7 +165,7 @@ void profile_view_derive(struct profile_view *view)
         view->profiled_seconds += view->phases[phase].seconds;
     }
     view->beats_ceilings =
-        beats_memory(view) || beats_peak(view, PHASE_PREFILL) || beats_peak(view, PHASE_DECODE);
+        beats_ceilings(view, PHASE_PREFILL) || beats_ceilings(view, PHASE_DECODE);
     for (enum profile_phase phase = 0; view->beats_ceilings && phase < PHASE_COUNT; phase++) {
         view->phases[phase].speedup_at_roof = 0;
         view->phases[phase].kernels_for_most_gain = 0;

@@ -1,6 +1,7 @@
 /* A profile over a window of time, as plain data. It is made from two snapshots or read from a
- * file, and is all that the panel, the tables and the reports draw on. Times are in seconds, and
- * ratios run from 0 to 1. vitro-performance(7) gives each formula. Zero means "not known". */
+ * file, and is the only input of the panel, the tables and the reports. Times are in seconds, and
+ * ratios run from 0 to 1. vitro-performance(7) gives each formula. An unknown value is zero. Where
+ * zero is a valid measurement, a field that a file lacks is NAN or PROFILE_UNKNOWN. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,11 +10,12 @@
 #include "engine/profile/setup.h"
 #include "engine/profile/zones.h"
 
+#define PROFILE_UNKNOWN UINT64_MAX
 #define PROFILE_WAIT "wait"
 #define PROFILE_OTHER "other"
 
 enum roof {
-    ROOF_NONE, /* it does no arithmetic to speak of, or the ceilings are not known */
+    ROOF_NONE, /* it counts no operations, or the ceilings are not known */
     ROOF_MEMORY,
     ROOF_CACHE,
     ROOF_COMPUTE,
@@ -27,7 +29,7 @@ struct kernel_row {
     uint64_t vector_bits;
     uint64_t floats; /* 1 if it computes in floats, 0 if in integers */
     uint64_t calls;
-    uint64_t items; /* pieces of work that the calls were cut into */
+    uint64_t items; /* work items that the calls were split into */
     uint64_t bytes; /* of weights or cache read, computed from their sizes */
     uint64_t operations;
     double seconds;                                        /* its work, averaged over all threads */
@@ -39,9 +41,9 @@ struct kernel_row {
     /* Derived. */
     double share, cumulative_share;                 /* of the phase's seconds */
     double bytes_per_second, operations_per_second; /* over its work and its waiting */
-    double intensity;                               /* operations for each byte */
+    double intensity;                               /* operations per byte */
     enum roof roof;
-    double of_roof; /* may pass 1, where a cache helps */
+    double of_roof; /* may exceed 1 where a cache helps */
 };
 
 struct thread_row {
@@ -69,7 +71,7 @@ enum {
 struct phase_summary {
     uint64_t tokens; /* of finished batches, while the times include the running one */
     double seconds;
-    /* The roles that ran, longest first, then "wait" and "other". They add up to `seconds`. */
+    /* The ops that ran, longest first, then "wait" and "other". They add up to `seconds`. */
     struct kernel_row rows[PROFILE_ROW_MAX];
     size_t row_count;
     size_t thread_count;
@@ -77,7 +79,7 @@ struct phase_summary {
     double activity_ratio;
     double affinity_stability;        /* the share of dispatches run on the previous one's CPU */
     double speedup_perfect_threading; /* if no thread ever waited */
-    double speedup_perfect_balance;   /* if each role's work were spread evenly */
+    double speedup_perfect_balance;   /* if each op's work were spread evenly */
 
     /* Derived. The four categories add up to `seconds`. */
     double tokens_per_second;
@@ -86,6 +88,11 @@ struct phase_summary {
     double speedup_at_roof;         /* if every kernel reached its roof */
     uint64_t kernels_for_most_gain; /* how few of them give 80% of that */
 };
+
+static inline const struct kernel_row *kernel_rows_end(const struct phase_summary *summary)
+{
+    return summary->rows + summary->row_count;
+}
 
 enum first_token_part {
     FIRST_TOKENIZE,
@@ -113,16 +120,16 @@ struct token_summary {
     double first_token_seconds; /* the mean over replies, as are its parts */
     double first_token_parts[FIRST_PART_COUNT];
     struct latency latency; /* between tokens; of the window's last 4096 at most */
-    struct latency bands[PROFILE_DEPTH_BANDS]; /* the same, cut up by rising depth */
+    struct latency bands[PROFILE_DEPTH_BANDS]; /* the same, by context depth */
     size_t band_count;
     float recent[PROFILE_RECENT_TOKENS]; /* the last latencies, oldest first; not kept in files */
     size_t recent_count;
     uint64_t drafted, accepted;
-    double drafting_gain; /* the speed of decoding over what it would have been without */
+    double drafting_gain; /* decode speed over the estimated speed without drafting */
     uint64_t cache_bytes; /* in use at the window's end */
 };
 
-/* What the system did to the process while replies ran. */
+/* Interference from the system while replies ran. */
 struct system_summary {
     double throttled_seconds; /* added over CPUs */
     double steal_share;
@@ -134,7 +141,7 @@ struct profile_view {
     struct profile_setup setup;
     struct profile_ceilings ceilings;
     double total_seconds;     /* of the window, idle time included */
-    bool running;             /* a reply was, at the window's end */
+    bool running;             /* a reply was running at the window's end */
     enum profile_phase phase; /* the latest to run */
     struct phase_summary phases[PHASE_COUNT];
     struct thread_row *threads[PHASE_COUNT]; /* setup.threads of each */
@@ -166,7 +173,7 @@ void profile_view_destroy(struct profile_view *view);
 /* Fills in all that is marked as derived, from the rest. */
 void profile_view_derive(struct profile_view *view);
 
-/* Whether it is one of the products with the model's own weights. */
+/* Whether it is a matmul with the main model's weights. */
 bool profile_reads_weights(const struct kernel_row *row);
 
 /* Null if the phase has no row of this name. */

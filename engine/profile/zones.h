@@ -7,8 +7,8 @@ enum profile_phase {
     PHASE_COUNT,
 };
 
-/* Each with the block that it belongs to, whose roles are neighbours here, and the entry of the
- * kernels' table that does its work, if any. */
+/* Each op's constant, name, block and kernel, if it has one. The ops of a block must be adjacent.
+ */
 #define PROFILE_OPS(X)                                           \
     X(OP_TOKENIZE, "tokenize", "input", "")                      \
     X(OP_RESTORE, "restore", "input", "")                        \

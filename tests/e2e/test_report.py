@@ -85,6 +85,16 @@ class Report(VitroTest):
         self.assertAlmostEqual(float(speed) * decode["seconds"], decode["tokens"], places=5)
         self.assertRegex(self.output("report", RELEASED), r"\n  attention +\d")
 
+    def test_an_absent_figure_is_unknown_and_a_zero_is_shown(self):
+        stored = json.loads(PRESENT.read_text())
+        thread = stored["phases"]["decode"]["threads"][0]
+        del thread["migrations"], thread["queued_seconds"]
+        thread["preemptions"] = 0
+        figures = self.figures(self.write("p.json", json.dumps(stored)))
+        shown = {key[3]: row for key, row in figures.items() if key[1:3] == ("decode", "thread 0")}
+        self.assertEqual(shown["preemptions"]["value"], "0")
+        self.assertFalse(shown.keys() & {"migrations", "queued_share"})
+
     def test_a_detailed_file_opens_with_the_figures_that_it_was_written_with(self):
         stored, figures = json.loads(PRESENT.read_text()), self.figures(PRESENT)
 

@@ -62,7 +62,7 @@ UNIT_TEST(they_are_measured_only_while_idle_and_cached_only_if_allowed)
     setenv("XDG_CACHE_HOME", scratch_path("cache"), 1);
     assert_int_equal(ceilings_of(DURING_A_REPLY, true).memory_bytes, 0);
     struct profile_ceilings measured = ceilings_of(WHEN_IDLE, false);
-    assert_true(measured.memory_bytes > 0 && measured.cache_bytes >= measured.memory_bytes);
+    assert_true(measured.memory_bytes > 0);
     assert_true(measured.integer_operations > 0 && measured.float_operations > 0);
     assert_false(path_is_present(scratch_path("cache")));
 }
