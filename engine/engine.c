@@ -182,7 +182,7 @@ void engine_close(struct engine *engine)
         pthread_join(engine->thread, NULL);
     }
     for (size_t i = 0; i < engine->task_count; i++)
-        free(engine->tasks[i]);
+        task_destroy(engine->tasks[i]);
     if (engine->backend)
         engine->backend->methods->close(engine->backend);
     if (engine->engine_wakeup >= 0)
@@ -240,7 +240,7 @@ static size_t find_task(const struct engine *engine, uint64_t id)
 static void remove_task(struct engine *engine, size_t index)
 {
     assert(index < engine->task_count);
-    free(engine->tasks[index]);
+    task_destroy(engine->tasks[index]);
     engine->sent_count -= index < engine->sent_count;
     for (engine->task_count--; index < engine->task_count; index++)
         engine->tasks[index] = engine->tasks[index + 1];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/base/buffer.h"
+#include "engine/chat/reply_layout.h"
 #include "ui/help.h"
 
 struct profile;
@@ -151,10 +152,10 @@ struct display_wait {
 struct display;
 
 struct display_methods {
-    /* Entries are numbered from zero. `extend` adds to the latest reply; `rewind` keeps the first
-     * `count` entries, where the medium allows it. */
+    /* Entries are numbered from zero. `extend` adds a typed piece to the latest reply; `rewind`
+     * keeps the first `count` entries, where the medium allows it. */
     void (*add)(struct display *, enum entry_kind, const char *text);
-    void (*extend)(struct display *, const char *text);
+    void (*extend)(struct display *, enum delta_kind, struct span text);
     void (*rewind)(struct display *, size_t count);
 
     void (*set_status)(struct display *, const struct display_status *);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "engine/base/text.h"
-#include "engine/base/thinking.h"
 
 static const enum style text_styles[] = {
     [ENTRY_NOTE] = STYLE_TERM, [ENTRY_WARNING] = STYLE_NOTICE, [ENTRY_ERROR] = STYLE_ERROR};
@@ -15,9 +14,9 @@ void transcript_free(struct transcript *transcript)
     free(transcript->entries);
 }
 
-static void append_text(struct transcript *transcript, size_t entry, const char *text)
+static void append_text(struct transcript *transcript, size_t entry, struct span text)
 {
-    text_append_printable(&transcript->entries[entry].text, span_of(text));
+    text_append_printable(&transcript->entries[entry].text, text);
     transcript->failed |= transcript->entries[entry].text.failed;
     transcript->laid_out = size_min(transcript->laid_out, entry);
 }
@@ -33,7 +32,7 @@ void transcript_add(struct transcript *transcript, enum entry_kind kind, const c
     transcript->entries = entries;
     entries[transcript->entry_count] =
         (struct transcript_entry){.kind = kind, .first_row = transcript->row_count};
-    append_text(transcript, transcript->entry_count++, text);
+    append_text(transcript, transcript->entry_count++, span_of(text));
 }
 
 size_t transcript_latest_reply(const struct transcript *transcript)
@@ -52,13 +51,15 @@ size_t transcript_latest_fork(const struct transcript *transcript)
     return entry;
 }
 
-void transcript_extend_reply(struct transcript *transcript, const char *text)
+void transcript_extend_reply(struct transcript *transcript, enum delta_kind kind, struct span text)
 {
-    size_t entry = transcript_latest_reply(transcript);
-    if (entry == TRANSCRIPT_NONE)
-        transcript_add(transcript, ENTRY_REPLY, text);
-    else
-        append_text(transcript, entry, text);
+    size_t index = transcript_latest_reply(transcript);
+    if (index == TRANSCRIPT_NONE) /* memory ran out when it was added */
+        return;
+    struct transcript_entry *entry = &transcript->entries[index];
+    size_t start = entry->text.size;
+    append_text(transcript, index, text);
+    reply_layout_add(&entry->layout, kind, start, entry->text.size);
 }
 
 void transcript_mark(struct transcript *transcript, size_t entry, struct entry_marks marks)
@@ -96,14 +97,14 @@ static size_t count_words(struct span text)
     return count;
 }
 
-static void lay_out_reasoning(struct transcript_entry *entry, struct reply_parts parts,
-                              struct transcript_format format)
+static void lay_out_reasoning(struct transcript_entry *entry, struct transcript_format format)
 {
     char summary[64] = "";
-    struct span text = parts.thinking;
+    struct span text = reply_reasoning(buffer_text(&entry->text), entry->layout);
     if (format.reasoning == REASONING_HIDDEN) {
-        text = span_of(parts.thinking_open ? "thinking" : "");
-    } else if (format.reasoning == REASONING_FOLDED && !parts.thinking_open && text.size > 0) {
+        text = span_of(entry->layout.reasoning_open ? "thinking" : "");
+    } else if (format.reasoning == REASONING_FOLDED && !entry->layout.reasoning_open &&
+               text.size > 0) {
         size_t words = count_words(text);
         snprintf(summary, sizeof summary, "thought in %zu word%s (Alt-H unfolds)", words,
                  plural(words));
@@ -114,17 +115,19 @@ static void lay_out_reasoning(struct transcript_entry *entry, struct reply_parts
 
 static void lay_out_reply(struct transcript_entry *entry, struct transcript_format format)
 {
-    struct reply_parts parts = thinking_split(buffer_span(&entry->text));
-    bool has_reasoning = parts.answer.size < entry->text.size;
-    if (has_reasoning != entry->has_reasoning || parts.thinking_open != entry->reasoning_open)
+    size_t start = entry->layout.answer_start;
+    struct span answer = {buffer_text(&entry->text) + start, entry->text.size - start};
+    bool has_reasoning = start > 0;
+    if (has_reasoning != entry->has_reasoning ||
+        entry->layout.reasoning_open != entry->reasoning_open)
         reset_flows(entry);
     entry->has_reasoning = has_reasoning;
-    entry->reasoning_open = parts.thinking_open;
-    lay_out_reasoning(entry, parts, format);
+    entry->reasoning_open = entry->layout.reasoning_open;
+    lay_out_reasoning(entry, format);
     if (format.bare)
-        flow_update_plain(&entry->body, parts.answer, format.width, STYLE_TEXT);
+        flow_update_plain(&entry->body, answer, format.width, STYLE_TEXT);
     else
-        flow_update_markdown(&entry->body, parts.answer, format.width);
+        flow_update_markdown(&entry->body, answer, format.width);
 }
 
 static size_t reasoning_start(const struct transcript_entry *entry)

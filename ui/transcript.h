@@ -21,6 +21,7 @@ struct transcript_entry {
     enum entry_kind kind;
     struct entry_marks marks;
     struct buffer text;
+    struct reply_layout layout; /* of `text` */
     struct text_flow reasoning, body;
     bool reasoning_open, has_reasoning; /* when the flows were last updated */
     size_t first_row, row_count;
@@ -48,7 +49,7 @@ struct transcript {
 void transcript_free(struct transcript *transcript);
 
 void transcript_add(struct transcript *transcript, enum entry_kind kind, const char *text);
-void transcript_extend_reply(struct transcript *transcript, const char *text);
+void transcript_extend_reply(struct transcript *transcript, enum delta_kind kind, struct span text);
 void transcript_mark(struct transcript *transcript, size_t entry, struct entry_marks marks);
 void transcript_rewind(struct transcript *transcript, size_t entry_count);
 

@@ -49,10 +49,10 @@ void write_json(struct buffer *out, json_t *value, enum json_layout layout)
 
 static bool lost_output;
 
-void write_text(const char *text)
+void write_span(struct span text)
 {
     struct buffer printable = {0};
-    text_append_printable(&printable, span_of(text));
+    text_append_printable(&printable, text);
     lost_output |= !write_buffer(&printable, &(struct error){0});
     fflush(stdout);
 }
@@ -60,7 +60,7 @@ void write_text(const char *text)
 void write_text_and_free(struct buffer *text)
 {
     lost_output |= text->failed;
-    write_text(text->failed ? "" : buffer_text(text));
+    write_span(text->failed ? span_of("") : buffer_span(text));
     buffer_free(text);
 }
 

@@ -20,7 +20,7 @@ void write_json(struct buffer *out, json_t *value, enum json_layout layout);
 
 /* These write to standard output with control characters escaped, and flush it. write_finish
  * reports their failures. */
-void write_text(const char *text);
+void write_span(struct span text);
 void write_text_and_free(struct buffer *text);
 
 /* Writes `text` to standard output as it is, unless it is incomplete, and frees it. */

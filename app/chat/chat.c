@@ -56,9 +56,10 @@ static bool get_token(void *context, size_t entry, size_t index, struct display_
         index >= turn->token_count)
         return false;
     const struct reply_token *token = &turn->tokens[index];
-    size_t start = index > 0 ? size_min(token[-1].end, token->end) : 0;
+    size_t end = size_min(token->end, turn->reply.size);
+    size_t start = index > 0 ? size_min(token[-1].end, end) : 0;
     *shown = (struct display_token){
-        .completed = {buffer_text(&turn->reply) + start, token->end - start},
+        .completed = {buffer_text(&turn->reply) + start, end - start},
         .chosen = choice_of(&token->chosen),
         .alternative_count = token->alternatives,
         .latency = token->latency,

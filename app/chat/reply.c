@@ -10,6 +10,7 @@
 #include "app/options/generation_settings.h"
 #include "app/store/saved_caches.h"
 #include "app/store/store.h"
+#include "engine/chat/reply_parser.h"
 
 static struct turn *running_turn(const struct chat *chat)
 {
@@ -132,22 +133,24 @@ bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alter
     if (!by_ids)
         buffer_append_text(&fork->reply, picked.chosen.text);
     picked.end = fork->reply.size;
+    fork->layout = reply_parse(buffer_span(&fork->reply));
     for (size_t i = 0; i <= token; i++)
         fork->reply.failed |= !turn_add_token(fork, i < token ? &turn->tokens[i] : &picked);
     show_branch(chat, fork, ENTRY_QUESTION);
     return run(chat, seed_of(turn), by_ids, error);
 }
 
-/* The engine first echoes the forced beginning, which is not shown twice. The echo differs only if
- * that ended in a partial character. */
-static void take_text(struct chat *chat, const char *text)
+/* The engine first echoes the forced beginning, which is not shown twice. The echo's text differs
+ * only if that ended in a partial character, and its layout if it ended in a partial marker. */
+static void take_text(struct chat *chat, enum delta_kind kind, const char *text)
 {
     struct turn *turn = running_turn(chat);
+    struct reply_layout *layout = &chat->reply.layout;
     size_t at = chat->reply.received;
     size_t known = size_min(strlen(text), turn->reply.size - at);
-    chat->reply.received += strlen(text);
     if (memcmp(buffer_text(&turn->reply) + at, text, known) != 0) {
         buffer_truncate(&turn->reply, at);
+        turn->layout = *layout;
         for (size_t i = 0; i < turn->token_count; i++)
             turn->tokens[i].end = size_min(turn->tokens[i].end, at);
         known = 0;
@@ -155,11 +158,21 @@ static void take_text(struct chat *chat, const char *text)
         show_reply_again(chat);
         autosave_conversation(chat);
     }
+    chat->reply.received += known;
+    if (known > 0)
+        reply_layout_add(layout, kind, at, at + known);
     if (!text[known])
         return;
+    bool reparsed = layout->reasoning_end != turn->layout.reasoning_end ||
+                    layout->answer_start != turn->layout.answer_start;
     buffer_append_text(&turn->reply, text + known);
+    reply_layout_add(layout, kind, at + known, turn->reply.size);
     chat->reply.received = turn->reply.size;
-    chat->display->methods->extend(chat->display, text + known);
+    turn->layout = *layout;
+    if (reparsed && chat->display->interactive)
+        show_reply_again(chat);
+    else
+        chat->display->methods->extend(chat->display, kind, span_of(text + known));
     autosave_streamed_text(chat);
 }
 
@@ -168,14 +181,14 @@ static void take_token(struct chat *chat, const struct engine_event *event)
     struct running_reply *reply = &chat->reply;
     struct turn *turn = running_turn(chat);
     if (reply->echoed < reply->forced) {
-        turn->tokens[reply->echoed++].end = reply->received;
+        turn->tokens[reply->echoed++].end = reply->received + event->token.held;
         return;
     }
     struct reply_token token = {
         .chosen = event->token.chosen,
         .alternatives = event->token.alternatives,
         .latency = event->token.latency,
-        .end = reply->received,
+        .end = reply->received + event->token.held,
     };
     memcpy(token.likeliest, event->token.likeliest, sizeof token.likeliest);
     turn->reply.failed |= !turn_add_token(turn, &token);
@@ -303,7 +316,7 @@ bool reply_take_event(struct chat *chat, const struct engine_event *event)
         status->prefilled = event->prefilled;
         break;
     case EVENT_TEXT:
-        take_text(chat, event->text);
+        take_text(chat, event->delta, event->text);
         break;
     case EVENT_TOKEN:
         take_token(chat, event);

@@ -32,6 +32,7 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
         turn->token_count = 0;
     reply->forced = by_ids ? turn->token_count : 0;
     reply->echoed = reply->received = 0;
+    reply->layout = (struct reply_layout){0};
 
     struct engine_request request = reply->settings;
     request.date = conversation->date;
@@ -45,18 +46,18 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
         request.saved_cache = cache.text;
 
     int32_t *ids = copy_ids(turn, reply->forced);
-    struct message *messages =
-        conversation_messages(conversation, buffer_text(&chat->system), &request.message_count);
-    request.messages = messages;
+    struct message_list messages = conversation_messages(conversation, buffer_text(&chat->system));
+    request.messages = messages.items;
+    request.message_count = messages.count;
     request.forced = ids;
     request.forced_count = reply->forced;
     request.forced_text = !by_ids && turn->reply.size > 0 ? turn->reply.data : NULL;
-    bool whole = ids && messages && !turn->question.text.failed && !turn->reply.failed &&
+    bool whole = ids && !messages.failed && !turn->question.text.failed && !turn->reply.failed &&
                  !chat->system.failed;
     chat->request =
         whole || FAIL_MEMORY(error) ? engine_submit(chat_engine(chat), &request, error) : 0;
     free(ids);
-    free(messages);
+    message_list_free(&messages);
     return chat->request != 0;
 }
 
@@ -68,12 +69,13 @@ static bool fits(struct chat *chat, size_t kept, size_t room)
     turn->truncated_turns = turn->depth - kept;
     struct engine_request request = chat->reply.settings;
     request.date = chat->conversation.date;
-    struct message *messages = conversation_messages(
-        &chat->conversation, buffer_text(&chat->system), &request.message_count);
-    request.messages = messages;
+    struct message_list messages =
+        conversation_messages(&chat->conversation, buffer_text(&chat->system));
+    request.messages = messages.items;
+    request.message_count = messages.count;
     size_t count = 0;
-    bool counted = messages && engine_count_prompt(chat_engine(chat), &request, &count);
-    free(messages);
+    bool counted = !messages.failed && engine_count_prompt(chat_engine(chat), &request, &count);
+    message_list_free(&messages);
     return !counted || count + room <= engine_info(chat_engine(chat))->context;
 }
 

@@ -82,6 +82,21 @@ void show_marks(struct chat *chat, const struct turn *turn)
                 (struct action){.kind = ACTION_MARK, .entry = turn->entry + 1, .marks = marks});
 }
 
+static void add_reply(struct chat *chat, const struct turn *turn)
+{
+    const size_t ends[] = {
+        [DELTA_OPEN] = turn->layout.reasoning_start,
+        [DELTA_REASONING] = turn->layout.reasoning_end,
+        [DELTA_CLOSE] = turn->layout.answer_start,
+        [DELTA_ANSWER] = turn->reply.size,
+    };
+    add(chat, ENTRY_REPLY, "");
+    for (size_t kind = 0, start = 0; kind < COUNT_OF(ends); start = ends[kind++])
+        if (ends[kind] > start)
+            chat->display->methods->extend(
+                chat->display, kind, (struct span){turn->reply.data + start, ends[kind] - start});
+}
+
 static void show_turn(struct chat *chat, struct turn *turn, enum entry_kind as)
 {
     const struct question *question = &turn->question;
@@ -90,7 +105,7 @@ static void show_turn(struct chat *chat, struct turn *turn, enum entry_kind as)
         chat_say(chat, as, "[%s]\n%s", question->files.data, question_typed(question));
     else
         add(chat, as, buffer_text(&question->text));
-    add(chat, ENTRY_REPLY, buffer_text(&turn->reply));
+    add_reply(chat, turn);
     if (as == ENTRY_EARLIER_QUESTION)
         show_marks(chat, turn);
 }
@@ -111,7 +126,7 @@ void show_reply_again(struct chat *chat)
 {
     const struct turn *turn = conversation_last(&chat->conversation);
     show_rewind(chat, turn->entry + 1);
-    add(chat, ENTRY_REPLY, buffer_text(&turn->reply));
+    add_reply(chat, turn);
     show_marks(chat, turn);
 }
 

@@ -37,11 +37,12 @@ struct running_reply {
     bool is_new;               /* remove the turn if it is cancelled or fails before any text */
     bool was_typed;            /* so it consumes the attached files */
     bool stopping;
-    size_t truncated_turns; /* before this reply made room */
-    size_t received;        /* bytes, from the present request */
-    size_t forced, echoed;  /* tokens forced as the beginning, and those echoed so far */
-    size_t generated;       /* tokens, which count towards the limit */
-    size_t stored;          /* bytes */
+    size_t truncated_turns;     /* before this reply made room */
+    size_t received;            /* bytes, from the present request */
+    struct reply_layout layout; /* of those */
+    size_t forced, echoed;      /* tokens forced as the beginning, and those echoed so far */
+    size_t generated;           /* tokens, which count towards the limit */
+    size_t stored;              /* bytes */
     double stored_at;
 };
 

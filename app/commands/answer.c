@@ -73,7 +73,8 @@ static bool read_prompt(const struct options *options, struct buffer *prompt, st
 static uint64_t submit(const struct session *session, const struct options *options,
                        const char *prompt, struct error *error)
 {
-    const struct message messages[] = {{"system", buffer_text(&session->system)}, {"user", prompt}};
+    const struct message messages[] = {TEXT_MESSAGE("system", buffer_text(&session->system)),
+                                       TEXT_MESSAGE("user", prompt)};
     size_t first = session->system.size > 0 ? 0 : 1;
     struct engine_request request =
         generation_request(&options->generation, engine_info(session->engine));

@@ -165,15 +165,15 @@ static bool play_round(struct replay *replay, struct session *session, struct er
 
     bool headed = replay->as_text && options->replay.models.count > 1;
     if (headed) {
-        write_text(buffer_text(&round->model));
-        write_text(":\n");
+        write_span(buffer_span(&round->model));
+        write_span(span_of(":\n"));
     }
     double started = clock_seconds();
     bool played = play(replay, session, round, error);
     round->seconds = clock_seconds() - started;
     if (played && replay->as_text && !options->replay.watch)
         output_print_round(round);
-    write_text(headed ? "\n" : "");
+    write_span(span_of(headed ? "\n" : ""));
     return played;
 }
 

@@ -56,7 +56,7 @@ struct engine_request generation_request(const struct generation_settings *setti
         .seed = settings->seed,
         .max_tokens = settings->max_tokens,
         .thinking = settings->reasoning_budget == 0 ? THINKING_OFF : settings->reasoning,
-        .thinking_budget = settings->reasoning_budget > 0 ? (size_t)settings->reasoning_budget : 0,
+        .reasoning_budget = settings->reasoning_budget > 0 ? (size_t)settings->reasoning_budget : 0,
     };
 }
 

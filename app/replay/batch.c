@@ -27,17 +27,17 @@ struct replay_batch {
     bool switched; /* the last script may have left another model loaded */
 };
 
-static void print(struct replay_slot *slot, const char *text)
+static void print(struct replay_slot *slot, struct span text)
 {
-    if (!slot->prints || !*text)
+    if (!slot->prints || text.size == 0)
         return;
-    write_text(text);
-    slot->line_open = text[strlen(text) - 1] != '\n';
+    write_span(text);
+    slot->line_open = text.data[text.size - 1] != '\n';
 }
 
 static void end_line(struct replay_slot *slot)
 {
-    print(slot, slot->line_open ? "\n" : "");
+    print(slot, span_of(slot->line_open ? "\n" : ""));
 }
 
 static void add(struct display *display, enum entry_kind kind, const char *text)
@@ -46,14 +46,15 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     if (kind == ENTRY_ERROR)
         return;
     end_line(slot);
-    print(slot, kind == ENTRY_QUESTION || kind == ENTRY_EARLIER_QUESTION ? "\n> " : "");
-    print(slot, text);
+    print(slot, span_of(kind == ENTRY_QUESTION || kind == ENTRY_EARLIER_QUESTION ? "\n> " : ""));
+    print(slot, span_of(text));
     if (kind != ENTRY_REPLY)
         end_line(slot);
 }
 
-static void extend(struct display *display, const char *text)
+static void extend(struct display *display, enum delta_kind kind, struct span text)
 {
+    (void)kind;
     print((struct replay_slot *)display, text);
 }
 
@@ -89,7 +90,7 @@ static void finish_script(struct replay_batch *batch, struct replay_slot *slot)
     player_free(&slot->player);
     slot->busy = false;
     end_line(slot);
-    print(slot, "\n");
+    print(slot, span_of("\n"));
     if (batch->output != PRINT_NOTHING)
         output_print_result(result);
 }

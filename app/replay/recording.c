@@ -31,7 +31,7 @@ json_t *recording_create(const struct engine_info *model, const struct model_cho
 static json_t *settings_of(const struct engine_request *request, const char *system)
 {
     const struct sampling *sampling = &request->sampling;
-    long long budget = request->thinking_budget > 0 ? (long long)request->thinking_budget : -1;
+    long long budget = request->reasoning_budget > 0 ? (long long)request->reasoning_budget : -1;
     return json_pack(
         "{so so so so so so so ss so ss}", "seed", json_sprintf("%" PRIu64, request->seed), "temp",
         json_sprintf("%g", sampling->temperature), "top-k",

@@ -5,11 +5,12 @@
 
 #include "app/base/write.h"
 #include "engine/base/json_file.h"
+#include "engine/chat/reply_parser.h"
 
 #define FORMAT "vitro-chats"
 
 enum {
-    VERSION = 1,
+    VERSION = 2,
     MOST_TURNS = 100000, /* in one chat */
 };
 
@@ -69,6 +70,60 @@ bool chat_json_read_details(struct turn *turn, json_t *details, struct error *er
            FAIL_MEMORY(error);
 }
 
+json_t *chat_json_messages(const struct turn *turn)
+{
+    struct span reasoning = turn_reasoning(turn);
+    json_t *reply =
+        json_pack("{ss so}", "role", "assistant", "content", json_of_text(turn_answer(turn)));
+    if (reasoning.size > 0 &&
+        json_object_set_new(reply, "reasoning_content", json_of_span(reasoning)) != 0) {
+        json_decref(reply);
+        return NULL;
+    }
+    return json_with_item(messages_to_json(turn->steps.items, turn->steps.count, MESSAGES_FOR_API),
+                          reply);
+}
+
+/* Control tokens or a server's fields may have split the reply otherwise than its text alone does.
+ * A message that is no part of the text is out of date, since the reply has been edited. */
+static void locate_parts(struct turn *turn, const json_t *message)
+{
+    struct span text = buffer_span(&turn->reply);
+    const char *reasoning = json_text_field(message, "reasoning_content");
+    const char *answer = json_text_field(message, "content");
+    size_t answer_start = text.size - size_min(strlen(answer), text.size);
+    const char *found = memmem(text.data, answer_start, reasoning, strlen(reasoning));
+    if (!found || strcmp(text.data + answer_start, answer) != 0 ||
+        (span_equals(turn_reasoning(turn), reasoning) && turn->layout.answer_start == answer_start))
+        return;
+    size_t start = (size_t)(found - text.data), end = start + strlen(reasoning);
+    if (reply_is_markup((struct span){text.data, start}) &&
+        reply_is_markup((struct span){text.data + end, answer_start - end}))
+        turn->layout = (struct reply_layout){start, end, answer_start,
+                                             end > 0 && text_is_blank(text.data + end)};
+}
+
+bool chat_json_read_messages(struct turn *turn, const json_t *messages, struct error *error)
+{
+    struct message_list *steps = &turn->steps;
+    turn->layout = reply_parse(buffer_span(&turn->reply));
+    if (!messages)
+        return true;
+    if (!message_list_read(steps, messages, error))
+        return false;
+    for (size_t i = 0; i < steps->count; i++)
+        if (!message_is_from(&steps->items[i], "assistant") &&
+            !message_is_from(&steps->items[i], "tool"))
+            return FAIL(error, "message %zu has a role other than assistant or tool", i + 1);
+    const json_t *last = json_array_get(messages, steps->count - 1);
+    if (strcmp(json_text_field(last, "role"), "assistant") != 0 ||
+        json_array_size(json_field(last, "tool_calls")) > 0)
+        return FAIL(error, "\"messages\" must end with the assistant's reply, which calls no tool");
+    locate_parts(turn, last);
+    message_list_remove_last(steps);
+    return true;
+}
+
 static json_t *chat_json_choice(const struct engine_token *choice)
 {
     double probability = choice->probability >= 0 ? choice->probability : -1;
@@ -92,8 +147,9 @@ json_t *chat_json_tokens(const struct turn *turn)
     json_t *tokens = json_array();
     for (size_t i = 0; i < turn->token_count; i++) {
         const struct reply_token *token = &turn->tokens[i];
-        json_t *json = json_pack("[Ifo]", (json_int_t)token->end, token->latency,
-                                 chat_json_choice(&token->chosen));
+        size_t end = size_min(token->end, turn->reply.size); /* the parser may hold text back */
+        json_t *json =
+            json_pack("[Ifo]", (json_int_t)end, token->latency, chat_json_choice(&token->chosen));
         for (size_t j = 0; j < token->alternatives; j++)
             json = json_with_item(json, chat_json_choice(&token->likeliest[j]));
         tokens = json_with_item(tokens, json);
@@ -150,10 +206,11 @@ static bool read_link(const struct conversation *conversation, const json_t *obj
 
 static json_t *chat_json_turn(const struct turn *turn)
 {
-    json_t *json = json_pack("{so so so so}", "parent", chat_json_link(turn->parent), "question",
-                             json_of_text(buffer_text(&turn->question.text)), "reply",
-                             json_of_text(buffer_text(&turn->reply)), "fork_source",
-                             chat_json_link(turn->fork.source));
+    json_t *json =
+        json_pack("{so so so so so}", "parent", chat_json_link(turn->parent), "question",
+                  json_of_text(buffer_text(&turn->question.text)), "reply",
+                  json_of_text(buffer_text(&turn->reply)), "messages", chat_json_messages(turn),
+                  "fork_source", chat_json_link(turn->fork.source));
     if (json_object_update_new(json, chat_json_details(turn)) == 0 &&
         json_object_set_new(json, "tokens", chat_json_tokens(turn)) == 0)
         return json;
@@ -181,6 +238,7 @@ static bool read_turn(struct conversation *conversation, json_t *json, struct er
     buffer_append_text(&turn->question.text, question);
     buffer_append_text(&turn->reply, reply);
     return chat_json_read_details(turn, json, error) &&
+           chat_json_read_messages(turn, json_field(json, "messages"), error) &&
            chat_json_read_tokens(turn, json_field(json, "tokens"), error);
 }
 

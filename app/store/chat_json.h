@@ -8,6 +8,11 @@
 json_t *chat_json_details(const struct turn *turn);
 bool chat_json_read_details(struct turn *turn, json_t *details, struct error *error);
 
+/* The assistant and tool messages, of which the last is the reply. Read them after the reply.
+ * `messages` is null in version 1, whose reply is then parsed for its reasoning. */
+json_t *chat_json_messages(const struct turn *turn);
+bool chat_json_read_messages(struct turn *turn, const json_t *messages, struct error *error);
+
 /* Read them after the reply. */
 json_t *chat_json_tokens(const struct turn *turn);
 bool chat_json_read_tokens(struct turn *turn, const json_t *tokens, struct error *error);

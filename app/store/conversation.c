@@ -4,7 +4,6 @@
 
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
-#include "engine/base/thinking.h"
 
 enum {
     TITLE_CHARACTERS = 60
@@ -51,11 +50,6 @@ bool turn_add_token(struct turn *turn, const struct reply_token *token)
     turn->tokens = tokens;
     tokens[turn->token_count++] = *token;
     return true;
-}
-
-const char *turn_answer(const struct turn *turn)
-{
-    return thinking_split(buffer_span(&turn->reply)).answer.data;
 }
 
 const char *turn_setting(const struct turn *turn, const char *name)
@@ -116,6 +110,7 @@ void conversation_remove_newest(struct conversation *conversation)
     if (siblings->visited == turn)
         siblings->visited = NULL;
     question_free(&turn->question);
+    message_list_free(&turn->steps);
     buffer_free(&turn->reply);
     json_decref(turn->settings);
     free(turn->tokens);
@@ -158,25 +153,28 @@ void conversation_append_title(const struct conversation *conversation, struct b
         append_excerpt(out, question_typed(&conversation->turns[0]->question), TITLE_CHARACTERS);
 }
 
-struct message *conversation_messages(const struct conversation *conversation, const char *system,
-                                      size_t *count)
+struct message_list conversation_messages(const struct conversation *conversation,
+                                          const char *system)
 {
     const struct turn *last = conversation_last(conversation);
-    struct message *messages =
-        calloc(2 * (conversation->length - last->truncated_turns), sizeof *messages);
-    if (!messages)
-        return NULL;
-    struct message *next = messages;
+    struct message_list list = {0};
     if (*system)
-        *next++ = (struct message){"system", system};
-    for (size_t i = last->truncated_turns; i < last->depth; i++) {
+        message_list_add(&list, (struct message)TEXT_MESSAGE("system", system));
+    for (size_t i = last->truncated_turns; i <= last->depth; i++) {
         const struct turn *turn = conversation->branch[i];
-        *next++ = (struct message){"user", buffer_text(&turn->question.text)};
-        *next++ = (struct message){"assistant", turn_answer(turn)};
+        message_list_add(&list,
+                         (struct message)TEXT_MESSAGE("user", buffer_text(&turn->question.text)));
+        for (size_t j = 0; j < turn->steps.count; j++) {
+            struct message step = turn->steps.items[j];
+            size_t skipped = turn != last && step.parts[0].kind == PART_REASONING;
+            message_list_add(&list, (struct message){step.role, step.parts + skipped,
+                                                     step.part_count - skipped});
+        }
+        if (turn != last)
+            message_list_add(&list, (struct message)TEXT_MESSAGE("assistant", turn_answer(turn)));
+        list.failed |= turn->steps.failed;
     }
-    *next++ = (struct message){"user", buffer_text(&last->question.text)};
-    *count = (size_t)(next - messages);
-    return messages;
+    return list;
 }
 
 void append_excerpt(struct buffer *out, const char *text, size_t characters)

@@ -1,10 +1,11 @@
-/* A conversation: a tree of turns, each a question with its reply, and the branch of it that is
- * current. A zeroed conversation is empty. */
+/* A conversation: a tree of turns, and the branch of it that is current. A turn is the user's
+ * message, any rounds of tool calls and results, and the reply. A zeroed conversation is empty. */
 #pragma once
 
 #include <jansson.h>
 
 #include "engine/base/buffer.h"
+#include "engine/chat/reply_layout.h"
 #include "engine/engine.h"
 
 struct question {
@@ -38,7 +39,9 @@ struct children {
 
 struct turn {
     struct question question;
-    struct buffer reply;
+    struct message_list steps; /* the assistant and tool messages that come before the reply */
+    struct buffer reply;       /* the last assistant message, as it is printed */
+    struct reply_layout layout;
     enum finish_reason finish_reason;
     json_t *settings; /* what the reply was made with, as settings_describe gives it */
     struct reply_token *tokens;
@@ -95,8 +98,16 @@ enum finish_reason finish_reason_named(const char *name); /* FINISH_COUNT if the
 /* False when memory runs out. */
 bool turn_add_token(struct turn *turn, const struct reply_token *token);
 
-/* The reply without its thinking. */
-const char *turn_answer(const struct turn *turn);
+/* The reply without its reasoning. */
+static inline const char *turn_answer(const struct turn *turn)
+{
+    return buffer_text(&turn->reply) + turn->layout.answer_start;
+}
+
+static inline struct span turn_reasoning(const struct turn *turn)
+{
+    return reply_reasoning(buffer_text(&turn->reply), turn->layout);
+}
 
 /* Empty if the settings lack it. */
 const char *turn_setting(const struct turn *turn, const char *name);
@@ -126,10 +137,10 @@ struct children *conversation_siblings(struct conversation *conversation, const 
 /* Appends the title that it was given, or else the start of its first question. */
 void conversation_append_title(const struct conversation *conversation, struct buffer *out);
 
-/* The messages that ask the last question of the current branch, without its truncated
- * turns. The caller frees the array, whose texts are borrowed. Null when memory runs out. */
-struct message *conversation_messages(const struct conversation *conversation, const char *system,
-                                      size_t *count);
+/* The messages that ask for the last reply of the current branch, without its truncated turns and
+ * without the reasoning of earlier turns. The caller frees the list. */
+struct message_list conversation_messages(const struct conversation *conversation,
+                                          const char *system);
 
 static inline bool text_is_blank(const char *text)
 {

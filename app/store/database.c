@@ -24,7 +24,8 @@ enum {
 
 /* Ids are never used twice, since another process may still hold a deleted one. A running reply is
  * its `reply` followed by its pieces, so that storing it takes linear time. A turn's revision
- * counts the rewrites of its row. */
+ * counts the rewrites of its row. Its `messages` are those of an export; they are null if version 1
+ * wrote the row. */
 static const char schema[] =
     "CREATE TABLE chats(id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT NOT NULL,"
     "  date INTEGER NOT NULL, updated_ms INTEGER NOT NULL, current INTEGER, settings TEXT);"
@@ -32,7 +33,7 @@ static const char schema[] =
     "CREATE TABLE turns(id INTEGER PRIMARY KEY AUTOINCREMENT,"
     "  chat INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE, parent INTEGER,"
     "  fork_source INTEGER, question TEXT NOT NULL, reply TEXT NOT NULL, details TEXT NOT NULL,"
-    "  tokens TEXT, revision INTEGER NOT NULL DEFAULT 0);"
+    "  tokens TEXT, revision INTEGER NOT NULL DEFAULT 0, messages TEXT);"
     "CREATE INDEX turns_by_chat ON turns(chat);"
     "CREATE INDEX turns_by_parent ON turns(parent);"
     "CREATE TABLE pieces(id INTEGER PRIMARY KEY,"
@@ -45,6 +46,7 @@ static const char migration_from_1[] =
     "DROP TRIGGER turn_added; DROP TRIGGER turn_removed; DROP TRIGGER turn_changed;"
     "DROP TABLE search;"
     "ALTER TABLE turns ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE turns ADD COLUMN messages TEXT;"
     "ALTER TABLE history ADD COLUMN chat INTEGER;" CREATE_INDEX;
 
 static void fail(struct store *store, const char *cause)

@@ -7,7 +7,10 @@
 #include "app/store/script.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
-#include "engine/base/thinking.h"
+
+enum {
+    NAME_CHARACTERS = 128
+};
 
 bool export_read_tokens(struct store *store, struct conversation *conversation, struct error *error)
 {
@@ -17,19 +20,45 @@ bool export_read_tokens(struct store *store, struct conversation *conversation, 
     return true;
 }
 
+static void append_quoted(struct buffer *out, struct span text)
+{
+    buffer_append_text(out, "> ");
+    for (const char *at = text.data; at < text.data + text.size; at++)
+        buffer_append(out, *at == '\n' ? "\n> " : at, *at == '\n' ? 3 : 1);
+    buffer_append_text(out, "\n");
+}
+
+static void append_steps(const struct turn *turn, struct buffer *out)
+{
+    static const char *const headings[] = {[PART_TEXT] = "Model",
+                                           [PART_REASONING] = "Reasoning",
+                                           [PART_TOOL_CALL] = "Tool call",
+                                           [PART_TOOL_RESULT] = "Tool result"};
+    for (size_t i = 0; i < turn->steps.count; i++) {
+        const struct message *step = &turn->steps.items[i];
+        for (const struct message_part *part = step->parts; part < step->parts + step->part_count;
+             part++) {
+            if (part->kind == PART_TEXT && !*part->text)
+                continue;
+            buffer_printf(out, "\n## %s%s", headings[part->kind], part->tool_name ? ": " : "");
+            append_excerpt(out, part->tool_name ? part->tool_name : "", NAME_CHARACTERS);
+            buffer_append_text(out, "\n\n");
+            append_quoted(out, span_of(part->text));
+        }
+    }
+}
+
 static void append_reply(const struct turn *turn, struct buffer *out)
 {
-    struct reply_parts parts = thinking_split(buffer_span(&turn->reply));
+    const char *name = turn_setting(turn, "name");
     buffer_append_text(out, "\n## ");
-    append_excerpt(out, *turn_setting(turn, "name") ? turn_setting(turn, "name") : "Model", 128);
+    append_excerpt(out, *name ? name : "Model", NAME_CHARACTERS);
     buffer_append_text(out, turn->finish_reason == FINISH_COMPLETE ? "\n\n" : " (cut short)\n\n");
-    if (parts.thinking.size > 0) {
-        buffer_append_text(out, "> ");
-        for (const char *at = parts.thinking.data; parts.thinking.size-- > 0; at++)
-            buffer_append(out, *at == '\n' ? "\n> " : at, *at == '\n' ? 3 : 1);
-        buffer_append_text(out, "\n\n");
+    if (turn_reasoning(turn).size > 0) {
+        append_quoted(out, turn_reasoning(turn));
+        buffer_append_text(out, "\n");
     }
-    buffer_printf(out, "%s\n", parts.answer.data);
+    buffer_printf(out, "%s\n", turn_answer(turn));
 }
 
 static void append_branch(const struct conversation *conversation, struct buffer *out)
@@ -45,6 +74,7 @@ static void append_branch(const struct conversation *conversation, struct buffer
             buffer_printf(out, "\n## System\n\n%s\n", *system ? system : "(none)");
         }
         buffer_printf(out, "\n## You\n\n%s\n", buffer_text(&turn->question.text));
+        append_steps(turn, out);
         append_reply(turn, out);
     }
 }

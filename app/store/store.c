@@ -61,26 +61,28 @@ static void detach_conflicts(struct store *store, struct conversation *conversat
 
 static void save_turn(struct store *store, int64_t chat, struct turn *turn)
 {
-    struct buffer details = {0}, tokens = {0};
+    struct buffer details = {0}, messages = {0}, tokens = {0};
     write_json(&details, chat_json_details(turn), LAYOUT_ONE_LINE);
+    write_json(&messages, chat_json_messages(turn), LAYOUT_ONE_LINE);
     if (turn->finish_reason != FINISH_UNFINISHED)
         write_json(&tokens, chat_json_tokens(turn), LAYOUT_ONE_LINE);
-    database_require_memory(store, !details.failed && !tokens.failed);
+    database_require_memory(store, !details.failed && !messages.failed && !tokens.failed);
     if (id_of(turn) != 0) {
         database_unindex_turn(store, id_of(turn));
         database_run(store, "DELETE FROM pieces WHERE turn = ?", "i", id_of(turn));
     }
     int64_t revision = turn->stored.revision + 1;
-    int64_t id =
-        database_run(store,
-                     "INSERT INTO turns VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-                     "  reply = ?6, details = ?7, tokens = ?8, revision = ?9 RETURNING id",
-                     "kikktttti", id_of(turn), chat, id_of(turn->parent), id_of(turn->fork.source),
-                     buffer_text(&turn->question.text), buffer_text(&turn->reply), details.data,
-                     tokens.data, revision);
+    int64_t id = database_run(
+        store,
+        "INSERT INTO turns VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+        "  reply = ?6, details = ?7, tokens = ?8, revision = ?9, messages = ?10 RETURNING id",
+        "kikkttttit", id_of(turn), chat, id_of(turn->parent), id_of(turn->fork.source),
+        buffer_text(&turn->question.text), buffer_text(&turn->reply), details.data, tokens.data,
+        revision, messages.data);
     database_index_turn(store, id);
     turn->stored = (struct stored_turn){.id = id, .revision = revision};
     buffer_free(&details);
+    buffer_free(&messages);
     buffer_free(&tokens);
 }
 
@@ -244,16 +246,20 @@ static bool load_turn(struct conversation *conversation, sqlite3_stmt *row, stru
     buffer_append_text(&turn->question.text, database_text(row, 3));
     buffer_append_text(&turn->reply, database_text(row, 4));
     json_t *details = json_parse(span_of(database_text(row, 5)), 0, error);
-    bool read = details && chat_json_read_details(turn, details, error);
+    const char *listed = database_text(row, 8);
+    json_t *messages = details && *listed ? json_parse(span_of(listed), 0, error) : NULL;
+    bool read = details && (messages || !*listed) && chat_json_read_details(turn, details, error) &&
+                chat_json_read_messages(turn, messages, error);
     json_decref(details);
+    json_decref(messages);
     if (!read)
         error_prefix(error, "turn %zu cannot be read", conversation->count);
     return read;
 }
 
-#define SELECT_TURNS(revision)                                                               \
+#define SELECT_TURNS(revision, messages)                                                     \
     "SELECT id, parent, fork_source, question, " DATABASE_WHOLE_REPLY ", details, " revision \
-    ", " LAST_PIECE " FROM turns WHERE chat = ? ORDER BY id"
+    ", " LAST_PIECE ", " messages " FROM turns WHERE chat = ? ORDER BY id"
 
 bool store_load(struct store *store, const char *name, struct conversation *conversation,
                 struct error *error)
@@ -261,7 +267,8 @@ bool store_load(struct store *store, const char *name, struct conversation *conv
     if (!store_find(store, name, &conversation->id, error))
         return false;
     database_begin(store, TRANSACTION_READ);
-    const char *turns = store->version == 1 ? SELECT_TURNS("0") : SELECT_TURNS("revision");
+    const char *turns =
+        store->version == 1 ? SELECT_TURNS("0", "NULL") : SELECT_TURNS("revision", "messages");
     sqlite3_stmt *row = database_query(store, turns, "i", conversation->id);
     while (database_next(store, row))
         store->failed = !load_turn(conversation, row, &store->error);

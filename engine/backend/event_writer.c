@@ -9,11 +9,32 @@ static void emit(struct event_writer *writer, enum engine_event_kind kind)
     writer->host->emit(writer->host->context, &writer->event);
 }
 
-static void emit_text(struct event_writer *writer, size_t size)
+static void flush_text(struct event_writer *writer)
 {
-    writer->event.text[size] = '\0';
-    if (size > 0)
-        emit(writer, EVENT_TEXT);
+    if (writer->text_size == 0)
+        return;
+    writer->event.text[writer->text_size] = '\0';
+    writer->text_size = 0;
+    emit(writer, EVENT_TEXT);
+}
+
+/* The parser's pieces are single bytes or markers. An event holds whole characters of one kind. */
+static void collect_delta(void *context, enum delta_kind kind, struct span text)
+{
+    struct event_writer *writer = context;
+    bool nearly_full = writer->text_size + 2 * (size_t)REPLY_MARKER_MAX > sizeof writer->event.text;
+    if (kind != writer->event.delta || (nearly_full && (*text.data & 0xC0) != 0x80))
+        flush_text(writer);
+    writer->event.delta = kind;
+    memcpy(writer->event.text + writer->text_size, text.data, text.size);
+    writer->text_size += text.size;
+}
+
+void event_writer_init(struct event_writer *writer, const struct backend_host *host,
+                       uint64_t request, const struct reply_markers *markers)
+{
+    *writer = (struct event_writer){host, .event.request = request,
+                                    .parser = {markers, collect_delta, writer}};
 }
 
 void event_writer_emit_prefill(struct event_writer *writer, double done)
@@ -22,18 +43,42 @@ void event_writer_emit_prefill(struct event_writer *writer, double done)
     emit(writer, EVENT_PREFILL);
 }
 
+static void parse(struct event_writer *writer, struct span bytes, bool is_reasoning)
+{
+    char whole[UTF8_STREAM_OUTPUT_MAX];
+    for (size_t i = 0; i < bytes.size; i++) {
+        struct span text = {whole,
+                            utf8_stream_push(&writer->stream, (unsigned char)bytes.data[i], whole)};
+        if (is_reasoning)
+            reply_parser_feed_reasoning(&writer->parser, text);
+        else
+            reply_parser_feed(&writer->parser, TOKEN_NONE, text);
+    }
+    flush_text(writer);
+}
+
 void event_writer_emit_text(struct event_writer *writer, struct span bytes)
 {
-    size_t size = 0;
-    for (size_t i = 0; i < bytes.size; i++) {
-        if (size + UTF8_STREAM_OUTPUT_MAX >= sizeof writer->event.text) {
-            emit_text(writer, size);
-            size = 0;
-        }
-        size += utf8_stream_push(&writer->stream, (unsigned char)bytes.data[i],
-                                 writer->event.text + size);
-    }
-    emit_text(writer, size);
+    parse(writer, bytes, false);
+}
+
+void event_writer_emit_reasoning(struct event_writer *writer, struct span bytes)
+{
+    parse(writer, bytes, true);
+}
+
+static void finish_character(struct event_writer *writer)
+{
+    char rest[UTF8_STREAM_OUTPUT_MAX];
+    struct span text = {rest, utf8_stream_finish(&writer->stream, rest)};
+    parse(writer, text, writer->parser.out_of_band);
+}
+
+void event_writer_emit_marker(struct event_writer *writer, int32_t id)
+{
+    finish_character(writer);
+    reply_parser_feed(&writer->parser, id, span_of(""));
+    flush_text(writer);
 }
 
 struct engine_token event_token_from_piece(struct span piece, struct token_choice choice)
@@ -56,13 +101,16 @@ struct engine_token event_token_from_piece(struct span piece, struct token_choic
 void event_writer_emit_token(struct event_writer *writer)
 {
     writer->event.reply_tokens++;
+    writer->event.token.held = writer->parser.held_size;
     emit(writer, EVENT_TOKEN);
 }
 
 void event_writer_emit_end(struct event_writer *writer, enum engine_stop stop,
                            const struct error *error)
 {
-    emit_text(writer, utf8_stream_finish(&writer->stream, writer->event.text));
+    finish_character(writer);
+    reply_parser_finish(&writer->parser);
+    flush_text(writer);
     writer->event.done.stop = stop;
     writer->event.done.error = *error;
     emit(writer, EVENT_DONE);

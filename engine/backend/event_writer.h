@@ -3,17 +3,28 @@
 
 #include "engine/backend/backend.h"
 #include "engine/base/utf8_stream.h"
+#include "engine/chat/reply_parser.h"
 
 struct event_writer {
     const struct backend_host *host;
     struct engine_event event; /* its request and counts carry over from one to the next */
     struct utf8_stream stream;
+    struct reply_parser parser;
+    size_t text_size; /* of the TEXT event being filled */
 };
+
+/* `markers` may be null. The writer must stay at its address. */
+void event_writer_init(struct event_writer *writer, const struct backend_host *host,
+                       uint64_t request, const struct reply_markers *markers);
 
 void event_writer_emit_prefill(struct event_writer *writer, double done);
 
 /* The bytes need not be valid UTF-8, and may end inside a character. */
 void event_writer_emit_text(struct event_writer *writer, struct span bytes);
+void event_writer_emit_reasoning(struct event_writer *writer, struct span bytes);
+
+/* A control token that is one of the parser's markers. */
+void event_writer_emit_marker(struct event_writer *writer, int32_t id);
 
 /* Counts and sends the token that the caller has just put in `event.token`, after its text. */
 void event_writer_emit_token(struct event_writer *writer);

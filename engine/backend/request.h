@@ -7,6 +7,7 @@
 #include "engine/backend/config.h"
 #include "engine/base/error.h"
 #include "engine/chat/message.h"
+#include "engine/chat/reply_layout.h"
 #include "engine/sample/sampling.h"
 
 struct engine_info {
@@ -34,9 +35,9 @@ struct engine_request {
     struct sampling sampling;
     unsigned chosen; /* the sampling_fields that the user set; a server is sent no others */
     enum thinking thinking;
-    uint64_t seed;          /* each draw is a function of this and the token's index in the reply */
-    int64_t max_tokens;     /* negative: until the model or the context ends the reply */
-    size_t thinking_budget; /* tokens, after which the thinking is closed; 0: no limit */
+    uint64_t seed;      /* each draw is a function of this and the token's index in the reply */
+    int64_t max_tokens; /* negative: until the model or the context ends the reply */
+    size_t reasoning_budget; /* tokens, after which the reasoning is closed; 0: no limit */
 
     /* A local model's reply ends before the first of these. The list ends with a null, and is not
      * copied, so it must outlive the request. May be null. */
@@ -66,8 +67,7 @@ enum engine_stop {
 };
 
 /* A request gives any number of PREFILL events, then of TEXT and TOKEN, then exactly one DONE. The
- * events of requests that run at once are interleaved. Thinking is part of the text, always marked
- * as engine/base/thinking.h reads it. */
+ * events of requests that run at once are interleaved. */
 enum engine_event_kind {
     EVENT_PREFILL,
     EVENT_TEXT,
@@ -89,13 +89,17 @@ struct engine_event {
     size_t reply_tokens;  /* so far, without the one that ends the turn */
     union {
         double prefilled; /* how much of the prompt's uncached part is done, from 0 to 1 */
-        char text[128];   /* whole UTF-8 characters, terminated */
+        struct {
+            enum delta_kind delta;
+            char text[128]; /* whole UTF-8 characters, terminated */
+        };
         struct {
             struct engine_token chosen;
             struct engine_token likeliest[SAMPLING_ALTERNATIVES];
             size_t alternatives; /* how many of those there are */
             double latency;      /* seconds since the token before, or since the request began */
-            bool forced;         /* by the request or the budget; only its id and text are known */
+            size_t held; /* bytes of text, up to its end, that wait in case they are a marker */
+            bool forced; /* by the request or the budget; only its id and text are known */
         } token;
         struct {
             enum engine_stop stop;

@@ -2,50 +2,45 @@
 
 #include <stdlib.h>
 
-#include "engine/base/common.h"
-
-static size_t text_size(const char *text)
+static const void *keep(struct task *task, struct buffer *copy, const void *bytes, size_t size)
 {
-    return text ? strlen(text) + 1 : 0;
-}
-
-static const void *copy(char **room, const void *bytes, size_t size)
-{
-    if (size == 0)
+    if (!bytes)
         return NULL;
-    *room += size;
-    return memcpy(*room - size, bytes, size);
+    buffer_append(copy, bytes, size);
+    task->messages.failed |= copy->failed;
+    return buffer_text(copy);
 }
 
-static const char *copy_text(char **room, const char *text)
+static const char *keep_text(struct task *task, struct buffer *copy, const char *text)
 {
-    return copy(room, text, text_size(text));
+    return keep(task, copy, text, text ? strlen(text) : 0);
 }
 
-/* The task is followed by its messages, its ids and its texts, so each is aligned. */
 struct task *task_create(const struct engine_request *request, uint64_t id)
 {
-    size_t count = request->message_count;
-    size_t ids_size = request->forced_count * sizeof *request->forced;
-    size_t size = sizeof(struct task) + count * sizeof(struct message) + ids_size +
-                  text_size(request->text) + text_size(request->forced_text) +
-                  text_size(request->saved_cache);
-    for (size_t i = 0; i < count; i++)
-        size += text_size(request->messages[i].role) + text_size(request->messages[i].content);
-    struct task *task = malloc(size);
+    struct task *task = malloc(sizeof *task);
     if (!task)
         return NULL;
-    struct message *messages = (void *)(task + 1);
-    char *room = (char *)(messages + count);
     *task = (struct task){*request, .cancel = {&task->cancelled, id, NULL}};
-    task->request.messages = messages;
-    task->request.forced = copy(&room, request->forced, ids_size);
-    task->request.text = copy_text(&room, request->text);
-    task->request.forced_text = copy_text(&room, request->forced_text);
-    task->request.saved_cache = copy_text(&room, request->saved_cache);
-    for (size_t i = 0; i < count; i++) {
-        messages[i].role = copy_text(&room, request->messages[i].role);
-        messages[i].content = copy_text(&room, request->messages[i].content);
-    }
-    return task;
+    for (size_t i = 0; i < request->message_count; i++)
+        message_list_add(&task->messages, request->messages[i]);
+    struct buffer *copy = task->copies;
+    task->request.messages = task->messages.items;
+    task->request.forced =
+        keep(task, copy++, request->forced, request->forced_count * sizeof *request->forced);
+    task->request.text = keep_text(task, copy++, request->text);
+    task->request.forced_text = keep_text(task, copy++, request->forced_text);
+    task->request.saved_cache = keep_text(task, copy, request->saved_cache);
+    if (!task->messages.failed)
+        return task;
+    task_destroy(task);
+    return NULL;
+}
+
+void task_destroy(struct task *task)
+{
+    message_list_free(&task->messages);
+    for (size_t i = 0; i < COUNT_OF(task->copies); i++)
+        buffer_free(&task->copies[i]);
+    free(task);
 }

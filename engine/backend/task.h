@@ -8,7 +8,10 @@ struct task {
     struct engine_request request;
     struct cancel cancel; /* points to `cancelled`; its `request` is the id */
     atomic_bool cancelled;
+    struct message_list messages;
+    struct buffer copies[4];
 };
 
-/* One allocation, which the caller frees. Null when memory runs out. */
+/* Null when memory runs out. */
 struct task *task_create(const struct engine_request *request, uint64_t id);
+void task_destroy(struct task *task);

@@ -2,26 +2,38 @@
  * message reaches the prompt. A template that takes the plain form gets it unchanged. */
 #pragma once
 
+#include "engine/chat/message.h"
+#include "engine/chat/reply_parser.h"
 #include "engine/template/template.h"
 
+struct chat_request {
+    const struct message *messages;
+    size_t message_count;
+    time_t date; /* what the template's strftime_now sees */
+    enum thinking thinking;
+};
+
+/* Set the first three fields, zero the rest, and probe it. The template must outlive it. */
 struct template_adapter {
     const struct chat_template *parsed;
-    struct template_dialect dialect;
-    bool lacks_system; /* it skips or refuses that role */
+    struct span bos, eos;
+
+    unsigned typed_roles; /* a bit for each role whose content is [{"type": "text", ...}] */
+    bool reads_thinking;  /* `thinking` is set like enable_thinking */
+    bool lacks_system;    /* it skips or refuses that role */
 };
 
 /* Renders a few small conversations to learn what the template wants. It fails only for lack of
- * memory. The template must outlive the adapter. */
-bool template_adapter_probe(struct template_adapter *adapter, const struct chat_template *parsed,
-                            struct error *error);
+ * memory. */
+bool template_adapter_probe(struct template_adapter *adapter, struct error *error);
 
 /* Like chat_template_render, with three differences. A system message that would be skipped or
- * refused is put before the text of the next user message. With THINKING_OFF, a thought that the
+ * refused is put before the text of the next user message. With THINKING_OFF, reasoning that the
  * template leaves open is closed. And a message that is still left out is an error, after which
  * `rendering` holds the incomplete prompt; after other errors it is empty. */
 bool template_adapter_render(const struct template_adapter *adapter,
-                             const struct template_input *input, struct rendering *rendering,
+                             const struct chat_request *request, struct rendering *rendering,
                              struct error *error);
 
-/* Whether the template itself ended the prompt with THINKING_OPEN. */
-bool rendering_opens_thinking(const struct rendering *rendering);
+/* The syntax of the reasoning that the template's own text left open; or null. */
+const struct reply_syntax *rendering_open_reasoning(const struct rendering *rendering);

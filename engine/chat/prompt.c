@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "engine/base/thinking.h"
-#include "engine/chat/adapter.h"
 #include "engine/tokenizer/vocabulary.h"
 
 static const size_t BOUND_SKIPPED_SIZE = 1 << 20;
@@ -44,8 +42,12 @@ struct chat_format *chat_format_create(const struct metadata *metadata,
         chat_template_destroy(parsed);
         return NULL;
     }
-    *format = (struct chat_format){parsed, .tokenizer = tokenizer};
-    if (template_adapter_probe(&format->adapter, parsed, error))
+    const struct vocabulary *vocabulary = tokenizer_vocabulary(tokenizer);
+    *format = (struct chat_format){parsed,
+                                   {parsed, .bos = vocabulary_spelling(vocabulary, vocabulary->bos),
+                                    .eos = vocabulary_spelling(vocabulary, vocabulary->eos)},
+                                   tokenizer};
+    if (template_adapter_probe(&format->adapter, error))
         return format;
     chat_format_destroy(format);
     return NULL;
@@ -77,21 +79,13 @@ static bool encode_rendering(const struct tokenizer *tokenizer, const struct ren
 }
 
 bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
-                        struct tokens *tokens, bool *opens_thinking, struct error *error)
+                        struct tokens *tokens, const struct reply_syntax **opened,
+                        struct error *error)
 {
-    const struct vocabulary *vocabulary = tokenizer_vocabulary(format->tokenizer);
-    struct template_input input = {
-        .messages = request->messages,
-        .message_count = request->message_count,
-        .bos = vocabulary_spelling(vocabulary, vocabulary->bos),
-        .eos = vocabulary_spelling(vocabulary, vocabulary->eos),
-        .date = request->date,
-        .thinking = request->thinking,
-    };
     struct rendering rendering = {0};
-    bool ok = template_adapter_render(&format->adapter, &input, &rendering, error) &&
+    bool ok = template_adapter_render(&format->adapter, request, &rendering, error) &&
               encode_rendering(format->tokenizer, &rendering, tokens, error);
-    *opens_thinking = ok && rendering_opens_thinking(&rendering);
+    *opened = ok ? rendering_open_reasoning(&rendering) : NULL;
     rendering_free(&rendering);
     return ok;
 }
@@ -112,10 +106,10 @@ void prompt_bound_add(struct prompt_bound *bound, struct span text)
     tokens_free(&tokens);
 }
 
-/* Templates leave out the thinking of earlier replies. */
+/* A template may leave out reasoning, and rewrite a tool call. */
 void prompt_bound_add_message(struct prompt_bound *bound, const struct message *message)
 {
-    struct span text = span_of(message->content);
-    bool is_reply = strcmp(message->role, "assistant") == 0;
-    prompt_bound_add(bound, is_reply ? thinking_split(text).answer : text);
+    for (size_t i = 0; i < message->part_count; i++)
+        if (message->parts[i].kind == PART_TEXT || message->parts[i].kind == PART_TOOL_RESULT)
+            prompt_bound_add(bound, span_of(message->parts[i].text));
 }

@@ -2,10 +2,7 @@
  * text yields control tokens; the same spelling in a message stays ordinary text. */
 #pragma once
 
-#include <time.h>
-
-#include "engine/template/template.h"
-#include "engine/tokenizer/tokenizer.h"
+#include "engine/chat/adapter.h"
 
 struct chat_format;
 
@@ -20,17 +17,11 @@ struct chat_format *chat_format_create(const struct metadata *metadata,
                                        struct error *error);
 void chat_format_destroy(struct chat_format *format);
 
-struct chat_request {
-    const struct message *messages;
-    size_t message_count;
-    time_t date; /* what the template's strftime_now sees */
-    enum thinking thinking;
-};
-
-/* Appends the tokens that ask for the next reply, with one BOS at most. `opens_thinking` tells
- * whether the template ended them with a THINKING_OPEN of its own, which the reply then lacks. */
+/* Appends the tokens that ask for the next reply, with one BOS at most. `opened` gets the
+ * syntax of the reasoning that they leave open, or null; it primes the reply's parser. */
 bool chat_format_prompt(const struct chat_format *format, const struct chat_request *request,
-                        struct tokens *tokens, bool *opens_thinking, struct error *error);
+                        struct tokens *tokens, const struct reply_syntax **opened,
+                        struct error *error);
 
 /* A lower bound on a prompt's tokens, at a cost that follows `limit` and not the size of the text.
  * The first megabyte is left out, since a prompt of that size is cheap to count exactly. */

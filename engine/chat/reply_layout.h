@@ -6,10 +6,10 @@
 
 /* The type of a piece of a streamed reply. The pieces in order make up its text. */
 enum delta_kind {
-    DELTA_ANSWER,
     DELTA_OPEN, /* the opening marker and the white space after it */
     DELTA_REASONING,
     DELTA_CLOSE, /* likewise; with no DELTA_OPEN before it, the answer so far becomes reasoning */
+    DELTA_ANSWER,
 };
 
 /* Offsets in the text. The answer runs to its end. Zeroed, all of the text is the answer. */

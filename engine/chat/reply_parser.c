@@ -314,6 +314,17 @@ struct reply_layout reply_parse(struct span text)
     return builder.layout;
 }
 
+bool reply_is_markup(struct span text)
+{
+    for (size_t i = 0; i < 2 * COUNT_OF(syntaxes); i++) {
+        struct span marker = span_of(i % 2 ? syntaxes[i / 2].close : syntaxes[i / 2].open);
+        text = reply_trim(text);
+        if (starts_with(text, marker))
+            text = (struct span){text.data + marker.size, text.size - marker.size};
+    }
+    return text.size == 0;
+}
+
 /* From text to a model's tokens. */
 
 static int32_t find_control_token(const struct tokenizer *tokenizer, const char *spelling)

@@ -95,3 +95,6 @@ const struct tokens *reply_parser_closing_tokens(const struct reply_parser *pars
 
 /* Parses a whole reply, of which only the text is known. */
 struct reply_layout reply_parse(struct span text);
+
+/* Whether the text has only markers and white space. */
+bool reply_is_markup(struct span text);

@@ -8,7 +8,6 @@
 
 #include "engine/backend/setup.h"
 #include "engine/base/text.h"
-#include "engine/base/thinking.h"
 #include "engine/import/model_open.h"
 #include "engine/local/prefill.h"
 #include "engine/local/saved_cache.h"
@@ -93,9 +92,7 @@ static bool load_text(struct local_model *model, const struct engine_config *con
                       struct error *error)
 {
     model->tokenizer = runner_create_tokenizer(model->runner, error);
-    if (!model->tokenizer ||
-        !tokenizer_encode_continuation(model->tokenizer, span_of("\n" THINKING_CLOSE "\n\n"),
-                                       &model->thinking_end, error))
+    if (!model->tokenizer || !reply_markers_load(&model->markers, model->tokenizer, error))
         return false;
     if (config->completion_only)
         return true;
@@ -198,7 +195,7 @@ static void close_local(struct backend *backend)
     struct local *local = (struct local *)backend;
     scheduler_free(&local->scheduler);
     drafter_close(local->scheduler.drafter);
-    tokens_free(&local->model.thinking_end);
+    reply_markers_free(&local->model.markers);
     chat_format_destroy(local->model.format);
     tokenizer_destroy(local->model.tokenizer);
     runner_close(local->model.runner);

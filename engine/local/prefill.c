@@ -2,11 +2,21 @@
 
 #include <stdlib.h>
 
-#include "engine/base/thinking.h"
 #include "engine/local/saved_cache.h"
 
-/* What the client sees of a thought that the template has opened. */
-#define OPENED_THOUGHT THINKING_OPEN "\n"
+static struct chat_request chat_of(const struct engine_request *request)
+{
+    return (struct chat_request){request->messages, request->message_count, request->date,
+                                 request->thinking};
+}
+
+/* For prompts that are only measured. The real one reports any error. */
+static bool try_prompt(const struct local_model *model, struct chat_request chat,
+                       struct tokens *tokens)
+{
+    const struct reply_syntax *opened;
+    return chat_format_prompt(model->format, &chat, tokens, &opened, &(struct error){0});
+}
 
 /* Whether a prompt is sure to exceed the context, found without rendering it. */
 static bool is_far_too_long(const struct local_model *model, const struct engine_request *request)
@@ -26,11 +36,8 @@ bool prefill_count_tokens(const struct local_model *model, const struct engine_r
     *count = model->runner->sequence->config.capacity + 1;
     if (is_far_too_long(model, request))
         return true;
-    const struct chat_request chat = {request->messages, request->message_count, request->date,
-                                      request->thinking};
     struct tokens tokens = {0};
-    struct error ignored;
-    bool counted = chat_format_prompt(model->format, &chat, &tokens, &(bool){0}, &ignored);
+    bool counted = try_prompt(model, chat_of(request), &tokens);
     *count = tokens.count;
     tokens_free(&tokens);
     return counted;
@@ -40,10 +47,9 @@ static bool encode_prompt(struct reply *reply)
 {
     const struct local_model *model = reply->model;
     const struct engine_request *request = &reply->task->request;
-    const struct chat_request chat = {request->messages, request->message_count, request->date,
-                                      request->thinking};
+    const struct chat_request chat = chat_of(request);
     if (!request->text)
-        return chat_format_prompt(model->format, &chat, &reply->tokens, &reply->opens_thought,
+        return chat_format_prompt(model->format, &chat, &reply->tokens, &reply->opened,
                                   &reply->error);
     int32_t bos = tokenizer_added_bos(model->tokenizer);
     if (bos != TOKEN_NONE && !tokens_append(&reply->tokens, bos, &reply->error))
@@ -63,31 +69,29 @@ static bool encode_forced(struct reply *reply)
             return false;
     }
     const char *text = request->forced_text;
-    if (request->forced_count > 0 || !text)
-        return true;
-    if (reply->opens_thought && strncmp(text, OPENED_THOUGHT, strlen(OPENED_THOUGHT)) == 0)
-        text += strlen(OPENED_THOUGHT);
-    return tokenizer_encode_continuation(reply->model->tokenizer, span_of(text), &reply->tokens,
-                                         &reply->error);
+    return request->forced_count > 0 || !text ||
+           reply_markers_encode(&reply->model->markers, reply->opened, span_of(text),
+                                &reply->tokens, &reply->error);
 }
 
 /* How many of the prompt's tokens stay the same whatever follows its first `count` messages. A
  * template may rewrite the end of a conversation, so this renders one that goes on. */
 static size_t stable_length(const struct reply *reply, size_t count)
 {
-    static const struct message next[] = {{"assistant", "?"}, {"user", "?"}};
+    const struct message next[] = {TEXT_MESSAGE("assistant", "?"), TEXT_MESSAGE("user", "?")};
     const struct engine_request *request = &reply->task->request;
     const struct tokens *prompt = &reply->tokens;
-    size_t added = strcmp(request->messages[count - 1].role, "user") == 0 ? 2 : 1, same = 0;
+    size_t added = message_is_from(&request->messages[count - 1], "user") ? 2 : 1, same = 0;
     struct message *messages = malloc((count + added) * sizeof *messages);
     if (!messages)
         return 0;
     memcpy(messages, request->messages, count * sizeof *messages);
     memcpy(messages + count, next + 2 - added, added * sizeof *messages);
-    const struct chat_request chat = {messages, count + added, request->date, request->thinking};
+    struct chat_request chat = chat_of(request);
+    chat.messages = messages;
+    chat.message_count = count + added;
     struct tokens tokens = {0};
-    struct error ignored;
-    if (chat_format_prompt(reply->model->format, &chat, &tokens, &(bool){0}, &ignored)) {
+    if (try_prompt(reply->model, chat, &tokens)) {
         while (same < size_min(tokens.count, prompt->count) &&
                tokens.ids[same] == prompt->ids[same])
             same++;
@@ -105,9 +109,9 @@ static void plan_checkpoints(struct reply *reply)
     if (request->text)
         reply->checkpoints[2] = reply->tokens.count - 1;
     for (size_t i = request->text ? 0 : request->message_count, slot = 2; i > 0; i--) {
-        if (slot > 0 && strcmp(request->messages[i - 1].role, "user") == 0)
+        if (slot > 0 && message_is_from(&request->messages[i - 1], "user"))
             reply->checkpoints[slot--] = stable_length(reply, i);
-        else if (i == 1 && strcmp(request->messages[0].role, "system") == 0)
+        else if (i == 1 && message_is_from(&request->messages[0], "system"))
             reply->checkpoints[0] = stable_length(reply, i);
     }
 }
@@ -174,17 +178,17 @@ void prefill_reuse(struct reply *reply)
 bool prefill_emit_forced(struct reply *reply)
 {
     const struct tokenizer *tokenizer = reply->model->tokenizer;
-    if (reply->opens_thought) {
-        event_writer_emit_text(&reply->writer, span_of(OPENED_THOUGHT));
-        thought_follow(&reply->thought, span_of(OPENED_THOUGHT));
-    }
+    reply_parser_prime(&reply->parser, reply->opened);
+    reply_parser_prime(&reply->writer.parser, reply->opened);
+    event_writer_emit_text(&reply->writer, span_of("")); /* flushes the opening marker */
     for (size_t i = reply->prompt_count; i < reply->tokens.count; i++) {
         const struct next_token forced = {.sample.chosen = {reply->tokens.ids[i], -1},
                                           .forced = true};
         if (tokenizer_ends_turn(tokenizer, forced.sample.chosen.id))
             return reply_stop(reply, STOP_END_OF_TURN);
         reply_emit_token(reply, &forced, 0);
-        thought_follow(&reply->thought, tokenizer_piece(tokenizer, forced.sample.chosen.id));
+        reply_parser_feed(&reply->parser, reply->tokens.ids[i],
+                          tokenizer_piece(tokenizer, reply->tokens.ids[i]));
     }
     return !reply->over && (reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS));
 }

@@ -39,16 +39,14 @@ bool reply_stop(struct reply *reply, enum engine_stop stop)
     return false;
 }
 
-static bool must_end_thinking(const struct reply *reply)
+static bool must_close_reasoning(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
-    if (reply->thinking_end_count > 0)
-        return reply->thinking_end_count < reply->model->thinking_end.count;
-    bool spent =
-        request->thinking == THINKING_OFF ||
-        (request->thinking_budget > 0 && reply->thought.tokens >= request->thinking_budget);
-    return spent && reply->thought.state == THOUGHT_OPEN && reply->thought.matched == 0 &&
-           reply->model->thinking_end.count > 0;
+    size_t budget = request->reasoning_budget;
+    if (!reply->closing && (request->thinking == THINKING_OFF ||
+                            (budget > 0 && reply->parser.reasoning_tokens >= budget)))
+        reply->closing = reply_parser_closing_tokens(&reply->parser);
+    return reply->closing && reply->closing_count < reply->closing->count;
 }
 
 static bool sample(struct reply *reply, float *logits, enum profile_phase phase,
@@ -67,16 +65,16 @@ bool reply_next_token(struct reply *reply, float *logits, enum profile_phase pha
                       struct next_token *token)
 {
     struct token_choice *chosen = &token->sample.chosen;
-    token->forced = must_end_thinking(reply);
+    token->forced = must_close_reasoning(reply);
     if (token->forced)
-        *chosen =
-            (struct token_choice){reply->model->thinking_end.ids[reply->thinking_end_count++], -1};
+        *chosen = (struct token_choice){reply->closing->ids[reply->closing_count++], -1};
     else if (!sample(reply, logits, phase, &token->sample))
         return reply_stop(reply, STOP_FAILED);
     if (tokenizer_ends_turn(reply->model->tokenizer, chosen->id))
         return reply_stop(reply, STOP_END_OF_TURN);
     reply->tokens.ids[reply->tokens.count++] = chosen->id;
-    thought_follow(&reply->thought, tokenizer_piece(reply->model->tokenizer, chosen->id));
+    reply_parser_feed(&reply->parser, chosen->id,
+                      tokenizer_piece(reply->model->tokenizer, chosen->id));
     if (reply_room(reply) == 0)
         reply_stop(reply, tokens_left(reply) == 0 ? STOP_MAX_TOKENS : STOP_CONTEXT_FULL);
     return true;
@@ -99,6 +97,10 @@ static void emit_piece(const struct tokenizer *tokenizer, struct reply *reply, i
     if (piece.size == 0 && (size_t)id < tokenizer_size(tokenizer))
         stop_matcher_take_control(&reply->stops,
                                   vocabulary_spelling(tokenizer_vocabulary(tokenizer), id));
+    if (reply_parser_is_marker(&reply->parser, id) && !reply->stops.matched) {
+        event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
+        event_writer_emit_marker(&reply->writer, id);
+    }
     while (piece.size > 0)
         event_writer_emit_text(&reply->writer, stop_matcher_take(&reply->stops, &piece));
     if (reply->stops.matched)

@@ -4,7 +4,6 @@
 #include "engine/backend/event_writer.h"
 #include "engine/chat/prompt.h"
 #include "engine/local/runner.h"
-#include "engine/local/thought.h"
 #include "engine/sample/stop_strings.h"
 
 /* What all replies share. */
@@ -12,7 +11,7 @@ struct local_model {
     struct runner *runner;
     struct tokenizer *tokenizer;
     struct chat_format *format; /* null if only text is continued */
-    struct tokens thinking_end; /* forced when the reasoning has used its budget */
+    struct reply_markers markers;
     uint64_t saved_cache_key;
 };
 
@@ -41,11 +40,13 @@ struct reply {
     size_t forced_count;
     size_t cached_count;   /* the tokens that the sequence held when the prefill began */
     size_t checkpoints[3]; /* after the system prompt and the last two user messages; or zero */
-    bool opens_thought;    /* the prompt ends inside the reasoning */
-    struct thought thought;
-    size_t thinking_end_count; /* tokens of it that have been forced */
-    size_t copy_position;      /* where the earlier text that it is repeating continues */
-    double latest;             /* when the request began, then when each token came */
+    const struct reply_syntax *opened; /* by the prompt; or null */
+    struct reply_parser
+        parser; /* follows the sampled tokens, which are ahead of the emitted ones */
+    const struct tokens *closing; /* forced when the reasoning has used its budget */
+    size_t closing_count;         /* how many of them so far */
+    size_t copy_position;         /* where the earlier text that it is repeating continues */
+    double latest;                /* when the request began, then when each token came */
     bool prefilled;
     bool over;
     enum engine_stop stop;

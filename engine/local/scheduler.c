@@ -82,11 +82,12 @@ void scheduler_add(struct scheduler *scheduler, const struct task *task,
         .sequences = reply->sequences,
         .tokens = {reply->tokens.ids, 0, reply->tokens.capacity},
         .task = task,
-        .writer = {host, .event.request = task->cancel.request},
+        .parser.markers = &scheduler->model->markers,
         .stops.strings = task->request.stops,
         .copy_position = SIZE_MAX,
         .latest = clock_seconds(),
     };
+    event_writer_init(&reply->writer, host, task->cancel.request, &scheduler->model->markers);
     if (prefill_encode(reply)) {
         choose_sequences(scheduler, reply);
         prefill_reuse(reply);

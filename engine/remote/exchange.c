@@ -99,8 +99,8 @@ static void start_attempt(struct exchange *exchange)
 void exchange_begin(struct exchange *exchange, struct service *service,
                     const struct backend_host *host, const struct task *task)
 {
-    *exchange = (struct exchange){
-        .service = service, .relay = relay_start(host, task), .left_out = service->rejected};
+    *exchange = (struct exchange){.service = service, .left_out = service->rejected};
+    relay_start(&exchange->relay, host, task);
     if (cancel_requested(&task->cancel)) {
         end(exchange, STOP_CANCELLED, &(struct error){0});
     } else if (task->request.max_tokens == 0) { /* which a server refuses, or reads as no limit */
@@ -241,8 +241,11 @@ static size_t count_words(const struct engine_request *request)
 {
     size_t words = 0;
     for (size_t i = 0; i < request->message_count; i++)
-        for (const char *at = request->messages[i].content; *at; at++)
-            words += at[0] == ' ' && isalnum((unsigned char)at[1]);
+        for (size_t j = 0; j < request->messages[i].part_count; j++) {
+            const struct message_part *part = &request->messages[i].parts[j];
+            for (const char *at = part->text; part->kind != PART_REASONING && *at; at++)
+                words += at[0] == ' ' && isalnum((unsigned char)at[1]);
+        }
     return words;
 }
 

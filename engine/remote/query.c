@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "engine/base/thinking.h"
 #include "engine/remote/wire.h"
 
 enum query_field {
@@ -49,35 +48,26 @@ static bool put(json_t *query, const char *key, json_t *value)
     return json_object_set_new(query, key, value) == 0;
 }
 
-static bool add_message(json_t *messages, const char *role, struct span content)
-{
-    json_t *message = json_pack("{ss so}", "role", role, "content", json_of_span(content));
-    return json_array_append_new(messages, message) == 0;
-}
-
 static bool put_messages(json_t *query, const struct engine_request *request, const char *forced)
 {
-    json_t *messages = json_array();
+    const struct message begun = TEXT_MESSAGE("assistant", forced);
+    json_t *messages =
+        messages_to_json(request->messages, request->message_count, MESSAGES_FOR_API);
     bool ok = put(query, "messages", messages);
-    for (size_t i = 0; ok && i < request->message_count; i++) {
-        const struct message *message = &request->messages[i];
-        struct span content = span_of(message->content);
-        if (strcmp(message->role, "assistant") == 0)
-            content = thinking_split(content).answer;
-        ok = add_message(messages, message->role, content);
-    }
     if (!ok || !*forced)
         return ok;
     /* llama-server continues a last message of the assistant's; vLLM and SGLang must be told to. */
-    return add_message(messages, "assistant", span_of(forced)) &&
-           put(query, "continue_final_message", json_true()) &&
+    json_t *last = messages_to_json(&begun, 1, MESSAGES_FOR_API);
+    ok = json_array_extend(messages, last) == 0;
+    json_decref(last);
+    return ok && put(query, "continue_final_message", json_true()) &&
            put(query, "add_generation_prompt", json_false());
 }
 
-static bool put_thinking(json_t *query, const struct engine_request *request)
+static bool put_reasoning(json_t *query, const struct engine_request *request)
 {
     bool on = request->thinking == THINKING_ON, off = request->thinking == THINKING_OFF;
-    json_int_t budget = off ? 0 : (json_int_t)request->thinking_budget;
+    json_int_t budget = off ? 0 : (json_int_t)request->reasoning_budget;
     bool ok = true;
     if (on || off)
         ok = put(query, "chat_template_kwargs",
@@ -94,7 +84,7 @@ static bool put_thinking(json_t *query, const struct engine_request *request)
 
 static bool put_chat(json_t *query, const struct engine_request *request, const char *forced)
 {
-    return put_messages(query, request, forced) && put_thinking(query, request) &&
+    return put_messages(query, request, forced) && put_reasoning(query, request) &&
            put(query, "logprobs", json_true()) &&
            put(query, "top_logprobs", json_integer(SAMPLING_ALTERNATIVES));
 }

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "engine/base/clock.h"
-#include "engine/base/thinking.h"
 #include "engine/remote/wire.h"
 
 enum {
@@ -12,54 +11,19 @@ enum {
     ESTIMATE_SLACK = 16, /* for tokens that have no text, such as the markers around reasoning */
 };
 
-static struct span forced_text(const struct relay *relay)
-{
-    const char *text = relay->task->request.forced_text;
-    return span_of(text ? text : "");
-}
-
 /* Not before the server has accepted the request, since a refused one has no text. */
 static void begin_reply(struct relay *relay)
 {
-    if (!relay->begun)
-        event_writer_emit_text(&relay->writer, forced_text(relay));
+    const char *forced = relay->task->request.forced_text;
+    if (!relay->begun && forced)
+        event_writer_emit_text(&relay->writer, span_of(forced));
     relay->begun = true;
-}
-
-static void close_thinking(struct relay *relay)
-{
-    if (relay->part == RELAY_THINKING) {
-        event_writer_emit_text(&relay->writer, span_of(THINKING_CLOSE "\n\n"));
-        relay->part = RELAY_ANSWER;
-    }
-}
-
-/* Returns what to show of it. Thinking has no place once the answer has begun; but a server that
- * continues a reply, not having seen the thinking end, may call the answer itself reasoning. */
-static struct span enter_thinking(struct relay *relay, struct span reasoning)
-{
-    if (relay->part == RELAY_THINKING)
-        return reasoning;
-    struct span forced = forced_text(relay);
-    if (relay->part == RELAY_ANSWER)
-        return span_of("");
-    if (forced.size == 0)
-        event_writer_emit_text(&relay->writer, span_of(THINKING_OPEN "\n"));
-    if (forced.size == 0 || thinking_split(forced).thinking_open)
-        relay->part = RELAY_THINKING;
-    return reasoning;
-}
-
-static void enter_answer(struct relay *relay, struct span content)
-{
-    close_thinking(relay);
-    if (strspn(content.data, " \t\r\n") < content.size)
-        relay->part = RELAY_ANSWER;
 }
 
 /* Without log-probabilities, a piece counts as one token. Tokens of one chunk share its latency
  * evenly, except that the reply's first token takes all of it. */
-static void emit_tokens(struct relay *relay, struct span text, const json_t *logprobs)
+static void emit_tokens(struct relay *relay, struct span text, bool is_reasoning,
+                        const json_t *logprobs)
 {
     size_t count = size_max(logprobs_count(logprobs), text.size > 0);
     struct engine_event *event = &relay->writer.event;
@@ -71,7 +35,7 @@ static void emit_tokens(struct relay *relay, struct span text, const json_t *log
         else if (own.size > text.size || memcmp(own.data, text.data, own.size) != 0)
             own.size = 0;
         size_t sharers = event->reply_tokens > 0 ? count - i : 1;
-        event_writer_emit_text(&relay->writer, own);
+        (is_reasoning ? event_writer_emit_reasoning : event_writer_emit_text)(&relay->writer, own);
         text = (struct span){text.data + own.size, text.size - own.size};
         logprobs_read(logprobs, i, own, event);
         event->token.forced = false;
@@ -87,12 +51,14 @@ static void emit_delta(struct relay *relay, const struct delta *delta, const jso
     begin_reply(relay);
     relay->advances++;
     relay->text_bytes += reasoning.size + content.size;
+    /* Reasoning that comes after the answer has begun is dropped. */
     if (reasoning.size > 0)
-        emit_tokens(relay, enter_thinking(relay, reasoning), content.size > 0 ? NULL : logprobs);
-    if (content.size > 0)
-        enter_answer(relay, content);
+        emit_tokens(relay, relay->answering ? span_of("") : reasoning, !relay->answering,
+                    content.size > 0 ? NULL : logprobs);
+    relay->answering |=
+        reply_trim(content).size > 0 || (content.size > 0 && relay->writer.parser.out_of_band);
     if (content.size > 0 || reasoning.size == 0)
-        emit_tokens(relay, content, logprobs);
+        emit_tokens(relay, content, false, logprobs);
 }
 
 /* A "stop" that follows another reason does not undo it. */
@@ -148,13 +114,10 @@ static void take_usage(struct relay *relay, const json_t *usage)
         size_min(size_max(cached, relay->writer.event.reused_tokens), prompt);
 }
 
-struct relay relay_start(const struct backend_host *host, const struct task *task)
+void relay_start(struct relay *relay, const struct backend_host *host, const struct task *task)
 {
-    return (struct relay){
-        .writer = {.host = host, .event.request = task->cancel.request},
-        .task = task,
-        .latest = clock_seconds(),
-    };
+    *relay = (struct relay){.task = task, .latest = clock_seconds()};
+    event_writer_init(&relay->writer, host, task->cancel.request, NULL);
 }
 
 /* An event with a name of its own, such as "ping", is skipped unless it holds a chunk. */
@@ -235,7 +198,7 @@ enum engine_stop relay_complete(struct relay *relay, size_t context, struct erro
         return STOP_CONTEXT_FULL;
     if (relay->finish == SERVER_FINISH_LENGTH)
         return find_limit(relay, context, error);
-    close_thinking(relay);
+    reply_parser_end_turn(&relay->writer.parser);
     return STOP_END_OF_TURN;
 }
 

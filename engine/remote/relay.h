@@ -6,19 +6,13 @@
 #include "engine/remote/overflow.h"
 #include "engine/remote/sse.h"
 
-enum relay_part {
-    RELAY_NOTHING_YET,
-    RELAY_THINKING,
-    RELAY_ANSWER,
-};
-
 struct relay {
     struct event_writer writer;
     const struct task *task;
     size_t billed_tokens; /* of the reply, by the server's count; 0 until it says */
     double latest;        /* when the last token came, or the request began */
     bool begun;           /* the forced text, if any, has been given */
-    enum relay_part part;
+    bool answering;       /* content other than white space has come, or has closed the reasoning */
     enum server_finish finish;
     enum server_finish failure; /* what the reply held in place of an answer, if anything */
     char finish_name[48];       /* as the server sent it: untrusted bytes */
@@ -36,7 +30,7 @@ enum relay_result {
     RELAY_MALFORMED,
 };
 
-struct relay relay_start(const struct backend_host *host, const struct task *task);
+void relay_start(struct relay *relay, const struct backend_host *host, const struct task *task);
 
 /* Takes an event, or the body of a response that was not streamed as an event with no name. */
 enum relay_result relay_take(struct relay *relay, struct sse_event event);

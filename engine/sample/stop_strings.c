@@ -42,6 +42,7 @@ struct span stop_matcher_take(struct stop_matcher *matcher, struct span *text)
 struct span stop_matcher_finish(struct stop_matcher *matcher)
 {
     drop_released(matcher);
+    matcher->released = matcher->size;
     return (struct span){matcher->pending, matcher->size};
 }
 

@@ -18,7 +18,7 @@ struct stop_matcher {
  * reply, valid until the next call. Call it until `text` is empty. */
 struct span stop_matcher_take(struct stop_matcher *matcher, struct span *text);
 
-/* What is still held back when the reply ends for another reason. */
+/* Releases what is held back, at the end of the reply or before a marker. */
 struct span stop_matcher_finish(struct stop_matcher *matcher);
 
 /* Matches a control token, which prints nothing, by its spelling. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/base/file.h"
+#include "engine/base/json_file.h"
 #include "engine/template/interpreter.h"
 #include "engine/template/parser.h"
 
@@ -73,50 +74,50 @@ const char *chat_template_name(const struct chat_template *parsed)
     return parsed->name;
 }
 
-enum template_role template_role_of(const char *role)
+bool template_knows_role(const char *role)
 {
-    static const char *const names[] = {
-        [TEMPLATE_SYSTEM] = "system", [TEMPLATE_USER] = "user", [TEMPLATE_ASSISTANT] = "assistant"};
-    enum template_role found = 0;
-    while (found < TEMPLATE_OTHER_ROLE && strcmp(role, names[found]) != 0)
-        found++;
-    return found;
+    return strcmp(role, "system") == 0 || strcmp(role, "user") == 0 ||
+           strcmp(role, "assistant") == 0 || strcmp(role, "tool") == 0;
 }
 
-static void define_text(struct sandbox *sandbox, struct dict *dict, const char *name,
-                        struct span text, bool trusted)
+static struct value text_value(struct sandbox *sandbox, struct span text, bool trusted)
 {
-    dict_define(sandbox, dict, name, value_string(string_copy(sandbox, text, trusted)));
+    return value_string(string_copy(sandbox, text, trusted));
 }
 
-static struct value list_parts(struct sandbox *sandbox, struct span text)
+/* Some templates build a control token as '<|' + role + '|>', so a message's known role is trusted.
+ * `depth` is 0 for a variable, and so 1 for a message. Jansson's parser bounds it. */
+static struct value import_json(struct sandbox *sandbox, json_t *json, size_t depth)
 {
-    struct value part = value_dict(sandbox, VALUE_DICT);
-    define_text(sandbox, part.dict, "type", span_of("text"), true);
-    define_text(sandbox, part.dict, "text", text, false);
-    struct list parts = {0};
-    list_append(sandbox, &parts, part);
-    return value_list(VALUE_LIST, parts);
-}
-
-static struct value list_messages(struct sandbox *sandbox, const struct template_input *input)
-{
-    struct list messages = {0};
-    for (size_t i = 0; i < input->message_count; i++) {
-        struct value message = value_dict(sandbox, VALUE_DICT);
-        const char *name = input->messages[i].role;
-        enum template_role role = template_role_of(name);
-        /* Some templates spell a control token as '<|' + role + '|>', so known roles are trusted.
-         */
-        define_text(sandbox, message.dict, "role", span_of(name), role != TEMPLATE_OTHER_ROLE);
-        struct span content = span_of(input->messages[i].content);
-        if (input->dialect.typed_parts[role])
-            dict_define(sandbox, message.dict, "content", list_parts(sandbox, content));
-        else
-            define_text(sandbox, message.dict, "content", content, false);
-        list_append(sandbox, &messages, message);
+    struct list items = {0};
+    struct value dict;
+    const char *key;
+    json_t *member;
+    switch (json_typeof(json)) {
+    case JSON_OBJECT:
+        dict = value_dict(sandbox, VALUE_DICT);
+        json_object_foreach(json, key, member) {
+            bool is_role = depth == 1 && strcmp(key, "role") == 0 &&
+                           template_knows_role(json_text_field(json, key));
+            list_append(sandbox, &dict.dict->keys, text_value(sandbox, span_of(key), false));
+            list_append(sandbox, &dict.dict->values,
+                        is_role ? text_value(sandbox, json_span(member), true)
+                                : import_json(sandbox, member, depth + 1));
+        }
+        return dict;
+    case JSON_ARRAY:
+        for (size_t i = 0; i < json_array_size(json); i++)
+            list_append(sandbox, &items, import_json(sandbox, json_array_get(json, i), depth + 1));
+        return value_list(VALUE_LIST, items);
+    case JSON_STRING:
+        return text_value(sandbox, json_span(json), false);
+    case JSON_INTEGER:
+        return value_integer(json_integer_value(json));
+    case JSON_REAL:
+        return value_real(json_real_value(json));
+    default:
+        return json_is_null(json) ? value_none() : value_boolean(json_is_true(json));
     }
-    return value_list(VALUE_LIST, messages);
 }
 
 static void render(struct sandbox *sandbox, void *context)
@@ -124,18 +125,15 @@ static void render(struct sandbox *sandbox, void *context)
     struct render_job *job = context;
     struct scope globals = {.sandbox = sandbox, .date = job->input->date};
     struct dict *variables = &globals.variables;
-    dict_define(sandbox, variables, "messages", list_messages(sandbox, job->input));
     dict_define(sandbox, variables, "add_generation_prompt", value_boolean(true));
     dict_define(sandbox, variables, "tools", value_none());
     dict_define(sandbox, variables, "documents", value_none());
-    if (job->input->thinking != THINKING_AUTO) {
-        struct value thinks = value_boolean(job->input->thinking == THINKING_ON);
-        dict_define(sandbox, variables, "enable_thinking", thinks);
-        if (job->input->dialect.reads_thinking)
-            dict_define(sandbox, variables, "thinking", thinks);
-    }
-    define_text(sandbox, variables, "bos_token", job->input->bos, true);
-    define_text(sandbox, variables, "eos_token", job->input->eos, true);
+    dict_define(sandbox, variables, "bos_token", text_value(sandbox, job->input->bos, true));
+    dict_define(sandbox, variables, "eos_token", text_value(sandbox, job->input->eos, true));
+    const char *name;
+    json_t *json;
+    json_object_foreach(job->input->variables, name, json)
+        dict_define(sandbox, variables, name, import_json(sandbox, json, 0));
     job->output = interpreter_render(&globals, job->statements);
 }
 
@@ -146,11 +144,16 @@ static bool keep_output(struct string output, struct rendering *rendering, struc
     return (!rendering->text.failed && !rendering->trusted.failed) || FAIL_MEMORY(error);
 }
 
-static size_t weight_of(const struct template_input *input)
+/* The bytes of input, which set the sandbox's limit on steps. */
+static size_t weight_of(json_t *json)
 {
-    size_t weight = 0;
-    for (size_t i = 0; i < input->message_count; i++)
-        weight += MESSAGE_WEIGHT + strlen(input->messages[i].content);
+    size_t weight = json_is_object(json) ? MESSAGE_WEIGHT : json_string_length(json) + 1;
+    const char *key;
+    json_t *member;
+    json_object_foreach(json, key, member)
+        weight += weight_of(member);
+    for (size_t i = 0; i < json_array_size(json); i++)
+        weight += weight_of(json_array_get(json, i));
     return weight;
 }
 
@@ -159,7 +162,7 @@ bool chat_template_render(const struct chat_template *parsed, const struct templ
 {
     struct sandbox sandbox = {0};
     struct render_job job = {.statements = parsed->statements, .input = input};
-    bool ok = sandbox_run(&sandbox, render, &job, weight_of(input), error) &&
+    bool ok = sandbox_run(&sandbox, render, &job, weight_of(input->variables), error) &&
               keep_output(job.output, rendering, error);
     if (!ok) {
         bool starved = sandbox.starved || rendering->text.failed || rendering->trusted.failed;

@@ -2,10 +2,10 @@
  * template does not change, so any thread may render it. Errors name the template and the line. */
 #pragma once
 
+#include <jansson.h>
 #include <time.h>
 
 #include "engine/base/buffer.h"
-#include "engine/chat/message.h"
 
 struct chat_template;
 
@@ -17,30 +17,16 @@ void chat_template_destroy(struct chat_template *parsed);
 
 const char *chat_template_name(const struct chat_template *parsed);
 
-enum template_role {
-    TEMPLATE_SYSTEM,
-    TEMPLATE_USER,
-    TEMPLATE_ASSISTANT,
-    TEMPLATE_OTHER_ROLE,
-    TEMPLATE_ROLES,
-};
+/* Whether it is system, user, assistant or tool. */
+bool template_knows_role(const char *role);
 
-enum template_role template_role_of(const char *role);
-
-/* How a template wants its input. Zeroed, it is the usual way. */
-struct template_dialect {
-    bool typed_parts[TEMPLATE_ROLES]; /* content is [{"type": "text", "text": ...}] */
-    bool reads_thinking;              /* `thinking` is set like enable_thinking */
-};
-
-/* The template also sees add_generation_prompt as true, and tools and documents as none. */
+/* `variables` is an object, usually with "messages". Its strings are untrusted, except for the
+ * known roles of messages. By default add_generation_prompt is true, and tools and documents none.
+ */
 struct template_input {
-    const struct message *messages;
-    size_t message_count;
+    json_t *variables;
     struct span bos, eos;
     time_t date; /* for strftime_now */
-    enum thinking thinking;
-    struct template_dialect dialect;
 };
 
 /* Zeroed, it is empty. */

@@ -6,8 +6,6 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "engine/base/thinking.h"
-
 enum {
     TOKEN_COUNT_MAX = 1 << 22,
     SPELLING_SIZE_MAX = 4096,
@@ -200,18 +198,6 @@ static bool mark_stripping(struct vocabulary *vocabulary, const struct metadata 
     return true;
 }
 
-/* The marks around a model's thinking are part of its reply: they print, and a template that keeps
- * them in an earlier turn gets the same tokens back. */
-static void reveal_thinking_marks(struct vocabulary *vocabulary)
-{
-    static const char *const marks[] = {THINKING_OPEN, THINKING_CLOSE};
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        struct token *token = find_token(vocabulary, marks[i]);
-        if (token && token_is_control(token))
-            token->kind = TOKEN_USER_DEFINED;
-    }
-}
-
 bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metadata,
                      struct error *error)
 {
@@ -221,7 +207,6 @@ bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metad
         !load_marker(vocabulary, metadata, "tokenizer.ggml.eos_token_id", &vocabulary->eos, error))
         return false;
     mark_endings_by_spelling(vocabulary);
-    reveal_thinking_marks(vocabulary);
     for (size_t i = 0; i < COUNT_OF(ending_keys); i++) {
         int32_t id;
         if (!load_marker(vocabulary, metadata, ending_keys[i], &id, error))

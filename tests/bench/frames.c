@@ -37,7 +37,7 @@ static void stream_reply(struct display *display, FILE *out)
     for (size_t offset = 0; offset < strlen(reply); offset += PIECE_SIZE) {
         char piece[PIECE_SIZE + 1];
         snprintf(piece, sizeof piece, "%.*s", PIECE_SIZE, reply + offset);
-        display->methods->extend(display, piece);
+        display->methods->extend(display, DELTA_ANSWER, span_of(piece));
         fprintf(out, "%.9f\n", time_frame(display));
     }
 }

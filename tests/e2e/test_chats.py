@@ -123,7 +123,7 @@ class Store(ChatTest):
 
     def test_a_spare_export_imports_and_bad_files_are_refused(self):
         for old, new, cause in (
-            ('"version": 1', '"version": 2', "newer"),
+            ('"version": 1', '"version": 3', "newer"),
             ('"parent": null', '"parent": 0', "earlier turn"),
             ("[[1,", "[[2,", "token 1"),
             ('"hi"', '" "', "is empty"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import lzma
 import shutil
 import sqlite3
 
@@ -9,6 +10,14 @@ from chats import RANDOM, ChatTest
 from harness import ROOT
 
 SAMPLES = ROOT / "tests/e2e/samples"
+VERSION_1 = SAMPLES / "version1"  # make.sh there says how its files were made
+
+
+def without_messages(chat):
+    """What version 1 of an export has."""
+    return chat | {
+        "turns": [{k: v for k, v in t.items() if k != "messages"} for t in chat["turns"]]
+    }
 
 
 class Samples(ChatTest):
@@ -67,7 +76,8 @@ class Samples(ChatTest):
 
     def test_an_export(self):
         self.output("chats", "import", SAMPLES / "chats.json")
-        self.assertEqual([self.saved()], json.loads((SAMPLES / "chats.json").read_text())["chats"])
+        chats = json.loads((SAMPLES / "chats.json").read_text())["chats"]
+        self.assertEqual([without_messages(self.saved())], chats)
         self.assertIn("System prompt: Be brief.", self.chat("/system\n", "--continue").stdout)
 
     def test_a_script_and_its_recording(self):
@@ -85,3 +95,71 @@ class Samples(ChatTest):
         self.write(".config/vitro/config", (SAMPLES / "config").read_text())
         shown = self.output("--plain", piped="/show\n")
         self.assertRegex(shown, r"tiny.gguf.*\n.*: Be brief. \ntemp 0.5\ntop-k 3\n.*\nmin-p 0.25\n")
+
+
+class FilesOfTheFirstRelease(ChatTest):
+    def setUp(self):
+        super().setUp()
+        self.template = "--chat-template-file", VERSION_1 / "opens.jinja"
+
+    def unpack_store(self):
+        self.store.parent.mkdir(parents=True)
+        for name in "chats.db", "chats.db-wal":
+            packed = (VERSION_1 / f"{name}.xz").read_bytes()
+            (self.store.parent / name).write_bytes(lzma.decompress(packed))
+
+    def assert_whole(self):
+        chats = [self.saved(chat) for chat in (1, 2, 3)]
+        expected = json.loads((VERSION_1 / "export.json").read_text())["chats"]
+        self.assertEqual([without_messages(chat) for chat in chats], expected)
+        self.assertEqual(
+            [turn["messages"] for turn in chats[0]["turns"]],
+            [
+                [{"role": "assistant", "content": "Paris.", "reasoning_content": "Hm, é."}],
+                [{"role": "assistant", "content": "", "reasoning_content": "Hm"}],
+            ],
+        )
+        markdown = self.output("chats", "export", 1, 2, 3)
+        self.assertEqual(markdown, (VERSION_1 / "export.md").read_text())
+        self.assertEqual([self.found(words) for words in ("lyon", "on and")], [[1], [3]])
+        lines = "/set n-predict 20\n/continue\n/tokens 2 3\nthree\n"
+        resumed = self.chat(lines, *self.template, "--resume", 2, "--no-save")
+        self.assertEqual(resumed.stdout, (VERSION_1 / "resumed.txt").read_text())
+
+    def test_a_store_is_read_without_a_migration(self):
+        self.unpack_store()
+        self.assert_whole()
+        self.assertEqual(self.sql("PRAGMA user_version"), [(1,)])
+
+    def test_a_store_is_whole_after_its_migration(self):
+        self.unpack_store()
+        self.chat("new\n", *RANDOM)
+        self.assertEqual(self.sql("PRAGMA user_version"), [(2,)])
+        self.assertEqual(self.sql("PRAGMA integrity_check"), [("ok",)])
+        self.assert_whole()
+        self.assertEqual(self.history()[:2], ["/system Be brief.", "Go on"])
+
+    def test_a_reply_that_was_killed_is_continued(self):
+        self.unpack_store()
+        [killed] = self.column("reply", 3)
+        self.model = self.tiny_model("--say", "</think>Done.")
+        self.chat("/continue\n", "--resume", 3)
+        self.assertEqual(self.column("reply", 3), [killed + "</think>Done."])
+        self.assertEqual(self.column("messages", 3)[0][0]["content"], "Done.")
+
+    def test_an_export(self):
+        self.output("chats", "import", VERSION_1 / "export.json")
+        self.assert_whole()
+
+    def test_a_recording_with_reasoning(self):
+        for name in "reasoning.replay", "reasoning.recording":
+            shutil.copy(VERSION_1 / name, self.folder)
+        flags = "reasoning.replay", "-m", self.model, "-t", 1, *self.template
+        [script] = json.loads(self.output("replay", *flags, "-o", "json"))["scripts"]
+        self.assertEqual([check["kind"] for check in script["checks"]], ["recording"])
+        self.output("replay", *flags, "--record")
+        again, recorded = (
+            json.loads((folder / "reasoning.recording").read_text())["turns"]
+            for folder in (self.folder, VERSION_1)
+        )
+        self.assertEqual(again, recorded)

@@ -6,7 +6,8 @@
 
 #define SAYING "Grüße, 世界! "
 
-static const struct message hello[] = {{"user", "hello"}, {"assistant", "hi"}, {"user", "again"}};
+static const struct message hello[] = {
+    TEXT_MESSAGE("user", "hello"), TEXT_MESSAGE("assistant", "hi"), TEXT_MESSAGE("user", "again")};
 
 static struct engine *open_engine(struct tiny_model_options options)
 {

@@ -8,18 +8,17 @@
 
 static bool render(const struct chat_template *parsed, const char *last, struct rendering *out)
 {
-    const struct message messages[] = {
-        {"system", " Be brief. "}, {"user", "héllo 世界"}, {"assistant", "Hi"}, {"user", last}};
-    const struct template_input input = {
+    const struct message messages[] = {TEXT_MESSAGE("system", " Be brief. "),
+                                       TEXT_MESSAGE("user", "héllo 世界"),
+                                       TEXT_MESSAGE("assistant", "Hi"), TEXT_MESSAGE("user", last)};
+    const struct chat_request input = {
         .messages = messages,
         .message_count = COUNT_OF(messages),
-        .bos = span_of("<s>"),
-        .eos = span_of("</s>"),
         .thinking = THINKING_OFF,
     };
     struct error error;
-    struct template_adapter adapter;
-    require(template_adapter_probe(&adapter, parsed, &error));
+    struct template_adapter adapter = {parsed, span_of("<s>"), .eos = span_of("</s>")};
+    require(template_adapter_probe(&adapter, &error));
     bool rendered = template_adapter_render(&adapter, &input, out, &error) ||
                     strncmp(error.message, NAME " leaves ", strlen(NAME " leaves ")) == 0;
     require(rendered || strncmp(error.message, NAME ": line ", strlen(NAME ": line ")) == 0);

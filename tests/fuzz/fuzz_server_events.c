@@ -66,7 +66,8 @@ static struct buffer follow(const struct task *task, struct span stream, size_t 
 {
     struct buffer log = {0};
     const struct backend_host host = {.emit = hear, .context = &log};
-    struct relay relay = relay_start(&host, task);
+    struct relay relay;
+    relay_start(&relay, &host, task);
     struct sse sse = {0};
     struct sse_event event = {0};
     enum relay_result result = RELAY_MORE;

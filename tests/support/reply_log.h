@@ -16,7 +16,7 @@ static inline void reply_log_add(void *context, enum delta_kind kind, struct spa
     reply_layout_add(&log->layout, kind, log->text.size, log->text.size + text.size);
     buffer_append(&log->text, text.data, text.size);
     for (size_t i = 0; i < text.size; i++)
-        buffer_append(&log->kinds, &"aorc"[kind], 1);
+        buffer_append(&log->kinds, &"orca"[kind], 1);
 }
 
 static inline struct reply_log reply_log_of(struct span text, size_t piece_size)

@@ -51,7 +51,7 @@ static void describe_tokenizer(struct metadata *metadata, const struct tiny_weig
     int32_t kinds[COUNT_OF(weights->spellings)];
     for (size_t i = 0; i < weights->token_count; i++) {
         spellings[i] = buffer_span(&weights->spellings[i]);
-        kinds[i] = tiny_is_control(i) ? TOKEN_CONTROL : TOKEN_NORMAL;
+        kinds[i] = tiny_is_control(i) || weights->said_as_control[i] ? TOKEN_CONTROL : TOKEN_NORMAL;
     }
     metadata_set_text(metadata, "tokenizer.ggml.model", span_of("gpt2"));
     metadata_set_text(metadata, "tokenizer.ggml.pre", span_of("gpt-2"));

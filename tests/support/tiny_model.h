@@ -30,7 +30,8 @@ struct tiny_model_options {
     /* What the model answers to any prompt. It says this in added tokens of a few bytes each, which
      * may end inside a character, and which no text is tokenized to. */
     const char *say;
-    bool loop;                /* it starts the text again where it would end its turn */
+    bool control; /* in `say`, text between two bars is one control token; not in a checkpoint */
+    bool loop;    /* it starts the text again where it would end its turn */
     const char *type;         /* the format of every matrix: any that vitro can write */
     size_t context;           /* in tokens */
     size_t window;            /* of the first layer, in a GGUF file; zero for none */

@@ -67,6 +67,23 @@ static bool add_pieces(struct tiny_weights *weights, struct span text, struct er
     return true;
 }
 
+static bool add_said_tokens(struct tiny_weights *weights, const struct tiny_model_options *options,
+                            struct error *error)
+{
+    const char *text = options->say;
+    for (bool is_control = false; *text; is_control = !is_control) {
+        struct span part = {text, strcspn(text, options->control ? "|" : "")};
+        text += part.size + (text[part.size] != '\0');
+        if (is_control) {
+            weights->said_as_control[weights->token_count] = true;
+            add_token(weights, part);
+        } else if (part.size > 0 && !add_pieces(weights, part, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Matrices are roughly normal, with a deviation of 0.07; norms are near one. Every value has at
  * most eight significant bits, so that F16 and BF16 hold it exactly. */
 static void randomize(struct tiny_tensor *tensor, uint64_t seed)
@@ -149,7 +166,7 @@ bool tiny_weights_make(struct tiny_weights *weights, const struct tiny_model_opt
     add_token(weights, span_of("<|endoftext|>"));
     add_token(weights, span_of("<|im_start|>"));
     add_token(weights, span_of("<|im_end|>"));
-    if (options->say && !add_pieces(weights, span_of(options->say), error))
+    if (options->say && !add_said_tokens(weights, options, error))
         return false;
 
     size_t tokens = weights->token_count;

@@ -26,6 +26,7 @@ struct tiny_tensor {
 
 struct tiny_weights {
     struct buffer spellings[TINY_BASE_TOKENS + TINY_PIECES_MAX];
+    bool said_as_control[TINY_BASE_TOKENS + TINY_PIECES_MAX];
     size_t token_count;
     struct tiny_tensor tensors[TINY_TENSORS_MAX];
     size_t tensor_count;

@@ -6,9 +6,9 @@
 
 static const char reply[] = "one two three four five six seven\n\n> eight nine Ünï eleven twelve";
 
-static void lay_out(struct transcript *transcript, int width, enum reasoning_view thinking)
+static void lay_out(struct transcript *transcript, int width, enum reasoning_view view)
 {
-    transcript_lay_out(transcript, (struct transcript_format){width, thinking, false}, 2);
+    transcript_lay_out(transcript, (struct transcript_format){width, view, false}, 2);
 }
 
 /* The rows from `first` on, each followed by a bar. Valid until the next call. */
@@ -30,13 +30,21 @@ static const char *shown(const struct transcript *transcript, size_t first)
     return text;
 }
 
-static void stream(struct transcript *transcript, const char *text, int width,
-                   enum reasoning_view thinking)
+static void stream_as(struct transcript *transcript, enum delta_kind kind, const char *text,
+                      int width, enum reasoning_view view)
 {
+    if (transcript->entry_count == 0)
+        transcript_add(transcript, ENTRY_REPLY, "");
     for (; *text; text++) {
-        transcript_extend_reply(transcript, (char[]){*text, '\0'});
-        lay_out(transcript, width, thinking);
+        transcript_extend_reply(transcript, kind, (struct span){text, 1});
+        lay_out(transcript, width, view);
     }
+}
+
+static void stream(struct transcript *transcript, const char *text, int width,
+                   enum reasoning_view view)
+{
+    stream_as(transcript, DELTA_ANSWER, text, width, view);
 }
 
 UNIT_TEST(a_reply_streams_on_under_a_note)
@@ -51,14 +59,16 @@ UNIT_TEST(a_reply_streams_on_under_a_note)
     transcript_free(&transcript);
 }
 
-UNIT_TEST(thinking_folds_when_the_answer_begins)
+UNIT_TEST(reasoning_folds_when_the_answer_begins)
 {
     struct transcript transcript = {0};
-    stream(&transcript, "<think>\nLet me\nsee.\n", 40, REASONING_FOLDED);
+    stream_as(&transcript, DELTA_OPEN, "(\n", 40, REASONING_FOLDED);
+    stream_as(&transcript, DELTA_REASONING, "Let me\nsee.\n", 40, REASONING_FOLDED);
     assert_string_equal(shown(&transcript, 2), "Let me|see.|");
     lay_out(&transcript, 40, REASONING_HIDDEN);
     assert_string_equal(shown(&transcript, 2), "thinking|");
-    stream(&transcript, "</think>\n\nYes.", 40, REASONING_FOLDED);
+    stream_as(&transcript, DELTA_CLOSE, ")\n\n", 40, REASONING_FOLDED);
+    stream(&transcript, "Yes.", 40, REASONING_FOLDED);
     assert_string_equal(shown(&transcript, 2), "thought in 3 words (Alt-H unfolds)||Yes.|");
     lay_out(&transcript, 40, REASONING_UNFOLDED);
     assert_string_equal(shown(&transcript, 2), "Let me|see.||Yes.|");
@@ -69,14 +79,20 @@ UNIT_TEST(thinking_folds_when_the_answer_begins)
 
 UNIT_TEST(text_before_a_lone_closing_tag_is_laid_out_as_in_a_whole_reply)
 {
-    static const char text[] = "Let **me**\n\n```\nsee\n```\n\nnow.\n</think>\n\nYes.\n\n```\nso";
+    static const char before[] = "Let **me**\n\n```\nsee\n```\n\nnow.\n",
+                      after[] = "Yes.\n\n```\nso";
     for (enum reasoning_view view = 0; view < REASONING_VIEW_COUNT; view++) {
         struct transcript streamed = {0}, whole = {0};
         char expected[512];
-        transcript_add(&whole, ENTRY_REPLY, text);
+        transcript_add(&whole, ENTRY_REPLY, "");
+        transcript_extend_reply(&whole, DELTA_REASONING, span_of(before));
+        transcript_extend_reply(&whole, DELTA_CLOSE, span_of(")\n\n"));
+        transcript_extend_reply(&whole, DELTA_ANSWER, span_of(after));
         lay_out(&whole, 40, view);
         snprintf(expected, sizeof expected, "%s", shown(&whole, 0));
-        stream(&streamed, text, 40, view);
+        stream(&streamed, before, 40, view);
+        stream_as(&streamed, DELTA_CLOSE, ")\n\n", 40, view);
+        stream(&streamed, after, 40, view);
         assert_string_equal(shown(&streamed, 0), expected);
         transcript_free(&streamed);
         transcript_free(&whole);
@@ -119,7 +135,7 @@ int main(void)
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reply_streams_on_under_a_note),
-        cmocka_unit_test(thinking_folds_when_the_answer_begins),
+        cmocka_unit_test(reasoning_folds_when_the_answer_begins),
         cmocka_unit_test(text_before_a_lone_closing_tag_is_laid_out_as_in_a_whole_reply),
         cmocka_unit_test(a_scrolled_view_keeps_its_place_through_new_text_and_a_new_width),
         cmocka_unit_test(a_phrase_is_found_in_any_case_and_across_rows),

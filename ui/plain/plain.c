@@ -35,7 +35,7 @@ static void print_reply(struct plain *plain, bool whole)
 {
     size_t entry = transcript_latest_reply(&plain->transcript);
     if (entry != TRANSCRIPT_NONE)
-        printer_follow_reply(&plain->printer, &plain->transcript.entries[entry].text, whole);
+        printer_follow_reply(&plain->printer, &plain->transcript.entries[entry], whole);
 }
 
 static void add(struct display *display, enum entry_kind kind, const char *text)
@@ -46,7 +46,6 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     if (kind == ENTRY_REPLY) {
         printer_finish_line(&plain->printer);
         plain->printer.reply_printed = 0;
-        print_reply(plain, true);
     } else if (kind == ENTRY_EARLIER_QUESTION) {
         printer_line(&plain->printer, stderr, "> ", text);
     } else if (kind != ENTRY_QUESTION) {
@@ -55,9 +54,9 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     }
 }
 
-static void extend(struct display *display, const char *text)
+static void extend(struct display *display, enum delta_kind kind, struct span text)
 {
-    transcript_extend_reply(&plain_of(display)->transcript, text);
+    transcript_extend_reply(&plain_of(display)->transcript, kind, text);
     print_reply(plain_of(display), false);
 }
 

@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "engine/base/text.h"
-#include "engine/base/thinking.h"
 #include "ui/tokens.h"
 
 void printer_write(struct plain_printer *printer, FILE *stream, const char *text)
@@ -37,21 +36,21 @@ void printer_line(struct plain_printer *printer, FILE *stream, const char *prefi
     printer_write(printer, stream, "\n");
 }
 
-void printer_follow_reply(struct plain_printer *printer, const struct buffer *reply, bool whole)
+void printer_follow_reply(struct plain_printer *printer, const struct transcript_entry *reply,
+                          bool whole)
 {
-    const char *text = buffer_text(reply);
+    const char *text = buffer_text(&reply->text);
     if (printer->hides_reasoning) {
-        const char *start = text + strspn(text, " \t\n");
-        if (!whole && strncmp(start, THINKING_OPEN, strlen(start)) == 0)
+        if (!whole && !text[strspn(text, " \t\n")])
             return;
-        size_t hidden = reply->size - thinking_split(buffer_span(reply)).answer.size;
-        /* Reasoning with no opening tag is printed before it can be recognized. */
+        size_t hidden = reply->layout.answer_start;
+        /* Reasoning with no opening marker is printed before it can be recognized. */
         if (printer->reply_printed > 0 && printer->reply_printed < hidden)
             printer_finish_line(printer);
         printer->reply_printed = size_max(printer->reply_printed, hidden);
     }
-    printer_write(printer, stdout, text + size_min(printer->reply_printed, reply->size));
-    printer->reply_printed = reply->size;
+    printer_write(printer, stdout, text + size_min(printer->reply_printed, reply->text.size));
+    printer->reply_printed = reply->text.size;
 }
 
 void listing_of_help(command_lister *commands, struct buffer *out)

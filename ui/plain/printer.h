@@ -21,9 +21,10 @@ void printer_finish_line(struct plain_printer *printer);
 void printer_line(struct plain_printer *printer, FILE *stream, const char *prefix,
                   const char *text);
 
-/* Prints what is new in `reply`. Unless it is `whole`, a possible opening marker of hidden
+/* Prints what is new in `reply`. Unless it is `whole`, white space that may come before hidden
  * reasoning is held back. */
-void printer_follow_reply(struct plain_printer *printer, const struct buffer *reply, bool whole);
+void printer_follow_reply(struct plain_printer *printer, const struct transcript_entry *reply,
+                          bool whole);
 
 /* What the full screen shows in overlays, as sentences for line mode. Each appends whole lines. */
 

@@ -24,9 +24,9 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     screen_request_layout(screen);
 }
 
-static void extend(struct display *display, const char *text)
+static void extend(struct display *display, enum delta_kind kind, struct span text)
 {
-    transcript_extend_reply(&screen_of(display)->transcript, text);
+    transcript_extend_reply(&screen_of(display)->transcript, kind, text);
     screen_request_frame(screen_of(display));
 }
 

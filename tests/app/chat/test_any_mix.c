@@ -49,9 +49,9 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
         fail_msg("%s", text);
 }
 
-static void extend(struct display *display, const char *text)
+static void extend(struct display *display, enum delta_kind kind, struct span text)
 {
-    (void)display, (void)text;
+    (void)display, (void)kind, (void)text;
 }
 
 static void rewind_entries(struct display *display, size_t count)
@@ -71,12 +71,14 @@ static const struct display_methods methods = {
 static struct heard ask_afresh(struct mix *mix, const struct turn *turn, size_t given,
                                struct engine_request request)
 {
-    struct message messages[2 * MOVES];
-    struct message *first = messages + COUNT_OF(messages);
+    struct message messages[2 * MOVES], *first = messages + COUNT_OF(messages);
+    struct message_part parts[2 * MOVES], *part = parts;
     for (const struct turn *at = turn; at && at->depth >= turn->truncated_turns; at = at->parent) {
+        *part = (struct message_part){PART_TEXT, .text = turn_answer(at)};
         if (at != turn)
-            *--first = (struct message){"assistant", turn_answer(at)};
-        *--first = (struct message){"user", at->question.text.data};
+            *--first = (struct message){"assistant", part++, 1};
+        *part = (struct message_part){PART_TEXT, .text = at->question.text.data};
+        *--first = (struct message){"user", part++, 1};
     }
     int32_t ids[HEARD_TOKENS_MAX];
     for (size_t i = 0; i < given; i++)

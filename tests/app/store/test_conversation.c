@@ -1,6 +1,5 @@
-#include <stdlib.h>
-
 #include "app/store/conversation.h"
+#include "engine/chat/reply_parser.h"
 #include "tests/support/unit.h"
 
 static struct turn *add(struct conversation *conversation, struct turn *parent,
@@ -10,23 +9,24 @@ static struct turn *add(struct conversation *conversation, struct turn *parent,
     assert_non_null(turn);
     buffer_append_text(&turn->question.text, question);
     buffer_append_text(&turn->reply, reply);
+    turn->layout = reply_parse(span_of(reply));
     conversation_go_to(conversation, turn);
     return turn;
 }
 
 static void assert_prompt(const struct conversation *conversation, const char *expected)
 {
-    size_t count;
     struct buffer joined = {0};
-    struct message *messages = conversation_messages(conversation, "S", &count);
-    for (size_t i = 0; i < count; i++)
-        buffer_printf(&joined, "%c:%s ", messages[i].role[0], messages[i].content);
+    struct message_list messages = conversation_messages(conversation, "S");
+    for (size_t i = 0; i < messages.count; i++)
+        buffer_printf(&joined, "%c:%s ", messages.items[i].role[0],
+                      messages.items[i].parts[0].text);
     assert_string_equal(buffer_text(&joined), expected);
     buffer_free(&joined);
-    free(messages);
+    message_list_free(&messages);
 }
 
-UNIT_TEST(a_prompt_holds_the_current_branch_without_its_thinking)
+UNIT_TEST(a_prompt_holds_the_current_branch_without_its_reasoning)
 {
     struct conversation conversation = {0};
     struct turn *first = add(&conversation, NULL, "a", "<think>hm</think>\nA");
@@ -55,7 +55,7 @@ UNIT_TEST(forgotten_turns_leave_the_prompt_and_the_system_prompt_stays)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_prompt_holds_the_current_branch_without_its_thinking),
+        cmocka_unit_test(a_prompt_holds_the_current_branch_without_its_reasoning),
         cmocka_unit_test(forgotten_turns_leave_the_prompt_and_the_system_prompt_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

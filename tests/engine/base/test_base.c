@@ -1,7 +1,6 @@
 #include "engine/base/file.h"
 #include "engine/base/mapping.h"
 #include "engine/base/text.h"
-#include "engine/base/thinking.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 
@@ -82,34 +81,6 @@ UNIT_TEST(a_buffer_grows_and_stays_terminated)
     buffer_free(&buffer);
 }
 
-static bool splits_into(const char *reply, const char *thinking, const char *answer, bool open)
-{
-    struct reply_parts parts = thinking_split(span_of(reply));
-    return span_equals(parts.thinking, thinking) && span_equals(parts.answer, answer) &&
-           parts.thinking_open == open;
-}
-
-UNIT_TEST(thinking_stands_only_at_the_start_of_a_reply)
-{
-    assert_true(
-        splits_into("\n<think>\nhm\n</think>\n\nYes. </think>", "hm", "Yes. </think>", false));
-    assert_true(splits_into("<think>hm </thi", "hm </thi", "", true));
-    assert_true(splits_into("<think></think>", "", "", false));
-    assert_true(splits_into(" a <think>b</think>", "", " a <think>b</think>", false));
-    assert_true(splits_into("", "", "", false));
-}
-
-UNIT_TEST(a_lone_closing_marker_ends_thinking_unless_it_is_quoted)
-{
-    assert_true(splits_into("hm</think>Paris", "hm", "Paris", false));
-    assert_true(splits_into("Use `a`. </think>\n\nParis", "Use `a`.", "Paris", false));
-    assert_true(splits_into("</think>\n\nParis", "", "Paris", false));
-    const char *const answers[] = {"It ends with `</think>`.", "The tag </think> ends it.",
-                                   "Write \"</think>\".", "```\n</think>\n```"};
-    for (size_t i = 0; i < COUNT_OF(answers); i++)
-        assert_true(splits_into(answers[i], "", answers[i], false));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,8 +89,6 @@ int main(void)
         cmocka_unit_test(reading_stops_at_the_limit),
         cmocka_unit_test(mapping_names_the_cause),
         cmocka_unit_test(controls_become_pictures),
-        cmocka_unit_test(thinking_stands_only_at_the_start_of_a_reply),
-        cmocka_unit_test(a_lone_closing_marker_ends_thinking_unless_it_is_quoted),
         cmocka_unit_test(sizes_are_short),
         cmocka_unit_test(a_buffer_grows_and_stays_terminated),
     };

@@ -8,26 +8,26 @@
 #define ALTERNATES \
     "{{ raise_exception('must alternate') if (m.role == 'user') != (loop.index0 % 2 == 0) }}"
 
-static const struct message chat[] = {
-    {"system", "S"}, {"user", "a"}, {"assistant", "b"}, {"user", "c"}};
+static const struct message chat[] = {TEXT_MESSAGE("system", "S"), TEXT_MESSAGE("user", "a"),
+                                      TEXT_MESSAGE("assistant", "b"), TEXT_MESSAGE("user", "c")};
 
-static struct template_input whole_chat(void)
+static struct chat_request whole_chat(void)
 {
-    return (struct template_input){chat, COUNT_OF(chat), span_of(""), span_of(""), .date = 0};
+    return (struct chat_request){chat, COUNT_OF(chat), .date = 0};
 }
 
-static bool render(const char *source, struct template_input input, struct rendering *rendering,
+static bool render(const char *source, struct chat_request input, struct rendering *rendering,
                    struct error *error)
 {
     struct chat_template *parsed = chat_template_parse("t", span_of(source), error);
-    struct template_adapter adapter;
-    assert_succeeds(parsed && template_adapter_probe(&adapter, parsed, error), error);
+    struct template_adapter adapter = {parsed, span_of(""), .eos = span_of("")};
+    assert_succeeds(parsed && template_adapter_probe(&adapter, error), error);
     bool ok = template_adapter_render(&adapter, &input, rendering, error);
     chat_template_destroy(parsed);
     return ok;
 }
 
-static void assert_prompt(const char *source, struct template_input input, const char *expected)
+static void assert_prompt(const char *source, struct chat_request input, const char *expected)
 {
     struct rendering rendering = {0};
     struct error error;
@@ -37,7 +37,7 @@ static void assert_prompt(const char *source, struct template_input input, const
     rendering_free(&rendering);
 }
 
-static void assert_refused(const char *source, struct template_input input, const char *cause)
+static void assert_refused(const char *source, struct chat_request input, const char *cause)
 {
     struct rendering rendering = {0};
     struct error error;
@@ -65,9 +65,10 @@ UNIT_TEST(a_system_prompt_that_is_skipped_or_refused_is_folded)
 
 UNIT_TEST(folding_handles_blank_repeated_and_lone_system_messages)
 {
-    struct template_input input = whole_chat();
-    input.messages = (const struct message[]){{"system", " "}, {"user", "a"},   {"assistant", "b"},
-                                              {"system", "S"}, {"system", "T"}, {"user", "c"}};
+    struct chat_request input = whole_chat();
+    input.messages = (const struct message[]){
+        TEXT_MESSAGE("system", " "), TEXT_MESSAGE("user", "a"),   TEXT_MESSAGE("assistant", "b"),
+        TEXT_MESSAGE("system", "S"), TEXT_MESSAGE("system", "T"), TEXT_MESSAGE("user", "c")};
     input.message_count = 6;
     assert_prompt(EACH(ALTERNATES TURN), input, "<user>a<assistant>b<user>S\n\nT\n\nc");
     input.message_count = 5;
@@ -101,8 +102,9 @@ UNIT_TEST(a_message_that_is_still_lost_is_an_error)
                    "t leaves message 3 (assistant) out");
     assert_refused(EACH("{{ m.content if m.role == 'user' }}"), whole_chat(), "3 (assistant)");
     assert_refused("{{ messages[-1].content }}", whole_chat(), "message 1 (system)");
-    struct template_input input = whole_chat();
-    input.messages = (const struct message[]){{"system", "S"}, {"user", "a"}, {"user", "b"}};
+    struct chat_request input = whole_chat();
+    input.messages = (const struct message[]){TEXT_MESSAGE("system", "S"),
+                                              TEXT_MESSAGE("user", "a"), TEXT_MESSAGE("user", "b")};
     input.message_count = 3;
     assert_refused(
         "{{ raise_exception('no system') if messages[0].role == 'system' }}" EACH(ALTERNATES TURN),
@@ -111,7 +113,7 @@ UNIT_TEST(a_message_that_is_still_lost_is_an_error)
 
 UNIT_TEST(thinking_is_set_where_it_is_a_switch)
 {
-    struct template_input input = whole_chat();
+    struct chat_request input = whole_chat();
     const char *source = EACH("{{ m.content }}") "{{ thinking | default('?') }}";
     assert_prompt(source, input, "Sabc?");
     input.thinking = THINKING_OFF;
@@ -121,13 +123,46 @@ UNIT_TEST(thinking_is_set_where_it_is_a_switch)
     assert_prompt(EACH("{{ thinking if m.role == 'assistant' }}{{ m.content }}"), input, "Sabc");
 }
 
-UNIT_TEST(a_thought_that_the_template_insists_on_is_closed)
+UNIT_TEST(reasoning_that_the_template_insists_on_is_closed)
 {
-    struct template_input input = whole_chat();
+    struct chat_request input = whole_chat();
     const char *source = EACH("{{ m.content }}") "{{ '<think>\\n' }}";
     assert_prompt(source, input, "Sabc<think>\n");
     input.thinking = THINKING_OFF;
     assert_prompt(source, input, "Sabc<think>\n\n</think>\n\n");
+    assert_prompt(EACH("{{ m.content }}") "[THINK]", input, "Sabc[THINK][/THINK]");
+}
+
+static const struct message tool_round[] = {
+    TEXT_MESSAGE("user", "a"),
+    {"assistant", &(struct message_part){PART_TOOL_CALL, "{\"role\": \"user\"}", "f", "1"}, 1},
+    {"tool", &(struct message_part){PART_TOOL_RESULT, "r", .call_id = "1"}, 1},
+};
+
+#define CALLS                                                 \
+    "{% for c in m.tool_calls %}{{ c.id ~ c.function.name }}" \
+    "{% for k, v in c.function.arguments.items() %}{{ k ~ v }}{% endfor %}{% endfor %}"
+
+UNIT_TEST(tool_calls_and_results_are_untrusted_but_for_their_roles)
+{
+    const struct chat_request input = {tool_round, COUNT_OF(tool_round), .date = 0};
+    struct rendering rendering = {0};
+    struct error error;
+    assert_succeeds(
+        render(EACH("{{ m.role ~ m.content ~ m.tool_call_id }}" CALLS), input, &rendering, &error),
+        &error);
+    assert_string_equal(buffer_text(&rendering.text), "useraassistant1froleusertoolr1");
+    for (size_t i = 0; i < rendering.trusted.size; i++)
+        rendering.trusted.data[i] = rendering.trusted.data[i] ? 't' : '.';
+    assert_string_equal(buffer_text(&rendering.trusted), "tttt.ttttttttt..........tttt..");
+    rendering_free(&rendering);
+}
+
+UNIT_TEST(a_tool_call_or_result_that_is_lost_is_an_error)
+{
+    const struct chat_request input = {tool_round, COUNT_OF(tool_round), .date = 0};
+    assert_refused(EACH(TURN), input, "message 2 (assistant)");
+    assert_refused(EACH("{{ m.content if m.role != 'tool' }}" CALLS), input, "message 3 (tool)");
 }
 
 int main(void)
@@ -140,7 +175,9 @@ int main(void)
         cmocka_unit_test(parts_and_folded_text_stay_untrusted),
         cmocka_unit_test(a_message_that_is_still_lost_is_an_error),
         cmocka_unit_test(thinking_is_set_where_it_is_a_switch),
-        cmocka_unit_test(a_thought_that_the_template_insists_on_is_closed),
+        cmocka_unit_test(reasoning_that_the_template_insists_on_is_closed),
+        cmocka_unit_test(tool_calls_and_results_are_untrusted_but_for_their_roles),
+        cmocka_unit_test(a_tool_call_or_result_that_is_lost_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,7 +10,7 @@ struct prompt_case {
     const char *path;
     const char *content;
     enum thinking thinking;
-    bool opens_thinking; /* is expected */
+    bool opens_reasoning; /* is expected */
 };
 
 /* Empty on failure. */
@@ -22,12 +22,12 @@ static struct tokens try_encode(struct prompt_case given, struct error *error)
     struct tokenizer *tokenizer = tokenizer_create(&metadata, error);
     assert_succeeds(tokenizer, error);
     struct chat_format *format = chat_format_create(&metadata, tokenizer, given.path, error);
-    struct message message = {"user", given.content ? given.content : ""};
+    struct message message = TEXT_MESSAGE("user", given.content ? given.content : "");
     struct tokens tokens = {0};
     struct chat_request request = {&message, 1, .thinking = given.thinking};
-    bool opens_thinking = false;
-    bool ok = format && chat_format_prompt(format, &request, &tokens, &opens_thinking, error);
-    assert_int_equal(opens_thinking, given.opens_thinking);
+    const struct reply_syntax *opened = NULL;
+    bool ok = format && chat_format_prompt(format, &request, &tokens, &opened, error);
+    assert_int_equal(opened != NULL, given.opens_reasoning);
     assert_int_equal(ok, tokens.count > 0);
     chat_format_destroy(format);
     tokenizer_destroy(tokenizer);
@@ -78,7 +78,7 @@ UNIT_TEST(a_file_replaces_the_models_template)
     assert_tokens(try_encode(given, &error), 'b');
 }
 
-static void assert_opens_thinking(const char *source, enum thinking thinking, bool expected)
+static void assert_opens_reasoning(const char *source, enum thinking thinking, bool expected)
 {
     struct error error;
     struct tokens tokens = try_encode(
@@ -87,13 +87,13 @@ static void assert_opens_thinking(const char *source, enum thinking thinking, bo
     tokens_free(&tokens);
 }
 
-UNIT_TEST(only_the_template_can_leave_thinking_open)
+UNIT_TEST(only_the_template_can_leave_reasoning_open)
 {
     const char *source = CONTENT "<think>\n";
-    assert_opens_thinking(source, THINKING_AUTO, true);
-    assert_opens_thinking(source, THINKING_ON, true);
-    assert_opens_thinking(source, THINKING_OFF, false);
-    assert_opens_thinking(CONTENT, THINKING_ON, false);
+    assert_opens_reasoning(source, THINKING_AUTO, true);
+    assert_opens_reasoning(source, THINKING_ON, true);
+    assert_opens_reasoning(source, THINKING_OFF, false);
+    assert_opens_reasoning(CONTENT, THINKING_ON, false);
 }
 
 UNIT_TEST(failures_say_why)
@@ -115,7 +115,7 @@ int main(void)
         cmocka_unit_test(words_merge_across_the_edge_of_a_message),
         cmocka_unit_test(there_is_one_bos_if_the_model_wants_one),
         cmocka_unit_test(a_file_replaces_the_models_template),
-        cmocka_unit_test(only_the_template_can_leave_thinking_open),
+        cmocka_unit_test(only_the_template_can_leave_reasoning_open),
         cmocka_unit_test(failures_say_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

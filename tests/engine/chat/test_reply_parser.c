@@ -195,6 +195,13 @@ UNIT_TEST(a_replys_text_goes_back_to_the_models_control_tokens)
     assert_tokens(encode(&model, "", "x</think>y"), 'x', CLOSE, 'y');
     assert_tokens(encode(&model, "", "`</t"), '`', '<', '/', 't');
     close_model(&model);
+    open_model(&model, "<think>", "</think>");
+    struct reply_parser parser = {.markers = &model.markers};
+    reply_parser_feed(&parser, OPEN, span_of(""));
+    const struct tokens *closing = reply_parser_closing_tokens(&parser);
+    assert_int_equal(closing->count, 4);
+    assert_memory_equal(closing->ids, ((int32_t[]){'\n', CLOSE, '\n', '\n'}), 4 * sizeof(int32_t));
+    close_model(&model);
 }
 
 static size_t draw(uint64_t *state, size_t count)

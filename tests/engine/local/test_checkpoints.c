@@ -32,16 +32,23 @@ static struct engine_request retry(size_t number)
     return request;
 }
 
+static void set_message(size_t index, const char *role, const char *text)
+{
+    static struct message_part parts[COUNT_OF(messages)];
+    parts[index].text = text;
+    messages[index] = (struct message){role, &parts[index], 1};
+}
+
 static int start(void **state)
 {
     (void)state;
     for (size_t i = 0; i < SYSTEM_SIZE; i++)
         system_prompt[i] = (char)('a' + i * i % 23);
     memcpy(answer, system_prompt + 3, REPLY_SIZE);
-    messages[0] = (struct message){"system", system_prompt};
+    set_message(0, "system", system_prompt);
     for (size_t i = 0; i < TURNS; i++) {
-        messages[1 + 2 * i] = (struct message){"user", "why?"};
-        messages[2 + 2 * i] = (struct message){"assistant", answer};
+        set_message(1 + 2 * i, "user", "why?");
+        set_message(2 + 2 * i, "assistant", answer);
     }
     const struct tiny_model_options model = {.window = 32, .context = CONTEXT};
     config = (struct engine_config){client_write_model("tiny.gguf", model), .batch = 64};
@@ -75,10 +82,10 @@ UNIT_TEST(no_turn_retry_or_edit_reads_the_conversation_again)
         expect_prefill(engine, turn(number), REPLY_SIZE, REPLY_SIZE + MARKUP_MAX);
         expect_prefill(engine, retry(number), 1, 1);
     }
-    messages[2 * TURNS - 1].content = "how?";
+    set_message(2 * TURNS - 1, "user", "how?");
     struct heard edited = expect_prefill(engine, turn(TURNS), REPLY_SIZE, REPLY_SIZE + MARKUP_MAX);
     assert_right(&edited, turn(TURNS));
-    messages[1].content = "who?";
+    set_message(1, "user", "who?");
     expect_prefill(engine, turn(1), 1, MARKUP_MAX);
     engine_close(engine);
 }
@@ -112,7 +119,7 @@ UNIT_TEST(a_saved_cache_has_the_checkpoints)
     resume(2, 0, SYSTEM_SIZE + REPLY_SIZE, CONTEXT);
     resume(2, 0, 1, 1);
     resume(3, 0, REPLY_SIZE, REPLY_SIZE + MARKUP_MAX);
-    messages[5].content = "when?";
+    set_message(5, "user", "when?");
     resume(3, 0, REPLY_SIZE, REPLY_SIZE + MARKUP_MAX);
 
     /* This limit leaves three chunks, which reach the second question but not the third. */

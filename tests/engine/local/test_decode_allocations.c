@@ -84,9 +84,9 @@ static void assert_no_allocations(struct engine_config config, struct sampling s
     struct task tasks[2];
     size_t before = allocations, sequences = backend->info.sequences;
     for (size_t i = 0; i < sequences; i++) {
-        tasks[i] = (struct task){
-            {&(struct message){"user", "go"}, 1, .sampling = sampling, .max_tokens = 300},
-            .cancel = {&tasks[i].cancelled, 1 + i, NULL}};
+        tasks[i] = (struct task){{&(struct message)TEXT_MESSAGE("user", "go"), 1,
+                                  .sampling = sampling, .max_tokens = 300},
+                                 .cancel = {&tasks[i].cancelled, 1 + i, NULL}};
         backend->methods->begin(backend, &tasks[i]);
     }
     assert_true(allocations > before); /* the count works: tokenizing allocates */

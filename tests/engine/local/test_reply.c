@@ -1,10 +1,10 @@
 /* Replies that are begun for the model, that think, and that share a batch. */
-#include "engine/base/thinking.h"
+#include "engine/chat/reply_parser.h"
 #include "tests/support/client.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 
-static const struct message hello[] = {{"user", "hello"}};
+static const struct message hello[] = {TEXT_MESSAGE("user", "hello")};
 
 static struct engine_request asking(uint64_t seed, int64_t max_tokens)
 {
@@ -76,7 +76,7 @@ UNIT_TEST(a_budget_ends_the_thinking_and_nothing_else)
 {
     struct engine *engine = client_open(tiny(NULL));
     struct engine_request request = asking(3, 30);
-    request.thinking_budget = 5;
+    request.reasoning_budget = 5;
     assert_int_equal(client_ask(engine, request).forced_count, 0);
     request.forced_text = "\n<think>ab";
     struct heard heard = client_ask(engine, request);
@@ -85,7 +85,7 @@ UNIT_TEST(a_budget_ends_the_thinking_and_nothing_else)
     for (size_t i = 0; end[i]; i++)
         assert_int_equal(heard.ids[first + i], end[i]);
     assert_int_equal(heard.forced_count, strlen(request.forced_text) + strlen(end));
-    assert_false(thinking_split(span_of(heard.text)).thinking_open);
+    assert_false(reply_parse(span_of(heard.text)).reasoning_open);
     engine_close(engine);
 }
 
@@ -102,23 +102,24 @@ UNIT_TEST(with_thinking_off_a_thought_is_closed_as_soon_as_it_opens)
 
 UNIT_TEST(a_huge_prompt_is_not_rendered_to_be_counted_or_refused)
 {
-    const char template[] =
-        "{{ raise_exception('rendered') if messages[-1].content[9999:] }}"
-        "{% for m in messages %}{{ m.content.split('</think>')[-1] }}{% endfor %}";
+    const char template[] = "{{ raise_exception('rendered') if messages[-1].content[9999:] }}"
+                            "{% for m in messages %}{{ m.content }}{% endfor %}";
     struct engine_config config = tiny(NULL);
     config.template_path = scratch_write("refuses.jinja", template, strlen(template));
     struct engine *engine = client_open(config);
-    struct buffer thought = {0};
-    buffer_printf(&thought, "<think>%2000000s</think>so", "hm");
+    struct buffer huge = {0};
+    buffer_printf(&huge, "%2000000s", "hm");
+    const struct message_part parts[] = {{PART_REASONING, .text = huge.data},
+                                         {PART_TEXT, .text = "so"}};
     struct message messages[] = {
-        {"user", "a"}, {"assistant", buffer_text(&thought)}, {"user", "b"}};
+        TEXT_MESSAGE("user", "a"), {"assistant", parts, 2}, TEXT_MESSAGE("user", "b")};
     struct engine_request request = {messages, 3, .sampling = SAMPLING_DEFAULTS};
     size_t count = 0;
     assert_true(engine_count_prompt(engine, &request, &count) && count == strlen("asob"));
-    messages[2].content = buffer_text(&thought);
+    messages[2] = (struct message)TEXT_MESSAGE("user", huge.data);
     assert_true(engine_count_prompt(engine, &request, &count) && count > TINY_DEFAULT_CONTEXT);
     assert_int_equal(client_ask(engine, request).stop, STOP_PROMPT_TOO_LONG);
-    buffer_free(&thought);
+    buffer_free(&huge);
     engine_close(engine);
 }
 
@@ -132,8 +133,7 @@ UNIT_TEST(a_thought_that_the_template_opens_is_part_of_the_reply)
     assert_string_equal(client_ask(engine, request).text, "why</think> so");
     request.thinking = THINKING_ON;
     struct heard heard = client_ask(engine, request);
-    struct reply_parts parts = thinking_split(span_of(heard.text));
-    assert_true(span_equals(parts.thinking, "why") && span_equals(parts.answer, "so"));
+    assert_string_equal(heard.text, "<think>\nwhy</think> so");
     request.forced_text = "<think>\nhm";
     request.max_tokens = 0;
     assert_string_equal(client_ask(engine, request).text, request.forced_text);

@@ -186,10 +186,12 @@ static size_t draw(uint64_t *state, size_t bound)
 static struct engine_request chat_request(size_t index)
 {
     static struct message messages[3][6];
+    static struct message_part parts[3][6];
     struct message *chat = messages[index % 3];
     for (size_t i = 0; i < COUNT_OF(*messages); i++) {
         const char *role = i == 0 ? "system" : i % 2 ? "user" : "assistant";
-        chat[i] = (struct message){role, letters(i % 2 ? 9 : 110 + 30 * (index % 3) + i)};
+        parts[index % 3][i].text = letters(i % 2 ? 9 : 110 + 30 * (index % 3) + i);
+        chat[i] = (struct message){role, &parts[index % 3][i], 1};
     }
     struct engine_request request = {chat, 2 + 2 * (index / 3 % 3), .sampling = SAMPLING_DEFAULTS,
                                      .seed = index, .max_tokens = 8 + (int64_t)(index * 7 % 30)};

@@ -10,14 +10,19 @@ static void assert_field(const struct engine_request *request, const char *key, 
     json_decref(query);
 }
 
-UNIT_TEST(thinking_is_taken_out_of_the_models_turns_only)
+UNIT_TEST(messages_have_the_shapes_of_the_chat_api)
 {
-    const struct message messages[] = {{"user", "<think>a</think>b"},
-                                       {"assistant", "<think>c</think>\n\nd"}};
-    const struct engine_request request = {.messages = messages, .message_count = 2};
+    const struct message messages[] = {
+        TEXT_MESSAGE("user", "<think>a</think>b"),
+        {"assistant", &(struct message_part){PART_TOOL_CALL, "{}", "f", "1"}, 1},
+        {"tool", &(struct message_part){PART_TOOL_RESULT, "r", .call_id = "1"}, 1},
+    };
+    const struct engine_request request = {.messages = messages, .message_count = 3};
     assert_field(&request, "messages",
                  "[{\"role\":\"user\",\"content\":\"<think>a</think>b\"},"
-                 "{\"role\":\"assistant\",\"content\":\"d\"}]");
+                 "{\"role\":\"assistant\",\"content\":\"\",\"tool_calls\":[{\"id\":\"1\","
+                 "\"type\":\"function\",\"function\":{\"name\":\"f\",\"arguments\":\"{}\"}}]},"
+                 "{\"role\":\"tool\",\"content\":\"r\",\"tool_call_id\":\"1\"}]");
     assert_field(&request, "continue_final_message", "absent");
 }
 
@@ -31,12 +36,12 @@ UNIT_TEST(forced_text_is_a_last_message_to_continue)
     assert_field(&request, "prompt", "\"Oh. Well\"");
 }
 
-UNIT_TEST(thinking_is_asked_for_in_each_servers_words)
+UNIT_TEST(reasoning_is_asked_for_in_each_servers_words)
 {
     struct engine_request request = {0};
     assert_field(&request, "chat_template_kwargs", "absent");
     assert_field(&request, "thinking_token_budget", "absent");
-    request = (struct engine_request){.thinking = THINKING_ON, .thinking_budget = 9};
+    request = (struct engine_request){.thinking = THINKING_ON, .reasoning_budget = 9};
     assert_field(&request, "chat_template_kwargs", "{\"enable_thinking\":true,\"thinking\":true}");
     assert_field(&request, "reasoning_effort", "absent");
     assert_field(&request, "thinking_token_budget", "9");
@@ -103,9 +108,9 @@ UNIT_TEST(a_setting_goes_only_if_the_complaint_points_to_it)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(thinking_is_taken_out_of_the_models_turns_only),
+        cmocka_unit_test(messages_have_the_shapes_of_the_chat_api),
         cmocka_unit_test(forced_text_is_a_last_message_to_continue),
-        cmocka_unit_test(thinking_is_asked_for_in_each_servers_words),
+        cmocka_unit_test(reasoning_is_asked_for_in_each_servers_words),
         cmocka_unit_test(only_chosen_settings_are_sent),
         cmocka_unit_test(a_setting_goes_only_if_the_complaint_points_to_it),
     };

@@ -46,7 +46,8 @@ static struct heard run(struct engine_request request, const char *const *chunks
     struct heard heard = {0};
     const struct backend_host host = {.emit = hear, .context = &heard};
     const struct task task = {.request = request, .cancel.request = 7};
-    struct relay relay = relay_start(&host, &task);
+    struct relay relay;
+    relay_start(&relay, &host, &task);
     for (; *chunks; chunks++) {
         struct buffer chunk = {0};
         for (const char *byte = *chunks; *byte; byte++)

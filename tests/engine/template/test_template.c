@@ -5,21 +5,27 @@
 
 #include "engine/template/template.h"
 
-static const struct message messages[] = {{"user", " a<b "}, {"narrator", ""}};
+static json_t *message(const char *role, const char *content)
+{
+    return json_pack("{ss ss}", "role", role, "content", content);
+}
 
+/* Releases the input's variables. */
 static bool render(const char *source, const struct template_input *input,
                    struct rendering *rendering, struct error *error)
 {
     struct chat_template *parsed = chat_template_parse("t", span_of(source), error);
     bool ok = parsed && chat_template_render(parsed, input, rendering, error);
     chat_template_destroy(parsed);
+    json_decref(input->variables);
     return ok;
 }
 
 static struct template_input usual_input(void)
 {
-    return (struct template_input){messages, COUNT_OF(messages), .bos = span_of("B"),
-                                   .eos = span_of("E")};
+    json_t *variables =
+        json_pack("{s[oo]}", "messages", message("user", " a<b "), message("narrator", ""));
+    return (struct template_input){variables, .bos = span_of("B"), .eos = span_of("E")};
 }
 
 /* `origins` has a 't' under each trusted byte of `text`, and a dot under each other. */
@@ -171,10 +177,10 @@ UNIT_TEST(a_long_conversation_may_be_built_up_in_a_variable)
     enum {
         COUNT = 20000
     };
-    static struct message many[COUNT];
+    json_t *many = json_array();
     for (size_t i = 0; i < COUNT; i++)
-        many[i] = (struct message){"user", "0123456789"};
-    struct template_input input = {.messages = many, .message_count = COUNT};
+        json_array_append_new(many, message("user", "0123456789"));
+    struct template_input input = {.variables = json_pack("{so}", "messages", many)};
     struct rendering rendering = {0};
     struct error error;
     assert_succeeds(render("{% set n = namespace(all='') %}{% for m in messages %}"
@@ -189,7 +195,8 @@ UNIT_TEST(a_long_message_earns_more_steps)
 {
     static char content[1000 * 1000];
     memset(content, 'a', sizeof content - 1);
-    struct template_input input = {&(struct message){"user", content}, .message_count = 1};
+    struct template_input input = {.variables =
+                                       json_pack("{s[o]}", "messages", message("user", content))};
     struct rendering rendering = {0};
     struct error error;
     assert_succeeds(render("{{ messages[0].content | trim | trim | trim | length }}", &input,

@@ -135,7 +135,7 @@ UNIT_TEST(a_reply_starts_without_the_prefix_and_goes_on_without_one)
     assert_span(tokenizer_piece(tokenizer, SPACE_A), " a");
     assert_span(tokenizer_opening_piece(tokenizer, SPACE_A), "a");
     assert_span(tokenizer_piece(tokenizer, 0xC3), "\xC3");
-    assert_span(tokenizer_piece(tokenizer, THINK), "<think>");
+    assert_span(tokenizer_piece(tokenizer, THINK), ""); /* the reply parser prints it */
     assert_span(tokenizer_piece(tokenizer, TURN), "");
     struct tokens tokens = {0};
     struct error error;
@@ -163,7 +163,8 @@ UNIT_TEST(vocabularies_are_the_same_if_their_ordinary_tokens_are)
 /* Renders user, assistant, user. Frees the metadata. */
 static struct tokens two_turns(struct metadata metadata, const char *source, int32_t ending)
 {
-    static const struct message messages[] = {{"user", "a"}, {"assistant", "b"}, {"user", "a"}};
+    const struct message messages[] = {TEXT_MESSAGE("user", "a"), TEXT_MESSAGE("assistant", "b"),
+                                       TEXT_MESSAGE("user", "a")};
     metadata_set_text(&metadata, "tokenizer.chat_template", span_of(source));
     struct tokenizer *tokenizer = open_tokenizer(&metadata);
     assert_true(tokenizer_ends_turn(tokenizer, ending));
@@ -172,9 +173,9 @@ static struct tokens two_turns(struct metadata metadata, const char *source, int
     struct chat_format *format = chat_format_create(&metadata, tokenizer, NULL, &error);
     struct chat_request request = {.messages = messages, .message_count = COUNT_OF(messages)};
     struct tokens tokens = {0};
-    bool opens_thinking;
-    assert_succeeds(
-        format && chat_format_prompt(format, &request, &tokens, &opens_thinking, &error), &error);
+    const struct reply_syntax *opened;
+    assert_succeeds(format && chat_format_prompt(format, &request, &tokens, &opened, &error),
+                    &error);
     chat_format_destroy(format);
     tokenizer_destroy(tokenizer);
     metadata_free(&metadata);

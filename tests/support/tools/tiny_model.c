@@ -8,14 +8,20 @@
 
 static const char usage[] =
     "usage: tiny_model OUT [--say TEXT] [--loop] [--type Q8_0] [--context N] [--window N]\n"
-    "                  [--architecture NAME] [--no-template] [--tied] [--checkpoint]\n";
+    "                  [--architecture NAME] [--no-template] [--tied] [--checkpoint] [--control]\n";
 
 static const struct option flags[] = {
-    {"say", required_argument, NULL, 's'},    {"loop", no_argument, NULL, 'l'},
-    {"type", required_argument, NULL, 't'},   {"context", required_argument, NULL, 'c'},
-    {"window", required_argument, NULL, 'w'}, {"architecture", required_argument, NULL, 'a'},
-    {"no-template", no_argument, NULL, 'n'},  {"tied", no_argument, NULL, 'i'},
-    {"checkpoint", no_argument, NULL, 'k'},   {0},
+    {"say", required_argument, NULL, 's'},
+    {"loop", no_argument, NULL, 'l'},
+    {"type", required_argument, NULL, 't'},
+    {"context", required_argument, NULL, 'c'},
+    {"window", required_argument, NULL, 'w'},
+    {"architecture", required_argument, NULL, 'a'},
+    {"no-template", no_argument, NULL, 'n'},
+    {"tied", no_argument, NULL, 'i'},
+    {"checkpoint", no_argument, NULL, 'k'},
+    {"control", no_argument, NULL, 'o'},
+    {0},
 };
 
 static bool apply_flag(struct tiny_model_options *options, int flag, const char *value)
@@ -44,6 +50,8 @@ static bool apply_flag(struct tiny_model_options *options, int flag, const char 
         return options->tied = true;
     case 'k':
         return options->checkpoint = true;
+    case 'o':
+        return options->control = true;
     default:
         return false;
     }
