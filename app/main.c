@@ -1,5 +1,4 @@
-/* Parses the arguments, runs one command, and turns its outcome into one line and an exit status.
- */
+/* Parses the arguments, runs one command, and turns its outcome into a line and an exit status. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -22,11 +21,10 @@ static enum status chat_or_answer(const struct options *options, struct error *e
         return STATUS_USAGE;
     }
     struct options configured = *options;
-    struct buffer config = {0};
+    SCOPED_BUFFER config = {0};
     enum status status = STATUS_FAILED;
     if (config_apply(&configured, &config, error))
         status = (one_answer ? command_answer : command_chat)(&configured, error);
-    buffer_free(&config);
     return status;
 }
 

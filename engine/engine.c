@@ -14,9 +14,7 @@
 #include "engine/threads/thread.h"
 #include "kernels/kernels.h"
 
-enum {
-    EVENT_CAPACITY = 256
-};
+enum { EVENT_CAPACITY = 256 };
 
 struct running_task {
     uint64_t id;

@@ -26,9 +26,7 @@
 #define EXP2_FLOOR (-90.0F)
 
 /* Minimax coefficients of 2^x for |x| <= 1/2, highest first. Relative error 1e-7; 2^0 is 1. */
-enum {
-    EXP2_TERMS = 6
-};
+enum { EXP2_TERMS = 6 };
 static const float EXP2_POLYNOMIAL[EXP2_TERMS] = {0x1.5bba14p-10F, 0x1.3cea88p-7F, 0x1.c6b752p-5F,
                                                   0x1.ebf9bcp-3F,  0x1.62e42ap-1F, 1.0F};
 

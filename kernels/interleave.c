@@ -4,9 +4,7 @@
 
 #include "kernels/arithmetic.h"
 
-enum {
-    FIELDS_MAX = 64
-};
+enum { FIELDS_MAX = 64 };
 
 /* Where each field of a tile's block is in a stored one. */
 struct block_fields {

@@ -1,7 +1,6 @@
 /* The arithmetic of a forward pass, as a table of functions for each instruction set. Every table
  * gives the same bits as the portable one. Kernels know nothing of threads, allocation or files.
- * Counts of floats are multiples of SUM_LANES, and no pointer needs more than its type's alignment.
- */
+ * Counts of floats are multiples of SUM_LANES, and pointers need only their type's alignment. */
 #pragma once
 
 #include <stdalign.h>

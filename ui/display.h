@@ -8,9 +8,7 @@
 
 struct profile;
 
-enum {
-    DISPLAY_ALTERNATIVES = 8
-};
+enum { DISPLAY_ALTERNATIVES = 8 };
 
 struct display_choice {
     char text[40];

@@ -12,9 +12,7 @@ struct command_help {
 /* The command at `index`, or null past the last. */
 typedef const struct command_help *command_lister(size_t index);
 
-enum {
-    HELP_TERM_WIDTH = 22
-};
+enum { HELP_TERM_WIDTH = 22 };
 
 struct help_row {
     char term[HELP_TERM_WIDTH + 1]; /* empty in the row between commands and keys */

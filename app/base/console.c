@@ -34,10 +34,9 @@ void console_note(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    struct buffer line = {0};
+    SCOPED_BUFFER line = {0};
     append_one_line(&line, text);
     fprintf(stderr, "vitro: %s\n", line.failed ? "out of memory" : buffer_text(&line));
-    buffer_free(&line);
 }
 
 static int terminal_columns(void)
@@ -58,7 +57,7 @@ static void overwrite_line(const char *line)
 static void draw_bar(const struct console_bar *bar, uint64_t done, uint64_t total)
 {
     double share = total > done ? (double)done / (double)total : 1;
-    struct buffer line = {0};
+    SCOPED_BUFFER line = {0};
     buffer_printf(&line, "%3d%% [", (int)(share * 100));
     for (int cell = 0; cell < BAR_CELLS; cell++)
         buffer_append_text(&line, cell < (int)(share * BAR_CELLS) ? "#" : ".");
@@ -70,7 +69,6 @@ static void draw_bar(const struct console_bar *bar, uint64_t done, uint64_t tota
                       left / 60, left % 60);
     }
     overwrite_line(buffer_text(&line));
-    buffer_free(&line);
 }
 
 static bool report_progress(void *context, uint64_t done, uint64_t total)

@@ -57,8 +57,8 @@ static void poll_sources(struct event_loop *loop, double deadline)
     size_t count = 0;
     for (size_t i = 0; i < EVENT_SOURCES_MAX; i++) {
         const struct event_source *source = polled[i] = loop->sources[i];
-        added[i] =
-            (struct pollfd){source ? source->descriptor : -1, source ? source->events : 0, 0};
+        added[i] = (struct pollfd){source ? source->descriptor : -1,
+                                   (short)(source ? source->events : 0), 0};
         deadline = fmin(deadline, source ? source->deadline : INFINITY);
         count = source ? i + 1 : count;
     }

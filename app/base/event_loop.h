@@ -4,9 +4,7 @@
 
 #include "engine/engine.h"
 
-enum {
-    EVENT_SOURCES_MAX = 64
-};
+enum { EVENT_SOURCES_MAX = 64 };
 
 /* Its owner may change the fields from any callback of the loop. */
 struct event_source {

@@ -15,9 +15,7 @@
 
 #define JSON_BLANKS " \t\r\n"
 
-enum {
-    SAMPLE_BYTES = 1 << 15
-};
+enum { SAMPLE_BYTES = 1 << 15 };
 
 /* Both ends are terminated. The tail is there for JSON whose keys a tool has sorted. */
 struct file_sample {
@@ -215,8 +213,7 @@ static bool is_gguf_file(const char *path)
 static bool folder_has(const char *folder, const char *name)
 {
     struct path path;
-    struct error ignored;
-    return path_format(&path, &ignored, "%s/%s", folder, name) && access(path.text, F_OK) == 0;
+    return path_format(&path, IGNORED_ERROR, "%s/%s", folder, name) && access(path.text, F_OK) == 0;
 }
 
 bool is_local_model_name(const char *name)

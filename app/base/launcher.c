@@ -9,9 +9,7 @@
 
 #define DIGITS "0123456789"
 
-enum {
-    MAX_DIGITS = 9
-};
+enum { MAX_DIGITS = 9 };
 
 /* Open MPI, MVAPICH, Cray PALS, MPICH's and Intel's Hydra, and any other PMIx launcher. */
 static const struct launcher_variables {
@@ -63,8 +61,7 @@ static bool read_slurm(struct launch *launch)
            read_number("SLURM_PROCID", &launch->rank);
 }
 
-/* An mpirun inside a Slurm job takes precedence. srun also sets PMI's rank, but not its local rank.
- */
+/* An mpirun inside a Slurm job takes precedence. srun sets PMI's rank, but no local rank. */
 struct launch launcher_read(void)
 {
     struct launch slurm = {.launched = true};

@@ -122,10 +122,9 @@ static bool find_destination(const char *path, const struct output_rule *rule,
 static const char *own_file_at(const struct destination *to)
 {
     for (size_t i = 0; i < COUNT_OF(own_files); i++) {
-        struct error ignored;
         struct path path, target;
         struct stat status;
-        if (!own_files[i].locate(&path, own_files[i].name, &ignored))
+        if (!own_files[i].locate(&path, own_files[i].name, IGNORED_ERROR))
             continue;
         if (to->exists ? stat(path.text, &status) == 0 && is_same_file(&status, &to->status)
                        : staged_file_target(path.text, target.text) &&

@@ -11,9 +11,7 @@
 #include "app/base/exit_status.h"
 #include "engine/base/common.h"
 
-enum {
-    SHUTDOWN_SECONDS = 5
-};
+enum { SHUTDOWN_SECONDS = 5 };
 
 static const int forwarded[] = {SIGINT, SIGWINCH, SIGTSTP, SIGCONT, SIGTERM, SIGHUP};
 static struct sigaction previous[COUNT_OF(forwarded)];

@@ -9,6 +9,7 @@
 #include "app/base/console.h"
 #include "app/base/exit_status.h"
 #include "app/base/signals.h"
+#include "engine/base/common.h"
 #include "engine/base/mapping.h"
 
 enum {
@@ -46,9 +47,8 @@ static void fill_closed_streams(void)
 
 /* Reports a mapped model whose file was truncated or whose disk failed. Such a fault never occurs
  * inside malloc, so the handler may print. */
-static void on_bus_error(int number, siginfo_t *fault, void *context)
+static void on_bus_error(int number, siginfo_t *fault, void *context UNUSED)
 {
-    (void)context;
     const char *path = fault->si_code == BUS_ADRERR ? mapping_blame(fault->si_addr) : NULL;
     if (path) {
         console_note("%s: the file was cut short or became unreadable while in use; check it and "

@@ -34,7 +34,7 @@ static int display_width(const char *text)
 
 static void print_markdown_cell(const struct column *column, const char *text)
 {
-    struct buffer escaped = {0};
+    SCOPED_BUFFER escaped = {0};
     int continuations = 0; /* UTF-8 bytes that printf would count as columns */
     for (; *text; text++) {
         continuations += (*text & 0xC0) == 0x80;
@@ -43,7 +43,6 @@ static void print_markdown_cell(const struct column *column, const char *text)
     }
     printf("| %*s ", column->width + (column->width < 0 ? -continuations : continuations),
            buffer_text(&escaped));
-    buffer_free(&escaped);
 }
 
 /* A leading apostrophe keeps a spreadsheet from running the text as a formula. */
@@ -78,7 +77,7 @@ static void print_line(const struct table *table, const union cell *cells)
         const char *name = markdown ? column->heading : column->key;
         if (!name)
             continue;
-        struct buffer value = {0};
+        SCOPED_BUFFER value = {0};
         if (cells)
             append_value(&value, column->kind, cells[i], markdown ? 2 : 6);
         const char *text = cells ? buffer_text(&value) : name;
@@ -90,7 +89,6 @@ static void print_line(const struct table *table, const union cell *cells)
         else
             fputs(text, stdout);
         separator = markdown ? "" : ",";
-        buffer_free(&value);
     }
     puts(markdown ? "|" : "");
 }
@@ -99,16 +97,14 @@ static json_t *json_of(enum cell_kind kind, union cell cell)
 {
     if (kind != CELL_TEXT)
         return kind == CELL_COUNT ? json_integer((json_int_t)cell.count) : json_real(cell.number);
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     append_value(&text, kind, cell, 0);
-    json_t *string = json_string(buffer_text(&text));
-    buffer_free(&text);
-    return string;
+    return json_string(buffer_text(&text));
 }
 
 static void print_object(const struct table *table, const union cell *cells)
 {
-    json_t *object = json_object();
+    json_auto_t *object = json_object();
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         if (column->key)
@@ -116,7 +112,6 @@ static void print_object(const struct table *table, const union cell *cells)
     }
     printf("%s\n  ", table->rows == 0 ? "[" : ",");
     json_dumpf(object, stdout, JSON_REAL_PRECISION(7));
-    json_decref(object);
 }
 
 void table_add(struct table *table, const union cell *cells)
@@ -142,7 +137,7 @@ void table_end(const struct table *table)
 
 void table_escape(struct buffer *out, const char *text, bool html)
 {
-    struct buffer line = {0};
+    SCOPED_BUFFER line = {0};
     text_append_printable(&line, span_of(text));
     for (const char *c = buffer_text(&line); *c; c++) {
         if (html && strchr("&<>\"'", *c))
@@ -151,7 +146,6 @@ void table_escape(struct buffer *out, const char *text, bool html)
             buffer_append(out, *c == '\n' || *c == '\t' ? " " : c, 1);
     }
     out->failed |= line.failed;
-    buffer_free(&line);
 }
 
 void table_cells(struct table *table, const char *const *texts)

@@ -6,9 +6,7 @@
 
 #include "engine/base/text.h"
 
-enum {
-    REAL_DIGITS = 6
-};
+enum { REAL_DIGITS = 6 };
 
 json_t *json_with_item(json_t *array, json_t *item)
 {
@@ -53,7 +51,7 @@ void write_span(struct span text)
 {
     struct buffer printable = {0};
     text_append_printable(&printable, text);
-    lost_output |= !write_buffer(&printable, &(struct error){0});
+    lost_output |= !write_buffer(&printable, IGNORED_ERROR);
     fflush(stdout);
 }
 

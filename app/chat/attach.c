@@ -65,24 +65,19 @@ static bool read_file(struct question *question, const char *path, const char *n
     bool found = stat(path, &status) == 0;
     if (found && !S_ISREG(status.st_mode))
         return FAIL(error, "%s: not a regular file", path);
-    if (found && !attach_fits(question, (size_t)status.st_size, error)) {
-        error_prefix(error, "%s", path);
+    if (found && !attach_fits(question, (size_t)status.st_size, error))
+        return FAIL_IN(error, "%s", path);
+    SCOPED_BUFFER text = {0}, label = {0};
+    if (!file_read_message(path, &text, error))
         return false;
-    }
-    struct buffer text = {0}, label = {0};
-    bool read = file_read_message(path, &text, error);
-    if (read) {
-        append_excerpt(&label, name, PATH_MAX);
-        buffer_printf(&question->text, "%s:\n", buffer_text(&label));
-        append_fence(&question->text, buffer_text(&text));
-        buffer_printf(&question->text, "\n%s\n", buffer_text(&text));
-        append_fence(&question->text, buffer_text(&text));
-        buffer_append_text(&question->text, "\n\n");
-        add_names(question, buffer_text(&label));
-    }
-    buffer_free(&text);
-    buffer_free(&label);
-    return read && (!question->text.failed || FAIL_MEMORY(error));
+    append_excerpt(&label, name, PATH_MAX);
+    buffer_printf(&question->text, "%s:\n", buffer_text(&label));
+    append_fence(&question->text, buffer_text(&text));
+    buffer_printf(&question->text, "\n%s\n", buffer_text(&text));
+    append_fence(&question->text, buffer_text(&text));
+    buffer_append_text(&question->text, "\n\n");
+    add_names(question, buffer_text(&label));
+    return !question->text.failed || FAIL_MEMORY(error);
 }
 
 /* A file is labelled with the name that was typed, so that a script's prompt is the same in any
@@ -95,14 +90,13 @@ static size_t read_matches(struct question *question, const char *folder, const 
         return 0;
     if (path_is_present(path.text) || !strpbrk(name, "*?["))
         return read_file(question, path.text, name, error);
-    struct file_matches matches = {0};
+    SCOPED(file_matches_free) struct file_matches matches = {0};
     bool read = file_pattern_expand(folder, *name == '~' ? path.text : name, &matches, error) &&
                 (matches.count > 0 || FAIL(error, "%s: no file matches this pattern", name));
     for (size_t i = 0; read && i < matches.count; i++)
         read = attach_locate(folder, matches.names[i], &path, error) &&
                read_file(question, path.text, matches.names[i], error);
     size_t count = read ? matches.count : 0;
-    file_matches_free(&matches);
     return count;
 }
 
@@ -128,10 +122,9 @@ size_t attach_read(struct question *question, const char *folder, const char *na
         return read_file(question, whole.text, names, error);
     size_t total = 0, count;
     do {
-        struct buffer name = {0};
+        SCOPED_BUFFER name = {0};
         names = take_word(names, &name);
         total += count = read_matches(question, folder, buffer_text(&name), error);
-        buffer_free(&name);
     } while (*names && count > 0);
     return count > 0 ? total : 0;
 }

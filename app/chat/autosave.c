@@ -17,9 +17,7 @@ static const double SECONDS_BETWEEN_RETRIES = 2;
 
 /* A store that has failed more than once is reported as working only after this many saves in a
  * row. */
-enum {
-    SAVES_TO_RECOVER = 20
-};
+enum { SAVES_TO_RECOVER = 20 };
 
 bool autosave_is_on(const struct chat *chat)
 {

@@ -17,9 +17,8 @@ enum {
     LINE_SHOWN = 60 /* characters of a line that an error quotes */
 };
 
-static bool list_words(void *context, const char *before, struct buffer *words)
+static bool list_words(void *context UNUSED, const char *before, struct buffer *words)
 {
-    (void)context;
     struct slash_line line;
     if (!slash_parse(before, &line) || !line.command)
         return true;
@@ -50,9 +49,8 @@ static_assert((int)SAMPLING_ALTERNATIVES <= DISPLAY_ALTERNATIVES, "a display has
 static bool get_token(void *context, size_t entry, size_t index, struct display_token *shown)
 {
     struct chat *chat = context;
-    struct error ignored;
     struct turn *turn = shown_turn(chat, entry);
-    if (!turn || !store_read_tokens(chat->setup.store, turn, &ignored) ||
+    if (!turn || !store_read_tokens(chat->setup.store, turn, IGNORED_ERROR) ||
         index >= turn->token_count)
         return false;
     const struct reply_token *token = &turn->tokens[index];
@@ -145,12 +143,10 @@ static bool end_editing(struct chat *chat)
 
 static bool refuse_after_failure(const struct chat *chat, const char *text, struct error *error)
 {
-    struct buffer line = {0};
+    SCOPED_BUFFER line = {0};
     append_excerpt(&line, text, LINE_SHOWN);
-    error_set(error, "not sent, because %s failed%s: %s", chat->failed_command,
-              chat->display->interactive ? " (Up brings it back)" : "", buffer_text(&line));
-    buffer_free(&line);
-    return false;
+    return FAIL(error, "not sent, because %s failed%s: %s", chat->failed_command,
+                chat->display->interactive ? " (Up brings it back)" : "", buffer_text(&line));
 }
 
 /* Records a failed prerequisite; an unknown command may be a misspelling of one. /new drops the
@@ -270,9 +266,8 @@ void chat_take_event(struct chat *chat, const struct engine_event *event)
     }
 }
 
-static void add_to_console(struct display *display, enum entry_kind kind, const char *text)
+static void add_to_console(struct display *display UNUSED, enum entry_kind kind, const char *text)
 {
-    (void)display;
     if (kind == ENTRY_NOTE || kind == ENTRY_WARNING || kind == ENTRY_ERROR)
         console_note("%s", text);
 }
@@ -312,9 +307,8 @@ static bool rescue_unsaved(struct chat *chat, struct error *error)
     if (autosave_rescue(chat, &path, error))
         return FAIL(error, "%zu chat%s could not be saved; to recover, run: vitro chats import %s",
                     count, plural(count), path.text);
-    error_prefix(error, "%zu chat%s could be neither saved nor written to a file", count,
-                 plural(count));
-    return false;
+    return FAIL_IN(error, "%zu chat%s could be neither saved nor written to a file", count,
+                   plural(count));
 }
 
 bool chat_finish(struct chat *chat, struct error *error)

@@ -257,8 +257,7 @@ static void finish(struct chat *chat, const struct engine_event *done)
         chat->setup.on_reply(chat->setup.context, turn, &chat->reply.settings, done);
 }
 
-/* True if the reply continues in a new request with fewer turns. Otherwise `done` may be changed.
- */
+/* True if the reply continues in a new request with fewer turns. Otherwise `done` may change. */
 static bool make_room(struct chat *chat, struct engine_event *done)
 {
     if (done->done.stop != STOP_PROMPT_TOO_LONG && done->done.stop != STOP_CONTEXT_FULL)

@@ -97,8 +97,7 @@ static size_t most_that_fit(struct chat *chat, size_t most, size_t room)
 }
 
 /* Dropping a turn means a new prefill of all the others, so it should free more than a few tokens:
- * 1/32 of the context, or for a long reply its length so far, up to a quarter of the context.
- */
+ * 1/32 of the context, or for a long reply its length so far, up to a quarter. */
 static size_t room_to_free(const struct chat *chat)
 {
     const struct running_reply *reply = &chat->reply;

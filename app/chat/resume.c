@@ -122,7 +122,7 @@ static bool switch_model(struct chat *chat, const struct model_choice *choice, s
 
 bool resume_named(struct chat *chat, const char *name, struct error *error)
 {
-    struct conversation saved = {0};
+    SCOPED(conversation_free) struct conversation saved = {0};
     autosave_flush(chat, false);
     if (!store_load(chat->setup.store, name, &saved, error))
         return false;
@@ -149,7 +149,6 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
     }
     if (resumed && !same)
         show_session_warning(chat);
-    conversation_free(&saved);
     return resumed;
 }
 

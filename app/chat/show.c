@@ -160,13 +160,12 @@ void show_activity(struct chat *chat, enum activity activity)
 void show_truncation(struct chat *chat)
 {
     const struct turn *last = conversation_last(&chat->conversation);
-    struct buffer first = {0};
+    SCOPED_BUFFER first = {0};
     append_excerpt(&first,
                    question_typed(&chat->conversation.branch[last->truncated_turns]->question), 40);
     chat_say(chat, ENTRY_WARNING,
              "The context was full: the model no longer sees the %zu turn%s before \"%s\".",
              last->truncated_turns, plural(last->truncated_turns), buffer_text(&first));
-    buffer_free(&first);
 }
 
 struct turn *shown_turn(const struct chat *chat, size_t entry)

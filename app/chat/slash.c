@@ -5,9 +5,7 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ?"
 
-enum {
-    LONGEST_NAME = 16
-};
+enum { LONGEST_NAME = 16 };
 
 /* Every command, in the order of /help. X(name) stands for the `const struct slash_command
  * slash_name` that one of the slash_*.c files defines. */

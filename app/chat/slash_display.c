@@ -68,7 +68,7 @@ static bool run_copy(struct chat *chat, const char *argument, struct error *erro
     const struct turn *last = conversation_last(&chat->conversation);
     if (!last)
         return FAIL(error, "there is no reply to copy");
-    struct buffer code = {0};
+    SCOPED_BUFFER code = {0};
     bool done = !*argument || find_code(turn_answer(last), argument, &code, error);
     struct action copy = {.kind = ACTION_COPY,
                           .text = *argument ? buffer_text(&code) : turn_answer(last)};
@@ -77,7 +77,6 @@ static bool run_copy(struct chat *chat, const char *argument, struct error *erro
     if (done)
         chat_say(chat, ENTRY_NOTE, "Sent %s%s to the terminal's clipboard.",
                  *argument ? "code block " : "the reply", argument);
-    buffer_free(&code);
     return done;
 }
 
@@ -102,9 +101,8 @@ static void append_cost(const struct chat *chat, const char *label, const struct
         buffer_printf(out, "%s: %zu token%s\n", label, tokens, plural(tokens));
 }
 
-static bool run_context(struct chat *chat, const char *argument, struct error *error)
+static bool run_context(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
     size_t truncated_turns = last ? last->truncated_turns : 0;
     struct buffer text = {0};
@@ -119,9 +117,8 @@ static bool run_context(struct chat *chat, const char *argument, struct error *e
 const struct slash_command slash_context = {{"/context", "", "show what fills the context"},
                                             .run = run_context};
 
-static bool run_stats(struct chat *chat, const char *argument, struct error *error)
+static bool run_stats(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    (void)argument;
     const struct display_status *status = &chat->status;
     const struct turn *last = conversation_last(&chat->conversation);
     struct buffer text = {0};

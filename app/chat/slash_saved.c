@@ -14,9 +14,7 @@
 #include "app/store/listing.h"
 #include "engine/base/json_file.h"
 
-enum {
-    CHATS_LISTED = 20
-};
+enum { CHATS_LISTED = 20 };
 
 static bool has_store(const struct chat *chat, struct error *error)
 {
@@ -25,7 +23,7 @@ static bool has_store(const struct chat *chat, struct error *error)
 
 static bool run_chats(struct chat *chat, const char *argument, struct error *error)
 {
-    struct buffer list = {0};
+    SCOPED_BUFFER list = {0};
     bool done = has_store(chat, error) &&
                 listing_append(chat->setup.store, argument, CHATS_LISTED, &list, error);
     struct action pick = {.kind = ACTION_PICK_CHAT, .text = argument};
@@ -35,7 +33,6 @@ static bool run_chats(struct chat *chat, const char *argument, struct error *err
                                                 : "No chat has been saved yet.");
         done = show_note(chat, &list, error);
     }
-    buffer_free(&list);
     return done;
 }
 

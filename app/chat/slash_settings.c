@@ -46,15 +46,12 @@ static bool set(struct generation_settings *settings, const struct engine_info *
     return settings_command(settings, model, span_of(argument), shown, error);
 }
 
-static bool check_set(const char *argument, const char *folder, struct error *error)
+static bool check_set(const char *argument, const char *folder UNUSED, struct error *error)
 {
-    (void)folder;
     struct generation_settings settings = {0};
-    struct buffer shown = {0};
-    bool valid = slash_after_word(argument, "system") ||
-                 set(&settings, &(struct engine_info){0}, argument, &shown, error);
-    buffer_free(&shown);
-    return valid;
+    SCOPED_BUFFER shown = {0};
+    return slash_after_word(argument, "system") ||
+           set(&settings, &(struct engine_info){0}, argument, &shown, error);
 }
 
 static void complete_set(struct span before, struct buffer *words)
@@ -68,11 +65,9 @@ static bool run_set(struct chat *chat, const char *argument, struct error *error
 {
     if (slash_after_word(argument, "system"))
         return run_system(chat, slash_after_word(argument, "system"), error);
-    struct buffer shown = {0};
-    bool done = set(&chat->settings, engine_info(chat_engine(chat)), argument, &shown, error) &&
-                show_note(chat, &shown, error);
-    buffer_free(&shown);
-    return done;
+    SCOPED_BUFFER shown = {0};
+    return set(&chat->settings, engine_info(chat_engine(chat)), argument, &shown, error) &&
+           show_note(chat, &shown, error);
 }
 
 const struct slash_command slash_set = {
@@ -97,9 +92,8 @@ static bool set_reasoning(struct generation_settings *settings, const char *argu
     return FAIL(error, "/think takes on, off, auto, show, hide or a number of tokens");
 }
 
-static bool check_think(const char *argument, const char *folder, struct error *error)
+static bool check_think(const char *argument, const char *folder UNUSED, struct error *error)
 {
-    (void)folder;
     return is_show_or_hide(argument) ||
            set_reasoning(&(struct generation_settings){0}, argument, error);
 }
@@ -147,9 +141,8 @@ static void append_model(const struct chat *chat, struct buffer *out)
 
 static void list_models(struct buffer *names)
 {
-    struct error ignored;
     struct catalog catalog = {0};
-    catalog_list(&catalog, &ignored);
+    catalog_list(&catalog, IGNORED_ERROR);
     for (size_t i = 0; i < catalog.count; i++)
         buffer_printf(names, "%s\n", catalog.entries[i].name);
     catalog_free(&catalog);
@@ -202,16 +195,15 @@ static unsigned parse_sections(const char *name, struct error *error)
     return *name ? 0 : ~0U;
 }
 
-static bool check_show(const char *argument, const char *folder, struct error *error)
+static bool check_show(const char *argument, const char *folder UNUSED, struct error *error)
 {
-    (void)folder;
     return parse_sections(argument, error) != 0;
 }
 
 static bool run_show(struct chat *chat, const char *argument, struct error *error)
 {
     unsigned sections = parse_sections(argument, error);
-    struct buffer shown = {0}, settings = {0};
+    SCOPED_BUFFER shown = {0}, settings = {0};
     if (sections & SHOW_CHAT && chat->conversation.id != 0 && chat->conversation.count > 0) {
         buffer_printf(&shown, "Chat %" PRId64 ": ", chat->conversation.id);
         conversation_append_title(&chat->conversation, &shown);
@@ -224,10 +216,7 @@ static bool run_show(struct chat *chat, const char *argument, struct error *erro
     if (sections & SHOW_SETTINGS)
         shown.failed |= !set(&chat->settings, engine_info(chat_engine(chat)), "", &settings, error);
     buffer_append_text(&shown, buffer_text(&settings));
-    buffer_free(&settings);
-    bool done = sections != 0 && show_note(chat, &shown, error);
-    buffer_free(&shown);
-    return done;
+    return sections != 0 && show_note(chat, &shown, error);
 }
 
 const struct slash_command slash_show = {
@@ -243,10 +232,8 @@ static bool names_files(const char *argument)
 
 static bool check_read(const char *argument, const char *folder, struct error *error)
 {
-    struct question files = {0};
-    bool read = !names_files(argument) || attach_read(&files, folder, argument, error) > 0;
-    question_free(&files);
-    return read;
+    SCOPED(question_free) struct question files = {0};
+    return !names_files(argument) || attach_read(&files, folder, argument, error) > 0;
 }
 
 static bool attach(struct chat *chat, const struct question *files, struct error *error)
@@ -270,11 +257,9 @@ static bool attach(struct chat *chat, const struct question *files, struct error
 static bool run_read(struct chat *chat, const char *argument, struct error *error)
 {
     if (names_files(argument)) {
-        struct question files = {0};
-        bool done = attach_read(&files, chat->setup.folder, argument, error) > 0 &&
-                    attach(chat, &files, error);
-        question_free(&files);
-        return done;
+        SCOPED(question_free) struct question files = {0};
+        return attach_read(&files, chat->setup.folder, argument, error) > 0 &&
+               attach(chat, &files, error);
     }
     if (*argument)
         question_free(&chat->attached);

@@ -6,9 +6,7 @@
 #include "app/chat/show.h"
 #include "app/chat/slash_command.h"
 
-enum {
-    EXCERPT_SHOWN = 30
-};
+enum { EXCERPT_SHOWN = 30 };
 
 static bool run_new(struct chat *chat, const char *argument, struct error *error)
 {
@@ -23,9 +21,8 @@ const struct slash_command slash_new = {{"/new", "", "start a new conversation"}
                                         .run = run_new,
                                         .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT};
 
-static bool run_retry(struct chat *chat, const char *argument, struct error *error)
+static bool run_retry(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
     return last ? reply_retry(chat, last, error) : FAIL(error, "there is no reply to retry");
 }
@@ -34,9 +31,8 @@ const struct slash_command slash_retry = {{"/retry", "", "answer the last messag
                                           .run = run_retry,
                                           .traits = QUEUED | ASKS_MODEL};
 
-static bool run_undo(struct chat *chat, const char *argument, struct error *error)
+static bool run_undo(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
     if (!last)
         return FAIL(error, "there is nothing to undo");
@@ -49,9 +45,8 @@ const struct slash_command slash_undo = {{"/undo", "", "take back the last messa
                                          .run = run_undo,
                                          .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT};
 
-static bool check_edit(const char *argument, const char *folder, struct error *error)
+static bool check_edit(const char *argument, const char *folder UNUSED, struct error *error)
 {
-    (void)folder;
     return *argument || FAIL(error, "/edit needs an argument in a script or pipe: /edit TEXT");
 }
 
@@ -75,9 +70,8 @@ const struct slash_command slash_edit = {
     .traits = QUEUED | ASKS_MODEL,
     .check = check_edit};
 
-static bool run_continue(struct chat *chat, const char *argument, struct error *error)
+static bool run_continue(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    (void)argument;
     const struct turn *last = conversation_last(&chat->conversation);
     if (!last)
         return FAIL(error, "there is no reply to continue");
@@ -113,9 +107,8 @@ static bool list_branches(struct chat *chat, struct error *error)
     return show_note(chat, &list, error);
 }
 
-static bool check_number(const char *argument, const char *folder, struct error *error)
+static bool check_number(const char *argument, const char *folder UNUSED, struct error *error)
 {
-    (void)folder;
     size_t number;
     return !*argument || slash_number(argument, &number, error);
 }
@@ -152,9 +145,8 @@ static bool parse_token_choice(const char *argument, size_t *token, size_t *alte
     return slash_number(first, token, error) && slash_number(second, alternative, error);
 }
 
-static bool check_tokens(const char *argument, const char *folder, struct error *error)
+static bool check_tokens(const char *argument, const char *folder UNUSED, struct error *error)
 {
-    (void)folder;
     size_t token, alternative;
     return parse_token_choice(argument, &token, &alternative, error);
 }

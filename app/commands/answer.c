@@ -15,9 +15,7 @@
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 
-enum {
-    INPUT_NOTE_MILLISECONDS = 3000
-};
+enum { INPUT_NOTE_MILLISECONDS = 3000 };
 
 struct answer {
     struct engine *engine;
@@ -58,7 +56,7 @@ static bool read_piped(const struct options *options, struct buffer *piped, stru
 /* The text of -p or -f, then a blank line, then what was piped in. */
 static bool read_prompt(const struct options *options, struct buffer *prompt, struct error *error)
 {
-    struct buffer piped = {0};
+    SCOPED_BUFFER piped = {0};
     bool ok = text_list_join(&options->prompt.texts, NULL, "\n\n", prompt, error) &&
               text_list_join(&options->prompt.files, read_message, "\n\n", prompt, error) &&
               read_piped(options, &piped, error);
@@ -66,7 +64,6 @@ static bool read_prompt(const struct options *options, struct buffer *prompt, st
         buffer_append_text(prompt, prompt->size > 0 ? "\n\n" : "");
         buffer_append(prompt, piped.data, piped.size);
     }
-    buffer_free(&piped);
     return ok && (!prompt->failed || FAIL_MEMORY(error));
 }
 
@@ -211,7 +208,7 @@ static bool answer_prompt(struct options options, const char *prompt, struct err
 
 enum status command_answer(const struct options *options, struct error *error)
 {
-    struct buffer prompt = {0};
+    SCOPED_BUFFER prompt = {0};
     enum status status = read_prompt(options, &prompt, error) ? STATUS_DONE : STATUS_FAILED;
     if (status == STATUS_DONE && prompt.size == 0) {
         const char *file = options->prompt.files.values[0];
@@ -223,6 +220,5 @@ enum status command_answer(const struct options *options, struct error *error)
     }
     if (status == STATUS_DONE && !answer_prompt(*options, prompt.data, error))
         status = STATUS_FAILED;
-    buffer_free(&prompt);
     return status;
 }

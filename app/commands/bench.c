@@ -235,10 +235,8 @@ enum status command_bench(const struct options *options, struct error *error)
     default_to(&bench.depths, 0);
     default_to(&bench.threads, 0);
     default_to(&bench.batches, ENGINE_DEFAULT_BATCH);
-    if (default_to(&bench.prompts, 512) + default_to(&bench.generations, 128) == 0) {
-        error_set(error, "there is nothing to measure: -p and -n are both 0");
-        return STATUS_USAGE;
-    }
+    if (default_to(&bench.prompts, 512) + default_to(&bench.generations, 128) == 0)
+        return FAIL_USAGE(error, "there is nothing to measure: -p and -n are both 0");
     bool ran = (bench.kernels ? bench_kernels : bench_models)(options, &bench, error);
     return ran ? STATUS_DONE : STATUS_FAILED;
 }

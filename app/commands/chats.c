@@ -31,7 +31,7 @@ static void add_summary(void *context, const struct chat_summary *summary)
 
 static bool list(struct chats_job *job, struct error *error)
 {
-    struct buffer words = {0};
+    SCOPED_BUFFER words = {0};
     for (size_t i = 0; i < job->operands.count; i++)
         buffer_printf(&words, "%s%s", i > 0 ? " " : "", job->operands.values[i]);
     bool listed;
@@ -46,13 +46,12 @@ static bool list(struct chats_job *job, struct error *error)
     if (listed && job->out.size == 0)
         console_note(words.size > 0 ? "no saved chat has those words"
                                     : "no chat has been saved yet");
-    buffer_free(&words);
     return listed;
 }
 
 static bool export_one(struct chats_job *job, const char *name, json_t *chats, struct error *error)
 {
-    struct conversation conversation = {0};
+    SCOPED(conversation_free) struct conversation conversation = {0};
     bool done = store_load(&job->store, name, &conversation, error);
     if (done && job->json) {
         done = export_read_tokens(&job->store, &conversation, error);
@@ -61,26 +60,24 @@ static bool export_one(struct chats_job *job, const char *name, json_t *chats, s
         buffer_append_text(&job->out, job->out.size > 0 ? "\n" : "");
         export_markdown(&conversation, &job->out);
     }
-    conversation_free(&conversation);
     return done;
 }
 
 static bool export(struct chats_job *job, struct error *error)
 {
-    json_t *chats = json_array();
+    json_auto_t *chats = json_array();
     bool done = true;
     for (size_t i = 0; done && i < job->operands.count; i++)
         done = export_one(job, job->operands.values[i], chats, error);
     if (done && job->json)
         write_json(&job->out, chat_json_file(json_incref(chats)), LAYOUT_ONE_LINE);
-    json_decref(chats);
     return done;
 }
 
 /* The whole file is checked before any of it is stored. */
 static bool import_file(struct chats_job *job, const char *path, struct error *error)
 {
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     struct conversation *chats = NULL;
     size_t count = 0;
     bool read = file_read_text(path, &text, error);
@@ -94,7 +91,6 @@ static bool import_file(struct chats_job *job, const char *path, struct error *e
         conversation_free(&chats[i]);
     }
     free(chats);
-    buffer_free(&text);
     return done;
 }
 
@@ -142,8 +138,7 @@ static const struct chats_action *find_action(const char *name, size_t operands,
         error_set(error, "usage: vitro chats %s%s", name, row->operands);
         return (operands > 0) == (*row->operands != '\0') ? row : NULL;
     }
-    error_set(error, "chats can list, search, export, import or delete, but not '%s'", name);
-    return NULL;
+    return FAIL_NULL(error, "chats can list, search, export, import or delete, but not '%s'", name);
 }
 
 enum status command_chats(const struct options *options, struct error *error)

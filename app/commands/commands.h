@@ -5,6 +5,8 @@
 #include "app/base/exit_status.h"
 #include "app/options/model_choice.h"
 
+#define FAIL_USAGE(error, ...) (error_set((error), __VA_ARGS__), STATUS_USAGE)
+
 enum status command_chat(const struct options *options, struct error *error);
 enum status command_answer(const struct options *options, struct error *error);
 enum status command_replay(const struct options *options, struct error *error);

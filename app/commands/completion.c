@@ -209,7 +209,6 @@ enum status command_completion(const struct options *options, struct error *erro
             return STATUS_DONE;
         }
     }
-    error_set(error, "'%s' is not one of %s", options->operands.values[0],
-              command_table[COMMAND_COMPLETION].operands);
-    return STATUS_USAGE;
+    return FAIL_USAGE(error, "'%s' is not one of %s", options->operands.values[0],
+                      command_table[COMMAND_COMPLETION].operands);
 }

@@ -22,7 +22,7 @@ enum {
 
 static void append_value(struct buffer *out, const struct metadata_entry *entry)
 {
-    struct buffer value = {0};
+    SCOPED_BUFFER value = {0};
     metadata_describe(entry, &value);
     struct span shown = buffer_span(&value);
     if (shown.size > VALUE_SIZE_MAX)
@@ -31,7 +31,6 @@ static void append_value(struct buffer *out, const struct metadata_entry *entry)
     if (shown.size < value.size)
         buffer_printf(out, "... (%zu bytes)", value.size);
     out->failed |= value.failed;
-    buffer_free(&value);
 }
 
 /* Starts a line with a label, and appends to it as buffer_printf does. */
@@ -168,7 +167,7 @@ static void append_template(struct buffer *out, const struct metadata *metadata)
 static void append_keys(struct buffer *out, const struct metadata *metadata)
 {
     struct table table = {.column_count = 2, .shows_escapes = true};
-    struct buffer value = {0};
+    SCOPED_BUFFER value = {0};
     for (size_t i = 0; i < metadata->count; i++) {
         buffer_truncate(&value, 0);
         append_value(&value, &metadata->entries[i]);
@@ -177,13 +176,12 @@ static void append_keys(struct buffer *out, const struct metadata *metadata)
     buffer_printf(out, "\nmetadata (%zu)\n", metadata->count);
     table_append_text(&table, (struct table_layout){.indent = 2, .gap = 2, .left_columns = 2}, out);
     out->failed |= value.failed;
-    buffer_free(&value);
 }
 
 static void append_tensors(struct buffer *out, const struct model_file *file)
 {
     struct table table = {.column_count = 4, .shows_escapes = true};
-    struct buffer dims = {0};
+    SCOPED_BUFFER dims = {0};
     for (size_t i = 0; i < file->tensor_count; i++) {
         const struct tensor *tensor = &file->tensors[i];
         buffer_truncate(&dims, 0);
@@ -198,7 +196,6 @@ static void append_tensors(struct buffer *out, const struct model_file *file)
     buffer_printf(out, "\ntensors (%zu)\n", file->tensor_count);
     table_append_text(&table, layout, out);
     out->failed |= dims.failed;
-    buffer_free(&dims);
 }
 
 /* `runner` is null if the model does not load. */

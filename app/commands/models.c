@@ -124,13 +124,12 @@ static bool print_json(const struct catalog *catalog, struct error *error)
 
 static bool list_models(const struct options *options, struct error *error)
 {
-    struct catalog catalog = {0};
+    SCOPED(catalog_free) struct catalog catalog = {0};
     bool ok = catalog_list(&catalog, error);
     if (ok && strcmp(options->output, "json") == 0)
         ok = print_json(&catalog, error);
     else if (ok)
         ok = print_table(&catalog, error);
-    catalog_free(&catalog);
     return ok;
 }
 
@@ -145,13 +144,12 @@ static bool remove_file(const struct catalog_entry *entry, struct error *error)
 /* Every name is checked before anything is removed. */
 static bool remove_conversions(char *const *names, size_t count, struct error *error)
 {
-    struct catalog conversions = {0};
+    SCOPED(catalog_free) struct catalog conversions = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = locate_conversions(names[i], &conversions, error);
     for (size_t i = 0; ok && i < conversions.count; i++)
         ok = remove_file(&conversions.entries[i], error);
-    catalog_free(&conversions);
     return ok;
 }
 
@@ -160,10 +158,8 @@ enum status command_models(const struct options *options, struct error *error)
     const struct operand_list *words = &options->operands;
     if (words->count == 0)
         return list_models(options, error) ? STATUS_DONE : STATUS_FAILED;
-    if (words->count == 1 || strcmp(words->values[0], "remove") != 0) {
-        error_set(error, "use vitro models, or vitro models remove NAME...");
-        return STATUS_USAGE;
-    }
+    if (words->count == 1 || strcmp(words->values[0], "remove") != 0)
+        return FAIL_USAGE(error, "use vitro models, or vitro models remove NAME...");
     return remove_conversions(words->values + 1, words->count - 1, error) ? STATUS_DONE
                                                                           : STATUS_FAILED;
 }

@@ -7,9 +7,7 @@
 #include "engine/base/file.h"
 #include "engine/bench/perplexity.h"
 
-enum {
-    DEFAULT_CONTEXT = 512
-};
+enum { DEFAULT_CONTEXT = 512 };
 
 static bool score_chunks(const struct options *options, struct runner *runner,
                          const struct tokens *tokens, int32_t bos, struct error *error)
@@ -53,16 +51,12 @@ enum status command_perplexity(const struct options *options, struct error *erro
 {
     struct engine_config config = model_choice_config(&options->model);
     config.context = config.context ? config.context : DEFAULT_CONTEXT;
-    if (options->prompt.files.count == 0) {
-        error_set(error, "perplexity needs a text: -f FILE");
-        return STATUS_USAGE;
-    }
-    if (config.context < PERPLEXITY_LEAST_CONTEXT) {
-        error_set(error, "perplexity needs -c to be at least %d", PERPLEXITY_LEAST_CONTEXT);
-        return STATUS_USAGE;
-    }
+    if (options->prompt.files.count == 0)
+        return FAIL_USAGE(error, "perplexity needs a text: -f FILE");
+    if (config.context < PERPLEXITY_LEAST_CONTEXT)
+        return FAIL_USAGE(error, "perplexity needs -c to be at least %d", PERPLEXITY_LEAST_CONTEXT);
 
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     char *path =
         text_list_join(&options->prompt.files, file_read_message, "\n", &text, error)
             ? locate_runnable(options->model.name, model_choice_quant(&options->model), error)
@@ -72,6 +66,5 @@ enum status command_perplexity(const struct options *options, struct error *erro
     bool scored = runner && score_text(options, runner, buffer_span(&text), error);
     runner_close(runner);
     free(path);
-    buffer_free(&text);
     return scored ? STATUS_DONE : STATUS_FAILED;
 }

@@ -7,11 +7,9 @@
 enum status command_pull(const struct options *options, struct error *error)
 {
     struct hub_name name;
-    if (!hub_name_parse(options->model.name, &name)) {
-        error_set(error, "'%s' is not a name on the Hub, which is owner/repo[:QUANT]",
-                  options->model.name);
-        return STATUS_USAGE;
-    }
+    if (!hub_name_parse(options->model.name, &name))
+        return FAIL_USAGE(error, "'%s' is not a name on the Hub, which is owner/repo[:QUANT]",
+                          options->model.name);
     struct path model;
     if (!hub_pull(&name, &model, error))
         return STATUS_FAILED;

@@ -61,17 +61,14 @@ static bool reserve_for_models(const struct options *options, const char *given,
 {
     bool reserved = true;
     for (size_t model = 0; reserved && model < size_max(options->replay.models.count, 1); model++) {
-        struct buffer numbered = {0}, path = {0};
+        SCOPED_BUFFER numbered = {0}, path = {0};
         reserved = output_reserve_for_rank(path_for_model(options, model, given, &numbered), kind,
                                            &path, error);
-        buffer_free(&numbered);
-        buffer_free(&path);
     }
     return reserved;
 }
 
-/* Several models are fetched before any runs, so that a typo in the last name is reported at once.
- */
+/* Several models are fetched before any runs, so that a typo in the last is reported at once. */
 static bool fetch_models(const struct options *options, struct error *error)
 {
     const struct text_list *models = &options->replay.models;
@@ -180,7 +177,7 @@ static bool play_round(struct replay *replay, struct session *session, struct er
 static bool run_model(struct replay *replay, size_t model, struct error *error)
 {
     struct options options = *replay->options;
-    struct buffer profile_path = {0}, trace_path = {0};
+    SCOPED_BUFFER profile_path = {0}, trace_path = {0};
     options.session.profile_path =
         path_for_model(&options, model, options.session.profile_path, &profile_path);
     options.session.trace_path =
@@ -200,8 +197,6 @@ static bool run_model(struct replay *replay, size_t model, struct error *error)
         ran = play_round(replay, &session, error);
         ran &= session_close(&session, ran ? error : &later_error);
     }
-    buffer_free(&profile_path);
-    buffer_free(&trace_path);
     return ran;
 }
 
@@ -221,10 +216,9 @@ static bool write_results(const struct replay *replay, struct error *error)
 {
     bool written = true;
     if (replay->junit_path.size > 0) {
-        struct buffer text = {0};
+        SCOPED_BUFFER text = {0};
         output_append_junit(&text, replay->rounds, replay->round_count);
         written = output_write(replay->junit_path.data, OUTPUT_JUNIT, &text, error);
-        buffer_free(&text);
     }
     if (!replay->as_text)
         written &= write_json_results(replay, error);

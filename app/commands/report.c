@@ -28,11 +28,10 @@ static bool print_report(const struct comparison *comparison, const char *form, 
 
 enum status command_report(const struct options *options, struct error *error)
 {
-    struct comparison comparison = {0};
+    SCOPED(comparison_free) struct comparison comparison = {0};
     bool done =
         comparison_read(&comparison, options->operands.values, options->operands.count, error) &&
         (!options->report.html_path || write_page(&comparison, options->report.html_path, error)) &&
         print_report(&comparison, options->output, error);
-    comparison_free(&comparison);
     return done ? STATUS_DONE : STATUS_FAILED;
 }

@@ -31,29 +31,22 @@ static bool parse_messages(struct span text, struct message_list *messages, stru
 
 static bool read_messages(const char *path, struct message_list *messages, struct error *error)
 {
-    struct buffer text = {0};
-    bool ok = file_read_text(path, &text, error);
-    if (ok && !parse_messages(buffer_span(&text), messages, error)) {
-        error_prefix(error, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
-        ok = false;
-    }
-    buffer_free(&text);
-    return ok;
+    SCOPED_BUFFER text = {0};
+    return file_read_text(path, &text, error) &&
+           (parse_messages(buffer_span(&text), messages, error) ||
+            FAIL_IN(error, "%s", strcmp(path, "-") == 0 ? "standard input" : path));
 }
 
 /* A pipe or a file gets the exact bytes; a terminal, none that it would obey. */
 static bool print_prompt(struct span prompt, struct error *error)
 {
-    struct buffer printable = {0};
+    SCOPED_BUFFER printable = {0};
     if (isatty(STDOUT_FILENO)) {
         text_append_printable(&printable, prompt);
         prompt = buffer_span(&printable);
     }
-    bool ok = !printable.failed || FAIL_MEMORY(error);
-    if (ok)
-        fwrite(prompt.data, 1, prompt.size, stdout);
-    buffer_free(&printable);
-    return ok;
+    fwrite(prompt.data, 1, prompt.size, stdout);
+    return !printable.failed || FAIL_MEMORY(error);
 }
 
 /* `metadata` is null if there is no model, and the template is then a file's. */
@@ -100,7 +93,7 @@ static bool render_with_model(const struct options *options, const struct chat_r
 enum status command_template(const struct options *options, struct error *error)
 {
     const struct vocabulary none = {.bos = TOKEN_NONE, .eos = TOKEN_NONE};
-    struct message_list messages = {0};
+    SCOPED(message_list_free) struct message_list messages = {0};
     bool ok = read_messages(options->operands.values[0], &messages, error);
     const struct chat_request request = {messages.items, messages.count, time(NULL),
                                          options->generation.reasoning};
@@ -108,6 +101,5 @@ enum status command_template(const struct options *options, struct error *error)
         ok = ok && render(NULL, &none, options, &request, error);
     else
         ok = ok && render_with_model(options, &request, error);
-    message_list_free(&messages);
     return ok ? STATUS_DONE : STATUS_FAILED;
 }

@@ -63,11 +63,9 @@ static bool tokenize(const struct model_file *file, const struct options *option
                      struct error *error)
 {
     struct tokenizer *tokenizer = tokenizer_create(file->metadata, error);
-    if (!tokenizer) {
-        error_prefix(error, "%s", file->path);
-        return false;
-    }
-    struct buffer text = {0};
+    if (!tokenizer)
+        return FAIL_IN(error, "%s", file->path);
+    SCOPED_BUFFER text = {0};
     struct tokens tokens = {0};
     int32_t bos = options->tokenize.no_bos ? TOKEN_NONE : tokenizer_added_bos(tokenizer);
     bool ok = read_input(options, &text, error) &&
@@ -78,17 +76,14 @@ static bool tokenize(const struct model_file *file, const struct options *option
     else if (ok)
         print_table(tokenizer, &tokens);
     tokens_free(&tokens);
-    buffer_free(&text);
     tokenizer_destroy(tokenizer);
     return ok;
 }
 
 enum status command_tokenize(const struct options *options, struct error *error)
 {
-    if (!text_option_given(&options->prompt) && isatty(STDIN_FILENO)) {
-        error_set(error, "tokenize needs a text: give -p TEXT or -f FILE, or pipe it in");
-        return STATUS_USAGE;
-    }
+    if (!text_option_given(&options->prompt) && isatty(STDIN_FILENO))
+        return FAIL_USAGE(error, "tokenize needs a text: give -p TEXT or -f FILE, or pipe it in");
     char *path = locate_source(options->model.name, error);
     struct model_file *file = path ? model_file_open(path, error) : NULL;
     bool ok = file && tokenize(file, options, error);

@@ -54,8 +54,7 @@ static void check_process(struct top *top)
 {
     if (!top->ended && profile_is_live(*top->profile, top->pid))
         return;
-    struct error ignored;
-    struct profile *next = profile_attach(top->pid, &ignored);
+    struct profile *next = profile_attach(top->pid, IGNORED_ERROR);
     top->changed |= next || !top->ended;
     top->ended = !next;
     if (!next) {
@@ -246,9 +245,7 @@ enum status command_top(const struct options *options, struct error *error)
     const char *given = options->operands.values[0];
     char *end;
     long pid = strtol(given, &end, 10);
-    if (*end || pid <= 0 || pid > INT_MAX) {
-        error_set(error, "top takes a process id, not '%s'", given);
-        return STATUS_USAGE;
-    }
+    if (*end || pid <= 0 || pid > INT_MAX)
+        return FAIL_USAGE(error, "top takes a process id, not '%s'", given);
     return show((int)pid, error) ? STATUS_DONE : STATUS_FAILED;
 }

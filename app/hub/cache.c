@@ -32,29 +32,25 @@ bool hub_cache_path(const struct hub_cache *cache, const char *commit, const cha
 
 static bool find_in_snapshot(const struct hub_cache *cache, const char *commit, struct path *model)
 {
-    struct hub_listing listing = {0};
-    struct error ignored;
-    if (!is_hex_digits(commit, SHA1_DIGITS) || !hub_cache_path(cache, commit, "", model, &ignored))
+    SCOPED(listing_free) struct hub_listing listing = {0};
+    if (!is_hex_digits(commit, SHA1_DIGITS) ||
+        !hub_cache_path(cache, commit, "", model, IGNORED_ERROR))
         return false;
-    bool listed = listing_add_folder(&listing, model->text, &ignored);
+    bool listed = listing_add_folder(&listing, model->text, IGNORED_ERROR);
     side_files_remove(&listing, &cache->name, model->text);
-    const char *inside = listed ? choose_model(&listing, cache->name.quant, &ignored) : NULL;
-    bool found = inside && hub_cache_path(cache, commit, inside, model, &ignored);
-    listing_free(&listing);
-    return found;
+    const char *inside = listed ? choose_model(&listing, cache->name.quant, IGNORED_ERROR) : NULL;
+    return inside && hub_cache_path(cache, commit, inside, model, IGNORED_ERROR);
 }
 
 /* Empty if there is no refs/main. */
 static struct digest newest_commit(const struct hub_cache *cache)
 {
     struct path reference;
-    struct buffer text = {0};
-    struct error ignored;
+    SCOPED_BUFFER text = {0};
     struct digest commit = {""};
-    if (path_format(&reference, &ignored, "%s/refs/main", cache->folder.text) &&
-        file_read_message(reference.text, &text, &ignored))
+    if (path_format(&reference, IGNORED_ERROR, "%s/refs/main", cache->folder.text) &&
+        file_read_message(reference.text, &text, IGNORED_ERROR))
         snprintf(commit.text, sizeof commit.text, "%s", buffer_text(&text));
-    buffer_free(&text);
     return commit;
 }
 
@@ -62,8 +58,8 @@ static struct digest newest_commit(const struct hub_cache *cache)
 static bool find_in_any(const struct hub_cache *cache, struct path *model)
 {
     struct path folder;
-    struct error ignored;
-    DIR *snapshots = hub_cache_path(cache, "", "", &folder, &ignored) ? opendir(folder.text) : NULL;
+    DIR *snapshots =
+        hub_cache_path(cache, "", "", &folder, IGNORED_ERROR) ? opendir(folder.text) : NULL;
     if (!snapshots)
         return false;
     bool found = false;
@@ -130,13 +126,11 @@ bool hub_cache_place(const struct hub_cache *cache, const char *commit, const st
         return false;
     if (hub_env_flag("HF_HUB_DISABLE_SYMLINKS"))
         return place_without_link(cache, file, is_new, link.text, error);
-    struct buffer target = {0};
+    SCOPED_BUFFER target = {0};
     for (const char *slash = file->path; (slash = strchr(slash, '/')); slash++)
         buffer_append_text(&target, "../");
     buffer_printf(&target, "../../blobs/%s", file->hash);
-    bool linked = target.failed ? FAIL_MEMORY(error) : make_link(target.data, link.text, error);
-    buffer_free(&target);
-    return linked;
+    return target.failed ? FAIL_MEMORY(error) : make_link(target.data, link.text, error);
 }
 
 bool hub_cache_set_newest(const struct hub_cache *cache, const char *commit, struct error *error)

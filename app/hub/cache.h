@@ -25,8 +25,7 @@ bool hub_cache_path(const struct hub_cache *cache, const char *commit, const cha
                     struct path *path, struct error *error);
 
 /* Puts a file, whose blob exists, into a snapshot. With HF_HUB_DISABLE_SYMLINKS a new blob is
- * moved, and an older one, which other snapshots may link to, is copied. The caller holds its lock.
- */
+ * moved, and an older one, which other snapshots may link to, is copied. Needs its lock held. */
 bool hub_cache_place(const struct hub_cache *cache, const char *commit, const struct hub_file *file,
                      bool is_new, struct error *error);
 

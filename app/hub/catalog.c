@@ -53,7 +53,7 @@ static bool add_hub_model(struct catalog *catalog, const struct hub_name *reposi
 static bool list_snapshot(struct catalog *catalog, const struct hub_name *repository,
                           const char *snapshot, struct error *error)
 {
-    struct hub_listing listing = {0};
+    SCOPED(listing_free) struct hub_listing listing = {0};
     bool ok = listing_add_folder(&listing, snapshot, error);
     side_files_remove(&listing, repository, snapshot);
     uint64_t checkpoint_size = choose_size(&listing, "");
@@ -65,7 +65,6 @@ static bool list_snapshot(struct catalog *catalog, const struct hub_name *reposi
             ok = add_hub_model(catalog, repository, snapshot, inside, choose_size(&listing, inside),
                                error);
     }
-    listing_free(&listing);
     return ok;
 }
 
@@ -111,7 +110,7 @@ static bool list_hub_cache(struct catalog *catalog, struct error *error)
 /* A damaged manifest is listed too, under its own path. */
 static bool list_ollama(struct catalog *catalog, struct error *error)
 {
-    struct hub_listing names = {0};
+    SCOPED(listing_free) struct hub_listing names = {0};
     bool ok = ollama_list(&names, error);
     for (size_t i = 0; ok && i < names.count; i++) {
         const char *name = names.files[i].path;
@@ -121,7 +120,6 @@ static bool list_ollama(struct catalog *catalog, struct error *error)
         const char *path = ollama_weights(&manifest, &model, error) ? model.text : manifest.text;
         ok = catalog_add(catalog, STORE_OLLAMA, name, path, path_size(path), error);
     }
-    listing_free(&names);
     return ok;
 }
 
@@ -131,7 +129,7 @@ bool catalog_list_conversions(struct catalog *catalog, const char *only, const c
     struct path folder, name, path;
     if (!conversion_cache_folder(&folder, error))
         return true;
-    struct hub_listing listing = {0};
+    SCOPED(listing_free) struct hub_listing listing = {0};
     bool ok = listing_add_folder(&listing, folder.text, error);
     for (size_t i = 0; ok && i < listing.count; i++) {
         const struct hub_file *file = &listing.files[i];
@@ -142,7 +140,6 @@ bool catalog_list_conversions(struct catalog *catalog, const char *only, const c
                    (checkpoint && conversion_cache_is_from(name.text, checkpoint))))
             ok = catalog_add(catalog, STORE_CONVERTED, name.text, path.text, file->size, error);
     }
-    listing_free(&listing);
     return ok;
 }
 

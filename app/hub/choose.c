@@ -153,14 +153,13 @@ uint64_t choose_size(struct hub_listing *listing, const char *inside)
 static void explain_missing_quant(const struct hub_listing *listing, const char *quant,
                                   struct error *error)
 {
-    struct buffer available = {0};
+    SCOPED_BUFFER available = {0};
     for (size_t i = 0; i < listing->count; i++) {
         if (is_gguf_model(listing->files[i].path))
             buffer_printf(&available, "%s%.*s", available.size ? ", " : "",
                           SPAN_ARGUMENTS(quant_in_name(listing->files[i].path)));
     }
     error_set(error, "the repository has no %s file; it has %s", quant, buffer_text(&available));
-    buffer_free(&available);
 }
 
 const char *choose_model(struct hub_listing *listing, const char *quant, struct error *error)
@@ -300,11 +299,10 @@ static struct baseline find_baseline(const struct hub_listing *listing, const st
 static bool opens_as_model(const char *folder, const char *inside)
 {
     struct path path;
-    struct error ignored;
-    struct model_file *file = path_format(&path, &ignored, "%s/%s", folder, inside)
-                                  ? model_file_open(path.text, &ignored)
+    struct model_file *file = path_format(&path, IGNORED_ERROR, "%s/%s", folder, inside)
+                                  ? model_file_open(path.text, IGNORED_ERROR)
                                   : NULL;
-    struct model *model = file ? model_load(file, &kernels_portable, &ignored) : NULL;
+    struct model *model = file ? model_load(file, &kernels_portable, IGNORED_ERROR) : NULL;
     bool is_model = model != NULL;
     model_destroy(model);
     model_file_close(file);

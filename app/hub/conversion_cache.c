@@ -28,7 +28,7 @@ static bool digest_state(const char *folder, struct digest *digest, struct error
     int count = scandir(folder, &entries, is_checkpoint_file, versionsort);
     if (count < 0)
         return FAIL(error, "%s: %s", folder, strerror(errno));
-    struct buffer state = {0};
+    SCOPED_BUFFER state = {0};
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         struct path path;
@@ -39,10 +39,7 @@ static bool digest_state(const char *folder, struct digest *digest, struct error
         free(entries[i]);
     }
     free(entries);
-    bool ok =
-        state.failed ? FAIL_MEMORY(error) : digest_of_text(buffer_span(&state), digest, error);
-    buffer_free(&state);
-    return ok;
+    return state.failed ? FAIL_MEMORY(error) : digest_of_text(buffer_span(&state), digest, error);
 }
 
 static void remove_stale(const char *cache, const char *stem, const char *current)
@@ -61,8 +58,7 @@ static void remove_stale(const char *cache, const char *stem, const char *curren
 /* A damaged file is converted again. */
 static bool is_usable(const char *path)
 {
-    struct error ignored;
-    struct model_file *file = model_file_open(path, &ignored);
+    struct model_file *file = model_file_open(path, IGNORED_ERROR);
     bool opened = file != NULL;
     model_file_close(file);
     return opened;
@@ -131,7 +127,7 @@ bool conversion_cache_is_from(const char *name, const char *folder)
 {
     struct path real, mark;
     struct digest place;
-    struct error ignored;
-    return realpath(folder, real.text) && digest_of_text(span_of(real.text), &place, &ignored) &&
-           path_format(&mark, &ignored, "-%.8s-", place.text) && strstr(name, mark.text);
+    return realpath(folder, real.text) &&
+           digest_of_text(span_of(real.text), &place, IGNORED_ERROR) &&
+           path_format(&mark, IGNORED_ERROR, "-%.8s-", place.text) && strstr(name, mark.text);
 }

@@ -166,12 +166,10 @@ static bool receive_all(struct http *http, const char *url, struct download *dow
             error_set(error, "the Hub sent less than it lists");
         stalled = download->done > furthest ? 0 : stalled + 1;
         furthest = size_max(furthest, download->done);
-        if (outcome == HTTP_FAILED || stalled == STALLED_TRIES_MAX) {
-            error_prefix(error, "stopped at %s of %s (run it again to resume)",
-                         text_of_size(download->done).text,
-                         text_of_size(download->file->size).text);
-            return false;
-        }
+        if (outcome == HTTP_FAILED || stalled == STALLED_TRIES_MAX)
+            return FAIL_IN(error, "stopped at %s of %s (run it again to resume)",
+                           text_of_size(download->done).text,
+                           text_of_size(download->file->size).text);
     }
     return false;
 }

@@ -75,12 +75,10 @@ static const char *expand_next(const char *text, struct buffer *out)
 /* Service files and .env files set variables without a shell, so the client expands them itself. */
 static bool expand_path(const char *text, struct path *path, struct error *error)
 {
-    struct buffer out = {0};
+    SCOPED_BUFFER out = {0};
     for (text = expand_home(text, &out); *text;)
         text = expand_next(text, &out);
-    bool ok = out.failed ? FAIL_MEMORY(error) : path_format(path, error, "%s", buffer_text(&out));
-    buffer_free(&out);
-    return ok;
+    return out.failed ? FAIL_MEMORY(error) : path_format(path, error, "%s", buffer_text(&out));
 }
 
 /* `variable`'s value, or else `name` in the home of the Hub's tools. */

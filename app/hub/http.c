@@ -109,10 +109,9 @@ static bool authorize(struct http *http, const char *token)
 {
     if (!*token)
         return true;
-    struct buffer header = {0};
+    SCOPED_BUFFER header = {0};
     buffer_printf(&header, "Authorization: Bearer %s", token);
     http->authorization = header.failed ? NULL : curl_slist_append(NULL, header.data);
-    buffer_free(&header);
     return http->authorization != NULL;
 }
 
@@ -233,13 +232,6 @@ static CURLcode perform_head(struct http *http)
     return code;
 }
 
-static void set_timeout(struct http *http, const struct http_request *request)
-{
-    long seconds = request->is_download ? http->download_timeout : http->metadata_timeout;
-    curl_easy_setopt(http->curl, CURLOPT_LOW_SPEED_TIME, seconds ? seconds : (long)STALL_SECONDS);
-    curl_easy_setopt(http->curl, CURLOPT_CONNECTTIMEOUT, seconds ? seconds : (long)CONNECT_SECONDS);
-}
-
 static enum http_outcome perform_once(struct http *http, const struct http_request *request,
                                       struct http_reply *reply, struct error *error)
 {
@@ -257,7 +249,9 @@ static enum http_outcome perform_once(struct http *http, const struct http_reque
     curl_easy_setopt(http->curl, CURLOPT_FOLLOWLOCATION, request->receive ? 1L : 0L);
     curl_easy_setopt(http->curl, CURLOPT_HEADERDATA, reply);
     curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, &transfer);
-    set_timeout(http, request);
+    long seconds = request->is_download ? http->download_timeout : http->metadata_timeout;
+    curl_easy_setopt(http->curl, CURLOPT_LOW_SPEED_TIME, seconds ? seconds : (long)STALL_SECONDS);
+    curl_easy_setopt(http->curl, CURLOPT_CONNECTTIMEOUT, seconds ? seconds : (long)CONNECT_SECONDS);
 
     http->code = request->receive ? curl_easy_perform(http->curl) : perform_head(http);
     reply->status = transfer_status(http->curl);

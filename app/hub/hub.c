@@ -34,16 +34,14 @@ static bool connect_to_hub(struct pull *pull, struct error *error)
     pull->unreachable = offline != NULL;
     if (offline)
         return FAIL(error, "%s forbids a download", offline);
-    struct buffer token = {0};
+    SCOPED_BUFFER token = {0};
     if (hub_env_token(&token, error))
         pull->http = http_create(buffer_text(&token), error);
-    buffer_free(&token);
     return pull->http != NULL;
 }
 
-static bool receive_page(void *context, long status, struct span piece, struct error *error)
+static bool receive_page(void *context, long status UNUSED, struct span piece, struct error *error)
 {
-    (void)status;
     struct buffer *page = context;
     buffer_append(page, piece.data, piece.size);
     return (!page->failed && page->size <= PAGE_BYTES_MAX) ||
@@ -68,7 +66,7 @@ static bool is_unreachable(enum http_outcome outcome, const struct http_reply *r
 
 static bool list_page(struct pull *pull, struct buffer *url, struct error *error)
 {
-    struct buffer page = {0};
+    SCOPED_BUFFER page = {0};
     struct http_request request = {
         .url = buffer_text(url), .receive = receive_page, .context = &page};
     struct http_reply reply;
@@ -81,36 +79,31 @@ static bool list_page(struct pull *pull, struct buffer *url, struct error *error
     bool listed =
         outcome == HTTP_DONE && listing_add_page(&pull->listing, buffer_span(&page), error);
     follow_link(reply.link, url);
-    buffer_free(&page);
     return listed;
 }
 
 static bool list_files(struct pull *pull, struct error *error)
 {
-    struct buffer url = {0};
+    SCOPED_BUFFER url = {0};
     buffer_printf(&url, "%s/api/models/%s/%s/tree/main?recursive=true", http_endpoint(pull->http),
                   pull->name->owner, pull->name->repo);
     bool listed = true;
     for (int page = 0; listed && url.size > 0 && page < PAGES_MAX; page++)
         listed = list_page(pull, &url, error);
     if (listed && url.size > 0)
-        listed = FAIL(error, "the Hub's list of files has more than %d pages", PAGES_MAX);
-    listed = listed && (!url.failed || FAIL_MEMORY(error));
-    buffer_free(&url);
-    return listed;
+        return FAIL(error, "the Hub's list of files has more than %d pages", PAGES_MAX);
+    return listed && (!url.failed || FAIL_MEMORY(error));
 }
 
 static bool file_url(const struct pull *pull, const char *revision, const struct hub_file *file,
                      struct path *url, struct error *error)
 {
-    struct buffer encoded = {0};
+    SCOPED_BUFFER encoded = {0};
     http_append_path(&encoded, file->path);
-    bool ok = encoded.failed ? FAIL_MEMORY(error)
-                             : path_format(url, error, "%s/%s/%s/resolve/%s/%s",
-                                           http_endpoint(pull->http), pull->name->owner,
-                                           pull->name->repo, revision, buffer_text(&encoded));
-    buffer_free(&encoded);
-    return ok;
+    return encoded.failed
+               ? FAIL_MEMORY(error)
+               : path_format(url, error, "%s/%s/%s/resolve/%s/%s", http_endpoint(pull->http),
+                             pull->name->owner, pull->name->repo, revision, buffer_text(&encoded));
 }
 
 /* All files are then requested at this commit, so that they come from one revision. */
@@ -171,10 +164,8 @@ static bool fetch_file(struct pull *pull, const struct hub_file *file, struct er
     bool leads_split = pull->checks_gguf && is_gguf_model(file->path) && is_first_part(file->path);
     if (path_has_size(place.text, file->size)
             ? leads_split && !download_check_header(place.text, file->size, error)
-            : !fetch_to(pull, file, place.text, error)) {
-        error_prefix(error, "%s", file->path);
-        return false;
-    }
+            : !fetch_to(pull, file, place.text, error))
+        return FAIL_IN(error, "%s", file->path);
     return !pull->checks_checkpoint || check_checkpoint_file(file->path, place.text, error);
 }
 
@@ -224,9 +215,7 @@ static bool download_model(struct pull *pull, struct path *model, struct error *
                 hub_cache_path(&pull->cache, pull->commit, inside, model, error);
     http_destroy(pull->http);
     listing_free(&pull->listing);
-    if (!done)
-        error_prefix(error, "%s/%s", pull->name->owner, pull->name->repo);
-    return done;
+    return done || FAIL_IN(error, "%s/%s", pull->name->owner, pull->name->repo);
 }
 
 bool hub_find(const struct hub_name *name, enum hub_purpose purpose, struct path *model,

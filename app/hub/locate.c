@@ -28,21 +28,15 @@ bool locate_defaults(const char *name, json_t **defaults, struct error *error)
 {
     struct path manifest;
     *defaults = NULL;
-    if (access(name, F_OK) == 0 || !ollama_find(name, &manifest) ||
-        ollama_read_defaults(&manifest, defaults, error))
-        return true;
-    error_prefix(error, "%s", name);
-    return false;
+    return access(name, F_OK) == 0 || !ollama_find(name, &manifest) ||
+           ollama_read_defaults(&manifest, defaults, error) || FAIL_IN(error, "%s", name);
 }
 
 static bool find_conversion(const char *name, struct path *path)
 {
-    struct catalog matches = {0};
-    struct error ignored;
-    bool found = catalog_list_conversions(&matches, name, NULL, &ignored) && matches.count > 0 &&
-                 path_format(path, &ignored, "%s", matches.entries[0].path);
-    catalog_free(&matches);
-    return found;
+    SCOPED(catalog_free) struct catalog matches = {0};
+    return catalog_list_conversions(&matches, name, NULL, IGNORED_ERROR) && matches.count > 0 &&
+           path_format(path, IGNORED_ERROR, "%s", matches.entries[0].path);
 }
 
 static bool find_source(const char *name, enum hub_purpose purpose, struct model_source *source,
@@ -118,23 +112,22 @@ static const char *find_folder(const char *name, struct path *snapshot)
 {
     struct hub_name hub;
     struct hub_cache cache;
-    struct error ignored;
     bool is_cached = access(name, F_OK) != 0 && means_hub(name, &hub) &&
-                     hub_cache_locate(&cache, &hub, &ignored) && hub_cache_find(&cache, snapshot);
+                     hub_cache_locate(&cache, &hub, IGNORED_ERROR) &&
+                     hub_cache_find(&cache, snapshot);
     return is_cached ? snapshot->text : name;
 }
 
 bool locate_conversions(const char *name, struct catalog *found, struct error *error)
 {
     struct path snapshot;
-    struct catalog matches = {0};
+    SCOPED(catalog_free) struct catalog matches = {0};
     bool ok = catalog_list_conversions(&matches, name, find_folder(name, &snapshot), error);
     bool any = matches.count > 0;
     for (size_t i = 0; ok && i < matches.count; i++) {
         const struct catalog_entry *entry = &matches.entries[i];
         ok = catalog_add(found, entry->store, entry->name, entry->path, entry->size, error);
     }
-    catalog_free(&matches);
     return ok && (any || FAIL(error,
                               "%s: vitro has no conversion of this name, and removes nothing else; "
                               "see vitro models",

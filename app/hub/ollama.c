@@ -16,12 +16,11 @@ enum {
 /* OLLAMA_MODELS, or else the user's store and that of the system's service. */
 static size_t find_roots(struct path roots[static ROOTS_MAX])
 {
-    struct error ignored;
     if (env_get("OLLAMA_MODELS"))
-        return path_format(roots, &ignored, "%s", env_get("OLLAMA_MODELS"));
+        return path_format(roots, IGNORED_ERROR, "%s", env_get("OLLAMA_MODELS"));
     size_t count =
-        env_get("HOME") && path_format(roots, &ignored, "%s/.ollama/models", env_get("HOME"));
-    return count + path_format(&roots[count], &ignored, "/usr/share/ollama/.ollama/models");
+        env_get("HOME") && path_format(roots, IGNORED_ERROR, "%s/.ollama/models", env_get("HOME"));
+    return count + path_format(&roots[count], IGNORED_ERROR, "/usr/share/ollama/.ollama/models");
 }
 
 static size_t count_slashes(const char *text)
@@ -42,9 +41,8 @@ bool ollama_find(const char *name, struct path *manifest)
         return false;
     int size = (int)(colon ? (size_t)(colon - name) : strlen(name));
     struct path roots[ROOTS_MAX];
-    struct error ignored;
     for (size_t i = 0, count = find_roots(roots); i < count; i++) {
-        if (path_format(manifest, &ignored, "%s/manifests/%s%.*s/%s", roots[i].text,
+        if (path_format(manifest, IGNORED_ERROR, "%s/manifests/%s%.*s/%s", roots[i].text,
                         defaults[slashes], size, name, colon ? colon + 1 : "latest") &&
             path_is_present(manifest->text))
             return true;
@@ -80,7 +78,7 @@ static bool find_blob(const struct path *manifest, const json_t *layer, struct p
 
 bool ollama_weights(const struct path *manifest, struct path *model, struct error *error)
 {
-    struct json_file file = {0};
+    SCOPED(json_file_close) struct json_file file = {0};
     bool ok = json_file_open_path(&file, manifest->text, error);
     const json_t *weights = find_layer(&file, "model");
     if (ok && find_layer(&file, "adapter"))
@@ -90,9 +88,7 @@ bool ollama_weights(const struct path *manifest, struct path *model, struct erro
                   manifest->text);
     if (ok && !weights)
         ok = FAIL(error, "%s: ollama keeps no GGUF file of this model", manifest->text);
-    ok = ok && find_blob(manifest, weights, model, error);
-    json_file_close(&file);
-    return ok;
+    return ok && find_blob(manifest, weights, model, error);
 }
 
 /* These add a layer's content to the defaults. */
@@ -114,7 +110,7 @@ static bool add_system(json_t *defaults, struct span text, struct error *error)
 
 static bool add_messages(json_t *defaults, struct span text, struct error *error)
 {
-    json_t *messages = json_parse(text, JSON_DECODE_ANY, error);
+    json_auto_t *messages = json_parse(text, JSON_DECODE_ANY, error);
     if (!messages)
         return false;
     bool ok = json_is_array(messages) || json_is_null(messages);
@@ -126,7 +122,6 @@ static bool add_messages(json_t *defaults, struct span text, struct error *error
         error_set(error, "it should hold a list of messages, each with a role and content");
     else if (json_array_size(messages) > 0)
         ok = json_object_set(defaults, "messages", messages) == 0 || FAIL_MEMORY(error);
-    json_decref(messages);
     return ok;
 }
 
@@ -146,22 +141,20 @@ bool ollama_read_defaults(const struct path *manifest, json_t **defaults, struct
         bool (*add)(json_t *defaults, struct span text, struct error *error);
     } readers[] = {{"params", add_params}, {"system", add_system}, {"messages", add_messages}};
     struct json_file file = {0};
-    json_t *found = json_object();
+    json_auto_t *found = json_object();
     bool ok = found ? json_file_open_path(&file, manifest->text, error) : FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < COUNT_OF(readers); i++) {
         const json_t *layer = find_layer(&file, readers[i].kind);
-        struct buffer text = {0};
+        SCOPED_BUFFER text = {0};
         ok = !layer || (read_layer(manifest, layer, &text, error) &&
                         readers[i].add(found, buffer_span(&text), error));
         if (!ok) {
             error_prefix(error, "ollama's %s layer", readers[i].kind);
             path_advise(error, "pull or create the model again with ollama");
         }
-        buffer_free(&text);
     }
     json_file_close(&file);
     *defaults = ok ? json_incref(found) : NULL;
-    json_decref(found);
     return ok;
 }
 
@@ -180,7 +173,7 @@ static bool add_name(struct hub_listing *names, const char *inside, struct error
 bool ollama_list(struct hub_listing *names, struct error *error)
 {
     struct path roots[ROOTS_MAX], folder;
-    struct hub_listing manifests = {0};
+    SCOPED(listing_free) struct hub_listing manifests = {0};
     bool ok = true;
     for (size_t i = 0, count = find_roots(roots); ok && i < count; i++)
         ok = path_format(&folder, error, "%s/manifests", roots[i].text) &&
@@ -188,6 +181,5 @@ bool ollama_list(struct hub_listing *names, struct error *error)
     for (size_t i = 0; ok && i < manifests.count; i++)
         if (count_slashes(manifests.files[i].path) == NAME_SLASHES + 1)
             ok = add_name(names, manifests.files[i].path, error);
-    listing_free(&manifests);
     return ok;
 }

@@ -75,7 +75,7 @@ bool listing_add(struct hub_listing *listing, const char *path, uint64_t size, c
 
 bool listing_add_page(struct hub_listing *listing, struct span json, struct error *error)
 {
-    json_t *entries = json_loadb(json.data, json.size, 0, NULL);
+    json_auto_t *entries = json_loadb(json.data, json.size, 0, NULL);
     bool ok = json_is_array(entries) || FAIL(error, "the Hub's answer is not a list of files");
     for (size_t i = 0; ok && i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
@@ -85,7 +85,6 @@ bool listing_add_page(struct hub_listing *listing, struct span json, struct erro
             ok = listing_add(listing, json_text_field(entry, "path"), (uint64_t)size,
                              json_text_field(json_is_object(large) ? large : entry, "oid"), error);
     }
-    json_decref(entries);
     return ok;
 }
 

@@ -8,9 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/base/progress.h"
 
-enum {
-    HUB_PART_MAX = 96
-};
+enum { HUB_PART_MAX = 96 };
 
 struct hub_name {
     char owner[HUB_PART_MAX + 1];

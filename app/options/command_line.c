@@ -48,9 +48,7 @@ static bool take_flag(struct options *options, char ***next, const char **given,
         set =
             options_set(options, SOURCE_USER, option, is_list ? strsep(&value, ",") : value, error);
     while (set && is_list && value);
-    if (!set)
-        error_prefix(error, "%s", flag);
-    return set;
+    return set || FAIL_IN(error, "%s", flag);
 }
 
 /* Operands gather at the start of the arguments, over those that have been read. */
@@ -86,11 +84,9 @@ static bool check_operands(struct options *options, struct error *error)
         return true;
     if (options->model.given)
         return FAIL(error, "%s takes one model, and two were given", entry->name);
-    if (model_choice_set(&options->model, SOURCE_USER, "--model", options->operands.values[0],
-                         error))
-        return true;
-    error_prefix(error, "MODEL");
-    return false;
+    return model_choice_set(&options->model, SOURCE_USER, "--model", options->operands.values[0],
+                            error) ||
+           FAIL_IN(error, "MODEL");
 }
 
 static bool are_utf8(const struct text_list *texts)

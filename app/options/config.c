@@ -13,9 +13,7 @@
 
 #define BLANKS " \t"
 
-enum {
-    CONFIG_MAX_BYTES = 1000 * 1000
-};
+enum { CONFIG_MAX_BYTES = 1000 * 1000 };
 
 /* These describe a single run, so they cannot be defaults. */
 static const char *const command_line_only[] = {"--prompt",  "--file",   "--no-conversation",
@@ -174,10 +172,8 @@ bool config_parse(struct options *options, const char *text, struct buffer *stor
     for (size_t at = 0, line = 1; at < storage->size; line++) {
         char *flag = storage->data + at, *value = flag + strlen(flag) + 1;
         at += strlen(flag) + strlen(value) + 2;
-        if (*flag && !(apply(&file, flag, value, error) && apply(options, flag, value, error))) {
-            error_prefix(error, "line %zu: %.80s", line, flag + strlen("--"));
-            return false;
-        }
+        if (*flag && !(apply(&file, flag, value, error) && apply(options, flag, value, error)))
+            return FAIL_IN(error, "line %zu: %.80s", line, flag + strlen("--"));
     }
     resolve_server(&options->model, &file.model);
     resolve_model(&options->model, &file.model);
@@ -204,11 +200,8 @@ bool config_apply(struct options *options, struct buffer *storage, struct error 
     struct path path;
     if (!path_in_user_config(&path, "vitro/config", error) || !may_exist(path))
         return true;
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     bool read = file_read_text_within(path.text, CONFIG_MAX_BYTES, &text, error);
-    bool applied = read && config_parse(options, buffer_text(&text), storage, error);
-    if (!applied)
-        error_prefix(error, "%s", read ? path.text : "the config file cannot be read");
-    buffer_free(&text);
-    return applied;
+    return (read && config_parse(options, buffer_text(&text), storage, error)) ||
+           FAIL_IN(error, "%s", read ? path.text : "the config file cannot be read");
 }

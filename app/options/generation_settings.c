@@ -27,8 +27,7 @@ const char *settings_name(size_t index)
     return index < COUNT_OF(table) ? table[index].flag + strlen("--") : NULL;
 }
 
-/* Sampling and the seed need no new value, since they only count as chosen if they have a source.
- */
+/* Sampling and the seed need no new value, since they apply only if they have a source. */
 void generation_unset(struct generation_settings *settings, enum option_source source)
 {
     if (option_source_of(&settings->sources, "--n-predict") == source)
@@ -105,9 +104,7 @@ static bool change(struct generation_settings *settings, const char *flag, struc
     bool changed =
         text ? generation_set(settings, SOURCE_USER, flag, text, error) : FAIL_MEMORY(error);
     free(text);
-    if (!changed)
-        error_prefix(error, "%s", flag + strlen("--"));
-    return changed;
+    return changed || FAIL_IN(error, "%s", flag + strlen("--"));
 }
 
 bool settings_command(struct generation_settings *settings, const struct engine_info *model,
@@ -115,10 +112,9 @@ bool settings_command(struct generation_settings *settings, const struct engine_
 {
     const struct setting *named = NULL;
     if (argument.size > 0) {
-        struct buffer flag = {0};
+        SCOPED_BUFFER flag = {0};
         struct span value = settings_split(argument, &flag);
-        named = !flag.failed || FAIL_MEMORY(error) ? find(flag.data, error) : NULL;
-        buffer_free(&flag);
+        named = flag.failed ? FAIL_NULL_MEMORY(error) : find(flag.data, error);
         if (!named || (value.size > 0 && !change(settings, named->flag, value, error)))
             return false;
     }
@@ -136,18 +132,16 @@ void generation_describe(const struct generation_settings *settings,
                          const struct engine_info *model, json_t *object)
 {
     for (size_t i = 0; i < COUNT_OF(table); i++) {
-        struct buffer value = {0};
+        SCOPED_BUFFER value = {0};
         if (append_value(*settings, model, &table[i], &value))
             json_object_set_new(object, settings_name(i), json_string(value.data));
-        buffer_free(&value);
     }
 }
 
 void generation_restore(struct generation_settings *settings, const json_t *saved,
                         enum option_source source)
 {
-    struct error ignored;
     for (size_t i = 0; i < COUNT_OF(table); i++)
         generation_set(settings, source, table[i].flag, json_text_field(saved, settings_name(i)),
-                       &ignored);
+                       IGNORED_ERROR);
 }

@@ -45,7 +45,7 @@ static json_t *describe_flags(const struct model_choice *choice)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < COUNT_OF(saved_flags); i++) {
-        struct buffer value = {0}, full = {0};
+        SCOPED_BUFFER value = {0}, full = {0};
         option_append_value(&choice->sources, saved_flags[i].flag, &value);
         const char *text = buffer_text(&value);
         bool is_relative = saved_flags[i].is_path && *text != '/' && access(text, F_OK) == 0;
@@ -53,19 +53,14 @@ static json_t *describe_flags(const struct model_choice *choice)
         buffer_printf(&full, "%s%s%s", folder ? folder : "", folder ? "/" : "", text);
         put(object, saved_flags[i].flag + strlen("--"), buffer_text(&full));
         free(folder);
-        buffer_free(&value);
-        buffer_free(&full);
     }
     return object;
 }
 
 bool model_choice_equal(const struct model_choice *one, const struct model_choice *other)
 {
-    json_t *a = describe_flags(one), *b = describe_flags(other);
-    bool same = json_equal(a, b) && strcmp(one->api_url, other->api_url) == 0;
-    json_decref(a);
-    json_decref(b);
-    return same;
+    json_auto_t *a = describe_flags(one), *b = describe_flags(other);
+    return json_equal(a, b) && strcmp(one->api_url, other->api_url) == 0;
 }
 
 json_t *model_choice_describe(const struct model_choice *choice, const struct engine_info *model,
@@ -83,15 +78,13 @@ json_t *model_choice_describe(const struct model_choice *choice, const struct en
 
 static bool check_configured_server(const char *url, const char *host, struct error *error)
 {
-    struct server server = {0};
-    bool same = server_open(&server, url, env_get("VITRO_API_KEY"), error);
-    if (same && strcmp(server.host, host) != 0)
-        same = FAIL(error,
-                    "this chat was held with %s, but the config file names %s; give --api URL to "
-                    "send it to a server, or --api off to go on locally",
-                    host, server.host);
-    server_close(&server);
-    return same;
+    SCOPED(server_close) struct server server = {0};
+    return server_open(&server, url, env_get("VITRO_API_KEY"), error) &&
+           (strcmp(server.host, host) == 0 ||
+            FAIL(error,
+                 "this chat was held with %s, but the config file names %s; give --api URL to "
+                 "send it to a server, or --api off to go on locally",
+                 host, server.host));
 }
 
 bool model_choice_restore(struct model_choice *choice, const json_t *saved,
@@ -110,9 +103,8 @@ bool model_choice_restore(struct model_choice *choice, const json_t *saved,
     model_choice_clear_extras(choice, source);
     for (size_t i = 0; i < COUNT_OF(saved_flags); i++) {
         const char *flag = saved_flags[i].flag;
-        struct error ignored;
         model_choice_set(choice, source, flag, json_text_field(saved, flag + strlen("--")),
-                         &ignored);
+                         IGNORED_ERROR);
     }
     return true;
 }

@@ -52,9 +52,7 @@ enum {
     EVERY = (1U << COMMAND_COUNT) - 1,
 };
 
-enum {
-    MAX_TOKENS = 1 << 30
-};
+enum { MAX_TOKENS = 1 << 30 };
 
 #define FIELD(value_kind, member) \
     .kind = OPTION_##value_kind, GROUP_COMMAND, offsetof(struct options, member)

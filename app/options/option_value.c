@@ -45,7 +45,7 @@ const struct option *option_find(const char *flag, enum command command, struct 
 
 static const struct option *chat_option(const char *flag)
 {
-    const struct option *option = option_find(flag, COMMAND_CHAT, &(struct error){0});
+    const struct option *option = option_find(flag, COMMAND_CHAT, IGNORED_ERROR);
     assert(option);
     return option;
 }
@@ -255,15 +255,12 @@ bool text_list_join(const struct text_list *list, text_reader *read, const char 
                     struct buffer *out, struct error *error)
 {
     for (size_t i = 0; i < list->count; i++) {
-        struct buffer file = {0};
-        if (read && !read(list->values[i], &file, error)) {
-            buffer_free(&file);
+        SCOPED_BUFFER file = {0};
+        if (read && !read(list->values[i], &file, error))
             return false;
-        }
         struct span text = read ? buffer_span(&file) : span_of(list->values[i]);
         buffer_append_text(out, out->size > 0 && text.size > 0 ? separator : "");
         buffer_append(out, text.data, text.size);
-        buffer_free(&file);
     }
     return !out->failed || FAIL_MEMORY(error);
 }

@@ -39,15 +39,15 @@ static bool cache_path(const struct profile_setup *setup, struct path *path, str
 enum cached_ceilings ceilings_load(const struct profile_setup *setup,
                                    struct profile_ceilings *ceilings)
 {
-    struct error ignored;
     struct path path;
     struct stat status;
     struct json_file file = {0};
     struct profile_ceilings read = {0};
-    bool complete = cache_path(setup, &path, &ignored) && stat(path.text, &status) == 0 &&
-                    json_file_open_path(&file, path.text, &ignored) &&
-                    fields_read(file.root, ceilings_fields, &read, &ignored) && read.memory_bytes &&
-                    read.cache_bytes && read.integer_operations && read.float_operations;
+    bool complete = cache_path(setup, &path, IGNORED_ERROR) && stat(path.text, &status) == 0 &&
+                    json_file_open_path(&file, path.text, IGNORED_ERROR) &&
+                    fields_read(file.root, ceilings_fields, &read, IGNORED_ERROR) &&
+                    read.memory_bytes && read.cache_bytes && read.integer_operations &&
+                    read.float_operations;
     json_file_close(&file);
     *ceilings = complete ? read : (struct profile_ceilings){0};
     if (!complete)
@@ -57,16 +57,15 @@ enum cached_ceilings ceilings_load(const struct profile_setup *setup,
 
 void ceilings_store(const struct profile_setup *setup, const struct profile_ceilings *ceilings)
 {
-    struct error ignored;
     struct path path;
-    json_t *root =
+    json_auto_t *root =
         fields_add(json_pack("{ss si}", "format", "vitro-ceilings", "version", CACHE_VERSION),
                    ceilings_fields, ceilings);
     char *text = json_dumps(root, JSON_INDENT(2));
-    if (text && cache_path(setup, &path, &ignored) && path_make_parents(path.text, &ignored))
-        staged_file_put(path.text, span_of(text), &ignored);
+    if (text && cache_path(setup, &path, IGNORED_ERROR) &&
+        path_make_parents(path.text, IGNORED_ERROR))
+        staged_file_put(path.text, span_of(text), IGNORED_ERROR);
     free(text);
-    json_decref(root);
 }
 
 static const uint64_t IDLE_NANOSECONDS = 700000000;
@@ -137,10 +136,9 @@ static void *search_main(void *argument)
 
 static void start(struct ceilings_search *search)
 {
-    struct error ignored;
     sem_init(&search->stopping, 0, 0);
     search->started =
-        thread_start(&search->thread, "vitro-ceilings", search_main, search, &ignored);
+        thread_start(&search->thread, "vitro-ceilings", search_main, search, IGNORED_ERROR);
 }
 
 static void finish(struct ceilings_search *search, bool needed)
@@ -187,18 +185,16 @@ void ceilings_end(struct ceilings_search *search, bool needed)
         start(search);
         finish(search, true);
     }
-    struct error ignored;
     struct path path;
     if (search->keep && are_too_low(search->profile) &&
-        cache_path(profile_setup(search->profile), &path, &ignored))
+        cache_path(profile_setup(search->profile), &path, IGNORED_ERROR))
         unlink(path.text);
     free(search);
 }
 
 uint64_t ceilings_memory_bandwidth(void)
 {
-    struct error ignored;
-    struct topology *topology = topology_create(0, &ignored);
+    struct topology *topology = topology_create(0, IGNORED_ERROR);
     if (!topology)
         return 0;
     struct profile_setup setup = {.threads = topology_usable_cores(topology)};

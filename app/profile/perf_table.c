@@ -111,9 +111,8 @@ static void append_report(const struct profile_file *record, struct buffer *out)
 
 void perf_table_append(const struct profile_file *record, struct buffer *out)
 {
-    struct buffer raw = {0}; /* quotes the set-up, whose text is untrusted */
+    SCOPED_BUFFER raw = {0}; /* quotes the set-up, whose text is untrusted */
     append_report(record, &raw);
     text_append_printable(out, buffer_span(&raw));
     out->failed |= raw.failed;
-    buffer_free(&raw);
 }

@@ -135,20 +135,12 @@ bool profile_file_write(const struct profile_file *record, const char *path, str
     return written;
 }
 
-enum {
-    PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000
-};
-
-static bool fail_in(struct error *error, const char *key)
-{
-    error_prefix(error, "%s", key);
-    return false;
-}
+enum { PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000 };
 
 static bool read_part(const json_t *parent, const char *key, const struct profile_field *fields,
                       void *to, struct error *error)
 {
-    return fields_read(json_field(parent, key), fields, to, error) || fail_in(error, key);
+    return fields_read(json_field(parent, key), fields, to, error) || FAIL_IN(error, "%s", key);
 }
 
 /* Null, with an error, unless it is a list of a length within these bounds. */
@@ -159,8 +151,8 @@ static const json_t *list_field(const json_t *parent, const char *key, size_t le
     size_t size = json_array_size(list);
     if (json_is_array(list) && size >= least && size <= most)
         return list;
-    error_set(error, "%s should be a list of %s%zu", key, least == most ? "" : "at most ", most);
-    return NULL;
+    return FAIL_NULL(error, "%s should be a list of %s%zu", key, least == most ? "" : "at most ",
+                     most);
 }
 
 static bool name_row(struct kernel_row *row, const char *name)
@@ -185,7 +177,7 @@ static bool read_kernels(const json_t *phase, struct phase_summary *summary, str
         struct kernel_row *row = &summary->rows[i];
         *row = (struct kernel_row){.least_seconds = NAN, .deviation_seconds = NAN};
         if (!fields_read(json_array_get(rows, i), kernel_fields, row, error))
-            return fail_in(error, "kernels");
+            return FAIL_IN(error, "kernels");
         if (!name_row(row, name))
             return FAIL(error, "this vitro knows no kernel named \"%.40s\"; a newer one might",
                         name);
@@ -216,7 +208,7 @@ static bool read_threads(const json_t *phase, struct thread_row *threads, size_t
         threads[i] = UNKNOWN_THREAD;
         threads[i].cpu = json_whole(json_field(row, "cpu"), INT32_MAX, &cpu) ? (int)cpu : -1;
         if (!fields_read(row, thread_fields, &threads[i], error))
-            return fail_in(error, "threads");
+            return FAIL_IN(error, "threads");
     }
     return rows != NULL;
 }
@@ -226,7 +218,7 @@ static bool read_layer(const json_t *times, struct layer_row *layer, struct erro
     bool read = fields_read_real(times, PROFILE_WAIT, &layer->wait_seconds, error);
     for (enum profile_op op = 0; read && op < OP_COUNT; op++)
         read = fields_read_real(times, profile_op_name(op), &layer->seconds[op], error);
-    return read || fail_in(error, "layers");
+    return read || FAIL_IN(error, "layers");
 }
 
 static bool read_phase(const json_t *phases, struct profile_view *view, enum profile_phase phase,
@@ -242,7 +234,7 @@ static bool read_phase(const json_t *phases, struct profile_view *view, enum pro
     for (size_t layer = 0; read && layer < view->setup.layers; layer++)
         read = read_layer(json_array_get(json_field(object, "layers"), layer),
                           &view->layers[phase][layer + 1], error);
-    return read || fail_in(error, profile_phase_name(phase));
+    return read || FAIL_IN(error, "%s", profile_phase_name(phase));
 }
 
 static bool read_tokens(const json_t *object, struct token_summary *tokens, struct error *error)
@@ -258,7 +250,7 @@ static bool read_tokens(const json_t *object, struct token_summary *tokens, stru
         read = fields_read_real(json_field(object, "first_token_parts"),
                                 profile_first_token_part_name(part),
                                 &tokens->first_token_parts[part], error);
-    return read || fail_in(error, "tokens");
+    return read || FAIL_IN(error, "tokens");
 }
 
 static bool read_body(struct profile_file *record, const json_t *root, struct error *error)
@@ -296,22 +288,20 @@ static bool read_root(struct profile_file *record, const json_t *root, struct er
     if (version > PROFILE_FILE_VERSION)
         return FAIL(error, "a profile of version %u needs a newer vitro; this one reads version %d",
                     (unsigned)version, PROFILE_FILE_VERSION);
-    return read_body(record, root, error) || fail_in(error, "damaged profile");
+    return read_body(record, root, error) || FAIL_IN(error, "damaged profile");
 }
 
 bool profile_file_parse(struct profile_file *record, struct span text, struct error *error)
 {
     json_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
-    bool read = root ? read_root(record, root, error) : fail_in(error, "no profile can be read");
+    bool read = root ? read_root(record, root, error) : FAIL_IN(error, "no profile can be read");
     json_decref(root);
     return read;
 }
 
 bool profile_file_read(struct profile_file *record, const char *path, struct error *error)
 {
-    struct buffer text = {0};
-    bool read = file_read_text_within(path, PROFILE_FILE_BYTES_MAX, &text, error) &&
-                (profile_file_parse(record, buffer_span(&text), error) || fail_in(error, path));
-    buffer_free(&text);
-    return read;
+    SCOPED_BUFFER text = {0};
+    return file_read_text_within(path, PROFILE_FILE_BYTES_MAX, &text, error) &&
+           (profile_file_parse(record, buffer_span(&text), error) || FAIL_IN(error, "%s", path));
 }

@@ -6,9 +6,7 @@
 
 #define PROFILE_FILE_FORMAT "vitro-profile"
 
-enum {
-    PROFILE_FILE_VERSION = 1
-};
+enum { PROFILE_FILE_VERSION = 1 };
 
 /* Its text is untrusted. */
 struct profile_file {

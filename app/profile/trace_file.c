@@ -36,7 +36,7 @@ static void append_track(struct buffer *out, const struct trace *trace, int pid,
 
 bool trace_write(const struct trace *trace, const char *path, struct error *error)
 {
-    struct buffer out = {0};
+    SCOPED_BUFFER out = {0};
     int pid = getpid();
     size_t dropped = 0;
     buffer_append_text(&out, "{\"traceEvents\":[");
@@ -49,7 +49,5 @@ bool trace_write(const struct trace *trace, const char *path, struct error *erro
                   "\"args\":{\"name\":\"vitro\"}}\n],\"otherData\":"
                   "{\"format\":\"vitro-trace\",\"version\":1,\"dropped_events\":%zu}}\n",
                   dropped);
-    bool written = output_write(path, OUTPUT_TRACE, &out, error);
-    buffer_free(&out);
-    return written;
+    return output_write(path, OUTPUT_TRACE, &out, error);
 }

@@ -52,9 +52,8 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
         end_line(slot);
 }
 
-static void extend(struct display *display, enum delta_kind kind, struct span text)
+static void extend(struct display *display, enum delta_kind kind UNUSED, struct span text)
 {
-    (void)kind;
     print((struct replay_slot *)display, text);
 }
 

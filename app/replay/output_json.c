@@ -2,9 +2,7 @@
 #include "app/base/write.h"
 #include "app/replay/output.h"
 
-enum {
-    VERSION = 1
-};
+enum { VERSION = 1 };
 
 static json_t *json_of_turn(const struct played_turn *turn)
 {

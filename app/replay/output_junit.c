@@ -5,7 +5,7 @@
 /* XML has no way to hold most controls, U+FFFE or U+FFFF. */
 static void append_escaped(struct buffer *out, const char *text)
 {
-    struct buffer printable = {0};
+    SCOPED_BUFFER printable = {0};
     text_append_printable(&printable, span_of(text));
     for (const char *next = buffer_text(&printable); *next; next++) {
         if (strchr("&<>\"", *next)) {
@@ -18,7 +18,6 @@ static void append_escaped(struct buffer *out, const char *text)
         }
     }
     out->failed |= printable.failed;
-    buffer_free(&printable);
 }
 
 static void append_attribute(struct buffer *out, const char *name, const char *value)
@@ -53,7 +52,7 @@ static void append_case(struct buffer *out, const char *suite, struct test_case 
 static void append_check(struct buffer *out, const char *suite, const char *script,
                          const struct check *check)
 {
-    struct buffer name = {0}, message = {0}, details = {0};
+    SCOPED_BUFFER name = {0}, message = {0}, details = {0};
     if (check->step)
         buffer_printf(&name, "line %zu: /%s %s", check->line, check_kind(check),
                       check->step->text.data);
@@ -70,14 +69,11 @@ static void append_check(struct buffer *out, const char *suite, const char *scri
                 (struct test_case){buffer_text(&name), 0, check->passed ? NULL : "failure",
                                    buffer_text(&message), buffer_text(&details)});
     out->failed |= name.failed || message.failed || details.failed;
-    buffer_free(&name);
-    buffer_free(&message);
-    buffer_free(&details);
 }
 
 static void append_notes(struct buffer *out, const struct result *result)
 {
-    struct buffer notes = {0};
+    SCOPED_BUFFER notes = {0};
     result_append_notes(result, &notes);
     if (notes.size > 0) {
         buffer_append_text(out, "    <system-out>");
@@ -85,7 +81,6 @@ static void append_notes(struct buffer *out, const struct result *result)
         buffer_append_text(out, "</system-out>\n");
     }
     out->failed |= notes.failed;
-    buffer_free(&notes);
 }
 
 static void append_suite(struct buffer *out, const char *suite, const struct result *result)
@@ -114,12 +109,11 @@ void output_append_junit(struct buffer *out, const struct round *rounds, size_t 
         out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"vitro replay\">\n");
     for (const struct round *round = rounds; round < rounds + count; round++) {
         for (size_t i = 0; i < round->count; i++) {
-            struct buffer suite = {0};
+            SCOPED_BUFFER suite = {0};
             buffer_append_text(&suite, round->results[i].scenario->name);
             if (count > 1)
                 buffer_printf(&suite, " on %s", buffer_text(&round->model));
             append_suite(out, buffer_text(&suite), &round->results[i]);
-            buffer_free(&suite);
         }
     }
     buffer_append_text(out, "</testsuites>\n");

@@ -3,6 +3,5 @@
 
 #include "engine/base/error.h"
 
-/* Both texts are UTF-8. Fails if the pattern is malformed, or exceeds PCRE2's backtracking limit.
- */
+/* Both texts are UTF-8. Fails on a malformed pattern, or at PCRE2's backtracking limit. */
 bool pattern_search(const char *pattern, const char *text, bool *found, struct error *error);

@@ -205,11 +205,10 @@ static void compare(struct player *player)
 static void record(struct player *player)
 {
     struct result *result = player->result;
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     write_json(&text, json_incref(player->recording), LAYOUT_INDENTED);
     result->recorded = output_write(result->scenario->recording_path.text, OUTPUT_RECORDING, &text,
                                     &result->error);
-    buffer_free(&text);
 }
 
 /* Among several models, only the one that made the recording is compared with it. */

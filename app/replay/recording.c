@@ -8,9 +8,7 @@
 
 #define FORMAT "vitro-recording"
 
-enum {
-    VERSION = 1
-};
+enum { VERSION = 1 };
 
 static const char *const reasoning_modes[] = {
     [THINKING_AUTO] = "auto", [THINKING_ON] = "on", [THINKING_OFF] = "off"};
@@ -62,17 +60,14 @@ bool recording_add(json_t *recording, const struct turn *turn, const struct engi
     json_t *settings = settings_of(request, turn_setting(turn, "system"));
     if (!is_same_model(recording, identity, name))
         json_object_set_new(settings, "model", json_sprintf("%s (%.8s)", name, identity));
-    struct buffer tokens = {0};
+    SCOPED_BUFFER tokens = {0};
     for (size_t i = 0; i < turn->token_count; i++)
         buffer_printf(&tokens, "%s%" PRId32 ":%zu", i > 0 ? " " : "", turn->tokens[i].chosen.id,
                       turn->tokens[i].end - (i > 0 ? turn->tokens[i - 1].end : 0));
     json_t *entry =
         json_pack("{ss ss ss so}", "prompt", buffer_text(&turn->question.text), "reply",
                   buffer_text(&turn->reply), "tokens", buffer_text(&tokens), "settings", settings);
-    bool added =
-        json_array_append_new(json_object_get(recording, "turns"), entry) == 0 && !tokens.failed;
-    buffer_free(&tokens);
-    return added;
+    return json_array_append_new(json_object_get(recording, "turns"), entry) == 0 && !tokens.failed;
 }
 
 static bool check_recording(json_t *root, struct error *error)
@@ -181,11 +176,10 @@ static bool are_at_same_token(const struct token_cursor *a, const struct token_c
 
 static void append_token(struct buffer *out, const struct token_cursor *cursor)
 {
-    json_t *text = json_stringn(cursor->text.data, cursor->text.size);
+    json_auto_t *text = json_stringn(cursor->text.data, cursor->text.size);
     char *quoted = json_dumps(text, JSON_ENCODE_ANY);
     buffer_append_text(out, cursor->ended ? "the end of the reply" : quoted ? quoted : "?");
     free(quoted);
-    json_decref(text);
 }
 
 static void describe_first_token(const json_t *recorded, const json_t *now, struct buffer *summary)

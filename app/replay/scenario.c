@@ -19,9 +19,7 @@
 #define DATA_FILES \
     "*.@(csv|tsv|json|jsonl|ndjson|yaml|yml|toml|xml|html|xls|xlsx|ods|parquet)?(.gz)"
 
-enum {
-    SCRIPT_MAX_BYTES = 16 * 1000 * 1000
-};
+enum { SCRIPT_MAX_BYTES = 16 * 1000 * 1000 };
 
 static bool refuse_as_script(const char *name, const char *what, struct error *error)
 {
@@ -64,13 +62,11 @@ static bool read_script(struct scenario *scenario, struct error *error)
     if (!strpbrk(name, "./-") && !path_is_present(name))
         return FAIL(error, "%s: no such file or script; vitro replay lists those that it has",
                     name);
-    struct buffer text = {0};
-    bool read = check_file_kind(name, error) &&
-                file_read_text_within(name, SCRIPT_MAX_BYTES, &text, error) &&
-                check_not_json(name, &text, error) &&
-                script_parse(&scenario->script, name, buffer_span(&text), error);
-    buffer_free(&text);
-    return read;
+    SCOPED_BUFFER text = {0};
+    return check_file_kind(name, error) &&
+           file_read_text_within(name, SCRIPT_MAX_BYTES, &text, error) &&
+           check_not_json(name, &text, error) &&
+           script_parse(&scenario->script, name, buffer_span(&text), error);
 }
 
 static bool choose_paths(struct scenario *scenario, struct error *error)
@@ -119,10 +115,8 @@ static bool check_script(const struct scenario *scenario, struct error *error)
     struct script_state state = {0};
     for (size_t i = 0; i < script->count; i++) {
         const struct step *step = &script->steps[i];
-        if (!check_step(scenario, step, &state, error)) {
-            error_prefix(error, "%s:%zu", scenario->name, step->line);
-            return false;
-        }
+        if (!check_step(scenario, step, &state, error))
+            return FAIL_IN(error, "%s:%zu", scenario->name, step->line);
     }
     return state.has_message || FAIL(error, "%s: the script has no message", scenario->name);
 }
@@ -130,13 +124,12 @@ static bool check_script(const struct scenario *scenario, struct error *error)
 static bool read_recording(struct scenario *scenario, struct error *error)
 {
     const char *path = scenario->recording_path.text;
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     bool read = file_read_text(path, &text, error);
     if (read && !(scenario->recording = recording_parse(buffer_span(&text), error))) {
         struct error cause = *error;
         error_set(error, "%s: %s; --record replaces it", path, cause.message);
     }
-    buffer_free(&text);
     return scenario->recording != NULL;
 }
 
@@ -189,10 +182,8 @@ bool scenario_fetch_models(const struct scenario *scenario, struct error *error)
     for (size_t i = 0; i < scenario->script.count; i++) {
         const struct step *step = &scenario->script.steps[i];
         struct span name = model_named(step);
-        if (name.size > 0 && !fetch_model(scenario, name, error)) {
-            error_prefix(error, "%s:%zu", scenario->name, step->line);
-            return false;
-        }
+        if (name.size > 0 && !fetch_model(scenario, name, error))
+            return FAIL_IN(error, "%s:%zu", scenario->name, step->line);
     }
     return true;
 }

@@ -41,11 +41,10 @@ static void show_check(struct chat *chat, const struct check *check)
 
 static void show_notes(struct chat *chat, const struct result *result)
 {
-    struct buffer notes = {0};
+    SCOPED_BUFFER notes = {0};
     result_append_notes(result, &notes);
     if (notes.size > 0)
         chat_say(chat, ENTRY_NOTE, "%.*s", (int)notes.size - 1, notes.data);
-    buffer_free(&notes);
 }
 
 static void hand_over(struct watch *watch)

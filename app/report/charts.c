@@ -54,8 +54,7 @@ static double time_of(const struct report_run *run, enum profile_phase phase,
     return seconds;
 }
 
-/* One run has a bar for each kernel. Several have one bar each, in which the kernels are stacked.
- */
+/* One run has a bar for each kernel. Several have one bar each, with the kernels stacked. */
 void chart_kernels(struct document *document, const struct comparison *comparison,
                    enum profile_phase phase)
 {

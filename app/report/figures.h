@@ -31,10 +31,7 @@ struct report_figure {
     enum figure_owner owner;
     size_t offset;
     enum figure_style style;
-    enum {
-        SHOWN_ALWAYS,
-        SHOWN_UNLESS_ZERO
-    } shown;
+    enum { SHOWN_ALWAYS, SHOWN_UNLESS_ZERO } shown;
 };
 
 extern const struct report_figure run_figures[], phase_figures[], kernel_figures[],

@@ -3,9 +3,7 @@
 
 #include "app/report/document.h"
 
-enum {
-    SVG_WIDTH = 860
-};
+enum { SVG_WIDTH = 860 };
 
 struct point {
     double x, y;

@@ -41,10 +41,8 @@ static bool apply_parameters(const json_t *values, struct options *options, stru
         snprintf(text, sizeof text, "%.17g", json_number_value(value));
         if (value &&
             !(json_is_number(value) ? options_set(options, SOURCE_MODEL, option, text, error)
-                                    : FAIL(error, "is not a number"))) {
-            error_prefix(error, "%s", parameters[i].name);
-            return false;
-        }
+                                    : FAIL(error, "is not a number")))
+            return FAIL_IN(error, "%s", parameters[i].name);
     }
     return true;
 }
@@ -66,10 +64,8 @@ bool model_defaults_read(struct model_defaults *defaults, const char *model, str
     if (!locate_defaults(model, &defaults->values, error))
         return false;
     struct options checked = {0};
-    if (!apply_parameters(defaults->values, &checked, error) || !read_stops(defaults, error)) {
-        error_prefix(error, "%s: its parameters", model);
-        return false;
-    }
+    if (!apply_parameters(defaults->values, &checked, error) || !read_stops(defaults, error))
+        return FAIL_IN(error, "%s: its parameters", model);
     defaults->context = checked.model.engine.context;
     defaults->system = json_text_field(defaults->values, "system");
     for (size_t i = 0; i < COUNT_OF(unsupported_parameters); i++) {

@@ -176,20 +176,11 @@ bool session_write_profile(const struct session *session, const char *path, stru
 bool session_append_table(const struct session *session, struct buffer *out)
 {
     struct profile_file record;
-    struct error ignored;
-    if (!take_profile(session, &record, &ignored))
+    if (!take_profile(session, &record, IGNORED_ERROR))
         return false;
     perf_table_append(&record, out);
     profile_file_free(&record);
     return !out->failed;
-}
-
-static void print_table(const struct session *session)
-{
-    struct buffer table = {0};
-    if (session_append_table(session, &table))
-        fprintf(stderr, "\n%s", buffer_text(&table));
-    buffer_free(&table);
 }
 
 bool session_close(struct session *session, struct error *error)
@@ -197,8 +188,9 @@ bool session_close(struct session *session, struct error *error)
     bool profiled = session->profile_path.size > 0;
     ceilings_end(session->ceilings, profiled || session->options->session.perf);
     session->ceilings = NULL;
-    if (session->options->session.perf)
-        print_table(session);
+    SCOPED_BUFFER table = {0};
+    if (session->options->session.perf && session_append_table(session, &table))
+        fprintf(stderr, "\n%s", buffer_text(&table));
     bool written = !profiled || session_write_profile(session, session->profile_path.data, error);
     close_engine(session);
     if (session->trace)

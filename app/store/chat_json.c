@@ -159,9 +159,7 @@ json_t *chat_json_tokens(const struct turn *turn)
 
 static bool read_token(const struct turn *turn, json_t *json, struct reply_token *token)
 {
-    enum {
-        BEFORE_ALTERNATIVES = 3
-    };
+    enum { BEFORE_ALTERNATIVES = 3 };
     json_int_t end;
     json_t *chosen;
     if (json_unpack(json, "[IFo]", &end, &token->latency, &chosen) != 0 ||
@@ -247,15 +245,12 @@ json_t *chat_json_conversation(const struct conversation *conversation)
     json_t *turns = json_array();
     for (size_t i = 0; i < conversation->count; i++)
         turns = json_with_item(turns, chat_json_turn(conversation->turns[i]));
-    struct buffer title = {0};
+    SCOPED_BUFFER title = {0};
     conversation_append_title(conversation, &title);
-    json_t *json =
-        json_pack("{ss sI sI sO* so so}", "title", buffer_text(&title), "date",
-                  (json_int_t)conversation->date, "updated", (json_int_t)conversation->updated,
-                  "settings", conversation->settings, "current",
-                  chat_json_link(conversation_last(conversation)), "turns", turns);
-    buffer_free(&title);
-    return json;
+    return json_pack("{ss sI sI sO* so so}", "title", buffer_text(&title), "date",
+                     (json_int_t)conversation->date, "updated", (json_int_t)conversation->updated,
+                     "settings", conversation->settings, "current",
+                     chat_json_link(conversation_last(conversation)), "turns", turns);
 }
 
 static bool read_conversation(struct conversation *conversation, json_t *json, struct error *error)
@@ -275,10 +270,8 @@ static bool read_conversation(struct conversation *conversation, json_t *json, s
     if (!text_is_blank(json_text_field(json, "title")))
         buffer_append_text(&conversation->title, json_text_field(json, "title"));
     for (size_t i = 0; i < json_array_size(turns); i++) {
-        if (!read_turn(conversation, json_array_get(turns, i), error)) {
-            error_prefix(error, "turn %zu", i + 1);
-            return false;
-        }
+        if (!read_turn(conversation, json_array_get(turns, i), error))
+            return FAIL_IN(error, "turn %zu", i + 1);
     }
     struct turn *current;
     if (!read_link(conversation, json, "current", &current, error))
@@ -308,10 +301,8 @@ static bool read_root(const json_t *root, struct conversation **chats, size_t *c
         return FAIL_MEMORY(error);
     while (*count < json_array_size(array)) {
         size_t index = (*count)++;
-        if (!read_conversation(&(*chats)[index], json_array_get(array, index), error)) {
-            error_prefix(error, "chat %zu", *count);
-            return false;
-        }
+        if (!read_conversation(&(*chats)[index], json_array_get(array, index), error))
+            return FAIL_IN(error, "chat %zu", *count);
     }
     return true;
 }

@@ -5,9 +5,7 @@
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 
-enum {
-    TITLE_CHARACTERS = 60
-};
+enum { TITLE_CHARACTERS = 60 };
 
 static const char *const finish_reason_names[FINISH_COUNT] = {
     [FINISH_UNFINISHED] = "unfinished", [FINISH_COMPLETE] = "complete", [FINISH_LENGTH] = "length",

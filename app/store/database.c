@@ -167,24 +167,21 @@ void database_rebuild_index(struct store *store)
 }
 
 /* search_terms(text) */
-static void sql_search_terms(sqlite3_context *context, int count, sqlite3_value **values)
+static void sql_search_terms(sqlite3_context *context, int count UNUSED, sqlite3_value **values)
 {
-    (void)count;
     const char *text = (const char *)sqlite3_value_text(values[0]);
-    struct buffer terms = {0};
+    SCOPED_BUFFER terms = {0};
     search_terms_append(&terms, span_of(text ? text : ""));
     if (terms.failed)
         sqlite3_result_error_nomem(context);
     else
         sqlite3_result_text64(context, buffer_text(&terms), terms.size, SQLITE_TRANSIENT,
                               SQLITE_UTF8);
-    buffer_free(&terms);
 }
 
 /* holds_words(terms, words, anywhere) */
-static void sql_holds_words(sqlite3_context *context, int count, sqlite3_value **values)
+static void sql_holds_words(sqlite3_context *context, int count UNUSED, sqlite3_value **values)
 {
-    (void)count;
     const char *terms = (const char *)sqlite3_value_text(values[0]);
     const char *words = (const char *)sqlite3_value_text(values[1]);
     sqlite3_result_int(context, terms && words &&
@@ -225,13 +222,6 @@ static void install_schema(struct store *store, const char *sql)
     store->version = SCHEMA_VERSION;
 }
 
-static void migrate(struct store *store)
-{
-    install_schema(store, migration_from_1);
-    database_rebuild_index(store);
-    store->migrated = true;
-}
-
 /* SQLite does not wait by itself when two processes change the mode of a new file at once. */
 static void use_write_ahead_log(struct store *store, int timeout)
 {
@@ -257,15 +247,14 @@ static void create_file(struct store *store)
 /* Even to read, SQLite makes a log beside the file, unless the file is opened as immutable. */
 static bool is_immutable(const struct store *store)
 {
-    struct error ignored;
     struct path folder = store->path, log;
     return access(dirname(folder.text), W_OK) != 0 &&
-           path_format(&log, &ignored, "%s-wal", store->path.text) && path_size(log.text) == 0;
+           path_format(&log, IGNORED_ERROR, "%s-wal", store->path.text) && path_size(log.text) == 0;
 }
 
 static void open_file(struct store *store)
 {
-    struct buffer uri = {0};
+    SCOPED_BUFFER uri = {0};
     buffer_append_text(&uri, "file:");
     for (const char *at = store->path.text; *at; at++)
         buffer_printf(&uri, "%%%02X", (unsigned char)*at);
@@ -275,7 +264,6 @@ static void open_file(struct store *store)
         fail(store, "out of memory");
     else
         check(store, sqlite3_open_v2(uri.data, &store->connection, flags, NULL));
-    buffer_free(&uri);
 }
 
 static void connect_to_file(struct store *store, bool writing, int timeout)
@@ -321,8 +309,11 @@ void database_begin(struct store *store, enum transaction kind)
         database_close(store);
     else if (!exists)
         install_schema(store, schema);
-    else if (writing && store->version == 1)
-        migrate(store);
+    else if (writing && store->version == 1) {
+        install_schema(store, migration_from_1);
+        database_rebuild_index(store);
+        store->migrated = true;
+    }
 }
 
 static int empty_log(struct store *store)
@@ -362,8 +353,7 @@ bool database_end(struct store *store, struct error *error)
         return fail_and_close(store, error);
     if (store->migrated) {
         /* Version 1 left deleted chats in the file. If this fails, the next delete erases them. */
-        struct error ignored;
-        database_erase_freed(store, &ignored);
+        database_erase_freed(store, IGNORED_ERROR);
     }
     return true;
 }

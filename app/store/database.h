@@ -11,8 +11,7 @@
     "reply || coalesce((SELECT group_concat(text, '') FROM" \
     "  (SELECT text FROM pieces WHERE turn = turns.id ORDER BY id)), '')"
 
-/* A zeroed store is ready. The file is opened when it is first needed, and again after that fails.
- */
+/* A zeroed store is ready. The file is opened when first needed, and again after a failure. */
 struct store {
     bool read_only; /* callers must not write; not enforced here */
     struct path path;
@@ -53,8 +52,7 @@ void database_rebuild_index(struct store *store);
 bool database_erase_freed(struct store *store, struct error *error);
 
 /* `types` has a letter for each parameter: i an int64_t, k one that is null if zero, t a text that
- * outlives the statement. Give the result, which may be null, to database_next until it is false.
- */
+ * outlives the statement. Pass the result, even a null, to database_next until that is false. */
 sqlite3_stmt *database_query(struct store *store, const char *sql, const char *types, ...);
 bool database_next(struct store *store, sqlite3_stmt *statement);
 

@@ -8,9 +8,7 @@
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 
-enum {
-    NAME_CHARACTERS = 128
-};
+enum { NAME_CHARACTERS = 128 };
 
 bool export_read_tokens(struct store *store, struct conversation *conversation, struct error *error)
 {
@@ -81,11 +79,10 @@ static void append_branch(const struct conversation *conversation, struct buffer
 
 void export_markdown(const struct conversation *conversation, struct buffer *out)
 {
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     append_branch(conversation, &text);
     text_append_printable(out, buffer_span(&text));
     out->failed |= text.failed;
-    buffer_free(&text);
 }
 
 /* A reply that was cut short is cut at the same token again. */
@@ -173,10 +170,9 @@ void export_script(const struct conversation *conversation, struct buffer *out)
     buffer_append_text(out, "# ");
     conversation_append_title(conversation, out);
     buffer_append_text(out, "\n");
-    json_t *state =
+    json_auto_t *state =
         json_pack("{ss ss ss}", "n-predict", "-1", "reasoning", "auto", "reasoning-budget", "-1");
     for (size_t i = 0; i < conversation->length; i++)
         append_forks(conversation->branch[i], state, out);
     out->failed |= !state;
-    json_decref(state);
 }

@@ -13,13 +13,12 @@ enum {
 
 static void put_line(char *out, size_t size, const char *text, size_t characters)
 {
-    struct buffer line = {0};
+    SCOPED_BUFFER line = {0};
     append_excerpt(&line, text, characters);
     size_t length = size_min(line.size, size - 1);
     while (length > 0 && (line.data[length] & 0xC0) == 0x80)
         length--;
     snprintf(out, size, "%.*s", (int)length, buffer_text(&line));
-    buffer_free(&line);
 }
 
 static struct chat_row row_of(const struct chat_summary *summary)
@@ -47,9 +46,8 @@ static void fill_row(void *context, const struct chat_summary *summary)
 size_t listing_fill_rows(struct store *store, const char *query, struct chat_row *rows,
                          size_t capacity)
 {
-    struct error ignored;
     struct chat_row *next = rows;
-    store_search(store, query, capacity, (struct summary_reader){fill_row, &next}, &ignored);
+    store_search(store, query, capacity, (struct summary_reader){fill_row, &next}, IGNORED_ERROR);
     return (size_t)(next - rows);
 }
 

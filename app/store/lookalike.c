@@ -4,9 +4,7 @@
 
 #define CHECK_WORD "expect"
 
-enum {
-    WORD_MOST_LETTERS = 15
-};
+enum { WORD_MOST_LETTERS = 15 };
 
 /* Removes the first character and returns it; -1 at the end, and for a byte that is not UTF-8. */
 static int32_t take_character(struct span *text)

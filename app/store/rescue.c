@@ -31,15 +31,13 @@ static bool write_new_file(struct path *path, const struct buffer *text, struct 
 static bool write_export(json_t *chats, struct path *path, struct error *error)
 {
     const char *temporary = getenv("TMPDIR");
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     write_json(&text, chat_json_file(json_incref(chats)), LAYOUT_ONE_LINE);
-    bool written = (path_in_user_data(path, "vitro/" PREFIX "XXXXXX" SUFFIX, error) &&
-                    write_new_file(path, &text, error)) ||
-                   (path_format(path, error, "%s/" PREFIX "XXXXXX" SUFFIX,
-                                temporary && *temporary ? temporary : P_tmpdir) &&
-                    write_new_file(path, &text, error));
-    buffer_free(&text);
-    return written;
+    return (path_in_user_data(path, "vitro/" PREFIX "XXXXXX" SUFFIX, error) &&
+            write_new_file(path, &text, error)) ||
+           (path_format(path, error, "%s/" PREFIX "XXXXXX" SUFFIX,
+                        temporary && *temporary ? temporary : P_tmpdir) &&
+            write_new_file(path, &text, error));
 }
 
 static void remove_tokens(json_t *chats)
@@ -54,7 +52,7 @@ static void remove_tokens(json_t *chats)
 bool rescue_write(struct conversation *const *conversations, size_t count, struct path *path,
                   struct error *error)
 {
-    json_t *chats = json_array();
+    json_auto_t *chats = json_array();
     for (size_t i = 0; i < count; i++)
         chats = json_with_item(chats, chat_json_conversation(conversations[i]));
     bool written = write_export(chats, path, error);
@@ -62,18 +60,16 @@ bool rescue_write(struct conversation *const *conversations, size_t count, struc
         remove_tokens(chats);
         written = write_export(chats, path, error);
     }
-    json_decref(chats);
     return written;
 }
 
 bool rescue_find(struct path *path)
 {
-    struct error ignored;
     struct path pattern;
     glob_t files = {0};
-    bool found = path_in_user_data(&pattern, "vitro/" PREFIX "*" SUFFIX, &ignored) &&
+    bool found = path_in_user_data(&pattern, "vitro/" PREFIX "*" SUFFIX, IGNORED_ERROR) &&
                  glob(pattern.text, GLOB_NOESCAPE, NULL, &files) == 0 &&
-                 path_format(path, &ignored, "%s", files.gl_pathv[0]);
+                 path_format(path, IGNORED_ERROR, "%s", files.gl_pathv[0]);
     globfree(&files);
     return found;
 }

@@ -17,22 +17,19 @@ struct cache_file {
 
 static bool locate_folder(struct path *folder)
 {
-    struct error ignored;
-    return path_in_user_cache(folder, "vitro/chats", &ignored);
+    return path_in_user_cache(folder, "vitro/chats", IGNORED_ERROR);
 }
 
 static bool locate_file(int64_t chat, struct path *folder, struct path *path)
 {
-    struct error ignored;
     return locate_folder(folder) &&
-           path_format(path, &ignored, "%s/%" PRId64 ".kv", folder->text, chat);
+           path_format(path, IGNORED_ERROR, "%s/%" PRId64 ".kv", folder->text, chat);
 }
 
 bool saved_cache_name(int64_t chat, struct path *path)
 {
-    struct error ignored;
     struct path folder;
-    return locate_file(chat, &folder, path) && path_make_parents(folder.text, &ignored) &&
+    return locate_file(chat, &folder, path) && path_make_parents(folder.text, IGNORED_ERROR) &&
            (mkdir(folder.text, 0700) == 0 || errno == EEXIST);
 }
 

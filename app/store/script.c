@@ -9,9 +9,7 @@
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\uFEFF"
 
-enum {
-    MOST_STEPS = 100000
-};
+enum { MOST_STEPS = 100000 };
 
 struct script_reader {
     struct span rest;
@@ -183,10 +181,8 @@ bool script_parse(struct script *script, const char *name, struct span text, str
         script->steps = steps;
         struct step *step = &steps[script->count++];
         *step = (struct step){.kind = STEP_MESSAGE, .line = reader.line};
-        if (!read_step(&reader, line, step, error) || !check_text(step, error)) {
-            error_prefix(error, "%s:%zu", name, step->line);
-            return false;
-        }
+        if (!read_step(&reader, line, step, error) || !check_text(step, error))
+            return FAIL_IN(error, "%s:%zu", name, step->line);
     }
     return true;
 }

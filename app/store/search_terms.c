@@ -53,8 +53,10 @@ static enum character_class class_of(int32_t character)
         return CLASS_IGNORED;
     if (character >= JAMO_VOWELS_START && character < JAMO_END)
         return CLASS_JOINING;
-    bool alphanumeric = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
-    return alphanumeric && character < HEBREW_START ? CLASS_WORD : CLASS_SINGLE;
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO &&
+                   character < HEBREW_START
+               ? CLASS_WORD
+               : CLASS_SINGLE;
 }
 
 /* What people type in place of a character that Unicode does not decompose. */
@@ -169,12 +171,10 @@ bool search_terms_hold(const char *terms, const char *words, bool anywhere)
 
 size_t search_terms_locate(struct span text, const char *words)
 {
-    struct buffer terms = {0};
+    SCOPED_BUFFER terms = {0};
     search_terms_append(&terms, text);
     const char *found = memmem(buffer_text(&terms), terms.size, words, strcspn(words, "\n"));
     size_t position = found ? (size_t)(found - buffer_text(&terms)) : 0;
     buffer_truncate(&terms, 0);
-    size_t offset = position > 0 ? scan(&terms, text, position) : 0;
-    buffer_free(&terms);
-    return offset;
+    return position > 0 ? scan(&terms, text, position) : 0;
 }

@@ -61,7 +61,7 @@ static void detach_conflicts(struct store *store, struct conversation *conversat
 
 static void save_turn(struct store *store, int64_t chat, struct turn *turn)
 {
-    struct buffer details = {0}, messages = {0}, tokens = {0};
+    SCOPED_BUFFER details = {0}, messages = {0}, tokens = {0};
     write_json(&details, chat_json_details(turn), LAYOUT_ONE_LINE);
     write_json(&messages, chat_json_messages(turn), LAYOUT_ONE_LINE);
     if (turn->finish_reason != FINISH_UNFINISHED)
@@ -81,9 +81,6 @@ static void save_turn(struct store *store, int64_t chat, struct turn *turn)
         revision, messages.data);
     database_index_turn(store, id);
     turn->stored = (struct stored_turn){.id = id, .revision = revision};
-    buffer_free(&details);
-    buffer_free(&messages);
-    buffer_free(&tokens);
 }
 
 /* Returns its id, which is new if it was not there or another process has deleted it. Columns that
@@ -91,7 +88,7 @@ static void save_turn(struct store *store, int64_t chat, struct turn *turn)
 static int64_t save_chat(struct store *store, const struct conversation *conversation,
                          bool turns_changed)
 {
-    struct buffer title = {0}, settings = {0};
+    SCOPED_BUFFER title = {0}, settings = {0};
     conversation_append_title(conversation, &title);
     if (conversation->settings)
         write_json(&settings, json_incref(conversation->settings), LAYOUT_ONE_LINE);
@@ -107,8 +104,6 @@ static int64_t save_chat(struct store *store, const struct conversation *convers
         "itiitii", conversation->id, buffer_text(&title), (int64_t)conversation->date,
         (int64_t)conversation->updated * 1000, settings.data, (int64_t)conversation->title_changed,
         (int64_t)(turns_changed || conversation->settings_changed));
-    buffer_free(&title);
-    buffer_free(&settings);
     return id;
 }
 
@@ -168,13 +163,12 @@ bool store_is_behind(const struct conversation *conversation)
 
 bool store_extend_reply(struct store *store, struct turn *turn, const char *text)
 {
-    struct error ignored;
     int64_t piece = 0;
     database_begin(store, TRANSACTION_WRITE_AT_ONCE);
     if (may_rewrite(store, turn))
         piece = database_run(store, "INSERT INTO pieces(turn, text) VALUES(?, ?) RETURNING id",
                              "it", id_of(turn), text);
-    if (!database_end(store, &ignored))
+    if (!database_end(store, IGNORED_ERROR))
         return false;
     if (piece == 0)
         turn->changed = true;
@@ -252,9 +246,7 @@ static bool load_turn(struct conversation *conversation, sqlite3_stmt *row, stru
                 chat_json_read_messages(turn, messages, error);
     json_decref(details);
     json_decref(messages);
-    if (!read)
-        error_prefix(error, "turn %zu cannot be read", conversation->count);
-    return read;
+    return read || FAIL_IN(error, "turn %zu cannot be read", conversation->count);
 }
 
 #define SELECT_TURNS(revision, messages)                                                     \
@@ -299,9 +291,8 @@ bool store_read_tokens(struct store *store, struct turn *turn, struct error *err
     sqlite3_stmt *row = database_query(store, "SELECT tokens FROM turns WHERE id = ? AND reply = ?",
                                        "it", id_of(turn), buffer_text(&turn->reply));
     while (database_next(store, row)) {
-        json_t *tokens = json_loads(database_text(row, 0), 0, NULL);
+        json_auto_t *tokens = json_loads(database_text(row, 0), 0, NULL);
         store->failed = !chat_json_read_tokens(turn, tokens, &store->error);
-        json_decref(tokens);
     }
     turn->tokens_unread = !database_end(store, error);
     if (turn->tokens_unread)

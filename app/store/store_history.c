@@ -1,9 +1,7 @@
 /* The input history, and deleting chats along with their lines in it. */
 #include "app/store/store.h"
 
-enum {
-    HISTORY_LINES = 1000
-};
+enum { HISTORY_LINES = 1000 };
 
 /* Until a conversation has an id, its lines are filed under a negative number. */
 static int64_t history_key(struct conversation *conversation)

@@ -55,7 +55,7 @@ static void append_match(struct buffer *out, struct span text, const char *words
 
 static void read_summary(sqlite3_stmt *row, const char *words, struct summary_reader reader)
 {
-    struct buffer excerpt = {0};
+    SCOPED_BUFFER excerpt = {0};
     append_match(&excerpt, span_of(database_text(row, 5)), words);
     struct chat_summary summary = {
         .id = sqlite3_column_int64(row, 0),
@@ -66,13 +66,12 @@ static void read_summary(sqlite3_stmt *row, const char *words, struct summary_re
         .excerpt = buffer_text(&excerpt),
     };
     reader.take(reader.context, &summary);
-    buffer_free(&excerpt);
 }
 
 bool store_search(struct store *store, const char *query, size_t most, struct summary_reader reader,
                   struct error *error)
 {
-    struct buffer words = {0}, phrases = {0};
+    SCOPED_BUFFER words = {0}, phrases = {0};
     search_terms_of_query(&words, span_of(query));
     append_phrases(&phrases, buffer_text(&words));
 
@@ -84,7 +83,5 @@ bool store_search(struct store *store, const char *query, size_t most, struct su
                                        buffer_text(&phrases), (int64_t)size_min(most, INT64_MAX));
     while (database_next(store, row))
         read_summary(row, buffer_text(&words), reader);
-    buffer_free(&words);
-    buffer_free(&phrases);
     return database_end(store, error);
 }

@@ -18,8 +18,7 @@ struct backend_methods {
     /* Once, before any task. */
     void (*enter)(struct backend *);
 
-    /* Starts a task. At most `info.sequences` run at once. Each is valid until its DONE is emitted.
-     */
+    /* Starts a task. At most `info.sequences` run at once. Each lives until its DONE. */
     void (*begin)(struct backend *, const struct task *);
 
     /* Called repeatedly while any task runs. It may block until the host's wakeup is readable. */

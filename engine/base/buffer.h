@@ -20,6 +20,8 @@ PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...
 void buffer_truncate(struct buffer *buffer, size_t size);
 void buffer_free(struct buffer *buffer);
 
+#define SCOPED_BUFFER SCOPED(buffer_free) struct buffer
+
 /* The contents as a C string, never null. */
 static inline const char *buffer_text(const struct buffer *buffer)
 {

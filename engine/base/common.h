@@ -7,9 +7,12 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum {
-    CACHE_LINE = 64
-};
+#define UNUSED __attribute__((unused))
+
+/* Before a local variable: calls `release` with its address at the end of its block. */
+#define SCOPED(release) __attribute__((cleanup(release)))
+
+enum { CACHE_LINE = 64 };
 
 static inline size_t size_min(size_t a, size_t b)
 {

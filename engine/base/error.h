@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
@@ -21,6 +22,12 @@ static inline bool error_failed(void)
     return false;
 }
 
-/* Sets the message and is false: `return FAIL(error, "...")`. */
+/* Sets the message and is false: `return FAIL(error, "...")`. FAIL_IN adds context instead. */
 #define FAIL(error, ...) (error_set((error), __VA_ARGS__), error_failed())
+#define FAIL_IN(error, ...) (error_prefix((error), __VA_ARGS__), error_failed())
 #define FAIL_MEMORY(error) FAIL((error), "out of memory")
+#define FAIL_NULL(error, ...) (error_set((error), __VA_ARGS__), NULL)
+#define FAIL_NULL_MEMORY(error) FAIL_NULL((error), "out of memory")
+
+/* For a call whose message nobody reads. */
+#define IGNORED_ERROR (&(struct error){0})

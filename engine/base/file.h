@@ -4,9 +4,7 @@
 #include "engine/base/buffer.h"
 
 /* A larger file is refused, and so is a stream that goes on for longer. */
-enum {
-    FILE_SIZE_MAX = 250 * 1000 * 1000
-};
+enum { FILE_SIZE_MAX = 250 * 1000 * 1000 };
 
 /* Fills an empty buffer with a file's bytes as they are. The path "-" is standard input. */
 bool file_read(const char *path, struct buffer *bytes, struct error *error);

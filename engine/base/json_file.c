@@ -54,16 +54,14 @@ json_t *json_parse(struct span text, size_t flags, struct error *error)
 
 static bool load(struct json_file *file, struct error *error)
 {
-    struct buffer text = {0};
-    bool ok = file_read_text(file->path.data, &text, error);
-    if (ok) {
-        file->root =
-            json_parse(buffer_span(&text), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, error);
-        ok = file->root || json_file_fail(file, error);
-    }
-    buffer_free(&text);
-    return ok && (json_is_object(file->root) ||
-                  FAIL(error, "%s: should hold a JSON object", file->path.data));
+    SCOPED_BUFFER text = {0};
+    if (!file_read_text(file->path.data, &text, error))
+        return false;
+    file->root = json_parse(buffer_span(&text), JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, error);
+    if (!file->root)
+        return json_file_fail(file, error);
+    return json_is_object(file->root) ||
+           FAIL(error, "%s: should hold a JSON object", file->path.data);
 }
 
 bool json_file_open_path(struct json_file *file, const char *path, struct error *error)
@@ -92,8 +90,7 @@ void json_file_close(struct json_file *file)
 
 bool json_file_fail(const struct json_file *file, struct error *error)
 {
-    error_prefix(error, "%s", buffer_text(&file->path));
-    return false;
+    return FAIL_IN(error, "%s", buffer_text(&file->path));
 }
 
 json_t *json_field(const json_t *object, const char *key)

@@ -5,9 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    SYSTEM_FILE_MAX = 8192
-};
+enum { SYSTEM_FILE_MAX = 8192 };
 
 /* As much of a file's start as one read gives; empty if it cannot be read. */
 void system_file_read(const char *path, char text[SYSTEM_FILE_MAX]);

@@ -62,13 +62,12 @@ enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
         2 * bytes > size_min(headroom.resident, headroom.reservable))
         return CEILINGS_UNKNOWN;
 
-    struct error ignored;
-    struct pool *pool = pool_create(threads, &ignored);
+    struct pool *pool = pool_create(threads, IGNORED_ERROR);
     if (!pool)
         return CEILINGS_UNKNOWN;
     pool_place_caller(pool);
     struct testbed *testbed = testbed_create_within(
-        pool, (struct testbed_limits){bytes, RUN_SECONDS, stopped, context}, &ignored);
+        pool, (struct testbed_limits){bytes, RUN_SECONDS, stopped, context}, IGNORED_ERROR);
     enum ceilings_outcome outcome = CEILINGS_UNKNOWN;
     if (testbed)
         outcome =

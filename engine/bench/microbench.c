@@ -179,9 +179,8 @@ static double thread_cpu_seconds(void)
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
-static void run_station(void *context, size_t item, size_t worker)
+static void run_station(void *context, size_t item, size_t worker UNUSED)
 {
-    (void)worker;
     const struct testbed *testbed = context;
     double used = thread_cpu_seconds();
     while (clock_seconds() < testbed->deadline && !is_stopped(testbed))
@@ -221,9 +220,8 @@ struct rate testbed_measure(struct testbed *testbed, const struct microbench *mi
 }
 
 /* Bytes from 0x30 to 0x3F are ordinary numbers in every format, at any offset. */
-static void fill_station(void *context, size_t item, size_t worker)
+static void fill_station(void *context, size_t item, size_t worker UNUSED)
 {
-    (void)worker;
     const struct testbed *testbed = context;
     struct station *station = &testbed->stations[item];
     uint64_t noise = item;
@@ -260,10 +258,8 @@ struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits l
                                       struct error *error)
 {
     struct testbed *testbed = malloc(sizeof *testbed);
-    if (!testbed) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!testbed)
+        return FAIL_NULL_MEMORY(error);
     size_t share = size_round_up(limits.bytes / pool_threads(pool), PROBE_SIZE);
     *testbed = (struct testbed){.pool = pool, .limits = limits, .share = share};
     take_memory(testbed);

@@ -48,8 +48,8 @@ static bool has_text(const json_t *message)
 /* Moves each system message to the start of the next user message. A last one becomes that. */
 static bool fold_system(json_t *messages)
 {
-    struct buffer text = {0};
-    json_t *kept = json_array();
+    SCOPED_BUFFER text = {0};
+    json_auto_t *kept = json_array();
     bool ok = kept != NULL;
     for (size_t i = 0, count = json_array_size(messages); ok && i < count; i++) {
         json_t *message = json_array_get(messages, i);
@@ -68,11 +68,8 @@ static bool fold_system(json_t *messages)
         }
         ok = ok && json_array_append(kept, message) == 0;
     }
-    ok = ok && !text.failed && json_array_clear(messages) == 0 &&
-         json_array_extend(messages, kept) == 0;
-    json_decref(kept);
-    buffer_free(&text);
-    return ok;
+    return ok && !text.failed && json_array_clear(messages) == 0 &&
+           json_array_extend(messages, kept) == 0;
 }
 
 static bool type_contents(json_t *messages, unsigned roles)
@@ -106,8 +103,7 @@ static bool tag_messages(json_t *messages, bool *awaited)
     return true;
 }
 
-/* With `awaited`, the messages are tagged, and it gets a flag for each that must be in the prompt.
- */
+/* With `awaited`, the messages are tagged, and it gets a flag for each that the prompt needs. */
 static bool render(const struct template_adapter *adapter, const struct chat_request *request,
                    bool fold, bool *awaited, struct rendering *rendering, struct error *error)
 {
@@ -115,16 +111,15 @@ static bool render(const struct template_adapter *adapter, const struct chat_req
         messages_to_json(request->messages, request->message_count, MESSAGES_FOR_TEMPLATE);
     json_t *enabled =
         request->thinking == THINKING_AUTO ? NULL : json_boolean(request->thinking == THINKING_ON);
-    json_t *variables = json_pack("{so so* so*}", "messages", messages, "enable_thinking", enabled,
-                                  "thinking", adapter->reads_thinking ? enabled : NULL);
+    json_auto_t *variables =
+        json_pack("{so so* so*}", "messages", messages, "enable_thinking", enabled, "thinking",
+                  adapter->reads_thinking ? enabled : NULL);
     rendering->text.failed = !variables || (awaited && !tag_messages(messages, awaited)) ||
                              (fold && !fold_system(messages)) ||
                              !type_contents(messages, adapter->typed_roles);
     const struct template_input input = {variables, adapter->bos, adapter->eos, request->date};
-    bool ok = (!rendering->text.failed || FAIL_MEMORY(error)) &&
-              chat_template_render(adapter->parsed, &input, rendering, error);
-    json_decref(variables);
-    return ok;
+    return (!rendering->text.failed || FAIL_MEMORY(error)) &&
+           chat_template_render(adapter->parsed, &input, rendering, error);
 }
 
 static struct probe_result find_tags(const struct buffer *prompt, bool *awaited, size_t count)
@@ -183,17 +178,14 @@ static bool probe_thinking_variable(struct template_adapter *adapter, enum think
 {
     const struct chat_request request = {probes[0].messages, probes[0].count, .thinking = thinking};
     struct template_adapter variant = *adapter;
-    struct rendering without = {0}, with = {0};
+    SCOPED(rendering_free) struct rendering without = {0}, with = {0};
     struct error ignored; /* a failure leaves the rendering empty */
     variant.reads_thinking = false;
     render(&variant, &request, false, NULL, &without, &ignored);
     variant.reads_thinking = true;
     if (render(&variant, &request, false, NULL, &with, &ignored))
         adapter->reads_thinking |= strcmp(buffer_text(&without.text), buffer_text(&with.text)) != 0;
-    bool ok = !without.text.failed && !with.text.failed;
-    rendering_free(&without);
-    rendering_free(&with);
-    return ok;
+    return !without.text.failed && !with.text.failed;
 }
 
 bool template_adapter_probe(struct template_adapter *adapter, struct error *error)

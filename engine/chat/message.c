@@ -95,13 +95,12 @@ static bool read_call(const json_t *call, struct message_part *part, struct erro
         !read_text(call, "id", false, &part->call_id, error))
         return false;
     errno = 0;
-    json_t *object = json_is_string(arguments) ? json_parse(json_span(arguments), 0, error)
-                                               : json_incref(arguments);
+    json_auto_t *object = json_is_string(arguments) ? json_parse(json_span(arguments), 0, error)
+                                                    : json_incref(arguments);
     bool valid = json_is_object(object);
     if (valid)
         part->text = json_is_string(arguments) ? strdup(json_string_value(arguments))
                                                : json_dumps(object, 0);
-    json_decref(object);
     return valid || errno == ENOMEM ||
            FAIL(error, "has a tool call whose \"arguments\" are not a JSON object");
 }
@@ -181,7 +180,7 @@ static bool add_call(json_t *message, const struct message_part *part, enum mess
 /* The JSON has one field for all text parts, and one for all reasoning. */
 static bool put_parts(json_t *object, const struct message *message, enum message_form form)
 {
-    struct buffer content = {0}, reasoning = {0};
+    SCOPED_BUFFER content = {0}, reasoning = {0};
     const struct message_part *end = message->parts + message->part_count;
     for (const struct message_part *part = message->parts; part < end; part++)
         if (part->kind != PART_TOOL_CALL)
@@ -197,8 +196,6 @@ static bool put_parts(json_t *object, const struct message *message, enum messag
             ok = put_text(object, "tool_call_id", part->call_id, form) &&
                  put_text(object, "name", part->tool_name, form);
     }
-    buffer_free(&content);
-    buffer_free(&reasoning);
     return ok;
 }
 

@@ -64,7 +64,7 @@ void chat_format_destroy(struct chat_format *format)
 static bool encode_rendering(const struct tokenizer *tokenizer, const struct rendering *rendering,
                              struct tokens *tokens, struct error *error)
 {
-    struct tokens own = {0};
+    SCOPED(tokens_free) struct tokens own = {0};
     bool ok = tokenizer_encode_mixed(tokenizer, buffer_span(&rendering->text),
                                      (const bool *)rendering->trusted.data, &own, error);
     if (ok && own.count == 0)
@@ -74,7 +74,6 @@ static bool encode_rendering(const struct tokenizer *tokenizer, const struct ren
         ok = tokens_append(tokens, bos, error);
     for (size_t i = 0; ok && i < own.count; i++)
         ok = tokens_append(tokens, own.ids[i], error);
-    tokens_free(&own);
     return ok;
 }
 
@@ -82,11 +81,10 @@ bool chat_format_prompt(const struct chat_format *format, const struct chat_requ
                         struct tokens *tokens, const struct reply_syntax **opened,
                         struct error *error)
 {
-    struct rendering rendering = {0};
+    SCOPED(rendering_free) struct rendering rendering = {0};
     bool ok = template_adapter_render(&format->adapter, request, &rendering, error) &&
               encode_rendering(format->tokenizer, &rendering, tokens, error);
     *opened = ok ? rendering_open_reasoning(&rendering) : NULL;
-    rendering_free(&rendering);
     return ok;
 }
 

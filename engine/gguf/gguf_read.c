@@ -217,10 +217,8 @@ static bool read_part(struct model_file *file, const char *path, struct metadata
     *part = (struct split_part){0, 1};
     if (!read_contents(&reader, file, metadata) ||
         !metadata_get_u32(metadata, "split.no", &part->index, error) ||
-        !metadata_get_u32(metadata, "split.count", &part->count, error)) {
-        error_prefix(error, "%s", path);
-        return false;
-    }
+        !metadata_get_u32(metadata, "split.count", &part->count, error))
+        return FAIL_IN(error, "%s", path);
     model_file_release(file, reader.file.data, reader.position); /* the keys were copied */
     return true;
 }
@@ -228,18 +226,16 @@ static bool read_part(struct model_file *file, const char *path, struct metadata
 static bool read_later_part(struct model_file *file, size_t stem_size, struct split_part wanted,
                             struct error *error)
 {
-    struct buffer path = {0};
+    SCOPED_BUFFER path = {0};
     buffer_printf(&path, "%.*s" PART_SUFFIX, (int)stem_size, file->path, wanted.index + 1,
                   wanted.count);
-    struct metadata metadata = {0};
+    SCOPED(metadata_free) struct metadata metadata = {0};
     struct split_part part;
     bool ok =
         (!path.failed || FAIL_MEMORY(error)) && read_part(file, path.data, &metadata, &part, error);
     if (ok && (part.index != wanted.index || part.count != wanted.count))
         ok = FAIL(error, "%s: this is not part %u of %u" DOWNLOAD_AGAIN, path.data,
                   wanted.index + 1, wanted.count);
-    metadata_free(&metadata);
-    buffer_free(&path);
     return ok;
 }
 

@@ -45,7 +45,7 @@ static void append_tensor(struct buffer *out, const struct tensor *tensor, size_
 static bool start(struct gguf_writer *writer, const char *path, const struct metadata *metadata,
                   const struct tensor *tensors, size_t count, struct error *error)
 {
-    struct buffer header = {0};
+    SCOPED_BUFFER header = {0};
     buffer_append_text(&header, GGUF_MAGIC);
     append_u32(&header, GGUF_VERSION);
     append_u64(&header, count);
@@ -63,9 +63,7 @@ static bool start(struct gguf_writer *writer, const char *path, const struct met
         (void)FAIL_MEMORY(error);
     else
         writer->file = staged_file_open(path, writer->data_start + writer->offsets[count], error);
-    bool ok = writer->file && staged_file_write(writer->file, 0, header.data, header.size, error);
-    buffer_free(&header);
-    return ok;
+    return writer->file && staged_file_write(writer->file, 0, header.data, header.size, error);
 }
 
 struct gguf_writer *gguf_writer_open(const char *path, const struct metadata *metadata,

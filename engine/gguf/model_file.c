@@ -38,8 +38,7 @@ struct model_file *model_file_create(const char *path, struct error *error)
         return file;
     }
     free(file);
-    (void)FAIL_MEMORY(error);
-    return NULL;
+    return FAIL_NULL_MEMORY(error);
 }
 
 void model_file_close(struct model_file *file)
@@ -129,8 +128,7 @@ void *model_file_allocate(struct model_file *file, size_t count, size_t item_siz
         if (allocations[storage->allocation_count])
             return allocations[storage->allocation_count++];
     }
-    (void)FAIL_MEMORY(error);
-    return NULL;
+    return FAIL_NULL_MEMORY(error);
 }
 
 struct tensor *model_file_add_tensor(struct model_file *file, struct span name, struct error *error)
@@ -143,8 +141,7 @@ struct tensor *model_file_add_tensor(struct model_file *file, struct span name, 
         if (tensors[file->tensor_count].name)
             return &tensors[file->tensor_count++];
     }
-    (void)FAIL_MEMORY(error);
-    return NULL;
+    return FAIL_NULL_MEMORY(error);
 }
 
 bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank, struct error *error)

@@ -8,9 +8,7 @@
 #include "engine/gguf/metadata.h"
 #include "kernels/quant/quant.h"
 
-enum {
-    TENSOR_RANK_MAX = 4
-};
+enum { TENSOR_RANK_MAX = 4 };
 
 struct tensor {
     const char *name;

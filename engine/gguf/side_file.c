@@ -34,11 +34,8 @@ bool side_file_refuse(const struct metadata *metadata, struct error *error)
 
 static bool folder_has(const char *folder, const char *name)
 {
-    struct buffer path = {0};
-    struct error ignored;
-    bool found = folder_path(folder, name, &path, &ignored) && path_is_present(path.data);
-    buffer_free(&path);
-    return found;
+    SCOPED_BUFFER path = {0};
+    return folder_path(folder, name, &path, IGNORED_ERROR) && path_is_present(path.data);
 }
 
 bool side_file_refuse_folder(const char *folder, struct error *error)
@@ -46,11 +43,10 @@ bool side_file_refuse_folder(const char *folder, struct error *error)
     if (folder_has(folder, "model.safetensors") ||
         folder_has(folder, "model.safetensors.index.json"))
         return true;
-    struct json_file config = {0};
+    SCOPED(json_file_close) struct json_file config = {0};
     bool ok = json_file_open(&config, folder, "adapter_config.json", false, error);
     const char *base = json_text_field(config.root, "base_model_name_or_path");
     if (ok && config.root)
         ok = FAIL(error, "%s: this is " ADAPTER "%s%s", folder, *base ? ", " : "", base);
-    json_file_close(&config);
     return ok;
 }

@@ -211,7 +211,7 @@ static bool open_writer(struct conversion *conversion, const struct recipe *reci
                         const char *path, struct error *error)
 {
     const struct model_file *source = conversion->source;
-    struct metadata metadata = {0};
+    SCOPED(metadata_free) struct metadata metadata = {0};
     for (size_t i = 0; i < source->metadata->count; i++) {
         const struct metadata_entry *entry = &source->metadata->entries[i];
         if (!describes_storage(entry->key))
@@ -222,7 +222,6 @@ static bool open_writer(struct conversion *conversion, const struct recipe *reci
     metadata_set_u32(&metadata, "general.quantization_version", QUANTIZATION_VERSION);
     conversion->writer =
         gguf_writer_open(path, &metadata, conversion->targets, source->tensor_count, error);
-    metadata_free(&metadata);
     return conversion->writer != NULL;
 }
 
@@ -232,10 +231,8 @@ bool convert_model(const struct model_file *source, const struct recipe *recipe,
     if (model_file_uses(source, path))
         return FAIL(error, "%s: is the model being read; name another file to write", path);
     struct conversion conversion = {.source = source, .pool = pool, .progress = progress};
-    bool ok = plan(&conversion, recipe, error);
-    if (!ok)
-        error_prefix(error, "%s", source->path);
-    ok = ok && open_writer(&conversion, recipe, path, error);
+    bool ok = (plan(&conversion, recipe, error) || FAIL_IN(error, "%s", source->path)) &&
+              open_writer(&conversion, recipe, path, error);
     for (size_t i = 0; ok && i < source->tensor_count; i++)
         ok = convert_tensor(&conversion, i, error);
     ok = ok && gguf_writer_commit(conversion.writer, error);

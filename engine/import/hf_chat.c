@@ -152,7 +152,7 @@ static void read_template_setting(const json_t *settings, struct metadata *metad
 static bool read_template(const char *folder, const json_t *settings, struct metadata *metadata,
                           struct error *error)
 {
-    struct buffer path = {0}, text = {0};
+    SCOPED_BUFFER path = {0}, text = {0};
     bool ok = folder_path(folder, "chat_template.jinja", &path, error);
     if (ok && path_is_present(path.data)) {
         ok = file_read_text(path.data, &text, error) &&
@@ -161,22 +161,17 @@ static bool read_template(const char *folder, const json_t *settings, struct met
     } else {
         read_template_setting(settings, metadata);
     }
-    buffer_free(&path);
-    buffer_free(&text);
     return ok;
 }
 
 bool hf_read_chat(const char *folder, const struct json_file *config, struct metadata *metadata,
                   struct error *error)
 {
-    struct json_file settings = {0}, generation = {0};
-    bool ok = json_file_open(&settings, folder, "tokenizer_config.json", false, error) &&
-              json_file_open(&generation, folder, "generation_config.json", false, error) &&
-              check_ids(config, error) && check_ids(&generation, error) &&
-              read_special_ids(settings.root, generation.root, config->root, metadata, error) &&
-              read_sampling(&generation, metadata, error) &&
-              read_template(folder, settings.root, metadata, error);
-    json_file_close(&settings);
-    json_file_close(&generation);
-    return ok;
+    SCOPED(json_file_close) struct json_file settings = {0}, generation = {0};
+    return json_file_open(&settings, folder, "tokenizer_config.json", false, error) &&
+           json_file_open(&generation, folder, "generation_config.json", false, error) &&
+           check_ids(config, error) && check_ids(&generation, error) &&
+           read_special_ids(settings.root, generation.root, config->root, metadata, error) &&
+           read_sampling(&generation, metadata, error) &&
+           read_template(folder, settings.root, metadata, error);
 }

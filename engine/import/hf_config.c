@@ -49,19 +49,16 @@ static const struct model_type {
 static const struct model_type *find_type(const json_t *config, struct error *error)
 {
     const char *name = json_text_field(config, "model_type");
+    if (!*name)
+        return FAIL_NULL(error, "model_type is missing");
     for (size_t i = 0; i < COUNT_OF(model_types); i++)
         if (strcmp(name, model_types[i].name) == 0)
             return &model_types[i];
-    struct buffer known = {0};
+    SCOPED_BUFFER known = {0};
     for (size_t i = 0; i < COUNT_OF(model_types); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", model_types[i].name);
-    if (*name)
-        error_set(error, "the architecture '%s' is not supported; vitro runs %s", name,
-                  buffer_text(&known));
-    else
-        error_set(error, "model_type is missing");
-    buffer_free(&known);
-    return NULL;
+    return FAIL_NULL(error, "the architecture '%s' is not supported; vitro runs %s", name,
+                     buffer_text(&known));
 }
 
 /* A multimodal model nests its language model's settings in text_config. */
@@ -70,7 +67,7 @@ static bool find_settings(struct hf_model *checkpoint, json_t *config,
 {
     json_t *nested = json_field(config, "text_config");
     checkpoint->settings = json_is_object(nested) ? nested : config;
-    json_t *defaults = json_loads(type->defaults, JSON_DECODE_INT_AS_REAL, NULL);
+    json_auto_t *defaults = json_loads(type->defaults, JSON_DECODE_INT_AS_REAL, NULL);
     bool ok = json_object_update_missing(checkpoint->settings, defaults) == 0;
     json_decref(defaults);
     checkpoint->is_tied = json_is_true(json_field(checkpoint->settings, "tie_word_embeddings")) &&
@@ -277,12 +274,9 @@ bool hf_read_config(struct hf_model *checkpoint, json_t *config, struct error *e
 
 bool hf_check_config(const char *config_path, struct error *error)
 {
-    struct json_file config = {0};
-    struct metadata metadata = {0};
+    SCOPED(json_file_close) struct json_file config = {0};
+    SCOPED(metadata_free) struct metadata metadata = {0};
     struct hf_model checkpoint = {.metadata = &metadata};
-    bool ok = json_file_open_path(&config, config_path, error) &&
-              (hf_read_config(&checkpoint, config.root, error) || json_file_fail(&config, error));
-    metadata_free(&metadata);
-    json_file_close(&config);
-    return ok;
+    return json_file_open_path(&config, config_path, error) &&
+           (hf_read_config(&checkpoint, config.root, error) || json_file_fail(&config, error));
 }

@@ -144,15 +144,13 @@ bool hf_read_pretokenizer(const json_t *tokenizer, struct metadata *metadata, st
         return false;
     bool ignores_merges = json_is_true(json_field(model, "ignore_merges"));
     bool is_sentencepiece = hf_is_sentencepiece(tokenizer);
-    struct buffer steps = {0};
+    SCOPED_BUFFER steps = {0};
     describe_steps(json_field(tokenizer, "normalizer"), "normalizers", &steps);
     describe_steps(json_field(tokenizer, "pre_tokenizer"), "pretokenizers", &steps);
     if (is_sentencepiece && ignores_merges)
         buffer_append_text(&steps, "ignore_merges ");
-    if (steps.failed) {
-        buffer_free(&steps);
+    if (steps.failed)
         return FAIL_MEMORY(error);
-    }
     bool known = is_sentencepiece
                      ? set_piece_pretokenizer(buffer_text(&steps), metadata)
                      : set_byte_pretokenizer(buffer_text(&steps), ignores_merges, metadata);
@@ -162,17 +160,13 @@ bool hf_read_pretokenizer(const json_t *tokenizer, struct metadata *metadata, st
                   "%.400sfor %s; try a GGUF file of this model",
                   steps.size > 0 ? buffer_text(&steps) : "no steps ",
                   is_sentencepiece ? "SentencePiece" : "byte-level BPE");
-    buffer_free(&steps);
     return known;
 }
 
 bool hf_check_pretokenizer(const char *path, struct error *error)
 {
-    struct json_file file = {0};
-    struct metadata metadata = {0};
-    bool ok = json_file_open_path(&file, path, error) &&
-              (hf_read_pretokenizer(file.root, &metadata, error) || json_file_fail(&file, error));
-    metadata_free(&metadata);
-    json_file_close(&file);
-    return ok;
+    SCOPED(json_file_close) struct json_file file = {0};
+    SCOPED(metadata_free) struct metadata metadata = {0};
+    return json_file_open_path(&file, path, error) &&
+           (hf_read_pretokenizer(file.root, &metadata, error) || json_file_fail(&file, error));
 }

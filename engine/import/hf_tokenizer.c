@@ -123,7 +123,7 @@ static bool format_merge(const json_t *merge, struct buffer *out)
 static bool read_merges(const json_t *merges, const char *key, struct metadata *metadata,
                         struct error *error)
 {
-    struct buffer stored = {0}, merge = {0};
+    SCOPED_BUFFER stored = {0}, merge = {0};
     size_t count = 0;
     for (; format_merge(json_array_get(merges, count), &merge); count++)
         value_append_text(&stored, buffer_span(&merge));
@@ -131,13 +131,10 @@ static bool read_merges(const json_t *merges, const char *key, struct metadata *
     ok = ok && ((!stored.failed && !merge.failed) || FAIL_MEMORY(error));
     if (ok)
         metadata_set_stored(metadata, key, VALUE_TEXT, true, count, buffer_span(&stored));
-    buffer_free(&stored);
-    buffer_free(&merge);
     return ok;
 }
 
-/* Other programs merge by SentencePiece's scores. A token's is minus the rank of its first merge.
- */
+/* Other programs merge by SentencePiece's scores: minus the rank of a token's first merge. */
 static bool read_scores(const json_t *model, size_t token_count, struct metadata *metadata,
                         struct error *error)
 {
@@ -147,7 +144,7 @@ static bool read_scores(const json_t *model, size_t token_count, struct metadata
         return FAIL_MEMORY(error);
     for (size_t id = 0; id < token_count; id++)
         scores[id] = -(float)json_array_size(merges);
-    struct buffer merge = {0};
+    SCOPED_BUFFER merge = {0};
     for (size_t place = json_array_size(merges); place-- > 0;) {
         format_merge(json_array_get(merges, place), &merge);
         char *space = strchr(buffer_text(&merge), ' ');
@@ -161,7 +158,6 @@ static bool read_scores(const json_t *model, size_t token_count, struct metadata
     metadata_set_stored(metadata, SCORES_KEY, VALUE_F32, true, token_count,
                         (struct span){(const char *)scores, token_count * sizeof *scores});
     metadata->failed |= merge.failed;
-    buffer_free(&merge);
     free(scores);
     return true;
 }
@@ -170,7 +166,7 @@ static bool read_scores(const json_t *model, size_t token_count, struct metadata
 static void read_flag(const json_t *added, const char *flag, const char *key,
                       struct metadata *metadata)
 {
-    struct buffer ids = {0};
+    SCOPED_BUFFER ids = {0};
     for (size_t i = 0; i < json_array_size(added); i++) {
         const json_t *token = json_array_get(added, i);
         uint64_t id;
@@ -182,7 +178,6 @@ static void read_flag(const json_t *added, const char *flag, const char *key,
         metadata_set_stored(metadata, key, VALUE_I32, true, ids.size / sizeof(int32_t),
                             buffer_span(&ids));
     metadata->failed |= ids.failed;
-    buffer_free(&ids);
 }
 
 /* The id that a post-processor puts before every text, or null. */

@@ -4,9 +4,7 @@
 #include "engine/import/hf_model.h"
 #include "engine/import/safetensors.h"
 
-enum {
-    NAME_SIZE = 160
-};
+enum { NAME_SIZE = 160 };
 
 struct weight_reader {
     const struct hf_model *checkpoint;
@@ -262,11 +260,8 @@ bool hf_read_weights(const struct hf_model *checkpoint, struct model_file *file,
                      struct error *error)
 {
     struct weight_reader reader = {checkpoint, .error = error};
-    bool ok = safetensors_open(&reader.set, file, error);
-    if (ok && !take_all(&reader)) {
-        error_prefix(error, "%s", file->path);
-        ok = false;
-    }
+    bool ok = safetensors_open(&reader.set, file, error) &&
+              (take_all(&reader) || FAIL_IN(error, "%s", file->path));
     safetensors_close(&reader.set);
     return ok;
 }

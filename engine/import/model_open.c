@@ -29,40 +29,33 @@ static void set_name(struct model_file *file)
 
 static bool read_tokenizer(struct model_file *file, size_t token_count, struct error *error)
 {
-    struct json_file json = {0};
-    bool ok = json_file_open(&json, file->path, "tokenizer.json", true, error) &&
-              (hf_read_tokenizer(json.root, token_count, file->metadata, error) ||
-               json_file_fail(&json, error));
-    json_file_close(&json);
-    return ok;
+    SCOPED(json_file_close) struct json_file json = {0};
+    return json_file_open(&json, file->path, "tokenizer.json", true, error) &&
+           (hf_read_tokenizer(json.root, token_count, file->metadata, error) ||
+            json_file_fail(&json, error));
 }
 
 static bool read_checkpoint(struct model_file *file, struct error *error)
 {
-    struct json_file config = {0};
+    SCOPED(json_file_close) struct json_file config = {0};
     struct hf_model checkpoint = {.metadata = file->metadata};
     set_name(file);
     /* The weights are read first, to verify config.json's sizes before any is allocated. */
-    bool ok = side_file_refuse_folder(file->path, error) &&
-              json_file_open(&config, file->path, "config.json", true, error) &&
-              (hf_read_config(&checkpoint, config.root, error) || json_file_fail(&config, error)) &&
-              hf_read_weights(&checkpoint, file, error) &&
-              hf_add_rope_tensors(&checkpoint, file, error) &&
-              read_tokenizer(file, checkpoint.tokens, error) &&
-              hf_read_chat(file->path, &config, file->metadata, error) &&
-              (!file->metadata->failed || FAIL_MEMORY(error));
-    json_file_close(&config);
-    return ok;
+    return side_file_refuse_folder(file->path, error) &&
+           json_file_open(&config, file->path, "config.json", true, error) &&
+           (hf_read_config(&checkpoint, config.root, error) || json_file_fail(&config, error)) &&
+           hf_read_weights(&checkpoint, file, error) &&
+           hf_add_rope_tensors(&checkpoint, file, error) &&
+           read_tokenizer(file, checkpoint.tokens, error) &&
+           hf_read_chat(file->path, &config, file->metadata, error) &&
+           (!file->metadata->failed || FAIL_MEMORY(error));
 }
 
 static bool read_gguf(struct model_file *file, struct error *error)
 {
     if (!gguf_read(file, error))
         return false;
-    if (ollama_standardize(file, error))
-        return true;
-    error_prefix(error, "%s", file->path);
-    return false;
+    return ollama_standardize(file, error) || FAIL_IN(error, "%s", file->path);
 }
 
 struct model_file *model_file_open(const char *path, struct error *error)

@@ -117,8 +117,7 @@ static bool standardize_gemma3(struct model_file *file, struct error *error)
 static bool has_text(const struct metadata *metadata, const char *key, const char *text)
 {
     struct span value = span_of("");
-    struct error ignored;
-    return metadata_get_text(metadata, key, &value, &ignored) && span_equals(value, text);
+    return metadata_get_text(metadata, key, &value, IGNORED_ERROR) && span_equals(value, text);
 }
 
 /* Llama 3 was first converted before GGUF had a key for the pre-tokenizer. */
@@ -141,8 +140,8 @@ static bool supply_llama3_pretokenizer(struct metadata *metadata, struct error *
 bool ollama_standardize(struct model_file *file, struct error *error)
 {
     struct metadata *metadata = file->metadata;
-    bool ok = has_text(metadata, "general.architecture", "gemma3")
-                  ? standardize_gemma3(file, error)
-                  : supply_llama3_pretokenizer(metadata, error);
-    return ok && (!metadata->failed || FAIL_MEMORY(error));
+    return (has_text(metadata, "general.architecture", "gemma3")
+                ? standardize_gemma3(file, error)
+                : supply_llama3_pretokenizer(metadata, error)) &&
+           (!metadata->failed || FAIL_MEMORY(error));
 }

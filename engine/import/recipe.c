@@ -26,11 +26,10 @@ const struct recipe *recipe_find(const char *name, struct error *error)
     for (size_t i = 0; i < COUNT_OF(recipes); i++)
         if (strcasecmp(name, recipes[i].name) == 0)
             return &recipes[i];
-    struct buffer known = {0};
+    SCOPED_BUFFER known = {0};
     for (size_t i = 0; i < COUNT_OF(recipes); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", recipes[i].name);
     error_set(error, "cannot write the type '%s'; choose from %s", name, buffer_text(&known));
-    buffer_free(&known);
     return NULL;
 }
 

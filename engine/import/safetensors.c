@@ -7,31 +7,26 @@
 #define SINGLE_NAME "model.safetensors"
 #define INDEX_NAME "model.safetensors.index.json"
 
-enum {
-    HEADER_SIZE_MAX = 100 * 1000 * 1000
-};
+enum { HEADER_SIZE_MAX = 100 * 1000 * 1000 };
 
 static json_t *parse_header(struct mapping shard, size_t *data_start, struct error *error)
 {
     uint64_t size = 0;
     memcpy(&size, shard.data, size_min(sizeof size, shard.size));
     *data_start = sizeof size + size;
-    json_t *header = NULL;
     if (size > HEADER_SIZE_MAX) {
         model_file_fail_wrong_kind(
             shard, "not a safetensors file, or one with a header of over 100 MB" DOWNLOAD_AGAIN,
             error);
-    } else if (*data_start > shard.size) {
-        error_set(error, "the file ends inside its header" DOWNLOAD_AGAIN);
-    } else {
-        header = json_parse((struct span){(const char *)shard.data + sizeof size, size}, 0, error);
-        if (json_is_object(header))
-            return header;
-        if (header || errno != ENOMEM)
-            error_set(error, "the file is damaged: its header is not a JSON object" DOWNLOAD_AGAIN);
+        return NULL;
     }
-    json_decref(header);
-    return NULL;
+    if (*data_start > shard.size)
+        return FAIL_NULL(error, "the file ends inside its header" DOWNLOAD_AGAIN);
+    json_auto_t *header =
+        json_parse((struct span){(const char *)shard.data + sizeof size, size}, 0, error);
+    if (json_is_object(header) || (!header && errno == ENOMEM))
+        return json_incref(header);
+    return FAIL_NULL(error, "the file is damaged: its header is not a JSON object" DOWNLOAD_AGAIN);
 }
 
 static bool read_range(const json_t *entry, uint64_t *begin, uint64_t *end)
@@ -72,20 +67,15 @@ static bool add_entries(struct safetensors *set, json_t *header, size_t data_sta
 
 static bool read_shard(struct safetensors *set, const char *name, struct error *error)
 {
-    struct buffer path = {0};
+    SCOPED_BUFFER path = {0};
     struct mapping shard;
-    bool ok = folder_path(set->file->path, name, &path, error) &&
-              model_file_map(set->file, path.data, &shard, error);
-    if (ok) {
-        size_t data_start;
-        json_t *header = parse_header(shard, &data_start, error);
-        ok = header && add_entries(set, header, data_start, error);
-        if (!ok)
-            error_prefix(error, "%s", path.data);
-        json_decref(header);
-    }
-    buffer_free(&path);
-    return ok;
+    if (!folder_path(set->file->path, name, &path, error) ||
+        !model_file_map(set->file, path.data, &shard, error))
+        return false;
+    size_t data_start;
+    json_auto_t *header = parse_header(shard, &data_start, error);
+    return (header && add_entries(set, header, data_start, error)) ||
+           FAIL_IN(error, "%s", path.data);
 }
 
 static bool read_shards(struct safetensors *set, const struct json_file *index, struct error *error)
@@ -115,17 +105,14 @@ static bool read_shards(struct safetensors *set, const struct json_file *index, 
 bool safetensors_open(struct safetensors *set, struct model_file *file, struct error *error)
 {
     *set = (struct safetensors){file, json_object(), json_object()};
-    struct buffer single = {0};
-    struct json_file index = {0};
-    bool ok = folder_path(file->path, SINGLE_NAME, &single, error);
-    if (ok && path_is_present(single.data))
-        ok = read_shard(set, SINGLE_NAME, error);
-    else if (ok)
-        ok = json_file_open(&index, file->path, INDEX_NAME, false, error) &&
-             read_shards(set, &index, error);
-    json_file_close(&index);
-    buffer_free(&single);
-    return ok;
+    SCOPED_BUFFER single = {0};
+    SCOPED(json_file_close) struct json_file index = {0};
+    if (!folder_path(file->path, SINGLE_NAME, &single, error))
+        return false;
+    if (path_is_present(single.data))
+        return read_shard(set, SINGLE_NAME, error);
+    return json_file_open(&index, file->path, INDEX_NAME, false, error) &&
+           read_shards(set, &index, error);
 }
 
 void safetensors_close(struct safetensors *set)

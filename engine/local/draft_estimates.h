@@ -5,9 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum {
-    ACCEPTANCE_GRADES = 7
-};
+enum { ACCEPTANCE_GRADES = 7 };
 
 /* A draft token's kind is its source, and a grade of that source's confidence. */
 enum draft_kind {
@@ -32,9 +30,7 @@ void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind,
 /* The draft model was skipped. Raises its estimated rate a little, so that it is tried again. */
 void acceptance_skip_model(struct acceptance_rates *acceptance);
 
-enum {
-    PASS_COST_SPANS = 8
-};
+enum { PASS_COST_SPANS = 8 };
 
 /* The time of a pass as a piecewise linear function of its rows. Small batches are memory-bound, so
  * extra rows are nearly free; large ones are compute-bound. Starts zeroed. */

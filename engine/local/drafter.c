@@ -27,10 +27,8 @@ struct drafter *drafter_open(const struct engine_config *config, const struct ru
                              const struct tokenizer *tokenizer, struct error *error)
 {
     struct drafter *drafter = malloc(sizeof *drafter);
-    if (!drafter) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!drafter)
+        return FAIL_NULL_MEMORY(error);
     *drafter = (struct drafter){.vocabulary = host->model->shape.vocabulary,
                                 .acceptance = acceptance_start()};
     if (!config->draft_path || load_model(drafter, config, host, tokenizer, error))

@@ -5,9 +5,7 @@
 #include "engine/local/draft_estimates.h"
 #include "engine/local/reply.h"
 
-enum {
-    DRAFT_ROWS_MAX = 15
-};
+enum { DRAFT_ROWS_MAX = 15 };
 
 struct draft_token {
     int32_t id;
@@ -38,9 +36,7 @@ struct drafter {
     struct pass_cost cost;
 };
 
-enum {
-    LOOKUP_LENGTH_MAX = 32
-};
+enum { LOOKUP_LENGTH_MAX = 32 };
 
 struct lookup_match {
     size_t next;   /* the position of the token that followed it */
@@ -48,8 +44,7 @@ struct lookup_match {
 };
 
 /* Prompt lookup: finds the longest suffix of the tokens that also occurs earlier. Among equals it
- * takes the nearest to `near`, since an edited copy of a text continues close to where it left off.
- */
+ * takes the nearest to `near`, since an edited copy of a text resumes where it left off. */
 struct lookup_match lookup_find(const int32_t *tokens, size_t count, size_t near);
 
 /* Loads the draft model, if there is one, beside the main one. It still needs runner_allocate. */

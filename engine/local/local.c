@@ -69,8 +69,7 @@ static void read_default(const struct metadata *metadata, const char *key, float
                          float *setting)
 {
     float value = NAN;
-    struct error ignored;
-    if (metadata_get_float(metadata, key, &value, &ignored) && value >= least && value <= most)
+    if (metadata_get_float(metadata, key, &value, IGNORED_ERROR) && value >= least && value <= most)
         *setting = value;
 }
 
@@ -78,8 +77,7 @@ static struct sampling read_sampling(const struct metadata *metadata)
 {
     struct sampling sampling = SAMPLING_DEFAULTS;
     uint32_t top_k = (uint32_t)sampling.top_k;
-    struct error ignored;
-    if (metadata_get_u32(metadata, "general.sampling.top_k", &top_k, &ignored))
+    if (metadata_get_u32(metadata, "general.sampling.top_k", &top_k, IGNORED_ERROR))
         sampling.top_k = (int32_t)size_min(top_k, 1 << 30);
     read_default(metadata, "general.sampling.temp", 0, 100, &sampling.temperature);
     read_default(metadata, "general.sampling.top_p", 0, 1, &sampling.top_p);
@@ -175,12 +173,10 @@ static void step(struct backend *backend)
 static bool count_tokens(const struct backend *backend, const char *text, size_t *count)
 {
     const struct local *local = (const struct local *)backend;
-    struct tokens tokens = {0};
-    struct error ignored;
-    bool counted =
-        tokenizer_encode_continuation(local->model.tokenizer, span_of(text), &tokens, &ignored);
+    SCOPED(tokens_free) struct tokens tokens = {0};
+    bool counted = tokenizer_encode_continuation(local->model.tokenizer, span_of(text), &tokens,
+                                                 IGNORED_ERROR);
     *count = tokens.count;
-    tokens_free(&tokens);
     return counted;
 }
 
@@ -208,10 +204,8 @@ struct backend *local_open(const struct engine_config *config, struct backend_ho
     static const struct backend_methods methods = {enter,        begin,        step,
                                                    count_tokens, count_prompt, close_local};
     struct local *local = calloc(1, sizeof *local);
-    if (!local) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!local)
+        return FAIL_NULL_MEMORY(error);
     local->backend = (struct backend){.methods = &methods, .host = host};
     if (load(local, config, error))
         return &local->backend;

@@ -49,9 +49,8 @@ static uint64_t working_bytes(const struct memory_needs *needs, size_t context)
         const struct runner *runner = needs->runners[i];
         const struct forward_limits limits = {runner_sequence_config(needs->config, context).batch,
                                               i == 0 ? needs->logit_rows : 1, context};
-        struct error ignored;
         struct forward *forward =
-            forward_create(runner->model, runner->pool, NULL, limits, &ignored);
+            forward_create(runner->model, runner->pool, NULL, limits, IGNORED_ERROR);
         bytes = add_times(bytes, 1, forward ? forward->arena.size : UINT64_MAX);
         forward_destroy(forward);
     }

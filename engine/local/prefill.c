@@ -15,7 +15,7 @@ static bool try_prompt(const struct local_model *model, struct chat_request chat
                        struct tokens *tokens)
 {
     const struct reply_syntax *opened;
-    return chat_format_prompt(model->format, &chat, tokens, &opened, &(struct error){0});
+    return chat_format_prompt(model->format, &chat, tokens, &opened, IGNORED_ERROR);
 }
 
 /* Whether a prompt is sure to exceed the context, found without rendering it. */
@@ -36,10 +36,9 @@ bool prefill_count_tokens(const struct local_model *model, const struct engine_r
     *count = model->runner->sequence->config.capacity + 1;
     if (is_far_too_long(model, request))
         return true;
-    struct tokens tokens = {0};
+    SCOPED(tokens_free) struct tokens tokens = {0};
     bool counted = try_prompt(model, chat_of(request), &tokens);
     *count = tokens.count;
-    tokens_free(&tokens);
     return counted;
 }
 
@@ -116,10 +115,8 @@ static void plan_checkpoints(struct reply *reply)
     }
 }
 
-static void encode_item(void *context, size_t item, size_t worker)
+static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
 {
-    (void)item;
-    (void)worker;
     struct reply *reply = context;
     bool encoded = encode_prompt(reply);
     reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;

@@ -12,13 +12,12 @@ const struct instruction_set *runner_find_isa(const char *name, struct error *er
     const struct instruction_set *found = instruction_set_find(name);
     if (found)
         return found;
-    struct buffer usable = {0};
+    SCOPED_BUFFER usable = {0};
     for (const struct instruction_set *set = instruction_sets; set->name; set++) {
         if (set->usable())
             buffer_printf(&usable, "%s%s", usable.size ? ", " : "", set->name);
     }
     error_set(error, "this CPU cannot run --isa %s; it has %s", name, buffer_text(&usable));
-    buffer_free(&usable);
     return NULL;
 }
 
@@ -33,10 +32,8 @@ static bool load(struct runner *runner, const struct engine_config *config,
     if (!runner->file)
         return false;
     runner->model = model_load(runner->file, runner->isa->kernels, error);
-    if (!runner->model) {
-        error_prefix(error, "%s", runner->file->path);
-        return false;
-    }
+    if (!runner->model)
+        return FAIL_IN(error, "%s", runner->file->path);
     runner->pool =
         host ? host->pool : pool_create_within(config->threads, config->core_limit, error);
     return runner->pool != NULL;

@@ -9,9 +9,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum {
-    SAVED_CACHE_VERSION = 2
-};
+enum { SAVED_CACHE_VERSION = 2 };
 
 struct record_header {
     char magic[8];
@@ -113,8 +111,7 @@ static size_t read_header(const struct cache_transfer *transfer, size_t record,
     return wanted.first + same;
 }
 
-/* Shortens the transfer to what the file can restore. With fixed state, that ends at a checkpoint.
- */
+/* Shortens the transfer to what the file can restore. Fixed state needs a checkpoint. */
 static void keep_saved_tokens(struct cache_transfer *transfer)
 {
     size_t slots = transfer->sequence->checkpoint_slots, saved = 0, last = 0;
@@ -134,9 +131,8 @@ struct cache_restoration {
     atomic_bool damaged;
 };
 
-static void restore_record(void *context, size_t item, size_t worker)
+static void restore_record(void *context, size_t item, size_t worker UNUSED)
 {
-    (void)worker;
     struct cache_restoration *job = context;
     const struct sequence *sequence = job->transfer.sequence;
     bool is_chunk = item >= sequence->checkpoint_slots;

@@ -21,12 +21,11 @@ const struct architecture *architecture_find(struct span name, struct error *err
     for (size_t i = 0; i < COUNT_OF(architectures); i++)
         if (span_equals(name, architectures[i].name))
             return &architectures[i];
-    struct buffer known = {0};
+    SCOPED_BUFFER known = {0};
     for (size_t i = 0; i < COUNT_OF(architectures); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", architectures[i].name);
     error_set(error, "the architecture \"%.*s\" is not supported; vitro runs %s",
               SPAN_ARGUMENTS(name), buffer_text(&known));
-    buffer_free(&known);
     return NULL;
 }
 
@@ -38,8 +37,7 @@ const struct architecture *architecture_of(const struct metadata *metadata, stru
         return NULL;
     if (name.data)
         return architecture_find(name, error);
-    error_set(error, "not a language model: it names no architecture");
-    return NULL;
+    return FAIL_NULL(error, "not a language model: it names no architecture");
 }
 
 struct key architecture_key(const struct architecture *architecture, const char *name)

@@ -1,6 +1,5 @@
 /* One reservation of zeroed memory, cut into aligned pieces. Untouched pages use no memory. Take
- * the pieces twice: from a zeroed arena, which only measures them, and again after arena_reserve.
- */
+ * the pieces twice: from a zeroed arena, which only measures them, then after arena_reserve. */
 #pragma once
 
 #include "engine/base/common.h"

@@ -1,6 +1,5 @@
 /* The attention block. The context is cut into chunks at fixed positions. Each chunk gets its own
- * softmax, and a query's chunks are merged in order, so the result does not depend on the threads.
- */
+ * softmax, and a query's chunks are merged in order, so threads do not affect the result. */
 #include "engine/model/kv_cache.h"
 #include "engine/model/loader.h"
 #include "engine/model/workspace.h"

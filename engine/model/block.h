@@ -10,9 +10,7 @@ struct block;
 struct forward;
 struct loader;
 
-enum {
-    CHECKPOINTS_MAX = 4
-};
+enum { CHECKPOINTS_MAX = 4 };
 
 struct sequence_config {
     size_t capacity; /* in tokens */

@@ -19,9 +19,8 @@ static void embed_row(void *context, size_t row, size_t worker)
                        workspace_rotations(forward, kind, row));
 }
 
-static void add_normed_output(void *context, size_t row, size_t worker)
+static void add_normed_output(void *context, size_t row, size_t worker UNUSED)
 {
-    (void)worker;
     const struct forward *forward = context;
     const struct shape *shape = forward->shape;
     float *output = forward->block_output + row * shape->width;
@@ -207,10 +206,8 @@ struct forward *forward_create(const struct model *model, struct pool *pool,
                                struct error *error)
 {
     struct forward *forward = malloc(sizeof *forward);
-    if (!forward) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!forward)
+        return FAIL_NULL_MEMORY(error);
     *forward = (struct forward){model,
                                 &model->shape,
                                 model->kernels,

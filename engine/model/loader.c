@@ -6,10 +6,8 @@
 void *loader_allocate(struct loader *loader, size_t size)
 {
     struct model_allocation *allocation = calloc(1, sizeof *allocation + size);
-    if (!allocation) {
-        (void)FAIL_MEMORY(loader->error);
-        return NULL;
-    }
+    if (!allocation)
+        return FAIL_NULL_MEMORY(loader->error);
     allocation->next = loader->model->allocations;
     loader->model->allocations = allocation;
     return allocation->bytes;
@@ -26,16 +24,13 @@ static const struct tensor *require(struct loader *loader, const char *stem, con
                                     struct matrix_size size)
 {
     const struct tensor *tensor = loader_find(loader, stem, suffix);
-    if (!tensor) {
-        error_set(loader->error, "the tensor %s is missing", loader->name);
-        return NULL;
-    }
+    if (!tensor)
+        return FAIL_NULL(loader->error, "the tensor %s is missing", loader->name);
     if (tensor->dims[0] != size.columns || tensor->dims[1] != size.rows ||
-        tensor->dims[2] != size_max(size.experts, 1) || tensor->dims[3] != 1) {
-        error_set(loader->error, "the tensor %s is not %zu by %zu%s, as the model's settings say",
-                  loader->name, size.rows, size.columns, size.experts ? " for each expert" : "");
-        return NULL;
-    }
+        tensor->dims[2] != size_max(size.experts, 1) || tensor->dims[3] != 1)
+        return FAIL_NULL(
+            loader->error, "the tensor %s is not %zu by %zu%s, as the model's settings say",
+            loader->name, size.rows, size.columns, size.experts ? " for each expert" : "");
     loader->used[tensor - loader->model->file->tensors] = true;
     return tensor;
 }

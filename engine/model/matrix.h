@@ -4,9 +4,7 @@
 #include "engine/base/common.h"
 #include "kernels/interleave.h"
 
-enum {
-    BLAS_LEAST_TOKENS = 8
-};
+enum { BLAS_LEAST_TOKENS = 8 };
 
 struct matrix {
     struct tiling tiling;

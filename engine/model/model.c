@@ -111,10 +111,8 @@ struct model *model_load(const struct model_file *file, const struct kernels *ke
                          struct error *error)
 {
     struct model *model = malloc(sizeof *model);
-    if (!model) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!model)
+        return FAIL_NULL_MEMORY(error);
     *model = (struct model){.kernels = kernels, .file = file};
     struct loader loader = {model, &model->matrices, .error = error};
     loader.used = loader_allocate(&loader, file->tensor_count * sizeof *loader.used);

@@ -60,9 +60,8 @@ static void choose_top_k(const struct moe_pass *pass, size_t row, struct expert_
     }
 }
 
-static void choose_row(void *context, size_t row, size_t worker)
+static void choose_row(void *context, size_t row, size_t worker UNUSED)
 {
-    (void)worker;
     const struct moe_pass *pass = context;
     const struct layer_shape *shape = pass->shape;
     struct expert_route *chosen = pass->choices + row * shape->experts_used;

@@ -38,9 +38,8 @@ static void touch_rows(const struct matrix *matrix, size_t first, size_t end)
     }
 }
 
-static void load_item(void *context, size_t item, size_t worker)
+static void load_item(void *context, size_t item, size_t worker UNUSED)
 {
-    (void)worker;
     const struct repack *repack = context;
     size_t first = repack->first_row + item * repack->item_rows;
     size_t end = size_min(first + repack->item_rows, repack->matrix->rows);

@@ -1,5 +1,4 @@
-/* Rotary position embedding: pairs of a head's elements rotate by angles that grow with position.
- */
+/* Rotary position embedding: pairs of elements rotate by angles that grow with position. */
 #pragma once
 
 #include "engine/model/model.h"

@@ -76,10 +76,8 @@ struct sequence *sequence_create(const struct model *model, struct sequence_conf
 {
     size_t layers = model->shape.layers;
     struct sequence *sequence = malloc(sizeof *sequence + layers * sizeof *sequence->states);
-    if (!sequence) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!sequence)
+        return FAIL_NULL_MEMORY(error);
     *sequence = (struct sequence){config, .layout = total_layout(model, config), .layers = layers};
     if (reserve(sequence, model, error))
         return sequence;

@@ -93,8 +93,7 @@ bool workspace_dispatch(struct forward *forward, struct pool_job job, struct pro
 void workspace_add_residual(const struct forward *forward, size_t row, size_t first,
                             const float *output, float weight, size_t count);
 
-/* Keeps only the rows that want logits. The last mixer may call it once it has updated its state.
- */
+/* Keeps only the rows that want logits. The last mixer may call it after updating its state. */
 void workspace_keep_logit_rows(struct forward *forward);
 
 /* One row, routed to one expert. */

@@ -62,10 +62,8 @@ static struct profile *attach_to(DIR *descriptors, struct error *error)
     error_set(error, "it is not a vitro with a model loaded");
     for (const char *name; (name = next_block(descriptors));) {
         struct profile *profile = calloc(1, sizeof *profile);
-        if (!profile) {
-            (void)FAIL_MEMORY(error);
-            return NULL;
-        }
+        if (!profile)
+            return FAIL_NULL_MEMORY(error);
         profile->descriptor = openat(dirfd(descriptors), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         if (map_checked(profile, error))
             return profile;
@@ -119,11 +117,10 @@ size_t profile_list(struct profile_process *processes, size_t capacity)
     for (const struct dirent *entry; count < capacity && (entry = readdir(all));) {
         int pid = (int)strtol(entry->d_name, NULL, 10);
         struct stat status;
-        struct error ignored;
         if (pid <= 0 || fstatat(dirfd(all), entry->d_name, &status, 0) != 0 ||
             status.st_uid != geteuid())
             continue;
-        struct profile *profile = profile_attach(pid, &ignored);
+        struct profile *profile = profile_attach(pid, IGNORED_ERROR);
         if (profile)
             processes[count++] = (struct profile_process){pid, profile_read_setup(profile)};
         profile_detach(profile);

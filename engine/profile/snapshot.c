@@ -320,9 +320,7 @@ struct timed_token {
     uint32_t microseconds;
 };
 
-enum {
-    BAND_LEAST_TOKENS = 16
-};
+enum { BAND_LEAST_TOKENS = 16 };
 
 static int shallowest_first(const void *left, const void *right)
 {

@@ -4,9 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    TRACE_DEFAULT_CAPACITY = 1 << 19
-};
+enum { TRACE_DEFAULT_CAPACITY = 1 << 19 };
 
 /* On the monotonic clock, in nanoseconds. */
 struct interval {

@@ -63,9 +63,7 @@ struct layer_row {
     double wait_seconds;
 };
 
-enum {
-    PROFILE_ROW_MAX = OP_COUNT + 2
-};
+enum { PROFILE_ROW_MAX = OP_COUNT + 2 };
 
 /* A phase that did not run, or ran on a server, has no rows and zero for each metric. */
 struct phase_summary {

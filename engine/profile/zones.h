@@ -7,8 +7,7 @@ enum profile_phase {
     PHASE_COUNT,
 };
 
-/* Each op's constant, name, block and kernel, if it has one. The ops of a block must be adjacent.
- */
+/* Each op's constant, name, block and kernel, if it has one. A block's ops are adjacent. */
 #define PROFILE_OPS(X)                                           \
     X(OP_TOKENIZE, "tokenize", "input", "")                      \
     X(OP_RESTORE, "restore", "input", "")                        \
@@ -29,7 +28,7 @@ enum profile_op {
 #define OP_CONSTANT(constant, name, block, kernel) constant,
     PROFILE_OPS(OP_CONSTANT)
 #undef OP_CONSTANT
-    OP_COUNT,
+        OP_COUNT,
 };
 
 const char *profile_phase_name(enum profile_phase phase);

@@ -102,7 +102,7 @@ void exchange_begin(struct exchange *exchange, struct service *service,
     *exchange = (struct exchange){.service = service, .left_out = service->rejected};
     relay_start(&exchange->relay, host, task);
     if (cancel_requested(&task->cancel)) {
-        end(exchange, STOP_CANCELLED, &(struct error){0});
+        end(exchange, STOP_CANCELLED, IGNORED_ERROR);
     } else if (task->request.max_tokens == 0) { /* which a server refuses, or reads as no limit */
         struct error error = {0};
         relay_complete(&exchange->relay, 0, &error);
@@ -219,7 +219,7 @@ static void report_settings(const struct exchange *exchange, enum engine_stop st
                             struct error *error)
 {
     const struct service *service = exchange->service;
-    struct buffer flags = {0};
+    SCOPED_BUFFER flags = {0};
     if (stop == STOP_FAILED && was_found_invalid(exchange)) {
         query_list_flags(exchange->attempt.query, NULL, &flags);
         const struct error refusal = *error;
@@ -227,14 +227,12 @@ static void report_settings(const struct exchange *exchange, enum engine_stop st
             error_set(error, "%s (the request had %s)", refusal.message, flags.data);
     } else if ((stop == STOP_END_OF_TURN || stop == STOP_MAX_TOKENS) &&
                exchange->left_out != service->rejected) {
-        json_t *wanted = query_create(&exchange->relay.task->request, "", service->rejected);
+        json_auto_t *wanted = query_create(&exchange->relay.task->request, "", service->rejected);
         query_list_flags(wanted, exchange->attempt.query, &flags);
-        json_decref(wanted);
         if (flags.size > 0)
             error_set(error, "%s: the server rejected %s, and answered with its own default",
                       service->server.host, flags.data);
     }
-    buffer_free(&flags);
 }
 
 static size_t count_words(const struct engine_request *request)

@@ -57,9 +57,8 @@ static bool put_messages(json_t *query, const struct engine_request *request, co
     if (!ok || !*forced)
         return ok;
     /* llama-server continues a last message of the assistant's; vLLM and SGLang must be told to. */
-    json_t *last = messages_to_json(&begun, 1, MESSAGES_FOR_API);
+    json_auto_t *last = messages_to_json(&begun, 1, MESSAGES_FOR_API);
     ok = json_array_extend(messages, last) == 0;
-    json_decref(last);
     return ok && put(query, "continue_final_message", json_true()) &&
            put(query, "add_generation_prompt", json_false());
 }
@@ -91,14 +90,12 @@ static bool put_chat(json_t *query, const struct engine_request *request, const 
 
 static bool put_completion(json_t *query, const struct engine_request *request, const char *forced)
 {
-    struct buffer prompt = {0};
+    SCOPED_BUFFER prompt = {0};
     buffer_printf(&prompt, "%s%s", request->text, forced);
     /* On this route, to leave out max_tokens is to ask for 16. */
-    bool ok = !prompt.failed && put(query, "prompt", json_of_span(buffer_span(&prompt))) &&
-              put(query, "logprobs", json_integer(SAMPLING_ALTERNATIVES)) &&
-              put(query, "max_tokens", json_null());
-    buffer_free(&prompt);
-    return ok;
+    return !prompt.failed && put(query, "prompt", json_of_span(buffer_span(&prompt))) &&
+           put(query, "logprobs", json_integer(SAMPLING_ALTERNATIVES)) &&
+           put(query, "max_tokens", json_null());
 }
 
 static bool put_sampling(json_t *query, const struct engine_request *request)

@@ -140,7 +140,7 @@ enum relay_result relay_take(struct relay *relay, struct sse_event event)
     if (span_equals(event.data, "[DONE]"))
         return RELAY_END;
     unsigned high_surrogate = relay->high_surrogate;
-    json_t *chunk = wire_parse(event.data, &high_surrogate);
+    json_auto_t *chunk = wire_parse(event.data, &high_surrogate);
     const json_t *choice = json_array_get(json_field(chunk, "choices"), 0);
     enum relay_result result = classify(event.name, chunk);
     if (result == RELAY_MORE) {
@@ -151,7 +151,6 @@ enum relay_result relay_take(struct relay *relay, struct sse_event event)
         relay->high_surrogate = high_surrogate;
         take_choice(relay, choice);
     }
-    json_decref(chunk);
     return result;
 }
 

@@ -20,9 +20,8 @@ struct remote {
     struct exchange exchanges[ENGINE_MAX_SEQUENCES];
 };
 
-static void remote_enter(struct backend *backend)
+static void remote_enter(struct backend *backend UNUSED)
 {
-    (void)backend;
 }
 
 static void remote_begin(struct backend *backend, const struct task *task)
@@ -145,21 +144,18 @@ static size_t context_of(const json_t *models, const char *name)
 static const char *only_name(const struct server *server, const json_t *models, struct error *error)
 {
     size_t count = json_array_size(models);
-    if (!*name_at(models, 0)) {
-        error_set(error,
-                  "%s: the server lists no models: give -m, or check that the URL ends in /v1",
-                  server->host);
-        return NULL;
-    }
+    if (!*name_at(models, 0))
+        return FAIL_NULL(
+            error, "%s: the server lists no models: give -m, or check that the URL ends in /v1",
+            server->host);
     if (count == 1)
         return name_at(models, 0);
-    struct buffer names = {0};
+    SCOPED_BUFFER names = {0};
     size_t listed = 0;
     for (; listed < count && names.size < NAMES_BYTES * 3 / 4; listed++)
         buffer_printf(&names, "%s%s", listed > 0 ? ", " : "", name_at(models, listed));
     char line[NAMES_BYTES];
     server_quote(server, buffer_span(&names), line, sizeof line);
-    buffer_free(&names);
     error_set(error, "%s: the server has %zu models; choose one with -m: %s%s", server->host, count,
               line, listed < count ? ", ..." : "");
     return NULL;
@@ -170,9 +166,9 @@ static const char *only_name(const struct server *server, const json_t *models, 
 static bool choose_model(struct service *service, const char *wanted, struct error *error)
 {
     const struct server *server = &service->server;
-    struct buffer body = {0};
+    SCOPED_BUFFER body = {0};
     enum models_status outcome = fetch_models(server, &body, error);
-    json_t *root = wire_parse(buffer_span(&body), NULL);
+    json_auto_t *root = wire_parse(buffer_span(&body), NULL);
     const json_t *models = json_field(root, "data");
     const char *name = outcome == MODELS_UNREACHED ? NULL : wanted;
     if (!wanted && outcome == MODELS_RECEIVED)
@@ -181,8 +177,6 @@ static bool choose_model(struct service *service, const char *wanted, struct err
         buffer_append_text(&service->model, name);
         service->context = context_of(models, name);
     }
-    json_decref(root);
-    buffer_free(&body);
     return name && (!service->model.failed || FAIL_MEMORY(error));
 }
 
@@ -214,10 +208,8 @@ struct backend *remote_open(const struct engine_config *config, struct backend_h
                             struct error *error)
 {
     struct remote *remote = calloc(1, sizeof *remote);
-    if (!remote) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!remote)
+        return FAIL_NULL_MEMORY(error);
     remote->backend = (struct backend){.methods = &methods, .host = host};
     if (set_up(remote, config, error))
         return &remote->backend;

@@ -48,13 +48,12 @@ static bool read_url(struct server *server, const char *url, struct error *error
                 CURLU_URLDECODE);
     append_part(&server->secrets[SECRET_QUERY], server->url, CURLUPART_QUERY, 0);
 
-    struct buffer host = {0};
+    SCOPED_BUFFER host = {0};
     append_part(&host, server->url, CURLUPART_HOST, 0);
     buffer_append_text(&host, ":");
     append_part(&host, server->url, CURLUPART_PORT, 0);
     drop_ending(&host, ":");
     server_quote(server, buffer_span(&host), server->host, sizeof server->host);
-    buffer_free(&host);
     return (*server->host && !server->path.failed) || FAIL_MEMORY(error);
 }
 
@@ -97,14 +96,13 @@ static bool add_header(struct server *server, const char *header)
 static bool make_headers(struct server *server, struct error *error)
 {
     const struct buffer *key = &server->secrets[SECRET_KEY];
-    struct buffer bearer = {0};
+    SCOPED_BUFFER bearer = {0};
     buffer_printf(&bearer, "Authorization: Bearer %s", buffer_text(key));
     /* An empty Expect keeps libcurl from waiting for 100 Continue before it sends a long
      * conversation. */
     bool made = add_header(server, "Content-Type: application/json") &&
                 add_header(server, "Expect:") && !bearer.failed &&
                 (key->size == 0 || add_header(server, bearer.data));
-    buffer_free(&bearer);
     return made || FAIL_MEMORY(error);
 }
 
@@ -125,7 +123,7 @@ void server_close(struct server *server)
 
 static bool set_url(CURL *curl, const struct server *server, const char *route)
 {
-    struct buffer path = {0};
+    SCOPED_BUFFER path = {0};
     buffer_printf(&path, "%s%s", buffer_text(&server->path), route);
     CURLU *url = curl_url_dup(server->url);
     char *text = NULL;
@@ -135,7 +133,6 @@ static bool set_url(CURL *curl, const struct server *server, const char *route)
                curl_easy_setopt(curl, CURLOPT_URL, text) == CURLE_OK;
     curl_free(text);
     curl_url_cleanup(url);
-    buffer_free(&path);
     return set;
 }
 
@@ -176,7 +173,7 @@ static size_t secret_at(const struct server *server, const char *text)
 
 void server_quote(const struct server *server, struct span words, char *line, size_t capacity)
 {
-    struct buffer printable = {0}, safe = {0};
+    SCOPED_BUFFER printable = {0}, safe = {0};
     text_append_printable(&printable, words);
     for (const char *next = buffer_text(&printable); *next && safe.size < capacity;) {
         size_t secret = secret_at(server, next);
@@ -190,20 +187,17 @@ void server_quote(const struct server *server, struct span words, char *line, si
         continue;
     struct span fitting = {buffer_text(&safe), size_min(safe.size, capacity - 1)};
     snprintf(line, capacity, "%.*s", (int)text_valid_length(fitting), fitting.data);
-    buffer_free(&printable);
-    buffer_free(&safe);
 }
 
 void server_error(const struct server *server, const char *what, struct span answer,
                   struct error *error)
 {
-    json_t *root = wire_parse(answer, NULL);
+    json_auto_t *root = wire_parse(answer, NULL);
     /* Raw JSON or HTML is no help to read, and its escapes would disguise a secret. */
     bool plain = !memchr(answer.data, '{', answer.size) && !memchr(answer.data, '<', answer.size);
     char words[QUOTE_BYTES];
     server_quote(server, plain && !root ? answer : wire_text(wire_error(root)), words,
                  sizeof words);
-    json_decref(root);
     error_set(error, "%s: %s%s%s", server->host, what, *words ? "; it says: " : "", words);
 }
 

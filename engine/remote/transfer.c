@@ -2,9 +2,7 @@
 
 #include "engine/base/env.h"
 
-enum {
-    CONNECT_SECONDS = 15
-};
+enum { CONNECT_SECONDS = 15 };
 
 CURL *transfer_create(void)
 {

@@ -43,9 +43,8 @@ static void summarize_slice(struct sampler *sampler, size_t slice)
                                                            size_round_up(count, SUM_LANES));
 }
 
-static void summarize_item(void *context, size_t item, size_t worker)
+static void summarize_item(void *context, size_t item, size_t worker UNUSED)
 {
-    (void)worker;
     struct sampler *sampler = context;
     size_t end = size_min((item + 1) * ITEM_SLICES, sampler->slice_count);
     for (size_t slice = item * ITEM_SLICES; slice < end; slice++)
@@ -119,12 +118,6 @@ static void apply_penalty(struct sampler *sampler)
     }
 }
 
-static void undo_penalty(struct sampler *sampler)
-{
-    for (size_t i = 0; i < sampler->penalized; i++)
-        sampler->request->logits[sampler->unpenalized[i].id] = sampler->unpenalized[i].score;
-}
-
 /* How many of the best `count` pass top-p, which keeps the one that reaches it, and min-p. */
 static size_t count_survivors(struct ranking *ranking, size_t count,
                               const struct sampling *settings)
@@ -183,10 +176,8 @@ static int32_t draw(struct sampler *sampler)
     return best.id;
 }
 
-static void choose_item(void *context, size_t item, size_t worker)
+static void choose_item(void *context, size_t item UNUSED, size_t worker UNUSED)
 {
-    (void)item;
-    (void)worker;
     struct sampler *sampler = context;
     struct ranking ranking = rank_best(sampler, SAMPLING_ALTERNATIVES);
     for (size_t i = 0; i < SAMPLING_ALTERNATIVES; i++)
@@ -195,7 +186,8 @@ static void choose_item(void *context, size_t item, size_t worker)
                                             : (struct token_choice){-1, 0};
     apply_penalty(sampler);
     int32_t id = draw(sampler);
-    undo_penalty(sampler);
+    for (size_t i = 0; i < sampler->penalized; i++)
+        sampler->request->logits[sampler->unpenalized[i].id] = sampler->unpenalized[i].score;
     sampler->sample->chosen = choice_of(sampler, id);
 }
 

@@ -4,9 +4,7 @@
 
 #include "engine/template/print.h"
 
-enum {
-    PARAMETER_MAX = 4
-};
+enum { PARAMETER_MAX = 4 };
 
 struct call {
     struct sandbox *sandbox;

@@ -3,9 +3,7 @@
 #include "engine/template/access.h"
 #include "engine/template/operators.h"
 
-enum {
-    LOOKUP_STEPS = 20
-};
+enum { LOOKUP_STEPS = 20 };
 
 /* select and map treat none, or any other false value, as an empty list. */
 static struct list subject_items_if_any(const struct call *call)

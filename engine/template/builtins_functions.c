@@ -6,9 +6,7 @@
 #include "engine/template/builtin.h"
 #include "engine/template/print.h"
 
-enum {
-    DATE_SIZE_MAX = 1024
-};
+enum { DATE_SIZE_MAX = 1024 };
 
 static struct value range(const struct call *call)
 {

@@ -54,11 +54,10 @@ struct chat_template *chat_template_parse(const char *name, struct span source, 
 
 struct chat_template *chat_template_read(const char *path, struct error *error)
 {
-    struct buffer source = {0};
+    SCOPED_BUFFER source = {0};
     struct chat_template *parsed = NULL;
     if (file_read_text(path, &source, error))
         parsed = chat_template_parse(path, buffer_span(&source), error);
-    buffer_free(&source);
     return parsed;
 }
 
@@ -160,7 +159,7 @@ static size_t weight_of(json_t *json)
 bool chat_template_render(const struct chat_template *parsed, const struct template_input *input,
                           struct rendering *rendering, struct error *error)
 {
-    struct sandbox sandbox = {0};
+    SCOPED(sandbox_free) struct sandbox sandbox = {0};
     struct render_job job = {.statements = parsed->statements, .input = input};
     bool ok = sandbox_run(&sandbox, render, &job, weight_of(input->variables), error) &&
               keep_output(job.output, rendering, error);
@@ -170,7 +169,6 @@ bool chat_template_render(const struct chat_template *parsed, const struct templ
         rendering->text.failed = starved;
         error_prefix(error, "%s", parsed->name);
     }
-    sandbox_free(&sandbox);
     return ok;
 }
 

@@ -21,8 +21,7 @@ const char *chat_template_name(const struct chat_template *parsed);
 bool template_knows_role(const char *role);
 
 /* `variables` is an object, usually with "messages". Its strings are untrusted, except for the
- * known roles of messages. By default add_generation_prompt is true, and tools and documents none.
- */
+ * known roles of messages. Defaults: add_generation_prompt is true; tools and documents none. */
 struct template_input {
     json_t *variables;
     struct span bos, eos;

@@ -249,10 +249,8 @@ struct pool *pool_create(size_t threads, struct error *error)
 struct pool *pool_create_within(size_t threads, size_t core_limit, struct error *error)
 {
     struct pool *pool = aligned_alloc(CACHE_LINE, sizeof *pool);
-    if (!pool) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
+    if (!pool)
+        return FAIL_NULL_MEMORY(error);
     *pool = (struct pool){0};
     if (start_workers(pool, threads, core_limit, error))
         return pool;

@@ -106,7 +106,7 @@ static bool load_merges(struct bpe *bpe, const struct metadata *metadata, const 
 {
     if (!metadata_has(metadata, key))
         return FAIL(error, "the tokenizer has no merges (%s); convert the model again", key);
-    struct buffer joined = {0};
+    SCOPED_BUFFER joined = {0};
     struct span *merges = NULL;
     size_t count = 0;
     bool ok = metadata_get_texts(metadata, key, &merges, &count, error) &&
@@ -114,7 +114,6 @@ static bool load_merges(struct bpe *bpe, const struct metadata *metadata, const 
     for (size_t i = 0; ok && i < count; i++)
         ok = add_merge(bpe, merges[i], (uint32_t)i + 1, &joined, error);
     free(merges);
-    buffer_free(&joined);
     return ok;
 }
 
@@ -144,16 +143,14 @@ static bool load_scores(struct bpe *bpe, const struct metadata *metadata, struct
 
 static bool load_byte_ids(struct bpe *bpe, struct error *error)
 {
-    struct buffer spelling = {0};
+    SCOPED_BUFFER spelling = {0};
     for (size_t i = 0; i < COUNT_OF(bpe->byte_ids); i++) {
         char byte = (char)i;
         bpe->byte_ids[i] = bpe->start == BPE_CHARACTERS
                                ? sentencepiece_byte_id(bpe->vocabulary, (unsigned char)i)
                                : find_bytes(bpe, (struct span){&byte, 1}, &spelling);
     }
-    bool ok = !spelling.failed || FAIL_MEMORY(error);
-    buffer_free(&spelling);
-    return ok;
+    return !spelling.failed || FAIL_MEMORY(error);
 }
 
 bool bpe_load(struct bpe *bpe, const struct metadata *metadata, const struct vocabulary *vocabulary,

@@ -7,9 +7,7 @@
 
 #include "engine/base/common.h"
 
-enum {
-    MERGE_QUEUE_TAILS = 32
-};
+enum { MERGE_QUEUE_TAILS = 32 };
 
 struct merge_entry {
     uint32_t rank, position;

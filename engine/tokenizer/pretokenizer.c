@@ -39,9 +39,7 @@ static const char gpt4o[] =
     "\\p{N}{1,3}|" SYMBOLS "[\\r\\n/]*|" LINES_OR_SPACES;
 /* clang-format on */
 
-enum {
-    STAGE_MAX = 2
-};
+enum { STAGE_MAX = 2 };
 
 static const struct family {
     const char *name;
@@ -114,12 +112,11 @@ static const struct family *find_family(struct span name, struct error *error)
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (span_equals(name, families[i].name))
             return &families[i];
-    struct buffer known = {0};
+    SCOPED_BUFFER known = {0};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", families[i].name);
     error_set(error, "the pre-tokenizer '%.*s' is not supported; vitro knows %s",
               SPAN_ARGUMENTS(name), buffer_text(&known));
-    buffer_free(&known);
     return NULL;
 }
 
@@ -208,12 +205,10 @@ static bool split_valid(const struct splitter *splitter, struct span text)
 {
     if (!pretokenizer_has(splitter->pretokenizer, TRAIT_NFC))
         return split_stage(splitter, 0, text);
-    struct buffer normal = {0};
+    SCOPED_BUFFER normal = {0};
     nfc_append(&normal, text);
-    bool ok = normal.failed ? FAIL_MEMORY(splitter->error)
-                            : split_stage(splitter, 0, buffer_span(&normal));
-    buffer_free(&normal);
-    return ok;
+    return normal.failed ? FAIL_MEMORY(splitter->error)
+                         : split_stage(splitter, 0, buffer_span(&normal));
 }
 
 bool pretokenizer_split(const struct pretokenizer *pretokenizer, struct span text,

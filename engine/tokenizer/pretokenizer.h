@@ -14,9 +14,7 @@ enum pretokenizer_trait {
 
 /* utf8proc orders a run of combining marks in quadratic time, so a longer run than this is
  * normalized in pieces. No language comes near it: Unicode's stream-safe format allows 30. */
-enum {
-    NFC_MARKS_MAX = 128
-};
+enum { NFC_MARKS_MAX = 128 };
 
 struct word_sink {
     bool (*take)(void *context, struct span word, struct error *error);

@@ -66,7 +66,7 @@ static bool emit_word(struct buffer *word, struct word_sink sink, struct error *
 bool sentencepiece_split(const struct sentencepiece *model, struct span text, enum segment segment,
                          struct word_sink sink, struct error *error)
 {
-    struct buffer word = {0};
+    SCOPED_BUFFER word = {0};
     if (gets_prefix(model->prefix, text, segment))
         buffer_append(&word, SPACE_MARK, MARK_SIZE);
     const char *rest = text.data, *end = text.data + text.size;
@@ -79,9 +79,7 @@ bool sentencepiece_split(const struct sentencepiece *model, struct span text, en
         buffer_append(&word, SPACE_MARK, MARK_SIZE);
     }
     buffer_append(&word, rest, (size_t)(end - rest));
-    ok = ok && emit_word(&word, sink, error);
-    buffer_free(&word);
-    return ok;
+    return ok && emit_word(&word, sink, error);
 }
 
 size_t sentencepiece_read(const struct token *token, char *out)

@@ -6,9 +6,7 @@
 
 #include "engine/base/error.h"
 
-enum {
-    TOKEN_NONE = -1
-};
+enum { TOKEN_NONE = -1 };
 
 /* Growable; zeroed, it is empty. */
 struct tokens {

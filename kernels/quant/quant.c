@@ -2,9 +2,7 @@
 
 #include "kernels/quant/formats.h"
 
-enum {
-    SHORTEST_SPAN = 16
-};
+enum { SHORTEST_SPAN = 16 };
 
 static void quantize_f32(const float *values, uint8_t *bytes, size_t count)
 {

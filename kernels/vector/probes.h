@@ -29,9 +29,7 @@ static size_t probe_memory(const uint8_t *bytes, size_t size, size_t streams, bo
 static size_t probe_integers(const struct activation_group *groups, size_t count,
                              uint32_t *checksum)
 {
-    enum {
-        DOTS = TILES * BATCH_TOKENS
-    };
+    enum { DOTS = TILES * BATCH_TOKENS };
     struct dot dots[DOTS] = {0};
     uvec weights[TILES];
     for (size_t tile = 0; tile < TILES; tile++)

@@ -7,9 +7,7 @@
 #include "engine/base/clock.h"
 #include "ui/display.h"
 
-enum {
-    PIECE_SIZE = 4
-};
+enum { PIECE_SIZE = 4 };
 
 static const char reply[] =
     "## Sorting\n\nA **stable** sort keeps equal items in the order in which they came, and so it "

@@ -9,9 +9,7 @@
 #include "tests/support/exercise.h"
 #include "tests/support/scratch.h"
 
-enum {
-    WEIGHTS_SIZE = 1 << 20
-};
+enum { WEIGHTS_SIZE = 1 << 20 };
 
 static const char *const names[] = {
     "model/model.safetensors",      "model/config.json",

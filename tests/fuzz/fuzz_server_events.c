@@ -10,9 +10,7 @@
 
 #define KEY "s3cr3t"
 
-enum {
-    CONTEXT = 64
-};
+enum { CONTEXT = 64 };
 
 static struct server server;
 

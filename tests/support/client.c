@@ -5,9 +5,7 @@
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 
-enum {
-    PATIENCE_MILLISECONDS = 300000
-};
+enum { PATIENCE_MILLISECONDS = 300000 };
 
 const char *client_write_model(const char *name, struct tiny_model_options options)
 {

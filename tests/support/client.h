@@ -5,9 +5,7 @@
 #include "engine/engine.h"
 #include "tests/support/tiny_model.h"
 
-enum {
-    HEARD_TOKENS_MAX = 512
-};
+enum { HEARD_TOKENS_MAX = 512 };
 
 /* All that one request's events said. */
 struct heard {

@@ -7,9 +7,7 @@
 #include "engine/gguf/gguf.h"
 #include "tests/support/noise.h"
 
-enum {
-    TENSORS_MAX = 64
-};
+enum { TENSORS_MAX = 64 };
 
 struct plan {
     const struct shaped_model *model;

@@ -26,10 +26,7 @@ static const struct layer_tensor {
 };
 
 /* The tensors outside the layers come first, in this order; the output matrix is last of all. */
-enum {
-    EMBEDDING,
-    FINAL_NORM
-};
+enum { EMBEDDING, FINAL_NORM };
 
 static void add_token(struct tiny_weights *weights, struct span bytes)
 {

@@ -31,9 +31,8 @@ static void list_words(const char *before)
         completion.takes_paths = callbacks->list_words(callbacks->context, before, words);
 }
 
-static char *next_match(const char *prefix, int calls)
+static char *next_match(const char *prefix, int calls UNUSED)
 {
-    (void)calls;
     while (completion.taken < completion.words.size) {
         const char *word = completion.words.data + completion.taken;
         size_t size = strcspn(word, "\n");
@@ -49,9 +48,8 @@ static char *next_match(const char *prefix, int calls)
     return path;
 }
 
-static char **complete(const char *word, int start, int end)
+static char **complete(const char *word, int start, int end UNUSED)
 {
-    (void)end;
     rl_attempted_completion_over = true;
     char *before = rl_line_buffer[0] == '/' ? strndup(rl_line_buffer, (size_t)start) : NULL;
     if (!before)
@@ -66,9 +64,8 @@ static char **complete(const char *word, int start, int end)
 }
 
 /* The first of `matches` is what the `count` others have in common. */
-static void keep(char **matches, int count, int longest)
+static void keep(char **matches, int count, int longest UNUSED)
 {
-    (void)longest;
     const char *slash = rl_filename_completion_desired ? strrchr(matches[0], '/') : NULL;
     size_t folder = slash ? (size_t)(slash + 1 - matches[0]) : 0;
     for (int i = 1; i <= count; i++)

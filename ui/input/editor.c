@@ -71,9 +71,8 @@ static int has_byte(void)
 }
 
 /* A command that reads past its own key is aborted, since nothing here may block. */
-static int next_byte(FILE *stream)
+static int next_byte(FILE *stream UNUSED)
 {
-    (void)stream;
     if (!has_byte())
         return ABORT_CHAR;
     editor.unread.size--;
@@ -326,14 +325,13 @@ const char *editor_hint(void)
 
 void editor_replace(const char *text)
 {
-    struct buffer printable = {0};
+    SCOPED_BUFFER printable = {0};
     text_append_printable(&printable, span_of(text));
     editor_begin();
     end_command();
     rl_delete_text(0, rl_end);
     rl_point = 0;
     insert_paste(buffer_text(&printable));
-    buffer_free(&printable);
 }
 
 void editor_cancel(void)

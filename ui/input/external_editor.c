@@ -43,7 +43,7 @@ static bool run_on(const char *path, struct error *error)
 {
     const char *program = env_get("VISUAL") ? env_get("VISUAL") : env_get("EDITOR");
     program = program ? program : "vi";
-    struct buffer command = {0};
+    SCOPED_BUFFER command = {0};
     buffer_printf(&command, "%s%s", isatty(STDOUT_FILENO) ? "" : "exec >&2; ", program);
     append_shell_word(&command, path);
 
@@ -52,14 +52,13 @@ static bool run_on(const char *path, struct error *error)
     sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
     int status = command.failed ? -1 : system(command.data);
     sigaction(SIGTSTP, &before, NULL);
-    buffer_free(&command);
     return status == 0 ||
            FAIL(error, "%s failed, so the draft is as it was; $VISUAL names the editor", program);
 }
 
 bool external_editor_run(struct error *error)
 {
-    struct buffer path = {0}, text = {0};
+    SCOPED_BUFFER path = {0}, text = {0};
     buffer_printf(&path, "%s/vitro-XXXXXX" SUFFIX, env_get("TMPDIR") ? env_get("TMPDIR") : "/tmp");
     bool written = path.failed ? FAIL_MEMORY(error) : write_input_line(path.data, error);
     bool edited = written && run_on(path.data, error);
@@ -69,7 +68,5 @@ bool external_editor_run(struct error *error)
     /* A file that cannot be read holds the user's work, and the error names it. */
     if (written && read == edited)
         unlink(path.data);
-    buffer_free(&path);
-    buffer_free(&text);
     return read;
 }

@@ -8,9 +8,7 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define QUOTES "\"\"\""
 
-enum {
-    QUOTES_SIZE = sizeof QUOTES - 1
-};
+enum { QUOTES_SIZE = sizeof QUOTES - 1 };
 
 const char *quotes_opening(const char *text)
 {

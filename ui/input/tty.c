@@ -42,7 +42,7 @@ void tty_send(const char *codes)
 
 bool tty_copy(struct span text)
 {
-    struct buffer printable = {0};
+    SCOPED_BUFFER printable = {0};
     text_append_printable(&printable, text);
     unsigned char *base64 = malloc(4 * size_divide_up(printable.size, 3) + 1);
     bool possible = saved.taken && base64 && !printable.failed;
@@ -54,13 +54,11 @@ bool tty_copy(struct span text)
         tty_send("\a");
     }
     free(base64);
-    buffer_free(&printable);
     return possible;
 }
 
-static void restore_and_die(int number, siginfo_t *cause, void *context)
+static void restore_and_die(int number, siginfo_t *cause, void *context UNUSED)
 {
-    (void)context;
     tty_restore();
     sigaction(number, &saved.actions[number], NULL);
     /* A read of a truncated mapping faults again on return, so the earlier handler gets its

@@ -1,9 +1,7 @@
 /* The Advice view: causes of slowness, with their evidence and remedies. */
 #include "ui/monitor/views.h"
 
-enum {
-    INDENT = 2
-};
+enum { INDENT = 2 };
 
 void advice_draw_title(struct pen *pen, const struct readings *readings)
 {

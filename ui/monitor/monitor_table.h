@@ -4,9 +4,7 @@
 
 #include "ui/monitor/page.h"
 
-enum {
-    TABLE_COLUMNS_MAX = 20
-};
+enum { TABLE_COLUMNS_MAX = 20 };
 
 enum monitor_column_kind {
     COLUMN_NUMBER,  /* aligned right */

@@ -81,9 +81,8 @@ static void set_status(struct display *display, const struct display_status *sta
     plain->busy = busy;
 }
 
-static void leave_terminal(struct display *display)
+static void leave_terminal(struct display *display UNUSED)
 {
-    (void)display;
     tty_restore();
 }
 
@@ -130,7 +129,7 @@ static void mark(struct plain *plain, size_t entry, struct entry_marks marks)
 
 static bool print_listing(struct plain *plain, enum action_kind kind, const char *pattern)
 {
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     if (kind == ACTION_HELP)
         listing_of_help(plain->setup->commands, &text);
     else if (kind == ACTION_SEARCH)
@@ -141,7 +140,6 @@ static bool print_listing(struct plain *plain, enum action_kind kind, const char
     bool printed = text.size > 0;
     printer_finish_line(&plain->printer);
     printer_write(&plain->printer, stdout, buffer_text(&text));
-    buffer_free(&text);
     return printed;
 }
 
@@ -321,10 +319,8 @@ static const struct display_methods methods = {
 struct display *plain_open(const struct display_setup *setup, struct error *error)
 {
     struct plain *plain = calloc(1, sizeof *plain);
-    if (!plain) {
-        error_set(error, "out of memory");
-        return NULL;
-    }
+    if (!plain)
+        return FAIL_NULL_MEMORY(error);
     signal(SIGPIPE, SIG_IGN);
     plain->display = (struct display){&methods, isatty(STDIN_FILENO)};
     plain->setup = setup;

@@ -6,9 +6,7 @@
 #include "ui/screen/overlay.h"
 #include "ui/tokens.h"
 
-enum {
-    BAR_WIDTH = 12
-};
+enum { BAR_WIDTH = 12 };
 
 static const double likely = 0.9, unlikely = 0.2;
 
@@ -33,7 +31,7 @@ static enum style style_of(struct display_choice choice)
 /* Newlines get a symbol, so that they have a colour and a place for the cursor. */
 static void add_token(struct rows *tokens, const struct display_token *token)
 {
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     text_append_printable(&text, token->completed);
     for (size_t i = 0; i < text.size; i++) {
         if (text.data[i] == '\n')
@@ -41,7 +39,6 @@ static void add_token(struct rows *tokens, const struct display_token *token)
         styled_append(&tokens->styled, (struct span){text.data + i, 1}, style_of(token->chosen));
     }
     rows_end_row(tokens);
-    buffer_free(&text);
 }
 
 static void fetch_new_tokens(struct inspector *inspector)

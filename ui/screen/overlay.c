@@ -51,9 +51,9 @@ struct help_overlay {
     long top;
 };
 
-static bool help_press(struct overlay *overlay, struct key key, int rows, struct input *input)
+static bool help_press(struct overlay *overlay, struct key key, int rows,
+                       struct input *input UNUSED)
 {
-    (void)input;
     int step = key_arrow(key).down;
     ((struct help_overlay *)overlay)->top += rows + step;
     overlay->passes_last_key = key.kind != PRESS_HELP;
@@ -92,9 +92,7 @@ struct overlay *help_overlay_open(command_lister *commands)
 
 /* The saved chats, searched as the query is typed. */
 
-enum {
-    MAX_CHATS = 200
-};
+enum { MAX_CHATS = 200 };
 
 struct picker {
     struct overlay overlay;
@@ -191,9 +189,9 @@ struct search {
     int steps;
 };
 
-static bool search_press(struct overlay *overlay, struct key key, int rows, struct input *input)
+static bool search_press(struct overlay *overlay, struct key key, int rows,
+                         struct input *input UNUSED)
 {
-    (void)input;
     struct search *search = (struct search *)overlay;
     if (field_press(&search->pattern, key)) {
         search->edited = true;

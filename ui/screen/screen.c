@@ -138,9 +138,8 @@ static void resize(struct display *display)
     screen_request_layout(screen_of(display));
 }
 
-static void leave_terminal(struct display *display)
+static void leave_terminal(struct display *display UNUSED)
 {
-    (void)display;
     terminal_leave();
 }
 
@@ -188,10 +187,8 @@ static const struct display_methods methods = {
 struct display *screen_open(const struct display_setup *setup, struct error *error)
 {
     struct screen *screen = malloc(sizeof *screen);
-    if (!screen) {
-        error_set(error, "out of memory");
-        return NULL;
-    }
+    if (!screen)
+        return FAIL_NULL_MEMORY(error);
     *screen = (struct screen){
         .display = {&methods, true},
         .setup = setup,

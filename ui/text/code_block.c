@@ -9,9 +9,8 @@ struct finder {
     struct buffer *out;
 };
 
-static void take_block(void *context, MD_BLOCKTYPE type, const void *detail, bool entering)
+static void take_block(void *context, MD_BLOCKTYPE type, const void *detail UNUSED, bool entering)
 {
-    (void)detail;
     struct finder *finder = context;
     finder->inside = entering && type == MD_BLOCK_CODE && ++finder->count == finder->wanted;
 }
@@ -26,7 +25,7 @@ static void take_text(void *context, struct span text)
 size_t code_block_find(struct span markdown, size_t number, struct buffer *out)
 {
     struct finder finder = {.wanted = number, .out = out};
-    struct buffer printable = {0};
+    SCOPED_BUFFER printable = {0};
     text_append_printable(&printable, markdown);
     struct markdown_reader reader = {&finder, take_block, NULL, take_text};
     struct markdown_parts parts = {0};
@@ -34,6 +33,5 @@ size_t code_block_find(struct span markdown, size_t number, struct buffer *out)
         out->failed |= !markdown_parse(part, &reader);
     out->failed |= printable.failed ||
                    !markdown_parse(span_of(buffer_text(&printable) + parts.start), &reader);
-    buffer_free(&printable);
     return finder.count;
 }

@@ -88,9 +88,8 @@ static int leave_block(MD_BLOCKTYPE type, void *detail, void *context)
     return 0;
 }
 
-static int enter_span(MD_SPANTYPE type, void *detail, void *context)
+static int enter_span(MD_SPANTYPE type, void *detail UNUSED, void *context)
 {
-    (void)detail;
     struct parse *parse = context;
     parse->last_text = span_of("");
     if (parse->reader->span)
@@ -110,9 +109,8 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *context)
     return 0;
 }
 
-static int take_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE size, void *context)
+static int take_text(MD_TEXTTYPE type UNUSED, const MD_CHAR *text, MD_SIZE size, void *context)
 {
-    (void)type;
     emit_text(context, unmask(context, text, size));
     return 0;
 }

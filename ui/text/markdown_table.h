@@ -5,9 +5,7 @@
 
 #include "ui/text/styled.h"
 
-enum {
-    TABLE_MAX_COLUMNS = 32
-};
+enum { TABLE_MAX_COLUMNS = 32 };
 
 struct markdown_table {
     struct rows cells; /* one "row" a cell, in reading order; the heading's come first */

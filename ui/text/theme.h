@@ -39,9 +39,7 @@ enum {
     EMPHASIS_UNDERLINE = 128,
 };
 
-enum {
-    THEME_STEPS = 8
-};
+enum { THEME_STEPS = 8 };
 
 struct symbols {
     const char *across, *down, *junction;

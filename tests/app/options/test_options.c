@@ -4,9 +4,7 @@
 #include "app/options/option_table.h"
 #include "tests/support/unit.h"
 
-enum {
-    MOST_ARGUMENTS = 80
-};
+enum { MOST_ARGUMENTS = 80 };
 
 static struct options options;
 static struct error error;

@@ -133,9 +133,7 @@ UNIT_TEST(any_damaged_byte_gives_an_error_or_a_sound_file)
 
 UNIT_TEST(releasing_memory_that_is_not_the_files_keeps_it)
 {
-    enum {
-        SIZE = 1 << 18
-    };
+    enum { SIZE = 1 << 18 };
     struct buffer bytes = sample_bytes();
     struct error error;
     struct model_file *file = open_bytes(bytes.data, bytes.size, &error);

@@ -4,9 +4,7 @@
 #include "tests/support/client.h"
 #include "tests/support/unit.h"
 
-enum {
-    CONTEXT = 330
-};
+enum { CONTEXT = 330 };
 
 static const char *random_model, *coarse_model;
 

@@ -142,9 +142,7 @@ UNIT_TEST(a_thought_that_the_template_opens_is_part_of_the_reply)
 
 UNIT_TEST(replies_in_one_batch_are_those_made_alone)
 {
-    enum {
-        COUNT = 7
-    };
+    enum { COUNT = 7 };
     static struct heard alone[COUNT], together[COUNT];
     struct engine_request requests[COUNT];
     for (size_t i = 0; i < COUNT; i++) {

@@ -13,9 +13,7 @@
 
 #define FFFD "\xEF\xBF\xBD"
 
-enum {
-    CONTEXT = 100
-};
+enum { CONTEXT = 100 };
 
 /* In `text`, a bar stands for each token. */
 struct heard {

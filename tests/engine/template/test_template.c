@@ -174,9 +174,7 @@ UNIT_TEST(runaway_templates_are_stopped)
 
 UNIT_TEST(a_long_conversation_may_be_built_up_in_a_variable)
 {
-    enum {
-        COUNT = 20000
-    };
+    enum { COUNT = 20000 };
     json_t *many = json_array();
     for (size_t i = 0; i < COUNT; i++)
         json_array_append_new(many, message("user", "0123456789"));

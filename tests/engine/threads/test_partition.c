@@ -2,9 +2,7 @@
 #include "engine/threads/partition.h"
 #include "tests/support/unit.h"
 
-enum {
-    THREADS_MAX = 192
-};
+enum { THREADS_MAX = 192 };
 
 /* Hands each item to the thread that is free first, and returns when the last one ends. */
 static size_t check_and_schedule(const struct partition *partition)

@@ -8,9 +8,7 @@
 #include "engine/threads/pool.h"
 #include "tests/support/unit.h"
 
-enum {
-    ITEMS_MAX = 70
-};
+enum { ITEMS_MAX = 70 };
 
 static struct pool *open_pool(size_t threads)
 {

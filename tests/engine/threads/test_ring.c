@@ -4,9 +4,7 @@
 #include "engine/threads/ring.h"
 #include "tests/support/unit.h"
 
-enum {
-    ITEMS = 100000
-};
+enum { ITEMS = 100000 };
 
 struct item {
     size_t number, square, complement;

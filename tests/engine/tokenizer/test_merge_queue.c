@@ -2,9 +2,7 @@
 
 #include "engine/tokenizer/merge_queue.h"
 
-enum {
-    COUNT = 3000
-};
+enum { COUNT = 3000 };
 
 UNIT_TEST(every_pop_gives_the_least_entry_that_waits)
 {

@@ -5,9 +5,7 @@
 #include "kernels/quant/quant.h"
 #include "tests/support/unit.h"
 
-enum {
-    COUNT = 4096
-};
+enum { COUNT = 4096 };
 
 static uint8_t next_byte(uint32_t *seed)
 {

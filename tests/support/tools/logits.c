@@ -9,9 +9,7 @@
 #include "engine/model/forward.h"
 #include "engine/model/repack.h"
 
-enum {
-    TOKENS_MAX = 1024
-};
+enum { TOKENS_MAX = 1024 };
 
 static void write_logits(struct forward *forward, struct sequence *sequence, const int32_t *tokens,
                          size_t batch)
