@@ -1,5 +1,4 @@
 /* Parses the arguments, runs one command, and turns its outcome into a line and an exit status. */
-#include <stdio.h>
 #include <unistd.h>
 
 #include "app/base/console.h"

@@ -21,7 +21,6 @@ struct console_bar {
 
 void console_bar_begin(struct console_bar *bar, const char *label);
 
-/* The same for a job that is usually quick: it is shown only on a terminal, once it has run a
- * while. */
+/* The same, shown only on a terminal and only once the job has run for a while. */
 void console_bar_begin_if_slow(struct console_bar *bar, const char *label);
 void console_bar_end(struct console_bar *bar);

@@ -6,7 +6,6 @@
 
 #include "app/base/signals.h"
 #include "engine/base/clock.h"
-#include "engine/base/common.h"
 
 enum {
     EVENTS_PER_ITERATION = 256 /* so that a fast model does not starve the other sources */

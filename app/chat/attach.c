@@ -80,8 +80,7 @@ static bool read_file(struct question *question, const char *path, const char *n
     return !question->text.failed || FAIL_MEMORY(error);
 }
 
-/* A file is labelled with the name that was typed, so that a script's prompt is the same in any
- * folder. */
+/* Labels a file with the name as typed, so that a script's prompt is the same in any folder. */
 static size_t read_matches(struct question *question, const char *folder, const char *name,
                            struct error *error)
 {
@@ -96,8 +95,7 @@ static size_t read_matches(struct question *question, const char *folder, const 
     for (size_t i = 0; read && i < matches.count; i++)
         read = attach_locate(folder, matches.names[i], &path, error) &&
                read_file(question, path.text, matches.names[i], error);
-    size_t count = read ? matches.count : 0;
-    return count;
+    return read ? matches.count : 0;
 }
 
 /* Returns what follows the word. */

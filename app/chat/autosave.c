@@ -15,8 +15,7 @@
 static const double SECONDS_BETWEEN_APPENDS = 0.25;
 static const double SECONDS_BETWEEN_RETRIES = 2;
 
-/* A store that has failed more than once is reported as working only after this many saves in a
- * row. */
+/* After repeated failures, this many saves in a row must succeed before recovery is reported. */
 enum { SAVES_TO_RECOVER = 20 };
 
 bool autosave_is_on(const struct chat *chat)
@@ -31,11 +30,11 @@ static void add_to_display_history(void *display, const char *text, bool literal
 
 void autosave_start(struct chat *chat)
 {
-    struct error ignored; /* the first save reports a store that fails */
     struct path rescued;
     if (!chat->setup.store || !chat->display->interactive)
         return;
-    store_read_history(chat->setup.store, add_to_display_history, chat->display, &ignored);
+    /* The first save reports a store that fails. */
+    store_read_history(chat->setup.store, add_to_display_history, chat->display, IGNORED_ERROR);
     if (rescue_find(&rescued))
         chat_say(chat, ENTRY_WARNING,
                  "An earlier chat could not be saved. Run vitro chats import %s, then delete that "
@@ -182,9 +181,9 @@ void autosave_streamed_text(struct chat *chat)
 
 void autosave_remove_turn(struct chat *chat, const struct turn *turn)
 {
-    struct error ignored; /* the question then stays, as after a crash */
+    /* If this fails the question stays, as after a crash. */
     if (turn->stored.id != 0 && autosave_is_on(chat))
-        store_remove_turn(chat->setup.store, turn, &ignored);
+        store_remove_turn(chat->setup.store, turn, IGNORED_ERROR);
 }
 
 void autosave_flush(struct chat *chat, bool wait_for_lock)
@@ -236,9 +235,9 @@ bool autosave_rescue(struct chat *chat, struct path *path, struct error *error)
     if (!unsaved)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
-        struct error ignored; /* the text is in memory, and is worth keeping without its tokens */
         unsaved[i] = i < autosave->waiting_count ? &autosave->waiting[i] : &chat->conversation;
-        export_read_tokens(chat->setup.store, unsaved[i], &ignored);
+        /* The text is in memory, and is worth keeping without its tokens. */
+        export_read_tokens(chat->setup.store, unsaved[i], IGNORED_ERROR);
     }
     bool written = rescue_write(unsaved, count, path, error);
     free(unsaved);
@@ -258,17 +257,15 @@ void autosave_free(struct chat *chat)
 
 void autosave_add_history(struct chat *chat, struct input line)
 {
-    struct error ignored; /* the conversation's own failure is reported */
     if (autosave_is_on(chat) && chat->display->interactive)
         store_add_history(chat->setup.store, &chat->conversation, line.text,
-                          line.kind == INPUT_MESSAGE, &ignored);
+                          line.kind == INPUT_MESSAGE, IGNORED_ERROR);
 }
 
 void autosave_move_history(struct chat *chat, const char *text)
 {
-    struct error ignored; /* the conversation's own failure is reported */
     if (autosave_is_on(chat) && chat->display->interactive)
-        store_move_history(chat->setup.store, &chat->conversation, text, &ignored);
+        store_move_history(chat->setup.store, &chat->conversation, text, IGNORED_ERROR);
 }
 
 uint64_t autosave_cache_limit(const struct chat *chat)

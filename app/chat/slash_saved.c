@@ -103,14 +103,13 @@ static bool run_export(struct chat *chat, const char *argument, struct error *er
     if ((json || script) && !export_read_tokens(chat->setup.store, conversation, error))
         return false;
 
-    struct buffer text = {0};
+    SCOPED_BUFFER text = {0};
     if (json)
         write_json(&text, chat_json_file(json_pack("[o]", chat_json_conversation(conversation))),
                    LAYOUT_ONE_LINE);
     else
         (script ? export_script : export_markdown)(conversation, &text);
     bool written = output_write(path.text, OUTPUT_EXPORT, &text, error);
-    buffer_free(&text);
     if (written)
         chat_say(chat, ENTRY_NOTE, "Wrote %s.", path.text);
     return written;

@@ -141,11 +141,10 @@ static void append_model(const struct chat *chat, struct buffer *out)
 
 static void list_models(struct buffer *names)
 {
-    struct catalog catalog = {0};
+    SCOPED(catalog_free) struct catalog catalog = {0};
     catalog_list(&catalog, IGNORED_ERROR);
     for (size_t i = 0; i < catalog.count; i++)
         buffer_printf(names, "%s\n", catalog.entries[i].name);
-    catalog_free(&catalog);
 }
 
 static void complete_model(struct span before, struct buffer *words)

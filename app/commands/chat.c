@@ -81,13 +81,11 @@ static enum status run(const struct options *given, struct store *store, struct 
 
 enum status command_chat(const struct options *options, struct error *error)
 {
-    struct store store = {.read_only = options->session.no_save};
+    SCOPED(database_close) struct store store = {.read_only = options->session.no_save};
     SCOPED(conversation_free) struct conversation saved = {0};
     /* The picker opens on the latest chat's model, the most likely one. */
     const char *name = wants_picker(options) ? NULL : options->chat.resume;
     bool ready = !(options->chat.resume || options->chat.resume_latest) ||
                  store_load(&store, name, &saved, error);
-    enum status status = ready ? run(options, &store, &saved, error) : STATUS_FAILED;
-    database_close(&store);
-    return status;
+    return ready ? run(options, &store, &saved, error) : STATUS_FAILED;
 }

@@ -1,5 +1,4 @@
-/* vitro completion SHELL: a script that completes vitro's commands and flags, made from their
- * tables. */
+/* vitro completion SHELL: a completion script, generated from the command and flag tables. */
 #include <ctype.h>
 #include <stdio.h>
 

@@ -1,5 +1,4 @@
-/* vitro inspect: what a model file holds and what running it takes, then its keys, its tensors and
- * its chat template. */
+/* vitro inspect: a model file's summary, memory needs, keys, tensors and chat template. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -142,9 +141,8 @@ static void append_ceiling(struct buffer *out, uint64_t token_bytes)
 static void append_requirements(struct buffer *out, const struct runner *runner,
                                 const struct engine_config *config)
 {
-    struct error ignored; /* the "runs" line reports it */
-    /* A chat holds a tokenizer while it plans its memory. */
-    struct tokenizer *tokenizer = runner_create_tokenizer(runner, &ignored);
+    /* A chat holds a tokenizer while it plans its memory. The "runs" line reports errors. */
+    struct tokenizer *tokenizer = runner_create_tokenizer(runner, IGNORED_ERROR);
     append_shape(out, &runner->model->shape);
     append_plan(out, runner, config);
     append_ceiling(out, runner->model->token_bytes);
@@ -154,8 +152,7 @@ static void append_requirements(struct buffer *out, const struct runner *runner,
 static void append_template(struct buffer *out, const struct metadata *metadata)
 {
     struct span source = {0};
-    struct error ignored; /* the "runs" line reports it */
-    if (!metadata_get_text(metadata, "tokenizer.chat_template", &source, &ignored) ||
+    if (!metadata_get_text(metadata, "tokenizer.chat_template", &source, IGNORED_ERROR) ||
         source.size == 0)
         return;
     buffer_append_text(out, "\nchat template\n");
@@ -218,8 +215,8 @@ enum status command_inspect(const struct options *options, struct error *error)
     char *path = locate_source(options->model.name, error);
     struct engine_config config = model_choice_config(&options->model);
     config.model_path = path;
-    struct error ignored; /* opening the file reports it, or else the "runs" line does */
-    struct runner *runner = path ? runner_load(&config, NULL, &ignored) : NULL;
+    /* Opening the file reports a failure, or else the "runs" line does. */
+    struct runner *runner = path ? runner_load(&config, NULL, IGNORED_ERROR) : NULL;
     struct model_file *file = path && !runner ? model_file_open(path, error) : NULL;
     bool ok = (runner || file) && print_model(runner ? runner->file : file, runner, &config, error);
     model_file_close(file);

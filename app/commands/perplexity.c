@@ -37,12 +37,11 @@ static bool score_text(const struct options *options, struct runner *runner, str
     struct tokenizer *tokenizer = runner_create_tokenizer(runner, error);
     if (!tokenizer)
         return false;
-    struct tokens tokens = {0};
+    SCOPED(tokens_free) struct tokens tokens = {0};
     int32_t bos = tokenizer_added_bos(tokenizer);
     bool scored = (bos == TOKEN_NONE || tokens_append(&tokens, bos, error)) &&
                   tokenizer_encode(tokenizer, text, false, &tokens, error) &&
                   score_chunks(options, runner, &tokens, bos, error);
-    tokens_free(&tokens);
     tokenizer_destroy(tokenizer);
     return scored;
 }

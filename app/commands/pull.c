@@ -1,5 +1,4 @@
 /* vitro pull: downloads a model's newest revision, and prints where it is. */
-#include <stdio.h>
 
 #include "app/commands/commands.h"
 #include "app/hub/hub.h"

@@ -1,5 +1,4 @@
 /* vitro replay: scripts, on one model after another. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "app/base/console.h"

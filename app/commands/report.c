@@ -8,11 +8,9 @@
 
 static bool write_page(const struct comparison *comparison, const char *path, struct error *error)
 {
-    struct document document = {.html = true};
+    SCOPED(document_free) struct document document = {.html = true};
     layout_report(&document, comparison);
-    bool written = output_write(path, OUTPUT_PAGE, &document.out, error);
-    document_free(&document);
-    return written;
+    return output_write(path, OUTPUT_PAGE, &document.out, error);
 }
 
 static bool print_report(const struct comparison *comparison, const char *form, struct error *error)

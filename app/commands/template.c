@@ -62,12 +62,11 @@ static bool render(const struct metadata *metadata, const struct vocabulary *voc
         .bos = bos ? span_of(bos) : vocabulary_spelling(vocabulary, vocabulary->bos),
         .eos = eos ? span_of(eos) : vocabulary_spelling(vocabulary, vocabulary->eos),
     };
-    struct rendering rendering = {0};
+    SCOPED(rendering_free) struct rendering rendering = {0};
     bool ok = parsed && template_adapter_probe(&adapter, error) &&
               template_adapter_render(&adapter, request, &rendering, error);
     /* A prompt that lacks a message is printed with its error, to help whoever repairs it. */
     ok = print_prompt(buffer_span(&rendering.text), error) && ok;
-    rendering_free(&rendering);
     chat_template_destroy(parsed);
     return ok;
 }

@@ -66,7 +66,7 @@ static bool tokenize(const struct model_file *file, const struct options *option
     if (!tokenizer)
         return FAIL_IN(error, "%s", file->path);
     SCOPED_BUFFER text = {0};
-    struct tokens tokens = {0};
+    SCOPED(tokens_free) struct tokens tokens = {0};
     int32_t bos = options->tokenize.no_bos ? TOKEN_NONE : tokenizer_added_bos(tokenizer);
     bool ok = read_input(options, &text, error) &&
               (bos == TOKEN_NONE || tokens_append(&tokens, bos, error)) &&
@@ -75,7 +75,6 @@ static bool tokenize(const struct model_file *file, const struct options *option
         print_ids(&tokens);
     else if (ok)
         print_table(tokenizer, &tokens);
-    tokens_free(&tokens);
     tokenizer_destroy(tokenizer);
     return ok;
 }

@@ -136,12 +136,12 @@ struct span quant_in_name(const char *path)
 
 uint64_t choose_size(struct hub_listing *listing, const char *inside)
 {
-    struct error ignored; /* a missing part counts as zero bytes */
     const struct hub_file *weights = *inside ? NULL : find_weights(listing);
+    /* A missing part counts as zero bytes. */
     if (weights)
-        select_checkpoint(listing, weights->path, &ignored);
+        select_checkpoint(listing, weights->path, IGNORED_ERROR);
     if (weights || *inside)
-        select_parts(listing, weights ? weights->path : inside, &ignored);
+        select_parts(listing, weights ? weights->path : inside, IGNORED_ERROR);
     uint64_t size = 0;
     for (size_t i = 0; i < listing->count; i++) {
         size += listing->files[i].selected ? listing->files[i].size : 0;

@@ -23,8 +23,7 @@ enum compatibility compatibility_judge(const struct model_file *file, struct err
 
 void compatibility_warn_of_size(const char *name, const char *path)
 {
-    struct error ignored; /* loading the model will report it */
-    struct model_file *file = model_file_open(path, &ignored);
+    struct model_file *file = model_file_open(path, IGNORED_ERROR);
     uint64_t size = file ? memory_plan_weight_bytes(file) : 0, memory = quota_headroom().resident;
     model_file_close(file);
     if (size > memory)
@@ -43,10 +42,9 @@ const char *compatibility_cache_remedy(const struct shape *shape,
 
 void compatibility_warn_of_context(const struct engine_config *config)
 {
-    struct error ignored; /* loading the model will report it */
     struct model_file *file =
-        config->context ? model_file_open(config->model_path, &ignored) : NULL;
-    struct model *model = file ? model_load(file, &kernels_portable, &ignored) : NULL;
+        config->context ? model_file_open(config->model_path, IGNORED_ERROR) : NULL;
+    struct model *model = file ? model_load(file, &kernels_portable, IGNORED_ERROR) : NULL;
     if (model) {
         uint64_t weights = memory_plan_weight_bytes(file), memory = quota_headroom().resident;
         uint64_t cache = size_max(config->sequences, 1) *

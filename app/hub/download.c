@@ -47,8 +47,7 @@ static bool check_metadata(const struct metadata *metadata, struct error *error)
 
 static bool check_head(struct header_check *check, struct span head, struct error *error)
 {
-    /* A file without the GGUF magic may have been damaged in transit; the hash check will show
-     * that. */
+    /* A missing GGUF magic may be damage in transit, which the hash check will show. */
     if (memcmp(head.data, GGUF_MAGIC, size_min(head.size, strlen(GGUF_MAGIC))) != 0) {
         check->passed = true;
         return true;
@@ -146,8 +145,7 @@ static bool receive(void *context, long status, struct span piece, struct error 
            FAIL(error, "interrupted");
 }
 
-/* Retries for as long as the attempts make progress, since a long download outlives its
- * connections. */
+/* Retries while the attempts make progress, since a long download outlives its connections. */
 static bool receive_all(struct http *http, const char *url, struct download *download,
                         struct error *error)
 {

@@ -287,8 +287,7 @@ static enum http_outcome perform_authorized(struct http *http, const struct http
     return outcome;
 }
 
-/* A Hub that has not been reached at all is not tried again, so that an offline machine fails at
- * once. */
+/* A Hub that was never reached is not retried, so that an offline machine fails at once. */
 static bool is_transient(const struct http *http)
 {
     return http->has_answered || http->code == CURLE_GOT_NOTHING ||

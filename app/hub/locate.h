@@ -20,6 +20,5 @@ char *locate_runnable(const char *name, const char *quant, struct error *error);
  * the strings "role" and "content". */
 bool locate_defaults(const char *name, json_t **defaults, struct error *error);
 
-/* Adds the conversion of this name, or all those of the checkpoint of this name. Fails if there is
- * none. */
+/* Adds the named conversion, or all those of the named checkpoint. Fails if there is none. */
 bool locate_conversions(const char *name, struct catalog *found, struct error *error);

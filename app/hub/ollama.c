@@ -140,7 +140,7 @@ bool ollama_read_defaults(const struct path *manifest, json_t **defaults, struct
         const char *kind;
         bool (*add)(json_t *defaults, struct span text, struct error *error);
     } readers[] = {{"params", add_params}, {"system", add_system}, {"messages", add_messages}};
-    struct json_file file = {0};
+    SCOPED(json_file_close) struct json_file file = {0};
     json_auto_t *found = json_object();
     bool ok = found ? json_file_open_path(&file, manifest->text, error) : FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < COUNT_OF(readers); i++) {
@@ -153,7 +153,6 @@ bool ollama_read_defaults(const struct path *manifest, json_t **defaults, struct
             path_advise(error, "pull or create the model again with ollama");
         }
     }
-    json_file_close(&file);
     *defaults = ok ? json_incref(found) : NULL;
     return ok;
 }

@@ -37,8 +37,7 @@ bool is_hex_digits(const char *text, size_t digits)
     return strlen(text) == digits && strspn(text, "0123456789abcdef") == digits;
 }
 
-/* No part may be empty or hidden, which rules out "/etc" and "..", and none may hold a control
- * character. */
+/* Rejects control characters, and empty or hidden parts, which rules out "/etc" and "..". */
 static bool is_safe(const char *path)
 {
     for (const char *byte = path; *byte; byte++) {

@@ -128,8 +128,7 @@ static bool names_local_model(const struct model_choice *choice)
     return !is_configured(choice, "--model") || path_is_present(choice->name);
 }
 
-/* A local model never goes to the file's server, and the file's model goes only where the file
- * sends it. */
+/* A local model never uses the config's server, and the config's model uses no other server. */
 static void resolve_server(struct model_choice *choice, const struct model_choice *file)
 {
     bool is_local = names_local_model(choice);

@@ -41,14 +41,13 @@ enum cached_ceilings ceilings_load(const struct profile_setup *setup,
 {
     struct path path;
     struct stat status;
-    struct json_file file = {0};
+    SCOPED(json_file_close) struct json_file file = {0};
     struct profile_ceilings read = {0};
     bool complete = cache_path(setup, &path, IGNORED_ERROR) && stat(path.text, &status) == 0 &&
                     json_file_open_path(&file, path.text, IGNORED_ERROR) &&
                     fields_read(file.root, ceilings_fields, &read, IGNORED_ERROR) &&
                     read.memory_bytes && read.cache_bytes && read.integer_operations &&
                     read.float_operations;
-    json_file_close(&file);
     *ceilings = complete ? read : (struct profile_ceilings){0};
     if (!complete)
         return CACHED_NONE;

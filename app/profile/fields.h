@@ -1,5 +1,4 @@
-/* The members of the profile's structs as JSON fields. One table for each struct serves both to
- * write and to read it. */
+/* The profile's structs as JSON fields: one table for each, used to write it and to read it. */
 #pragma once
 
 #include <jansson.h>

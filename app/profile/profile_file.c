@@ -127,12 +127,10 @@ bool profile_file_write(const struct profile_file *record, const char *path, str
         object_of(system_fields, &view->system), "advice", advice_json(view));
     char *json = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12) | JSON_ENSURE_ASCII);
     json_decref(root);
-    struct buffer text = {.failed = !json};
+    SCOPED_BUFFER text = {.failed = !json};
     buffer_printf(&text, "%s\n", json ? json : "");
     free(json);
-    bool written = output_write(path, OUTPUT_PROFILE, &text, error);
-    buffer_free(&text);
-    return written;
+    return output_write(path, OUTPUT_PROFILE, &text, error);
 }
 
 enum { PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000 };

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "app/base/write.h"
 #include "engine/base/json_file.h"
 
 #define FORMAT "vitro-recording"

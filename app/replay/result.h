@@ -21,8 +21,7 @@ struct failure {
     struct buffer details; /* whole lines */
 };
 
-/* A pattern fails once at most. The comparison with the recording fails once for each turn that
- * differs. */
+/* A pattern fails at most once; the recording's comparison, once for each turn that differs. */
 struct check {
     const struct step *step; /* null for the comparison with the recording */
     size_t line;

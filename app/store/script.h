@@ -28,8 +28,7 @@ struct script {
     size_t count, capacity;
 };
 
-/* `text` is as file_read_text gives it. An error begins with "NAME:LINE: ". Free the script even
- * then. */
+/* Parses file_read_text's output. An error begins "NAME:LINE: ". Free the script even then. */
 bool script_parse(struct script *script, const char *name, struct span text, struct error *error);
 void script_free(struct script *script);
 

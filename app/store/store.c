@@ -94,7 +94,7 @@ static int64_t save_chat(struct store *store, const struct conversation *convers
         write_json(&settings, json_incref(conversation->settings), LAYOUT_ONE_LINE);
     database_require_memory(store, !title.failed && !settings.failed);
     /* Of the chats that changed within one second, the last must still sort last. */
-    int64_t id = database_run(
+    return database_run(
         store,
         "INSERT INTO chats VALUES((SELECT id FROM chats WHERE id = ?1), ?2, ?3, (SELECT"
         "  coalesce(max(updated_ms) + 1, ?4) FROM chats WHERE updated_ms BETWEEN ?4 AND ?4 + 998),"
@@ -104,7 +104,6 @@ static int64_t save_chat(struct store *store, const struct conversation *convers
         "itiitii", conversation->id, buffer_text(&title), (int64_t)conversation->date,
         (int64_t)conversation->updated * 1000, settings.data, (int64_t)conversation->title_changed,
         (int64_t)(turns_changed || conversation->settings_changed));
-    return id;
 }
 
 /* A failure leaves the turns' stored ids wrong. */

@@ -41,8 +41,7 @@ static inline struct span json_span(const json_t *string)
     return (struct span){json_string_value(string), json_string_length(string)};
 }
 
-/* A string from any bytes; NULs and those that are not UTF-8 become U+FFFD. Null when memory runs
- * out. */
+/* A string from any bytes; NULs and invalid UTF-8 become U+FFFD. Null when memory runs out. */
 json_t *json_of_span(struct span text);
 
 static inline json_t *json_of_text(const char *text)

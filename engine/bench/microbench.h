@@ -1,5 +1,4 @@
-/* Times kernels alone, on every thread of a pool at once, with made-up weights that do not fit in
- * any cache. */
+/* Times kernels alone, on all of a pool's threads, with synthetic weights larger than any cache. */
 #pragma once
 
 #include "engine/threads/pool.h"

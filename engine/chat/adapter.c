@@ -141,14 +141,12 @@ static struct probe_result try_roles(const struct template_adapter *adapter,
                                      const struct chat_request *request, bool fold)
 {
     bool *awaited = calloc(request->message_count + 1, sizeof *awaited);
-    struct rendering rendering = {0};
+    SCOPED(rendering_free) struct rendering rendering = {0};
     struct probe_result result = {.outcome = PROBE_NO_MEMORY};
-    struct error ignored; /* the real conversation gives the user's error */
-    if (awaited && render(adapter, request, fold, awaited, &rendering, &ignored))
+    if (awaited && render(adapter, request, fold, awaited, &rendering, IGNORED_ERROR))
         result = find_tags(&rendering.text, awaited, request->message_count);
     else if (awaited && !rendering.text.failed)
         result.outcome = PROBE_REFUSED;
-    rendering_free(&rendering);
     free(awaited);
     return result;
 }
@@ -179,11 +177,11 @@ static bool probe_thinking_variable(struct template_adapter *adapter, enum think
     const struct chat_request request = {probes[0].messages, probes[0].count, .thinking = thinking};
     struct template_adapter variant = *adapter;
     SCOPED(rendering_free) struct rendering without = {0}, with = {0};
-    struct error ignored; /* a failure leaves the rendering empty */
     variant.reads_thinking = false;
-    render(&variant, &request, false, NULL, &without, &ignored);
+    /* A failure leaves the rendering empty. */
+    render(&variant, &request, false, NULL, &without, IGNORED_ERROR);
     variant.reads_thinking = true;
-    if (render(&variant, &request, false, NULL, &with, &ignored))
+    if (render(&variant, &request, false, NULL, &with, IGNORED_ERROR))
         adapter->reads_thinking |= strcmp(buffer_text(&without.text), buffer_text(&with.text)) != 0;
     return !without.text.failed && !with.text.failed;
 }

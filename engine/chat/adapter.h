@@ -23,8 +23,8 @@ struct template_adapter {
     bool lacks_system;    /* it skips or refuses that role */
 };
 
-/* Renders a few small conversations to learn what the template wants. It fails only for lack of
- * memory. */
+/* Learns what the template accepts from a few small conversations. Fails only if memory runs out.
+ */
 bool template_adapter_probe(struct template_adapter *adapter, struct error *error);
 
 /* Like chat_template_render, with three differences. A system message that would be skipped or

@@ -169,9 +169,9 @@ static bool add_call(json_t *message, const struct message_part *part, enum mess
 {
     if (!json_object_get(message, "tool_calls"))
         json_object_set_new(message, "tool_calls", json_array());
-    struct error ignored; /* the text is valid, so only memory can be lacking */
-    json_t *arguments = form == MESSAGES_FOR_API ? json_of_text(part->text)
-                                                 : json_parse(span_of(part->text), 0, &ignored);
+    json_t *arguments = form == MESSAGES_FOR_API
+                            ? json_of_text(part->text)
+                            : json_parse(span_of(part->text), 0, IGNORED_ERROR);
     json_t *call = json_pack("{ss* ss s{ss so}}", "id", part->call_id, "type", "function",
                              "function", "name", part->tool_name, "arguments", arguments);
     return json_array_append_new(json_object_get(message, "tool_calls"), call) == 0;

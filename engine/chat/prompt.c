@@ -92,16 +92,14 @@ void prompt_bound_add(struct prompt_bound *bound, struct span text)
 {
     size_t at = size_min(text.size, BOUND_SKIPPED_SIZE - bound->skipped);
     bound->skipped += at;
-    struct tokens tokens = {0};
-    struct error ignored; /* the exact count will report it */
+    SCOPED(tokens_free) struct tokens tokens = {0};
     for (; at < text.size && bound->tokens <= bound->limit; at += BOUND_PIECE_SIZE) {
         struct span piece = {text.data + at, size_min(text.size - at, BOUND_PIECE_SIZE)};
         tokens.count = 0;
         /* A cut changes only the tokens near it, so half is a safe share. */
-        if (tokenizer_encode_continuation(bound->tokenizer, piece, &tokens, &ignored))
+        if (tokenizer_encode_continuation(bound->tokenizer, piece, &tokens, IGNORED_ERROR))
             bound->tokens += tokens.count / 2;
     }
-    tokens_free(&tokens);
 }
 
 /* A template may leave out reasoning, and rewrite a tool call. */

@@ -24,8 +24,8 @@ bool side_file_refuse(const struct metadata *metadata, struct error *error)
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct span value = span_of("");
-        struct error ignored; /* a value that is not text matches nothing */
-        metadata_get_text(metadata, kinds[i].key, &value, &ignored);
+        /* A value that is not text matches nothing. */
+        metadata_get_text(metadata, kinds[i].key, &value, IGNORED_ERROR);
         if (span_equals(value, kinds[i].value))
             return FAIL(error, "this is %s", kinds[i].description);
     }

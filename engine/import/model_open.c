@@ -95,8 +95,8 @@ const char *model_file_format_name(const struct model_file *file)
     if (file->tensor_count == 0)
         return "no weights";
     uint32_t file_type = UINT32_MAX;
-    struct error ignored; /* the key is only a label */
-    metadata_get_u32(file->metadata, "general.file_type", &file_type, &ignored);
+    /* The key is only a label. */
+    metadata_get_u32(file->metadata, "general.file_type", &file_type, IGNORED_ERROR);
     const char *name = recipe_name_of(file_type);
     return name ? name : quant_type_name(commonest);
 }

@@ -89,13 +89,12 @@ static size_t stable_length(const struct reply *reply, size_t count)
     struct chat_request chat = chat_of(request);
     chat.messages = messages;
     chat.message_count = count + added;
-    struct tokens tokens = {0};
+    SCOPED(tokens_free) struct tokens tokens = {0};
     if (try_prompt(reply->model, chat, &tokens)) {
         while (same < size_min(tokens.count, prompt->count) &&
                tokens.ids[same] == prompt->ids[same])
             same++;
     }
-    tokens_free(&tokens);
     free(messages);
     /* The last token may merge with the text that follows it. */
     return same - (same > 0);

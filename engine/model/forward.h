@@ -1,5 +1,4 @@
-/* The forward pass: a batch of tokens goes through a model, on a pool. Running one allocates
- * nothing. */
+/* The forward pass: runs a batch of tokens through a model on a pool, without allocating. */
 #pragma once
 
 #include "engine/base/progress.h"

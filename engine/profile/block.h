@@ -85,8 +85,8 @@ struct profile_block {
     counter tokens[PROFILE_TOKEN_RING]; /* depth << 32 | latency in microseconds */
 };
 
-/* A block's dimensions. Indexing uses this private copy, since another process can write the
- * mapping. */
+/* A private copy of a block's dimensions for indexing, since another process can write the block.
+ */
 struct block_shape {
     size_t threads;
     size_t layers; /* the model's, and one more for the work outside them */

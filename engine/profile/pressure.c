@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "engine/base/common.h"
 #include "engine/base/quota.h"
 #include "engine/base/system_file.h"
 

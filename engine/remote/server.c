@@ -98,8 +98,7 @@ static bool make_headers(struct server *server, struct error *error)
     const struct buffer *key = &server->secrets[SECRET_KEY];
     SCOPED_BUFFER bearer = {0};
     buffer_printf(&bearer, "Authorization: Bearer %s", buffer_text(key));
-    /* An empty Expect keeps libcurl from waiting for 100 Continue before it sends a long
-     * conversation. */
+    /* An empty Expect keeps libcurl from waiting for 100 Continue before a long request. */
     bool made = add_header(server, "Content-Type: application/json") &&
                 add_header(server, "Expect:") && !bearer.failed &&
                 (key->size == 0 || add_header(server, bearer.data));

@@ -24,8 +24,7 @@ struct server {
     double timeout; /* in seconds, as the user set it; or 0 */
 };
 
-/* Fills a zeroed server, which must be closed even if this fails. It sends nothing. `key` may be
- * null. */
+/* Fills a zeroed server and sends nothing. Close it even if this fails. `key` may be null. */
 bool server_open(struct server *server, const char *url, const char *key, struct error *error);
 void server_close(struct server *server);
 

@@ -68,8 +68,7 @@ static void bind_shortcuts(void)
 
 void bindings_install(const struct editor_commands *commands, bool full_screen)
 {
-    /* Readline skips terminfo when it has a custom redisplay function, which leaves the usual keys
-     * unbound. */
+    /* With a custom redisplay function, readline skips terminfo and leaves these keys unbound. */
     const struct {
         const char *keys;
         rl_command_func_t *command;

@@ -1,5 +1,4 @@
-/* The input line: GNU readline, fed whole keys. Readline's state is global, so there is one
- * editor. */
+/* The input line: GNU readline, fed whole keys. Its state is global, so there is one editor. */
 #pragma once
 
 #include <stdio.h>

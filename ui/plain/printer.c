@@ -8,7 +8,7 @@
 
 void printer_write(struct plain_printer *printer, FILE *stream, const char *text)
 {
-    struct buffer printable = {0};
+    SCOPED_BUFFER printable = {0};
     text_append_printable(&printable, span_of(text));
     bool written = fputs(buffer_text(&printable), stream) >= 0 && fflush(stream) == 0;
     if (printable.failed)
@@ -19,7 +19,6 @@ void printer_write(struct plain_printer *printer, FILE *stream, const char *text
         error_set(&printer->failure, "cannot write the output: %s", strerror(errno));
     else if (printable.size > 0 && stream == stdout)
         printer->mid_line = printable.data[printable.size - 1] != '\n';
-    buffer_free(&printable);
 }
 
 void printer_finish_line(struct plain_printer *printer)

@@ -42,7 +42,7 @@ static void draw_text(struct pen *pen, const struct transcript *transcript, size
                       const struct transcript_highlights *highlights)
 {
     struct transcript_row row = transcript_row_at(transcript, index);
-    struct styled line = {0};
+    SCOPED(styled_free) struct styled line = {0};
     styled_copy(&line, &row.rows->styled, rows_start(row.rows, row.index),
                 row.rows->ends[row.index]);
     if (is_truncated(transcript, row.entry, highlights))
@@ -51,7 +51,6 @@ static void draw_text(struct pen *pen, const struct transcript *transcript, size
         paint_matches(&line, row, highlights->pattern,
                       index == highlights->found_row ? STYLE_MATCH : STYLE_SELECTED);
     pen_styled(pen, &line, 0, line.text.size);
-    styled_free(&line);
 }
 
 void transcript_pane_draw(const struct transcript *transcript, struct area area,
