@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
-#include "app/base/interrupt.h"
+#include "app/base/signals.h"
 #include "app/hub/environment.h"
 #include "app/hub/repository.h"
 #include "engine/base/text.h"

@@ -7,7 +7,7 @@
 #include <strings.h>
 
 #include "app/base/console.h"
-#include "app/base/interrupt.h"
+#include "app/base/signals.h"
 #include "app/base/version.h"
 #include "app/hub/environment.h"
 #include "engine/remote/transfer.h"
@@ -299,7 +299,7 @@ static bool is_transient(const struct http *http)
 /* False if Ctrl-C ended the wait. */
 static bool wait_for(long milliseconds)
 {
-    poll(&(struct pollfd){.fd = interrupt_descriptor(), .events = POLLIN}, 1, (int)milliseconds);
+    poll(&(struct pollfd){.fd = signals_descriptor(), .events = POLLIN}, 1, (int)milliseconds);
     return !interrupt_pending();
 }
 

@@ -143,9 +143,9 @@ const struct option option_table[] = {
      SESSION | TEMPLATE, GENERATION(CHOICE, reasoning)},
     {"--reasoning-budget", "N", "the most tokens of thinking (-1: no limit)",
      SESSION, GENERATION(INT64, reasoning_budget), RANGE(-1, MAX_TOKENS)},
-    {"--draft", "auto|off", "check guessed tokens in batches: same text (auto)",
+    {"--draft", "auto|off", "check drafted tokens in batches: same text (auto)",
      SESSION, MODEL(CHOICE, engine.drafting)},
-    {"-md, --model-draft", "MODEL", "a small model of the same vocabulary, to guess with",
+    {"-md, --model-draft", "MODEL", "a small model of the same vocabulary, to draft with",
      SESSION, MODEL(STRING, draft)},
 
     {"-p, --n-prompt", "N,...", "tokens to prefill; 0 skips the test (512)",

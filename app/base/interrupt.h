@@ -1,5 +1,0 @@
-#pragma once
-
-#include "app/base/signals.h"
-
-#define interrupt_descriptor signals_descriptor
