@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/base/buffer.h"
-#include "engine/chat/reply_layout.h"
+#include "engine/base/reply_layout.h"
 #include "ui/help.h"
 
 struct profile;

@@ -8,7 +8,7 @@
 #include "app/base/paths.h"
 #include "engine/base/buffer.h"
 #include "engine/import/model_open.h"
-#include "engine/model/model.h"
+#include "engine/model/model_load.h"
 
 static const char first_part[] = "-00001-of-";
 

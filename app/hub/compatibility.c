@@ -5,6 +5,7 @@
 #include "engine/chat/prompt.h"
 #include "engine/import/model_open.h"
 #include "engine/local/memory_plan.h"
+#include "engine/model/model_load.h"
 
 enum compatibility compatibility_judge(const struct model_file *file, struct error *reason)
 {

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "engine/base/buffer.h"
-#include "engine/chat/reply_layout.h"
+#include "engine/base/reply_layout.h"
 #include "engine/engine.h"
 
 struct question {

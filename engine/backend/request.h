@@ -6,8 +6,8 @@
 
 #include "engine/backend/config.h"
 #include "engine/base/error.h"
+#include "engine/base/reply_layout.h"
 #include "engine/chat/message.h"
-#include "engine/chat/reply_layout.h"
 #include "engine/sample/sampling.h"
 
 struct engine_info {

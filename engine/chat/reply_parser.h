@@ -3,7 +3,7 @@
  * text was split into pieces. */
 #pragma once
 
-#include "engine/chat/reply_layout.h"
+#include "engine/base/reply_layout.h"
 #include "engine/tokenizer/tokenizer.h"
 
 enum {

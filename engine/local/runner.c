@@ -5,6 +5,7 @@
 #include "engine/base/buffer.h"
 #include "engine/import/model_open.h"
 #include "engine/local/memory_plan.h"
+#include "engine/model/model_load.h"
 #include "kernels/blas.h"
 
 const struct instruction_set *runner_find_isa(const char *name, struct error *error)

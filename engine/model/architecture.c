@@ -40,9 +40,9 @@ const struct architecture *architecture_of(const struct metadata *metadata, stru
     return FAIL_NULL(error, "not a language model: it names no architecture");
 }
 
-struct key architecture_key(const struct architecture *architecture, const char *name)
+struct metadata_key architecture_key(const struct architecture *architecture, const char *name)
 {
-    struct key key;
+    struct metadata_key key;
     snprintf(key.text, sizeof key.text, "%s.%s", architecture->name, name);
     return key;
 }

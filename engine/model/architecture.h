@@ -39,12 +39,12 @@ const struct architecture *architecture_find(struct span name, struct error *err
 /* The one that the metadata names. */
 const struct architecture *architecture_of(const struct metadata *metadata, struct error *error);
 
-struct key {
+struct metadata_key {
     char text[96];
 };
 
 /* ARCHITECTURE.NAME */
-struct key architecture_key(const struct architecture *architecture, const char *name);
+struct metadata_key architecture_key(const struct architecture *architecture, const char *name);
 
 static inline bool period_includes(size_t period, size_t layer)
 {

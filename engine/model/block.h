@@ -1,5 +1,5 @@
 /* A layer is two blocks: a mixer, which works across positions, and an FFN, which works on each
- * position alone. Each block type has one file, and one row in the table in model.c. */
+ * position alone. Each block type has one file, and one row in the table in model_load.c. */
 #pragma once
 
 #include "engine/model/cache_type.h"

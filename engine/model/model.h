@@ -32,10 +32,3 @@ struct model {
     } * allocations;
     struct arena copies;
 };
-
-/* Reads little more than the file's header, so it also serves to check a model. A tensor that is
- * missing, of the wrong size or unused is an error, which does not name the file. The file must
- * outlive the model. */
-struct model *model_load(const struct model_file *file, const struct kernels *kernels,
-                         struct error *error);
-void model_destroy(struct model *model);

@@ -16,8 +16,8 @@ struct shape_reader {
     const struct metadata *metadata;
     const struct architecture *architecture;
     struct error *error;
-    struct key key; /* the latest */
-    size_t layer;   /* whose item is read where a key lists one for each layer */
+    struct metadata_key key; /* the latest */
+    size_t layer;            /* whose item is read where a key lists one for each layer */
 };
 
 static const char *key_of(struct shape_reader *reader, const char *name)

@@ -99,9 +99,10 @@ static void go_on_with(struct conversation *chat)
     generation_restore(&options.generation, chat->settings, SOURCE_SAVED_CHAT);
     require_flags_won(&options);
     require(!*options.model.api_url);
-    size_t count;
-    if (chat->length > 0)
-        free(conversation_messages(chat, "S", &count));
+    if (chat->length > 0) {
+        struct message_list messages = conversation_messages(chat, "S");
+        message_list_free(&messages);
+    }
 }
 
 static void try_chat(struct conversation *chat)

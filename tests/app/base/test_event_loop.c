@@ -41,7 +41,9 @@ static void add(struct event_loop *loop, struct probe *probe, int descriptor, do
 UNIT_TEST(only_the_readable_descriptor_is_dispatched)
 {
     int quiet[2], loud[2];
-    assert_true(pipe(quiet) == 0 && pipe(loud) == 0 && write(loud[1], "x", 1) == 1);
+    assert_int_equal(pipe(quiet), 0);
+    assert_int_equal(pipe(loud), 0);
+    assert_int_equal(write(loud[1], "x", 1), 1);
     struct event_loop loop = {0};
     struct probe first, second;
     add(&loop, &first, quiet[0], INFINITY);

@@ -7,6 +7,7 @@
 
 #include "engine/import/model_open.h"
 #include "engine/model/forward.h"
+#include "engine/model/model_load.h"
 #include "engine/model/repack.h"
 
 enum { TOKENS_MAX = 1024 };

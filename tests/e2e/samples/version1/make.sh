@@ -11,14 +11,16 @@ echo 'Lyon is in France.' >notes.txt
 "$tiny_model" random.gguf
 "$tiny_model" thinks.gguf --say "$(printf '<think>\nHm, é.\n</think>\n\nParis.')"
 "$tiny_model" endless.gguf --say '<think>on and ' --loop --context 262144
-random='-t 1 -m random.gguf --chat-template-file opens.jinja'
+random() {
+    "$vitro" "$@" -t 1 -m random.gguf --chat-template-file opens.jinja
+}
 
 # Chat 1: reasoning, an attachment, and a branch whose reasoning is cut by n-predict.
 printf '/read notes.txt\nCapital?\n/set n-predict 5\n/retry\n' | "$vitro" -t 1 -m thinks.gguf --plain
 
 # Chat 2: reasoning that the template opens and the budget closes, a fork, and a cut marker.
 printf 'one\n/tokens 2 2\n/set n-predict 8\ntwo\n' |
-    "$vitro" $random --plain -s 7 -n 18 --temp 5 --reasoning-budget 4
+    random --plain -s 7 -n 18 --temp 5 --reasoning-budget 4
 
 # Chat 3 and the history: typed at a terminal, and killed during the reply.
 tmux -L sample new -d "echo \$\$ >pid; exec '$vitro' -t 1 -m endless.gguf --plain"
@@ -33,7 +35,7 @@ done
 "$vitro" chats export 1 2 3 -o json >"$out/export.json"
 "$vitro" chats export 1 2 3 >"$out/export.md"
 printf '/set n-predict 20\n/continue\n/tokens 2 3\nthree\n' |
-    "$vitro" $random --plain --resume 2 --no-save >"$out/resumed.txt"
-"$vitro" replay reasoning.replay $random --record
+    random --plain --resume 2 --no-save >"$out/resumed.txt"
+random replay reasoning.replay --record
 cp reasoning.recording "$out"
 rm -r /tmp/sample

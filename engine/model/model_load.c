@@ -1,4 +1,4 @@
-#include "engine/model/model.h"
+#include "engine/model/model_load.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,11 @@
+/* Builds a model from a file, choosing the type of each block by its tensors. */
+#pragma once
+
+#include "engine/model/model.h"
+
+/* Reads little more than the file's header, so it also serves to check a model. A tensor that is
+ * missing, of the wrong size or unused is an error, which does not name the file. The file must
+ * outlive the model. */
+struct model *model_load(const struct model_file *file, const struct kernels *kernels,
+                         struct error *error);
+void model_destroy(struct model *model);
