@@ -27,7 +27,7 @@ RUN_TESTS = $(call run_tests,$(BUILD),$(PYTHON))
 
 ASAN := BUILD=$(BUILD)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 TSAN := BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread \
-        SOURCES='$(filter engine/base/% engine/threads/% engine/profile/%,$(SOURCES))'
+        SOURCES='$(filter kernels/quant/% engine/base/% engine/threads/% engine/profile/%,$(SOURCES))'
 ASAN_TESTS := $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/asan/%)
 TSAN_TESTS := $(patsubst $(BUILD)/%,$(BUILD)/tsan/%,$(filter $(BUILD)/tests/engine/threads/%,$(UNIT_TESTS)))
 
