@@ -42,6 +42,7 @@ static bool check_metadata(const struct metadata *metadata, struct error *error)
         shape_read(metadata, &shape, error) ? tokenizer_create(metadata, error) : NULL;
     bool ok = tokenizer != NULL;
     tokenizer_destroy(tokenizer);
+    free(shape.layer);
     return ok;
 }
 

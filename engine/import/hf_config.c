@@ -69,7 +69,6 @@ static bool find_settings(struct hf_model *checkpoint, json_t *config,
     checkpoint->settings = json_is_object(nested) ? nested : config;
     json_auto_t *defaults = json_loads(type->defaults, JSON_DECODE_INT_AS_REAL, NULL);
     bool ok = json_object_update_missing(checkpoint->settings, defaults) == 0;
-    json_decref(defaults);
     checkpoint->is_tied = json_is_true(json_field(checkpoint->settings, "tie_word_embeddings")) &&
                           !json_is_false(json_field(config, "tie_word_embeddings"));
     return ok || FAIL_MEMORY(error);
