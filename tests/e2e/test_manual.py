@@ -117,7 +117,7 @@ class Tree(VitroTest):
             r"(?<![\w/.])(?:app|engine|kernels|ui|tests|prompts)/[\w/*.]*[\w*]",
             page("man/vitro-internals.7") + page("man/vitro-performance.7"),
         )
-        self.assertIn("app/chat/loop.c", paths)
+        self.assertIn("app/base/event_loop.c", paths)
         self.assertEqual([path for path in paths if not any(ROOT.glob(path))], [])
 
     def test_each_make_target_that_is_named_exists(self):
