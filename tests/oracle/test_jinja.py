@@ -69,7 +69,7 @@ def keeps_all(source, messages, thinking, arrange):
         prompt = reference(source, arrange(marked), thinking)
     except TemplateError:
         return None
-    return all(m["content"] in prompt for m in marked if m["role"] != "tool")
+    return all(m["content"] in prompt for m in marked)
 
 
 def expected_prompt(source, messages, thinking):
