@@ -34,7 +34,7 @@ void event_writer_init(struct event_writer *writer, const struct backend_host *h
                        uint64_t request, const struct reply_markers *markers)
 {
     *writer = (struct event_writer){host, .event.request = request,
-                                    .parser = {markers, collect_delta, writer}};
+                                    .parser = {markers, collect_delta, .context = writer}};
 }
 
 void event_writer_emit_prefill(struct event_writer *writer, double done)
