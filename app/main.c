@@ -15,10 +15,9 @@ static enum status chat_or_answer(const struct options *options, struct error *e
     bool one_answer = text_option_given(&options->prompt) ||
                       options->model.engine.completion_only ||
                       (!options->chat.plain && !isatty(STDIN_FILENO));
-    if (one_answer && (options->chat.resume || options->chat.resume_latest)) {
-        error_set(error, "a single answer cannot resume a chat; pipe lines to --plain instead");
-        return STATUS_USAGE;
-    }
+    if (one_answer && (options->chat.resume || options->chat.resume_latest))
+        return FAIL_USAGE(error,
+                          "a single answer cannot resume a chat; pipe lines to --plain instead");
     struct options configured = *options;
     SCOPED_BUFFER config = {0};
     enum status status = STATUS_FAILED;

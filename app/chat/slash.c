@@ -108,10 +108,9 @@ static char *take_argument(struct slash_line line, struct error *error)
 {
     if (!line.command) {
         const char *nearest = nearest_name(line.name);
-        error_set(error, "unknown command %.*s; %s%s%s", SPAN_ARGUMENTS(line.name),
-                  nearest ? "did you mean " : "/help lists the commands", nearest ? nearest : "",
-                  nearest ? "?" : "");
-        return NULL;
+        return FAIL_NULL(error, "unknown command %.*s; %s%s%s", SPAN_ARGUMENTS(line.name),
+                         nearest ? "did you mean " : "/help lists the commands",
+                         nearest ? nearest : "", nearest ? "?" : "");
     }
     const struct slash_alias *alias = alias_named(line.name);
     const char *implied = alias ? alias->argument : NULL;

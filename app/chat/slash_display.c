@@ -3,9 +3,8 @@
 #include "app/chat/slash_command.h"
 #include "ui/text/code_block.h"
 
-static bool run_help(struct chat *chat, const char *argument, struct error *error)
+static bool run_help(struct chat *chat, const char *argument UNUSED, struct error *error UNUSED)
 {
-    (void)argument, (void)error;
     display_act(chat->display, (struct action){.kind = ACTION_HELP});
     return true;
 }
@@ -44,9 +43,8 @@ const struct slash_command slash_monitor = {
     {"/monitor", "[WORD...]", "hide, enlarge or freeze the monitor, or pick a view"},
     .run = run_monitor};
 
-static bool run_quit(struct chat *chat, const char *argument, struct error *error)
+static bool run_quit(struct chat *chat, const char *argument UNUSED, struct error *error UNUSED)
 {
-    (void)argument, (void)error;
     chat->done = true;
     return true;
 }

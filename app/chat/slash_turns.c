@@ -8,9 +8,8 @@
 
 enum { EXCERPT_SHOWN = 30 };
 
-static bool run_new(struct chat *chat, const char *argument, struct error *error)
+static bool run_new(struct chat *chat, const char *argument UNUSED, struct error *error UNUSED)
 {
-    (void)argument, (void)error;
     question_free(&chat->attached);
     resume_new_conversation(chat);
     chat_say(chat, ENTRY_NOTE, "A new conversation.");

@@ -15,7 +15,7 @@
 
 static bool parse_messages(struct span text, struct message_list *messages, struct error *error)
 {
-    json_t *json =
+    json_auto_t *json =
         json_parse(text, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, error);
     bool ok = json && message_list_read(messages, json, error);
     for (size_t i = 0; ok && i < messages->count; i++) {
@@ -25,7 +25,6 @@ static bool parse_messages(struct span text, struct message_list *messages, stru
             if (!message_reads_key(messages->items[i].role, key))
                 console_note("the template does not see the \"%s\" of message %zu", key, i + 1);
     }
-    json_decref(json);
     return ok;
 }
 
@@ -45,8 +44,10 @@ static bool print_prompt(struct span prompt, struct error *error)
         text_append_printable(&printable, prompt);
         prompt = buffer_span(&printable);
     }
+    if (printable.failed)
+        return FAIL_MEMORY(error);
     fwrite(prompt.data, 1, prompt.size, stdout);
-    return !printable.failed || FAIL_MEMORY(error);
+    return true;
 }
 
 /* `metadata` is null if there is no model, and the template is then a file's. */

@@ -200,9 +200,8 @@ static bool check_free_space(const struct download *download, struct error *erro
                 text_of_size(needed).text, text_of_size(room).text);
 }
 
-static bool check_interrupt(void *context, uint64_t done, uint64_t total)
+static bool check_interrupt(void *context UNUSED, uint64_t done UNUSED, uint64_t total UNUSED)
 {
-    (void)context, (void)done, (void)total;
     return !interrupt_pending();
 }
 

@@ -83,9 +83,9 @@ static size_t on_body(const char *data, size_t one, size_t size, void *context)
 }
 
 /* libcurl calls this about once a second even when nothing arrives. */
-static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+static int on_tick(void *context UNUSED, curl_off_t a UNUSED, curl_off_t b UNUSED,
+                   curl_off_t c UNUSED, curl_off_t d UNUSED)
 {
-    (void)context, (void)a, (void)b, (void)c, (void)d;
     return interrupt_pending();
 }
 
@@ -232,6 +232,13 @@ static CURLcode perform_head(struct http *http)
     return code;
 }
 
+static void set_timeout(struct http *http, const struct http_request *request)
+{
+    long seconds = request->is_download ? http->download_timeout : http->metadata_timeout;
+    curl_easy_setopt(http->curl, CURLOPT_LOW_SPEED_TIME, seconds ? seconds : (long)STALL_SECONDS);
+    curl_easy_setopt(http->curl, CURLOPT_CONNECTTIMEOUT, seconds ? seconds : (long)CONNECT_SECONDS);
+}
+
 static enum http_outcome perform_once(struct http *http, const struct http_request *request,
                                       struct http_reply *reply, struct error *error)
 {
@@ -249,9 +256,7 @@ static enum http_outcome perform_once(struct http *http, const struct http_reque
     curl_easy_setopt(http->curl, CURLOPT_FOLLOWLOCATION, request->receive ? 1L : 0L);
     curl_easy_setopt(http->curl, CURLOPT_HEADERDATA, reply);
     curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, &transfer);
-    long seconds = request->is_download ? http->download_timeout : http->metadata_timeout;
-    curl_easy_setopt(http->curl, CURLOPT_LOW_SPEED_TIME, seconds ? seconds : (long)STALL_SECONDS);
-    curl_easy_setopt(http->curl, CURLOPT_CONNECTTIMEOUT, seconds ? seconds : (long)CONNECT_SECONDS);
+    set_timeout(http, request);
 
     http->code = request->receive ? curl_easy_perform(http->curl) : perform_head(http);
     reply->status = transfer_status(http->curl);

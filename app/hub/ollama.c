@@ -94,11 +94,9 @@ bool ollama_weights(const struct path *manifest, struct path *model, struct erro
 /* These add a layer's content to the defaults. */
 static bool add_params(json_t *defaults, struct span text, struct error *error)
 {
-    json_t *params = json_parse(text, JSON_DECODE_ANY, error);
-    bool ok = params && (json_is_null(params) || json_object_update(defaults, params) == 0 ||
-                         FAIL(error, "it should hold a JSON object"));
-    json_decref(params);
-    return ok;
+    json_auto_t *params = json_parse(text, JSON_DECODE_ANY, error);
+    return params && (json_is_null(params) || json_object_update(defaults, params) == 0 ||
+                      FAIL(error, "it should hold a JSON object"));
 }
 
 static bool add_system(json_t *defaults, struct span text, struct error *error)

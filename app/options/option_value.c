@@ -38,9 +38,9 @@ const struct option *option_find(const char *flag, enum command command, struct 
         elsewhere = true;
     }
     const struct command_entry *entry = &command_table[command];
-    error_set(error, "%s %s%s; see vitro%s%s --help", elsewhere ? "the flag" : "unknown flag", flag,
-              elsewhere ? " belongs to another command" : "", *entry->name ? " " : "", entry->name);
-    return NULL;
+    return FAIL_NULL(
+        error, "%s %s%s; see vitro%s%s --help", elsewhere ? "the flag" : "unknown flag", flag,
+        elsewhere ? " belongs to another command" : "", *entry->name ? " " : "", entry->name);
 }
 
 static const struct option *chat_option(const char *flag)

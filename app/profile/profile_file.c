@@ -291,10 +291,8 @@ static bool read_root(struct profile_file *record, const json_t *root, struct er
 
 bool profile_file_parse(struct profile_file *record, struct span text, struct error *error)
 {
-    json_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
-    bool read = root ? read_root(record, root, error) : FAIL_IN(error, "no profile can be read");
-    json_decref(root);
-    return read;
+    json_auto_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
+    return root ? read_root(record, root, error) : FAIL_IN(error, "no profile can be read");
 }
 
 bool profile_file_read(struct profile_file *record, const char *path, struct error *error)

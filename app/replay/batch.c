@@ -58,9 +58,8 @@ static void extend(struct display *display, enum delta_kind kind UNUSED, struct 
 }
 
 /* Commands that only change the view succeed, so that the same script also runs under --watch. */
-static bool ignore_action(struct display *display, const struct action *action)
+static bool ignore_action(struct display *display UNUSED, const struct action *action UNUSED)
 {
-    (void)display, (void)action;
     return true;
 }
 

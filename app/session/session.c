@@ -183,14 +183,20 @@ bool session_append_table(const struct session *session, struct buffer *out)
     return !out->failed;
 }
 
+static void print_table(const struct session *session)
+{
+    SCOPED_BUFFER table = {0};
+    if (session_append_table(session, &table))
+        fprintf(stderr, "\n%s", buffer_text(&table));
+}
+
 bool session_close(struct session *session, struct error *error)
 {
     bool profiled = session->profile_path.size > 0;
     ceilings_end(session->ceilings, profiled || session->options->session.perf);
     session->ceilings = NULL;
-    SCOPED_BUFFER table = {0};
-    if (session->options->session.perf && session_append_table(session, &table))
-        fprintf(stderr, "\n%s", buffer_text(&table));
+    if (session->options->session.perf)
+        print_table(session);
     bool written = !profiled || session_write_profile(session, session->profile_path.data, error);
     close_engine(session);
     if (session->trace)

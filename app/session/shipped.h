@@ -9,7 +9,7 @@ enum shipped_kind {
     SHIPPED_SYSTEM_PROMPT,
 };
 
-/* The text of that name. Null if there is none, or if a file has the name. */
+/* The text of that name. Null if there is none, or if a file has the name and so overrides it. */
 const char *shipped_find(enum shipped_kind kind, const char *name);
 
 /* As file_read_message, but `name` may also be that of a shipped system prompt. */

@@ -312,8 +312,6 @@ bool chat_json_read_file(struct span text, struct conversation **chats, size_t *
 {
     *chats = NULL;
     *count = 0;
-    json_t *root = json_parse(text, 0, error);
-    bool read = root && read_root(root, chats, count, error);
-    json_decref(root);
-    return read;
+    json_auto_t *root = json_parse(text, 0, error);
+    return root && read_root(root, chats, count, error);
 }

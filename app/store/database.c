@@ -222,6 +222,13 @@ static void install_schema(struct store *store, const char *sql)
     store->version = SCHEMA_VERSION;
 }
 
+static void migrate(struct store *store)
+{
+    install_schema(store, migration_from_1);
+    database_rebuild_index(store);
+    store->migrated = true;
+}
+
 /* SQLite does not wait by itself when two processes change the mode of a new file at once. */
 static void use_write_ahead_log(struct store *store, int timeout)
 {
@@ -309,11 +316,8 @@ void database_begin(struct store *store, enum transaction kind)
         database_close(store);
     else if (!exists)
         install_schema(store, schema);
-    else if (writing && store->version == 1) {
-        install_schema(store, migration_from_1);
-        database_rebuild_index(store);
-        store->migrated = true;
-    }
+    else if (writing && store->version == 1)
+        migrate(store);
 }
 
 static int empty_log(struct store *store)

@@ -53,10 +53,8 @@ static enum character_class class_of(int32_t character)
         return CLASS_IGNORED;
     if (character >= JAMO_VOWELS_START && character < JAMO_END)
         return CLASS_JOINING;
-    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO &&
-                   character < HEBREW_START
-               ? CLASS_WORD
-               : CLASS_SINGLE;
+    bool alphanumeric = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
+    return alphanumeric && character < HEBREW_START ? CLASS_WORD : CLASS_SINGLE;
 }
 
 /* What people type in place of a character that Unicode does not decompose. */

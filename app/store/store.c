@@ -238,13 +238,11 @@ static bool load_turn(struct conversation *conversation, sqlite3_stmt *row, stru
     turn->tokens_unread = true;
     buffer_append_text(&turn->question.text, database_text(row, 3));
     buffer_append_text(&turn->reply, database_text(row, 4));
-    json_t *details = json_parse(span_of(database_text(row, 5)), 0, error);
+    json_auto_t *details = json_parse(span_of(database_text(row, 5)), 0, error);
     const char *listed = database_text(row, 8);
-    json_t *messages = details && *listed ? json_parse(span_of(listed), 0, error) : NULL;
+    json_auto_t *messages = details && *listed ? json_parse(span_of(listed), 0, error) : NULL;
     bool read = details && (messages || !*listed) && chat_json_read_details(turn, details, error) &&
                 chat_json_read_messages(turn, messages, error);
-    json_decref(details);
-    json_decref(messages);
     return read || FAIL_IN(error, "turn %zu cannot be read", conversation->count);
 }
 

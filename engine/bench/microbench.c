@@ -277,11 +277,10 @@ struct testbed *testbed_create(struct pool *pool, struct error *error)
 {
     size_t bytes = size_round_up(TOTAL_SIZE, pool_threads(pool) * LEAST_SHARE);
     size_t needed = bytes + blas_address_space(pool_threads(pool));
-    if (needed > quota_headroom().reservable) {
-        error_set(error, "the benchmark needs %s of address space; raise ulimit -v, or lower -t",
-                  text_of_size(needed).text);
-        return NULL;
-    }
+    if (needed > quota_headroom().reservable)
+        return FAIL_NULL(error,
+                         "the benchmark needs %s of address space; raise ulimit -v, or lower -t",
+                         text_of_size(needed).text);
     blas_prepare();
     return testbed_create_within(
         pool, (struct testbed_limits){.bytes = bytes, .run_seconds = RUN_SECONDS}, error);

@@ -23,8 +23,7 @@ struct template_adapter {
     bool lacks_system;    /* it skips or refuses that role */
 };
 
-/* Learns what the template accepts from a few small conversations. Fails only if memory runs out.
- */
+/* Learns what the template accepts from small conversations. Fails only if memory runs out. */
 bool template_adapter_probe(struct template_adapter *adapter, struct error *error);
 
 /* Like chat_template_render, with three differences. A system message that would be skipped or

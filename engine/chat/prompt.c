@@ -21,11 +21,10 @@ struct chat_template *prompt_load_template(const struct metadata *metadata,
     struct span source = {0};
     if (!metadata_get_text(metadata, "tokenizer.chat_template", &source, error))
         return NULL;
-    if (source.size == 0) {
-        error_set(error, "the model has no chat template; give one with --chat-template-file, or "
+    if (source.size == 0)
+        return FAIL_NULL(error,
+                         "the model has no chat template; give one with --chat-template-file, or "
                          "continue plain text with -no-cnv -p TEXT");
-        return NULL;
-    }
     return chat_template_parse("the model's chat template", source, error);
 }
 

@@ -140,8 +140,8 @@ static bool supply_llama3_pretokenizer(struct metadata *metadata, struct error *
 bool ollama_standardize(struct model_file *file, struct error *error)
 {
     struct metadata *metadata = file->metadata;
-    return (has_text(metadata, "general.architecture", "gemma3")
-                ? standardize_gemma3(file, error)
-                : supply_llama3_pretokenizer(metadata, error)) &&
-           (!metadata->failed || FAIL_MEMORY(error));
+    bool ok = has_text(metadata, "general.architecture", "gemma3")
+                  ? standardize_gemma3(file, error)
+                  : supply_llama3_pretokenizer(metadata, error);
+    return ok && (!metadata->failed || FAIL_MEMORY(error));
 }

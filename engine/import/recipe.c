@@ -29,8 +29,8 @@ const struct recipe *recipe_find(const char *name, struct error *error)
     SCOPED_BUFFER known = {0};
     for (size_t i = 0; i < COUNT_OF(recipes); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", recipes[i].name);
-    error_set(error, "cannot write the type '%s'; choose from %s", name, buffer_text(&known));
-    return NULL;
+    return FAIL_NULL(error, "cannot write the type '%s'; choose from %s", name,
+                     buffer_text(&known));
 }
 
 const char *recipe_name_of(uint32_t file_type)

@@ -18,8 +18,7 @@ const struct instruction_set *runner_find_isa(const char *name, struct error *er
         if (set->usable())
             buffer_printf(&usable, "%s%s", usable.size ? ", " : "", set->name);
     }
-    error_set(error, "this CPU cannot run --isa %s; it has %s", name, buffer_text(&usable));
-    return NULL;
+    return FAIL_NULL(error, "this CPU cannot run --isa %s; it has %s", name, buffer_text(&usable));
 }
 
 static bool load(struct runner *runner, const struct engine_config *config,

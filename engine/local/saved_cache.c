@@ -111,7 +111,7 @@ static size_t read_header(const struct cache_transfer *transfer, size_t record,
     return wanted.first + same;
 }
 
-/* Shortens the transfer to what the file can restore. Fixed state needs a checkpoint. */
+/* Shortens the transfer to what the file can restore. With fixed state, that is a checkpoint. */
 static void keep_saved_tokens(struct cache_transfer *transfer)
 {
     size_t slots = transfer->sequence->checkpoint_slots, saved = 0, last = 0;

@@ -24,9 +24,8 @@ const struct architecture *architecture_find(struct span name, struct error *err
     SCOPED_BUFFER known = {0};
     for (size_t i = 0; i < COUNT_OF(architectures); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", architectures[i].name);
-    error_set(error, "the architecture \"%.*s\" is not supported; vitro runs %s",
-              SPAN_ARGUMENTS(name), buffer_text(&known));
-    return NULL;
+    return FAIL_NULL(error, "the architecture \"%.*s\" is not supported; vitro runs %s",
+                     SPAN_ARGUMENTS(name), buffer_text(&known));
 }
 
 const struct architecture *architecture_of(const struct metadata *metadata, struct error *error)

@@ -99,9 +99,8 @@ static double too_many_threads(const struct profile_view *view, struct advice *a
     PUT(advice->evidence, "On average %.1f of %zu threads work; %.0f%% of the time is waiting.",
         phase->average_active_threads, threads, waiting * 100);
     PUT(advice->remedy, "Try -t %zu.", enough);
-    return waiting >= MIN_WAIT_SHARE && queued_share(view) < MIN_QUEUED_SHARE && enough < threads
-               ? waiting
-               : 0;
+    bool idle = waiting >= MIN_WAIT_SHARE && queued_share(view) < MIN_QUEUED_SHARE;
+    return idle && enough < threads ? waiting : 0;
 }
 
 static double throttled(const struct profile_view *view, struct advice *advice)

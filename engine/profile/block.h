@@ -85,8 +85,7 @@ struct profile_block {
     counter tokens[PROFILE_TOKEN_RING]; /* depth << 32 | latency in microseconds */
 };
 
-/* A private copy of a block's dimensions for indexing, since another process can write the block.
- */
+/* A private copy of a block's dimensions for indexing, since another process can write it. */
 struct block_shape {
     size_t threads;
     size_t layers; /* the model's, and one more for the work outside them */

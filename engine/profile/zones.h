@@ -7,7 +7,7 @@ enum profile_phase {
     PHASE_COUNT,
 };
 
-/* Each op's constant, name, block and kernel, if it has one. A block's ops are adjacent. */
+/* Each op's constant, name, block and kernel, if it has one. A block's ops must be adjacent. */
 #define PROFILE_OPS(X)                                           \
     X(OP_TOKENIZE, "tokenize", "input", "")                      \
     X(OP_RESTORE, "restore", "input", "")                        \
@@ -24,12 +24,11 @@ enum profile_phase {
     X(OP_EMIT, "emit", "output", "")                             \
     X(OP_DRAFT, "draft", "drafting", "multiply")
 
-enum profile_op {
 #define OP_CONSTANT(constant, name, block, kernel) constant,
-    PROFILE_OPS(OP_CONSTANT)
+/* clang-format off */
+enum profile_op { PROFILE_OPS(OP_CONSTANT) OP_COUNT };
+/* clang-format on */
 #undef OP_CONSTANT
-        OP_COUNT,
-};
 
 const char *profile_phase_name(enum profile_phase phase);
 const char *profile_op_name(enum profile_op op);

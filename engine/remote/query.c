@@ -58,8 +58,8 @@ static bool put_messages(json_t *query, const struct engine_request *request, co
         return ok;
     /* llama-server continues a last message of the assistant's; vLLM and SGLang must be told to. */
     json_auto_t *last = messages_to_json(&begun, 1, MESSAGES_FOR_API);
-    ok = json_array_extend(messages, last) == 0;
-    return ok && put(query, "continue_final_message", json_true()) &&
+    return json_array_extend(messages, last) == 0 &&
+           put(query, "continue_final_message", json_true()) &&
            put(query, "add_generation_prompt", json_false());
 }
 

@@ -51,9 +51,9 @@ static void remote_step(struct backend *backend)
     }
 }
 
-static bool remote_count_tokens(const struct backend *backend, const char *text, size_t *count)
+static bool remote_count_tokens(const struct backend *backend UNUSED, const char *text UNUSED,
+                                size_t *count)
 {
-    (void)backend, (void)text;
     *count = 0;
     return false;
 }
@@ -156,9 +156,8 @@ static const char *only_name(const struct server *server, const json_t *models, 
         buffer_printf(&names, "%s%s", listed > 0 ? ", " : "", name_at(models, listed));
     char line[NAMES_BYTES];
     server_quote(server, buffer_span(&names), line, sizeof line);
-    error_set(error, "%s: the server has %zu models; choose one with -m: %s%s", server->host, count,
-              line, listed < count ? ", ..." : "");
-    return NULL;
+    return FAIL_NULL(error, "%s: the server has %zu models; choose one with -m: %s%s", server->host,
+                     count, line, listed < count ? ", ..." : "");
 }
 
 /* Takes the model that is `wanted` or, if that is null, the only one. A wanted model need not be

@@ -118,6 +118,12 @@ static void apply_penalty(struct sampler *sampler)
     }
 }
 
+static void undo_penalty(struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->penalized; i++)
+        sampler->request->logits[sampler->unpenalized[i].id] = sampler->unpenalized[i].score;
+}
+
 /* How many of the best `count` pass top-p, which keeps the one that reaches it, and min-p. */
 static size_t count_survivors(struct ranking *ranking, size_t count,
                               const struct sampling *settings)
@@ -186,8 +192,7 @@ static void choose_item(void *context, size_t item UNUSED, size_t worker UNUSED)
                                             : (struct token_choice){-1, 0};
     apply_penalty(sampler);
     int32_t id = draw(sampler);
-    for (size_t i = 0; i < sampler->penalized; i++)
-        sampler->request->logits[sampler->unpenalized[i].id] = sampler->unpenalized[i].score;
+    undo_penalty(sampler);
     sampler->sample->chosen = choice_of(sampler, id);
 }
 

@@ -222,8 +222,8 @@ static struct string without_indent(const struct lexer *lexer, struct string tex
     const char *newline = memrchr(text.data + kept.size, '\n', text.size - kept.size);
     if (newline)
         return string_part(text, 0, (size_t)(newline + 1 - text.data));
-    return (text.data == lexer->source.data || text.data[-1] == '\n') && kept.size == 0 ? kept
-                                                                                        : text;
+    bool starts_line = text.data == lexer->source.data || text.data[-1] == '\n';
+    return starts_line && kept.size == 0 ? kept : text;
 }
 
 static bool is_tag(const char *text)

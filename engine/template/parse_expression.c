@@ -242,10 +242,8 @@ static struct expression *not_node(struct parser *parser, struct expression *neg
 static const struct operation *accept_operation(struct parser *parser, enum precedence precedence)
 {
     const struct operation *operation = operation_find(string_span(parser->next->text));
-    return operation && operation->precedence == precedence &&
-                   parser_accept(parser, operation->symbol)
-               ? operation
-               : NULL;
+    bool fits = operation && operation->precedence == precedence;
+    return fits && parser_accept(parser, operation->symbol) ? operation : NULL;
 }
 
 /* Call it right after the operator is taken, so that an error names the operator's line. */

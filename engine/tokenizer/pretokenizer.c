@@ -115,9 +115,8 @@ static const struct family *find_family(struct span name, struct error *error)
     SCOPED_BUFFER known = {0};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", families[i].name);
-    error_set(error, "the pre-tokenizer '%.*s' is not supported; vitro knows %s",
-              SPAN_ARGUMENTS(name), buffer_text(&known));
-    return NULL;
+    return FAIL_NULL(error, "the pre-tokenizer '%.*s' is not supported; vitro knows %s",
+                     SPAN_ARGUMENTS(name), buffer_text(&known));
 }
 
 struct pretokenizer *pretokenizer_create(struct span name, struct error *error)

@@ -14,12 +14,11 @@ enum shortcut bindings_take_shortcut(void)
 }
 
 /* Readline identifies a command only by its address, so each shortcut needs a function. */
-#define SHORTCUT_COMMAND(name, shortcut) \
-    static int name(int count, int key)  \
-    {                                    \
-        (void)count, (void)key;          \
-        asked = (shortcut);              \
-        return 0;                        \
+#define SHORTCUT_COMMAND(name, shortcut)              \
+    static int name(int count UNUSED, int key UNUSED) \
+    {                                                 \
+        asked = (shortcut);                           \
+        return 0;                                     \
     }
 
 SHORTCUT_COMMAND(ask_editor, SHORTCUT_EDITOR)
@@ -40,9 +39,8 @@ static const struct {
     {"vitro-thinking", 'h', ask_reasoning},
 };
 
-static int insert_newline(int count, int key)
+static int insert_newline(int count UNUSED, int key UNUSED)
 {
-    (void)count, (void)key;
     rl_insert_text("\n");
     return 0;
 }

@@ -161,9 +161,8 @@ bool choices_command(struct choices *choices, const char *text, struct error *er
     SCOPED_BUFFER known = {0};
     for (size_t i = 0; choices_word(i); i++)
         buffer_printf(&known, "%s%s", i > 0 ? ", " : "", choices_word(i));
-    error_set(error, "/monitor does not know '%.*s'; it takes %s", SPAN_ARGUMENTS(word),
-              buffer_text(&known));
-    return false;
+    return FAIL(error, "/monitor does not know '%.*s'; it takes %s", SPAN_ARGUMENTS(word),
+                buffer_text(&known));
 }
 
 const char *choices_word(size_t index)

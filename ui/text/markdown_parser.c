@@ -143,9 +143,9 @@ struct block_count {
     size_t depth, outermost;
 };
 
-static void count_block(void *context, MD_BLOCKTYPE type, const void *detail, bool entering)
+static void count_block(void *context, MD_BLOCKTYPE type UNUSED, const void *detail UNUSED,
+                        bool entering)
 {
-    (void)type, (void)detail;
     struct block_count *count = context;
     count->outermost += entering && count->depth == 1;
     count->depth = entering ? count->depth + 1 : count->depth - 1;
