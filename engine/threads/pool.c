@@ -200,8 +200,11 @@ static void share_job(struct pool *pool, const struct pool_job *job, uint64_t be
     bool done = taken > 0 && report_items(caller, taken);
     if (taken > 0)
         count_work(caller, job, began);
-    for (; !done; done = is_done(pool))
+    if (done)
+        return;
+    while (!is_done(pool))
         gate_wait(&pool->done_gate, caller, is_done);
+    caller->clock = clock_nanoseconds(); /* a worker may have ended after the wait's last reading */
 }
 
 bool pool_run(struct pool *pool, const struct pool_job *job)
