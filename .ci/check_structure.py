@@ -18,11 +18,11 @@ FOLDERS = """
     kernels/quant kernels kernels/portable kernels/vector
     kernels/avx2 kernels/avxvnni kernels/avx512 kernels/neon
     engine/base engine/profile engine/threads engine/gguf engine/template engine/tokenizer
-    engine/model engine/import engine/sample engine/chat engine/backend engine/local engine/remote
-    engine/bench engine
+    engine/model engine/import engine/grammar engine/sample engine/chat engine/backend engine/local
+    engine/remote engine/bench engine
     ui/text ui ui/input ui/draw ui/monitor ui/plain ui/screen
-    app/base app/options app/hub app/profile app/report app/session app/store app/chat app/replay
-    app/commands app
+    app/base app/options app/hub app/profile app/report app/mcp app/tools app/session app/store
+    app/chat app/replay app/commands app
 """.split()
 
 # What each layer may include, within that order.
@@ -40,7 +40,7 @@ CONFINED = {
     r"readline/.*": ("ui/input/",),
     r"(ncursesw/)?n?curses\.h|term\.h": ("ui/",),
     r"cblas\.h": ("kernels/blas.c",),
-    r"curl/.*": ("app/hub/", "engine/remote/"),
+    r"curl/.*": ("app/hub/", "app/mcp/", "engine/remote/"),
     r"pthread\.h|threads\.h|time\.h|unistd\.h|fcntl\.h": ("app/", "ui/", "engine/"),
 }
 
