@@ -1,0 +1,19 @@
+/* The start of a connection: finding which era of MCP the server speaks, and listing its tools.
+ * Up to 2025-11-25 a client begins with `initialize`; from 2026-07-28 requests are stateless. */
+#pragma once
+
+#include "app/mcp/rpc.h"
+
+enum {
+    MCP_TOOLS_MAX = 500,
+    MCP_TOOLS_BYTES_MAX = 1000000, /* their names, descriptions and schemas, as JSON */
+    MCP_TOOL_PAGES_MAX = 100,
+};
+
+/* Opens `rpc` and waits for all of it. Returns a new array, sorted by name, of the tools that the
+ * config allows: objects with exactly "name", "description" and "parameters". Sets `warning` if a
+ * tool is left out, or let in, against the user's likely wish. */
+json_t *mcp_handshake(struct mcp_rpc *rpc, struct error *warning, struct error *error);
+
+/* Begins a new session, when a server of the old era has lost ours. */
+bool mcp_handshake_again(struct mcp_rpc *rpc, double deadline, struct error *error);
