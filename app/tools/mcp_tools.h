@@ -1,0 +1,7 @@
+/* The worker for an MCP server. */
+#pragma once
+
+#include "app/tools/worker.h"
+
+/* Its subject is a struct mcp_config. */
+void mcp_tools_run(struct tool_worker *worker);
