@@ -1,0 +1,174 @@
+#include "engine/grammar/continuation.h"
+
+#include <limits.h>
+
+#include "engine/grammar/matcher_state.h"
+#include "engine/grammar/step.h"
+
+enum { NO_BYTE = -1 };
+
+struct gap_style {
+    bool is_known;
+    size_t newlines, blanks;
+    char blank;
+};
+
+/* How a JSON text has been laid out. Its arrays are by whether a container is an object. */
+struct layout_habits {
+    size_t size; /* of the text that has been read */
+    bool in_string, after_backslash;
+    char last;            /* the last byte that was outside strings and gaps */
+    struct gap_style gap; /* since then */
+    struct gap_style after_colon, after_comma, after_opening[2];
+    size_t indent; /* blanks for each level */
+    size_t depth;
+    struct {
+        bool is_object;
+        struct gap_style opening;
+    } open[GRAMMAR_NESTING_MAX + 1];
+};
+
+/* Learns from the gap that `byte` ends. */
+static void learn_gap(struct layout_habits *habits, char byte)
+{
+    struct gap_style gap = habits->gap;
+    gap.is_known = true;
+    if (habits->last == ':') {
+        habits->after_colon = gap;
+    } else if (habits->last == ',' && gap.newlines == 0) {
+        habits->after_comma = gap;
+    } else if ((habits->last == '[' || habits->last == '{') && byte != ']' && byte != '}') {
+        habits->after_opening[habits->last == '{'] = habits->open[habits->depth].opening = gap;
+        if (gap.newlines > 0)
+            habits->indent = gap.blanks / size_max(habits->depth, 1);
+    }
+}
+
+static void read_byte(struct layout_habits *habits, char byte)
+{
+    if (habits->in_string) {
+        habits->in_string = byte != '"' || habits->after_backslash;
+        habits->after_backslash = byte == '\\' && !habits->after_backslash;
+    } else if (byte == '\n') {
+        habits->gap.newlines++;
+    } else if (json_is_blank((unsigned char)byte)) {
+        habits->gap.blanks++;
+        habits->gap.blank = byte;
+    } else {
+        learn_gap(habits, byte);
+        habits->gap = (struct gap_style){0};
+        habits->last = byte;
+        habits->in_string = byte == '"';
+        if (byte == '[' || byte == '{') {
+            habits->open[++habits->depth].is_object = byte == '{';
+            habits->open[habits->depth].opening = (struct gap_style){0};
+        }
+        habits->depth -= byte == ']' || byte == '}';
+    }
+}
+
+/* The gap that the text would leave between its last byte and `next`, if it goes on as it has. */
+static struct gap_style expected_gap(const struct layout_habits *habits, int next)
+{
+    static const struct gap_style none = {.is_known = true}, space = {true, .blanks = 1, ' '};
+    struct gap_style colon = habits->after_colon.is_known ? habits->after_colon : space;
+    struct gap_style gap = habits->open[habits->depth].opening;
+    bool is_object = habits->open[habits->depth].is_object, closes = next == ']' || next == '}';
+    if (habits->last == ':')
+        return colon;
+    if (habits->last == '[' || habits->last == '{') {
+        if (closes)
+            return none;
+        gap =
+            habits
+                ->after_opening[habits->after_opening[is_object].is_known ? is_object : !is_object];
+    } else if (habits->last == ',' && gap.newlines == 0) {
+        return habits->after_comma.is_known ? habits->after_comma : colon;
+    } else if (habits->last != ',' && !closes) {
+        return none;
+    }
+    if (gap.newlines > 0)
+        gap.blanks = habits->indent * (habits->depth - closes);
+    return gap;
+}
+
+/* The place in its object of the first required member whose key the text is in, or has just
+ * ended. SIZE_MAX if there is none. */
+static size_t required_key_rank(const struct matcher *matcher, struct branches set)
+{
+    size_t rank = SIZE_MAX;
+    for (const struct branch *branch = set.items; branch < set.items + set.count; branch++) {
+        if (branch->phase == PHASE_STRING) {
+            struct branches after = branches_in(&matcher->stepper.shared, branch->resume);
+            rank = size_min(rank, required_key_rank(matcher, after));
+        } else if (branch->phase == PHASE_KEY &&
+                   branch->rule->object.members[branch->state].is_required) {
+            rank = size_min(rank, branch->state);
+        }
+    }
+    return rank;
+}
+
+/* The one byte that is allowed. A guess passes over gaps, and prefers the first required key. */
+static int choose_byte(struct matcher *matcher, bool guesses, bool skips_gap)
+{
+    size_t size = matcher->size, best_rank = SIZE_MAX, ties = 0;
+    int best = NO_BYTE;
+    for (int byte = 0; byte <= UCHAR_MAX; byte++) {
+        if ((skips_gap && json_is_blank((unsigned char)byte)) ||
+            !matcher_push(matcher, (unsigned char)byte))
+            continue;
+        size_t rank = guesses ? required_key_rank(matcher, matcher_branches(matcher)) : SIZE_MAX;
+        matcher_undo(matcher, size);
+        if (best == NO_BYTE || rank < best_rank) {
+            best = byte;
+            best_rank = rank;
+            ties = 0;
+        } else {
+            ties += rank == best_rank;
+        }
+    }
+    return ties == 0 ? best : NO_BYTE;
+}
+
+static int guess_byte(struct matcher *matcher, struct layout_habits *habits)
+{
+    for (; habits->size < matcher->size; habits->size++)
+        read_byte(habits, matcher->text[habits->size]);
+    int next = choose_byte(matcher, true, !habits->in_string);
+    if (habits->in_string || habits->depth == 0)
+        return next;
+    struct gap_style gap = expected_gap(habits, next), given = habits->gap;
+    bool is_needed = next != NO_BYTE || habits->last == ':' || habits->last == ',';
+    if (!gap.is_known || !is_needed)
+        return NO_BYTE;
+    if (given.newlines < gap.newlines && given.blanks == 0)
+        return '\n';
+    return given.newlines == gap.newlines && given.blanks < gap.blanks ? gap.blank : next;
+}
+
+/* With no habits, it does not guess. */
+static size_t extend(struct matcher *matcher, struct layout_habits *habits, char *bytes,
+                     size_t capacity)
+{
+    size_t size = matcher->size, count = 0;
+    while (count < capacity && !matcher_is_complete(matcher)) {
+        int byte = habits ? guess_byte(matcher, habits) : choose_byte(matcher, false, false);
+        if (byte == NO_BYTE || !matcher_push(matcher, (unsigned char)byte))
+            break;
+        bytes[count++] = (char)byte;
+    }
+    matcher_undo(matcher, size);
+    return count;
+}
+
+size_t continuation_forced(struct matcher *matcher, char *bytes, size_t capacity)
+{
+    return extend(matcher, NULL, bytes, capacity);
+}
+
+size_t continuation_likely(struct matcher *matcher, char *bytes, size_t capacity)
+{
+    struct layout_habits habits = {0};
+    return extend(matcher, matcher->stepper.grammar->root ? &habits : NULL, bytes, capacity);
+}

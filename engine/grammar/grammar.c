@@ -1,0 +1,175 @@
+#include "engine/grammar/grammar.h"
+
+#include <stdlib.h>
+
+#include "engine/base/json_file.h"
+#include "engine/grammar/normalize.h"
+#include "engine/grammar/regex.h"
+#include "engine/grammar/rule_graph.h"
+
+/* What text_append_printable leaves as it is. */
+#define PRINTABLE_TEXT "[\\t\\n -~\\xA0-\\u{10FFFF}]*"
+
+struct grammar_job {
+    struct compilation compilation;
+    enum grammar_mode mode;
+    const json_t *schema;
+    struct span pattern;
+    struct grammar grammar;
+};
+
+static void compile_schema(void *context)
+{
+    struct grammar_job *job = context;
+    struct normalizer normalizer = {.builder = {.compilation = &job->compilation,
+                                                .generates = job->grammar.generates,
+                                                .orders = job->mode == GRAMMAR_STRICT}};
+    job->compilation.scope.loosens = job->mode == GRAMMAR_LOOSE;
+    normalizer_start(&normalizer, job->schema);
+    struct schema *root = schema_of_json(&normalizer.builder, job->schema);
+    rule_graph_finish(&normalizer.builder, root);
+    job->grammar.root = root;
+}
+
+static void compile_regex(void *context)
+{
+    struct grammar_job *job = context;
+    struct compilation *compilation = &job->compilation;
+    struct rule_builder builder = {.compilation = compilation};
+    const struct automaton *automaton = regex_compile_whole(compilation, job->pattern);
+    if (!automaton)
+        compilation_refuse(compilation, "no text matches the pattern");
+    if (job->grammar.generates)
+        automaton = automaton_intersect(compilation, automaton,
+                                        regex_compile_whole(compilation, span_of(PRINTABLE_TEXT)));
+    job->grammar.text = rule_of_string(&builder, automaton, ANY_SIZE);
+    if (!job->grammar.text)
+        compilation_refuse(compilation, "the pattern needs a control character, and a reply may "
+                                        "hold none but newline and tab");
+}
+
+static void explain_failure(const struct grammar_job *job, struct error *error)
+{
+    enum { PATH_SHOWN_MAX = 500 };
+    const struct compilation *compilation = &job->compilation;
+    error_set(error, "%s", compilation->cause.message);
+    if (!compilation->blamed.schema)
+        return;
+    SCOPED_BUFFER path = {0};
+    schema_document_path(job->schema, compilation->blamed, &path);
+    if (!path.failed)
+        error_prefix(error, "%.*s", PATH_SHOWN_MAX, buffer_text(&path));
+}
+
+static struct grammar *run(struct grammar_job *job, compilation_job *compile, struct error *error)
+{
+    job->grammar.generates = job->mode != GRAMMAR_VALIDATING;
+    bool is_compiled = compilation_attempt(&job->compilation, compile, job);
+    job->grammar.blocks = compilation_finish(&job->compilation);
+    struct grammar *grammar = is_compiled ? malloc(sizeof *grammar) : NULL;
+    if (grammar)
+        return memcpy(grammar, &job->grammar, sizeof *grammar);
+    if (is_compiled)
+        job->compilation.failure = COMPILATION_STARVED;
+    memory_blocks_free(job->grammar.blocks);
+    if (job->compilation.failure == COMPILATION_STARVED)
+        return FAIL_NULL_MEMORY(error);
+    explain_failure(job, error);
+    return NULL;
+}
+
+static struct grammar *compile_type_alone(const json_t *schema, struct error *error)
+{
+    json_t *type = json_object_get(schema, "type");
+    json_auto_t *alone = json_pack("{s:O*}", "type", json_is_string(type) ? type : NULL);
+    if (!alone)
+        return FAIL_NULL_MEMORY(error);
+    return run(&(struct grammar_job){.mode = GRAMMAR_LOOSE, .schema = alone}, compile_schema,
+               error);
+}
+
+struct grammar *grammar_from_schema(const json_t *schema, enum grammar_mode mode,
+                                    struct error *error)
+{
+    struct grammar_job job = {.mode = mode, .schema = schema};
+    struct grammar *grammar = run(&job, compile_schema, error);
+    if (grammar || mode != GRAMMAR_LOOSE || job.compilation.failure == COMPILATION_STARVED)
+        return grammar;
+    return compile_type_alone(schema, error);
+}
+
+static bool check_size(struct span source, struct error *error)
+{
+    return source.size <= GRAMMAR_SOURCE_BYTES_MAX ||
+           FAIL(error, "larger than %d bytes", GRAMMAR_SOURCE_BYTES_MAX);
+}
+
+struct grammar *grammar_from_schema_text(struct span text, enum grammar_mode mode,
+                                         struct error *error)
+{
+    if (mode != GRAMMAR_LOOSE && !check_size(text, error))
+        return NULL;
+    json_auto_t *schema = grammar_parse_json(text, error);
+    return schema ? grammar_from_schema(schema, mode, error) : NULL;
+}
+
+struct grammar *grammar_from_regex(struct span pattern, enum grammar_mode mode, struct error *error)
+{
+    if (!check_size(pattern, error))
+        return NULL;
+    return run(&(struct grammar_job){.mode = mode, .pattern = pattern}, compile_regex, error);
+}
+
+void grammar_destroy(struct grammar *grammar)
+{
+    if (grammar)
+        memory_blocks_free(grammar->blocks);
+    free(grammar);
+}
+
+/* The size of the string, the number or the single other byte that begins the text. */
+static size_t lexeme_size(struct span text)
+{
+    size_t size = 1;
+    if (text.data[0] == '"') {
+        while (size < text.size && text.data[size] != '"')
+            size += text.data[size] == '\\' ? 2 : 1;
+        return size_min(size + 1, text.size);
+    }
+    static const char in_numbers[] = "0123456789+-.eE";
+    while (size < text.size && memchr(in_numbers, text.data[size - 1], sizeof in_numbers - 1) &&
+           memchr(in_numbers, text.data[size], sizeof in_numbers - 1))
+        size++;
+    return size;
+}
+
+static bool is_long_integer(struct span lexeme)
+{
+    size_t sign = lexeme.data[0] == '-', digits = lexeme.size - sign;
+    const char *most = sign ? "9223372036854775808" : "9223372036854775807";
+    for (size_t i = sign; i < lexeme.size; i++)
+        if (lexeme.data[i] < '0' || lexeme.data[i] > '9')
+            return false;
+    return digits > strlen(most) ||
+           (digits == strlen(most) && memcmp(lexeme.data + sign, most, digits) > 0);
+}
+
+json_t *grammar_parse_json(struct span text, struct error *error)
+{
+    SCOPED_BUFFER widened = {0};
+    size_t copied = 0;
+    for (size_t at = 0; at < text.size;) {
+        struct span lexeme = {text.data + at, text.size - at};
+        lexeme.size = lexeme_size(lexeme);
+        at += lexeme.size;
+        if (!is_long_integer(lexeme))
+            continue;
+        buffer_append(&widened, text.data + copied, at - copied);
+        buffer_append_text(&widened, ".0");
+        copied = at;
+    }
+    buffer_append(&widened, text.data + copied, text.size - copied);
+    if (widened.failed)
+        return FAIL_NULL_MEMORY(error);
+    return json_parse(buffer_span(&widened), JSON_DECODE_ANY | JSON_ALLOW_NUL, error);
+}

@@ -1,0 +1,51 @@
+/* The numbers within a range, and on a grid. Validators read a number as an exact decimal or as
+ * the nearest double, so a rule takes only those that are valid both ways. */
+#pragma once
+
+#include <math.h>
+
+#include "engine/grammar/compilation.h"
+#include "engine/grammar/decimal.h"
+
+enum { NUMBER_STEPS = 50 }; /* what it costs a compilation to judge one number */
+
+struct number_bound {
+    long double value; /* holds any double or 64-bit integer */
+    bool is_exclusive;
+};
+
+struct number_rule {
+    struct number_bound low, high;
+    fixed_point multiple; /* zero if there is none */
+    double divisor;       /* a multipleOf that must also divide it in floating point, or zero */
+    bool has_fraction;    /* it is no integer */
+    bool is_digits_only;  /* it is spelled with no point and no exponent */
+
+    fixed_point min, max; /* the bounds, rounded inward; number_rule_create sets them */
+};
+
+#define ANY_NUMBER ((struct number_rule){.low.value = -INFINITY, .high.value = INFINITY})
+
+/* These return null if a reply can spell no such number. */
+const struct number_rule *number_rule_create(struct compilation *compilation,
+                                             struct number_rule draft);
+const struct number_rule *number_rule_intersect(struct compilation *compilation,
+                                                const struct number_rule *a,
+                                                const struct number_rule *b);
+
+static inline bool number_rule_is_point(const struct number_rule *rule)
+{
+    return rule->low.value == rule->high.value;
+}
+
+/* Whether the spelling is all that the rule asks for. */
+bool number_rule_is_lexical(const struct number_rule *rule);
+
+bool number_rule_accepts(const struct number_rule *rule, struct span text);
+
+/* Whether the beginning of a number can be finished. So that a model is not led on by digits that
+ * only an exponent could save, the part before an exponent must be valid by itself. */
+bool number_rule_is_live(const struct number_rule *rule, struct span text);
+
+/* At least how many numbers there are, up to `enough`. */
+uint32_t number_rule_count(const struct number_rule *rule, uint32_t enough);

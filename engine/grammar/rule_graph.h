@@ -1,0 +1,16 @@
+/* Finishes the rules that a root schema can reach, so that a matcher never enters one that it
+ * cannot leave. */
+#pragma once
+
+#include "engine/grammar/rule.h"
+
+struct grammar {
+    const struct schema *root; /* of a JSON value; null for a regular expression */
+    const struct rule *text;   /* of a regular expression */
+    bool generates;
+    struct memory_block *blocks;
+};
+
+/* Normalizes every schema, gives each member its key, and works out the heights. Refuses a root
+ * that nothing satisfies. */
+void rule_graph_finish(struct rule_builder *builder, struct schema *root);

@@ -1,0 +1,295 @@
+#include "engine/grammar/step.h"
+
+#include "engine/grammar/step_scalar.h"
+
+/* RULE_KINDS if no value begins so. */
+static enum rule_kind kind_begun_by(unsigned char byte)
+{
+    static const char firsts[RULE_KINDS] = {'n', 't', 'f', '-', '"', '[', '{'};
+    if (byte >= '0' && byte <= '9')
+        return RULE_NUMBER;
+    enum rule_kind kind = 0;
+    while (kind < RULE_KINDS && byte != (unsigned char)firsts[kind])
+        kind++;
+    return kind;
+}
+
+static bool fits_within(const struct branch *container, uint32_t height)
+{
+    return height <= (uint32_t)GRAMMAR_NESTING_MAX - container->depth;
+}
+
+/* The branch in another phase, with no gap yet. */
+static struct branch moved_to(const struct branch *branch, enum branch_phase phase)
+{
+    struct branch moved = *branch;
+    moved.phase = (uint16_t)phase;
+    moved.newlines = moved.blanks = 0;
+    moved.is_doubtful = false;
+    return moved;
+}
+
+/* Adds the value that begins at this byte to those that later ones must not repeat. */
+static void remember(struct stepper *stepper, struct branch *container)
+{
+    const struct seen_value seen = {(uint32_t)stepper->text.size - 1, container->seen};
+    container->seen = stepper_share(stepper, &seen, sizeof seen);
+    stepper->used_text = true;
+}
+
+/* Begins each of the schema's rules that the byte can begin. `after` resumes when it ends. */
+static void begin_value(struct stepper *stepper, const struct schema *schema, struct branch after,
+                        bool is_unique)
+{
+    enum rule_kind kind = kind_begun_by(stepper_byte(stepper));
+    struct branch value = {.seen = is_unique ? after.seen : 0};
+    for (size_t i = 0; kind != RULE_KINDS && i < schema->rules.count; i++) {
+        value.rule = schema->rules.items[i];
+        if (value.rule->kind != kind || !fits_within(&after, value.rule->height))
+            continue;
+        if (value.resume == 0) {
+            if (is_unique)
+                remember(stepper, &after);
+            value.resume = stepper_share(stepper, &after, sizeof after);
+        }
+        if (kind < RULE_ARRAY)
+            scalar_begin(stepper, value);
+        else
+            stepper_add(stepper, &(struct branch){value.rule, .phase = PHASE_OPENED,
+                                                  .depth = (uint16_t)(after.depth + 1),
+                                                  .resume = value.resume});
+    }
+}
+
+static bool may_add_item(const struct branch *array)
+{
+    return array->count < array->rule->size.max &&
+           fits_within(array, array_rule_item(&array->rule->array, array->count)->height);
+}
+
+static void begin_item(struct stepper *stepper, const struct branch *branch)
+{
+    const struct array_rule *array = &branch->rule->array;
+    struct branch after = moved_to(branch, PHASE_VALUE);
+    after.count = branch->count < array->prefix_count
+                      ? branch->count + 1
+                      : count_one_more(branch->count, branch->rule->size);
+    if (may_add_item(branch))
+        begin_value(stepper, array_rule_item(array, branch->count), after, array->unique.schema);
+}
+
+static bool is_used(const struct stepper *stepper, const struct branch *object, size_t member)
+{
+    const unsigned char *bits = interner_key(&stepper->shared, object->used);
+    return member / 8 < interner_key_size(&stepper->shared, object->used) &&
+           bits[member / 8] >> member % 8 & 1;
+}
+
+/* Puts the current member behind the object, with the ordered ones that it passed over. */
+static void use_member(struct stepper *stepper, struct branch *branch)
+{
+    const struct object_rule *object = &branch->rule->object;
+    struct buffer *bits = &stepper->scratch;
+    size_t first = object->members[branch->state].is_ordered ? 0 : branch->state;
+    buffer_truncate(bits, 0);
+    for (size_t base = 0; base < object->named_count; base += 8) {
+        unsigned char byte = 0;
+        for (size_t i = base; i < base + 8; i++)
+            if ((i >= first && i <= branch->state) || is_used(stepper, branch, i))
+                byte |= (unsigned char)(1U << i % 8);
+        buffer_append(bits, &byte, 1);
+    }
+    if (bits->failed)
+        stepper->failure = STEPPER_NO_MEMORY;
+    branch->used = stepper_share(stepper, bits->data, bits->size);
+}
+
+static bool is_open(const struct stepper *stepper, const struct branch *object, size_t member)
+{
+    return !is_used(stepper, object, member) &&
+           fits_within(object, object->rule->object.members[member].value->height);
+}
+
+/* What an object still needs, and so which members may come next. */
+struct object_needs {
+    size_t required;
+    size_t ordered_end;  /* no ordered member from this one on may come next */
+    bool awaits_ordered; /* an ordered member is still required */
+};
+
+/* How many more properties the object could have than minProperties asks for. */
+static size_t count_spare(const struct stepper *stepper, const struct branch *branch)
+{
+    const struct object_rule *object = &branch->rule->object;
+    if (branch->count >= branch->rule->size.min)
+        return SIZE_MAX;
+    size_t named = 0, others = 0;
+    for (size_t i = 0; i < object->count; i++)
+        if (is_open(stepper, branch, i))
+            *(i < object->named_count ? &named : &others) += object->members[i].capacity;
+    for (uint32_t seen = branch->seen; seen != 0 && others > 0; others--)
+        seen = stepper_seen(stepper, seen).earlier;
+    return branch->count + named + others - branch->rule->size.min;
+}
+
+static struct object_needs find_needs(const struct stepper *stepper, const struct branch *branch)
+{
+    const struct object_rule *object = &branch->rule->object;
+    struct object_needs needs = {0};
+    size_t spare = count_spare(stepper, branch), passed = 0;
+    for (size_t i = 0; i < object->named_count; i++) {
+        const struct member *member = &object->members[i];
+        if (!is_open(stepper, branch, i))
+            continue;
+        needs.required += member->is_required;
+        if (member->is_ordered && !needs.awaits_ordered && passed++ <= spare)
+            needs.ordered_end = i + 1;
+        needs.awaits_ordered |= member->is_ordered && member->is_required;
+    }
+    return needs;
+}
+
+static bool may_come_next(const struct stepper *stepper, const struct branch *branch,
+                          struct object_needs needs, size_t index)
+{
+    const struct object_rule *object = &branch->rule->object;
+    const struct member *member = &object->members[index];
+    if (member->is_ordered ? index >= needs.ordered_end
+                           : index >= object->named_count && needs.awaits_ordered)
+        return false;
+    return is_open(stepper, branch, index) &&
+           (member->is_required || branch->count + needs.required < branch->rule->size.max);
+}
+
+static void begin_key(struct stepper *stepper, const struct branch *branch)
+{
+    const struct object_rule *object = &branch->rule->object;
+    struct object_needs needs = find_needs(stepper, branch);
+    for (uint32_t i = 0; i < object->count; i++) {
+        if (!may_come_next(stepper, branch, needs, i))
+            continue;
+        struct branch key = {.rule = object->members[i].key}, after = moved_to(branch, PHASE_KEY);
+        after.state = i;
+        if (i >= object->named_count) {
+            key.seen = branch->seen;
+            remember(stepper, &after);
+        }
+        key.resume = stepper_share(stepper, &after, sizeof after);
+        scalar_begin(stepper, key);
+    }
+}
+
+static void begin_member_value(struct stepper *stepper, const struct branch *branch)
+{
+    struct branch after = moved_to(branch, PHASE_VALUE);
+    after.state = 0;
+    after.count = count_one_more(branch->count, branch->rule->size);
+    begin_value(stepper, branch->rule->object.members[branch->state].value, after, false);
+}
+
+static void step_colon(struct stepper *stepper, const struct branch *branch)
+{
+    struct branch next = moved_to(branch, PHASE_COLON);
+    if (branch->state < branch->rule->object.named_count)
+        use_member(stepper, &next);
+    stepper_add(stepper, &next);
+}
+
+static void step_comma(struct stepper *stepper, const struct branch *branch)
+{
+    struct branch next = moved_to(branch, PHASE_COMMA);
+    next.is_doubtful = branch->seen != 0;
+    if (branch->rule->kind == RULE_ARRAY) {
+        if (may_add_item(branch))
+            stepper_add(stepper, &next);
+        return;
+    }
+    const struct object_rule *object = &branch->rule->object;
+    struct object_needs needs = find_needs(stepper, branch);
+    size_t first = 0;
+    while (first < object->count && !may_come_next(stepper, branch, needs, first))
+        first++;
+    next.is_doubtful &= first >= object->named_count;
+    if (first < object->count)
+        stepper_add(stepper, &next);
+}
+
+static bool may_close(const struct stepper *stepper, const struct branch *branch)
+{
+    return (branch->phase == PHASE_OPENED || branch->phase == PHASE_VALUE) &&
+           branch->count >= branch->rule->size.min &&
+           (branch->rule->kind == RULE_ARRAY || find_needs(stepper, branch).required == 0);
+}
+
+/* A model may leave no gap before a colon or a comma, and none after the root value. */
+static void step_gap(struct stepper *stepper, struct branch branch)
+{
+    unsigned char byte = stepper_byte(stepper);
+    if (stepper->grammar->generates) {
+        if (branch.phase == PHASE_KEY || branch.phase == PHASE_DONE || byte == '\r' ||
+            (branch.phase == PHASE_VALUE && !may_close(stepper, &branch)))
+            return;
+        if (byte == '\n'
+                ? branch.blanks > 0 || branch.newlines == GRAMMAR_NEWLINES_MAX
+                : branch.blanks == (branch.newlines > 0 ? GRAMMAR_INDENT_MAX : byte == ' '))
+            return;
+        *(byte == '\n' ? &branch.newlines : &branch.blanks) += 1;
+    }
+    branch.is_doubtful = false; /* the comma before the gap was searched from */
+    stepper_add(stepper, &branch);
+}
+
+static void step_container(struct stepper *stepper, const struct branch *branch)
+{
+    unsigned char byte = stepper_byte(stepper);
+    bool is_array = branch->rule->kind == RULE_ARRAY;
+    if (byte == (is_array ? ']' : '}')) {
+        if (may_close(stepper, branch))
+            stepper_resume(stepper, branch->resume);
+    } else if (branch->phase == PHASE_VALUE) {
+        if (byte == ',' && branch->newlines == 0 && branch->blanks == 0)
+            step_comma(stepper, branch);
+    } else if (branch->phase == PHASE_KEY) {
+        if (byte == ':')
+            step_colon(stepper, branch);
+    } else if (branch->phase == PHASE_COLON) {
+        begin_member_value(stepper, branch);
+    } else if (is_array) {
+        begin_item(stepper, branch);
+    } else if (byte == '"') {
+        begin_key(stepper, branch);
+    }
+}
+
+static const struct branch done = {.phase = PHASE_DONE};
+
+struct branches step_start(struct stepper *stepper)
+{
+    const struct grammar *grammar = stepper->grammar;
+    if (grammar->root)
+        stepper_add(stepper, &(struct branch){.phase = PHASE_ROOT});
+    else
+        scalar_add_text(stepper,
+                        &(struct branch){grammar->text, .phase = PHASE_TEXT,
+                                         .resume = stepper_share(stepper, &done, sizeof done)});
+    return stepper_collect(stepper);
+}
+
+struct branches step_byte(struct stepper *stepper, struct branches before, struct span text)
+{
+    stepper->text = text;
+    stepper->used_text = false;
+    bool is_gap = stepper->grammar->root && json_is_blank(stepper_byte(stepper));
+    for (size_t i = 0; i < before.count; i++) {
+        const struct branch *branch = &before.items[i];
+        if (branch->phase >= PHASE_WORD)
+            scalar_step(stepper, branch);
+        else if (is_gap)
+            step_gap(stepper, *branch);
+        else if (branch->phase == PHASE_ROOT)
+            begin_value(stepper, stepper->grammar->root, done, false);
+        else if (branch->phase != PHASE_DONE)
+            step_container(stepper, branch);
+    }
+    return stepper_collect(stepper);
+}

@@ -1,0 +1,18 @@
+/* Takes a set of branches over one byte. Arrays, objects and the gaps in them are stepped here. A
+ * branch is offered only the items and members with which it can still be finished. */
+#pragma once
+
+#include "engine/grammar/branch.h"
+
+/* Both results are valid until the stepper is next used. */
+
+/* The set before any text. */
+struct branches step_start(struct stepper *stepper);
+
+/* The set after the last byte of `text`, given the one before it. */
+struct branches step_byte(struct stepper *stepper, struct branches before, struct span text);
+
+static inline bool json_is_blank(unsigned char byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
+}

@@ -1,0 +1,53 @@
+/* The strings that an automaton accepts, within bounds on their length. The length is a counter,
+ * never unrolled into states; a table tells whether a state can still meet it. */
+#pragma once
+
+#include "engine/grammar/automaton.h"
+
+#define SIZE_UNBOUNDED UINT32_MAX
+
+/* Of a string's characters, an array's items or an object's properties. */
+struct size_range {
+    uint32_t min, max;
+};
+
+#define ANY_SIZE ((struct size_range){0, SIZE_UNBOUNDED})
+
+struct string_rule {
+    const struct automaton *automaton;
+    struct size_range length;
+    const uint32_t
+        *shortest; /* [least][state]: the shortest ending of at least `least` characters */
+    const bool *takes_plain; /* by state: whether any run of plain characters can follow */
+    uint32_t plain_reserve;  /* characters that are enough to end the string after such a run */
+};
+
+/* Null if there is no such string. */
+const struct string_rule *string_rule_create(struct compilation *compilation,
+                                             const struct automaton *automaton,
+                                             struct size_range length);
+
+/* Whether a string that has reached this state with this length can be finished. */
+static inline bool string_rule_is_live(const struct string_rule *rule, uint32_t state,
+                                       uint32_t length)
+{
+    size_t least = length < rule->length.min ? rule->length.min - length : 0;
+    uint32_t ending = rule->shortest[least * rule->automaton->state_count + state];
+    return ending != AUTOMATON_NEVER && (uint64_t)length + ending <= rule->length.max;
+}
+
+static inline bool string_rule_may_end(const struct string_rule *rule, uint32_t state,
+                                       uint32_t length)
+{
+    return rule->automaton->states[state].distance == 0 && length >= rule->length.min;
+}
+
+/* How many plain characters can follow there, whichever they are. It may say too few. */
+size_t string_rule_plain_run(const struct string_rule *rule, uint32_t state, uint32_t length);
+
+bool string_rule_accepts(struct compilation *compilation, const struct string_rule *rule,
+                         struct span text);
+
+/* How many strings there are, or `enough` if there are more. */
+uint32_t string_rule_count(struct compilation *compilation, const struct string_rule *rule,
+                           uint32_t enough);

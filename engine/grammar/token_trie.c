@@ -1,0 +1,276 @@
+/* Inside a string nearly every token is allowed, and walking them all would be slow. So the tokens
+ * of plain characters are set apart in slices by their length, each with a ready mask. */
+#include "engine/grammar/token_trie.h"
+
+#include <stdlib.h>
+
+#include "engine/grammar/matcher_state.h"
+
+/* The most characters in each slice of plain tokens. One more slice holds all the other tokens. */
+static const size_t plain_limits[] = {10, 30, SIZE_MAX};
+
+enum { PLAIN_SLICES = COUNT_OF(plain_limits), SLICES = PLAIN_SLICES + 1 };
+
+/* Nodes lie in depth-first order. Tokens with the same piece end in sibling nodes. */
+struct trie_node {
+    int32_t token;  /* or TOKEN_NONE */
+    uint32_t after; /* the first node that is not below this one */
+    uint32_t depth : 24, byte : 8;
+};
+
+enum { PIECE_SIZE_MAX = 1 << 24 };
+
+struct trie_slice {
+    struct trie_node *nodes;
+    size_t node_count;
+    size_t longest; /* in plain characters */
+    uint64_t *mask;
+};
+
+struct token_trie {
+    struct trie_slice slices[SLICES];
+    size_t mask_words;
+    size_t longest_piece;
+};
+
+struct sorted_piece {
+    uint64_t rank; /* its slice and first seven bytes, which settle most comparisons */
+    struct span text;
+    int32_t token;
+};
+
+enum { RANK_BYTES = 7 };
+
+static int compare_pieces(const void *first, const void *second)
+{
+    const struct sorted_piece *a = first, *b = second;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    int order = span_compare(a->text, b->text);
+    return order != 0 ? order : b->token - a->token;
+}
+
+static size_t slice_of(const struct sorted_piece *piece)
+{
+    return (size_t)(piece->rank >> 8 * RANK_BYTES);
+}
+
+/* Puts the token in its slice's mask. */
+static struct sorted_piece classify(struct token_trie *trie, int32_t token, struct span text)
+{
+    size_t length = plain_length(text), index = 0;
+    while (index < PLAIN_SLICES && (length == 0 || length > plain_limits[index]))
+        index++;
+    struct trie_slice *slice = &trie->slices[index];
+    slice->mask[token / 64] |= 1ULL << token % 64;
+    slice->longest = size_max(slice->longest, length);
+    trie->longest_piece = size_max(trie->longest_piece, text.size);
+
+    struct sorted_piece piece = {index, text, token};
+    for (size_t i = 0; i < RANK_BYTES; i++)
+        piece.rank = piece.rank << 8 | (i < text.size ? (unsigned char)text.data[i] : 0);
+    return piece;
+}
+
+/* How many nodes the piece shares with the one before it. It keeps at least one of its own. */
+static size_t shared_depth(const struct sorted_piece *pieces, size_t index)
+{
+    if (index == 0)
+        return 0;
+    struct span text = pieces[index].text, earlier = pieces[index - 1].text;
+    size_t depth = 0;
+    while (depth < size_min(text.size - 1, earlier.size) && text.data[depth] == earlier.data[depth])
+        depth++;
+    return depth;
+}
+
+static bool build_slice(struct trie_slice *slice, const struct sorted_piece *pieces, size_t count)
+{
+    size_t node_count = 0;
+    for (size_t i = 0; i < count; i++)
+        node_count += pieces[i].text.size - shared_depth(pieces, i);
+    struct trie_node *nodes =
+        node_count < UINT32_MAX ? calloc(node_count + 1, sizeof *nodes) : NULL;
+    if (!nodes)
+        return false;
+    slice->nodes = nodes;
+    for (size_t i = 0; i < count; i++) {
+        struct span text = pieces[i].text;
+        for (size_t depth = shared_depth(pieces, i); depth < text.size; depth++)
+            nodes[slice->node_count++] = (struct trie_node){
+                .token = depth + 1 == text.size ? pieces[i].token : TOKEN_NONE,
+                .depth = (uint32_t)depth,
+                .byte = (unsigned char)text.data[depth],
+            };
+    }
+    for (size_t i = node_count; i-- > 0;) {
+        nodes[i].after = (uint32_t)i + 1;
+        while (nodes[nodes[i].after].depth > nodes[i].depth)
+            nodes[i].after = nodes[nodes[i].after].after;
+    }
+    return true;
+}
+
+static bool build(struct token_trie *trie, const struct tokenizer *tokenizer,
+                  struct sorted_piece *pieces)
+{
+    trie->mask_words = size_divide_up(tokenizer_size(tokenizer), 64);
+    for (size_t i = 0; i < SLICES; i++)
+        if (!(trie->slices[i].mask = calloc(trie->mask_words, sizeof(uint64_t))))
+            return false;
+    size_t count = 0;
+    for (int32_t token = 0; (size_t)token < tokenizer_size(tokenizer); token++) {
+        struct span text = tokenizer_piece(tokenizer, token);
+        if (text.size > 0 && text.size <= PIECE_SIZE_MAX && !tokenizer_ends_turn(tokenizer, token))
+            pieces[count++] = classify(trie, token, text);
+    }
+    qsort(pieces, count, sizeof *pieces, compare_pieces);
+    for (size_t i = 0, first = 0, end = 0; i < SLICES; i++, first = end) {
+        while (end < count && slice_of(&pieces[end]) == i)
+            end++;
+        if (!build_slice(&trie->slices[i], pieces + first, end - first))
+            return false;
+    }
+    return true;
+}
+
+struct token_trie *token_trie_create(const struct tokenizer *tokenizer, struct error *error)
+{
+    struct token_trie *trie = calloc(1, sizeof *trie);
+    struct sorted_piece *pieces = calloc(tokenizer_size(tokenizer), sizeof *pieces);
+    bool is_built = trie && pieces && build(trie, tokenizer, pieces);
+    free(pieces);
+    if (is_built)
+        return trie;
+    token_trie_destroy(trie);
+    return FAIL_NULL_MEMORY(error);
+}
+
+void token_trie_destroy(struct token_trie *trie)
+{
+    for (size_t i = 0; trie && i < SLICES; i++) {
+        free(trie->slices[i].nodes);
+        free(trie->slices[i].mask);
+    }
+    free(trie);
+}
+
+size_t token_trie_mask_words(const struct token_trie *trie)
+{
+    return trie->mask_words;
+}
+
+/* Whether a byte may follow the first `depth` that were last taken. */
+typedef bool byte_trial(void *context, size_t depth, unsigned char byte);
+
+/* Inlined, so that each caller's `trial` is too. */
+static inline __attribute__((always_inline)) void fill_mask(const struct token_trie *trie,
+                                                            size_t plain_run, byte_trial *trial,
+                                                            void *context, uint64_t *mask)
+{
+    memset(mask, 0, trie->mask_words * sizeof *mask);
+    for (size_t index = 0; index < SLICES; index++) {
+        const struct trie_slice slice = trie->slices[index];
+        if (index < PLAIN_SLICES && slice.longest <= plain_run) {
+            for (size_t i = 0, words = trie->mask_words; i < words; i++)
+                mask[i] |= slice.mask[i];
+            continue;
+        }
+        for (size_t i = 0; i < slice.node_count;) {
+            const struct trie_node node = slice.nodes[i];
+            if (!trial(context, node.depth, node.byte)) {
+                i = node.after;
+                continue;
+            }
+            /* With no branch, which could not be predicted. */
+            uint64_t has_token = node.token != TOKEN_NONE;
+            uint32_t token = (uint32_t)node.token * (uint32_t)has_token;
+            mask[token / 64] |= has_token << token % 64;
+            i++;
+        }
+    }
+}
+
+static bool try_in_matcher(void *context, size_t depth, unsigned char byte)
+{
+    struct matcher *matcher = context;
+    return matcher_try(matcher, matcher->size + depth, byte);
+}
+
+bool token_trie_mask(const struct token_trie *trie, struct matcher *matcher, uint64_t *mask,
+                     struct error *error)
+{
+    if (matcher_reserve(matcher, matcher->size + trie->longest_piece))
+        fill_mask(trie, matcher_plain_run(matcher), try_in_matcher, matcher, mask);
+    return matcher_check(matcher, error);
+}
+
+struct acceptor_walk {
+    const struct byte_acceptor *acceptor;
+    size_t depth;
+};
+
+static void return_to(struct acceptor_walk *walk, size_t depth)
+{
+    if (walk->depth > depth)
+        walk->acceptor->pop(walk->acceptor->context, walk->depth - depth);
+    walk->depth = depth;
+}
+
+static bool try_in_acceptor(void *context, size_t depth, unsigned char byte)
+{
+    struct acceptor_walk *walk = context;
+    return_to(walk, depth);
+    bool is_taken = walk->acceptor->push(walk->acceptor->context, byte);
+    walk->depth += is_taken;
+    return is_taken;
+}
+
+void token_trie_mask_through(const struct token_trie *trie, const struct byte_acceptor *acceptor,
+                             uint64_t *mask)
+{
+    struct acceptor_walk walk = {.acceptor = acceptor};
+    fill_mask(trie, acceptor->plain_run, try_in_acceptor, &walk, mask);
+    return_to(&walk, 0);
+}
+
+struct token_match {
+    int32_t token;
+    size_t size; /* zero if there is none */
+};
+
+static struct token_match longest_match(const struct token_trie *trie, struct span text)
+{
+    struct token_match best = {0};
+    for (const struct trie_slice *slice = trie->slices; slice < trie->slices + SLICES; slice++) {
+        for (size_t i = 0; i < slice->node_count;) {
+            const struct trie_node node = slice->nodes[i];
+            if (node.depth >= text.size || node.byte != (unsigned char)text.data[node.depth]) {
+                i = node.after;
+                continue;
+            }
+            if (node.token != TOKEN_NONE && node.depth >= best.size)
+                best = (struct token_match){node.token, node.depth + 1U};
+            i++;
+        }
+    }
+    return best;
+}
+
+size_t token_trie_encode(const struct token_trie *trie, struct span text, int32_t *ids,
+                         size_t capacity)
+{
+    size_t count = 0;
+    while (count < capacity) {
+        struct token_match match = longest_match(trie, text);
+        size_t end = match.size;
+        if (end > 1 && text.data[end - 1] == ' ' &&
+            longest_match(trie, (struct span){text.data + end - 1, text.size - end + 1}).size > 1)
+            match = longest_match(trie, (struct span){text.data, end - 1});
+        if (match.size == 0)
+            break;
+        ids[count++] = match.token;
+        text = (struct span){text.data + match.size, text.size - match.size};
+    }
+    return count;
+}
