@@ -24,20 +24,26 @@ uint32_t stepper_share(struct stepper *stepper, const void *key, size_t size)
     return 0;
 }
 
-void stepper_add(struct stepper *stepper, const struct branch *branch)
+static bool make_room(struct stepper *stepper)
 {
-    if (stepper->next_count == GRAMMAR_BRANCHES_MAX) {
+    if (stepper->next_count >= GRAMMAR_BRANCHES_MAX) {
         stepper->failure = "the grammar is too ambiguous: the text can be read in too many ways";
-        return;
+        return false;
     }
     struct branch *next = array_reserve(stepper->next, &stepper->next_capacity,
                                         stepper->next_count + 1, sizeof *next);
-    if (!next) {
+    if (next)
+        stepper->next = next;
+    else
         stepper->failure = STEPPER_NO_MEMORY;
-        return;
-    }
-    stepper->next = next;
-    next[stepper->next_count++] = *branch;
+    return next;
+}
+
+void stepper_add(struct stepper *stepper, const struct branch *branch)
+{
+    if (stepper->next_count < size_min(stepper->next_capacity, GRAMMAR_BRANCHES_MAX) ||
+        make_room(stepper))
+        stepper->next[stepper->next_count++] = *branch;
 }
 
 void stepper_resume(struct stepper *stepper, uint32_t resume)
@@ -78,7 +84,8 @@ static uint32_t unite_resumes(struct stepper *stepper, size_t first, size_t end)
     return stepper_share(stepper, stepper->next + count, united * sizeof(struct branch));
 }
 
-struct branches stepper_collect(struct stepper *stepper)
+/* Returns how many branches are left. */
+static size_t merge_next(struct stepper *stepper)
 {
     size_t count = sort_distinct(stepper->next, stepper->next_count), kept = 0;
     stepper->next_count = count;
@@ -91,6 +98,14 @@ struct branches stepper_collect(struct stepper *stepper)
             merged.resume = unite_resumes(stepper, first, end);
         stepper->next[kept++] = merged;
     }
+    return kept;
+}
+
+struct branches stepper_collect(struct stepper *stepper)
+{
+    size_t count = stepper->next_count;
+    if (count > 1)
+        count = merge_next(stepper);
     stepper->next_count = 0;
-    return (struct branches){stepper->next, kept};
+    return (struct branches){stepper->next, count};
 }

@@ -52,6 +52,12 @@ struct branch {
 
 _Static_assert(sizeof(struct branch) == sizeof(void *) + 40, "a branch has no padding");
 
+static inline bool branch_is_between_characters(const struct branch *branch)
+{
+    return (branch->phase == PHASE_STRING || branch->phase == PHASE_TEXT) &&
+           !character_is_partial(&branch->reader);
+}
+
 struct branches {
     const struct branch *items;
     size_t count;

@@ -18,8 +18,7 @@ enum character_form {
 
 const struct character_range plain_ranges[PLAIN_RANGE_COUNT] = {
     {' ', '!'},
-    {'#', '&'},
-    {'(', '['},
+    {'#', '['},
     {']', '~'},
     {LAST_C1_CONTROL + 1, 0x2027},
     {0x202A, SURROGATE_FIRST - 1},

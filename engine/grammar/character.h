@@ -24,9 +24,9 @@ static inline struct character_range character_overlap(struct character_range a,
                                     a.last < b.last ? a.last : b.last};
 }
 
-/* The plain characters stand for themselves in a string of any notation, and a regular expression's
- * dot matches them: all but controls, line separators, both quotes and the backslash. */
-enum { PLAIN_RANGE_COUNT = 7 };
+/* The plain characters stand for themselves in a JSON string, and a regular expression's dot
+ * matches them: all but controls, line separators, the double quote and the backslash. */
+enum { PLAIN_RANGE_COUNT = 6 };
 extern const struct character_range plain_ranges[PLAIN_RANGE_COUNT];
 
 /* How many plain characters the text is, of which the last may be cut short. Zero if it holds

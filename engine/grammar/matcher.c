@@ -6,7 +6,10 @@
 #include "engine/grammar/matcher_state.h"
 #include "engine/grammar/step.h"
 
-enum { SPARE_MEMORY = 8 * 1000 * 1000 }; /* for sets that the text itself does not need */
+enum {
+    SPARE_MEMORY = 8 * 1000 * 1000, /* for sets that the text itself does not need */
+    MISSES_PER_ROW = 8,
+};
 
 static uint32_t number_set(struct matcher *matcher, struct branches set)
 {
@@ -16,13 +19,22 @@ static uint32_t number_set(struct matcher *matcher, struct branches set)
     return matcher->stepper.failure ? MATCHER_REFUSED : number;
 }
 
-/* The set after the byte that is at `at`, which it also stores. */
+static bool same_branches(struct branches a, struct branches b)
+{
+    return a.count == b.count && memcmp(a.items, b.items, a.count * sizeof *a.items) == 0;
+}
+
+/* The set after the byte that is at `at`. Its number becomes the next state. */
 static struct branches advance(struct matcher *matcher, size_t at)
 {
+    uint32_t *state = &matcher->states[at];
+    struct branches before = branches_in(&matcher->sets, *state);
     struct branches set =
-        step_byte(&matcher->stepper, branches_in(&matcher->sets, matcher->states[at]),
-                  (struct span){matcher->text, at + 1});
-    matcher->states[at + 1] = set.count > 0 ? number_set(matcher, set) : MATCHER_REFUSED;
+        step_byte(&matcher->stepper, before, (struct span){matcher->text, at + 1});
+    if (set.count == 0 || matcher->stepper.failure)
+        state[1] = MATCHER_REFUSED;
+    else
+        state[1] = same_branches(set, before) ? *state : number_set(matcher, set);
     return set;
 }
 
@@ -31,9 +43,11 @@ static size_t memory_used(const struct matcher *matcher)
     return matcher->sets.byte_count + matcher->stepper.shared.byte_count;
 }
 
-/* Forgets every set, and works out again those of the first `size` bytes. The cache is stale. */
+/* Forgets every set, and works out again those of the first `size` bytes. */
 static void replay(struct matcher *matcher, size_t size)
 {
+    memset(matcher->row_states, MATCHER_REFUSED, sizeof matcher->row_states);
+    matcher->plain_mask_state = MATCHER_REFUSED;
     interner_clear(&matcher->sets);
     stepper_reset(&matcher->stepper);
     number_set(matcher, (struct branches){0});
@@ -46,6 +60,8 @@ static void replay(struct matcher *matcher, size_t size)
 
 bool matcher_reserve(struct matcher *matcher, size_t size)
 {
+    if (size < matcher->text_capacity && size < matcher->state_capacity)
+        return !matcher->stepper.failure;
     char *text = array_reserve(matcher->text, &matcher->text_capacity, size, 1);
     if (text)
         matcher->text = text;
@@ -60,9 +76,10 @@ bool matcher_reserve(struct matcher *matcher, size_t size)
 
 struct matcher *matcher_create(const struct grammar *grammar, struct error *error)
 {
-    struct matcher *matcher = calloc(1, sizeof *matcher);
+    struct matcher *matcher = malloc(sizeof *matcher);
     if (!matcher)
         return FAIL_NULL_MEMORY(error);
+    memset(matcher, 0, offsetof(struct matcher, rows));
     matcher->stepper.grammar = grammar;
     if (matcher_reserve(matcher, 1))
         replay(matcher, 0);
@@ -78,6 +95,7 @@ void matcher_destroy(struct matcher *matcher)
         return;
     stepper_free(&matcher->stepper);
     interner_free(&matcher->sets);
+    buffer_free(&matcher->plain_mask);
     free(matcher->text);
     free(matcher->states);
     free(matcher);
@@ -91,49 +109,77 @@ static bool is_doubtful(struct branches set)
     return set.count > 0;
 }
 
+/* The first byte from `byte` on that is worth trying at `at`; past UCHAR_MAX if there is none. A
+ * gap leads nowhere new. */
+static unsigned next_candidate(const struct matcher *matcher, size_t at, unsigned byte)
+{
+    struct branches set = branches_in(&matcher->sets, matcher->states[at]);
+    struct byte_set candidates = step_candidates(set);
+    if (set.items->phase == PHASE_COMMA && byte <= ' ')
+        byte = ' ' + 1;
+    while (byte <= UCHAR_MAX && !(candidates.words[byte / 64] >> byte % 64 & 1))
+        byte++;
+    return byte;
+}
+
 /* Whether the first `size` bytes can go on to a key or an item that repeats none. The search is
  * depth-first with the text as its stack, and goes on only along the values that it must avoid. */
 static bool has_new_ending(struct matcher *matcher, size_t size)
 {
-    size_t at = size;
-    for (unsigned byte = 0; matcher_reserve(matcher, at + 1); byte++) {
-        while (byte > UCHAR_MAX) {
+    unsigned untried = 0;
+    for (size_t at = size; matcher_reserve(matcher, at + 1);) {
+        unsigned byte = next_candidate(matcher, at, untried);
+        if (byte > UCHAR_MAX) {
             if (at == size)
                 return false;
-            byte = (unsigned char)matcher->text[--at] + 1U;
-        }
-        bool after_comma =
-            branches_in(&matcher->sets, matcher->states[at]).items->phase == PHASE_COMMA;
-        if (after_comma && json_is_blank((unsigned char)byte))
+            untried = (unsigned char)matcher->text[--at] + 1U;
             continue;
+        }
         matcher->text[at] = (char)byte;
         struct branches set = advance(matcher, at);
-        if (is_doubtful(set)) {
-            at++;
-            byte = UINT_MAX; /* so that the next is zero */
-        } else if (set.count > 0) {
+        bool descends = is_doubtful(set);
+        if (set.count > 0 && !descends)
             return true;
-        }
+        at += descends;
+        untried = descends ? 0 : byte + 1;
     }
     return false;
+}
+
+/* The state's row, or null if it has not yet missed often enough to be worth one. A new row already
+ * refuses all but the candidates. */
+static uint32_t *claim_row(struct matcher *matcher, uint32_t state)
+{
+    uint32_t *row = matcher->rows[state % MATCHER_CACHE_ROWS];
+    if (matcher->row_states[state % MATCHER_CACHE_ROWS] == state)
+        return row;
+    if (++matcher->row_misses[state % MATCHER_CACHE_ROWS] % MISSES_PER_ROW != 0)
+        return NULL;
+    matcher->row_states[state % MATCHER_CACHE_ROWS] = state;
+    memset(row, MATCHER_REFUSED, sizeof matcher->rows[0]);
+    struct byte_set candidates = step_candidates(branches_in(&matcher->sets, state));
+    for (size_t word = 0; word < COUNT_OF(candidates.words); word++)
+        for (uint64_t bits = candidates.words[word]; bits != 0; bits &= bits - 1)
+            row[64 * word + (size_t)__builtin_ctzll(bits)] = MATCHER_UNKNOWN;
+    return row;
 }
 
 bool matcher_try_uncached(struct matcher *matcher, size_t at, unsigned char byte)
 {
     const struct stepper *stepper = &matcher->stepper;
-    if (memory_used(matcher) > matcher->memory_limit && !stepper->failure) {
-        memset(matcher->cache, 0, sizeof matcher->cache);
+    if (memory_used(matcher) > matcher->memory_limit && !stepper->failure)
         replay(matcher, at);
-    }
     if (stepper->failure)
+        return false;
+    uint32_t *row = claim_row(matcher, matcher->states[at]);
+    if (row && row[byte] == MATCHER_REFUSED)
         return false;
     matcher->text[at] = (char)byte;
     if (is_doubtful(advance(matcher, at)) && stepper->grammar->generates)
         return has_new_ending(matcher, at + 1) && !stepper->failure;
-    uint32_t from = matcher->states[at], to = matcher->states[at + 1];
-    if (!stepper->used_text)
-        matcher->cache[from % MATCHER_CACHE_ROWS][byte] = (struct cached_transition){from, to};
-    return to != MATCHER_REFUSED;
+    if (row && !stepper->used_text)
+        row[byte] = matcher->states[at + 1];
+    return matcher->states[at + 1] != MATCHER_REFUSED;
 }
 
 bool matcher_push(struct matcher *matcher, unsigned char byte)
@@ -171,20 +217,20 @@ bool matcher_is_complete(const struct matcher *matcher)
     return false;
 }
 
-size_t matcher_plain_run(const struct matcher *matcher)
+struct string_outlook matcher_outlook(const struct matcher *matcher)
 {
     struct branches set = matcher_branches(matcher);
-    size_t longest = 0;
-    for (size_t i = 0; i < set.count; i++) {
-        const struct branch *branch = &set.items[i];
-        if ((branch->phase != PHASE_STRING && branch->phase != PHASE_TEXT) ||
-            character_is_partial(&branch->reader))
+    struct string_outlook outlook = {.takes_apostrophe = true};
+    for (const struct branch *branch = set.items; branch < set.items + set.count; branch++) {
+        outlook.refuses_controls = branch->phase == PHASE_STRING; /* as all or none are */
+        if (!branch_is_between_characters(branch))
             continue;
         size_t run = string_rule_plain_run(branch->rule->string, branch->state, branch->count);
         /* One character more can always make a string differ from those before it. */
-        longest = size_max(longest, run - (run > 0 && run < SIZE_MAX && branch->is_doubtful));
+        run -= run > 0 && run < SIZE_MAX && branch->is_doubtful;
+        outlook.plain_run = size_max(outlook.plain_run, run);
     }
-    return longest;
+    return outlook;
 }
 
 bool matcher_check(const struct matcher *matcher, struct error *error)

@@ -25,8 +25,15 @@ void matcher_undo(struct matcher *matcher, size_t size);
 /* Whether the text may end here. More may also be allowed, as after a digit of a bare number. */
 bool matcher_is_complete(const struct matcher *matcher);
 
-/* How many plain characters (character.h) can follow, whichever they are. It may say too few. */
-size_t matcher_plain_run(const struct matcher *matcher);
+/* What is known of the bytes to come without trying them, which spares a mask most of its work.
+ * Zeroed, it promises nothing. */
+struct string_outlook {
+    size_t plain_run; /* this many plain characters (character.h) can follow, whichever they are */
+    bool takes_apostrophe; /* the run holds for those too */
+    bool refuses_controls; /* no byte below 32 can come before the next double quote */
+};
+
+struct string_outlook matcher_outlook(const struct matcher *matcher);
 
 /* False if memory ran out or the text had too many readings. Every byte is refused from then on,
  * so ask this before blaming a refusal on the text. */

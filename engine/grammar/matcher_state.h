@@ -11,9 +11,7 @@ enum {
     MATCHER_CACHE_ROWS = 256,
 };
 
-struct cached_transition {
-    uint32_t from, to;
-};
+#define MATCHER_UNKNOWN UINT32_MAX
 
 struct matcher {
     char *text;
@@ -22,7 +20,15 @@ struct matcher {
     struct stepper stepper;
     struct interner sets;
     size_t memory_limit; /* past it, the sets are forgotten */
-    struct cached_transition cache[MATCHER_CACHE_ROWS][256];
+
+    /* The plain tokens that were last allowed, since a string often stays in one state. */
+    struct buffer plain_mask;
+    uint32_t plain_mask_state;
+
+    /* A row holds the transitions from the last state that needed it. */
+    uint32_t row_states[MATCHER_CACHE_ROWS];
+    uint8_t row_misses[MATCHER_CACHE_ROWS];
+    uint32_t rows[MATCHER_CACHE_ROWS][256];
 };
 
 /* At the end of the text. Empty once the matcher has failed. */
@@ -42,11 +48,11 @@ bool matcher_try_uncached(struct matcher *matcher, size_t at, unsigned char byte
  * it had been pushed. There must be room. */
 static inline bool matcher_try(struct matcher *matcher, size_t at, unsigned char byte)
 {
-    uint32_t from = matcher->states[at];
-    struct cached_transition transition = matcher->cache[from % MATCHER_CACHE_ROWS][byte];
-    if (transition.from != from)
+    uint32_t from = matcher->states[at], row = from % MATCHER_CACHE_ROWS;
+    uint32_t to = matcher->row_states[row] == from ? matcher->rows[row][byte] : MATCHER_UNKNOWN;
+    if (to == MATCHER_UNKNOWN)
         return matcher_try_uncached(matcher, at, byte);
-    matcher->states[at + 1] = transition.to;
+    matcher->states[at + 1] = to;
     matcher->text[at] = (char)byte;
-    return transition.to != MATCHER_REFUSED;
+    return to != MATCHER_REFUSED;
 }

@@ -209,9 +209,12 @@ static void step_comma(struct stepper *stepper, const struct branch *branch)
     size_t first = 0;
     while (first < object->count && !may_come_next(stepper, branch, needs, first))
         first++;
-    next.is_doubtful &= first >= object->named_count;
-    if (first < object->count)
-        stepper_add(stepper, &next);
+    if (first == object->count)
+        return;
+    if (first < object->named_count ||
+        string_rule_is_endless(object->members[first].key->string, 0))
+        next.is_doubtful = false;
+    stepper_add(stepper, &next);
 }
 
 static bool may_close(const struct stepper *stepper, const struct branch *branch)
@@ -269,9 +272,7 @@ struct branches step_start(struct stepper *stepper)
     if (grammar->root)
         stepper_add(stepper, &(struct branch){.phase = PHASE_ROOT});
     else
-        scalar_add_text(stepper,
-                        &(struct branch){grammar->text, .phase = PHASE_TEXT,
-                                         .resume = stepper_share(stepper, &done, sizeof done)});
+        scalar_begin_text(stepper, grammar->text, stepper_share(stepper, &done, sizeof done));
     return stepper_collect(stepper);
 }
 
@@ -292,4 +293,40 @@ struct branches step_byte(struct stepper *stepper, struct branches before, struc
             step_container(stepper, branch);
     }
     return stepper_collect(stepper);
+}
+
+static void add_bytes(struct byte_set *set, const char *bytes)
+{
+    for (; *bytes; bytes++)
+        set->words[*bytes / 64] |= 1ULL << *bytes % 64;
+}
+
+static void add_first_bytes(struct byte_set *set, const struct automaton_state *state)
+{
+    for (size_t i = 0; i < state->edge_count; i++) {
+        struct character_range range = state->edges[i].range;
+        for (uint32_t word = range.first / 64; word < 2 && word <= range.last / 64; word++)
+            set->words[word] |= UINT64_MAX << (size_max(range.first, 64UL * word) % 64) &
+                                UINT64_MAX >> (63 - size_min(range.last, 64UL * word + 63) % 64);
+        if (range.last >= 0x80)
+            set->words[0xC0 / 64] = UINT64_MAX;
+    }
+}
+
+struct byte_set step_candidates(struct branches branches)
+{
+    struct byte_set set = {0};
+    bool is_quoted = false, is_bare = false;
+    for (size_t i = 0; i < branches.count; i++) {
+        const struct branch *branch = &branches.items[i];
+        if (character_is_partial(&branch->reader))
+            return (struct byte_set){{UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX}};
+        is_quoted |= branch->phase == PHASE_STRING;
+        if (branch_is_between_characters(branch))
+            add_first_bytes(&set, &branch->rule->string->automaton->states[branch->state]);
+        else
+            is_bare = true;
+    }
+    add_bytes(&set, is_bare ? " \t\r\n{}[]:,\"0123456789+-.Etruefalsn" : is_quoted ? "\"\\" : "");
+    return set;
 }

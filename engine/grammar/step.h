@@ -12,6 +12,13 @@ struct branches step_start(struct stepper *stepper);
 /* The set after the last byte of `text`, given the one before it. */
 struct branches step_byte(struct stepper *stepper, struct branches before, struct span text);
 
+struct byte_set {
+    uint64_t words[4];
+};
+
+/* Holds every byte that the branches may take, and rules out most others at a glance. */
+struct byte_set step_candidates(struct branches branches);
+
 static inline bool json_is_blank(unsigned char byte)
 {
     return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';

@@ -47,12 +47,6 @@ static bool repeats_any(struct stepper *stepper, const struct branch *branch)
     return false;
 }
 
-static void forget_earlier(struct branch *branch)
-{
-    branch->seen = branch->start = 0;
-    branch->is_doubtful = false;
-}
-
 static void step_word(struct stepper *stepper, struct branch branch)
 {
     const char *word = words[branch.rule->kind];
@@ -134,11 +128,23 @@ static enum character_spelling spelling_of(const struct stepper *stepper,
     return branch->is_canonical ? SPELLING_CANONICAL : SPELLING_PRINTABLE;
 }
 
-void scalar_add_text(struct stepper *stepper, const struct branch *branch)
+/* A regular expression's text has no quote to end it, so what follows it resumes wherever it may.
+ */
+static void add_string(struct stepper *stepper, struct branch *branch)
 {
+    const struct string_rule *rule = branch->rule->string;
+    bool is_partial = character_is_partial(&branch->reader);
+    branch->is_doubtful =
+        branch->seen != 0 && (is_partial || !string_rule_is_endless(rule, branch->state));
     stepper_add(stepper, branch);
-    if (string_rule_may_end(branch->rule->string, branch->state, branch->count))
+    if (branch->phase == PHASE_TEXT && !is_partial &&
+        string_rule_may_end(rule, branch->state, branch->count))
         stepper_resume(stepper, branch->resume);
+}
+
+void scalar_begin_text(struct stepper *stepper, const struct rule *rule, uint32_t resume)
+{
+    add_string(stepper, &(struct branch){rule, .phase = PHASE_TEXT, .resume = resume});
 }
 
 static bool partial_is_live(const struct branch *branch, enum character_spelling spelling)
@@ -163,11 +169,8 @@ static void follow_edges(struct stepper *stepper, struct branch *branch, uint32_
             !string_rule_is_live(rule, branch->state, branch->count))
             continue;
         if (branch->seen != 0 && !repeats_any(stepper, branch))
-            forget_earlier(branch);
-        if (branch->phase == PHASE_TEXT)
-            scalar_add_text(stepper, branch);
-        else
-            stepper_add(stepper, branch);
+            branch->seen = branch->start = 0;
+        add_string(stepper, branch);
     }
 }
 
@@ -186,7 +189,7 @@ static void step_string(struct stepper *stepper, struct branch branch)
     if (progress == CHARACTER_WHOLE)
         follow_edges(stepper, &branch, character);
     else if (progress == CHARACTER_PARTIAL && partial_is_live(&branch, spelling))
-        stepper_add(stepper, &branch);
+        add_string(stepper, &branch);
 }
 
 void scalar_begin(struct stepper *stepper, struct branch branch)
@@ -194,20 +197,20 @@ void scalar_begin(struct stepper *stepper, struct branch branch)
     const struct rule *rule = branch.rule;
     if (branch.seen != 0 || (rule->kind == RULE_NUMBER && !number_rule_is_lexical(rule->number))) {
         branch.start = (uint32_t)stepper->text.size - 1;
-        branch.is_doubtful = branch.seen != 0;
         stepper->used_text = true;
     }
     if (rule->kind == RULE_STRING) {
         /* Where characters are restricted, one spelling for each keeps escapes from dead ends. */
         branch.phase = PHASE_STRING;
         branch.is_canonical = branch.seen != 0 || rule->string->automaton != &automaton_any;
-        stepper_add(stepper, &branch);
+        add_string(stepper, &branch);
     } else if (rule->kind == RULE_NUMBER) {
         branch.phase = PHASE_NOTHING;
+        branch.is_doubtful = branch.seen != 0;
         step_number(stepper, branch);
     } else if (!repeats_any(stepper, &branch)) {
         branch.phase = PHASE_WORD;
-        forget_earlier(&branch);
+        branch.seen = branch.start = 0;
         step_word(stepper, branch);
     }
 }

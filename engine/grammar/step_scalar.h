@@ -7,7 +7,7 @@
  * that it must not repeat. */
 void scalar_begin(struct stepper *stepper, struct branch branch);
 
-/* Adds a branch in a regular expression's text, and what follows if the text may end there. */
-void scalar_add_text(struct stepper *stepper, const struct branch *branch);
+/* Begins a regular expression's text, before any byte. */
+void scalar_begin_text(struct stepper *stepper, const struct rule *rule, uint32_t resume);
 
 void scalar_step(struct stepper *stepper, const struct branch *branch);

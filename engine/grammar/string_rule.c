@@ -80,10 +80,10 @@ const struct string_rule *string_rule_create(struct compilation *compilation,
 
 size_t string_rule_plain_run(const struct string_rule *rule, uint32_t state, uint32_t length)
 {
+    if (string_rule_is_endless(rule, state))
+        return SIZE_MAX;
     if (!rule->takes_plain[state])
         return 0;
-    if (rule->length.max == SIZE_UNBOUNDED)
-        return SIZE_MAX;
     /* More plain characters reach the least length, and the reserve then ends the string. */
     size_t needed = size_max(length, rule->length.min) + rule->plain_reserve;
     return needed <= rule->length.max ? rule->length.max - rule->plain_reserve - length : 0;

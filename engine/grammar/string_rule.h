@@ -45,6 +45,12 @@ static inline bool string_rule_may_end(const struct string_rule *rule, uint32_t 
 /* How many plain characters can follow there, whichever they are. It may say too few. */
 size_t string_rule_plain_run(const struct string_rule *rule, uint32_t state, uint32_t length);
 
+/* Whether there are more ways to go on from this state than any text could use up. */
+static inline bool string_rule_is_endless(const struct string_rule *rule, uint32_t state)
+{
+    return rule->takes_plain[state] && rule->length.max == SIZE_UNBOUNDED;
+}
+
 bool string_rule_accepts(struct compilation *compilation, const struct string_rule *rule,
                          struct span text);
 

@@ -1,15 +1,23 @@
 /* Inside a string nearly every token is allowed, and walking them all would be slow. So the tokens
- * of plain characters are set apart in slices by their length, each with a ready mask. */
+ * are cut into slices that an outlook can allow or refuse whole, each with its trie and its mask.
+ */
 #include "engine/grammar/token_trie.h"
 
 #include <stdlib.h>
 
 #include "engine/grammar/matcher_state.h"
 
-/* The most characters in each slice of plain tokens. One more slice holds all the other tokens. */
-static const size_t plain_limits[] = {10, 30, SIZE_MAX};
+enum slice_kind {
+    SLICE_SHORT, /* plain characters, by how many */
+    SLICE_MEDIUM,
+    SLICE_LONG,
+    SLICE_APOSTROPHE, /* plain characters, with one among them */
+    SLICE_CONTROL,    /* a byte below 32, and no double quote before it */
+    SLICE_OTHER,
+    SLICES,
+};
 
-enum { PLAIN_SLICES = COUNT_OF(plain_limits), SLICES = PLAIN_SLICES + 1 };
+enum { SHORT_MAX = 10, MEDIUM_MAX = 30 };
 
 /* Nodes lie in depth-first order. Tokens with the same piece end in sibling nodes. */
 struct trie_node {
@@ -55,12 +63,23 @@ static size_t slice_of(const struct sorted_piece *piece)
     return (size_t)(piece->rank >> 8 * RANK_BYTES);
 }
 
+static enum slice_kind choose_slice(struct span text, size_t length)
+{
+    if (length > 0 && memchr(text.data, '\'', text.size))
+        return SLICE_APOSTROPHE;
+    if (length > 0)
+        return length <= SHORT_MAX ? SLICE_SHORT : length <= MEDIUM_MAX ? SLICE_MEDIUM : SLICE_LONG;
+    for (size_t i = 0; i < text.size && text.data[i] != '"'; i++)
+        if ((unsigned char)text.data[i] < ' ')
+            return SLICE_CONTROL;
+    return SLICE_OTHER;
+}
+
 /* Puts the token in its slice's mask. */
 static struct sorted_piece classify(struct token_trie *trie, int32_t token, struct span text)
 {
-    size_t length = plain_length(text), index = 0;
-    while (index < PLAIN_SLICES && (length == 0 || length > plain_limits[index]))
-        index++;
+    size_t length = plain_length(text);
+    enum slice_kind index = choose_slice(text, length);
     struct trie_slice *slice = &trie->slices[index];
     slice->mask[token / 64] |= 1ULL << token % 64;
     slice->longest = size_max(slice->longest, length);
@@ -164,31 +183,47 @@ size_t token_trie_mask_words(const struct token_trie *trie)
 typedef bool byte_trial(void *context, size_t depth, unsigned char byte);
 
 /* Inlined, so that each caller's `trial` is too. */
-static inline __attribute__((always_inline)) void fill_mask(const struct token_trie *trie,
-                                                            size_t plain_run, byte_trial *trial,
-                                                            void *context, uint64_t *mask)
+#define WALK static inline __attribute__((always_inline))
+
+WALK void walk_slice(struct trie_slice slice, byte_trial *trial, void *context, uint64_t *mask)
 {
-    memset(mask, 0, trie->mask_words * sizeof *mask);
-    for (size_t index = 0; index < SLICES; index++) {
-        const struct trie_slice slice = trie->slices[index];
-        if (index < PLAIN_SLICES && slice.longest <= plain_run) {
-            for (size_t i = 0, words = trie->mask_words; i < words; i++)
-                mask[i] |= slice.mask[i];
+    for (size_t i = 0; i < slice.node_count;) {
+        const struct trie_node node = slice.nodes[i];
+        if (!trial(context, node.depth, node.byte)) {
+            i = node.after;
             continue;
         }
-        for (size_t i = 0; i < slice.node_count;) {
-            const struct trie_node node = slice.nodes[i];
-            if (!trial(context, node.depth, node.byte)) {
-                i = node.after;
-                continue;
-            }
-            /* With no branch, which could not be predicted. */
-            uint64_t has_token = node.token != TOKEN_NONE;
-            uint32_t token = (uint32_t)node.token * (uint32_t)has_token;
-            mask[token / 64] |= has_token << token % 64;
-            i++;
-        }
+        /* With no branch, which could not be predicted. */
+        uint64_t has_token = node.token != TOKEN_NONE;
+        uint32_t token = (uint32_t)node.token * (uint32_t)has_token;
+        mask[token / 64] |= has_token << token % 64;
+        i++;
     }
+}
+
+WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook outlook,
+                           byte_trial *trial, void *context, uint64_t *mask)
+{
+    size_t words = trie->mask_words;
+    memset(mask, 0, words * sizeof *mask);
+    for (enum slice_kind kind = 0; kind <= SLICE_APOSTROPHE; kind++) {
+        const struct trie_slice slice = trie->slices[kind];
+        if (slice.longest > outlook.plain_run ||
+            (kind == SLICE_APOSTROPHE && !outlook.takes_apostrophe)) {
+            walk_slice(slice, trial, context, mask);
+            continue;
+        }
+        for (size_t i = 0; i < words; i++)
+            mask[i] |= slice.mask[i];
+    }
+}
+
+WALK void add_other_tokens(const struct token_trie *trie, struct string_outlook outlook,
+                           byte_trial *trial, void *context, uint64_t *mask)
+{
+    if (!outlook.refuses_controls)
+        walk_slice(trie->slices[SLICE_CONTROL], trial, context, mask);
+    walk_slice(trie->slices[SLICE_OTHER], trial, context, mask);
 }
 
 static bool try_in_matcher(void *context, size_t depth, unsigned char byte)
@@ -197,11 +232,34 @@ static bool try_in_matcher(void *context, size_t depth, unsigned char byte)
     return matcher_try(matcher, matcher->size + depth, byte);
 }
 
+/* Plain tokens stay within a string, which looks back at the text only if it may repeat another. */
+static bool state_decides_plain_tokens(struct branches set)
+{
+    for (size_t i = 0; i < set.count; i++)
+        if (!branch_is_between_characters(&set.items[i]) || set.items[i].seen != 0)
+            return false;
+    return true;
+}
+
 bool token_trie_mask(const struct token_trie *trie, struct matcher *matcher, uint64_t *mask,
                      struct error *error)
 {
-    if (matcher_reserve(matcher, matcher->size + trie->longest_piece))
-        fill_mask(trie, matcher_plain_run(matcher), try_in_matcher, matcher, mask);
+    if (!matcher_reserve(matcher, matcher->size + trie->longest_piece))
+        return matcher_check(matcher, error);
+    struct string_outlook outlook = matcher_outlook(matcher);
+    struct buffer *kept = &matcher->plain_mask;
+    size_t size = trie->mask_words * sizeof *mask;
+    if (matcher->plain_mask_state == matcher->states[matcher->size] && kept->size == size) {
+        memcpy(mask, kept->data, size);
+    } else {
+        set_plain_tokens(trie, outlook, try_in_matcher, matcher, mask);
+        if (state_decides_plain_tokens(matcher_branches(matcher))) {
+            buffer_truncate(kept, 0);
+            buffer_append(kept, mask, size);
+            matcher->plain_mask_state = matcher->states[matcher->size];
+        }
+    }
+    add_other_tokens(trie, outlook, try_in_matcher, matcher, mask);
     return matcher_check(matcher, error);
 }
 
@@ -230,7 +288,8 @@ void token_trie_mask_through(const struct token_trie *trie, const struct byte_ac
                              uint64_t *mask)
 {
     struct acceptor_walk walk = {.acceptor = acceptor};
-    fill_mask(trie, acceptor->plain_run, try_in_acceptor, &walk, mask);
+    set_plain_tokens(trie, acceptor->outlook, try_in_acceptor, &walk, mask);
+    add_other_tokens(trie, acceptor->outlook, try_in_acceptor, &walk, mask);
     return_to(&walk, 0);
 }
 

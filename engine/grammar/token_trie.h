@@ -22,7 +22,7 @@ static inline bool token_mask_allows(const uint64_t *mask, int32_t id)
 }
 
 /* Fills the mask, and leaves the matcher's text as it was. False if the matcher has failed. Memory
- * is allocated only while the matcher's tables grow. */
+ * is allocated only while the matcher's tables grow. A matcher is for one trie only. */
 bool token_trie_mask(const struct token_trie *trie, struct matcher *matcher, uint64_t *mask,
                      struct error *error);
 
@@ -31,7 +31,7 @@ struct byte_acceptor {
     void *context;
     bool (*push)(void *context, unsigned char byte); /* a refusal changes nothing */
     void (*pop)(void *context, size_t count);        /* undoes the last bytes taken */
-    size_t plain_run;                                /* as matcher_plain_run says; zero is safe */
+    struct string_outlook outlook;
 };
 
 /* The same through an acceptor, which is left as it was. */

@@ -5,10 +5,16 @@
 #include "engine/tokenizer/byte_alphabet.h"
 #include "tests/support/small_vocabulary.h"
 
+const char *walk_ending_name(enum walk_ending ending)
+{
+    static const char *const names[] = {"complete", "too long", "dead end", "wrong mask", "failed"};
+    return names[ending];
+}
+
 struct mask_walker mask_walker_create(const struct tokenizer *tokenizer)
 {
-    struct mask_walker walker = {.tokenizer = tokenizer,
-                                 .trie = token_trie_create(tokenizer, IGNORED_ERROR)};
+    struct mask_walker walker = {.tokenizer = tokenizer};
+    walker.trie = token_trie_create(tokenizer, IGNORED_ERROR);
     if (!walker.trie || !(walker.mask = calloc(token_trie_mask_words(walker.trie), 8)))
         abort();
     for (int32_t id = 0; (size_t)id < tokenizer_size(tokenizer); id++) {

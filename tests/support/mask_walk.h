@@ -12,6 +12,8 @@ enum walk_ending {
     WALK_FAILED,     /* the matcher did */
 };
 
+const char *walk_ending_name(enum walk_ending ending);
+
 struct mask_walker {
     const struct tokenizer *tokenizer; /* with a token for each byte */
     struct token_trie *trie;

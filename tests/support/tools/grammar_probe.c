@@ -43,14 +43,12 @@ static json_t *judge(struct matcher *matcher, const json_t *texts)
 
 static json_t *walk(struct mask_walker *walker, struct matcher *matcher, json_int_t count)
 {
-    static const char *const endings[] = {"complete", "too long", "dead end", "wrong mask",
-                                          "failed"};
     json_t *walks = json_array();
     for (json_int_t i = 0; i < count; i++) {
         matcher_undo(matcher, 0);
         enum walk_ending ending = mask_walk(walker, matcher, WALK_TOKENS_MAX);
-        json_array_append_new(
-            walks, json_pack("[s,o]", endings[ending], json_of_span(matcher_text(matcher))));
+        json_array_append_new(walks, json_pack("[s,o]", walk_ending_name(ending),
+                                               json_of_span(matcher_text(matcher))));
     }
     return walks;
 }
