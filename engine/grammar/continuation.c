@@ -1,7 +1,5 @@
 #include "engine/grammar/continuation.h"
 
-#include <limits.h>
-
 #include "engine/grammar/matcher_state.h"
 #include "engine/grammar/step.h"
 
@@ -114,14 +112,15 @@ static int choose_byte(struct matcher *matcher, bool guesses, bool skips_gap)
 {
     size_t size = matcher->size, best_rank = SIZE_MAX, ties = 0;
     int best = NO_BYTE;
-    for (int byte = 0; byte <= UCHAR_MAX; byte++) {
+    struct byte_set candidates = step_candidates(matcher_branches(matcher));
+    for (unsigned byte = 0; (byte = byte_set_next(&candidates, byte)) <= UCHAR_MAX; byte++) {
         if ((skips_gap && json_is_blank((unsigned char)byte)) ||
             !matcher_push(matcher, (unsigned char)byte))
             continue;
         size_t rank = guesses ? required_key_rank(matcher, matcher_branches(matcher)) : SIZE_MAX;
         matcher_undo(matcher, size);
         if (best == NO_BYTE || rank < best_rank) {
-            best = byte;
+            best = (int)byte;
             best_rank = rank;
             ties = 0;
         } else {

@@ -1,6 +1,5 @@
 #include "engine/grammar/matcher.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 #include "engine/grammar/matcher_state.h"
@@ -115,11 +114,8 @@ static unsigned next_candidate(const struct matcher *matcher, size_t at, unsigne
 {
     struct branches set = branches_in(&matcher->sets, matcher->states[at]);
     struct byte_set candidates = step_candidates(set);
-    if (set.items->phase == PHASE_COMMA && byte <= ' ')
-        byte = ' ' + 1;
-    while (byte <= UCHAR_MAX && !(candidates.words[byte / 64] >> byte % 64 & 1))
-        byte++;
-    return byte;
+    return byte_set_next(&candidates,
+                         set.items->phase == PHASE_COMMA && byte <= ' ' ? ' ' + 1 : byte);
 }
 
 /* Whether the first `size` bytes can go on to a key or an item that repeats none. The search is

@@ -113,7 +113,9 @@ static struct rules apply_if(const struct narrowing *narrowing)
 static struct rules with_object(struct rule_builder *builder, struct rules rules,
                                 struct rule *object)
 {
-    return rules_intersect(builder, rules, (struct rules){&object, 1});
+    struct rules objects = {0};
+    rules_add(builder, &objects, object);
+    return rules_intersect(builder, rules, objects);
 }
 
 /* A dependency is a list of names, or a schema. */

@@ -2,6 +2,8 @@
  * branch is offered only the items and members with which it can still be finished. */
 #pragma once
 
+#include <limits.h>
+
 #include "engine/grammar/branch.h"
 
 /* Both results are valid until the stepper is next used. */
@@ -15,6 +17,17 @@ struct branches step_byte(struct stepper *stepper, struct branches before, struc
 struct byte_set {
     uint64_t words[4];
 };
+
+/* The first member from `byte` on; past UCHAR_MAX if there is none. */
+static inline unsigned byte_set_next(const struct byte_set *set, unsigned byte)
+{
+    for (; byte <= UCHAR_MAX; byte = (byte | 63) + 1) {
+        uint64_t later = set->words[byte / 64] >> byte % 64;
+        if (later != 0)
+            return byte + (unsigned)__builtin_ctzll(later);
+    }
+    return byte;
+}
 
 /* Holds every byte that the branches may take, and rules out most others at a glance. */
 struct byte_set step_candidates(struct branches branches);

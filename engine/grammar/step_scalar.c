@@ -100,6 +100,9 @@ static void step_number(struct stepper *stepper, struct branch branch)
     enum branch_phase phase = next_number_phase(branch.phase, stepper_byte(stepper));
     if (phase == PHASE_NOTHING || (phase > PHASE_INTEGER && rule->is_digits_only))
         return;
+    /* A constant needs no exponent, and would have thousands of spellings with one. */
+    if (phase == PHASE_E && generates && number_rule_is_point(rule))
+        return;
     uint32_t digits_max = digits_allowed(phase, generates);
     branch.count = digits_max == 0 ? 0 : phase == branch.phase ? branch.count + 1 : 1;
     branch.phase = (uint16_t)phase;
