@@ -77,9 +77,9 @@ static struct gap_style expected_gap(const struct layout_habits *habits, int nex
     if (habits->last == '[' || habits->last == '{') {
         if (closes)
             return none;
-        gap =
-            habits
-                ->after_opening[habits->after_opening[is_object].is_known ? is_object : !is_object];
+        gap = habits->after_opening[is_object];
+        if (!gap.is_known)
+            gap = habits->after_opening[!is_object];
     } else if (habits->last == ',' && gap.newlines == 0) {
         return habits->after_comma.is_known ? habits->after_comma : colon;
     } else if (habits->last != ',' && !closes) {

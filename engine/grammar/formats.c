@@ -9,7 +9,8 @@
 #define YEAR "(000[1-9]|00[1-9]\\d|0[1-9]\\d\\d|[1-9]\\d{3})"
 #define MULTIPLE_OF_4 "(0[48]|[2468][048]|[13579][26])"
 #define LEAP_YEAR "(\\d\\d" MULTIPLE_OF_4 "|" MULTIPLE_OF_4 "00)"
-#define MONTH_DAY "((0[1-9]|1[0-2])-(0[1-9]|1\\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+#define MONTH_DAY "((0[1-9]|1[0-2])-(0[1-9]|1\\d|2[0-8])|" \
+                  "(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 #define DATE "(" YEAR "-" MONTH_DAY "|" LEAP_YEAR "-02-29)"
 #define HOUR_MINUTE "([01]\\d|2[0-3]):[0-5]\\d"
 #define TIME HOUR_MINUTE ":[0-5]\\d(\\.\\d+)?([Zz]|[+-]" HOUR_MINUTE ")"
@@ -31,12 +32,14 @@
 /* `wide` is the characters past ASCII that may stand unescaped: none in a URI. */
 #define URI_SAFE "\\w.~!$&'()*+,;=\\-"
 #define URI_CHARACTER(more) "([" URI_SAFE more "]|%" HEX HEX ")"
-#define AUTHORITY(wide) "(" URI_CHARACTER(":" wide) "*@)?" \
-                        "(\\[(" IPV6 "|[Vv]" HEX "+\\.[" URI_SAFE ":]+)\\]|" URI_CHARACTER(wide) "*)(:\\d*)?"
+#define HOST(wide) "(\\[(" IPV6 "|[Vv]" HEX "+\\.[" URI_SAFE ":]+)\\]|" URI_CHARACTER(wide) "*)"
+#define AUTHORITY(wide) "(" URI_CHARACTER(":" wide) "*@)?" HOST(wide) "(:\\d*)?"
 #define SEGMENTS(wide) "(/" URI_CHARACTER(":@/" wide) "*)?"
-#define HIERARCHY(first, wide) "(//" AUTHORITY(wide) SEGMENTS(wide) "|/(" URI_CHARACTER(":@" wide) "+" \
-                               SEGMENTS(wide) ")?|" URI_CHARACTER(first wide) "+" SEGMENTS(wide) ")?"
-#define QUERY_FRAGMENT(wide) "(\\?" URI_CHARACTER(":@/?" wide) "*)?(#" URI_CHARACTER(":@/?" wide) "*)?"
+#define PATH(first, wide) URI_CHARACTER(first wide) "+" SEGMENTS(wide)
+#define HIERARCHY(first, wide) "(//" AUTHORITY(wide) SEGMENTS(wide) "|" \
+                               "/(" PATH(":@", wide) ")?|" PATH(first, wide) ")?"
+#define SUFFIX(mark, wide) "(" mark URI_CHARACTER(":@/?" wide) "*)?"
+#define QUERY_FRAGMENT(wide) SUFFIX("\\?", wide) SUFFIX("#", wide)
 #define URI(wide) "[A-Za-z][A-Za-z0-9+.-]*:" HIERARCHY(":@", wide) QUERY_FRAGMENT(wide)
 #define URI_REFERENCE(wide) "(" URI(wide) "|" HIERARCHY("@", wide) QUERY_FRAGMENT(wide) ")"
 

@@ -5,7 +5,7 @@
 enum {
     /* A schema or a regular expression past one of these is refused. */
     GRAMMAR_SOURCE_BYTES_MAX = 1000 * 1000,
-    GRAMMAR_SOURCE_DEPTH_MAX = 256,       /* of its JSON, of groups, and of references in place */
+    GRAMMAR_SOURCE_DEPTH_MAX = 256,       /* of its JSON, of groups, and of chains of references */
     GRAMMAR_ALTERNATIVES_MAX = 4096,      /* for one value; an enum's strings count as one */
     GRAMMAR_KEY_CLASSES_MAX = 256,        /* that patternProperties divide an object's names into */
     GRAMMAR_LEAST_SIZE_MAX = 1000 * 1000, /* minLength, minItems and minProperties */

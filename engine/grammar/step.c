@@ -124,9 +124,13 @@ static size_t count_spare(const struct stepper *stepper, const struct branch *br
     if (branch->count >= branch->rule->size.min)
         return SIZE_MAX;
     size_t named = 0, others = 0;
-    for (size_t i = 0; i < object->count; i++)
-        if (is_open(stepper, branch, i))
-            *(i < object->named_count ? &named : &others) += object->members[i].capacity;
+    for (size_t i = 0; i < object->count; i++) {
+        size_t capacity = is_open(stepper, branch, i) ? object->members[i].capacity : 0;
+        if (i < object->named_count)
+            named += capacity;
+        else
+            others += capacity;
+    }
     for (uint32_t seen = branch->seen; seen != 0 && others > 0; others--)
         seen = stepper_seen(stepper, seen).earlier;
     return branch->count + named + others - branch->rule->size.min;
@@ -225,18 +229,28 @@ static bool may_close(const struct stepper *stepper, const struct branch *branch
 }
 
 /* A model may leave no gap before a colon or a comma, and none after the root value. */
-static void step_gap(struct stepper *stepper, struct branch branch)
+static bool gap_may_grow(const struct stepper *stepper, const struct branch *branch)
 {
     unsigned char byte = stepper_byte(stepper);
+    if (branch->phase == PHASE_KEY || branch->phase == PHASE_DONE || byte == '\r' ||
+        (branch->phase == PHASE_VALUE && !may_close(stepper, branch)))
+        return false;
+    if (byte == '\n')
+        return branch->blanks == 0 && branch->newlines < GRAMMAR_NEWLINES_MAX;
+    if (branch->newlines > 0)
+        return branch->blanks < GRAMMAR_INDENT_MAX;
+    return branch->blanks == 0 && byte == ' ';
+}
+
+static void step_gap(struct stepper *stepper, struct branch branch)
+{
     if (stepper->grammar->generates) {
-        if (branch.phase == PHASE_KEY || branch.phase == PHASE_DONE || byte == '\r' ||
-            (branch.phase == PHASE_VALUE && !may_close(stepper, &branch)))
+        if (!gap_may_grow(stepper, &branch))
             return;
-        if (byte == '\n'
-                ? branch.blanks > 0 || branch.newlines == GRAMMAR_NEWLINES_MAX
-                : branch.blanks == (branch.newlines > 0 ? GRAMMAR_INDENT_MAX : byte == ' '))
-            return;
-        *(byte == '\n' ? &branch.newlines : &branch.blanks) += 1;
+        if (stepper_byte(stepper) == '\n')
+            branch.newlines++;
+        else
+            branch.blanks++;
     }
     branch.is_doubtful = false; /* the comma before the gap was searched from */
     stepper_add(stepper, &branch);
@@ -266,6 +280,17 @@ static void step_container(struct stepper *stepper, const struct branch *branch)
 
 static const struct branch done = {.phase = PHASE_DONE};
 
+static void step_structure(struct stepper *stepper, const struct schema *root,
+                           const struct branch *branch)
+{
+    if (json_is_blank(stepper_byte(stepper)))
+        step_gap(stepper, *branch);
+    else if (branch->phase == PHASE_ROOT)
+        begin_value(stepper, root, done, false);
+    else if (branch->phase != PHASE_DONE)
+        step_container(stepper, branch);
+}
+
 struct branches step_start(struct stepper *stepper)
 {
     const struct grammar *grammar = stepper->grammar;
@@ -280,17 +305,13 @@ struct branches step_byte(struct stepper *stepper, struct branches before, struc
 {
     stepper->text = text;
     stepper->used_text = false;
-    bool is_gap = stepper->grammar->root && json_is_blank(stepper_byte(stepper));
+    const struct schema *root = stepper->grammar->root;
     for (size_t i = 0; i < before.count; i++) {
         const struct branch *branch = &before.items[i];
         if (branch->phase >= PHASE_WORD)
             scalar_step(stepper, branch);
-        else if (is_gap)
-            step_gap(stepper, *branch);
-        else if (branch->phase == PHASE_ROOT)
-            begin_value(stepper, stepper->grammar->root, done, false);
-        else if (branch->phase != PHASE_DONE)
-            step_container(stepper, branch);
+        else if (root)
+            step_structure(stepper, root, branch);
     }
     return stepper_collect(stepper);
 }

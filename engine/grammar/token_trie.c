@@ -236,7 +236,8 @@ static bool try_in_matcher(void *context, size_t depth, unsigned char byte)
 static bool state_decides_plain_tokens(struct branches set)
 {
     for (size_t i = 0; i < set.count; i++)
-        if (!branch_is_between_characters(&set.items[i]) || set.items[i].seen != 0)
+        if (set.items[i].phase != PHASE_DONE &&
+            (!branch_is_between_characters(&set.items[i]) || set.items[i].seen != 0))
             return false;
     return true;
 }

@@ -59,11 +59,17 @@ class Reference:
 
 
 def summary(times: list[int]) -> list[float]:
-    return [statistics.mean(times), statistics.median(times), statistics.quantiles(times, n=100)[98]]
+    return [
+        statistics.mean(times),
+        statistics.median(times),
+        statistics.quantiles(times, n=100)[98],
+    ]
 
 
 def print_rows(title: str, ours: list[int], theirs: list[int]) -> None:
-    print(f"\n| {len(ours):,} {title}, µs | mean | p50 | p99 | max |\n| --- | --: | --: | --: | --: |")
+    print(
+        f"\n| {len(ours):,} {title}, µs | mean | p50 | p99 | max |\n| --- | --: | --: | --: | --: |"
+    )
     for name, times in ("vitro", ours), ("llguidance", theirs):
         cells = (f"{ns / 1000:,.1f}" for ns in [*summary(times), max(times)])
         print(f"| {name} | {' | '.join(cells)} |")

@@ -50,7 +50,9 @@ class RandomSchemas(random.Random):
                 "not if if then then else": one,
                 "allOf anyOf oneOf oneOf prefixItems": some,
             }
-        name, make = self.choice([(n, make) for names, make in makers.items() for n in names.split()])
+        name, make = self.choice(
+            [(n, make) for names, make in makers.items() for n in names.split()]
+        )
         return name, make()
 
     def schema(self, depth=3, is_root=False):

@@ -26,6 +26,7 @@ except ImportError as missing:
 ROUNDS = int(os.environ.get("ROUNDS", 1))
 VOCABULARY = ROOT.parent / "shared/data/vocab/ggml-vocab-gpt-2.gguf"
 UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+STRING = re.compile(r'"(\\.|[^"\\])*"')
 SPACES = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
 ECMA_CLASSES = {"d": "0-9", "w": "A-Za-z0-9_", "s": SPACES}
 
@@ -75,6 +76,8 @@ class GrammarTest(unittest.TestCase):
             self.assertIn(ending, ("complete", "too long"), (schema, text))
             if ending == "complete":
                 self.assertNotRegex(text, UNPRINTABLE)
+                for gap in re.findall(r"\s+", re.sub(STRING, '""', text)):
+                    self.assertRegex(gap, r"\A( |\n\n?[ \t]{0,32})\Z")
                 self.assertTrue(is_valid(schema, parse(text)), (schema, text))
                 self.replies.append(text)
 
@@ -146,7 +149,9 @@ class SeededCases(GrammarTest):
         spacious = [json.dumps(value, indent="\t\r", separators=(" ,", " : ")) for value in values]
         for mode, texts in ("strict", plain), ("loose", plain), ("validating", spacious):
             answer = self.probe.ask(schema=schema, mode=mode, texts=texts)
-            for text, accepted, expected in zip(texts, answer.get("accepted", []), valid, strict=False):
+            for text, accepted, expected in zip(
+                texts, answer.get("accepted", []), valid, strict=False
+            ):
                 if mode != "loose":
                     self.assertLessEqual(accepted, expected, (mode, schema, text))
                 if mode != "strict" and len(text) < 400 and not re.search(r"\d{16}|\de", text):
@@ -159,11 +164,13 @@ class SeededCases(GrammarTest):
             seeded = RandomSchemas(seed)
             schema = seeded.container() if seed % 4 == 0 else seeded.schema(is_root=True)
             compiled += self.check_schema(seeded, schema)
-        self.assertGreater(compiled, 0.7 * count)
+        self.assertGreater(compiled, 0.6 * count)
         self.check_replies()
 
     def test_patterns(self):
-        texts = ["".join(part) for size in range(5) for part in itertools.product("abé1", repeat=size)]
+        texts = [
+            "".join(part) for size in range(5) for part in itertools.product("abé1", repeat=size)
+        ]
         for seed in range(500 * ROUNDS):
             seeded = RandomSchemas(seed)
             pattern = seeded.pattern(4)

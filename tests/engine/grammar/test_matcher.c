@@ -66,9 +66,10 @@ UNIT_TEST(gaps_and_digits_are_bounded)
     SCOPED_MATCHING any = matching_schema("true", GRAMMAR_STRICT);
     assert_verdicts(
         &any, "\n\n{\n\t'a':\n\n [ 1, 2 ]\n} | 12345678901234567890.123456789012345678e-99", "");
-    assert_stops(&any, "[   | [\t | [\r | [\n\n\n | [ \n | [\n \n | {'a'  | [1 , | []  | 1\n | "
-                       "[\n                                 "
-                       " | 123456789012345678901 | 0.1234567890123456789 | 1e100");
+    assert_stops(&any,
+                 "[   | [\t | [ \t | [\r | [\n\n\n | [ \n | [\n \n | {'a'  | [1 , | []  | 1\n | "
+                 "[\n                                 "
+                 " | 123456789012345678901 | 0.1234567890123456789 | 1e100");
     SCOPED_MATCHING pair = matching_schema("{'minItems': 2}", GRAMMAR_STRICT);
     assert_stops(&pair, "[1\n");
 }
