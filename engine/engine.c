@@ -38,6 +38,7 @@ struct engine {
     size_t task_count;
     size_t sent_count; /* this many have gone to the engine's thread; the rest are queued */
     uint64_t latest_id;
+    struct task *ended; /* the latest, whose DONE points to its tool calls */
 
     /* Engine thread only. */
     struct running_task running[ENGINE_MAX_SEQUENCES];
@@ -181,6 +182,7 @@ void engine_close(struct engine *engine)
     }
     for (size_t i = 0; i < engine->task_count; i++)
         task_destroy(engine->tasks[i]);
+    task_destroy(engine->ended);
     if (engine->backend)
         engine->backend->methods->close(engine->backend);
     if (engine->engine_wakeup >= 0)
@@ -212,8 +214,10 @@ bool engine_count_prompt(const struct engine *engine, const struct engine_reques
                          size_t *count)
 {
     const struct backend *backend = engine->backend;
-    return backend->methods->count_prompt &&
-           backend->methods->count_prompt(backend, request, count);
+    struct task *task = backend->methods->count_prompt ? task_create(request, 0) : NULL;
+    bool counted = task && backend->methods->count_prompt(backend, &task->request, count);
+    task_destroy(task);
+    return counted;
 }
 
 /* Sends the oldest queued task to the engine's thread, if a sequence is free. */
@@ -238,7 +242,8 @@ static size_t find_task(const struct engine *engine, uint64_t id)
 static void remove_task(struct engine *engine, size_t index)
 {
     assert(index < engine->task_count);
-    task_destroy(engine->tasks[index]);
+    task_destroy(engine->ended);
+    engine->ended = engine->tasks[index];
     engine->sent_count -= index < engine->sent_count;
     for (engine->task_count--; index < engine->task_count; index++)
         engine->tasks[index] = engine->tasks[index + 1];
@@ -272,6 +277,15 @@ int engine_event_descriptor(const struct engine *engine)
     return engine->client_wakeup;
 }
 
+static void take_done(struct engine *engine, struct engine_event *event)
+{
+    remove_task(engine, find_task(engine, event->request));
+    const struct message *calls =
+        event->done.stop == STOP_TOOL_CALLS ? engine->ended->calls->items : NULL;
+    event->done.calls = calls ? calls->parts : NULL;
+    event->done.call_count = calls ? calls->part_count : 0;
+}
+
 bool engine_next_event(struct engine *engine, struct engine_event *event)
 {
     for (size_t i = engine->sent_count; i < engine->task_count; i++) {
@@ -292,7 +306,7 @@ bool engine_next_event(struct engine *engine, struct engine_event *event)
     if (atomic_exchange(&engine->awaits_room, false))
         eventfd_write(engine->engine_wakeup, 1);
     if (event->kind == EVENT_DONE)
-        remove_task(engine, find_task(engine, event->request));
+        take_done(engine, event);
     return true;
 }
 

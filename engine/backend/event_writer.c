@@ -14,6 +14,10 @@ static void flush_text(struct event_writer *writer)
     if (writer->text_size == 0)
         return;
     writer->event.text[writer->text_size] = '\0';
+    if (writer->format.kind != RESPONSE_TEXT && writer->event.delta == DELTA_ANSWER)
+        buffer_append(&writer->answer, writer->event.text, writer->text_size);
+    else
+        buffer_truncate(&writer->answer, 0);
     writer->text_size = 0;
     emit(writer, EVENT_TEXT);
 }
@@ -31,10 +35,13 @@ static void collect_delta(void *context, enum delta_kind kind, struct span text)
 }
 
 void event_writer_init(struct event_writer *writer, const struct backend_host *host,
-                       uint64_t request, const struct reply_markers *markers)
+                       const struct task *task, const struct reply_markers *markers)
 {
-    *writer = (struct event_writer){host, .event.request = request,
-                                    .parser = {markers, collect_delta, .context = writer}};
+    bool is_formatted = task->request.format.kind != RESPONSE_TEXT;
+    *writer = (struct event_writer){
+        host, .event.request = task->cancel.request,
+        .parser = {markers, collect_delta, writer, .needs_opening = is_formatted},
+        .format = task->request.format};
 }
 
 void event_writer_emit_prefill(struct event_writer *writer, double done)
@@ -105,6 +112,14 @@ void event_writer_emit_token(struct event_writer *writer)
     emit(writer, EVENT_TOKEN);
 }
 
+static bool has_format(const struct event_writer *writer, struct error *error)
+{
+    if (writer->answer.failed)
+        return FAIL_MEMORY(error);
+    return writer->format.kind == RESPONSE_TEXT ||
+           response_format_check(writer->format, buffer_span(&writer->answer), error);
+}
+
 void event_writer_emit_end(struct event_writer *writer, enum engine_stop stop,
                            const struct error *error)
 {
@@ -113,5 +128,8 @@ void event_writer_emit_end(struct event_writer *writer, enum engine_stop stop,
     flush_text(writer);
     writer->event.done.stop = stop;
     writer->event.done.error = *error;
+    if (stop == STOP_END_OF_TURN && !has_format(writer, &writer->event.done.error))
+        writer->event.done.stop = STOP_FAILED;
+    buffer_free(&writer->answer);
     emit(writer, EVENT_DONE);
 }

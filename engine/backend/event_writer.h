@@ -11,11 +11,13 @@ struct event_writer {
     struct utf8_stream stream;
     struct reply_parser parser;
     size_t text_size; /* of the TEXT event being filled */
+    struct response_format format;
+    struct buffer answer; /* kept only if there is a format */
 };
 
 /* `markers` may be null. The writer must stay at its address. */
 void event_writer_init(struct event_writer *writer, const struct backend_host *host,
-                       uint64_t request, const struct reply_markers *markers);
+                       const struct task *task, const struct reply_markers *markers);
 
 void event_writer_emit_prefill(struct event_writer *writer, double done);
 
@@ -29,6 +31,8 @@ void event_writer_emit_marker(struct event_writer *writer, int32_t id);
 /* Counts and sends the token that the caller has just put in `event.token`, after its text. */
 void event_writer_emit_token(struct event_writer *writer);
 
+/* An answer that lacks its format, because a server ignored it or a stop string cut it, turns
+ * STOP_END_OF_TURN into STOP_FAILED. */
 void event_writer_emit_end(struct event_writer *writer, enum engine_stop stop,
                            const struct error *error);
 

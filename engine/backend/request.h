@@ -9,6 +9,7 @@
 #include "engine/base/reply_layout.h"
 #include "engine/chat/history.h"
 #include "engine/chat/message.h"
+#include "engine/chat/response_format.h"
 #include "engine/sample/sampling.h"
 
 struct engine_info {
@@ -26,10 +27,14 @@ struct engine_info {
     struct sampling sampling;                  /* the model's defaults, or ours where it has none */
     struct sampling sampling_without_thinking; /* the same, for a request with THINKING_OFF */
     struct history_policy history;
-    bool exact; /* false for a server, and for an unquantized model, which uses OpenBLAS */
+    bool calls_tools; /* the chat template has a syntax for them; a server is taken to */
+    bool exact;       /* false for a server, and for an unquantized model, which uses OpenBLAS */
 };
 
-enum { ENGINE_FORKS = 2 };
+enum {
+    ENGINE_FORKS = 2,
+    ENGINE_MAX_TOOL_CALLS = 32, /* in one reply */
+};
 
 /* A request carries the whole conversation; the engine reuses the longest prefix that it has. */
 struct engine_request {
@@ -47,6 +52,12 @@ struct engine_request {
     size_t reasoning_budget; /* tokens, after which the reasoning is closed; 0: no limit */
 
     const struct stop_list *stops; /* the reply ends before the first of these; may be null */
+
+    /* An answer that ends with STOP_END_OF_TURN has this form. Reasoning before it is free. */
+    struct response_format format;
+
+    /* What the model may call in place of answering: a JSON array as in OpenAI's API; or null. */
+    const char *tools;
 
     /* The reply begins with these ids or, if there are none, with this text. That beginning comes
      * back in events like the rest, and does not count towards `max_tokens`. */
@@ -66,7 +77,8 @@ struct engine_request {
 };
 
 enum engine_stop {
-    STOP_END_OF_TURN, /* with this and the next, `error` is empty or a warning for the user */
+    STOP_END_OF_TURN,
+    STOP_TOOL_CALLS, /* the DONE has them, all whole; after any other stop there are none */
     STOP_MAX_TOKENS,
     STOP_CONTEXT_FULL, /* during the reply */
     STOP_SERVER_LIMIT, /* a server's own cap on a reply, with room left in the context */
@@ -74,6 +86,12 @@ enum engine_stop {
     STOP_PROMPT_TOO_LONG, /* nothing ran; `error` has the numbers */
     STOP_FAILED,          /* `error` says why */
 };
+
+/* After these, the DONE's `error` is empty or a warning for the user. */
+static inline bool stop_is_ordinary(enum engine_stop stop)
+{
+    return stop == STOP_END_OF_TURN || stop == STOP_TOOL_CALLS || stop == STOP_MAX_TOKENS;
+}
 
 /* A request gives any number of PREFILL events, then of TEXT and TOKEN, then exactly one DONE. The
  * events of requests that run at once are interleaved. */
@@ -107,13 +125,18 @@ struct engine_event {
             struct engine_token likeliest[SAMPLING_ALTERNATIVES];
             size_t alternatives; /* how many of those there are */
             double latency;      /* seconds since the token before, or since the request began */
-            size_t held; /* bytes of text, up to its end, that wait in case they are a marker */
-            bool forced; /* by the request or the budget; only its id and text are known */
+            size_t held;  /* bytes of text, up to its end, that wait in case they are a marker */
+            bool forced;  /* by the request or the budget; only its id and text are known */
+            bool in_call; /* it belongs to a tool call, of which no TEXT is sent */
         } token;
         struct {
             enum engine_stop stop;
             struct error error;
             size_t excess; /* the tokens by which a server found a prompt too long; 0: not known */
+
+            /* Each has a name, an id and an object. They last until the next event is taken. */
+            const struct message_part *calls;
+            size_t call_count;
         } done;
     };
 };

@@ -1,5 +1,7 @@
 #include "engine/backend/task.h"
 
+#include <assert.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const void *keep(struct task *task, struct buffer *copy, const void *bytes, size_t size)
@@ -21,11 +23,13 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
     struct task *task = malloc(sizeof *task);
     if (!task)
         return NULL;
-    *task = (struct task){*request, .cancel = {&task->cancelled, id, NULL}};
-    for (size_t i = 0; i < request->message_count; i++)
-        message_list_add(&task->messages, request->messages[i]);
+    *task =
+        (struct task){*request, .cancel = {&task->cancelled, id, NULL}, .calls = &task->own_calls};
+    response_format_instruct(request->format, request->messages, request->message_count,
+                             &task->messages);
     struct buffer *copy = task->copies;
     task->request.messages = task->messages.items;
+    task->request.message_count = task->messages.count;
     task->request.forced =
         keep(task, copy++, request->forced, request->forced_count * sizeof *request->forced);
     task->request.text = keep_text(task, copy++, request->text);
@@ -33,6 +37,8 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
     task->request.reasoning_effort = keep_text(task, copy++, request->reasoning_effort);
     task->request.template_kwargs = keep_text(task, copy++, request->template_kwargs);
     task->request.stops = keep(task, copy++, request->stops, sizeof *request->stops);
+    task->request.format.source = keep_text(task, copy++, request->format.source);
+    task->request.tools = keep_text(task, copy++, request->tools);
     task->request.saved_cache = keep_text(task, copy, request->saved_cache);
     if (!task->messages.failed)
         return task;
@@ -42,8 +48,27 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
 
 void task_destroy(struct task *task)
 {
+    if (!task)
+        return;
     message_list_free(&task->messages);
+    message_list_free(&task->own_calls);
     for (size_t i = 0; i < COUNT_OF(task->copies); i++)
         buffer_free(&task->copies[i]);
     free(task);
+}
+
+bool task_set_calls(const struct task *task, const struct message_part *calls, size_t count,
+                    struct error *error)
+{
+    assert(count <= ENGINE_MAX_TOOL_CALLS && task->calls->count == 0);
+    struct message_part parts[ENGINE_MAX_TOOL_CALLS];
+    char ids[ENGINE_MAX_TOOL_CALLS][sizeof "c00000000"];
+    for (size_t i = 0; i < count; i++) {
+        size_t place = task->request.message_count * ENGINE_MAX_TOOL_CALLS + i;
+        snprintf(ids[i], sizeof ids[i], "c%08x", (unsigned)place);
+        parts[i] = calls[i];
+        parts[i].call_id = calls[i].call_id ? calls[i].call_id : ids[i];
+    }
+    message_list_add(task->calls, (struct message){"assistant", parts, count});
+    return !task->calls->failed || FAIL_MEMORY(error);
 }

@@ -5,13 +5,23 @@
 #include "engine/threads/pool.h"
 
 struct task {
-    struct engine_request request;
-    struct cancel cancel; /* points to `cancelled`; its `request` is the id */
+    struct engine_request request; /* its messages also describe its response format */
+    struct cancel cancel;          /* points to `cancelled`; its `request` is the id */
     atomic_bool cancelled;
     struct message_list messages;
-    struct buffer copies[7];
+    struct buffer copies[9];
+
+    /* One message, of the reply's tool calls. The backend writes it before the DONE, after which
+     * the client reads it. It points to `own_calls`. */
+    struct message_list *calls, own_calls;
 };
 
 /* Null when memory runs out. */
 struct task *task_create(const struct engine_request *request, uint64_t id);
 void task_destroy(struct task *task);
+
+/* Keeps up to ENGINE_MAX_TOOL_CALLS calls for a DONE of STOP_TOOL_CALLS. One without an id gets
+ * nine letters and digits, which every template takes, and which depend only on its place in the
+ * conversation. */
+bool task_set_calls(const struct task *task, const struct message_part *calls, size_t count,
+                    struct error *error);

@@ -93,6 +93,8 @@ static void emit_plain(struct reply_parser *parser, struct span text)
     for (size_t i = 0; i < text.size; i++) {
         if (!reply_is_space(text.data[i]))
             parser->state = states[parser->state].after_space;
+        if (parser->state == REPLY_UNMARKED && parser->needs_opening)
+            parser->state = REPLY_ANSWER;
         remember(&parser->before, text.data[i]);
         emit(parser, states[parser->state].kind, (struct span){text.data + i, 1});
     }

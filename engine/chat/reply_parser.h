@@ -22,12 +22,13 @@ struct quote_context {
     size_t fence_size;
 };
 
-/* Set the first three fields, and zero the rest. */
+/* Set the first four fields, and zero the rest. */
 struct reply_parser {
     const struct reply_markers *markers; /* null: every marker is text */
     /* Receives the reply's text, in pieces that may be single bytes. May be null. */
     void (*emit)(void *context, enum delta_kind kind, struct span text);
     void *context;
+    bool needs_opening; /* a lone closing marker is text, as in a string of a JSON answer */
 
     enum reply_state state;
     const struct reply_syntax *syntax; /* of the reasoning, once it is open */

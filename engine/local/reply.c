@@ -139,6 +139,7 @@ void reply_emit_token(struct reply *reply, const struct next_token *token, doubl
     event->token.chosen = describe_token(reply->model->tokenizer, sample->chosen);
     event->token.latency = latency;
     event->token.forced = token->forced;
+    event->token.in_call = false;
     event_writer_emit_token(&reply->writer);
 }
 

@@ -89,7 +89,7 @@ void scheduler_add(struct scheduler *scheduler, const struct task *task,
         .copy_position = SIZE_MAX,
         .latest = clock_seconds(),
     };
-    event_writer_init(&reply->writer, host, task->cancel.request, &scheduler->model->markers);
+    event_writer_init(&reply->writer, host, task, &scheduler->model->markers);
     if (prefill_encode(reply)) {
         choose_sequences(scheduler, reply);
         prefill_reuse(reply);

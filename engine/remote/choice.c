@@ -88,8 +88,9 @@ struct delta delta_read(const json_t *choice)
     if (delta.content.size == 0)
         add_parts(&delta, &delta.content, json_field(choice, "text"));
     add_refusal(&delta, json_field(message, "refusal"));
-    if (json_array_size(json_field(message, "tool_calls")) > 0 ||
-        *json_text_field(json_field(message, "function_call"), "name"))
+    if (json_array_size(json_field(message, "tool_calls")) > 0)
+        delta.calls = json_field(message, "tool_calls");
+    if (*json_text_field(json_field(message, "function_call"), "name"))
         delta.failure = SERVER_FINISH_TOOL_CALL;
     return delta;
 }

@@ -25,7 +25,8 @@ enum server_finish server_finish_of(const char *name);
 struct delta {
     struct buffer reasoning;
     struct buffer content;      /* includes the text of a refusal */
-    enum server_finish failure; /* set if it holds anything but an answer in text */
+    const json_t *calls;        /* pieces of tool calls, in the choice; null if there are none */
+    enum server_finish failure; /* set if it holds anything else */
 };
 
 /* Servers send text as a string or as typed parts, and reasoning under several names. */

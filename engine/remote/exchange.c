@@ -73,8 +73,8 @@ static bool send_query(struct exchange *exchange)
     attempt->progressed_at = clock_seconds();
     attempt->query = query_create(request, buffer_text(&service->model), exchange->left_out);
     attempt->curl = server_transfer(&service->server, query_route(request), attempt->failure);
-    /* Six digits are what a float holds: more would send 0.8 as 0.800000012. */
-    char *body = json_dumps(attempt->query, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    /* Fifteen digits give back any decimal that had no more; seventeen would spoil 0.1. */
+    char *body = json_dumps(attempt->query, JSON_COMPACT | JSON_REAL_PRECISION(15));
     bool ready = body && attempt->curl &&
                  curl_easy_setopt(attempt->curl, CURLOPT_COPYPOSTFIELDS, body) == CURLE_OK;
     free(body);
@@ -225,8 +225,7 @@ static void report_settings(const struct exchange *exchange, enum engine_stop st
         const struct error refusal = *error;
         if (flags.size > 0)
             error_set(error, "%s (the request had %s)", refusal.message, flags.data);
-    } else if ((stop == STOP_END_OF_TURN || stop == STOP_MAX_TOKENS) &&
-               exchange->left_out != service->rejected) {
+    } else if (stop_is_ordinary(stop) && exchange->left_out != service->rejected) {
         json_auto_t *wanted = query_create(&exchange->relay.task->request, "", service->rejected);
         query_list_flags(wanted, exchange->attempt.query, &flags);
         if (flags.size > 0)
@@ -254,7 +253,7 @@ static void report_shortened_prompt(const struct exchange *exchange, enum engine
 {
     size_t read = exchange->relay.writer.event.prompt_tokens;
     size_t words = count_words(&exchange->relay.task->request);
-    if ((stop == STOP_END_OF_TURN || stop == STOP_MAX_TOKENS) && read > 0 && read < words * 3 / 4)
+    if (stop_is_ordinary(stop) && read > 0 && read < words * 3 / 4)
         error_set(error,
                   "%s: the server read %zu tokens of a prompt of %zu words, so it may have dropped "
                   "the rest; give it a larger context",

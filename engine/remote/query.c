@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "engine/chat/adapter.h"
 #include "engine/remote/wire.h"
@@ -21,13 +23,15 @@ enum query_field {
     FIELD_EFFORT,
     FIELD_NO_EFFORT,
     FIELD_TEMPLATE_KWARGS,
+    FIELD_STRICT,
+    FIELD_RESPONSE_FORMAT,
 };
 
 #define BIT(field) ((query_fields)1 << (field))
 
 static const struct {
     const char *name;
-    const char *flag; /* null if the user did not ask for it */
+    const char *flag; /* null if the user did not ask for it, or the answer is checked for it */
 } optional_fields[] = {
     [FIELD_RETURN_PROGRESS] = {"return_progress", NULL},
     [FIELD_LOGPROBS] = {"logprobs", NULL},
@@ -43,6 +47,10 @@ static const struct {
     [FIELD_EFFORT] = {"reasoning_effort", "--reasoning-effort"},
     [FIELD_NO_EFFORT] = {"reasoning_effort", "--reasoning"},
     [FIELD_TEMPLATE_KWARGS] = {"chat_template_kwargs", "--chat-template-kwargs"},
+    [FIELD_STRICT] = {"response_format", NULL},
+    [FIELD_RESPONSE_FORMAT] = {"response_format", NULL},
+    {"structured_outputs", NULL},
+    {"regex", NULL},
     {"top_k", "--top-k"},
     {"min_p", "--min-p"},
     {"seed", "--seed"},
@@ -55,10 +63,16 @@ static const struct {
 };
 
 /* Null if the query lacks the field. An effort of "none" is a field apart, since servers that take
- * the other efforts may reject it. */
+ * the other efforts may reject it. So is a schema's "strict", which OpenAI refuses unless all
+ * properties are required; the schema itself is dropped only after that. */
 static json_t *field_value(const json_t *query, size_t field)
 {
     json_t *value = json_object_get(query, optional_fields[field].name);
+    json_t *strict = json_object_get(json_object_get(value, "json_schema"), "strict");
+    if (field == FIELD_STRICT)
+        return strict;
+    if (field == FIELD_RESPONSE_FORMAT)
+        return strict ? NULL : value;
     if (field != FIELD_EFFORT && field != FIELD_NO_EFFORT)
         return value;
     return span_equals(json_span(value), "none") == (field == FIELD_NO_EFFORT) ? value : NULL;
@@ -106,10 +120,31 @@ static bool put_reasoning(json_t *query, const struct engine_request *request)
     return ok;
 }
 
+static bool put_tools(json_t *query, const char *tools)
+{
+    return !tools || put(query, "tools", grammar_parse_json(span_of(tools), IGNORED_ERROR));
+}
+
+/* Only vLLM and SGLang take a regular expression, each under a name of its own. */
+static bool put_format(json_t *query, struct response_format format, bool strict)
+{
+    if (format.kind == RESPONSE_TEXT)
+        return true;
+    if (format.kind == RESPONSE_REGEX)
+        return put(query, "structured_outputs", json_pack("{ss}", "regex", format.source)) &&
+               put(query, "regex", json_string(format.source));
+    if (strcmp(format.source, SCHEMA_OF_ANY_OBJECT) == 0)
+        return put(query, "response_format", json_pack("{ss}", "type", "json_object"));
+    json_t *schema = grammar_parse_json(span_of(format.source), IGNORED_ERROR);
+    return put(query, "response_format",
+               json_pack("{ss s{ss so so*}}", "type", "json_schema", "json_schema", "name",
+                         "answer", "schema", schema, "strict", strict ? json_true() : NULL));
+}
+
 static bool put_chat(json_t *query, const struct engine_request *request, const char *forced)
 {
     return put_messages(query, request, forced) && put_reasoning(query, request) &&
-           put(query, "logprobs", json_true()) &&
+           put_tools(query, request->tools) && put(query, "logprobs", json_true()) &&
            put(query, "top_logprobs", json_integer(SAMPLING_ALTERNATIVES));
 }
 
@@ -121,6 +156,14 @@ static bool put_completion(json_t *query, const struct engine_request *request, 
     return !prompt.failed && put(query, "prompt", json_of_span(buffer_span(&prompt))) &&
            put(query, "logprobs", json_integer(SAMPLING_ALTERNATIVES)) &&
            put(query, "max_tokens", json_null());
+}
+
+/* Six digits are what a float holds: more would send 0.8 as 0.800000012. */
+static json_t *json_of_float(double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.6g", value);
+    return json_real(strtod(text, NULL));
 }
 
 static bool put_sampling(json_t *query, const struct engine_request *request)
@@ -149,7 +192,7 @@ static bool put_sampling(json_t *query, const struct engine_request *request)
         double value = fields[i].value;
         if (request->chosen & fields[i].setting)
             ok = put(query, fields[i].name,
-                     fields[i].whole ? json_integer((json_int_t)value) : json_real(value));
+                     fields[i].whole ? json_integer((json_int_t)value) : json_of_float(value));
     }
     return ok;
 }
@@ -185,6 +228,7 @@ json_t *query_create(const struct engine_request *request, const char *model, qu
                   "stream_options", "include_usage", true, "return_progress", true);
     if (!query || !(request->text ? put_completion : put_chat)(query, request, forced) ||
         !put_sampling(query, request) || !put_stops(query, request->stops) ||
+        !put_format(query, request->format, !(left_out & BIT(FIELD_STRICT))) ||
         !put_reply_limit(query, request->max_tokens, left_out)) {
         json_decref(query);
         return NULL;
@@ -274,7 +318,8 @@ query_fields query_unsupported(query_fields fields)
     if (fields & BIT(FIELD_MAX_COMPLETION_TOKENS))
         fields &= ~query_reply_limit();
     return fields & ~(BIT(FIELD_TEMPERATURE) | BIT(FIELD_TOP_P) | BIT(FIELD_PRESENCE_PENALTY) |
-                      BIT(FIELD_FREQUENCY_PENALTY) | BIT(FIELD_STOP) | BIT(FIELD_EFFORT));
+                      BIT(FIELD_FREQUENCY_PENALTY) | BIT(FIELD_STOP) | BIT(FIELD_EFFORT) |
+                      BIT(FIELD_STRICT) | BIT(FIELD_RESPONSE_FORMAT));
 }
 
 static const char *flag_of_variable(const char *name)

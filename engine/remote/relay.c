@@ -22,10 +22,10 @@ static void begin_reply(struct relay *relay)
 
 /* Without log-probabilities, a piece counts as one token. Tokens of one chunk share its latency
  * evenly, except that the reply's first token takes all of it. */
-static void emit_tokens(struct relay *relay, struct span text, bool is_reasoning,
+static void emit_tokens(struct relay *relay, enum part_kind kind, struct span text,
                         const json_t *logprobs)
 {
-    size_t count = size_max(logprobs_count(logprobs), text.size > 0);
+    size_t count = size_max(logprobs_count(logprobs), text.size > 0 || kind == PART_TOOL_CALL);
     struct engine_event *event = &relay->writer.event;
     double now = clock_seconds();
     for (size_t i = 0; i < count; i++) {
@@ -35,10 +35,12 @@ static void emit_tokens(struct relay *relay, struct span text, bool is_reasoning
         else if (own.size > text.size || memcmp(own.data, text.data, own.size) != 0)
             own.size = 0;
         size_t sharers = event->reply_tokens > 0 ? count - i : 1;
-        (is_reasoning ? event_writer_emit_reasoning : event_writer_emit_text)(&relay->writer, own);
+        (kind == PART_REASONING ? event_writer_emit_reasoning
+                                : event_writer_emit_text)(&relay->writer, own);
         text = (struct span){text.data + own.size, text.size - own.size};
         logprobs_read(logprobs, i, own, event);
         event->token.forced = false;
+        event->token.in_call = kind == PART_TOOL_CALL;
         event->token.latency = (now - relay->latest) / (double)sharers;
         relay->latest += event->token.latency;
         event_writer_emit_token(&relay->writer);
@@ -53,12 +55,22 @@ static void emit_delta(struct relay *relay, const struct delta *delta, const jso
     relay->text_bytes += reasoning.size + content.size;
     /* Reasoning that comes after the answer has begun is dropped. */
     if (reasoning.size > 0)
-        emit_tokens(relay, relay->answering ? span_of("") : reasoning, !relay->answering,
-                    content.size > 0 ? NULL : logprobs);
+        emit_tokens(relay, relay->answering ? PART_TEXT : PART_REASONING,
+                    relay->answering ? span_of("") : reasoning, content.size > 0 ? NULL : logprobs);
     relay->answering |=
         reply_trim(content).size > 0 || (content.size > 0 && relay->writer.parser.out_of_band);
     if (content.size > 0 || reasoning.size == 0)
-        emit_tokens(relay, content, false, logprobs);
+        emit_tokens(relay, PART_TEXT, content, logprobs);
+}
+
+static void take_calls(struct relay *relay, const json_t *pieces, const json_t *logprobs)
+{
+    size_t size = relay->calls.size;
+    server_calls_take(&relay->calls, pieces);
+    begin_reply(relay);
+    relay->advances += relay->calls.size > size;
+    relay->text_bytes += relay->calls.size - size;
+    emit_tokens(relay, PART_TOOL_CALL, span_of(""), logprobs);
 }
 
 /* A "stop" that follows another reason does not undo it. */
@@ -81,9 +93,14 @@ static void take_choice(struct relay *relay, const json_t *choice)
     struct delta delta = delta_read(choice);
     if (delta.failure != SERVER_FINISH_NONE)
         relay->failure = delta.failure;
+    bool has_text = delta.reasoning.size + delta.content.size > 0;
     /* With no text, the last chunk's token is the one that ends the turn. */
-    if (delta.reasoning.size + delta.content.size > 0 || (!*reason && logprobs_count(logprobs) > 0))
+    if (has_text || (!delta.calls && !*reason && logprobs_count(logprobs) > 0))
         emit_delta(relay, &delta, logprobs);
+    if (delta.calls && relay->task->request.tools)
+        take_calls(relay, delta.calls, has_text ? NULL : logprobs);
+    else if (delta.calls)
+        relay->failure = SERVER_FINISH_TOOL_CALL;
     delta_free(&delta);
 }
 
@@ -117,7 +134,7 @@ static void take_usage(struct relay *relay, const json_t *usage)
 void relay_start(struct relay *relay, const struct backend_host *host, const struct task *task)
 {
     *relay = (struct relay){.task = task, .latest = clock_seconds()};
-    event_writer_init(&relay->writer, host, task->cancel.request, NULL);
+    event_writer_init(&relay->writer, host, task, NULL);
 }
 
 /* An event with a name of its own, such as "ping", is skipped unless it holds a chunk. */
@@ -159,12 +176,15 @@ const char *relay_failure(const struct relay *relay)
     static const char *const messages[] = {
         [SERVER_FINISH_FILTERED] = "the server's content filter stopped the reply",
         [SERVER_FINISH_REFUSAL] = "the model refused to answer",
-        [SERVER_FINISH_TOOL_CALL] = "the model called a tool, and vitro has none to run",
+        [SERVER_FINISH_TOOL_CALL] = "the model called a tool that it was not given",
         [SERVER_FINISH_NOT_TEXT] = "the reply has a part that is not text, which vitro cannot show",
         [SERVER_FINISH_ABORTED] = "the server gave up on the reply",
         [SERVER_FINISH_UNKNOWN] = "the server ended the reply for an unknown reason",
     };
-    return messages[relay->failure != SERVER_FINISH_NONE ? relay->failure : relay->finish];
+    if (relay->failure != SERVER_FINISH_NONE)
+        return messages[relay->failure];
+    bool has_calls = relay->finish == SERVER_FINISH_TOOL_CALL && relay->calls.count > 0;
+    return has_calls ? NULL : messages[relay->finish];
 }
 
 /* Which limit ended a reply whose finish reason is "length". A count of zero is unknown. */
@@ -198,7 +218,9 @@ enum engine_stop relay_complete(struct relay *relay, size_t context, struct erro
     if (relay->finish == SERVER_FINISH_LENGTH)
         return find_limit(relay, context, error);
     reply_parser_end_turn(&relay->writer.parser);
-    return STOP_END_OF_TURN;
+    if (relay->calls.count == 0)
+        return STOP_END_OF_TURN;
+    return server_calls_finish(&relay->calls, relay->task, error) ? STOP_TOOL_CALLS : STOP_FAILED;
 }
 
 void relay_note_overflow(struct relay *relay, const struct overflow *overflow)
@@ -212,6 +234,7 @@ void relay_done(struct relay *relay, enum engine_stop stop, const struct error *
 {
     if (relay->billed_tokens > 0)
         relay->writer.event.reply_tokens = relay->billed_tokens;
+    server_calls_free(&relay->calls);
     relay->writer.event.done.excess = relay->excess;
     event_writer_emit_end(&relay->writer, stop, error);
 }

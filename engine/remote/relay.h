@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/backend/event_writer.h"
+#include "engine/remote/calls.h"
 #include "engine/remote/choice.h"
 #include "engine/remote/overflow.h"
 #include "engine/remote/sse.h"
@@ -16,8 +17,9 @@ struct relay {
     enum server_finish finish;
     enum server_finish failure; /* what the reply held in place of an answer, if anything */
     char finish_name[48];       /* as the server sent it: untrusted bytes */
-    size_t prefilled;           /* tokens of the prompt */
-    size_t excess;              /* of a prompt that was too long */
+    struct server_calls calls;
+    size_t prefilled; /* tokens of the prompt */
+    size_t excess;    /* of a prompt that was too long */
     size_t text_bytes;
     unsigned high_surrogate;
     size_t advances; /* chunks that brought something new; keep-alives do not count */
@@ -38,8 +40,8 @@ enum relay_result relay_take(struct relay *relay, struct sse_event event);
 /* Why the reply counts as failed, although the server has ended it; or null. */
 const char *relay_failure(const struct relay *relay);
 
-/* Ends a reply that has not failed, and says how it stopped. `context` is zero if it is not known.
- * For STOP_SERVER_LIMIT, `error` explains it. */
+/* Ends a reply that the server has finished, and says how it stopped. `context` is zero if it is
+ * not known. For STOP_SERVER_LIMIT and STOP_FAILED, `error` explains it. */
 enum engine_stop relay_complete(struct relay *relay, size_t context, struct error *error);
 
 /* Keeps the numbers of a prompt that was too long, for the DONE. */

@@ -195,6 +195,7 @@ static bool set_up(struct remote *remote, const struct engine_config *config, st
         .sampling_without_thinking = SAMPLING_DEFAULTS,
     };
     server_quote(&service->server, buffer_span(&service->model), info->name, sizeof info->name);
+    info->calls_tools = true;
     snprintf(info->host, sizeof info->host, "%s", service->server.host);
     service->transfers = curl_multi_init();
     remote->backend.profile = profile_create(0, 0);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/base/utf8_stream.h"
+#include "engine/grammar/grammar.h"
 
 #define REPLACEMENT "\\uFFFD"
 
@@ -142,7 +143,11 @@ json_t *wire_parse(struct span bytes, unsigned *high_surrogate)
 {
     struct buffer text = utf8_repair(bytes), json = {0};
     repair_json(&json, buffer_text(&text), high_surrogate);
-    json_t *root = json_loads(buffer_text(&json), JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *root = grammar_parse_json(buffer_span(&json), IGNORED_ERROR);
+    if (!json_is_object(root) && !json_is_array(root)) {
+        json_decref(root);
+        root = NULL;
+    }
     buffer_free(&text);
     buffer_free(&json);
     return root;
