@@ -80,6 +80,7 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     model_defaults_apply(&setup->session->defaults, &chat->settings);
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
+    buffer_append_text(&chat->schema, buffer_text(&setup->session->schema));
     show_update_model(chat);
 }
 
@@ -107,6 +108,7 @@ void chat_free(struct chat *chat)
     conversation_free(&chat->conversation);
     question_free(&chat->attached);
     buffer_free(&chat->system);
+    buffer_free(&chat->schema);
 }
 
 void chat_stop_reply(struct chat *chat)

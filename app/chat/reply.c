@@ -8,6 +8,7 @@
 #include "app/chat/request.h"
 #include "app/chat/show.h"
 #include "app/options/generation_settings.h"
+#include "app/session/schema.h"
 #include "app/store/saved_caches.h"
 #include "app/store/store.h"
 #include "engine/chat/reply_parser.h"
@@ -43,6 +44,7 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
     turn->changed = true;
     chat->reply.settings = generation_request(&chat->settings, model);
     chat->reply.settings.seed = seed;
+    chat->reply.settings.format = schema_format(buffer_text(&chat->schema));
     chat->reply.truncated_turns = turn->truncated_turns;
     /* A continued or forked reply must keep the prompt that its earlier text had. */
     if (chat->reply.is_new && !turn->fork.source)
@@ -215,8 +217,7 @@ static void explain_finish(struct chat *chat, const struct engine_event *done)
     if (turn->truncated_turns > chat->reply.truncated_turns)
         show_truncation(chat);
     int64_t limit = chat->reply.settings.max_tokens;
-    bool answered = done->done.stop == STOP_END_OF_TURN || done->done.stop == STOP_MAX_TOKENS;
-    if (answered && *done->done.error.message)
+    if (stop_is_ordinary(done->done.stop) && *done->done.error.message)
         chat_say(chat, ENTRY_WARNING, "%s.", done->done.error.message);
     if (turn->finish_reason == FINISH_STOPPED)
         chat_say(chat, ENTRY_WARNING, "Stopped.");

@@ -73,7 +73,7 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     request.forced_count = reply->forced;
     request.forced_text = !by_ids && turn->reply.size > 0 ? turn->reply.data : NULL;
     bool whole = ids && !messages.failed && !turn->question.text.failed && !turn->reply.failed &&
-                 !chat->system.failed;
+                 !chat->system.failed && !chat->schema.failed;
     chat->request =
         whole || FAIL_MEMORY(error) ? engine_submit(chat_engine(chat), &request, error) : 0;
     free(ids);

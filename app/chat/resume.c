@@ -10,6 +10,7 @@
 #include "app/chat/show.h"
 #include "app/options/generation_settings.h"
 #include "app/options/model_choice.h"
+#include "app/session/schema.h"
 #include "app/store/store.h"
 #include "engine/base/json_file.h"
 #include "ui/input/tty.h"
@@ -47,6 +48,10 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         option_source_of(&chat->setup.given->sources, "--system-prompt-file") <= source) {
         buffer_free(&chat->system);
         buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
+    }
+    if (source == SOURCE_USER || !schema_is_given(&chat->setup.given->session.schema)) {
+        buffer_free(&chat->schema);
+        buffer_append_text(&chat->schema, json_text_field(saved->settings, "schema"));
     }
     saved->history_key = chat->conversation.history_key;
     conversation_free(&chat->conversation);

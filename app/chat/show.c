@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "app/session/schema.h"
+
+enum { SCHEMA_SHOWN = 400 /* characters */ };
+
 static const char STRONGER_MODELS[] = "This model is quick, but knows little.\n"
                                       "For stronger ones that fit this machine:\n"
                                       "vitro models --suggest\n";
@@ -60,6 +64,17 @@ bool show_note(struct chat *chat, struct buffer *text, struct error *error)
         add(chat, ENTRY_NOTE, buffer_text(text));
     buffer_free(text);
     return whole;
+}
+
+void show_append_schema(const struct chat *chat, struct buffer *out)
+{
+    static const char *const leads[] = {[RESPONSE_TEXT] = "Answers are free text.",
+                                        [RESPONSE_JSON] = "Answers follow the schema ",
+                                        [RESPONSE_REGEX] = "Answers match the pattern "};
+    struct response_format format = schema_format(buffer_text(&chat->schema));
+    buffer_append_text(out, leads[format.kind]);
+    append_excerpt(out, format.source ? format.source : "", SCHEMA_SHOWN);
+    buffer_append_text(out, "\n");
 }
 
 void show_rewind(struct chat *chat, size_t entries)

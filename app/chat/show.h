@@ -15,6 +15,9 @@ void show_session_warning(struct chat *chat);
 /* Shows the text as a note, without its last newline, and frees it. */
 bool show_note(struct chat *chat, struct buffer *text, struct error *error);
 
+/* Appends a line that says what form the answers have. */
+void show_append_schema(const struct chat *chat, struct buffer *out);
+
 /* Removes all but the first `entries`. */
 void show_rewind(struct chat *chat, size_t entries);
 

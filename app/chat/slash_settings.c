@@ -213,6 +213,8 @@ static bool run_show(struct chat *chat, const char *argument, struct error *erro
         append_model(chat, &shown);
     if (sections & SHOW_SYSTEM)
         append_system(chat, &shown);
+    if (sections & SHOW_SETTINGS && chat->schema.size > 0)
+        show_append_schema(chat, &shown);
     if (sections & SHOW_SETTINGS)
         shown.failed |= !set(&chat->settings, engine_info(chat_engine(chat)), "", &settings, error);
     buffer_append_text(&shown, buffer_text(&settings));

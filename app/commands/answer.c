@@ -11,6 +11,7 @@
 #include "app/base/signals.h"
 #include "app/commands/commands.h"
 #include "app/options/generation_settings.h"
+#include "app/session/schema.h"
 #include "app/session/session.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
@@ -22,8 +23,9 @@ struct answer {
     uint64_t request;
     struct event_loop loop;
     struct buffer printable;
-    bool line_open;  /* what was written does not end in a newline */
-    int write_error; /* errno of the first failed write */
+    bool is_formatted; /* so standard output holds the answer alone */
+    bool line_open;    /* what was written does not end in a newline */
+    int write_error;   /* errno of the first failed write */
     double first_token_seconds, later_tokens_seconds;
     struct engine_event last;
 };
@@ -76,6 +78,7 @@ static uint64_t submit(const struct session *session, const struct options *opti
     struct engine_request request =
         generation_request(&options->generation, engine_info(session->engine));
     request.date = time(NULL);
+    request.format = schema_format(buffer_text(&session->schema));
     if (options->model.engine.completion_only) {
         request.text = prompt;
     } else {
@@ -106,13 +109,21 @@ static void write_text(struct answer *answer, const char *text)
     }
 }
 
+static void write_aside(struct answer *answer, const char *text)
+{
+    buffer_truncate(&answer->printable, 0);
+    text_append_printable(&answer->printable, span_of(text));
+    fputs(buffer_text(&answer->printable), stderr);
+}
+
 static void on_event(void *context, const struct engine_event *event)
 {
     struct answer *answer = context;
     answer->last = *event;
     answer->loop.stopped = event->kind == EVENT_DONE;
     if (event->kind == EVENT_TEXT && !interrupt_pending())
-        write_text(answer, event->text);
+        (answer->is_formatted && event->delta != DELTA_ANSWER ? write_aside
+                                                              : write_text)(answer, event->text);
     else if (event->kind == EVENT_TOKEN && answer->first_token_seconds == 0)
         answer->first_token_seconds = event->token.latency;
     else if (event->kind == EVENT_TOKEN)
@@ -173,6 +184,9 @@ static bool report_outcome(const struct answer *answer, const struct options *op
         option_source_of(&options->generation.sources, "--n-predict") == SOURCE_MODEL)
         return FAIL(error, "the reply was cut short at the model's num_predict, %lld (see -n)",
                     (long long)options->generation.max_tokens);
+    if (stop == STOP_MAX_TOKENS && answer->is_formatted)
+        return FAIL(error, "the reply was cut short at -n %lld, before its answer was whole",
+                    (long long)options->generation.max_tokens);
     if (*answer->last.done.error.message)
         console_note("%s", answer->last.done.error.message);
     if (stop == STOP_MAX_TOKENS)
@@ -194,6 +208,7 @@ static bool answer_prompt(struct options options, const char *prompt, struct err
     signal(SIGPIPE, SIG_IGN);
     interrupt_defer(); /* so that a stopped run still has its profile */
     struct answer answer = {.engine = session.engine,
+                            .is_formatted = session.schema.size > 0,
                             .request = submit(&session, &options, prompt, error)};
     if (answer.request)
         stream_reply(&answer);

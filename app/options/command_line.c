@@ -137,6 +137,10 @@ static bool are_utf8(const struct text_list *texts)
 
 static bool check_conflicts(const struct options *options, struct error *error)
 {
+    const struct schema_options *schema = &options->session.schema;
+    if (!!schema->json_schema + !!schema->json_schema_path + schema->any_object + !!schema->regex >
+        1)
+        return FAIL(error, "give only one of -j, -jf, --json and --regex");
     if (options->prompt.texts.count > 0 && options->prompt.files.count > 0)
         return FAIL(error, "give -p or -f, not both");
     if (options->session.system.texts.count > 0 && options->session.system.files.count > 0)

@@ -16,10 +16,23 @@
 enum { CONFIG_MAX_BYTES = 1000 * 1000 };
 
 /* These describe a single run, so they cannot be defaults. */
-static const char *const command_line_only[] = {
-    "--prompt",  "--file",         "--no-conversation", "--help",   "--resume",    "--continue",
-    "--version", "--conversation", "--single-turn",     "--escape", "--no-escape", "--hf-file",
-    NULL};
+static const char *const command_line_only[] = {"--prompt",
+                                                "--file",
+                                                "--no-conversation",
+                                                "--help",
+                                                "--resume",
+                                                "--continue",
+                                                "--version",
+                                                "--conversation",
+                                                "--single-turn",
+                                                "--escape",
+                                                "--no-escape",
+                                                "--hf-file",
+                                                "--json-schema",
+                                                "--json-schema-file",
+                                                "--json",
+                                                "--regex",
+                                                NULL};
 
 static bool is_blank_at(struct span text, size_t at)
 {

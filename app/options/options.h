@@ -30,7 +30,7 @@ enum command {
 
 enum {
     OPTION_LIST_MAX = 32,
-    OPTION_ROWS_MAX = 128,
+    OPTION_ROWS_MAX = 160,
     OPTION_WORD_MAX = 16,
 };
 
@@ -95,9 +95,23 @@ struct text_option {
     struct text_list texts, files;
 };
 
+/* The form of the answers. At most one is given; the others are null or false. */
+struct schema_options {
+    const char *json_schema, *json_schema_path, *regex;
+    bool any_object;
+};
+
+struct tool_options {
+    char built_in[OPTION_WORD_MAX]; /* files or none; empty unless given */
+    struct text_list mcp_configs;
+    struct text_list allowed; /* the names of tools that run unasked */
+};
+
 /* For every command that opens a session. */
 struct session_options {
     struct text_option system;
+    struct schema_options schema;
+    struct tool_options tools;
     const char *profile_path, *trace_path;
     bool perf; /* print the kernel table at the end */
     bool no_save;
@@ -153,7 +167,7 @@ struct options {
         bool ids, no_bos;
     } tokenize;
     struct {
-        const char *bos, *eos;
+        const char *bos, *eos, *tools_path;
     } template;
     struct {
         size_t chunks; /* 0: all */

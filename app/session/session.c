@@ -14,6 +14,7 @@
 #include "app/profile/ceilings.h"
 #include "app/profile/perf_table.h"
 #include "app/profile/trace_file.h"
+#include "app/session/schema.h"
 #include "app/session/shipped.h"
 #include "engine/base/text.h"
 
@@ -130,6 +131,7 @@ static void release(struct session *session)
     close_engine(session);
     trace_destroy(session->trace);
     buffer_free(&session->system);
+    buffer_free(&session->schema);
     buffer_free(&session->warning);
     buffer_free(&session->profile_path);
     buffer_free(&session->trace_path);
@@ -144,6 +146,7 @@ bool session_open(struct session *session, const struct options *options, struct
         text_list_join(&given->system.files, shipped_read_system_prompt, "\n\n", &session->system,
                        error) &&
         text_list_join(&given->system.texts, NULL, "\n\n", &session->system, error) &&
+        schema_from_options(&given->schema, &session->schema, error) &&
         output_reserve_for_rank(given->profile_path, OUTPUT_PROFILE, &session->profile_path,
                                 error) &&
         output_reserve_for_rank(given->trace_path, OUTPUT_TRACE, &session->trace_path, error) &&

@@ -13,6 +13,7 @@ struct session {
     struct engine *engine;
     struct model_defaults defaults;
     struct buffer system;       /* from -sys, -sysf or the first model; empty if there is none */
+    struct buffer schema;       /* from -j and the like, as schema.h describes */
     struct buffer warning;      /* one line for the user, such as too many threads; or empty */
     struct buffer profile_path; /* --profile's, with the rank that a launcher gave; or empty */
     struct buffer trace_path;   /* the same of --trace */

@@ -101,6 +101,15 @@ static bool update(json_t *state, const char *name, const char *value)
     return changed;
 }
 
+/* A setting that has the name of its command, which takes "off" for none. */
+static void append_text_setting(const struct turn *turn, const char *command, json_t *state,
+                                struct buffer *out)
+{
+    const char *name = command + strlen("/"), *text = turn_setting(turn, name);
+    if (update(state, name, text))
+        script_append_command(out, command, span_of(*text ? text : "off"));
+}
+
 static void append_settings(const struct turn *turn, json_t *state, struct buffer *out)
 {
     char limit[24];
@@ -118,9 +127,8 @@ static void append_settings(const struct turn *turn, json_t *state, struct buffe
             out->failed |= argument.failed;
         }
     }
-    const char *system = turn_setting(turn, "system");
-    if (update(state, "system", system))
-        script_append_command(out, "/system", span_of(*system ? system : "off"));
+    append_text_setting(turn, "/system", state, out);
+    append_text_setting(turn, "/schema", state, out);
 }
 
 static void append_model(const struct turn *turn, json_t *state, struct buffer *out)
