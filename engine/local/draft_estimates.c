@@ -12,7 +12,9 @@ struct acceptance_rates acceptance_start(void)
 {
     static const double lookup[ACCEPTANCE_GRADES] = {0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95};
     static const double model[ACCEPTANCE_GRADES] = {0.15, 0.3, 0.45, 0.6, 0.75, 0.85, 0.95};
-    struct acceptance_rates acceptance = {.rates[DRAFT_KIND_MODEL_ANY] = 0.7};
+    struct acceptance_rates acceptance = {.rates[DRAFT_KIND_MODEL_ANY] = 0.7,
+                                          .rates[DRAFT_KIND_GRAMMAR] = 0.85,
+                                          .rates[DRAFT_KIND_GRAMMAR_LAST] = 0.6};
     memcpy(&acceptance.rates[DRAFT_KIND_LOOKUP], lookup, sizeof lookup);
     memcpy(&acceptance.rates[DRAFT_KIND_MODEL], model, sizeof model);
     for (size_t kind = 0; kind < DRAFT_KINDS; kind++)
@@ -47,7 +49,7 @@ static void count(struct acceptance_rates *acceptance, enum draft_kind kind, boo
 void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted)
 {
     count(acceptance, kind, accepted);
-    if (kind >= DRAFT_KIND_MODEL)
+    if (kind >= DRAFT_KIND_MODEL && kind < DRAFT_KIND_MODEL_ANY)
         count(acceptance, DRAFT_KIND_MODEL_ANY, accepted);
 }
 

@@ -12,6 +12,8 @@ enum draft_kind {
     DRAFT_KIND_LOOKUP = 0,
     DRAFT_KIND_MODEL = ACCEPTANCE_GRADES,
     DRAFT_KIND_MODEL_ANY = 2 * ACCEPTANCE_GRADES, /* the draft model's, before it has run */
+    DRAFT_KIND_GRAMMAR,                           /* of text that a grammar foresees */
+    DRAFT_KIND_GRAMMAR_LAST,                      /* the last token of such a text */
     DRAFT_KINDS,
 };
 

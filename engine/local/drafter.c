@@ -165,36 +165,45 @@ static bool run_draft_model(struct drafter *drafter, const struct reply *reply, 
 
 /* `chance` is the probability that all earlier draft tokens are accepted. The token's
  * `copy_position` is an input too. */
-static bool propose_token(struct drafter *drafter, const struct reply *reply, size_t position,
+static bool propose_token(struct drafter *drafter, struct reply *reply, size_t position,
                           double chance, struct draft_plan *plan, struct draft_token *draft_token)
 {
     const double *rates = drafter->acceptance.rates;
     struct lookup_match match =
         lookup_find(reply->tokens.ids, position, draft_token->copy_position);
+    int32_t id = reply->tokens.ids[match.next];
     enum draft_kind kind = acceptance_lookup_kind(match.length);
-    double rate = match.length > 0 ? rates[kind] : 0;
+    double rate = match.length > 0 && constraint_allows(&reply->constraint, id) ? rates[kind] : 0;
+    struct constraint_guess guess = constraint_guess(&reply->constraint);
+    enum draft_kind guess_kind = guess.is_last ? DRAFT_KIND_GRAMMAR_LAST : DRAFT_KIND_GRAMMAR;
+    if (guess.id != TOKEN_NONE && rates[guess_kind] > rate) {
+        id = guess.id;
+        kind = guess_kind;
+        rate = rates[kind];
+    }
     if (drafter->model && plan->rows < plan->most_rows && rate < rates[DRAFT_KIND_MODEL_ANY]) {
         if (is_faster(drafter, plan, chance * rates[DRAFT_KIND_MODEL_ANY], drafter->model_seconds))
             return run_draft_model(drafter, reply, position, plan, draft_token);
         if (position == reply->tokens.count)
             acceptance_skip_model(&drafter->acceptance);
     }
-    draft_token->id = reply->tokens.ids[match.next];
+    draft_token->id = id;
     draft_token->kind = kind;
     if (match.length >= COPYING_LENGTH)
         draft_token->copy_position = match.next + 1;
-    return match.length > 0;
+    return rate > 0;
 }
 
-void drafter_propose(struct drafter *drafter, struct reply *reply, struct draft_plan *plan,
-                     struct draft *draft)
+static void propose_tokens(struct drafter *drafter, struct reply *reply, struct draft_plan *plan,
+                           struct draft *draft)
 {
     size_t most_rows = size_min(reply_room(reply) - 1, DRAFT_ROWS_MAX);
     struct draft_token draft_token = {.copy_position = reply->copy_position};
     double chance = 1;
     for (*draft = (struct draft){0};; draft->rows++) {
         size_t position = reply->tokens.count + draft->rows;
-        if (!propose_token(drafter, reply, position, chance, plan, &draft_token))
+        if (!propose_token(drafter, reply, position, chance, plan, &draft_token) ||
+            !constraint_try(&reply->constraint, draft_token.id))
             return;
         draft->tokens[draft->count++] = draft_token;
         chance *= drafter->acceptance.rates[draft_token.kind];
@@ -205,6 +214,14 @@ void drafter_propose(struct drafter *drafter, struct reply *reply, struct draft_
         plan->rows++;
         plan->tokens += chance;
     }
+}
+
+void drafter_propose(struct drafter *drafter, struct reply *reply, struct draft_plan *plan,
+                     struct draft *draft)
+{
+    size_t mark = constraint_mark(&reply->constraint);
+    propose_tokens(drafter, reply, plan, draft);
+    constraint_undo(&reply->constraint, mark);
 }
 
 bool drafter_check(struct drafter *drafter, struct reply *reply,

@@ -90,6 +90,8 @@ static bool allocate(struct local *local, const struct engine_config *config, st
     if (config->draft_path && !runner->model->quantized)
         return FAIL(error, "%s is not quantized, so -md would change its replies",
                     runner->file->path);
+    local->masks.tokenizer = local->model.tokenizer;
+    local->model.masks = &local->masks;
     scheduler->model = &local->model;
     size_t logit_rows = scheduler->reply_count = size_max(config->sequences, 1);
     if (config->drafting == DRAFT_AUTO && runner->model->quantized) {
@@ -194,6 +196,7 @@ static void close_local(struct backend *backend)
     struct local *local = (struct local *)backend;
     scheduler_free(&local->scheduler);
     drafter_close(local->scheduler.drafter);
+    token_masks_free(&local->masks);
     free(local->model.suppressed);
     reply_markers_free(&local->model.markers);
     chat_format_destroy(local->model.format);

@@ -6,6 +6,7 @@
 struct local {
     struct backend backend;
     struct local_model model;
+    struct token_masks masks;
     struct scheduler scheduler;
 };
 

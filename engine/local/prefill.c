@@ -136,6 +136,18 @@ static bool needs_places(const struct reply *reply)
            reply->model->runner->sequences[1];
 }
 
+/* JSON allows the space that a first token may lose, so only a pattern needs to know of it. */
+static bool begin_constraint(struct reply *reply)
+{
+    const struct engine_request *request = &reply->task->request;
+    reply->constraint = (struct constraint){
+        reply->model->masks,
+        .expects_reasoning = request->thinking == THINKING_ON,
+        .loses_leading_space = request->format.kind == RESPONSE_REGEX && !request->text,
+    };
+    return constraint_begin(&reply->constraint, request->format, &reply->error);
+}
+
 static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
 {
     struct reply *reply = context;
@@ -143,7 +155,7 @@ static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
     reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;
     if (encoded && needs_places(reply))
         plan_checkpoints(reply);
-    if (!encoded || !encode_forced(reply) ||
+    if (!encoded || !encode_forced(reply) || !begin_constraint(reply) ||
         !(reply->prompt_count > 0 || FAIL(&reply->error, "the prompt is empty")))
         reply_stop(reply, STOP_FAILED);
     reply->forced_count = reply->tokens.count - reply->prompt_count;
@@ -206,8 +218,8 @@ bool prefill_emit_forced(struct reply *reply)
         if (tokenizer_ends_turn(tokenizer, forced.sample.chosen.id))
             return reply_stop(reply, STOP_END_OF_TURN);
         reply_emit_token(reply, &forced, 0);
-        reply_parser_feed(&reply->parser, reply->tokens.ids[i],
-                          tokenizer_piece(tokenizer, reply->tokens.ids[i]));
+        if (!reply_follow(reply, reply->tokens.ids[i]))
+            return false;
     }
     return !reply->over && (reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS));
 }

@@ -51,33 +51,68 @@ static bool must_close_reasoning(struct reply *reply)
     return reply->closing && reply->closing_count < reply->closing->count;
 }
 
-static bool sample(struct reply *reply, float *logits, enum profile_phase phase,
-                   struct sample_result *sample)
+static bool sample(struct reply *reply, float *logits, const uint64_t *mask,
+                   const struct profile_zone *zone, struct sample_result *sample)
 {
     const struct runner *runner = reply->model->runner;
     struct sample_request request = reply_sample_request(reply, reply->tokens.count);
     request.logits = logits;
-    request.zone =
-        &(struct profile_zone){.profile = runner->profile, .phase = phase, .op = OP_SAMPLE};
-    return sampler_choose(runner->sampler, &request, sample) ||
-           FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
+    request.allowed = mask;
+    request.allowed_words = mask ? token_trie_mask_words(reply->model->masks->trie) : 0;
+    request.zone = zone;
+    if (sampler_choose(runner->sampler, &request, sample))
+        return true;
+    return mask ? FAIL(&reply->error, "the model has no token with which the answer could go on")
+                : FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
+}
+
+/* A model that would end its turn while it reasons is made to answer instead. */
+static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
+                   struct next_token *token)
+{
+    const struct profile_zone zone = {reply->model->runner->profile, phase, .op = OP_SAMPLE};
+    struct token_choice *chosen = &token->sample.chosen;
+    token->forced = must_close_reasoning(reply);
+    if (token->forced) {
+        *chosen = (struct token_choice){reply->closing->ids[reply->closing_count++], -1};
+        return true;
+    }
+    if (!reply->constraint.answering) {
+        if (!sample(reply, logits, NULL, &zone, &token->sample))
+            return false;
+        if (constraint_is_free(&reply->constraint, &reply->parser, chosen->id))
+            return true;
+        if (!reply->closing && (reply->closing = reply_parser_closing_tokens(&reply->parser)))
+            return choose(reply, logits, phase, token);
+    }
+    uint64_t began = clock_nanoseconds();
+    const uint64_t *mask = constraint_mask(&reply->constraint, &reply->parser, &reply->error);
+    profile_count_serial(&zone, began);
+    return mask && sample(reply, logits, mask, &zone, &token->sample);
+}
+
+bool reply_follow(struct reply *reply, int32_t id)
+{
+    if (!constraint_take(&reply->constraint, &reply->parser, id, &reply->error))
+        return reply_stop(reply, STOP_FAILED);
+    reply_parser_feed(&reply->parser, id, tokenizer_piece(reply->model->tokenizer, id));
+    return true;
 }
 
 bool reply_next_token(struct reply *reply, float *logits, enum profile_phase phase,
                       struct next_token *token)
 {
-    struct token_choice *chosen = &token->sample.chosen;
-    token->forced = must_close_reasoning(reply);
-    if (token->forced)
-        *chosen = (struct token_choice){reply->closing->ids[reply->closing_count++], -1};
-    else if (!sample(reply, logits, phase, &token->sample))
+    if (!choose(reply, logits, phase, token))
         return reply_stop(reply, STOP_FAILED);
-    if (tokenizer_ends_turn(reply->model->tokenizer, chosen->id))
+    int32_t id = token->sample.chosen.id;
+    if (tokenizer_ends_turn(reply->model->tokenizer, id))
         return reply_stop(reply, STOP_END_OF_TURN);
-    reply->tokens.ids[reply->tokens.count++] = chosen->id;
-    reply_parser_feed(&reply->parser, chosen->id,
-                      tokenizer_piece(reply->model->tokenizer, chosen->id));
-    if (reply_room(reply) == 0)
+    if (!reply_follow(reply, id))
+        return false;
+    reply->tokens.ids[reply->tokens.count++] = id;
+    if (constraint_is_finished(&reply->constraint))
+        reply_stop(reply, STOP_END_OF_TURN);
+    else if (reply_room(reply) == 0)
         reply_stop(reply, tokens_left(reply) == 0 ? STOP_MAX_TOKENS : STOP_CONTEXT_FULL);
     return true;
 }
@@ -162,6 +197,7 @@ void reply_finish(struct reply *reply)
                   (size_t)snprintf(path, sizeof path, "%s", request->saved_cache) < sizeof path;
     event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
     event_writer_emit_end(&reply->writer, reply->stop, &reply->error);
+    constraint_free(&reply->constraint);
     reply->task = NULL;
     if (saving)
         saved_cache_update((struct saved_cache){path, reply->model->saved_cache_key},

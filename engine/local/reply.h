@@ -3,6 +3,7 @@
 
 #include "engine/backend/event_writer.h"
 #include "engine/chat/prompt.h"
+#include "engine/local/constraint.h"
 #include "engine/local/runner.h"
 #include "engine/sample/stop_strings.h"
 
@@ -12,6 +13,7 @@ struct local_model {
     struct tokenizer *tokenizer;
     struct chat_format *format; /* null if only text is continued */
     struct reply_markers markers;
+    struct token_masks *masks;
     int32_t *suppressed; /* the tokens that are never sampled */
     size_t suppressed_count;
     uint64_t saved_cache_key;
@@ -55,6 +57,7 @@ struct reply {
     const struct reply_syntax *opened; /* by the prompt; or null */
     struct reply_parser
         parser; /* follows the sampled tokens, which are ahead of the emitted ones */
+    struct constraint constraint;
     const struct tokens *closing; /* forced when the reasoning has used its budget */
     size_t closing_count;         /* how many of them so far */
     size_t copy_position;         /* where the earlier text that it is repeating continues */
@@ -70,6 +73,10 @@ struct sample_request reply_sample_request(const struct reply *reply, size_t pos
 
 /* How many more tokens the context and the request allow. */
 size_t reply_room(const struct reply *reply);
+
+/* Shows the constraint and the parser a token that has become part of the reply. False if that
+ * ends the reply with a failure. */
+bool reply_follow(struct reply *reply, int32_t id);
 
 /* Samples the next token and appends it. False if the reply ends without one; it may also end
  * after one. */

@@ -48,12 +48,33 @@ static void summarize_slice(struct sampler *sampler, size_t slice)
                                                            size_round_up(count, SUM_LANES));
 }
 
+/* False if the slice has no token left. */
+static bool mask_slice(const struct sampler *sampler, size_t slice)
+{
+    const struct sample_request *request = sampler->request;
+    size_t end = size_min((slice + 1) * SLICE, sampler->vocabulary);
+    bool any = false;
+    for (size_t first = slice * SLICE; first < end; first += 64) {
+        uint64_t word = first / 64 < request->allowed_words ? request->allowed[first / 64] : 0;
+        any |= word != 0;
+        for (size_t id = first; word != UINT64_MAX && id < size_min(first + 64, end); id++)
+            if (!(word >> id % 64 & 1))
+                request->logits[id] = -INFINITY;
+    }
+    return any;
+}
+
 static void summarize_item(void *context, size_t item, size_t worker UNUSED)
 {
     struct sampler *sampler = context;
     size_t end = size_min((item + 1) * ITEM_SLICES, sampler->slice_count);
-    for (size_t slice = item * ITEM_SLICES; slice < end; slice++)
-        summarize_slice(sampler, slice);
+    bool is_masked = sampler->request && sampler->request->allowed;
+    for (size_t slice = item * ITEM_SLICES; slice < end; slice++) {
+        if (!is_masked || mask_slice(sampler, slice))
+            summarize_slice(sampler, slice);
+        else
+            sampler->slices[slice] = (struct softmax_part){.largest = -INFINITY};
+    }
 }
 
 /* False if no logit is finite, or one is infinitely large. */
@@ -254,10 +275,10 @@ bool sampler_choose(struct sampler *sampler, const struct sample_request *reques
     for (size_t i = 0; i < request->suppressed_count; i++)
         if ((size_t)request->suppressed[i] < sampler->vocabulary)
             request->logits[request->suppressed[i]] = -INFINITY;
-    if (!summarize(sampler, request->logits, request->zone))
-        return false;
     sampler->request = request;
     sampler->sample = sample;
+    if (!summarize(sampler, request->logits, request->zone))
+        return false;
     /* Through the pool, which is what counts time. */
     return pool_run(sampler->pool,
                     &(struct pool_job){choose_item, sampler, 1, .zone = request->zone});
@@ -265,6 +286,7 @@ bool sampler_choose(struct sampler *sampler, const struct sample_request *reques
 
 double sampler_log_probability(struct sampler *sampler, const float *logits, int32_t token)
 {
+    sampler->request = NULL;
     if (!summarize(sampler, logits, NULL))
         return NAN;
     return (double)logits[token] - sampler->largest - elementary_log(sampler->total);

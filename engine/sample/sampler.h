@@ -1,5 +1,5 @@
-/* Chooses the next token from logits: suppression, penalties, top-k, top-p, min-p, temperature,
- * draw. It keeps no state between tokens and allocates nothing once made. */
+/* Chooses the next token from logits: suppression, mask, penalties, top-k, top-p, min-p,
+ * temperature, draw. It keeps no state between tokens and allocates nothing once made. */
 #pragma once
 
 #include "engine/profile/counters.h"
@@ -14,12 +14,14 @@ struct sampler;
 
 /* One token's worth of input. */
 struct sample_request {
-    float *logits; /* padded as forward_logits says; those of suppressed tokens are overwritten */
+    float *logits; /* padded as forward_logits says; those of excluded tokens are overwritten */
     const struct sampling *settings;
     const int32_t *history; /* the sequence so far */
     size_t history_count;
     const int32_t *suppressed; /* tokens that get no probability */
     size_t suppressed_count;
+    const uint64_t *allowed; /* a bit for each token that keeps its probability; null for all */
+    size_t allowed_words;
     uint64_t seed;
     uint64_t index;                  /* of the token in its reply */
     const struct profile_zone *zone; /* may be null */
@@ -34,7 +36,7 @@ struct sample_result {
 struct sampler *sampler_create(const struct kernels *kernels, struct pool *pool, size_t vocabulary);
 void sampler_destroy(struct sampler *sampler);
 
-/* False if the logits are not numbers, as from damaged weights. */
+/* False if the logits are not numbers, as from damaged weights, or if no token is allowed. */
 bool sampler_choose(struct sampler *sampler, const struct sample_request *request,
                     struct sample_result *sample);
 

@@ -1,0 +1,66 @@
+/* Holds a reply's answer to its response format. Reasoning before the answer is free: there a token
+ * is drawn as usual, and only one that would begin the answer is drawn again, under a mask. */
+#pragma once
+
+#include "engine/chat/reply_parser.h"
+#include "engine/chat/response_format.h"
+#include "engine/grammar/token_trie.h"
+
+/* What a model's constraints share. Set the tokenizer; the rest is made on first use. */
+struct token_masks {
+    const struct tokenizer *tokenizer;
+    struct token_trie *trie;
+    uint64_t *endings; /* the tokens that end a turn */
+    uint64_t *latest;  /* valid until any constraint makes another */
+};
+
+bool token_masks_prepare(struct token_masks *masks, struct error *error);
+void token_masks_free(struct token_masks *masks);
+
+/* Zeroed, it allows everything. */
+struct constraint {
+    struct token_masks *masks;
+    struct grammar *grammar;
+    struct matcher *matcher;
+    bool expects_reasoning;   /* so that its opening marker may be spelled in several tokens */
+    bool loses_leading_space; /* the next token is printed as tokenizer_opening_piece */
+    bool answering;           /* every token from here on goes through the matcher */
+    size_t gap_tokens;        /* of white space between the reasoning and the answer */
+};
+
+/* Set the first field and the two flags, and zero the rest. Free it even if this fails. */
+bool constraint_begin(struct constraint *constraint, struct response_format format,
+                      struct error *error);
+void constraint_free(struct constraint *constraint);
+
+/* In the next three, `parser` has taken the reply's tokens so far. */
+
+/* Whether the token can come without beginning the answer or ending the turn. */
+bool constraint_is_free(const struct constraint *constraint, const struct reply_parser *parser,
+                        int32_t id);
+
+/* The tokens that may begin or continue the answer; or, where none can, the free ones. */
+const uint64_t *constraint_mask(struct constraint *constraint, const struct reply_parser *parser,
+                                struct error *error);
+
+/* Fails only for a token that was forced. */
+bool constraint_take(struct constraint *constraint, const struct reply_parser *parser, int32_t id,
+                     struct error *error);
+
+/* Whether the answer is whole, and nothing could be added. */
+bool constraint_is_finished(struct constraint *constraint);
+
+/* For drafts, which go ahead of the reply and then back to a mark. */
+
+struct constraint_guess {
+    int32_t id;   /* or TOKEN_NONE */
+    bool is_last; /* of the text that is known, so the model may prefer a longer token */
+};
+
+struct constraint_guess constraint_guess(struct constraint *constraint);
+
+/* Whether the answer can go on with this token. Only the second does go on. */
+bool constraint_allows(struct constraint *constraint, int32_t id);
+bool constraint_try(struct constraint *constraint, int32_t id);
+size_t constraint_mark(const struct constraint *constraint);
+void constraint_undo(struct constraint *constraint, size_t mark);
