@@ -167,9 +167,6 @@ static struct rule *multiple_rule(const struct keyword_use *use, UNUSED enum rul
         number.multiple = json_integer_value(use->value) * FIXED_ONE;
     else if (!decimal_to_fixed(decimal_of_double(divisor), &number.multiple))
         REFUSE(use, "the number is too large, or has too many decimals");
-    /* Common validators divide doubles, and so find that 0.07 is no multiple of 0.01. */
-    if (use->builder->generates && number.multiple % FIXED_ONE != 0)
-        number.divisor = divisor;
     return rule_of_number(use->builder, number);
 }
 

@@ -28,12 +28,10 @@ static fixed_point round_up(struct number_bound bound)
 
 static bool passes_as_double(const struct number_rule *rule, fixed_point value)
 {
-    if (!rule->has_fraction && rule->divisor == 0)
+    if (!rule->has_fraction)
         return true;
     double real = fixed_to_double(value);
-    if (rule->has_fraction && real == trunc(real))
-        return false;
-    return rule->divisor == 0 || real / rule->divisor == trunc(real / rule->divisor);
+    return real != trunc(real);
 }
 
 /* Counts the valid numbers of one sign, with magnitudes from `first` to `last`, up to `enough`.
@@ -74,8 +72,8 @@ uint32_t number_rule_count(const struct number_rule *rule, uint32_t enough)
 const struct number_rule *number_rule_create(struct compilation *compilation,
                                              struct number_rule draft)
 {
-    bool searches = draft.has_fraction || draft.divisor != 0;
-    compilation_spend(compilation, searches ? NUMBER_STEPS * CANDIDATES_MAX : 2 * NUMBER_STEPS);
+    compilation_spend(compilation,
+                      draft.has_fraction ? NUMBER_STEPS * CANDIDATES_MAX : 2 * NUMBER_STEPS);
     draft.min = round_up(draft.low);
     draft.max = -round_up((struct number_bound){-draft.high.value, draft.high.is_exclusive});
     if (number_rule_count(&draft, 1) == 0)
@@ -113,13 +111,10 @@ const struct number_rule *number_rule_intersect(struct compilation *compilation,
     compilation_spend(compilation, 1);
     if (a->min > b->max || b->min > a->max)
         return NULL;
-    if (a->divisor != 0 && b->divisor != 0 && a->divisor != b->divisor)
-        compilation_refuse(compilation, "two fractional multipleOf cannot be enforced together");
     struct number_rule both = {
         .low = tighter(a->low, b->low, true),
         .high = tighter(a->high, b->high, false),
         .multiple = least_common_multiple(compilation, a->multiple, b->multiple),
-        .divisor = a->divisor != 0 ? a->divisor : b->divisor,
         .has_fraction = a->has_fraction || b->has_fraction,
         .is_digits_only = a->is_digits_only || b->is_digits_only,
     };
@@ -129,7 +124,7 @@ const struct number_rule *number_rule_intersect(struct compilation *compilation,
 bool number_rule_is_lexical(const struct number_rule *rule)
 {
     return isinf(rule->low.value) && isinf(rule->high.value) && !rule->has_fraction &&
-           rule->divisor == 0 && rule->multiple == (rule->is_digits_only ? FIXED_ONE : 0);
+           rule->multiple == (rule->is_digits_only ? FIXED_ONE : 0);
 }
 
 static bool is_inside(double value, struct number_bound low, struct number_bound high)
@@ -149,7 +144,7 @@ static bool accepts(const struct number_rule *rule, struct decimal number)
      * inside the bounds, so is it. */
     double real = decimal_to_double(number);
     bool is_whole = number.exponent >= 0 && !number.is_truncated;
-    return is_inside(real, rule->low, rule->high) && rule->divisor == 0 &&
+    return is_inside(real, rule->low, rule->high) &&
            (rule->multiple == 0 || (is_whole && FIXED_ONE % rule->multiple == 0)) &&
            !(rule->has_fraction && real == trunc(real));
 }

@@ -1,5 +1,7 @@
 /* The numbers within a range, and on a grid. Validators read a number as an exact decimal or as
- * the nearest double, so a rule takes only those that are valid both ways. */
+ * the nearest double, so a rule takes only those that are within its bounds both ways. The grid is
+ * decimal, as in the specification: some validators divide doubles, and find that 19.99 is no
+ * multiple of 0.01, but a model must be able to say that price. */
 #pragma once
 
 #include <math.h>
@@ -17,7 +19,6 @@ struct number_bound {
 struct number_rule {
     struct number_bound low, high;
     fixed_point multiple; /* zero if there is none */
-    double divisor;       /* a multipleOf that must also divide it in floating point, or zero */
     bool has_fraction;    /* it is no integer */
     bool is_digits_only;  /* it is spelled with no point and no exponent */
 

@@ -1,6 +1,7 @@
 """Times whole runs of vitro with drafting and without, in turn, and prints the speed-ups.
 
 The wall time covers all of the process: loading, prefill and decode. The replies must be equal.
+A prompt with a JSON file beside it is answered in that schema.
 """
 
 import argparse
@@ -44,11 +45,14 @@ def main() -> None:
     print("| prompt | guesses from | speed-up | least | most |\n|---|---|---|---|---|")
     for prompt in options.prompts:
         command = [*common, "-f", str(prompt)]
+        schema = prompt.with_suffix(".json")
+        command += ["-jf", str(schema)] if schema.exists() else []
         with_model = prompt.name.startswith("write-")
         drafting = [*command, "-md", options.drafter] if with_model else command
         ratios = speedups([*command, "--draft", "off"], drafting, options.rounds)
+        source = "text" + " and model" * with_model + " and schema" * schema.exists()
         print(
-            f"| {prompt.stem} | {'text and model' if with_model else 'text'} "
+            f"| {prompt.stem} | {source} "
             f"| {statistics.median(ratios):.2f} | {min(ratios):.2f} | {max(ratios):.2f} |",
             flush=True,
         )

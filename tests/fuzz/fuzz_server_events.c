@@ -82,6 +82,7 @@ static struct buffer follow(const struct task *task, struct span stream, size_t 
         describe(span_of(relay.finish_name), &error);
     relay_done(&relay, *error.message ? STOP_FAILED : relay_complete(&relay, CONTEXT, &error),
                &error);
+    message_list_free(task->calls);
     sse_free(&sse);
     return log;
 }
@@ -93,8 +94,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(server_open(&server, "http://localhost/v1", KEY, &(struct error){0}));
     if (size < 2)
         return 0;
+    struct message_list calls = {0};
     const struct task task = {.request = {.forced_text = beginnings[data[0] % COUNT_OF(beginnings)],
-                                          .max_tokens = data[0] / 4 - 1}};
+                                          .max_tokens = data[0] / 4 - 1,
+                                          .tools = data[1] % 2 ? NULL : "[]"},
+                              .calls = &calls};
     struct span stream = {(const char *)data + 2, size - 2};
     struct buffer whole = follow(&task, stream, size), split = follow(&task, stream, data[1] + 1U);
     require(whole.size == split.size && memcmp(whole.data, split.data, whole.size) == 0);

@@ -23,6 +23,7 @@ STREAMS = [
     [b"event: ping\ndata: ping\n\n", b"event: error\ndata: request (9) > context size (8)\n\n"],
     [delta([{"type": "thinking", "thinking": [{"type": "text", "text": "a"}]}, {"type": "image"}])],
     [delta(refusal="no"), delta(tool_calls=[{}], finish="tool_calls")],
+    [delta(tool_calls=[{"index": 0, "id": "a", "function": {"name": "f", "arguments": "{}"}}])],
     [delta("?").replace(b"?", half) for half in (rb"a\ud83d", rb"\ude00\u0000\ud83d")],
     [event({"choices": [{"logprobs": {"content": [TOKEN | {"logprob": float("-inf")}]}}]})],
 ]

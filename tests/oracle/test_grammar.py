@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import types
 import unittest
+from fractions import Fraction
 from unittest import mock
 
 from grammar_probe import ROOT, SCHEMAS, Probe, real_schemas, spell, suite_groups
@@ -47,17 +48,34 @@ def as_ecma(pattern):
     return re.sub(r"\\.|\[(?:\\.|[^\]\\])*\]|[.$]", translate, pattern)
 
 
+class Real(float):
+    """A double that remembers the decimal from which it was rounded."""
+
+    def __init__(self, text):
+        self.text = text
+
+    def __repr__(self):
+        return self.text
+
+
 def parse(text):
     def without_repeats(pairs):
         if len(dict(pairs)) < len(pairs):
             raise ValueError(f"a key is repeated in {text}")
         return dict(pairs)
 
-    return json.loads(text, object_pairs_hook=without_repeats)
+    return json.loads(text, object_pairs_hook=without_repeats, parse_float=Real)
+
+
+def exact_multiple(validator, step, value, schema):
+    """jsonschema divides doubles, and so refuses 19.99 as a multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(repr(value)) % Fraction(repr(step)):
+        yield jsonschema.ValidationError(f"{value} is no multiple of {step}")
 
 
 def is_valid(schema, value):
     validator = jsonschema.validators.validator_for(schema)
+    validator = jsonschema.validators.extend(validator, {"multipleOf": exact_multiple})
     return validator(schema, format_checker=validator.FORMAT_CHECKER).is_valid(value)
 
 

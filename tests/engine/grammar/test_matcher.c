@@ -14,7 +14,7 @@ static const struct {
     {"{'type': 'integer', 'minimum': 15, 'maximum': 230, 'multipleOf': 10}", "- | 0 | 24 | 231 | 20. | 20e | 300"},
     {"{'exclusiveMinimum': 0.5, 'maximum': 0.75}", "1 | 0.4 | 0.76 | 0.751 | 0.5e | 0.6e1 | 0.6e-1"},
     {"{'minimum': 0}", "-"},
-    {"{'type': 'number', 'multipleOf': 0.01}", "0.07 | 0.011"},
+    {"{'type': 'number', 'multipleOf': 0.01}", "0.071 | 0.011"},
     {"{'properties': {'a': true, 'b': true}, 'required': ['b'], 'maxProperties': 1}", "{'a | {'b': 1, | {}"},
     {"{'properties': {'a': true, 'b': true, 'c': true}, 'additionalProperties': false, 'minProperties': 2}",
      "{'c | {'a': 1} | {'b': 1, 'c': 1,"},

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdio.h>
 
 #include "engine/base/buffer.h"
 #include "engine/remote/relay.h"
@@ -18,6 +19,7 @@ enum { CONTEXT = 100 };
 /* In `text`, a bar stands for each token. */
 struct heard {
     char text[512];
+    char calls[256]; /* each as "ID NAME ARGUMENTS;" */
     struct engine_event prefill, token, done;
 };
 
@@ -43,7 +45,8 @@ static struct heard run(struct engine_request request, const char *const *chunks
 {
     struct heard heard = {0};
     const struct backend_host host = {.emit = hear, .context = &heard};
-    const struct task task = {.request = request, .cancel.request = 7};
+    SCOPED(message_list_free) struct message_list calls = {0};
+    const struct task task = {.request = request, .cancel.request = 7, .calls = &calls};
     struct relay relay;
     relay_start(&relay, &host, &task);
     for (; *chunks; chunks++) {
@@ -58,6 +61,12 @@ static struct heard run(struct engine_request request, const char *const *chunks
     relay_done(&relay,
                relay_failure(&relay) ? STOP_FAILED : relay_complete(&relay, CONTEXT, &error),
                &error);
+    for (size_t i = 0; calls.count > 0 && i < calls.items->part_count; i++) {
+        const struct message_part *call = &calls.items->parts[i];
+        size_t size = strlen(heard.calls);
+        snprintf(heard.calls + size, sizeof heard.calls - size, "%s %s %s;", call->call_id,
+                 call->tool_name, call->text);
+    }
     return heard;
 }
 
@@ -219,6 +228,48 @@ UNIT_TEST(fields_of_the_wrong_type_are_passed_over)
     assert_int_equal(heard.done.reply_tokens, 1);
 }
 
+#define CALL(fields, function) DELTA("'tool_calls':[{" fields "'function':{" function "}}]")
+
+static const struct engine_request with_tools = {.max_tokens = -1, .tools = "[]"};
+
+UNIT_TEST(tool_calls_are_put_together_from_interleaved_pieces)
+{
+    struct heard heard =
+        RUN(with_tools, DELTA("'content':'So'"),
+            CALL("'index':0,'id':'a',", "'name':'f','arguments':'{'"),
+            CALL("'index':1,'id':'b',", "'name':'g','arguments':''"),
+            CALL("'index':0,'id':'a',", "'name':'f','arguments':' }'"), FINISH("tool_calls"));
+    assert_string_equal(heard.calls, "a f { };b g {};");
+    assert_string_equal(heard.text, "So||||");
+    assert_true(heard.token.token.in_call && heard.done.done.stop == STOP_TOOL_CALLS);
+}
+
+UNIT_TEST(tool_calls_need_no_index_no_id_and_no_finish_reason_of_their_own)
+{
+    struct heard heard =
+        RUN(with_tools, CALL("", "'name':'f','arguments':{'n':5}"),
+            CALL("", "'name':'g','arguments':'{'"), CALL("", "'arguments':'}'"), FINISH("stop"));
+    assert_string_equal(heard.calls, "c00000000 f {\"n\": 5};c00000001 g {};");
+    heard = RUN(with_tools, CALL("'index':0,'id':'a',", "'name':'f'"),
+                CALL("'index':0,'id':'b',", "'name':'f'"), FINISH("stop"));
+    assert_string_equal(heard.calls, "a f {};b f {};");
+}
+
+UNIT_TEST(a_tool_call_that_is_not_whole_is_not_delivered)
+{
+    const struct heard heard[] = {
+        RUN(with_tools, CALL("'index':0,", "'name':'f','arguments':'{}'"), FINISH("length")),
+        RUN(with_tools, CALL("'index':0,", "'name':'f','arguments':'{'"), FINISH("tool_calls")),
+        RUN(with_tools, CALL("'index':0,", "'arguments':'{}'"), FINISH("tool_calls")),
+        RUN(with_tools, FINISH("tool_calls")),
+        RUN(unlimited, CALL("'index':0,", "'name':'f','arguments':'{}'"), FINISH("tool_calls")),
+    };
+    for (size_t i = 0; i < COUNT_OF(heard); i++) {
+        assert_string_equal(heard[i].calls, "");
+        assert_int_equal(heard[i].done.done.stop, i == 0 ? STOP_SERVER_LIMIT : STOP_FAILED);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +286,9 @@ int main(void)
         cmocka_unit_test(half_of_a_surrogate_pair_is_replaced),
         cmocka_unit_test(log_probabilities_need_not_be_finite),
         cmocka_unit_test(fields_of_the_wrong_type_are_passed_over),
+        cmocka_unit_test(tool_calls_are_put_together_from_interleaved_pieces),
+        cmocka_unit_test(tool_calls_need_no_index_no_id_and_no_finish_reason_of_their_own),
+        cmocka_unit_test(a_tool_call_that_is_not_whole_is_not_delivered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

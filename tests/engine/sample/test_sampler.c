@@ -212,9 +212,26 @@ UNIT_TEST(refuses_logits_that_are_not_numbers)
 
 #define SAMPLER_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+UNIT_TEST(a_mask_applies_before_top_k_and_may_be_shorter_than_the_vocabulary)
+{
+    static float masked[COUNT_OF(logits)];
+    uint64_t allowed[16] = {[900 / 64] = (uint64_t)1 << 900 % 64, [1] = 1};
+    const struct sampling settings = chain(1, 1, 1, 0);
+    const struct sample_request request = {memcpy(masked, logits, sizeof logits), &settings,
+                                           .allowed = allowed, .allowed_words = COUNT_OF(allowed)};
+    struct sample_result sample;
+    assert_true(sampler_choose(sampler, &request, &sample));
+    assert_int_equal(sample.chosen.id, 900);
+    assert_float_equal(sample.chosen.probability, 1, 1e-6);
+    assert_true(sample.likeliest[1].id == 64 && sample.likeliest[2].id == -1);
+    memset(allowed, 0, sizeof allowed);
+    assert_false(sampler_choose(sampler, &request, &sample));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SAMPLER_TEST(a_mask_applies_before_top_k_and_may_be_shorter_than_the_vocabulary),
         SAMPLER_TEST(each_step_of_the_chain_cuts_as_llama_cpp_does),
         SAMPLER_TEST(reports_the_models_own_probabilities),
         SAMPLER_TEST(the_penalty_counts_a_token_once_and_only_in_its_window),
