@@ -8,7 +8,10 @@
 
 struct profile;
 
-enum { DISPLAY_ALTERNATIVES = 8 };
+enum {
+    DISPLAY_ALTERNATIVES = 8,
+    TOOL_ENTRY_SHOWN = 200, /* characters, where an ENTRY_TOOL cannot be unfolded */
+};
 
 struct display_choice {
     char text[40];
@@ -60,6 +63,7 @@ enum entry_kind {
     ENTRY_QUESTION,
     ENTRY_EARLIER_QUESTION, /* restored, not just typed, so line mode prints it too */
     ENTRY_REPLY,
+    ENTRY_TOOL, /* a call or its result, which is shown folded */
     ENTRY_NOTE, /* what a command has to show */
     ENTRY_WARNING,
     ENTRY_ERROR,
@@ -69,6 +73,10 @@ enum activity {
     ACTIVITY_IDLE,
     ACTIVITY_PREFILL,
     ACTIVITY_DECODE,
+    ACTIVITY_WRITING_CALL,
+    ACTIVITY_AWAITING_SERVERS,
+    ACTIVITY_ASKING, /* whether the status's `call` may run; an INPUT_CONSENT answers */
+    ACTIVITY_RUNNING_TOOL,
 };
 
 /* The figures are those of the running reply, or else of the last one. */
@@ -84,6 +92,7 @@ struct display_status {
 
     /* Valid until the next status is set. */
     const char *next_queued;
+    const char *call; /* while asking or running a tool: its name and arguments, printable */
     const char *hint; /* shown in the status line; may be null */
 };
 
@@ -96,6 +105,7 @@ enum monitor_mode {
 struct entry_marks {
     size_t branch, branches; /* 2 of 3; not shown if there is only one */
     bool cut_short;
+    bool literal; /* the answer is not Markdown */
 };
 
 enum action_kind {
@@ -122,6 +132,12 @@ struct action {
     struct error *error; /* for ACTION_MONITOR: filled if the text is wrong, else left alone */
 };
 
+enum consent {
+    CONSENT_NO,
+    CONSENT_ONCE,
+    CONSENT_ALWAYS,
+};
+
 enum input_kind {
     INPUT_NONE,
     INPUT_LINE,        /* a message or a command */
@@ -130,6 +146,7 @@ enum input_kind {
     INPUT_ALTERNATIVE, /* branch the reply at `entry`, with `alternative` in place of `token` */
     INPUT_CHAT,        /* load the chat whose id is `text` */
     INPUT_KEY,         /* `text` is a key's bytes; only if the status wants keys */
+    INPUT_CONSENT,     /* the user gave this `consent` */
     INPUT_INTERRUPT,   /* Ctrl-C: stop the reply; without one, the line was cleared */
     INPUT_SUSPEND,
     INPUT_END,
@@ -140,6 +157,7 @@ struct input {
     const char *text; /* valid until next_input is called again */
     size_t entry, token, alternative;
     int step;
+    enum consent consent;
 };
 
 struct display_wait {
@@ -176,6 +194,7 @@ struct display_methods {
 struct display {
     const struct display_methods *methods;
     bool interactive; /* a person is typing */
+    bool can_ask;     /* and sees the question of ACTIVITY_ASKING */
 };
 
 /* False, with nothing done, if the display lacks the ability or refuses. */
@@ -186,6 +205,9 @@ static inline bool display_act(struct display *display, struct action action)
 
 /* Whether standard input and output are a terminal that can move its cursor. */
 bool screen_is_possible(void);
+
+/* Whether standard input and error are a terminal, so that line mode can ask for consent. */
+bool plain_can_ask(void);
 
 /* `setup` must outlive the display. */
 struct display *screen_open(const struct display_setup *setup, struct error *error);

@@ -22,7 +22,7 @@ static const struct {
     {{"Alt-I", "inspect the reply's tokens and their alternatives"}, false},
     {{"Alt-S", "search the transcript"}, true},
     {{"Alt-V", "show the bare text, to select with the mouse"}, true},
-    {{"Alt-H", "unfold, hide or fold the thinking"}, true},
+    {{"Alt-H", "unfold, hide or fold the thinking; unfold tool calls"}, true},
     {{"Ctrl-X Ctrl-E", "Alt-E, in vi mode too; likewise the other letters"}, false},
 };
 

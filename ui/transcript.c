@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/text.h"
+#include "ui/text/excerpt.h"
 
 static const enum style text_styles[] = {
     [ENTRY_NOTE] = STYLE_TERM, [ENTRY_WARNING] = STYLE_NOTICE, [ENTRY_ERROR] = STYLE_ERROR};
@@ -64,8 +65,13 @@ void transcript_extend_reply(struct transcript *transcript, enum delta_kind kind
 
 void transcript_mark(struct transcript *transcript, size_t entry, struct entry_marks marks)
 {
-    if (entry < transcript->entry_count)
-        transcript->entries[entry].marks = marks;
+    if (entry >= transcript->entry_count)
+        return;
+    if (marks.literal != transcript->entries[entry].marks.literal) {
+        flow_reset(&transcript->entries[entry].body);
+        transcript->laid_out = size_min(transcript->laid_out, entry);
+    }
+    transcript->entries[entry].marks = marks;
 }
 
 void transcript_rewind(struct transcript *transcript, size_t entry_count)
@@ -81,7 +87,8 @@ void transcript_rewind(struct transcript *transcript, size_t entry_count)
     transcript->scrolled = false;
 }
 
-/* Layout. An entry's rows are: a gap, a label for a turn, any reasoning and a gap, and the body. */
+/* Layout. An entry's rows are: a gap, a label for a turn, any reasoning and a gap, and the body.
+ * A tool's entry has only its body. */
 
 static void reset_flows(struct transcript_entry *entry)
 {
@@ -124,15 +131,29 @@ static void lay_out_reply(struct transcript_entry *entry, struct transcript_form
     entry->has_reasoning = has_reasoning;
     entry->reasoning_open = entry->layout.reasoning_open;
     lay_out_reasoning(entry, format);
-    if (format.bare)
+    if (format.bare || entry->marks.literal)
         flow_update_plain(&entry->body, answer, format.width, STYLE_TEXT);
     else
         flow_update_markdown(&entry->body, answer, format.width);
 }
 
+static void lay_out_tool(struct transcript_entry *entry, struct transcript_format format)
+{
+    static const char hint[] = " (Alt-H unfolds)";
+    SCOPED_BUFFER folded = {0};
+    struct span text = buffer_span(&entry->text);
+    size_t width = (size_t)format.width;
+    if (format.reasoning != REASONING_UNFOLDED && (text.size > width || strchr(text.data, '\n'))) {
+        append_excerpt(&folded, text.data, size_max(width, 2 * sizeof hint) - sizeof hint);
+        buffer_append_text(&folded, hint);
+        text = buffer_span(&folded);
+    }
+    flow_update_plain(&entry->body, text, format.width, STYLE_FAINT);
+}
+
 static size_t reasoning_start(const struct transcript_entry *entry)
 {
-    return 1 + (size_t)entry_is_turn(entry->kind);
+    return entry->kind == ENTRY_TOOL ? 0 : 1 + (size_t)entry_is_turn(entry->kind);
 }
 
 static size_t body_start(const struct transcript_entry *entry)
@@ -145,6 +166,8 @@ static void lay_out_entry(struct transcript *transcript, struct transcript_entry
 {
     if (entry->kind == ENTRY_REPLY)
         lay_out_reply(entry, transcript->format);
+    else if (entry->kind == ENTRY_TOOL)
+        lay_out_tool(entry, transcript->format);
     else
         flow_update_plain(&entry->body, buffer_span(&entry->text), transcript->format.width,
                           text_styles[entry->kind]);

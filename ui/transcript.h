@@ -11,8 +11,8 @@
 #define TRANSCRIPT_NONE SIZE_MAX
 
 enum reasoning_view {
-    REASONING_FOLDED, /* shown until the answer begins */
-    REASONING_UNFOLDED,
+    REASONING_FOLDED,   /* shown until the answer begins */
+    REASONING_UNFOLDED, /* and so are tool calls and results */
     REASONING_HIDDEN,
     REASONING_VIEW_COUNT,
 };
@@ -59,9 +59,9 @@ static inline bool entry_is_turn(enum entry_kind kind)
     return kind <= ENTRY_REPLY;
 }
 
-static inline const char *entry_speaker(enum entry_kind turn)
+static inline const char *entry_speaker(enum entry_kind kind)
 {
-    return turn == ENTRY_REPLY ? "model" : "you";
+    return kind == ENTRY_TOOL ? "tool" : kind == ENTRY_REPLY ? "model" : "you";
 }
 
 /* These two may give TRANSCRIPT_NONE. A fork is an entry with other branches. */

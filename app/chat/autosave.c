@@ -190,7 +190,7 @@ void autosave_remove_turn(struct chat *chat, const struct turn *turn)
 
 void autosave_flush(struct chat *chat, bool wait_for_lock)
 {
-    if (chat->request) {
+    if (!chat_is_idle(chat)) {
         struct turn *turn = conversation_last(&chat->conversation);
         turn->finish_reason = FINISH_STOPPED;
         turn->changed = true;

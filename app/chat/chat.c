@@ -50,8 +50,8 @@ static bool get_token(void *context, size_t entry, size_t index, struct display_
 {
     struct chat *chat = context;
     struct turn *turn = shown_turn(chat, entry);
-    if (!turn || !store_read_tokens(chat->setup.store, turn, IGNORED_ERROR) ||
-        index >= turn->token_count)
+    if (!turn || entry != turn->reply_entry ||
+        !store_read_tokens(chat->setup.store, turn, IGNORED_ERROR) || index >= turn->token_count)
         return false;
     const struct reply_token *token = &turn->tokens[index];
     size_t end = size_min(token->end, turn->reply.size);
@@ -109,6 +109,7 @@ void chat_free(struct chat *chat)
     question_free(&chat->attached);
     buffer_free(&chat->system);
     buffer_free(&chat->schema);
+    buffer_free(&chat->shown_call);
 }
 
 void chat_stop_reply(struct chat *chat)
@@ -116,7 +117,10 @@ void chat_stop_reply(struct chat *chat)
     if (chat_is_idle(chat))
         return;
     chat->reply.stopping = true;
-    engine_cancel(chat_engine(chat), chat->request);
+    if (chat->request)
+        engine_cancel(chat_engine(chat), chat->request);
+    else
+        rounds_stop(&chat->reply.rounds);
 }
 
 static bool enqueue(struct chat *chat, struct input input, struct error *error)
@@ -243,6 +247,9 @@ void chat_take_input(struct chat *chat, struct input input)
         if (!take_selection(chat, input, &error))
             chat_say(chat, ENTRY_ERROR, "%s", error.message);
         break;
+    case INPUT_CONSENT:
+        rounds_consent(&chat->reply.rounds, input.consent);
+        break;
     case INPUT_INTERRUPT:
         end_editing(chat);
         chat_stop_reply(chat);
@@ -255,10 +262,8 @@ void chat_take_input(struct chat *chat, struct input input)
     }
 }
 
-void chat_take_event(struct chat *chat, const struct engine_event *event)
+static void take_queued_lines(struct chat *chat)
 {
-    if (!reply_take_event(chat, event))
-        return;
     while (chat_is_idle(chat) && !STAILQ_EMPTY(&chat->queue)) {
         struct queued_line *line = dequeue(chat);
         show_status(chat);
@@ -266,6 +271,18 @@ void chat_take_event(struct chat *chat, const struct engine_event *event)
         chat_take_line(chat, (struct input){.kind = line->kind, .text = line->text});
         free(line);
     }
+}
+
+void chat_take_event(struct chat *chat, const struct engine_event *event)
+{
+    if (reply_take_event(chat, event))
+        take_queued_lines(chat);
+}
+
+void chat_advance(struct chat *chat)
+{
+    while (chat->reply.awaits_rounds && reply_advance(chat))
+        take_queued_lines(chat);
 }
 
 static void add_to_console(struct display *display UNUSED, enum entry_kind kind, const char *text)
@@ -320,6 +337,7 @@ bool chat_finish(struct chat *chat, struct error *error)
     struct error queue_error;
     chat->display = &console;
     chat->request = 0;
+    chat->reply.awaits_rounds = false;
     bool ran = finish_queue(chat, &queue_error);
     bool saved = rescue_unsaved(chat, error);
     chat->display = NULL;

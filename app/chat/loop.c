@@ -8,6 +8,7 @@
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
 #include "app/chat/chat.h"
+#include "app/chat/show.h"
 
 struct chat_loop {
     struct event_loop loop;
@@ -23,6 +24,11 @@ static void suspend(struct display *display, bool whole_job)
     display->methods->enter_terminal(display);
 }
 
+static void show_warning(void *chat, const char *line)
+{
+    chat_say(chat, ENTRY_WARNING, "%s", line);
+}
+
 static void take_inputs_and_draw(void *context)
 {
     struct chat_loop *self = context;
@@ -30,12 +36,15 @@ static void take_inputs_and_draw(void *context)
     struct display *display = chat->display;
     const struct chat_driver *driver = self->driver;
     struct input input;
+    toolset_report(&chat->setup.session->tools, show_warning, chat);
+    chat_advance(chat);
     while (!chat->done && (input = display->methods->next_input(display)).kind != INPUT_NONE) {
         if (input.kind == INPUT_SUSPEND)
             suspend(display, true);
         else if (driver)
             driver->on_input(driver->context, input);
         chat_take_input(chat, input);
+        chat_advance(chat);
     }
     double due = driver && !chat->done ? driver->advance(driver->context) : INFINITY;
     self->loop.stopped = chat->done;
@@ -87,6 +96,7 @@ bool chat_loop_run(struct chat *chat, const struct chat_driver *driver)
         .driver = driver,
     };
     event_loop_add(&self.loop, &self.input);
+    toolset_join_loop(&chat->setup.session->tools, &self.loop);
     event_loop_run(&self.loop);
     return chat->done;
 }

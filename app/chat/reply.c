@@ -29,6 +29,28 @@ static void abandon(struct chat *chat)
     autosave_conversation(chat);
 }
 
+/* Saves the steps as they are made. Each entry also ends what the status said of a call. */
+static void show_round(void *context, enum entry_kind kind, const char *text)
+{
+    struct chat *chat = context;
+    show_activity(chat, ACTIVITY_PREFILL);
+    chat_say(chat, kind, "%s", text);
+    running_turn(chat)->changed = true;
+    autosave_conversation(chat);
+}
+
+/* Makes the request that follows the question or a round of results. */
+static bool submit(struct chat *chat, struct error *error)
+{
+    struct running_reply *reply = &chat->reply;
+    reply->settings.tools = rounds_offer(&reply->rounds);
+    /* A continued or forked reply must keep the prompt that its earlier text had. */
+    if (reply->is_new && !running_turn(chat)->fork.source)
+        request_fit_context(chat);
+    autosave_conversation(chat);
+    return request_submit(chat, reply->by_ids, error);
+}
+
 /* Runs the reply of the current branch's last turn. */
 static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *error)
 {
@@ -46,11 +68,15 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
     chat->reply.settings.seed = seed;
     chat->reply.settings.format = schema_format(buffer_text(&chat->schema));
     chat->reply.truncated_turns = turn->truncated_turns;
-    /* A continued or forked reply must keep the prompt that its earlier text had. */
-    if (chat->reply.is_new && !turn->fork.source)
-        request_fit_context(chat);
-    autosave_conversation(chat);
-    if (request_submit(chat, by_ids, error)) {
+    chat->reply.by_ids = by_ids;
+    chat->reply.rounds = (struct rounds){chat->setup.session,    &turn->steps, chat->setup.recorded,
+                                         chat->display->can_ask, show_round,   .context = chat};
+    chat->reply.awaits_rounds = rounds_advance(&chat->reply.rounds) == ROUNDS_STARTING;
+    if (chat->reply.awaits_rounds) {
+        autosave_conversation(chat);
+        show_waiting(chat, ROUNDS_STARTING);
+    }
+    if (chat->reply.awaits_rounds || submit(chat, error)) {
         show_marks(chat, turn);
         return true;
     }
@@ -110,7 +136,7 @@ bool reply_continue(struct chat *chat, struct error *error)
     if (!store_read_tokens(chat->setup.store, turn, error))
         return false;
     chat->reply = (struct running_reply){0};
-    show_rewind(chat, turn->entry + 2);
+    show_rewind(chat, turn->reply_entry + 1);
     show_activity(chat, ACTIVITY_PREFILL);
     return run(chat, seed_of(turn), request_can_force_ids(chat, turn), error);
 }
@@ -129,6 +155,8 @@ bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alter
         return FAIL_MEMORY(error);
     fork->fork = (struct fork){turn, token, alternative};
     question_copy(&fork->question, &turn->question);
+    for (size_t i = 0; i < turn->steps.count; i++)
+        message_list_add(&fork->steps, turn->steps.items[i]);
     struct reply_token picked = turn->tokens[token];
     picked.chosen = picked.likeliest[alternative];
     buffer_append(&fork->reply, turn->reply.data, token > 0 ? turn->tokens[token - 1].end : 0);
@@ -182,15 +210,21 @@ static void take_token(struct chat *chat, const struct engine_event *event)
 {
     struct running_reply *reply = &chat->reply;
     struct turn *turn = running_turn(chat);
+    bool in_call = event->token.in_call;
+    size_t end = reply->received + (in_call ? 0 : event->token.held);
+    /* What was held back has turned out to open a call, and will not come as text. */
+    for (size_t i = reply->echoed < reply->forced ? reply->echoed : turn->token_count;
+         in_call && i > 0 && turn->tokens[i - 1].end > end; i--)
+        turn->tokens[i - 1].end = end;
     if (reply->echoed < reply->forced) {
-        turn->tokens[reply->echoed++].end = reply->received + event->token.held;
+        turn->tokens[reply->echoed++].end = end;
         return;
     }
     struct reply_token token = {
         .chosen = event->token.chosen,
         .alternatives = event->token.alternatives,
         .latency = event->token.latency,
-        .end = reply->received + event->token.held,
+        .end = end,
     };
     memcpy(token.likeliest, event->token.likeliest, sizeof token.likeliest);
     turn->reply.failed |= !turn_add_token(turn, &token);
@@ -198,7 +232,7 @@ static void take_token(struct chat *chat, const struct engine_event *event)
         return;
     if (reply->generated++ == 0)
         chat->status.first_token = event->token.latency;
-    chat->status.activity = ACTIVITY_DECODE;
+    chat->status.activity = in_call ? ACTIVITY_WRITING_CALL : ACTIVITY_DECODE;
 }
 
 static void explain_no_reply(struct chat *chat, const struct engine_event *done)
@@ -217,18 +251,23 @@ static void explain_finish(struct chat *chat, const struct engine_event *done)
     if (turn->truncated_turns > chat->reply.truncated_turns)
         show_truncation(chat);
     int64_t limit = chat->reply.settings.max_tokens;
+    /* Part of a formatted answer is of no use, so a pipe or a script must fail. */
+    enum entry_kind cut = chat->reply.settings.format.source ? ENTRY_ERROR : ENTRY_WARNING;
     if (stop_is_ordinary(done->done.stop) && *done->done.error.message)
         chat_say(chat, ENTRY_WARNING, "%s.", done->done.error.message);
     if (turn->finish_reason == FINISH_STOPPED)
         chat_say(chat, ENTRY_WARNING, "Stopped.");
+    else if (done->done.stop == STOP_TOOL_CALLS)
+        chat_say(chat, cut, "The model is still calling tools after %d rounds; /continue goes on.",
+                 ROUNDS_MAX);
     else if (done->done.stop == STOP_SERVER_LIMIT)
-        chat_say(chat, ENTRY_WARNING, "The reply was cut short: %s. /continue goes on.",
+        chat_say(chat, cut, "The reply was cut short: %s. /continue goes on.",
                  done->done.error.message);
     else if (turn->finish_reason == FINISH_LENGTH)
-        chat_say(chat, ENTRY_WARNING, "The reply reached n-predict, %zu tokens; /continue goes on.",
+        chat_say(chat, cut, "The reply reached n-predict, %zu tokens; /continue goes on.",
                  limit > 0 ? (size_t)limit : done->reply_tokens);
     else if (turn->finish_reason == FINISH_CONTEXT)
-        chat_say(chat, ENTRY_WARNING,
+        chat_say(chat, cut,
                  "The reply filled the context of %zu tokens; the next message will push it out.",
                  turn->context > 0 ? turn->context : turn->context_used);
     else if (turn->finish_reason == FINISH_FAILED)
@@ -257,7 +296,7 @@ static void finish(struct chat *chat, const struct engine_event *done)
         [STOP_END_OF_TURN] = FINISH_COMPLETE,    [STOP_MAX_TOKENS] = FINISH_LENGTH,
         [STOP_CONTEXT_FULL] = FINISH_CONTEXT,    [STOP_CANCELLED] = FINISH_STOPPED,
         [STOP_PROMPT_TOO_LONG] = FINISH_CONTEXT, [STOP_FAILED] = FINISH_FAILED,
-        [STOP_SERVER_LIMIT] = FINISH_LENGTH,
+        [STOP_SERVER_LIMIT] = FINISH_LENGTH,     [STOP_TOOL_CALLS] = FINISH_LENGTH,
     };
     struct turn *turn = running_turn(chat);
     turn->finish_reason = finish_reasons[done->done.stop];
@@ -297,6 +336,57 @@ static bool make_room(struct chat *chat, struct engine_event *done)
     return true;
 }
 
+static void conclude(struct chat *chat, const struct engine_event *done)
+{
+    enum engine_stop stop = done->done.stop;
+    if (chat->reply.is_new &&
+        (stop == STOP_CANCELLED || stop == STOP_PROMPT_TOO_LONG || stop == STOP_FAILED)) {
+        abandon(chat);
+        explain_no_reply(chat, done);
+    } else {
+        finish(chat, done);
+    }
+}
+
+/* The reply so far becomes a step, and the turn's reply begins afresh. */
+static void take_calls(struct chat *chat, const struct engine_event *done)
+{
+    struct running_reply *reply = &chat->reply;
+    struct turn *turn = running_turn(chat);
+    rounds_add(&reply->rounds, buffer_text(&turn->reply), turn->layout, done);
+    buffer_truncate(&turn->reply, 0);
+    turn->layout = (struct reply_layout){0};
+    turn->token_count = reply->generated = reply->stored = 0;
+    reply->step_tokens += done->reply_tokens;
+    reply->is_new = reply->by_ids = false;
+    reply->awaits_rounds = true;
+}
+
+bool reply_advance(struct chat *chat)
+{
+    struct running_reply *reply = &chat->reply;
+    if (reply->stopping)
+        rounds_stop(&reply->rounds);
+    enum rounds_state state = reply->stopping ? ROUNDS_READY : rounds_advance(&reply->rounds);
+    if (state != ROUNDS_READY && state != ROUNDS_EXHAUSTED) {
+        show_waiting(chat, state);
+        return false;
+    }
+    show_activity(chat, ACTIVITY_PREFILL);
+    if (reply->rounds.count > 0)
+        show_next_reply(chat);
+    reply->awaits_rounds = false;
+    struct engine_event done = {.kind = EVENT_DONE, .done.stop = STOP_FAILED};
+    if (reply->stopping)
+        done.done.stop = STOP_CANCELLED;
+    else if (state == ROUNDS_EXHAUSTED)
+        done.done.stop = STOP_TOOL_CALLS;
+    else if (submit(chat, &done.done.error))
+        return false;
+    conclude(chat, &done);
+    return true;
+}
+
 static bool take_done(struct chat *chat, struct engine_event done)
 {
     chat->request = 0;
@@ -309,14 +399,11 @@ static bool take_done(struct chat *chat, struct engine_event done)
         settle_held_text(chat, done.done.stop);
     if (make_room(chat, &done))
         return false;
-    enum engine_stop stop = done.done.stop;
-    if (chat->reply.is_new &&
-        (stop == STOP_CANCELLED || stop == STOP_PROMPT_TOO_LONG || stop == STOP_FAILED)) {
-        abandon(chat);
-        explain_no_reply(chat, &done);
-    } else {
-        finish(chat, &done);
+    if (done.done.stop == STOP_TOOL_CALLS) {
+        take_calls(chat, &done);
+        return reply_advance(chat);
     }
+    conclude(chat, &done);
     return true;
 }
 

@@ -18,5 +18,8 @@ bool reply_continue(struct chat *chat, struct error *error);
 bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alternative,
                 struct error *error);
 
+/* For a reply that awaits its rounds. True if it has ended. */
+bool reply_advance(struct chat *chat);
+
 /* True if the event ended the reply. */
 bool reply_take_event(struct chat *chat, const struct engine_event *event);

@@ -30,7 +30,8 @@ static struct history_policy policy_of(const struct chat *chat)
 static struct message_list messages_of(const struct chat *chat)
 {
     return conversation_messages(&chat->conversation, buffer_text(&chat->system),
-                                 policy_of(chat).with_reasoning);
+                                 policy_of(chat).with_reasoning,
+                                 engine_info(chat_engine(chat))->calls_tools);
 }
 
 static void find_forks(const struct turn *last, size_t forks[ENGINE_FORKS])
@@ -55,6 +56,7 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     reply->layout = (struct reply_layout){0};
 
     struct engine_request request = reply->settings;
+    request.seed = rounds_seed(&reply->rounds, request.seed);
     request.date = conversation->date;
     find_forks(turn, request.forks);
     if (request.max_tokens > 0)
@@ -73,7 +75,8 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     request.forced_count = reply->forced;
     request.forced_text = !by_ids && turn->reply.size > 0 ? turn->reply.data : NULL;
     bool whole = ids && !messages.failed && !turn->question.text.failed && !turn->reply.failed &&
-                 !chat->system.failed && !chat->schema.failed;
+                 !chat->system.failed && !chat->schema.failed &&
+                 !chat->setup.session->tools.offer.failed;
     chat->request =
         whole || FAIL_MEMORY(error) ? engine_submit(chat_engine(chat), &request, error) : 0;
     free(ids);
@@ -174,7 +177,7 @@ void request_fit_context(struct chat *chat)
 
 static size_t bytes_of(const struct turn *turn)
 {
-    return turn->question.text.size + strlen(turn_answer(turn));
+    return turn->question.text.size + steps_bytes(&turn->steps) + strlen(turn_answer(turn));
 }
 
 /* A server's tokens cannot be counted here. If it reports the excess, that share of the bytes is

@@ -38,6 +38,17 @@ static void warn_of_differences(struct chat *chat)
                  model->name);
 }
 
+/* Tools and permissions belong to a run, so a saved chat brings neither with it. */
+static void warn_of_missing_tools(struct chat *chat)
+{
+    size_t steps = 0;
+    for (size_t i = 0; i < chat->conversation.length; i++)
+        steps += chat->conversation.branch[i]->steps.count;
+    if (steps > 0 && !chat->setup.session->tools.toolbox)
+        chat_say(chat, ENTRY_WARNING,
+                 "This chat used tools. It goes on without any; --tools and --mcp-config give some.");
+}
+
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source)
 {
     if (chat->conversation.count > 0) {
@@ -67,6 +78,7 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     if (last && last->finish_reason != FINISH_COMPLETE)
         chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
     warn_of_differences(chat);
+    warn_of_missing_tools(chat);
 }
 
 /* SIGTERM or a second Ctrl-C during a load ends the process at once, so unsaved chats are written

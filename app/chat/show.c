@@ -84,19 +84,59 @@ void show_rewind(struct chat *chat, size_t entries)
     chat->entries = entries;
 }
 
+static void mark(struct chat *chat, size_t entry, struct entry_marks marks)
+{
+    display_act(chat->display,
+                (struct action){.kind = ACTION_MARK, .entry = entry, .marks = marks});
+}
+
+/* The model's first message has the number of the branch, and its last has the rest. */
 void show_marks(struct chat *chat, const struct turn *turn)
 {
-    bool running = chat->request && turn == conversation_last(&chat->conversation);
+    bool running = !chat_is_idle(chat) && turn == conversation_last(&chat->conversation);
     struct entry_marks marks = {
         .branch = turn->rank + 1,
         .branches = conversation_siblings(&chat->conversation, turn)->count,
-        .cut_short = !running && turn->finish_reason != FINISH_COMPLETE,
     };
-    display_act(chat->display,
-                (struct action){.kind = ACTION_MARK, .entry = turn->entry + 1, .marks = marks});
+    if (turn->reply_entry > turn->entry + 1) {
+        mark(chat, turn->entry + 1, marks);
+        marks = (struct entry_marks){0};
+    }
+    marks.cut_short = !running && turn->finish_reason != FINISH_COMPLETE;
+    marks.literal = *turn_setting(turn, "schema") != '\0';
+    mark(chat, turn->reply_entry, marks);
 }
 
-static void add_reply(struct chat *chat, const struct turn *turn)
+static void extend(struct chat *chat, enum delta_kind kind, const char *text)
+{
+    chat->display->methods->extend(chat->display, kind, span_of(text));
+}
+
+static void add_tool_entry(void *chat, enum entry_kind kind, const char *text)
+{
+    add(chat, kind, text);
+}
+
+static void add_steps(struct chat *chat, struct turn *turn)
+{
+    const struct rounds rounds = {.steps = &turn->steps, .show = add_tool_entry, .context = chat};
+    for (size_t i = 0; i < turn->steps.count; i++) {
+        const struct message *step = &turn->steps.items[i];
+        if (!message_is_from(step, "assistant"))
+            continue;
+        const struct message_part *part = step->parts;
+        add(chat, ENTRY_REPLY, "");
+        if (part->kind == PART_REASONING) {
+            extend(chat, DELTA_OPEN, "<think>\n");
+            extend(chat, DELTA_REASONING, part++->text);
+            extend(chat, DELTA_CLOSE, "\n</think>\n\n");
+        }
+        extend(chat, DELTA_ANSWER, part->text);
+        rounds_show_step(&rounds, i);
+    }
+}
+
+static void add_reply(struct chat *chat, struct turn *turn)
 {
     const size_t ends[] = {
         [DELTA_OPEN] = turn->layout.reasoning_start,
@@ -104,6 +144,7 @@ static void add_reply(struct chat *chat, const struct turn *turn)
         [DELTA_CLOSE] = turn->layout.answer_start,
         [DELTA_ANSWER] = turn->reply.size,
     };
+    turn->reply_entry = chat->entries;
     add(chat, ENTRY_REPLY, "");
     for (size_t kind = 0, start = 0; kind < COUNT_OF(ends); start = ends[kind++])
         if (ends[kind] > start)
@@ -119,6 +160,7 @@ static void show_turn(struct chat *chat, struct turn *turn, enum entry_kind as)
         chat_say(chat, as, "[%s]\n%s", question->files.data, question_typed(question));
     else
         add(chat, as, buffer_text(&question->text));
+    add_steps(chat, turn);
     add_reply(chat, turn);
     if (as == ENTRY_EARLIER_QUESTION)
         show_marks(chat, turn);
@@ -136,12 +178,17 @@ void show_branch(struct chat *chat, struct turn *last, enum entry_kind as)
     show_activity(chat, as == ENTRY_QUESTION ? ACTIVITY_PREFILL : ACTIVITY_IDLE);
 }
 
-void show_reply_again(struct chat *chat)
+void show_next_reply(struct chat *chat)
 {
-    const struct turn *turn = conversation_last(&chat->conversation);
-    show_rewind(chat, turn->entry + 1);
+    struct turn *turn = conversation_last(&chat->conversation);
     add_reply(chat, turn);
     show_marks(chat, turn);
+}
+
+void show_reply_again(struct chat *chat)
+{
+    show_rewind(chat, conversation_last(&chat->conversation)->reply_entry);
+    show_next_reply(chat);
 }
 
 void show_status(struct chat *chat)
@@ -171,6 +218,24 @@ void show_activity(struct chat *chat, enum activity activity)
     show_status(chat);
 }
 
+void show_waiting(struct chat *chat, enum rounds_state state)
+{
+    static const enum activity activities[] = {[ROUNDS_STARTING] = ACTIVITY_AWAITING_SERVERS,
+                                               [ROUNDS_ASKING] = ACTIVITY_ASKING,
+                                               [ROUNDS_RUNNING] = ACTIVITY_RUNNING_TOOL};
+    const struct message_part *call = chat->reply.rounds.call;
+    if (chat->status.activity == activities[state])
+        return;
+    buffer_free(&chat->shown_call);
+    if (call)
+        call_describe(call, &chat->shown_call);
+    if (chat->shown_call.failed) /* nobody may approve a part of a call */
+        chat->done = true;
+    chat->status.activity = activities[state];
+    chat->status.call = call ? buffer_text(&chat->shown_call) : NULL;
+    show_status(chat);
+}
+
 void show_truncation(struct chat *chat)
 {
     const struct turn *last = conversation_last(&chat->conversation);
@@ -188,7 +253,7 @@ struct turn *shown_turn(const struct chat *chat, size_t entry)
     size_t low = 0, high = chat->conversation.length;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (branch[middle]->entry + 1 < entry)
+        if (branch[middle]->reply_entry < entry)
             low = middle + 1;
         else
             high = middle;

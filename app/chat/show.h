@@ -25,6 +25,9 @@ void show_rewind(struct chat *chat, size_t entries);
  * the kind `as`. */
 void show_branch(struct chat *chat, struct turn *last, enum entry_kind as);
 
+/* Adds an entry for the last reply, after the steps that it has gained. */
+void show_next_reply(struct chat *chat);
+
 /* Redraws the last reply after its text has changed. */
 void show_reply_again(struct chat *chat);
 
@@ -34,8 +37,11 @@ void show_status(struct chat *chat);
 /* Sets the activity, and clears the last request's statistics. */
 void show_activity(struct chat *chat, enum activity activity);
 
+/* Says what the running reply waits for, while it has no request. */
+void show_waiting(struct chat *chat, enum rounds_state state);
+
 /* Says how much of the current branch the model no longer sees. */
 void show_truncation(struct chat *chat);
 
-/* The turn whose question or reply that is; null if there is none. */
+/* The turn whose question, step or reply that is; null if there is none. */
 struct turn *shown_turn(const struct chat *chat, size_t entry);

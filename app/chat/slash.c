@@ -11,7 +11,7 @@ enum { LONGEST_NAME = 16 };
  * slash_name` that one of the slash_*.c files defines. */
 // clang-format off
 #define COMMANDS(X) \
-    X(help) X(new) X(system) X(set) X(show) X(model) X(think) X(schema) X(read) X(editor) \
+    X(help) X(new) X(system) X(set) X(show) X(model) X(think) X(schema) X(tools) X(read) X(editor) \
     X(retry) X(undo) X(edit) X(continue) X(branches) X(tokens) X(find) X(copy) \
     X(chats) X(load) X(save) X(export) X(context) X(stats) X(profile) X(monitor) X(quit)
 // clang-format on

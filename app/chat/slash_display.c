@@ -99,6 +99,18 @@ static void append_cost(const struct chat *chat, const char *label, const struct
         buffer_printf(out, "%s: %zu token%s\n", label, tokens, plural(tokens));
 }
 
+static void append_steps_cost(const struct chat *chat, size_t first_turn, struct buffer *out)
+{
+    size_t calls = 0, bytes = 0;
+    for (size_t i = first_turn; i < chat->conversation.length; i++) {
+        calls += steps_count_from(&chat->conversation.branch[i]->steps, "tool");
+        bytes += steps_bytes(&chat->conversation.branch[i]->steps);
+    }
+    if (calls > 0)
+        buffer_printf(out, "Tool calls in sight: %zu, %s with their results\n", calls,
+                      text_of_size(bytes).text);
+}
+
 static bool run_context(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
     const struct turn *last = conversation_last(&chat->conversation);
@@ -106,8 +118,11 @@ static bool run_context(struct chat *chat, const char *argument UNUSED, struct e
     struct buffer text = {0};
     append_context(chat, &text);
     append_cost(chat, "System prompt", &chat->system, &text);
+    if (engine_info(chat_engine(chat))->calls_tools)
+        append_cost(chat, "List of tools", &chat->setup.session->tools.offer, &text);
     buffer_printf(&text, "Turns: %zu in sight, %zu dropped\n",
                   chat->conversation.length - truncated_turns, truncated_turns);
+    append_steps_cost(chat, truncated_turns, &text);
     append_cost(chat, "Files for the next message", &chat->attached.text, &text);
     return show_note(chat, &text, error);
 }

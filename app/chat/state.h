@@ -3,7 +3,7 @@
 
 #include <sys/queue.h>
 
-#include "app/session/session.h"
+#include "app/session/rounds.h"
 #include "app/store/conversation.h"
 #include "ui/display.h"
 
@@ -14,7 +14,8 @@ struct chat_setup {
     struct store *store;         /* null: no saved chats, no history and no saved caches */
     const struct options *given; /* by flags and the config file; null: the session's */
     const char *folder;          /* where relative paths start; null: the working directory */
-    time_t date;                 /* of every conversation; zero: when it begins */
+    const struct recorded_tools *recorded; /* null: the session's tools */
+    time_t date;                           /* of every conversation; zero: when it begins */
 
     /* Called once as each reply ends, unless it failed or was stopped before it began. The request
      * has only its settings. May be null. */
@@ -37,6 +38,10 @@ struct running_reply {
     bool is_new;               /* remove the turn if it is cancelled or fails before any text */
     bool was_typed;            /* so it consumes the attached files */
     bool stopping;
+    bool by_ids; /* the next request begins with the turn's tokens, not its text */
+    struct rounds rounds;
+    bool awaits_rounds;         /* and so has no request */
+    size_t step_tokens;         /* of the replies that ended in calls */
     size_t truncated_turns;     /* before this reply made room */
     size_t received;            /* bytes, from the present request */
     struct reply_layout layout; /* of those */
@@ -71,9 +76,10 @@ struct chat {
     struct question attached; /* files for the next message */
     size_t entries;           /* in the display */
     struct display_status status;
+    struct buffer shown_call; /* the status's */
     const char *key_hint; /* if not null, the status line shows it, and keys come as INPUT_KEY */
 
-    uint64_t request; /* the running one; zero while idle */
+    uint64_t request; /* the running one, or zero */
     struct running_reply reply;
     STAILQ_HEAD(, queued_line) queue; /* lines entered during a reply */
 
@@ -89,7 +95,7 @@ struct chat {
 
 static inline bool chat_is_idle(const struct chat *chat)
 {
-    return chat->request == 0;
+    return chat->request == 0 && !chat->reply.awaits_rounds;
 }
 
 static inline struct engine *chat_engine(const struct chat *chat)

@@ -11,16 +11,23 @@
 #include "app/base/signals.h"
 #include "app/commands/commands.h"
 #include "app/options/generation_settings.h"
+#include "app/session/rounds.h"
 #include "app/session/schema.h"
-#include "app/session/session.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
+#include "ui/text/excerpt.h"
 
 enum { INPUT_NOTE_MILLISECONDS = 3000 };
 
 struct answer {
-    struct engine *engine;
-    uint64_t request;
+    struct session *session;
+    const char *prompt;
+    time_t date;
+    uint64_t request; /* zero between rounds */
+    struct rounds rounds;
+    struct message_list steps;
+    struct buffer reply; /* to the present request */
+    struct reply_layout layout;
     struct event_loop loop;
     struct buffer printable;
     bool is_formatted; /* so standard output holds the answer alone */
@@ -69,23 +76,31 @@ static bool read_prompt(const struct options *options, struct buffer *prompt, st
     return ok && (!prompt->failed || FAIL_MEMORY(error));
 }
 
-static uint64_t submit(const struct session *session, const struct options *options,
-                       const char *prompt, struct error *error)
+static bool submit(struct answer *answer, struct error *error)
 {
-    const struct message messages[] = {TEXT_MESSAGE("system", buffer_text(&session->system)),
-                                       TEXT_MESSAGE("user", prompt)};
-    size_t first = session->system.size > 0 ? 0 : 1;
+    const struct session *session = answer->session;
+    SCOPED(message_list_free) struct message_list messages = {0};
+    if (session->system.size > 0)
+        message_list_add(&messages, (struct message)TEXT_MESSAGE("system", session->system.data));
+    message_list_add(&messages, (struct message)TEXT_MESSAGE("user", answer->prompt));
+    for (size_t i = 0; i < answer->steps.count; i++)
+        message_list_add(&messages, answer->steps.items[i]);
+    if (messages.failed || answer->steps.failed || session->tools.offer.failed)
+        return FAIL_MEMORY(error);
     struct engine_request request =
-        generation_request(&options->generation, engine_info(session->engine));
-    request.date = time(NULL);
+        generation_request(&session->options->generation, engine_info(session->engine));
+    request.date = answer->date;
+    request.seed = rounds_seed(&answer->rounds, request.seed);
     request.format = schema_format(buffer_text(&session->schema));
-    if (options->model.engine.completion_only) {
-        request.text = prompt;
+    request.tools = rounds_offer(&answer->rounds);
+    if (session->options->model.engine.completion_only) {
+        request.text = answer->prompt;
     } else {
-        request.messages = messages + first;
-        request.message_count = COUNT_OF(messages) - first;
+        request.messages = messages.items;
+        request.message_count = messages.count;
     }
-    return engine_submit(session->engine, &request, error);
+    answer->request = engine_submit(session->engine, &request, error);
+    return answer->request != 0;
 }
 
 /* Control characters are escaped in a pipe too, since it usually ends at a terminal. */
@@ -116,37 +131,90 @@ static void write_aside(struct answer *answer, const char *text)
     fputs(buffer_text(&answer->printable), stderr);
 }
 
+static void note_round(void *context UNUSED, enum entry_kind kind, const char *text)
+{
+    SCOPED_BUFFER line = {0};
+    append_excerpt(&line, text, kind == ENTRY_TOOL ? TOOL_ENTRY_SHOWN : SIZE_MAX);
+    console_note("%s", buffer_text(&line));
+}
+
+/* Until its end, a formatted answer could still turn out to be a remark before a call. */
+static bool holds_answer(const struct answer *answer)
+{
+    return answer->is_formatted && rounds_offer(&answer->rounds);
+}
+
+static void take_text(struct answer *answer, enum delta_kind kind, const char *text)
+{
+    size_t start = answer->reply.size;
+    buffer_append_text(&answer->reply, text);
+    reply_layout_add(&answer->layout, kind, start, answer->reply.size);
+    if (answer->is_formatted && kind != DELTA_ANSWER)
+        write_aside(answer, text);
+    else if (!holds_answer(answer))
+        write_text(answer, text);
+}
+
+static void take_done(struct answer *answer, const struct engine_event *done)
+{
+    bool calls = done->done.stop == STOP_TOOL_CALLS;
+    answer->request = 0;
+    answer->loop.stopped = !calls;
+    if (holds_answer(answer) && !calls)
+        write_text(answer, buffer_text(&answer->reply) + answer->layout.answer_start);
+    if (answer->line_open && (!interrupt_pending() || isatty(STDOUT_FILENO)))
+        write_text(answer, "\n");
+    if (!calls)
+        return;
+    rounds_add(&answer->rounds, buffer_text(&answer->reply), answer->layout, done);
+    answer->steps.failed |= answer->reply.failed;
+    buffer_truncate(&answer->reply, 0);
+    answer->layout = (struct reply_layout){0};
+    answer->first_token_seconds = answer->later_tokens_seconds = 0;
+}
+
 static void on_event(void *context, const struct engine_event *event)
 {
     struct answer *answer = context;
     answer->last = *event;
-    answer->loop.stopped = event->kind == EVENT_DONE;
-    if (event->kind == EVENT_TEXT && !interrupt_pending())
-        (answer->is_formatted && event->delta != DELTA_ANSWER ? write_aside
-                                                              : write_text)(answer, event->text);
+    if (event->kind == EVENT_DONE)
+        take_done(answer, event);
+    else if (event->kind == EVENT_TEXT && !interrupt_pending())
+        take_text(answer, event->delta, event->text);
     else if (event->kind == EVENT_TOKEN && answer->first_token_seconds == 0)
         answer->first_token_seconds = event->token.latency;
     else if (event->kind == EVENT_TOKEN)
         answer->later_tokens_seconds += event->token.latency;
 }
 
-static void cancel_if_stopping(void *context)
+static void advance(void *context)
 {
     struct answer *answer = context;
-    if (interrupt_pending() || answer->write_error)
-        engine_cancel(answer->engine, answer->request);
+    bool stopping = interrupt_pending() || answer->write_error;
+    toolset_report(&answer->session->tools, NULL, NULL);
+    if (answer->request) {
+        if (stopping)
+            engine_cancel(answer->session->engine, answer->request);
+        return;
+    }
+    if (stopping)
+        rounds_stop(&answer->rounds);
+    enum rounds_state state = stopping ? ROUNDS_EXHAUSTED : rounds_advance(&answer->rounds);
+    if (state == ROUNDS_READY && !submit(answer, &answer->last.done.error))
+        answer->last.done.stop = STOP_FAILED;
+    answer->loop.stopped = state == ROUNDS_EXHAUSTED || (state == ROUNDS_READY && !answer->request);
 }
 
-/* Leaves the request's DONE in `answer->last`. */
+/* Leaves the last request's DONE in `answer->last`. */
 static void stream_reply(struct answer *answer)
 {
+    answer->rounds = (struct rounds){answer->session, &answer->steps, .show = note_round};
     answer->loop = (struct event_loop){.context = answer,
-                                       .before_wait = cancel_if_stopping,
+                                       .before_wait = advance,
                                        .on_event = on_event,
-                                       .engine = &answer->engine};
+                                       .engine = &answer->session->engine};
+    toolset_join_loop(&answer->session->tools, &answer->loop);
     event_loop_run(&answer->loop);
-    if (answer->line_open && (!interrupt_pending() || isatty(STDOUT_FILENO)))
-        write_text(answer, "\n");
 }
 
 static void note_speed(const struct answer *answer, const struct options *options)
@@ -173,13 +241,15 @@ static bool report_outcome(const struct answer *answer, const struct options *op
     enum engine_stop stop = answer->last.done.stop;
     if (stop == STOP_FAILED || stop == STOP_PROMPT_TOO_LONG)
         return FAIL(error, "%s", answer->last.done.error.message);
+    if (stop == STOP_TOOL_CALLS)
+        return FAIL(error, "the model was still calling tools after %d rounds", ROUNDS_MAX);
     if (stop == STOP_SERVER_LIMIT)
         return FAIL(error, "the reply was cut short: %s", answer->last.done.error.message);
     if (stop == STOP_CONTEXT_FULL && *options->model.api_url)
         return FAIL(error, "the reply was cut short: it filled the server's context");
     if (stop == STOP_CONTEXT_FULL)
         return FAIL(error, "the reply was cut short: it filled the context of %zu tokens (see -c)",
-                    engine_info(answer->engine)->context);
+                    engine_info(answer->session->engine)->context);
     if (stop == STOP_MAX_TOKENS &&
         option_source_of(&options->generation.sources, "--n-predict") == SOURCE_MODEL)
         return FAIL(error, "the reply was cut short at the model's num_predict, %lld (see -n)",
@@ -200,19 +270,20 @@ static bool report_outcome(const struct answer *answer, const struct options *op
 static bool answer_prompt(struct options options, const char *prompt, struct error *error)
 {
     struct session session;
-    if (!session_open(&session, &options, error))
+    if (!session_open(&session, &options, TOOLS_UNATTENDED, error))
         return false;
     model_defaults_apply(&session.defaults, &options.generation);
     if (session.warning.size > 0)
         console_note("%s", session.warning.data);
     signal(SIGPIPE, SIG_IGN);
     interrupt_defer(); /* so that a stopped run still has its profile */
-    struct answer answer = {.engine = session.engine,
-                            .is_formatted = session.schema.size > 0,
-                            .request = submit(&session, &options, prompt, error)};
-    if (answer.request)
+    struct answer answer = {&session, prompt, time(NULL), .is_formatted = session.schema.size > 0};
+    bool ready = toolset_require_servers(&session.tools, error);
+    if (ready)
         stream_reply(&answer);
-    bool answered = answer.request && report_outcome(&answer, &options, error);
+    bool answered = ready && report_outcome(&answer, &options, error);
+    message_list_free(&answer.steps);
+    buffer_free(&answer.reply);
     buffer_free(&answer.printable);
     struct error later_error;
     bool closed = session_close(&session, answered ? error : &later_error);

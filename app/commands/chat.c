@@ -17,6 +17,12 @@ static bool wants_picker(const struct options *options)
     return options->chat.resume && !*options->chat.resume;
 }
 
+/* The full screen would take a single reply away with it. */
+static bool is_plain(const struct options *options)
+{
+    return options->chat.plain || options->chat.single_turn || !screen_is_possible();
+}
+
 static void end_chat(void *context, const struct turn *turn UNUSED,
                      const struct engine_request *request UNUSED,
                      const struct engine_event *done UNUSED)
@@ -27,9 +33,7 @@ static void end_chat(void *context, const struct turn *turn UNUSED,
 static enum status run_on_display(struct chat *chat, struct conversation *saved,
                                   const char *first_message, struct error *error)
 {
-    /* The full screen would take a single reply away with it. */
-    const struct chat_options *given = &chat->setup.given->chat;
-    bool plain = given->plain || given->single_turn || !screen_is_possible();
+    bool plain = is_plain(chat->setup.given);
     struct display *display = (plain ? plain_open : screen_open)(&chat->view, error);
     if (!display)
         return STATUS_FAILED;
@@ -70,7 +74,8 @@ static enum status run(const struct options *given, struct store *store, struct 
     }
     struct session session;
     tty_hold_input();
-    bool opened = session_open(&session, &options, error);
+    enum tool_use use = !is_plain(given) || plain_can_ask() ? TOOLS_ATTENDED : TOOLS_UNATTENDED;
+    bool opened = session_open(&session, &options, use, error);
     tty_restore();
     if (!opened) {
         if (option_source_of(&options.model.sources, "--model") == SOURCE_SAVED_CHAT)
@@ -83,8 +88,9 @@ static enum status run(const struct options *given, struct store *store, struct 
                                           .given = given,
                                           .on_reply = given->chat.single_turn ? end_chat : NULL,
                                           .context = &chat});
+    bool ready = !is_plain(given) || toolset_require_servers(&session.tools, error);
     signals_forward(true);
-    enum status status = run_on_display(&chat, saved, first_message, error);
+    enum status status = ready ? run_on_display(&chat, saved, first_message, error) : STATUS_FAILED;
     signals_forward(false);
     struct error later_error;
     bool closed = session_close(&session, status == STATUS_FAILED ? &later_error : error);

@@ -191,6 +191,16 @@ static const char *name_model(const struct replay *replay, size_t model)
     return NULL;
 }
 
+/* A script with a recording takes its tools from there. */
+static enum tool_use tool_use_of(const struct replay *replay)
+{
+    for (size_t i = replay->launch.rank; i < replay->options->operands.count;
+         i += replay->launch.size)
+        if (!replay->scenarios[i].recording)
+            return TOOLS_UNATTENDED;
+    return TOOLS_UNUSED;
+}
+
 static bool run_model(struct replay *replay, size_t model, struct error *error)
 {
     struct options options = *replay->options;
@@ -203,7 +213,7 @@ static bool run_model(struct replay *replay, size_t model, struct error *error)
     const char *name = name_model(replay, model);
     struct session session;
     bool ran = (!name || model_choice_set(&options.model, SOURCE_USER, "--model", name, error)) &&
-               session_open(&session, &options, error);
+               session_open(&session, &options, tool_use_of(replay), error);
     if (ran) {
         if (model == 0 && !options.replay.watch) { /* from here on there are results to write */
             interrupt_on_termination();
@@ -211,7 +221,8 @@ static bool run_model(struct replay *replay, size_t model, struct error *error)
             replay->defers_interrupt = true;
         }
         struct error later_error;
-        ran = play_round(replay, &session, error);
+        ran = (options.replay.watch || toolset_require_servers(&session.tools, error)) &&
+              play_round(replay, &session, error);
         ran &= session_close(&session, ran ? error : &later_error);
     }
     return ran;

@@ -45,6 +45,11 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     struct replay_slot *slot = (struct replay_slot *)display;
     if (kind == ENTRY_ERROR)
         return;
+    SCOPED_BUFFER folded = {0};
+    if (kind == ENTRY_TOOL) {
+        append_excerpt(&folded, text, TOOL_ENTRY_SHOWN);
+        text = buffer_text(&folded);
+    }
     end_line(slot);
     print(slot, span_of(kind == ENTRY_QUESTION || kind == ENTRY_EARLIER_QUESTION ? "\n> " : ""));
     print(slot, span_of(text));
@@ -96,6 +101,8 @@ static void finish_script(struct replay_batch *batch, struct replay_slot *slot)
 /* Runs until the slot waits for a reply, or its script is over. */
 static void advance(struct replay_batch *batch, struct replay_slot *slot)
 {
+    if (slot->busy)
+        chat_advance(&slot->player.chat);
     while (slot->busy && chat_is_idle(&slot->player.chat)) {
         if (player_next_step(&slot->player))
             player_step(&slot->player);
@@ -108,6 +115,7 @@ static void advance(struct replay_batch *batch, struct replay_slot *slot)
 static void advance_all(void *context)
 {
     struct replay_batch *batch = context;
+    toolset_report(&batch->session->tools, NULL, NULL);
     for (size_t i = 0; i < batch->slot_count && !interrupt_pending(); i++)
         advance(batch, &batch->slots[i]);
     batch->loop.stopped = true;
@@ -145,6 +153,7 @@ bool play_batch(struct session *session, struct round *round, enum batch_output 
                                      .before_wait = advance_all,
                                      .on_event = on_event,
                                      .engine = &session->engine};
+    toolset_join_loop(&session->tools, &batch.loop);
     event_loop_run(&batch.loop);
     for (struct replay_slot *slot = batch.slots; slot < batch.slots + batch.slot_count; slot++) {
         if (slot->busy) {

@@ -1,10 +1,14 @@
 #include "app/replay/player.h"
 
+#include <float.h>
+#include <stdlib.h>
+
 #include "app/base/output_file.h"
 #include "app/base/write.h"
 #include "app/replay/pattern.h"
 #include "app/replay/recording.h"
 #include "engine/base/clock.h"
+#include "engine/base/json_file.h"
 
 /* Noon, UTC, on 1 January 2025. */
 static const time_t FIXED_DATE = 1735732800;
@@ -50,7 +54,7 @@ static void on_reply(void *context, const struct turn *turn, const struct engine
         .finish_reason = turn->finish_reason,
         .prompt_tokens = done->prompt_tokens,
         .reused_tokens = done->reused_tokens,
-        .reply_tokens = done->reply_tokens,
+        .reply_tokens = player->chat.reply.step_tokens + done->reply_tokens,
         .truncated_turns = turn->truncated_turns,
         .seconds = clock_seconds() - player->step_started,
         .first_token_seconds = player->chat.status.first_token,
@@ -66,13 +70,16 @@ static void on_reply(void *context, const struct turn *turn, const struct engine
 
 void player_init(struct player *player, struct session *session, struct result *result)
 {
+    const json_t *recorded = result->scenario->recording;
     *player = (struct player){
         .result = result,
         .started = clock_seconds(),
         .recording = recording_create(engine_info(session->engine), &session->model),
+        .tools.offer = recording_tools(recorded),
     };
     chat_init(&player->chat, &(struct chat_setup){.session = session,
                                                   .folder = result->scenario->folder.text,
+                                                  .recorded = recorded ? &player->tools : NULL,
                                                   .date = FIXED_DATE,
                                                   .on_reply = on_reply,
                                                   .on_error = on_error,
@@ -83,6 +90,7 @@ void player_free(struct player *player)
 {
     chat_free(&player->chat);
     json_decref(player->recording);
+    message_list_free(&player->tools.steps);
 }
 
 const struct step *player_next_step(const struct player *player)
@@ -114,8 +122,38 @@ static struct failure *add_failure(struct player *player, struct check *check, s
     return failure;
 }
 
+/* The pattern sees the arguments in one layout, whichever the model chose. */
+static bool search_calls(const struct step *step, const struct turn *turn, bool *found,
+                         struct error *error)
+{
+    bool searched = true;
+    for (struct call_cursor at = {0}; searched && !*found && steps_next_call(&turn->steps, &at);) {
+        if (!span_equals(step_tool(step), at.call->tool_name))
+            continue;
+        json_auto_t *arguments = json_parse(span_of(at.call->text), 0, IGNORED_ERROR);
+        char *text = json_dumps(arguments, JSON_REAL_PRECISION(DBL_DIG));
+        searched = pattern_search(step_pattern(step), text ? text : at.call->text, found, error);
+        free(text);
+    }
+    return searched;
+}
+
+static void show_calls(struct failure *failure, const struct turn *turn)
+{
+    for (struct call_cursor at = {0}; steps_next_call(&turn->steps, &at);) {
+        SCOPED_BUFFER call = {0};
+        call_describe(at.call, &call);
+        failure_show(failure, "call", buffer_text(&call));
+    }
+}
+
 static const struct check *expect(struct player *player, const struct step *step)
 {
+    static const char *const verdicts[] = {
+        [STEP_EXPECT] = "the reply does not match",
+        [STEP_EXPECT_NOT] = "the reply matches, and should not",
+        [STEP_EXPECT_TOOL] = "the model made no such call",
+    };
     const struct turn *turn = conversation_last(&player->chat.conversation);
     if (!turn) {
         fail(player, "there is no reply to check");
@@ -126,14 +164,16 @@ static const struct check *expect(struct player *player, const struct step *step
         return NULL;
     struct error error;
     bool found = false;
-    bool searched = pattern_search(step->text.data, turn_answer(turn), &found, &error);
-    check->passed = searched && found == (step->kind == STEP_EXPECT);
+    bool searched = step->kind == STEP_EXPECT_TOOL
+                        ? search_calls(step, turn, &found, &error)
+                        : pattern_search(step_pattern(step), turn_answer(turn), &found, &error);
+    check->passed = searched && found == (step->kind != STEP_EXPECT_NOT);
     struct failure *failure = check->passed ? NULL : add_failure(player, check, check->line);
     if (!failure)
         return check;
-    const char *verdict = found ? "the reply matches, and should not" : "the reply does not match";
-    buffer_append_text(&failure->message, searched ? verdict : error.message);
+    buffer_append_text(&failure->message, searched ? verdicts[step->kind] : error.message);
     failure_show(failure, "prompt", question_typed(&turn->question));
+    show_calls(failure, turn);
     failure_show(failure, "reply", turn_answer(turn));
     failure_show(failure, "pattern", step->text.data);
     return check;
@@ -146,6 +186,11 @@ const struct check *player_step(struct player *player)
     player->step_started = clock_seconds();
     if (step_is_check(step))
         return expect(player, step);
+    if (!recording_steps(player->result->scenario->recording, player->result->turn_count,
+                         &player->tools.steps, IGNORED_ERROR)) {
+        fail(player, "out of memory");
+        return NULL;
+    }
     enum input_kind kind = step->kind == STEP_MESSAGE ? INPUT_MESSAGE : INPUT_LINE;
     chat_take_line(&player->chat, (struct input){.kind = kind, .text = step->text.data});
     return NULL;
@@ -233,4 +278,5 @@ void player_stop(struct player *player)
     else if (should_compare(player))
         compare(player);
     player->result = NULL;
+    player->chat.setup.recorded = NULL;
 }

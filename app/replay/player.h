@@ -10,7 +10,8 @@ struct player {
     struct result *result; /* null once the player has stopped */
     size_t next;           /* the index of the next step */
     double started, step_started;
-    json_t *recording; /* of this run */
+    json_t *recording;           /* of this run */
+    struct recorded_tools tools; /* of the scenario's recording */
 };
 
 /* `result` has only its scenario. The player must not move afterwards. */

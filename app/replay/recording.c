@@ -8,7 +8,9 @@
 
 #define FORMAT "vitro-recording"
 
-enum { VERSION = 1 };
+/* A recording has the later version only if it needs it, so that an older vitro reads the others.
+ */
+enum { VERSION = 1, VERSION_WITH_TOOLS = 2 };
 
 static const char *const reasoning_modes[] = {
     [THINKING_AUTO] = "auto", [THINKING_ON] = "on", [THINKING_OFF] = "off"};
@@ -81,6 +83,32 @@ static bool is_same_model(const json_t *recording, const char *identity, const c
            (*identity || strcmp(model_field(recording, "name"), name) == 0);
 }
 
+/* The list of tools stays text, since the prompt depends on every digit of it. */
+static bool add_tools(json_t *recording, json_t *entry, const struct message_list *steps,
+                      const char *tools)
+{
+    if (!tools && steps->count == 0)
+        return true;
+    return json_object_set_new(recording, "version", json_integer(VERSION_WITH_TOOLS)) == 0 &&
+           (!tools || json_object_set_new(recording, "tools", json_string(tools)) == 0) &&
+           json_object_set_new(entry, "steps",
+                               messages_to_json(steps->items, steps->count, MESSAGES_FOR_API)) == 0;
+}
+
+const char *recording_tools(const json_t *recording)
+{
+    return json_string_value(json_field(recording, "tools"));
+}
+
+bool recording_steps(const json_t *recording, size_t turn, struct message_list *steps,
+                     struct error *error)
+{
+    const json_t *listed =
+        json_field(json_array_get(json_field(recording, "turns"), turn), "steps");
+    message_list_free(steps);
+    return !listed || message_list_read(steps, listed, error);
+}
+
 /* Each token is ID:BYTES, with the length of the text that it completed. */
 bool recording_add(json_t *recording, const struct turn *turn, const struct engine_request *request)
 {
@@ -96,7 +124,8 @@ bool recording_add(json_t *recording, const struct turn *turn, const struct engi
     json_t *entry =
         json_pack("{ss ss ss so}", "prompt", buffer_text(&turn->question.text), "reply",
                   buffer_text(&turn->reply), "tokens", buffer_text(&tokens), "settings", settings);
-    return json_array_append_new(json_object_get(recording, "turns"), entry) == 0 && !tokens.failed;
+    return json_array_append_new(json_object_get(recording, "turns"), entry) == 0 &&
+           !tokens.failed && add_tools(recording, entry, &turn->steps, request->tools);
 }
 
 static bool check_recording(json_t *root, struct error *error)
@@ -106,7 +135,7 @@ static bool check_recording(json_t *root, struct error *error)
         return FAIL(error, "not a recording");
     if (!json_count_field(root, "version", &version, error))
         return false;
-    if (version > VERSION)
+    if (version > VERSION_WITH_TOOLS)
         return FAIL(error, "a newer vitro made this recording (version %" PRIu32 ")", version);
     json_t *turns = json_field(root, "turns");
     if (json_array_size(turns) == 0)
@@ -115,6 +144,9 @@ static bool check_recording(json_t *root, struct error *error)
         if (json_unpack_ex(json_array_get(turns, i), NULL, JSON_VALIDATE_ONLY, "{ss ss ss s{}}",
                            "prompt", "reply", "tokens", "settings") != 0)
             return FAIL(error, "turn %zu is damaged", i + 1);
+        SCOPED(message_list_free) struct message_list steps = {0};
+        if (!recording_steps(root, i, &steps, error))
+            return FAIL_IN(error, "the steps of turn %zu", i + 1);
     }
     return true;
 }
@@ -236,21 +268,57 @@ static bool agree(const json_t *recorded, const json_t *now, const char *key)
     return json_equal(json_field(recorded, key), json_field(now, key));
 }
 
+static void append_call(struct buffer *out, const struct message_part *call)
+{
+    if (call)
+        call_describe(call, out);
+    else
+        buffer_append_text(out, "not made");
+}
+
+/* Appends nothing if both have the same calls. Their ids may differ, since a server makes them up.
+ */
+static void describe_first_call(const json_t *recorded, const json_t *now, size_t turn,
+                                struct buffer *summary)
+{
+    SCOPED(message_list_free) struct message_list old_steps = {0}, new_steps = {0};
+    recording_steps(recorded, turn, &old_steps, IGNORED_ERROR);
+    recording_steps(now, turn, &new_steps, IGNORED_ERROR);
+    struct call_cursor old_at = {0}, new_at = {0};
+    const struct message_part *was, *is;
+    size_t count = 0;
+    do {
+        was = steps_next_call(&old_steps, &old_at) ? old_at.call : NULL;
+        is = steps_next_call(&new_steps, &new_at) ? new_at.call : NULL;
+        count++;
+    } while (was && is && call_equals(was, is));
+    if (!was && !is)
+        return;
+    buffer_printf(summary, "tool call %zu differs from the recording: it was ", count);
+    append_call(summary, was);
+    buffer_append_text(summary, ", and is ");
+    append_call(summary, is);
+}
+
 bool recording_differs(const json_t *recorded, const json_t *now, size_t turn,
                        struct difference *difference)
 {
     const json_t *was = json_array_get(json_field(recorded, "turns"), turn);
     const json_t *is = json_array_get(json_field(now, "turns"), turn);
-    if ((!was && !is) || (agree(was, is, "prompt") && agree(was, is, "reply")))
+    if (!was && !is)
         return false;
-
     if (!was || !is)
         buffer_printf(&difference->summary, "the script has %s replies than the recording",
                       is ? "more" : "fewer");
     else if (!agree(was, is, "prompt"))
         buffer_append_text(&difference->summary, "the prompt differs from the recording");
     else
+        describe_first_call(recorded, now, turn, &difference->summary);
+    if (difference->summary.size == 0 && !difference->summary.failed) {
+        if (agree(was, is, "reply"))
+            return false;
         describe_first_token(was, is, &difference->summary);
+    }
 
     struct buffer *changes = &difference->changes;
     describe_model_change(recorded, now, changes);

@@ -20,13 +20,20 @@ bool recording_is_of(const json_t *recording, const struct engine_info *model);
 
 size_t recording_turn_count(const json_t *recording);
 
+/* The tools that were offered, as a request takes them; null if there were none. */
+const char *recording_tools(const json_t *recording);
+
+/* Replaces `steps` with those of a turn, which may not exist. */
+bool recording_steps(const json_t *recording, size_t turn, struct message_list *steps,
+                     struct error *error);
+
 struct difference {
     struct buffer summary; /* one line */
     struct buffer changes; /* what else differs, that the replies depend on */
     const char *recorded;  /* the reply, borrowed; null if the recording has no such turn */
 };
 
-/* False if both have the same prompt and reply at this turn, or neither has the turn. Otherwise
- * fills a zeroed `difference`. */
+/* False if both have the same prompt, calls and reply at this turn, or neither has the turn.
+ * Otherwise fills a zeroed `difference`. */
 bool recording_differs(const json_t *recorded, const json_t *now, size_t turn,
                        struct difference *difference);

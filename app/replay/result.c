@@ -47,9 +47,7 @@ void failure_show(struct failure *failure, const char *label, const char *text)
 
 const char *check_kind(const struct check *check)
 {
-    if (!check->step)
-        return "recording";
-    return check->step->kind == STEP_EXPECT ? "expect" : "expect-not";
+    return check->step ? step_check_name(check->step) : "recording";
 }
 
 static size_t count_passed_checks(const struct result *result)

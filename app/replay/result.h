@@ -68,7 +68,7 @@ struct failure *check_add_failure(struct check *check);
 /* Adds a labelled text to the details. */
 void failure_show(struct failure *failure, const char *label, const char *text);
 
-/* "expect", "expect-not" or "recording". */
+/* "expect", "expect-not", "expect-tool" or "recording". */
 const char *check_kind(const struct check *check);
 
 /* A script that was stopped early may be neither. */

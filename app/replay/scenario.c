@@ -105,7 +105,7 @@ static bool check_step(const struct scenario *scenario, const struct step *step,
             return FAIL(error, "there is no reply to check yet; a check follows its message");
         if (state->has_quit)
             return FAIL(error, "this check follows /quit, so it would never run");
-        return pattern_search(step->text.data, "", &(bool){false}, error);
+        return pattern_search(step_pattern(step), "", &(bool){false}, error);
     }
 }
 

@@ -65,7 +65,7 @@ static void hand_over(struct watch *watch)
 static void on_input(void *context, struct input input)
 {
     struct watch *watch = context;
-    if (!watch->player.result)
+    if (!watch->player.result || input.kind == INPUT_CONSENT)
         return;
     if (input.kind != INPUT_KEY || strcmp(input.text, "\033") == 0) {
         hand_over(watch);

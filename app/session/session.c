@@ -70,6 +70,9 @@ static void warn_of_setup(struct session *session)
     if (session->defaults.unsupported.size > 0)
         buffer_printf(next_warning(session), "the model's %s cannot be applied",
                       session->defaults.unsupported.data);
+    if (session->tools.toolbox && !info->calls_tools)
+        buffer_append_text(next_warning(session),
+                           "this model has no syntax for tool calls, so it gets no tools");
     if (info->threads > info->usable_cores)
         buffer_printf(next_warning(session),
                       "%zu threads share %zu core%s; -t %zu is likely faster", info->threads,
@@ -128,6 +131,7 @@ bool session_switch(struct session *session, const struct model_choice *choice, 
 
 static void release(struct session *session)
 {
+    toolset_close(&session->tools);
     close_engine(session);
     trace_destroy(session->trace);
     buffer_free(&session->system);
@@ -138,7 +142,17 @@ static void release(struct session *session)
     *session = (struct session){0};
 }
 
-bool session_open(struct session *session, const struct options *options, struct error *error)
+static bool check_tool_syntax(const struct session *session, struct error *error)
+{
+    const struct engine_info *model = engine_info(session->engine);
+    return model->calls_tools || !session->tools.was_asked_for ||
+           FAIL(error,
+                "%s cannot call tools: its chat template has no syntax for them that vitro knows",
+                model->name);
+}
+
+bool session_open(struct session *session, const struct options *options, enum tool_use use,
+                  struct error *error)
 {
     const struct session_options *given = &options->session;
     *session = (struct session){.options = options};
@@ -150,7 +164,9 @@ bool session_open(struct session *session, const struct options *options, struct
         output_reserve_for_rank(given->profile_path, OUTPUT_PROFILE, &session->profile_path,
                                 error) &&
         output_reserve_for_rank(given->trace_path, OUTPUT_TRACE, &session->trace_path, error) &&
-        session_switch(session, &options->model, error) && output_check_reserved(error);
+        toolset_open(&session->tools, options, use, error) &&
+        session_switch(session, &options->model, error) && check_tool_syntax(session, error) &&
+        output_check_reserved(error);
     if (opened && !text_option_given(&given->system)) {
         buffer_append_text(&session->system, session_model_system(session));
         opened = !session->system.failed || FAIL_MEMORY(error);

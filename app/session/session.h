@@ -1,9 +1,10 @@
 /* What chats, replays and single answers share: an engine opened as the options say, the system
- * prompt, and the profile that is written at the end. */
+ * prompt, the tools, and the profile that is written at the end. */
 #pragma once
 
 #include "app/options/options.h"
 #include "app/session/model_defaults.h"
+#include "app/session/toolset.h"
 #include "engine/base/buffer.h"
 #include "engine/engine.h"
 
@@ -17,12 +18,15 @@ struct session {
     struct buffer warning;      /* one line for the user, such as too many threads; or empty */
     struct buffer profile_path; /* --profile's, with the rank that a launcher gave; or empty */
     struct buffer trace_path;   /* the same of --trace */
+    struct toolset tools;
     struct trace *trace;
     struct ceilings_search *ceilings;
 };
 
-/* Finds, fetches, converts and loads the model. On failure nothing is left to close. */
-bool session_open(struct session *session, const struct options *options, struct error *error);
+/* Finds, fetches, converts and loads the model, while the tools' servers start. The session must
+ * not move afterwards. On failure nothing is left to close. */
+bool session_open(struct session *session, const struct options *options, enum tool_use use,
+                  struct error *error);
 
 /* Loads another model and closes the old one. The profile
  * and the trace start afresh, and the system prompt stays. On failure nothing has changed. */

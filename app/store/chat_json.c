@@ -121,7 +121,9 @@ bool chat_json_read_messages(struct turn *turn, const json_t *messages, struct e
         return FAIL(error, "\"messages\" must end with the assistant's reply, which calls no tool");
     locate_parts(turn, last);
     message_list_remove_last(steps);
-    return true;
+    for (const struct message_part *call; (call = steps_pending_call(steps));)
+        steps_add_result(steps, call, "Error: vitro ended before this call had a result");
+    return !steps->failed || FAIL_MEMORY(error);
 }
 
 static json_t *chat_json_choice(const struct engine_token *choice)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "engine/base/json_file.h"
-#include "engine/base/text.h"
 
 enum { TITLE_CHARACTERS = 60 };
 
@@ -153,19 +152,13 @@ void conversation_append_title(const struct conversation *conversation, struct b
 
 static void add_reply(struct message_list *list, const struct turn *turn, bool with_reasoning)
 {
-    SCOPED_BUFFER reasoning = {0};
-    struct span text = with_reasoning ? turn_reasoning(turn) : span_of("");
-    buffer_append(&reasoning, text.data, text.size);
-    const struct message_part parts[] = {{PART_REASONING, .text = buffer_text(&reasoning)},
-                                         {PART_TEXT, .text = turn_answer(turn)}};
-    size_t skipped = text.size == 0;
-    message_list_add(list,
-                     (struct message){"assistant", parts + skipped, COUNT_OF(parts) - skipped});
-    list->failed |= reasoning.failed;
+    struct reply_layout answer_only = {.answer_start = turn->layout.answer_start};
+    steps_add_reply(list, buffer_text(&turn->reply), with_reasoning ? turn->layout : answer_only,
+                    NULL, 0);
 }
 
 struct message_list conversation_messages(const struct conversation *conversation,
-                                          const char *system, bool with_reasoning)
+                                          const char *system, bool with_reasoning, bool with_steps)
 {
     const struct turn *last = conversation_last(conversation);
     struct message_list list = {0};
@@ -175,7 +168,7 @@ struct message_list conversation_messages(const struct conversation *conversatio
         const struct turn *turn = conversation->branch[i];
         message_list_add(&list,
                          (struct message)TEXT_MESSAGE("user", buffer_text(&turn->question.text)));
-        for (size_t j = 0; j < turn->steps.count; j++) {
+        for (size_t j = 0; with_steps && j < turn->steps.count; j++) {
             struct message step = turn->steps.items[j];
             size_t skipped =
                 !with_reasoning && turn != last && step.parts[0].kind == PART_REASONING;
@@ -187,22 +180,4 @@ struct message_list conversation_messages(const struct conversation *conversatio
         list.failed |= turn->steps.failed;
     }
     return list;
-}
-
-void append_excerpt(struct buffer *out, const char *text, size_t characters)
-{
-    static const char blanks[] = " \t\r\n";
-    for (text += strspn(text, blanks); *text && characters > 0; characters--) {
-        size_t size = strspn(text, blanks);
-        if (size == 0) {
-            while (size == 0 || (size < 4 && (text[size] & 0xC0) == 0x80))
-                size++;
-            text_append_printable(out, (struct span){text, size});
-        } else if (text[size]) {
-            buffer_append_text(out, " ");
-        }
-        text += size;
-    }
-    if (text[strspn(text, blanks)])
-        buffer_append_text(out, "…");
 }

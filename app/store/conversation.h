@@ -4,9 +4,11 @@
 
 #include <jansson.h>
 
+#include "app/session/steps.h"
 #include "engine/base/buffer.h"
 #include "engine/base/reply_layout.h"
 #include "engine/engine.h"
+#include "ui/text/excerpt.h"
 
 struct question {
     struct buffer text;  /* as the model reads it: attached files, and then what was typed */
@@ -59,7 +61,8 @@ struct turn {
     struct turn *parent, *prev_sibling; /* null for a first turn, and for the oldest sibling */
     struct children children;
     size_t number, depth, rank; /* from zero: among all turns, in its branch, among its siblings */
-    size_t entry;               /* the display's entry for the question; the reply follows */
+    size_t entry,
+        reply_entry; /* in the display, of the question and the reply; steps lie between */
 
     /* The stored row as this process last saw it, to detect changes by other processes. */
     struct stored_turn {
@@ -138,14 +141,12 @@ struct children *conversation_siblings(struct conversation *conversation, const 
 void conversation_append_title(const struct conversation *conversation, struct buffer *out);
 
 /* The messages that ask for the last reply of the current branch, without its truncated turns.
- * `with_reasoning` keeps that of earlier turns. The caller frees the list. */
+ * `with_reasoning` keeps that of earlier turns; `with_steps` is for a model that knows tool calls.
+ * The caller frees the list. */
 struct message_list conversation_messages(const struct conversation *conversation,
-                                          const char *system, bool with_reasoning);
+                                          const char *system, bool with_reasoning, bool with_steps);
 
 static inline bool text_is_blank(const char *text)
 {
     return text[strspn(text, " \t\r\n")] == '\0';
 }
-
-/* Appends the start of `text` as one line of at most `characters`. */
-void append_excerpt(struct buffer *out, const char *text, size_t characters);

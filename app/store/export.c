@@ -85,9 +85,13 @@ void export_markdown(const struct conversation *conversation, struct buffer *out
     out->failed |= text.failed;
 }
 
-/* A reply that was cut short is cut at the same token again. */
+/* A reply that was cut short is cut at the same token again, unless that could cut a step. */
 static long long token_limit(const struct turn *turn)
 {
+    if (turn->steps.count > 0 && !turn->fork.source)
+        return turn->finish_reason == FINISH_LENGTH
+                   ? strtoll(turn_setting(turn, "n-predict"), NULL, 10)
+                   : -1;
     size_t forced = turn->fork.source ? turn->fork.token + 1 : 0;
     bool known = turn->finish_reason != FINISH_COMPLETE && turn->token_count > forced;
     return known ? (long long)(turn->token_count - forced) : -1;
@@ -163,6 +167,14 @@ static void append_turn(const struct turn *turn, json_t *state, struct buffer *o
     }
 }
 
+/* These fail if the script is played without the tools. */
+static void append_tool_checks(const struct turn *turn, struct buffer *out)
+{
+    for (struct call_cursor at = {0}; steps_next_call(&turn->steps, &at);)
+        if (!strpbrk(at.call->tool_name, " \t\r\n"))
+            script_append_command(out, "/expect-tool", span_of(at.call->tool_name));
+}
+
 /* A forked reply is played after its sources, which are earlier siblings. */
 static void append_forks(const struct turn *turn, json_t *state, struct buffer *out)
 {
@@ -184,7 +196,9 @@ void export_script(const struct conversation *conversation, struct buffer *out)
     json_auto_t *state =
         json_pack("{ss ss ss ss ss}", "n-predict", "-1", "reasoning", "auto", "reasoning-budget",
                   "-1", "reasoning-effort", "default", "chat-template-kwargs", "{}");
-    for (size_t i = 0; i < conversation->length; i++)
+    for (size_t i = 0; i < conversation->length; i++) {
         append_forks(conversation->branch[i], state, out);
+        append_tool_checks(conversation->branch[i], out);
+    }
     out->failed |= !state;
 }

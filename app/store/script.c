@@ -11,6 +11,27 @@
 
 enum { MOST_STEPS = 100000 };
 
+static const char *const check_commands[STEP_KIND_COUNT] = {[STEP_EXPECT] = "/expect",
+                                                            [STEP_EXPECT_NOT] = "/expect-not",
+                                                            [STEP_EXPECT_TOOL] = "/expect-tool"};
+
+const char *step_check_name(const struct step *step)
+{
+    return check_commands[step->kind] + strlen("/");
+}
+
+struct span step_tool(const struct step *step)
+{
+    const char *text = step->text.data;
+    return (struct span){text, step->kind == STEP_EXPECT_TOOL ? strcspn(text, BLANKS "\n") : 0};
+}
+
+const char *step_pattern(const struct step *step)
+{
+    const char *rest = step->text.data + step_tool(step).size;
+    return step->kind == STEP_EXPECT_TOOL ? rest + strspn(rest, BLANKS "\n") : rest;
+}
+
 struct script_reader {
     struct span rest;
     size_t line;
@@ -99,9 +120,10 @@ static bool read_block(struct script_reader *reader, struct buffer *text, struct
 
 static bool refuse_lookalike(struct error *error)
 {
-    return FAIL(error,
-                "this looks like a check, but is not exactly /expect or /expect-not and a "
-                "space; retype it without hidden characters, or put \\ before it to send it");
+    return FAIL(
+        error,
+        "this looks like a check, but is not exactly /expect, /expect-not or /expect-tool and a "
+        "space; retype it without hidden characters, or put \\ before it to send it");
 }
 
 /* An argument that is only a fence stands for the block that follows. */
@@ -112,13 +134,15 @@ static bool read_command(struct script_reader *reader, struct span line, struct 
     while (name.size < line.size && !is_blank(line.data[name.size]))
         name.size++;
     struct span argument = trim_start(skip(line, name.size));
-    if (span_equals(name, "/expect") || span_equals(name, "/expect-not")) {
-        step->kind = span_equals(name, "/expect") ? STEP_EXPECT : STEP_EXPECT_NOT;
+    step->kind = STEP_COMMAND;
+    for (enum step_kind kind = STEP_EXPECT; kind < STEP_KIND_COUNT; kind++)
+        if (span_equals(name, check_commands[kind]))
+            step->kind = kind;
+    if (step_is_check(step)) {
         argument = lookalike_trim_spaces(argument);
     } else if (lookalike_is_check(line)) {
         return refuse_lookalike(error);
     } else {
-        step->kind = STEP_COMMAND;
         buffer_append(&step->text, line.data, line.size - argument.size);
     }
     if (span_equals(argument, FENCE))
@@ -159,8 +183,11 @@ static bool check_text(const struct step *step, struct error *error)
     const char *text = buffer_text(&step->text);
     if (step->text.failed)
         return FAIL_MEMORY(error);
-    return text[strspn(text, BLANKS "\n")] != '\0' ||
-           FAIL(error, "the %s is empty", step->kind == STEP_MESSAGE ? "message" : "pattern");
+    if (text[strspn(text, BLANKS "\n")] != '\0')
+        return true;
+    if (step->kind == STEP_EXPECT_TOOL)
+        return FAIL(error, "usage: /expect-tool NAME [PATTERN]");
+    return FAIL(error, "the %s is empty", step->kind == STEP_MESSAGE ? "message" : "pattern");
 }
 
 bool script_parse(struct script *script, const char *name, struct span text, struct error *error)

@@ -9,18 +9,25 @@ enum step_kind {
     STEP_COMMAND,
     STEP_EXPECT,
     STEP_EXPECT_NOT,
+    STEP_EXPECT_TOOL,
+    STEP_KIND_COUNT,
 };
 
 struct step {
     enum step_kind kind;
     size_t line;
-    struct buffer text; /* the message, the whole command, or the pattern */
+    struct buffer text; /* the message, the whole command, or a check's argument */
 };
 
 static inline bool step_is_check(const struct step *step)
 {
-    return step->kind == STEP_EXPECT || step->kind == STEP_EXPECT_NOT;
+    return step->kind >= STEP_EXPECT;
 }
+
+/* Of a check: its command without the slash, the tool that it names, and its pattern. */
+const char *step_check_name(const struct step *step);
+struct span step_tool(const struct step *step);
+const char *step_pattern(const struct step *step);
 
 /* A zeroed script is empty. */
 struct script {

@@ -6,12 +6,22 @@
 #include <unistd.h>
 
 #include "engine/base/clock.h"
+#include "ui/input/consent.h"
 #include "ui/input/editor.h"
 #include "ui/input/external_editor.h"
 #include "ui/input/lines.h"
 #include "ui/input/tty.h"
 #include "ui/monitor/choices.h"
 #include "ui/plain/printer.h"
+#include "ui/text/excerpt.h"
+
+/* Whether a tool may run. Its keys are kept apart from those that were typed ahead. */
+struct plain_question {
+    const char *call; /* null if there is no question */
+    bool is_shown;
+    struct keys keys;
+    char typed[16];
+};
 
 struct plain {
     struct display display;
@@ -19,9 +29,11 @@ struct plain {
     bool editing; /* input is `keys`, through readline; otherwise it is `lines` */
     struct keys keys;
     struct lines lines;
+    struct plain_question question;
     struct transcript transcript;
     struct plain_printer printer; /* its `failure` also records read errors */
     bool hung_up;
+    enum activity activity;
     bool busy;
     size_t errors;
 };
@@ -48,9 +60,15 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
         plain->printer.reply_printed = 0;
     } else if (kind == ENTRY_EARLIER_QUESTION) {
         printer_line(&plain->printer, stderr, "> ", text);
+    } else if (kind == ENTRY_TOOL) {
+        SCOPED_BUFFER folded = {0};
+        append_excerpt(&folded, text, TOOL_ENTRY_SHOWN);
+        printer_line(&plain->printer, stderr, "", buffer_text(&folded));
     } else if (kind != ENTRY_QUESTION) {
+        editor_hide(); /* a server may fail while a line is being typed */
         printer_line(&plain->printer, kind == ENTRY_NOTE ? stdout : stderr,
                      kind == ENTRY_ERROR ? "vitro: " : "", text);
+        editor_show_again();
     }
 }
 
@@ -68,6 +86,15 @@ static void rewind_entries(struct display *display, size_t count)
     transcript_rewind(&plain->transcript, count);
 }
 
+static void withdraw_question(struct plain *plain)
+{
+    if (plain->question.is_shown)
+        printer_write(&plain->printer, stderr, "\n");
+    plain->keys.arrived = fmax(plain->keys.arrived, plain->question.keys.arrived);
+    keys_free(&plain->question.keys);
+    plain->question = (struct plain_question){.call = plain->question.call};
+}
+
 static void set_status(struct display *display, const struct display_status *status)
 {
     struct plain *plain = plain_of(display);
@@ -78,6 +105,13 @@ static void set_status(struct display *display, const struct display_status *sta
         if (plain->editing)
             printer_write(&plain->printer, stdout, "\n");
     }
+    if (status->activity == ACTIVITY_AWAITING_SERVERS && plain->activity != status->activity &&
+        display->interactive)
+        printer_line(&plain->printer, stderr, "", "Waiting for the MCP servers.");
+    plain->question.call = status->activity == ACTIVITY_ASKING ? status->call : NULL;
+    if (!plain->question.call)
+        withdraw_question(plain);
+    plain->activity = status->activity;
     plain->busy = busy;
 }
 
@@ -237,6 +271,25 @@ static struct input next_typed(struct plain *plain)
     return (struct input){.kind = INPUT_NONE};
 }
 
+static struct input next_answer(struct plain *plain)
+{
+    struct plain_question *question = &plain->question;
+    struct input input = {.kind = INPUT_NONE};
+    for (struct key key; keys_next(&question->keys, clock_seconds(), &key);) {
+        size_t before = strlen(question->typed);
+        bool is_urgent = key.kind == PRESS_INTERRUPT || key.kind == PRESS_SUSPEND;
+        if (is_urgent || !consent_press(question->typed, sizeof question->typed, key, &input)) {
+            withdraw_question(plain);
+            return is_urgent ? press(plain, key) : input;
+        }
+        if (strlen(question->typed) < before)
+            tty_send("\b \b");
+        else
+            printer_write(&plain->printer, stderr, question->typed + before);
+    }
+    return input;
+}
+
 static struct input next_input(struct display *display)
 {
     struct plain *plain = plain_of(display);
@@ -245,7 +298,7 @@ static struct input next_input(struct display *display)
     if (plain->hung_up || plain->printer.pipe_closed || plain->printer.failure.message[0])
         return (struct input){.kind = INPUT_END};
     if (plain->editing)
-        return next_typed(plain);
+        return plain->question.is_shown ? next_answer(plain) : next_typed(plain);
     struct input input = {.kind = INPUT_NONE};
     if (plain->busy)
         return input;
@@ -257,9 +310,26 @@ static struct input next_input(struct display *display)
     return input;
 }
 
+/* Returns when there is more to do. */
+static double ask_if_due(struct plain *plain)
+{
+    struct plain_question *question = &plain->question;
+    if (question->is_shown)
+        return keys_deadline(&question->keys);
+    double due = consent_due(&plain->keys, STDIN_FILENO);
+    if (clock_seconds() < due)
+        return due;
+    printer_line(&plain->printer, stderr, "Run this tool? ", question->call);
+    printer_write(&plain->printer, stderr, CONSENT_CHOICES ": ");
+    question->is_shown = true;
+    return INFINITY;
+}
+
 static struct display_wait draw(struct display *display)
 {
     struct plain *plain = plain_of(display);
+    if (plain->question.call)
+        return (struct display_wait){STDIN_FILENO, ask_if_due(plain)};
     if (plain->busy)
         return (struct display_wait){plain->editing ? STDIN_FILENO : -1, INFINITY};
     if (plain->editing)
@@ -271,7 +341,8 @@ static void read_input(struct display *display)
 {
     struct plain *plain = plain_of(display);
     if (plain->editing)
-        plain->hung_up = !keys_read(&plain->keys, STDIN_FILENO);
+        plain->hung_up = !keys_read(plain->question.is_shown ? &plain->question.keys : &plain->keys,
+                                    STDIN_FILENO);
     else if (!lines_read(&plain->lines, STDIN_FILENO, &plain->printer.failure))
         error_prefix(&plain->printer.failure, "standard input");
 }
@@ -285,6 +356,7 @@ static void resize(struct display *display)
 static bool close_plain(struct display *display, struct error *error)
 {
     struct plain *plain = plain_of(display);
+    withdraw_question(plain);
     printer_finish_line(&plain->printer);
     if (plain->editing)
         editor_close();
@@ -317,15 +389,20 @@ static const struct display_methods methods = {
     .close = close_plain,
 };
 
+bool plain_can_ask(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
 struct display *plain_open(const struct display_setup *setup, struct error *error)
 {
     struct plain *plain = calloc(1, sizeof *plain);
     if (!plain)
         return FAIL_NULL_MEMORY(error);
     signal(SIGPIPE, SIG_IGN);
-    plain->display = (struct display){&methods, isatty(STDIN_FILENO)};
+    plain->display = (struct display){&methods, isatty(STDIN_FILENO), plain_can_ask()};
     plain->setup = setup;
-    plain->editing = plain->display.interactive && isatty(STDERR_FILENO);
+    plain->editing = plain->display.can_ask;
     if (plain->editing) {
         editor_use_utf8();
         if (!editor_open(setup, choices_word, stderr, error)) {

@@ -72,7 +72,7 @@ void listing_of_matches(struct transcript *transcript, const char *pattern, stru
          index++) {
         struct transcript_row row = transcript_row_at(transcript, index);
         enum entry_kind kind = transcript->entries[row.entry].kind;
-        if (!entry_is_turn(kind))
+        if (!entry_is_turn(kind) && kind != ENTRY_TOOL)
             continue;
         const char *line = row.rows->styled.text.data + rows_start(row.rows, row.index);
         buffer_printf(out, "%s: %.*s\n", entry_speaker(kind), (int)strcspn(line, "\n"), line);

@@ -1,5 +1,6 @@
 /* An overlay temporarily replaces the transcript and takes the keys. The help, the chat picker and
- * the search are in overlay.c, and the token inspector in inspector.c. */
+ * the search are in overlay.c, and the token inspector and the question of consent have
+ * files of their own. */
 #pragma once
 
 #include "ui/screen/panes.h"
@@ -20,13 +21,17 @@ struct overlay {
     const char *hint;                  /* for the status line */
     const struct overlay_field *field; /* replaces the input line; may be null */
     bool shows_entries;                /* a rewind closes it, and the monitor stays visible */
-    bool passes_last_key;              /* the key that closes it has its usual effect too */
+    bool asks;            /* for consent: it takes Esc, and lasts no longer than ACTIVITY_ASKING */
+    bool passes_last_key; /* the key that closes it has its usual effect too */
 };
 
-/* Each is null when memory runs out. Pointer arguments must outlive the overlay, except a query,
- * which is copied. */
+/* Each is null when memory runs out. Pointer arguments must outlive the overlay, except a query
+ * or a call, which is copied. */
 struct overlay *help_overlay_open(command_lister *commands);
 struct overlay *picker_open(const struct display_callbacks *callbacks, const char *query);
 struct overlay *search_open(struct transcript *transcript,
                             const struct transcript_highlights *highlights, const char *query);
+struct overlay *consent_overlay_open(struct transcript *transcript,
+                                     const struct transcript_highlights *highlights,
+                                     const char *call);
 struct overlay *inspector_open(const struct display_callbacks *callbacks, size_t entry);

@@ -1,9 +1,11 @@
 /* The full-screen display, as the controller sees it. */
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "engine/base/clock.h"
 #include "ui/draw/terminal.h"
+#include "ui/input/consent.h"
 #include "ui/input/tty.h"
 #include "ui/screen/screen_frame.h"
 #include "ui/screen/screen_keys.h"
@@ -44,6 +46,8 @@ static void set_status(struct display *display, const struct display_status *sta
     struct screen *screen = screen_of(display);
     if (status->activity != screen->status.activity)
         screen_request_layout(screen);
+    if (screen->overlay && screen->overlay->asks && status->activity != ACTIVITY_ASKING)
+        screen_close_overlay(screen);
     screen->status = *status;
     screen_request_frame(screen);
 }
@@ -127,6 +131,31 @@ static struct input next_input(struct display *display)
     return (struct input){.kind = ended ? INPUT_END : INPUT_NONE};
 }
 
+/* Returns when to try again. */
+static double ask_if_due(struct screen *screen)
+{
+    if (screen->status.activity != ACTIVITY_ASKING || screen->overlay)
+        return INFINITY;
+    double due = consent_due(&screen->keys, STDIN_FILENO);
+    if (clock_seconds() < due)
+        return due;
+    if (isfinite(keys_deadline(&screen->keys))) /* a paste has not ended */
+        return INFINITY;
+    screen_show_overlay(screen, consent_overlay_open(&screen->transcript, &screen->highlights,
+                                                     screen->status.call));
+    screen->notice.message[0] = '\0';
+    screen->due = 0;
+    return INFINITY;
+}
+
+static struct display_wait draw(struct display *display)
+{
+    double question_due = ask_if_due(screen_of(display));
+    struct display_wait wait = screen_draw(display);
+    wait.deadline = fmin(wait.deadline, question_due);
+    return wait;
+}
+
 static void read_input(struct display *display)
 {
     screen_of(display)->hung_up = !keys_read(&screen_of(display)->keys, STDIN_FILENO);
@@ -176,7 +205,7 @@ static const struct display_methods methods = {
     .set_status = set_status,
     .act = act,
     .next_input = next_input,
-    .draw = screen_draw,
+    .draw = draw,
     .read = read_input,
     .resize = resize,
     .leave_terminal = leave_terminal,
@@ -190,7 +219,7 @@ struct display *screen_open(const struct display_setup *setup, struct error *err
     if (!screen)
         return FAIL_NULL_MEMORY(error);
     *screen = (struct screen){
-        .display = {&methods, true},
+        .display = {&methods, .interactive = true, .can_ask = true},
         .setup = setup,
         .highlights.selected = TRANSCRIPT_NONE,
         .needs_layout = true,

@@ -64,7 +64,8 @@ static void draw_body(struct screen *screen, struct area area)
     struct transcript_highlights *highlights = &screen->highlights;
     screen->format.width = area.width;
     transcript_lay_out(transcript, screen->format, area.height);
-    highlights->running = is_busy(screen) ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
+    bool is_writing = is_busy(screen) && !screen->status.call;
+    highlights->running = is_writing ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
     highlights->truncated_entries = screen->status.truncated_entries;
     if (screen->reveal_selected && highlights->selected < transcript->entry_count)
         transcript_reveal(transcript, transcript->entries[highlights->selected].first_row + 1);

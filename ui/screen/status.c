@@ -104,6 +104,13 @@ static void draw_hints(struct pen *line, const struct display_status *status)
     }
 }
 
+static const char *const tool_activities[] = {
+    [ACTIVITY_WRITING_CALL] = "writing a tool call",
+    [ACTIVITY_AWAITING_SERVERS] = "waiting for the MCP servers",
+    [ACTIVITY_ASKING] = "stop typing to be asked about ",
+    [ACTIVITY_RUNNING_TOOL] = "running ",
+};
+
 void status_draw_line(struct area area, const struct display_setup *setup,
                       const struct display_status *status)
 {
@@ -111,7 +118,11 @@ void status_draw_line(struct area area, const struct display_setup *setup,
     if (is_remote(setup))
         pen_print(&pen, STYLE_NOTICE, "text goes to %s%s", setup->host, theme_symbols()->separator);
     draw_hints(&pen, status);
-    if (status->activity == ACTIVITY_PREFILL) {
+    if (tool_activities[status->activity]) {
+        const char *call = status->call ? status->call : "";
+        pen_print(&pen, STYLE_NOTICE, "%s", tool_activities[status->activity]);
+        pen_write(&pen, STYLE_TEXT, (struct span){call, strcspn(call, " ")});
+    } else if (status->activity == ACTIVITY_PREFILL) {
         draw_fraction(&pen, "prefill", STYLE_WORK, status->prefilled);
         pen_print(&pen, STYLE_TEXT, "%.0f%%", floor(status->prefilled * 100));
         if (status->prompt_tokens > 0)
