@@ -30,8 +30,7 @@ static struct history_policy policy_of(const struct chat *chat)
 static struct message_list messages_of(const struct chat *chat)
 {
     return conversation_messages(&chat->conversation, buffer_text(&chat->system),
-                                 policy_of(chat).with_reasoning,
-                                 engine_info(chat_engine(chat))->calls_tools);
+                                 policy_of(chat).with_reasoning);
 }
 
 static void find_forks(const struct turn *last, size_t forks[ENGINE_FORKS])

@@ -158,7 +158,7 @@ static void add_reply(struct message_list *list, const struct turn *turn, bool w
 }
 
 struct message_list conversation_messages(const struct conversation *conversation,
-                                          const char *system, bool with_reasoning, bool with_steps)
+                                          const char *system, bool with_reasoning)
 {
     const struct turn *last = conversation_last(conversation);
     struct message_list list = {0};
@@ -168,7 +168,7 @@ struct message_list conversation_messages(const struct conversation *conversatio
         const struct turn *turn = conversation->branch[i];
         message_list_add(&list,
                          (struct message)TEXT_MESSAGE("user", buffer_text(&turn->question.text)));
-        for (size_t j = 0; with_steps && j < turn->steps.count; j++) {
+        for (size_t j = 0; j < turn->steps.count; j++) {
             struct message step = turn->steps.items[j];
             size_t skipped =
                 !with_reasoning && turn != last && step.parts[0].kind == PART_REASONING;

@@ -141,10 +141,9 @@ struct children *conversation_siblings(struct conversation *conversation, const 
 void conversation_append_title(const struct conversation *conversation, struct buffer *out);
 
 /* The messages that ask for the last reply of the current branch, without its truncated turns.
- * `with_reasoning` keeps that of earlier turns; `with_steps` is for a model that knows tool calls.
- * The caller frees the list. */
+ * `with_reasoning` keeps that of earlier turns. The caller frees the list. */
 struct message_list conversation_messages(const struct conversation *conversation,
-                                          const char *system, bool with_reasoning, bool with_steps);
+                                          const char *system, bool with_reasoning);
 
 static inline bool text_is_blank(const char *text)
 {

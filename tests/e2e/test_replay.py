@@ -302,7 +302,7 @@ class Recordings(ReplayTest):
     def test_a_damaged_or_newer_recording_is_refused_until_it_is_replaced(self):
         for old, new, cause in [
             ('"reply"', '"answer"', "turn 1 is damaged"),
-            ('"version": 1', '"version": 2', "newer"),
+            ('"version": 1', '"version": 3', "newer"),
             ("vitro-recording", "other", "not a recording"),
             ("]", "", "not valid JSON"),
         ]:
