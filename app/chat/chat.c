@@ -116,11 +116,9 @@ void chat_stop_reply(struct chat *chat)
 {
     if (chat_is_idle(chat))
         return;
-    chat->reply.stopping = true;
     if (chat->request)
         engine_cancel(chat_engine(chat), chat->request);
-    else
-        rounds_stop(&chat->reply.rounds);
+    rounds_stop(&chat->reply.rounds);
 }
 
 static bool enqueue(struct chat *chat, struct input input, struct error *error)

@@ -30,11 +30,11 @@ static void abandon(struct chat *chat)
 }
 
 /* Saves the steps as they are made. Each entry also ends what the status said of a call. */
-static void show_round(void *context, enum entry_kind kind, const char *text)
+static void show_round(void *context, const char *text)
 {
     struct chat *chat = context;
     show_activity(chat, ACTIVITY_PREFILL);
-    chat_say(chat, kind, "%s", text);
+    chat_say(chat, ENTRY_TOOL, "%s", text);
     running_turn(chat)->changed = true;
     autosave_conversation(chat);
 }
@@ -319,7 +319,7 @@ static bool make_room(struct chat *chat, struct engine_event *done)
 {
     if (done->done.stop != STOP_PROMPT_TOO_LONG && done->done.stop != STOP_CONTEXT_FULL)
         return false;
-    if (chat->reply.stopping) {
+    if (chat->reply.rounds.is_stopped) {
         done->done.stop = STOP_CANCELLED;
         return false;
     }
@@ -365,10 +365,8 @@ static void take_calls(struct chat *chat, const struct engine_event *done)
 bool reply_advance(struct chat *chat)
 {
     struct running_reply *reply = &chat->reply;
-    if (reply->stopping)
-        rounds_stop(&reply->rounds);
-    enum rounds_state state = reply->stopping ? ROUNDS_READY : rounds_advance(&reply->rounds);
-    if (state != ROUNDS_READY && state != ROUNDS_EXHAUSTED) {
+    enum rounds_state state = rounds_advance(&reply->rounds);
+    if (state == ROUNDS_STARTING || state == ROUNDS_ASKING || state == ROUNDS_RUNNING) {
         show_waiting(chat, state);
         return false;
     }
@@ -377,7 +375,7 @@ bool reply_advance(struct chat *chat)
         show_next_reply(chat);
     reply->awaits_rounds = false;
     struct engine_event done = {.kind = EVENT_DONE, .done.stop = STOP_FAILED};
-    if (reply->stopping)
+    if (state == ROUNDS_STOPPED)
         done.done.stop = STOP_CANCELLED;
     else if (state == ROUNDS_EXHAUSTED)
         done.done.stop = STOP_TOOL_CALLS;

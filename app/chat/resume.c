@@ -45,8 +45,9 @@ static void warn_of_missing_tools(struct chat *chat)
     for (size_t i = 0; i < chat->conversation.length; i++)
         steps += chat->conversation.branch[i]->steps.count;
     if (steps > 0 && !chat->setup.session->tools.toolbox)
-        chat_say(chat, ENTRY_WARNING,
-                 "This chat used tools. It goes on without any; --tools and --mcp-config give some.");
+        chat_say(
+            chat, ENTRY_WARNING,
+            "This chat used tools. It goes on without any; --tools and --mcp-config give some.");
 }
 
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source)

@@ -112,9 +112,9 @@ static void extend(struct chat *chat, enum delta_kind kind, const char *text)
     chat->display->methods->extend(chat->display, kind, span_of(text));
 }
 
-static void add_tool_entry(void *chat, enum entry_kind kind, const char *text)
+static void add_tool_entry(void *chat, const char *text)
 {
-    add(chat, kind, text);
+    add(chat, ENTRY_TOOL, text);
 }
 
 static void add_steps(struct chat *chat, struct turn *turn)

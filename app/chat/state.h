@@ -37,8 +37,7 @@ struct running_reply {
     struct turn *earlier_last; /* where the branch ended before */
     bool is_new;               /* remove the turn if it is cancelled or fails before any text */
     bool was_typed;            /* so it consumes the attached files */
-    bool stopping;
-    bool by_ids; /* the next request begins with the turn's tokens, not its text */
+    bool by_ids;               /* the next request begins with the turn's tokens, not its text */
     struct rounds rounds;
     bool awaits_rounds;         /* and so has no request */
     size_t step_tokens;         /* of the replies that ended in calls */

@@ -131,10 +131,10 @@ static void write_aside(struct answer *answer, const char *text)
     fputs(buffer_text(&answer->printable), stderr);
 }
 
-static void note_round(void *context UNUSED, enum entry_kind kind, const char *text)
+static void note_round(void *context UNUSED, const char *text)
 {
     SCOPED_BUFFER line = {0};
-    append_excerpt(&line, text, kind == ENTRY_TOOL ? TOOL_ENTRY_SHOWN : SIZE_MAX);
+    append_excerpt(&line, text, TOOL_ENTRY_SHOWN);
     console_note("%s", buffer_text(&line));
 }
 
@@ -190,19 +190,18 @@ static void on_event(void *context, const struct engine_event *event)
 static void advance(void *context)
 {
     struct answer *answer = context;
-    bool stopping = interrupt_pending() || answer->write_error;
     toolset_report(&answer->session->tools, NULL, NULL);
-    if (answer->request) {
-        if (stopping)
-            engine_cancel(answer->session->engine, answer->request);
-        return;
-    }
-    if (stopping)
+    if (interrupt_pending() || answer->write_error)
         rounds_stop(&answer->rounds);
-    enum rounds_state state = stopping ? ROUNDS_EXHAUSTED : rounds_advance(&answer->rounds);
-    if (state == ROUNDS_READY && !submit(answer, &answer->last.done.error))
+    if (answer->request && answer->rounds.is_stopped)
+        engine_cancel(answer->session->engine, answer->request);
+    if (answer->request)
+        return;
+    enum rounds_state state = rounds_advance(&answer->rounds);
+    bool failed = state == ROUNDS_READY && !submit(answer, &answer->last.done.error);
+    if (failed)
         answer->last.done.stop = STOP_FAILED;
-    answer->loop.stopped = state == ROUNDS_EXHAUSTED || (state == ROUNDS_READY && !answer->request);
+    answer->loop.stopped = failed || state == ROUNDS_EXHAUSTED || state == ROUNDS_STOPPED;
 }
 
 /* Leaves the last request's DONE in `answer->last`. */

@@ -37,14 +37,14 @@ static void show_call(const struct rounds *rounds, const struct message_part *ca
     SCOPED_BUFFER text = {0};
     buffer_append_text(&text, "call: ");
     call_describe(call, &text);
-    rounds->show(rounds->context, ENTRY_TOOL, buffer_text(&text));
+    rounds->show(rounds->context, buffer_text(&text));
 }
 
 static void show_result(const struct rounds *rounds, const char *result)
 {
     SCOPED_BUFFER text = {0};
     buffer_printf(&text, "result: %s", result);
-    rounds->show(rounds->context, ENTRY_TOOL, buffer_text(&text));
+    rounds->show(rounds->context, buffer_text(&text));
 }
 
 void rounds_show_step(const struct rounds *rounds, size_t step)
@@ -117,11 +117,11 @@ static const char *recorded_result(const struct rounds *rounds)
 
 static void refuse_unattended(struct rounds *rounds)
 {
-    SCOPED_BUFFER warning = {0};
-    buffer_printf(&warning, "%s was not run, since nobody can be asked; --allow-tool %s allows it",
-                  rounds->call->tool_name, rounds->call->tool_name);
+    const char *name = rounds->call->tool_name;
+    buffer_printf(&rounds->session->tools.news,
+                  "%s was not run, since nobody can be asked; --allow-tool %s allows it\n", name,
+                  name);
     end_call(rounds, "Error: the user has not allowed this tool");
-    rounds->show(rounds->context, ENTRY_WARNING, buffer_text(&warning));
 }
 
 /* Leaves the call as it is if the user must be asked. */
@@ -142,6 +142,10 @@ static void dispatch(struct rounds *rounds)
 
 enum rounds_state rounds_advance(struct rounds *rounds)
 {
+    if (rounds->is_stopped) {
+        rounds_stop(rounds);
+        return ROUNDS_STOPPED;
+    }
     if (!rounds->recorded && can_call(rounds) && toolset_is_starting(&rounds->session->tools))
         return ROUNDS_STARTING;
     while (!rounds->call && begin_call(rounds))
@@ -165,6 +169,7 @@ void rounds_consent(struct rounds *rounds, enum consent consent)
 
 void rounds_stop(struct rounds *rounds)
 {
+    rounds->is_stopped = true;
     if (rounds->running)
         toolbox_cancel(rounds->session->tools.toolbox, rounds->running);
     while (rounds->call || begin_call(rounds))

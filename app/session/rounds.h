@@ -22,13 +22,14 @@ struct rounds {
     const struct recorded_tools *recorded; /* if not null, no tool runs */
     bool can_ask;
 
-    /* Gets an ENTRY_TOOL as each call begins and as each result is added, and any warning. */
-    void (*show)(void *context, enum entry_kind kind, const char *text);
+    /* Gets the text of an ENTRY_TOOL as each call begins, and as each result is added. */
+    void (*show)(void *context, const char *text);
     void *context;
 
     size_t count;                    /* of the replies that ended in calls */
     const struct message_part *call; /* the one that runs or awaits consent; null if none does */
     struct toolbox_call *running;
+    bool is_stopped;
 };
 
 enum rounds_state {
@@ -37,6 +38,7 @@ enum rounds_state {
     ROUNDS_ASKING,    /* `call` waits for rounds_consent */
     ROUNDS_RUNNING,   /* `call` does */
     ROUNDS_EXHAUSTED, /* the model called tools more than ROUNDS_MAX times, so the turn ends */
+    ROUNDS_STOPPED,
 };
 
 /* Does all that needs no waiting. */
@@ -55,7 +57,7 @@ void rounds_add(struct rounds *rounds, const char *reply, struct reply_layout la
 /* Does nothing unless the rounds are asking. */
 void rounds_consent(struct rounds *rounds, enum consent consent);
 
-/* Cancels the running call, and gives every call a result. */
+/* Cancels the running call, and gives every call a result. The rounds stay stopped. */
 void rounds_stop(struct rounds *rounds);
 
 /* Shows the calls of one step with their results, as they were shown when they were made. */

@@ -80,7 +80,9 @@ class Consent(ToolUserTest, TerminalTest):
 
     def test_a_watched_replay_asks_and_plays_on(self):
         script = self.write("sum.replay", f"{self.ADD}\n/expect-tool add\n")
-        self.launch("--watch", script, *self.config(), command=("replay", *self.api), ready=QUESTION)
+        self.launch(
+            "--watch", script, *self.config(), command=("replay", *self.api), ready=QUESTION
+        )
         self.send("y")
         self.see("Passed: expect-tool add", "The script has ended")
 

@@ -115,7 +115,10 @@ class PipedChats(ToolUserTest):
 
     def test_a_fork_keeps_the_steps_and_runs_no_tool(self):
         top = [{"token": word, "logprob": -1} for word in ("Five", "Six")]
-        choice = {"delta": {"content": "Five"}, "logprobs": {"content": [top[0] | {"top_logprobs": top}]}}
+        choice = {
+            "delta": {"content": "Five"},
+            "logprobs": {"content": [top[0] | {"top_logprobs": top}]},
+        }
         five = Answer([b"data: %b\n\n" % json.dumps({"choices": [choice]}).encode(), DONE])
         self.server.answer = lambda body: five if results(body) else obey(body)
         result = self.chat(self.ADD, "/tokens 1 2")

@@ -107,7 +107,7 @@ static void draw_hints(struct pen *line, const struct display_status *status)
 static const char *const tool_activities[] = {
     [ACTIVITY_WRITING_CALL] = "writing a tool call",
     [ACTIVITY_AWAITING_SERVERS] = "waiting for the MCP servers",
-    [ACTIVITY_ASKING] = "stop typing to be asked about ",
+    [ACTIVITY_ASKING] = "about to ask whether to run ",
     [ACTIVITY_RUNNING_TOOL] = "running ",
 };
 
