@@ -83,14 +83,26 @@ static void on_result(void *context, const struct toolbox_result *result)
     end_call(rounds, buffer_text(&text));
 }
 
+/* Estimated for a server. Numbers and code may take several times the estimate. */
+static size_t tokens_of_steps(const struct rounds *rounds)
+{
+    size_t counted = 0;
+    for (struct call_cursor at = {0}; steps_next_call(rounds->steps, &at);) {
+        size_t tokens;
+        if (at.result && engine_count_tokens(rounds->session->engine, at.result, &tokens))
+            counted += tokens;
+    }
+    return size_max(counted, steps_bytes(rounds->steps) / BYTES_PER_TOKEN);
+}
+
 /* Older turns can be dropped from the context, but the steps of this one cannot. They get half of
  * it, and each result half of what is left of that. */
 static size_t result_limit(const struct rounds *rounds)
 {
     size_t context = engine_info(rounds->session->engine)->context;
-    size_t share = (context > 0 ? context : ASSUMED_CONTEXT) * BYTES_PER_TOKEN / 2;
-    size_t left = share - size_min(steps_bytes(rounds->steps), share);
-    return size_min(size_max(left / 2, RESULT_BYTES_MIN), RESULT_BYTES_MAX);
+    size_t share = (context > 0 ? context : ASSUMED_CONTEXT) / 2;
+    size_t left = share - size_min(tokens_of_steps(rounds), share);
+    return size_min(size_max(left / 2 * BYTES_PER_TOKEN, RESULT_BYTES_MIN), RESULT_BYTES_MAX);
 }
 
 static void run_call(struct rounds *rounds)
