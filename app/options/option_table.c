@@ -131,11 +131,11 @@ const struct option option_table[] = {
     {"--regex", "PATTERN", "answer with text that PATTERN matches whole",
      SESSION, FIELD(NAME, session.schema.regex)},
 
-    {"--tools", "files|none", "let the model read files under this folder; or use no tools",
+    {"--tools", "files|none", "let the model read this folder; or use no tools",
      SESSION, FIELD(WORD, session.tools.built_in)},
     {"--tools", "FILE", "the tools to offer: a JSON list as in OpenAI's API",
      TEMPLATE, FIELD(NAME, template.tools_path)},
-    {"--mcp-config", "FILE", "MCP servers whose tools to offer (mcp.json in the config folder)",
+    {"--mcp-config", "FILE", "MCP servers to use (mcp.json in the config folder)",
      SESSION, FIELD(FILES, session.tools.mcp_configs)},
     {"--allow-tool", "NAME,...", "run these tools without asking",
      SESSION, FIELD(NAMES, session.tools.allowed)},
