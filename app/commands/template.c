@@ -11,8 +11,14 @@
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 #include "engine/chat/prompt.h"
+#include "engine/chat/tool_list.h"
 #include "engine/import/model_open.h"
 #include "engine/tokenizer/vocabulary.h"
+
+static const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
 
 static bool parse_messages(struct span text, struct message_list *messages, struct error *error)
 {
@@ -34,7 +40,15 @@ static bool read_messages(const char *path, struct message_list *messages, struc
     SCOPED_BUFFER text = {0};
     return file_read_text(path, &text, error) &&
            (parse_messages(buffer_span(&text), messages, error) ||
-            FAIL_IN(error, "%s", strcmp(path, "-") == 0 ? "standard input" : path));
+            FAIL_IN(error, "%s", input_name(path)));
+}
+
+static bool read_tools(const char *path, struct buffer *text, struct error *error)
+{
+    if (!file_read_text(path, text, error))
+        return false;
+    json_auto_t *tools = tool_list_parse(buffer_span(text), error);
+    return tools || FAIL_IN(error, "%s", input_name(path));
 }
 
 /* A pipe or a file gets the exact bytes; a terminal, none that it would obey. */
@@ -95,7 +109,10 @@ enum status command_template(const struct options *options, struct error *error)
 {
     const struct vocabulary none = {.bos = TOKEN_NONE, .eos = TOKEN_NONE};
     SCOPED(message_list_free) struct message_list messages = {0};
-    bool ok = read_messages(options->operands.values[0], &messages, error);
+    SCOPED_BUFFER tools = {0};
+    const char *tools_path = options->template.tools_path;
+    bool ok = read_messages(options->operands.values[0], &messages, error) &&
+              (!tools_path || read_tools(tools_path, &tools, error));
     const struct engine_request settings =
         generation_request(&options->generation, &(struct engine_info){0});
     const struct chat_request request = {messages.items,
@@ -103,7 +120,8 @@ enum status command_template(const struct options *options, struct error *error)
                                          time(NULL),
                                          settings.thinking,
                                          settings.reasoning_effort,
-                                         settings.template_kwargs};
+                                         settings.template_kwargs,
+                                         tools.data};
     if (*options->model.template_path && !options->model.given)
         ok = ok && render(NULL, &none, options, &request, error);
     else

@@ -88,6 +88,13 @@ void event_writer_emit_marker(struct event_writer *writer, int32_t id)
     flush_text(writer);
 }
 
+void event_writer_close_reasoning(struct event_writer *writer)
+{
+    finish_character(writer);
+    reply_parser_close_reasoning(&writer->parser);
+    flush_text(writer);
+}
+
 struct engine_token event_token_from_piece(struct span piece, struct token_choice choice)
 {
     struct engine_token token = {.id = choice.id, .probability = choice.probability};

@@ -28,6 +28,9 @@ void event_writer_emit_reasoning(struct event_writer *writer, struct span bytes)
 /* A control token that is one of the parser's markers. */
 void event_writer_emit_marker(struct event_writer *writer, int32_t id);
 
+/* Before a tool call. */
+void event_writer_close_reasoning(struct event_writer *writer);
+
 /* Counts and sends the token that the caller has just put in `event.token`, after its text. */
 void event_writer_emit_token(struct event_writer *writer);
 

@@ -59,9 +59,42 @@ void chat_format_destroy(struct chat_format *format)
     free(format);
 }
 
+const struct call_syntax *chat_format_call_syntax(const struct chat_format *format)
+{
+    return format->adapter.tools.syntax;
+}
+
+static bool is_added_tool_marker(const struct token *token)
+{
+    struct span name = token->spelling;
+    return token->kind == TOKEN_USER_DEFINED &&
+           (memmem(name.data, name.size, "tool", 4) || memmem(name.data, name.size, "TOOL", 4) ||
+            span_equals(name, GEMMA_QUOTE));
+}
+
+/* Any text yields an added token. Where a message spelled a marker, it is encoded in two parts, so
+ * that a tool's result cannot close its wrapper. `*searched` is where the last marker ended. */
+static bool append_guarded(const struct tokenizer *tokenizer, const struct rendering *rendering,
+                           size_t *searched, int32_t id, struct tokens *tokens, struct error *error)
+{
+    const struct token *token = &tokenizer_vocabulary(tokenizer)->tokens[id];
+    const struct span name = token->spelling, text = buffer_span(&rendering->text);
+    const char *at =
+        is_added_tool_marker(token)
+            ? memmem(text.data + *searched, text.size - *searched, name.data, name.size)
+            : NULL;
+    if (at)
+        *searched = (size_t)(at - text.data) + name.size;
+    if (!at || !memchr(rendering->trusted.data + (at - text.data), false, name.size))
+        return tokens_append(tokens, id, error);
+    return tokenizer_encode_continuation(tokenizer, (struct span){at, 1}, tokens, error) &&
+           tokenizer_encode_continuation(tokenizer, (struct span){at + 1, name.size - 1}, tokens,
+                                         error);
+}
+
 /* Some templates print the BOS that their model wants, and some leave it to the tokenizer. */
 static bool encode_rendering(const struct tokenizer *tokenizer, const struct rendering *rendering,
-                             struct tokens *tokens, struct error *error)
+                             bool has_tools, struct tokens *tokens, struct error *error)
 {
     SCOPED(tokens_free) struct tokens own = {0};
     bool ok = tokenizer_encode_mixed(tokenizer, buffer_span(&rendering->text),
@@ -71,8 +104,9 @@ static bool encode_rendering(const struct tokenizer *tokenizer, const struct ren
     int32_t bos = tokenizer_added_bos(tokenizer);
     if (ok && bos != TOKEN_NONE && own.ids[0] != bos)
         ok = tokens_append(tokens, bos, error);
-    for (size_t i = 0; ok && i < own.count; i++)
-        ok = tokens_append(tokens, own.ids[i], error);
+    for (size_t i = 0, searched = 0; ok && i < own.count; i++)
+        ok = has_tools ? append_guarded(tokenizer, rendering, &searched, own.ids[i], tokens, error)
+                       : tokens_append(tokens, own.ids[i], error);
     return ok;
 }
 
@@ -82,7 +116,7 @@ bool chat_format_prompt(const struct chat_format *format, const struct chat_requ
 {
     SCOPED(rendering_free) struct rendering rendering = {0};
     bool ok = template_adapter_render(&format->adapter, request, &rendering, error) &&
-              encode_rendering(format->tokenizer, &rendering, tokens, error);
+              encode_rendering(format->tokenizer, &rendering, request->tools, tokens, error);
     *opened = ok ? rendering_open_reasoning(&rendering) : NULL;
     return ok;
 }

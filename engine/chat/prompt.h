@@ -1,5 +1,6 @@
 /* From a conversation to the model's tokens, through its chat template. Only the template's own
- * text yields control tokens; the same spelling in a message stays ordinary text. */
+ * text yields control tokens; the same spelling in a message stays ordinary text. With tools,
+ * that also holds for the added tokens that mark calls and results. */
 #pragma once
 
 #include "engine/chat/adapter.h"
@@ -16,6 +17,9 @@ struct chat_format *chat_format_create(const struct metadata *metadata,
                                        const struct tokenizer *tokenizer, const char *template_path,
                                        struct error *error);
 void chat_format_destroy(struct chat_format *format);
+
+/* Null if the model cannot call tools. */
+const struct call_syntax *chat_format_call_syntax(const struct chat_format *format);
 
 /* Appends the tokens that ask for the next reply, with one BOS at most. `opened` gets the
  * syntax of the reasoning that they leave open, or null; it primes the reply's parser. */

@@ -64,11 +64,6 @@ static void emit(const struct reply_parser *parser, enum delta_kind kind, struct
         parser->emit(parser->context, kind, text);
 }
 
-static bool in_reasoning(const struct reply_parser *parser)
-{
-    return parser->state == REPLY_OPENED || parser->state == REPLY_REASONING;
-}
-
 static const struct marker_tokens *tokens_of(const struct reply_parser *parser,
                                              const struct reply_syntax *syntax)
 {
@@ -139,9 +134,9 @@ static void resolve_pending(struct reply_parser *parser, char next)
 {
     const struct reply_syntax *syntax = parser->pending;
     parser->pending = NULL;
-    if (in_reasoning(parser) ? next == parser->before.recent[3]
-                             : is_quoted_in_text(&parser->before, next)) {
-        parser->state = in_reasoning(parser) ? REPLY_REASONING : REPLY_ANSWER;
+    if (reply_is_reasoning(parser) ? next == parser->before.recent[3]
+                                   : is_quoted_in_text(&parser->before, next)) {
+        parser->state = reply_is_reasoning(parser) ? REPLY_REASONING : REPLY_ANSWER;
         release_held(parser);
     } else {
         parser->held_size = 0;
@@ -153,7 +148,7 @@ static void resolve_pending(struct reply_parser *parser, char next)
 static bool match_held(struct reply_parser *parser)
 {
     struct span held = {parser->held, parser->held_size};
-    bool reasoning = in_reasoning(parser), possible = false;
+    bool reasoning = reply_is_reasoning(parser), possible = false;
     for (size_t i = 0; i < COUNT_OF(reply_syntaxes); i++) {
         const struct reply_syntax *row = &reply_syntaxes[i];
         const struct marker_tokens *own = tokens_of(parser, row);
@@ -232,7 +227,7 @@ static void open_out_of_band(struct reply_parser *parser)
 {
     if (parser->state == REPLY_START)
         open_reasoning(parser, reply_syntaxes);
-    parser->out_of_band = in_reasoning(parser);
+    parser->out_of_band = reply_is_reasoning(parser);
 }
 
 /* Harmony. Messages of one kind become paragraphs. */
@@ -250,9 +245,8 @@ static void begin_harmony_message(void *context)
         if (parser->state == REPLY_REASONING)
             emit_plain(parser, span_of("\n\n"));
         open_out_of_band(parser);
-    } else if (in_reasoning(parser)) {
-        parser->out_of_band = true;
-        reply_parser_end_turn(parser);
+    } else if (reply_is_reasoning(parser)) {
+        reply_parser_close_reasoning(parser);
     } else if (parser->state == REPLY_START || parser->state == REPLY_CLOSED) {
         parser->state = REPLY_CLOSED;
     } else {
@@ -267,7 +261,7 @@ static void take_harmony_byte(void *context, char byte)
     struct reply_parser *parser = context;
     if (parser->harmony.state != HARMONY_IN_REASONING)
         feed_byte(parser, byte);
-    else if (in_reasoning(parser))
+    else if (reply_is_reasoning(parser))
         emit_plain(parser, (struct span){&byte, 1});
 }
 
@@ -325,10 +319,17 @@ bool reply_parser_is_marker(const struct reply_parser *parser, int32_t id)
            harmony_marker_of_token(parser, id) != HARMONY_MARKER_COUNT;
 }
 
+bool reply_parser_is_quoting(const struct reply_parser *parser)
+{
+    struct quote_context before = parser->before;
+    end_run(&before);
+    return before.fence || follows_opening_quote(&before);
+}
+
 bool reply_parser_hides(const struct reply_parser *parser, char byte)
 {
     return (parser->label && byte == parser->label[parser->label_size]) ||
-           (parser->harmony.state == HARMONY_IN_REASONING && !in_reasoning(parser)) ||
+           (parser->harmony.state == HARMONY_IN_REASONING && !reply_is_reasoning(parser)) ||
            harmony_hides(&parser->harmony, byte);
 }
 
@@ -337,7 +338,7 @@ static void take_harmony_token(struct reply_parser *parser, enum harmony_marker 
     flush(parser);
     /* Text before any marker goes on with the answer that the prompt began. */
     if (parser->harmony.state == HARMONY_OUTSIDE && parser->state != REPLY_START &&
-        !in_reasoning(parser))
+        !reply_is_reasoning(parser))
         parser->harmony.state = HARMONY_IN_FINAL;
     harmony_read_marker(&parser->harmony, marker, harmony_sink_of(parser));
 }
@@ -359,7 +360,7 @@ void reply_parser_feed(struct reply_parser *parser, int32_t id, struct span text
     const struct reply_syntax *syntax = syntax_of_token(parser, id);
     enum harmony_marker marker = harmony_marker_of_token(parser, id);
     parser->reasoning_tokens +=
-        in_reasoning(parser) || parser->harmony.state == HARMONY_IN_REASONING;
+        reply_is_reasoning(parser) || parser->harmony.state == HARMONY_IN_REASONING;
     if (syntax)
         take_marker_token(parser, syntax, id);
     else if (marker != HARMONY_MARKER_COUNT)
@@ -384,6 +385,13 @@ void reply_parser_end_turn(struct reply_parser *parser)
     }
 }
 
+void reply_parser_close_reasoning(struct reply_parser *parser)
+{
+    flush(parser);
+    parser->out_of_band = reply_is_reasoning(parser);
+    reply_parser_end_turn(parser);
+}
+
 void reply_parser_finish(struct reply_parser *parser)
 {
     harmony_finish(&parser->harmony, harmony_sink_of(parser));
@@ -396,7 +404,7 @@ const struct tokens *reply_parser_closing_tokens(const struct reply_parser *pars
         bool possible = has_harmony_tokens(parser) && parser->harmony.state == HARMONY_IN_REASONING;
         return possible ? &parser->markers->harmony.forced_close : NULL;
     }
-    bool possible = in_reasoning(parser) && parser->held_size == 0 && !parser->label;
+    bool possible = reply_is_reasoning(parser) && parser->held_size == 0 && !parser->label;
     return possible ? &tokens_of(parser, parser->syntax)->forced_close : NULL;
 }
 

@@ -43,6 +43,14 @@ struct reply_parser {
     struct harmony_reader harmony;
 };
 
+static inline bool reply_is_reasoning(const struct reply_parser *parser)
+{
+    return parser->state == REPLY_OPENED || parser->state == REPLY_REASONING;
+}
+
+/* Whether the text so far ends in code, or with an opening quote. */
+bool reply_parser_is_quoting(const struct reply_parser *parser);
+
 /* Starts in reasoning if the prompt left it open, which `opened` then is not null. */
 void reply_parser_prime(struct reply_parser *parser, const struct reply_syntax *opened);
 
@@ -59,6 +67,9 @@ void reply_parser_feed(struct reply_parser *parser, int32_t id, struct span text
  * reply_parser_end_turn. */
 void reply_parser_feed_reasoning(struct reply_parser *parser, struct span text);
 void reply_parser_end_turn(struct reply_parser *parser);
+
+/* Emits a closing marker if the reasoning is open, as it may be before a tool call. */
+void reply_parser_close_reasoning(struct reply_parser *parser);
 
 /* Emits what is held back. */
 void reply_parser_finish(struct reply_parser *parser);

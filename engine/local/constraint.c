@@ -61,12 +61,20 @@ void constraint_free(struct constraint *constraint)
     *constraint = (struct constraint){0};
 }
 
+bool constraint_follow_calls(struct constraint *constraint, struct call_matcher *calls,
+                             struct error *error)
+{
+    struct token_masks *masks = constraint->masks;
+    constraint_free(constraint);
+    *constraint = (struct constraint){masks, .calls = calls, .answering = true};
+    return token_masks_prepare(masks, error);
+}
+
 /* Before the answer. */
 
 static bool is_reasoning(const struct reply_parser *parser)
 {
-    return parser->state == REPLY_OPENED || parser->state == REPLY_REASONING ||
-           parser->harmony.state == HARMONY_IN_REASONING ||
+    return reply_is_reasoning(parser) || parser->harmony.state == HARMONY_IN_REASONING ||
            parser->harmony.state == HARMONY_IN_HEADER;
 }
 
@@ -147,11 +155,17 @@ const uint64_t *constraint_mask(struct constraint *constraint, const struct repl
         mask_by_trial(constraint, parser, can_reason);
         return masks->latest;
     }
-    if (constraint->loses_leading_space)
+    if (constraint->calls) {
+        call_matcher_mask(constraint->calls, masks->trie, masks->latest);
+        if (!call_matcher_check(constraint->calls, error))
+            return NULL;
+    } else if (constraint->loses_leading_space) {
         mask_by_trial(constraint, parser, can_open);
-    else if (!token_trie_mask(masks->trie, constraint->matcher, masks->latest, error))
+    } else if (!token_trie_mask(masks->trie, constraint->matcher, masks->latest, error)) {
         return NULL;
-    if (matcher_is_complete(constraint->matcher))
+    }
+    if (constraint->calls ? call_matcher_progress(constraint->calls) == CALL_COMPLETE
+                          : matcher_is_complete(constraint->matcher))
         for (size_t i = 0; i < token_trie_mask_words(masks->trie); i++)
             masks->latest[i] |= masks->endings[i];
     return masks->latest;
@@ -173,7 +187,7 @@ bool constraint_take(struct constraint *constraint, const struct reply_parser *p
 
 bool constraint_is_finished(struct constraint *constraint)
 {
-    if (!constraint->answering || !matcher_is_complete(constraint->matcher))
+    if (!constraint->answering || constraint->calls || !matcher_is_complete(constraint->matcher))
         return false;
     size_t mark = constraint_mark(constraint);
     bool goes_on = false;
@@ -189,15 +203,23 @@ struct constraint_guess constraint_guess(struct constraint *constraint)
 {
     if (!constraint->answering)
         return (struct constraint_guess){TOKEN_NONE, true};
+    const struct token_trie *trie = constraint->masks->trie;
     char bytes[GUESSED_BYTES];
     int32_t ids[2];
-    struct span text = {bytes, continuation_likely(constraint->matcher, bytes, sizeof bytes)};
-    size_t count = token_trie_encode(constraint->masks->trie, text, ids, COUNT_OF(ids));
+    size_t count = 0;
+    if (constraint->calls) {
+        count = call_matcher_guess(constraint->calls, trie, ids, COUNT_OF(ids));
+    } else {
+        struct span text = {bytes, continuation_likely(constraint->matcher, bytes, sizeof bytes)};
+        count = token_trie_encode(trie, text, ids, COUNT_OF(ids));
+    }
     return (struct constraint_guess){count > 0 ? ids[0] : TOKEN_NONE, count < 2};
 }
 
 bool constraint_try(struct constraint *constraint, int32_t id)
 {
+    if (constraint->calls)
+        return call_matcher_try(constraint->calls, id);
     return !constraint->answering || push_whole(constraint->matcher, printed_piece(constraint, id));
 }
 
@@ -211,11 +233,15 @@ bool constraint_allows(struct constraint *constraint, int32_t id)
 
 size_t constraint_mark(const struct constraint *constraint)
 {
+    if (constraint->calls)
+        return call_matcher_mark(constraint->calls);
     return constraint->answering ? matcher_text(constraint->matcher).size : 0;
 }
 
 void constraint_undo(struct constraint *constraint, size_t mark)
 {
-    if (constraint->answering)
+    if (constraint->calls)
+        call_matcher_undo(constraint->calls, mark);
+    else if (constraint->answering)
         matcher_undo(constraint->matcher, mark);
 }

@@ -1,7 +1,9 @@
 /* Holds a reply's answer to its response format. Reasoning before the answer is free: there a token
- * is drawn as usual, and only one that would begin the answer is drawn again, under a mask. */
+ * is drawn as usual, and only one that would begin the answer is drawn again, under a mask.
+ * A tool call takes the answer's place. */
 #pragma once
 
+#include "engine/chat/call_matcher.h"
 #include "engine/chat/reply_parser.h"
 #include "engine/chat/response_format.h"
 #include "engine/grammar/token_trie.h"
@@ -22,16 +24,21 @@ struct constraint {
     struct token_masks *masks;
     struct grammar *grammar;
     struct matcher *matcher;
-    bool expects_reasoning;   /* so that its opening marker may be spelled in several tokens */
-    bool loses_leading_space; /* the next token is printed as tokenizer_opening_piece */
-    bool answering;           /* every token from here on goes through the matcher */
-    size_t gap_tokens;        /* of white space between the reasoning and the answer */
+    struct call_matcher *calls; /* in place of those two, once a call is open */
+    bool expects_reasoning;     /* so that its opening marker may be spelled in several tokens */
+    bool loses_leading_space;   /* the next token is printed as tokenizer_opening_piece */
+    bool answering;             /* every token from here on goes through the matcher */
+    size_t gap_tokens;          /* of white space between the reasoning and the answer */
 };
 
 /* Set the first field and the two flags, and zero the rest. Free it even if this fails. */
 bool constraint_begin(struct constraint *constraint, struct response_format format,
                       struct error *error);
 void constraint_free(struct constraint *constraint);
+
+/* From now on the reply must fit this matcher, which the caller owns and feeds. */
+bool constraint_follow_calls(struct constraint *constraint, struct call_matcher *calls,
+                             struct error *error);
 
 /* In the next three, `parser` has taken the reply's tokens so far. */
 

@@ -120,6 +120,7 @@ static void publish(struct local *local, const struct engine_config *config)
     info->sampling = recommended_sampling(runner->file->metadata, false);
     info->sampling_without_thinking = recommended_sampling(runner->file->metadata, true);
     info->history = history_policy_of(runner->file->metadata);
+    info->calls_tools = local->model.format && chat_format_call_syntax(local->model.format);
     info->exact = runner->model->quantized;
     local->backend.profile = runner->profile;
     const struct drafter *drafter = local->scheduler.drafter;

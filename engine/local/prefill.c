@@ -7,8 +7,8 @@
 static struct chat_request chat_of(const struct engine_request *request)
 {
     return (struct chat_request){
-        request->messages, request->message_count,    request->date,
-        request->thinking, request->reasoning_effort, request->template_kwargs};
+        request->messages,         request->message_count,   request->date, request->thinking,
+        request->reasoning_effort, request->template_kwargs, request->tools};
 }
 
 /* For prompts that are only measured. The real one reports any error. */
@@ -26,6 +26,8 @@ static bool is_far_too_long(const struct local_model *model, const struct engine
                                  .limit = model->runner->sequence->config.capacity};
     if (request->text)
         prompt_bound_add(&bound, span_of(request->text));
+    else if (request->tools)
+        prompt_bound_add(&bound, span_of(request->tools));
     for (size_t i = 0; !request->text && i < request->message_count; i++)
         prompt_bound_add_message(&bound, &request->messages[i]);
     return bound.tokens > bound.limit;
@@ -78,10 +80,16 @@ static bool encode_forced(struct reply *reply)
  * template may rewrite the end of a conversation, so this renders one that goes on. */
 static size_t stable_length(const struct reply *reply, size_t count)
 {
-    const struct message next[] = {TEXT_MESSAGE("assistant", "?"), TEXT_MESSAGE("user", "?")};
+    const struct message turn[] = {TEXT_MESSAGE("assistant", "?"), TEXT_MESSAGE("user", "?")};
+    const struct message round[] = {
+        {"assistant", &(struct message_part){PART_TOOL_CALL, "{}", "f", "?"}, 1},
+        {"tool", &(struct message_part){PART_TOOL_RESULT, "?", "f", "?"}, 1},
+    };
     const struct engine_request *request = &reply->task->request;
     const struct tokens *prompt = &reply->tokens;
-    size_t added = message_is_from(&request->messages[count - 1], "user") ? 2 : 1, same = 0;
+    const struct message *last = &request->messages[count - 1];
+    const struct message *next = message_is_from(last, "tool") ? round : turn;
+    size_t added = message_is_from(last, "system") ? 1 : 2, same = 0;
     struct message *messages = malloc((count + added) * sizeof *messages);
     if (!messages)
         return 0;
@@ -123,6 +131,8 @@ static void plan_checkpoints(struct reply *reply)
             place = place_after_question(request, later++);
         else if (i == 1 && message_is_from(&request->messages[0], "system"))
             place = AFTER_SYSTEM_PROMPT;
+        else if (i == request->message_count && message_is_from(&request->messages[i - 1], "tool"))
+            place = AFTER_LAST_RESULT;
         if (place < PLACE_COUNT)
             reply->checkpoints[place] = stable_length(reply, i);
     }
@@ -148,6 +158,18 @@ static bool begin_constraint(struct reply *reply)
     return constraint_begin(&reply->constraint, request->format, &reply->error);
 }
 
+/* The prompt has been made, so a template without a syntax was given no tools. */
+static bool begin_calls(struct reply *reply)
+{
+    const struct engine_request *request = &reply->task->request;
+    const struct local_model *model = reply->model;
+    const struct call_syntax *syntax =
+        request->text ? NULL : chat_format_call_syntax(model->format);
+    return !request->tools || !syntax ||
+           call_parser_begin(&reply->calls, syntax, request->tools, ENGINE_MAX_TOOL_CALLS,
+                             model->tokenizer, &reply->error);
+}
+
 static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
 {
     struct reply *reply = context;
@@ -155,7 +177,7 @@ static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
     reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;
     if (encoded && needs_places(reply))
         plan_checkpoints(reply);
-    if (!encoded || !encode_forced(reply) || !begin_constraint(reply) ||
+    if (!encoded || !encode_forced(reply) || !begin_constraint(reply) || !begin_calls(reply) ||
         !(reply->prompt_count > 0 || FAIL(&reply->error, "the prompt is empty")))
         reply_stop(reply, STOP_FAILED);
     reply->forced_count = reply->tokens.count - reply->prompt_count;
@@ -213,13 +235,12 @@ bool prefill_emit_forced(struct reply *reply)
     reply_parser_prime(&reply->writer.parser, reply->opened);
     event_writer_emit_text(&reply->writer, span_of("")); /* flushes the opening marker */
     for (size_t i = reply->prompt_count; i < reply->tokens.count; i++) {
-        const struct next_token forced = {.sample.chosen = {reply->tokens.ids[i], -1},
-                                          .forced = true};
+        struct next_token forced = {.sample.chosen = {reply->tokens.ids[i], -1}, .forced = true};
         if (tokenizer_ends_turn(tokenizer, forced.sample.chosen.id))
             return reply_stop(reply, STOP_END_OF_TURN);
-        reply_emit_token(reply, &forced, 0);
-        if (!reply_follow(reply, reply->tokens.ids[i]))
+        if (!reply_follow(reply, &forced))
             return false;
+        reply_emit_token(reply, &forced, 0);
     }
     return !reply->over && (reply_room(reply) > 0 || reply_stop(reply, STOP_MAX_TOKENS));
 }

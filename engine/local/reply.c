@@ -45,6 +45,8 @@ static bool must_close_reasoning(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
     size_t budget = request->reasoning_budget;
+    if (reply->calls.is_open)
+        return false;
     if (!reply->closing && (request->thinking == THINKING_OFF ||
                             (budget > 0 && reply->parser.reasoning_tokens >= budget)))
         reply->closing = reply_parser_closing_tokens(&reply->parser);
@@ -66,6 +68,12 @@ static bool sample(struct reply *reply, float *logits, const uint64_t *mask,
                 : FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
 }
 
+/* No call begins inside an answer that has a format. */
+static const struct reply_parser *call_context(const struct reply *reply)
+{
+    return reply->constraint.answering ? NULL : &reply->parser;
+}
+
 /* A model that would end its turn while it reasons is made to answer instead. */
 static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
                    struct next_token *token)
@@ -77,10 +85,13 @@ static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
         *chosen = (struct token_choice){reply->closing->ids[reply->closing_count++], -1};
         return true;
     }
-    if (!reply->constraint.answering) {
+    if (!reply->calls.is_open &&
+        (!reply->constraint.answering || call_parser_is_engaged(&reply->calls))) {
         if (!sample(reply, logits, NULL, &zone, &token->sample))
             return false;
-        if (constraint_is_free(&reply->constraint, &reply->parser, chosen->id))
+        if (constraint_is_free(&reply->constraint, &reply->parser, chosen->id) ||
+            call_parser_takes(&reply->calls, call_context(reply), chosen->id,
+                              tokenizer_piece(reply->model->tokenizer, chosen->id)))
             return true;
         if (!reply->closing && (reply->closing = reply_parser_closing_tokens(&reply->parser)))
             return choose(reply, logits, phase, token);
@@ -91,11 +102,38 @@ static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
     return mask && sample(reply, logits, mask, &zone, &token->sample);
 }
 
-bool reply_follow(struct reply *reply, int32_t id)
+static struct span printed_piece(const struct reply *reply, int32_t id, bool is_first)
 {
-    if (!constraint_take(&reply->constraint, &reply->parser, id, &reply->error))
+    bool opening = is_first && !reply->task->request.text;
+    return (opening ? tokenizer_opening_piece : tokenizer_piece)(reply->model->tokenizer, id);
+}
+
+/* What could still be either a call or an answer is a call once the answer's format refuses it. */
+static bool constrain(struct reply *reply, int32_t id, struct error *error)
+{
+    struct call_parser *calls = &reply->calls;
+    if (calls->matcher &&
+        !call_parser_feed(calls, call_context(reply), id,
+                          printed_piece(reply, id, reply->followed_count == 0), error))
+        return false;
+    if (!calls->is_open && constraint_take(&reply->constraint, &reply->parser, id, error))
+        return true;
+    calls->is_open = call_parser_is_engaged(calls);
+    return calls->is_open && constraint_follow_calls(&reply->constraint, calls->matcher, error);
+}
+
+bool reply_follow(struct reply *reply, struct next_token *token)
+{
+    int32_t id = token->sample.chosen.id;
+    struct error error;
+    if (!constrain(reply, id, &error)) {
+        reply->error = error;
         return reply_stop(reply, STOP_FAILED);
+    }
     reply_parser_feed(&reply->parser, id, tokenizer_piece(reply->model->tokenizer, id));
+    reply->followed_count++;
+    token->in_call = reply->calls.is_open;
+    token->text_end = reply->calls.released;
     return true;
 }
 
@@ -107,7 +145,7 @@ bool reply_next_token(struct reply *reply, float *logits, enum profile_phase pha
     int32_t id = token->sample.chosen.id;
     if (tokenizer_ends_turn(reply->model->tokenizer, id))
         return reply_stop(reply, STOP_END_OF_TURN);
-    if (!reply_follow(reply, id))
+    if (!reply_follow(reply, token))
         return false;
     reply->tokens.ids[reply->tokens.count++] = id;
     if (constraint_is_finished(&reply->constraint))
@@ -142,20 +180,40 @@ static void emit_bytes(struct reply *reply, struct span bytes)
     }
 }
 
-static void emit_piece(const struct tokenizer *tokenizer, struct reply *reply, int32_t id)
+/* Emits what the call parser has released, up to `end`. */
+static void emit_released(struct reply *reply, size_t end)
 {
-    bool opening = reply->writer.event.reply_tokens == 0 && !reply->task->request.text;
-    struct span piece = (opening ? tokenizer_opening_piece : tokenizer_piece)(tokenizer, id);
-    /* The client already has a forced beginning, but for a last token that it has just picked. */
-    reply->stops.passing = reply->writer.event.reply_tokens + 1 < reply->forced_count;
-    if (piece.size == 0 && (size_t)id < tokenizer_size(tokenizer))
-        stop_matcher_take_control(&reply->stops,
-                                  vocabulary_spelling(tokenizer_vocabulary(tokenizer), id));
+    emit_bytes(reply, (struct span){buffer_text(&reply->calls.text) + reply->emitted_size,
+                                    end - reply->emitted_size});
+    reply->emitted_size = end;
+}
+
+static void emit_control(struct reply *reply, int32_t id)
+{
+    stop_matcher_take_control(
+        &reply->stops, vocabulary_spelling(tokenizer_vocabulary(reply->model->tokenizer), id));
     if (reply_parser_is_marker(&reply->parser, id) && !reply->stops.matched) {
         event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
         event_writer_emit_marker(&reply->writer, id);
     }
-    emit_bytes(reply, piece);
+}
+
+static void emit_piece(struct reply *reply, const struct next_token *token)
+{
+    int32_t id = token->sample.chosen.id;
+    struct span piece = printed_piece(reply, id, reply->writer.event.reply_tokens == 0);
+    /* The client already has a forced beginning, but for a last token that it has just picked. */
+    reply->stops.passing = reply->writer.event.reply_tokens + 1 < reply->forced_count;
+    if (reply->calls.matcher)
+        emit_released(reply, token->text_end);
+    else
+        emit_bytes(reply, piece);
+    if (token->in_call) {
+        event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
+        event_writer_close_reasoning(&reply->writer);
+    } else if (piece.size == 0 && (size_t)id < tokenizer_size(reply->model->tokenizer)) {
+        emit_control(reply, id);
+    }
     if (reply->stops.matched)
         reply_stop(reply, STOP_END_OF_TURN);
 }
@@ -164,7 +222,7 @@ void reply_emit_token(struct reply *reply, const struct next_token *token, doubl
 {
     struct engine_event *event = &reply->writer.event;
     const struct sample_result *sample = &token->sample;
-    emit_piece(reply->model->tokenizer, reply, sample->chosen.id);
+    emit_piece(reply, token);
     size_t count = 0;
     for (; !token->forced && count < SAMPLING_ALTERNATIVES && sample->likeliest[count].id >= 0;
          count++)
@@ -174,7 +232,7 @@ void reply_emit_token(struct reply *reply, const struct next_token *token, doubl
     event->token.chosen = describe_token(reply->model->tokenizer, sample->chosen);
     event->token.latency = latency;
     event->token.forced = token->forced;
-    event->token.in_call = false;
+    event->token.in_call = token->in_call;
     event_writer_emit_token(&reply->writer);
 }
 
@@ -186,6 +244,22 @@ void reply_emit(struct reply *reply, const struct next_token *tokens, size_t cou
     reply->latest = now;
 }
 
+/* Only calls that the model itself has ended count. Text that never became one is given back. */
+static void finish_calls(struct reply *reply)
+{
+    struct call_parser *calls = &reply->calls;
+    if (!calls->is_open)
+        emit_released(reply, calls->text.size);
+    if (!calls->is_open || reply->stop != STOP_END_OF_TURN || reply->stops.matched ||
+        call_matcher_progress(calls->matcher) != CALL_COMPLETE)
+        return;
+    SCOPED(message_list_free) struct message_list list = {0};
+    call_matcher_collect(calls->matcher, &list);
+    bool ok = (!list.failed || FAIL_MEMORY(&reply->error)) &&
+              task_set_calls(reply->task, list.items->parts, list.items->part_count, &reply->error);
+    reply->stop = ok ? STOP_TOOL_CALLS : STOP_FAILED;
+}
+
 /* The DONE goes first, so that the client never waits for the disk. It ends the task's life, so the
  * path is copied. */
 void reply_finish(struct reply *reply)
@@ -195,9 +269,11 @@ void reply_finish(struct reply *reply)
     char path[PATH_MAX];
     bool saving = reply->prefilled && request->saved_cache &&
                   (size_t)snprintf(path, sizeof path, "%s", request->saved_cache) < sizeof path;
+    finish_calls(reply);
     event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
     event_writer_emit_end(&reply->writer, reply->stop, &reply->error);
     constraint_free(&reply->constraint);
+    call_parser_free(&reply->calls);
     reply->task = NULL;
     if (saving)
         saved_cache_update((struct saved_cache){path, reply->model->saved_cache_key},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/backend/event_writer.h"
+#include "engine/chat/call_parser.h"
 #include "engine/chat/prompt.h"
 #include "engine/local/constraint.h"
 #include "engine/local/runner.h"
@@ -25,6 +26,7 @@ enum {
     AT_FORKS,
     AFTER_PREVIOUS_QUESTION = AT_FORKS + ENGINE_FORKS, /* for an edit */
     AFTER_LAST_QUESTION,                               /* for the next turn and a retry */
+    AFTER_LAST_RESULT,                                 /* for the next round of tool calls */
     PLACE_COUNT,
 };
 
@@ -40,6 +42,8 @@ struct reply_sequences {
 struct next_token {
     struct sample_result sample;
     bool forced;
+    bool in_call;
+    size_t text_end; /* with tools, how much text the call parser had released after it */
 };
 
 struct reply {
@@ -52,12 +56,15 @@ struct reply {
     struct stop_matcher stops;
     size_t prompt_count;
     size_t forced_count;
+    size_t followed_count;           /* by reply_follow */
     size_t cached_count;             /* the tokens that the sequence held when the prefill began */
     size_t checkpoints[PLACE_COUNT]; /* lengths, or zero */
     const struct reply_syntax *opened; /* by the prompt; or null */
     struct reply_parser
         parser; /* follows the sampled tokens, which are ahead of the emitted ones */
     struct constraint constraint;
+    struct call_parser calls;
+    size_t emitted_size;          /* of its text */
     const struct tokens *closing; /* forced when the reasoning has used its budget */
     size_t closing_count;         /* how many of them so far */
     size_t copy_position;         /* where the earlier text that it is repeating continues */
@@ -74,9 +81,9 @@ struct sample_request reply_sample_request(const struct reply *reply, size_t pos
 /* How many more tokens the context and the request allow. */
 size_t reply_room(const struct reply *reply);
 
-/* Shows the constraint and the parser a token that has become part of the reply. False if that
+/* Shows the constraint and the parsers a token that has become part of the reply. False if that
  * ends the reply with a failure. */
-bool reply_follow(struct reply *reply, int32_t id);
+bool reply_follow(struct reply *reply, struct next_token *token);
 
 /* Samples the next token and appends it. False if the reply ends without one; it may also end
  * after one. */

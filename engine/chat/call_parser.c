@@ -1,0 +1,105 @@
+#include "engine/chat/call_parser.h"
+
+#include "engine/chat/tool_list.h"
+
+bool call_parser_begin(struct call_parser *parser, const struct call_syntax *syntax,
+                       const char *tools, size_t most_calls, const struct tokenizer *tokenizer,
+                       struct error *error)
+{
+    parser->syntax = syntax;
+    parser->tools = tool_list_parse(span_of(tools), error);
+    if (!parser->tools || json_array_size(parser->tools) == 0)
+        return parser->tools != NULL;
+    parser->matcher = call_matcher_create(syntax, parser->tools, most_calls, tokenizer, error);
+    return parser->matcher != NULL;
+}
+
+void call_parser_free(struct call_parser *parser)
+{
+    call_matcher_destroy(parser->matcher);
+    json_decref(parser->tools);
+    buffer_free(&parser->text);
+    *parser = (struct call_parser){0};
+}
+
+bool call_parser_is_engaged(const struct call_parser *parser)
+{
+    return parser->matcher && call_matcher_progress(parser->matcher) != CALL_NOT_BEGUN;
+}
+
+enum opening { NO_OPENING, TENTATIVE_OPENING, SURE_OPENING };
+
+/* What a marker would mean here. A model that reasons or explains may only be speaking of it. */
+static enum opening opening_at(const struct call_parser *parser, const struct reply_parser *reply,
+                               bool is_control)
+{
+    if (!reply)
+        return NO_OPENING;
+    if (parser->syntax->place == CALL_IN_HEADER)
+        return reply->harmony.state == HARMONY_IN_HEADER ? SURE_OPENING : NO_OPENING;
+    if (parser->syntax->place == CALL_AS_ANSWER)
+        return reply->state == REPLY_START || reply->state == REPLY_CLOSED ? TENTATIVE_OPENING
+                                                                           : NO_OPENING;
+    char last = reply->before.recent[3];
+    bool reasons = reply_is_reasoning(reply);
+    if (reply_parser_is_quoting(reply) || (reasons && last != '\n'))
+        return is_control ? TENTATIVE_OPENING : NO_OPENING;
+    return reasons || last == ' ' ? TENTATIVE_OPENING : SURE_OPENING;
+}
+
+bool call_parser_takes(struct call_parser *parser, const struct reply_parser *reply, int32_t id,
+                       struct span piece)
+{
+    if (!parser->matcher || (!call_parser_is_engaged(parser) &&
+                             opening_at(parser, reply, piece.size == 0) == NO_OPENING))
+        return false;
+    size_t mark = call_matcher_mark(parser->matcher);
+    bool is_taken = call_matcher_try(parser->matcher, id);
+    call_matcher_undo(parser->matcher, mark);
+    return is_taken;
+}
+
+/* Takes a byte, or the control token `id` if `byte` is empty. */
+static void scan(struct call_parser *parser, const struct reply_parser *reply, int32_t id,
+                 struct span byte)
+{
+    bool was_engaged = call_parser_is_engaged(parser);
+    enum opening opening = opening_at(parser, reply, byte.size == 0);
+    bool is_taken = (was_engaged || opening != NO_OPENING) &&
+                    (byte.size > 0 ? call_matcher_push(parser->matcher, (unsigned char)*byte.data)
+                                   : call_matcher_push_token(parser->matcher, id));
+    if (was_engaged && !is_taken) {
+        call_matcher_reset(parser->matcher);
+        parser->released = parser->text.size;
+        scan(parser, reply, id, byte);
+        return;
+    }
+    buffer_append(&parser->text, byte.data, byte.size);
+    if (!is_taken)
+        parser->released = parser->text.size;
+    else if (!was_engaged)
+        parser->is_tentative = opening == TENTATIVE_OPENING;
+}
+
+/* A call opens only where a token ends, since the rest of that token was not constrained. */
+bool call_parser_feed(struct call_parser *parser, const struct reply_parser *reply, int32_t id,
+                      struct span piece, struct error *error)
+{
+    if (parser->is_open)
+        return call_matcher_push_token(parser->matcher, id) ||
+               (call_matcher_check(parser->matcher, error) &&
+                FAIL(error, "the reply cannot go on: its beginning does not fit the tools"));
+    struct reply_parser ahead = reply ? *reply : (struct reply_parser){0};
+    ahead.emit = NULL;
+    if (piece.size == 0)
+        scan(parser, reply, id, piece);
+    for (size_t i = 0; i < piece.size; i++) {
+        const struct span byte = {piece.data + i, 1};
+        scan(parser, reply ? &ahead : NULL, id, byte);
+        reply_parser_feed(&ahead, TOKEN_NONE, byte);
+    }
+    parser->is_open = call_matcher_progress(parser->matcher) >=
+                      (parser->is_tentative ? CALL_ADDRESSED : CALL_OPENED);
+    return (!parser->text.failed || FAIL_MEMORY(error)) &&
+           call_matcher_check(parser->matcher, error);
+}

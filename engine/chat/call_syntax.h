@@ -1,0 +1,40 @@
+/* The ways in which models write tool calls. */
+#pragma once
+
+#include "engine/chat/call_notation.h"
+
+/* In a syntax's patterns, these stand for a tool's name and its arguments. */
+enum { CALL_NAME_SLOT = '@', CALL_ARGUMENTS_SLOT = '#' };
+
+enum call_place {
+    CALL_IN_TEXT,
+    CALL_AS_ANSWER, /* with no marker, so only a tool's name tells it from an answer */
+    CALL_IN_HEADER, /* of a harmony message */
+};
+
+struct call_syntax {
+    const char *open; /* the marker that begins the first call */
+    enum call_place place;
+    enum call_notation notation;
+
+    /* Regular expressions. A reply's calls are `start`, each `call` with `separator` between, and
+     * `end`. Without a separator there is only one. Drafts take any optional white space. */
+    const char *start, *call, *separator, *end;
+
+    /* What a template makes of a call of f with {"k": "v"}. */
+    const char *rendered;
+
+    /* For templates that ignore "tool_calls": what they say when given tools, and the text to put
+     * in "content", after `open` and before `close`. */
+    const char *instruction;
+    struct {
+        const char *start, *call, *end, *close;
+        bool is_list; /* the markers go around all of the calls, not around each */
+    } written;
+
+    bool needs_short_ids; /* nine letters and digits */
+    bool refuses_text;    /* text beside a call would end the model's turn after the results */
+};
+
+/* The syntax that a template's rendering of that call shows; or null. */
+const struct call_syntax *call_syntax_find(const char *rendering, bool shows_call);
