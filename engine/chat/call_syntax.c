@@ -15,7 +15,7 @@ static const struct call_syntax syntaxes[] = {
     /* Mistral Nemo */
     {"[TOOL_CALLS]", .start = "\\[TOOL_CALLS\\] ?\\[",
      .call = JSON_CALL("arguments") "(, ?\"id\": ?\"" SHORT_ID "\")?\\}", .separator = ", ?",
-     .end = "\\]", .rendered = "[{\"name\": \"f\", \"arguments\": {\"k\": \"v\"}, \"id\":",
+     .end = "\\]", .rendered = "[TOOL_CALLS][{\"name\": \"f\", \"arguments\": {",
      .needs_short_ids = true},
     /* Ministral 3 */
     {"[TOOL_CALLS]", .call = "\\[TOOL_CALLS\\]@\\[ARGS\\]#", .separator = "",

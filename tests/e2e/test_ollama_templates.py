@@ -1,5 +1,7 @@
 """The templates that vitro gives to ollama's files. tests/oracle holds them to the publishers'."""
 
+import json
+
 from weightless import WeightlessTest
 
 CHAT = [
@@ -19,6 +21,25 @@ ENDINGS = {
     "[INST]c[/INST]",
 }
 
+TOOLS = [{"name": "f", "description": "Does it", "inputSchema": {"properties": {"k": {}}}}]
+ROUND = [
+    {"role": "user", "content": "a"},
+    {"role": "assistant", "tool_calls": [{"function": {"name": "f", "arguments": {"k": "v"}}}]},
+    {"role": "tool", "content": "r"},
+]
+ROUND_ENDINGS = {
+    "gemma4": '<|tool_call>call:f{k:<|"|>v<|"|>}<tool_call|>'
+    '<|tool_response>response:f{value:<|"|>r<|"|>}<tool_response|>',
+    "qwen35": "<function=f>\n<parameter=k>\nv\n</parameter>\n</function>\n</tool_call><|im_end|>\n"
+    "<|im_start|>user\n<tool_response>\nr\n</tool_response><|im_end|>\n"
+    "<|im_start|>assistant\n<think>\n",
+    "gptoss": 'json<|message|>{"k": "v"}<|call|><|start|>functions.f to=assistant'
+    '<|channel|>commentary<|message|>"r"<|end|><|start|>assistant',
+    "lfm2": '<|tool_call_start|>[f(k="v")]<|tool_call_end|><|im_end|>\n'
+    "<|im_start|>tool\nr<|im_end|>\n<|im_start|>assistant\n",
+    "mistral3": '[TOOL_CALLS]f[ARGS]{"k": "v"}</s>[TOOL_RESULTS]r[/TOOL_RESULTS]',
+}
+
 
 class OllamaTemplates(WeightlessTest):
     def test_each_family_gets_its_own(self):
@@ -29,10 +50,12 @@ class OllamaTemplates(WeightlessTest):
         small = {"gemma4.embedding_length_per_layer_input": 256}
         self.assertRegex(self.prompt("gemma4", CHAT, keys=small).stdout, r"model\n\Z")
 
-    def test_a_tools_result_is_refused(self):
-        for architecture in ENDINGS:
-            result = self.prompt(architecture, [*CHAT[:3], {"role": "tool", "content": "t"}])
-            self.assert_fails(result, "(tool)", "--chat-template-file")
+    def test_each_family_takes_tools_calls_and_results(self):
+        tools = self.write("tools.json", json.dumps(TOOLS))
+        for architecture, ending in ROUND_ENDINGS.items():
+            result = self.prompt(architecture, ROUND, "--tools", tools)
+            self.assertIn("Does it", result.stdout, result.stderr)
+            self.assertEqual(result.stdout[-len(ending) :], ending)
 
     def test_other_files_stay_as_they_are(self):
         own = {"tokenizer.chat_template": "{{ messages[0].content }}!"}

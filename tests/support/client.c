@@ -1,6 +1,7 @@
 #include "tests/support/client.h"
 
 #include <poll.h>
+#include <stdio.h>
 
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
@@ -52,10 +53,17 @@ static void hear(struct heard *heard, const struct engine_event *event)
         heard->ids[heard->count] = event->token.chosen.id;
         heard->probabilities[heard->count++] = event->token.chosen.probability;
         heard->forced_count += event->token.forced;
+        heard->call_token_count += event->token.in_call;
     } else if (event->kind == EVENT_DONE) {
         heard->prompt_tokens = event->prompt_tokens;
         heard->reused_tokens = event->reused_tokens;
         heard->stop = event->done.stop;
+        heard->error = event->done.error;
+        for (size_t i = 0, size = 0; i < event->done.call_count; i++) {
+            size += (size_t)snprintf(heard->calls + size, sizeof heard->calls - size, "%s%s",
+                                     event->done.calls[i].tool_name, event->done.calls[i].text);
+            assert_true(size < sizeof heard->calls);
+        }
     }
 }
 
@@ -84,6 +92,7 @@ struct heard client_ask(struct engine *engine, struct engine_request request)
 void assert_same_reply(const struct heard *a, const struct heard *b)
 {
     assert_string_equal(a->text, b->text);
+    assert_string_equal(a->calls, b->calls);
     assert_int_equal(a->count, b->count);
     assert_int_equal(a->stop, b->stop);
     assert_memory_equal(a->ids, b->ids, sizeof a->ids);

@@ -12,9 +12,11 @@ struct heard {
     char text[8 * HEARD_TOKENS_MAX];
     int32_t ids[HEARD_TOKENS_MAX];
     float probabilities[HEARD_TOKENS_MAX];
-    size_t count, forced_count;
+    size_t count, forced_count, call_token_count;
     size_t prompt_tokens, reused_tokens;
     enum engine_stop stop;
+    struct error error;
+    char calls[HEARD_TOKENS_MAX]; /* each one's name and arguments, run together */
 };
 
 /* Writes a tiny model among the scratch files, and returns its path. */
