@@ -32,7 +32,7 @@ static const struct call_syntax syntaxes[] = {
     {"<|tool_call>", .notation = NOTATION_GEMMA, .call = "<\\|tool_call>call:@#<tool_call\\|>",
      .separator = "", .rendered = "<|tool_call>call:f{", .refuses_text = true},
     /* gpt-oss, which names the recipient before the channel or after it */
-    {"to=functions.", CALL_IN_HEADER,
+    {"to=functions", CALL_IN_HEADER,
      .call = "to=functions\\.@(<\\|channel\\|>commentary)?( ?<\\|constrain\\|>json| json)?"
              "<\\|message\\|>#",
      .rendered = "to=functions.f<|channel|>"},

@@ -114,9 +114,19 @@ class Tools(ChatTest):
         prompt = "[user ]Weather?[assistant ]f(Lyon)[tool c1]9 °C[assistant ]Cold.[user ]More"
         self.assertIn(prompt, self.chat("More\n", *flags).stderr)
 
-    def test_a_template_that_drops_them_is_an_error(self):
+    def test_a_template_that_drops_them_gets_them_as_text(self):
+        flags = "-m", self.tiny_model(name="plain.gguf"), "-"
+        prompt = self.vitro("template", *flags, piped=json.dumps(TOOL_ROUND)).stdout
+        self.assertIn('Look.\n(Called the tool f with {"city": "Lyon"})', prompt)
+        self.assertRegex(prompt, "user\nResult of the tool.*\n9 °C")
         self.import_turn()
-        self.assertIn("leaves message 2 (assistant) out", self.chat("More\n", "--continue").stderr)
+        self.assertEqual(self.chat("More\n", "--continue").returncode, 0)
+
+    def test_vitro_template_explains_tools_that_it_cannot_use(self):
+        flags = "template", "-m", self.tiny_model(name="plain.gguf"), "-", "--tools"
+        for tools, cause in (('[{"name": "f"}]', "no syntax for tool"), ("[{}]", "t.json: tool 1")):
+            result = self.vitro(*flags, self.write("t.json", tools), piped=json.dumps(TOOL_ROUND))
+            self.assert_fails(result, cause)
 
     def test_an_edited_reply_replaces_the_last_message(self):
         self.import_turn(reply="<think>Hm</think>Not so Cold.")

@@ -158,11 +158,10 @@ UNIT_TEST(tool_calls_and_results_are_untrusted_but_for_their_roles)
     rendering_free(&rendering);
 }
 
-UNIT_TEST(a_tool_call_or_result_that_is_lost_is_an_error)
+UNIT_TEST(a_tool_call_that_is_lost_even_as_text_is_an_error)
 {
     const struct chat_request input = {tool_round, COUNT_OF(tool_round), .date = 0};
-    assert_refused(EACH(TURN), input, "message 2 (assistant)");
-    assert_refused(EACH("{{ m.content if m.role != 'tool' }}" CALLS), input, "message 3 (tool)");
+    assert_refused(EACH("{{ m.content if m.role == 'user' }}"), input, "message 2 (assistant)");
 }
 
 int main(void)
@@ -177,7 +176,7 @@ int main(void)
         cmocka_unit_test(thinking_is_set_where_it_is_a_switch),
         cmocka_unit_test(reasoning_that_the_template_insists_on_is_closed),
         cmocka_unit_test(tool_calls_and_results_are_untrusted_but_for_their_roles),
-        cmocka_unit_test(a_tool_call_or_result_that_is_lost_is_an_error),
+        cmocka_unit_test(a_tool_call_that_is_lost_even_as_text_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
