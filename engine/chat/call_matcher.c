@@ -338,8 +338,9 @@ void call_matcher_mask(struct call_matcher *matcher, const struct token_trie *tr
         acceptor.outlook = translator_outlook(&start.arguments);
     token_trie_mask_through(trie, &acceptor, mask);
     for (size_t i = 0; i < matcher->marker_count; i++) {
-        int32_t id = matcher->markers[i];
-        mask[id / 64] |= (uint64_t)call_matcher_push_token(matcher, id) << id % 64;
+        size_t id = (size_t)matcher->markers[i];
+        if (call_matcher_push_token(matcher, matcher->markers[i]))
+            mask[id / 64] |= (uint64_t)1 << id % 64;
         matcher->at = start;
     }
 }
@@ -364,7 +365,7 @@ static unsigned char guess_byte(struct call_matcher *matcher)
     return count == 1 || (count == 2 && first <= ' ' && start.part != IN_ARGUMENTS) ? first : '\0';
 }
 
-/* A control token's spelling is guessed like other text, and the tokens stop there. */
+/* A control token is guessed by its spelling, and ends the guess. */
 size_t call_matcher_guess(struct call_matcher *matcher, const struct token_trie *trie, int32_t *ids,
                           size_t capacity)
 {

@@ -35,7 +35,7 @@ static bool put_character(struct translator *translator, unsigned char byte)
     static const char raw[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
     if (byte >= ' ' && byte != 0x7F && byte != '"' && byte != '\\')
         return matcher_push(translator->json, byte);
-    const char *named = memchr(raw, byte, strlen(raw));
+    const char *named = byte != '\0' ? strchr(raw, byte) : NULL;
     char escape[sizeof "\\u0000"];
     snprintf(escape, sizeof escape, named ? "\\%c" : "\\u%04x",
              named ? letters[named - raw] : byte);

@@ -117,7 +117,7 @@ class Tools(ChatTest):
     def test_a_template_that_drops_them_gets_them_as_text(self):
         flags = "-m", self.tiny_model(name="plain.gguf"), "-"
         prompt = self.vitro("template", *flags, piped=json.dumps(TOOL_ROUND)).stdout
-        self.assertIn('Look.\n(Called the tool f with {"city": "Lyon"})', prompt)
+        self.assertIn('assistant\n(Called the tool f with {"city": "Lyon"})', prompt)
         self.assertRegex(prompt, "user\nResult of the tool.*\n9 °C")
         self.import_turn()
         self.assertEqual(self.chat("More\n", "--continue").returncode, 0)

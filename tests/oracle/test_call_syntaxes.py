@@ -77,5 +77,7 @@ class CallSyntaxes(VitroTest):
                     [PROBE, model, path, TOOLS], input=reply, capture_output=True, text=True
                 )
                 calls = json.loads(result.stdout)[0].get("tool_calls", [])
-                found = [(c["function"]["name"], json.loads(c["function"]["arguments"])) for c in calls]
+                found = [
+                    (c["function"]["name"], json.loads(c["function"]["arguments"])) for c in calls
+                ]
                 self.assertEqual(found, [("do_it", ARGUMENTS)], result.stderr + reply)
