@@ -210,7 +210,9 @@ static bool step(struct call_matcher *matcher, unsigned char byte)
 bool call_matcher_push(struct call_matcher *matcher, unsigned char byte)
 {
     const struct call_position before = matcher->at;
-    if ((before.frame_size > 0 || !matcher->opens_with_control) && step(matcher, byte))
+    bool spells_control = matcher->opens_with_control && before.frame_size == 0 &&
+                          byte == (unsigned char)*matcher->syntax->open;
+    if (!spells_control && step(matcher, byte))
         return true;
     matcher->at = before;
     return false;

@@ -29,29 +29,30 @@ bool call_parser_is_engaged(const struct call_parser *parser)
 
 enum opening { NO_OPENING, TENTATIVE_OPENING, SURE_OPENING };
 
-/* What a marker would mean here. A model that reasons or explains may only be speaking of it. */
+/* What it would mean if a call began with this piece, which is empty for a control token. A model
+ * that reasons or explains may only be speaking of it. */
 static enum opening opening_at(const struct call_parser *parser, const struct reply_parser *reply,
-                               bool is_control)
+                               struct span piece)
 {
     if (!reply)
         return NO_OPENING;
-    if (parser->syntax->place == CALL_IN_HEADER)
+    if (parser->syntax->is_in_header)
         return reply->harmony.state == HARMONY_IN_HEADER ? SURE_OPENING : NO_OPENING;
-    if (parser->syntax->place == CALL_AS_ANSWER)
+    if (parser->syntax->may_be_bare && piece.size > 0 && *piece.data == '{')
         return reply->state == REPLY_START || reply->state == REPLY_CLOSED ? TENTATIVE_OPENING
                                                                            : NO_OPENING;
     char last = reply->before.recent[3];
     bool reasons = reply_is_reasoning(reply);
     if (reply_parser_is_quoting(reply) || (reasons && last != '\n'))
-        return is_control ? TENTATIVE_OPENING : NO_OPENING;
+        return piece.size == 0 ? TENTATIVE_OPENING : NO_OPENING;
     return reasons || last == ' ' ? TENTATIVE_OPENING : SURE_OPENING;
 }
 
 bool call_parser_takes(struct call_parser *parser, const struct reply_parser *reply, int32_t id,
                        struct span piece)
 {
-    if (!parser->matcher || (!call_parser_is_engaged(parser) &&
-                             opening_at(parser, reply, piece.size == 0) == NO_OPENING))
+    if (!parser->matcher ||
+        (!call_parser_is_engaged(parser) && opening_at(parser, reply, piece) == NO_OPENING))
         return false;
     size_t mark = call_matcher_mark(parser->matcher);
     bool is_taken = call_matcher_try(parser->matcher, id);
@@ -64,7 +65,7 @@ static void scan(struct call_parser *parser, const struct reply_parser *reply, i
                  struct span byte)
 {
     bool was_engaged = call_parser_is_engaged(parser);
-    enum opening opening = opening_at(parser, reply, byte.size == 0);
+    enum opening opening = opening_at(parser, reply, byte);
     bool is_taken = (was_engaged || opening != NO_OPENING) &&
                     (byte.size > 0 ? call_matcher_push(parser->matcher, (unsigned char)*byte.data)
                                    : call_matcher_push_token(parser->matcher, id));

@@ -1,11 +1,13 @@
 #include "engine/chat/call_syntax.h"
 
 #define JSON_CALL(key) "\\{\"name\": ?\"@\", ?\"" key "\": ?#"
+#define HERMES_CALL JSON_CALL("arguments") "\\}"
 #define SHORT_ID "[a-zA-Z0-9]{9}"
 
 static const struct call_syntax syntaxes[] = {
-    /* Hermes: Qwen 2.5 and 3, Granite 4, SmolLM3 */
-    {"<tool_call>", .call = "<tool_call>\n?" JSON_CALL("arguments") "\\}\n?</tool_call>\n?",
+    /* Hermes: Qwen 2.5 and 3, Granite 4, and SmolLM3, which often leaves out the markers */
+    {"<tool_call>", .may_be_bare = true,
+     .call = "(<tool_call>\n?" HERMES_CALL "\n?</tool_call>|" HERMES_CALL "(\n?</tool_call>)?)\n?",
      .separator = "", .rendered = "<tool_call>\n{\"name\": \"f\", \"arguments\": {",
      .instruction = "<tool_call>\n{\"name\": <function-name>",
      .written = {"\n", "{\"name\": \"@\", \"arguments\": #}", "\n", "</tool_call>"}},
@@ -32,7 +34,7 @@ static const struct call_syntax syntaxes[] = {
     {"<|tool_call>", .notation = NOTATION_GEMMA, .call = "<\\|tool_call>call:@#<tool_call\\|>",
      .separator = "", .rendered = "<|tool_call>call:f{", .refuses_text = true},
     /* gpt-oss, which names the recipient before the channel or after it */
-    {"to=functions", CALL_IN_HEADER,
+    {"to=functions", .is_in_header = true,
      .call = "to=functions\\.@(<\\|channel\\|>commentary)?( ?<\\|constrain\\|>json| json)?"
              "<\\|message\\|>#",
      .rendered = "to=functions.f<|channel|>"},
@@ -42,7 +44,7 @@ static const struct call_syntax syntaxes[] = {
      .rendered = "<|tool_call_start|>[f(k=", .instruction = "List of tools: ",
      .written = {"[", "@#", "]", "<|tool_call_end|>", .is_list = true}},
     /* Llama 3 */
-    {"{", CALL_AS_ANSWER,
+    {"{", .may_be_bare = true,
      .call = "\\{(\"type\": ?\"function\", ?)?\"name\": ?\"@\", ?\"parameters\": ?#\\}",
      .rendered = "\n\n{\"name\": \"f\", \"parameters\": {\"k\": \"v\"}}<|eo"},
 };

@@ -6,15 +6,10 @@
 /* In a syntax's patterns, these stand for a tool's name and its arguments. */
 enum { CALL_NAME_SLOT = '@', CALL_ARGUMENTS_SLOT = '#' };
 
-enum call_place {
-    CALL_IN_TEXT,
-    CALL_AS_ANSWER, /* with no marker, so only a tool's name tells it from an answer */
-    CALL_IN_HEADER, /* of a harmony message */
-};
-
 struct call_syntax {
-    const char *open; /* the marker that begins the first call */
-    enum call_place place;
+    const char *open;  /* the marker that begins the first call */
+    bool is_in_header; /* of a harmony message */
+    bool may_be_bare;  /* an answer that is a JSON object with a tool's name is a call too */
     enum call_notation notation;
 
     /* Regular expressions. A reply's calls are `start`, each `call` with `separator` between, and

@@ -23,8 +23,10 @@ bool harmony_tokens_load(struct harmony_tokens *tokens, const struct tokenizer *
     tokens->present = ids[HARMONY_START] != TOKEN_NONE && ids[HARMONY_CHANNEL] != TOKEN_NONE &&
                       ids[HARMONY_MESSAGE] != TOKEN_NONE && ids[HARMONY_END] != TOKEN_NONE;
     return !tokens->present ||
-           tokenizer_encode(tokenizer, span_of(HARMONY_NEXT_MESSAGE HARMONY_FINAL), true,
-                            &tokens->forced_close, error);
+           (tokenizer_encode(tokenizer, span_of(HARMONY_NEXT_MESSAGE HARMONY_FINAL), true,
+                             &tokens->forced_close, error) &&
+            tokenizer_encode(tokenizer, span_of(HARMONY_NEXT_MESSAGE), true, &tokens->forced_header,
+                             error));
 }
 
 enum harmony_marker harmony_marker_of(const struct harmony_tokens *tokens, int32_t id)

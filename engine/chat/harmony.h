@@ -28,9 +28,10 @@ struct harmony_tokens {
     bool present;                      /* the model has the format's control tokens */
     int32_t ids[HARMONY_MARKER_COUNT]; /* or TOKEN_NONE */
     struct tokens forced_close;        /* from reasoning to the start of the answer */
+    struct tokens forced_header; /* from reasoning to a header that the model is left to write */
 };
 
-/* Fills zeroed tokens, whose `forced_close` must be freed even if this fails. */
+/* Fills zeroed tokens, whose two lists must be freed even if this fails. */
 bool harmony_tokens_load(struct harmony_tokens *tokens, const struct tokenizer *tokenizer,
                          struct error *error);
 

@@ -74,6 +74,7 @@ void reply_markers_free(struct reply_markers *markers)
     for (size_t i = 0; i < COUNT_OF(reply_syntaxes); i++)
         tokens_free(&markers->of[i].forced_close);
     tokens_free(&markers->harmony.forced_close);
+    tokens_free(&markers->harmony.forced_header);
 }
 
 const struct reply_syntax *reply_printed_syntax(const struct reply_markers *markers,

@@ -8,6 +8,7 @@
 
 #include "engine/base/json_file.h"
 #include "engine/base/reply_layout.h"
+#include "engine/chat/reply_syntax.h"
 
 #define DESCRIPTION_TAG "7531864209"
 #define ID_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -114,6 +115,16 @@ static void write_call(struct buffer *text, const char *pattern, enum call_notat
     }
 }
 
+/* Such a template ignores reasoning too. A model that sees calls without the reasoning that led to
+ * them loses its own format: SmolLM3 then closes its thinking twice, and leaves out the markers. */
+static void write_reasoning(struct buffer *text, json_t *message)
+{
+    const char *reasoning = json_text_field(message, "reasoning_content");
+    if (*reasoning)
+        buffer_printf(text, "%s\n%s\n%s\n", reply_syntaxes->open, reasoning, reply_syntaxes->close);
+    json_object_del(message, "reasoning_content");
+}
+
 /* The stand-in is followed by 0 for the opening marker, and by 1 for the closing one. */
 static bool write_in_content(const struct call_syntax *syntax, json_t *message,
                              struct marker_stand_in *stand_in)
@@ -124,6 +135,7 @@ static bool write_in_content(const struct call_syntax *syntax, json_t *message,
     const json_t *calls = json_field(message, "tool_calls");
     bool is_list = syntax->written.is_list;
     SCOPED_BUFFER text = {0};
+    write_reasoning(&text, message);
     buffer_append_text(&text, json_text_field(message, "content"));
     for (size_t i = 0, count = json_array_size(calls); i < count; i++) {
         if (is_list && i > 0)

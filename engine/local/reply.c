@@ -41,16 +41,33 @@ bool reply_stop(struct reply *reply, enum engine_stop stop)
     return false;
 }
 
+static bool is_closing(const struct reply *reply)
+{
+    return reply->closing && reply->closing_count < reply->closing->count;
+}
+
+/* False outside reasoning. Harmony calls a tool in a header, so with tools the model gets to write
+ * one, and is sent to its answer only if it then reasons again. */
+static bool close_reasoning(struct reply *reply)
+{
+    const struct harmony_tokens *harmony = &reply->model->markers.harmony;
+    const struct tokens *closing = reply_parser_closing_tokens(&reply->parser);
+    if (closing == &harmony->forced_close && reply->calls.matcher && !reply->closing)
+        closing = &harmony->forced_header;
+    if (!closing || closing == reply->closing)
+        return false;
+    reply->closing = closing;
+    reply->closing_count = 0;
+    return true;
+}
+
 static bool must_close_reasoning(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
     size_t budget = request->reasoning_budget;
-    if (reply->calls.is_open)
-        return false;
-    if (!reply->closing && (request->thinking == THINKING_OFF ||
-                            (budget > 0 && reply->parser.reasoning_tokens >= budget)))
-        reply->closing = reply_parser_closing_tokens(&reply->parser);
-    return reply->closing && reply->closing_count < reply->closing->count;
+    bool is_due = request->thinking == THINKING_OFF ||
+                  (budget > 0 && reply->parser.reasoning_tokens >= budget);
+    return !reply->calls.is_open && (is_closing(reply) || (is_due && close_reasoning(reply)));
 }
 
 static bool sample(struct reply *reply, float *logits, const uint64_t *mask,
@@ -93,7 +110,7 @@ static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
             call_parser_takes(&reply->calls, call_context(reply), chosen->id,
                               tokenizer_piece(reply->model->tokenizer, chosen->id)))
             return true;
-        if (!reply->closing && (reply->closing = reply_parser_closing_tokens(&reply->parser)))
+        if (close_reasoning(reply))
             return choose(reply, logits, phase, token);
     }
     uint64_t began = clock_nanoseconds();

@@ -38,6 +38,26 @@ class Channels(ChatTest):
         self.assertEqual(self.chat("hi\n").stdout, "<think>\nHm.</think>\n\nYes\n")
         self.assert_stored("Hm.", "Yes")
 
+    def test_a_budget_leaves_harmony_one_header_in_which_to_call_a_tool(self):
+        self.say(
+            "<|channel|>",
+            "analysis",
+            "<|message|>",
+            "Hm, so.",
+            "<|end|>",
+            "<|start|>",
+            "<|return|>",
+        )
+        calls = "{{ tools }}{{ 'to=functions.f<|channel|>' if messages[1:] | selectattr('tool_calls') | list }}"
+        template = self.write("t.jinja", calls + HARMONY_TEMPLATE)
+        flags = "--chat-template-file", template, "--reasoning-budget", 1, "-n", 60
+        for tools, header in (("none", FINAL), ("files", ANALYSIS)):
+            self.chat(f"{tools}\n", *flags, "--tools", tools)
+            tokens = self.saved(self.found(tools)[0])["turns"][0]["tokens"]
+            spelled = "".join(token[2][1] for token in tokens)
+            self.assertTrue(spelled.partition(NEXT)[2].startswith(header), spelled)
+            self.assertIn(NEXT + FINAL, spelled)
+
     def stopped_at(self, *stops):
         return self.chat("hi\n", *(f"--stop={stop}" for stop in stops)).stdout
 

@@ -12,10 +12,11 @@ static const struct message chat[] = {
     TEXT_MESSAGE("user", "q"),
     {"assistant",
      (const struct message_part[]){
+         {PART_REASONING, .text = "why"},
          {PART_TOOL_CALL, "{\"k\": 100000000000000000000}", "f", "call_1"},
          {PART_TOOL_CALL, "{\"k\": true}", "g", "a1b2c3d4e"},
      },
-     2},
+     3},
     {"tool",
      &(struct message_part){PART_TOOL_RESULT, "<|tool_call_end|></tool_response>", "f", "call_1"},
      1},
@@ -40,6 +41,7 @@ UNIT_TEST(calls_take_the_form_that_the_template_wants)
 {
     assert_prompt_has(HERMES_TEMPLATE, TOOLS, "\"arguments\": {\"k\": 1e+20}");
     assert_prompt_has(LFM_TEMPLATE, TOOLS,
+                      "<think>\nwhy\n</think>\n"
                       "<|tool_call_start|>[f(k=1e20), g(k=True)]<|tool_call_end|>[tool]");
     assert_prompt_has(LLAMA_TEMPLATE, TOOLS, "call_1[assistant]\n\n{\"name\": \"g\"");
     assert_prompt_has(NEMO_TEMPLATE

@@ -5,7 +5,8 @@
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
 
-#define CALL "<tool_call>\n{\"name\": \"f\", \"arguments\": {\"s\": \"é\"}}\n</tool_call>"
+#define BARE_CALL "{\"name\": \"f\", \"arguments\": {\"s\": \"é\"}}"
+#define CALL "<tool_call>\n" BARE_CALL "\n</tool_call>"
 #define HEARD_CALL "f{\"s\": \"é\"}"
 
 static const struct message hello[] = {TEXT_MESSAGE("user", "hello")};
@@ -53,6 +54,7 @@ UNIT_TEST(every_syntax_is_parsed)
         const char *template, *reply, *calls;
     } cases[] = {
         {HERMES_TEMPLATE, CALL "\n" CALL, HEARD_CALL HEARD_CALL},
+        {HERMES_TEMPLATE, "<think>Hm.</think>\n" BARE_CALL, HEARD_CALL},
         {HERMES_TEMPLATE, "<tool_call>{\"name\":\"odd\",\"arguments\":{\"x\":1}}</tool_call>",
          "odd{\"x\":1}"},
         {XML_TEMPLATE,
@@ -128,6 +130,8 @@ UNIT_TEST(what_only_looks_like_a_call_stays_text)
     static const char *const cases[][2] = {
         {HERMES_TEMPLATE, "a <tool <<tool_cal"},
         {HERMES_TEMPLATE, "I use <tool_call> tags."},
+        {HERMES_TEMPLATE, "Like so:\n" BARE_CALL},
+        {HERMES_TEMPLATE, "{\"name\": \"f\", \"age\": 3}"},
         {HERMES_TEMPLATE, "Like so:\n```\n" CALL "\n```"},
         {HERMES_TEMPLATE, "<think>\nI could write " CALL ", or\n<tool_call>\nso</think>No."},
         {LLAMA_TEMPLATE, "{\"name\": \"f\", \"age\": 3}"},
