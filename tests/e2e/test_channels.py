@@ -48,7 +48,8 @@ class Channels(ChatTest):
             "<|start|>",
             "<|return|>",
         )
-        calls = "{{ tools }}{{ 'to=functions.f<|channel|>' if messages[1:] | selectattr('tool_calls') | list }}"
+        called = "messages | selectattr('tool_calls') | list"
+        calls = "{{ tools }}{{ 'to=functions.f<|channel|>' if " + called + " }}"
         template = self.write("t.jinja", calls + HARMONY_TEMPLATE)
         flags = "--chat-template-file", template, "--reasoning-budget", 1, "-n", 60
         for tools, header in (("none", FINAL), ("files", ANALYSIS)):
