@@ -7,10 +7,7 @@
 enum { CALL_NAME_SLOT = '@', CALL_ARGUMENTS_SLOT = '#' };
 
 struct call_syntax {
-    const char *open;  /* the marker that begins the first call */
-    bool is_in_header; /* of a harmony message */
-    bool may_be_bare;  /* an answer that is a JSON object with a tool's name is a call too */
-    enum call_notation notation;
+    const char *open; /* the marker that begins the first call */
 
     /* Regular expressions. A reply's calls are `start`, each `call` with `separator` between, and
      * `end`. Without a separator there is only one. Drafts take any optional white space. */
@@ -27,6 +24,9 @@ struct call_syntax {
         bool is_list; /* the markers go around all of the calls, not around each */
     } written;
 
+    enum call_notation notation;
+    bool is_in_header;    /* of a harmony message */
+    bool may_be_bare;     /* an answer that is a JSON object with a tool's name is a call too */
     bool needs_short_ids; /* nine letters and digits */
     bool refuses_text;    /* text beside a call would end the model's turn after the results */
 };
