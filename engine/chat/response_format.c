@@ -36,29 +36,37 @@ bool response_format_check(struct response_format format, struct span answer, st
 static void append_instruction(struct response_format format, struct buffer *out)
 {
     if (format.kind == RESPONSE_REGEX)
-        buffer_printf(out, "Answer only with text that matches this regular expression:\n%s",
+        buffer_printf(out, "Give your answer as text that matches this regular expression:\n%s",
                       format.source);
     else if (strcmp(format.source, SCHEMA_OF_ANY_OBJECT) == 0)
-        buffer_append_text(out, "Answer only with a JSON object.");
+        buffer_append_text(out, "Give your answer as a JSON object.");
     else
-        buffer_printf(out, "Answer only with JSON that follows this JSON Schema:\n%s",
+        buffer_printf(out, "Give your answer as JSON that is valid under this JSON Schema:\n%s",
                       format.source);
+}
+
+static void add_instructed(struct response_format format, const struct message *question,
+                           struct message_list *list)
+{
+    SCOPED_BUFFER text = {0};
+    for (size_t i = 0; i < question->part_count; i++)
+        buffer_append_text(&text, question->parts[i].text);
+    buffer_append_text(&text, "\n\n");
+    append_instruction(format, &text);
+    message_list_add(list, (struct message)TEXT_MESSAGE("user", buffer_text(&text)));
+    list->failed |= text.failed;
 }
 
 void response_format_instruct(struct response_format format, const struct message *messages,
                               size_t count, struct message_list *list)
 {
-    size_t next = 0;
-    if (format.kind != RESPONSE_TEXT && count > 0) {
-        SCOPED_BUFFER system = {0};
-        next = message_is_from(&messages[0], "system");
-        for (size_t i = 0; next > 0 && i < messages[0].part_count; i++)
-            buffer_append_text(&system, messages[0].parts[i].text);
-        buffer_append_text(&system, system.size > 0 ? "\n\n" : "");
-        append_instruction(format, &system);
-        message_list_add(list, (struct message)TEXT_MESSAGE("system", buffer_text(&system)));
-        list->failed |= system.failed;
+    const struct message *question = NULL;
+    for (size_t i = 0; format.kind != RESPONSE_TEXT && i < count; i++)
+        question = message_is_from(&messages[i], "user") ? &messages[i] : question;
+    for (size_t i = 0; i < count; i++) {
+        if (&messages[i] == question)
+            add_instructed(format, question, list);
+        else
+            message_list_add(list, messages[i]);
     }
-    while (next < count)
-        message_list_add(list, messages[next++]);
 }

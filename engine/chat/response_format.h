@@ -25,8 +25,8 @@ struct grammar *response_format_compile(enum response_kind kind, struct span sou
  */
 bool response_format_check(struct response_format format, struct span answer, struct error *error);
 
-/* Appends the messages, with the format described at the end of their system prompt, or in one of
- * its own. A model that is only constrained does not know what is wanted, and rambles in a string.
- */
+/* Appends the messages, with the format described at the end of the user's last one. A model that
+ * is only constrained does not know what is wanted, and rambles in a string. A system prompt would
+ * displace the template's own, without which SmolLM3 does not reason. */
 void response_format_instruct(struct response_format format, const struct message *messages,
                               size_t count, struct message_list *list);

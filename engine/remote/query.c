@@ -125,7 +125,8 @@ static bool put_tools(json_t *query, const char *tools)
     return !tools || put(query, "tools", grammar_parse_json(span_of(tools), IGNORED_ERROR));
 }
 
-/* Only vLLM and SGLang take a regular expression, each under a name of its own. */
+/* Only vLLM and SGLang take a regular expression, each under a name of its own. Any object is asked
+ * for as a schema too, since llama-server ignores "json_object". */
 static bool put_format(json_t *query, struct response_format format, bool strict)
 {
     if (format.kind == RESPONSE_TEXT)
@@ -133,8 +134,6 @@ static bool put_format(json_t *query, struct response_format format, bool strict
     if (format.kind == RESPONSE_REGEX)
         return put(query, "structured_outputs", json_pack("{ss}", "regex", format.source)) &&
                put(query, "regex", json_string(format.source));
-    if (strcmp(format.source, SCHEMA_OF_ANY_OBJECT) == 0)
-        return put(query, "response_format", json_pack("{ss}", "type", "json_object"));
     json_t *schema = grammar_parse_json(span_of(format.source), IGNORED_ERROR);
     return put(query, "response_format",
                json_pack("{ss s{ss so so*}}", "type", "json_schema", "json_schema", "name",

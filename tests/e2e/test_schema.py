@@ -121,11 +121,9 @@ class Served(SchemaTest):
         body = self.server.bodies[0]
         self.assertEqual(body["response_format"]["json_schema"]["schema"], schema)
         self.assertEqual(body["temperature"], 0.8)
-        system = body["messages"][0]["content"]
-        self.assertTrue(system.startswith("Be brief.\n\n"))
-        self.assertEqual(json.loads(system.splitlines()[-1]), schema)
-        self.ask("--json")
-        self.assertEqual(self.server.bodies[1]["response_format"], {"type": "json_object"})
+        system, question = (message["content"] for message in body["messages"])
+        self.assertEqual((system, question[:4]), ("Be brief.", "hi\n\n"))
+        self.assertEqual(json.loads(question.splitlines()[-1]), schema)
 
     def test_an_answer_that_ignores_the_schema_fails(self):
         self.server.answer = saying('{"age": 7}')
