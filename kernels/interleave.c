@@ -35,7 +35,12 @@ static struct block_fields list_fields(const struct quant_format *format)
 
 size_t interleave_tile_rows(const struct kernels *kernels, const struct quant_format *format)
 {
-    return format->order && format->order->ranges[0].size > 0 ? kernels->tile_rows : 1;
+    return format->order ? kernels->tile_rows : 1;
+}
+
+bool interleave_is_optional(const struct quant_format *format)
+{
+    return format->type == QUANT_Q8_0;
 }
 
 /* Each call has a constant size, so that the copies become single moves. */

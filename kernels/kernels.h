@@ -11,11 +11,12 @@ enum {
     /* Changes whenever any result's bits do. */
     ARITHMETIC_VERSION = 1,
 
-    SUM_LANES = 16,        /* a sum along a row has this many partial sums, whatever the CPU */
-    ROW_UNIT = 32,         /* a matmul has a multiple of this many rows */
-    TOKEN_BLOCK = 128,     /* and at most this many tokens */
-    ATTENTION_CHUNK = 256, /* positions that share one softmax */
-    KEY_BLOCK = 16,        /* positions whose keys are stored side by side */
+    SUM_LANES = 16,         /* a sum along a row has this many partial sums, whatever the CPU */
+    ROW_UNIT = 32,          /* a matmul has a multiple of this many rows */
+    TOKEN_BLOCK = 128,      /* and at most this many tokens */
+    ATTENTION_CHUNK = 256,  /* positions that share one softmax */
+    KEY_BLOCK = 16,         /* positions whose keys are stored side by side */
+    MEMORY_PROBE_WAYS = 12, /* combinations of a number of streams and a kind of prefetch */
 };
 
 /* The zero point of a format's unpacked values. Formats with a scale for each 16 weights are all
@@ -49,6 +50,7 @@ struct matmul_args {
     const float *floats;                   /* for float weights: [token][column] */
     float *out;
     size_t out_stride;
+    bool stored; /* the weights are as in their file, which interleave_is_optional() must allow */
 };
 
 /* The softmax of one query over one chunk, before it is normalized. */
@@ -57,11 +59,20 @@ struct softmax_part {
     float sum;     /* of 2^(score - largest) */
 };
 
+/* The keys or the values of one head in one chunk. */
+struct cached_chunk {
+    const void *elements; /* halves, or signed bytes if there are scales */
+    /* Null, or a half for each QUANT_GROUP elements of a position, laid out as the elements are. An
+     * element is then its byte times its scale, rounded to a finite half. */
+    const uint16_t *scales;
+    uint16_t *scratch; /* with scales, room for the chunk in halves */
+};
+
 /* Queries that share a KV head, against one chunk of its cache. Scores are powers of two, so the
- * queries already carry a factor of log2(e). The whole chunk must hold finite halves. */
+ * queries already carry a factor of log2(e). The whole chunk must hold finite numbers. */
 struct attention_chunk {
-    const uint16_t *keys;   /* [position / KEY_BLOCK][head_size][position % KEY_BLOCK] */
-    const uint16_t *values; /* [position][head_size] */
+    struct cached_chunk keys;   /* [position / KEY_BLOCK][head_size][position % KEY_BLOCK] */
+    struct cached_chunk values; /* [position][head_size] */
     size_t head_size;
     size_t count;
     const float *queries;    /* [count][head_size] */
@@ -131,15 +142,10 @@ struct kernels {
     void (*widen)(enum quant_type type, const uint8_t *bytes, size_t count, float *out);
     /* Converts to halves, saturating at the largest finite one. */
     void (*narrow)(const float *x, size_t count, uint16_t *out);
-    /* Dequantize an 8-bit KV cache to halves, likewise. QUANT_GROUP elements of one position share
-     * a scale, which is a half, and the scales are laid out as the elements are. */
-    void (*expand_keys)(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out);
-    void (*expand_values)(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out);
 
     /* Loops that measure the hardware's peak rates; null in the portable table. Each returns the
      * bytes or operations done, and updates a checksum so that it is not optimized away. */
-    size_t (*probe_memory)(const uint8_t *bytes, size_t size, size_t streams, bool prefetching,
-                           uint32_t *checksum);
+    size_t (*probe_memory)(const uint8_t *bytes, size_t size, size_t way, uint32_t *checksum);
     size_t (*probe_integers)(const struct activation_group *groups, size_t count,
                              uint32_t *checksum);
     size_t (*probe_floats)(size_t rounds, uint32_t *checksum);

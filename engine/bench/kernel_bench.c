@@ -36,24 +36,40 @@ static struct rate measure(const struct section *section, const struct microbenc
     return testbed_measure(section->kernel_bench->testbed, microbench, section->kernel_bench->runs);
 }
 
-static void report(const struct section *section, enum microbench_kind kind, enum quant_type type,
-                   size_t tokens)
+static void report_on(const struct section *section, const char *name, struct microbench microbench)
 {
-    const struct microbench microbench = {kind, section->kernels, quant_format_of(type), tokens, 0};
     struct kernel_bench_row row = {section->isa,
-                                   kernel_names[kind],
+                                   name,
                                    microbench.format->name,
-                                   tokens,
+                                   microbench.tokens,
                                    measure(section, &microbench),
                                    "",
                                    0};
-    enum microbench_kind peak =
-        quant_is_float(microbench.format) ? MICROBENCH_FLOATS : MICROBENCH_INTEGERS;
-    hold_against(&row, MICROBENCH_MEMORY, row.rate.bytes_per_second,
-                 section->ceilings[MICROBENCH_MEMORY].bytes_per_second);
+    bool integers = microbench.kind == MICROBENCH_MATMUL && !quant_is_float(microbench.format);
+    enum microbench_kind peak = integers ? MICROBENCH_INTEGERS : MICROBENCH_FLOATS;
+    if (microbench.footprint == 0)
+        hold_against(&row, MICROBENCH_MEMORY, row.rate.bytes_per_second,
+                     section->ceilings[MICROBENCH_MEMORY].bytes_per_second);
     hold_against(&row, peak, row.rate.operations_per_second,
                  section->ceilings[peak].operations_per_second);
     section->kernel_bench->report(section->kernel_bench->context, &row);
+}
+
+static void report(const struct section *section, enum microbench_kind kind, enum quant_type type,
+                   size_t tokens)
+{
+    report_on(section, kernel_names[kind],
+              (struct microbench){kind, section->kernels, quant_format_of(type), tokens, 0});
+}
+
+/* From memory, and then with no wait for memory, which leaves the time of its arithmetic. */
+static void report_attention(const struct section *section, enum quant_type cache)
+{
+    for (size_t i = 0; i < COUNT_OF(attention_tokens); i++)
+        report(section, MICROBENCH_ATTENTION, cache, attention_tokens[i]);
+    report_on(section, "attention, hot",
+              (struct microbench){MICROBENCH_ATTENTION, section->kernels, quant_format_of(cache),
+                                  .tokens = 1, .footprint = 1});
 }
 
 /* Each section measures its own ceilings, since a shared machine's speed drifts. Code that has no
@@ -84,8 +100,8 @@ void kernel_bench_run(const struct kernel_bench *kernel_bench, const struct inst
         for (size_t i = 0; i < sizes; i++)
             report(&section, MICROBENCH_MATMUL, type, matmul_tokens[i]);
     }
-    for (size_t i = 0; i < COUNT_OF(attention_tokens); i++)
-        report(&section, MICROBENCH_ATTENTION, QUANT_F16, attention_tokens[i]);
+    report_attention(&section, QUANT_F16);
+    report_attention(&section, QUANT_Q8_0);
 }
 
 void kernel_bench_baselines(const struct kernel_bench *kernel_bench)

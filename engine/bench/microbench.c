@@ -32,6 +32,7 @@ struct station {
     struct activation_group *groups;
     float *out;
     float *panel;
+    uint16_t *expanded; /* a chunk of keys and one of values */
     uint32_t checksum;
     double bytes, operations, cpu_seconds;
 };
@@ -43,7 +44,7 @@ struct testbed {
     struct station *stations;
     size_t share; /* of the weights, for each station */
     const struct microbench *microbench;
-    size_t way; /* to read memory: with or without prefetching, in 1, 2, 4, 8 or 16 streams */
+    size_t way; /* to read memory */
     double deadline;
 };
 
@@ -112,20 +113,27 @@ static void run_attention(const struct testbed *testbed, struct station *station
     const struct microbench *microbench = testbed->microbench;
     const size_t elements = (size_t)ATTENTION_CHUNK * HEAD_SIZE;
     size_t queries = microbench->tokens * GROUP_HEADS;
-    size_t size =
-        elements * (microbench->kind == MICROBENCH_ATTENTION ? sizeof(uint16_t) : sizeof(float));
-    const void *keys = next_weights(testbed, station, size);
-    const void *values = next_weights(testbed, station, size);
+    size_t size = quant_size(microbench->format, elements);
+    if (microbench->footprint > 0)
+        station->next = 0;
+    struct cached_chunk sides[2];
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        const uint8_t *chunk = next_weights(testbed, station, size);
+        sides[i] = (struct cached_chunk){
+            chunk, quant_is_float(microbench->format) ? NULL : (const void *)(chunk + elements),
+            station->expanded + i * elements};
+    }
     if (microbench->kind == MICROBENCH_ATTENTION) {
         uint16_t visible[TOKEN_BLOCK * GROUP_HEADS];
         struct softmax_part parts[TOKEN_BLOCK * GROUP_HEADS];
         for (size_t q = 0; q < queries; q++)
             visible[q] = ATTENTION_CHUNK;
-        microbench->kernels->attend(&(struct attention_chunk){
-            keys, values, HEAD_SIZE, queries, station->floats, visible, station->out, parts, NULL});
+        microbench->kernels->attend(&(struct attention_chunk){sides[0], sides[1], HEAD_SIZE,
+                                                              queries, station->floats, visible,
+                                                              station->out, parts, NULL});
     } else {
         for (size_t q = 0; q < queries; q++)
-            attend_plainly(station->floats + q * HEAD_SIZE, keys, values,
+            attend_plainly(station->floats + q * HEAD_SIZE, sides[0].elements, sides[1].elements,
                            station->out + q * HEAD_SIZE);
     }
     station->bytes += 2.0 * (double)size;
@@ -143,8 +151,7 @@ static void run_memory(const struct testbed *testbed, struct station *station)
         station->next = 0;
     }
     station->bytes += (double)microbench->kernels->probe_memory(
-        next_weights(testbed, station, size), size, (size_t)1 << testbed->way / 2, testbed->way % 2,
-        &station->checksum);
+        next_weights(testbed, station, size), size, testbed->way, &station->checksum);
 }
 
 static void run_once(const struct testbed *testbed, struct station *station)
@@ -209,7 +216,7 @@ static struct rate run_all(struct testbed *testbed)
 struct rate testbed_measure(struct testbed *testbed, const struct microbench *microbench,
                             size_t runs)
 {
-    size_t ways = microbench->kind == MICROBENCH_MEMORY ? 10 : 1;
+    size_t ways = microbench->kind == MICROBENCH_MEMORY ? MEMORY_PROBE_WAYS : 1;
     struct rate best = {0};
     testbed->microbench = microbench;
     for (size_t run = 0; run < runs; run++) {
@@ -249,6 +256,8 @@ static void take_memory(struct testbed *testbed)
         station.groups = arena_take(arena, inputs / QUANT_GROUP, sizeof *station.groups);
         station.out = arena_take(arena, TOKEN_BLOCK, FEW_TOKENS_ROWS * sizeof(float));
         station.panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
+        station.expanded =
+            arena_take(arena, (size_t)2 * ATTENTION_CHUNK, HEAD_SIZE * sizeof(uint16_t));
         if (testbed->stations)
             testbed->stations[i] = station;
     }

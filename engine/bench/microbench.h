@@ -17,9 +17,9 @@ enum microbench_kind {
 struct microbench {
     enum microbench_kind kind;
     const struct kernels *kernels;
-    const struct quant_format *format; /* of a product's weights */
+    const struct quant_format *format; /* of a product's weights, or of attention's cache */
     size_t tokens;                     /* at most TOKEN_BLOCK */
-    size_t footprint; /* if not zero, memory is probed in only this many bytes, to time a cache */
+    size_t footprint; /* if not zero, a probe reads only this many bytes, and attention one chunk */
 };
 
 /* Of all threads together. A multiply-add is two operations. */

@@ -107,11 +107,10 @@ static void attend_chunk(const struct attention_task *task, size_t chunk,
             worker->expired[q] = (uint16_t)expired;
         }
     }
-    const uint16_t *sides[KV_SIDES];
+    struct cached_chunk sides[KV_SIDES];
     for (enum kv_side side = 0; side < KV_SIDES; side++)
-        sides[side] = kv_cache_read(kv_head_of(forward, task->run.first, task->kv_head, side),
-                                    forward->kernels, chunk, worker->visible[end - 1],
-                                    task->scratch->expanded[side]);
+        sides[side] = kv_cache_chunk(kv_head_of(forward, task->run.first, task->kv_head, side),
+                                     chunk, task->scratch->expanded[side]);
     forward->kernels->attend(&(struct attention_chunk){
         .keys = sides[KV_KEYS],
         .values = sides[KV_VALUES],

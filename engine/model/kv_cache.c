@@ -138,17 +138,11 @@ void kv_cache_store(struct kv_head head, const struct kernels *kernels, size_t p
                     &scales[i / QUANT_GROUP * at.step], elements + (i - first));
 }
 
-const uint16_t *kv_cache_read(struct kv_head head, const struct kernels *kernels, size_t chunk,
-                              size_t positions, uint16_t *scratch)
+struct cached_chunk kv_cache_chunk(struct kv_head head, size_t chunk, uint16_t *scratch)
 {
     void *stored = chunk_at(head, chunk);
     if (type_of(head) == CACHE_F16)
-        return stored;
-    size_t head_size = head.state->block->shape->head_size,
-           count = size_round_up(positions, KEY_BLOCK) * head_size;
-    if (head.side == KV_KEYS)
-        kernels->expand_keys(stored, scales_of(stored, head_size), count, scratch);
-    else
-        kernels->expand_values(stored, scales_of(stored, head_size), count, scratch);
-    return scratch;
+        return (struct cached_chunk){.elements = stored};
+    return (struct cached_chunk){stored, scales_of(stored, head.state->block->shape->head_size),
+                                 scratch};
 }

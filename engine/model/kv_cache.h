@@ -31,7 +31,5 @@ size_t kv_cache_position_size(const struct block *block, const struct sequence_c
 void kv_cache_store(struct kv_head head, const struct kernels *kernels, size_t position,
                     size_t first, const float *elements, size_t count);
 
-/* A chunk in F16, of which the first `positions` are needed. A quantized one is expanded into
- * `scratch`, which has room for a chunk. */
-const uint16_t *kv_cache_read(struct kv_head head, const struct kernels *kernels, size_t chunk,
-                              size_t positions, uint16_t *scratch);
+/* For the attention kernel. `scratch` has room for a chunk in halves. */
+struct cached_chunk kv_cache_chunk(struct kv_head head, size_t chunk, uint16_t *scratch);

@@ -51,10 +51,12 @@ void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_
     struct matmul_args direct = args;
     direct.weights = matrix->interleaved ? matrix->interleaved + first_row * matrix->tiling.row_size
                                          : matrix_stored_row(matrix, first_row);
+    direct.stored = !matrix->interleaved && interleave_is_optional(args.format);
     if (matrix->interleaved)
         direct.rows = size_round_up(args.rows, ROW_UNIT);
     else
-        direct.rows = matrix->tiling.tile_rows == 1 ? args.rows / ROW_UNIT * ROW_UNIT : 0;
+        direct.rows =
+            matrix->tiling.tile_rows == 1 || direct.stored ? args.rows / ROW_UNIT * ROW_UNIT : 0;
     if (direct.rows > 0)
         matmul(&direct, context);
 

@@ -53,7 +53,7 @@ struct worker_scratch {
     uint64_t input_serial;       /* of the dispatch that `input` was made for */
     struct activations gathered; /* of one expert's block of tokens */
     float *outputs[2];           /* each holds ITEM_OUTPUTS, and all heads of a row */
-    uint16_t *expanded[2];       /* a chunk of keys and one of values; only ever finite halves */
+    uint16_t *expanded[2];       /* a chunk of keys and one of values */
 };
 
 struct forward {

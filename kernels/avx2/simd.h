@@ -11,9 +11,10 @@ enum {
     ATTENTION_VECTORS = 2, /* accumulators for each query of a tile */
 };
 
-INLINE bool software_prefetch_is_slower(void)
+/* For a stream of weights. Several tokens are bound by arithmetic, which spreading adds to. */
+INLINE enum prefetch_kind stream_prefetch(size_t tokens)
 {
-    return false;
+    return tokens == 1 && __builtin_cpu_is("intel") ? PREFETCH_SPREAD : PREFETCH_L1;
 }
 
 INLINE fvec fmadd(fvec a, fvec b, fvec c)

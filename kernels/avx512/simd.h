@@ -11,10 +11,12 @@ enum {
     ATTENTION_VECTORS = 4, /* accumulators for each query of a tile */
 };
 
-/* Zen 4 reads a sequential stream a tenth faster with its hardware prefetcher alone. */
-INLINE bool software_prefetch_is_slower(void)
+/* For a stream of weights. With one token, Zen 4 is a tenth faster with no software prefetch. */
+INLINE enum prefetch_kind stream_prefetch(size_t tokens)
 {
-    return __builtin_cpu_is("amd");
+    if (__builtin_cpu_is("intel"))
+        return PREFETCH_SPREAD;
+    return tokens == 1 ? PREFETCH_NONE : PREFETCH_L1;
 }
 
 INLINE fvec fmadd(fvec a, fvec b, fvec c)

@@ -11,9 +11,10 @@ enum {
     ATTENTION_VECTORS = 4, /* accumulators for each query of a tile */
 };
 
-INLINE bool software_prefetch_is_slower(void)
+INLINE enum prefetch_kind stream_prefetch(size_t tokens)
 {
-    return false;
+    (void)tokens;
+    return PREFETCH_L1;
 }
 
 INLINE fvec fmadd(fvec a, fvec b, fvec c)

@@ -100,13 +100,31 @@ static void matmul(const struct matmul_args *args)
     }
 }
 
+static uint16_t finite_half(float x)
+{
+    uint32_t magnitude = float_to_bits(x) & MAGNITUDE_BITS;
+    uint32_t sign = float_to_bits(x) ^ magnitude;
+    return half_from_float(
+        float_from_bits(sign | (magnitude < HALF_MAX_BITS ? magnitude : HALF_MAX_BITS)));
+}
+
+static float cached_element(const struct cached_chunk *cached, size_t index, size_t scale)
+{
+    if (!cached->scales)
+        return half_to_float(((const uint16_t *)cached->elements)[index]);
+    float byte = ((const int8_t *)cached->elements)[index];
+    return half_to_float(finite_half(byte * half_to_float(cached->scales[scale])));
+}
+
 static float score(const struct attention_chunk *chunk, const float *query, size_t position)
 {
-    size_t lane = position % KEY_BLOCK;
-    const uint16_t *key = chunk->keys + (position - lane) * chunk->head_size + lane;
+    size_t lane = position % KEY_BLOCK, block = (position - lane) * chunk->head_size;
     float sum = 0;
-    for (size_t i = 0; i < chunk->head_size; i++)
-        sum = fmaf(query[i], half_to_float(key[i * KEY_BLOCK]), sum);
+    for (size_t i = 0; i < chunk->head_size; i++) {
+        size_t scale = block / QUANT_GROUP + i / QUANT_GROUP * KEY_BLOCK + lane;
+        sum =
+            fmaf(query[i], cached_element(&chunk->keys, block + i * KEY_BLOCK + lane, scale), sum);
+    }
     return sum;
 }
 
@@ -125,9 +143,8 @@ static struct softmax_part attend_one(const struct attention_chunk *chunk, const
     for (size_t position = expired; position < visible; position++) {
         float weight = exp2_negative(scores[position] - largest);
         lanes[position % SUM_LANES] += weight;
-        const uint16_t *value = chunk->values + position * chunk->head_size;
-        for (size_t i = 0; i < chunk->head_size; i++)
-            out[i] = fmaf(weight, half_to_float(value[i]), out[i]);
+        for (size_t i = 0, at = position * chunk->head_size; i < chunk->head_size; i++, at++)
+            out[i] = fmaf(weight, cached_element(&chunk->values, at, at / QUANT_GROUP), out[i]);
     }
     return (struct softmax_part){largest, sum_of_lanes(lanes)};
 }
@@ -261,32 +278,10 @@ static struct softmax_part softmax_sum(const float *logits, size_t count)
     return (struct softmax_part){largest, sum_of_lanes(lanes)};
 }
 
-static uint16_t finite_half(float x)
-{
-    uint32_t magnitude = float_to_bits(x) & MAGNITUDE_BITS;
-    uint32_t sign = float_to_bits(x) ^ magnitude;
-    return half_from_float(
-        float_from_bits(sign | (magnitude < HALF_MAX_BITS ? magnitude : HALF_MAX_BITS)));
-}
-
 static void narrow(const float *x, size_t count, uint16_t *out)
 {
     for (size_t i = 0; i < count; i++)
         out[i] = finite_half(x[i]);
-}
-
-static void expand_keys(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
-{
-    for (size_t i = 0; i < count; i++) {
-        uint16_t scale = scales[i / KEY_BLOCK / QUANT_GROUP * KEY_BLOCK + i % KEY_BLOCK];
-        out[i] = finite_half((float)bytes[i] * half_to_float(scale));
-    }
-}
-
-static void expand_values(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
-{
-    for (size_t i = 0; i < count; i++)
-        out[i] = finite_half((float)bytes[i] * half_to_float(scales[i / QUANT_GROUP]));
 }
 
 const struct kernels kernels_portable = {
@@ -309,6 +304,4 @@ const struct kernels kernels_portable = {
     .softmax_sum = softmax_sum,
     .widen = widen,
     .narrow = narrow,
-    .expand_keys = expand_keys,
-    .expand_values = expand_values,
 };

@@ -26,7 +26,7 @@ struct quant_block {
 
 /* A block's byte ranges, in the order that a vector kernel first reads them: the hardware
  * prefetcher follows only rising addresses. The result is cut into `bytes` 8-bit fields, then
- * `shorts` 16-bit fields, then 32-bit fields. A format with no ranges keeps its stored layout. */
+ * `shorts` 16-bit fields, then 32-bit fields. */
 struct quant_order {
     uint8_t bytes, shorts;
     struct quant_range {

@@ -300,24 +300,29 @@ INLINE void unpack_q3_k(struct tile_block block, size_t group, struct weight_gro
 /* Q4_K and Q5_K pack eight 6-bit scales (which = 0) and eight minima (which = 1) in 12 bytes. */
 INLINE fvec six_bits(struct tile_block block, size_t group, size_t which)
 {
-    uvec first = word_at(block, 4 + 4 * which);
-    uvec four = group < 4 ? fields(first, 0, 6, 0)
-                          : fields(word_at(block, 12), 4 * which, 4, 0) | fields(first, 6, 2, 4);
+    uvec first = header_word_at(block, 4 + 4 * which);
+    uvec four = group < 4
+                    ? fields(first, 0, 6, 0)
+                    : fields(header_word_at(block, 12), 4 * which, 4, 0) | fields(first, 6, 2, 4);
     return to_floats((ivec)(four >> (uint32_t)(group % 4 * 8) & 0xFF));
 }
 
-INLINE void unpack_six_bit_scales(struct tile_block block, size_t group, struct weight_group *out)
+/* `unit` is what a value of one stands for. It is a power of two, so it changes no bit. */
+INLINE void unpack_six_bit_scales(struct tile_block block, size_t group, float unit,
+                                  struct weight_group *out)
 {
-    out->scales[0] = half_at(block, 0) * six_bits(block, group, 0);
+    out->scales[0] = half_at(block, 0) * unit * six_bits(block, group, 0);
     out->offsets[0] = -half_at(block, 2) * six_bits(block, group, 1);
 }
 
 INLINE void unpack_q4_k(struct tile_block block, size_t group, struct weight_group *out)
 {
+    /* Where any unsigned byte can be multiplied, high nibbles need no shift. */
+    size_t from = group % 2 * 4, to = DOT_NEEDS_UNSIGNED ? from : 0;
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] = fields(word_at(block, 16 + group / 2 * 32 + 4 * i), group % 2 * 4, 4, 0);
-    unpack_six_bit_scales(block, group, out);
+        out->words[i] = fields(word_at(block, 16 + group / 2 * 32 + 4 * i), from, 4, to);
+    unpack_six_bit_scales(block, group, to ? 1.0F / 16 : 1, out);
 }
 
 INLINE void unpack_q5_k(struct tile_block block, size_t group, struct weight_group *out)
@@ -326,7 +331,7 @@ INLINE void unpack_q5_k(struct tile_block block, size_t group, struct weight_gro
     for (size_t i = 0; i < GROUP_WORDS; i++)
         out->words[i] = fields(zipped_word(block, 16, 0, i), group, 1, 4) |
                         fields(zipped_word(block, 16, 1 + group / 2, i), group % 2 * 4, 4, 0);
-    unpack_six_bit_scales(block, group, out);
+    unpack_six_bit_scales(block, group, 1, out);
 }
 
 INLINE void unpack_q6_k(struct tile_block block, size_t group, struct weight_group *out)
@@ -340,7 +345,7 @@ INLINE void unpack_q6_k(struct tile_block block, size_t group, struct weight_gro
     UNROLL
     for (size_t half = 0; half < 2; half++) {
         size_t span = 2 * group + half;
-        uvec topmost = word_at(block, 2 + span / 4 * 4) << (uint32_t)(24 - span % 4 * 8);
+        uvec topmost = header_word_at(block, 2 + span / 4 * 4) << (uint32_t)(24 - span % 4 * 8);
         out->scales[half] = half_at(block, 0) * to_floats((ivec)topmost >> 24);
     }
 }

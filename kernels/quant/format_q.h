@@ -34,7 +34,7 @@ struct block_q5_1 {
     stored_nibbles low;
 };
 
-static const struct quant_order order_q8_0 = {0};
+static const struct quant_order order_q8_0 = {.shorts = 1, {RANGE(0, 34)}};
 static const struct quant_order order_q4_0 = {.shorts = 1, {RANGE(0, 18)}};
 static const struct quant_order order_q4_1 = {.shorts = 2, {RANGE(0, 20)}};
 static const struct quant_order order_q5_0 = {.shorts = 1, {RANGE(0, 22)}};
@@ -169,6 +169,15 @@ INLINE void add_fifth_bits(uvec high, struct weight_group *out)
 }
 
 INLINE void unpack_q8_0(struct tile_block block, size_t group, struct weight_group *out)
+{
+    (void)group;
+    UNROLL
+    for (size_t i = 0; i < GROUP_WORDS; i++)
+        out->words[i] = signed_bytes(word_at(block, 2 + 4 * i));
+    out->scales[0] = half_at(block, 0);
+}
+
+INLINE void unpack_stored_q8_0(struct tile_block block, size_t group, struct weight_group *out)
 {
     (void)group;
     load_transposed(block.bytes + 2, block.lane_stride, out->words);

@@ -2,15 +2,23 @@
  * sum has the portable kernel's order. A tile of queries shares every load of the cache. */
 #pragma once
 
-#include "kernels/vector/rows.h"
+#include "kernels/vector/byte_cache.h"
 
 enum {
     QUERY_TILE = 6,
+    FEW_QUERIES = 8, /* up to this many, expanding a chunk of bytes does not pay */
     ATTENTION_WIDTH = ATTENTION_VECTORS * LANES,
+};
+
+/* Keys or values, as a tile reads them. */
+struct cache_source {
+    const void *elements;
+    struct split_scales scales; /* null if the elements are halves */
 };
 
 struct query_tile {
     const struct attention_chunk *chunk;
+    struct cache_source keys, values;
     size_t first;
     size_t begin, end; /* of the positions that any of its queries sees */
     alignas(LINE_SIZE) float scores[QUERY_TILE][ATTENTION_CHUNK];
@@ -40,33 +48,58 @@ INLINE void store_sums(float *out, size_t stride, fvec sums[][ATTENTION_VECTORS]
     }
 }
 
-/* Prefetches ATTENTION_WIDTH halves, a little more than a tile of positions ahead. In the cache a
+/* Prefetches ATTENTION_WIDTH elements, a little more than a tile of positions ahead. In the cache a
  * chunk's values follow its keys, and the next head's keys follow them. */
-INLINE void prefetch_halves(const uint16_t *halves, size_t head_size)
+INLINE void prefetch_elements(const void *elements, bool bytes, size_t first, size_t head_size)
 {
-    const struct lookahead ahead = {PREFETCH_L2,
-                                    head_size * ATTENTION_WIDTH * sizeof *halves + 1024};
+    size_t width = bytes ? 1 : sizeof(uint16_t);
+    const struct lookahead ahead = {PREFETCH_L2, head_size * ATTENTION_WIDTH * width + 1024};
     UNROLL
-    for (size_t line = 0; line < ATTENTION_WIDTH * sizeof *halves; line += LINE_SIZE)
-        prefetch(halves, line, ahead);
+    for (size_t line = 0; line < ATTENTION_WIDTH * width; line += LINE_SIZE)
+        prefetch(elements, first * width + line, ahead);
+}
+
+/* Element `index` of the LANES keys from `position` on. Its group begins at element `first`. */
+INLINE fvec load_keys(struct cache_source keys, bool bytes, size_t size, size_t position,
+                      size_t first, size_t index)
+{
+    size_t lane = position % KEY_BLOCK, block = (position - lane) * size;
+    size_t at = block + index * KEY_BLOCK + lane;
+    if (!bytes)
+        return load_halves((const uint16_t *)keys.elements + at);
+    size_t scale = (block + first * KEY_BLOCK) / QUANT_GROUP + lane;
+    return load_scaled_bytes((const int8_t *)keys.elements + at,
+                             load_floats(keys.scales.rounding + scale),
+                             load_floats(keys.scales.excess + scale));
+}
+
+/* LANES elements from `first + offset` on. The offset keeps to a group, or `first` begins one. */
+INLINE fvec load_values(struct cache_source values, bool bytes, size_t first, size_t offset)
+{
+    if (!bytes)
+        return load_halves((const uint16_t *)values.elements + first + offset);
+    size_t scale = first / QUANT_GROUP + offset / QUANT_GROUP;
+    return load_scaled_bytes((const int8_t *)values.elements + first + offset,
+                             splat(values.scales.rounding[scale]),
+                             splat(values.scales.excess[scale]));
 }
 
 /* Scores ATTENTION_WIDTH positions. */
-INLINE void score_positions(struct query_tile *tile, size_t queries, size_t position)
+INLINE void score_positions(struct query_tile *tile, size_t queries, bool bytes, size_t position)
 {
-    size_t size = tile->chunk->head_size;
+    size_t size = tile->chunk->head_size, span = bytes ? QUANT_GROUP : size;
     const float *query = tile->chunk->queries + tile->first * size;
-    const uint16_t *keys = tile->chunk->keys + position * size;
     fvec sums[QUERY_TILE][ATTENTION_VECTORS] = {0};
-    for (size_t i = 0; i < size; i++) {
-        fvec cached[ATTENTION_VECTORS];
-        UNROLL
-        for (size_t v = 0; v < ATTENTION_VECTORS; v++) {
-            size_t lane = v * LANES % KEY_BLOCK;
-            cached[v] = load_halves(keys + (v * LANES - lane) * size + i * KEY_BLOCK + lane);
+    for (size_t first = 0; first < size; first += span) {
+        for (size_t i = first; i < first + span; i++) {
+            fvec cached[ATTENTION_VECTORS];
+            UNROLL
+            for (size_t v = 0; v < ATTENTION_VECTORS; v++)
+                cached[v] = load_keys(tile->keys, bytes, size, position + v * LANES, first, i);
+            prefetch_elements(tile->keys.elements, bytes, position * size + i * ATTENTION_WIDTH,
+                              size);
+            add_outer_product(sums, query + i, size, queries, cached, ATTENTION_VECTORS);
         }
-        prefetch_halves(keys + i * ATTENTION_WIDTH, size);
-        add_outer_product(sums, query + i, size, queries, cached, ATTENTION_VECTORS);
     }
     store_sums(&tile->scores[0][position], ATTENTION_CHUNK, sums, queries, ATTENTION_VECTORS);
 }
@@ -95,22 +128,37 @@ static struct softmax_part softmax_scores(struct query_tile *tile, size_t query)
     return (struct softmax_part){largest, sum_of_vectors(sums)};
 }
 
-INLINE void accumulate_values(const struct query_tile *tile, size_t queries, size_t element,
-                              size_t vectors)
+INLINE void accumulate_values(const struct query_tile *tile, size_t queries, bool bytes,
+                              size_t element, size_t vectors)
 {
     size_t size = tile->chunk->head_size;
-    const uint16_t *values = tile->chunk->values + element;
     fvec sums[QUERY_TILE][ATTENTION_VECTORS] = {0};
     for (size_t position = tile->begin; position < tile->end; position++) {
         fvec cached[ATTENTION_VECTORS];
         UNROLL
         for (size_t v = 0; v < vectors; v++)
-            cached[v] = load_halves(values + position * size + v * LANES);
-        prefetch_halves(values + position * size, size);
+            cached[v] = load_values(tile->values, bytes, position * size + element, v * LANES);
+        prefetch_elements(tile->values.elements, bytes, position * size + element, size);
         add_outer_product(sums, &tile->scores[0][position], ATTENTION_CHUNK, queries, cached,
                           vectors);
     }
     store_sums(tile->chunk->out + tile->first * size + element, size, sums, queries, vectors);
+}
+
+INLINE void score_tile(struct query_tile *tile, size_t queries, bool bytes)
+{
+    for (size_t position = tile->begin / ATTENTION_WIDTH * ATTENTION_WIDTH; position < tile->end;
+         position += ATTENTION_WIDTH)
+        score_positions(tile, queries, bytes, position);
+}
+
+INLINE void accumulate_tile(const struct query_tile *tile, size_t queries, bool bytes)
+{
+    size_t element = 0;
+    for (; element + ATTENTION_WIDTH <= tile->chunk->head_size; element += ATTENTION_WIDTH)
+        accumulate_values(tile, queries, bytes, element, ATTENTION_VECTORS);
+    for (; element < tile->chunk->head_size; element += LANES)
+        accumulate_values(tile, queries, bytes, element, 1);
 }
 
 INLINE void attend_tile(struct query_tile *tile, size_t queries)
@@ -118,23 +166,41 @@ INLINE void attend_tile(struct query_tile *tile, size_t queries)
     const struct attention_chunk *chunk = tile->chunk;
     tile->begin = attention_expired(chunk, tile->first);
     tile->end = chunk->visible[tile->first + queries - 1];
-    for (size_t position = tile->begin - tile->begin % ATTENTION_WIDTH; position < tile->end;
-         position += ATTENTION_WIDTH)
-        score_positions(tile, queries, position);
+    if (tile->keys.scales.rounding)
+        score_tile(tile, queries, true);
+    else
+        score_tile(tile, queries, false);
     for (size_t q = 0; q < queries; q++)
         chunk->parts[tile->first + q] = softmax_scores(tile, q);
-    size_t element = 0;
-    for (; element + ATTENTION_WIDTH <= chunk->head_size; element += ATTENTION_WIDTH)
-        accumulate_values(tile, queries, element, ATTENTION_VECTORS);
-    for (; element < chunk->head_size; element += LANES)
-        accumulate_values(tile, queries, element, 1);
+    if (tile->values.scales.rounding)
+        accumulate_tile(tile, queries, true);
+    else
+        accumulate_tile(tile, queries, false);
     tile->first += queries;
+}
+
+static struct cache_source open_source(const struct attention_chunk *chunk,
+                                       const struct cached_chunk *cached)
+{
+    struct cache_source source = {cached->elements, {NULL, NULL}};
+    const size_t step = 64; /* a multiple of KEY_BLOCK and of every ATTENTION_WIDTH */
+    size_t count = (chunk->visible[chunk->count - 1] + step - 1) / step * step * chunk->head_size;
+    if (!cached->scales ||
+        (chunk->count <= FEW_QUERIES && split_scales(cached, count / QUANT_GROUP, &source.scales)))
+        return source;
+    if (cached == &chunk->keys)
+        expand_keys(cached->elements, cached->scales, count, cached->scratch);
+    else
+        expand_values(cached->elements, cached->scales, count, cached->scratch);
+    return (struct cache_source){cached->scratch, {NULL, NULL}};
 }
 
 static void attend(const struct attention_chunk *chunk)
 {
     struct query_tile tile;
     tile.chunk = chunk;
+    tile.keys = open_source(chunk, &chunk->keys);
+    tile.values = open_source(chunk, &chunk->values);
     tile.first = 0;
     while (tile.first < chunk->count) {
         size_t left = chunk->count - tile.first;

@@ -8,22 +8,33 @@ enum {
     PROBE_CHAINS = 12, /* enough to hide any latency, and few enough for sixteen registers */
 };
 
-static size_t probe_memory(const uint8_t *bytes, size_t size, size_t streams, bool prefetching,
-                           uint32_t *checksum)
+INLINE size_t read_streams(const uint8_t *bytes, size_t size, size_t streams,
+                           enum prefetch_kind kind, uint32_t *checksum)
 {
-    const struct lookahead ahead = {prefetching ? PREFETCH_L1 : PREFETCH_NONE, PROBE_AHEAD};
     /* An odd number of lines apart, so that the streams do not meet in one cache set. */
     size_t length = ((size / streams / LINE_SIZE - 1) | 1) * LINE_SIZE;
     uvec sum = {0};
     for (size_t at = 0; at < length; at += LINE_SIZE) {
         for (size_t stream = 0; stream < streams; stream++) {
             const uint8_t *line = bytes + stream * length + at;
-            prefetch(line, 0, ahead);
+            if (kind == PREFETCH_SPREAD && at % SPREAD_STEP == 0)
+                prefetch_spread(line);
+            prefetch(line, 0, (struct lookahead){kind, PROBE_AHEAD});
             sum ^= (uvec)load_floats(line);
         }
     }
     *checksum += largest_unsigned(sum);
     return length * streams;
+}
+
+static size_t probe_memory(const uint8_t *bytes, size_t size, size_t way, uint32_t *checksum)
+{
+    const size_t plain = 5; /* 1, 2, 4, 8 and 16 streams */
+    if (way < plain)
+        return read_streams(bytes, size, (size_t)1 << way, PREFETCH_NONE, checksum);
+    if (way < 2 * plain)
+        return read_streams(bytes, size, (size_t)1 << (way - plain), PREFETCH_L1, checksum);
+    return read_streams(bytes, size, (size_t)1 << (way - 2 * plain), PREFETCH_SPREAD, checksum);
 }
 
 static size_t probe_integers(const struct activation_group *groups, size_t count,

@@ -151,25 +151,3 @@ static void narrow(const float *x, size_t count, uint16_t *out)
     for (size_t i = 0; i < count; i += LANES)
         store_finite_halves(out + i, load_floats(x + i));
 }
-
-static void expand_keys(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
-{
-    const size_t shared = (size_t)KEY_BLOCK * QUANT_GROUP;
-    for (size_t first = 0; first < count; first += shared) {
-        for (size_t lane = 0; lane < KEY_BLOCK; lane += LANES) {
-            fvec scale = load_halves(scales + first / QUANT_GROUP + lane);
-            for (size_t i = first + lane; i < first + shared; i += KEY_BLOCK)
-                store_finite_halves(out + i, to_floats(load_bytes(bytes + i)) * scale);
-        }
-    }
-}
-
-static void expand_values(const int8_t *bytes, const uint16_t *scales, size_t count, uint16_t *out)
-{
-    for (size_t first = 0; first < count; first += QUANT_GROUP) {
-        float scale = half_to_float(scales[first / QUANT_GROUP]);
-        UNROLL
-        for (size_t i = 0; i < QUANT_GROUP; i += LANES)
-            store_finite_halves(out + first + i, to_floats(load_bytes(bytes + first + i)) * scale);
-    }
-}

@@ -14,6 +14,6 @@
         .rms_norm = rms_norm, .swiglu = swiglu, .geglu = geglu, .clamped_swiglu = clamped_swiglu,  \
         .sigmoid_gate = sigmoid_gate, .product = product, .dot = dot_floats, .soft_cap = soft_cap, \
         .blend = blend, .softmax_sum = softmax_sum, .widen = widen, .narrow = narrow,              \
-        .expand_keys = expand_keys, .expand_values = expand_values, .probe_memory = probe_memory,  \
-        .probe_integers = probe_integers, .probe_floats = probe_floats,                            \
+        .probe_memory = probe_memory, .probe_integers = probe_integers,                            \
+        .probe_floats = probe_floats,                                                              \
     }

@@ -77,13 +77,15 @@ INLINE fvec select_floats(ivec mask, fvec yes, fvec no)
     return (fvec)((mask & (ivec)yes) | (~mask & (ivec)no));
 }
 
-/* The distance and cache level of a prefetch. Zeroed, it prefetches nothing. */
+enum prefetch_kind {
+    PREFETCH_NONE,
+    PREFETCH_L1,
+    PREFETCH_L2,
+    PREFETCH_SPREAD, /* by prefetch_spread(), which has its own distance */
+};
+
 struct lookahead {
-    enum {
-        PREFETCH_NONE,
-        PREFETCH_L1,
-        PREFETCH_L2,
-    } kind;
+    enum prefetch_kind kind;
     size_t bytes;
 };
 
@@ -96,6 +98,25 @@ INLINE void prefetch(const void *base, size_t offset, struct lookahead ahead)
         __builtin_prefetch(address, 0, 3);
     else if (ahead.kind == PREFETCH_L2)
         __builtin_prefetch(address, 0, 2);
+}
+
+enum {
+    SMALL_PAGE = 4096,
+    SPREAD_PAGES = 4,
+    SPREAD_STEP = SPREAD_PAGES * LINE_SIZE,
+};
+
+/* Stands for SPREAD_STEP bytes of a sequential stream, and prefetches a line in each of its next
+ * few pages. Intel's hardware prefetcher follows each page by itself, so more reads are in flight.
+ */
+INLINE void prefetch_spread(const void *position)
+{
+    const size_t window = (size_t)SPREAD_PAGES * SMALL_PAGE;
+    size_t within = (uintptr_t)position % window;
+    UNROLL
+    for (size_t page = 0; page < SPREAD_PAGES; page++)
+        prefetch(position, within / SPREAD_PAGES - within,
+                 (struct lookahead){PREFETCH_L1, window + page * SMALL_PAGE});
 }
 
 INLINE float sum_of_vectors(const fvec sums[SUM_VECTORS])

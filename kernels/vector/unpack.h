@@ -14,7 +14,8 @@ struct weight_group {
 /* Where a block of a tile is. */
 struct tile_block {
     const uint8_t *bytes;
-    size_t lane_stride; /* between rows, for a format that is not interleaved */
+    const uint8_t *header; /* the same address, for fields that several groups read */
+    size_t lane_stride;    /* between rows, for a format that is not interleaved */
 };
 
 #define EACH_BYTE(value) ((value)*0x01010101U)
@@ -27,7 +28,12 @@ INLINE uvec word_at(struct tile_block block, size_t offset)
 
 INLINE fvec half_at(struct tile_block block, size_t offset)
 {
-    return load_halves(block.bytes + offset * LANES);
+    return load_halves(block.header + offset * LANES);
+}
+
+INLINE uvec header_word_at(struct tile_block block, size_t offset)
+{
+    return (uvec)load_floats(block.header + offset * LANES);
 }
 
 /* In each of four bytes, moves `count` bits from bit `from` to bit `to` and clears the rest. */
@@ -40,7 +46,7 @@ INLINE uvec fields(uvec word, size_t from, size_t count, size_t to)
 /* `count` bits of the array at `offset`, from bit `from` of byte `index` up, within one word. */
 INLINE ivec bits_at(struct tile_block block, size_t offset, size_t index, size_t from, size_t count)
 {
-    uvec word = word_at(block, offset + index / 4 * 4);
+    uvec word = header_word_at(block, offset + index / 4 * 4);
     return (ivec)(word >> (uint32_t)(index % 4 * 8 + from) & ((1U << count) - 1));
 }
 

@@ -70,7 +70,7 @@ static void call_quantize(struct call *call)
     TIMED(call, quantize, x, count, call->out.groups, 1 + call->round % 3);
 }
 
-static void call_matmul(struct call *call)
+static void run_matmul(struct call *call, bool in_file)
 {
     static const struct {
         size_t units, columns, tokens;
@@ -81,7 +81,7 @@ static void call_matmul(struct call *call)
     size_t rows = shapes[call->round].units * ROW_UNIT;
     size_t columns = size_round_up(shapes[call->round].columns, format->block_length);
     size_t tokens = shapes[call->round].tokens;
-    const struct tiling tiling = {format, interleave_tile_rows(call->kernels, format),
+    const struct tiling tiling = {format, in_file ? 1 : interleave_tile_rows(call->kernels, format),
                                   quant_size(format, columns)};
 
     /* Sized exactly, so that a sanitizer sees any stray read, and the weights unaligned. */
@@ -101,11 +101,21 @@ static void call_matmul(struct call *call)
         kernels_portable.quantize(x + token * columns, columns, groups + token, tokens);
     TIMED(call, matmul,
           &(struct matmul_args){format, weights + 1, rows, columns, tokens, groups, x,
-                                call->out.floats, rows + 3});
+                                call->out.floats, rows + 3, in_file});
     free(stored);
     free(weights);
     free(x);
     free(groups);
+}
+
+static void call_matmul(struct call *call)
+{
+    run_matmul(call, false);
+}
+
+static void call_stored_matmul(struct call *call)
+{
+    run_matmul(call, true);
 }
 
 static void make_halves(struct noise *noise, uint16_t *halves, size_t count, float magnitude)
@@ -117,16 +127,39 @@ static void make_halves(struct noise *noise, uint16_t *halves, size_t count, flo
     }
 }
 
+struct cache_room {
+    uint16_t elements[ATTENTION_CHUNK * HEAD_MAX], scratch[ATTENTION_CHUNK * HEAD_MAX];
+    uint16_t scales[ATTENTION_CHUNK * HEAD_MAX / QUANT_GROUP];
+};
+
+/* Halves, or bytes whose products with their scales are subnormal, ordinary, or may saturate. */
+static struct cached_chunk make_cache(struct noise *noise, struct cache_room *room, size_t size,
+                                      float magnitude)
+{
+    static const float scales[] = {1e-6F, 0.02F, 0.02F, 511, 2000};
+    size_t count = ATTENTION_CHUNK * size;
+    if (size % QUANT_GROUP != 0 || noise_below(noise, 4) == 0) {
+        make_halves(noise, room->elements, count, magnitude);
+        return (struct cached_chunk){.elements = room->elements};
+    }
+    for (size_t i = 0; i < count / 2; i++)
+        room->elements[i] = (uint16_t)noise_bits(noise);
+    make_halves(noise, room->scales, count / QUANT_GROUP,
+                scales[noise_below(noise, COUNT_OF(scales))]);
+    memset(room->scratch, 0xFF, sizeof room->scratch);
+    return (struct cached_chunk){room->elements, room->scales, room->scratch};
+}
+
 static void call_attend(struct call *call)
 {
-    static uint16_t keys[ATTENTION_CHUNK * HEAD_MAX];
-    static uint16_t values[ATTENTION_CHUNK * HEAD_MAX];
+    static struct cache_room rooms[2];
     static float queries[QUERIES_MAX * HEAD_MAX];
     static const float spreads[] = {0.1F, 1, 40, 1e-6F};
     size_t size = SUM_LANES * (1 + noise_below(&call->noise, HEAD_MAX / SUM_LANES));
     size_t count = 1 + call->round % QUERIES_MAX;
-    make_halves(&call->noise, keys, ATTENTION_CHUNK * size, 2);
-    make_halves(&call->noise, values, ATTENTION_CHUNK * size, call->round % 3 ? 1 : 65504);
+    struct cached_chunk keys = make_cache(&call->noise, &rooms[0], size, 2);
+    struct cached_chunk values =
+        make_cache(&call->noise, &rooms[1], size, call->round % 3 ? 1 : 65504);
     noise_floats(&call->noise, queries, count * size, spreads[call->round % COUNT_OF(spreads)]);
     uint16_t visible[QUERIES_MAX];
     size_t seen = call->round % 5 ? 1 + noise_below(&call->noise, ATTENTION_CHUNK) : 1;
@@ -141,6 +174,31 @@ static void call_attend(struct call *call)
           &(struct attention_chunk){keys, values, size, count, queries, visible, call->out.floats,
                                     parts, noise_below(&call->noise, 2) ? expired : NULL});
     memcpy(call->out.floats + COUNT_OF(queries), parts, count * sizeof *parts);
+}
+
+/* With one visible position the output is its value, so this tries every byte with every scale
+ * among the smallest, and on either side of saturation. */
+static void call_attend_one_value(struct call *call)
+{
+    enum { SIZE = 256, SCALES = ATTENTION_CHUNK * SIZE / QUANT_GROUP };
+    static uint16_t keys[ATTENTION_CHUNK * SIZE], scratch[ATTENTION_CHUNK * SIZE], scales[SCALES];
+    static int8_t bytes[ATTENTION_CHUNK * SIZE];
+    static const float query[SIZE];
+    for (size_t i = 0; i < SIZE; i++) {
+        bytes[i] = (int8_t)(uint8_t)i;
+        scales[i / QUANT_GROUP] =
+            (uint16_t)(call->round < 2048 ? call->round : call->round + 0x5400);
+    }
+    TIMED(call, attend,
+          &(struct attention_chunk){{.elements = keys},
+                                    {bytes, scales, scratch},
+                                    SIZE,
+                                    1,
+                                    query,
+                                    (uint16_t[]){1},
+                                    call->out.floats,
+                                    &(struct softmax_part){0},
+                                    NULL});
 }
 
 static void call_rms_norm(struct call *call)
@@ -264,19 +322,6 @@ static void call_narrow(struct call *call)
     TIMED(call, narrow, x, count, call->out.halves);
 }
 
-static void call_expand(struct call *call)
-{
-    int8_t bytes[4 * KEY_BLOCK * QUANT_GROUP];
-    uint16_t scales[sizeof bytes / QUANT_GROUP];
-    for (size_t i = 0; i < sizeof bytes; i++)
-        bytes[i] = (int8_t)(uint8_t)noise_bits(&call->noise);
-    make_halves(&call->noise, scales, COUNT_OF(scales), call->round % 3 ? 0.001F : 2000);
-    if (call->round % 2)
-        TIMED(call, expand_keys, bytes, scales, sizeof bytes, call->out.halves);
-    else
-        TIMED(call, expand_values, bytes, scales, sizeof bytes, call->out.halves);
-}
-
 static void run_call(struct call *call, void (*make)(struct call *), size_t round)
 {
     call->round = round;
@@ -319,12 +364,15 @@ UNIT_TEST(products_equal_the_portable_ones)
         const struct quant_format *format = quant_format_of(type);
         if (format)
             compare(format->name, call_matmul, 12, format);
+        if (format && interleave_is_optional(format))
+            compare(format->name, call_stored_matmul, 12, format);
     }
 }
 
 UNIT_TEST(attention_equals_the_portable_one)
 {
-    compare("attend", call_attend, (size_t)5 * QUERIES_MAX, NULL);
+    compare("attend", call_attend, (size_t)10 * QUERIES_MAX, NULL);
+    compare("one value", call_attend_one_value, 4096, NULL);
 }
 
 UNIT_TEST(row_kernels_equal_the_portable_ones)
@@ -342,7 +390,6 @@ UNIT_TEST(row_kernels_equal_the_portable_ones)
     compare("softmax_sum", call_softmax_sum, rounds, NULL);
     compare("widen", call_widen, rounds, NULL);
     compare("narrow", call_narrow, rounds, NULL);
-    compare("expand", call_expand, rounds, NULL);
 }
 
 int main(int count, char **arguments)
