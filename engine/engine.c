@@ -137,7 +137,7 @@ static void *engine_main(void *argument)
             backend->methods->step(backend);
         } else if (atomic_load(&engine->closing)) {
             return NULL;
-        } else {
+        } else if (!backend->methods->idle || !backend->methods->idle(backend)) {
             engine_sleep(engine);
         }
     }

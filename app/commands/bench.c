@@ -15,13 +15,30 @@
 static const size_t WARMUP_TOKENS = 32;
 
 static const struct column model_columns[] = {
-    {"model_filename", NULL, 0, CELL_TEXT},  {NULL, "model", -30, CELL_TEXT},
-    {"model_type", "format", -7, CELL_TEXT}, {"isa", "isa", -8, CELL_TEXT},
-    {"n_threads", "threads", 7, CELL_COUNT}, {"n_batch", "batch", 5, CELL_COUNT},
-    {"type_k", NULL, 0, CELL_TEXT},          {"type_v", NULL, 0, CELL_TEXT},
-    {"n_prompt", NULL, 0, CELL_COUNT},       {"n_gen", NULL, 0, CELL_COUNT},
-    {"n_depth", NULL, 0, CELL_COUNT},        {NULL, "test", 14, CELL_TEXT},
-    {"avg_ts", "tok/s", 9, CELL_NUMBER},     {"stddev_ts", "±", 7, CELL_NUMBER},
+    {"model_filename", NULL, 0, CELL_TEXT},
+    {NULL, "model", -30, CELL_TEXT},
+    {"model_type", "format", -7, CELL_TEXT},
+    {"isa", "isa", -8, CELL_TEXT},
+    {"n_threads", "threads", 7, CELL_COUNT},
+    {"n_batch", "batch", 5, CELL_COUNT},
+    {"type_k", NULL, 0, CELL_TEXT},
+    {"type_v", NULL, 0, CELL_TEXT},
+    {"n_prompt", NULL, 0, CELL_COUNT},
+    {"n_gen", NULL, 0, CELL_COUNT},
+    {"n_depth", NULL, 0, CELL_COUNT},
+    {NULL, "test", 14, CELL_TEXT},
+    {"avg_ts", "tok/s", 9, CELL_NUMBER},
+    {"stddev_ts", "±", 7, CELL_NUMBER},
+    {"bandwidth_gb_per_second", "GB/s", 6, CELL_NUMBER},
+    {"of_bandwidth", "of it", 5, CELL_NUMBER},
+};
+
+enum { BANDWIDTH_COLUMNS = 2 }; /* the last, which --bandwidth adds */
+
+/* Means over the repetitions of a test. */
+struct test_result {
+    double rate, deviation; /* in tokens a second */
+    double bandwidth, of_bandwidth;
 };
 
 struct model_run {
@@ -29,11 +46,12 @@ struct model_run {
     const char *model;
     struct engine_config config;
     struct runner *runner;
+    struct testbed *testbed; /* null without --bandwidth */
     struct table table;
 };
 
-static void add_model_row(struct model_run *run, struct throughput_test test, double mean,
-                          double deviation)
+static void add_model_row(struct model_run *run, struct throughput_test test,
+                          struct test_result result)
 {
     char name[64];
     int length = snprintf(name, sizeof name, "%s%zu", test.prompt ? "pp" : "tg",
@@ -53,10 +71,22 @@ static void add_model_row(struct model_run *run, struct throughput_test test, do
         {.count = test.generated},
         {.count = test.depth},
         {.text = name},
-        {.number = mean},
-        {.number = deviation},
+        {.number = result.rate},
+        {.number = result.deviation},
+        {.number = result.bandwidth * 1e-9},
+        {.number = result.of_bandwidth},
     };
     table_add(&run->table, cells);
+}
+
+/* In bytes a second. The portable kernels have no probe, so it is always the CPU's best set's. */
+static double measure_bandwidth(const struct model_run *run)
+{
+    const struct microbench read = {MICROBENCH_MEMORY,
+                                    .kernels = instruction_set_find(NULL)->kernels};
+    return run->testbed && read.kernels->probe_memory
+               ? testbed_measure(run->testbed, &read, 1).bytes_per_second
+               : 0;
 }
 
 static bool run_test(struct model_run *run, struct throughput_test test, struct error *error)
@@ -69,16 +99,22 @@ static bool run_test(struct model_run *run, struct throughput_test test, struct 
     if (!run->bench->no_warmup && !throughput_measure(run->runner, warmup, &rate, error))
         return false;
     size_t count = run->bench->repetitions;
-    double mean = 0;
+    struct test_result result = {0};
     double squares = 0; /* of the differences from the mean, by Welford's method */
     for (size_t i = 0; i < count; i++) {
+        double bandwidth = test.generated > 0 ? measure_bandwidth(run) : 0;
         if (!throughput_measure(run->runner, test, &rate, error))
             return false;
-        double difference = rate - mean;
-        mean += difference / (double)(i + 1);
-        squares += difference * (rate - mean);
+        double difference = rate - result.rate;
+        result.rate += difference / (double)(i + 1);
+        squares += difference * (rate - result.rate);
+        result.bandwidth += bandwidth / (double)count;
     }
-    add_model_row(run, test, mean, count > 1 ? sqrt(squares / (double)(count - 1)) : 0);
+    result.deviation = count > 1 ? sqrt(squares / (double)(count - 1)) : 0;
+    if (result.bandwidth > 0)
+        result.of_bandwidth =
+            result.rate * (double)run->runner->model->token_bytes / result.bandwidth;
+    add_model_row(run, test, result);
     return true;
 }
 
@@ -110,7 +146,10 @@ static bool run_model(struct model_run *run, const char *quant, struct error *er
         run->runner = runner_open(&run->config, 1, error);
         if (run->runner)
             pool_place_caller(run->runner->pool);
-        ran = run->runner && run_tests(run, error);
+        run->testbed =
+            run->runner && bench->bandwidth ? testbed_create(run->runner->pool, error) : NULL;
+        ran = run->runner && (run->testbed || !bench->bandwidth) && run_tests(run, error);
+        testbed_destroy(run->testbed);
         runner_close(run->runner);
     }
     free(path);
@@ -133,7 +172,8 @@ static bool bench_models(const struct options *options, const struct bench_optio
         .config = model_choice_config(&options->model),
         .table = {.format = bench->output,
                   .columns = model_columns,
-                  .column_count = COUNT_OF(model_columns)},
+                  .column_count =
+                      COUNT_OF(model_columns) - (bench->bandwidth ? 0 : BANDWIDTH_COLUMNS)},
     };
     run.config.context =
         largest(&bench->depths) + size_max(largest(&bench->prompts), largest(&bench->generations));

@@ -209,6 +209,7 @@ static bool run_model(struct replay *replay, size_t model, struct error *error)
         path_for_model(&options, model, options.session.profile_path, &profile_path);
     options.session.trace_path =
         path_for_model(&options, model, options.session.trace_path, &trace_path);
+    options.session.timed = true;
     options.model.engine.sequences = replay->sequences;
     const char *name = name_model(replay, model);
     struct session session;

@@ -207,6 +207,8 @@ const struct option option_table[] = {
      BENCH, FIELD(CHOICE, bench.output)},
     {"--kernels", NULL, "time each kernel alone, with no model",
      BENCH, FIELD(SWITCH, bench.kernels)},
+    {"--bandwidth", NULL, "hold decode against the memory's bandwidth",
+     BENCH, FIELD(SWITCH, bench.bandwidth)},
     {"--no-warmup", NULL, "skip the untimed run before each test",
      BENCH, FIELD(SWITCH, bench.no_warmup)},
 

@@ -113,7 +113,8 @@ struct session_options {
     struct schema_options schema;
     struct tool_options tools;
     const char *profile_path, *trace_path;
-    bool perf; /* print the kernel table at the end */
+    bool timed; /* as a benchmark is, with or without a profile */
+    bool perf;  /* print the kernel table at the end */
     bool no_save;
 };
 
@@ -131,7 +132,7 @@ struct bench_options {
     struct number_list prompts, generations, depths, threads, batches;
     size_t repetitions;
     enum output_format output;
-    bool kernels, no_warmup;
+    bool kernels, bandwidth, no_warmup;
 };
 
 struct replay_options {

@@ -32,6 +32,7 @@ static struct engine *load(struct engine_config config, const char *name, struct
 }
 
 static struct engine *open_engine(const struct model_choice *choice,
+                                  const struct session_options *given,
                                   struct model_defaults *defaults, struct error *error)
 {
     struct engine_config config = model_choice_config(choice);
@@ -42,6 +43,8 @@ static struct engine *open_engine(const struct model_choice *choice,
     }
     if (!model_defaults_read(defaults, choice->name, error))
         return NULL;
+    config.quick_start =
+        !given->timed && !given->perf && !given->profile_path && !given->trace_path;
     config.core_limit = launcher_take_cores();
     config.context = config.context > 0 ? config.context : defaults->context;
     char *path = locate_runnable(choice->name, model_choice_quant(choice), error);
@@ -100,7 +103,7 @@ static void close_engine(struct session *session)
 bool session_switch(struct session *session, const struct model_choice *choice, struct error *error)
 {
     struct model_defaults defaults = {0};
-    struct engine *engine = open_engine(choice, &defaults, error);
+    struct engine *engine = open_engine(choice, &session->options->session, &defaults, error);
     struct trace *trace = NULL;
     bool opened = engine && (!interrupt_pending() || FAIL(error, "interrupted"));
     if (opened && session->trace_path.size > 0) {

@@ -24,6 +24,10 @@ struct backend_methods {
     /* Called repeatedly while any task runs. It may block until the host's wakeup is readable. */
     void (*step)(struct backend *);
 
+    /* Called repeatedly while no task runs, until it has nothing to do and returns false. Each call
+     * is short. May be null. */
+    bool (*idle)(struct backend *);
+
     /* These are called by the client's thread; `close` once the engine's has ended. A backend with
      * no tokenizer leaves both counters null. */
     bool (*count_tokens)(const struct backend *, const char *text, size_t *count);

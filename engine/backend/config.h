@@ -32,8 +32,9 @@ struct engine_config {
     bool completion_only; /* no request will hold messages, so no chat template is needed */
     size_t sequences;     /* requests that run at once, each with its own sequence; 0: one */
     enum drafting drafting;
-    bool lock_weights;               /* in memory; if the system refuses, the info's note says so */
-    const char *draft_path;          /* a small model with the same vocabulary; may be null */
+    bool quick_start;       /* a cached file is loaded during the first requests, which it slows */
+    bool lock_weights;      /* in memory; if the system refuses, the info's note says so */
+    const char *draft_path; /* a small model with the same vocabulary; may be null */
     const struct progress *progress; /* of loading, in bytes of weights; may be null */
 
     /* If set, an OpenAI-compatible server answers. `model_path` is then its name for the model, or

@@ -87,6 +87,13 @@ void mapping_close(struct mapping *mapping)
     *mapping = (struct mapping){0};
 }
 
+bool mapping_is_cached(const void *address)
+{
+    size_t within = (uintptr_t)address % (size_t)sysconf(_SC_PAGESIZE);
+    unsigned char resident = 0;
+    return mincore((char *)address - within, 1, &resident) == 0 && resident & 1;
+}
+
 const char *mapping_blame(const void *address)
 {
     pthread_mutex_lock(&lock);

@@ -16,6 +16,10 @@ struct mapping {
 bool mapping_open(const char *path, struct mapping *mapping, struct error *error);
 void mapping_close(struct mapping *mapping);
 
+/* False if reading this mapped byte would wait for the disk. Linux tells only those who own the
+ * file or may write it, and answers true to others. */
+bool mapping_is_cached(const void *address);
+
 /* For the SIGBUS handler: the path of the file mapped at `address`, or null. After a match the lock
  * stays held, so the process must exit; other callers block until it does. */
 const char *mapping_blame(const void *address);

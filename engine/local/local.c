@@ -6,14 +6,20 @@
 #include <xxhash.h>
 
 #include "engine/backend/setup.h"
+#include "engine/base/clock.h"
 #include "engine/base/text.h"
 #include "engine/import/model_open.h"
 #include "engine/local/prefill.h"
 #include "engine/local/saved_cache.h"
 #include "engine/local/weight_lock.h"
+#include "engine/model/repack.h"
 #include "engine/sample/recommended.h"
 
 static const size_t TENSOR_SAMPLE_SIZE = 1024;
+
+/* Of the time that passes take. A short answer then hardly pays for a copy that it has no use for.
+ */
+static const double LOADING_SHARE = 0.125;
 
 static bool read_name(const struct model_file *file, struct engine_info *info, struct error *error)
 {
@@ -171,9 +177,29 @@ static void begin(struct backend *backend, const struct task *task)
     scheduler_add(&((struct local *)backend)->scheduler, task, &backend->host);
 }
 
+/* Loads a little more of the weights, after a quick start. False if there is no more. */
+static bool load_more(struct backend *backend)
+{
+    const struct local *local = (struct local *)backend;
+    const struct drafter *drafter = local->scheduler.drafter;
+    struct runner *runner = local->model.runner;
+    if (drafter && drafter->model && !repack_is_done(drafter->model->model))
+        runner = drafter->model;
+    return repack_step(runner->model, runner->pool);
+}
+
 static void step(struct backend *backend)
 {
-    scheduler_step(&((struct local *)backend)->scheduler);
+    struct local *local = (struct local *)backend;
+    double began = clock_seconds();
+    scheduler_step(&local->scheduler);
+    double now = clock_seconds();
+    local->loading_credit += (now - began) * LOADING_SHARE;
+    while (local->loading_credit > 0 && load_more(backend)) {
+        began = now;
+        now = clock_seconds();
+        local->loading_credit -= now - began;
+    }
 }
 
 static bool count_tokens(const struct backend *backend, const char *text, size_t *count)
@@ -209,8 +235,8 @@ static void close_local(struct backend *backend)
 struct backend *local_open(const struct engine_config *config, struct backend_host host,
                            struct error *error)
 {
-    static const struct backend_methods methods = {enter,        begin,        step,
-                                                   count_tokens, count_prompt, close_local};
+    static const struct backend_methods methods = {
+        enter, begin, step, load_more, count_tokens, count_prompt, close_local};
     struct local *local = calloc(1, sizeof *local);
     if (!local)
         return FAIL_NULL_MEMORY(error);

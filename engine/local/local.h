@@ -8,6 +8,7 @@ struct local {
     struct local_model model;
     struct token_masks masks;
     struct scheduler scheduler;
+    double loading_credit; /* seconds that loading may take before the next pass */
 };
 
 struct backend *local_open(const struct engine_config *config, struct backend_host host,

@@ -18,7 +18,8 @@ struct memory_needs {
     const struct engine_config *config;
     size_t logit_rows;
     struct headroom headroom;
-    uint64_t weights, copies;
+    uint64_t weights;
+    uint64_t copies, optional_copies;
 };
 
 /* A model's sizes are untrusted, so sums saturate. */
@@ -75,7 +76,16 @@ static enum weight_loading choose_loading(const struct memory_needs *needs, size
     uint64_t reserved = needs->config->context ? working_bytes(needs, context) : working;
     if (working + needs->weights > needs->headroom.resident)
         return LOAD_ON_DEMAND;
-    return reserved + needs->copies <= needs->headroom.reservable ? LOAD_REPACKED : LOAD_MAPPED;
+    return reserved + needs->copies <= needs->headroom.reservable ? LOAD_SHARED : LOAD_MAPPED;
+}
+
+/* Optional copies never cost any context, nor the file its place in the page cache. */
+static bool has_room_for_optional_copies(const struct memory_needs *needs, size_t context)
+{
+    uint64_t copies = needs->copies + needs->optional_copies;
+    return fits(needs, size_min(context, USEFUL_CONTEXT), needs->weights + needs->optional_copies,
+                copies) &&
+           working_bytes(needs, context) + copies <= needs->headroom.reservable;
 }
 
 static size_t shrink_context(const struct memory_needs *needs, size_t context, uint64_t copies)
@@ -117,7 +127,9 @@ struct memory_plan memory_plan_make(const struct runner *runner, const struct ru
         {runner, draft}, draft ? 2 : 1, config, logit_rows, .headroom = headroom};
     for (size_t i = 0; i < needs.count; i++) {
         needs.weights += needs.runners[i]->model->weight_bytes;
-        needs.copies += repack_size(needs.runners[i]->model);
+        size_t copies = repack_size(needs.runners[i]->model, LOAD_SHARED);
+        needs.copies += copies;
+        needs.optional_copies += repack_size(needs.runners[i]->model, LOAD_REPACKED) - copies;
     }
     struct memory_plan plan = {
         .context = config->context ? config->context : usual_context(&runner->model->shape),
@@ -126,11 +138,14 @@ struct memory_plan memory_plan_make(const struct runner *runner, const struct ru
                               size_min(headroom.reservable, headroom.resident) + needs.weights),
     };
     plan.loading = choose_loading(&needs, plan.context);
-    uint64_t copies = plan.loading == LOAD_REPACKED ? needs.copies : 0;
+    uint64_t copies = plan.loading == LOAD_SHARED ? needs.copies : 0;
     if (!config->context) {
         plan.context = shrink_context(&needs, plan.context, copies);
         explain_default(&needs, &plan);
     }
+    if (plan.loading == LOAD_SHARED && config->core_limit == 0 &&
+        has_room_for_optional_copies(&needs, plan.context))
+        plan.loading = LOAD_REPACKED;
     plan.cache_bytes = cache_bytes(&needs, plan.context);
     plan.fits = fits(&needs, plan.context, needs.weights, copies);
     return plan;

@@ -99,13 +99,16 @@ static bool report_load(void *context, uint64_t done, uint64_t total)
     return progress_report(at->whole, at->before + share, at->total);
 }
 
-static bool read_weights(const struct runner *runner, enum weight_loading loading,
-                         struct load_progress *at, struct error *error)
+/* Only a wait for the disk is worth showing, and worth holding up the first request for. */
+static bool read_weights(const struct runner *runner, const struct engine_config *config,
+                         enum weight_loading loading, struct load_progress *at, struct error *error)
 {
     at->before += at->size;
     at->size = runner->model->weight_bytes;
-    return repack_load(runner->model, loading, runner->pool, &(struct progress){report_load, at},
-                       error);
+    if (!repack_begin(runner->model, loading, error))
+        return false;
+    return (config->quick_start && !config->lock_weights && repack_is_cached(runner->model)) ||
+           repack_finish(runner->model, runner->pool, &(struct progress){report_load, at}, error);
 }
 
 bool runner_allocate(struct runner *runner, struct runner *draft,
@@ -117,8 +120,8 @@ bool runner_allocate(struct runner *runner, struct runner *draft,
     struct load_progress at = {config->progress, .total = plan.weight_bytes};
     if (!reserve(runner, config, plan.context, logit_rows, error) ||
         (draft && !reserve(draft, &drafting, plan.context, 1, error)) ||
-        !read_weights(runner, plan.loading, &at, error) ||
-        (draft && !read_weights(draft, plan.loading, &at, error)))
+        !read_weights(runner, config, plan.loading, &at, error) ||
+        (draft && !read_weights(draft, config, plan.loading, &at, error)))
         return false;
     if (!runner->model->quantized || (draft && !draft->model->quantized))
         blas_set_enabled(blas_address_space(pool_threads(runner->pool)) <=

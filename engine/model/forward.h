@@ -4,7 +4,7 @@
 #include "engine/base/progress.h"
 #include "engine/model/workspace.h"
 
-/* The model, the pool and the profile must outlive it. Call it before repack_load, as it refuses a
+/* The model, the pool and the profile must outlive it. Call it before repack_begin, as it refuses a
  * model whose matrices cannot be read in place. */
 struct forward *forward_create(const struct model *model, struct pool *pool,
                                struct profile *profile, struct forward_limits limits,

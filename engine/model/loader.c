@@ -98,6 +98,7 @@ bool loader_table(struct loader *loader, const char *stem, struct matrix_size si
         .rows = size.rows * tensor->dims[2],
         .columns = size.columns,
         .expert_rows = size.experts ? size.rows : 0,
+        .file = loader->model->file,
         .stored = tensor->data,
         .expert_stride = size.rows * quant_size(tensor->format, size.columns),
         .slices = tensor->slices,

@@ -1,7 +1,10 @@
 /* A matrix of weights, in the model's file or in a copy that is interleaved for the kernels. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "engine/base/common.h"
+#include "engine/gguf/model_file.h"
 #include "kernels/interleave.h"
 
 enum { BLAS_LEAST_TOKENS = 8 };
@@ -11,10 +14,12 @@ struct matrix {
     size_t rows;
     size_t columns;
     size_t expert_rows; /* per expert in a stack of experts; otherwise zero */
+    const struct model_file *file;
     const uint8_t *stored;
     size_t expert_stride;         /* in bytes, from one stored expert to the next */
     const uint8_t *const *slices; /* a stack's experts if they are stored apart; or null */
     uint8_t *interleaved;         /* null if there is no copy; else padded to whole units */
+    atomic_uchar *unit_states;    /* how far each unit of the copy has been made */
     float *bias;                  /* null if there is none */
     struct matrix *next;          /* in the model's list */
 };
@@ -37,6 +42,13 @@ static inline uint64_t matrix_format_bit(const struct matrix *matrix)
 }
 
 const uint8_t *matrix_stored_row(const struct matrix *matrix, size_t row);
+
+/* Makes what the copy lacks of rows [first, end), and lets go of the file's pages of them. Any
+ * thread may call it. False if another is still making some. */
+bool matrix_copy_rows(const struct matrix *matrix, size_t first, size_t end);
+
+/* Lets go of the file's pages of rows [first, end). They are read again if they are needed. */
+void matrix_release_rows(const struct matrix *matrix, size_t first, size_t end);
 
 /* Multiplies `args.rows` rows from `first_row`, a multiple of ROW_UNIT. In a stack they belong to
  * one expert. Sets the weights in `args`. Each output row needs room for whole units. */

@@ -48,4 +48,8 @@ struct model {
         max_align_t bytes[];
     } * allocations;
     struct arena copies;
+    struct {
+        const struct matrix *matrix; /* null if there is no more to load */
+        size_t row;
+    } to_load; /* where repack_step() goes on */
 };

@@ -1,4 +1,5 @@
-/* Bringing a model's matrices into memory, in the layout that the kernels read fastest. */
+/* Bringing a model's matrices into memory, in the layout that the kernels read fastest. A model can
+ * run as soon as its loading has begun; the rest may be done between forward passes. */
 #pragma once
 
 #include "engine/base/progress.h"
@@ -7,13 +8,28 @@
 
 enum weight_loading {
     LOAD_ON_DEMAND, /* all stay in the file, and are read as they are used */
-    LOAD_MAPPED,    /* all stay in the file, and are read now */
-    LOAD_REPACKED,  /* the same, except that those that run faster interleaved are copied */
+    LOAD_MAPPED,    /* all stay in the file, and are read ahead of their use */
+    LOAD_SHARED,    /* the same, except that those that matmul needs interleaved are copied */
+    LOAD_REPACKED,  /* and so are those that it only reads faster that way */
 };
 
-/* The bytes of the copies that LOAD_REPACKED makes. */
-size_t repack_size(struct model *model);
+/* The bytes of the copies that a way of loading makes. */
+size_t repack_size(const struct model *model, enum weight_loading loading);
 
-/* `progress` is told the bytes done, and may be null. After a failure the model cannot be run. */
-bool repack_load(struct model *model, enum weight_loading loading, struct pool *pool,
-                 const struct progress *progress, struct error *error);
+/* Reserves the copies. After a failure the model cannot be run. */
+bool repack_begin(struct model *model, enum weight_loading loading, struct error *error);
+
+/* True if the matrices seem to be in the page cache, so that a pass would not wait for the disk. */
+bool repack_is_cached(const struct model *model);
+
+static inline bool repack_is_done(const struct model *model)
+{
+    return !model->to_load.matrix;
+}
+
+/* Loads a little more: some milliseconds' worth. False if there was no more. */
+bool repack_step(struct model *model, struct pool *pool);
+
+/* Loads the rest. `progress` is told the bytes done, and may be null. */
+bool repack_finish(struct model *model, struct pool *pool, const struct progress *progress,
+                   struct error *error);

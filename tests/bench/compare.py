@@ -2,7 +2,8 @@
 
 A peer is any program with llama-bench's flags and JSON rows. One that knows -rtr runs both ways.
 Each test is held against whichever peer has the best median on it. A ratio is taken within each
-round, since a shared machine's speed drifts between rounds.
+round, since a shared machine's speed drifts between rounds. Decode is also held against the memory's
+bandwidth, which vitro measures just before it.
 """
 
 import argparse
@@ -12,10 +13,11 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-Rates = dict[str, float]  # tokens per second, by the test's name
+Row = dict[str, float]  # the numbers of one test: avg_ts, and for vitro of_bandwidth
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,7 @@ def describe_peer(path: str) -> list[Engine]:
     ]
 
 
-def run(engine: Engine, model: str, threads: int, *flags: object) -> list[float]:
-    """The rate of each row."""
+def run(engine: Engine, model: str, threads: int, *flags: object) -> list[Row]:
     command = [*engine.command, "-m", model, "-t", str(threads), "-r", "1", "-o", "json"]
     result = subprocess.run(
         [*command, *map(str, flags)], capture_output=True, text=True, check=False
@@ -43,11 +44,12 @@ def run(engine: Engine, model: str, threads: int, *flags: object) -> list[float]
     if result.returncode != 0:
         sys.exit(f"{engine.name} failed on {model}:\n{result.stderr}")
     # Some peers print notes before their JSON.
-    rows = json.loads(result.stdout[result.stdout.index("[") :])
-    return [float(row["avg_ts"]) for row in rows]
+    rows: list[Row] = json.loads(result.stdout[result.stdout.index("[") :])
+    return rows
 
 
-def measure(engine: Engine, model: str, options: argparse.Namespace) -> Rates:
+def measure(engine: Engine, model: str, options: argparse.Namespace) -> dict[str, Row]:
+    """By the test's name."""
     prompt, count, depth = options.prompt, options.generate, options.depth
     at = f" @ d{depth}" if depth else ""
     if engine.has_depth or not depth:
@@ -57,19 +59,25 @@ def measure(engine: Engine, model: str, options: argparse.Namespace) -> Rates:
         # The prompt's time is the difference between two prefills.
         flags = ("-p", f"{depth},{depth + prompt}", "-n", 0, "-gp", f"{depth},{count}")
         short, long, decode = run(engine, model, options.threads, *flags)
-        prefill = prompt / ((depth + prompt) / long - depth / short)
+        seconds = (depth + prompt) / long["avg_ts"] - depth / short["avg_ts"]
+        prefill = {"avg_ts": prompt / seconds}
     return {f"pp{prompt}{at}": prefill, f"tg{count}{at}": decode}
 
 
-def compare(vitro: Engine, peers: list[Engine], model: str, options: argparse.Namespace) -> None:
+def compare(
+    vitro: Engine, peers: list[Engine], model: str, options: argparse.Namespace
+) -> Iterator[tuple[str, float]]:
+    """Prints a row for each test, and yields its name and ratio."""
+    shares: dict[str, list[float]] = defaultdict(list)
     rates: dict[str, dict[Engine, list[float]]] = defaultdict(lambda: defaultdict(list))
     engines = [vitro, *peers]
     for _ in range(options.rounds):
         for engine in engines:
-            measured = measure(engine, model, options)
-            print(Path(model).name, engine.name, measured, file=sys.stderr)
-            for test, rate in measured.items():
-                rates[test][engine].append(rate)
+            for test, row in measure(engine, model, options).items():
+                print(Path(model).name, engine.name, test, row["avg_ts"], file=sys.stderr)
+                rates[test][engine].append(row["avg_ts"])
+                if row.get("of_bandwidth"):
+                    shares[test].append(row["of_bandwidth"])
         engines.reverse()
     for test, by_engine in rates.items():
         medians = {engine: statistics.median(runs) for engine, runs in by_engine.items()}
@@ -77,12 +85,14 @@ def compare(vitro: Engine, peers: list[Engine], model: str, options: argparse.Na
         ratios = [
             ours / theirs for ours, theirs in zip(by_engine[vitro], by_engine[best], strict=True)
         ]
+        share = f"{statistics.median(shares[test]):.2f}" if shares[test] else ""
         print(
             f"| {Path(model).name} | {test} | {medians[vitro]:.2f} | {medians[best]:.2f} "
             f"| {best.name} | {statistics.median(ratios):.2f} "
-            f"| {min(ratios):.2f} to {max(ratios):.2f} |",
+            f"| {min(ratios):.2f} to {max(ratios):.2f} | {share} |",
             flush=True,
         )
+        yield test, statistics.median(ratios)
 
 
 def default_model(vitro: Path) -> str:
@@ -100,6 +110,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", help="GGUF files; SmolLM2-360M if none")
     parser.add_argument("--vitro", type=Path, required=True)
     parser.add_argument("--peer", action="append", required=True)
+    parser.add_argument("--isa", help="vitro's kernels, to match a peer that was built for them")
     parser.add_argument("-p", "--prompt", type=int, default=512)
     parser.add_argument("-n", "--generate", type=int, default=32)
     parser.add_argument("-d", "--depth", type=int, default=0)
@@ -112,13 +123,18 @@ def main() -> None:
         if not os.access(path, os.X_OK):
             parser.error(f"the peer {path} is not a program")
 
-    vitro = Engine("vitro", (str(options.vitro), "bench"))
+    isa = ("--isa", options.isa) if options.isa else ()
+    vitro = Engine("vitro", (str(options.vitro), "bench", "--bandwidth", *isa))
     peers = [engine for path in options.peer for engine in describe_peer(path)]
     models = options.models or [default_model(options.vitro)]
-    print("| file | test | vitro, tok/s | best peer | which | ratio | spread |")
-    print("| --- | --- | ---: | ---: | --- | ---: | --- |", flush=True)
+    print("| file | test | vitro, tok/s | best peer | which | ratio | spread | of bandwidth |")
+    print("| --- | --- | ---: | ---: | --- | ---: | --- | ---: |", flush=True)
+    ratios: dict[str, list[float]] = defaultdict(list)
     for model in models:
-        compare(vitro, peers, model, options)
+        for test, ratio in compare(vitro, peers, model, options):
+            ratios[test].append(ratio)
+    for test, values in ratios.items():
+        print(f"| geometric mean | {test} | | | | {statistics.geometric_mean(values):.2f} | | |")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,15 @@ class Bench(VitroTest):
             self.assertGreaterEqual(row["stddev_ts"], 0)
             self.assertEqual(row["model_type"], "Q8_0")
 
+    def test_decode_is_held_against_the_bandwidth_on_request(self):
+        flags = (self.tiny_model(), "-p", 2, "-n", 2, "-r", 1, "-o", "json")
+        self.assertNotIn("of_bandwidth", json.loads(self.bench(*flags))[1])
+        prefill, decode = json.loads(self.bench(*flags, "--bandwidth"))
+        self.assertEqual(prefill["bandwidth_gb_per_second"], 0)
+        if decode["isa"] == "portable":
+            self.skipTest("this CPU has no probe of the bandwidth")
+        self.assertGreater(decode["bandwidth_gb_per_second"], 0)
+
     def test_a_file_name_stays_text_in_every_format(self):
         name = self.tiny_model(name='=a|"b"\x1b[2J.gguf').name
         shown = name.replace("\x1b", "\u241b")

@@ -71,6 +71,24 @@ UNIT_TEST(weights_are_read_or_copied_only_if_they_can_be_kept)
     runner_close(runner);
 }
 
+UNIT_TEST(q8_0_stays_in_its_file_unless_the_process_is_alone_and_has_room)
+{
+    struct runner *runner = load("Q8_0", NULL);
+    const struct engine_config alone = {.context = 256}, rank = {.context = 256, .core_limit = 1};
+    assert_int_equal(plan_for(runner, alone, 400 * MIB, SIZE_MAX).loading, LOAD_REPACKED);
+    assert_int_equal(plan_for(runner, rank, 400 * MIB, SIZE_MAX).loading, LOAD_SHARED);
+    assert_int_equal(repack_size(runner->model, LOAD_SHARED), 0);
+    uint64_t least = 0, most = 400 * MIB;
+    while (most - least > 1) {
+        uint64_t middle = (least + most) / 2;
+        *(plan_for(runner, alone, middle, SIZE_MAX).fits ? &most : &least) = middle;
+    }
+    bool copies = repack_size(runner->model, LOAD_REPACKED) > 0;
+    assert_int_equal(plan_for(runner, alone, most, SIZE_MAX).loading,
+                     copies ? LOAD_SHARED : LOAD_REPACKED);
+    runner_close(runner);
+}
+
 UNIT_TEST(free_memory_never_chooses_the_factors_of_longrope)
 {
     struct runner *runner = load("Q8_0", NULL);

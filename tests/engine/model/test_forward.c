@@ -3,6 +3,7 @@
 
 #include "engine/import/model_open.h"
 #include "engine/local/runner.h"
+#include "engine/model/repack.h"
 #include "engine/profile/snapshot.h"
 #include "kernels/quant/half.h"
 #include "tests/support/noise.h"
@@ -220,6 +221,24 @@ UNIT_TEST(weights_too_large_to_copy_give_the_same_bits)
         matrix->interleaved = NULL;
     assert_same(run_to(runner, 20), run_fresh(config, 20));
     runner_close(runner);
+}
+
+UNIT_TEST(a_model_that_is_still_loading_gives_the_same_bits)
+{
+    const char *paths[] = {ragged_model(), even_model()};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        struct engine_config config = {paths[i], .threads = 3};
+        struct runner *runner =
+            open_runner((struct engine_config){paths[i], .threads = 3, .quick_start = true});
+        assert_false(repack_is_done(runner->model));
+        for (size_t length = 9; length <= 12; length++) {
+            assert_same(run_to(runner, length), run_fresh(config, length));
+            while (repack_step(runner->model, runner->pool) && length == 11)
+                continue;
+        }
+        assert_true(repack_is_done(runner->model));
+        runner_close(runner);
+    }
 }
 
 static void assert_sequences_apart(struct engine_config config)

@@ -40,7 +40,8 @@ static bool run(struct model *model, size_t threads, size_t batch, struct error 
     if (pool && (profile || FAIL_MEMORY(error)) && sequence)
         forward = forward_create(model, pool, profile, (struct forward_limits){batch, batch, count},
                                  error);
-    bool ok = forward && repack_load(model, LOAD_REPACKED, pool, NULL, error);
+    bool ok = forward && repack_begin(model, LOAD_REPACKED, error) &&
+              repack_finish(model, pool, NULL, error);
     if (ok)
         write_logits(forward, sequence, tokens, batch);
     forward_destroy(forward);
