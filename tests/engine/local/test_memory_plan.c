@@ -145,6 +145,7 @@ int main(void)
         cmocka_unit_test(sequences_cache_types_and_a_draft_model_count),
         cmocka_unit_test(a_chosen_context_is_obeyed),
         cmocka_unit_test(weights_are_read_or_copied_only_if_they_can_be_kept),
+        cmocka_unit_test(q8_0_stays_in_its_file_unless_the_process_is_alone_and_has_room),
         cmocka_unit_test(free_memory_never_chooses_the_factors_of_longrope),
         cmocka_unit_test(a_load_reports_its_progress_and_can_be_stopped),
     };

@@ -338,6 +338,7 @@ int main(void)
         cmocka_unit_test(the_bits_are_the_same_however_it_runs),
         cmocka_unit_test(a_reused_cache_gives_the_bits_of_a_fresh_one),
         cmocka_unit_test(weights_too_large_to_copy_give_the_same_bits),
+        cmocka_unit_test(a_model_that_is_still_loading_gives_the_same_bits),
         cmocka_unit_test(sequences_in_one_batch_do_not_touch),
         cmocka_unit_test(a_cancelled_feed_ends_at_a_whole_batch),
         cmocka_unit_test(many_threads_all_get_work_in_five_dispatches_a_layer),
