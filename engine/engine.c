@@ -18,6 +18,7 @@ enum { EVENT_CAPACITY = 256 };
 
 struct running_task {
     uint64_t id;
+    bool is_idle;
     bool prompt_counted, token_counted;
 };
 
@@ -110,7 +111,8 @@ static void emit(void *context, const struct engine_event *event)
     struct running_task *running = engine->running;
     while (running->id != event->request)
         running++;
-    count_event(engine->backend->profile, running, event);
+    if (!running->is_idle)
+        count_event(engine->backend->profile, running, event);
     push_event(engine, event);
     if (event->kind == EVENT_DONE)
         *running = engine->running[--engine->running_count];
@@ -130,8 +132,9 @@ static void *engine_main(void *argument)
         if (ring_pop(engine->requests, &task)) {
             assert(engine->running_count < backend->info.sequences);
             engine->running[engine->running_count++] =
-                (struct running_task){.id = task->cancel.request};
-            profile_begin_reply(backend->profile);
+                (struct running_task){task->cancel.request, task->idle.is_on};
+            if (!task->idle.is_on)
+                profile_begin_reply(backend->profile);
             backend->methods->begin(backend, task);
         } else if (engine->running_count > 0) {
             backend->methods->step(backend);
@@ -250,17 +253,56 @@ static void remove_task(struct engine *engine, size_t index)
     send_task(engine);
 }
 
-uint64_t engine_submit(struct engine *engine, const struct engine_request *request,
-                       struct error *error)
+static uint64_t add_task(struct engine *engine, struct task *task)
 {
-    if (engine->task_count == ENGINE_MAX_REQUESTS)
-        return FAIL(error, "%d requests are running or waiting already", ENGINE_MAX_REQUESTS);
-    struct task *task = task_create(request, engine->latest_id + 1);
-    if (!task)
-        return FAIL_MEMORY(error);
     engine->tasks[engine->task_count++] = task;
     send_task(engine);
     return ++engine->latest_id;
+}
+
+uint64_t engine_submit(struct engine *engine, const struct engine_request *request,
+                       struct error *error)
+{
+    engine_cancel_prefill(engine);
+    if (engine->task_count == ENGINE_MAX_REQUESTS)
+        return FAIL(error, "%d requests are running or waiting already", ENGINE_MAX_REQUESTS);
+    struct task *task = task_create(request, engine->latest_id + 1);
+    return task ? add_task(engine, task) : FAIL_MEMORY(error);
+}
+
+bool engine_can_prefill(const struct engine *engine)
+{
+    return engine->backend->info.exact && engine->backend->info.sequences == 1;
+}
+
+uint64_t engine_prefill(struct engine *engine, const struct engine_request *request,
+                        size_t typed_size)
+{
+    for (size_t i = 0; i < engine->task_count; i++) {
+        struct task *earlier = engine->tasks[i];
+        if (!earlier->idle.is_on)
+            return 0;
+        if (i < engine->sent_count)
+            atomic_store(&earlier->idle.superseded, true);
+        else
+            engine_cancel(engine, earlier->cancel.request);
+    }
+    bool runs = engine_can_prefill(engine) && engine->task_count < ENGINE_MAX_REQUESTS;
+    struct task *task = runs ? task_create(request, engine->latest_id + 1) : NULL;
+    if (!task)
+        return 0;
+    task->idle.is_on = true;
+    task->idle.has_typed = typed_size > 0;
+    task->idle.typed_start =
+        strlen(request->messages[request->message_count - 1].parts->text) - typed_size;
+    return add_task(engine, task);
+}
+
+void engine_cancel_prefill(struct engine *engine)
+{
+    for (size_t i = 0; i < engine->task_count; i++)
+        if (engine->tasks[i]->idle.is_on)
+            engine_cancel(engine, engine->tasks[i]->cancel.request);
 }
 
 void engine_cancel(struct engine *engine, uint64_t request)

@@ -28,6 +28,19 @@ bool engine_count_prompt(const struct engine *engine, const struct engine_reques
 uint64_t engine_submit(struct engine *engine, const struct engine_request *request,
                        struct error *error);
 
+/* Whether engine_prefill does anything. It takes a local model with one sequence, and with logits
+ * that do not depend on the batch, so that no reply changes. */
+bool engine_can_prefill(const struct engine *engine);
+
+/* Idle prefill: computes what it can of a request that is likely to follow, whose last message is
+ * the user's and ends in `typed_size` bytes that may still change. It replaces an earlier one, and
+ * engine_submit cancels it; the finished passes are kept. It reads the saved cache but never writes
+ * it, and is left out of the profile. Its only event is a DONE. Returns its id, or 0 if it does not
+ * run, as while there is a request. */
+uint64_t engine_prefill(struct engine *engine, const struct engine_request *request,
+                        size_t typed_size);
+void engine_cancel_prefill(struct engine *engine);
+
 /* Stops this request only, queued or running. It still ends in a DONE, unless it has already. */
 void engine_cancel(struct engine *engine, uint64_t request);
 

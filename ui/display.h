@@ -182,6 +182,10 @@ struct display_methods {
     struct display_wait (*draw)(struct display *);
     void (*read)(struct display *);
 
+    /* Appends the text of the line that is being typed, and returns its kind, as they would be if
+     * it were sent now. Only an interactive display needs it. */
+    enum input_kind (*peek_input)(struct display *, struct buffer *text);
+
     void (*resize)(struct display *);
     void (*leave_terminal)(struct display *);
     void (*enter_terminal)(struct display *);

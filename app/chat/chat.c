@@ -110,6 +110,7 @@ void chat_free(struct chat *chat)
     buffer_free(&chat->system);
     buffer_free(&chat->schema);
     buffer_free(&chat->shown_call);
+    buffer_free(&chat->typing.text);
 }
 
 void chat_stop_reply(struct chat *chat)

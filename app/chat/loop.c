@@ -9,6 +9,7 @@
 #include "app/chat/autosave.h"
 #include "app/chat/chat.h"
 #include "app/chat/show.h"
+#include "app/chat/typing.h"
 
 struct chat_loop {
     struct event_loop loop;
@@ -39,6 +40,7 @@ static void take_inputs_and_draw(void *context)
     toolset_report(&chat->setup.session->tools, show_warning, chat);
     chat_advance(chat);
     while (!chat->done && (input = display->methods->next_input(display)).kind != INPUT_NONE) {
+        typing_interrupt(chat);
         if (input.kind == INPUT_SUSPEND)
             suspend(display, true);
         else if (driver)
@@ -46,7 +48,10 @@ static void take_inputs_and_draw(void *context)
         chat_take_input(chat, input);
         chat_advance(chat);
     }
-    double due = driver && !chat->done ? driver->advance(driver->context) : INFINITY;
+    /* A script's figures must not depend on the pauses between its lines. */
+    double due = INFINITY;
+    if (!chat->done)
+        due = driver ? driver->advance(driver->context) : typing_advance(chat);
     self->loop.stopped = chat->done;
     if (chat->done)
         return;
@@ -80,7 +85,9 @@ static void on_signal(void *context, int number)
 
 static void on_event(void *context, const struct engine_event *event)
 {
-    chat_take_event(((struct chat_loop *)context)->chat, event);
+    struct chat *chat = ((struct chat_loop *)context)->chat;
+    if (event->request == chat->request)
+        chat_take_event(chat, event);
 }
 
 bool chat_loop_run(struct chat *chat, const struct chat_driver *driver)
@@ -98,5 +105,6 @@ bool chat_loop_run(struct chat *chat, const struct chat_driver *driver)
     event_loop_add(&self.loop, &self.input);
     toolset_join_loop(&chat->setup.session->tools, &self.loop);
     event_loop_run(&self.loop);
+    typing_interrupt(chat);
     return chat->done;
 }

@@ -46,7 +46,7 @@ static bool submit(struct chat *chat, struct error *error)
     reply->settings.tools = rounds_offer(&reply->rounds);
     /* A continued or forked reply must keep the prompt that its earlier text had. */
     if (reply->is_new && !running_turn(chat)->fork.source)
-        request_fit_context(chat);
+        request_fit_context(chat, running_turn(chat));
     autosave_conversation(chat);
     return request_submit(chat, reply->by_ids, error);
 }

@@ -27,9 +27,9 @@ static struct history_policy policy_of(const struct chat *chat)
     return engine_info(chat_engine(chat))->history;
 }
 
-static struct message_list messages_of(const struct chat *chat)
+static struct message_list messages_of(const struct chat *chat, const struct turn *turn)
 {
-    return conversation_messages(&chat->conversation, buffer_text(&chat->system),
+    return conversation_messages(&chat->conversation, turn, buffer_text(&chat->system),
                                  policy_of(chat).with_reasoning);
 }
 
@@ -42,11 +42,35 @@ static void find_forks(const struct turn *last, size_t forks[ENGINE_FORKS])
             forks[count++] = last->depth - turn->parent->depth;
 }
 
-bool request_submit(struct chat *chat, bool by_ids, struct error *error)
+/* What a reply's request and an idle prefill share. It points into `messages` and `cache`. */
+static struct engine_request request_for(const struct chat *chat, const struct turn *turn,
+                                         const struct message_list *messages, struct path *cache)
 {
     const struct conversation *conversation = &chat->conversation;
+    struct engine_request request = chat->reply.settings;
+    request.messages = messages->items;
+    request.message_count = messages->count;
+    request.date = conversation->date;
+    find_forks(turn, request.forks);
+    request.saved_cache_limit = autosave_cache_limit(chat);
+    if (request.saved_cache_limit > 0 && conversation->id != 0 &&
+        saved_cache_name(conversation->id, cache))
+        request.saved_cache = cache->text;
+    return request;
+}
+
+/* False if memory ran out for some part of the prompt. */
+static bool is_whole(const struct chat *chat, const struct turn *turn,
+                     const struct message_list *messages)
+{
+    return !messages->failed && !turn->question.text.failed && !turn->reply.failed &&
+           !chat->system.failed && !chat->schema.failed && !chat->setup.session->tools.offer.failed;
+}
+
+bool request_submit(struct chat *chat, bool by_ids, struct error *error)
+{
     struct running_reply *reply = &chat->reply;
-    struct turn *turn = conversation_last(conversation);
+    struct turn *turn = conversation_last(&chat->conversation);
     /* A local model sends back the tokens of forced text, which replace the turn's own. */
     if (!by_ids && engine_info(chat_engine(chat))->identity[0])
         turn->token_count = 0;
@@ -54,44 +78,44 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     reply->echoed = reply->received = 0;
     reply->layout = (struct reply_layout){0};
 
-    struct engine_request request = reply->settings;
+    struct path cache;
+    SCOPED(message_list_free) struct message_list messages = messages_of(chat, turn);
+    struct engine_request request = request_for(chat, turn, &messages, &cache);
     request.seed = rounds_seed(&reply->rounds, request.seed);
-    request.date = conversation->date;
-    find_forks(turn, request.forks);
     if (request.max_tokens > 0)
         request.max_tokens -= (int64_t)size_min(reply->generated, (size_t)request.max_tokens);
-    struct path cache;
-    request.saved_cache_limit = autosave_cache_limit(chat);
-    if (request.saved_cache_limit > 0 && conversation->id != 0 &&
-        saved_cache_name(conversation->id, &cache))
-        request.saved_cache = cache.text;
 
     int32_t *ids = copy_ids(turn, reply->forced);
-    struct message_list messages = messages_of(chat);
-    request.messages = messages.items;
-    request.message_count = messages.count;
     request.forced = ids;
     request.forced_count = reply->forced;
     request.forced_text = !by_ids && turn->reply.size > 0 ? turn->reply.data : NULL;
-    bool whole = ids && !messages.failed && !turn->question.text.failed && !turn->reply.failed &&
-                 !chat->system.failed && !chat->schema.failed &&
-                 !chat->setup.session->tools.offer.failed;
+    bool whole = ids && is_whole(chat, turn, &messages);
     chat->request =
         whole || FAIL_MEMORY(error) ? engine_submit(chat_engine(chat), &request, error) : 0;
     free(ids);
-    message_list_free(&messages);
     return chat->request != 0;
+}
+
+bool request_prefill(const struct chat *chat, const struct turn *turn)
+{
+    struct path cache;
+    SCOPED(message_list_free) struct message_list messages = messages_of(chat, turn);
+    struct engine_request request = request_for(chat, turn, &messages, &cache);
+    /* The message may be erased, and /edit then goes back to the question before the last. */
+    if (request.forks[0] == 0)
+        request.forks[0] = 2;
+    return is_whole(chat, turn, &messages) &&
+           engine_prefill(chat_engine(chat), &request, strlen(question_typed(&turn->question)));
 }
 
 /* Whether the prompt, with only the `kept` latest turns, leaves room for `room` tokens. A prompt
  * that cannot be counted is taken to fit, so that its request reports the error. */
-static bool fits(struct chat *chat, size_t kept, size_t room)
+static bool fits(const struct chat *chat, struct turn *turn, size_t kept, size_t room)
 {
-    struct turn *turn = conversation_last(&chat->conversation);
     turn->truncated_turns = turn->depth - kept;
     struct engine_request request = chat->reply.settings;
     request.date = chat->conversation.date;
-    struct message_list messages = messages_of(chat);
+    struct message_list messages = messages_of(chat, turn);
     request.messages = messages.items;
     request.message_count = messages.count;
     size_t count = 0;
@@ -102,17 +126,17 @@ static bool fits(struct chat *chat, size_t kept, size_t room)
 
 /* The most turns, up to `most`, that fit. It doubles before it bisects, so that the cost depends on
  * the size of the context and not on the length of the chat. */
-static size_t most_that_fit(struct chat *chat, size_t most, size_t room)
+static size_t most_that_fit(const struct chat *chat, struct turn *turn, size_t most, size_t room)
 {
     size_t fitting = 0, too_many = 1;
-    while (too_many <= most && fits(chat, too_many, room)) {
+    while (too_many <= most && fits(chat, turn, too_many, room)) {
         fitting = too_many;
         too_many *= 2;
     }
     too_many = size_min(too_many, most + 1);
     while (too_many - fitting > 1) {
         size_t middle = (fitting + too_many) / 2;
-        *(fits(chat, middle, room) ? &fitting : &too_many) = middle;
+        *(fits(chat, turn, middle, room) ? &fitting : &too_many) = middle;
     }
     return fitting;
 }
@@ -131,13 +155,13 @@ static size_t room_to_free(const struct chat *chat)
 }
 
 /* The reply already has `reply_tokens`. The latest turn is dropped only if it cannot fit. */
-static void keep_at_most(struct chat *chat, size_t most, size_t reply_tokens)
+static void keep_at_most(const struct chat *chat, struct turn *turn, size_t most,
+                         size_t reply_tokens)
 {
-    struct turn *turn = conversation_last(&chat->conversation);
     size_t context = engine_info(chat_engine(chat))->context;
     size_t room = policy_of(chat).drops_in_bulk ? context / 4 : room_to_free(chat);
-    size_t kept = most_that_fit(chat, most, reply_tokens + room);
-    if (kept == 0 && most > 0 && fits(chat, 1, reply_tokens))
+    size_t kept = most_that_fit(chat, turn, most, reply_tokens + room);
+    if (kept == 0 && most > 0 && fits(chat, turn, 1, reply_tokens))
         kept = 1;
     turn->truncated_turns = turn->depth - kept;
 }
@@ -149,29 +173,27 @@ static bool is_local(const struct chat *chat)
 
 /* Starts where the reply before did, so that the cache still serves, unless those turns no longer
  * fit or one more would still leave half of the context empty. */
-static bool keep_truncation(struct chat *chat)
+static bool keep_truncation(const struct chat *chat, struct turn *turn)
 {
-    struct turn *turn = conversation_last(&chat->conversation);
     size_t own = turn->truncated_turns, context = engine_info(chat_engine(chat))->context;
     size_t cached = turn->prev_sibling ? turn->prev_sibling->truncated_turns : own;
     size_t kept = turn->depth - cached;
-    bool keeps = cached > 0 && kept > 0 && fits(chat, kept, room_to_free(chat)) &&
-                 !fits(chat, kept + 1, context / 2);
+    bool keeps = cached > 0 && kept > 0 && fits(chat, turn, kept, room_to_free(chat)) &&
+                 !fits(chat, turn, kept + 1, context / 2);
     turn->truncated_turns = keeps ? cached : own;
     return keeps;
 }
 
-void request_fit_context(struct chat *chat)
+void request_fit_context(const struct chat *chat, struct turn *turn)
 {
-    struct turn *turn = conversation_last(&chat->conversation);
-    if (policy_of(chat).drops_in_bulk && keep_truncation(chat))
+    if (policy_of(chat).drops_in_bulk && keep_truncation(chat, turn))
         return;
     if (turn->truncated_turns == 0 || !is_local(chat))
         return;
-    if (most_that_fit(chat, turn->depth, 0) == turn->depth)
+    if (most_that_fit(chat, turn, turn->depth, 0) == turn->depth)
         turn->truncated_turns = 0;
     else
-        keep_at_most(chat, turn->depth - 1, 0);
+        keep_at_most(chat, turn, turn->depth - 1, 0);
 }
 
 static size_t bytes_of(const struct turn *turn)
@@ -198,14 +220,14 @@ static void estimate_for_server(struct chat *chat, const struct engine_event *do
 
 bool request_make_room(struct chat *chat, const struct engine_event *done)
 {
-    const struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = conversation_last(&chat->conversation);
     if (turn->truncated_turns == turn->depth)
         return false;
     size_t reply_tokens = turn->token_count;
     if (reply_tokens == 0)
         engine_count_tokens(chat_engine(chat), buffer_text(&turn->reply), &reply_tokens);
     if (is_local(chat))
-        keep_at_most(chat, turn->depth - turn->truncated_turns - 1, reply_tokens);
+        keep_at_most(chat, turn, turn->depth - turn->truncated_turns - 1, reply_tokens);
     else
         estimate_for_server(chat, done);
     return true;

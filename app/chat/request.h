@@ -11,9 +11,13 @@ bool request_can_force_ids(const struct chat *chat, const struct turn *turn);
  * `by_ids`, and otherwise with its text. Sets `chat->request`. */
 bool request_submit(struct chat *chat, bool by_ids, struct error *error);
 
-/* Leaves out no turn if all fit, and otherwise the fewest that make room. Only a local model can
- * count a prompt, so for a server this changes nothing. */
-void request_fit_context(struct chat *chat);
+/* Starts an idle prefill for a turn that is not in the conversation, with the settings of
+ * `chat->reply`. False if none runs. */
+bool request_prefill(const struct chat *chat, const struct turn *turn);
+
+/* Leaves no turn out of the prompt of `turn` if all fit, and otherwise the fewest that make room.
+ * Only a local model can count a prompt, so for a server this changes nothing. */
+void request_fit_context(const struct chat *chat, struct turn *turn);
 
 /* After a request that `done` says was too long, or that filled the context: leaves out at least
  * one more turn. False if none is left. */

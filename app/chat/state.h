@@ -64,6 +64,15 @@ struct autosave {
     bool was_deleted;           /* by another process, and not yet reported */
 };
 
+/* The state of typing.c. */
+struct typing {
+    enum { TYPING_STALE, TYPING_WAITING, TYPING_CURRENT } state; /* of what the engine was given */
+    struct buffer text;                                          /* the input line */
+    enum input_kind kind;
+    double waiting_since, due;
+    size_t answered; /* the number of the turn whose reply ran last */
+};
+
 struct chat {
     struct chat_setup setup;
     struct display_setup view; /* to open a display with */
@@ -83,6 +92,7 @@ struct chat {
     STAILQ_HEAD(, queued_line) queue; /* lines entered during a reply */
 
     struct autosave autosave;
+    struct typing typing;
 
     /* A prerequisite command that failed while queued or piped; empty if there is none. The lines
      * after it depend on it, so they are not sent to the model. */

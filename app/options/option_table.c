@@ -121,6 +121,8 @@ const struct option option_table[] = {
      CHAT, FIELD(SWITCH, session.no_save)},
     {"--saved-caches", "MB", "disk space for recent chats' KV caches (4096)",
      CHAT, FIELD(SIZE, chat.saved_cache_megabytes), RANGE(0, 1 << 30)},
+    {"--no-idle-prefill", NULL, "compute nothing until a message is sent",
+     CHAT, FIELD(SWITCH, chat.no_idle_prefill)},
 
     {"-j, --json-schema", "SCHEMA", "answer with JSON that this schema allows",
      SESSION, FIELD(NAME, session.schema.json_schema)},

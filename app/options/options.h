@@ -122,6 +122,7 @@ struct chat_options {
     const char *resume; /* a chat's id; empty to pick one; null unless given */
     bool resume_latest, plain;
     bool single_turn;
+    bool no_idle_prefill;
     char color[OPTION_WORD_MAX]; /* on, off or auto; empty unless given */
     size_t saved_cache_megabytes;
 };

@@ -158,14 +158,14 @@ static void add_reply(struct message_list *list, const struct turn *turn, bool w
 }
 
 struct message_list conversation_messages(const struct conversation *conversation,
-                                          const char *system, bool with_reasoning)
+                                          const struct turn *last, const char *system,
+                                          bool with_reasoning)
 {
-    const struct turn *last = conversation_last(conversation);
     struct message_list list = {0};
     if (*system)
         message_list_add(&list, (struct message)TEXT_MESSAGE("system", system));
     for (size_t i = last->truncated_turns; i <= last->depth; i++) {
-        const struct turn *turn = conversation->branch[i];
+        const struct turn *turn = i < last->depth ? conversation->branch[i] : last;
         message_list_add(&list,
                          (struct message)TEXT_MESSAGE("user", buffer_text(&turn->question.text)));
         for (size_t j = 0; j < turn->steps.count; j++) {

@@ -140,10 +140,11 @@ struct children *conversation_siblings(struct conversation *conversation, const 
 /* Appends the title that it was given, or else the start of its first question. */
 void conversation_append_title(const struct conversation *conversation, struct buffer *out);
 
-/* The messages that ask for the last reply of the current branch, without its truncated turns.
- * `with_reasoning` keeps that of earlier turns. The caller frees the list. */
+/* The messages that ask for the reply of `last`, without its truncated turns. Its parent is in the
+ * current branch. `with_reasoning` keeps that of earlier turns. The caller frees the list. */
 struct message_list conversation_messages(const struct conversation *conversation,
-                                          const char *system, bool with_reasoning);
+                                          const struct turn *last, const char *system,
+                                          bool with_reasoning);
 
 static inline bool text_is_blank(const char *text)
 {

@@ -9,6 +9,15 @@ struct task {
     struct cancel cancel;          /* points to `cancelled`; its `request` is the id */
     atomic_bool cancelled;
     struct message_list messages;
+
+    /* For a task of engine_prefill. */
+    struct {
+        bool is_on;
+        size_t typed_start; /* in the text of the last message */
+        bool has_typed;
+        atomic_bool superseded; /* it is to end after the running pass */
+    } idle;
+
     struct buffer copies[9];
 
     /* One message, of the reply's tool calls. The backend writes it before the DONE, after which

@@ -174,7 +174,14 @@ static void enter(struct backend *backend)
 
 static void begin(struct backend *backend, const struct task *task)
 {
-    scheduler_add(&((struct local *)backend)->scheduler, task, &backend->host);
+    struct local *local = (struct local *)backend;
+    struct scheduler *scheduler = &local->scheduler;
+    if (task->idle.is_on) {
+        local->idle = (struct idle_prefill){scheduler->replies, &backend->host, scheduler->drafter};
+        idle_prefill_begin(&local->idle, &local->model, task);
+    } else {
+        scheduler_add(scheduler, task, &backend->host);
+    }
 }
 
 /* Loads a little more of the weights, after a quick start. False if there is no more. */
@@ -192,7 +199,10 @@ static void step(struct backend *backend)
 {
     struct local *local = (struct local *)backend;
     double began = clock_seconds();
-    scheduler_step(&local->scheduler);
+    if (local->idle.reply)
+        idle_prefill_step(&local->idle);
+    else
+        scheduler_step(&local->scheduler);
     double now = clock_seconds();
     local->loading_credit += (now - began) * LOADING_SHARE;
     while (local->loading_credit > 0 && load_more(backend)) {

@@ -1,6 +1,7 @@
 /* The backend that runs a model in this process. */
 #pragma once
 
+#include "engine/local/idle_prefill.h"
 #include "engine/local/scheduler.h"
 
 struct local {
@@ -9,6 +10,7 @@ struct local {
     struct token_masks masks;
     struct scheduler scheduler;
     double loading_credit; /* seconds that loading may take before the next pass */
+    struct idle_prefill idle;
 };
 
 struct backend *local_open(const struct engine_config *config, struct backend_host host,

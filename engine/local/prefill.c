@@ -76,6 +76,23 @@ static bool encode_forced(struct reply *reply)
                                 &reply->tokens, &reply->error);
 }
 
+size_t prefill_shared_length(const struct reply *reply, const struct message *messages,
+                             size_t count)
+{
+    const struct tokens *prompt = &reply->tokens;
+    struct chat_request chat = chat_of(&reply->task->request);
+    chat.messages = messages;
+    chat.message_count = count;
+    SCOPED(tokens_free) struct tokens tokens = {0};
+    if (cancel_requested(&reply->task->cancel) || !try_prompt(reply->model, chat, &tokens))
+        return 0;
+    size_t same = 0;
+    while (same < size_min(tokens.count, prompt->count) && tokens.ids[same] == prompt->ids[same])
+        same++;
+    /* The last token may merge with the text that follows it. */
+    return same - (same > 0);
+}
+
 /* How many of the prompt's tokens stay the same whatever follows its first `count` messages. A
  * template may rewrite the end of a conversation, so this renders one that goes on. */
 static size_t stable_length(const struct reply *reply, size_t count)
@@ -86,27 +103,17 @@ static size_t stable_length(const struct reply *reply, size_t count)
         {"tool", &(struct message_part){PART_TOOL_RESULT, "?", "f", "?"}, 1},
     };
     const struct engine_request *request = &reply->task->request;
-    const struct tokens *prompt = &reply->tokens;
     const struct message *last = &request->messages[count - 1];
     const struct message *next = message_is_from(last, "tool") ? round : turn;
-    size_t added = message_is_from(last, "system") ? 1 : 2, same = 0;
+    size_t added = message_is_from(last, "system") ? 1 : 2;
     struct message *messages = malloc((count + added) * sizeof *messages);
     if (!messages)
         return 0;
     memcpy(messages, request->messages, count * sizeof *messages);
     memcpy(messages + count, next + 2 - added, added * sizeof *messages);
-    struct chat_request chat = chat_of(request);
-    chat.messages = messages;
-    chat.message_count = count + added;
-    SCOPED(tokens_free) struct tokens tokens = {0};
-    if (try_prompt(reply->model, chat, &tokens)) {
-        while (same < size_min(tokens.count, prompt->count) &&
-               tokens.ids[same] == prompt->ids[same])
-            same++;
-    }
+    size_t length = prefill_shared_length(reply, messages, count + added);
     free(messages);
-    /* The last token may merge with the text that follows it. */
-    return same - (same > 0);
+    return length;
 }
 
 /* The place after the user message that has `later` others after it, or PLACE_COUNT. */
@@ -170,6 +177,13 @@ static bool begin_calls(struct reply *reply)
                              model->tokenizer, &reply->error);
 }
 
+/* An idle prefill samples nothing, so it needs no grammar. */
+static bool begin_answer(struct reply *reply)
+{
+    return reply->task->idle.is_on ||
+           (encode_forced(reply) && begin_constraint(reply) && begin_calls(reply));
+}
+
 static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
 {
     struct reply *reply = context;
@@ -177,7 +191,7 @@ static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
     reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;
     if (encoded && needs_places(reply))
         plan_checkpoints(reply);
-    if (!encoded || !encode_forced(reply) || !begin_constraint(reply) || !begin_calls(reply) ||
+    if (!encoded || !begin_answer(reply) ||
         !(reply->prompt_count > 0 || FAIL(&reply->error, "the prompt is empty")))
         reply_stop(reply, STOP_FAILED);
     reply->forced_count = reply->tokens.count - reply->prompt_count;
@@ -207,13 +221,14 @@ bool prefill_encode(struct reply *reply)
 }
 
 /* The last token is always run, since its logits are needed. */
-void prefill_reuse(struct reply *reply)
+void prefill_rewind(struct reply *reply)
 {
     const struct runner *runner = reply->model->runner;
     const struct task *task = reply->task;
     const struct tokens *tokens = &reply->tokens;
     struct sequence *sequence = reply->sequences.own;
     sequence_rewind(sequence, tokens->ids, tokens->count - 1);
+    unsent_erase(&reply->sequences.unsent, sequence, runner->model->kernels);
     if (task->request.saved_cache) {
         const struct profile_zone zone = {runner->profile, PHASE_PREFILL, .op = OP_RESTORE};
         saved_cache_restore(
@@ -221,6 +236,13 @@ void prefill_reuse(struct reply *reply)
             sequence, tokens->ids, tokens->count - 1, runner->pool,
             (struct pool_job){.zone = &zone, .cancel = &task->cancel});
     }
+}
+
+void prefill_reuse(struct reply *reply)
+{
+    struct sequence *sequence = reply->sequences.own;
+    prefill_rewind(reply);
+    unsent_release(&reply->sequences.unsent, sequence);
     size_t previous = reply->checkpoints[AFTER_PREVIOUS_QUESTION];
     reply->sequences.last_exchange = previous ? previous : reply->checkpoints[AFTER_LAST_QUESTION];
     reply->cached_count = sequence->length;

@@ -11,7 +11,14 @@ bool prefill_count_tokens(const struct local_model *model, const struct engine_r
 /* Fills in the reply's tokens and checkpoints. False if that ended the reply. */
 bool prefill_encode(struct reply *reply);
 
+/* How many of the reply's tokens are sure to begin the prompt of these other messages too. */
+size_t prefill_shared_length(const struct reply *reply, const struct message *messages,
+                             size_t count);
+
 /* Rewinds the reply's sequence to what it can reuse, and extends it from a saved cache. */
+void prefill_rewind(struct reply *reply);
+
+/* The same for a request that was sent, which is told how much was reused. */
 void prefill_reuse(struct reply *reply);
 
 /* Emits the tokens that the request forced. False if the reply ends with them. */

@@ -6,6 +6,7 @@
 #include "engine/chat/prompt.h"
 #include "engine/local/constraint.h"
 #include "engine/local/runner.h"
+#include "engine/local/unsent.h"
 #include "engine/sample/stop_strings.h"
 
 /* What all replies share. */
@@ -36,6 +37,7 @@ struct reply_sequences {
     struct sequence *draft; /* null without a draft model */
     size_t last_exchange;   /* a prompt that shares this many tokens is of the same chat; or zero */
     uint64_t last_used;     /* grows with each reply that ends; zero if never used */
+    struct unsent unsent;   /* in `own` */
 };
 
 /* A token of the reply. Of a forced one, only the id is known. */

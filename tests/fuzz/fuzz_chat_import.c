@@ -100,7 +100,8 @@ static void go_on_with(struct conversation *chat)
     require_flags_won(&options);
     require(!*options.model.api_url);
     if (chat->length > 0) {
-        struct message_list messages = conversation_messages(chat, "S", true);
+        struct message_list messages =
+            conversation_messages(chat, conversation_last(chat), "S", true);
         message_list_free(&messages);
     }
 }

@@ -316,6 +316,19 @@ struct input editor_press(struct key key)
     return (struct input){.kind = editor.result, .text = editor.line};
 }
 
+enum input_kind editor_peek(struct buffer *text)
+{
+    struct span line = editor_input_line().text;
+    buffer_append(text, line.data, line.size);
+    if (quoting() == QUOTES_OPEN)
+        buffer_append_text(text, "\n\"\"\"");
+    if (quoting() == QUOTES_NONE || text->failed)
+        return editor.literal ? INPUT_MESSAGE : INPUT_LINE;
+    quotes_remove(text->data);
+    buffer_truncate(text, strlen(text->data));
+    return line.data[0] == '/' ? INPUT_LINE : INPUT_MESSAGE;
+}
+
 const char *editor_hint(void)
 {
     if (editor.begun && is_block_open())

@@ -22,6 +22,9 @@ void editor_begin(void);
 /* Returns INPUT_NONE until a key ends the line. */
 struct input editor_press(struct key key);
 
+/* As a display's peek_input. A block that is still open counts as closed. */
+enum input_kind editor_peek(struct buffer *text);
+
 /* A hint for the status line, such as Tab's matches. May be empty. */
 const char *editor_hint(void);
 

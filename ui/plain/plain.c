@@ -347,6 +347,11 @@ static void read_input(struct display *display)
         error_prefix(&plain->printer.failure, "standard input");
 }
 
+static enum input_kind peek_input(struct display *display UNUSED, struct buffer *text)
+{
+    return editor_peek(text);
+}
+
 static void resize(struct display *display)
 {
     if (plain_of(display)->editing)
@@ -383,6 +388,7 @@ static const struct display_methods methods = {
     .next_input = next_input,
     .draw = draw,
     .read = read_input,
+    .peek_input = peek_input,
     .resize = resize,
     .leave_terminal = leave_terminal,
     .enter_terminal = enter_terminal,

@@ -161,6 +161,11 @@ static void read_input(struct display *display)
     screen_of(display)->hung_up = !keys_read(&screen_of(display)->keys, STDIN_FILENO);
 }
 
+static enum input_kind peek_input(struct display *display UNUSED, struct buffer *text)
+{
+    return editor_peek(text);
+}
+
 static void resize(struct display *display)
 {
     terminal_resize();
@@ -207,6 +212,7 @@ static const struct display_methods methods = {
     .next_input = next_input,
     .draw = draw,
     .read = read_input,
+    .peek_input = peek_input,
     .resize = resize,
     .leave_terminal = leave_terminal,
     .enter_terminal = enter_terminal,

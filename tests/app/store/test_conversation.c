@@ -17,7 +17,8 @@ static struct turn *add(struct conversation *conversation, struct turn *parent,
 static void assert_prompt(const struct conversation *conversation, const char *expected)
 {
     struct buffer joined = {0};
-    struct message_list messages = conversation_messages(conversation, "S", false);
+    struct message_list messages =
+        conversation_messages(conversation, conversation_last(conversation), "S", false);
     for (size_t i = 0; i < messages.count; i++)
         buffer_printf(&joined, "%c:%s ", messages.items[i].role[0],
                       messages.items[i].parts[0].text);

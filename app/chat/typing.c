@@ -1,0 +1,118 @@
+#include "app/chat/typing.h"
+
+#include <math.h>
+
+#include "app/chat/attach.h"
+#include "app/chat/request.h"
+#include "app/chat/slash.h"
+#include "app/options/generation_settings.h"
+#include "app/session/schema.h"
+#include "engine/base/clock.h"
+
+/* In seconds: the silence that counts as a pause, and the longest wait for one. */
+static const double pause_length = 0.25;
+static const double longest_wait = 2;
+
+static bool is_command(const struct typing *typing)
+{
+    struct slash_line line;
+    return typing->kind == INPUT_LINE && slash_parse(buffer_text(&typing->text), &line);
+}
+
+/* Before anything is typed, the cache is given up only if that is sure to be useful. It is not
+ * after /undo or a change of branch, from which the user may come back, or when /continue would
+ * need the reasoning that the next turn leaves out. */
+static bool expects_message(const struct chat *chat)
+{
+    const struct turn *last = conversation_last(&chat->conversation);
+    if (chat->attached.text.size > 0)
+        return true;
+    if (last && last->finish_reason != FINISH_COMPLETE)
+        return false;
+    return profile_state(engine_profile(chat_engine(chat))).replies == 0 ||
+           (last && last->number == chat->typing.answered);
+}
+
+/* Builds the turn as reply_ask does, but outside the conversation. */
+static bool prefill(struct chat *chat, const char *typed)
+{
+    struct turn *last = conversation_last(&chat->conversation);
+    struct turn turn = {.parent = chat->editing && last ? last->parent : last};
+    turn.prev_sibling = conversation_siblings(&chat->conversation, &turn)->last_child;
+    if (turn.parent) {
+        turn.depth = turn.parent->depth + 1;
+        if (engine_info(chat_engine(chat))->context <= turn.parent->context)
+            turn.truncated_turns = turn.parent->truncated_turns;
+    }
+    if (turn.parent != last)
+        attach_files_of(&turn.question, &last->question);
+    attach_files_of(&turn.question, &chat->attached);
+    buffer_append_text(&turn.question.text, typed);
+
+    struct running_reply *reply = &chat->reply;
+    *reply = (struct running_reply){
+        .settings = generation_request(&chat->settings, engine_info(chat_engine(chat))),
+        .rounds = {chat->setup.session, .recorded = chat->setup.recorded}};
+    reply->settings.format = schema_format(buffer_text(&chat->schema));
+    reply->settings.tools = rounds_offer(&reply->rounds);
+    request_fit_context(chat, &turn);
+    /* Leaving out other turns changes the whole prompt, and /retry needs the present one. */
+    bool keeps_turns = !last || turn.truncated_turns == last->truncated_turns;
+    bool started = (*typed || keeps_turns) && request_prefill(chat, &turn);
+    question_free(&turn.question);
+    return started;
+}
+
+static void act_on_pause(struct chat *chat)
+{
+    const struct typing *typing = &chat->typing;
+    const char *typed = text_is_blank(buffer_text(&typing->text)) ? "" : typing->text.data;
+    bool wanted = !typing->text.failed && !is_command(typing) && (*typed || expects_message(chat));
+    if (!wanted || !prefill(chat, typed))
+        engine_cancel_prefill(chat_engine(chat));
+}
+
+/* True if the input line has changed. */
+static bool follow_input(struct typing *typing, struct display *display)
+{
+    struct buffer text = {0};
+    enum input_kind kind = display->methods->peek_input(display, &text);
+    bool changed =
+        kind != typing->kind || !span_equals(buffer_span(&text), buffer_text(&typing->text));
+    buffer_free(&typing->text);
+    typing->text = text;
+    typing->kind = kind;
+    return changed;
+}
+
+double typing_advance(struct chat *chat)
+{
+    struct typing *typing = &chat->typing;
+    if (!chat->display->interactive || chat->setup.given->chat.no_idle_prefill ||
+        !engine_can_prefill(chat_engine(chat)))
+        return INFINITY;
+    if (!chat_is_idle(chat))
+        typing->answered = conversation_last(&chat->conversation)->number;
+    if (!chat_is_idle(chat) || toolset_is_starting(&chat->setup.session->tools)) {
+        typing->state = TYPING_STALE;
+        return INFINITY;
+    }
+    double now = clock_seconds();
+    if (follow_input(typing, chat->display) || typing->state == TYPING_STALE) {
+        if (typing->state != TYPING_WAITING)
+            typing->waiting_since = now;
+        typing->state = TYPING_WAITING;
+        typing->due = fmin(now + pause_length, typing->waiting_since + longest_wait);
+    }
+    if (typing->state == TYPING_WAITING && now >= typing->due) {
+        typing->state = TYPING_CURRENT;
+        act_on_pause(chat);
+    }
+    return typing->state == TYPING_WAITING ? typing->due : INFINITY;
+}
+
+void typing_interrupt(struct chat *chat)
+{
+    chat->typing.state = TYPING_STALE;
+    engine_cancel_prefill(chat_engine(chat));
+}
