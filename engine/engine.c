@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "engine/local/local.h"
+#include "engine/local/saved_cache.h"
 #include "engine/threads/ring.h"
 #include "engine/threads/thread.h"
 #include "kernels/kernels.h"
@@ -132,7 +133,7 @@ static void *engine_main(void *argument)
         if (ring_pop(engine->requests, &task)) {
             assert(engine->running_count < backend->info.sequences);
             engine->running[engine->running_count++] =
-                (struct running_task){task->cancel.request, task->idle.is_on};
+                (struct running_task){task->cancel.request, .is_idle = task->idle.is_on};
             if (!task->idle.is_on)
                 profile_begin_reply(backend->profile);
             backend->methods->begin(backend, task);
@@ -355,6 +356,11 @@ bool engine_next_event(struct engine *engine, struct engine_event *event)
 bool engine_is_blocked(const struct engine *engine)
 {
     return atomic_load(&engine->awaits_room);
+}
+
+bool engine_prepare_saved_cache(const char *path, enum saved_cache_use use, struct error *error)
+{
+    return saved_cache_prepare(path, use, error);
 }
 
 int engine_arithmetic_version(void)

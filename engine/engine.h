@@ -51,5 +51,9 @@ bool engine_next_event(struct engine *engine, struct engine_event *event);
 /* Whether the engine has stopped because the event ring is full. */
 bool engine_is_blocked(const struct engine *engine);
 
+/* Checks a file that the user named as a saved cache, and creates it if it is missing and is to be
+ * written. Anything but a cache or an empty file is refused. */
+bool engine_prepare_saved_cache(const char *path, enum saved_cache_use use, struct error *error);
+
 /* Builds with the same version give the same logits for a quantized model. */
 int engine_arithmetic_version(void);

@@ -76,6 +76,18 @@ static bool read_prompt(const struct options *options, struct buffer *prompt, st
     return ok && (!prompt->failed || FAIL_MEMORY(error));
 }
 
+static enum saved_cache_use prompt_cache_use(const struct options *options)
+{
+    return options->prompt_cache.read_only ? SAVED_CACHE_READ_ONLY : SAVED_CACHE_PROMPT;
+}
+
+static bool prepare_prompt_cache(const struct options *options, struct error *error)
+{
+    const char *path = options->prompt_cache.path;
+    return !path || engine_prepare_saved_cache(path, prompt_cache_use(options), error) ||
+           FAIL_IN(error, "--prompt-cache");
+}
+
 static bool submit(struct answer *answer, struct error *error)
 {
     const struct session *session = answer->session;
@@ -93,6 +105,8 @@ static bool submit(struct answer *answer, struct error *error)
     request.seed = rounds_seed(&answer->rounds, request.seed);
     request.format = schema_format(buffer_text(&session->schema));
     request.tools = rounds_offer(&answer->rounds);
+    request.saved_cache = session->options->prompt_cache.path;
+    request.saved_cache_use = prompt_cache_use(session->options);
     if (session->options->model.engine.completion_only) {
         request.text = answer->prompt;
     } else {
@@ -223,9 +237,12 @@ static void note_speed(const struct answer *answer, const struct options *option
     if (!*options->model.api_url ||
         option_source_of(&options->generation.sources, "--seed") != SOURCE_DEFAULT)
         snprintf(seed, sizeof seed, ", seed %llu", (unsigned long long)options->generation.seed);
+    char reused[48] = "";
+    if (options->prompt_cache.path)
+        snprintf(reused, sizeof reused, " (%zu reused)", done->reused_tokens);
     if (done->reply_tokens > 1 && answer->later_tokens_seconds > 0)
-        console_note("read %zu tokens in %.2f s, wrote %zu at %.1f tok/s%s", done->prompt_tokens,
-                     answer->first_token_seconds, done->reply_tokens,
+        console_note("read %zu tokens%s in %.2f s, wrote %zu at %.1f tok/s%s", done->prompt_tokens,
+                     reused, answer->first_token_seconds, done->reply_tokens,
                      (double)(done->reply_tokens - 1) / answer->later_tokens_seconds, seed);
 }
 
@@ -269,7 +286,8 @@ static bool report_outcome(const struct answer *answer, const struct options *op
 static bool answer_prompt(struct options options, const char *prompt, struct error *error)
 {
     struct session session;
-    if (!session_open(&session, &options, TOOLS_UNATTENDED, error))
+    if (!prepare_prompt_cache(&options, error) ||
+        !session_open(&session, &options, TOOLS_UNATTENDED, error))
         return false;
     model_defaults_apply(&session.defaults, &options.generation);
     if (session.warning.size > 0)
@@ -292,6 +310,9 @@ static bool answer_prompt(struct options options, const char *prompt, struct err
 
 enum status command_answer(const struct options *options, struct error *error)
 {
+    if (options->prompt_cache.path && *options->model.api_url)
+        return FAIL_USAGE(error, "--prompt-cache holds the cache of a model in this process, not "
+                                 "of a server; leave it out, or give --api off");
     SCOPED_BUFFER prompt = {0};
     enum status status = read_prompt(options, &prompt, error) ? STATUS_DONE : STATUS_FAILED;
     if (status == STATUS_DONE && prompt.size == 0) {

@@ -104,6 +104,9 @@ enum status command_chat(const struct options *options, struct error *error)
 {
     if (wants_picker(options) && text_option_given(&options->prompt))
         return FAIL_USAGE(error, "with a first message, --resume needs the chat's id");
+    if (options->prompt_cache.path)
+        return FAIL_USAGE(error, "--prompt-cache is for a single answer (-p or -f); a chat keeps "
+                                 "its own cache, which --continue and --resume use");
     SCOPED_BUFFER first_message = {0};
     if (!text_list_join(&options->prompt.texts, NULL, "\n\n", &first_message, error) ||
         !text_list_join(&options->prompt.files, file_read_message, "\n\n", &first_message, error))

@@ -154,6 +154,8 @@ static bool check_conflicts(const struct options *options, struct error *error)
         return FAIL(error, "-md names a model to draft with, but --draft is off");
     if (*options->model.draft && *options->model.api_url)
         return FAIL(error, "-md drafts for a model in this process, not for --api");
+    if (options->prompt_cache.read_only && !options->prompt_cache.path)
+        return FAIL(error, "--prompt-cache-ro needs a file: give --prompt-cache FILE");
     if (options->chat.resume && options->chat.resume_latest)
         return FAIL(error, "give --continue or --resume, not both");
     return are_utf8(&options->session.system.texts) || FAIL(error, "-sys: the text is not UTF-8");

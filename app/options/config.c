@@ -32,6 +32,8 @@ static const char *const command_line_only[] = {"--prompt",
                                                 "--json-schema-file",
                                                 "--json",
                                                 "--regex",
+                                                "--prompt-cache",
+                                                "--prompt-cache-ro",
                                                 NULL};
 
 static bool is_blank_at(struct span text, size_t at)

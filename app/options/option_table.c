@@ -121,6 +121,10 @@ const struct option option_table[] = {
      CHAT, FIELD(SWITCH, session.no_save)},
     {"--saved-caches", "MB", "disk space for recent chats' KV caches (4096)",
      CHAT, FIELD(SIZE, chat.saved_cache_megabytes), RANGE(0, 1 << 30)},
+    {"--prompt-cache", "FILE", "keep a single answer's KV cache in FILE, and reuse it",
+     CHAT, FIELD(NAME, prompt_cache.path)},
+    {"--prompt-cache-ro", NULL, "reuse that file, and never change it",
+     CHAT, FIELD(SWITCH, prompt_cache.read_only)},
     {"--no-idle-prefill", NULL, "compute nothing until a message is sent",
      CHAT, FIELD(SWITCH, chat.no_idle_prefill)},
 
@@ -258,6 +262,7 @@ const struct option option_table[] = {
 
     {"--jinja", NULL, NO_EFFECT, SESSION, IGNORED(SWITCH)},
     {"--no-context-shift", NULL, NO_EFFECT, SESSION, IGNORED(SWITCH)},
+    {"--prompt-cache-all", NULL, NO_EFFECT, CHAT, IGNORED(SWITCH)},
     {"--no-mmproj", NULL, NO_EFFECT, SESSION, IGNORED(SWITCH)},
     {"--spec-type", "TYPE", NO_EFFECT, SESSION, IGNORED(NAME)},
     {"--spec-draft-n-max", "N", NO_EFFECT, SESSION, IGNORED(SIZE), RANGE(0, MAX_TOKENS)},

@@ -160,6 +160,10 @@ struct options {
     struct session_options session;
 
     struct chat_options chat;
+    struct {
+        const char *path; /* null unless given */
+        bool read_only;
+    } prompt_cache;
     struct bench_options bench;
     struct replay_options replay;
     struct {

@@ -36,6 +36,13 @@ enum {
     ENGINE_MAX_TOOL_CALLS = 32, /* in one reply */
 };
 
+/* Whose file a request's saved cache is. */
+enum saved_cache_use {
+    SAVED_CACHE_CHAT,      /* vitro's own: it is written after the DONE, and a failure is silent */
+    SAVED_CACHE_PROMPT,    /* the user's: it is written before the DONE, which warns of a failure */
+    SAVED_CACHE_READ_ONLY, /* the user's, and never changed */
+};
+
 /* A request carries the whole conversation; the engine reuses the longest prefix that it has. */
 struct engine_request {
     const struct message *messages;
@@ -73,6 +80,7 @@ struct engine_request {
      * saves work, and brought up to date after the reply. A stale or damaged one is replaced, and
      * failing to write it is no error. Its folder must exist. */
     const char *saved_cache;
+    enum saved_cache_use saved_cache_use;
     uint64_t saved_cache_limit; /* in bytes, past which only its start is kept; 0: none */
 };
 

@@ -90,7 +90,8 @@ static void feed_model(const struct idle_prefill *idle)
     size_t rows = size_min(size_min(idle->end - first, size_min(runner->batch, PASS_ROWS)),
                            take_checkpoints(reply) - sequence->layout.undo_limit);
     for (size_t i = 0; i < rows; i++)
-        runner->rows[i] = (struct batch_row){sequence, first + i, reply->tokens.ids[first + i]};
+        runner->rows[i] =
+            (struct batch_row){sequence, first + i, .token = reply->tokens.ids[first + i]};
     reply->sequences.unsent.written = first + rows;
     const struct forward_batch pass = {runner->rows, rows, .cancel = &reply->task->cancel};
     if (head)

@@ -177,7 +177,8 @@ static void begin(struct backend *backend, const struct task *task)
     struct local *local = (struct local *)backend;
     struct scheduler *scheduler = &local->scheduler;
     if (task->idle.is_on) {
-        local->idle = (struct idle_prefill){scheduler->replies, &backend->host, scheduler->drafter};
+        local->idle = (struct idle_prefill){scheduler->replies, &backend->host,
+                                            .drafter = scheduler->drafter};
         idle_prefill_begin(&local->idle, &local->model, task);
     } else {
         scheduler_add(scheduler, task, &backend->host);

@@ -220,6 +220,16 @@ bool prefill_encode(struct reply *reply)
     return reply_stop(reply, STOP_PROMPT_TOO_LONG);
 }
 
+/* Prompts that share a cache often part inside their one message, as when each asks something else
+ * about a document. The next is expected to part where this one left the file's, or else shortly
+ * before its end. Rounding down allows for questions that begin alike. */
+static void plan_shared_checkpoint(struct reply *reply, size_t shared)
+{
+    const size_t step = 32, question = 64, end = reply->checkpoints[AFTER_LAST_QUESTION];
+    size_t length = shared >= step ? size_min(shared, end) : end - size_min(end, question);
+    reply->checkpoints[AT_FORKS] = length - length % step;
+}
+
 /* The last token is always run, since its logits are needed. */
 void prefill_rewind(struct reply *reply)
 {
@@ -231,10 +241,13 @@ void prefill_rewind(struct reply *reply)
     unsent_erase(&reply->sequences.unsent, sequence, runner->model->kernels);
     if (task->request.saved_cache) {
         const struct profile_zone zone = {runner->profile, PHASE_PREFILL, .op = OP_RESTORE};
-        saved_cache_restore(
-            (struct saved_cache){task->request.saved_cache, reply->model->saved_cache_key},
-            sequence, tokens->ids, tokens->count - 1, runner->pool,
-            (struct pool_job){.zone = &zone, .cancel = &task->cancel});
+        const struct saved_cache file = {task->request.saved_cache, reply->model->saved_cache_key,
+                                         task->request.saved_cache_use};
+        size_t shared =
+            saved_cache_restore(file, sequence, tokens->ids, tokens->count - 1, runner->pool,
+                                (struct pool_job){.zone = &zone, .cancel = &task->cancel});
+        if (file.use == SAVED_CACHE_PROMPT)
+            plan_shared_checkpoint(reply, shared);
     }
 }
 

@@ -277,8 +277,15 @@ static void finish_calls(struct reply *reply)
     reply->stop = ok ? STOP_TOOL_CALLS : STOP_FAILED;
 }
 
-/* The DONE goes first, so that the client never waits for the disk. It ends the task's life, so the
- * path is copied. */
+static bool save_cache(const struct reply *reply, const char *path, enum saved_cache_use use,
+                       uint64_t limit, struct error *error)
+{
+    return saved_cache_update((struct saved_cache){path, reply->model->saved_cache_key, use},
+                              reply->sequences.own, limit, error);
+}
+
+/* A chat's DONE goes first, so that its client never waits for the disk. It ends the task's life,
+ * so the path is copied. */
 void reply_finish(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
@@ -286,13 +293,17 @@ void reply_finish(struct reply *reply)
     char path[PATH_MAX];
     bool saving = reply->prefilled && request->saved_cache &&
                   (size_t)snprintf(path, sizeof path, "%s", request->saved_cache) < sizeof path;
+    enum saved_cache_use use = request->saved_cache_use;
     finish_calls(reply);
     event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
+    struct error error;
+    if (saving && use == SAVED_CACHE_PROMPT && !save_cache(reply, path, use, limit, &error) &&
+        stop_is_ordinary(reply->stop))
+        error_set(&reply->error, "the prompt cache was not saved: %s", error.message);
     event_writer_emit_end(&reply->writer, reply->stop, &reply->error);
     constraint_free(&reply->constraint);
     call_parser_free(&reply->calls);
     reply->task = NULL;
-    if (saving)
-        saved_cache_update((struct saved_cache){path, reply->model->saved_cache_key},
-                           reply->sequences.own, limit);
+    if (saving && use == SAVED_CACHE_CHAT)
+        save_cache(reply, path, use, limit, IGNORED_ERROR);
 }

@@ -1,15 +1,24 @@
 /* The file is one record for each checkpoint slot of the sequence, then one for each chunk: a
  * header, then the bytes as memory holds them. A header has a hash of the key and of the earlier
  * tokens, and a checksum of the whole record. So each record can be verified alone, even after a
- * crash. */
+ * crash. A file is empty or begins with the magic at every moment, and is locked while in use. */
 #include "engine/local/saved_cache.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { SAVED_CACHE_VERSION = 2 };
+#define MAGIC "vitrokv"
+
+enum {
+    SAVED_CACHE_VERSION = 2,
+    LOCK_WAIT_MILLISECONDS = 1000,
+    LOCK_RETRY_MILLISECONDS = 5,
+};
 
 struct record_header {
     char magic[8];
@@ -39,6 +48,53 @@ uint64_t saved_cache_key(const struct model *model, const struct sequence *seque
         (uint64_t)file.st_mtim.tv_nsec,
     };
     return XXH3_64bits_withSeed(facts, sizeof facts, XXH3_64bits(identity, strlen(identity)));
+}
+
+static bool fail_with_errno(const char *path, struct error *error)
+{
+    return FAIL(error, "%s: %s", path, strerror(errno));
+}
+
+static int open_for_writing(const char *path)
+{
+    return open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR);
+}
+
+static bool check_is_cache(int descriptor, const char *path, struct error *error)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return FAIL(error, "%s: not a regular file", path);
+    char magic[sizeof MAGIC];
+    ssize_t size = pread(descriptor, magic, sizeof magic, 0);
+    if (size < 0)
+        return fail_with_errno(path, error);
+    return size == 0 || (size == sizeof magic && memcmp(magic, MAGIC, sizeof magic) == 0) ||
+           FAIL(error, "%s: not a cache of vitro's; name another file, or remove this one", path);
+}
+
+bool saved_cache_prepare(const char *path, enum saved_cache_use use, struct error *error)
+{
+    int descriptor = use == SAVED_CACHE_READ_ONLY ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                                                  : open_for_writing(path);
+    if (descriptor < 0)
+        return fail_with_errno(path, error);
+    bool is_cache = check_is_cache(descriptor, path, error);
+    close(descriptor);
+    return is_cache;
+}
+
+/* The wait is bounded, since the holder may have been stopped. Where a file system has no locks,
+ * the checksums still keep out a record that was half written. */
+static bool lock(int descriptor, int operation)
+{
+    for (int waited = 0; flock(descriptor, operation | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         waited += LOCK_RETRY_MILLISECONDS) {
+        if (waited >= LOCK_WAIT_MILLISECONDS)
+            return false;
+        poll(NULL, 0, LOCK_RETRY_MILLISECONDS);
+    }
+    return true;
 }
 
 /* An open file, and the tokens that are to be read from it or written to it. */
@@ -81,7 +137,7 @@ static struct record_header header_for(const struct cache_transfer *transfer, si
     size_t first = is_chunk ? (record - sequence->checkpoint_slots) * ATTENTION_CHUNK
                             : size_min(checkpoint.length, transfer->count);
     struct record_header header = {
-        .magic = "vitrokv",
+        .magic = MAGIC,
         .version = SAVED_CACHE_VERSION,
         .first = (uint32_t)first,
         .before = XXH3_64bits_withSeed(transfer->tokens, first * sizeof(int32_t), transfer->key),
@@ -111,8 +167,9 @@ static size_t read_header(const struct cache_transfer *transfer, size_t record,
     return wanted.first + same;
 }
 
-/* Shortens the transfer to what the file can restore. With fixed state, that is a checkpoint. */
-static void keep_saved_tokens(struct cache_transfer *transfer)
+/* Shortens the transfer to what the file can restore. With fixed state, that is a checkpoint.
+ * Returns how many tokens the chunks share. */
+static size_t keep_saved_tokens(struct cache_transfer *transfer)
 {
     size_t slots = transfer->sequence->checkpoint_slots, saved = 0, last = 0;
     struct record_header header;
@@ -122,6 +179,13 @@ static void keep_saved_tokens(struct cache_transfer *transfer)
     for (size_t slot = 0; slot < slots; slot++)
         last = size_max(last, read_header(transfer, slot, &header));
     transfer->count = slots > 0 ? last : saved;
+    return saved;
+}
+
+/* Unlike removing it, this keeps a file's links, its permissions and its locks. */
+static bool empty(const char *path)
+{
+    return truncate(path, 0) == 0;
 }
 
 struct cache_restoration {
@@ -157,16 +221,21 @@ static void restore_record(void *context, size_t item, size_t worker UNUSED)
         atomic_store(&job->damaged, true);
 }
 
-void saved_cache_restore(struct saved_cache file, struct sequence *sequence, const int32_t *tokens,
-                         size_t count, struct pool *pool, struct pool_job job)
+size_t saved_cache_restore(struct saved_cache file, struct sequence *sequence,
+                           const int32_t *tokens, size_t count, struct pool *pool,
+                           struct pool_job job)
 {
     int descriptor = open(file.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
-        return;
+        return 0;
+    if (!lock(descriptor, LOCK_SH)) {
+        close(descriptor);
+        return 0;
+    }
     struct cache_restoration restoration = {{descriptor, file.key, sequence, tokens, count},
                                             sequence->checkpoints,
                                             .first_chunk = sequence->length / ATTENTION_CHUNK};
-    keep_saved_tokens(&restoration.transfer);
+    size_t shared = keep_saved_tokens(&restoration.transfer);
     size_t saved = restoration.transfer.count;
     if (saved > sequence->length) {
         job.run = restore_record;
@@ -178,9 +247,23 @@ void saved_cache_restore(struct saved_cache file, struct sequence *sequence, con
         else
             sequence_rewind(sequence, tokens, restoration.first_chunk * ATTENTION_CHUNK);
     }
-    if (restoration.damaged)
-        unlink(file.path);
+    if (restoration.damaged && file.use != SAVED_CACHE_READ_ONLY)
+        empty(file.path);
     close(descriptor);
+    return shared;
+}
+
+/* After a short write, the next one gives the reason. */
+static bool write_at(int descriptor, const void *bytes, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            pwrite(descriptor, (const uint8_t *)bytes + done, size - done, offset + (off_t)done);
+        if (written <= 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
 }
 
 /* A checkpoint past the saved chunks is skipped, so the file keeps the earlier one in its slot. */
@@ -198,28 +281,41 @@ static bool update_record(const struct cache_transfer *transfer, size_t record)
     const uint8_t *bytes = record_bytes(sequence, record);
     header.checksum = checksum_of(&header, bytes);
     off_t offset = record_offset(sequence, record);
-    return pwrite(transfer->descriptor, bytes, header.size, offset + (off_t)sizeof header) ==
-               (ssize_t)header.size &&
-           pwrite(transfer->descriptor, &header, sizeof header, offset) == sizeof header;
+    return write_at(transfer->descriptor, bytes, header.size, offset + (off_t)sizeof header) &&
+           write_at(transfer->descriptor, &header, sizeof header, offset);
 }
 
-void saved_cache_update(struct saved_cache file, const struct sequence *sequence, uint64_t limit)
+static bool update_records(int descriptor, struct saved_cache file, const struct sequence *sequence,
+                           size_t chunks, struct error *error)
+{
+    const struct cache_transfer transfer = {descriptor, file.key, sequence, sequence->tokens,
+                                            size_min(sequence->length, chunks * ATTENTION_CHUNK)};
+    size_t records = sequence->checkpoint_slots + chunks;
+    bool written = write_at(descriptor, MAGIC, sizeof MAGIC, 0);
+    for (size_t record = 0; written && record < records; record++)
+        written = update_record(&transfer, record);
+    if (written && ftruncate(descriptor, record_offset(sequence, records)) == 0)
+        return true;
+    fail_with_errno(file.path, error);
+    empty(file.path); /* on a full disk, the space is better left to the chat itself */
+    return false;
+}
+
+bool saved_cache_update(struct saved_cache file, const struct sequence *sequence, uint64_t limit,
+                        struct error *error)
 {
     size_t slots = sequence->checkpoint_slots,
            chunks = size_divide_up(sequence->length, ATTENTION_CHUNK);
     while (limit > 0 && chunks > 0 && (uint64_t)record_offset(sequence, slots + chunks) > limit)
         chunks--;
-    int descriptor =
-        chunks > 0 ? open(file.path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    if (chunks == 0 || file.use == SAVED_CACHE_READ_ONLY)
+        return true;
+    int descriptor = open_for_writing(file.path);
     if (descriptor < 0)
-        return;
-    const struct cache_transfer transfer = {descriptor, file.key, sequence, sequence->tokens,
-                                            size_min(sequence->length, chunks * ATTENTION_CHUNK)};
-    bool written = true;
-    for (size_t record = 0; written && record < slots + chunks; record++)
-        written = update_record(&transfer, record);
-    /* On a full disk, the space is better left to the chat itself. */
-    if (!written || ftruncate(descriptor, record_offset(sequence, slots + chunks)) != 0)
-        unlink(file.path);
+        return fail_with_errno(file.path, error);
+    bool ok = !lock(descriptor, LOCK_EX) ||
+              ((file.use == SAVED_CACHE_CHAT || check_is_cache(descriptor, file.path, error)) &&
+               update_records(descriptor, file, sequence, chunks, error));
     close(descriptor);
+    return ok;
 }

@@ -78,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         start();
     struct sequence *saved = all_saved[size % 2], *restored = all_restored[size % 2];
     unlink(file.path);
-    saved_cache_update(file, saved, 0);
+    saved_cache_update(file, saved, 0, IGNORED_ERROR);
     int32_t tokens[CAPACITY];
     size_t count = CAPACITY;
     memcpy(tokens, saved->tokens, sizeof tokens);
@@ -104,6 +104,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(got->length == 0 ||
                 (got->length == put->length && memcmp(got->bytes, put->bytes, put->size) == 0));
     }
-    saved_cache_update(file, restored, 0);
+    saved_cache_update(file, restored, 0, IGNORED_ERROR);
     return 0;
 }
