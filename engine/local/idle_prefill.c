@@ -42,8 +42,7 @@ static size_t plan_end(const struct reply *reply, const struct sequence *sequenc
     return sequence_reusable(sequence, reply->tokens.ids, count - 1) < end ? end : 0;
 }
 
-/* A sequence that needs no work is not rewound, so it keeps what follows, such as another branch.
- */
+/* A sequence that needs no work is not rewound, and so keeps what follows. */
 static void plan(struct idle_prefill *idle)
 {
     struct reply *reply = idle->reply;
@@ -54,7 +53,8 @@ static void plan(struct idle_prefill *idle)
     idle->end = plan_end(reply, sequences->own, start);
     if (idle->end > 0)
         prefill_rewind(reply);
-    if (sequences->draft && !idle->drafter->head)
+    if (sequences->draft && !idle->drafter->head &&
+        reply->tokens.count <= sequences->draft->config.capacity)
         idle->draft_end = plan_end(reply, sequences->draft, start);
     if (idle->draft_end > 0)
         sequence_rewind(sequences->draft, reply->tokens.ids, reply->tokens.count - 1);

@@ -1,4 +1,4 @@
-# make bench-screen: how soon the full screen answers a key and Ctrl-C, and what a frame costs.
+# make bench-screen: how soon the full screen answers a key, Enter and Ctrl-C, and what a frame costs.
 
 TYPING_MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
 PREFILL_MODEL ?= bartowski/Meta-Llama-3.1-8B-Instruct-GGUF

@@ -24,6 +24,11 @@ SIZE = (50, 200)
 PATIENCE_SECONDS = 600
 RUNES = [chr(code) for code in range(0x16A0, 0x16E0)]
 CLEAR_DRAFT, INTERRUPT = "\x15", "\x03"
+PAUSE_SECONDS = 4
+QUESTION = (
+    "Why does the sea have two high tides a day, when the moon passes overhead only once, "
+    "and why do some coasts see only one?"
+)
 
 
 class Terminal:
@@ -97,6 +102,36 @@ def time_interrupts(vitro: str, model: str, count: int) -> list[float]:
         return times
 
 
+def time_idle_keys(vitro: str, model: str, count: int) -> list[float]:
+    """The attached file takes longer to prefill than the keys do to type."""
+    with tempfile.NamedTemporaryFile("w") as notes:
+        notes.write("word " * 7500)
+        notes.flush()
+        with on_terminal(vitro, "-m", model, "--no-save", "-c", "8192") as terminal:
+            terminal.wait_for("context")
+            terminal.type(f"/read {notes.name}\r")
+            terminal.watch(1)
+            times = []
+            for index in range(count):
+                ends_pause = index % 10 == 0  # so it comes as the next prefill is being made
+                terminal.watch(random.uniform(*((0.24, 0.27) if ends_pause else (0.02, 0.08))))
+                rune = RUNES[index % len(RUNES)]
+                times.append(terminal.time(CLEAR_DRAFT + rune, rune))
+            return times
+
+
+def time_first_tokens(vitro: str, model: str, count: int, *flags: str) -> list[float]:
+    """From Enter to the end of a reply of one token, after a pause that follows the typing."""
+    with on_terminal(vitro, "-m", model, "--no-save", "-c", "4096", "-n", "1", *flags) as terminal:
+        terminal.wait_for("context")
+        times = []
+        for index in range(count):
+            terminal.type(f"/new\r{index}. {QUESTION}")
+            terminal.watch(PAUSE_SECONDS)
+            times.append(terminal.time("\r", "n-predict"))
+        return times
+
+
 def time_frames(frames: str, turns: int) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "seconds")
@@ -123,6 +158,7 @@ def main() -> None:
     parser.add_argument("--prefill-model", required=True)
     parser.add_argument("--keys", type=int, default=500)
     parser.add_argument("--interrupts", type=int, default=20)
+    parser.add_argument("--questions", type=int, default=5)
     options = parser.parse_args()
     random.seed(0)
     print("| What | Measured | Under | |\n|---|--:|---|---|")
@@ -141,6 +177,16 @@ def main() -> None:
 
     stops = time_interrupts(options.vitro, options.prefill_model, options.interrupts)
     met &= report("Ctrl-C in a prefill, slowest", max(stops) * 1e3, 150, " ms", describe(stops))
+
+    keys = time_idle_keys(options.vitro, options.prefill_model, options.keys)
+    p99 = statistics.quantiles(keys, n=100, method="inclusive")[-1]
+    met &= report("Key to screen in an idle prefill, p99", p99 * 1e3, 30, " ms", describe(keys))
+
+    asking = options.vitro, options.prefill_model, options.questions
+    first = statistics.median(time_first_tokens(*asking))
+    without = statistics.median(time_first_tokens(*asking, "--no-idle-prefill"))
+    detail = f"{without * 1e3:.0f} ms with --no-idle-prefill"
+    met &= report("First token after a pause, median", first * 1e3, 300, " ms", detail)
     sys.exit(0 if met else 1)
 
 
