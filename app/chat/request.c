@@ -110,7 +110,7 @@ bool request_prefill(const struct chat *chat, const struct turn *turn)
 
 /* Whether the prompt, with only the `kept` latest turns, leaves room for `room` tokens. A prompt
  * that cannot be counted is taken to fit, so that its request reports the error. */
-static bool fits(const struct chat *chat, struct turn *turn, size_t kept, size_t room)
+static bool fits(struct chat *chat, struct turn *turn, size_t kept, size_t room)
 {
     turn->truncated_turns = turn->depth - kept;
     struct engine_request request = chat->reply.settings;
@@ -121,12 +121,15 @@ static bool fits(const struct chat *chat, struct turn *turn, size_t kept, size_t
     size_t count = 0;
     bool counted = !messages.failed && engine_count_prompt(chat_engine(chat), &request, &count);
     message_list_free(&messages);
-    return !counted || count + room <= engine_info(chat_engine(chat))->context;
+    size_t needed = count + room, context = engine_info(chat_engine(chat))->context;
+    size_t margin = size_max(needed, context) - size_min(needed, context);
+    chat->reply.fit_margin = size_min(chat->reply.fit_margin, margin);
+    return !counted || needed <= context;
 }
 
 /* The most turns, up to `most`, that fit. It doubles before it bisects, so that the cost depends on
  * the size of the context and not on the length of the chat. */
-static size_t most_that_fit(const struct chat *chat, struct turn *turn, size_t most, size_t room)
+static size_t most_that_fit(struct chat *chat, struct turn *turn, size_t most, size_t room)
 {
     size_t fitting = 0, too_many = 1;
     while (too_many <= most && fits(chat, turn, too_many, room)) {
@@ -155,8 +158,7 @@ static size_t room_to_free(const struct chat *chat)
 }
 
 /* The reply already has `reply_tokens`. The latest turn is dropped only if it cannot fit. */
-static void keep_at_most(const struct chat *chat, struct turn *turn, size_t most,
-                         size_t reply_tokens)
+static void keep_at_most(struct chat *chat, struct turn *turn, size_t most, size_t reply_tokens)
 {
     size_t context = engine_info(chat_engine(chat))->context;
     size_t room = policy_of(chat).drops_in_bulk ? context / 4 : room_to_free(chat);
@@ -173,7 +175,7 @@ static bool is_local(const struct chat *chat)
 
 /* Starts where the reply before did, so that the cache still serves, unless those turns no longer
  * fit or one more would still leave half of the context empty. */
-static bool keep_truncation(const struct chat *chat, struct turn *turn)
+static bool keep_truncation(struct chat *chat, struct turn *turn)
 {
     size_t own = turn->truncated_turns, context = engine_info(chat_engine(chat))->context;
     size_t cached = turn->prev_sibling ? turn->prev_sibling->truncated_turns : own;
@@ -184,8 +186,9 @@ static bool keep_truncation(const struct chat *chat, struct turn *turn)
     return keeps;
 }
 
-void request_fit_context(const struct chat *chat, struct turn *turn)
+void request_fit_context(struct chat *chat, struct turn *turn)
 {
+    chat->reply.fit_margin = SIZE_MAX;
     if (policy_of(chat).drops_in_bulk && keep_truncation(chat, turn))
         return;
     if (turn->truncated_turns == 0 || !is_local(chat))

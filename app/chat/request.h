@@ -17,7 +17,7 @@ bool request_prefill(const struct chat *chat, const struct turn *turn);
 
 /* Leaves no turn out of the prompt of `turn` if all fit, and otherwise the fewest that make room.
  * Only a local model can count a prompt, so for a server this changes nothing. */
-void request_fit_context(const struct chat *chat, struct turn *turn);
+void request_fit_context(struct chat *chat, struct turn *turn);
 
 /* After a request that `done` says was too long, or that filled the context: leaves out at least
  * one more turn. False if none is left. */

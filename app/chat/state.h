@@ -39,10 +39,12 @@ struct running_reply {
     bool was_typed;            /* so it consumes the attached files */
     bool by_ids;               /* the next request begins with the turn's tokens, not its text */
     struct rounds rounds;
-    bool awaits_rounds;         /* and so has no request */
-    size_t step_tokens;         /* of the replies that ended in calls */
-    size_t truncated_turns;     /* before this reply made room */
-    size_t received;            /* bytes, from the present request */
+    bool awaits_rounds;     /* and so has no request */
+    size_t step_tokens;     /* of the replies that ended in calls */
+    size_t truncated_turns; /* before this reply made room */
+    size_t
+        fit_margin;  /* tokens by which the prompt may change, and still leave out the same turns */
+    size_t received; /* bytes, from the present request */
     struct reply_layout layout; /* of those */
     size_t forced, echoed;      /* tokens forced as the beginning, and those echoed so far */
     size_t generated;           /* tokens, which count towards the limit */
@@ -71,6 +73,12 @@ struct typing {
     enum input_kind kind;
     double waiting_since, due;
     size_t answered; /* the number of the turn whose reply ran last */
+
+    /* The latest choice of turns to leave out, for this many typed tokens. */
+    struct {
+        size_t truncated_turns, tokens;
+        size_t margin; /* zero if there is none */
+    } fit;
 };
 
 struct chat {

@@ -33,6 +33,24 @@ static bool expects_message(const struct chat *chat)
            (last && last->number == chat->typing.answered);
 }
 
+/* In a full context, choosing the turns to leave out counts the prompt many times. That would delay
+ * the keys after each pause, so a choice stands for as long as it would come out the same. */
+static void fit_context(struct chat *chat, struct turn *turn)
+{
+    struct typing *typing = &chat->typing;
+    size_t tokens = 0, fitted = typing->fit.tokens;
+    if (typing->fit.margin < SIZE_MAX)
+        engine_count_tokens(chat_engine(chat), question_typed(&turn->question), &tokens);
+    if (size_max(tokens, fitted) - size_min(tokens, fitted) + 1 < typing->fit.margin) {
+        turn->truncated_turns = typing->fit.truncated_turns;
+        return;
+    }
+    request_fit_context(chat, turn);
+    typing->fit.truncated_turns = turn->truncated_turns;
+    typing->fit.tokens = tokens;
+    typing->fit.margin = chat->reply.fit_margin;
+}
+
 /* Builds the turn as reply_ask does, but outside the conversation. */
 static bool prefill(struct chat *chat, const char *typed)
 {
@@ -55,7 +73,7 @@ static bool prefill(struct chat *chat, const char *typed)
         .rounds = {chat->setup.session, .recorded = chat->setup.recorded}};
     reply->settings.format = schema_format(buffer_text(&chat->schema));
     reply->settings.tools = rounds_offer(&reply->rounds);
-    request_fit_context(chat, &turn);
+    fit_context(chat, &turn);
     /* Leaving out other turns changes the whole prompt, and /retry needs the present one. */
     bool keeps_turns = !last || turn.truncated_turns == last->truncated_turns;
     bool started = (*typed || keeps_turns) && request_prefill(chat, &turn);
@@ -98,6 +116,8 @@ double typing_advance(struct chat *chat)
         return INFINITY;
     }
     double now = clock_seconds();
+    if (typing->state == TYPING_STALE)
+        typing->fit.margin = 0;
     if (follow_input(typing, chat->display) || typing->state == TYPING_STALE) {
         if (typing->state != TYPING_WAITING)
             typing->waiting_since = now;

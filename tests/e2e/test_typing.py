@@ -86,6 +86,16 @@ class Typing(TerminalTest):
         self.assertNotIn("context holds", self.screen())
         self.assertEqual(self.computed("\x15/retry", seed=2), 1)
 
+    def test_in_a_full_context_it_leaves_out_the_turns_that_enter_will(self):
+        self.launch(*self.flags, "-c", 300, size=WIDE)
+        self.send("a\r" * 5 + "b")
+        self.wait_until(lambda: len(self.saved("seed")) == 6, "six replies")
+        self.type_and_pause("So:")
+        self.type_and_pause(LONG)
+        self.assertEqual(self.computed("", seed=7), 1)
+        *_, before, last = self.saved("forgotten")
+        self.assertGreater(last, before + 1)
+
     def test_a_server_gets_nothing_that_was_not_sent(self):
         server = ApiServer(self)
         self.launch("--api", server.url)
