@@ -16,7 +16,8 @@ enum {
     LEFT_MAX = 16,
 };
 
-static struct engine_config configs[5];
+static struct engine_config plain, ring, qwen, lfm, gemma;
+static struct engine_config *const configs[] = {&plain, &ring, &qwen, &lfm, &gemma};
 static char answer[LONG_SIZE + 1], reply[sizeof answer + 16], text[sizeof answer + 16];
 static struct message messages[2 * TURNS];
 static struct message_part parts[COUNT_OF(messages)];
@@ -24,16 +25,16 @@ static struct message_part parts[COUNT_OF(messages)];
 static int start(void **state)
 {
     (void)state;
-    const char *plain = client_write_model("plain.gguf", (struct tiny_model_options){0});
-    const char *ring = client_write_model("ring.gguf", (struct tiny_model_options){.window = 32});
-    configs[0] = (struct engine_config){plain, .draft_path = ring};
-    configs[1] = (struct engine_config){ring, .key_type = CACHE_Q8_0, .value_type = CACHE_Q8_0};
-    configs[2].model_path = family_model_write(FAMILY_QWEN35);
-    configs[3].model_path = family_model_write(FAMILY_LFM2);
-    configs[4].model_path = family_model_write(FAMILY_GEMMA4);
+    plain.model_path = client_write_model("plain.gguf", (struct tiny_model_options){0});
+    ring.model_path = client_write_model("ring.gguf", (struct tiny_model_options){.window = 32});
+    plain.draft_path = ring.model_path;
+    ring.key_type = ring.value_type = CACHE_Q8_0;
+    qwen.model_path = family_model_write(FAMILY_QWEN35);
+    lfm.model_path = family_model_write(FAMILY_LFM2);
+    gemma.model_path = family_model_write(FAMILY_GEMMA4);
     for (size_t i = 0; i < COUNT_OF(configs); i++) {
-        configs[i].batch = 64;
-        configs[i].threads = 1;
+        configs[i]->batch = 64;
+        configs[i]->threads = 1;
     }
     for (size_t i = 0; i < LONG_SIZE; i++)
         answer[i] = (char)('d' + i * i % 19);
@@ -105,24 +106,26 @@ static const char *edited(const char *opening, int size)
 
 UNIT_TEST(a_message_that_was_typed_and_edited_leaves_little)
 {
-    for (const struct engine_config *c = configs; c < configs + COUNT_OF(configs); c++) {
-        struct engine *engine = open_after(*c, 1);
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        const struct engine_config *config = configs[i];
+        struct engine *engine = open_after(*config, 1);
         type_and_pause(engine, turn(2, ""));
         type_and_pause(engine, turn(2, edited("so ", 40)));
         type_and_pause(engine, turn(2, edited("so ", LONG_SIZE)));
         type_and_pause(engine, turn(2, edited("no ", 100)));
-        expect_prefill(engine, c, turn(2, text), c == configs ? 1 : LEFT_MAX);
+        expect_prefill(engine, config, turn(2, text), config == &plain ? 1 : LEFT_MAX);
 
         type_and_pause(engine, turn(2, edited("or ", LONG_SIZE)));
-        expect_prefill(engine, c, turn(2, "how?"), MARKUP_MAX); /* and not the answer again */
+        expect_prefill(engine, config, turn(2, "how?"), MARKUP_MAX); /* and not the answer again */
         engine_close(engine);
     }
 }
 
 UNIT_TEST(an_erased_message_costs_neither_retry_nor_edit_its_checkpoint)
 {
-    for (const struct engine_config *c = configs; c < configs + COUNT_OF(configs); c++) {
-        struct engine *engine = open_after(*c, TURNS - 1);
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        const struct engine_config *config = configs[i];
+        struct engine *engine = open_after(*config, TURNS - 1);
         struct engine_request next = turn(TURNS, edited("", LONG_SIZE));
         next.forks[0] = 2;
         type_and_pause(engine, next);
@@ -136,7 +139,7 @@ UNIT_TEST(an_erased_message_costs_neither_retry_nor_edit_its_checkpoint)
 
 UNIT_TEST(a_schemas_instruction_is_prefilled_too)
 {
-    const struct engine_config *recurrent = &configs[2];
+    const struct engine_config *recurrent = &qwen;
     struct engine *engine = open_after(*recurrent, 1);
     struct engine_request request = turn(2, "a list");
     request.format = (struct response_format){RESPONSE_REGEX, "[a-z]+"};
@@ -168,8 +171,8 @@ UNIT_TEST(a_saved_cache_has_no_trace_of_erased_text)
 {
     for (size_t i = 0; i < 2 * COUNT_OF(configs); i++) {
         SCOPED_BUFFER with = {0}, without = {0};
-        save_after(configs[i / 2], edited("hi, ", i % 2 ? LONG_SIZE : 40), &with);
-        save_after(configs[i / 2], "", &without);
+        save_after(*configs[i / 2], edited("hi, ", i % 2 ? LONG_SIZE : 40), &with);
+        save_after(*configs[i / 2], "", &without);
         assert_int_equal(with.size, without.size);
         assert_true(memcmp(with.data, without.data, with.size) == 0);
     }
@@ -177,7 +180,7 @@ UNIT_TEST(a_saved_cache_has_no_trace_of_erased_text)
 
 UNIT_TEST(a_request_goes_before_every_prefill_and_none_starts_beside_it)
 {
-    struct engine *engine = client_open(configs[0]);
+    struct engine *engine = client_open(plain);
     type(engine, turn(TURNS, "a"));
     type(engine, turn(TURNS, "ab"));
     uint64_t queued = type(engine, turn(TURNS, "abc"));
@@ -186,13 +189,13 @@ UNIT_TEST(a_request_goes_before_every_prefill_and_none_starts_beside_it)
     assert_int_equal(engine_prefill(engine, &request, 0), 0);
     assert_int_equal(await(engine, queued), STOP_CANCELLED);
     assert_int_equal(await(engine, sent), STOP_MAX_TOKENS);
-    expect_prefill(engine, configs, request, 1);
+    expect_prefill(engine, &plain, request, 1);
     engine_close(engine);
 }
 
 UNIT_TEST(a_message_that_does_not_fit_leaves_the_cache_alone)
 {
-    struct engine_config small = configs[0];
+    struct engine_config small = plain;
     small.context = LONG_SIZE;
     struct engine *engine = client_open(small);
     client_ask(engine, turn(1, "why?"));
