@@ -114,6 +114,8 @@ static void emit(void *context, const struct engine_event *event)
         running++;
     if (!running->is_idle)
         count_event(engine->backend->profile, running, event);
+    else
+        profile_end_pause(engine->backend->profile);
     push_event(engine, event);
     if (event->kind == EVENT_DONE)
         *running = engine->running[--engine->running_count];
@@ -134,8 +136,7 @@ static void *engine_main(void *argument)
             assert(engine->running_count < backend->info.sequences);
             engine->running[engine->running_count++] =
                 (struct running_task){task->cancel.request, .is_idle = task->idle.is_on};
-            if (!task->idle.is_on)
-                profile_begin_reply(backend->profile);
+            (task->idle.is_on ? profile_begin_pause : profile_begin_reply)(backend->profile);
             backend->methods->begin(backend, task);
         } else if (engine->running_count > 0) {
             backend->methods->step(backend);

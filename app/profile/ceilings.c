@@ -78,14 +78,15 @@ struct ceilings_search {
     pthread_t thread;
     sem_t stopping;
     atomic_bool abandoned;
-    uint64_t replies; /* begun before the measurement started */
+    struct profile_state before; /* the measurement started */
 };
 
 static bool is_interrupted(void *context)
 {
     struct ceilings_search *search = context;
     struct profile_state state = profile_state(search->profile);
-    return atomic_load(&search->abandoned) || state.running || state.replies != search->replies;
+    return atomic_load(&search->abandoned) || state.running || state.paused ||
+           state.replies != search->before.replies || state.pauses != search->before.pauses;
 }
 
 static void raise_to(struct profile_ceilings *best, struct profile_ceilings measured)
@@ -126,8 +127,8 @@ static void *search_main(void *argument)
     for (bool stopping = false; !stopping;) {
         struct profile_state before = profile_state(search->profile);
         stopping = wait_for_end(search);
-        search->replies = stopping ? profile_state(search->profile).replies : before.replies;
-        if ((stopping || !before.running) && try_measuring(search))
+        search->before = stopping ? profile_state(search->profile) : before;
+        if ((stopping || !(before.running || before.paused)) && try_measuring(search))
             break;
     }
     return NULL;

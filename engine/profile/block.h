@@ -101,6 +101,7 @@ struct profile {
     struct trace *trace;        /* may be null */
     uint64_t next_sample;       /* when to read the pressure next */
     struct pressure seen_pressure;
+    counter pause_edges; /* how often a pause has begun or ended, so it is odd during one */
 };
 
 static inline uint64_t counter_read(const counter *word)
@@ -117,6 +118,11 @@ static inline void counter_write(counter *word, uint64_t value)
 static inline void counter_add(counter *word, uint64_t amount)
 {
     counter_write(word, counter_read(word) + amount);
+}
+
+static inline bool profile_is_paused(const struct profile *profile)
+{
+    return counter_read(&profile->pause_edges) % 2 == 1;
 }
 
 static inline void counters_copy(void *to, const void *from, size_t size)

@@ -152,6 +152,10 @@ void profile_count_work(const struct profile_zone *zone, size_t worker, struct i
 {
     const struct profile_zone at = resolve(zone);
     struct thread_counters *own = tally_thread(at.profile->tally, at.profile->shape, worker);
+    if (profile_is_paused(at.profile)) {
+        counter_write(&own->next_sample, 0); /* the next sample starts afresh */
+        return;
+    }
     uint64_t here = (uint64_t)cpu + 1;
     uint64_t before = counter_read(&own->cpu_plus_one);
     counter_add(&own->work[zone_index(&at)], work.ended - work.began);
@@ -187,6 +191,8 @@ void profile_count_dispatch(const struct profile_zone *zone, size_t items, struc
                             size_t last_worker)
 {
     const struct profile_zone at = resolve(zone);
+    if (profile_is_paused(at.profile))
+        return;
     struct tally *tally = at.profile->tally;
     counter_add(&tally->phases[at.phase].elapsed,
                 dispatch.ended - counter_read(&tally->counted_until));
@@ -223,8 +229,20 @@ void profile_resume(struct profile *profile, enum profile_phase phase)
 
 void profile_count_tokens(struct profile *profile, enum profile_phase phase, size_t tokens)
 {
-    if (!profile->drafts_for)
+    if (!profile->drafts_for && !profile_is_paused(profile))
         counter_add(&profile->tally->phases[phase].tokens, tokens);
+}
+
+void profile_begin_pause(struct profile *profile)
+{
+    assert(!profile_is_paused(profile));
+    counter_add(&profile->pause_edges, 1);
+}
+
+void profile_end_pause(struct profile *profile)
+{
+    assert(profile_is_paused(profile));
+    counter_add(&profile->pause_edges, 1);
 }
 
 void profile_begin_reply(struct profile *profile)

@@ -59,6 +59,10 @@ void profile_count_tokens(struct profile *profile, enum profile_phase phase, siz
 /* Counts serial work of the dispatching thread, from `began` until now. */
 void profile_count_serial(const struct profile_zone *zone, uint64_t began);
 
+/* Work between these two, which is that of no reply, is not counted. */
+void profile_begin_pause(struct profile *profile);
+void profile_end_pause(struct profile *profile);
+
 /* Replies may overlap, and then count as one "last reply". The first resumes the clock. */
 void profile_begin_reply(struct profile *profile);
 void profile_end_reply(struct profile *profile);

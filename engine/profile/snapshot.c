@@ -85,6 +85,8 @@ struct profile_state profile_state(const struct profile *profile)
         .running = counter_read(&profile->tally->replies.running) > 0,
         .phase = counter_read(&profile->tally->phase) % PHASE_COUNT,
         .has_ceilings = read_ceilings(profile).memory_bytes > 0,
+        .pauses = (counter_read(&profile->pause_edges) + 1) / 2,
+        .paused = profile_is_paused(profile),
     };
 }
 

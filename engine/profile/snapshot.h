@@ -25,6 +25,10 @@ struct profile_state {
     bool running;
     enum profile_phase phase; /* the latest to run */
     bool has_ceilings;
+
+    /* The same of work that is not counted, such as idle prefill. Only its own process sees it. */
+    uint64_t pauses;
+    bool paused;
 };
 
 struct profile_state profile_state(const struct profile *profile);

@@ -193,6 +193,21 @@ UNIT_TEST(a_request_goes_before_every_prefill_and_none_starts_beside_it)
     engine_close(engine);
 }
 
+UNIT_TEST(the_profile_counts_only_the_work_of_replies)
+{
+    struct engine *engine = client_open(plain);
+    type_and_pause(engine, turn(1, "why?"));
+    client_ask(engine, turn(1, "why?"));
+    type_and_pause(engine, turn(2, "how?"));
+    struct profile_view *view = profile_view_take(engine_profile(engine), PROFILE_WHOLE_RUN);
+    assert_int_equal(view->tokens.replies, 1);
+    assert_int_equal(view->tokens.prompt_tokens - view->tokens.reused_tokens, 1);
+    assert_int_equal(view->phases[PHASE_PREFILL].tokens, 1);
+    assert_int_equal(profile_find_row(&view->phases[PHASE_PREFILL], "embed")->calls, 1);
+    profile_view_destroy(view);
+    engine_close(engine);
+}
+
 UNIT_TEST(a_message_that_does_not_fit_leaves_the_cache_alone)
 {
     struct engine_config small = plain;
@@ -222,6 +237,7 @@ int main(void)
         cmocka_unit_test(a_schemas_instruction_is_prefilled_too),
         cmocka_unit_test(a_saved_cache_has_no_trace_of_erased_text),
         cmocka_unit_test(a_request_goes_before_every_prefill_and_none_starts_beside_it),
+        cmocka_unit_test(the_profile_counts_only_the_work_of_replies),
         cmocka_unit_test(a_message_that_does_not_fit_leaves_the_cache_alone),
         cmocka_unit_test(a_model_whose_logits_depend_on_the_batch_gets_none),
     };
