@@ -148,5 +148,7 @@ struct memory_plan memory_plan_make(const struct runner *runner, const struct ru
         plan.loading = LOAD_REPACKED;
     plan.cache_bytes = cache_bytes(&needs, plan.context);
     plan.fits = fits(&needs, plan.context, needs.weights, copies);
+    uint64_t needed = working_bytes(&needs, plan.context) + needs.weights;
+    plan.spare = plan.fits ? headroom.resident - needed : 0;
     return plan;
 }

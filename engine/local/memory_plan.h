@@ -11,6 +11,7 @@ struct memory_plan {
     uint64_t weight_bytes; /* of both models */
     uint64_t cache_bytes;  /* of all their sequences, when they are full */
     uint64_t available;    /* for the weights and all else, under the tightest limit */
+    uint64_t spare;        /* of resident memory, once the caches are full */
     bool fits;
     char note[256]; /* why a default context is not the trained one; or empty */
 };

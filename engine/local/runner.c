@@ -116,6 +116,7 @@ bool runner_allocate(struct runner *runner, struct runner *draft,
 {
     struct memory_plan plan = memory_plan_make(runner, draft, config, logit_rows, quota_headroom());
     memcpy(runner->note, plan.note, sizeof runner->note);
+    runner->spare_bytes = plan.spare;
     const struct engine_config drafting = {.batch = config->batch, .sequences = config->sequences};
     struct load_progress at = {config->progress, .total = plan.weight_bytes};
     if (!reserve(runner, config, plan.context, logit_rows, error) ||

@@ -17,8 +17,9 @@ struct runner {
     struct forward *forward;
     struct sampler *sampler;
     struct batch_row *rows;
-    struct runner *host; /* whose pool it shares, and perhaps its file; or null */
-    char note[256];      /* the memory plan's */
+    struct runner *host;  /* whose pool it shares, and perhaps its file; or null */
+    uint64_t spare_bytes; /* that the memory plan left */
+    char note[256];       /* the memory plan's */
 };
 
 static inline struct sequence_config runner_sequence_config(const struct engine_config *config,

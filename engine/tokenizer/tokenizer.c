@@ -380,18 +380,5 @@ bool tokenizer_ends_turn(const struct tokenizer *tokenizer, int32_t id)
 
 bool tokenizer_same_vocabulary(const struct tokenizer *first, const struct tokenizer *second)
 {
-    const struct vocabulary *a = &first->vocabulary, *b = &second->vocabulary;
-    for (size_t i = 0; i < size_min(a->count, b->count); i++) {
-        const struct token *left = &a->tokens[i], *right = &b->tokens[i];
-        bool is_plain = left->kind == TOKEN_NORMAL || right->kind == TOKEN_NORMAL;
-        if (is_plain &&
-            (left->spelling.size != right->spelling.size ||
-             memcmp(left->spelling.data, right->spelling.data, left->spelling.size) != 0))
-            return false;
-    }
-    const struct vocabulary *longer = a->count > b->count ? a : b;
-    for (size_t i = size_min(a->count, b->count); i < longer->count; i++)
-        if (longer->tokens[i].kind == TOKEN_NORMAL)
-            return false;
-    return true;
+    return vocabulary_same_tokens(&first->vocabulary, &second->vocabulary);
 }

@@ -248,3 +248,20 @@ void vocabulary_free(struct vocabulary *vocabulary)
     free(vocabulary->slots);
     *vocabulary = (struct vocabulary){0};
 }
+
+bool vocabulary_same_tokens(const struct vocabulary *a, const struct vocabulary *b)
+{
+    for (size_t i = 0; i < size_min(a->count, b->count); i++) {
+        const struct token *left = &a->tokens[i], *right = &b->tokens[i];
+        bool is_plain = left->kind == TOKEN_NORMAL || right->kind == TOKEN_NORMAL;
+        if (is_plain &&
+            (left->spelling.size != right->spelling.size ||
+             memcmp(left->spelling.data, right->spelling.data, left->spelling.size) != 0))
+            return false;
+    }
+    const struct vocabulary *longer = a->count > b->count ? a : b;
+    for (size_t i = size_min(a->count, b->count); i < longer->count; i++)
+        if (longer->tokens[i].kind == TOKEN_NORMAL)
+            return false;
+    return true;
+}

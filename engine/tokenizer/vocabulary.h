@@ -61,6 +61,9 @@ int32_t vocabulary_find(const struct vocabulary *vocabulary, struct span spellin
 /* The same, if that is a control token. */
 int32_t vocabulary_find_control(const struct vocabulary *vocabulary, struct span spelling);
 
+/* Whether every ordinary token has the same id in both. */
+bool vocabulary_same_tokens(const struct vocabulary *a, const struct vocabulary *b);
+
 /* Empty for TOKEN_NONE. */
 static inline struct span vocabulary_spelling(const struct vocabulary *vocabulary, int32_t id)
 {

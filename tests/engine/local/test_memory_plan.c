@@ -32,6 +32,9 @@ UNIT_TEST(the_default_context_is_halved_until_it_fits)
     assert_true(plan.context == TRAINED && plan.fits && !*plan.note);
     plan = plan_for(runner, usual, 400 * MIB, SIZE_MAX);
     assert_true(plan.context == TRAINED / 4 && plan.fits);
+    assert_in_range(plan.spare, 50 * MIB, (400 - 256 - 32) * MIB);
+    const struct engine_config whole = {.context = TRAINED};
+    assert_int_equal(plan_for(runner, whole, 400 * MIB, SIZE_MAX).spare, 0);
     assert_contains(plan.note, "262144 tokens, not 1048576, to fit the 419 MB");
     assert_int_equal(plan_for(runner, usual, 2000 * MIB, 400 * MIB).context, TRAINED / 4);
     runner_close(runner);
