@@ -6,20 +6,37 @@
 
 /* A rate starts with the weight of a few observations, and then follows the latest few dozen. */
 static const double FIRST_WEIGHT = 4, LAST_WEIGHT = 32;
-static const double SKIP_RECOVERY = 1.0 / 256;
+
+/* The draft model's overall rate decides whether it runs at all, so it must not follow a few hard
+ * sentences. */
+static const double MODEL_RATE = 0.7, MODEL_FIRST_WEIGHT = 8, MODEL_LAST_WEIGHT = 128;
+
+/* A much smaller model's likeliest token is accepted more often than its draw. */
+static const double FIRST_DRAW_ADVANTAGE = -0.05;
+
+/* In passes. A try costs from three to ten, with the tokens that the draft model must catch up on.
+ * Each accepted token shortens the next pause by a share. */
+enum { FIRST_PAUSE = 64, LONGEST_PAUSE = 16384, PAUSE_GROWTH = 8, PAUSE_SHRINK_DIVISOR = 64 };
 
 struct acceptance_rates acceptance_start(void)
 {
     static const double lookup[ACCEPTANCE_GRADES] = {0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95};
     static const double model[ACCEPTANCE_GRADES] = {0.15, 0.3, 0.45, 0.6, 0.75, 0.85, 0.95};
-    struct acceptance_rates acceptance = {.rates[DRAFT_KIND_MODEL_ANY] = 0.7,
+    struct acceptance_rates acceptance = {.rates[DRAFT_KIND_MODEL_ANY] = MODEL_RATE,
                                           .rates[DRAFT_KIND_GRAMMAR] = 0.85,
-                                          .rates[DRAFT_KIND_GRAMMAR_LAST] = 0.6};
+                                          .rates[DRAFT_KIND_GRAMMAR_LAST] = 0.6,
+                                          .pause = FIRST_PAUSE,
+                                          .draw_advantage = FIRST_DRAW_ADVANTAGE};
     memcpy(&acceptance.rates[DRAFT_KIND_LOOKUP], lookup, sizeof lookup);
     memcpy(&acceptance.rates[DRAFT_KIND_MODEL], model, sizeof model);
     for (size_t kind = 0; kind < DRAFT_KINDS; kind++)
-        acceptance.weights[kind] = FIRST_WEIGHT;
+        acceptance.weights[kind] = kind == DRAFT_KIND_MODEL_ANY ? MODEL_FIRST_WEIGHT : FIRST_WEIGHT;
     return acceptance;
+}
+
+void acceptance_expect_copy(struct acceptance_rates *acceptance)
+{
+    acceptance->draw_advantage = -FIRST_DRAW_ADVANTAGE;
 }
 
 static size_t grade(const double bounds[ACCEPTANCE_GRADES - 1], double value)
@@ -42,21 +59,38 @@ enum draft_kind acceptance_model_kind(float probability)
 
 static void count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted)
 {
-    acceptance->weights[kind] = fmin(acceptance->weights[kind] + 1, LAST_WEIGHT);
+    double last_weight = kind == DRAFT_KIND_MODEL_ANY ? MODEL_LAST_WEIGHT : LAST_WEIGHT;
+    acceptance->weights[kind] = fmin(acceptance->weights[kind] + 1, last_weight);
     acceptance->rates[kind] += (accepted - acceptance->rates[kind]) / acceptance->weights[kind];
 }
 
 void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted)
 {
     count(acceptance, kind, accepted);
-    if (kind >= DRAFT_KIND_MODEL && kind < DRAFT_KIND_MODEL_ANY)
-        count(acceptance, DRAFT_KIND_MODEL_ANY, accepted);
+    if (kind < DRAFT_KIND_MODEL || kind >= DRAFT_KIND_MODEL_ANY)
+        return;
+    count(acceptance, DRAFT_KIND_MODEL_ANY, accepted);
+    size_t pause = acceptance->pause;
+    if (accepted)
+        acceptance->pause = size_max(pause - pause / PAUSE_SHRINK_DIVISOR, FIRST_PAUSE);
 }
 
-void acceptance_skip_model(struct acceptance_rates *acceptance)
+void acceptance_count_draw(struct acceptance_rates *acceptance, bool draw, bool likeliest)
 {
-    acceptance->rates[DRAFT_KIND_MODEL_ANY] +=
-        (1 - acceptance->rates[DRAFT_KIND_MODEL_ANY]) * SKIP_RECOVERY;
+    acceptance->draw_advantage +=
+        (draw - likeliest - acceptance->draw_advantage) / MODEL_LAST_WEIGHT;
+}
+
+bool acceptance_skip_model(struct acceptance_rates *acceptance)
+{
+    if (++acceptance->skipped < acceptance->pause)
+        return false;
+    acceptance->skipped = 0;
+    acceptance->pause = size_min(acceptance->pause * PAUSE_GROWTH, LONGEST_PAUSE);
+    double *rate = &acceptance->rates[DRAFT_KIND_MODEL_ANY];
+    *rate = fmax(*rate, MODEL_RATE);
+    acceptance->weights[DRAFT_KIND_MODEL_ANY] = FIRST_WEIGHT;
+    return true;
 }
 
 enum {

@@ -20,17 +20,26 @@ enum draft_kind {
 struct acceptance_rates {
     double rates[DRAFT_KINDS];
     double weights[DRAFT_KINDS]; /* the number of observations behind each rate */
+    size_t skipped, pause;       /* passes without the draft model: so far, and before a new try */
+    double draw_advantage; /* where they differ, its draw's rate less that of its likeliest token */
 };
 
 struct acceptance_rates acceptance_start(void);
+
+/* The draft model is so near the main one in size that it is likely a copy in fewer bits. */
+void acceptance_expect_copy(struct acceptance_rates *acceptance);
 
 enum draft_kind acceptance_lookup_kind(size_t repeated_length);
 enum draft_kind acceptance_model_kind(float probability);
 
 void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted);
 
-/* The draft model was skipped. Raises its estimated rate a little, so that it is tried again. */
-void acceptance_skip_model(struct acceptance_rates *acceptance);
+/* The draft model's own draw was not its likeliest token, and at most one of them was right. */
+void acceptance_count_draw(struct acceptance_rates *acceptance, bool draw, bool likeliest);
+
+/* The draft model was skipped, since it does not pay. True when it is time to try it again, after
+ * a pause that grows with each try that fails; its estimated rate has then been raised. */
+bool acceptance_skip_model(struct acceptance_rates *acceptance);
 
 enum { PASS_COST_SPANS = 8 };
 

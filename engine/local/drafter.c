@@ -9,6 +9,11 @@
 /* A repeat this long is taken to be where the reply is copying from. */
 static const size_t COPYING_LENGTH = 3;
 
+/* What a token of a batch costs, in decoded tokens of the same model, and what a draft model saves
+ * of each of the main model's. */
+static const double PREFILL_ROW_COST = 0.2, SAVING_PER_TOKEN = 0.3;
+static const size_t LEAST_TO_COME = 8;
+
 static bool load_model(struct drafter *drafter, const struct engine_config *main,
                        struct runner *host, const struct tokenizer *tokenizer, struct error *error)
 {
@@ -16,6 +21,8 @@ static bool load_model(struct drafter *drafter, const struct engine_config *main
     drafter->model = runner_load(&config, host, error);
     if (!drafter->model || !config.model_path)
         return drafter->model != NULL;
+    if (2 * drafter->model->model->token_bytes > host->model->token_bytes)
+        acceptance_expect_copy(&drafter->acceptance);
     struct tokenizer *own = runner_create_tokenizer(drafter->model, error);
     if (!own)
         return false;
@@ -38,6 +45,14 @@ struct drafter *drafter_open(const struct engine_config *config, struct runner *
         return drafter;
     drafter_close(drafter);
     return NULL;
+}
+
+void drafter_pair(struct drafter *drafter, const struct engine_config *config, struct runner *host)
+{
+    if (drafter->model)
+        return;
+    drafter->pairing = pairing_find(config, host);
+    drafter->model = drafter->pairing.draft;
 }
 
 bool drafter_allocate(struct drafter *drafter, struct error *error)
@@ -106,60 +121,127 @@ static bool in_vocabulary(const struct runner *model, const int32_t *tokens, siz
     return true;
 }
 
-/* Leaves the draft model's logits for `position` in its runner. Returns how many tokens it read for
- * that, or zero if it has no logits yet. A recurrent state could not drop rejected draft tokens, so
- * it keeps none, and runs all of them again for each new one. */
-static size_t feed_draft_model(struct runner *model, const struct reply *reply, size_t position,
-                               size_t most_rows)
+/* What a draft model that is not a head reads of a reply. */
+struct draft_input {
+    struct draft_text text;
+    struct draft_window window;
+    struct draft_window *last_window; /* of the reply's sequence */
+};
+
+static struct draft_input input_for(struct drafter *drafter, const struct reply *reply,
+                                    size_t position)
+{
+    size_t index = 0;
+    while (drafter->model->sequences[index] != reply->sequences.draft)
+        index++;
+    struct draft_input input = {{reply->tokens.ids, reply->tokens.count, position},
+                                .last_window = &drafter->windows[index]};
+    if (drafter->pairing.draft)
+        input.window = draft_window_choose(reply->sequences.draft, *input.last_window, input.text,
+                                           drafter->shown);
+    size_t skipped = input.window.skipped;
+    if (skipped > 0)
+        input.text =
+            (struct draft_text){drafter->shown, input.text.count - skipped, position - skipped};
+    return input;
+}
+
+/* A paired model reads a prompt only once the reply is likely to go on for long enough to pay that
+ * back. Nothing tells how long a reply will be, except how long it has been. */
+static bool is_worth_reading(const struct drafter *drafter, const struct reply *reply,
+                             struct draft_text text)
+{
+    size_t unread = text.count - sequence_reusable(reply->sequences.draft, text.tokens, text.count);
+    if (!drafter->pairing.draft || unread <= DRAFT_ROWS_MAX)
+        return true;
+    const struct runner *model = drafter->model;
+    double step = (double)model->model->token_bytes / (double)model->host->model->token_bytes;
+    size_t written = reply->tokens.count - reply->prompt_count;
+    size_t to_come = size_min(written + LEAST_TO_COME, reply_room(reply));
+    return (double)unread * step * PREFILL_ROW_COST <= (double)to_come * SAVING_PER_TOKEN;
+}
+
+/* Leaves the draft model's logits for the text's end in its runner. Returns how many tokens it read
+ * for that, or zero if it has no logits yet. A recurrent state could not drop rejected draft
+ * tokens, so it keeps none, and runs all of them again for each new one. */
+static size_t feed_draft_model(struct runner *model, const struct reply *reply,
+                               const struct draft_input *input, size_t most_rows)
 {
     struct sequence *sequence = reply->sequences.draft;
-    const int32_t *tokens = reply->tokens.ids;
-    size_t lasting = sequence->layout.undo_limit < DRAFT_ROWS_MAX ? reply->tokens.count : position;
-    size_t kept = sequence_rewind(sequence, tokens, size_min(position - 1, lasting));
+    const int32_t *tokens = input->text.tokens;
+    size_t end = input->text.end, checkpoints[PLACE_COUNT];
+    if (end > sequence->config.capacity)
+        return 0;
+    *input->last_window = input->window;
+    for (size_t i = 0; i < PLACE_COUNT; i++)
+        checkpoints[i] = draft_window_length(input->window, reply->checkpoints[i]);
+    size_t lasting = sequence->layout.undo_limit < DRAFT_ROWS_MAX ? input->text.count : end;
+    size_t kept = sequence_rewind(sequence, tokens, size_min(end - 1, lasting));
     const struct feed feed = {
         .tokens = tokens + kept,
         .count = size_min(lasting - kept, most_rows),
-        .logit_rows = lasting == position,
+        .logit_rows = lasting == end,
         .phase = PHASE_DECODE,
         .cancel = &reply->task->cancel,
-        .checkpoints = reply->checkpoints,
-        .checkpoint_count = COUNT_OF(reply->checkpoints),
+        .checkpoints = checkpoints,
+        .checkpoint_count = PLACE_COUNT,
     };
-    if (!in_vocabulary(model, feed.tokens, position - kept) ||
+    if (!in_vocabulary(model, feed.tokens, end - kept) ||
         !runner_feed_sequence(model, sequence, &feed) || sequence->length < lasting)
         return 0;
-    const struct feed drafts = {tokens + lasting, position - lasting, 1,
-                                PHASE_DECODE,     feed.cancel,        .tentative = true};
+    const struct feed drafts = {tokens + lasting, end - lasting, 1,
+                                PHASE_DECODE,     feed.cancel,   .tentative = true};
     bool fed = drafts.count <= model->batch && runner_feed_sequence(model, sequence, &drafts);
     return fed ? feed.count + drafts.count : 0;
 }
 
-/* The draft model draws with the main one's random number, so they agree more than by chance. */
+/* Returns how many tokens the draft model read, or zero if it has no logits for `position`. */
+static size_t predict(struct drafter *drafter, const struct reply *reply, size_t position,
+                      size_t most_rows)
+{
+    if (drafter->head)
+        return head_drafter_predict(drafter->head, reply->sequences.own, reply->tokens.ids,
+                                    position, &reply->task->cancel);
+    const struct draft_input input = input_for(drafter, reply, position);
+    return is_worth_reading(drafter, reply, input.text)
+               ? feed_draft_model(drafter->model, reply, &input, most_rows)
+               : 0;
+}
+
+/* The draft model draws with the main one's random number, so a close copy draws the same token.
+ * With a weaker model, its likeliest token is the better guess. Either is doubtful if they differ.
+ */
 static bool run_draft_model(struct drafter *drafter, const struct reply *reply, size_t position,
                             struct draft_plan *plan, struct draft_token *draft_token)
 {
     struct runner *model = drafter->model;
     double began = clock_seconds();
-    size_t read = drafter->head
-                      ? head_drafter_predict(drafter->head, reply->sequences.own, reply->tokens.ids,
-                                             position, &reply->task->cancel)
-                      : feed_draft_model(model, reply, position, plan->catch_up_rows);
+    size_t read = predict(drafter, reply, position, plan->catch_up_rows);
+    if (read == 0)
+        return false;
     struct sample_result sample;
     struct sample_request request = reply_sample_request(reply, position);
     request.logits = forward_logits(model->forward, 0);
     request.zone =
         &(struct profile_zone){.profile = model->profile, .phase = PHASE_DECODE, .op = OP_DRAFT};
-    if (read == 0 || !sampler_choose(model->sampler, &request, &sample) ||
-        (size_t)sample.chosen.id >= drafter->vocabulary)
-        return false;
+    bool sampled = sampler_choose(model->sampler, &request, &sample);
     /* Catching up with a prompt happens once, so it does not count as the cost of a token. */
     double seconds = clock_seconds() - began, usual = drafter->model_seconds;
     if (read <= 2)
         drafter->model_seconds =
             usual > 0 ? usual + (fmin(seconds, 2 * usual) - usual) / 8 : seconds;
     plan->model_seconds += drafter->model_seconds;
-    draft_token->id = sample.chosen.id;
-    draft_token->kind = acceptance_model_kind(sample.chosen.probability);
+    const struct token_choice *guess =
+        drafter->acceptance.draw_advantage > 0 ? &sample.chosen : &sample.likeliest[0];
+    if (!sampled || (size_t)guess->id >= drafter->vocabulary) {
+        acceptance_count(&drafter->acceptance, acceptance_model_kind(0), false);
+        return false;
+    }
+    draft_token->id = guess->id;
+    bool agree = sample.chosen.id == sample.likeliest[0].id;
+    draft_token->kind = acceptance_model_kind(agree ? guess->probability : guess->probability / 2);
+    draft_token->draw = sample.chosen.id;
+    draft_token->likeliest = sample.likeliest[0].id;
     return true;
 }
 
@@ -182,12 +264,15 @@ static bool propose_token(struct drafter *drafter, struct reply *reply, size_t p
         rate = rates[kind];
     }
     if (drafter->model && plan->rows < plan->most_rows && rate < rates[DRAFT_KIND_MODEL_ANY]) {
-        if (is_faster(drafter, plan, chance * rates[DRAFT_KIND_MODEL_ANY], drafter->model_seconds))
-            return run_draft_model(drafter, reply, position, plan, draft_token);
-        if (position == reply->tokens.count)
-            acceptance_skip_model(&drafter->acceptance);
+        bool pays =
+            is_faster(drafter, plan, chance * rates[DRAFT_KIND_MODEL_ANY], drafter->model_seconds);
+        if (pays && run_draft_model(drafter, reply, position, plan, draft_token))
+            return true;
+        /* Its time may have been measured on a busy machine, so a new try doubts that too. */
+        if (!pays && position == reply->tokens.count && acceptance_skip_model(&drafter->acceptance))
+            drafter->model_seconds /= 2;
     }
-    draft_token->id = id;
+    draft_token->id = draft_token->draw = draft_token->likeliest = id;
     draft_token->kind = kind;
     if (match.length >= COPYING_LENGTH)
         draft_token->copy_position = match.next + 1;
@@ -229,6 +314,9 @@ bool drafter_check(struct drafter *drafter, struct reply *reply,
 {
     bool accepted = draft_token->id == token;
     acceptance_count(&drafter->acceptance, draft_token->kind, accepted);
+    if (draft_token->draw != draft_token->likeliest)
+        acceptance_count_draw(&drafter->acceptance, draft_token->draw == token,
+                              draft_token->likeliest == token);
     if (accepted)
         reply->copy_position = draft_token->copy_position;
     return accepted;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "engine/local/draft_estimates.h"
+#include "engine/local/draft_window.h"
 #include "engine/local/head_drafter.h"
+#include "engine/local/pairing.h"
 #include "engine/local/reply.h"
 
 enum { DRAFT_ROWS_MAX = DIVISIBLE_ROWS - 1 };
@@ -11,7 +13,8 @@ enum { DRAFT_ROWS_MAX = DIVISIBLE_ROWS - 1 };
 struct draft_token {
     int32_t id;
     enum draft_kind kind;
-    size_t copy_position; /* the reply's, if this token is accepted */
+    size_t copy_position;    /* the reply's, if this token is accepted */
+    int32_t draw, likeliest; /* the draft model's two guesses; equal if it made none */
 };
 
 /* The first token that is not worth a row is kept too, since the pass checks it at no cost. */
@@ -32,10 +35,13 @@ struct draft_plan {
 struct drafter {
     struct runner *model;      /* null if draft tokens come only from the text */
     struct head_drafter *head; /* null unless that model is a head */
+    struct pairing pairing;    /* zeroed unless a drafter was looked for */
     double model_seconds;      /* for one token */
     size_t vocabulary;         /* the main model's */
     struct acceptance_rates acceptance;
     struct pass_cost cost;
+    struct draft_window windows[ENGINE_MAX_SEQUENCES]; /* of a paired model's sequences */
+    int32_t shown[DRAFT_WINDOW_CONTEXT];               /* the tokens in the latest window */
 };
 
 enum { LOOKUP_LENGTH_MAX = 32 };
@@ -53,6 +59,10 @@ struct lookup_match lookup_find(const int32_t *tokens, size_t count, size_t near
  * runner_allocate, and then drafter_allocate. */
 struct drafter *drafter_open(const struct engine_config *config, struct runner *host,
                              const struct tokenizer *tokenizer, struct error *error);
+
+/* Between those two, gives a drafter without a model the best one on disk, if there is any. */
+void drafter_pair(struct drafter *drafter, const struct engine_config *config, struct runner *host);
+
 bool drafter_allocate(struct drafter *drafter, struct error *error);
 void drafter_close(struct drafter *drafter);
 

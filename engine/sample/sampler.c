@@ -136,6 +136,7 @@ static size_t penalty_window(const struct sample_request *request)
     return size_min(request->history_count, most);
 }
 
+/* A draft model's history may hold tokens that only the main model has. */
 static void count_occurrences(struct sampler *sampler)
 {
     const struct sample_request *request = sampler->request;
@@ -143,7 +144,7 @@ static void count_occurrences(struct sampler *sampler)
     for (size_t i = request->history_count - penalty_window(request); i < request->history_count;
          i++) {
         int32_t id = request->history[i];
-        if (sampler->occurrences[id]++ == 0)
+        if ((size_t)id < sampler->vocabulary && sampler->occurrences[id]++ == 0)
             sampler->unpenalized[sampler->penalized++] =
                 (struct candidate){request->logits[id], id};
     }

@@ -45,9 +45,43 @@ UNIT_TEST(an_acceptance_rate_follows_its_own_kind)
     assert_true(acceptance.rates[unsure] < 0.01 && acceptance.rates[DRAFT_KIND_MODEL_ANY] < 0.01);
     assert_true(acceptance.rates[acceptance_lookup_kind(1)] ==
                 first.rates[acceptance_lookup_kind(1)]);
-    for (int i = 0; i < 400; i++)
-        acceptance_skip_model(&acceptance);
-    assert_true(acceptance.rates[DRAFT_KIND_MODEL_ANY] > 0.7);
+}
+
+/* The passes in which a draft model runs, if it pays above a rate of 0.2 and is right in `right` of
+ * four. */
+static size_t count_runs(struct acceptance_rates *acceptance, size_t passes, size_t right)
+{
+    size_t runs = 0;
+    for (size_t i = 0; i < passes; i++) {
+        if (acceptance->rates[DRAFT_KIND_MODEL_ANY] > 0.2)
+            acceptance_count(acceptance, DRAFT_KIND_MODEL, runs++ % 4 < right);
+        else
+            acceptance_skip_model(acceptance);
+    }
+    return runs;
+}
+
+UNIT_TEST(a_useless_draft_model_is_tried_ever_less_often)
+{
+    struct acceptance_rates acceptance = acceptance_start();
+    assert_in_range(count_runs(&acceptance, 500, 0), 20, 35);
+    assert_in_range(count_runs(&acceptance, 4000, 0), 1, 12);
+    assert_in_range(count_runs(&acceptance, 1000, 3), 700, 1000);
+    /* Having paid for a while, it is again dropped for only a short time. */
+    assert_in_range(count_runs(&acceptance, 200, 0), 150, 199);
+    assert_true(count_runs(&acceptance, 100, 3) > 50);
+}
+
+UNIT_TEST(a_draft_models_draw_is_preferred_only_while_it_is_right_more_often)
+{
+    struct acceptance_rates acceptance = acceptance_start();
+    assert_true(acceptance.draw_advantage < 0);
+    for (int i = 0; i < 40; i++)
+        acceptance_count_draw(&acceptance, i % 2 == 0, i % 4 == 1);
+    assert_true(acceptance.draw_advantage > 0);
+    for (int i = 0; i < 40; i++)
+        acceptance_count_draw(&acceptance, i % 4 == 1, i % 2 == 0);
+    assert_true(acceptance.draw_advantage < 0);
 }
 
 /* Runs passes of 1 to 16 rows, on a machine where the first `free_rows` cost as much as one. Every
@@ -92,6 +126,8 @@ int main(void)
         cmocka_unit_test(the_longest_repeated_ending_gives_the_draft),
         cmocka_unit_test(among_equals_the_one_near_the_copying_wins),
         cmocka_unit_test(an_acceptance_rate_follows_its_own_kind),
+        cmocka_unit_test(a_useless_draft_model_is_tried_ever_less_often),
+        cmocka_unit_test(a_draft_models_draw_is_preferred_only_while_it_is_right_more_often),
         cmocka_unit_test(the_cost_of_a_pass_is_learnt_through_noise),
         cmocka_unit_test(a_plain_pass_is_wanted_at_first_and_now_and_then),
     };

@@ -167,6 +167,16 @@ UNIT_TEST(a_suppressed_token_is_neither_drawn_nor_offered)
     assert_draws(chain(1, 0, 1, 0), (double[]){0, 0.3, 0, 0.05});
 }
 
+UNIT_TEST(a_token_past_a_draft_models_vocabulary_is_not_penalized)
+{
+    struct sampling greedy = chain(0, 40, 1, 0);
+    greedy.presence_penalty = 1;
+    const int32_t history[] = {INT32_MAX, ids[0]};
+    const struct sample_request request = {
+        .settings = &greedy, .history = history, .history_count = COUNT_OF(history)};
+    assert_int_equal(choose(request).chosen.id, ids[1]);
+}
+
 UNIT_TEST(a_draw_depends_on_the_seed_and_the_index_alone)
 {
     const struct sampling settings = chain(1, 40, 1, 0);
@@ -231,6 +241,8 @@ UNIT_TEST(a_mask_applies_before_top_k_and_may_be_shorter_than_the_vocabulary)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_token_past_a_draft_models_vocabulary_is_not_penalized,
+                                        set_up, tear_down),
         SAMPLER_TEST(a_mask_applies_before_top_k_and_may_be_shorter_than_the_vocabulary),
         SAMPLER_TEST(each_step_of_the_chain_cuts_as_llama_cpp_does),
         SAMPLER_TEST(reports_the_models_own_probabilities),

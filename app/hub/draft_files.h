@@ -1,0 +1,10 @@
+/* Lists the files on disk that the engine may pair with a model as its drafter. */
+#pragma once
+
+#include <stdint.h>
+
+#include "engine/base/buffer.h"
+
+/* The `list` of a draft_search: the GGUF files beside the model and in an MTP folder there, then
+ * those of the catalog. It downloads and converts nothing, and skips what it cannot read. */
+void draft_files_list(const char *model_path, uint64_t most_bytes, struct buffer *paths);
