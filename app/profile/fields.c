@@ -35,6 +35,7 @@ const struct profile_field setup_fields[] = {
     OPTIONAL(COUNT, layers), OPTIONAL(COUNT, context), OPTIONAL(COUNT, batch),
     OPTIONAL(FLAG, exact), OPTIONAL(COUNT, parameters), OPTIONAL(COUNT, weight_bytes),
     OPTIONAL(COUNT, scratch_bytes), NAMED("reserved_cache_bytes", COUNT, cache_bytes),
+    OPTIONAL(TEXT, drafter), OPTIONAL(FLAG, lacks_drafter), OPTIONAL(TEXT, known_drafter),
     OPTIONAL(TEXT, cpu), OPTIONAL(TEXT, governor), OPTIONAL(COUNT, l1_bytes),
     OPTIONAL(COUNT, l2_bytes), OPTIONAL(COUNT, l3_bytes), OPTIONAL(COUNT, numa_nodes),
     OPTIONAL(TEXT, compiler), OPTIONAL(TEXT, flags), OPTIONAL(FLAG, unoptimized),

@@ -16,6 +16,9 @@ static void append_run(const struct profile_file *record, struct buffer *out)
     else
         buffer_printf(out, " on %s", setup->server);
     buffer_printf(out, "%s%s\n", *record->origin.seed ? ", seed " : "", record->origin.seed);
+    if (*setup->drafter)
+        buffer_printf(out, "drafting with %.*s\n", (int)strcspn(setup->drafter, "\n"),
+                      setup->drafter);
 }
 
 static void add_rate(struct table *table, double per_second)

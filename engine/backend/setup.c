@@ -2,7 +2,10 @@
 
 #include <stdio.h>
 
+#include "engine/backend/known_drafters.h"
 #include "engine/base/system_file.h"
+#include "engine/base/text.h"
+#include "engine/import/model_open.h"
 #include "engine/threads/topology.h"
 
 #ifndef BUILD_FLAGS /* the Makefile's */
@@ -64,6 +67,23 @@ static void describe_model(struct profile_setup *setup, struct model *model,
         count_weights(setup, model->head);
 }
 
+static void name_drafter(struct profile_setup *setup, const struct model *draft)
+{
+    const struct model_file *file = draft->file;
+    if (draft->target && file == draft->target->file) {
+        snprintf(setup->drafter, sizeof setup->drafter, "its own MTP head");
+        return;
+    }
+    /* A head's file has the name of its model in it. */
+    struct span name = span_of(basename(file->path));
+    if (!draft->target)
+        metadata_get_text(file->metadata, "general.name", &name, IGNORED_ERROR);
+    name.size = size_min(name.size, sizeof setup->drafter - sizeof setup->format - 1);
+    name.size = text_valid_length(name);
+    snprintf(setup->drafter, sizeof setup->drafter, "%.*s%s%s", (int)name.size, name.data,
+             draft->target ? "" : " ", draft->target ? "" : model_file_format_name(file));
+}
+
 void setup_publish(struct profile *profile, const struct run_parts *parts)
 {
     const struct engine_info *info = parts->info;
@@ -71,6 +91,7 @@ void setup_publish(struct profile *profile, const struct run_parts *parts)
         .context = info->context,
         .batch = info->batch,
         .exact = info->exact,
+        .lacks_drafter = parts->lacks_drafter,
         .scratch_bytes = parts->scratch_bytes,
         .cache_bytes = parts->cache_bytes,
     };
@@ -81,6 +102,10 @@ void setup_publish(struct profile *profile, const struct run_parts *parts)
     if (parts->model) {
         setup_describe_machine(&setup, pool_topology(parts->pool));
         describe_model(&setup, parts->model, parts->config);
+        const char *known = parts->lacks_drafter ? known_drafter_for(parts->model) : NULL;
+        SET_TEXT(setup.known_drafter, known);
     }
+    if (parts->draft)
+        name_drafter(&setup, parts->draft);
     profile_publish(profile, &setup);
 }

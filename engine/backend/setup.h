@@ -13,7 +13,9 @@ struct run_parts {
     struct model *model;
     const struct pool *pool;
     size_t scratch_bytes;
-    size_t cache_bytes; /* reserved, for all sequences */
+    size_t cache_bytes;        /* reserved, for all sequences */
+    const struct model *draft; /* the draft model or head; may be null */
+    bool lacks_drafter;        /* one would be used if it were on disk */
 };
 
 /* Fills in the CPU and the build. */

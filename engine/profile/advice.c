@@ -19,9 +19,12 @@ static const double MIN_WAIT_SHARE = 0.35;
 static const double MIN_ATTENTION_SHARE = 0.3;
 static const double MIN_FLOAT_SHARE = 0.25;
 static const double MIN_OF_BANDWIDTH = 0.6;
+static const double MIN_MEMORY_BOUND_SHARE = 0.5;
+static const double MIN_DRAFTED_BYTES = 1e9; /* read for a token */
 
 static const double MIN_WEIGHT = 0.01; /* of advice that promises no gain */
 static const double Q4_0_BITS = 4.5;
+static const double USUAL_DRAFTING_GAIN = 1.5; /* of a draft model, on prose */
 
 /* Each rule returns the weight of its advice, or zero if that does not apply. */
 
@@ -172,19 +175,46 @@ static double deep_context(const struct profile_view *view, struct advice *advic
     return row->share;
 }
 
+/* The share of decoding that is spent reading weights near the ceiling, in floats or in any format.
+ */
+static double memory_bound_share(const struct profile_view *view, bool only_floats)
+{
+    const struct phase_summary *decode = &view->phases[PHASE_DECODE];
+    double share = 0;
+    for (const struct kernel_row *row = decode->rows; row < kernel_rows_end(decode); row++) {
+        if (row->roof == ROOF_MEMORY && row->of_roof >= MIN_OF_BANDWIDTH &&
+            profile_reads_weights(row) && (row->floats || !only_floats))
+            share += row->share;
+    }
+    return view->beats_ceilings ? 0 : share;
+}
+
+static double no_drafter(const struct profile_view *view, struct advice *advice)
+{
+    const struct profile_setup *setup = &view->setup;
+    const struct phase_summary *decode = &view->phases[PHASE_DECODE];
+    double share = memory_bound_share(view, false);
+    double token_bytes = ratio(decode->bytes_per_second, decode->tokens_per_second);
+    bool is_large = *setup->known_drafter || token_bytes >= MIN_DRAFTED_BYTES;
+    if (!setup->lacks_drafter || !is_large || share < MIN_MEMORY_BOUND_SHARE ||
+        view->tokens.drafting_gain >= USUAL_DRAFTING_GAIN)
+        return 0;
+    PUT(advice->evidence, "Decoding waits for memory, so checking a small model's guesses would "
+                          "cost little. The text stays the same. No such model is on disk.");
+    if (*setup->known_drafter)
+        PUT(advice->remedy, "Run vitro -hf %s once; it drafts from then on.", setup->known_drafter);
+    else
+        PUT(advice->remedy, "Run a model of this family that is 5 to 50 times smaller once; it "
+                            "drafts from then on.");
+    /* It changes no text, so it goes before a smaller format. Other families may have none. */
+    return *setup->known_drafter ? share / 2 : 1.5 * MIN_WEIGHT;
+}
+
 static double memory_bound(const struct profile_view *view, struct advice *advice)
 {
     const struct phase_summary *decode = &view->phases[PHASE_DECODE];
-    double share = 0; /* of the time, spent reading weights near the ceiling */
-    double float_share = 0;
-    for (const struct kernel_row *row = decode->rows; row < kernel_rows_end(decode); row++) {
-        if (row->roof == ROOF_MEMORY && row->of_roof >= MIN_OF_BANDWIDTH &&
-            profile_reads_weights(row)) {
-            share += row->share;
-            float_share += row->floats ? row->share : 0;
-        }
-    }
-    if (share < 0.5 || view->beats_ceilings)
+    double share = memory_bound_share(view, false), float_share = memory_bound_share(view, true);
+    if (share < MIN_MEMORY_BOUND_SHARE)
         return 0;
     PUT(advice->evidence,
         "Each token reads %s. Decoding moves %.1f GB/s, and memory gives at most %.1f.",
@@ -228,6 +258,7 @@ static const struct {
     {"unstable-affinity", "Threads move between CPUs", unstable_affinity},
     {"deep-context", "The context is deep", deep_context},
     {"memory-bound", "Memory-bound: bandwidth sets the pace", memory_bound},
+    {"no-drafter", "A small model could draft for this one", no_drafter},
     {"low-ceilings", "The measured ceilings are too low", low_ceilings},
     {"too-short", "Too short a run to judge", too_short},
 };

@@ -3,7 +3,7 @@
 
 #include "engine/profile/view.h"
 
-enum { ADVICE_MAX = 12 };
+enum { ADVICE_MAX = 13 };
 
 struct advice {
     const char *id;    /* for programs: "memory-bound" */

@@ -17,7 +17,7 @@
 
 enum {
     /* Changes with the layout, the ops and the meaning of any counter. */
-    PROFILE_BLOCK_VERSION = 3,
+    PROFILE_BLOCK_VERSION = 4,
     PROFILE_TOKEN_RING = 4096,
 };
 

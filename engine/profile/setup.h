@@ -19,6 +19,10 @@ struct profile_setup {
     uint64_t weight_bytes, scratch_bytes;
     uint64_t cache_bytes; /* reserved for keys and values */
 
+    char drafter[128];      /* the draft model or head that is loaded */
+    uint64_t lacks_drafter; /* 1 if one would be used, but none is on disk */
+    char known_drafter[64]; /* then the name on the Hub of one that suits */
+
     char cpu[64];
     char governor[24];
     uint64_t l1_bytes, l2_bytes, l3_bytes; /* of all the cores that may be used */

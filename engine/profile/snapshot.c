@@ -18,6 +18,8 @@ struct profile_setup profile_read_setup(const struct profile *profile)
     END_TEXT(cache_format);
     END_TEXT(isa);
     END_TEXT(best_isa);
+    END_TEXT(drafter);
+    END_TEXT(known_drafter);
     END_TEXT(cpu);
     END_TEXT(governor);
     END_TEXT(compiler);

@@ -15,8 +15,9 @@ static enum profile_phase other_phase(const struct readings *readings)
     return readings->phase == PHASE_DECODE ? PHASE_PREFILL : PHASE_DECODE;
 }
 
-static void draw_latencies(struct page *page, const struct token_summary *tokens, bool tall)
+static void draw_latencies(struct page *page, const struct profile_view *view, bool tall)
 {
+    const struct token_summary *tokens = &view->tokens;
     if (tall) {
         chart_draw_columns(page, tokens, CHART_HEIGHT);
     } else {
@@ -25,7 +26,7 @@ static void draw_latencies(struct page *page, const struct token_summary *tokens
             pen_print(&pen, STYLE_FAINT, "latency ");
         chart_draw_sparkline(&pen, tokens);
     }
-    tokens_draw_drafts(page, tokens);
+    tokens_draw_drafts(page, view);
 }
 
 static void draw_other_phase(struct page *page, const struct readings *readings)
@@ -59,7 +60,7 @@ static void draw_wide(struct page *left, struct page *right, const struct readin
     page_heading(right, "Advice");
     advice_draw_first(right, readings, true);
     page_heading(right, "Latency");
-    draw_latencies(right, &readings->view->tokens, true);
+    draw_latencies(right, readings->view, true);
     if (profile_bandwidth(readings->view) > 0 && right->area.height >= TALL_HEIGHT) {
         page_heading(right, "Roofline");
         roofline_draw(right, readings);
@@ -76,7 +77,7 @@ void overview_draw(struct page *page, const struct readings *readings)
     }
     int height = page->area.height;
     bool roomy = height >= ROOMY_HEIGHT;
-    draw_latencies(page, &readings->view->tokens, height >= TALL_HEIGHT);
+    draw_latencies(page, readings->view, height >= TALL_HEIGHT);
     if (roomy)
         page_gap(page);
 

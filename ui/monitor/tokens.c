@@ -35,8 +35,14 @@ void tokens_draw_speed(struct pen *pen, const struct readings *readings, enum pr
         pen_item(pen, STYLE_TEXT, "%s", figure_seconds(summary->seconds).text);
 }
 
-void tokens_draw_drafts(struct page *page, const struct token_summary *tokens)
+void tokens_draw_drafts(struct page *page, const struct profile_view *view)
 {
+    const struct token_summary *tokens = &view->tokens;
+    if (*view->setup.drafter) {
+        struct pen pen = page_line(page);
+        pen_print(&pen, STYLE_FAINT, "drafter ");
+        pen_print(&pen, STYLE_TEXT, "%s", view->setup.drafter);
+    }
     if (tokens->drafted == 0)
         return;
     struct pen pen = page_line(page);
@@ -129,7 +135,7 @@ void tokens_draw(struct page *page, const struct readings *readings)
     const struct token_summary *tokens = &readings->view->tokens;
     if (tokens->latency.tokens > 0)
         draw_latencies(page, tokens);
-    tokens_draw_drafts(page, tokens);
+    tokens_draw_drafts(page, readings->view);
     if (readings_are_remote(readings)) {
         if (tokens->first_token_seconds > 0)
             draw_first_token(page, readings);

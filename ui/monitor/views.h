@@ -27,8 +27,9 @@ void tokens_draw(struct page *page, const struct readings *readings);
 /* "DECODE 41.2 tok/s · 24.3 ms/tok · p99 31.0 ms", as far as it fits. */
 void tokens_draw_speed(struct pen *pen, const struct readings *readings, enum profile_phase phase);
 
-/* One row, if any tokens were drafted. */
-void tokens_draw_drafts(struct page *page, const struct token_summary *tokens);
+/* A row that names the drafter, if there is one, and a row of counts, if any tokens were drafted.
+ */
+void tokens_draw_drafts(struct page *page, const struct profile_view *view);
 
 void summary_draw(struct page *page, const struct readings *readings);
 

@@ -169,6 +169,38 @@ static void memory_bound_with_the_rate_of_a_smaller_format(void **state)
     only(view, NULL);
 }
 
+static bool advises_drafter(struct profile_view *view, const char *remedy)
+{
+    struct advice advice[ADVICE_MAX];
+    profile_view_derive(view);
+    for (size_t i = profile_advise(view, advice); i-- > 0;) {
+        if (strcmp(advice[i].id, "no-drafter") == 0)
+            return strstr(advice[i].remedy, remedy) != NULL;
+    }
+    return false;
+}
+
+static void a_large_memory_bound_model_without_a_drafter(void **state)
+{
+    struct profile_view *view = *state;
+    view->setup.lacks_drafter = 1;
+    memcpy(view->setup.known_drafter, "acme/small", sizeof "acme/small");
+    only(view, NULL);
+    decode_of(view)->rows[0].bytes = 8100;
+    assert_true(advises_drafter(view, "vitro -hf acme/small"));
+    *view->setup.known_drafter = '\0';
+    only(view, "memory-bound");
+    decode_of(view)->rows[0].bytes *= 100000000;
+    view->ceilings.memory_bytes *= 100000000;
+    view->ceilings.cache_bytes *= 100000000;
+    assert_true(advises_drafter(view, "of this family"));
+    view->tokens.drafting_gain = 3;
+    only(view, "memory-bound");
+    view->tokens.drafting_gain = 1;
+    view->setup.lacks_drafter = 0;
+    only(view, "memory-bound");
+}
+
 static void ceilings_that_the_run_has_beaten(void **state)
 {
     struct profile_view *view = *state;
@@ -231,6 +263,7 @@ int main(void)
         ON_A_HEALTHY_RUN(unstable_affinity),
         ON_A_HEALTHY_RUN(a_deep_context),
         ON_A_HEALTHY_RUN(memory_bound_with_the_rate_of_a_smaller_format),
+        ON_A_HEALTHY_RUN(a_large_memory_bound_model_without_a_drafter),
         ON_A_HEALTHY_RUN(ceilings_that_the_run_has_beaten),
         ON_A_HEALTHY_RUN(a_short_run),
         ON_A_HEALTHY_RUN(the_weightiest_comes_first),

@@ -47,6 +47,7 @@ static void start(size_t threads, const char *server)
         .flags = "-O2 -g",
     };
     snprintf(setup.server, sizeof setup.server, "%s", server);
+    snprintf(setup.drafter, sizeof setup.drafter, "%s", threads ? "little Q8_0" : "");
     rig.threads = threads;
     rig.profile = profile_create(threads, setup.layers);
     profile_publish(rig.profile, &setup);
@@ -227,7 +228,7 @@ UNIT_TEST(tokens_show_depth_first_token_drafts_and_memory)
     profile_set_cache_use(rig.profile, 3000000);
     profile_end_reply(rig.profile);
     const char *text = show("tokens");
-    assert_shows(text, "median 100 ms.*drafted 12 · accepted 12 · gain 1.50x");
+    assert_shows(text, "median 100 ms.*drafter little Q8_0.*drafted 12 · accepted 12 · gain 1.50x");
     assert_shows(text, "50-69 100 ms 100 ms.*70-89 100 ms");
     assert_shows(text, "First token 500 ms.*prefill 400 ms 80%.*50 prompt tokens · 10 reused");
     assert_shows(text, "weights 500 MB.*cache 3.0 MB.*scratch 16 MB");
