@@ -107,8 +107,11 @@ static bool allocate(struct local *local, const struct engine_config *config, st
             return false;
     }
     struct runner *draft_model = scheduler->drafter ? scheduler->drafter->model : NULL;
-    return runner_allocate(runner, draft_model, config, logit_rows, error) &&
-           scheduler_allocate(scheduler, error);
+    if (!runner_allocate(runner, draft_model, config, logit_rows, error))
+        return false;
+    if (scheduler->drafter)
+        drafter_pair(scheduler->drafter, config, runner);
+    return scheduler_allocate(scheduler, error);
 }
 
 static void publish(struct local *local, const struct engine_config *config)
@@ -133,17 +136,21 @@ static void publish(struct local *local, const struct engine_config *config)
     size_t scratch = runner->forward->arena.size;
     if (drafter && drafter->model)
         scratch += drafter->model->forward->arena.size;
+    const struct model *draft = drafter && drafter->model ? drafter->model->model : NULL;
     setup_publish(runner->profile,
                   &(struct run_parts){info, config, runner->model, runner->pool, scratch,
-                                      info->sequences * runner->sequence->arena.size});
+                                      info->sequences * runner->sequence->arena.size, draft,
+                                      drafter && drafter->pairing.none_on_disk});
 }
 
+/* Nobody asked for a paired drafter, so it gives no warning. */
 static void lock_weights(struct local *local)
 {
     const struct drafter *drafter = local->scheduler.drafter;
     struct error error;
     if (weight_lock(local->model.runner->model, &error) &&
-        (!drafter || !drafter->model || weight_lock(drafter->model->model, &error)))
+        (!drafter || !drafter->model || weight_lock(drafter->model->model, &error) ||
+         drafter->pairing.draft))
         return;
     struct engine_info *info = &local->backend.info;
     size_t used = strlen(info->note);
