@@ -56,8 +56,10 @@ static void plan(struct idle_prefill *idle)
     if (sequences->draft && !idle->drafter->head &&
         reply->tokens.count <= sequences->draft->config.capacity)
         idle->draft_end = plan_end(reply, sequences->draft, start);
-    if (idle->draft_end > 0)
+    if (idle->draft_end > 0) {
+        idle->drafter->windows[0] = (struct draft_window){0};
         sequence_rewind(sequences->draft, reply->tokens.ids, reply->tokens.count - 1);
+    }
     reply->checkpoints[AFTER_LAST_QUESTION] =
         idle->end > start ? unsent_plan_checkpoint(&sequences->unsent, sequences->own, start) : 0;
 }
