@@ -6,7 +6,7 @@
 
 enum {
     QUERY_TILE = 6,
-    FEW_QUERIES = 8, /* up to this many, expanding a chunk of bytes does not pay */
+    FEW_QUERIES = 8, /* up to this many are memory-bound, and do not repay expanding bytes */
     ATTENTION_WIDTH = ATTENTION_VECTORS * LANES,
 };
 
@@ -19,6 +19,7 @@ struct cache_source {
 struct query_tile {
     const struct attention_chunk *chunk;
     struct cache_source keys, values;
+    bool spreads; /* its prefetches */
     size_t first;
     size_t begin, end; /* of the positions that any of its queries sees */
     alignas(LINE_SIZE) float scores[QUERY_TILE][ATTENTION_CHUNK];
@@ -59,6 +60,14 @@ INLINE void prefetch_elements(const void *elements, bool bytes, size_t first, si
         prefetch(elements, first * width + line, ahead);
 }
 
+/* The same by prefetch_spread(), for `count` elements. */
+INLINE void spread_elements(const void *elements, bool bytes, size_t first, size_t count)
+{
+    size_t width = bytes ? 1 : sizeof(uint16_t), begin = first * width;
+    for (size_t at = -begin % SPREAD_STEP; at < count * width; at += SPREAD_STEP)
+        prefetch_spread((const uint8_t *)elements + begin + at);
+}
+
 /* Element `index` of the LANES keys from `position` on. Its group begins at element `first`. */
 INLINE fvec load_keys(struct cache_source keys, bool bytes, size_t size, size_t position,
                       size_t first, size_t index)
@@ -96,8 +105,11 @@ INLINE void score_positions(struct query_tile *tile, size_t queries, bool bytes,
             UNROLL
             for (size_t v = 0; v < ATTENTION_VECTORS; v++)
                 cached[v] = load_keys(tile->keys, bytes, size, position + v * LANES, first, i);
-            prefetch_elements(tile->keys.elements, bytes, position * size + i * ATTENTION_WIDTH,
-                              size);
+            size_t read = position * size + i * ATTENTION_WIDTH;
+            if (tile->spreads)
+                spread_elements(tile->keys.elements, bytes, read, ATTENTION_WIDTH);
+            else
+                prefetch_elements(tile->keys.elements, bytes, read, size);
             add_outer_product(sums, query + i, size, queries, cached, ATTENTION_VECTORS);
         }
     }
@@ -138,7 +150,10 @@ INLINE void accumulate_values(const struct query_tile *tile, size_t queries, boo
         UNROLL
         for (size_t v = 0; v < vectors; v++)
             cached[v] = load_values(tile->values, bytes, position * size + element, v * LANES);
-        prefetch_elements(tile->values.elements, bytes, position * size + element, size);
+        if (!tile->spreads)
+            prefetch_elements(tile->values.elements, bytes, position * size + element, size);
+        else if (element == 0)
+            spread_elements(tile->values.elements, bytes, position * size, size);
         add_outer_product(sums, &tile->scores[0][position], ATTENTION_CHUNK, queries, cached,
                           vectors);
     }
@@ -201,6 +216,7 @@ static void attend(const struct attention_chunk *chunk)
     tile.chunk = chunk;
     tile.keys = open_source(chunk, &chunk->keys);
     tile.values = open_source(chunk, &chunk->values);
+    tile.spreads = chunk->count <= FEW_QUERIES && stream_prefetch(1) == PREFETCH_SPREAD;
     tile.first = 0;
     while (tile.first < chunk->count) {
         size_t left = chunk->count - tile.first;
