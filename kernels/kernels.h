@@ -12,7 +12,8 @@ enum {
     ARITHMETIC_VERSION = 1,
 
     SUM_LANES = 16,         /* a sum along a row has this many partial sums, whatever the CPU */
-    ROW_UNIT = 32,          /* a matmul has a multiple of this many rows */
+    ROW_UNIT = 32,          /* a matmul has a multiple of this many rows, */
+    FLOAT_ROW_UNIT = 4,     /* or of this many if its weights are floats, */
     TOKEN_BLOCK = 128,      /* and at most this many tokens */
     ATTENTION_CHUNK = 256,  /* positions that share one softmax */
     KEY_BLOCK = 16,         /* positions whose keys are stored side by side */

@@ -72,6 +72,11 @@ SCARCE := malloc calloc realloc reallocarray aligned_alloc strdup strndup mmap p
 $(BUILD)/tests/support/tools/scarce_vitro: $(BUILD)/app/main.o
 $(BUILD)/tests/support/tools/scarce_vitro: LINK_LIBRARIES += $(SCARCE:%=-Wl,--wrap=%)
 
+SCALING := $(BUILD)/tests/support/tools/scaling
+COUNTED := rope_apply rope_rotations activations_copy_groups topology_bind_memory
+$(SCALING): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/scaling/*.c))
+$(SCALING): LINK_LIBRARIES += $(COUNTED:%=-Wl,--wrap=%)
+
 tools: $(TOOLS)
 	@:
 

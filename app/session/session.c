@@ -47,7 +47,8 @@ static struct engine *open_engine(const struct model_choice *choice,
     config.quick_start =
         !given->timed && !given->perf && !given->profile_path && !given->trace_path;
     config.core_limit = launcher_take_cores();
-    config.draft_search = (struct draft_search){draft_files_list, launcher_read().local_size};
+    config.processes = launcher_read().local_size;
+    config.list_draft_files = draft_files_list;
     config.context = config.context > 0 ? config.context : defaults->context;
     char *path = locate_runnable(choice->name, model_choice_quant(choice), error);
     char *draft_path = path && *choice->draft ? locate_runnable(choice->draft, NULL, error) : NULL;

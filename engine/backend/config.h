@@ -20,19 +20,13 @@ enum {
     ENGINE_MAX_THREADS = 1024,
 };
 
-/* Where to look for a drafter if none is named and the model has no head of its own. */
-struct draft_search {
-    /* Appends the paths of files of at most that size, each with its NUL. Null looks nowhere. */
-    void (*list)(const char *model_path, uint64_t most_bytes, struct buffer *paths);
-    size_t processes; /* that share the memory, and may each load a drafter; 0: one */
-};
-
 struct engine_config {
     const char *model_path;    /* a GGUF file, or a checkpoint folder to run in its own floats */
     const char *template_path; /* replaces the model's chat template */
     const char *isa;           /* null: the best that the CPU has */
     size_t threads;            /* 0: one for each core that the process may use */
     size_t core_limit;         /* the most cores that it may use; 0: no limit */
+    size_t processes;          /* of the job on this host, which share its memory; 0: one */
     size_t context;            /* in tokens; 0: what the model was trained for */
     size_t batch;              /* the most tokens in one forward pass */
     enum cache_type key_type;
@@ -40,7 +34,9 @@ struct engine_config {
     bool completion_only; /* no request will hold messages, so no chat template is needed */
     size_t sequences;     /* requests that run at once, each with its own sequence; 0: one */
     enum drafting drafting;
-    struct draft_search draft_search;
+    /* Where to look for a drafter if none is named and the model has no head of its own. It appends
+     * the paths of files of at most that size, each with its NUL. Null looks nowhere. */
+    void (*list_draft_files)(const char *model_path, uint64_t most_bytes, struct buffer *paths);
     bool quick_start;       /* a cached file is loaded during the first requests, which it slows */
     bool lock_weights;      /* in memory; if the system refuses, the info's note says so */
     const char *draft_path; /* a small model with the same vocabulary; may be null */

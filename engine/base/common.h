@@ -12,7 +12,12 @@
 /* Before a local variable: calls `release` with its address at the end of its block. */
 #define SCOPED(release) __attribute__((cleanup(release)))
 
+/* What threads write apart is kept this far apart. Apple's cores have the longer lines. */
+#ifdef __aarch64__
+enum { CACHE_LINE = 128 };
+#else
 enum { CACHE_LINE = 64 };
+#endif
 
 static inline size_t size_min(size_t a, size_t b)
 {

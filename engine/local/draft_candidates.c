@@ -123,11 +123,11 @@ static double penalty_of(const struct model_file *file, const struct model *mode
     return penalty;
 }
 
-void draft_candidates_find(struct draft_candidates *candidates, const struct draft_search *search,
+void draft_candidates_find(struct draft_candidates *candidates, const struct engine_config *config,
                            const struct model *model)
 {
     /* A file may hold an embedding or experts that a token does not read, so this is generous. */
-    search->list(model->file->path, model->weight_bytes / 2, &candidates->paths);
+    config->list_draft_files(model->file->path, model->weight_bytes / 2, &candidates->paths);
     add_listed(candidates, model);
     const struct draft_candidates listed = *candidates;
     candidates->count = 0;

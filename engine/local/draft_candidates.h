@@ -19,6 +19,6 @@ struct draft_candidates {
 };
 
 /* Fills an empty list with the files that have the model's vocabulary and are small enough. */
-void draft_candidates_find(struct draft_candidates *candidates, const struct draft_search *search,
+void draft_candidates_find(struct draft_candidates *candidates, const struct engine_config *config,
                            const struct model *model);
 void draft_candidates_free(struct draft_candidates *candidates);

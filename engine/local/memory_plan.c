@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/local/head_drafter.h"
+#include "engine/threads/topology.h"
 
 /* For the engine's thread, prompts and the conversation. */
 static const uint64_t HEAP_MARGIN = 32 << 20;
@@ -88,6 +89,14 @@ static bool has_room_for_optional_copies(const struct memory_needs *needs, size_
            working_bytes(needs, context) + copies <= needs->headroom.reservable;
 }
 
+/* Ranks share the file's pages, unless each can have a copy on a memory node of its own. */
+static bool shares_file(const struct runner *runner, const struct engine_config *config)
+{
+    const struct topology *topology = pool_topology(runner->pool);
+    return config->processes >
+           (topology_is_confined(topology) ? topology_sizes(topology).machine_nodes : 1);
+}
+
 static size_t shrink_context(const struct memory_needs *needs, size_t context, uint64_t copies)
 {
     while (context > LEAST_CONTEXT &&
@@ -143,7 +152,7 @@ struct memory_plan memory_plan_make(const struct runner *runner, const struct ru
         plan.context = shrink_context(&needs, plan.context, copies);
         explain_default(&needs, &plan);
     }
-    if (plan.loading == LOAD_SHARED && config->core_limit == 0 &&
+    if (plan.loading == LOAD_SHARED && !shares_file(runner, config) &&
         has_room_for_optional_copies(&needs, plan.context))
         plan.loading = LOAD_REPACKED;
     plan.cache_bytes = cache_bytes(&needs, plan.context);

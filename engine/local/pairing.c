@@ -68,12 +68,11 @@ static bool allocate(struct runner *draft, const struct engine_config *main, uin
 
 struct pairing pairing_find(const struct engine_config *config, struct runner *host)
 {
-    const struct draft_search *search = &config->draft_search;
-    uint64_t spare = host->spare_bytes / size_max(search->processes, 1);
-    if (!search->list || spare < host->model->token_bytes / LEAST_SPARE_DIVISOR)
+    uint64_t spare = host->spare_bytes / size_max(config->processes, 1);
+    if (!config->list_draft_files || spare < host->model->token_bytes / LEAST_SPARE_DIVISOR)
         return (struct pairing){0};
     SCOPED(draft_candidates_free) struct draft_candidates candidates = {0};
-    draft_candidates_find(&candidates, search, host->model);
+    draft_candidates_find(&candidates, config, host->model);
     bool any_loads = false;
     for (size_t i = 0; i < candidates.count; i++) {
         const struct engine_config source = {candidates.items[i].path, .isa = config->isa};

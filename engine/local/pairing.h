@@ -9,6 +9,6 @@ struct pairing {
     bool none_on_disk;    /* memory is left for one, but no file suits */
 };
 
-/* Takes the best of the files that `config->draft_search` lists. It cannot fail: a file that cannot
- * be used, for any reason, is skipped. Call it before the host's sequences are used. */
+/* Takes the best of the files that `config->list_draft_files` lists. It cannot fail: a file that
+ * cannot be used, for any reason, is skipped. Call it before the host's sequences are used. */
 struct pairing pairing_find(const struct engine_config *config, struct runner *host);

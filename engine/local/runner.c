@@ -7,6 +7,7 @@
 #include "engine/import/model_open.h"
 #include "engine/local/memory_plan.h"
 #include "engine/model/model_load.h"
+#include "engine/model/placement.h"
 #include "kernels/blas.h"
 
 const struct instruction_set *runner_find_isa(const char *name, struct error *error)
@@ -107,6 +108,7 @@ static bool read_weights(const struct runner *runner, const struct engine_config
     at->size = runner->model->weight_bytes;
     if (!repack_begin(runner->model, loading, error))
         return false;
+    placement_bind_copies(runner->model, runner->pool);
     return (config->quick_start && !config->lock_weights && repack_is_cached(runner->model)) ||
            repack_finish(runner->model, runner->pool, &(struct progress){report_load, at}, error);
 }

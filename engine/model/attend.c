@@ -1,41 +1,77 @@
 #include "engine/model/attend.h"
 
+#include "engine/model/attention_plan.h"
 #include "kernels/arithmetic.h"
 
-static const size_t ITEM_PARTS_MAX = 32;
-static const size_t RUN_QUERIES = 48; /* about this many share one read of a KV head */
+static const size_t ITEM_CHUNKS_MAX = 32;
+static const size_t ITEM_MERGE_FLOATS = 8192; /* fewer are not worth a thread */
+
+enum { TASK_QUERIES_MAX = HEADS_MAX + SLICE_QUERIES_MAX };
 
 /* One thread's buffers, indexed by query. */
 struct attention_worker {
-    uint16_t visible[HEADS_MAX], expired[HEADS_MAX];
-    struct softmax_part parts[HEADS_MAX], totals[HEADS_MAX];
+    alignas(CACHE_LINE) uint16_t visible[TASK_QUERIES_MAX];
+    uint16_t expired[TASK_QUERIES_MAX];
+    struct softmax_part parts[TASK_QUERIES_MAX], totals[TASK_QUERIES_MAX];
 };
 
-/* The queries of one KV head, for one run of rows. */
+/* The dispatches of attention. A run is in the first, or in the other two. */
+enum attention_step {
+    STEP_SLICES, /* a unit is a slice of one KV head, against all its chunks */
+    STEP_CHUNKS, /* against one of them */
+    STEP_MERGE,  /* a unit is a query */
+    STEP_COUNT,
+};
+
+struct run_plan {
+    struct row_run run;
+    size_t queries; /* of each KV head */
+    size_t slice_queries, slices;
+    size_t first_chunk;
+    size_t first_result; /* its chunk results are [chunk][KV head][query] from here on */
+    size_t units[STEP_COUNT];
+};
+
+/* Adjacent queries of one KV head. They are counted from the first query of their first row. */
 struct attention_task {
     const struct attention_pass *pass;
+    const struct run_plan *plan;
     const struct worker_scratch *scratch;
     struct attention_worker *worker;
     size_t kv_head;
-    struct row_run run;
+    struct row_run run; /* their rows */
+    size_t begin, end;
     size_t first_chunk, chunks; /* that any of them sees */
 };
+
+/* The most queries in a run that is split by chunk. */
+static size_t chunk_queries_max(const struct forward *forward)
+{
+    size_t heads = forward->block->shape->heads;
+    size_t most =
+        size_max(FEW_ROWS * heads, attention_plan_chunk_queries(pool_teams(forward->pool)));
+    return size_min(most, forward->limits.rows * heads);
+}
+
+static size_t chunk_results_max(const struct forward *forward)
+{
+    return size_divide_up(forward->limits.context, ATTENTION_CHUNK) * chunk_queries_max(forward);
+}
 
 struct attention_pass attend_take_buffers(struct forward *forward, struct arena *arena)
 {
     const struct layer_shape *shape = forward->block->shape;
     size_t rows = forward->limits.rows;
     size_t head_bytes = shape->head_size * sizeof(float);
-    size_t results =
-        size_divide_up(forward->limits.context, ATTENTION_CHUNK) * FEW_ROWS * shape->heads;
+    size_t results = chunk_results_max(forward);
     struct attention_pass pass = {forward, shape, .group = shape->heads / shape->kv_heads};
     pass.queries = arena_take(arena, rows * shape->heads, head_bytes);
     pass.attended = arena_take(arena, rows * shape->heads, head_bytes);
     if (forward->shape->architecture->attention_gate != GATE_NONE)
         pass.gates = arena_take(arena, rows * shape->heads, head_bytes);
     pass.runs = arena_take(arena, rows, sizeof *pass.runs);
+    pass.plans = arena_take(arena, rows, sizeof *pass.plans);
     pass.workers = arena_take(arena, pool_threads(forward->pool), sizeof *pass.workers);
-    pass.chunks_done = arena_take(arena, FEW_ROWS * shape->kv_heads, sizeof *pass.chunks_done);
     pass.chunk_results.out = arena_take(arena, results, head_bytes);
     pass.chunk_results.parts = arena_take(arena, results, sizeof(struct softmax_part));
     return pass;
@@ -59,15 +95,21 @@ static size_t chunks_of(const struct forward *forward, struct row_run run)
     return last + 1 - first_chunk_of(forward, run);
 }
 
-/* Later runs see more positions, so they are handed out first. */
-static struct attention_task task_of(const struct attention_pass *pass, size_t index, size_t worker)
+/* `queries` are counted from the start of the run. */
+static struct attention_task task_of(const struct attention_pass *pass, const struct run_plan *plan,
+                                     size_t kv_head, struct unit_range queries, size_t worker)
 {
-    struct row_run run = pass->runs[pass->run_count - 1 - index % pass->run_count];
+    size_t skipped = queries.begin / pass->group;
+    struct row_run run = {plan->run.first + skipped,
+                          size_divide_up(queries.end, pass->group) - skipped};
     return (struct attention_task){.pass = pass,
+                                   .plan = plan,
                                    .scratch = &pass->forward->scratch[worker],
                                    .worker = &pass->workers[worker],
-                                   .kv_head = index / pass->run_count,
+                                   .kv_head = kv_head,
                                    .run = run,
+                                   .begin = queries.begin - skipped * pass->group,
+                                   .end = queries.end - skipped * pass->group,
                                    .first_chunk = first_chunk_of(pass->forward, run),
                                    .chunks = chunks_of(pass->forward, run)};
 }
@@ -77,17 +119,17 @@ static size_t first_query(const struct attention_task *task, size_t chunk)
 {
     size_t position = task->pass->forward->rows[task->run.first].position;
     size_t start = chunk * ATTENTION_CHUNK;
-    return start > position ? (start - position) * task->pass->group : 0;
+    return start > position ? (start - position) * task->pass->group : task->begin;
 }
 
-/* How many of the queries, from the first on, have a window that begins before the chunk. */
+/* The end of the queries whose window begins before the chunk. */
 static size_t queries_begun(const struct attention_task *task, size_t chunk)
 {
     size_t rows = task->run.count;
     while (rows > 0 &&
            window_start(task->pass->forward, task->run.first + rows - 1) >= chunk * ATTENTION_CHUNK)
         rows--;
-    return rows * task->pass->group;
+    return size_min(size_max(rows * task->pass->group, task->begin), task->end);
 }
 
 static void attend_chunk(const struct attention_task *task, size_t chunk,
@@ -99,10 +141,10 @@ static void attend_chunk(const struct attention_task *task, size_t chunk,
     size_t size = task->pass->shape->head_size, group = task->pass->group;
     size_t start = chunk * ATTENTION_CHUNK;
     size_t first = first_query(task, chunk), end = queries_begun(task, chunk + 1);
-    for (size_t r = first / group; r < end / group; r++) {
+    for (size_t r = first / group; r * group < end; r++) {
         size_t seen = size_min(row[r].position + 1 - start, ATTENTION_CHUNK);
         size_t expired = size_max(window_start(forward, task->run.first + r), start) - start;
-        for (size_t q = r * group; q < (r + 1) * group; q++) {
+        for (size_t q = r * group; q < size_min((r + 1) * group, end); q++) {
             worker->visible[q] = (uint16_t)seen;
             worker->expired[q] = (uint16_t)expired;
         }
@@ -164,7 +206,7 @@ static void normalize(const struct attention_task *task)
     const struct attention_pass *pass = task->pass;
     const struct kernels *kernels = pass->forward->kernels;
     size_t size = pass->shape->head_size;
-    for (size_t q = 0; q < task->run.count * pass->group; q++) {
+    for (size_t q = task->begin; q < task->end; q++) {
         size_t row = task->run.first + q / pass->group;
         size_t head = task->kv_head * pass->group + q % pass->group;
         const float *running = task->scratch->outputs[1] + q * size;
@@ -176,76 +218,153 @@ static void normalize(const struct attention_task *task)
     }
 }
 
-/* An item is a whole task. */
-static void attend_task(void *context, size_t item, size_t worker)
+/* The plan that has a step's unit, which is then counted within it. */
+static const struct run_plan *find_plan(const struct attention_pass *pass, enum attention_step step,
+                                        size_t *unit)
 {
-    struct attention_task task = task_of(context, item, worker);
-    struct softmax_results results = {task.scratch->outputs[0], task.worker->parts};
-    for (size_t chunk = task.first_chunk; chunk < task.first_chunk + task.chunks; chunk++) {
-        attend_chunk(&task, chunk, results);
-        merge_chunk(&task, chunk, results);
-    }
-    normalize(&task);
+    const struct run_plan *plan = pass->plans;
+    for (; *unit >= plan->units[step]; plan++)
+        *unit -= plan->units[step];
+    return plan;
 }
 
-static struct softmax_results shared_results(const struct attention_task *task, size_t part)
+/* Later slices see more positions, so they are handed out first. */
+static struct attention_task slice_task(const struct attention_pass *pass,
+                                        const struct run_plan *plan, size_t index, size_t worker)
+{
+    size_t begin = (plan->slices - 1 - index % plan->slices) * plan->slice_queries;
+    const struct unit_range queries = {begin, size_min(begin + plan->slice_queries, plan->queries)};
+    return task_of(pass, plan, index / plan->slices, queries, worker);
+}
+
+static void attend_slices(void *context, struct unit_range range, size_t worker)
+{
+    for (; range.begin < range.end; range.begin++) {
+        size_t unit = range.begin;
+        const struct run_plan *plan = find_plan(context, STEP_SLICES, &unit);
+        struct attention_task task = slice_task(context, plan, unit, worker);
+        struct softmax_results results = {task.scratch->outputs[0], task.worker->parts};
+        for (size_t chunk = task.first_chunk; chunk < task.first_chunk + task.chunks; chunk++) {
+            attend_chunk(&task, chunk, results);
+            merge_chunk(&task, chunk, results);
+        }
+        normalize(&task);
+    }
+}
+
+static struct softmax_results stored_results(const struct attention_task *task, size_t chunk)
 {
     const struct attention_pass *pass = task->pass;
-    size_t head = part * pass->shape->kv_heads + task->kv_head;
-    size_t query = (head * pass->forward->count + task->run.first) * pass->group;
+    const struct run_plan *plan = task->plan;
+    size_t head = (chunk - plan->first_chunk) * pass->shape->kv_heads + task->kv_head;
+    size_t query = plan->first_result + head * plan->queries +
+                   (task->run.first - plan->run.first) * pass->group;
     return (struct softmax_results){pass->chunk_results.out + query * pass->shape->head_size,
                                     pass->chunk_results.parts + query};
 }
 
-/* One chunk of a task. The thread that finishes the task's last chunk merges them all. */
-static void attend_part(const struct attention_pass *pass, size_t index, size_t part, size_t worker)
-{
-    struct attention_task task = task_of(pass, index, worker);
-    if (part >= task.chunks)
-        return;
-    attend_chunk(&task, task.first_chunk + part, shared_results(&task, part));
-    if (atomic_fetch_add(&pass->chunks_done[index], 1) + 1 < task.chunks)
-        return;
-    for (part = 0; part < task.chunks; part++)
-        merge_chunk(&task, task.first_chunk + part, shared_results(&task, part));
-    normalize(&task);
-}
-
-/* An item is a range of parts, in the cache's memory order. */
-static void attend_parts(void *context, size_t item, size_t worker)
+/* Units are in the cache's memory order. */
+static void attend_chunks(void *context, struct unit_range range, size_t worker)
 {
     const struct attention_pass *pass = context;
-    size_t tasks = pass->run_count * pass->shape->kv_heads;
-    struct unit_range range = partition_item(&pass->parts, item);
-    for (size_t part = range.begin; part < range.end; part++)
-        attend_part(pass, part % tasks, part / tasks, worker);
+    for (; range.begin < range.end; range.begin++) {
+        size_t unit = range.begin;
+        const struct run_plan *plan = find_plan(pass, STEP_CHUNKS, &unit);
+        size_t tasks = plan->slices * pass->shape->kv_heads;
+        struct attention_task task = slice_task(pass, plan, unit % tasks, worker);
+        size_t chunk = plan->first_chunk + unit / tasks;
+        if (chunk >= task.first_chunk && chunk < task.first_chunk + task.chunks)
+            attend_chunk(&task, chunk, stored_results(&task, chunk));
+    }
+}
+
+static void merge_item(void *context, size_t item, size_t worker)
+{
+    const struct attention_pass *pass = context;
+    size_t end = pass->merge_queries * (item + 1) / pass->merge_items;
+    for (size_t at = pass->merge_queries * item / pass->merge_items, count; at < end; at += count) {
+        size_t unit = at;
+        const struct run_plan *plan = find_plan(pass, STEP_MERGE, &unit);
+        size_t begin = unit % plan->queries;
+        count = size_min(size_min(end - at, plan->queries - begin), SLICE_QUERIES_MAX);
+        struct attention_task task = task_of(pass, plan, unit / plan->queries,
+                                             (struct unit_range){begin, begin + count}, worker);
+        for (size_t chunk = task.first_chunk; chunk < task.first_chunk + task.chunks; chunk++)
+            merge_chunk(&task, chunk, stored_results(&task, chunk));
+        normalize(&task);
+    }
+}
+
+/* Of all the runs. */
+struct attention_totals {
+    size_t results;
+    size_t units[STEP_COUNT];
+    struct profile_zone zones[STEP_COUNT];
+};
+
+static struct run_plan plan_run(const struct attention_pass *pass, struct row_run run,
+                                struct attention_totals *totals)
+{
+    const struct forward *forward = pass->forward;
+    const struct batch_row *row = &forward->rows[run.first];
+    size_t kv_heads = pass->shape->kv_heads, queries = run.count * pass->shape->heads;
+    size_t chunks = chunks_of(forward, run);
+    const struct attention_load load = {
+        .teams = pool_teams(forward->pool),
+        .kv_heads = kv_heads,
+        .queries = run.count * pass->group,
+        .positions = row->position + run.count - window_start(forward, run.first),
+        .may_split_chunks = queries <= chunk_queries_max(forward) &&
+                            totals->results + chunks * queries <= chunk_results_max(forward)};
+    struct attention_cut cut = attention_plan_cut(&load);
+    struct run_plan plan = {.run = run,
+                            .queries = load.queries,
+                            .slice_queries = cut.slice_queries,
+                            .slices = size_divide_up(load.queries, cut.slice_queries),
+                            .first_chunk = first_chunk_of(forward, run),
+                            .first_result = totals->results};
+    if (cut.by_chunk) {
+        plan.units[STEP_CHUNKS] = chunks * kv_heads * plan.slices;
+        plan.units[STEP_MERGE] = queries;
+        totals->results += chunks * queries;
+    } else {
+        plan.units[STEP_SLICES] = kv_heads * plan.slices;
+    }
+    for (enum attention_step step = 0; step < STEP_COUNT; step++)
+        totals->units[step] += plan.units[step];
+
+    struct profile_zone *zone = &totals->zones[cut.by_chunk ? STEP_CHUNKS : STEP_SLICES];
+    zone->bytes += load.positions * kv_cache_position_size(forward->block, &row->sequence->config);
+    for (size_t i = 0; i < run.count; i++) {
+        size_t seen = row[i].position + 1 - window_start(forward, run.first + i);
+        zone->operations += 4 * seen * pass->shape->heads * pass->shape->head_size;
+    }
+    return plan;
 }
 
 bool attend(struct attention_pass *pass)
 {
     struct forward *forward = pass->forward;
-    pass->run_count =
-        workspace_find_runs(forward, size_max(RUN_QUERIES / pass->group, 1), pass->runs);
-    struct pool_job job = {attend_task, pass, .items = pass->run_count * pass->shape->kv_heads};
-    struct profile_zone zone = {.op = OP_ATTENTION};
-    size_t chunks = 0;
-    for (size_t i = 0; i < pass->run_count; i++) {
-        struct row_run run = pass->runs[i];
-        const struct batch_row *row = &forward->rows[run.first];
-        size_t positions = row->position + run.count - window_start(forward, run.first);
-        chunks = size_max(chunks, chunks_of(forward, run));
-        zone.bytes += positions * kv_cache_position_size(forward->block, &row->sequence->config);
-    }
-    for (size_t row = 0; row < forward->count; row++) {
-        size_t seen = forward->rows[row].position + 1 - window_start(forward, row);
-        zone.operations += 4 * seen * pass->shape->heads * pass->shape->head_size;
-    }
-    if (forward->count <= FEW_ROWS && chunks > 1) {
-        for (size_t task = 0; task < job.items; task++)
-            atomic_store_explicit(&pass->chunks_done[task], 0, memory_order_relaxed);
-        pass->parts =
-            (struct partition){job.items * chunks, pool_threads(forward->pool), ITEM_PARTS_MAX};
-        job = (struct pool_job){attend_parts, pass, .items = partition_count(&pass->parts)};
-    }
-    return workspace_dispatch(forward, job, zone);
+    struct attention_totals totals = {0};
+    for (enum attention_step step = 0; step < STEP_COUNT; step++)
+        totals.zones[step].op = OP_ATTENTION;
+    size_t runs = workspace_find_runs(forward, pass->runs);
+    for (size_t i = 0; i < runs; i++)
+        pass->plans[i] = plan_run(pass, pass->runs[i], &totals);
+
+    const struct range_job slices = {attend_slices, pass, totals.units[STEP_SLICES], 1};
+    if (slices.units > 0 && !workspace_for_ranges(forward, &slices, totals.zones[STEP_SLICES]))
+        return false;
+    if (totals.results == 0)
+        return true;
+    const struct range_job chunks = {attend_chunks, pass, totals.units[STEP_CHUNKS],
+                                     ITEM_CHUNKS_MAX};
+    pass->merge_queries = totals.units[STEP_MERGE];
+    pass->merge_items =
+        size_min(size_divide_up(totals.results * pass->shape->head_size, ITEM_MERGE_FLOATS),
+                 size_min(pass->merge_queries, pool_threads(forward->pool)));
+    return workspace_for_ranges(forward, &chunks, totals.zones[STEP_CHUNKS]) &&
+           workspace_dispatch(forward,
+                              (struct pool_job){merge_item, pass, .items = pass->merge_items},
+                              totals.zones[STEP_MERGE]);
 }

@@ -5,7 +5,6 @@
 
 #include "engine/model/kv_cache.h"
 #include "engine/model/workspace.h"
-#include "engine/threads/partition.h"
 
 /* Unnormalized outputs and softmax terms, for each query. */
 struct softmax_results {
@@ -22,13 +21,10 @@ struct attention_pass {
     float *gates;       /* the same, before their sigmoid; null if there are none */
     const float *sinks; /* [head]; may be null */
     struct row_run *runs;
-    size_t run_count;
+    struct run_plan *plans; /* [run] */
     struct attention_worker *workers;
-
-    /* With few rows there are too few tasks for the threads, so each chunk is a unit of work. */
-    struct partition parts;
-    struct softmax_results chunk_results; /* [chunk][query] */
-    atomic_size_t *chunks_done;           /* [task] */
+    struct softmax_results chunk_results; /* of the runs that are split by chunk */
+    size_t merge_queries, merge_items;    /* of those runs */
 };
 
 /* With the buffers for the pass's current block. */

@@ -1,6 +1,7 @@
 /* The attention block: its weights, and the projections before and after the softmax. */
 #include "engine/model/attend.h"
 #include "engine/model/loader.h"
+#include "engine/model/projection.h"
 #include "kernels/arithmetic.h"
 #include "kernels/elementary.h"
 
@@ -21,6 +22,16 @@ struct attention_weights {
     float *head_norms[QKV_ROLES]; /* null where there is none */
     float *sinks;                 /* [head]; may be null */
     struct matrix out;
+};
+
+/* A head that is normed, or whose halves RoPE pairs, can only be finished whole. Where tiles divide
+ * one, its parts are collected, and the thread that brings the last finishes it. */
+struct qkv_pass {
+    struct attention_pass attention;
+    size_t first_heads[QKV_ROLES]; /* [matrix]: how many the matrices before it have */
+    float *parts;                  /* [head][row][head_size] */
+    _Atomic uint16_t *collected;   /* [head][stride]: the elements there so far, for each row */
+    size_t heads, stride;
 };
 
 static float query_scale(const struct attention_pass *pass, size_t row)
@@ -100,9 +111,27 @@ static void finish_head_gates(const struct attention_pass *pass, const struct ou
     }
 }
 
+static bool needs_whole_heads(const struct model *model)
+{
+    return model->rope_halves || model->shape.architecture->head_norms;
+}
+
+/* True if that completed the head, which the part then is. */
+static bool collect_part(const struct qkv_pass *qkv, size_t matrix, struct head_part *part)
+{
+    size_t size = qkv->attention.shape->head_size, head = qkv->first_heads[matrix] + part->head;
+    float *whole = qkv->parts + (head * qkv->attention.forward->count + part->row) * size;
+    memcpy(whole + part->first, part->x, part->count * sizeof *whole);
+    size_t before = atomic_fetch_add(&qkv->collected[head * qkv->stride + part->row], part->count);
+    bool is_last = before + part->count == size;
+    *part = (struct head_part){part->row, part->head, 0, size, whole};
+    return is_last;
+}
+
 static void finish_qkv(void *context, const struct output_tile *tile)
 {
-    const struct attention_pass *pass = context;
+    const struct qkv_pass *qkv = context;
+    const struct attention_pass *pass = &qkv->attention;
     const struct attention_weights *weights = pass->forward->block->weights;
     enum qkv_role role = weights->roles[tile->matrix];
     if (role == QKV_GATE) {
@@ -114,10 +143,13 @@ static void finish_qkv(void *context, const struct output_tile *tile)
         size_t head = (tile->first_row + done) / size;
         size_t first = (tile->first_row + done) % size;
         size_t count = size_min(size - first, tile->rows - done);
-        for (size_t token = 0; token < tile->tokens; token++)
-            finish_part(pass, role,
-                        (struct head_part){tile->first_token + token, head, first, count,
-                                           tile->outputs[0] + token * tile->stride + done});
+        bool is_ready = count == size || !needs_whole_heads(pass->forward->model);
+        for (size_t token = 0; token < tile->tokens; token++) {
+            struct head_part part = {tile->first_token + token, head, first, count,
+                                     tile->outputs[0] + token * tile->stride + done};
+            if (is_ready || collect_part(qkv, tile->matrix, &part))
+                finish_part(pass, role, part);
+        }
         done += count;
     }
 }
@@ -138,24 +170,47 @@ static void drop_rows(const struct attention_pass *pass)
     workspace_keep_rows(pass->forward, row_wants_output);
 }
 
-/* If heads are normed, or RoPE pairs their halves, a tile must hold whole heads. */
+/* OpenBLAS's results depend on the sizes of a tile, so a model of floats keeps its heads whole. */
 static size_t qkv_unit_rows(const struct model *model, size_t head_size)
 {
-    if (!model->rope_halves && !model->shape.architecture->head_norms)
-        return ROW_UNIT;
+    if (model->quantized || !needs_whole_heads(model))
+        return 0;
     return head_size % ROW_UNIT == 0 ? head_size : 2 * head_size;
+}
+
+/* Each head's counters have cache lines of their own. */
+static size_t counter_stride(size_t rows)
+{
+    return size_round_up(rows, CACHE_LINE / sizeof(uint16_t));
+}
+
+static struct qkv_pass take_buffers(struct forward *forward, struct arena *arena)
+{
+    const struct attention_weights *weights = forward->block->weights;
+    size_t size = forward->block->shape->head_size, rows = forward->limits.rows;
+    struct qkv_pass qkv = {attend_take_buffers(forward, arena),
+                           .stride = counter_stride(forward->count)};
+    qkv.attention.sinks = weights->sinks;
+    for (size_t i = 0; needs_whole_heads(forward->model) && i < weights->count; i++) {
+        qkv.first_heads[i] = qkv.heads;
+        qkv.heads += weights->roles[i] == QKV_GATE ? 0 : weights->qkv[i].rows / size;
+    }
+    qkv.parts = arena_take(arena, qkv.heads * rows * size, sizeof *qkv.parts);
+    qkv.collected = arena_take(arena, qkv.heads * counter_stride(rows), sizeof *qkv.collected);
+    return qkv;
 }
 
 static void measure(struct forward *forward, struct arena *scratch)
 {
-    attend_take_buffers(forward, scratch);
+    take_buffers(forward, scratch);
 }
 
 static bool run(struct forward *forward, struct arena *scratch)
 {
     const struct attention_weights *weights = forward->block->weights;
-    struct attention_pass pass = attend_take_buffers(forward, scratch);
-    pass.sinks = weights->sinks;
+    struct qkv_pass heads = take_buffers(forward, scratch);
+    struct attention_pass *pass = &heads.attention;
+    memset((void *)heads.collected, 0, heads.heads * heads.stride * sizeof *heads.collected);
     /* queries, cache = RoPE(QKV(norm(residual))) */
     const struct projection qkv = {.op = OP_QKV,
                                    .source = forward->residual,
@@ -163,18 +218,18 @@ static bool run(struct forward *forward, struct arena *scratch)
                                    .matrices = weights->qkv,
                                    .count = weights->count,
                                    .unit_rows =
-                                       qkv_unit_rows(forward->model, pass.shape->head_size),
+                                       qkv_unit_rows(forward->model, pass->shape->head_size),
                                    .finish = finish_qkv,
-                                   .context = &pass};
+                                   .context = &heads};
     /* residual += Out(attention(queries, cache)) */
     const struct projection out = {
-        .op = OP_ATTN_OUT, .source = pass.attended, .matrices = &weights->out, .count = 1};
+        .op = OP_ATTN_OUT, .source = pass->attended, .matrices = &weights->out, .count = 1};
 
-    if (!workspace_project(forward, &qkv))
+    if (!projection_run(forward, &qkv))
         return false;
     if (workspace_may_drop_rows(forward))
-        drop_rows(&pass);
-    return forward->count == 0 || (attend(&pass) && workspace_project(forward, &out));
+        drop_rows(pass);
+    return forward->count == 0 || (attend(pass) && projection_run(forward, &out));
 }
 
 static bool load_qkv(struct block *block, struct loader *loader)

@@ -2,11 +2,14 @@
  * depend on where batches are cut. The state is the convolution's, then each value head's. */
 #include "engine/model/conv.h"
 #include "engine/model/delta_state.h"
+#include "engine/model/projection.h"
 #include "kernels/arithmetic.h"
 #include "kernels/elementary.h"
 
 /* Added to the sum of squares of a query or a key. */
 static const float LENGTH_EPSILON = 1e-6F;
+
+static const size_t PREFETCH_FLOATS = 16; /* in the shortest cache line */
 
 enum delta_input {
     DELTA_QKV, /* all queries, all keys, all values */
@@ -156,7 +159,7 @@ static void prefetch_row(const struct delta_task *task, size_t row)
 {
     const struct recurrent_shape *shape = task->pass->weights->shape;
     size_t at = (task->run.first + row) * shape->value_heads + task->head;
-    for (size_t i = 0; i < shape->head_size; i += CACHE_LINE / sizeof(float)) {
+    for (size_t i = 0; i < shape->head_size; i += PREFETCH_FLOATS) {
         for (const struct conv_window *w = task->windows; w <= &task->windows[HEAD_VALUE]; w++)
             __builtin_prefetch(w->inputs + row * w->stride + w->first_channel + i);
         __builtin_prefetch(task->pass->inputs[DELTA_GATE] + at * shape->head_size + i);
@@ -213,7 +216,7 @@ static bool run(struct forward *forward, struct arena *scratch)
                             .count = DELTA_INPUTS};
     memcpy(in.outputs, pass.inputs, sizeof pass.inputs);
     /* Each element of a state is read and written once a run, and takes 7 operations a row. */
-    size_t runs = workspace_find_runs(forward, SIZE_MAX, pass.runs);
+    size_t runs = workspace_find_runs(forward, pass.runs);
     size_t elements = shape->value_heads * shape->head_size * shape->head_size;
     const struct pool_job heads = {run_head, &pass, .items = runs * shape->value_heads};
     const struct profile_zone zone = {.op = OP_DELTA_RULE,
@@ -224,8 +227,8 @@ static bool run(struct forward *forward, struct arena *scratch)
                                    .source = pass.inputs[DELTA_GATE],
                                    .matrices = &pass.weights->out,
                                    .count = 1};
-    return workspace_project(forward, &in) && workspace_dispatch(forward, heads, zone) &&
-           workspace_project(forward, &out);
+    return projection_run(forward, &in) && workspace_dispatch(forward, heads, zone) &&
+           projection_run(forward, &out);
 }
 
 static bool load(struct block *block, struct loader *loader)

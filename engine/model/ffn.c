@@ -27,17 +27,18 @@ static void finish_gate_up(void *context, const struct output_tile *tile)
 {
     const struct ffn_pass *pass = context;
     const struct kernels *kernels = pass->forward->kernels;
-    size_t block = tile->first_token * pass->down->columns;
-    float *floats = pass->hidden.floats + block + tile->first_row;
-    struct activation_group *groups =
-        pass->hidden.groups + (block + tile->first_row * tile->tokens) / QUANT_GROUP;
+    size_t columns = pass->down->columns;
+    float *floats = pass->hidden.floats + tile->first_token * columns + tile->first_row;
+    struct group_place place =
+        activations_place(pass->hidden, columns, tile->block, tile->first_token);
+    struct activation_group *groups = place.first + tile->first_row / QUANT_GROUP * place.stride;
     for (size_t token = 0; token < tile->tokens; token++) {
         float *gate = tile->outputs[0] + token * tile->stride;
         activate(pass->forward, gate, tile->outputs[1] + token * tile->stride, tile->rows);
         if (matrix_is_float(pass->down))
-            memcpy(floats + token * pass->down->columns, gate, tile->rows * sizeof *gate);
+            memcpy(floats + token * columns, gate, tile->rows * sizeof *gate);
         else
-            kernels->quantize(gate, tile->rows, groups + token, tile->tokens);
+            kernels->quantize(gate, tile->rows, groups + token, place.stride);
     }
 }
 
@@ -53,7 +54,7 @@ bool ffn_gate_up(struct forward *forward, const struct ffn_call *call)
                                        .routing = call->routing,
                                        .finish = finish_gate_up,
                                        .context = &pass};
-    return workspace_project(forward, &gate_up);
+    return projection_run(forward, &gate_up);
 }
 
 bool ffn_down(struct forward *forward, const struct ffn_call *call)
@@ -65,7 +66,7 @@ bool ffn_down(struct forward *forward, const struct ffn_call *call)
                                     .routing = call->routing,
                                     .outputs = {call->output},
                                     .row_weights = call->row_weights};
-    return workspace_project(forward, &down);
+    return projection_run(forward, &down);
 }
 
 bool ffn_load(struct loader *loader, const char *ending, struct matrix_size size,
@@ -88,8 +89,7 @@ bool ffn_load(struct loader *loader, const char *ending, struct matrix_size size
 
 static struct activations take_hidden(const struct forward *forward, struct arena *arena)
 {
-    return workspace_take_activations(arena, forward->limits.rows,
-                                      forward->block->shape->ffn_width);
+    return activations_take(arena, forward->limits.rows, forward->block->shape->ffn_width);
 }
 
 static void measure(struct forward *forward, struct arena *scratch)

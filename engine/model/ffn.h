@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/model/loader.h"
-#include "engine/model/workspace.h"
+#include "engine/model/projection.h"
 
 struct ffn_weights {
     struct matrix gate_up[2], down;

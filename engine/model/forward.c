@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "engine/model/attention_plan.h"
+#include "engine/model/projection.h"
 #include "kernels/blas.h"
 
 /* A drafting head makes its residual in a block of its own. */
@@ -93,8 +95,16 @@ static bool run_block(struct forward *forward, const struct block *block)
            workspace_for_each_row(forward, add_normed_output, forward, norm_zone(forward));
 }
 
+static void sample_thread(void *profile, size_t item UNUSED, size_t worker)
+{
+    profile_sample_thread(profile, worker);
+}
+
 static bool run_layer(struct forward *forward, const struct layer *layer)
 {
+    if (profile_threads_are_due(forward->profile))
+        pool_run(forward->pool, &(struct pool_job){sample_thread, forward->profile,
+                                                   .items = pool_threads(forward->pool)});
     if (!run_block(forward, &layer->mixer))
         return false;
     if (workspace_may_drop_rows(forward))
@@ -125,7 +135,7 @@ static bool give_hidden(struct forward *forward)
         return workspace_for_each_row(forward, write_hidden, forward, norm_zone(forward));
     const struct projection hidden =
         output_projection(forward, &forward->model->head_output, finish_hidden);
-    return workspace_project(forward, &hidden);
+    return projection_run(forward, &hidden);
 }
 
 static bool wants_logits(const struct batch_row *row)
@@ -139,7 +149,7 @@ static bool give_logits(struct forward *forward)
     assert(forward->count <= forward->limits.logit_rows);
     const struct projection logits =
         output_projection(forward, forward->model->output, finish_logits);
-    return forward->count == 0 || workspace_project(forward, &logits);
+    return forward->count == 0 || projection_run(forward, &logits);
 }
 
 static bool run_model(struct forward *forward, const struct forward_batch *batch)
@@ -214,8 +224,9 @@ static void measure_block(struct forward *forward, const struct block *block,
     sizes->block_scratch = size_max(sizes->block_scratch, scratch.used);
     sizes->input_width = size_max(sizes->input_width, block->input_width);
     sizes->head_size = size_max(sizes->head_size, block->shape->head_size);
-    /* A tile may be two whole heads of a block of tokens. */
-    size_t heads = size_max(block->shape->heads, (size_t)2 * TOKEN_BLOCK);
+    /* A slice of queries may begin at the last head of a row, and a tile may be two whole heads of
+     * a block of tokens. */
+    size_t heads = size_max(block->shape->heads + SLICE_QUERIES_MAX, (size_t)2 * TOKEN_BLOCK);
     sizes->outputs = size_max(sizes->outputs, heads * block->shape->head_size);
 }
 
@@ -236,17 +247,20 @@ static struct worker_scratch take_worker_scratch(struct forward *forward,
                                                  struct workspace_sizes sizes)
 {
     struct arena *arena = &forward->arena;
-    size_t columns = 0, gathered = 0;
+    size_t columns = 0, routed_columns = 0;
     for (const struct matrix *matrix = forward->model->matrices; matrix; matrix = matrix->next) {
         columns = size_max(columns, matrix->columns);
-        gathered = matrix->expert_rows ? TOKEN_BLOCK : gathered;
+        routed_columns = matrix->expert_rows ? forward->shape->width : routed_columns;
     }
     struct worker_scratch scratch = {.matmul.kernels = forward->kernels};
     scratch.matmul.unit = arena_take(arena, ROW_UNIT, columns * sizeof(float));
     if (!forward->model->quantized)
         scratch.matmul.blas_panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
-    scratch.input = workspace_take_activations(arena, FEW_ROWS, sizes.input_width);
-    scratch.gathered = workspace_take_activations(arena, gathered, forward->shape->width);
+    scratch.input = activations_take(arena, FEW_ROWS, sizes.input_width);
+    size_t tokens = size_min(forward->limits.rows, TOKEN_BLOCK);
+    scratch.gathered.floats = arena_take(arena, tokens * routed_columns, sizeof(float));
+    scratch.gathered.groups =
+        arena_take(arena, tokens * columns / QUANT_GROUP, sizeof(struct activation_group));
     for (size_t i = 0; i < COUNT_OF(scratch.outputs); i++) {
         scratch.outputs[i] = arena_take(arena, sizes.outputs, sizeof(float));
         scratch.expanded[i] =
@@ -275,7 +289,7 @@ static void take_memory(struct forward *forward, struct workspace_sizes sizes)
     if (forward->shape->layer_embedding_width > 0)
         forward->embedded = arena_take(arena, rows * forward->shape->width, sizeof(float));
     forward->block_output = arena_take(arena, rows * forward->shape->width, sizeof(float));
-    forward->input = workspace_take_activations(arena, rows, sizes.input_width);
+    forward->input = activations_take(arena, rows, sizes.input_width);
     forward->block_scratch.size = sizes.block_scratch;
     forward->block_scratch.memory = arena_take(arena, sizes.block_scratch, 1);
     forward->logits =

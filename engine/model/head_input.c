@@ -1,7 +1,7 @@
 /* The first block of a drafting head. It projects a token's embedding, beside the target's state
  * that predicted the token, to the head's residual. */
 #include "engine/model/loader.h"
-#include "engine/model/workspace.h"
+#include "engine/model/projection.h"
 
 struct head_input_weights {
     float *norms[2]; /* of the embedding and of the state; an assistant has none */
@@ -52,7 +52,7 @@ static bool run(struct forward *forward, struct arena *scratch)
                                        .outputs = {forward->residual}};
     return workspace_for_each_row(forward, join_row, &pass,
                                   (struct profile_zone){.op = OP_EMBED}) &&
-           workspace_project(forward, &project);
+           projection_run(forward, &project);
 }
 
 static bool load(struct block *block, struct loader *loader)

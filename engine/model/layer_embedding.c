@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "engine/model/loader.h"
-#include "engine/model/workspace.h"
+#include "engine/model/projection.h"
 
 struct layer_embedding_weights {
     struct matrix projection, gate, down;
@@ -79,8 +79,8 @@ static bool run(struct forward *forward, struct arena *scratch)
     /* output = Down(hidden) */
     const struct projection down = {
         .op = OP_LAYER_EMBED, .source = pass.hidden, .matrices = &weights->down, .count = 1};
-    return workspace_project(forward, &project) && workspace_project(forward, &gate) &&
-           workspace_project(forward, &down);
+    return projection_run(forward, &project) && projection_run(forward, &gate) &&
+           projection_run(forward, &down);
 }
 
 static bool load(struct block *block, struct loader *loader)

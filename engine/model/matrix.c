@@ -106,8 +106,9 @@ void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_
     if (copied)
         direct.rows = size_round_up(args.rows, ROW_UNIT);
     else
-        direct.rows =
-            matrix->tiling.tile_rows == 1 || direct.stored ? args.rows / ROW_UNIT * ROW_UNIT : 0;
+        direct.rows = matrix->tiling.tile_rows == 1 || direct.stored
+                          ? args.rows - args.rows % matrix_least_rows(matrix)
+                          : 0;
     if (direct.rows > 0)
         matmul(&direct, context);
 

@@ -44,8 +44,8 @@ static struct moe_pass take_buffers(const struct forward *forward, struct arena 
     pass.routing.routes = arena_take(arena, routes, sizeof *pass.routing.routes);
     pass.routing.blocks =
         arena_take(arena, shape->experts + routes / TOKEN_BLOCK, sizeof(struct token_block));
-    pass.hidden = workspace_take_activations(arena, routes, shape->expert_width);
-    pass.shared_hidden = workspace_take_activations(arena, rows, weights->shared.down.columns);
+    pass.hidden = activations_take(arena, routes, shape->expert_width);
+    pass.shared_hidden = activations_take(arena, rows, weights->shared.down.columns);
     if (weights->router[1].rows > 0)
         pass.shared_weights = arena_take(arena, rows, sizeof(float));
     if (weights->experts_post_norm)
@@ -63,7 +63,8 @@ static void finish_router(void *context, const struct output_tile *tile)
             continue;
         }
         float *scores = pass->scores + row * pass->stride + tile->first_row;
-        for (size_t i = 0; i < tile->stride; i++)
+        bool is_last = tile->first_row + tile->rows == pass->shape->experts;
+        for (size_t i = 0; i < (is_last ? pass->stride - tile->first_row : tile->rows); i++)
             scores[i] = i < tile->rows ? logits[i] : -INFINITY;
     }
 }
@@ -176,8 +177,9 @@ static bool route(struct forward *forward, struct moe_pass *pass)
                                       .matrices = pass->weights->router,
                                       .count = pass->shared_weights ? 2 : 1,
                                       .finish = finish_router,
-                                      .context = pass};
-    if (!workspace_project(forward, &router) ||
+                                      .context = pass,
+                                      .any_rows = true};
+    if (!projection_run(forward, &router) ||
         !workspace_for_each_row(forward, choose_row, pass, (struct profile_zone){.op = OP_ROUTER}))
         return false;
     group_by_expert(pass);

@@ -1,5 +1,6 @@
 /* LFM's mixer: a short convolution between two gates. */
 #include "engine/model/conv.h"
+#include "engine/model/projection.h"
 
 static const size_t ITEM_CHANNELS = 256;
 
@@ -74,7 +75,7 @@ static bool run(struct forward *forward, struct arena *scratch)
                                   .count = 1,
                                   .outputs = {pass.projected}};
     /* mixed = output gate * conv(input gate * input) */
-    size_t runs = workspace_find_runs(forward, SIZE_MAX, pass.runs);
+    size_t runs = workspace_find_runs(forward, pass.runs);
     size_t taps = weights->conv.taps, elements = forward->count * weights->conv.channels;
     const struct pool_job mix = {mix_channels, &pass, .items = runs * pass.run_items};
     const struct profile_zone zone = {.op = OP_CONV,
@@ -83,8 +84,8 @@ static bool run(struct forward *forward, struct arena *scratch)
     /* residual += Out(mixed) */
     const struct projection out = {
         .op = OP_CONV_OUT, .source = pass.mixed, .matrices = &weights->out, .count = 1};
-    return workspace_project(forward, &in) && workspace_dispatch(forward, mix, zone) &&
-           workspace_project(forward, &out);
+    return projection_run(forward, &in) && workspace_dispatch(forward, mix, zone) &&
+           projection_run(forward, &out);
 }
 
 static bool load(struct block *block, struct loader *loader)

@@ -1,6 +1,7 @@
 /* The state of a forward pass, and the steps that blocks are built from. */
 #pragma once
 
+#include "engine/model/activations.h"
 #include "engine/model/rope.h"
 #include "engine/model/sequence.h"
 #include "engine/profile/counters.h"
@@ -41,18 +42,12 @@ struct forward_limits {
     size_t context;    /* of the largest sequence */
 };
 
-/* The input of a matmul, in the forms that its matrices need. */
-struct activations {
-    float *floats;                   /* [row][column] */
-    struct activation_group *groups; /* [block of rows][group][row of the block] */
-};
-
 struct worker_scratch {
     alignas(CACHE_LINE) struct matmul_context matmul;
     struct activations input;    /* of FEW_ROWS */
     uint64_t input_serial;       /* of the dispatch that `input` was made for */
-    struct activations gathered; /* of one expert's block of tokens */
-    float *outputs[2];           /* each holds ITEM_OUTPUTS, and all heads of a row */
+    struct activations gathered; /* of one expert's block of tokens, or of a part of any block */
+    float *outputs[2];           /* each holds ITEM_OUTPUTS, and a slice of queries */
     uint16_t *expanded[2];       /* a chunk of keys and one of values */
 };
 
@@ -85,8 +80,6 @@ struct forward {
     size_t logit_stride;
 };
 
-struct activations workspace_take_activations(struct arena *arena, size_t rows, size_t columns);
-
 static inline struct rope_rotation *workspace_rotations(const struct forward *forward,
                                                         enum rope_kind kind, size_t row)
 {
@@ -100,6 +93,17 @@ bool workspace_dispatch(struct forward *forward, struct pool_job job, struct pro
 /* The same with one item for each row. */
 bool workspace_for_each_row(struct forward *forward, void (*run)(void *, size_t, size_t),
                             void *context, struct profile_zone zone);
+
+struct range_job {
+    void (*run)(void *context, struct unit_range range, size_t worker);
+    void *context;
+    size_t units;   /* of about equal cost */
+    size_t largest; /* range */
+};
+
+/* The same with ranges of units, which are shorter for slower cores. */
+bool workspace_for_ranges(struct forward *forward, const struct range_job *job,
+                          struct profile_zone zone);
 
 /* residual += weight * output, for `count` elements of one row. */
 void workspace_add_residual(const struct forward *forward, size_t row, size_t first,
@@ -125,56 +129,5 @@ static inline const struct block_state *workspace_state(const struct forward *fo
     return &forward->rows[row].sequence->states[forward->block->shape->state];
 }
 
-/* Cuts the rows into runs of consecutive positions, of up to `longest` rows. Returns how many. */
-size_t workspace_find_runs(const struct forward *forward, size_t longest, struct row_run *runs);
-
-/* One row, routed to one expert. */
-struct expert_route {
-    uint32_t row, expert;
-    float weight;
-};
-
-/* Up to TOKEN_BLOCK adjacent rows, or routes to one expert, that are multiplied together. */
-struct token_block {
-    size_t first, count;
-    size_t expert;
-};
-
-struct expert_routing {
-    struct expert_route *routes; /* sorted by expert */
-    struct token_block *blocks;
-    size_t block_count;
-};
-
-/* Some rows of one matrix times a block of the batch's rows, which are called tokens here. In a
- * stack of experts, the rows are counted within one expert and the tokens are routes. */
-struct output_tile {
-    size_t matrix; /* its index in the projection */
-    size_t first_row, rows;
-    size_t first_token, tokens;
-    float *outputs[2]; /* [token][stride]; the second only for a pair */
-    size_t stride;
-};
-
-/* Matmuls that share an input and a dispatch. The steps before them (norm, quantization) and after
- * them (RoPE, activation, residual) are fused in, to run while the data is in the CPU's cache. */
-struct projection {
-    enum profile_op op;
-    float *source;               /* [row][column] */
-    const float *norm;           /* applied to the source first; may be null */
-    struct activations prepared; /* the input if there is no source */
-    const struct matrix *matrices;
-    size_t count;
-    bool paired;      /* two matrices, whose same rows are needed together */
-    size_t unit_rows; /* a tile has a multiple of this many rows; zero for ROW_UNIT */
-    const struct expert_routing *routing; /* null unless the matrices are stacks of experts */
-
-    /* The tiles go to `finish`, or else to `outputs`, or else they are the block's output. */
-    void (*finish)(void *context, const struct output_tile *tile);
-    void *context;
-    float *outputs[4];        /* [matrix][row][row of the matrix]; experts add to theirs */
-    const float *row_weights; /* multiply what is added to the residual; may be null */
-};
-
-/* False if the pass was cancelled. */
-bool workspace_project(struct forward *forward, const struct projection *projection);
+/* Cuts the rows into runs of consecutive positions. Returns how many. */
+size_t workspace_find_runs(const struct forward *forward, struct row_run *runs);

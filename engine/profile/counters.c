@@ -91,7 +91,7 @@ void profile_set_trace(struct profile *profile, struct trace *trace)
     profile->trace = trace;
 }
 
-/* In nanoseconds. One sample costs under 0.1% of its period. */
+/* In nanoseconds. One sample costs under 0.2% of its period. */
 static const uint64_t THREAD_SAMPLE_PERIOD = 50000000;
 static const uint64_t SYSTEM_SAMPLE_PERIOD = 1000000000;
 
@@ -134,8 +134,20 @@ static void count_delta(counter *total, counter *seen, uint64_t now)
     counter_write(seen, now);
 }
 
-static void sample_thread(struct thread_counters *own, enum profile_phase phase, uint64_t now)
+bool profile_threads_are_due(const struct profile *profile)
 {
+    profile = profile->drafts_for ? profile->drafts_for : profile;
+    return !profile_is_paused(profile) &&
+           counter_read(&profile->tally->counted_until) >=
+               counter_read(&tally_thread(profile->tally, profile->shape, 0)->next_sample);
+}
+
+void profile_sample_thread(const struct profile *profile, size_t worker)
+{
+    profile = profile->drafts_for ? profile->drafts_for : profile;
+    struct thread_counters *own = tally_thread(profile->tally, profile->shape, worker);
+    uint64_t now = counter_read(&profile->tally->counted_until);
+    size_t phase = counter_read(&profile->tally->phase) % PHASE_COUNT;
     struct thread_pressure pressure = pressure_read_thread();
     if (counter_read(&own->next_sample) == 0) { /* exclude the model's loading */
         counter_write(&own->seen_preemptions, pressure.preemptions);
@@ -163,8 +175,6 @@ void profile_count_work(const struct profile_zone *zone, size_t worker, struct i
     counter_add(&own->phases[at.phase].dispatches, 1);
     counter_add(&own->phases[at.phase].migrations, before != 0 && before != here);
     counter_write(&own->cpu_plus_one, here);
-    if (work.ended >= counter_read(&own->next_sample))
-        sample_thread(own, at.phase, work.ended);
     if (at.profile->trace)
         trace_add(at.profile->trace, worker,
                   (struct trace_event){work, (uint32_t)at.layer, at.phase, at.op});

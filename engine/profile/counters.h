@@ -50,6 +50,12 @@ void profile_prepare(const struct profile_zone *zone, size_t worker);
 void profile_count_work(const struct profile_zone *zone, size_t worker, struct interval work,
                         uint64_t spin, int cpu);
 
+/* Reading a thread's scheduler statistics takes up to 0.1 ms, for which a dispatch would hold up
+ * all the others. So when they are due, the workers read theirs together, between two dispatches.
+ * What a worker misses is counted when it next reads. */
+bool profile_threads_are_due(const struct profile *profile);
+void profile_sample_thread(const struct profile *profile, size_t worker);
+
 /* The time since the last dispatch, or since profile_resume, goes to this one's phase as well. */
 void profile_count_dispatch(const struct profile_zone *zone, size_t items, struct interval dispatch,
                             size_t last_worker);

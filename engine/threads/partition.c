@@ -2,21 +2,27 @@
 
 #include "engine/base/common.h"
 
-/* Items come in rounds of one for each thread, and a round takes three quarters of what is left.
- * Less would wait less for a slow core, but memory is slow to start on each new item. */
+/* Items come in rounds of one for each thread, and a round takes about three quarters of what is
+ * left. Less would wait less for a slow core, but memory is slow to start on each new item. This
+ * and `done` are in parts. */
 static size_t round_size(const struct partition *partition, size_t done)
 {
-    size_t left = partition->units - done;
-    size_t size = partition->threads == 1 ? left : 3 * left / (4 * partition->threads);
-    return size_max(size_min(size, partition->largest), 1);
+    size_t threads = partition->threads, parts = partition->parts;
+    size_t left = partition->units - (parts > 1 ? done / parts : done);
+    if (left < threads)
+        return size_divide_up(left * parts, threads);
+    size_t size = threads == 1 ? left : 3 * left / (4 * threads);
+    if (partition->joins_pairs && done == 0 && left / threads == 2)
+        size = 2;
+    return size_max(size_min(size, partition->largest), 1) * parts;
 }
 
 size_t partition_count(const struct partition *partition)
 {
-    size_t count = 0;
-    for (size_t done = 0; done < partition->units;) {
+    size_t count = 0, total = partition->units * partition->parts;
+    for (size_t done = 0; done < total;) {
         size_t size = round_size(partition, done);
-        count += size_min(partition->threads, size_divide_up(partition->units - done, size));
+        count += size_min(partition->threads, size_divide_up(total - done, size));
         done += size * partition->threads;
     }
     return count;
@@ -29,5 +35,20 @@ struct unit_range partition_item(const struct partition *partition, size_t item)
         done += round_size(partition, done) * partition->threads;
     size_t size = round_size(partition, done);
     size_t begin = done + item % partition->threads * size;
-    return (struct unit_range){begin, size_min(begin + size, partition->units)};
+    return (struct unit_range){begin, size_min(begin + size, partition->units * partition->parts)};
+}
+
+void schedule_add(struct schedule *schedule, struct partition partition)
+{
+    schedule->items += partition_count(&partition);
+    schedule->ends[schedule->teams] = schedule->items;
+    schedule->partitions[schedule->teams++] = partition;
+}
+
+struct team_range schedule_item(const struct schedule *schedule, size_t item)
+{
+    size_t team = 0, first = 0;
+    for (; item >= schedule->ends[team]; team++)
+        first = schedule->ends[team];
+    return (struct team_range){team, partition_item(&schedule->partitions[team], item - first)};
 }

@@ -18,9 +18,10 @@ static const uint64_t SPIN_NANOSECONDS = 500000;
 
 struct worker {
     alignas(CACHE_LINE) struct pool *pool;
-    size_t index;
+    size_t index, team;
     pthread_t thread;
-    uint64_t spun;  /* nanoseconds not yet given to a profile */
+    const struct item_queue *queue; /* of its latest item */
+    uint64_t spun;                  /* nanoseconds not yet given to a profile */
     uint64_t clock; /* its latest reading, to use again: a small model feels each one */
     int cpu;
 };
@@ -31,21 +32,30 @@ struct gate {
     _Atomic uint32_t sleepers;
 };
 
-/* A thread reads `job` only while it holds an item that it has not reported, which keeps that job
- * from ending. So a late thread needs no generation count: whatever it claims is current. */
-struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep lines apart
+/* One team's items of the current job. */
+struct item_queue {
     alignas(CACHE_LINE) _Atomic int64_t unclaimed; /* failed claims take it below zero */
+    size_t end;
     const struct pool_job *job;
     uint64_t began; /* the clock when a counted job was given */
-    atomic_bool closing;
+};
+
+/* A thread reads a queue's `job` only while it holds an item that it has not reported, which keeps
+ * that job from ending. So a late thread needs no generation count: whatever it claims is current.
+ */
+struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep lines apart
+    struct item_queue queues[TEAMS_MAX];
     alignas(CACHE_LINE) atomic_size_t unfinished;
     atomic_size_t finisher; /* the latest worker to report */
     struct gate work_gate;
     struct gate done_gate;
     alignas(CACHE_LINE) struct topology *topology;
+    struct teams teams;
     size_t threads;
     size_t started;
-    bool crowded; /* more threads than cores */
+    atomic_bool closing;
+    atomic_bool filling; /* several queues: a worker that began now could find its own empty */
+    bool crowded;        /* more threads than cores */
     struct worker *workers;
 };
 
@@ -96,7 +106,11 @@ static void gate_wait(struct gate *gate, struct worker *worker, bool (*ready)(co
 
 static bool has_work(const struct pool *pool)
 {
-    return atomic_load(&pool->unclaimed) > 0 || atomic_load(&pool->closing);
+    for (size_t team = 0; team < pool->teams.count; team++) {
+        if (atomic_load(&pool->queues[team].unclaimed) > 0)
+            return !atomic_load(&pool->filling);
+    }
+    return atomic_load(&pool->closing);
 }
 
 static bool is_done(const struct pool *pool)
@@ -148,15 +162,19 @@ static void count_dispatch(const struct pool *pool, const struct pool_job *job, 
 static size_t take_items(struct worker *worker)
 {
     struct pool *pool = worker->pool;
-    int64_t left = atomic_fetch_sub(&pool->unclaimed, 1);
-    if (left <= 0)
-        return 0;
-    const struct pool_job *job = pool->job;
-    prepare_count(worker, job);
     size_t taken = 0;
-    for (; left > 0; left = atomic_fetch_sub(&pool->unclaimed, 1), taken++) {
-        if (!cancel_requested(job->cancel))
-            job->run(job->context, job->items - (size_t)left, worker->index);
+    for (size_t i = 0; i < pool->teams.count; i++) {
+        struct item_queue *queue = &pool->queues[(worker->team + i) % pool->teams.count];
+        if (i > 0 && atomic_load(&queue->unclaimed) <= 0)
+            continue; /* a failed claim would take the cache line from its own team */
+        for (int64_t left; (left = atomic_fetch_sub(&queue->unclaimed, 1)) > 0; taken++) {
+            const struct pool_job *job = queue->job;
+            worker->queue = queue;
+            if (taken == 0)
+                prepare_count(worker, job);
+            if (!cancel_requested(job->cancel))
+                job->run(job->context, queue->end - (size_t)left, worker->index);
+        }
     }
     return taken;
 }
@@ -173,11 +191,11 @@ static void *worker_main(void *argument)
 {
     struct worker *worker = argument;
     struct pool *pool = worker->pool;
-    topology_place(pool->topology, worker->index, pool->threads);
+    topology_place(pool->topology, &pool->teams, worker->index);
     while (!atomic_load(&pool->closing)) {
         size_t taken = take_items(worker);
         if (taken > 0) {
-            count_work(worker, pool->job, pool->began);
+            count_work(worker, worker->queue->job, worker->queue->began);
             if (report_items(worker, taken))
                 gate_open(&pool->done_gate, 1);
         }
@@ -186,15 +204,29 @@ static void *worker_main(void *argument)
     return NULL;
 }
 
+static void fill_queues(struct pool *pool, const struct pool_job *job, uint64_t began)
+{
+    if (pool->teams.count > 1)
+        atomic_store(&pool->filling, true);
+    for (size_t team = 0, first = 0; first < job->items; team++) {
+        struct item_queue *queue = &pool->queues[team];
+        queue->job = job;
+        queue->began = began;
+        queue->end = job->team_ends ? job->team_ends[team] : job->items;
+        atomic_store(&queue->unclaimed, (int64_t)(queue->end - first));
+        first = queue->end;
+    }
+    if (pool->teams.count > 1)
+        atomic_store(&pool->filling, false);
+}
+
 /* The caller may count after it reports, so one reading of the clock can end both its work and the
  * dispatch. */
 static void share_job(struct pool *pool, const struct pool_job *job, uint64_t began)
 {
     struct worker *caller = &pool->workers[0];
-    pool->job = job;
-    pool->began = began;
     atomic_store(&pool->unfinished, job->items);
-    atomic_store(&pool->unclaimed, (int64_t)job->items);
+    fill_queues(pool, job, began);
     gate_open(&pool->work_gate, job->items - 1);
     size_t taken = take_items(caller);
     bool done = taken > 0 && report_items(caller, taken);
@@ -229,14 +261,17 @@ static bool start_workers(struct pool *pool, size_t threads, size_t core_limit, 
     pool->topology = topology_create(core_limit, error);
     if (!pool->topology)
         return false;
-    pool->threads = threads ? threads : pool_usable_cores(pool);
+    pool->threads = threads ? threads : topology_default_workers(pool->topology);
+    pool->teams = topology_teams(pool->topology, pool->threads);
     pool->crowded = pool->threads > pool_usable_cores(pool);
     pool->workers = aligned_alloc(CACHE_LINE, pool->threads * sizeof *pool->workers);
     if (!pool->workers)
         return FAIL_MEMORY(error);
     for (; pool->started < pool->threads; pool->started++) {
         struct worker *worker = &pool->workers[pool->started];
-        *worker = (struct worker){.pool = pool, .index = pool->started};
+        *worker = (struct worker){.pool = pool,
+                                  .index = pool->started,
+                                  .team = team_of_worker(&pool->teams, pool->started)};
         if (worker->index > 0 &&
             !thread_start(&worker->thread, "vitro-worker", worker_main, worker, error))
             return false;
@@ -291,7 +326,12 @@ const struct topology *pool_topology(const struct pool *pool)
     return pool->topology;
 }
 
+const struct teams *pool_teams(const struct pool *pool)
+{
+    return &pool->teams;
+}
+
 void pool_place_caller(const struct pool *pool)
 {
-    topology_place(pool->topology, 0, pool->threads);
+    topology_place(pool->topology, &pool->teams, 0);
 }

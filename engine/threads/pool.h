@@ -9,6 +9,7 @@
 
 #include "engine/base/error.h"
 #include "engine/profile/counters.h"
+#include "engine/threads/team.h"
 
 struct pool;
 struct topology;
@@ -40,9 +41,12 @@ struct pool_job {
     /* For a job that serves two zones: this share of its time goes to `second_zone`. */
     double second_share;
     const struct profile_zone *second_zone;
+    /* [team]: where its items end. A worker takes another team's only when its own team has none
+     * left. Null makes them all the first team's. */
+    const size_t *team_ends;
 };
 
-/* Zero threads means one for each core that the process may use. */
+/* Zero threads means one for each core that the process may use, except very slow ones. */
 struct pool *pool_create(size_t threads, struct error *error);
 
 /* The same for a process whose share is at most `core_limit` of those cores; zero is no limit. */
@@ -51,6 +55,7 @@ void pool_destroy(struct pool *pool);
 size_t pool_threads(const struct pool *pool);
 size_t pool_usable_cores(const struct pool *pool);
 const struct topology *pool_topology(const struct pool *pool);
+const struct teams *pool_teams(const struct pool *pool);
 
 /* Gives the calling thread worker 0's place among the cores, until it ends or destroys the pool. */
 void pool_place_caller(const struct pool *pool);

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "engine/base/error.h"
+#include "engine/threads/team.h"
 
 struct topology;
 
@@ -15,20 +16,38 @@ void topology_destroy(struct topology *topology);
 /* The least of the physical cores in the mask, the limit and the control group's quota. */
 size_t topology_usable_cores(const struct topology *topology);
 
+/* The same without the cores that are so slow that the others would wait for them. */
+size_t topology_default_workers(const struct topology *topology);
+
 struct topology_sizes {
     size_t cache_bytes[3]; /* of each level's data caches together */
-    size_t memory_nodes;
+    size_t memory_nodes;   /* of the mask */
+    size_t machine_nodes;  /* with those outside it */
 };
 
 struct topology_sizes topology_sizes(const struct topology *topology);
 
+/* Whether the mask lies within one of the machine's several memory nodes. */
+bool topology_is_confined(const struct topology *topology);
+
 /* Empty if the system does not say. It lives as long as the topology. */
 const char *topology_cpu_name(const struct topology *topology);
 
-/* Settles the calling thread as one of `workers`. It is pinned only when the workers fill the mask;
- * fewer are left to the scheduler, which knows what else runs. Since any worker may take any item,
- * the pages that it touches first are spread over the mask's memory nodes. */
-void topology_place(const struct topology *topology, size_t worker, size_t workers);
+/* Workers take the fastest cores first, and spread evenly over the nodes. They are one team if the
+ * cores are shared with other processes, or if they outnumber the hardware threads. */
+struct teams topology_teams(const struct topology *topology, size_t workers);
+
+/* Settles the calling thread as one of the teams' workers. It is pinned only when the workers fill
+ * the mask; fewer are left to the scheduler, which knows what else runs, within their team's cores.
+ * The pages that it touches first are spread over the mask's memory nodes; with one node, the
+ * system's own policy puts them there. */
+void topology_place(const struct topology *topology, const struct teams *teams, size_t worker);
 
 /* Gives the calling thread the whole mask again. */
 void topology_leave(const struct topology *topology);
+
+/* Pages of the range that are not yet touched will be on the node, while that has room. */
+void topology_bind_memory(const struct topology *topology, void *start, size_t size, unsigned node);
+
+/* They will be spread over the mask's nodes, whichever thread touches them. */
+void topology_spread_memory(const struct topology *topology, void *start, size_t size);

@@ -4,8 +4,8 @@
 #include "kernels/vector/types.h"
 
 enum {
-    FLOAT_ROWS = 4,    /* read side by side, far apart */
-    FLOAT_AHEAD = 512, /* bytes prefetched in each */
+    FLOAT_ROWS = FLOAT_ROW_UNIT, /* read side by side, far apart */
+    FLOAT_AHEAD = 512,           /* bytes prefetched in each */
 };
 
 INLINE size_t float_size(enum quant_type type)

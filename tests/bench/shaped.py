@@ -19,7 +19,7 @@ from shaped_models import BF16, F32, MODELS, MXFP4, Format, Model, Tensor, Value
 ALIGNMENT, POOL_BLOCKS, Q4_K_M = 32, 40009, 15
 
 
-def tensors_of(model: Model) -> Iterator[Tensor]:
+def usual_tensors(model: Model) -> Iterator[Tensor]:
     yield matrix("token_embd", (model.width, model.vocabulary), model.tied, spread=1)
     yield from model.others
     for index in range(model.layers):
@@ -30,12 +30,28 @@ def tensors_of(model: Model) -> Iterator[Tensor]:
         yield matrix("output", (model.width, model.vocabulary), finer=True)
 
 
+def tensors_of(model: Model) -> Iterator[Tensor]:
+    for tensor in usual_tensors(model):
+        chosen = model.matrix_format if tensor.format != F32 else None
+        yield replace(tensor, format=chosen or tensor.format)
+
+
 def full_name(tensor: Tensor) -> str:
     return tensor.name if tensor.name.endswith((".bias", "ssm_a")) else f"{tensor.name}.weight"
 
 
+def vocabulary_of(model: Model) -> dict[str, Value]:
+    """SentencePiece's least: three control tokens, the bytes, and fillers."""
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    fillers = model.vocabulary - len(tokens)
+    return {
+        "tokenizer.ggml.model": "llama",
+        "tokenizer.ggml.tokens": tokens + [f"\u2581w{i}" for i in range(fillers)],
+        "tokenizer.ggml.token_type": [2, 3, 3] + [6] * 256 + [1] * fillers,
+    }
+
+
 def keys_of(model: Model) -> dict[str, Value]:
-    """The vocabulary is SentencePiece's least: three control tokens, the bytes, and fillers."""
     own: dict[str, Value] = {
         "block_count": model.layers,
         "context_length": 32768,
@@ -48,15 +64,10 @@ def keys_of(model: Model) -> dict[str, Value]:
         "attention.layer_norm_rms_epsilon": 1e-6,
         "rope.freq_base": 1e6,
     }
-    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
-    fillers = model.vocabulary - len(tokens)
     return {
         "general.architecture": model.architecture,
         "general.file_type": Q4_K_M,
         **{f"{model.architecture}.{name}": value for name, value in (own | model.keys).items()},
-        "tokenizer.ggml.model": "llama",
-        "tokenizer.ggml.tokens": tokens + [f"\u2581w{i}" for i in range(fillers)],
-        "tokenizer.ggml.token_type": [2, 3, 3] + [6] * 256 + [1] * fillers,
     }
 
 
@@ -115,6 +126,14 @@ def write_data(out: BinaryIO, tensor: Tensor) -> None:
         start = 0
 
 
+def write_hollow(model: Model, path: Path) -> None:
+    """With no vocabulary, and a hole in the file where the weights would be."""
+    tensors = list(tensors_of(model))
+    with path.open("wb") as out:
+        out.write(header(keys_of(model), tensors))
+        out.truncate(out.tell() + sum(tensor.size + ALIGNMENT for tensor in tensors))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=MODELS)
@@ -126,7 +145,7 @@ def main() -> None:
     tensors = list(tensors_of(model))
     random.seed(0)
     with options.out.open("wb") as out:
-        out.write(header(keys_of(model), tensors))
+        out.write(header(keys_of(model) | vocabulary_of(model), tensors))
         for tensor in tensors:
             out.write(bytes(-out.tell() % ALIGNMENT))
             write_data(out, tensor)

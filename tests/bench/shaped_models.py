@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 Value = int | float | str | list[str] | list[int] | list[bool]
 
@@ -52,6 +52,7 @@ class Model:
     tied: bool = True
     keys: dict[str, Value] = field(default_factory=dict)
     others: tuple[Tensor, ...] = ()
+    matrix_format: Format | None = None  # replaces the usual mix
 
 
 def matrix(name: str, dims: tuple[int, ...], finer: bool = False, spread: float = 0.01) -> Tensor:
@@ -85,6 +86,11 @@ def ffn(model: Model, index: int) -> Iterator[Tensor]:
     yield matrix(f"ffn_gate{suffix}", (model.width, model.ffn, *stack))
     yield matrix(f"ffn_up{suffix}", (model.width, model.ffn, *stack))
     yield matrix(f"ffn_down{suffix}", (model.ffn, model.width, *stack), is_finer(model, index))
+
+
+def llama(model: Model, index: int) -> Iterator[Tensor]:
+    head_norms = "attn_q_norm", "attn_k_norm"
+    return (tensor for tensor in qwen3(model, index) if tensor.name not in head_norms)
 
 
 def qwen3(model: Model, index: int) -> Iterator[Tensor]:
@@ -191,7 +197,10 @@ GPT_OSS_20B: dict[str, Value] = {
     "rope.scaling.factor": 32.0,
     "rope.scaling.original_context_length": 4096,
 }
+LLAMA_8B = Model("llama", 32, 4096, 14336, 32, 8, 128, 128256, llama, tied=False)
 MODELS = {
+    "llama3.1-8b": LLAMA_8B,
+    "llama3.1-8b-q8_0": replace(LLAMA_8B, matrix_format=Q8_0),
     "qwen3-4b": Model("qwen3", 36, 2560, 9728, 32, 8, 128, 151936, qwen3),
     "qwen3-30b-a3b": Model(
         "qwen3moe", 48, 2048, 768, 32, 4, 128, 151936, qwen3, 128, tied=False, keys=EXPERTS

@@ -167,7 +167,7 @@ const char *family_model_write(enum family family)
     struct metadata metadata = describe(family);
     struct error error;
     const char *path = scratch_path(families[family].architecture);
-    assert_succeeds(random_tensors_write(path, &metadata, list.tensors, list.count, 0, &error),
+    assert_succeeds(random_tensors_write(path, &metadata, list.tensors, list.count, &error),
                     &error);
     metadata_free(&metadata);
     return path;

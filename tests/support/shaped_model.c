@@ -110,12 +110,11 @@ static bool put(const struct gguf_writer *writer, size_t index, const struct ten
 }
 
 bool random_tensors_write(const char *path, const struct metadata *metadata,
-                          const struct tensor *tensors, size_t count, size_t holes,
-                          struct error *error)
+                          const struct tensor *tensors, size_t count, struct error *error)
 {
     struct gguf_writer *writer = gguf_writer_open(path, metadata, tensors, count, error);
     bool written = writer != NULL;
-    for (size_t i = holes; written && i < count; i++)
+    for (size_t i = 0; written && i < count; i++)
         written = put(writer, i, &tensors[i], error);
     written = written && gguf_writer_commit(writer, error);
     gguf_writer_close(writer);
@@ -128,8 +127,7 @@ bool shaped_model_write(const char *path, const struct shaped_model *model, stru
     struct metadata metadata = {0};
     plan_tensors(&plan);
     describe(&metadata, &model->shape);
-    bool written = random_tensors_write(path, &metadata, plan.tensors, plan.count,
-                                        model->hollow ? plan.count - 1 : 0, error);
+    bool written = random_tensors_write(path, &metadata, plan.tensors, plan.count, error);
     metadata_free(&metadata);
     return written;
 }

@@ -10,12 +10,10 @@ struct shaped_model {
     size_t type_count;
     bool tied;
     bool extras; /* biases and RoPE divisors */
-    bool hollow; /* the weights are holes in the file, which read as zeros */
 };
 
 bool shaped_model_write(const char *path, const struct shaped_model *model, struct error *error);
 
-/* A GGUF file of any tensors. The first `holes` are left as zeros. */
+/* A GGUF file of any tensors. */
 bool random_tensors_write(const char *path, const struct metadata *metadata,
-                          const struct tensor *tensors, size_t count, size_t holes,
-                          struct error *error);
+                          const struct tensor *tensors, size_t count, struct error *error);

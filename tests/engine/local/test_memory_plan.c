@@ -77,7 +77,7 @@ UNIT_TEST(weights_are_read_or_copied_only_if_they_can_be_kept)
 UNIT_TEST(q8_0_stays_in_its_file_unless_the_process_is_alone_and_has_room)
 {
     struct runner *runner = load("Q8_0", NULL);
-    const struct engine_config alone = {.context = 256}, rank = {.context = 256, .core_limit = 1};
+    const struct engine_config alone = {.context = 256}, rank = {.context = 256, .processes = 1000};
     assert_int_equal(plan_for(runner, alone, 400 * MIB, SIZE_MAX).loading, LOAD_REPACKED);
     assert_int_equal(plan_for(runner, rank, 400 * MIB, SIZE_MAX).loading, LOAD_SHARED);
     assert_int_equal(repack_size(runner->model, LOAD_SHARED), 0);

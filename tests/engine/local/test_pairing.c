@@ -110,8 +110,7 @@ static int write_models(void **state UNUSED)
 
 static struct engine_config searching(const char *model)
 {
-    return (struct engine_config){model, .threads = 1, .context = 512,
-                                  .draft_search = {.list = list}};
+    return (struct engine_config){model, .threads = 1, .context = 512, .list_draft_files = list};
 }
 
 struct outcome {
@@ -196,7 +195,7 @@ UNIT_TEST(only_spare_memory_is_used)
     ON_DISK(small);
     struct engine_config config = searching(large);
     assert_string_equal(pair_within(config, 60 << 20).name, "small");
-    config.draft_search.processes = 6;
+    config.processes = 6;
     struct outcome outcome = pair_within(config, 60 << 20);
     assert_true(!*outcome.name && !outcome.none_on_disk);
     searches = 0;

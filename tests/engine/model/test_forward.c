@@ -4,7 +4,7 @@
 #include "engine/import/model_open.h"
 #include "engine/local/runner.h"
 #include "engine/model/repack.h"
-#include "engine/profile/snapshot.h"
+#include "engine/profile/block.h"
 #include "kernels/quant/half.h"
 #include "tests/support/noise.h"
 #include "tests/support/reference.h"
@@ -44,18 +44,18 @@ static const char *write_model(const char *name, struct shaped_model model)
 
 static const char *ragged_model(void)
 {
-    return write_model("ragged", (struct shaped_model){ragged, mixed, 5, true, true, false});
+    return write_model("ragged", (struct shaped_model){ragged, mixed, 5, true, true});
 }
 
 static const char *even_model(void)
 {
-    return write_model("even", (struct shaped_model){even, mixed + 1, 4, false, false, false});
+    return write_model("even", (struct shaped_model){even, mixed + 1, 4, false, false});
 }
 
 /* By the last tokens, its window has left the cache's first chunk. */
 static const char *windowed_model(void)
 {
-    struct shaped_model model = {even, mixed + 1, 4, false, false, false};
+    struct shaped_model model = {even, mixed + 1, 4, false, false};
     model.shape.layer =
         (struct layer_shape[]){{3, 1, 64, 96, .window = 9}, {3, 1, 64, 96, .window = 9}};
     return write_model("windowed", model);
@@ -296,34 +296,15 @@ UNIT_TEST(a_cancelled_feed_ends_at_a_whole_batch)
     runner_close(runner);
 }
 
-/* One layer of Llama 3.1 8B, decoding at depth 8192. Its narrowest matrices have 128 units. */
-UNIT_TEST(many_threads_all_get_work_in_five_dispatches_a_layer)
+UNIT_TEST(a_pass_reads_its_threads_scheduler_statistics)
 {
-    struct layer_shape layer = {32, 8, 128, .ffn_width = 14336};
-    const struct shape shape = {
-        .layers = 1, &layer, 4096, 8200, 8192, 1e-5F, .ropes = {{128, 5e5F, .stretch = 1}}};
-    const char *path =
-        write_model("wide", (struct shaped_model){shape, (enum quant_type[]){QUANT_Q8_0}, 1,
-                                                  .tied = true, .hollow = true});
-    for (size_t threads = 64; threads <= 192; threads += 128) {
-        struct runner *runner = open_runner((struct engine_config){path, .threads = threads});
-        runner->sequence->length = 8192;
-        assert_true(runner_feed(runner, &(struct feed){tokens, 1, 1, .phase = PHASE_DECODE}));
-        struct profile_snapshot *snapshot = profile_snapshot_create(runner->profile);
-        profile_snapshot_take(snapshot, runner->profile);
-        struct phase_summary summary =
-            profile_summarize((struct profile_window){.to = snapshot}, PHASE_DECODE);
-        size_t calls = 0;
-        for (const struct kernel_row *row = summary.rows; row < summary.rows + summary.row_count;
-             row++) {
-            calls += row->calls;
-            if (row->operations > 0)
-                assert_in_range(row->items, size_min(threads, 128), 4 * threads + 64);
-        }
-        assert_int_equal(calls, 5 + 2); /* with the embedding and the logits */
-        profile_snapshot_destroy(snapshot);
-        runner_close(runner);
-    }
+    struct runner *runner = open_runner((struct engine_config){even_model(), .threads = 1});
+    const struct profile *profile = runner->profile;
+    const counter *next = &tally_thread(profile->tally, profile->shape, 0)->next_sample;
+    assert_int_equal(counter_read(next), 0);
+    run_to(runner, 1);
+    assert_int_not_equal(counter_read(next), 0);
+    runner_close(runner);
 }
 
 int main(void)
@@ -341,7 +322,7 @@ int main(void)
         cmocka_unit_test(a_model_that_is_still_loading_gives_the_same_bits),
         cmocka_unit_test(sequences_in_one_batch_do_not_touch),
         cmocka_unit_test(a_cancelled_feed_ends_at_a_whole_batch),
-        cmocka_unit_test(many_threads_all_get_work_in_five_dispatches_a_layer),
+        cmocka_unit_test(a_pass_reads_its_threads_scheduler_statistics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

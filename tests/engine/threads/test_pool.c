@@ -1,3 +1,4 @@
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 #include "engine/profile/counters.h"
 #include "engine/profile/snapshot.h"
 #include "engine/threads/pool.h"
+#include "tests/support/synthetic_machine.h"
 #include "tests/support/unit.h"
 
 enum { ITEMS_MAX = 70 };
@@ -74,6 +76,61 @@ UNIT_TEST(a_stalled_thread_keeps_no_work_from_the_others)
     pool_destroy(pool);
 }
 
+/* With a worker on each node. */
+static struct pool *open_pool_on_nodes(void)
+{
+    assert_true(synthetic_machine_use("numa:3 core:1 pu:1", NULL));
+    struct pool *pool = open_pool(3);
+    synthetic_machine_leave();
+    assert_int_equal(pool_teams(pool)->count, 3);
+    return pool;
+}
+
+UNIT_TEST(teams_run_each_item_once_and_take_over_from_a_stalled_one)
+{
+    struct pool *pool = open_pool_on_nodes();
+    for (size_t round = 0; round < 500; round++) {
+        struct visits visits = {0};
+        const size_t ends[] = {round % 3, round % 3 + round % 5, round % 3 + round % 5 + round % 7};
+        assert_true(pool_run(pool, &(struct pool_job){count_item, &visits, ends[2],
+                                                      .team_ends = round % 2 ? ends : NULL}));
+        for (size_t i = 0; i < ITEMS_MAX; i++)
+            assert_int_equal(visits.runs[i], i < ends[2]);
+    }
+    atomic_size_t done = 0;
+    assert_true(pool_run(pool, &(struct pool_job){stall_first, &done, ITEMS_MAX,
+                                                  .team_ends = (size_t[]){50, 60, ITEMS_MAX}}));
+    assert_int_equal(done, ITEMS_MAX);
+    pool_destroy(pool);
+}
+
+struct lockstep {
+    pthread_barrier_t barrier;
+    size_t workers[ITEMS_MAX]; /* [item] */
+};
+
+static void run_in_step(void *context, size_t item, size_t worker)
+{
+    struct lockstep *lockstep = context;
+    lockstep->workers[item] = worker;
+    pthread_barrier_wait(&lockstep->barrier);
+}
+
+/* The first job only waits for the threads to start. */
+UNIT_TEST(workers_that_keep_in_step_run_only_their_own_teams_items)
+{
+    struct pool *pool = open_pool_on_nodes();
+    struct lockstep lockstep;
+    pthread_barrier_init(&lockstep.barrier, NULL, 3);
+    pool_run(pool, &(struct pool_job){run_in_step, &lockstep, .items = 3});
+    pool_run(pool,
+             &(struct pool_job){run_in_step, &lockstep, 12, .team_ends = (size_t[]){4, 8, 12}});
+    for (size_t item = 0; item < 12; item++)
+        assert_int_equal(lockstep.workers[item], item / 4);
+    pthread_barrier_destroy(&lockstep.barrier);
+    pool_destroy(pool);
+}
+
 static void cancel_at_ten(void *context, size_t item, size_t worker)
 {
     struct visits *visits = context;
@@ -130,6 +187,7 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
     for (size_t thread = 0; thread < shape.threads; thread++)
         finishes += counter_read(&tally_thread(tally, shape, thread)->finished_last[PHASE_DECODE]);
     assert_int_equal(finishes, 200);
+    assert_true(profile_threads_are_due(watched.profile)); /* no dispatch reads /proc */
     pool_destroy(pool);
     profile_snapshot_destroy(watched.snapshot);
     profile_destroy(watched.profile);
@@ -175,6 +233,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_each_item_once_awake_or_asleep),
         cmocka_unit_test(a_stalled_thread_keeps_no_work_from_the_others),
+        cmocka_unit_test(teams_run_each_item_once_and_take_over_from_a_stalled_one),
+        cmocka_unit_test(workers_that_keep_in_step_run_only_their_own_teams_items),
         cmocka_unit_test(a_job_stops_before_its_next_item_once_all_its_requests_are_cancelled),
         cmocka_unit_test(counts_dispatches_while_a_reader_looks),
         cmocka_unit_test(a_limit_on_cores_sets_the_default_size),

@@ -1,0 +1,71 @@
+/* Times are counted in what one query takes on one chunk. */
+#include "engine/model/attention_plan.h"
+
+#include <math.h>
+
+#include "engine/base/common.h"
+#include "kernels/kernels.h"
+
+/* Reading a chunk takes one or two threads this long, and eight or more at once much longer. */
+static const size_t READ_TIME = 4, CROWDED_READ_TIME = 16;
+static const size_t LOAD_TIME = 1; /* that any slice takes to load a chunk into registers */
+static const double MERGE_TIME = 1;
+
+/* Threads are never quite equally fast, so they wait for about this share of the last piece. */
+static const double STRAGGLING = 0.125;
+
+/* Shorter slices load the cache more often, so they must promise a clear gain. */
+static const double CLEAR_GAIN = 0.98;
+
+/* How many pieces a core of full speed could do until the last team ends. */
+static double rounds_of(const struct teams *teams, size_t pieces)
+{
+    double most = 0;
+    for (size_t i = 0; i < teams->count; i++) {
+        struct unit_range share = team_share(teams, i, pieces);
+        size_t rounds = size_divide_up(share.end - share.begin, teams->team[i].workers);
+        most = fmax(most, ((double)rounds + STRAGGLING) / (double)teams->team[i].speed);
+    }
+    return most * FULL_SPEED;
+}
+
+static double estimate(const struct attention_load *load, struct attention_cut cut)
+{
+    size_t chunks = size_max((load->positions + ATTENTION_CHUNK / 2) / ATTENTION_CHUNK, 1);
+    size_t tasks = size_divide_up(load->queries, cut.slice_queries) * load->kv_heads;
+    size_t pieces = cut.by_chunk ? tasks * chunks : tasks;
+    size_t piece = size_max(cut.slice_queries + LOAD_TIME, READ_TIME) * (cut.by_chunk ? 1 : chunks);
+    size_t read = size_min(teams_workers(load->teams) * READ_TIME / 2, CROWDED_READ_TIME);
+    double longest = rounds_of(load->teams, pieces) * (double)piece;
+    double memory = (double)(tasks * chunks * read * FULL_SPEED) / (double)teams_speed(load->teams);
+    /* About the greater of the two; but which that is depends on the machine, so both count. */
+    return hypot(longest, memory) + (cut.by_chunk ? MERGE_TIME : 0);
+}
+
+struct attention_cut attention_plan_cut(const struct attention_load *load)
+{
+    struct attention_cut best = {size_min(load->queries, SLICE_QUERIES_MAX), false};
+    double least = INFINITY;
+    size_t shortest = size_min(load->queries, READ_TIME);
+    if (teams_workers(load->teams) == 1)
+        return best;
+    for (size_t size = best.slice_queries; size >= shortest; size--) {
+        for (int by_chunk = 0; by_chunk <= load->may_split_chunks; by_chunk++) {
+            const struct attention_cut cut = {size, by_chunk};
+            double time = estimate(load, cut);
+            if (time < least * (size < best.slice_queries ? CLEAR_GAIN : 1)) {
+                best = cut;
+                least = time;
+            }
+        }
+    }
+    return best;
+}
+
+size_t attention_plan_chunk_queries(const struct teams *teams)
+{
+    size_t slowest = FULL_SPEED;
+    for (size_t i = 0; i < teams->count; i++)
+        slowest = size_min(slowest, teams->team[i].speed);
+    return CROWDED_READ_TIME * teams_workers(teams) * size_divide_up(FULL_SPEED, slowest);
+}
