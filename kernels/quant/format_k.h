@@ -329,8 +329,8 @@ INLINE void unpack_q5_k(struct tile_block block, size_t group, struct weight_gro
 {
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] = fields(zipped_word(block, 16, 0, i), group, 1, 4) |
-                        fields(zipped_word(block, 16, 1 + group / 2, i), group % 2 * 4, 4, 0);
+        out->words[i] = JOIN_FIELDS(zipped_word(block, 16, 1 + group / 2, i), group % 2 * 4,
+                                    zipped_word(block, 16, 0, i), group, 1);
     unpack_six_bit_scales(block, group, 1, out);
 }
 
@@ -339,9 +339,8 @@ INLINE void unpack_q6_k(struct tile_block block, size_t group, struct weight_gro
     size_t offset = 18 + group / 4 * 96;
     UNROLL
     for (size_t i = 0; i < GROUP_WORDS; i++)
-        out->words[i] =
-            fields(zipped_word(block, offset, 0, i), group % 4 * 2, 2, 4) |
-            fields(zipped_word(block, offset, 1 + group % 2, i), group / 2 % 2 * 4, 4, 0);
+        out->words[i] = JOIN_FIELDS(zipped_word(block, offset, 1 + group % 2, i), group / 2 % 2 * 4,
+                                    zipped_word(block, offset, 0, i), group % 4 * 2, 2);
     UNROLL
     for (size_t half = 0; half < 2; half++) {
         size_t span = 2 * group + half;

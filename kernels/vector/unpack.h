@@ -36,12 +36,19 @@ INLINE uvec header_word_at(struct tile_block block, size_t offset)
     return (uvec)load_floats(block.header + offset * LANES);
 }
 
+#ifndef HAS_BYTE_SHIFTS /* with them, simd.h has shorter forms of these two */
 /* In each of four bytes, moves `count` bits from bit `from` to bit `to` and clears the rest. */
 INLINE uvec fields(uvec word, size_t from, size_t count, size_t to)
 {
     uvec moved = from >= to ? word >> (uint32_t)(from - to) : word << (uint32_t)(to - from);
     return moved & EACH_BYTE(((1U << count) - 1) << to);
 }
+
+/* In each of four bytes, a nibble of `low` with `count` bits of `high` above it. As a function
+ * it makes gcc's x86 batch loops longer. */
+#define JOIN_FIELDS(low, low_from, high, from, count) \
+    (fields(high, from, count, 4) | fields(low, low_from, 4, 0))
+#endif
 
 /* `count` bits of the array at `offset`, from bit `from` of byte `index` up, within one word. */
 INLINE ivec bits_at(struct tile_block block, size_t offset, size_t index, size_t from, size_t count)
