@@ -64,18 +64,23 @@ INLINE void stream_interleaved(struct vector_format format, const struct matmul_
     }
 }
 
-/* Weights in their stored layout: each lane reads its own run of rows. Lanes that are a multiple of
+/* The rows that each lane reads next, of the `rows` that are left. Lanes that are a multiple of
  * half a page apart would map to one or two cache sets, so such a run is split into two of odd
  * length. */
+INLINE size_t lane_run(size_t rows, size_t row_size)
+{
+    size_t run = rows / LANES;
+    return run * row_size % 2048 == 0 ? run / 2 | 1 : run;
+}
+
+/* Weights in their stored layout: each lane reads its own run of rows. */
 INLINE void stream_in_place(struct vector_format format, const struct matmul_args *args,
                             size_t tokens)
 {
     const struct lookahead ahead = {PREFETCH_L1, LANE_AHEAD};
     size_t row_size = quant_size(args->format, args->columns);
     for (size_t done = 0, run = 0; done < args->rows; done += run * LANES) {
-        run = (args->rows - done) / LANES;
-        if (run * row_size % 2048 == 0)
-            run = run / 2 | 1;
+        run = lane_run(args->rows - done, row_size);
         for (size_t row = done; row < done + run; row++) {
             fvec sums[STREAM_TOKENS];
             stream_tiles(format, args, tokens, ahead, row, run, sums);
