@@ -25,12 +25,17 @@ struct query_tile {
     alignas(LINE_SIZE) float scores[QUERY_TILE][ATTENTION_CHUNK];
 };
 
+#ifndef SCHEDULING_BARRIER
+#define SCHEDULING_BARRIER()
+#endif
+
 /* sums[query][v] += factors[query * stride] * cached[v] */
 INLINE void add_outer_product(fvec sums[][ATTENTION_VECTORS], const float *factors, size_t stride,
                               size_t queries, const fvec *cached, size_t vectors)
 {
     UNROLL
     for (size_t q = 0; q < queries; q++) {
+        SCHEDULING_BARRIER(); /* a full tile leaves no registers for the later factors */
         fvec factor = splat(factors[q * stride]);
         UNROLL
         for (size_t v = 0; v < vectors; v++)
