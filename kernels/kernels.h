@@ -165,4 +165,4 @@ extern const struct instruction_set instruction_sets[];
 const struct instruction_set *instruction_set_find(const char *name);
 
 extern const struct kernels kernels_portable, kernels_avx2, kernels_avx_vnni, kernels_avx512,
-    kernels_neon;
+    kernels_neon, kernels_i8mm;

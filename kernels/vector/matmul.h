@@ -42,7 +42,7 @@ static void matmul_stored_q8_0(const struct matmul_args *args)
         stream(stored_q8_0(), args);
 }
 
-static void matmul(const struct matmul_args *args)
+static inline void matmul(const struct matmul_args *args)
 {
 #define STREAM_OR_BATCH(type, name, ...) [QUANT_##type] = {stream_##name, batch_##name},
 #define ALWAYS_BATCH(type, name, ...) [QUANT_##type] = {batch_##name, batch_##name},

@@ -37,8 +37,8 @@ static size_t probe_memory(const uint8_t *bytes, size_t size, size_t way, uint32
     return read_streams(bytes, size, (size_t)1 << (way - 2 * plain), PREFETCH_SPREAD, checksum);
 }
 
-static size_t probe_integers(const struct activation_group *groups, size_t count,
-                             uint32_t *checksum)
+static inline size_t probe_integers(const struct activation_group *groups, size_t count,
+                                    uint32_t *checksum)
 {
     enum { DOTS = TILES * BATCH_TOKENS };
     struct dot dots[DOTS] = {0};
