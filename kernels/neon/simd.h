@@ -11,6 +11,9 @@ enum {
     ATTENTION_VECTORS = 4, /* accumulators for each query of a tile */
 };
 
+/* For Arm, gcc moves loads up before it allocates registers, even if it must then spill. */
+#define SCHEDULING_BARRIER() __asm__ volatile("")
+
 INLINE enum prefetch_kind stream_prefetch(size_t tokens)
 {
     (void)tokens;
@@ -81,6 +84,38 @@ INLINE uvec lookup_bytes(const void *table, uvec indices)
     return (uvec)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)indices);
 }
 
+/* These two are described in kernels/vector/unpack.h. Shifting bytes needs fewer masks than
+ * shifting words does. */
+#define HAS_BYTE_SHIFTS
+#define JOIN_FIELDS join_fields
+
+INLINE uint8x16_t shift_bytes(uvec word, size_t from, size_t to)
+{
+    uint8x16_t bytes = (uint8x16_t)word;
+    return from >= to ? bytes >> (uint8_t)(from - to) : bytes << (uint8_t)(to - from);
+}
+
+INLINE uvec fields(uvec word, size_t from, size_t count, size_t to)
+{
+    uint8x16_t moved = shift_bytes(word, from, to);
+    if (__builtin_constant_p(from) && from + count == 8 && to == 0)
+        return (uvec)moved;
+    return (uvec)(moved & (uint8_t)(((1U << count) - 1) << to));
+}
+
+INLINE uvec join_fields(uvec low, size_t low_from, uvec high, size_t from, size_t count)
+{
+    uint8x16_t joined;
+    if (!__builtin_constant_p(low_from))
+        joined =
+            vbslq_u8(vdupq_n_u8(15), shift_bytes(low, low_from, 0), shift_bytes(high, from, 4));
+    else if (low_from == 0)
+        joined = vsliq_n_u8((uint8x16_t)low, shift_bytes(high, from, 0), 4);
+    else
+        joined = vsriq_n_u8(shift_bytes(high, from, 4), (uint8x16_t)low, 4);
+    return (uvec)(joined & (uint8_t)((16U << count) - 1));
+}
+
 /* Reads 32 bytes of each of LANES rows. Lane r of words[i] is word i of row r. */
 INLINE void load_transposed(const uint8_t *first, size_t stride, uvec words[GROUP_WORDS])
 {
@@ -104,9 +139,9 @@ INLINE void load_transposed(const uint8_t *first, size_t stride, uvec words[GROU
 /* One half from each of LANES rows. */
 INLINE fvec gather_halves(const uint8_t *first, size_t stride)
 {
-    svec halves = {0};
+    uint64_t halves = 0; /* joined in an integer register, which leaves the vector pipes free */
     UNROLL
     for (size_t lane = 0; lane < LANES; lane++)
-        halves[lane] = load_u16(first + lane * stride);
+        halves |= (uint64_t)load_u16(first + lane * stride) << 16 * lane;
     return load_halves(&halves);
 }
