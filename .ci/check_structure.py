@@ -16,7 +16,7 @@ from pathlib import Path
 # A file may depend only on its own folder and on those before it.
 FOLDERS = """
     kernels/quant kernels kernels/portable kernels/vector
-    kernels/avx2 kernels/avxvnni kernels/avx512 kernels/neon
+    kernels/avx2 kernels/avxvnni kernels/avx512 kernels/neon kernels/i8mm
     engine/base engine/profile engine/threads engine/gguf engine/template engine/tokenizer
     engine/model engine/import engine/grammar engine/sample engine/chat engine/backend engine/local
     engine/remote engine/bench engine

@@ -10,7 +10,8 @@ PYTHON_FILES = $(shell find .ci tests -name '*.py')
 PYTHON_SCRIPTS = $(filter-out tests/cross/% tests/e2e/% tests/fuzz/% tests/model/% tests/oracle/%,$(PYTHON_FILES))
 SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
 
-LINTS := lint-format lint-structure lint-shell lint-python lint-manual lint-neon lint-c
+ARM_LINTS := $(FOLDERS_aarch64:%=lint-%)
+LINTS := lint-format lint-structure lint-shell lint-python lint-manual $(ARM_LINTS) lint-c
 .PHONY: lint $(LINTS)
 
 lint:
@@ -48,7 +49,7 @@ $(BUILD)/lint/%.o: %.c .clang-tidy Makefile
 lint-c: $(COMPILED_FILES:%.c=$(BUILD)/lint/%.o)
 
 # clang reads code for any architecture, given its C library's headers.
-lint-neon:
-	@$(CLANG_TIDY) --quiet --checks='clang-diagnostic-*' kernels/neon/kernels.c -- -std=c11 -I. \
+$(ARM_LINTS): lint-%:
+	@$(CLANG_TIDY) --quiet --checks='clang-diagnostic-*' kernels/$*/kernels.c -- -std=c11 -I. \
 	    $(WARNINGS) --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include \
-	    $(FLAGS_kernels/neon/) -fno-caret-diagnostics
+	    $(FLAGS_kernels/$*/) -fno-caret-diagnostics

@@ -43,6 +43,11 @@ static bool has_neon_dot_product(void)
 {
     return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
 }
+
+static bool has_i8mm(void)
+{
+    return has_neon_dot_product() && (getauxval(AT_HWCAP2) & HWCAP2_I8MM);
+}
 #endif
 
 static bool always(void)
@@ -58,6 +63,7 @@ const struct instruction_set instruction_sets[] = {
     {"avx512", &kernels_avx512, has_avx512},
 #elif defined(__aarch64__)
     {"neon", &kernels_neon, has_neon_dot_product},
+    {"i8mm", &kernels_i8mm, has_i8mm},
 #endif
     {NULL, NULL, NULL},
 };

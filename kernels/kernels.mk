@@ -7,8 +7,9 @@ FLAGS_kernels/avx2/ := -mavx2 -mfma -mf16c
 FLAGS_kernels/avxvnni/ := $(FLAGS_kernels/avx2/) -mavxvnni
 FLAGS_kernels/avx512/ := $(FLAGS_kernels/avx2/) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
 FLAGS_kernels/neon/ := -march=armv8.2-a+dotprod
+FLAGS_kernels/i8mm/ := $(FLAGS_kernels/neon/)+i8mm
 FOLDERS_x86_64 := avx2 avxvnni avx512
-FOLDERS_aarch64 := neon
+FOLDERS_aarch64 := neon i8mm
 
 KERNEL_SOURCES := $(wildcard kernels/*.c \
     $(foreach folder,quant portable $(FOLDERS_$(ARCHITECTURE)),kernels/$(folder)/*.c))

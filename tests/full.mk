@@ -33,11 +33,14 @@ test-emulated:
 	+@$(SUBMAKE) $(EMULATED) $(BUILD)/emulated/tests/kernels/test_exactness
 	@$(RUN_TESTS) $(BUILD)/emulated/tests/kernels/test_exactness
 
-# A Neoverse N1 has the dot-product extension. A Cortex-A72 lacks it, and must still start.
+# qemu's "max" has i8mm, and a Neoverse N1 only the dot-product extension. A Cortex-A72 lacks both,
+# and must still start.
 test-aarch64: $(SYSROOT)/unpacked
 	+@$(SUBMAKE) $(CROSS) all $(addprefix $(BUILD)/aarch64/,$(ENGINE_TESTS) $(KERNEL_TESTS))
 	@TEST_LAUNCHER='$(QEMU) -cpu neoverse-n1' $(RUN_TESTS) \
 	    $(addprefix $(BUILD)/aarch64/,$(ENGINE_TESTS) $(KERNEL_TESTS))
+	@TEST_LAUNCHER='$(QEMU) -cpu max' $(RUN_TESTS) \
+	    $(addprefix $(BUILD)/aarch64/,tests/engine/model/test_forward $(KERNEL_TESTS))
 	@TEST_LAUNCHER='$(QEMU) -cpu cortex-a72' $(RUN_TESTS) $(BUILD)/aarch64/tests/engine/test_engine
 	+@$(SUBMAKE) all tools
 	@OTHER_VITRO='$(QEMU) -cpu neoverse-n1 $(abspath $(BUILD)/aarch64/vitro)' $(RUN_TESTS) \

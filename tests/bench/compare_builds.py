@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ISAS = ("portable", "avx2", "avx-vnni", "avx512", "neon")
+ISAS = ("portable", "avx2", "avx-vnni", "avx512", "neon", "i8mm")
 PROMPT = "Write a long story about a lighthouse keeper."
 WORKLOAD = ["-p", PROMPT, "-n", "48", "-s", "0", "--draft", "off"]
 
