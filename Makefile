@@ -21,7 +21,7 @@ HARDENING ?= -fPIE -fstack-protector-strong $(FORTIFY)
 LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
 
 LIBRARIES := ncursesw readline hwloc openblas libpcre2-8 libutf8proc jansson libcurl libcrypto \
-             md4c sqlite3 libxxhash
+             md4c sqlite3 libxxhash libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
             -Wundef -Wwrite-strings
 

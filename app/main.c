@@ -48,19 +48,13 @@ static enum status chat_or_answer(const struct options *options, struct error *e
 }
 
 static enum status (*const commands[COMMAND_COUNT])(const struct options *, struct error *) = {
-    [COMMAND_CHAT] = chat_or_answer,
-    [COMMAND_PULL] = command_pull,
-    [COMMAND_QUANTIZE] = command_quantize,
-    [COMMAND_BENCH] = command_bench,
-    [COMMAND_PERPLEXITY] = command_perplexity,
-    [COMMAND_INSPECT] = command_inspect,
-    [COMMAND_TOKENIZE] = command_tokenize,
-    [COMMAND_TEMPLATE] = command_template,
-    [COMMAND_REPLAY] = command_replay,
-    [COMMAND_CHATS] = command_chats,
-    [COMMAND_TOP] = command_top,
-    [COMMAND_REPORT] = command_report,
-    [COMMAND_MODELS] = command_models,
+    [COMMAND_CHAT] = chat_or_answer,           [COMMAND_PULL] = command_pull,
+    [COMMAND_QUANTIZE] = command_quantize,     [COMMAND_BENCH] = command_bench,
+    [COMMAND_PERPLEXITY] = command_perplexity, [COMMAND_INSPECT] = command_inspect,
+    [COMMAND_TOKENIZE] = command_tokenize,     [COMMAND_TEMPLATE] = command_template,
+    [COMMAND_REPLAY] = command_replay,         [COMMAND_SERVE] = command_serve,
+    [COMMAND_CHATS] = command_chats,           [COMMAND_TOP] = command_top,
+    [COMMAND_REPORT] = command_report,         [COMMAND_MODELS] = command_models,
     [COMMAND_COMPLETION] = command_completion,
 };
 

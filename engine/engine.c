@@ -9,13 +9,21 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "engine/base/clock.h"
 #include "engine/local/local.h"
 #include "engine/local/saved_cache.h"
+#include "engine/profile/requests.h"
 #include "engine/threads/ring.h"
 #include "engine/threads/thread.h"
 #include "kernels/kernels.h"
 
 enum { EVENT_CAPACITY = 256 };
+
+/* Once new requests have taken this long to tokenize and compile, the running ones get a step. */
+static const double BEGIN_SECONDS = 0.02;
+
+_Static_assert((int)PROFILE_REQUESTS_MAX >= ENGINE_MAX_SEQUENCES,
+               "every running request is listed");
 
 struct running_task {
     uint64_t id;
@@ -40,7 +48,8 @@ struct engine {
     size_t task_count;
     size_t sent_count; /* this many have gone to the engine's thread; the rest are queued */
     uint64_t latest_id;
-    struct task *ended; /* the latest, whose DONE points to its tool calls */
+    struct task *ended;  /* the latest, whose DONE points to its tool calls */
+    bool lists_requests; /* in the profile */
 
     /* Engine thread only. */
     struct running_task running[ENGINE_MAX_SEQUENCES];
@@ -101,7 +110,7 @@ static void push_event(struct engine *engine, const struct engine_event *event)
     if (slept)
         eventfd_write(engine->engine_wakeup, 1);
     /* The client takes a core from a worker when it wakes, so text waits for its token. */
-    engine->text_waits = event->kind == EVENT_TEXT;
+    engine->text_waits = event->kind == EVENT_TEXT || event->kind == EVENT_LOGPROBS;
     if (!engine->text_waits)
         wake_client(engine);
 }
@@ -127,25 +136,41 @@ static void *engine_main(void *argument)
     struct engine *engine = argument;
     struct backend *backend = engine->backend;
     backend->methods->enter(backend);
-    for (;;) {
+    for (double begin_seconds = 0;;) {
         if (engine->text_waits)
             wake_client(engine);
         clear_wakeup(engine->engine_wakeup);
         struct task *task = NULL;
-        if (ring_pop(engine->requests, &task)) {
+        if ((begin_seconds < BEGIN_SECONDS || engine->running_count == 0) &&
+            ring_pop(engine->requests, &task)) {
+            double began = clock_seconds();
             assert(engine->running_count < backend->info.sequences);
             engine->running[engine->running_count++] =
                 (struct running_task){task->cancel.request, .is_idle = task->idle.is_on};
             (task->idle.is_on ? profile_begin_pause : profile_begin_reply)(backend->profile);
             backend->methods->begin(backend, task);
+            begin_seconds += clock_seconds() - began;
         } else if (engine->running_count > 0) {
             backend->methods->step(backend);
+            begin_seconds = 0;
         } else if (atomic_load(&engine->closing)) {
             return NULL;
         } else if (!backend->methods->idle || !backend->methods->idle(backend)) {
             engine_sleep(engine);
         }
     }
+}
+
+static void list_requests(const struct engine *engine)
+{
+    if (!engine->lists_requests)
+        return;
+    struct request_list list = {
+        engine->backend->info.sequences, engine->task_count - engine->sent_count,
+        engine->latest_id - engine->task_count, .count = engine->sent_count};
+    for (size_t i = 0; i < list.count; i++)
+        list.running[i] = engine->tasks[i]->progress;
+    profile_write_requests(engine->backend->profile, &list);
 }
 
 static bool start(struct engine *engine, const struct engine_config *config, struct error *error)
@@ -162,6 +187,8 @@ static bool start(struct engine *engine, const struct engine_config *config, str
     engine->backend = (config->api_url ? remote_open : local_open)(config, host, error);
     engine->started = engine->backend &&
                       thread_start(&engine->thread, "vitro-engine", engine_main, engine, error);
+    engine->lists_requests = engine->started && config->serving;
+    list_requests(engine);
     return engine->started;
 }
 
@@ -209,18 +236,29 @@ struct profile *engine_profile(const struct engine *engine)
     return engine->backend->profile;
 }
 
+const struct profile *engine_monitored_profile(const struct engine *engine)
+{
+    struct backend *backend = engine->backend;
+    const struct profile *mirror =
+        backend->methods->mirror_profile ? backend->methods->mirror_profile(backend) : NULL;
+    return mirror ? mirror : backend->profile;
+}
+
 bool engine_count_tokens(const struct engine *engine, const char *text, size_t *count)
 {
     const struct backend *backend = engine->backend;
     return backend->methods->count_tokens && backend->methods->count_tokens(backend, text, count);
 }
 
-bool engine_count_prompt(const struct engine *engine, const struct engine_request *request,
-                         size_t *count)
+bool engine_check_prompt(const struct engine *engine, const struct engine_request *request,
+                         size_t *count, struct error *error)
 {
     const struct backend *backend = engine->backend;
-    struct task *task = backend->methods->count_prompt ? task_create(request, 0) : NULL;
-    bool counted = task && backend->methods->count_prompt(backend, &task->request, count);
+    if (!backend->methods->count_prompt)
+        return FAIL(error, "only the server can count a prompt's tokens");
+    struct task *task = task_create(request, 0);
+    bool counted = task ? backend->methods->count_prompt(backend, &task->request, count, error)
+                        : FAIL_MEMORY(error);
     task_destroy(task);
     return counted;
 }
@@ -253,13 +291,16 @@ static void remove_task(struct engine *engine, size_t index)
     for (engine->task_count--; index < engine->task_count; index++)
         engine->tasks[index] = engine->tasks[index + 1];
     send_task(engine);
+    list_requests(engine);
 }
 
 static uint64_t add_task(struct engine *engine, struct task *task)
 {
     engine->tasks[engine->task_count++] = task;
     send_task(engine);
-    return ++engine->latest_id;
+    engine->latest_id++;
+    list_requests(engine);
+    return engine->latest_id;
 }
 
 uint64_t engine_submit(struct engine *engine, const struct engine_request *request,
@@ -349,8 +390,12 @@ bool engine_next_event(struct engine *engine, struct engine_event *event)
     }
     if (atomic_exchange(&engine->awaits_room, false))
         eventfd_write(engine->engine_wakeup, 1);
-    if (event->kind == EVENT_DONE)
+    if (event->kind == EVENT_DONE) {
         take_done(engine, event);
+    } else if (event->kind == EVENT_PREFILL || event->kind == EVENT_TOKEN) {
+        task_note_event(engine->tasks[find_task(engine, event->request)], event);
+        list_requests(engine);
+    }
     return true;
 }
 

@@ -16,12 +16,23 @@ void engine_close(struct engine *engine);
 const struct engine_info *engine_info(const struct engine *engine);
 struct profile *engine_profile(const struct engine *engine);
 
+/* What a monitor should show: a mirror of the server's profile if that is a vitro, or else the
+ * engine's own. The first call fetches it, and from then on it is renewed while a request runs. */
+const struct profile *engine_monitored_profile(const struct engine *engine);
+
 /* The tokens that a text takes as part of a message. False if that cannot be known. */
 bool engine_count_tokens(const struct engine *engine, const char *text, size_t *count);
 
-/* The same for the prompt of a request's messages, without its forced tokens. */
-bool engine_count_prompt(const struct engine *engine, const struct engine_request *request,
-                         size_t *count);
+/* The same for a request's prompt, without its forced tokens. One that is sure not to fit is not
+ * read to its end, and counts as one more than the context. Any threads may call it at once. */
+bool engine_check_prompt(const struct engine *engine, const struct engine_request *request,
+                         size_t *count, struct error *error);
+
+static inline bool engine_count_prompt(const struct engine *engine,
+                                       const struct engine_request *request, size_t *count)
+{
+    return engine_check_prompt(engine, request, count, IGNORED_ERROR);
+}
 
 /* Copies and queues a request. Returns its id, or 0 on failure. Ids increase. Requests start in
  * order: a queued one starts when the client has taken the DONE of a running one. */

@@ -108,6 +108,12 @@ bool signals_forward(bool on)
     return !on;
 }
 
+void signals_delay_shutdown(unsigned seconds)
+{
+    termination = termination ? termination : SIGTERM; /* so that the next one sets no alarm */
+    alarm(seconds + SHUTDOWN_SECONDS);
+}
+
 int signals_descriptor(void)
 {
     return descriptor;

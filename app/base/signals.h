@@ -25,6 +25,9 @@ void interrupt_on_termination(void);
  * state. */
 bool signals_forward(bool on);
 
+/* For a loop that has begun to shut down: it gets this long, besides those few seconds. */
+void signals_delay_shutdown(unsigned seconds);
+
 /* Readable after a signal has arrived, until signals_next returns zero. */
 int signals_descriptor(void);
 int signals_next(void);

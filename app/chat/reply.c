@@ -425,6 +425,8 @@ bool reply_take_event(struct chat *chat, const struct engine_event *event)
     case EVENT_TOKEN:
         take_token(chat, event);
         break;
+    case EVENT_LOGPROBS: /* never asked for */
+        break;
     case EVENT_DONE:
         return take_done(chat, *event);
     }

@@ -42,7 +42,7 @@ void show_update_model(struct chat *chat)
         .host = info->host,
         .threads = info->threads,
         .context = info->context,
-        .profile = engine_profile(chat_engine(chat)),
+        .profile = engine_monitored_profile(chat_engine(chat)),
         .commands = chat->view.commands,
         .advice = chat->setup.session->model.given || info->host[0] ? "" : STRONGER_MODELS,
         .source = chat->view.source,

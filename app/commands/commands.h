@@ -10,6 +10,7 @@
 enum status command_chat(const struct options *options, struct error *error);
 enum status command_answer(const struct options *options, struct error *error);
 enum status command_replay(const struct options *options, struct error *error);
+enum status command_serve(const struct options *options, struct error *error);
 enum status command_chats(const struct options *options, struct error *error);
 enum status command_top(const struct options *options, struct error *error);
 enum status command_report(const struct options *options, struct error *error);

@@ -1,4 +1,5 @@
 /* vitro top: the monitor of another running vitro. Without a terminal, it prints the figures. */
+#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
@@ -15,6 +16,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
 #include "engine/profile/attach.h"
+#include "engine/profile/requests.h"
 #include "ui/display.h"
 #include "ui/draw/terminal.h"
 #include "ui/input/editor.h"
@@ -200,12 +202,24 @@ static bool print_list(const struct profile_process *processes, size_t count, st
     return write_buffer(&text, error);
 }
 
+static void append_requests(struct buffer *out, const struct profile *profile)
+{
+    struct request_list list;
+    profile_read_requests(profile, &list);
+    if (list.slots > 0)
+        buffer_printf(out,
+                      "Requests: %" PRIu64 " of %" PRIu64 " running, %" PRIu64 " queued, %" PRIu64
+                      " finished\n",
+                      list.count, list.slots, list.queued, list.finished);
+}
+
 static bool print_figures(const struct profile *profile, struct error *error)
 {
     struct profile_file record = {.view = profile_view_take(profile, PROFILE_WHOLE_RUN)};
     if (!record.view)
         return FAIL_MEMORY(error);
     struct buffer text = {0};
+    append_requests(&text, profile);
     if (record.view->profiled_seconds > 0)
         perf_table_append(&record, &text);
     else

@@ -11,6 +11,9 @@
 enum {
     DEFAULT_REPETITIONS = 5,
     DEFAULT_SAVED_CACHE_MEGABYTES = 4096,
+    DEFAULT_PORT = 8080,
+    DEFAULT_QUEUE = 128,
+    DEFAULT_SHUTDOWN_SECONDS = 30,
     COMMAND_COLUMN = 14,
     FLAG_COLUMN = 25,
     LINE_WIDTH = 80,
@@ -172,6 +175,8 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
         .chat.saved_cache_megabytes = DEFAULT_SAVED_CACHE_MEGABYTES,
         .operands.values = arguments,
         .bench.repetitions = DEFAULT_REPETITIONS,
+        .serve = {"127.0.0.1", DEFAULT_PORT, .queue = DEFAULT_QUEUE,
+                  .shutdown_seconds = DEFAULT_SHUTDOWN_SECONDS},
     };
     if (*arguments && **arguments != '-' && !take_command(options, *arguments++, error))
         return false;

@@ -165,6 +165,21 @@ static bool set_stops(struct generation_settings *settings, enum option_source s
     return ok;
 }
 
+bool generation_read_stops(const json_t *stops, struct stop_list *list, struct error *error)
+{
+    bool valid = !stops || (json_is_array(stops) && json_array_size(stops) <= STOP_STRINGS_MAX);
+    list->count = 0;
+    for (size_t i = 0; valid && i < json_array_size(stops); i++) {
+        struct span stop = json_span(json_array_get(stops, i));
+        valid =
+            stop.size > 0 && stop.size <= STOP_STRING_SIZE_MAX && strlen(stop.data) == stop.size;
+        if (valid)
+            memcpy(list->texts[list->count++], stop.data, stop.size + 1);
+    }
+    return valid || FAIL(error, "stop: must be a list of up to %d texts of 1 to %d bytes",
+                         STOP_STRINGS_MAX, STOP_STRING_SIZE_MAX);
+}
+
 /* Takes a value in the form in which it is shown. */
 static bool set_value(struct generation_settings *settings, enum option_source source,
                       const char *flag, const char *text, struct error *error)

@@ -28,6 +28,9 @@ enum thinking generation_thinking(const struct generation_settings *settings);
 struct engine_request generation_request(const struct generation_settings *settings,
                                          const struct engine_info *model);
 
+/* Replaces the list with a JSON array of texts, taken as they are. Null is an empty one. */
+bool generation_read_stops(const json_t *stops, struct stop_list *list, struct error *error);
+
 /* Adds the settings to a JSON object as strings, and reads them back. Invalid ones are skipped.
  * The model's own stop strings are left out, and so are its figures that change with thinking. */
 void generation_describe(const struct generation_settings *settings,

@@ -13,6 +13,7 @@
 enum command {
     COMMAND_CHAT, /* or one answer, when there is a prompt */
     COMMAND_REPLAY,
+    COMMAND_SERVE,
     COMMAND_CHATS,
     COMMAND_TOP,
     COMMAND_REPORT,
@@ -142,6 +143,17 @@ struct replay_options {
     bool watch, record;
 };
 
+enum { SERVE_QUEUE_MAX = 256 };
+
+struct serve_options {
+    const char *host;
+    size_t port;
+    const char *alias, *key_path; /* null unless given */
+    struct text_list hosts, origins;
+    size_t queue; /* the requests that may wait */
+    size_t shutdown_seconds;
+};
+
 /* Outside `model`, strings point into the arguments or the config file's text. */
 struct options {
     struct option_sources sources;
@@ -166,6 +178,7 @@ struct options {
     } prompt_cache;
     struct bench_options bench;
     struct replay_options replay;
+    struct serve_options serve;
     struct {
         bool suggest;
     } models;

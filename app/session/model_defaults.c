@@ -47,27 +47,14 @@ static bool apply_parameters(const json_t *values, struct options *options, stru
     return true;
 }
 
-static bool read_stops(const json_t *values, struct stop_list *list, struct error *error)
-{
-    const json_t *stops = json_field(values, "stop");
-    bool valid = !stops || (json_is_array(stops) && json_array_size(stops) <= STOP_STRINGS_MAX);
-    for (size_t i = 0; valid && i < json_array_size(stops); i++) {
-        const char *stop = json_string_value(json_array_get(stops, i));
-        valid = stop && *stop && strlen(stop) <= STOP_STRING_SIZE_MAX;
-        if (valid)
-            memcpy(list->texts[list->count++], stop, strlen(stop) + 1);
-    }
-    return valid || FAIL(error, "stop: must be a list of up to %d texts of 1 to %d bytes",
-                         STOP_STRINGS_MAX, STOP_STRING_SIZE_MAX);
-}
-
 bool model_defaults_read(struct model_defaults *defaults, const char *model, struct error *error)
 {
     if (!locate_defaults(model, &defaults->values, error))
         return false;
     struct options checked = {0};
     if (!apply_parameters(defaults->values, &checked, error) ||
-        !read_stops(defaults->values, &checked.generation.stops, error))
+        !generation_read_stops(json_field(defaults->values, "stop"), &checked.generation.stops,
+                               error))
         return FAIL_IN(error, "%s: its parameters", model);
     defaults->context = checked.model.engine.context;
     defaults->system = json_text_field(defaults->values, "system");
@@ -98,5 +85,6 @@ void model_defaults_apply(const struct model_defaults *defaults,
     *settings = options.generation;
     generation_set(settings, SOURCE_MODEL, "--stop", "", &checked_when_read);
     if (option_source_of(&settings->sources, "--stop") == SOURCE_MODEL)
-        read_stops(defaults->values, &settings->stops, &checked_when_read);
+        generation_read_stops(json_field(defaults->values, "stop"), &settings->stops,
+                              &checked_when_read);
 }

@@ -31,8 +31,12 @@ struct backend_methods {
     /* These are called by the client's thread; `close` once the engine's has ended. A backend with
      * no tokenizer leaves both counters null. */
     bool (*count_tokens)(const struct backend *, const char *text, size_t *count);
-    bool (*count_prompt)(const struct backend *, const struct engine_request *, size_t *count);
+    bool (*count_prompt)(const struct backend *, const struct engine_request *, size_t *count,
+                         struct error *);
     void (*close)(struct backend *);
+
+    /* Called by the client's thread too. It may be null, or return null. */
+    const struct profile *(*mirror_profile)(struct backend *);
 };
 
 /* The first member of each kind of backend. */

@@ -32,14 +32,15 @@ struct engine_config {
     enum cache_type key_type;
     enum cache_type value_type;
     bool completion_only; /* no request will hold messages, so no chat template is needed */
-    size_t sequences;     /* requests that run at once, each with its own sequence; 0: one */
+    bool serving;         /* it scores prompts in large batches, and its profile lists requests */
+    bool quick_start;     /* a cached file is loaded during the first requests, which it slows */
+    bool lock_weights;    /* in memory; if the system refuses, the info's note says so */
     enum drafting drafting;
+    size_t sequences; /* requests that run at once, each with its own sequence; 0: one */
     /* Where to look for a drafter if none is named and the model has no head of its own. It appends
      * the paths of files of at most that size, each with its NUL. Null looks nowhere. */
     void (*list_draft_files)(const char *model_path, uint64_t most_bytes, struct buffer *paths);
-    bool quick_start;       /* a cached file is loaded during the first requests, which it slows */
-    bool lock_weights;      /* in memory; if the system refuses, the info's note says so */
-    const char *draft_path; /* a small model with the same vocabulary; may be null */
+    const char *draft_path;          /* a small model with the same vocabulary; may be null */
     const struct progress *progress; /* of loading, in bytes of weights; may be null */
 
     /* If set, an OpenAI-compatible server answers. `model_path` is then its name for the model, or

@@ -50,6 +50,12 @@ void event_writer_emit_prefill(struct event_writer *writer, double done)
     emit(writer, EVENT_PREFILL);
 }
 
+void event_writer_emit_logprobs(struct event_writer *writer, const struct engine_logprobs *logprobs)
+{
+    writer->event.logprobs = *logprobs;
+    emit(writer, EVENT_LOGPROBS);
+}
+
 static void parse(struct event_writer *writer, struct span bytes, bool is_reasoning)
 {
     char whole[UTF8_STREAM_OUTPUT_MAX];

@@ -21,6 +21,9 @@ void event_writer_init(struct event_writer *writer, const struct backend_host *h
 
 void event_writer_emit_prefill(struct event_writer *writer, double done);
 
+void event_writer_emit_logprobs(struct event_writer *writer,
+                                const struct engine_logprobs *logprobs);
+
 /* The bytes need not be valid UTF-8, and may end inside a character. */
 void event_writer_emit_text(struct event_writer *writer, struct span bytes);
 void event_writer_emit_reasoning(struct event_writer *writer, struct span bytes);

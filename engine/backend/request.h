@@ -43,12 +43,23 @@ enum saved_cache_use {
     SAVED_CACHE_READ_ONLY, /* the user's, and never changed */
 };
 
+enum tool_choice {
+    TOOL_CHOICE_AUTO,
+    TOOL_CHOICE_NONE,     /* the prompt has the tools, but the reply is an answer */
+    TOOL_CHOICE_REQUIRED, /* any reasoning is followed by calls */
+};
+
 /* A request carries the whole conversation; the engine reuses the longest prefix that it has. */
 struct engine_request {
     const struct message *messages;
     size_t message_count;
     const char *text; /* if not null, continued as it is, in place of the messages */
-    time_t date;      /* what the template's strftime_now sees */
+
+    /* If not null, the whole prompt, in place of both. No BOS is added. Local models only. */
+    const int32_t *prompt_ids;
+    size_t prompt_id_count;
+
+    time_t date; /* what the template's strftime_now sees */
     struct sampling sampling;
     unsigned chosen; /* the sampling_fields that the user set; a server is sent no others */
     enum thinking thinking;
@@ -65,6 +76,21 @@ struct engine_request {
 
     /* What the model may call in place of answering: a JSON array as in OpenAI's API; or null. */
     const char *tools;
+
+    /* A reply fails once its format or a tool's arguments can be read in more ways than this. Each
+     * one adds to the time of a mask, which every other reply waits for. 0: GRAMMAR_BRANCHES_MAX.
+     */
+    size_t most_branches;
+
+    /* Local models only. None of these changes the prompt. */
+    const char *tool_name; /* with TOOL_CHOICE_REQUIRED, the tool to call, once; null for any */
+    enum tool_choice tool_choice;
+    bool single_call; /* at most one in the reply */
+
+    /* Which LOGPROBS events are sent. Local models only. */
+    bool logprobs;       /* one for each token of the reply */
+    bool echo;           /* one for each token of the prompt, scored only if `logprobs` is set */
+    size_t top_logprobs; /* the alternatives in each; at most TOP_LOGPROBS_MAX */
 
     /* The reply begins with these ids or, if there are none, with this text. That beginning comes
      * back in events like the rest, and does not count towards `max_tokens`. */
@@ -102,18 +128,41 @@ static inline bool stop_is_ordinary(enum engine_stop stop)
 }
 
 /* A request gives any number of PREFILL events, then of TEXT and TOKEN, then exactly one DONE. The
- * events of requests that run at once are interleaved. */
+ * events of requests that run at once are interleaved. A local model sends a PREFILL before it runs
+ * a request, so a failure before that is the request's fault. */
 enum engine_event_kind {
     EVENT_PREFILL,
     EVENT_TEXT,
     EVENT_TOKEN, /* follows the text that the token completed */
     EVENT_DONE,
+
+    /* The prompt's come among the PREFILL events. A reply token's comes just before its TOKEN. The
+     * token that ends the turn has one too, but no TOKEN. Forced beginnings have none. */
+    EVENT_LOGPROBS,
 };
 
 struct engine_token {
     int32_t id;        /* -1 if a server does not say */
     float probability; /* the model's own; negative if it is not known */
     char text[40];     /* UTF-8, perhaps cut short; a stray byte is written <0xE2> */
+};
+
+/* Spans point into the vocabulary, and last as long as the engine. They need not be UTF-8. */
+struct engine_logprob {
+    int32_t id;
+    float logprob;     /* the model's own, before any mask, penalty or temperature; finite */
+    struct span bytes; /* for a control token, its name */
+};
+
+struct engine_logprobs {
+    struct engine_logprob chosen;
+    struct engine_logprob top[TOP_LOGPROBS_MAX]; /* the likeliest first */
+    size_t top_count;
+    struct span text;   /* what the token adds to the prompt's text, or to the reply's */
+    size_t text_offset; /* the characters before that, from the start of the prompt */
+    bool in_prompt;
+    bool is_scored; /* false for the prompt's first token, and for an echo without `logprobs` */
+    bool ends_turn; /* it is the reply's last, and is not counted in `reply_tokens` */
 };
 
 struct engine_event {
@@ -137,6 +186,7 @@ struct engine_event {
             bool forced;  /* by the request or the budget; only its id and text are known */
             bool in_call; /* it belongs to a tool call, of which no TEXT is sent */
         } token;
+        struct engine_logprobs logprobs;
         struct {
             enum engine_stop stop;
             struct error error;

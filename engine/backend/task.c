@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/base/clock.h"
+
 static const void *keep(struct task *task, struct buffer *copy, const void *bytes, size_t size)
 {
     if (!bytes)
@@ -24,7 +26,8 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
     if (!task)
         return NULL;
     *task =
-        (struct task){*request, .cancel = {&task->cancelled, id, NULL}, .calls = &task->own_calls};
+        (struct task){*request, .cancel = {&task->cancelled, id, NULL}, .calls = &task->own_calls,
+                      .progress = {id, .submitted = clock_nanoseconds()}};
     response_format_instruct(request->format, request->messages, request->message_count,
                              &task->messages);
     struct buffer *copy = task->copies;
@@ -32,7 +35,11 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
     task->request.message_count = task->messages.count;
     task->request.forced =
         keep(task, copy++, request->forced, request->forced_count * sizeof *request->forced);
-    task->request.text = keep_text(task, copy++, request->text);
+    task->request.prompt_ids = keep(task, copy++, request->prompt_ids,
+                                    request->prompt_id_count * sizeof *request->prompt_ids);
+    /* Ids are continued as a text is, with no template. */
+    task->request.text = keep_text(task, copy++, request->prompt_ids ? "" : request->text);
+    task->request.tool_name = keep_text(task, copy++, request->tool_name);
     task->request.forced_text = keep_text(task, copy++, request->forced_text);
     task->request.reasoning_effort = keep_text(task, copy++, request->reasoning_effort);
     task->request.template_kwargs = keep_text(task, copy++, request->template_kwargs);
@@ -55,6 +62,21 @@ void task_destroy(struct task *task)
     for (size_t i = 0; i < COUNT_OF(task->copies); i++)
         buffer_free(&task->copies[i]);
     free(task);
+}
+
+void task_note_event(struct task *task, const struct engine_event *event)
+{
+    struct request_progress *progress = &task->progress;
+    progress->prompt_tokens = event->prompt_tokens;
+    progress->reused_tokens = event->reused_tokens;
+    progress->reply_tokens = event->reply_tokens;
+    if (event->kind == EVENT_PREFILL)
+        progress->computed_tokens =
+            (uint64_t)(event->prefilled * (double)(event->prompt_tokens - event->reused_tokens));
+    if (!progress->began)
+        progress->began = clock_nanoseconds();
+    if (event->kind == EVENT_TOKEN && !progress->first_token)
+        progress->first_token = clock_nanoseconds();
 }
 
 bool task_set_calls(const struct task *task, const struct message_part *calls, size_t count,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/backend/request.h"
+#include "engine/profile/request_list.h"
 #include "engine/threads/pool.h"
 
 struct task {
@@ -18,16 +19,21 @@ struct task {
         atomic_bool superseded; /* it is to end after the running pass */
     } idle;
 
-    struct buffer copies[9];
+    struct buffer copies[11];
 
     /* One message, of the reply's tool calls. The backend writes it before the DONE, after which
      * the client reads it. It points to `own_calls`. */
     struct message_list *calls, own_calls;
+
+    struct request_progress progress; /* the client's */
 };
 
 /* Null when memory runs out. */
 struct task *task_create(const struct engine_request *request, uint64_t id);
 void task_destroy(struct task *task);
+
+/* Brings its progress up to date with one of its events. */
+void task_note_event(struct task *task, const struct engine_event *event);
 
 /* Keeps up to ENGINE_MAX_TOOL_CALLS calls for a DONE of STOP_TOOL_CALLS. One without an id gets
  * nine letters and digits, which every template takes, and which depend only on its place in the

@@ -37,7 +37,7 @@ struct call_matcher {
     size_t marker_count;
     bool opens_with_control;
     struct compiled_call frame, *calls;
-    size_t most_calls;
+    size_t most_calls, most_branches;
     struct call_position at;
     struct call_position *trail; /* before each byte or token that is being tried */
     size_t trail_size, trail_capacity;
@@ -123,6 +123,11 @@ void call_matcher_destroy(struct call_matcher *matcher)
     free(matcher);
 }
 
+void call_matcher_limit_branches(struct call_matcher *matcher, size_t most)
+{
+    matcher->most_branches = most;
+}
+
 void call_matcher_reset(struct call_matcher *matcher)
 {
     matcher->at = (struct call_position){0};
@@ -157,6 +162,8 @@ static bool compile_arguments(struct call_matcher *matcher, struct compiled_call
         return FAIL_MEMORY(&matcher->error);
     call->grammar = grammar_from_schema(schema, GRAMMAR_LOOSE, &matcher->error);
     call->matcher = call->grammar ? matcher_create(call->grammar, &matcher->error) : NULL;
+    if (call->matcher)
+        matcher_limit_branches(call->matcher, matcher->most_branches);
     return call->matcher != NULL;
 }
 

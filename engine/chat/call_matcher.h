@@ -14,6 +14,9 @@ struct call_matcher *call_matcher_create(const struct call_syntax *syntax, const
                                          struct error *error);
 void call_matcher_destroy(struct call_matcher *matcher);
 
+/* As matcher_limit_branches, for the arguments. */
+void call_matcher_limit_branches(struct call_matcher *matcher, size_t most);
+
 /* Goes back to the start. */
 void call_matcher_reset(struct call_matcher *matcher);
 

@@ -1,16 +1,30 @@
 #include "engine/chat/call_parser.h"
 
+#include "engine/base/json_file.h"
 #include "engine/chat/tool_list.h"
 
+static bool keep_only(json_t *tools, const char *name, struct error *error)
+{
+    for (size_t i = json_array_size(tools); i-- > 0;)
+        if (strcmp(json_text_field(tool_list_function(tools, i), "name"), name) != 0)
+            json_array_remove(tools, i);
+    return json_array_size(tools) > 0 ||
+           FAIL(error, "the tool to call, %.100s, is not among the tools", name);
+}
+
 bool call_parser_begin(struct call_parser *parser, const struct call_syntax *syntax,
-                       const char *tools, size_t most_calls, const struct tokenizer *tokenizer,
+                       struct call_rules rules, const struct tokenizer *tokenizer,
                        struct error *error)
 {
     parser->syntax = syntax;
-    parser->tools = tool_list_parse(span_of(tools), error);
-    if (!parser->tools || json_array_size(parser->tools) == 0)
-        return parser->tools != NULL;
-    parser->matcher = call_matcher_create(syntax, parser->tools, most_calls, tokenizer, error);
+    parser->tools = tool_list_parse(span_of(rules.tools), error);
+    parser->is_forbidden = rules.most_calls == 0;
+    if (!parser->tools || (rules.only && !keep_only(parser->tools, rules.only, error)))
+        return false;
+    if (json_array_size(parser->tools) == 0)
+        return true;
+    parser->matcher =
+        call_matcher_create(syntax, parser->tools, size_max(rules.most_calls, 1), tokenizer, error);
     return parser->matcher != NULL;
 }
 
@@ -60,6 +74,31 @@ bool call_parser_takes(struct call_parser *parser, const struct reply_parser *re
     return is_taken;
 }
 
+static bool has_opened(struct call_matcher *matcher, bool is_tentative)
+{
+    return call_matcher_progress(matcher) >= (is_tentative ? CALL_ADDRESSED : CALL_OPENED);
+}
+
+bool call_parser_forbids(struct call_parser *parser, const struct reply_parser *reply, int32_t id,
+                         struct span piece)
+{
+    if (!parser->is_forbidden || !call_parser_takes(parser, reply, id, piece))
+        return false;
+    bool is_tentative = call_parser_is_engaged(parser)
+                            ? parser->is_tentative
+                            : opening_at(parser, reply, piece) == TENTATIVE_OPENING;
+    size_t mark = call_matcher_mark(parser->matcher);
+    bool opens = call_matcher_try(parser->matcher, id) && has_opened(parser->matcher, is_tentative);
+    call_matcher_undo(parser->matcher, mark);
+    return opens;
+}
+
+static void release(struct call_parser *parser)
+{
+    call_matcher_reset(parser->matcher);
+    parser->released = parser->text.size;
+}
+
 /* Takes a byte, or the control token `id` if `byte` is empty. */
 static void scan(struct call_parser *parser, const struct reply_parser *reply, int32_t id,
                  struct span byte)
@@ -70,8 +109,7 @@ static void scan(struct call_parser *parser, const struct reply_parser *reply, i
                     (byte.size > 0 ? call_matcher_push(parser->matcher, (unsigned char)*byte.data)
                                    : call_matcher_push_token(parser->matcher, id));
     if (was_engaged && !is_taken) {
-        call_matcher_reset(parser->matcher);
-        parser->released = parser->text.size;
+        release(parser);
         scan(parser, reply, id, byte);
         return;
     }
@@ -99,8 +137,10 @@ bool call_parser_feed(struct call_parser *parser, const struct reply_parser *rep
         scan(parser, reply ? &ahead : NULL, id, byte);
         reply_parser_feed(&ahead, TOKEN_NONE, byte);
     }
-    parser->is_open = call_matcher_progress(parser->matcher) >=
-                      (parser->is_tentative ? CALL_ADDRESSED : CALL_OPENED);
+    bool opens = has_opened(parser->matcher, parser->is_tentative);
+    if (opens && parser->is_forbidden)
+        release(parser);
+    parser->is_open = opens && !parser->is_forbidden;
     return (!parser->text.failed || FAIL_MEMORY(error)) &&
            call_matcher_check(parser->matcher, error);
 }

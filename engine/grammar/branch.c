@@ -24,9 +24,14 @@ uint32_t stepper_share(struct stepper *stepper, const void *key, size_t size)
     return 0;
 }
 
+static size_t most_branches(const struct stepper *stepper)
+{
+    return stepper->most_branches > 0 ? stepper->most_branches : GRAMMAR_BRANCHES_MAX;
+}
+
 static bool make_room(struct stepper *stepper)
 {
-    if (stepper->next_count >= GRAMMAR_BRANCHES_MAX) {
+    if (stepper->next_count >= most_branches(stepper)) {
         stepper->failure = "the grammar is too ambiguous: the text can be read in too many ways";
         return false;
     }
@@ -41,7 +46,7 @@ static bool make_room(struct stepper *stepper)
 
 void stepper_add(struct stepper *stepper, const struct branch *branch)
 {
-    if (stepper->next_count < size_min(stepper->next_capacity, GRAMMAR_BRANCHES_MAX) ||
+    if (stepper->next_count < size_min(stepper->next_capacity, most_branches(stepper)) ||
         make_room(stepper))
         stepper->next[stepper->next_count++] = *branch;
 }

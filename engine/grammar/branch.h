@@ -68,6 +68,7 @@ struct branches {
 /* What it takes to carry a set of branches over one byte. */
 struct stepper {
     const struct grammar *grammar;
+    size_t most_branches;   /* 0: GRAMMAR_BRANCHES_MAX */
     struct interner shared; /* what branches name by number; zero is the empty one of each sort */
     struct span text;       /* up to and including the byte */
     bool used_text;         /* the result depends on more than the branches and the byte */

@@ -65,6 +65,7 @@ static struct grammar *run(struct grammar_job *job, compilation_job *compile, st
 {
     job->grammar.generates = job->mode != GRAMMAR_VALIDATING;
     bool is_compiled = compilation_attempt(&job->compilation, compile, job);
+    job->grammar.steps = job->compilation.steps;
     job->grammar.blocks = compilation_finish(&job->compilation);
     struct grammar *grammar = is_compiled ? malloc(sizeof *grammar) : NULL;
     if (grammar)
@@ -95,7 +96,10 @@ struct grammar *grammar_from_schema(const json_t *schema, enum grammar_mode mode
     struct grammar *grammar = run(&job, compile_schema, error);
     if (grammar || mode != GRAMMAR_LOOSE || job.compilation.failure == COMPILATION_STARVED)
         return grammar;
-    return compile_type_alone(schema, error);
+    grammar = compile_type_alone(schema, error);
+    if (grammar)
+        grammar->steps += job.grammar.steps;
+    return grammar;
 }
 
 static bool check_size(struct span source, struct error *error)
@@ -118,6 +122,11 @@ struct grammar *grammar_from_regex(struct span pattern, enum grammar_mode mode, 
     if (!check_size(pattern, error))
         return NULL;
     return run(&(struct grammar_job){.mode = mode, .pattern = pattern}, compile_regex, error);
+}
+
+size_t grammar_steps(const struct grammar *grammar)
+{
+    return grammar->steps;
 }
 
 void grammar_destroy(struct grammar *grammar)

@@ -38,6 +38,9 @@ struct grammar *grammar_from_schema_text(struct span text, enum grammar_mode mod
 struct grammar *grammar_from_regex(struct span pattern, enum grammar_mode mode,
                                    struct error *error);
 
+/* The work that compiling it took, in the units of GRAMMAR_STEPS_MAX. */
+size_t grammar_steps(const struct grammar *grammar);
+
 void grammar_destroy(struct grammar *grammar);
 
 /* Parses any JSON value that holds a schema or that a grammar allowed. Unlike Jansson alone, it

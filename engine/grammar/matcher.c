@@ -88,6 +88,11 @@ struct matcher *matcher_create(const struct grammar *grammar, struct error *erro
     return NULL;
 }
 
+void matcher_limit_branches(struct matcher *matcher, size_t most)
+{
+    matcher->stepper.most_branches = size_min(most, GRAMMAR_BRANCHES_MAX);
+}
+
 void matcher_destroy(struct matcher *matcher)
 {
     if (!matcher)

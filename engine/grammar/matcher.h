@@ -10,6 +10,9 @@ struct matcher;
 struct matcher *matcher_create(const struct grammar *grammar, struct error *error);
 void matcher_destroy(struct matcher *matcher);
 
+/* Lowers GRAMMAR_BRANCHES_MAX, and so the time that a mask may take, unless `most` is zero. */
+void matcher_limit_branches(struct matcher *matcher, size_t most);
+
 /* False if the byte is refused, which changes nothing. */
 bool matcher_push(struct matcher *matcher, unsigned char byte);
 

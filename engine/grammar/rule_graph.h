@@ -9,6 +9,7 @@ struct grammar {
     const struct rule *text;   /* of a regular expression */
     bool generates;
     struct memory_block *blocks;
+    size_t steps; /* that compiling it took */
 };
 
 /* Normalizes every schema, gives each member its key, and works out the heights. Refuses a root

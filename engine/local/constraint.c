@@ -46,6 +46,8 @@ void token_masks_free(struct token_masks *masks)
 bool constraint_begin(struct constraint *constraint, struct response_format format,
                       struct error *error)
 {
+    if (constraint->needs_call)
+        return token_masks_prepare(constraint->masks, error);
     if (format.kind == RESPONSE_TEXT)
         return true;
     constraint->grammar =
@@ -86,7 +88,7 @@ static void note_answer(void *context, enum delta_kind kind, struct span text UN
 bool constraint_is_free(const struct constraint *constraint, const struct reply_parser *parser,
                         int32_t id)
 {
-    if (!constraint->matcher || constraint->answering)
+    if (!constraint->needs_call && (!constraint->matcher || constraint->answering))
         return !constraint->matcher;
     const struct tokenizer *tokenizer = constraint->masks->tokenizer;
     struct span piece = tokenizer_piece(tokenizer, id);
@@ -102,6 +104,16 @@ bool constraint_is_free(const struct constraint *constraint, const struct reply_
     if (after.held_size > 0)
         return constraint->expects_reasoning && after.held[0] == '<' && piece.size > 0;
     return piece.size > 0 && constraint->gap_tokens < GAP_TOKENS_MAX;
+}
+
+static bool must_reason(const struct constraint *constraint, const struct reply_parser *parser)
+{
+    return !constraint->answering && (is_reasoning(parser) || parser->held_size > 0);
+}
+
+bool constraint_demands_call(const struct constraint *constraint, const struct reply_parser *parser)
+{
+    return constraint->needs_call && !must_reason(constraint, parser);
 }
 
 /* In the answer. */
@@ -151,7 +163,7 @@ const uint64_t *constraint_mask(struct constraint *constraint, const struct repl
                                 struct error *error)
 {
     const struct token_masks *masks = constraint->masks;
-    if (!constraint->answering && (is_reasoning(parser) || parser->held_size > 0)) {
+    if (must_reason(constraint, parser)) {
         mask_by_trial(constraint, parser, can_reason);
         return masks->latest;
     }
@@ -174,10 +186,13 @@ const uint64_t *constraint_mask(struct constraint *constraint, const struct repl
 bool constraint_take(struct constraint *constraint, const struct reply_parser *parser, int32_t id,
                      struct error *error)
 {
-    if (!constraint->matcher)
+    if (!constraint->matcher && !constraint->needs_call)
         return true;
-    constraint->answering = !constraint_is_free(constraint, parser, id);
+    bool is_free = constraint_is_free(constraint, parser, id);
     constraint->gap_tokens += parser->state == REPLY_CLOSED;
+    if (constraint->needs_call)
+        return is_free || FAIL(error, "the reply cannot go on: its beginning is not a tool call");
+    constraint->answering = !is_free;
     bool taken =
         !constraint->answering || push_whole(constraint->matcher, printed_piece(constraint, id));
     constraint->loses_leading_space = false;

@@ -27,11 +27,12 @@ struct constraint {
     struct call_matcher *calls; /* in place of those two, once a call is open */
     bool expects_reasoning;     /* so that its opening marker may be spelled in several tokens */
     bool loses_leading_space;   /* the next token is printed as tokenizer_opening_piece */
+    bool needs_call;            /* there is no answer: calls begin where it would */
     bool answering;             /* every token from here on goes through the matcher */
     size_t gap_tokens;          /* of white space between the reasoning and the answer */
 };
 
-/* Set the first field and the two flags, and zero the rest. Free it even if this fails. */
+/* Set the first field and the first three flags, and zero the rest. Free it even if this fails. */
 bool constraint_begin(struct constraint *constraint, struct response_format format,
                       struct error *error);
 void constraint_free(struct constraint *constraint);
@@ -40,11 +41,15 @@ void constraint_free(struct constraint *constraint);
 bool constraint_follow_calls(struct constraint *constraint, struct call_matcher *calls,
                              struct error *error);
 
-/* In the next three, `parser` has taken the reply's tokens so far. */
+/* In the next four, `parser` has taken the reply's tokens so far. */
 
 /* Whether the token can come without beginning the answer or ending the turn. */
 bool constraint_is_free(const struct constraint *constraint, const struct reply_parser *parser,
                         int32_t id);
+
+/* After a token that was not free: whether a call must open in its place. */
+bool constraint_demands_call(const struct constraint *constraint,
+                             const struct reply_parser *parser);
 
 /* The tokens that may begin or continue the answer; or, where none can, the free ones. */
 const uint64_t *constraint_mask(struct constraint *constraint, const struct reply_parser *parser,

@@ -17,6 +17,9 @@
 
 static const size_t TENSOR_SAMPLE_SIZE = 1024;
 
+/* The rows of logits for scoring prompts: enough to make the matmuls compute-bound. */
+static const size_t SCORING_ROWS = 128;
+
 /* Of the time that passes take. A short answer then hardly pays for a copy that it has no use for.
  */
 static const double LOADING_SHARE = 0.125;
@@ -106,6 +109,8 @@ static bool allocate(struct local *local, const struct engine_config *config, st
         if (!scheduler->drafter)
             return false;
     }
+    if (config->serving)
+        logit_rows = size_max(logit_rows, SCORING_ROWS);
     struct runner *draft_model = scheduler->drafter ? scheduler->drafter->model : NULL;
     if (!runner_allocate(runner, draft_model, config, logit_rows, error))
         return false;
@@ -231,9 +236,9 @@ static bool count_tokens(const struct backend *backend, const char *text, size_t
 }
 
 static bool count_prompt(const struct backend *backend, const struct engine_request *request,
-                         size_t *count)
+                         size_t *count, struct error *error)
 {
-    return prefill_count_tokens(&((const struct local *)backend)->model, request, count);
+    return prefill_count_tokens(&((const struct local *)backend)->model, request, count, error);
 }
 
 static void close_local(struct backend *backend)
@@ -254,7 +259,7 @@ struct backend *local_open(const struct engine_config *config, struct backend_ho
                            struct error *error)
 {
     static const struct backend_methods methods = {
-        enter, begin, step, load_more, count_tokens, count_prompt, close_local};
+        enter, begin, step, load_more, count_tokens, count_prompt, .close = close_local};
     struct local *local = calloc(1, sizeof *local);
     if (!local)
         return FAIL_NULL_MEMORY(error);

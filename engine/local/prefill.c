@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/local/echo.h"
 #include "engine/local/saved_cache.h"
 
 static struct chat_request chat_of(const struct engine_request *request)
@@ -9,14 +10,6 @@ static struct chat_request chat_of(const struct engine_request *request)
     return (struct chat_request){
         request->messages,         request->message_count,   request->date, request->thinking,
         request->reasoning_effort, request->template_kwargs, request->tools};
-}
-
-/* For prompts that are only measured. The real one reports any error. */
-static bool try_prompt(const struct local_model *model, struct chat_request chat,
-                       struct tokens *tokens)
-{
-    const struct reply_syntax *opened;
-    return chat_format_prompt(model->format, &chat, tokens, &opened, IGNORED_ERROR);
 }
 
 /* Whether a prompt is sure to exceed the context, found without rendering it. */
@@ -33,43 +26,55 @@ static bool is_far_too_long(const struct local_model *model, const struct engine
     return bound.tokens > bound.limit;
 }
 
+static bool append_ids(const struct local_model *model, const int32_t *ids, size_t count,
+                       struct tokens *tokens, struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if ((size_t)ids[i] >= model->runner->model->shape.vocabulary)
+            return FAIL(error, "this model has no token %d", ids[i]);
+        if (!tokens_append(tokens, ids[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool encode_prompt(const struct local_model *model, const struct engine_request *request,
+                          struct tokens *tokens, const struct reply_syntax **opened,
+                          struct error *error)
+{
+    const struct chat_request chat = chat_of(request);
+    if (request->prompt_ids)
+        return append_ids(model, request->prompt_ids, request->prompt_id_count, tokens, error);
+    if (!request->text)
+        return model->format
+                   ? chat_format_prompt(model->format, &chat, tokens, opened, error)
+                   : FAIL(error, "the model has no chat template, so it can only continue text");
+    int32_t bos = tokenizer_added_bos(model->tokenizer);
+    if (bos != TOKEN_NONE && !tokens_append(tokens, bos, error))
+        return false;
+    /* Without a template the user writes the markup, so control tokens in the text count. */
+    return tokenizer_encode(model->tokenizer, span_of(request->text), true, tokens, error);
+}
+
 bool prefill_count_tokens(const struct local_model *model, const struct engine_request *request,
-                          size_t *count)
+                          size_t *count, struct error *error)
 {
     *count = model->runner->sequence->config.capacity + 1;
     if (is_far_too_long(model, request))
         return true;
     SCOPED(tokens_free) struct tokens tokens = {0};
-    bool counted = try_prompt(model, chat_of(request), &tokens);
+    const struct reply_syntax *opened;
+    bool counted = encode_prompt(model, request, &tokens, &opened, error);
     *count = tokens.count;
     return counted;
-}
-
-static bool encode_prompt(struct reply *reply)
-{
-    const struct local_model *model = reply->model;
-    const struct engine_request *request = &reply->task->request;
-    const struct chat_request chat = chat_of(request);
-    if (!request->text)
-        return chat_format_prompt(model->format, &chat, &reply->tokens, &reply->opened,
-                                  &reply->error);
-    int32_t bos = tokenizer_added_bos(model->tokenizer);
-    if (bos != TOKEN_NONE && !tokens_append(&reply->tokens, bos, &reply->error))
-        return false;
-    /* Without a template the user writes the markup, so control tokens in the text count. */
-    return tokenizer_encode(model->tokenizer, span_of(request->text), true, &reply->tokens,
-                            &reply->error);
 }
 
 static bool encode_forced(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
-    for (size_t i = 0; i < request->forced_count; i++) {
-        if ((size_t)request->forced[i] >= reply->model->runner->model->shape.vocabulary)
-            return FAIL(&reply->error, "this model has no token %d", request->forced[i]);
-        if (!tokens_append(&reply->tokens, request->forced[i], &reply->error))
-            return false;
-    }
+    if (!append_ids(reply->model, request->forced, request->forced_count, &reply->tokens,
+                    &reply->error))
+        return false;
     const char *text = request->forced_text;
     return request->forced_count > 0 || !text ||
            reply_markers_encode(&reply->model->markers, reply->opened, span_of(text),
@@ -84,7 +89,9 @@ size_t prefill_shared_length(const struct reply *reply, const struct message *me
     chat.messages = messages;
     chat.message_count = count;
     SCOPED(tokens_free) struct tokens tokens = {0};
-    if (cancel_requested(&reply->task->cancel) || !try_prompt(reply->model, chat, &tokens))
+    const struct reply_syntax *opened;
+    if (cancel_requested(&reply->task->cancel) ||
+        !chat_format_prompt(reply->model->format, &chat, &tokens, &opened, IGNORED_ERROR))
         return 0;
     size_t same = 0;
     while (same < size_min(tokens.count, prompt->count) && tokens.ids[same] == prompt->ids[same])
@@ -161,34 +168,60 @@ static bool begin_constraint(struct reply *reply)
         reply->model->masks,
         .expects_reasoning = request->thinking == THINKING_ON,
         .loses_leading_space = request->format.kind == RESPONSE_REGEX && !request->text,
+        .needs_call = request->tool_choice == TOOL_CHOICE_REQUIRED,
     };
     return constraint_begin(&reply->constraint, request->format, &reply->error);
 }
 
-/* The prompt has been made, so a template without a syntax was given no tools. */
+static struct call_rules call_rules_of(const struct engine_request *request)
+{
+    if (request->tool_choice == TOOL_CHOICE_NONE)
+        return (struct call_rules){request->tools, .most_calls = 0};
+    const char *only = request->tool_choice == TOOL_CHOICE_REQUIRED ? request->tool_name : NULL;
+    return (struct call_rules){request->tools, only,
+                               only || request->single_call ? 1 : ENGINE_MAX_TOOL_CALLS};
+}
+
+/* The prompt has been made, so a template without a syntax was given no tools. Where calls are
+ * forbidden, a format is enough to keep them out. */
 static bool begin_calls(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
     const struct local_model *model = reply->model;
     const struct call_syntax *syntax =
         request->text ? NULL : chat_format_call_syntax(model->format);
-    return !request->tools || !syntax ||
-           call_parser_begin(&reply->calls, syntax, request->tools, ENGINE_MAX_TOOL_CALLS,
-                             model->tokenizer, &reply->error);
+    bool only_answers =
+        request->tool_choice == TOOL_CHOICE_NONE && request->format.kind != RESPONSE_TEXT;
+    if (request->tools && syntax && !only_answers &&
+        !call_parser_begin(&reply->calls, syntax, call_rules_of(request), model->tokenizer,
+                           &reply->error))
+        return false;
+    return reply->calls.matcher || request->tool_choice != TOOL_CHOICE_REQUIRED ||
+           FAIL(&reply->error, "a tool call is required, but there are no tools");
 }
 
 /* An idle prefill samples nothing, so it needs no grammar. */
 static bool begin_answer(struct reply *reply)
 {
-    return reply->task->idle.is_on ||
-           (encode_forced(reply) && begin_constraint(reply) && begin_calls(reply));
+    if (reply->task->idle.is_on)
+        return true;
+    if (!encode_forced(reply) || !begin_constraint(reply) || !begin_calls(reply))
+        return false;
+    if (reply->constraint.matcher)
+        matcher_limit_branches(reply->constraint.matcher, reply->task->request.most_branches);
+    if (reply->calls.matcher)
+        call_matcher_limit_branches(reply->calls.matcher, reply->task->request.most_branches);
+    return true;
 }
 
 static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
 {
     struct reply *reply = context;
-    bool encoded = encode_prompt(reply);
+    bool encoded = encode_prompt(reply->model, &reply->task->request, &reply->tokens,
+                                 &reply->opened, &reply->error);
     reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;
+    if (encoded && reply->prompt_count > reply->sequences.own->config.capacity)
+        return;
     if (encoded && needs_places(reply))
         plan_checkpoints(reply);
     if (!encoded || !begin_answer(reply) ||
@@ -230,21 +263,28 @@ static void plan_shared_checkpoint(struct reply *reply, size_t shared)
     reply->checkpoints[AT_FORKS] = length - length % step;
 }
 
-/* The last token is always run, since its logits are needed. */
+/* The last token is always run, since its logits are needed. So is the one before each token that
+ * has yet to be scored. */
+size_t prefill_reusable_count(const struct reply *reply)
+{
+    return (echo_is_scored(reply) ? reply->sequences.scores.count : reply->tokens.count) - 1;
+}
+
 void prefill_rewind(struct reply *reply)
 {
     const struct runner *runner = reply->model->runner;
     const struct task *task = reply->task;
     const struct tokens *tokens = &reply->tokens;
     struct sequence *sequence = reply->sequences.own;
-    sequence_rewind(sequence, tokens->ids, tokens->count - 1);
+    size_t most = prefill_reusable_count(reply);
+    sequence_rewind(sequence, tokens->ids, most);
     unsent_erase(&reply->sequences.unsent, sequence, runner->model->kernels);
     if (task->request.saved_cache) {
         const struct profile_zone zone = {runner->profile, PHASE_PREFILL, .op = OP_RESTORE};
         const struct saved_cache file = {task->request.saved_cache, reply->model->saved_cache_key,
                                          task->request.saved_cache_use};
         size_t shared =
-            saved_cache_restore(file, sequence, tokens->ids, tokens->count - 1, runner->pool,
+            saved_cache_restore(file, sequence, tokens->ids, most, runner->pool,
                                 (struct pool_job){.zone = &zone, .cancel = &task->cancel});
         if (file.use == SAVED_CACHE_PROMPT)
             plan_shared_checkpoint(reply, shared);
@@ -261,6 +301,7 @@ void prefill_reuse(struct reply *reply)
     reply->cached_count = sequence->length;
     reply->writer.event.reused_tokens = size_min(sequence->length, reply->prompt_count);
     event_writer_emit_prefill(&reply->writer, 0);
+    echo_emit(reply);
 }
 
 bool prefill_emit_forced(struct reply *reply)

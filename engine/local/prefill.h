@@ -4,9 +4,9 @@
 
 #include "engine/local/reply.h"
 
-/* The tokens in a request's messages, or any number past the context. Any thread may call it. */
+/* The tokens in a request's prompt, or any number past the context. Any thread may call it. */
 bool prefill_count_tokens(const struct local_model *model, const struct engine_request *request,
-                          size_t *count);
+                          size_t *count, struct error *error);
 
 /* Fills in the reply's tokens and checkpoints. False if that ended the reply. */
 bool prefill_encode(struct reply *reply);
@@ -14,6 +14,9 @@ bool prefill_encode(struct reply *reply);
 /* How many of the reply's tokens are sure to begin the prompt of these other messages too. */
 size_t prefill_shared_length(const struct reply *reply, const struct message *messages,
                              size_t count);
+
+/* The most of its tokens that the reply may take from a cache. */
+size_t prefill_reusable_count(const struct reply *reply);
 
 /* Rewinds the reply's sequence to what it can reuse, and extends it from a saved cache. */
 void prefill_rewind(struct reply *reply);

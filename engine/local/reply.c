@@ -1,6 +1,7 @@
 #include "engine/local/reply.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "engine/base/clock.h"
@@ -91,6 +92,26 @@ static const struct reply_parser *call_context(const struct reply *reply)
     return reply->constraint.answering ? NULL : &reply->parser;
 }
 
+/* Where calls are forbidden, a token that would open one is ruled out, and another is drawn. */
+static bool sample_freely(struct reply *reply, float *logits, const struct profile_zone *zone,
+                          struct sample_result *result)
+{
+    while (sample(reply, logits, NULL, zone, result)) {
+        int32_t id = result->chosen.id;
+        if (!call_parser_forbids(&reply->calls, call_context(reply), id,
+                                 tokenizer_piece(reply->model->tokenizer, id)))
+            return true;
+        logits[id] = -INFINITY;
+    }
+    return false;
+}
+
+static bool open_call(struct reply *reply, struct error *error)
+{
+    reply->calls.is_open = true;
+    return constraint_follow_calls(&reply->constraint, reply->calls.matcher, error);
+}
+
 /* A model that would end its turn while it reasons is made to answer instead. */
 static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
                    struct next_token *token)
@@ -104,7 +125,7 @@ static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
     }
     if (!reply->calls.is_open &&
         (!reply->constraint.answering || call_parser_is_engaged(&reply->calls))) {
-        if (!sample(reply, logits, NULL, &zone, &token->sample))
+        if (!sample_freely(reply, logits, &zone, &token->sample))
             return false;
         if (constraint_is_free(&reply->constraint, &reply->parser, chosen->id) ||
             call_parser_takes(&reply->calls, call_context(reply), chosen->id,
@@ -112,6 +133,9 @@ static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
             return true;
         if (close_reasoning(reply))
             return choose(reply, logits, phase, token);
+        if (constraint_demands_call(&reply->constraint, &reply->parser) &&
+            !open_call(reply, &reply->error))
+            return false;
     }
     uint64_t began = clock_nanoseconds();
     const uint64_t *mask = constraint_mask(&reply->constraint, &reply->parser, &reply->error);
@@ -135,8 +159,7 @@ static bool constrain(struct reply *reply, int32_t id, struct error *error)
         return false;
     if (!calls->is_open && constraint_take(&reply->constraint, &reply->parser, id, error))
         return true;
-    calls->is_open = call_parser_is_engaged(calls);
-    return calls->is_open && constraint_follow_calls(&reply->constraint, calls->matcher, error);
+    return (calls->is_open || call_parser_is_engaged(calls)) && open_call(reply, error);
 }
 
 bool reply_follow(struct reply *reply, struct next_token *token)
@@ -154,14 +177,36 @@ bool reply_follow(struct reply *reply, struct next_token *token)
     return true;
 }
 
+/* The sampler overwrites the logits of the tokens that it excludes, so the scores come first. */
+static bool choose_and_score(struct reply *reply, float *logits, enum profile_phase phase,
+                             struct next_token *token)
+{
+    const struct runner *runner = reply->model->runner;
+    const struct profile_zone zone = {runner->profile, phase, .op = OP_SAMPLE};
+    struct log_softmax softmax = {0};
+    token->is_scored = reply->task->request.logprobs;
+    if (token->is_scored &&
+        !sampler_top_logprobs(runner->sampler, logits, &zone, token->scores.top, &softmax))
+        return FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
+    if (!choose(reply, logits, phase, token))
+        return false;
+    if (token->is_scored)
+        token->scores.chosen = log_softmax_at(softmax, logits, token->sample.chosen.id);
+    return true;
+}
+
 bool reply_next_token(struct reply *reply, float *logits, enum profile_phase phase,
                       struct next_token *token)
 {
-    if (!choose(reply, logits, phase, token))
+    if (!choose_and_score(reply, logits, phase, token))
         return reply_stop(reply, STOP_FAILED);
     int32_t id = token->sample.chosen.id;
-    if (tokenizer_ends_turn(reply->model->tokenizer, id))
+    if (tokenizer_ends_turn(reply->model->tokenizer, id)) {
+        reply->has_end_of_turn = token->is_scored;
+        if (token->is_scored)
+            reply->end_of_turn = token->scores;
         return reply_stop(reply, STOP_END_OF_TURN);
+    }
     if (!reply_follow(reply, token))
         return false;
     reply->tokens.ids[reply->tokens.count++] = id;
@@ -172,14 +217,10 @@ bool reply_next_token(struct reply *reply, float *logits, enum profile_phase pha
     return true;
 }
 
-/* A token that prints nothing, such as the end of the turn, is shown by its name. */
 static struct engine_token describe_token(const struct tokenizer *tokenizer,
                                           struct token_choice choice)
 {
-    struct span piece = tokenizer_piece(tokenizer, choice.id);
-    if (piece.size == 0 && (size_t)choice.id < tokenizer_size(tokenizer))
-        piece = vocabulary_spelling(tokenizer_vocabulary(tokenizer), choice.id);
-    return event_token_from_piece(piece, choice);
+    return event_token_from_piece(tokenizer_label(tokenizer, choice.id), choice);
 }
 
 /* Stop strings do not see what the user does not. */
@@ -233,6 +274,11 @@ static void emit_piece(struct reply *reply, const struct next_token *token)
     }
     if (reply->stops.matched)
         reply_stop(reply, STOP_END_OF_TURN);
+    if (token->is_scored)
+        logprobs_emit(&reply->logprobs, &token->scores,
+                      (struct engine_logprobs){.text = piece, .is_scored = true});
+    else
+        logprobs_skip(&reply->logprobs, piece);
 }
 
 void reply_emit_token(struct reply *reply, const struct next_token *token, double latency)
@@ -296,6 +342,10 @@ void reply_finish(struct reply *reply)
     enum saved_cache_use use = request->saved_cache_use;
     finish_calls(reply);
     event_writer_emit_text(&reply->writer, stop_matcher_finish(&reply->stops));
+    if (reply->has_end_of_turn && !reply->stops.matched)
+        logprobs_emit(
+            &reply->logprobs, &reply->end_of_turn,
+            (struct engine_logprobs){.text = span_of(""), .is_scored = true, .ends_turn = true});
     struct error error;
     if (saving && use == SAVED_CACHE_PROMPT && !save_cache(reply, path, use, limit, &error) &&
         stop_is_ordinary(reply->stop))

@@ -5,6 +5,7 @@
 #include "engine/chat/call_parser.h"
 #include "engine/chat/prompt.h"
 #include "engine/local/constraint.h"
+#include "engine/local/logprobs.h"
 #include "engine/local/runner.h"
 #include "engine/local/unsent.h"
 #include "engine/sample/stop_strings.h"
@@ -38,6 +39,7 @@ struct reply_sequences {
     size_t last_exchange;   /* a prompt that shares this many tokens is of the same chat; or zero */
     uint64_t last_used;     /* grows with each reply that ends; zero if never used */
     struct unsent unsent;   /* in `own` */
+    struct prompt_scores scores;
 };
 
 /* A token of the reply. Of a forced one, only the id is known. */
@@ -45,7 +47,9 @@ struct next_token {
     struct sample_result sample;
     bool forced;
     bool in_call;
+    bool is_scored;
     size_t text_end; /* with tools, how much text the call parser had released after it */
+    struct token_scores scores;
 };
 
 struct reply {
@@ -71,6 +75,11 @@ struct reply {
     size_t closing_count;         /* how many of them so far */
     size_t copy_position;         /* where the earlier text that it is repeating continues */
     double latest;                /* when the request began, then when each token came */
+    size_t echoed_count;          /* of the prompt's tokens */
+    struct logprobs_writer logprobs;
+    struct token_scores end_of_turn;
+    bool has_end_of_turn; /* that was scored */
+    bool started;         /* its sequence has the prefix that it reuses, so its rows can run */
     bool prefilled;
     bool over;
     enum engine_stop stop;

@@ -1,19 +1,26 @@
 #include "engine/local/scheduler.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "engine/base/buffer.h"
 #include "engine/base/clock.h"
+#include "engine/local/echo.h"
 #include "engine/local/prefill.h"
+#include "engine/local/prefix_cache.h"
 
 /* The most prompt rows in a batch that also decodes. It bounds the wait between two tokens, and is
  * still enough to make the matmuls compute-bound. */
 static const size_t PREFILL_CHUNK = 64;
 
+/* Up to this many rows, a matmul streams its weights and a row costs little. Past it, a draft token
+ * costs about as much as another reply's own token, so replies that share a batch stop there. */
+static const size_t SHARED_DRAFT_ROWS = 8;
+
 /* One reply's rows in a batch. */
 struct batch_entry {
     struct reply *reply;
-    size_t first_row, rows;
+    size_t first_row, rows, logit_rows;
     struct draft draft;
     struct cancel cancel; /* linked to the previous entry's */
 };
@@ -22,7 +29,7 @@ struct batch_entry {
 struct scheduled_batch {
     struct batch_entry entries[ENGINE_MAX_SEQUENCES];
     size_t count, decode_count;
-    size_t rows, decode_rows;
+    size_t rows, decode_rows, logit_rows;
 };
 
 bool scheduler_allocate(struct scheduler *scheduler, struct error *error)
@@ -43,33 +50,16 @@ bool scheduler_allocate(struct scheduler *scheduler, struct error *error)
 
 void scheduler_free(struct scheduler *scheduler)
 {
-    for (size_t i = 0; i < scheduler->reply_count; i++)
-        tokens_free(&scheduler->replies[i].tokens);
-}
-
-/* The tokens that the reply would reuse, or zero unless they are most of the sequence or reach its
- * last exchange, whose reasoning may be longer than all before it. A shared system prompt alone is
- * no reason to evict another conversation. */
-static size_t reuse_score(const struct reply_sequences *idle, const struct reply *reply)
-{
-    size_t kept = sequence_reusable(idle->own, reply->tokens.ids, reply->tokens.count);
-    bool continues = idle->last_exchange > 0 && kept >= idle->last_exchange;
-    return continues || 2 * kept > idle->own->length ? kept : 0;
-}
-
-/* Takes the idle sequence with the best score, and among equals the least recently used. */
-static void choose_sequences(struct scheduler *scheduler, struct reply *reply)
-{
     for (size_t i = 0; i < scheduler->reply_count; i++) {
-        struct reply_sequences *other = &scheduler->replies[i].sequences, best = reply->sequences;
-        if (scheduler->replies[i].task)
-            continue;
-        size_t score = reuse_score(other, reply), best_score = reuse_score(&best, reply);
-        if (score > best_score || (score == best_score && other->last_used < best.last_used)) {
-            reply->sequences = *other;
-            *other = best;
-        }
+        tokens_free(&scheduler->replies[i].tokens);
+        free(scheduler->replies[i].sequences.scores.items);
     }
+}
+
+static void try_start(struct scheduler *scheduler, struct reply *reply)
+{
+    if (prefix_cache_gather(scheduler->replies, scheduler->reply_count, reply))
+        prefix_cache_start(scheduler->replies, scheduler->reply_count, reply);
 }
 
 void scheduler_add(struct scheduler *scheduler, const struct task *task,
@@ -86,17 +76,19 @@ void scheduler_add(struct scheduler *scheduler, const struct task *task,
         .task = task,
         .parser = {&scheduler->model->markers,
                    .needs_opening = task->request.format.kind != RESPONSE_TEXT},
+        .logprobs = {&reply->writer, scheduler->model->tokenizer,
+                     .top_count = task->request.top_logprobs},
         .stops.strings = task->request.stops,
         .copy_position = SIZE_MAX,
         .latest = clock_seconds(),
     };
     event_writer_init(&reply->writer, host, task, &scheduler->model->markers);
-    if (prefill_encode(reply)) {
-        choose_sequences(scheduler, reply);
-        prefill_reuse(reply);
-    } else {
+    if (prefill_encode(reply))
+        prefix_cache_choose(scheduler->replies, scheduler->reply_count, reply);
+    if (reply->over || (echo_is_scored(reply) && !echo_begin_scores(reply)))
         reply_finish(reply);
-    }
+    else
+        try_start(scheduler, reply);
 }
 
 /* Adds the next reply at or after `*turn` that is in the given phase. One must exist. */
@@ -104,7 +96,7 @@ static struct batch_entry *add_entry(struct scheduler *scheduler, struct schedul
                                      size_t *turn, bool prefilled)
 {
     struct reply *reply = NULL;
-    while (!reply || !reply->task || reply->prefilled != prefilled) {
+    while (!reply || !reply->task || !reply->started || reply->prefilled != prefilled) {
         reply = &scheduler->replies[*turn];
         *turn = (*turn + 1) % scheduler->reply_count;
     }
@@ -114,16 +106,27 @@ static struct batch_entry *add_entry(struct scheduler *scheduler, struct schedul
     return entry;
 }
 
-/* The entry's next `rows` tokens. Those at or after the reply's last token need logits. */
+/* The position from which rows need logits: that of the reply's last token, or the one before the
+ * first that it has yet to score. */
+static size_t first_with_logits(const struct reply *reply)
+{
+    return reply->prefilled ? reply->tokens.count - 1 : prefill_reusable_count(reply);
+}
+
+/* The entry's next `rows` tokens. */
 static void add_rows(struct scheduled_batch *batch, struct batch_entry *entry, size_t rows)
 {
     const struct reply *reply = entry->reply;
     struct sequence *sequence = reply->sequences.own;
     entry->first_row = batch->rows;
     entry->rows = rows;
-    for (size_t at = sequence->length; at < sequence->length + rows; at++)
-        reply->model->runner->rows[batch->rows++] = (struct batch_row){
-            sequence, at, reply->tokens.ids[at], .wants_logits = at + 1 >= reply->tokens.count};
+    size_t first = first_with_logits(reply);
+    for (size_t at = sequence->length; at < sequence->length + rows; at++) {
+        reply->model->runner->rows[batch->rows++] =
+            (struct batch_row){sequence, at, reply->tokens.ids[at], .wants_logits = at >= first};
+        entry->logit_rows += at >= first;
+    }
+    batch->logit_rows += entry->logit_rows;
 }
 
 /* Each decoding reply's last token, and the draft tokens after it. While prompts wait, this leaves
@@ -135,6 +138,8 @@ static void schedule_decode(struct scheduler *scheduler, struct scheduled_batch 
     size_t most_rows = size_min(runner->forward->limits.logit_rows - prefilling,
                                 prefilling > 0 ? runner->batch / 2 : runner->batch);
     size_t count = batch->decode_count = size_min(decoding, most_rows);
+    if (count > 1)
+        most_rows = size_min(most_rows, size_max(count, SHARED_DRAFT_ROWS));
     struct drafter *drafter = scheduler->drafter;
     struct draft_plan plan = {
         .rows = count,
@@ -157,19 +162,28 @@ static size_t take_checkpoints(const struct reply *reply)
                                    COUNT_OF(reply->checkpoints));
 }
 
-/* Prompts get the whole batch if nothing is decoding. */
+/* Prompts get the whole batch if nothing is decoding. But once one of them ends in it, a long one
+ * adds only a chunk, since a first token is waiting. */
 static void schedule_prefill(struct scheduler *scheduler, struct scheduled_batch *batch,
                              size_t prefilling)
 {
-    size_t most_rows = scheduler->model->runner->batch;
+    const struct runner *runner = scheduler->model->runner;
+    size_t most_rows = runner->batch, most_logits = runner->forward->limits.logit_rows;
     if (batch->rows > 0)
         most_rows = size_min(most_rows, batch->rows + PREFILL_CHUNK);
-    for (; prefilling > 0 && batch->rows < most_rows; prefilling--) {
+    bool token_waits = false;
+    for (; prefilling > 0 && batch->rows < most_rows && batch->logit_rows < most_logits;
+         prefilling--) {
         struct batch_entry *entry = add_entry(scheduler, batch, &scheduler->next_prefill, false);
         const struct reply *reply = entry->reply;
-        size_t left = reply->tokens.count - reply->sequences.own->length;
-        add_rows(batch, entry,
-                 size_min(size_min(left, take_checkpoints(reply)), most_rows - batch->rows));
+        size_t length = reply->sequences.own->length, left = reply->tokens.count - length;
+        if (token_waits && batch->rows + left > most_rows)
+            most_rows = size_min(most_rows, batch->rows + PREFILL_CHUNK);
+        size_t logits_end =
+            size_max(first_with_logits(reply), length) + most_logits - batch->logit_rows;
+        size_t room = size_min(most_rows - batch->rows, logits_end - length);
+        add_rows(batch, entry, size_min(size_min(left, take_checkpoints(reply)), room));
+        token_waits |= entry->rows == left;
     }
 }
 
@@ -212,19 +226,25 @@ static size_t commit_decode(struct drafter *drafter, const struct batch_entry *e
     return accepted;
 }
 
-/* True if the chunk ended the prompt, whose logits are then in `row` and give the first token. */
-static bool commit_prefill(const struct batch_entry *entry, size_t row)
+/* The entry's logits begin at `row`. If it ended the prompt, the last give the first token. */
+static void commit_prefill(const struct batch_entry *entry, size_t row)
 {
     struct reply *reply = entry->reply;
     sequence_commit(reply->sequences.own, entry->rows);
     take_checkpoints(reply);
-    reply->prefilled = reply->sequences.own->length == reply->tokens.count;
+    const struct forward *forward = reply->model->runner->forward;
+    size_t length = reply->sequences.own->length;
+    for (size_t i = 0; echo_is_scored(reply) && i < entry->logit_rows; i++)
+        if (!echo_score(reply, length - entry->logit_rows + i + 1,
+                        forward_logits(forward, row + i)))
+            return;
+    echo_emit(reply);
+    reply->prefilled = length == reply->tokens.count;
     struct next_token first;
     if (reply->prefilled && prefill_emit_forced(reply) &&
-        reply_next_token(reply, forward_logits(reply->model->runner->forward, row), PHASE_PREFILL,
+        reply_next_token(reply, forward_logits(forward, row + entry->logit_rows - 1), PHASE_PREFILL,
                          &first))
         reply_emit(reply, &first, 1);
-    return reply->prefilled;
 }
 
 /* A batch with prefill rows does not show what decoding costs, so the estimate stands in for it. */
@@ -258,7 +278,7 @@ static void run_batch(struct scheduler *scheduler, size_t decoding, size_t prefi
 {
     const struct runner *runner = scheduler->model->runner;
     struct scheduled_batch batch; /* the entries are large, and are set as they are added */
-    batch.count = batch.rows = 0;
+    batch.count = batch.rows = batch.logit_rows = 0;
     double drafting_began = clock_seconds();
     schedule_decode(scheduler, &batch, decoding, prefilling);
     schedule_prefill(scheduler, &batch, prefilling);
@@ -278,27 +298,18 @@ static void run_batch(struct scheduler *scheduler, size_t decoding, size_t prefi
     size_t row = 0, accepted = 0;
     for (size_t i = 0; i < batch.decode_count; row += batch.entries[i++].rows)
         accepted += commit_decode(scheduler->drafter, &batch.entries[i], row);
-    for (size_t i = batch.decode_count; i < batch.count; i++)
-        row += commit_prefill(&batch.entries[i], row);
+    for (size_t i = batch.decode_count; i < batch.count; row += batch.entries[i++].logit_rows)
+        commit_prefill(&batch.entries[i], row);
     if (head)
         keep_head_states(head, &batch);
     if (scheduler->drafter && batch.decode_count > 0)
         count_drafts(scheduler, &batch, accepted, began - drafting_began, ended - began);
 }
 
-void scheduler_step(struct scheduler *scheduler)
+static void finish_replies(struct scheduler *scheduler)
 {
-    struct reply *replies = scheduler->replies, *end = replies + scheduler->reply_count;
-    size_t decoding = 0, prefilling = 0, cache_bytes = 0;
-    for (const struct reply *reply = replies; reply < end; reply++) {
-        decoding += reply->task && reply->prefilled;
-        prefilling += reply->task && !reply->prefilled;
-    }
-    run_batch(scheduler, decoding, prefilling);
-    for (const struct reply *reply = replies; reply < end; reply++)
-        cache_bytes += sequence_used_size(reply->sequences.own);
-    profile_set_cache_use(scheduler->model->runner->profile, cache_bytes);
-    for (struct reply *reply = replies; reply < end; reply++) {
+    for (size_t i = 0; i < scheduler->reply_count; i++) {
+        struct reply *reply = &scheduler->replies[i];
         if (reply->task && !reply->over && cancel_requested(&reply->task->cancel))
             reply_stop(reply, STOP_CANCELLED);
         if (reply->task && reply->over) {
@@ -306,4 +317,24 @@ void scheduler_step(struct scheduler *scheduler)
             reply_finish(reply);
         }
     }
+}
+
+/* A reply that was cancelled since the last pass ends before this one. */
+void scheduler_step(struct scheduler *scheduler)
+{
+    struct reply *replies = scheduler->replies, *end = replies + scheduler->reply_count;
+    size_t decoding = 0, prefilling = 0, cache_bytes = 0;
+    finish_replies(scheduler);
+    for (struct reply *reply = replies; reply < end; reply++) {
+        if (reply->task && !reply->started)
+            try_start(scheduler, reply);
+        decoding += reply->task && reply->prefilled;
+        prefilling += reply->task && reply->started && !reply->prefilled;
+    }
+    if (decoding + prefilling > 0)
+        run_batch(scheduler, decoding, prefilling);
+    for (const struct reply *reply = replies; reply < end; reply++)
+        cache_bytes += sequence_used_size(reply->sequences.own);
+    profile_set_cache_use(scheduler->model->runner->profile, cache_bytes);
+    finish_replies(scheduler);
 }

@@ -131,7 +131,7 @@ void sequence_commit(struct sequence *sequence, size_t rows)
     sequence->shortest = size_max(sequence->shortest, size_min(shortest, sequence->length));
 }
 
-static void copy_state(struct sequence *sequence, struct sequence_checkpoint *checkpoint,
+static void copy_state(const struct sequence *sequence, struct sequence_checkpoint *checkpoint,
                        bool restore)
 {
     checkpoint->size = 0;
@@ -226,6 +226,35 @@ size_t sequence_rewind(struct sequence *sequence, const int32_t *tokens, size_t 
     }
     sequence->shortest = size_min(sequence->shortest, length);
     return length;
+}
+
+/* The state of `from` at the checkpoint's length, which is either still live or checkpointed. */
+static void copy_checkpoint(const struct sequence *from, struct sequence_checkpoint *checkpoint)
+{
+    if (checkpoint->length >= from->shortest) {
+        copy_state(from, checkpoint, false);
+        return;
+    }
+    const struct sequence_checkpoint *source = from->checkpoints;
+    while (source->length != checkpoint->length)
+        source++;
+    checkpoint->size = source->size;
+    memcpy(checkpoint->bytes, source->bytes, source->size);
+}
+
+void sequence_copy(struct sequence *to, const struct sequence *from, size_t length)
+{
+    assert(from->pending == 0 && length <= from->length);
+    size_t kept = sequence_rewind(to, from->tokens, length), size = to->layout.chunk_size;
+    assert(kept < length);
+    size_t first = kept / ATTENTION_CHUNK, end = size_divide_up(length, ATTENTION_CHUNK);
+    memcpy(to->chunks + first * size, from->chunks + first * size, (end - first) * size);
+    if (to->checkpoint_slots > 0) {
+        struct sequence_checkpoint *slot = choose_slot(to, length, NULL, 0);
+        slot->length = length;
+        copy_checkpoint(from, slot);
+    }
+    sequence_resume(to, from->tokens, length);
 }
 
 void sequence_resume(struct sequence *sequence, const int32_t *tokens, size_t length)

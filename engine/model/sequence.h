@@ -54,6 +54,10 @@ size_t sequence_reusable(const struct sequence *sequence, const int32_t *tokens,
  * common prefix, and returns that length. */
 size_t sequence_rewind(struct sequence *sequence, const int32_t *tokens, size_t count);
 
+/* Becomes the first `length` tokens of another sequence of the same model and configuration. The
+ * length is one that sequence_reusable gave for `from`, and longer than it would give for `to`. */
+void sequence_copy(struct sequence *to, const struct sequence *from, size_t length);
+
 /* Continues from `length` tokens whose chunks the caller has filled in, and, if the sequence has
  * checkpoint slots, a checkpoint at that length. */
 void sequence_resume(struct sequence *sequence, const int32_t *tokens, size_t length);

@@ -10,6 +10,7 @@
 
 #include "engine/base/common.h"
 #include "engine/profile/pressure.h"
+#include "engine/profile/request_list.h"
 #include "engine/profile/setup.h"
 #include "engine/profile/zones.h"
 
@@ -17,7 +18,7 @@
 
 enum {
     /* Changes with the layout, the ops and the meaning of any counter. */
-    PROFILE_BLOCK_VERSION = 4,
+    PROFILE_BLOCK_VERSION = 5,
     PROFILE_TOKEN_RING = 4096,
 };
 
@@ -83,6 +84,7 @@ struct profile_block {
     counter
         ceilings[sizeof(struct profile_ceilings) / sizeof(counter)]; /* by the measuring thread */
     counter tokens[PROFILE_TOKEN_RING]; /* depth << 32 | latency in microseconds */
+    counter requests[sizeof(struct request_list) / sizeof(counter)]; /* by the engine's client */
 };
 
 /* A private copy of a block's dimensions for indexing, since another process can write it. */
@@ -102,6 +104,10 @@ struct profile {
     uint64_t next_sample;       /* when to read the pressure next */
     struct pressure seen_pressure;
     counter pause_edges; /* how often a pause has begun or ended, so it is odd during one */
+
+    /* For a mirror of another machine's profile. */
+    counter clock_offset; /* from this machine's clock to that one's, modulo 2^64 */
+    bool is_pinned;       /* to the server whose counters it holds */
 };
 
 static inline uint64_t counter_read(const counter *word)

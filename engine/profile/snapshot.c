@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/base/clock.h"
 #include "engine/profile/block.h"
+#include "engine/profile/requests.h"
 #include "kernels/quant/quant.h"
 
 struct profile_setup profile_read_setup(const struct profile *profile)
@@ -71,7 +71,7 @@ void profile_snapshot_take(struct profile_snapshot *snapshot, const struct profi
     counters_copy(snapshot->tokens, profile->block->tokens, sizeof snapshot->tokens);
     counters_copy(snapshot->tally, profile->tally, tally_size(profile->shape));
     counter_write(&snapshot->tally->replies.later_tokens, tokens);
-    counter_write(&snapshot->tally->clock, clock_nanoseconds());
+    counter_write(&snapshot->tally->clock, profile_now(profile));
 }
 
 void profile_snapshot_take_reply_start(struct profile_snapshot *snapshot,

@@ -5,6 +5,7 @@
 #include "engine/backend/setup.h"
 #include "engine/base/clock.h"
 #include "engine/remote/exchange.h"
+#include "engine/remote/profile_feed.h"
 #include "engine/remote/wire.h"
 
 enum {
@@ -18,6 +19,8 @@ struct remote {
     struct backend backend;
     struct service service;
     struct exchange exchanges[ENGINE_MAX_SEQUENCES];
+    struct profile_feed feed;
+    bool may_open_feed; /* the server is a vitro, and has not been asked for its profile yet */
 };
 
 static void remote_enter(struct backend *backend UNUSED)
@@ -33,22 +36,52 @@ static void remote_begin(struct backend *backend, const struct task *task)
     exchange_begin(exchange, &remote->service, &backend->host, task);
 }
 
-static void remote_step(struct backend *backend)
+/* Waits for the sockets and serves them. Returns the time when they were read. */
+static double run_transfers(struct remote *remote)
 {
-    struct remote *remote = (struct remote *)backend;
     CURLM *transfers = remote->service.transfers;
-    struct curl_waitfd wakeup = {.fd = backend->host.wakeup, .events = CURL_WAIT_POLLIN};
+    struct curl_waitfd wakeup = {.fd = remote->backend.host.wakeup, .events = CURL_WAIT_POLLIN};
     curl_multi_poll(transfers, &wakeup, 1, WATCH_MILLISECONDS, NULL);
     /* Taken first, so that time spent waiting for a slow client is not held against the server. */
     double read_at = clock_seconds();
     int count = 0;
     curl_multi_perform(transfers, &count);
-    for (const CURLMsg *message; (message = curl_multi_info_read(transfers, &count));)
-        exchange_finish_transfer(message->easy_handle, message->data.result);
+    for (const CURLMsg *message; (message = curl_multi_info_read(transfers, &count));) {
+        if (message->easy_handle == profile_feed_transfer(&remote->feed))
+            profile_feed_finish_transfer(&remote->feed, message->data.result);
+        else
+            exchange_finish_transfer(message->easy_handle, message->data.result);
+    }
+    return read_at;
+}
+
+static void remote_step(struct backend *backend)
+{
+    struct remote *remote = (struct remote *)backend;
+    profile_feed_advance(&remote->feed, true);
+    double read_at = run_transfers(remote);
     for (size_t i = 0; i < backend->info.sequences; i++) {
         if (!exchange_is_idle(&remote->exchanges[i]))
             exchange_watch(&remote->exchanges[i], read_at);
     }
+}
+
+static bool remote_idle(struct backend *backend)
+{
+    struct remote *remote = (struct remote *)backend;
+    bool is_polling = profile_feed_advance(&remote->feed, false);
+    if (is_polling)
+        run_transfers(remote);
+    return is_polling;
+}
+
+static const struct profile *remote_mirror_profile(struct backend *backend)
+{
+    struct remote *remote = (struct remote *)backend;
+    if (remote->may_open_feed)
+        profile_feed_open(&remote->feed);
+    remote->may_open_feed = false;
+    return remote->feed.mirror;
 }
 
 static bool remote_count_tokens(const struct backend *backend UNUSED, const char *text UNUSED,
@@ -61,6 +94,7 @@ static bool remote_count_tokens(const struct backend *backend UNUSED, const char
 static void remote_close(struct backend *backend)
 {
     struct remote *remote = (struct remote *)backend;
+    profile_feed_close(&remote->feed);
     curl_multi_cleanup(remote->service.transfers);
     buffer_free(&remote->service.model);
     server_close(&remote->service.server);
@@ -72,6 +106,8 @@ static const struct backend_methods methods = {
     .enter = remote_enter,
     .begin = remote_begin,
     .step = remote_step,
+    .idle = remote_idle,
+    .mirror_profile = remote_mirror_profile,
     .count_tokens = remote_count_tokens,
     .close = remote_close,
 };
@@ -162,13 +198,16 @@ static const char *only_name(const struct server *server, const json_t *models, 
 
 /* Takes the model that is `wanted` or, if that is null, the only one. A wanted model need not be
  * listed, but the server must be reachable. */
-static bool choose_model(struct service *service, const char *wanted, struct error *error)
+static bool choose_model(struct remote *remote, const char *wanted, struct error *error)
 {
+    struct service *service = &remote->service;
     const struct server *server = &service->server;
     SCOPED_BUFFER body = {0};
     enum models_status outcome = fetch_models(server, &body, error);
     json_auto_t *root = wire_parse(buffer_span(&body), NULL);
     const json_t *models = json_field(root, "data");
+    remote->may_open_feed =
+        strcmp(json_text_field(json_array_get(models, 0), "owned_by"), "vitro") == 0;
     const char *name = outcome == MODELS_UNREACHED ? NULL : wanted;
     if (!wanted && outcome == MODELS_RECEIVED)
         name = only_name(server, models, error);
@@ -183,7 +222,7 @@ static bool set_up(struct remote *remote, const struct engine_config *config, st
 {
     struct service *service = &remote->service;
     if (!server_open(&service->server, config->api_url, config->api_key, error) ||
-        !choose_model(service, config->model_path, error))
+        !choose_model(remote, config->model_path, error))
         return false;
     struct engine_info *info = &remote->backend.info;
     *info = (struct engine_info){
@@ -198,6 +237,8 @@ static bool set_up(struct remote *remote, const struct engine_config *config, st
     info->calls_tools = true;
     snprintf(info->host, sizeof info->host, "%s", service->server.host);
     service->transfers = curl_multi_init();
+    remote->feed.server = &service->server;
+    remote->feed.transfers = service->transfers;
     remote->backend.profile = profile_create(0, 0);
     if (!service->transfers || !remote->backend.profile)
         return FAIL_MEMORY(error);

@@ -16,6 +16,7 @@ enum {
 };
 
 static const float LEAST_LOGIT = -FLT_MAX; /* above a suppressed token */
+static const double LEAST_LOGPROB = -9999;
 
 struct sampler {
     const struct kernels *kernels;
@@ -291,6 +292,28 @@ double sampler_log_probability(struct sampler *sampler, const float *logits, int
     if (!summarize(sampler, logits, NULL))
         return NAN;
     return (double)logits[token] - sampler->largest - elementary_log(sampler->total);
+}
+
+bool sampler_top_logprobs(struct sampler *sampler, const float *logits,
+                          const struct profile_zone *zone,
+                          struct token_logprob top[static TOP_LOGPROBS_MAX],
+                          struct log_softmax *softmax)
+{
+    sampler->request = NULL;
+    if (!summarize(sampler, logits, zone) || !isfinite(sampler->total))
+        return false;
+    *softmax = (struct log_softmax){sampler->largest, elementary_log(sampler->total)};
+    struct ranking ranking = rank_best(sampler, TOP_LOGPROBS_MAX, LEAST_LOGIT);
+    for (size_t i = 0; i < TOP_LOGPROBS_MAX; i++)
+        top[i] = i < ranking.count ? log_softmax_at(*softmax, logits, ranking_at(&ranking, i).id)
+                                   : (struct token_logprob){-1, 0};
+    return true;
+}
+
+struct token_logprob log_softmax_at(struct log_softmax softmax, const float *logits, int32_t id)
+{
+    double logprob = (double)logits[id] - softmax.largest - softmax.log_total;
+    return (struct token_logprob){id, (float)fmin(fmax(logprob, LEAST_LOGPROB), 0)};
 }
 
 struct sampler *sampler_create(const struct kernels *kernels, struct pool *pool, size_t vocabulary)

@@ -42,3 +42,24 @@ bool sampler_choose(struct sampler *sampler, const struct sample_request *reques
 
 /* The natural logarithm of a token's probability; not finite if the logits are not numbers. */
 double sampler_log_probability(struct sampler *sampler, const float *logits, int32_t token);
+
+struct token_logprob {
+    int32_t id;
+    float logprob;
+};
+
+/* What turns a logit into a log-probability. */
+struct log_softmax {
+    float largest;
+    double log_total;
+};
+
+/* Finds the likeliest tokens, the best first, with ids of -1 past a tiny vocabulary. False if the
+ * logits are not numbers. */
+bool sampler_top_logprobs(struct sampler *sampler, const float *logits,
+                          const struct profile_zone *zone,
+                          struct token_logprob top[static TOP_LOGPROBS_MAX],
+                          struct log_softmax *softmax);
+
+/* Always finite: an impossible token gets -9999, as in OpenAI's API. */
+struct token_logprob log_softmax_at(struct log_softmax softmax, const float *logits, int32_t id);

@@ -39,6 +39,7 @@ enum sampling_field {
 
 enum {
     SAMPLING_ALTERNATIVES = 5,
+    TOP_LOGPROBS_MAX = 20,
     STOP_STRINGS_MAX = 32,
     STOP_STRING_SIZE_MAX = 255,
 };

@@ -373,6 +373,14 @@ struct span tokenizer_opening_piece(const struct tokenizer *tokenizer, int32_t i
     return piece;
 }
 
+struct span tokenizer_label(const struct tokenizer *tokenizer, int32_t id)
+{
+    struct span piece = tokenizer_piece(tokenizer, id);
+    return piece.size == 0 && (size_t)id < tokenizer_size(tokenizer)
+               ? vocabulary_spelling(tokenizer_vocabulary(tokenizer), id)
+               : piece;
+}
+
 bool tokenizer_ends_turn(const struct tokenizer *tokenizer, int32_t id)
 {
     return is_token(tokenizer, id) && (tokenizer->vocabulary.tokens[id].traits & TOKEN_ENDS_TURN);

@@ -42,6 +42,9 @@ struct span tokenizer_piece(const struct tokenizer *tokenizer, int32_t id);
  * a text. */
 struct span tokenizer_opening_piece(const struct tokenizer *tokenizer, int32_t id);
 
+/* The piece, or for a token that prints nothing, such as the end of the turn, its spelling. */
+struct span tokenizer_label(const struct tokenizer *tokenizer, int32_t id);
+
 /* Whether generation stops on this token. */
 bool tokenizer_ends_turn(const struct tokenizer *tokenizer, int32_t id);
 

@@ -159,6 +159,20 @@ static int draw_scrolled(struct area area, const struct readings *readings, stru
     return draw_scrolled(area, readings, scroll);
 }
 
+/* They get up to half of the area. Every slot has its row even while it is free, so that the view
+ * below stays in place. */
+static void draw_requests(struct area *area, const struct readings *readings,
+                          enum monitor_form form)
+{
+    enum view view = view_of(readings);
+    if (readings->requests.slots == 0 || (view != VIEW_OVERVIEW && view != VIEW_KERNELS))
+        return;
+    int rows = form == FORM_PANEL ? 1 : (int)readings->requests.slots + 2;
+    int height = int_min(rows, area->height / 2 - 1);
+    if (height > 0)
+        requests_draw(&(struct page){.area = area_take_top(area, height + 1)}, readings, height);
+}
+
 /* Tabs, the speed, the view and the key hints. Clamps `scroll` to the view. */
 static void draw_panel(struct area area, const struct readings *readings, enum monitor_form form,
                        struct scroll *scroll)
@@ -169,6 +183,7 @@ static void draw_panel(struct area area, const struct readings *readings, enum m
     struct pen pen = pen_at(area_take_top(&area, 1 + roomy), 0);
     put_frozen(&pen, readings);
     draw_speed(&pen, readings);
+    draw_requests(&area, readings, form);
 
     int below = draw_scrolled(area, readings, scroll);
     if (below > 0 && form == FORM_PANEL)

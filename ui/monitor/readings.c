@@ -22,6 +22,8 @@ struct readings *readings_create(const struct profile *profile)
     }
     readings->profile = profile;
     readings->view = view;
+    profile_read_requests(profile, &readings->requests);
+    readings->requests_at = profile_now(profile);
     readings->reply_start = profile_snapshot_create(profile);
     readings->previous = profile_snapshot_create(profile);
     readings->latest = profile_snapshot_create(profile);
@@ -79,6 +81,10 @@ static void sample(struct readings *readings, double now)
     readings->latest = oldest;
     profile_snapshot_take(readings->latest, readings->profile);
     add_activity(readings);
+    profile_read_requests(readings->profile, &readings->requests);
+    readings->requests_at = profile_now(readings->profile);
+    if (readings->ended)
+        readings->requests.count = readings->requests.queued = 0;
 }
 
 bool readings_refresh(struct readings *readings, bool busy, double now)
@@ -97,7 +103,7 @@ bool readings_refresh(struct readings *readings, bool busy, double now)
         readings->due = INFINITY;
         sample(readings, now);
     }
-    if (busy || state.running)
+    if (busy || state.running || readings->requests.count > 0)
         readings->due = fmin(readings->due, now + sample_interval);
     return wanted;
 }

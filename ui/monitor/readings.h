@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/profile/advice.h"
+#include "engine/profile/requests.h"
 #include "engine/profile/snapshot.h"
 #include "engine/profile/tree.h"
 #include "ui/monitor/choices.h"
@@ -26,6 +27,8 @@ struct readings {
     double next_recent, sampled, refreshed; /* on the clock */
     double due;                             /* of the next sample; infinite while idle */
     bool ended;
+    struct request_list requests;
+    uint64_t requests_at; /* by profile_now */
 
     /* Of the chosen window and phase. */
     struct choices choices;

@@ -20,6 +20,9 @@ void threads_draw_brief(struct page *page, const struct readings *readings, int 
 /* "4 threads · work 96% · wait 4%" */
 void threads_draw_average(struct pen *pen, const struct phase_summary *summary);
 
+/* A line of counts, then a row for each running request that fits in `height`. */
+void requests_draw(struct page *page, const struct readings *readings, int height);
+
 void roofline_draw(struct page *page, const struct readings *readings);
 
 void tokens_draw(struct page *page, const struct readings *readings);

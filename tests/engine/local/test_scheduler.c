@@ -1,4 +1,6 @@
 /* What goes into each batch, and that none of it changes a reply. */
+#include <stdio.h>
+
 #include "engine/local/local.h"
 #include "engine/profile/snapshot.h"
 #include "tests/support/client.h"
@@ -177,6 +179,72 @@ UNIT_TEST(a_short_common_prefix_takes_the_least_recently_used_sequence)
     close_rig();
 }
 
+static struct engine_request sharing(size_t index)
+{
+    static char texts[REQUESTS][LONG_PROMPT + 32];
+    snprintf(texts[index], sizeof *texts, "%s%zu and its own end", letters(LONG_PROMPT), index);
+    return completing(texts[index], 6);
+}
+
+UNIT_TEST(a_shared_prefix_is_computed_once_and_evicts_nothing)
+{
+    const struct tiny_model_options window = {.window = 32};
+    const char *const models[] = {
+        client_write_model("plain.gguf", (struct tiny_model_options){0}),
+        client_write_model("window.gguf", window), family_model_write(FAMILY_QWEN35),
+        family_model_write(FAMILY_LFM2), family_model_write(FAMILY_GEMMA4)};
+    for (size_t model = 0; model < COUNT_OF(models); model++) {
+        static struct rig_reply alone[4];
+        struct engine_config config = {models[model], .context = 4096, .batch = 128};
+        open_rig(config);
+        for (size_t i = 0; i < COUNT_OF(alone); i++)
+            alone[i] = *run_alone(sharing(i));
+        close_rig();
+
+        config.sequences = COUNT_OF(alone);
+        open_rig(config);
+        for (size_t i = 0; i < 3; i++)
+            begin(sharing(i));
+        while (rig.running > 0)
+            step();
+        run_alone(sharing(3));
+        for (size_t i = 0; i < COUNT_OF(alone); i++) {
+            const struct rig_reply *reply = &rig.replies[i];
+            if (i > 0)
+                assert_in_range(reply->reused, reply->prompt_count - 20, reply->prompt_count);
+            assert_memory_equal(reply->ids, alone[i].ids, sizeof reply->ids);
+            assert_memory_equal(reply->probabilities, alone[i].probabilities,
+                                sizeof reply->probabilities);
+        }
+        for (size_t i = 0; i < COUNT_OF(alone); i++)
+            assert_int_equal(run_alone(sharing(i))->reused, alone[i].prompt_count - 1);
+        close_rig();
+    }
+}
+
+UNIT_TEST(a_cancelled_request_runs_no_more_rows_and_holds_up_no_other)
+{
+    open_rig(endless(3));
+    const struct rig_reply *leader = begin(sharing(0)), *follower = begin(sharing(1));
+    const struct rig_reply *quitter = begin(sharing(2));
+    step();
+    rig.tasks[0].cancelled = rig.tasks[2].cancelled = true;
+    step();
+    assert_true(leader->done && quitter->done && follower->reused == 256 && follower->count == 1);
+    assert_int_equal(phase(PHASE_PREFILL).tokens, follower->prompt_count);
+    close_rig();
+}
+
+UNIT_TEST(a_first_token_waits_for_only_a_chunk_of_a_long_prompt)
+{
+    open_rig(endless(2));
+    const struct rig_reply *shorter = begin(completing("y", 1));
+    begin(completing(letters(LONG_PROMPT), 1));
+    step();
+    assert_true(shorter->done && phase(PHASE_PREFILL).tokens == 1 + CHUNK);
+    close_rig();
+}
+
 static size_t draw(uint64_t *state, size_t bound)
 {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
@@ -336,6 +404,9 @@ int main(void)
         cmocka_unit_test(a_long_prompt_stalls_neither_a_reply_nor_a_short_prompt),
         cmocka_unit_test(a_batch_is_abandoned_only_if_all_its_requests_are_cancelled),
         cmocka_unit_test(a_short_common_prefix_takes_the_least_recently_used_sequence),
+        cmocka_unit_test(a_shared_prefix_is_computed_once_and_evicts_nothing),
+        cmocka_unit_test(a_cancelled_request_runs_no_more_rows_and_holds_up_no_other),
+        cmocka_unit_test(a_first_token_waits_for_only_a_chunk_of_a_long_prompt),
         cmocka_unit_test(a_reply_is_the_same_alone_or_under_load),
         cmocka_unit_test(a_cancel_costs_a_recurrent_state_no_more_than_the_last_exchange),
         cmocka_unit_test(a_recurrent_draft_model_drafts_ahead_and_never_goes_back),

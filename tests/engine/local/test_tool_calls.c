@@ -234,6 +234,91 @@ UNIT_TEST(with_a_format_the_reply_is_calls_or_an_answer)
     }
 }
 
+/* The weights are random, so only the mask makes a call of what they say. */
+UNIT_TEST(a_required_call_comes_in_every_syntax)
+{
+    static const char *const templates[] = {
+        HERMES_TEMPLATE,  XML_TEMPLATE,   NEMO_TEMPLATE,    MINISTRAL_TEMPLATE, SMALL_TEMPLATE,
+        GRANITE_TEMPLATE, GEMMA_TEMPLATE, HARMONY_TEMPLATE, LFM_TEMPLATE,       LLAMA_TEMPLATE,
+    };
+    struct engine_request request = asking(1);
+    request.tools = "[{\"name\": \"a\"},"
+                    " {\"name\": \"b\", \"parameters\": {\"additionalProperties\": false}}]";
+    request.tool_choice = TOOL_CHOICE_REQUIRED;
+    request.tool_name = "b";
+    for (size_t i = 0; i < COUNT_OF(templates); i++) {
+        struct engine *engine = open_saying(templates[i], NULL);
+        struct heard heard = client_ask(engine, request);
+        assert_int_equal(heard.stop, STOP_TOOL_CALLS);
+        assert_true(*heard.calls == 'b' && strrchr(heard.calls, 'b') == heard.calls &&
+                    !*heard.text);
+        engine_close(engine);
+    }
+}
+
+UNIT_TEST(a_required_call_follows_free_reasoning_and_needs_its_tool)
+{
+    struct engine *engine = open_saying(HERMES_TEMPLATE, "<think>Hm.</think>\nNo, I will not.");
+    struct engine_request request = asking(1);
+    request.thinking = THINKING_ON;
+    request.tools = "[{\"name\": \"b\", \"parameters\": {\"additionalProperties\": false}}]";
+    request.tool_choice = TOOL_CHOICE_REQUIRED;
+    request.single_call = true;
+    struct heard heard = client_ask(engine, request);
+    assert_contains(heard.text, "<think>Hm.");
+    assert_true(heard.stop == STOP_TOOL_CALLS && !strstr(heard.text, "No"));
+    request.tool_name = "c";
+    assert_contains(client_ask(engine, request).error.message, "c, is not among the tools");
+    request.tools = NULL;
+    assert_contains(client_ask(engine, request).error.message, "there are no tools");
+    engine_close(engine);
+}
+
+UNIT_TEST(calls_can_be_forbidden_or_limited_to_one_with_the_same_prompt)
+{
+    struct engine *engine = open_saying(MINISTRAL_TEMPLATE, "So|[TOOL_CALLS]|fg|[ARGS]|{\"e\": 7}");
+    struct engine_request request = asking(1);
+    const struct heard called = client_ask(engine, request);
+    assert_string_equal(called.calls, "fg{\"e\": 7}");
+    request.tool_choice = TOOL_CHOICE_NONE;
+    const struct heard forbidden = client_ask(engine, request);
+    assert_true(forbidden.call_token_count == 0 && forbidden.prompt_tokens == called.prompt_tokens);
+    for (size_t i = 0; i < forbidden.count; i++)
+        assert_int_not_equal(forbidden.ids[i], called.ids[called.count - called.call_token_count]);
+    engine_close(engine);
+
+    engine = open_saying(HERMES_TEMPLATE, NULL);
+    assert_string_equal(replay(engine, request, CALL).text, CALL);
+    request = asking(1);
+    request.single_call = true;
+    assert_string_equal(replay(engine, request, CALL).calls, HEARD_CALL);
+    assert_contains(replay(engine, request, CALL CALL).error.message, "does not fit the tools");
+    engine_close(engine);
+}
+
+#define THREE_WAYS                                                          \
+    "{\"anyOf\": [{\"type\": \"array\", \"items\": {\"pattern\": \"^a\"}}," \
+    " {\"type\": \"array\", \"items\": {\"pattern\": \"^.b\"}},"            \
+    " {\"type\": \"array\", \"items\": {\"pattern\": \"^..c\"}}]}"
+
+UNIT_TEST(a_request_can_limit_the_readings_of_arguments_and_of_an_answer)
+{
+    static const char *const replies[] = {
+        "<tool_call>{\"name\": \"f\", \"arguments\": {\"x\": [\"abc\"]}}</tool_call>", "[\"abc\"]"};
+    struct engine *engine = open_saying(HERMES_TEMPLATE, NULL);
+    struct engine_request request = asking(1);
+    request.tools =
+        "[{\"name\": \"f\", \"parameters\": {\"properties\": {\"x\": " THREE_WAYS "}}}]";
+    request.format = (struct response_format){RESPONSE_JSON, THREE_WAYS};
+    for (size_t i = 0; i < COUNT_OF(replies); i++) {
+        request.most_branches = 0;
+        assert_true(stop_is_ordinary(replay(engine, request, replies[i]).stop));
+        request.most_branches = 2;
+        assert_contains(replay(engine, request, replies[i]).error.message, "too ambiguous");
+    }
+    engine_close(engine);
+}
+
 UNIT_TEST(a_model_without_a_syntax_refuses_tools)
 {
     struct engine *engine = open_saying("{{ messages }}{{ tools }}", NULL);
@@ -276,6 +361,10 @@ int main(void)
         cmocka_unit_test(a_wrong_name_a_wrong_type_and_a_result_of_its_own_are_refused),
         cmocka_unit_test(a_marker_that_is_a_control_token_cannot_be_spelled),
         cmocka_unit_test(with_a_format_the_reply_is_calls_or_an_answer),
+        cmocka_unit_test(a_required_call_comes_in_every_syntax),
+        cmocka_unit_test(a_required_call_follows_free_reasoning_and_needs_its_tool),
+        cmocka_unit_test(calls_can_be_forbidden_or_limited_to_one_with_the_same_prompt),
+        cmocka_unit_test(a_request_can_limit_the_readings_of_arguments_and_of_an_answer),
         cmocka_unit_test(a_model_without_a_syntax_refuses_tools),
         cmocka_unit_test(a_round_with_a_sliding_window_goes_on_from_the_last_result),
     };

@@ -7,6 +7,7 @@
 
 #include "engine/profile/block.h"
 #include "engine/profile/counters.h"
+#include "engine/profile/requests.h"
 #include "kernels/quant/quant.h"
 #include "tests/support/unit.h"
 #include "ui/monitor/monitor.h"
@@ -169,6 +170,23 @@ static void assert_shows(const char *text, const char *pattern)
         fputs(text, stderr);
         fail_msg("that does not show %s", pattern);
     }
+}
+
+UNIT_TEST(a_servers_requests_stand_above_its_kernels)
+{
+    start(2, "");
+    reply(4);
+    const uint64_t now = profile_now(rig.profile), ago = now - 2000 * (uint64_t)MILLISECOND;
+    const struct request_list list = {
+        PROFILE_REQUESTS_MAX, .queued = 5, .count = 20,
+        .running = {{7, 500, 100, 400, 41, ago, ago, ago}, {8, 500, 100, 100, 0, ago, ago}, {9}}};
+    profile_write_requests(rig.profile, &list);
+    assert_shows(show("kernels"),
+                 "20 of 64 running · 5 queued.*oldest 6 shown.* 7 decode 500 100 41 "
+                 ".* 8 prefill 25% 500 100 0 .* 9 waiting .*ffn down");
+    assert_true(isfinite(monitor_deadline(rig.monitor)));
+    for (int height = 1; height < 12; height++)
+        draw(height, 30, FORM_ALONE);
 }
 
 UNIT_TEST(the_overview_has_the_speed_kernels_threads_and_advice)
@@ -351,6 +369,7 @@ UNIT_TEST(every_word_draws_within_any_area)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_servers_requests_stand_above_its_kernels, stop),
         TEST(the_overview_has_the_speed_kernels_threads_and_advice),
         TEST(kernels_have_every_figure_and_can_be_sorted),
         TEST(the_tree_has_inclusive_and_exclusive_times),
