@@ -51,6 +51,7 @@ struct matmul_args {
     const float *floats;                   /* for float weights: [token][column] */
     float *out;
     size_t out_stride;
+    size_t group_stride; /* from one group of a token to its next; at least `tokens` */
     bool stored; /* the weights are as in their file, which interleave_is_optional() must allow */
 };
 

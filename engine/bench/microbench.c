@@ -77,6 +77,7 @@ static void run_matmul(const struct testbed *testbed, struct station *station)
         .floats = station->floats,
         .out = station->out,
         .out_stride = rows,
+        .group_stride = microbench->tokens,
     };
     if (microbench->kind == MICROBENCH_BLAS)
         blas_matmul(microbench->kernels, &product, station->panel);

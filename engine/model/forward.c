@@ -258,9 +258,7 @@ static struct worker_scratch take_worker_scratch(struct forward *forward,
         scratch.matmul.blas_panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
     scratch.input = activations_take(arena, FEW_ROWS, sizes.input_width);
     size_t tokens = size_min(forward->limits.rows, TOKEN_BLOCK);
-    scratch.gathered.floats = arena_take(arena, tokens * routed_columns, sizeof(float));
-    scratch.gathered.groups =
-        arena_take(arena, tokens * columns / QUANT_GROUP, sizeof(struct activation_group));
+    scratch.gathered = activations_take(arena, tokens, routed_columns);
     for (size_t i = 0; i < COUNT_OF(scratch.outputs); i++) {
         scratch.outputs[i] = arena_take(arena, sizes.outputs, sizeof(float));
         scratch.expanded[i] =

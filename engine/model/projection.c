@@ -76,24 +76,24 @@ static struct activations gather_routes(const struct projection_job *job, struct
     return to;
 }
 
-/* A part of a block needs a copy of its groups, which lie among those of the other tokens. */
-static struct activations tile_input(const struct projection_job *job,
-                                     const struct output_tile *tile, struct worker_scratch *scratch)
+/* The tokens of one tile. */
+struct tile_input {
+    const float *floats;
+    struct group_place groups;
+};
+
+static struct tile_input tile_input(const struct projection_job *job,
+                                    const struct output_tile *tile, struct worker_scratch *scratch)
 {
     struct activations input = input_for(job, scratch);
-    if (job->projection->routing && job->projection->source)
-        return job->forward->count == 1 ? input
-                                        : gather_routes(job, input, tile, scratch->gathered);
-    struct group_place from =
-        activations_place(input, job->columns, tile->block, tile->first_token);
-    float *floats = input.floats + tile->first_token * job->columns;
-    if (!job->needs_groups || tile->tokens == tile->block.count)
-        return (struct activations){floats, from.first};
-    for (size_t token = 0; token < tile->tokens; token++, from.first++)
-        activations_copy_groups(
-            from, (struct group_place){scratch->gathered.groups + token, tile->tokens},
-            job->columns);
-    return (struct activations){floats, scratch->gathered.groups};
+    if (job->projection->routing && job->projection->source) {
+        if (job->forward->count > 1)
+            input = gather_routes(job, input, tile, scratch->gathered);
+        return (struct tile_input){input.floats, {input.groups, tile->tokens}};
+    }
+    return (struct tile_input){
+        input.floats + tile->first_token * job->columns,
+        activations_place(input, job->columns, tile->block, tile->first_token)};
 }
 
 static void store_tile(const struct projection_job *job, const struct output_tile *tile, float *to)
@@ -147,10 +147,11 @@ static void matmul_tile(void *context, struct output_tile *tile)
 {
     const struct matmul_worker *worker = context;
     const struct projection *projection = worker->job->projection;
-    struct activations input = tile_input(worker->job, tile, worker->scratch);
+    struct tile_input input = tile_input(worker->job, tile, worker->scratch);
     struct matmul_args args = {.rows = tile->rows,
                                .tokens = tile->tokens,
-                               .groups = input.groups,
+                               .groups = input.groups.first,
+                               .group_stride = input.groups.stride,
                                .floats = input.floats,
                                .out_stride = tile->stride};
     for (size_t i = 0; i < (projection->paired ? 2 : 1); i++) {

@@ -46,7 +46,7 @@ struct worker_scratch {
     alignas(CACHE_LINE) struct matmul_context matmul;
     struct activations input;    /* of FEW_ROWS */
     uint64_t input_serial;       /* of the dispatch that `input` was made for */
-    struct activations gathered; /* of one expert's block of tokens, or of a part of any block */
+    struct activations gathered; /* of one expert's block of tokens */
     float *outputs[2];           /* each holds ITEM_OUTPUTS, and a slice of queries */
     uint16_t *expanded[2];       /* a chunk of keys and one of values */
 };

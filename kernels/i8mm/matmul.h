@@ -95,7 +95,7 @@ INLINE void multiply_strip(size_t spans, bool has_offsets, const struct panel_jo
         out[i] = args->out + tokens[i] * args->out_stride + job->row;
     }
     for (size_t group = job->begin; group < job->end; group++) {
-        const struct activation_group *groups = args->groups + group * args->tokens;
+        const struct activation_group *groups = args->groups + group * args->group_stride;
         UNROLL
         for (size_t t = 0; t < pairs; t++)
             pair_tokens(spans, has_offsets, &groups[tokens[2 * t]], &groups[tokens[2 * t + 1]],

@@ -29,7 +29,7 @@ INLINE fvec stream_stored_rows(const struct matmul_args *args, size_t row, size_
     const struct activation_group *group = args->groups;
     size_t blocks = args->columns / QUANT_GROUP;
     fvec sum = {0};
-    for (size_t index = 0; index < blocks; index++, group++) {
+    for (size_t index = 0; index < blocks; index++, group += args->group_stride) {
         prefetch_group(stored_q8_0(), block, index, 0, ahead);
         fvec scales = gather_halves(block.bytes, block.lane_stride);
         sum = fmadd(to_floats(dot_stored_rows(block, group)) * scales, splat(group->scale), sum);

@@ -59,7 +59,7 @@ static void matmul_quantized_row(const struct matmul_args *args, const uint8_t *
         row += format->block_size;
         for (size_t first = 0; first < format->block_length; first += format->scale_span) {
             const struct activation_group *groups =
-                args->groups + (column + first) / QUANT_GROUP * args->tokens;
+                args->groups + (column + first) / QUANT_GROUP * args->group_stride;
             for (size_t token = 0; token < args->tokens; token++)
                 sums[token] = add_span(sums[token], format, &block, first, &groups[token]);
         }

@@ -30,7 +30,7 @@ INLINE void batch_tiles(struct vector_format format, const struct matmul_args *a
             prefetch_group(format, block, index, group % format.groups, next_tiles);
             format.unpack(block, group % format.groups, &weights[tile]);
         }
-        const struct activation_group *groups = args->groups + group * tokens;
+        const struct activation_group *groups = args->groups + group * args->group_stride;
         size_t token = 0;
         for (; token + BATCH_TOKENS <= tokens; token += BATCH_TOKENS)
             accumulate(format, from_memory(weights), TILES, &groups[token], BATCH_TOKENS,

@@ -35,7 +35,7 @@ INLINE void stream_tiles(struct vector_format format, const struct matmul_args *
         for (size_t tile = 0; tile < tiles; tile++)
             blocks[tile] = block_at(format, args, row + tile * run, run, index);
         UNROLL
-        for (size_t group = 0; group < format.groups; group++, groups += tokens) {
+        for (size_t group = 0; group < format.groups; group++, groups += args->group_stride) {
             struct weight_group weights[TILES];
             UNROLL
             for (size_t tile = 0; tile < tiles; tile++) {

@@ -46,6 +46,7 @@ static bool call_matmul(const struct kernels *kernels, char **words, bool stored
                                      .groups = groups,
                                      .out = out,
                                      .out_stride = number(words[1]),
+                                     .group_stride = number(words[3]),
                                      .stored = stored};
     if (!args.format || args.tokens > TOKEN_BLOCK || args.rows * args.columns > CAPACITY ||
         args.rows * args.tokens > CAPACITY)

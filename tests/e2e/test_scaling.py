@@ -48,10 +48,10 @@ class ScalingTest(unittest.TestCase):
 
     def test_recurrent_layers_fall_no_further_short_of_that_at_nine_rows(self):
         """Its 2560 rows are 80 units, and at nine rows splitting them costs as much as it gains."""
-        self.assert_reaches(0.83, "qwen3.5-4b", passes=[(9, 0), (9, 512)])
+        self.assert_reaches(0.84, "qwen3.5-4b", passes=[(9, 0), (9, 512)])
 
     def test_a_small_model_with_long_prompts_or_short_chats(self):
-        self.assert_reaches(0.85, "gemma3-1b", passes=[(1, 0), (5, 0), (129, 512), (512, 0)])
+        self.assert_reaches(0.85, "gemma3-1b", passes=[(1, 0), (5, 0), (65, 512), (129, 512), (512, 0)])
 
     def test_a_small_model_falls_no_further_short_of_that_elsewhere(self):
         """One worker reads a whole chunk of its only KV head, and its 1152 rows are 36 units."""

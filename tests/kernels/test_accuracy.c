@@ -48,8 +48,8 @@ static void check_matmul(const struct quant_format *format, bool blas)
     noise_weights(&noise, format, weights, (size_t)ROW_UNIT * COLUMNS);
     noise_floats(&noise, x, COLUMNS, 2);
     kernels_portable.quantize(x, COLUMNS, groups, 1);
-    const struct matmul_args product = {format, weights, ROW_UNIT, COLUMNS,  1,
-                                        groups, x,       out,      ROW_UNIT, false};
+    const struct matmul_args product = {format, weights, ROW_UNIT, COLUMNS, 1,    groups,
+                                        x,      out,     ROW_UNIT, 1,       false};
     if (blas)
         blas_matmul(&kernels_portable, &product, panel);
     else

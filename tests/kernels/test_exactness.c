@@ -80,7 +80,7 @@ static void run_matmul(struct call *call, bool in_file)
     const struct quant_format *format = call->format;
     size_t rows = shapes[call->round].units * ROW_UNIT;
     size_t columns = size_round_up(shapes[call->round].columns, format->block_length);
-    size_t tokens = shapes[call->round].tokens;
+    size_t tokens = shapes[call->round].tokens, stride = tokens + call->round % 2;
     const struct tiling tiling = {format, in_file ? 1 : interleave_tile_rows(call->kernels, format),
                                   quant_size(format, columns)};
 
@@ -89,7 +89,7 @@ static void run_matmul(struct call *call, bool in_file)
     uint8_t *weights = malloc(rows * tiling.row_size + 1);
     float *x = malloc(tokens * columns * sizeof *x);
     struct activation_group *groups =
-        aligned_alloc(sizeof *groups, tokens * columns / QUANT_GROUP * sizeof *groups);
+        aligned_alloc(sizeof *groups, stride * columns / QUANT_GROUP * sizeof *groups);
     assert_true(stored && weights && x && groups);
     for (size_t row = 0; row < rows; row += ROW_UNIT) {
         noise_weights(&call->noise, format, stored, ROW_UNIT * columns);
@@ -98,10 +98,10 @@ static void run_matmul(struct call *call, bool in_file)
     }
     make_activations(&call->noise, x, tokens * columns);
     for (size_t token = 0; token < tokens; token++)
-        kernels_portable.quantize(x + token * columns, columns, groups + token, tokens);
+        kernels_portable.quantize(x + token * columns, columns, groups + token, stride);
     TIMED(call, matmul,
           &(struct matmul_args){format, weights + 1, rows, columns, tokens, groups, x,
-                                call->out.floats, rows + 3, in_file});
+                                call->out.floats, rows + 3, stride, in_file});
     free(stored);
     free(weights);
     free(x);
