@@ -109,7 +109,6 @@ static void copy_counters(struct profile *mirror, const struct profile *next)
     counters_copy(block_reply_start(mirror), block_reply_start(next), tally);
     counters_copy(mirror->block->ceilings, next->block->ceilings,
                   sizeof *mirror->block - offsetof(struct profile_block, ceilings));
-    atomic_thread_fence(memory_order_release);
     counters_copy(mirror->tally, next->tally, tally);
 }
 

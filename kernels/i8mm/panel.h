@@ -73,8 +73,8 @@ INLINE void pair_rows(struct vector_format format, const struct weight_group *we
 INLINE void pack_panel(struct vector_format format, const struct matmul_args *args, size_t row,
                        size_t begin, size_t end, struct weight_panel *restrict panel)
 {
-    const struct lookahead next_unit = {PREFETCH_L2,
-                                        quant_size(args->format, args->columns) * ROW_UNIT};
+    const struct lookahead next_unit = {
+        PREFETCH_L2, .bytes = quant_size(args->format, args->columns) * ROW_UNIT};
     for (size_t first = 0; first < ROW_UNIT; first += LANES) {
         for (size_t index = begin / format.groups; index < end / format.groups; index++) {
             struct tile_block block = block_at(format, args, row + first, 1, index);

@@ -24,7 +24,7 @@ INLINE ivec dot_stored_rows(struct tile_block block, const struct activation_gro
 /* The outputs of LANES rows that are `run` apart. */
 INLINE fvec stream_stored_rows(const struct matmul_args *args, size_t row, size_t run)
 {
-    const struct lookahead ahead = {PREFETCH_L1, LANE_AHEAD};
+    const struct lookahead ahead = {PREFETCH_L1, .bytes = LANE_AHEAD};
     struct tile_block block = block_at(stored_q8_0(), args, row, run, 0);
     const struct activation_group *group = args->groups;
     size_t blocks = args->columns / QUANT_GROUP;

@@ -98,7 +98,7 @@ INLINE void prefetch_group(struct vector_format format, struct tile_block block,
         UNROLL
         for (size_t step = (group * size + SPREAD_STEP - 1) / SPREAD_STEP;
              step * SPREAD_STEP < (group + 1) * size; step++)
-            prefetch_spread(block.bytes + step * SPREAD_STEP);
+            prefetch_spread(block.bytes + step * SPREAD_STEP, ahead.end);
         return;
     }
     UNROLL

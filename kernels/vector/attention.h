@@ -59,7 +59,8 @@ INLINE void store_sums(float *out, size_t stride, fvec sums[][ATTENTION_VECTORS]
 INLINE void prefetch_elements(const void *elements, bool bytes, size_t first, size_t head_size)
 {
     size_t width = bytes ? 1 : sizeof(uint16_t);
-    const struct lookahead ahead = {PREFETCH_L2, head_size * ATTENTION_WIDTH * width + 1024};
+    const struct lookahead ahead = {PREFETCH_L2,
+                                    .bytes = head_size * ATTENTION_WIDTH * width + 1024};
     UNROLL
     for (size_t line = 0; line < ATTENTION_WIDTH * width; line += LINE_SIZE)
         prefetch(elements, first * width + line, ahead);
@@ -70,7 +71,7 @@ INLINE void spread_elements(const void *elements, bool bytes, size_t first, size
 {
     size_t width = bytes ? 1 : sizeof(uint16_t), begin = first * width;
     for (size_t at = -begin % SPREAD_STEP; at < count * width; at += SPREAD_STEP)
-        prefetch_spread((const uint8_t *)elements + begin + at);
+        prefetch_spread((const uint8_t *)elements + begin + at, UINTPTR_MAX);
 }
 
 /* Element `index` of the LANES keys from `position` on. Its group begins at element `first`. */

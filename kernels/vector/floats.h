@@ -38,7 +38,7 @@ INLINE void matmul_float_rows(enum quant_type type, const struct matmul_args *ar
         for (size_t r = 0; r < FLOAT_ROWS; r++) {
             const uint8_t *weights = args->weights + (row + r * run) * row_size;
             prefetch(weights, column * float_size(type),
-                     (struct lookahead){PREFETCH_L1, FLOAT_AHEAD});
+                     (struct lookahead){PREFETCH_L1, .bytes = FLOAT_AHEAD});
             UNROLL
             for (size_t v = 0; v < SUM_VECTORS; v++) {
                 size_t at = column + v * LANES;

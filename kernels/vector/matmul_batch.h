@@ -20,7 +20,7 @@ INLINE void batch_tiles(struct vector_format format, const struct matmul_args *a
 {
     size_t tokens = args->tokens;
     size_t row_size = quant_size(args->format, args->columns);
-    const struct lookahead next_tiles = {PREFETCH_L2, row_size * TILES * LANES};
+    const struct lookahead next_tiles = {PREFETCH_L2, .bytes = row_size * TILES * LANES};
     for (size_t group = begin; group < end; group++) {
         struct weight_group weights[TILES];
         UNROLL

@@ -54,7 +54,8 @@ INLINE void stream_tiles(struct vector_format format, const struct matmul_args *
 INLINE void stream_interleaved(struct vector_format format, const struct matmul_args *args,
                                size_t tokens, enum prefetch_kind kind)
 {
-    const struct lookahead ahead = {kind, STREAM_AHEAD};
+    const struct lookahead ahead = {
+        kind, STREAM_AHEAD, .end = (uintptr_t)block_at(format, args, args->rows, 0, 0).bytes};
     size_t run = args->rows / TILES;
     for (size_t row = 0; row < run; row += LANES) {
         fvec sums[STREAM_TOKENS * TILES];
@@ -77,7 +78,7 @@ INLINE size_t lane_run(size_t rows, size_t row_size)
 INLINE void stream_in_place(struct vector_format format, const struct matmul_args *args,
                             size_t tokens)
 {
-    const struct lookahead ahead = {PREFETCH_L1, LANE_AHEAD};
+    const struct lookahead ahead = {PREFETCH_L1, .bytes = LANE_AHEAD};
     size_t row_size = quant_size(args->format, args->columns);
     for (size_t done = 0, run = 0; done < args->rows; done += run * LANES) {
         run = lane_run(args->rows - done, row_size);

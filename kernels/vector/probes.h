@@ -18,8 +18,8 @@ INLINE size_t read_streams(const uint8_t *bytes, size_t size, size_t streams,
         for (size_t stream = 0; stream < streams; stream++) {
             const uint8_t *line = bytes + stream * length + at;
             if (kind == PREFETCH_SPREAD && at % SPREAD_STEP == 0)
-                prefetch_spread(line);
-            prefetch(line, 0, (struct lookahead){kind, PROBE_AHEAD});
+                prefetch_spread(line, UINTPTR_MAX);
+            prefetch(line, 0, (struct lookahead){kind, .bytes = PROBE_AHEAD});
             sum ^= (uvec)load_floats(line);
         }
     }

@@ -81,12 +81,13 @@ enum prefetch_kind {
     PREFETCH_NONE,
     PREFETCH_L1,
     PREFETCH_L2,
-    PREFETCH_SPREAD, /* by prefetch_spread(), which has its own distance */
+    PREFETCH_SPREAD, /* by prefetch_spread() */
 };
 
 struct lookahead {
     enum prefetch_kind kind;
     size_t bytes;
+    uintptr_t end; /* of the stream, for PREFETCH_SPREAD, which has its own distance */
 };
 
 /* The address may lie past the end of its object, so it is computed as an integer. */
@@ -108,15 +109,16 @@ enum {
 
 /* Stands for SPREAD_STEP bytes of a sequential stream, and prefetches a line in each of its next
  * few pages. Intel's hardware prefetcher follows each page by itself, so more reads are in flight.
- */
-INLINE void prefetch_spread(const void *position)
+ * It stops at about `end`, since a small item would waste a fifth of its reads past that. */
+INLINE void prefetch_spread(const void *position, uintptr_t end)
 {
     const size_t window = (size_t)SPREAD_PAGES * SMALL_PAGE;
-    size_t within = (uintptr_t)position % window;
+    size_t within = (uintptr_t)position % window, offset = window - within + within / SPREAD_PAGES;
+    if ((uintptr_t)position + offset + window / 2 >= end)
+        return;
     UNROLL
     for (size_t page = 0; page < SPREAD_PAGES; page++)
-        prefetch(position, within / SPREAD_PAGES - within,
-                 (struct lookahead){PREFETCH_L1, window + page * SMALL_PAGE});
+        prefetch(position, offset, (struct lookahead){PREFETCH_L1, .bytes = page * SMALL_PAGE});
 }
 
 INLINE float sum_of_vectors(const fvec sums[SUM_VECTORS])
