@@ -6,10 +6,12 @@
 enum { BATCH_GROUPS = 4096 }; /* activation groups that fit in the L2 cache */
 
 /* Where a group does not fit in the registers, the compiler would still keep part of it there and
- * spill the sums. Hiding the pointer makes it load each word when it is needed. */
-INLINE const struct weight_group *from_memory(const struct weight_group *weights)
+ * spill the sums. Hiding the pointer makes it load each word when it is needed. Bytes are
+ * not hidden, so that AVX2 takes their magnitudes once for all tokens. */
+INLINE const struct weight_group *from_memory(struct vector_format format,
+                                              const struct weight_group *weights)
 {
-    if (REGISTERS < 32)
+    if (REGISTERS < 32 && format.bits < 8)
         __asm__ volatile("" : "+r"(weights));
     return weights;
 }
@@ -33,10 +35,10 @@ INLINE void batch_tiles(struct vector_format format, const struct matmul_args *a
         const struct activation_group *groups = args->groups + group * args->group_stride;
         size_t token = 0;
         for (; token + BATCH_TOKENS <= tokens; token += BATCH_TOKENS)
-            accumulate(format, from_memory(weights), TILES, &groups[token], BATCH_TOKENS,
+            accumulate(format, from_memory(format, weights), TILES, &groups[token], BATCH_TOKENS,
                        &sums[token * TILES]);
         for (; token < tokens; token++)
-            accumulate(format, from_memory(weights), TILES, &groups[token], 1,
+            accumulate(format, from_memory(format, weights), TILES, &groups[token], 1,
                        &sums[token * TILES]);
     }
 }
