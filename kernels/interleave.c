@@ -4,7 +4,10 @@
 
 #include "kernels/arithmetic.h"
 
-enum { FIELDS_MAX = 64 };
+enum {
+    FIELDS_MAX = 64,
+    OUT_AHEAD = 4096, /* bytes */
+};
 
 /* Where each field of a tile's block is in a stored one. */
 struct block_fields {
@@ -47,14 +50,33 @@ bool interleave_is_optional(const struct quant_format *format)
 static inline void gather(const uint8_t *field, size_t size, size_t rows, size_t row_size,
                           uint8_t *out)
 {
-    for (size_t row = 0; row < rows; row++)
+    size_t row = 0;
+    for (; row + 4 <= rows; row += 4) {
+#pragma GCC unroll 4
+        for (size_t i = row; i < row + 4; i++)
+            memcpy(out + i * size, field + i * row_size, size);
+    }
+    for (; row < rows; row++)
         memcpy(out + row * size, field + row * row_size, size);
+}
+
+/* Rows are too short for the hardware's prefetcher, so the next tile is asked for in order. The
+ * addresses may lie past the ends of their objects. */
+static inline __attribute__((always_inline)) void prefetch_ahead(uintptr_t source, uintptr_t out,
+                                                                 size_t size)
+{
+    for (size_t at = 0; at < size; at += 64) {
+        __builtin_prefetch((const void *)(source + at), 0, 2); // NOLINT(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)(out + at), 1, 3);    // NOLINT(performance-no-int-to-ptr)
+    }
 }
 
 static void interleave_tile(struct tiling tiling, const uint8_t *stored, size_t rows, uint8_t *out)
 {
     const struct block_fields fields = list_fields(tiling.format);
     for (size_t block = 0; block < tiling.row_size; block += tiling.format->block_size) {
+        prefetch_ahead((uintptr_t)stored + (tiling.row_size + block) * tiling.tile_rows,
+                       (uintptr_t)out + OUT_AHEAD, tiling.format->block_size * tiling.tile_rows);
         size_t i = 0;
         for (; i < fields.count && fields.sizes[i] == 1; i++, out += tiling.tile_rows)
             gather(stored + block + fields.offsets[i], 1, rows, tiling.row_size, out);
