@@ -31,7 +31,7 @@ def sampled_place(stack: str) -> str:
     names = [frame[-1] for frame in frames]
     if "projection_run" in names[:-1]:
         return "product at " + frames[names.index("projection_run") + 1][0]
-    return "attention" if "attention_run" in names else "the rest"
+    return "attention" if "attend" in names else "the rest"
 
 
 def shares_beside_perf(command: list[str], folder: Path) -> list[tuple[str, float, float]]:
