@@ -11,8 +11,9 @@ PYTHON_SCRIPTS = $(filter-out tests/cross/% tests/e2e/% tests/fuzz/% tests/model
 SHELL_SCRIPTS = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests)
 
 ARM_LINTS := $(FOLDERS_aarch64:%=lint-%)
-LINTS := lint-format lint-structure lint-shell lint-python lint-manual $(ARM_LINTS) lint-c
-.PHONY: lint $(LINTS)
+LINTS := lint-format lint-structure lint-shell lint-python lint-manual $(ARM_LINTS) \
+         lint-warnings lint-tidy
+.PHONY: lint lint-product-warnings $(LINTS)
 
 lint:
 	@.ci/install lint
@@ -22,7 +23,7 @@ lint:
 lint-format:
 	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 
-lint-structure: lint-c
+lint-structure: lint-warnings
 	@$(PYTHON) .ci/check_structure.py $(BUILD)/lint
 
 lint-shell:
@@ -41,12 +42,17 @@ lint-manual:
 	@for page in man/*; do groff -k -t -man -ww -Tutf8 -z "$$page" 2>&1; done | { ! grep .; }
 
 # Some of the compiler's warnings come only from its optimizer, so this builds a real object.
-$(BUILD)/lint/%.o: %.c .clang-tidy Makefile
+$(BUILD)/lint/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(call say,LINT,$<)$(COMPILE) -g0 -Werror
-	@$(CLANG_TIDY) --quiet $< -- $(SOURCE_FLAGS) $(call isa_flags,$<) -fno-caret-diagnostics
+	$(call say,CC,$<)$(COMPILE) -g0 -Werror
 
-lint-c: $(COMPILED_FILES:%.c=$(BUILD)/lint/%.o)
+$(BUILD)/lint/%.tidy: %.c $(BUILD)/lint/%.o .clang-tidy
+	$(call say,TIDY,$<)$(CLANG_TIDY) --quiet $< -- $(SOURCE_FLAGS) $(call isa_flags,$<) \
+	    -fno-caret-diagnostics && touch $@
+
+lint-product-warnings: $(patsubst %.c,$(BUILD)/lint/%.o,app/main.c $(SOURCES))
+lint-warnings: $(COMPILED_FILES:%.c=$(BUILD)/lint/%.o)
+lint-tidy: $(COMPILED_FILES:%.c=$(BUILD)/lint/%.tidy)
 
 # clang reads code for any architecture, given its C library's headers.
 $(ARM_LINTS): lint-%:

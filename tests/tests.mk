@@ -27,8 +27,11 @@ test_environment = VITRO=$(abspath $(1)/vitro) TOOLS=$(abspath $(1)/tests/suppor
 run_tests = $(call test_environment,$(1)) $(FIXED_ADDRESSES) $(2) tests/run.py
 RUN_TESTS = $(call run_tests,$(BUILD),$(PYTHON))
 
-ASAN := BUILD=$(BUILD)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
-TSAN := BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread \
+# These compile faster than the usual flags, and still name lines in a report.
+SANITIZED_CFLAGS ?= -O1 -g1
+ASAN := BUILD=$(BUILD)/asan CFLAGS='$(SANITIZED_CFLAGS)' \
+        SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+TSAN := BUILD=$(BUILD)/tsan CFLAGS='$(SANITIZED_CFLAGS)' SANITIZE=-fsanitize=thread \
         SOURCES='$(filter kernels/quant/% engine/base/% engine/threads/% engine/profile/%,$(SOURCES))'
 ASAN_TESTS := $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/asan/%)
 TSAN_TESTS := $(patsubst $(BUILD)/%,$(BUILD)/tsan/%,$(filter $(BUILD)/tests/engine/threads/%,$(UNIT_TESTS)))

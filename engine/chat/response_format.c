@@ -60,12 +60,12 @@ static void add_instructed(struct response_format format, const struct message *
 void response_format_instruct(struct response_format format, const struct message *messages,
                               size_t count, struct message_list *list)
 {
-    const struct message *question = NULL;
+    size_t question = count;
     for (size_t i = 0; format.kind != RESPONSE_TEXT && i < count; i++)
-        question = message_is_from(&messages[i], "user") ? &messages[i] : question;
+        question = message_is_from(&messages[i], "user") ? i : question;
     for (size_t i = 0; i < count; i++) {
-        if (&messages[i] == question)
-            add_instructed(format, question, list);
+        if (i == question)
+            add_instructed(format, &messages[i], list);
         else
             message_list_add(list, messages[i]);
     }
