@@ -2,8 +2,8 @@
 
 A peer is any program with llama-bench's flags and JSON rows. One that knows -rtr runs both ways.
 Each test is held against whichever peer has the best median on it. A ratio is taken within each
-round, since a shared machine's speed drifts between rounds. Decode is also held against the memory's
-bandwidth, which vitro measures just before it.
+round, since a shared machine's speed drifts between rounds. Decode is also held against the
+memory's bandwidth, which vitro measures just before it.
 """
 
 import argparse

@@ -51,7 +51,9 @@ class ScalingTest(unittest.TestCase):
         self.assert_reaches(0.84, "qwen3.5-4b", passes=[(9, 0), (9, 512)])
 
     def test_a_small_model_with_long_prompts_or_short_chats(self):
-        self.assert_reaches(0.85, "gemma3-1b", passes=[(1, 0), (5, 0), (65, 512), (129, 512), (512, 0)])
+        self.assert_reaches(
+            0.85, "gemma3-1b", passes=[(1, 0), (5, 0), (65, 512), (129, 512), (512, 0)]
+        )
 
     def test_a_small_model_falls_no_further_short_of_that_elsewhere(self):
         """One worker reads a whole chunk of its only KV head, and its 1152 rows are 36 units."""

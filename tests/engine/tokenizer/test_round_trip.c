@@ -63,7 +63,7 @@ static void add_merges(struct draft *draft, struct noise *noise)
 /* Frees the texts. */
 static void store(struct metadata *metadata, const char *key, struct buffer *texts, size_t count)
 {
-    struct span spans[TOKENS_MAX];
+    struct span spans[TOKENS_MAX] = {0};
     for (size_t i = 0; i < count; i++)
         spans[i] = buffer_span(&texts[i]);
     metadata_set_texts(metadata, key, spans, count);
