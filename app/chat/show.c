@@ -260,3 +260,16 @@ struct turn *shown_turn(const struct chat *chat, size_t entry)
     }
     return low < chat->conversation.length && branch[low]->entry <= entry ? branch[low] : NULL;
 }
+
+void show_append_model(const struct chat *chat, struct buffer *out)
+{
+    const struct engine_info *model = engine_info(chat_engine(chat));
+    if (model->host[0])
+        buffer_printf(out, "Model: %s on %s", model->name, model->host);
+    else
+        buffer_printf(out, "Model: %s %s (%s)", model->name, model->format,
+                      chat->setup.session->model.name);
+    if (model->context > 0)
+        buffer_printf(out, ", with a context of %zu tokens", model->context);
+    buffer_append_text(out, "\n");
+}

@@ -45,3 +45,6 @@ void show_truncation(struct chat *chat);
 
 /* The turn whose question, step or reply that is; null if there is none. */
 struct turn *shown_turn(const struct chat *chat, size_t entry);
+
+/* Appends a line that names the model and gives its context. */
+void show_append_model(const struct chat *chat, struct buffer *out);

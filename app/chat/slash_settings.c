@@ -1,11 +1,8 @@
-/* Slash commands for the model, its settings, the system prompt and attached files. */
+/* Slash commands for the settings and the system prompt. */
 #include <inttypes.h>
 
-#include "app/chat/attach.h"
-#include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash_command.h"
-#include "app/hub/catalog.h"
 #include "app/options/generation_settings.h"
 
 static void append_system(const struct chat *chat, struct buffer *out)
@@ -127,55 +124,6 @@ const struct slash_command slash_think = {
     .check = check_think,
     .words = "on off auto show hide "};
 
-static void append_model(const struct chat *chat, struct buffer *out)
-{
-    const struct engine_info *model = engine_info(chat_engine(chat));
-    if (model->host[0])
-        buffer_printf(out, "Model: %s on %s", model->name, model->host);
-    else
-        buffer_printf(out, "Model: %s %s (%s)", model->name, model->format,
-                      chat->setup.session->model.name);
-    if (model->context > 0)
-        buffer_printf(out, ", with a context of %zu tokens", model->context);
-    buffer_append_text(out, "\n");
-}
-
-static void list_models(struct buffer *names)
-{
-    SCOPED(catalog_free) struct catalog catalog = {0};
-    catalog_list(&catalog, IGNORED_ERROR);
-    for (size_t i = 0; i < catalog.count; i++)
-        buffer_printf(names, "%s\n", catalog.entries[i].name);
-}
-
-static void complete_model(struct span before, struct buffer *words)
-{
-    if (before.size == 0)
-        list_models(words);
-}
-
-static bool run_model(struct chat *chat, const char *argument, struct error *error)
-{
-    struct path path;
-    if (*argument && !(attach_locate_model(chat->setup.folder, argument, &path, error) &&
-                       resume_with_model(chat, path.text, error)))
-        return false;
-    struct buffer shown = {0};
-    append_model(chat, &shown);
-    if (!*argument) {
-        buffer_append_text(&shown,
-                           "/model NAME takes a file, owner/repo or one of those on disk:\n");
-        list_models(&shown);
-    }
-    return show_note(chat, &shown, error);
-}
-
-const struct slash_command slash_model = {
-    {"/model", "[NAME]", "list the models, or go on with another"},
-    .run = run_model,
-    .traits = QUEUED | TAKES_MODEL | PREREQUISITE,
-    .complete = complete_model};
-
 enum show_section {
     SHOW_MODEL = 1,
     SHOW_SYSTEM = 2,
@@ -210,7 +158,7 @@ static bool run_show(struct chat *chat, const char *argument, struct error *erro
         buffer_append_text(&shown, "\n");
     }
     if (sections & SHOW_MODEL)
-        append_model(chat, &shown);
+        show_append_model(chat, &shown);
     if (sections & SHOW_SYSTEM)
         append_system(chat, &shown);
     if (sections & SHOW_SETTINGS && chat->schema.size > 0)
@@ -226,52 +174,3 @@ const struct slash_command slash_show = {
     .run = run_show,
     .check = check_show,
     .words = "model settings system "};
-
-static bool names_files(const char *argument)
-{
-    return *argument && strcmp(argument, "off") != 0;
-}
-
-static bool check_read(const char *argument, const char *folder, struct error *error)
-{
-    SCOPED(question_free) struct question files = {0};
-    return !names_files(argument) || attach_read(&files, folder, argument, error) > 0;
-}
-
-static bool attach(struct chat *chat, const struct question *files, struct error *error)
-{
-    if (chat->attached.text.size > 0 && !attach_fits(&chat->attached, files->text.size, error))
-        return false;
-    size_t tokens, waiting = 0, context = engine_info(chat_engine(chat))->context;
-    bool counted =
-        engine_count_tokens(chat_engine(chat), files->text.data, &tokens) &&
-        engine_count_tokens(chat_engine(chat), buffer_text(&chat->attached.text), &waiting);
-    if (counted && context > 0 && waiting + tokens >= context)
-        return FAIL(error, "%.400s: the files would take %zu tokens, but the context holds %zu",
-                    buffer_text(&files->files), waiting + tokens, context);
-    attach_files_of(&chat->attached, files);
-    chat_say(chat, ENTRY_NOTE, "Attached to the next message: %s (%zu %s).",
-             buffer_text(&files->files), counted ? tokens : files->text.size,
-             counted ? "tokens" : "bytes; the tokens cannot be counted here");
-    return true;
-}
-
-static bool run_read(struct chat *chat, const char *argument, struct error *error)
-{
-    if (names_files(argument)) {
-        SCOPED(question_free) struct question files = {0};
-        return attach_read(&files, chat->setup.folder, argument, error) > 0 &&
-               attach(chat, &files, error);
-    }
-    if (*argument)
-        question_free(&chat->attached);
-    chat_say(chat, ENTRY_NOTE, "Attached to the next message: %s.",
-             chat->attached.files.size > 0 ? chat->attached.files.data : "nothing");
-    return true;
-}
-
-const struct slash_command slash_read = {
-    {"/read", "[FILE...|off]", "attach text files to the next message"},
-    .run = run_read,
-    .traits = QUEUED | TAKES_PATH | PREREQUISITE,
-    .check = check_read};
