@@ -67,14 +67,19 @@ static bool read_file(struct question *question, const char *path, const char *n
         return FAIL(error, "%s: not a regular file", path);
     if (found && !attach_fits(question, (size_t)status.st_size, error))
         return FAIL_IN(error, "%s", path);
-    SCOPED_BUFFER text = {0}, label = {0};
-    if (!file_read_message(path, &text, error))
-        return false;
+    SCOPED_BUFFER text = {0};
+    return file_read_message(path, &text, error) &&
+           attach_text(question, name, buffer_text(&text), error);
+}
+
+bool attach_text(struct question *question, const char *name, const char *text, struct error *error)
+{
+    SCOPED_BUFFER label = {0};
     append_excerpt(&label, name, PATH_MAX);
     buffer_printf(&question->text, "%s:\n", buffer_text(&label));
-    append_fence(&question->text, buffer_text(&text));
-    buffer_printf(&question->text, "\n%s\n", buffer_text(&text));
-    append_fence(&question->text, buffer_text(&text));
+    append_fence(&question->text, text);
+    buffer_printf(&question->text, "\n%s\n", text);
+    append_fence(&question->text, text);
     buffer_append_text(&question->text, "\n\n");
     add_names(question, buffer_text(&label));
     return !question->text.failed || FAIL_MEMORY(error);
@@ -96,6 +101,12 @@ static size_t read_matches(struct question *question, const char *folder, const 
         read = attach_locate(folder, matches.names[i], &path, error) &&
                read_file(question, path.text, matches.names[i], error);
     return read ? matches.count : 0;
+}
+
+bool attach_path(struct question *question, const char *folder, const char *name,
+                 struct error *error)
+{
+    return read_matches(question, folder, name, error) > 0;
 }
 
 /* Returns what follows the word. */

@@ -20,5 +20,13 @@ bool attach_fits(const struct question *question, size_t more, struct error *err
 size_t attach_read(struct question *question, const char *folder, const char *names,
                    struct error *error);
 
+/* Adds one file, folder or pattern, whose name is taken as it is. */
+bool attach_path(struct question *question, const char *folder, const char *name,
+                 struct error *error);
+
+/* Adds a text as if it were a file named `label`. */
+bool attach_text(struct question *question, const char *label, const char *text,
+                 struct error *error);
+
 /* Adds the files of another question in the same way. */
 void attach_files_of(struct question *question, const struct question *other);

@@ -1,5 +1,6 @@
 #include "app/store/conversation.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "engine/base/json_file.h"
@@ -16,13 +17,32 @@ void question_copy(struct question *to, const struct question *from)
     buffer_append_text(&to->text, buffer_text(&from->text));
     buffer_append_text(&to->files, buffer_text(&from->files));
     to->typed = size_min(from->typed, to->text.size);
+    to->passages_end = size_min(from->passages_end, to->typed);
+    to->sources = json_incref(from->sources);
+    to->passages = json_incref(from->passages);
+    to->ends_search = from->ends_search;
 }
 
 void question_free(struct question *question)
 {
     buffer_free(&question->text);
     buffer_free(&question->files);
-    question->typed = 0;
+    json_decref(question->sources);
+    json_decref(question->passages);
+    *question = (struct question){0};
+}
+
+bool question_append_label(const struct question *question, struct buffer *out)
+{
+    size_t start = out->size;
+    buffer_append_text(out, buffer_text(&question->files));
+    for (size_t i = 0; i < json_array_size(question->passages); i++) {
+        const json_t *passage = json_array_get(question->passages, i);
+        buffer_append_text(out, out->size > start ? ", " : "");
+        append_excerpt(out, json_text_field(passage, "file"), PATH_MAX);
+        buffer_printf(out, ":%lld", json_integer_value(json_field(passage, "line")));
+    }
+    return out->size > start;
 }
 
 const char *finish_reason_name(enum finish_reason finish_reason)

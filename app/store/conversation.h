@@ -10,10 +10,19 @@
 #include "engine/engine.h"
 #include "ui/text/excerpt.h"
 
+struct index;
+
 struct question {
-    struct buffer text;  /* as the model reads it: attached files, and then what was typed */
+    struct buffer text;  /* as the model reads it: passages, whole files, and what was typed */
+    size_t passages_end; /* later turns see only the text after this */
     size_t typed;        /* where the typed part begins */
-    struct buffer files; /* their names, for display */
+    struct buffer files; /* the names of the whole files, for display */
+
+    /* Arrays that are shared, and so never changed; null if there are none. */
+    json_t *sources;  /* what is searched for this question, as app/index/sources.h describes */
+    json_t *passages; /* what was found: {"file", "line", "end_line"} */
+
+    bool ends_search; /* for the next message: it does not inherit its parent's sources */
 };
 
 struct reply_token {
@@ -79,7 +88,8 @@ struct conversation {
     struct buffer title; /* empty unless it was given one */
     bool title_changed, settings_changed; /* since it was saved or loaded */
     time_t date, updated;
-    json_t *settings; /* for the next reply */
+    json_t *settings;    /* for the next reply */
+    struct index *index; /* of the sources that were last searched; may be null */
     struct turn **turns;
     size_t count, capacity;
     struct children roots;
@@ -89,6 +99,9 @@ struct conversation {
 
 void question_copy(struct question *to, const struct question *from);
 void question_free(struct question *question);
+
+/* Appends the names of its files, and its passages as FILE:LINE. False if it has neither. */
+bool question_append_label(const struct question *question, struct buffer *out);
 
 static inline const char *question_typed(const struct question *question)
 {
