@@ -7,6 +7,7 @@
 #include "app/base/version.h"
 #include "app/base/write.h"
 #include "app/commands/commands.h"
+#include "app/commands/prompt.h"
 #include "app/options/command_line.h"
 #include "app/options/config.h"
 #include "app/options/option_value.h"
@@ -27,18 +28,16 @@ static bool wants_one_answer(const struct options *options)
 {
     if (options->model.engine.completion_only)
         return true;
-    bool asks_for_chat = option_source_of(&options->model.sources, "--conversation") == SOURCE_USER;
+    bool asks_for_chat = options->chat.interactive ||
+                         option_source_of(&options->model.sources, "--conversation") == SOURCE_USER;
     if (asks_for_chat && !options->chat.single_turn)
         return false;
-    return text_option_given(&options->prompt) || (!options->chat.plain && !isatty(STDIN_FILENO));
+    return prompt_is_given(options) || (!options->chat.plain && !isatty(STDIN_FILENO));
 }
 
 static enum status chat_or_answer(const struct options *options, struct error *error)
 {
     bool one_answer = wants_one_answer(options);
-    if (one_answer && (options->chat.resume || options->chat.resume_latest))
-        return FAIL_USAGE(error,
-                          "a single answer cannot resume a chat; pipe lines to --plain instead");
     struct options configured = *options;
     SCOPED_BUFFER config = {0};
     if (!config_apply(&configured, &config, error))

@@ -1,329 +1,277 @@
-/* vitro -p, -f or piped input: one answer on standard output. */
-#include <errno.h>
-#include <poll.h>
+/* vitro with a question, -p, -f or piped input: one turn of a chat, whose answer goes to standard
+ * output and everything else to standard error. */
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "app/base/console.h"
 #include "app/base/event_loop.h"
-#include "app/base/launcher.h"
 #include "app/base/signals.h"
+#include "app/base/write.h"
+#include "app/chat/autosave.h"
+#include "app/chat/reply.h"
+#include "app/chat/request.h"
+#include "app/commands/answer_result.h"
+#include "app/commands/chat_run.h"
 #include "app/commands/commands.h"
-#include "app/options/generation_settings.h"
-#include "app/session/rounds.h"
-#include "app/session/schema.h"
-#include "engine/base/file.h"
-#include "engine/base/text.h"
-#include "ui/text/excerpt.h"
-
-enum { INPUT_NOTE_MILLISECONDS = 3000 };
+#include "app/commands/prompt.h"
+#include "app/options/option_value.h"
+#include "engine/base/clock.h"
+#include "ui/plain/printer.h"
+#include "ui/text/fenced_code.h"
 
 struct answer {
-    struct session *session;
-    const char *prompt;
-    time_t date;
-    uint64_t request; /* zero between rounds */
-    struct rounds rounds;
-    struct message_list steps;
-    struct buffer reply; /* to the present request */
-    struct reply_layout layout;
+    struct display display;
+    struct chat_run run;
     struct event_loop loop;
-    struct buffer printable;
-    bool is_formatted; /* so standard output holds the answer alone */
-    bool line_open;    /* what was written does not end in a newline */
-    int write_error;   /* errno of the first failed write */
-    double first_token_seconds, later_tokens_seconds;
-    struct engine_event last;
+    struct plain_printer printer;
+    bool as_json, as_code;
+    bool was_asked;        /* so the entries are no longer those of a resumed chat */
+    bool leaked_reasoning; /* it had no opening marker, and so was printed as the answer */
+    struct answer_result result;
 };
 
-/* Standard input often comes from a log or a diff, in which a stray byte is no reason to refuse. */
-static bool read_message(const char *path, struct buffer *text, struct error *error)
+/* The answer is printed from its turn, so the display has only the lines for standard error. */
+static void add_entry(struct display *display, enum entry_kind kind, const char *text)
 {
-    if (strcmp(path, "-") != 0)
-        return file_read_message(path, text, error);
-    size_t replaced = 0;
-    bool read = file_read_piped(text, &replaced, error);
-    if (read && replaced > 0)
-        console_note("standard input is not all UTF-8: %zu byte%s became U+FFFD", replaced,
-                     plural(replaced));
-    return read;
-}
-
-static bool read_piped(const struct options *options, struct buffer *piped, struct error *error)
-{
-    bool has_prompt = text_option_given(&options->prompt);
-    /* A launcher leaves standard input open for ever. Other parents may too, hence the note. */
-    if (isatty(STDIN_FILENO) || (has_prompt && launcher_read().launched))
-        return true;
-    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (has_prompt && poll(&input, 1, INPUT_NOTE_MILLISECONDS) == 0)
-        console_note("waiting for standard input; if none is coming, add </dev/null");
-    return read_message("-", piped, error);
-}
-
-/* The text of -p or -f, then a blank line, then what was piped in. */
-static bool read_prompt(const struct options *options, struct buffer *prompt, struct error *error)
-{
-    SCOPED_BUFFER piped = {0};
-    bool ok = text_list_join(&options->prompt.texts, NULL, "\n\n", prompt, error) &&
-              text_list_join(&options->prompt.files, read_message, "\n\n", prompt, error) &&
-              read_piped(options, &piped, error);
-    if (ok && piped.size > 0) {
-        buffer_append_text(prompt, prompt->size > 0 ? "\n\n" : "");
-        buffer_append(prompt, piped.data, piped.size);
-    }
-    return ok && (!prompt->failed || FAIL_MEMORY(error));
-}
-
-static enum saved_cache_use prompt_cache_use(const struct options *options)
-{
-    return options->prompt_cache.read_only ? SAVED_CACHE_READ_ONLY : SAVED_CACHE_PROMPT;
-}
-
-static bool prepare_prompt_cache(const struct options *options, struct error *error)
-{
-    const char *path = options->prompt_cache.path;
-    return !path || engine_prepare_saved_cache(path, prompt_cache_use(options), error) ||
-           FAIL_IN(error, "--prompt-cache");
-}
-
-static bool submit(struct answer *answer, struct error *error)
-{
-    const struct session *session = answer->session;
-    SCOPED(message_list_free) struct message_list messages = {0};
-    if (session->system.size > 0)
-        message_list_add(&messages, (struct message)TEXT_MESSAGE("system", session->system.data));
-    message_list_add(&messages, (struct message)TEXT_MESSAGE("user", answer->prompt));
-    for (size_t i = 0; i < answer->steps.count; i++)
-        message_list_add(&messages, answer->steps.items[i]);
-    if (messages.failed || answer->steps.failed || session->tools.offer.failed)
-        return FAIL_MEMORY(error);
-    struct engine_request request =
-        generation_request(&session->options->generation, engine_info(session->engine));
-    request.date = answer->date;
-    request.seed = rounds_seed(&answer->rounds, request.seed);
-    request.format = schema_format(buffer_text(&session->schema));
-    request.tools = rounds_offer(&answer->rounds);
-    request.saved_cache = session->options->prompt_cache.path;
-    request.saved_cache_use = prompt_cache_use(session->options);
-    if (session->options->model.engine.completion_only) {
-        request.text = answer->prompt;
-    } else {
-        request.messages = messages.items;
-        request.message_count = messages.count;
-    }
-    answer->request = engine_submit(session->engine, &request, error);
-    return answer->request != 0;
-}
-
-/* Control characters are escaped in a pipe too, since it usually ends at a terminal. */
-static void write_text(struct answer *answer, const char *text)
-{
-    buffer_truncate(&answer->printable, 0);
-    text_append_printable(&answer->printable, span_of(text));
-    if (answer->printable.failed)
-        answer->write_error = ENOMEM;
-    for (struct span rest = buffer_span(&answer->printable);
-         rest.size > 0 && !answer->write_error;) {
-        ssize_t size = write(STDOUT_FILENO, rest.data, rest.size);
-        if (size > 0) {
-            answer->line_open = rest.data[size - 1] != '\n';
-            rest = (struct span){rest.data + size, rest.size - (size_t)size};
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
-        } else {
-            answer->write_error = errno;
-        }
+    struct answer *answer = (struct answer *)display;
+    SCOPED_BUFFER lines = {0};
+    if (kind == ENTRY_TOOL && answer->was_asked)
+        append_excerpt(&lines, text, TOOL_ENTRY_SHOWN);
+    else if (kind == ENTRY_WARNING || kind == ENTRY_ERROR)
+        buffer_append_text(&lines, text);
+    for (char *rest = lines.size > 0 ? lines.data : NULL; rest && *rest;) {
+        printer_finish_reasoning(&answer->printer);
+        console_note("%s", strsep(&rest, "\n"));
     }
 }
 
-static void write_aside(struct answer *answer, const char *text)
+static void ignore_text(struct display *display UNUSED, enum delta_kind kind UNUSED,
+                        struct span text UNUSED)
 {
-    buffer_truncate(&answer->printable, 0);
-    text_append_printable(&answer->printable, span_of(text));
-    fputs(buffer_text(&answer->printable), stderr);
 }
 
-static void note_round(void *context UNUSED, const char *text)
-{
-    SCOPED_BUFFER line = {0};
-    append_excerpt(&line, text, TOOL_ENTRY_SHOWN);
-    console_note("%s", buffer_text(&line));
-}
-
-/* Until its end, a formatted answer could still turn out to be a remark before a call. */
+/* While tools are offered, a message may turn out to be a remark before a call. A terminal shows
+ * both streams, so there it is printed as it comes. */
 static bool holds_answer(const struct answer *answer)
 {
-    return answer->is_formatted && rounds_offer(&answer->rounds);
+    const struct chat *chat = &answer->run.chat;
+    bool may_mix =
+        chat->schema.size == 0 && (answer->printer.inline_reasoning || isatty(STDOUT_FILENO));
+    return answer->as_json || answer->as_code || (rounds_offer(&chat->reply.rounds) && !may_mix);
 }
 
-static void take_text(struct answer *answer, enum delta_kind kind, const char *text)
+static void print_new_text(struct answer *answer)
 {
-    size_t start = answer->reply.size;
-    buffer_append_text(&answer->reply, text);
-    reply_layout_add(&answer->layout, kind, start, answer->reply.size);
-    if (answer->is_formatted && kind != DELTA_ANSWER)
-        write_aside(answer, text);
-    else if (!holds_answer(answer))
-        write_text(answer, text);
+    const struct turn *turn = conversation_last(&answer->run.chat.conversation);
+    const struct plain_printer *printer = &answer->printer;
+    answer->leaked_reasoning |= printer->answer_begun && !printer->inline_reasoning &&
+                                printer->reply_printed < turn->layout.answer_start;
+    if (holds_answer(answer))
+        printer_follow_reasoning(&answer->printer, &turn->reply, turn->layout.answer_start);
+    else
+        printer_follow_reply(&answer->printer, &turn->reply, turn->layout, false);
 }
 
-static void take_done(struct answer *answer, const struct engine_event *done)
+static void end_remark(struct answer *answer)
 {
-    bool calls = done->done.stop == STOP_TOOL_CALLS;
-    answer->request = 0;
-    answer->loop.stopped = !calls;
-    if (holds_answer(answer) && !calls)
-        write_text(answer, buffer_text(&answer->reply) + answer->layout.answer_start);
-    if (answer->line_open && (!interrupt_pending() || isatty(STDOUT_FILENO)))
-        write_text(answer, "\n");
-    if (!calls)
-        return;
-    rounds_add(&answer->rounds, buffer_text(&answer->reply), answer->layout, done);
-    answer->steps.failed |= answer->reply.failed;
-    buffer_truncate(&answer->reply, 0);
-    answer->layout = (struct reply_layout){0};
-    answer->first_token_seconds = answer->later_tokens_seconds = 0;
+    const struct turn *turn = conversation_last(&answer->run.chat.conversation);
+    if (holds_answer(answer))
+        printer_follow_reasoning(&answer->printer, &turn->reply, turn->reply.size);
+    printer_begin_reply(&answer->printer);
 }
 
 static void on_event(void *context, const struct engine_event *event)
 {
     struct answer *answer = context;
-    answer->last = *event;
-    if (event->kind == EVENT_DONE)
-        take_done(answer, event);
-    else if (event->kind == EVENT_TEXT && !interrupt_pending())
-        take_text(answer, event->delta, event->text);
-    else if (event->kind == EVENT_TOKEN && answer->first_token_seconds == 0)
-        answer->first_token_seconds = event->token.latency;
-    else if (event->kind == EVENT_TOKEN)
-        answer->later_tokens_seconds += event->token.latency;
+    if (event->kind == EVENT_DONE && event->done.stop == STOP_TOOL_CALLS)
+        end_remark(answer);
+    chat_take_event(&answer->run.chat, event);
+    if (event->kind == EVENT_TEXT && !interrupt_pending())
+        print_new_text(answer);
+}
+
+static void on_end(void *context, const struct engine_event *done)
+{
+    struct answer *answer = context;
+    const struct turn *turn = conversation_last(&answer->run.chat.conversation);
+    answer->result.done = *done;
+    if (!answer->as_json && !answer->as_code && !interrupt_pending())
+        printer_follow_reply(&answer->printer, &turn->reply, turn->layout, true);
+    printer_finish_reasoning(&answer->printer);
+    if (!interrupt_pending() || isatty(STDOUT_FILENO))
+        printer_finish_line(&answer->printer);
+}
+
+static void on_reply(void *context, const struct turn *turn,
+                     const struct engine_request *request UNUSED,
+                     const struct engine_event *done UNUSED)
+{
+    ((struct answer *)context)->result.turn = turn;
 }
 
 static void advance(void *context)
 {
     struct answer *answer = context;
-    toolset_report(&answer->session->tools, NULL, NULL);
-    if (interrupt_pending() || answer->write_error)
-        rounds_stop(&answer->rounds);
-    if (answer->request && answer->rounds.is_stopped)
-        engine_cancel(answer->session->engine, answer->request);
-    if (answer->request)
-        return;
-    enum rounds_state state = rounds_advance(&answer->rounds);
-    bool failed = state == ROUNDS_READY && !submit(answer, &answer->last.done.error);
-    if (failed)
-        answer->last.done.stop = STOP_FAILED;
-    answer->loop.stopped = failed || state == ROUNDS_EXHAUSTED || state == ROUNDS_STOPPED;
+    struct chat *chat = &answer->run.chat;
+    toolset_report(&answer->run.session.tools, NULL, NULL);
+    if (interrupt_pending() || printer_has_stopped(&answer->printer))
+        chat_stop_reply(chat);
+    chat_advance(chat);
+    answer->loop.stopped = chat_is_idle(chat);
 }
 
-/* Leaves the last request's DONE in `answer->last`. */
-static void stream_reply(struct answer *answer)
+/* Fills in `answer->result`. */
+static void ask(struct answer *answer, const char *prompt)
 {
-    answer->rounds = (struct rounds){answer->session, &answer->steps, .show = note_round};
+    struct chat *chat = &answer->run.chat;
+    const struct options *given = chat->setup.given;
+    struct answer_result *result = &answer->result;
+    *result =
+        (struct answer_result){chat, .done.done.stop = STOP_FAILED, .seed = chat->settings.seed,
+                               .unfinished = chat->schema.size > 0 ? "answer" : NULL};
+    answer->printer.hides_reasoning = answer->as_json;
+    answer->printer.inline_reasoning =
+        chat->schema.size == 0 &&
+        (options_keep_reasoning_inline(given) || given->model.engine.completion_only);
     answer->loop = (struct event_loop){.context = answer,
                                        .before_wait = advance,
                                        .on_event = on_event,
-                                       .engine = &answer->session->engine};
-    toolset_join_loop(&answer->session->tools, &answer->loop);
-    event_loop_run(&answer->loop);
+                                       .engine = &answer->run.session.engine};
+    toolset_join_loop(&answer->run.session.tools, &answer->loop);
+    answer->was_asked = true;
+    double started = clock_seconds();
+    struct error *error = &result->done.done.error;
+    if (toolset_require_servers(&answer->run.session.tools, error) && prompt_attach(chat, error) &&
+        reply_ask(chat, prompt, NULL, error))
+        event_loop_run(&answer->loop);
+    else if (interrupt_pending())
+        result->done.done.stop = STOP_CANCELLED;
+    result->seconds = clock_seconds() - started;
+    autosave_flush(chat, !interrupt_pending());
 }
 
-static void note_speed(const struct answer *answer, const struct options *options)
+static void extract_code(struct answer *answer, struct buffer *code)
 {
-    const struct engine_event *done = &answer->last;
-    char seed[32] = "";
-    if (!*options->model.api_url ||
-        option_source_of(&options->generation.sources, "--seed") != SOURCE_DEFAULT)
-        snprintf(seed, sizeof seed, ", seed %llu", (unsigned long long)options->generation.seed);
-    char reused[48] = "";
-    if (options->prompt_cache.path)
-        snprintf(reused, sizeof reused, " (%zu reused)", done->reused_tokens);
-    if (done->reply_tokens > 1 && answer->later_tokens_seconds > 0)
-        console_note("read %zu tokens%s in %.2f s, wrote %zu at %.1f tok/s%s", done->prompt_tokens,
-                     reused, answer->first_token_seconds, done->reply_tokens,
-                     (double)(done->reply_tokens - 1) / answer->later_tokens_seconds, seed);
+    const struct turn *turn = answer->result.turn;
+    bool all = answer->run.options.answer.all_code;
+    struct fenced_code found = fenced_code_extract(turn ? turn_answer(turn) : "", all, code);
+    if (!found.is_closed || all)
+        answer->result.unfinished = "code";
+    if (found.blocks == 0 && code->size > 0)
+        console_note("the answer has no block of code, so all of it is taken");
+    if (found.blocks > 1 && !all)
+        console_note("this is the first of %zu blocks of code; --all-code takes them all",
+                     found.blocks);
 }
 
-static bool report_outcome(const struct answer *answer, const struct options *options,
-                           struct error *error)
+static void print_json(struct answer *answer, const char *code, const char *failure)
 {
+    SCOPED_BUFFER text = {0};
+    write_json(&text, answer_json(&answer->result, code, failure), LAYOUT_INDENTED);
+    if (text.failed)
+        error_set(&answer->printer.failure, "out of memory");
+    printer_write(&answer->printer, stdout, buffer_text(&text));
+}
+
+/* Prints what had to wait for the end. False if the run failed. */
+static bool conclude(struct answer *answer, struct error *error)
+{
+    SCOPED_BUFFER code = {0};
+    if (answer->as_code && (answer->as_json || !interrupt_pending()))
+        extract_code(answer, &code);
+    if (code.failed)
+        return FAIL_MEMORY(error);
+    bool passed = answer_check(&answer->result, error);
+    if (answer->as_json)
+        print_json(answer, answer->as_code ? buffer_text(&code) : NULL,
+                   passed ? NULL : error->message);
+    else if (!printer_write_code(&answer->printer, buffer_span(&code)))
+        console_note("control characters in the code were changed; a file gets them as they are");
     /* A reader that has closed the pipe, such as head, has all that it wants. */
-    if (answer->write_error == EPIPE || interrupt_pending())
+    if (answer->printer.pipe_closed || interrupt_pending())
         return true;
-    if (answer->write_error)
-        return FAIL(error, "standard output: %s", strerror(answer->write_error));
-    enum engine_stop stop = answer->last.done.stop;
-    if (stop == STOP_FAILED || stop == STOP_PROMPT_TOO_LONG)
-        return FAIL(error, "%s", answer->last.done.error.message);
-    if (stop == STOP_TOOL_CALLS)
-        return FAIL(error, "the model was still calling tools after %d rounds", ROUNDS_MAX);
-    if (stop == STOP_SERVER_LIMIT)
-        return FAIL(error, "the reply was cut short: %s", answer->last.done.error.message);
-    if (stop == STOP_CONTEXT_FULL && *options->model.api_url)
-        return FAIL(error, "the reply was cut short: it filled the server's context");
-    if (stop == STOP_CONTEXT_FULL)
-        return FAIL(error, "the reply was cut short: it filled the context of %zu tokens (see -c)",
-                    engine_info(answer->session->engine)->context);
-    if (stop == STOP_MAX_TOKENS &&
-        option_source_of(&options->generation.sources, "--n-predict") == SOURCE_MODEL)
-        return FAIL(error, "the reply was cut short at the model's num_predict, %lld (see -n)",
-                    (long long)options->generation.max_tokens);
-    if (stop == STOP_MAX_TOKENS && answer->is_formatted)
-        return FAIL(error, "the reply was cut short at -n %lld, before its answer was whole",
-                    (long long)options->generation.max_tokens);
-    if (*answer->last.done.error.message)
-        console_note("%s", answer->last.done.error.message);
-    if (stop == STOP_MAX_TOKENS)
-        console_note("the reply was cut short at -n %lld",
-                     (long long)options->generation.max_tokens);
-    if (isatty(STDERR_FILENO) && !options->session.perf)
-        note_speed(answer, options);
-    return true;
+    if (answer->printer.failure.message[0])
+        return FAIL(error, "%s", answer->printer.failure.message);
+    if (answer->leaked_reasoning && !isatty(STDOUT_FILENO))
+        console_note("the reasoning had no opening marker, so it is on standard output too; -o "
+                     "json keeps it apart");
+    if (passed)
+        answer_note(&answer->result);
+    return passed;
 }
 
-static bool answer_prompt(struct options options, const char *prompt, struct error *error)
+/* --save sets the same field as --no-save, and may come from the config file. */
+static bool uses_store(const struct options *options)
 {
-    struct session session;
-    if (!prepare_prompt_cache(&options, error) ||
-        !session_open(&session, &options, TOOLS_UNATTENDED, error))
+    bool saves = !options->session.no_save &&
+                 option_source_of(&options->sources, "--save") != SOURCE_DEFAULT;
+    return options_resume_chat(options) ||
+           (saves && !options->model.engine.completion_only && !options->prompt_cache.path);
+}
+
+static bool answer_prompt(const struct options *options, const char *prompt, struct error *error)
+{
+    static const struct display_methods methods = {.add = add_entry, .extend = ignore_text};
+    struct answer answer = {.display.methods = &methods,
+                            .as_json = strcmp(options->output, "json") == 0,
+                            .as_code = options->answer.code || options->answer.all_code};
+    struct chat_setup setup = {.store = uses_store(options) ? &answer.run.store : NULL,
+                               .given = options,
+                               .on_reply = on_reply,
+                               .on_end = on_end,
+                               .context = &answer};
+    const char *cache = options->prompt_cache.path;
+    if (cache && !engine_prepare_saved_cache(cache, request_prompt_cache_use(options), error))
+        return FAIL_IN(error, "--prompt-cache");
+    if (!chat_run_open(&answer.run, setup, TOOLS_UNATTENDED, error))
         return false;
-    model_defaults_apply(&session.defaults, &options.generation);
-    if (session.warning.size > 0)
-        console_note("%s", session.warning.data);
     signal(SIGPIPE, SIG_IGN);
     interrupt_defer(); /* so that a stopped run still has its profile */
-    struct answer answer = {&session, prompt, time(NULL), .is_formatted = session.schema.size > 0};
-    bool ready = toolset_require_servers(&session.tools, error);
-    if (ready)
-        stream_reply(&answer);
-    bool answered = ready && report_outcome(&answer, &options, error);
-    message_list_free(&answer.steps);
-    buffer_free(&answer.reply);
-    buffer_free(&answer.printable);
-    struct error later_error;
-    bool closed = session_close(&session, answered ? error : &later_error);
+    chat_run_start(&answer.run, &answer.display);
+    ask(&answer, prompt);
+    bool answered = conclude(&answer, error);
+    struct error unsaved;
+    bool saved = chat_finish(&answer.run.chat, &unsaved);
+    if (!saved && (!answered || interrupt_pending()))
+        console_note("%s", unsaved.message);
+    else if (!saved)
+        *error = unsaved;
+    bool closed = chat_run_close(&answer.run, answered && saved ? error : IGNORED_ERROR);
     interrupt_allow();
-    return answered && closed;
+    return answered && saved && closed;
+}
+
+static bool check_flags(const struct options *options, struct error *error)
+{
+    bool is_chat =
+        options_resume_chat(options) ||
+        (!options->session.no_save && option_source_of(&options->sources, "--save") == SOURCE_USER);
+    if (options->prompt_cache.path && *options->model.api_url)
+        return FAIL(error, "--prompt-cache holds the cache of a model in this process, not of a "
+                           "server; leave it out, or give --api off");
+    if (options->prompt_cache.path && is_chat)
+        return FAIL(error, "a saved chat keeps its own cache; leave out --prompt-cache");
+    if (options->model.engine.completion_only && (is_chat || options->chat.interactive))
+        return FAIL(error,
+                    "-no-cnv makes no chat, so it takes no --save, --continue, --resume or -i");
+    return !options_want_picker(options) ||
+           FAIL(error,
+                "for a single answer, --resume needs the chat's id; --continue takes the latest");
 }
 
 enum status command_answer(const struct options *options, struct error *error)
 {
-    if (options->prompt_cache.path && *options->model.api_url)
-        return FAIL_USAGE(error, "--prompt-cache holds the cache of a model in this process, not "
-                                 "of a server; leave it out, or give --api off");
+    if (!check_flags(options, error))
+        return STATUS_USAGE;
     SCOPED_BUFFER prompt = {0};
-    enum status status = read_prompt(options, &prompt, error) ? STATUS_DONE : STATUS_FAILED;
-    if (status == STATUS_DONE && prompt.size == 0) {
-        const char *file = options->prompt.files.values[0];
-        if (file)
-            error_set(error, "%s: the file is empty, so there is no prompt", file);
-        else
-            error_set(error, "there is no prompt: give -p TEXT or -f FILE, or pipe some text in");
-        status = file ? STATUS_FAILED : STATUS_USAGE;
-    }
-    if (status == STATUS_DONE && !answer_prompt(*options, prompt.data, error))
-        status = STATUS_FAILED;
-    return status;
+    if (!prompt_read(options, true, &prompt, error))
+        return STATUS_FAILED;
+    if (prompt.size > 0)
+        return answer_prompt(options, prompt.data, error) ? STATUS_DONE : STATUS_FAILED;
+    if (!prompt_is_in_files(options))
+        return FAIL_USAGE(
+            error, "there is no prompt: give a question, -p TEXT or -f FILE, or pipe some text in");
+    error_set(error, "%s: the file is empty, so there is no prompt",
+              options->prompt.files.values[0]);
+    return STATUS_FAILED;
 }

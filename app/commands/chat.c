@@ -1,26 +1,31 @@
 /* vitro: the chat, on the full screen or in line mode. */
-#include "app/chat/chat.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "app/base/console.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
 #include "app/chat/loop.h"
-#include "app/chat/resume.h"
+#include "app/chat/show.h"
+#include "app/commands/chat_run.h"
 #include "app/commands/commands.h"
-#include "app/options/generation_settings.h"
-#include "app/store/saved_caches.h"
-#include "app/store/store.h"
-#include "engine/base/file.h"
+#include "app/commands/prompt.h"
 #include "ui/input/tty.h"
-
-static bool wants_picker(const struct options *options)
-{
-    return options->chat.resume && !*options->chat.resume;
-}
 
 /* The full screen would take a single reply away with it. */
 static bool is_plain(const struct options *options)
 {
     return options->chat.plain || options->chat.single_turn || !screen_is_possible();
+}
+
+/* The output of line mode is a transcript, unless it has a single reply. */
+static bool prints_reasoning_inline(const struct options *options)
+{
+    if (options->chat.single_turn)
+        return options_keep_reasoning_inline(options);
+    return strcmp(options->chat.reasoning_format, "deepseek") != 0;
 }
 
 static void end_chat(void *context, const struct turn *turn UNUSED,
@@ -30,19 +35,30 @@ static void end_chat(void *context, const struct turn *turn UNUSED,
     ((struct chat *)context)->done = true;
 }
 
-static enum status run_on_display(struct chat *chat, struct conversation *saved,
-                                  const char *first_message, struct error *error)
+/* No message is sent without its files. A user gets it back as the draft. */
+static void send_first_message(struct chat *chat, const char *text)
 {
+    struct error error;
+    if (prompt_attach(chat, &error)) {
+        chat_take_input(chat, (struct input){.kind = INPUT_MESSAGE, .text = text});
+        return;
+    }
+    chat_say(chat, ENTRY_ERROR, "%s", error.message);
+    display_act(chat->display, (struct action){.kind = ACTION_SET_INPUT, .text = text});
+    chat->done = !chat->display->interactive;
+}
+
+static enum status run_on_display(struct chat_run *run, const char *first_message,
+                                  struct error *error)
+{
+    struct chat *chat = &run->chat;
     bool plain = is_plain(chat->setup.given);
+    chat->view.inline_reasoning = prints_reasoning_inline(chat->setup.given);
     struct display *display = (plain ? plain_open : screen_open)(&chat->view, error);
     if (!display)
         return STATUS_FAILED;
-    chat_start(chat, display);
-    if (wants_picker(chat->setup.given))
-        chat_take_line(chat, (struct input){.kind = INPUT_LINE, .text = "/chats"});
-    else if (saved->id != 0)
-        resume_conversation(chat, saved, SOURCE_SAVED_CHAT);
-    chat_take_input(chat, (struct input){.kind = INPUT_MESSAGE, .text = first_message});
+    chat_run_start(run, display);
+    send_first_message(chat, first_message);
 
     bool interrupted = !chat_loop_run(chat, NULL);
     chat_stop_reply(chat);
@@ -62,60 +78,59 @@ static enum status run_on_display(struct chat *chat, struct conversation *saved,
     return closed && finished ? STATUS_DONE : STATUS_FAILED;
 }
 
-static enum status run(const struct options *given, struct store *store, struct conversation *saved,
-                       const char *first_message, struct error *error)
+static enum status run_chat(const struct options *given, const char *first_message,
+                            struct error *error)
 {
-    struct options options = *given;
-    if (saved->id != 0) {
-        if (model_choice_restore(&options.model, saved->settings, SOURCE_SAVED_CHAT, error))
-            generation_restore(&options.generation, saved->settings, SOURCE_SAVED_CHAT);
-        else if (!wants_picker(given))
-            return STATUS_FAILED;
-    }
-    struct session session;
+    struct chat_run run;
+    struct chat_setup setup = {.store = &run.store,
+                               .given = given,
+                               .on_reply = given->chat.single_turn ? end_chat : NULL,
+                               .context = &run.chat};
     tty_hold_input();
     enum tool_use use = !is_plain(given) || plain_can_ask() ? TOOLS_ATTENDED : TOOLS_UNATTENDED;
-    bool opened = session_open(&session, &options, use, error);
+    bool opened = chat_run_open(&run, setup, use, error);
     tty_restore();
-    if (!opened) {
-        if (option_source_of(&options.model.sources, "--model") == SOURCE_SAVED_CHAT)
-            error_prefix(error, "the saved chat's model (-m gives another)");
+    if (!opened)
         return STATUS_FAILED;
-    }
-    struct chat chat;
-    chat_init(&chat, &(struct chat_setup){.session = &session,
-                                          .store = store,
-                                          .given = given,
-                                          .on_reply = given->chat.single_turn ? end_chat : NULL,
-                                          .context = &chat});
-    bool ready = !is_plain(given) || toolset_require_servers(&session.tools, error);
+    bool ready = !is_plain(given) || toolset_require_servers(&run.session.tools, error);
     signals_forward(true);
-    enum status status = ready ? run_on_display(&chat, saved, first_message, error) : STATUS_FAILED;
+    enum status status = ready ? run_on_display(&run, first_message, error) : STATUS_FAILED;
     signals_forward(false);
-    struct error later_error;
-    bool closed = session_close(&session, status == STATUS_FAILED ? &later_error : error);
-    if (autosave_is_on(&chat)) /* only now is the last cache on the disk */
-        saved_caches_trim(autosave_cache_limit(&chat));
-    chat_free(&chat);
+    bool closed = chat_run_close(&run, status == STATUS_FAILED ? IGNORED_ERROR : error);
     return closed ? status : STATUS_FAILED;
+}
+
+/* Under -i piped text belongs to the first message, and the terminal then takes the pipe's place.
+ */
+static enum status read_first_message(const struct options *options, struct buffer *text,
+                                      struct error *error)
+{
+    if (!options->chat.interactive || isatty(STDIN_FILENO))
+        return prompt_read(options, false, text, error) ? STATUS_DONE : STATUS_FAILED;
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    if (terminal < 0)
+        return FAIL_USAGE(error, "-i needs a terminal to chat on; --save keeps a single answer, "
+                                 "for --continue");
+    bool read = prompt_read(options, true, text, error) &&
+                (dup2(terminal, STDIN_FILENO) >= 0 || FAIL(error, "/dev/tty: %s", strerror(errno)));
+    close(terminal);
+    return read ? STATUS_DONE : STATUS_FAILED;
 }
 
 enum status command_chat(const struct options *options, struct error *error)
 {
-    if (wants_picker(options) && text_option_given(&options->prompt))
-        return FAIL_USAGE(error, "with a first message, --resume needs the chat's id");
     if (options->prompt_cache.path)
         return FAIL_USAGE(error, "--prompt-cache is for a single answer (-p or -f); a chat keeps "
                                  "its own cache, which --continue and --resume use");
+    if (options->answer.code || options->answer.all_code || strcmp(options->output, "json") == 0)
+        return FAIL_USAGE(
+            error,
+            "--code and -o json are for a single answer: give a question, without -i or -cnv");
     SCOPED_BUFFER first_message = {0};
-    if (!text_list_join(&options->prompt.texts, NULL, "\n\n", &first_message, error) ||
-        !text_list_join(&options->prompt.files, file_read_message, "\n\n", &first_message, error))
-        return STATUS_FAILED;
-    SCOPED(database_close) struct store store = {.read_only = options->session.no_save};
-    SCOPED(conversation_free) struct conversation saved = {0};
-    /* The picker opens on the latest chat's model, the most likely one. */
-    const char *name = wants_picker(options) ? NULL : options->chat.resume;
-    bool ready = !(options->chat.resume || options->chat.resume_latest) ||
-                 store_load(&store, name, &saved, error);
-    return ready ? run(options, &store, &saved, buffer_text(&first_message), error) : STATUS_FAILED;
+    enum status status = read_first_message(options, &first_message, error);
+    if (status != STATUS_DONE)
+        return status;
+    if (options_want_picker(options) && (first_message.size > 0 || options->prompt.files.count > 0))
+        return FAIL_USAGE(error, "with a first message, --resume needs the chat's id");
+    return run_chat(options, buffer_text(&first_message), error);
 }

@@ -6,6 +6,7 @@
 #include "app/base/paths.h"
 #include "app/options/escapes.h"
 #include "app/options/option_value.h"
+#include "app/options/question.h"
 #include "engine/base/text.h"
 
 enum {
@@ -28,12 +29,14 @@ static void note_repetition(const struct option *option, const char *flag, const
         console_note("%s was given more than once; only its last value is used", flag);
 }
 
-/* A command that has operands keeps a word that is not one of the flag's. */
+/* A command that has operands keeps a word that is not one of the flag's. In the chat a bare word
+ * is more likely a wrong value than a question. */
 static bool is_optional_value(const struct options *options, const struct option *option,
                               const char *next)
 {
     return next && *next != '-' &&
-           (command_table[options->command].most == 0 || option_takes(option, next));
+           (command_table[options->command].most == 0 || option_takes(option, next) ||
+            (options->command == COMMAND_CHAT && is_bare_word(next)));
 }
 
 /* Takes the flag at `*next` and its value, and steps past them. `given` holds the latest value of
@@ -78,16 +81,29 @@ static bool take_operand(struct options *options, char *operand, struct error *e
                 *entry->name ? " " : "", entry->name);
 }
 
-static bool take_command(struct options *options, const char *name, struct error *error)
+/* Stops at --help or --version. */
+static bool take_arguments(struct options *options, char **arguments,
+                           struct question_layout *layout, struct error *error)
 {
-    for (enum command command = COMMAND_CHAT + 1; command < COMMAND_COUNT; command++) {
-        if (strcmp(name, command_table[command].name) == 0) {
-            options->command = command;
-            return true;
+    bool flags_ended = false;
+    const char *given[OPTION_ROWS_MAX] = {0}, *later_flag = NULL;
+    while (*arguments && !options->help && !options->version) {
+        if (flags_ended || **arguments != '-' || strcmp(*arguments, "-") == 0) {
+            layout->inner_flag = later_flag;
+            if (!take_operand(options, *arguments++, error))
+                return false;
+        } else if (strcmp(*arguments, "--") == 0) {
+            flags_ended = true;
+            layout->is_literal = options->operands.count == 0;
+            arguments++;
+        } else {
+            if (options->operands.count > 0 && !later_flag)
+                later_flag = *arguments;
+            if (!take_flag(options, &arguments, given, error))
+                return false;
         }
     }
-    return FAIL(
-        error, "unknown command '%s'; a model follows -m and a prompt -p (see vitro --help)", name);
+    return true;
 }
 
 static bool check_operands(struct options *options, struct error *error)
@@ -130,6 +146,14 @@ static void decode_texts(const struct text_list *texts)
         escapes_decode((char *)texts->values[i]);
 }
 
+static void decode_escapes(const struct options *options)
+{
+    decode_texts(&options->prompt.texts);
+    decode_texts(&options->session.system.texts);
+    for (size_t i = 0; options->command == COMMAND_CHAT && i < options->operands.count; i++)
+        escapes_decode(options->operands.values[i]);
+}
+
 static bool are_utf8(const struct text_list *texts)
 {
     for (size_t i = 0; i < texts->count; i++)
@@ -144,7 +168,8 @@ static bool check_conflicts(const struct options *options, struct error *error)
     if (!!schema->json_schema + !!schema->json_schema_path + schema->any_object + !!schema->regex >
         1)
         return FAIL(error, "give only one of -j, -jf, --json and --regex");
-    if (options->prompt.texts.count > 0 && options->prompt.files.count > 0)
+    if (options->command != COMMAND_CHAT && options->prompt.texts.count > 0 &&
+        options->prompt.files.count > 0)
         return FAIL(error, "give -p or -f, not both");
     if (options->session.system.texts.count > 0 && options->session.system.files.count > 0)
         return FAIL(error, "give -sys or -sysf, not both");
@@ -178,32 +203,23 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
         .serve = {"127.0.0.1", DEFAULT_PORT, .queue = DEFAULT_QUEUE,
                   .shutdown_seconds = DEFAULT_SHUTDOWN_SECONDS},
     };
-    if (*arguments && **arguments != '-' && !take_command(options, *arguments++, error))
+    if (*arguments && (options->command = command_named(*arguments)) != COMMAND_CHAT)
+        arguments++;
+    else if (*arguments && !question_check_first_word(*arguments, error))
         return false;
     if (options->command == COMMAND_REPLAY) { /* so that its runs can be compared */
         options->generation.seed = 0;
         options->generation.always_seeded = true;
     }
-    bool flags_ended = false;
-    const char *given[OPTION_ROWS_MAX] = {0};
-    while (*arguments) {
-        if (flags_ended || **arguments != '-' || strcmp(*arguments, "-") == 0) {
-            if (!take_operand(options, *arguments++, error))
-                return false;
-        } else if (strcmp(*arguments, "--") == 0) {
-            flags_ended = true;
-            arguments++;
-        } else if (!take_flag(options, &arguments, given, error)) {
-            return false;
-        }
-        if (options->help || options->version)
-            return true;
-    }
-    if (options->escape) {
-        decode_texts(&options->prompt.texts);
-        decode_texts(&options->session.system.texts);
-    }
-    return check_operands(options, error) && name_hub_file(options, error) &&
+    struct question_layout layout = {0};
+    if (!take_arguments(options, arguments, &layout, error))
+        return false;
+    if (options->help || options->version)
+        return true;
+    if (options->escape)
+        decode_escapes(options);
+    return (options->command != COMMAND_CHAT || question_check(options, layout, error)) &&
+           check_operands(options, error) && name_hub_file(options, error) &&
            check_conflicts(options, error);
 }
 
@@ -264,7 +280,7 @@ void help_print(enum command command)
 {
     const struct command_entry *entry = &command_table[command];
     if (command == COMMAND_CHAT)
-        puts("Usage: vitro [COMMAND] [FLAG...]");
+        puts("Usage: vitro [FLAG...] [QUESTION]\n       vitro COMMAND [FLAG...]");
     else
         printf("Usage: vitro %s [FLAG...]%s%s\n", entry->name, *entry->operands ? " " : "",
                entry->operands);

@@ -10,6 +10,7 @@ TOOL_ROUND = [
     {"role": "tool", "content": "9 °C", "tool_call_id": "c1"},
     {"role": "assistant", "content": "Cold."},
 ]
+INLINE = "--reasoning-format", "none"
 SHOWS_TOOLS = """{% for m in messages %}[{{ m.role }} {{ m.tool_call_id }}]{{ m.reasoning_content }}
 {{- m.content }}{% for c in m.tool_calls %}{{ c.function.name }}({{ c.function.arguments.city }})
 {%- endfor %}{% endfor %}"""
@@ -20,7 +21,7 @@ class Reasoning(ChatTest):
         self.model = self.tiny_model("--say", text, *flags)
 
     def answer(self, *flags):
-        return self.output("-m", self.model, "-t", 1, "-p", "hi", *flags)
+        return self.output("-m", self.model, "-t", 1, "-p", "hi", *INLINE, *flags)
 
     def assert_parts(self, printed, reasoning, answer):
         self.assertEqual(self.answer(), printed + "\n")
@@ -38,6 +39,25 @@ class Reasoning(ChatTest):
             with self.subTest(reply):
                 self.say(reply)
                 self.assert_parts(reply, "Hm.", "Yes")
+
+    def test_standard_output_has_the_answer_alone(self):
+        for thought in " <think>\nHm.\n</think>\n\n", "[THINK]Hm.[/THINK]":
+            self.say(thought + "Yes")
+            for result in (
+                self.vitro("-m", self.model, "-t", 1, "hi"),
+                self.chat("hi\n", "-st"),
+                self.chat("hi\n", "--reasoning-format", "deepseek"),
+            ):
+                self.assertEqual((result.stdout, result.stderr.strip()), ("Yes\n", thought.strip()))
+
+    def test_reasoning_that_was_not_opened_keeps_its_marker(self):
+        self.say("Hm.</think>Yes")
+        result = self.vitro("-m", self.model, "-t", 1, "hi")
+        self.assertEqual(result.stdout, "Hm.</think>Yes\n")
+        self.assert_fails(result, "no opening marker", status=0)
+        self.assertEqual(
+            json.loads(self.output("-m", self.model, "hi", "-o", "json"))["answer"], "Yes"
+        )
 
     def test_control_tokens_are_printed_as_think_tags(self):
         for opening, closing in ("[THINK]", "[/THINK]"), ("<think>", "</think>"):

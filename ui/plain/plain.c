@@ -46,8 +46,10 @@ static struct plain *plain_of(struct display *display)
 static void print_reply(struct plain *plain, bool whole)
 {
     size_t entry = transcript_latest_reply(&plain->transcript);
-    if (entry != TRANSCRIPT_NONE)
-        printer_follow_reply(&plain->printer, &plain->transcript.entries[entry], whole);
+    if (entry == TRANSCRIPT_NONE)
+        return;
+    const struct transcript_entry *reply = &plain->transcript.entries[entry];
+    printer_follow_reply(&plain->printer, &reply->text, reply->layout, whole);
 }
 
 static void add(struct display *display, enum entry_kind kind, const char *text)
@@ -56,8 +58,7 @@ static void add(struct display *display, enum entry_kind kind, const char *text)
     transcript_add(&plain->transcript, kind, text);
     plain->errors += kind == ENTRY_ERROR;
     if (kind == ENTRY_REPLY) {
-        printer_finish_line(&plain->printer);
-        plain->printer.reply_printed = 0;
+        printer_begin_reply(&plain->printer);
     } else if (kind == ENTRY_EARLIER_QUESTION) {
         printer_line(&plain->printer, stderr, "> ", text);
     } else if (kind == ENTRY_TOOL) {
@@ -295,7 +296,7 @@ static struct input next_input(struct display *display)
     struct plain *plain = plain_of(display);
     if (plain->transcript.failed)
         error_set(&plain->printer.failure, "out of memory");
-    if (plain->hung_up || plain->printer.pipe_closed || plain->printer.failure.message[0])
+    if (plain->hung_up || printer_has_stopped(&plain->printer))
         return (struct input){.kind = INPUT_END};
     if (plain->editing)
         return plain->question.is_shown ? next_answer(plain) : next_typed(plain);
@@ -408,6 +409,7 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
     signal(SIGPIPE, SIG_IGN);
     plain->display = (struct display){&methods, isatty(STDIN_FILENO), plain_can_ask()};
     plain->setup = setup;
+    plain->printer.inline_reasoning = setup->inline_reasoning;
     plain->editing = plain->display.can_ask;
     if (plain->editing) {
         editor_use_utf8();

@@ -193,11 +193,10 @@ UNIT_TEST(wrong_usage_is_explained)
     refuses("--frobnicate", "unknown flag --frobnicate; see vitro --help");
     refuses("--tem 0", "unknown flag --tem");
     refuses("pull --temp 0", "belongs to another command; see vitro pull --help");
-    refuses("hello", "unknown command 'hello'");
     refuses("-p two words", "unexpected argument 'words'");
     refuses("quantize in out", "usage: vitro quantize MODEL OUT.gguf TYPE");
     refuses("inspect a -m b", "one model");
-    refuses("-p a -f b", "not both");
+    refuses("tokenize -p a -f b", "not both");
     refuses("-sys a -sysf b", "not both");
     refuses("-no-cnv -sys a", "-no-cnv");
 }
@@ -273,6 +272,32 @@ UNIT_TEST(resume_may_come_without_an_id)
     refuses("--resume --continue", "not both");
 }
 
+UNIT_TEST(words_without_a_command_are_a_question)
+{
+    const char *const questions[] = {
+        "hello",     "what is 2+2",    "-t 1 why blue -n 9", "list the planets", "2/3",
+        "-- modles", "--resume 3 why", "-fa why?",           "-- top -n"};
+    for (size_t i = 0; i < COUNT_OF(questions); i++) {
+        accepts(questions[i]);
+        assert_true(options.command == COMMAND_CHAT && options.operands.count > 0);
+    }
+}
+
+UNIT_TEST(what_was_not_meant_as_a_question_is_refused)
+{
+    refuses("modles", "did you mean vitro models? (to ask it as a question, put -- before it)");
+    refuses("replya x.replay", "did you mean vitro replay?");
+    refuses("server --port 80", "did you mean vitro serve?");
+    refuses("help", "did you mean vitro --help?");
+    refuses("run llama3", "did you mean vitro -m MODEL?");
+    refuses("-t 1 serve", "serve must come before its flags");
+    refuses("a.gguf why", "'a.gguf' looks like a model");
+    refuses("owner/repo", "looks like a model");
+    refuses("gemma3:4b", "looks like a model");
+    refuses("what does grep -i do", "-i stands between the words");
+    refuses("--color blue", "'blue' is not one of");
+}
+
 UNIT_TEST(operands_may_stand_among_flags)
 {
     accepts("replay a -t 2 b --record -- -c");
@@ -300,6 +325,8 @@ int main(void)
         cmocka_unit_test(a_flag_beats_a_saved_chat_then_the_config_then_the_model),
         cmocka_unit_test(a_model_choice_owns_its_strings),
         cmocka_unit_test(resume_may_come_without_an_id),
+        cmocka_unit_test(words_without_a_command_are_a_question),
+        cmocka_unit_test(what_was_not_meant_as_a_question_is_refused),
         cmocka_unit_test(operands_may_stand_among_flags),
         cmocka_unit_test(no_command_has_two_flags_of_one_name),
     };
