@@ -8,7 +8,7 @@
 
 enum { MIN_FENCE = 3, CODE_INDENT = 4 };
 
-struct fence {
+struct fence_line {
     struct span margin; /* what precedes the marks on their line */
     struct span marks;
     struct span info; /* trimmed */
@@ -37,21 +37,21 @@ static const char *skip_margin(const char *at)
     }
 }
 
-static bool read_fence(const char *line, const char *marks, struct fence *fence)
+static bool read_fence(const char *line, const char *marks, struct fence_line *fence)
 {
     size_t size = strspn(marks, *marks == '~' ? "~" : "`");
-    *fence =
-        (struct fence){{line, (size_t)(marks - line)}, {marks, size}, rest_of_line(marks + size)};
+    *fence = (struct fence_line){
+        {line, (size_t)(marks - line)}, {marks, size}, rest_of_line(marks + size)};
     return size >= MIN_FENCE && !memchr(fence->info.data, *marks, fence->info.size);
 }
 
-static bool names_language(const struct fence *fence)
+static bool names_language(const struct fence_line *fence)
 {
     return fence->info.size > 0 && isalpha((unsigned char)*fence->info.data);
 }
 
 /* A longer row of tildes under a text underlines a title or a compiler's message. */
-static bool opens_block(const char *line, bool after_blank, struct fence *fence)
+static bool opens_block(const char *line, bool after_blank, struct fence_line *fence)
 {
     return read_fence(line, skip_margin(line), fence) &&
            (*fence->marks.data == '`' || names_language(fence) ||
@@ -59,23 +59,23 @@ static bool opens_block(const char *line, bool after_blank, struct fence *fence)
 }
 
 /* Where the code of a line begins. Models often leave out some of the margin. */
-static const char *code_start(const struct fence *open, const char *line)
+static const char *code_start(const struct fence_line *open, const char *line)
 {
     for (size_t i = 0; i < open->margin.size; i++) {
-        char expected = strchr(">\t", open->margin.data[i]) ? open->margin.data[i] : ' ';
-        line += *line == expected;
+        char byte = open->margin.data[i];
+        line += *line == (strchr(">\t", byte) ? byte : ' ');
     }
     return line;
 }
 
 /* Models nest blocks without longer fences, so a fence that names a language opens an inner one.
  * Returns the line after the block. `out` may be null. */
-static const char *take_block(const struct fence *open, const char *line, struct buffer *out,
+static const char *take_block(const struct fence_line *open, const char *line, struct buffer *out,
                               bool *is_closed)
 {
     for (size_t depth = 0; *line; line = next_line(line)) {
         const char *code = code_start(open, line);
-        struct fence fence;
+        struct fence_line fence;
         if (read_fence(code, code + strspn(code, " "), &fence) && fence.margin.size < CODE_INDENT &&
             reply_starts_with(fence.marks, open->marks)) {
             *is_closed = fence.info.size == 0 && depth-- == 0;
@@ -108,7 +108,7 @@ struct fenced_code fenced_code_extract(const char *text, bool all, struct buffer
     size_t start = out->size;
     bool after_blank = true;
     for (const char *line = text; *line;) {
-        struct fence fence;
+        struct fence_line fence;
         if (!opens_block(line, after_blank, &fence)) {
             after_blank = rest_of_line(line).size == 0;
             line = next_line(line);
