@@ -1,4 +1,4 @@
-/* The text files that go with a question. */
+/* The text files that go with a question: whole if they fit, and otherwise as sources to search. */
 #pragma once
 
 #include "app/base/paths.h"
@@ -11,22 +11,36 @@ bool attach_locate(const char *folder, const char *name, struct path *path, stru
 bool attach_locate_model(const char *folder, const char *name, struct path *path,
                          struct error *error);
 
-/* Whether that many more bytes of files may go with the question. */
-bool attach_fits(const struct question *question, size_t more, struct error *error);
+/* What is being added to a message. */
+struct attachment {
+    const struct engine *engine; /* null: the context is not known */
+    const char *folder;          /* where relative names start; may be null */
+    const char *other_text;      /* what else the message holds; may be null */
+    struct question added;       /* with no typed part */
+    size_t used;                 /* tokens of both texts, once some files have been counted */
+    size_t unreadable;           /* what was left out of the folders that went whole */
+};
 
-/* Adds files to a question that has no typed part yet. `names` is one file's name as it is, or
- * several names and patterns, with quotes or backslashes for their spaces. Returns how many there
- * were, or zero on failure. */
-size_t attach_read(struct question *question, const char *folder, const char *names,
-                   struct error *error);
+void attachment_free(struct attachment *attachment);
 
 /* Adds one file, folder or pattern, whose name is taken as it is. */
-bool attach_path(struct question *question, const char *folder, const char *name,
+bool attach_path(struct attachment *attachment, const char *name, struct error *error);
+
+/* The same for one such name, or for several with quotes or backslashes for their spaces. */
+bool attach_names(struct attachment *attachment, const char *names, struct error *error);
+
+/* Adds a text as if it were a file named `label`. It is an error if it does not fit. */
+bool attach_text(struct attachment *attachment, const char *label, const char *text,
                  struct error *error);
 
-/* Adds a text as if it were a file named `label`. */
-bool attach_text(struct question *question, const char *label, const char *text,
-                 struct error *error);
-
-/* Adds the files of another question in the same way. */
+/* Adds the whole files and the sources of `other` to a question that has no typed part yet. */
 void attach_files_of(struct question *question, const struct question *other);
+
+/* Appends a text as the model reads a file: its label, and then the text between fences. */
+void attach_append_block(struct buffer *out, const char *label, const char *text);
+
+/* Estimated if the engine cannot count them. */
+size_t attach_count_tokens(const struct engine *engine, const char *text);
+
+/* The engine's context, or for a server that does not say, a size that most have. */
+size_t attach_context(const struct engine *engine);

@@ -13,3 +13,19 @@ bool next_message_attach_names(struct chat *chat, const char *names, struct erro
 /* UTF-8 text, as if it were a file named `label`. It is an error if it does not fit. */
 bool next_message_attach_text(struct chat *chat, const char *label, const char *text,
                               struct error *error);
+
+/* Drops the files, and ends the search of those that earlier messages attached. */
+void next_message_clear(struct chat *chat);
+
+/* Says what is attached, and what is searched. */
+void next_message_show(struct chat *chat);
+
+/* Fills a zeroed question with the attached files, the sources that it inherits, and `typed`.
+ * `replaced` is the turn that it is an edit of, or null. Does not search. */
+void next_message_draft(const struct chat *chat, const char *typed, const struct turn *replaced,
+                        struct question *question);
+
+/* Gives such a question its passages. Indexing may take long; it then shows its progress, and
+ * Ctrl-C stops it. `note` gets what the user should be told. */
+bool next_message_search(struct chat *chat, const struct turn *parent, struct question *question,
+                         struct buffer *note, struct error *error);

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "app/chat/attach.h"
 #include "app/chat/autosave.h"
+#include "app/chat/next_message.h"
 #include "app/chat/request.h"
 #include "app/chat/show.h"
 #include "app/options/generation_settings.h"
@@ -103,13 +103,20 @@ bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced
                struct error *error)
 {
     struct turn *parent = replaced ? replaced->parent : running_turn(chat);
+    SCOPED(question_free) struct question question = {0};
+    SCOPED_BUFFER note = {0};
+    next_message_draft(chat, typed, replaced, &question);
+    if (!next_message_search(chat, parent, &question, &note, error))
+        return false;
     struct turn *turn = add_turn(chat, parent, parent);
     if (!turn)
         return FAIL_MEMORY(error);
-    if (replaced)
-        attach_files_of(&turn->question, &replaced->question);
-    attach_files_of(&turn->question, &chat->attached);
-    buffer_append_text(&turn->question.text, typed);
+    turn->question = question;
+    question = (struct question){0};
+    if (note.size > 0) {
+        show_branch(chat, parent, ENTRY_QUESTION); /* or the next one would remove the note */
+        chat_say(chat, ENTRY_WARNING, "%.*s", (int)note.size - 1, note.data);
+    }
     show_branch(chat, turn, ENTRY_QUESTION);
     chat->reply.was_typed = true;
     return run(chat, chat->settings.seed++, false, error);

@@ -201,7 +201,8 @@ void request_fit_context(struct chat *chat, struct turn *turn)
 
 static size_t bytes_of(const struct turn *turn)
 {
-    return turn->question.text.size + steps_bytes(&turn->steps) + strlen(turn_answer(turn));
+    return turn->question.text.size - turn->question.passages_end + steps_bytes(&turn->steps) +
+           strlen(turn_answer(turn));
 }
 
 /* A server's tokens cannot be counted here. If it reports the excess, that share of the bytes is

@@ -8,6 +8,7 @@
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
 #include "app/chat/show.h"
+#include "app/index/sources.h"
 #include "app/options/generation_settings.h"
 #include "app/options/model_choice.h"
 #include "app/session/schema.h"
@@ -50,6 +51,19 @@ static void warn_of_missing_tools(struct chat *chat)
             "This chat used tools. It goes on without any; --tools and --mcp-config give some.");
 }
 
+/* An export does not say where the files were, and nothing that is imported may name one. */
+static void warn_of_search(struct chat *chat, const struct question *last)
+{
+    SCOPED_BUFFER names = {0};
+    sources_append_names(last->sources, &names);
+    if (last->sources)
+        chat_say(chat, ENTRY_WARNING, "Each question searches %s; /read off ends that.",
+                 buffer_text(&names));
+    else if (last->passages)
+        chat_say(chat, ENTRY_WARNING,
+                 "This chat searched files before it was imported; /read attaches them again.");
+}
+
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source)
 {
     if (chat->conversation.count > 0) {
@@ -80,6 +94,9 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
     warn_of_differences(chat);
     warn_of_missing_tools(chat);
+    chat->attached.ends_search = false;
+    if (last)
+        warn_of_search(chat, &last->question);
 }
 
 /* SIGTERM or a second Ctrl-C during a load ends the process at once, so unsaved chats are written

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "app/chat/attach.h"
+#include "app/chat/next_message.h"
 #include "app/chat/request.h"
 #include "app/chat/slash.h"
 #include "app/options/generation_settings.h"
@@ -21,13 +21,13 @@ static bool is_command(const struct typing *typing)
 
 /* Before anything is typed, the cache is given up only if that is sure to be useful. It is not
  * after /undo or a change of branch, from which the user may come back, or when /continue would
- * need the reasoning that the next turn leaves out. */
+ * need the reasoning, or /retry the passages, that the next turn leaves out. */
 static bool expects_message(const struct chat *chat)
 {
     const struct turn *last = conversation_last(&chat->conversation);
     if (chat->attached.text.size > 0)
         return true;
-    if (last && last->finish_reason != FINISH_COMPLETE)
+    if (last && (last->finish_reason != FINISH_COMPLETE || last->question.passages_end > 0))
         return false;
     return profile_state(engine_profile(chat_engine(chat))).replies == 0 ||
            (last && last->number == chat->typing.answered);
@@ -62,10 +62,9 @@ static bool prefill(struct chat *chat, const char *typed)
         if (engine_info(chat_engine(chat))->context <= turn.parent->context)
             turn.truncated_turns = turn.parent->truncated_turns;
     }
-    if (turn.parent != last)
-        attach_files_of(&turn.question, &last->question);
-    attach_files_of(&turn.question, &chat->attached);
-    buffer_append_text(&turn.question.text, typed);
+    next_message_draft(chat, typed, turn.parent != last ? last : NULL, &turn.question);
+    if (turn.question.sources) /* its passages come first, and are not known yet */
+        question_free(&turn.question);
 
     struct running_reply *reply = &chat->reply;
     *reply = (struct running_reply){

@@ -30,7 +30,7 @@ static bool read_settings(json_t *object, json_t **settings, struct error *error
     return true;
 }
 
-json_t *chat_json_details(const struct turn *turn)
+static json_t *details_of(const struct turn *turn)
 {
     return json_pack("{sI so ss sO* sI sI sI sI sI}", "typed", (json_int_t)turn->question.typed,
                      "files", json_of_text(buffer_text(&turn->question.files)), "ending",
@@ -41,7 +41,49 @@ json_t *chat_json_details(const struct turn *turn)
                      (json_int_t)turn->fork.alternative);
 }
 
-bool chat_json_read_details(struct turn *turn, json_t *details, struct error *error)
+/* What an export holds too. */
+static json_t *public_details(const struct turn *turn)
+{
+    const struct question *question = &turn->question;
+    json_t *details = details_of(turn);
+    if (!question->passages ||
+        json_object_update_new(details,
+                               json_pack("{sO sI}", "passages", question->passages, "passages_end",
+                                         (json_int_t)question->passages_end)) == 0)
+        return details;
+    json_decref(details);
+    return NULL;
+}
+
+json_t *chat_json_details(const struct turn *turn)
+{
+    json_t *details = public_details(turn), *sources = turn->question.sources;
+    if (!sources || json_object_set(details, "sources", sources) == 0)
+        return details;
+    json_decref(details);
+    return NULL;
+}
+
+static bool read_passages(struct question *question, json_t *details, struct error *error)
+{
+    json_t *passages = json_field(details, "passages");
+    json_int_t end = json_integer_value(json_field(details, "passages_end")), line, end_line;
+    if (!passages)
+        return true;
+    if (!json_is_array(passages) || !is_boundary(&question->text, end) ||
+        (size_t)end > question->typed)
+        return FAIL(error, "\"passages\" must be an array, and end before what was typed");
+    const char *file;
+    for (size_t i = 0; i < json_array_size(passages); i++)
+        if (json_unpack(json_array_get(passages, i), "{ss sI sI}", "file", &file, "line", &line,
+                        "end_line", &end_line) != 0)
+            return FAIL(error, "passage %zu lacks its file, line or end_line", i + 1);
+    question->passages = json_incref(passages);
+    question->passages_end = (size_t)end;
+    return true;
+}
+
+static bool read_public_details(struct turn *turn, json_t *details, struct error *error)
 {
     json_int_t typed = 0, truncated_turns = 0, context = 0, used = 0, token = 0, alternative = 0;
     const char *files = "", *finish_reason = finish_reason_name(FINISH_COMPLETE);
@@ -66,8 +108,17 @@ bool chat_json_read_details(struct turn *turn, json_t *details, struct error *er
     turn->context_used = (size_t)used;
     turn->fork.token = (size_t)token;
     turn->fork.alternative = (size_t)alternative;
-    return !(turn->question.text.failed || turn->question.files.failed || turn->reply.failed) ||
-           FAIL_MEMORY(error);
+    if (turn->question.text.failed || turn->question.files.failed || turn->reply.failed)
+        return FAIL_MEMORY(error);
+    return read_passages(&turn->question, details, error);
+}
+
+bool chat_json_read_details(struct turn *turn, json_t *details, struct error *error)
+{
+    json_t *sources = json_field(details, "sources");
+    if (json_array_size(sources) > 0)
+        turn->question.sources = json_incref(sources);
+    return read_public_details(turn, details, error);
 }
 
 json_t *chat_json_messages(const struct turn *turn)
@@ -211,7 +262,7 @@ static json_t *chat_json_turn(const struct turn *turn)
                   json_of_text(buffer_text(&turn->question.text)), "reply",
                   json_of_text(buffer_text(&turn->reply)), "messages", chat_json_messages(turn),
                   "fork_source", chat_json_link(turn->fork.source));
-    if (json_object_update_new(json, chat_json_details(turn)) == 0 &&
+    if (json_object_update_new(json, public_details(turn)) == 0 &&
         json_object_set_new(json, "tokens", chat_json_tokens(turn)) == 0)
         return json;
     json_decref(json);
@@ -237,7 +288,7 @@ static bool read_turn(struct conversation *conversation, json_t *json, struct er
     turn->fork.source = source;
     buffer_append_text(&turn->question.text, question);
     buffer_append_text(&turn->reply, reply);
-    return chat_json_read_details(turn, json, error) &&
+    return read_public_details(turn, json, error) &&
            chat_json_read_messages(turn, json_field(json, "messages"), error) &&
            chat_json_read_tokens(turn, json_field(json, "tokens"), error);
 }

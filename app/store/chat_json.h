@@ -4,7 +4,8 @@
 
 #include "app/store/conversation.h"
 
-/* All of a turn but its texts, its tokens and its links. Read it after the question. */
+/* All of a turn but its texts, its tokens and its links, for the store. Read it after the question.
+ * An export lacks the sources, so that no imported chat makes vitro read a file. */
 json_t *chat_json_details(const struct turn *turn);
 bool chat_json_read_details(struct turn *turn, json_t *details, struct error *error);
 

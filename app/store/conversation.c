@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "app/index/index.h"
 #include "engine/base/json_file.h"
 
 enum { TITLE_CHARACTERS = 60 };
@@ -89,6 +90,7 @@ void conversation_free(struct conversation *conversation)
     free(conversation->branch);
     buffer_free(&conversation->title);
     json_decref(conversation->settings);
+    index_destroy(conversation->index);
     *conversation = (struct conversation){0};
 }
 
@@ -186,8 +188,10 @@ struct message_list conversation_messages(const struct conversation *conversatio
         message_list_add(&list, (struct message)TEXT_MESSAGE("system", system));
     for (size_t i = last->truncated_turns; i <= last->depth; i++) {
         const struct turn *turn = i < last->depth ? conversation->branch[i] : last;
-        message_list_add(&list,
-                         (struct message)TEXT_MESSAGE("user", buffer_text(&turn->question.text)));
+        /* Each question has passages of its own, and earlier ones would soon fill the context. */
+        const char *question =
+            buffer_text(&turn->question.text) + (turn != last ? turn->question.passages_end : 0);
+        message_list_add(&list, (struct message)TEXT_MESSAGE("user", question));
         for (size_t j = 0; j < turn->steps.count; j++) {
             struct message step = turn->steps.items[j];
             size_t skipped =

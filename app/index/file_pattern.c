@@ -1,4 +1,4 @@
-#include "app/chat/file_pattern.h"
+#include "app/index/file_pattern.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,0 +1,14 @@
+/* Finds git's own files, without running git. `work_tree` is the folder that holds .git. */
+#pragma once
+
+#include "app/base/paths.h"
+#include "engine/base/buffer.h"
+
+/* A file that all the work trees of a repository share, such as "info/exclude". */
+bool git_locate(const char *work_tree, const char *name, struct path *path);
+
+/* The file that core.excludesFile names, or its default. `work_tree` may be null. */
+bool git_locate_excludes(const char *work_tree, struct path *path);
+
+/* Replaces `value` if the text of a config file sets core.excludesFile. Includes are not read. */
+void git_config_find_excludes(const char *text, struct buffer *value);

@@ -1,0 +1,266 @@
+/* Ranks the passages of an index. FTS5 finds each term, and the scores are summed here, because
+ * its own bm25() can neither weigh terms nor count a match elsewhere in the same file. */
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "app/index/index.h"
+#include "app/index/index_database.h"
+#include "app/index/passages.h"
+#include "engine/base/text.h"
+
+static const double column_weights[COLUMN_COUNT] = {
+    [COLUMN_TEXT] = 1, [COLUMN_NAME] = 1.5, [COLUMN_HEADINGS] = 2};
+
+/* BM25's k1. Passages are of much the same length, so there is no b. */
+static const double SATURATION = 0.8;
+
+/* What a term counts for in a passage that lacks it, if a neighbour or the file has it. */
+static const double NEIGHBOUR_SHARE = 0.3;
+static const double FILE_SHARE = 0.6;
+
+/* Below 1, so that one rare word does not outweigh several others. */
+static const double RARITY_POWER = 0.7;
+
+/* Documentation is the likeliest to hold an answer, and tests and deep folders the least. */
+static const double PROSE_WEIGHT = 1.25, TEST_WEIGHT = 0.7, SUBFOLDER_WEIGHT = 0.95;
+
+struct ranked_file {
+    int64_t id;
+    const struct source_file *file;
+    size_t first, count; /* its passages, among all */
+    double weight;
+};
+
+struct ranking {
+    struct ranked_file *files; /* by id */
+    size_t file_count, passage_count;
+    double *scores;
+    double *frequencies; /* of the present term, weighted by column */
+};
+
+static void ranking_free(struct ranking *ranking)
+{
+    free(ranking->files);
+    free(ranking->scores);
+    free(ranking->frequencies);
+}
+
+static int compare_ids(const void *one, const void *other)
+{
+    const struct ranked_file *a = one, *b = other;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static double weight_of_file(const char *name)
+{
+    if (passages_are_prose(name))
+        return PROSE_WEIGHT;
+    double weight = text_after(name, "test") || strstr(name, "/test") ? TEST_WEIGHT : 1;
+    for (; (name = strchr(name, '/')); name++)
+        weight *= SUBFOLDER_WEIGHT;
+    return weight;
+}
+
+static bool ranking_init(struct ranking *ranking, const struct index *index)
+{
+    if (!(ranking->files = calloc(index->list.count + 1, sizeof *ranking->files)))
+        return false;
+    for (size_t i = 0; i < index->list.count; i++) {
+        const struct source_file *file = &index->list.files[i];
+        struct indexed_file row = index->rows[i];
+        if (row.passages > 0)
+            ranking->files[ranking->file_count++] = (struct ranked_file){
+                row.id, file, ranking->passage_count, row.passages, weight_of_file(file->name)};
+        ranking->passage_count += row.passages;
+    }
+    qsort(ranking->files, ranking->file_count, sizeof *ranking->files, compare_ids);
+    ranking->scores = calloc(ranking->passage_count + 1, sizeof(double));
+    ranking->frequencies = calloc(ranking->passage_count + 1, sizeof(double));
+    return ranking->scores && ranking->frequencies;
+}
+
+/* frequency(search): how often the query's phrases are in this row. */
+static void sql_frequency(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_context *context,
+                          int count UNUSED, sqlite3_value **values UNUSED)
+{
+    int result = SQLITE_OK, column, offset;
+    double frequency = 0;
+    for (int phrase = 0; result == SQLITE_OK && phrase < api->xPhraseCount(row); phrase++) {
+        Fts5PhraseIter matches;
+        result = api->xPhraseFirst(row, phrase, &matches, &column, &offset);
+        while (result == SQLITE_OK && column >= 0 && column < COLUMN_COUNT) {
+            frequency += column_weights[column];
+            api->xPhraseNext(row, &matches, &column, &offset);
+        }
+    }
+    sqlite3_result_double(context, frequency);
+    if (result != SQLITE_OK)
+        sqlite3_result_error_code(context, result);
+}
+
+static void add_frequency_function(struct index *index)
+{
+    fts5_api *api = NULL;
+    sqlite3_stmt *statement = index_prepare(index, "SELECT fts5(?)");
+    sqlite3_bind_pointer(statement, 1, (void *)&api, "fts5_api_ptr", NULL);
+    index_step(index, statement);
+    sqlite3_finalize(statement);
+    index_check(index, api ? api->xCreateFunction(api, "frequency", NULL, sql_frequency, NULL)
+                           : SQLITE_ERROR);
+}
+
+/* Returns the number of passages that have the term. */
+static size_t read_frequencies(struct index *index, sqlite3_stmt *match, struct ranking *ranking)
+{
+    memset(ranking->frequencies, 0, ranking->passage_count * sizeof(double));
+    const struct ranked_file *file = ranking->files, *end = file + ranking->file_count;
+    size_t found = 0;
+    while (index_step(index, match)) {
+        int64_t id = sqlite3_column_int64(match, 0), file_id = id >> PASSAGE_NUMBER_BITS;
+        size_t number = (size_t)(id & ((1 << PASSAGE_NUMBER_BITS) - 1));
+        while (file < end && file->id < file_id)
+            file++;
+        /* Another process may have added a file since the refresh. */
+        if (file < end && file->id == file_id && number < file->count) {
+            ranking->frequencies[file->first + number] = sqlite3_column_double(match, 1);
+            found++;
+        }
+    }
+    return found;
+}
+
+static double saturate(double frequency)
+{
+    return frequency * (SATURATION + 1) / (frequency + SATURATION);
+}
+
+static void score_file(struct ranking *ranking, const struct ranked_file *file, double weight)
+{
+    const double *frequencies = ranking->frequencies + file->first;
+    size_t holders = 0;
+    for (size_t i = 0; i < file->count; i++)
+        holders += frequencies[i] > 0;
+    double in_file = FILE_SHARE * sqrt((double)holders / (double)file->count);
+    for (size_t i = 0; holders > 0 && i < file->count; i++) {
+        bool is_near =
+            (i > 0 && frequencies[i - 1] > 0) || (i + 1 < file->count && frequencies[i + 1] > 0);
+        double own = frequencies[i] > 0 ? saturate(frequencies[i]) : is_near * NEIGHBOUR_SHARE;
+        ranking->scores[file->first + i] += weight * file->weight * (own + in_file);
+    }
+}
+
+/* BM25's inverse document frequency, rounded so that it is the same with every libm. */
+static double rarity(size_t found, size_t total)
+{
+    double inverse_frequency = log(((double)total + 1) / ((double)found + 0.5));
+    return round(1024 * pow(inverse_frequency, RARITY_POWER) + 1) / 1024;
+}
+
+/* False if no term was found. */
+static bool score_terms(struct index *index, const struct query *query, struct ranking *ranking)
+{
+    add_frequency_function(index);
+    sqlite3_stmt *match = index_prepare(
+        index, "SELECT rowid, frequency(search) FROM search WHERE search MATCH ? ORDER BY rowid");
+    bool matched = false;
+    for (const struct query_term *term = query->terms; term < query->terms + query->count; term++) {
+        sqlite3_bind_text(match, 1, term->text, -1, SQLITE_STATIC);
+        size_t found = read_frequencies(index, match, ranking);
+        double weight = term->weight * rarity(found, ranking->passage_count);
+        for (size_t i = 0; found > 0 && i < ranking->file_count; i++)
+            score_file(ranking, &ranking->files[i], weight);
+        matched |= found > 0;
+    }
+    sqlite3_finalize(match);
+    return matched;
+}
+
+/* For a question such as "What is this?": a README first, and then the files nearest the top. */
+static void score_beginnings(struct ranking *ranking)
+{
+    for (size_t i = 0; i < ranking->file_count; i++) {
+        const struct ranked_file *file = &ranking->files[i];
+        const char *name = file->file->name;
+        double score = strncasecmp(name, "readme", strlen("readme")) == 0 ? INDEX_HITS_MAX : 1;
+        for (; (name = strchr(name, '/')); name++)
+            score /= 2;
+        for (size_t number = 0; number < file->count; number++)
+            ranking->scores[file->first + number] = score / (double)(number + 1);
+    }
+}
+
+struct candidate {
+    const struct ranked_file *file;
+    size_t number;
+    double score;
+};
+
+static bool is_better(struct candidate a, struct candidate b)
+{
+    if (a.score != b.score)
+        return a.score > b.score;
+    return a.file == b.file ? a.number < b.number : a.file->file->rank < b.file->file->rank;
+}
+
+static size_t choose_best(const struct ranking *ranking, struct candidate best[INDEX_HITS_MAX + 1])
+{
+    size_t count = 0;
+    for (const struct ranked_file *file = ranking->files;
+         file < ranking->files + ranking->file_count; file++) {
+        for (size_t number = 0; number < file->count; number++) {
+            struct candidate candidate = {file, number, ranking->scores[file->first + number]};
+            if (candidate.score == 0)
+                continue;
+            size_t at = count;
+            for (; at > 0 && is_better(candidate, best[at - 1]); at--)
+                best[at] = best[at - 1];
+            best[at] = candidate;
+            count = size_min(count + 1, INDEX_HITS_MAX);
+        }
+    }
+    return count;
+}
+
+static void read_hits(struct index *index, const struct ranking *ranking, struct index_hits *hits)
+{
+    struct candidate best[INDEX_HITS_MAX + 1];
+    size_t count = choose_best(ranking, best);
+    sqlite3_stmt *row = index_prepare(index, "SELECT line, text FROM passages WHERE id = ?");
+    for (size_t i = 0; i < count; i++) {
+        sqlite3_bind_int64(row, 1,
+                           best[i].file->id << PASSAGE_NUMBER_BITS | (int64_t)best[i].number);
+        if (!index_step(index, row))
+            continue;
+        struct index_hit *hit = &hits->items[hits->count++];
+        *hit = (struct index_hit){best[i].file->file->label, best[i].number,
+                                  .line = (size_t)sqlite3_column_int64(row, 0)};
+        buffer_append_text(&hit->text, index_column(row, 1).data);
+        if (hit->text.failed)
+            index_check(index, SQLITE_NOMEM);
+        else if (hit->text.size == 0 || text_valid_length(buffer_span(&hit->text)) < hit->text.size)
+            index_check(index, SQLITE_CORRUPT);
+        sqlite3_reset(row);
+    }
+    sqlite3_finalize(row);
+}
+
+bool index_search(struct index *index, const struct query *query, struct index_hits *hits,
+                  struct error *error)
+{
+    SCOPED(ranking_free) struct ranking ranking = {0};
+    if (!ranking_init(&ranking, index))
+        return FAIL_MEMORY(error);
+    index_execute(index, "BEGIN");
+    hits->matched = score_terms(index, query, &ranking);
+    if (!hits->matched)
+        score_beginnings(&ranking);
+    read_hits(index, &ranking, hits);
+    return index_end(index, error);
+}
+
+void index_hits_free(struct index_hits *hits)
+{
+    while (hits->count > 0)
+        buffer_free(&hits->items[--hits->count].text);
+}

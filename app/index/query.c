@@ -1,0 +1,109 @@
+#include "app/index/query.h"
+
+#include "app/index/synonyms.h"
+#include "app/index/words.h"
+
+enum {
+    QUESTION_BYTES_MAX = 4000,
+    THREE_BYTE_START = 0xE0, /* in UTF-8; the scripts without spaces come in pairs already */
+};
+
+/* A word that has synonyms is two terms: itself, and any of its group. */
+static const double EXACT_WEIGHT = 0.7, SYNONYM_WEIGHT = 0.8;
+static const double PHRASE_WEIGHT = 0.15;
+
+/* The question before counts as if it were so many words of this one. */
+static const double EARLIER_WORDS = 0.4, EARLIER_WORDS_IF_REFERRED_TO = 1.6;
+
+/* Rarity does not weed these out: in source code, "how" and "does" are rare. */
+static const char STOP_WORDS[] =
+    " a about also am an and any anywhere are as at be been but by can could d did do does doesn "
+    "don else explain for from get gets go had happen happens has have here how i if in into is "
+    "isn it its just ll m many me more much my of on one or our please s should so some t tell "
+    "than that the their them then there these they this those to us ve was we were what when "
+    "where whether which who why will with would you your ";
+
+static const char BACK_REFERENCES[] =
+    " also else it its more that their them there these they this those ";
+
+static bool is_among(const char *list, struct span word)
+{
+    for (const char *at = list; (at = memmem(at, strlen(at), word.data, word.size)); at++)
+        if (at[-1] == ' ' && at[word.size] == ' ')
+            return true;
+    return false;
+}
+
+/* A term that is there already keeps its weight. */
+static void add_term(struct query *query, const struct buffer *text, double weight)
+{
+    struct query_term *term = &query->terms[query->count];
+    if (query->count == QUERY_TERMS_MAX || text->failed || text->size >= sizeof term->text)
+        return;
+    memcpy(term->text, text->data, text->size + 1);
+    for (size_t i = 0; i < query->count; i++)
+        if (strcmp(query->terms[i].text, term->text) == 0)
+            return;
+    term->weight = weight;
+    query->count++;
+}
+
+static void add_phrase(struct query *query, struct span words, double weight)
+{
+    SCOPED_BUFFER text = {0};
+    buffer_printf(&text, "\"%.*s\"", SPAN_ARGUMENTS(words));
+    add_term(query, &text, weight);
+}
+
+static void add_word(struct query *query, struct span word, double weight)
+{
+    const char *synonyms = synonyms_of(word);
+    add_phrase(query, word, synonyms ? weight * EXACT_WEIGHT : weight);
+    if (!synonyms)
+        return;
+    SCOPED_BUFFER text = {0};
+    for (const char *at = synonyms, *end; (end = strchr(at, ' ')); at = end + 1)
+        buffer_printf(&text, "%s%.*s", at > synonyms ? " OR " : "", (int)(end - at), at);
+    add_term(query, &text, weight * SYNONYM_WEIGHT);
+}
+
+/* Adds the words, and each pair of neighbours as a phrase. Returns how much the question before
+ * this one counts, beside it. */
+static double add_question(struct query *query, const char *words, double weight)
+{
+    size_t count = 0;
+    bool refers_back = false;
+    const char *previous = NULL;
+    for (const char *at = words, *end; (end = strchr(at, ' ')); at = end + 1) {
+        struct span word = {at, (size_t)(end - at)};
+        refers_back |= is_among(BACK_REFERENCES, word);
+        if (is_among(STOP_WORDS, word)) {
+            previous = NULL;
+            continue;
+        }
+        add_word(query, word, weight);
+        if (previous)
+            add_phrase(query, (struct span){previous, (size_t)(end - previous)},
+                       weight * PHRASE_WEIGHT);
+        previous = (unsigned char)*at < THREE_BYTE_START ? at : NULL;
+        count++;
+    }
+    double earlier = refers_back ? EARLIER_WORDS_IF_REFERRED_TO : EARLIER_WORDS;
+    return count == 0 ? 1 : earlier / (double)size_max(count, 2);
+}
+
+bool query_build(struct query *query, const char *const questions[QUERY_QUESTIONS])
+{
+    double weight = 1;
+    for (size_t i = 0; i < QUERY_QUESTIONS && questions[i]; i++) {
+        SCOPED_BUFFER words = {0};
+        size_t size = strnlen(questions[i], QUESTION_BYTES_MAX);
+        while (size > 0 && (questions[i][size] & 0xC0) == 0x80)
+            size--;
+        words_append(&words, (struct span){questions[i], size});
+        if (words.failed)
+            return false;
+        weight *= add_question(query, buffer_text(&words), weight);
+    }
+    return true;
+}

@@ -1,0 +1,128 @@
+"""Questions over a folder that does not fit: `BUILD [recall | speed | tuning]`.
+
+The questions in folder_questions.jsonl are model-labelled. An answer is a file and a phrase, and a
+question counts if vitro sends a passage of that file that holds the phrase. `tuning` plays only the
+half that ranking may be tuned on, and lists its misses.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+from api_server import ApiServer
+
+COMMIT = "fd1c5a9"
+RECALL_TARGET = 0.85
+INDEX_SECONDS, SEARCH_SECONDS = 60, 0.1
+FILES, BYTES = 10_000, 100_000_000
+LINES = Path(__file__).with_name("folder_questions.jsonl").read_text().splitlines()
+QUESTIONS: list[dict[str, Any]] = [json.loads(line) for line in LINES]
+
+
+def run(*command: str | Path, piped: bytes = b"") -> bytes:
+    return subprocess.run(command, input=piped, capture_output=True, check=True).stdout
+
+
+def make_corpora(folder: Path) -> None:
+    (folder / "vitro").mkdir(parents=True)
+    run("tar", "-xC", folder / "vitro", piped=run("git", "archive", COMMIT))
+    left_out = "test", "tests", "idlelib", "*-packages", "__pycache__", "config-*", "lib-dynload"
+    library = sysconfig.get_path("stdlib")
+    shutil.copytree(library, folder / "python", True, shutil.ignore_patterns(*left_out))
+
+
+def ask(vitro: Path, corpus: Path, questions: list[dict[str, Any]]) -> list[bool]:
+    """Through a stand-in server, for which vitro takes 3 bytes as a token: 6,000 bytes in all."""
+    owner = unittest.TestCase()
+    server = ApiServer(owner)
+    lines = "".join(f"/read {corpus.name}\n{each['question']}\n/new\n" for each in questions)
+    command = [str(vitro), "--api", server.url, "--plain"]
+    subprocess.run(command, input=lines.encode(), cwd=corpus.parent, capture_output=True, check=True)
+    owner.doCleanups()
+    found = []
+    for question, body in zip(questions, server.bodies, strict=True):
+        passages = body["messages"][-1]["content"].split(f"\n\n{corpus.name}/")
+        found.append(
+            any(
+                passage.startswith(f"{file}:") and phrase in passage
+                for file, phrase in question["answers"]
+                for passage in passages
+            )
+        )
+    return found
+
+
+def recall(vitro: Path, corpora: Path, parts: list[str]) -> bool:
+    found = []
+    for part in parts:
+        for corpus in "vitro", "python":
+            questions = [q for q in QUESTIONS if (q["part"], q["corpus"]) == (part, corpus)]
+            results = ask(vitro, corpora / corpus, questions)
+            print(f"{part}, {corpus}: {sum(results)} of {len(results)}")
+            found += results
+            for question, result in zip(questions, results, strict=True):
+                if not result and len(parts) == 1:
+                    print(f"  missed: {question['question']}")
+    share = statistics.mean(found)
+    print(f"in all: {sum(found)} of {len(found)}, {share:.0%} (target {RECALL_TARGET:.0%})")
+    return bool(share >= RECALL_TARGET)
+
+
+def make_large_folder(corpora: Path, folder: Path) -> None:
+    """The corpora's text, repeated and cut into files of one size."""
+    paths = sorted(path for path in corpora.rglob("*") if path.suffix in {".py", ".c", ".h"})
+    text = b"".join(path.read_bytes() for path in paths if not path.is_symlink())
+    text *= BYTES // len(text) + 1
+    size = BYTES // FILES
+    for number in range(FILES):
+        path = folder / f"{number // 100}/{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text[number * size : (number + 1) * size])
+
+
+def speed(program: Path, corpora: Path, folder: Path) -> bool:
+    def timed(*questions: str) -> list[list[float]]:
+        lines = run(program, folder, *questions).splitlines()
+        return [[float(word) for word in line.split()] for line in lines]
+
+    make_large_folder(corpora, folder)
+    rows = timed(*(each["question"] for each in QUESTIONS))
+    indexing, _, files = rows[0]
+    size = sum(path.stat().st_size for path in folder.parent.glob("home/vitro/index/*"))
+    print(f"{files:.0f} files, {BYTES / 1e6:.0f} MB: indexed in {indexing:.1f} s", end=" ")
+    print(f"(target {INDEX_SECONDS} s); the cache holds {size / 1e6:.0f} MB")
+    checks, searches = [row[0] for row in rows[1:]], [row[1] for row in rows]
+    for name, seconds in ("check for changes", checks), ("search", searches):
+        print(f"{name}: median {statistics.median(seconds):.3f} s, slowest {max(seconds):.3f} s")
+    (folder / "0/0.py").write_text("changed")
+    print(f"refresh after an edit: {timed('changed')[0][0]:.2f} s")
+    (folder / "0/1.py").unlink()
+    print(f"refresh after a deletion, which rewrites the index: {timed('changed')[0][0]:.2f} s")
+    return files == FILES and indexing <= INDEX_SECONDS and max(searches) <= SEARCH_SECONDS
+
+
+def main() -> int:
+    build, jobs = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["speed", "recall"]
+    with tempfile.TemporaryDirectory(prefix="vitro-bench-") as name:
+        folder, met = Path(name), True
+        make_corpora(folder / "corpora")
+        os.environ |= {f"XDG_{kind}_HOME": f"{name}/home" for kind in ("DATA", "CACHE", "CONFIG")}
+        if "speed" in jobs:
+            met &= speed(build / "tests/bench/folder_search", folder / "corpora", folder / "large")
+        if "recall" in jobs:
+            met &= recall(build / "vitro", folder / "corpora", ["tuning", "held-out"])
+        if "tuning" in jobs:
+            met &= recall(build / "vitro", folder / "corpora", ["tuning"])
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
