@@ -100,6 +100,18 @@ class Saving(ChatTest):
         )
         self.assertIn("vitro chats import", result.stderr)
 
+    def test_a_folder_that_does_not_fit_is_searched_for_each_question(self):
+        self.model = self.tiny_model("--say", "Yes.", "--context", 4096)
+        for number in range(40):
+            self.write(f"docs/{number}.md", "Nothing of note is here.\n" * 20)
+        self.write("docs/key.md", "Maria keeps the key.\n")
+        self.write("docs/cat.md", "The cat sleeps.\n")
+        first = self.answer("--temp", 0, "--save", "Who keeps the key?", "-f", "docs")
+        self.assertEqual(first.stdout, "Yes.\n")
+        self.assertIn("docs/key.md:1", first.stderr)
+        second = json.loads(self.output("--continue", "Does the cat sleep?", "-o", "json"))
+        self.assertIn("docs/cat.md", [passage["file"] for passage in second["passages"]])
+
     def test_flags_that_do_not_go_together(self):
         for flags, cause in (
             (("-no-cnv", "--save", "hi"), "-no-cnv makes no chat"),
