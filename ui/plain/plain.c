@@ -407,7 +407,7 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
     if (!plain)
         return FAIL_NULL_MEMORY(error);
     signal(SIGPIPE, SIG_IGN);
-    plain->display = (struct display){&methods, isatty(STDIN_FILENO), plain_can_ask()};
+    plain->display = (struct display){&methods, isatty(STDIN_FILENO), .can_ask = plain_can_ask()};
     plain->setup = setup;
     plain->printer.inline_reasoning = setup->inline_reasoning;
     plain->editing = plain->display.can_ask;
