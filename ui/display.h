@@ -55,7 +55,8 @@ struct display_setup {
     size_t context;                /* zero if it is not known */
     const struct profile *profile; /* null if there is none */
     command_lister *commands;
-    const char *advice; /* lines of ASCII for the welcome, each with its newline; may be empty */
+    const char *advice;    /* lines of ASCII for the welcome, each with its newline; may be empty */
+    bool inline_reasoning; /* line mode prints it on standard output; read only at its opening */
     struct display_callbacks source;
 };
 

@@ -244,6 +244,8 @@ static void take_token(struct chat *chat, const struct engine_event *event)
 
 static void explain_no_reply(struct chat *chat, const struct engine_event *done)
 {
+    if (chat->setup.on_end)
+        return;
     bool recallable = chat->display->interactive && chat->reply.was_typed;
     const char *recall = recallable ? " (Up brings the message back)" : "";
     if (done->done.stop == STOP_CANCELLED)
@@ -257,6 +259,8 @@ static void explain_finish(struct chat *chat, const struct engine_event *done)
     const struct turn *turn = running_turn(chat);
     if (turn->truncated_turns > chat->reply.truncated_turns)
         show_truncation(chat);
+    if (chat->setup.on_end)
+        return;
     int64_t limit = chat->reply.settings.max_tokens;
     /* Part of a formatted answer is of no use, so a pipe or a script must fail. */
     enum entry_kind cut = chat->reply.settings.format.source ? ENTRY_ERROR : ENTRY_WARNING;
@@ -346,6 +350,8 @@ static bool make_room(struct chat *chat, struct engine_event *done)
 static void conclude(struct chat *chat, const struct engine_event *done)
 {
     enum engine_stop stop = done->done.stop;
+    if (chat->setup.on_end)
+        chat->setup.on_end(chat->setup.context, done);
     if (chat->reply.is_new &&
         (stop == STOP_CANCELLED || stop == STOP_PROMPT_TOO_LONG || stop == STOP_FAILED)) {
         abandon(chat);

@@ -56,6 +56,16 @@ static struct engine_request request_for(const struct chat *chat, const struct t
     if (request.saved_cache_limit > 0 && conversation->id != 0 &&
         saved_cache_name(conversation->id, cache))
         request.saved_cache = cache->text;
+    const struct options *given = chat->setup.given;
+    if (given->prompt_cache.path) {
+        request.saved_cache = given->prompt_cache.path;
+        request.saved_cache_use = request_prompt_cache_use(given);
+    }
+    if (given->model.engine.completion_only) {
+        request.text = buffer_text(&turn->question.text);
+        request.messages = NULL;
+        request.message_count = 0;
+    }
     return request;
 }
 

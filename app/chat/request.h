@@ -4,6 +4,11 @@
 
 #include "app/chat/state.h"
 
+static inline enum saved_cache_use request_prompt_cache_use(const struct options *options)
+{
+    return options->prompt_cache.read_only ? SAVED_CACHE_READ_ONLY : SAVED_CACHE_PROMPT;
+}
+
 /* Whether the tokens of `turn` are those of its reply, in the vocabulary of the chat's model. */
 bool request_can_force_ids(const struct chat *chat, const struct turn *turn);
 

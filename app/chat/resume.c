@@ -90,7 +90,7 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     show_branch(chat, last, ENTRY_EARLIER_QUESTION);
     if (last && last->truncated_turns > 0)
         show_truncation(chat);
-    if (last && last->finish_reason != FINISH_COMPLETE)
+    if (last && last->finish_reason != FINISH_COMPLETE && !chat->setup.on_end)
         chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
     warn_of_differences(chat);
     warn_of_missing_tools(chat);

@@ -1,11 +1,10 @@
 #include "app/chat/slash.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ?"
+#include "app/base/spelling.h"
 
-enum { LONGEST_NAME = 16 };
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ?"
 
 /* Every command, in the order of /help. X(name) stands for the `const struct slash_command
  * slash_name` that one of the slash_*.c files defines. */
@@ -66,27 +65,6 @@ bool slash_parse(const char *text, struct slash_line *line)
     return true;
 }
 
-/* The edit distance, with transpositions. A prefix of the name counts as one edit. */
-static size_t distance(struct span typed, const char *name)
-{
-    size_t rows = size_min(typed.size, LONGEST_NAME), columns = strlen(name);
-    size_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t j = 0; j <= columns; j++) {
-            cost[i][j] = i + j;
-            if (i == 0 || j == 0)
-                continue;
-            int letter = tolower((unsigned char)typed.data[i - 1]);
-            cost[i][j] = size_min(size_min(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                  cost[i - 1][j - 1] + (letter != name[j - 1]));
-            if (i > 1 && j > 1 && letter == name[j - 2] && typed.data[i - 2] == name[j - 1])
-                cost[i][j] = size_min(cost[i][j], cost[i - 2][j - 2] + 1);
-        }
-    }
-    bool is_prefix = rows > 2 && rows < columns && cost[rows][rows] == 0;
-    return is_prefix ? 1 : cost[rows][columns];
-}
-
 /* Null if nothing is near. */
 static const char *nearest_name(struct span typed)
 {
@@ -95,8 +73,8 @@ static const char *nearest_name(struct span typed)
     for (size_t i = 0; i < COUNT_OF(commands) + COUNT_OF(aliases); i++) {
         const char *name =
             i < COUNT_OF(commands) ? commands[i]->help.name : aliases[i - COUNT_OF(commands)].name;
-        if (distance(typed, name) < least) {
-            least = distance(typed, name);
+        if (spelling_distance(typed, name) < least) {
+            least = spelling_distance(typed, name);
             nearest = name;
         }
     }

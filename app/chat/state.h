@@ -22,6 +22,9 @@ struct chat_setup {
     void (*on_reply)(void *context, const struct turn *turn, const struct engine_request *request,
                      const struct engine_event *done);
     void (*on_error)(void *context, const char *message); /* for each one shown; may be null */
+
+    /* If not null, it replaces the messages that say how a reply ended, with or without text. */
+    void (*on_end)(void *context, const struct engine_event *done);
     void *context;
 };
 

@@ -34,6 +34,10 @@ static const char *const command_line_only[] = {"--prompt",
                                                 "--regex",
                                                 "--prompt-cache",
                                                 "--prompt-cache-ro",
+                                                "--interactive",
+                                                "--code",
+                                                "--all-code",
+                                                "--output",
                                                 NULL};
 
 static bool is_blank_at(struct span text, size_t at)

@@ -5,9 +5,9 @@
 #include "engine/base/common.h"
 
 const struct command_entry command_table[COMMAND_COUNT] = {
-    [COMMAND_CHAT] = {"", "", 0, 0, false,
+    [COMMAND_CHAT] = {"", "[QUESTION]", 0, SIZE_MAX, false,
                       "Chat with a local language model, and watch its kernels and threads work.\n"
-                      "With -p, -f or piped input, print one answer and exit."},
+                      "With a question, -p, -f or piped input, print one answer and exit."},
     [COMMAND_REPLAY] = {"replay", "[SCRIPT...]", 0, SIZE_MAX, false,
                         "Play scripted conversations, as tests and as benchmarks.\n"
                         "With no script, list the ones that come with vitro."},
@@ -91,7 +91,7 @@ const struct option option_table[] = {
      CHAT, FIELD(TEXTS, prompt.texts)},
     {"-p, --prompt", "TEXT", "the text",
      TOKENIZE, FIELD(TEXTS, prompt.texts)},
-    {"-f, --file", "FILE", "answer the text in FILE and exit",
+    {"-f, --file", "FILE", "attach a file or folder; alone, FILE is the prompt",
      CHAT, FIELD(FILES, prompt.files)},
     {"-f, --file", "FILE", "the file that holds the text; - is standard input",
      PERPLEXITY | TOKENIZE, FIELD(FILES, prompt.files)},
@@ -105,6 +105,8 @@ const struct option option_table[] = {
      SESSION | TOKENIZE, FIELD(UNSWITCH, escape)},
     {"-cnv, --conversation", NULL, "chat, with the text of -p or -f as the first message",
      CHAT, MODEL(UNSWITCH, engine.completion_only)},
+    {"-i, --interactive", NULL, "answer, and then stay in the chat",
+     CHAT, FIELD(SWITCH, chat.interactive)},
     {"-st, --single-turn", NULL, "exit after one reply",
      CHAT, FIELD(SWITCH, chat.single_turn)},
     {"-no-cnv, --no-conversation", NULL, "continue the prompt as it is, with no chat template",
@@ -123,6 +125,8 @@ const struct option option_table[] = {
      CHAT, FIELD(SWITCH, chat.resume_latest)},
     {"--resume", "[ID]", "go on with a saved chat; with no ID, pick one",
      CHAT, FIELD(TEXT, chat.resume)},
+    {"--save", NULL, "store a single answer as a chat, for --continue",
+     CHAT, FIELD(UNSWITCH, session.no_save)},
     {"--no-save", NULL, "store nothing: no chat, no history, no cache",
      CHAT, FIELD(SWITCH, session.no_save)},
     {"--saved-caches", "MB", "disk space for recent chats' KV caches (4096)",
@@ -133,6 +137,15 @@ const struct option option_table[] = {
      CHAT, FIELD(SWITCH, prompt_cache.read_only)},
     {"--no-idle-prefill", NULL, "compute nothing until a message is sent",
      CHAT, FIELD(SWITCH, chat.no_idle_prefill)},
+
+    {"--code", NULL, "print only the answer's first block of code",
+     CHAT, FIELD(SWITCH, answer.code)},
+    {"--all-code", NULL, "print only its blocks of code, all of them",
+     CHAT, FIELD(SWITCH, answer.all_code)},
+    {"-o, --output", "text|json", "json adds the reasoning, usage and timings (text)",
+     CHAT, FIELD(WORD, output)},
+    {"--reasoning-format", "auto|none|deepseek|deepseek-legacy",
+     "none leaves the thinking on standard output (auto)", CHAT, FIELD(WORD, chat.reasoning_format)},
 
     {"-j, --json-schema", "SCHEMA", "answer with JSON that this schema allows",
      SESSION, FIELD(NAME, session.schema.json_schema)},

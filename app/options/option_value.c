@@ -20,6 +20,8 @@ static_assert(sizeof(enum cache_type) == sizeof(unsigned) &&
 
 static bool has_name(const struct option *option, const char *flag)
 {
+    if (!strstr(option->names, flag)) /* most rows, and a chat looks up many flags for each reply */
+        return false;
     for (const char *name = option->names; *name; name += strspn(name, ", ")) {
         size_t size = strcspn(name, ",");
         if (span_equals((struct span){name, size}, flag))

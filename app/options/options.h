@@ -122,9 +122,10 @@ struct session_options {
 struct chat_options {
     const char *resume; /* a chat's id; empty to pick one; null unless given */
     bool resume_latest, plain;
-    bool single_turn;
+    bool single_turn, interactive;
     bool no_idle_prefill;
-    char color[OPTION_WORD_MAX]; /* on, off or auto; empty unless given */
+    char color[OPTION_WORD_MAX];            /* on, off or auto; empty unless given */
+    char reasoning_format[OPTION_WORD_MAX]; /* empty unless given */
     size_t saved_cache_megabytes;
 };
 
@@ -176,6 +177,9 @@ struct options {
         const char *path; /* null unless given */
         bool read_only;
     } prompt_cache;
+    struct {
+        bool code, all_code;
+    } answer;
     struct bench_options bench;
     struct replay_options replay;
     struct serve_options serve;

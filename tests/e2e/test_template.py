@@ -58,6 +58,7 @@ class TemplateTest(VitroTest):
 
     def test_a_budget_of_zero_stops_a_model_that_thinks_anyway(self):
         flags = "-m", self.tiny_model("--say", "<think> on and on"), "-p", "hi", "-n", 30
+        flags += "--reasoning-format", "none"
         self.assertIn("on and on", self.output(*flags))
         self.assertIn("</think>", self.output(*flags, "--reasoning-budget", 0))
 

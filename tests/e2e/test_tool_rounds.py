@@ -70,7 +70,7 @@ class Answers(ToolUserTest):
         self.server.answer = lambda body: saying("{}") if results(body) else first
         flags = ("--tools", "files", "--allow-tool", "list_files")
         self.assertEqual(self.ask("go", *flags, "--json").stdout, "{}\n")
-        self.assertEqual(self.ask("go", *flags).stdout, "Let me look.\n{}\n")
+        self.assertEqual(self.ask("go", *flags).stdout, "{}\n")
 
 
 class PipedChats(ToolUserTest):
