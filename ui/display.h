@@ -8,6 +8,9 @@
 
 struct profile;
 
+/* What may stand between a blank and the @ of a path. */
+#define MENTION_OPENERS "([{\"'"
+
 enum {
     DISPLAY_ALTERNATIVES = 8,
     TOOL_ENTRY_SHOWN = 200, /* characters, where an ENTRY_TOOL cannot be unfolded */
@@ -75,8 +78,8 @@ enum activity {
     ACTIVITY_DECODE,
     ACTIVITY_WRITING_CALL,
     ACTIVITY_AWAITING_SERVERS,
-    ACTIVITY_ASKING, /* whether the status's `call` may run; an INPUT_CONSENT answers */
-    ACTIVITY_RUNNING_TOOL,
+    ACTIVITY_ASKING,       /* about the status's `call`; an INPUT_CONSENT answers */
+    ACTIVITY_RUNNING_TOOL, /* or the user's shell command */
 };
 
 /* The figures are those of the running reply, or else of the last one. */
@@ -92,8 +95,9 @@ struct display_status {
 
     /* Valid until the next status is set. */
     const char *next_queued;
-    const char *call; /* while asking or running a tool: its name and arguments, printable */
-    const char *hint; /* shown in the status line; may be null */
+    const char *call;     /* while asking or running a tool: its name and arguments, printable */
+    const char *question; /* to answer yes or no, about `call`; null: whether that tool may run */
+    const char *hint;     /* shown in the status line; may be null */
 };
 
 enum monitor_mode {
@@ -120,7 +124,7 @@ enum action_kind {
     ACTION_THINKING,  /* shows reasoning if `on`, and otherwise hides it */
     ACTION_PICK_CHAT, /* opens the picker, with `text` as its query */
     ACTION_SEARCH,    /* the transcript, for `text` */
-    ACTION_INSPECT,   /* the tokens of the latest reply */
+    ACTION_INSPECT,   /* the tokens of the reply at `entry` if `on`, and else of the latest */
 };
 
 struct action {
@@ -152,12 +156,23 @@ enum input_kind {
     INPUT_END,
 };
 
+/* How a byte came into a line. */
+enum origin {
+    ORIGIN_TYPED = 't',
+    ORIGIN_UNKNOWN = '?', /* faster than anyone types, yanked, or recalled from an earlier run */
+    ORIGIN_PASTED = 'p',  /* or put there by an editor or by vitro */
+};
+
 struct input {
     enum input_kind kind;
     const char *text; /* valid until next_input is called again */
     size_t entry, token, alternative;
     int step;
     enum consent consent;
+
+    /* Of a line. */
+    const char *origins; /* an `enum origin` for each byte of `text`; null if none was typed */
+    bool has_selection;  /* the reply at `entry` was selected */
 };
 
 struct display_wait {

@@ -2,10 +2,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include <readline/readline.h>
 
+#include "engine/base/text.h"
+
 #define MONITOR_COMMAND "/monitor "
+#define SHELL_SPECIAL " \t\\\"'`$&|;<>()[]{}*?!#"
 
 static struct {
     const struct display_setup *setup;
@@ -14,6 +18,7 @@ static struct {
     size_t taken;        /* of `words` */
     bool takes_paths;
     int paths_given;
+    struct span lead; /* what precedes the path in its word, such as "@" */
     struct buffer matches;
 } completion;
 
@@ -22,8 +27,8 @@ static void list_words(const char *before)
     const struct display_callbacks *callbacks = &completion.setup->source;
     struct buffer *words = &completion.words;
     if (!*before)
-        for (size_t i = 0; completion.setup->commands(i); i++)
-            buffer_printf(words, "%s\n", completion.setup->commands(i)->name);
+        for (size_t i = 0; completion.setup->commands(i, NULL); i++)
+            buffer_printf(words, "%s\n", completion.setup->commands(i, NULL)->name);
     else if (strncmp(before, MONITOR_COMMAND, strlen(MONITOR_COMMAND)) == 0)
         for (size_t i = 0; completion.monitor_words(i); i++)
             buffer_printf(words, "%s\n", completion.monitor_words(i));
@@ -48,16 +53,73 @@ static char *next_match(const char *prefix, int calls UNUSED)
     return path;
 }
 
+/* Whether the name can go in the line as it is: no control code, and no bad UTF-8. */
+static bool is_printable(const char *name)
+{
+    SCOPED_BUFFER printable = {0};
+    text_append_printable(&printable, span_of(name));
+    return strcmp(buffer_text(&printable), name) == 0 && !strchr(name, '\n');
+}
+
+static bool is_folder(const char *name)
+{
+    struct stat status;
+    char *path = tilde_expand(name);
+    bool found = path && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    free(path);
+    return found;
+}
+
+/* Gives the lead and a path, with backslashes as a shell takes them. */
+static char *next_escaped_path(const char *prefix, int calls UNUSED)
+{
+    char *path;
+    while ((path = rl_filename_completion_function(prefix, completion.paths_given++)) &&
+           !is_printable(path))
+        free(path);
+    if (!path)
+        return NULL;
+    SCOPED_BUFFER word = {0};
+    buffer_append(&word, completion.lead.data, completion.lead.size);
+    for (const char *at = path; *at; at++)
+        buffer_printf(&word, "%s%c", strchr(SHELL_SPECIAL, *at) ? "\\" : "", *at);
+    rl_completion_suppress_append = is_folder(path);
+    buffer_append_text(&word, rl_completion_suppress_append ? "/" : "");
+    free(path);
+    return word.failed ? NULL : strdup(word.data);
+}
+
+static char **complete_path(const char *word, size_t lead)
+{
+    SCOPED_BUFFER prefix = {0};
+    for (const char *at = word + lead; *at; at++) {
+        at += at[0] == '\\' && at[1];
+        buffer_append(&prefix, at, 1);
+    }
+    completion.lead = (struct span){word, lead};
+    return rl_completion_matches(buffer_text(&prefix), next_escaped_path);
+}
+
+static int is_escaped(char *line, int index) // NOLINT(readability-non-const-parameter)
+{
+    return index > 0 && line[index - 1] == '\\';
+}
+
 static char **complete(const char *word, int start, int end UNUSED)
 {
     rl_attempted_completion_over = true;
+    completion.paths_given = 0;
+    size_t opening = strspn(word, MENTION_OPENERS);
+    if (rl_line_buffer[0] == '!')
+        return complete_path(word, start == 0);
+    if (word[opening] == '@')
+        return complete_path(word, opening + 1);
     char *before = rl_line_buffer[0] == '/' ? strndup(rl_line_buffer, (size_t)start) : NULL;
     if (!before)
         return NULL;
     buffer_truncate(&completion.words, 0);
     completion.taken = 0;
     completion.takes_paths = false;
-    completion.paths_given = 0;
     list_words(before);
     free(before);
     return rl_completion_matches(word, next_match);
@@ -80,6 +142,8 @@ void completion_open(const struct display_setup *setup, word_lister *monitor_wor
     completion.monitor_words = monitor_words;
     rl_attempted_completion_function = complete;
     rl_completer_word_break_characters = " \n";
+    rl_completer_quote_characters = ""; /* without any, readline ignores backslashes too */
+    rl_char_is_quoted_p = is_escaped;
     rl_completion_display_matches_hook = keep_matches ? keep : NULL;
     /* Readline's pager and its question would each wait for a key. */
     rl_completion_query_items = 0;

@@ -1,4 +1,4 @@
-/* Tab completion of a command's name, of its arguments and of paths. */
+/* Tab completion of a command's name, of its arguments and of paths: after @, and in a !command. */
 #pragma once
 
 #include "ui/display.h"

@@ -6,6 +6,7 @@
 #include "ui/input/keys.h"
 
 #define CONSENT_CHOICES "y once, a always for this tool, n no; then Enter"
+#define CONSENT_YES_OR_NO "y yes, n no; then Enter"
 
 /* When the question may appear: after a pause in the typing, so that it takes none of a message.
  * Reads what the terminal still holds. */

@@ -11,6 +11,7 @@
 
 #include "engine/base/text.h"
 #include "ui/input/lines.h"
+#include "ui/input/origins.h"
 #include "ui/text/wrap.h"
 
 #define PROMPT "> "
@@ -25,11 +26,13 @@ static struct {
     int width;
     bool begun;
     struct span unread; /* of the key being pressed */
-    bool literal;       /* the line begins with a pasted slash or pasted quotes */
-    bool pasted_quotes; /* a command's argument begins with pasted quotes */
+    bool recalling;     /* that key walks or searches the history */
+    struct line_origins current;
+    struct line_origins draft; /* the new line, while the history is shown */
     bool just_pasted;
     enum input_kind result;
     char *line;
+    struct buffer line_origins;
 } editor;
 
 bool editor_use_utf8(void)
@@ -50,17 +53,44 @@ struct input_line editor_input_line(void)
         rl_display_prompt, {rl_line_buffer, (size_t)rl_end}, (size_t)rl_point};
 }
 
-/* Marks a literal history entry. It is stored as the time stamp, which nothing else uses. */
-#define LITERAL_MARK "literal"
-
-void editor_remember(const char *line, bool literal)
+/* An entry's origins are stored as its time stamp, which nothing else uses. */
+static void remember(const char *line, const struct buffer *origins)
 {
     const HIST_ENTRY *last = history_get(history_base + history_length - 1);
     if (!*line)
         return;
     if (!last || strcmp(last->line, line) != 0)
         add_history(line);
-    add_history_time(literal ? LITERAL_MARK : "");
+    add_history_time(buffer_text(origins));
+}
+
+void editor_remember(const char *line, bool literal)
+{
+    SCOPED(origins_free) struct line_origins entry = {0};
+    origins_follow(&entry, span_of(line), 0, NULL, literal ? ORIGIN_PASTED : ORIGIN_UNKNOWN);
+    remember(line, &entry.origins);
+}
+
+/* The origins of a line that the history has brought back; null if it is no such line. */
+static const char *recalled_origins(void)
+{
+    const HIST_ENTRY *entry = current_history();
+    if (!entry && strcmp(buffer_text(&editor.draft.text), rl_line_buffer) == 0)
+        return buffer_text(&editor.draft.origins);
+    /* A search shows an entry before it moves there. */
+    for (int i = history_length; i >= 0; entry = history_get(history_base + --i))
+        if (entry && strcmp(entry->line, rl_line_buffer) == 0)
+            return entry->timestamp;
+    return NULL;
+}
+
+/* Call after each change to the line. The arguments are those of origins_follow. */
+static void follow_line(const char *expected, enum origin origin)
+{
+    const char *recalled = editor.recalling ? recalled_origins() : NULL;
+    if (recalled)
+        origins_set(&editor.current, rl_line_buffer, recalled);
+    origins_follow(&editor.current, span_of(rl_line_buffer), (size_t)rl_point, expected, origin);
 }
 
 /* Readline's hooks. */
@@ -83,35 +113,85 @@ static void draw_nothing(void)
 {
 }
 
+static bool is_searching(void)
+{
+    return RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
+}
+
 /* Call before every move through the history. Readline 8.2 would keep the line's undo list in the
  * history and could free it twice, so an edited entry is kept as a new one instead. */
 static void leave_line(void)
 {
     if (rl_undo_list && current_history())
-        editor_remember(rl_line_buffer, editor.literal);
+        remember(rl_line_buffer, &editor.current.origins);
+    if (!current_history() && !is_searching())
+        origins_set(&editor.draft, rl_line_buffer, buffer_text(&editor.current.origins));
     rl_free_undo_list();
+    editor.recalling = true;
 }
 
+static bool is_pasted(const char *at)
+{
+    return origins_at(&editor.current, (size_t)(at - rl_line_buffer)) == ORIGIN_PASTED;
+}
+
+/* Pasted quotes open no block. */
 static enum quoting quoting(void)
 {
-    return editor.literal || editor.pasted_quotes ? QUOTES_NONE
-                                                  : quotes_state(editor_input_line().text);
+    const char *quotes = quotes_opening(editor_input_line().text.data);
+    return !quotes || is_pasted(rl_line_buffer) || is_pasted(quotes)
+               ? QUOTES_NONE
+               : quotes_state(editor_input_line().text);
+}
+
+/* Later runs know only a line's kind, so one is also literal if it might attach or run pasted
+ * text. */
+static bool is_literal(const char *line, const char *origins)
+{
+    if (*line == '/' || quotes_opening(line))
+        return *origins != ORIGIN_TYPED && *origins != ORIGIN_UNKNOWN;
+    return (*line == '!' || strchr(line, '@')) && strchr(origins, ORIGIN_PASTED);
+}
+
+/* Removes a closed block's quotes from the line and from its origins. */
+static void unquote(char *line, struct buffer *origins)
+{
+    bool is_message = *line != '/';
+    size_t opening = (size_t)(quotes_opening(line) - line);
+    size_t inside = opening + strlen("\"\"\"");
+    inside += line[inside] == '\n';
+    quotes_remove(line);
+    if (origins->failed)
+        return;
+    memmove(origins->data + opening, origins->data + inside, origins->size - inside);
+    buffer_truncate(origins, strlen(line));
+    if (is_message && *line && strchr("/!\"", *line))
+        origins->data[0] = ORIGIN_PASTED;
 }
 
 static void end_line(char *line)
 {
-    if (line && quoting() == QUOTES_CLOSED) {
-        editor.literal = line[0] != '/';
-        quotes_remove(line);
+    struct buffer *origins = &editor.line_origins;
+    follow_line("", ORIGIN_UNKNOWN); /* Enter may have ended a search */
+    buffer_free(origins);
+    for (size_t i = 0; line && line[i]; i++) {
+        char origin = (char)origins_at(&editor.current, i);
+        buffer_append(origins, &origin, 1);
     }
+    bool is_block = line && quoting() == QUOTES_CLOSED, is_message = is_block && *line != '/';
+    if (is_block)
+        unquote(line, origins);
     rl_callback_handler_remove();
     editor.begun = false;
     free(editor.line);
     editor.line = line;
-    editor.result = !line ? INPUT_END : editor.literal ? INPUT_MESSAGE : INPUT_LINE;
-    if (line)
-        editor_remember(line, editor.literal);
-    editor.literal = editor.pasted_quotes = false;
+    editor.result = INPUT_END;
+    if (line) {
+        is_message |= is_literal(line, buffer_text(origins));
+        editor.result = is_message ? INPUT_MESSAGE : INPUT_LINE;
+        remember(line, origins);
+    }
+    origins_free(&editor.current);
 }
 
 /* Commands that keys are bound to. */
@@ -204,6 +284,9 @@ void editor_close(void)
     rl_clear_history();
     completion_close();
     free(editor.line);
+    buffer_free(&editor.line_origins);
+    origins_free(&editor.current);
+    origins_free(&editor.draft);
     if (editor.sink)
         fclose(editor.sink);
     memset(&editor, 0, sizeof editor);
@@ -219,7 +302,7 @@ void editor_begin(void)
 /* In emacs mode a lone ESC would turn the next key, however late, into a Meta command. */
 static bool wants_escape(void)
 {
-    return rl_editing_mode == VI_MODE || RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
+    return rl_editing_mode == VI_MODE || is_searching();
 }
 
 /* Ends a search or a half-typed command. A call ends one state, and vi's "d2" is in two. */
@@ -232,24 +315,15 @@ static void end_command(void)
         ;
 }
 
-/* Whether the input line, if typed, would be a command or a quoted block. */
-static bool needs_literal(void)
-{
-    return rl_line_buffer[0] == '/' || quotes_opening(rl_line_buffer);
-}
-
 static void insert_paste(const char *text)
 {
     /* A non-incremental search keeps its pattern in the line, and so takes the paste. */
     if (!RL_ISSTATE(RL_STATE_NSEARCH))
         end_command();
-    int start = rl_point;
+    editor.recalling = false;
+    follow_line("", ORIGIN_UNKNOWN);
     rl_insert_text(text);
-    const char *quotes = quotes_opening(rl_line_buffer);
-    if (start == 0 && text[0])
-        editor.literal = needs_literal();
-    else if (quotes && quotes >= rl_line_buffer + start && quotes < rl_line_buffer + rl_point)
-        editor.pasted_quotes = true;
+    follow_line(NULL, ORIGIN_PASTED);
     rl_redisplay_function();
 }
 
@@ -285,22 +359,20 @@ static void repair_line(void)
         rl_point = size;
 }
 
-static void feed(struct span bytes)
+static void feed(struct key key)
 {
-    prepare_for(bytes);
-    int recalled = where_history();
-    editor.unread = bytes;
+    editor.recalling = is_searching();
+    prepare_for(key.text);
+    editor.unread = key.text;
     while (editor.begun && has_byte())
         rl_callback_read_char();
     editor.unread.size = 0;
     repair_line();
-    if (!editor.begun)
-        return;
-    const HIST_ENTRY *entry = current_history();
-    if (where_history() != recalled)
-        editor.literal = entry && entry->timestamp && strcmp(entry->timestamp, LITERAL_MARK) == 0;
-    editor.literal &= needs_literal();
-    editor.pasted_quotes &= quotes_opening(rl_line_buffer) != NULL;
+    char typed[EXTENDED_KEY_MAX];
+    snprintf(typed, sizeof typed, "%.*s", SPAN_ARGUMENTS(key.text));
+    const char *expected = key_is(key, "\t") ? NULL : strchr(typed, '\r') ? "\n" : typed;
+    if (editor.begun)
+        follow_line(expected, key.in_burst ? ORIGIN_UNKNOWN : ORIGIN_TYPED);
 }
 
 struct input editor_press(struct key key)
@@ -311,9 +383,10 @@ struct input editor_press(struct key key)
     if (key.kind == PRESS_PASTE)
         insert_paste(key.text.data);
     else if (key.kind != PRESS_ESCAPE || wants_escape())
-        feed(key.text);
+        feed(key);
     editor.just_pasted = key.kind == PRESS_PASTE;
-    return (struct input){.kind = editor.result, .text = editor.line};
+    const char *origins = editor.line_origins.failed ? NULL : editor.line_origins.data;
+    return (struct input){.kind = editor.result, .text = editor.line, .origins = origins};
 }
 
 enum input_kind editor_peek(struct buffer *text)
@@ -323,7 +396,8 @@ enum input_kind editor_peek(struct buffer *text)
     if (quoting() == QUOTES_OPEN)
         buffer_append_text(text, "\n\"\"\"");
     if (quoting() == QUOTES_NONE || text->failed)
-        return editor.literal ? INPUT_MESSAGE : INPUT_LINE;
+        return is_literal(line.data, buffer_text(&editor.current.origins)) ? INPUT_MESSAGE
+                                                                           : INPUT_LINE;
     quotes_remove(text->data);
     buffer_truncate(text, strlen(text->data));
     return line.data[0] == '/' ? INPUT_LINE : INPUT_MESSAGE;
@@ -333,7 +407,12 @@ const char *editor_hint(void)
 {
     if (editor.begun && is_block_open())
         return "Enter adds a line; \"\"\" and Enter send the block.";
-    return completion_matches_text();
+    if (*completion_matches_text() || *editor_input_line().text.data != '!' ||
+        is_pasted(rl_line_buffer))
+        return completion_matches_text();
+    return strchr(buffer_text(&editor.current.origins), ORIGIN_PASTED)
+               ? "A command with pasted text is not run."
+               : "Enter runs this in your shell; a space before ! makes it a message.";
 }
 
 void editor_replace(const char *text)
@@ -352,14 +431,15 @@ void editor_cancel(void)
     if (!editor.begun)
         return;
     end_command();
-    editor_remember(rl_line_buffer, editor.literal);
+    remember(rl_line_buffer, &editor.current.origins);
+    origins_free(&editor.current);
     rl_point = rl_end;
     rl_redisplay_function();
     rl_crlf();
     rl_free_line_state();
     rl_callback_handler_remove();
     completion_forget_matches();
-    editor.begun = editor.literal = editor.pasted_quotes = false;
+    editor.begun = false;
 }
 
 void editor_hide(void)

@@ -34,7 +34,8 @@ void editor_replace(const char *text);
 /* Drops the input line, which stays in the history, and any search or half-typed command. */
 void editor_cancel(void);
 
-/* Adds to the lines that Up and Ctrl-R recall. A `literal` line is never run as a command. */
+/* Adds to the lines that Up and Ctrl-R recall. A `literal` line counts as pasted, so it is never
+ * run as a command; any other is of unknown origin. */
 void editor_remember(const char *line, bool literal);
 
 /* For an echoing editor: after the terminal changed its size, and around other text. */

@@ -20,6 +20,10 @@ static const double escape_timeout = 0.05;
 static const double sequence_timeout = 0.5;
 static const double paste_timeout = 3;
 
+/* Fingers may strike two keys at once, but not three. */
+static const double burst_gap = 0.008;
+enum { BURST_CHARACTERS = 3 };
+
 enum {
     MARKER_SIZE = sizeof PASTE_BEGIN - 1,
     SEQUENCE_MAX = 32,
@@ -112,9 +116,15 @@ void keys_feed(struct keys *keys, struct span bytes, double now)
 {
     if (keys->taken == keys->bytes.size) {
         buffer_truncate(&keys->bytes, 0);
-        keys->taken = 0;
+        keys->taken = keys->burst_end = 0;
     }
     buffer_append(&keys->bytes, bytes.data, bytes.size);
+    if (now - keys->arrived > burst_gap)
+        keys->burst = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        keys->burst += (bytes.data[i] & 0xC0) != 0x80;
+    if (keys->burst >= BURST_CHARACTERS)
+        keys->burst_end = keys->bytes.size;
     keys->arrived = now;
 }
 
@@ -181,7 +191,7 @@ static bool next_paste(struct keys *keys, bool overdue, struct key *key)
     clean_paste(&keys->paste, (struct span){bytes.data + MARKER_SIZE, size - MARKER_SIZE});
     keys->taken += size + (end ? MARKER_SIZE : 0);
     keys->searched = 0;
-    *key = (struct key){PRESS_PASTE, buffer_span(&keys->paste)};
+    *key = (struct key){PRESS_PASTE, .text = buffer_span(&keys->paste)};
     return true;
 }
 
@@ -298,7 +308,7 @@ static struct span translate_extended(struct span sequence, char storage[EXTENDE
 /* False for an invalid or unknown sequence. */
 static bool identify(struct span unit, struct key *key)
 {
-    *key = (struct key){PRESS_EDIT, unit};
+    *key = (struct key){PRESS_EDIT, .text = unit};
     if (unit.size > SEQUENCE_MAX || text_valid_length(unit) < unit.size)
         return false;
     char text[SEQUENCE_MAX + 1] = "";
@@ -323,8 +333,10 @@ bool keys_next(struct keys *keys, double now, struct key *key)
             return false;
         bytes.size = size_min(size, bytes.size);
         keys->taken += bytes.size;
-        if (identify(translate_extended(bytes, keys->translated), key))
+        if (identify(translate_extended(bytes, keys->translated), key)) {
+            key->in_burst = keys->taken <= keys->burst_end;
             return true;
+        }
     }
     return false;
 }

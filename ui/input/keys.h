@@ -47,6 +47,7 @@ enum key_kind {
 struct key {
     enum key_kind kind;
     struct span text; /* valid until the next call */
+    bool in_burst;    /* it came faster than anyone types, as a paste without brackets does */
 };
 
 static inline bool key_is(struct key key, const char *bytes)
@@ -71,9 +72,11 @@ int key_scroll_rows(struct key key, int page);
 
 struct keys {
     struct buffer bytes;
-    size_t taken;    /* of `bytes` */
-    size_t searched; /* bytes of an open paste that are known not to hold its end */
-    double arrived;  /* the time of the last byte */
+    size_t taken;     /* of `bytes` */
+    size_t searched;  /* bytes of an open paste that are known not to hold its end */
+    double arrived;   /* the time of the last byte */
+    size_t burst;     /* how many characters have come with no pause */
+    size_t burst_end; /* in `bytes`, of the latest burst */
     struct buffer paste;
     char translated[EXTENDED_KEY_MAX]; /* holds the text of the latest extended key */
 };
