@@ -4,9 +4,10 @@
 #include <sys/stat.h>
 
 #include "engine/base/file.h"
+#include "engine/base/text.h"
 
 #define SCRIPTS(X) X(tour) X(llm) X(memory) X(code) X(haystack) X(languages)
-#define SYSTEM_PROMPTS(X) X(concise) X(programmer) X(editor) X(tutor)
+#define SYSTEM_PROMPTS(X) X(concise) X(programmer) X(editor) X(tutor) X(reviewer) X(shell)
 
 #define EMBED(name, path)                                               \
     __asm__(".pushsection .rodata\nshipped_" #name ":\n.incbin \"" path \
@@ -26,16 +27,35 @@ static const struct {
     const char *name, *text;
 } shipped[] = {SCRIPTS(SCRIPT_ROW) SYSTEM_PROMPTS(SYSTEM_PROMPT_ROW)};
 
-const char *shipped_find(enum shipped_kind kind, const char *name)
+const char *shipped_name(enum shipped_kind kind, size_t index)
 {
-    struct stat status;
-    if (stat(name, &status) == 0 && !S_ISDIR(status.st_mode))
-        return NULL;
+    for (size_t i = 0; i < COUNT_OF(shipped); i++) {
+        if (shipped[i].kind == kind && index-- == 0)
+            return shipped[i].name;
+    }
+    return NULL;
+}
+
+const char *shipped_text(enum shipped_kind kind, const char *name)
+{
     for (size_t i = 0; i < COUNT_OF(shipped); i++) {
         if (shipped[i].kind == kind && strcmp(shipped[i].name, name) == 0)
             return shipped[i].text;
     }
     return NULL;
+}
+
+static const char *without_settings(const char *text)
+{
+    return text && text_after(text, "---\n") ? strstr(text, "\n---\n") + strlen("\n---\n") : text;
+}
+
+const char *shipped_find(enum shipped_kind kind, const char *name)
+{
+    struct stat status;
+    if (stat(name, &status) == 0 && !S_ISDIR(status.st_mode))
+        return NULL;
+    return without_settings(shipped_text(kind, name));
 }
 
 bool shipped_read_system_prompt(const char *name, struct buffer *text, struct error *error)
@@ -50,7 +70,8 @@ bool shipped_read_system_prompt(const char *name, struct buffer *text, struct er
 void shipped_print(enum shipped_kind kind)
 {
     for (size_t i = 0; i < COUNT_OF(shipped); i++) {
-        const char *summary = shipped[i].text + strspn(shipped[i].text, "# ");
+        const char *summary = without_settings(shipped[i].text);
+        summary += strspn(summary, "# ");
         if (shipped[i].kind == kind)
             printf("  %-12s%.*s\n", shipped[i].name, (int)strcspn(summary, "\n"), summary);
     }

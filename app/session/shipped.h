@@ -9,7 +9,13 @@ enum shipped_kind {
     SHIPPED_SYSTEM_PROMPT,
 };
 
-/* The text of that name. Null if there is none, or if a file has the name and so overrides it. */
+/* Null past the last. */
+const char *shipped_name(enum shipped_kind kind, size_t index);
+
+/* The whole file of that name; null if there is none. */
+const char *shipped_text(enum shipped_kind kind, const char *name);
+
+/* The same without a role's settings. Also null if a file has the name, and so overrides it. */
 const char *shipped_find(enum shipped_kind kind, const char *name);
 
 /* As file_read_message, but `name` may also be that of a shipped system prompt. */
