@@ -52,6 +52,14 @@ size_t transcript_latest_fork(const struct transcript *transcript)
     return entry;
 }
 
+size_t transcript_turn_number(const struct transcript *transcript, size_t entry)
+{
+    size_t number = 0;
+    for (size_t i = 0; i <= entry; i++)
+        number += transcript->entries[i].kind < ENTRY_REPLY;
+    return number;
+}
+
 void transcript_extend_reply(struct transcript *transcript, enum delta_kind kind, struct span text)
 {
     size_t index = transcript_latest_reply(transcript);

@@ -68,6 +68,9 @@ static inline const char *entry_speaker(enum entry_kind kind)
 size_t transcript_latest_reply(const struct transcript *transcript);
 size_t transcript_latest_fork(const struct transcript *transcript);
 
+/* The number, from one, of the turn that holds the entry. */
+size_t transcript_turn_number(const struct transcript *transcript, size_t entry);
+
 /* Brings the rows up to date for a view of this height, which keeps its position in the text. The
  * functions below work on the rows as this left them. */
 void transcript_lay_out(struct transcript *transcript, struct transcript_format format, int height);

@@ -6,8 +6,11 @@
 
 #include "app/base/console.h"
 #include "app/chat/autosave.h"
+#include "app/chat/mention.h"
+#include "app/chat/queue.h"
 #include "app/chat/reply.h"
 #include "app/chat/resume.h"
+#include "app/chat/shell.h"
 #include "app/chat/show.h"
 #include "app/chat/slash.h"
 #include "app/store/listing.h"
@@ -78,6 +81,7 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     if (!setup->given)
         chat->setup.given = setup->session->options;
     model_defaults_apply(&setup->session->defaults, &chat->settings);
+    chat->role = json_incref(setup->session->options->session.role_record);
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
     buffer_append_text(&chat->schema, buffer_text(&setup->session->schema));
@@ -91,20 +95,14 @@ void chat_start(struct chat *chat, struct display *display)
     show_session_warning(chat);
 }
 
-/* The caller frees the line. */
-static struct queued_line *dequeue(struct chat *chat)
-{
-    struct queued_line *line = STAILQ_FIRST(&chat->queue);
-    STAILQ_REMOVE_HEAD(&chat->queue, link);
-    chat->status.queued--;
-    return line;
-}
-
 void chat_free(struct chat *chat)
 {
     while (!STAILQ_EMPTY(&chat->queue))
-        free(dequeue(chat));
+        free(queue_take(chat));
+    free(chat->asking);
+    shell_free(chat);
     autosave_free(chat);
+    json_decref(chat->role);
     conversation_free(&chat->conversation);
     question_free(&chat->attached);
     buffer_free(&chat->system);
@@ -113,37 +111,14 @@ void chat_free(struct chat *chat)
     buffer_free(&chat->typing.text);
 }
 
-void chat_stop_reply(struct chat *chat)
+/* Returns the turn whose message was being edited, if any. */
+static struct turn *end_editing(struct chat *chat)
 {
-    if (chat_is_idle(chat))
-        return;
-    if (chat->request)
-        engine_cancel(chat_engine(chat), chat->request);
-    rounds_stop(&chat->reply.rounds);
-}
-
-static bool enqueue(struct chat *chat, struct input input, struct error *error)
-{
-    size_t size = strlen(input.text) + 1;
-    struct queued_line *line = malloc(sizeof *line + size);
-    if (!line)
-        return FAIL_MEMORY(error);
-    line->kind = input.kind;
-    memcpy(line->text, input.text, size);
-    STAILQ_INSERT_TAIL(&chat->queue, line, link);
-    chat->status.queued++;
-    show_status(chat);
-    return true;
-}
-
-/* True if the last message was being edited. */
-static bool end_editing(struct chat *chat)
-{
-    bool was_editing = chat->editing;
-    chat->editing = false;
-    if (was_editing)
+    struct turn *edited = chat->editing;
+    chat->editing = NULL;
+    if (edited)
         show_status(chat);
-    return was_editing;
+    return edited;
 }
 
 static bool refuse_after_failure(const struct chat *chat, const char *text, struct error *error)
@@ -152,6 +127,13 @@ static bool refuse_after_failure(const struct chat *chat, const char *text, stru
     append_excerpt(&line, text, LINE_SHOWN);
     return FAIL(error, "not sent, because %s failed%s: %s", chat->failed_command,
                 chat->display->interactive ? " (Up brings it back)" : "", buffer_text(&line));
+}
+
+/* Always false. */
+static bool record_failure(struct chat *chat, const char *name)
+{
+    snprintf(chat->failed_command, sizeof chat->failed_command, "%s", name);
+    return false;
 }
 
 /* Records a failed prerequisite; an unknown command may be a misspelling of one. /new drops the
@@ -165,40 +147,92 @@ static bool run_command(struct chat *chat, struct slash_line slash, struct error
         chat->failed_command[0] = '\0';
     if (!done && (!slash.command || slash.command->traits & PREREQUISITE) &&
         (only_read_failed || !chat->failed_command[0]))
-        snprintf(chat->failed_command, sizeof chat->failed_command, "%s", name);
+        record_failure(chat, name);
     return done;
 }
 
-static bool take_line(struct chat *chat, struct input line, struct error *error)
+static bool run_line(struct chat *chat, const struct chat_line *line, struct error *error)
 {
-    if (text_is_blank(line.text))
+    if (text_is_blank(line->text))
         return true;
     struct slash_line slash;
-    bool is_command = line.kind == INPUT_LINE && slash_parse(line.text, &slash);
+    bool is_command = line->kind == INPUT_LINE && slash_parse(line->text, &slash);
     if (is_command && !(slash.command && slash.command->traits & QUEUED))
         return chat->display->interactive ? slash_run(chat, slash, error)
                                           : run_command(chat, slash, error);
-    if (!chat_is_idle(chat))
-        return enqueue(chat, line, error);
+    if (chat_is_busy(chat))
+        return queue_add(chat, line, error);
     if (chat->failed_command[0] && (!is_command || slash.command->traits & ASKS_MODEL))
-        return refuse_after_failure(chat, line.text, error);
-    const struct turn *replaced = end_editing(chat) ? conversation_last(&chat->conversation) : NULL;
-    if (!is_command)
-        return reply_ask(chat, line.text, replaced, error);
+        return refuse_after_failure(chat, line->text, error);
+    if (is_command && line->lost_target && slash.command->traits & TAKES_TURN)
+        return FAIL(error, "%s was not run: its selected turn is no longer shown",
+                    slash.command->help.name);
+    struct turn *replaced = end_editing(chat);
+    if (shell_is_command(line))
+        return shell_start(chat, error) || record_failure(chat, "a !command");
+    if (!is_command) {
+        bool asked = mention_ask(chat, line->text, replaced, error);
+        chat->editing = chat->asking ? replaced : NULL;
+        return asked;
+    }
     bool done = run_command(chat, slash, error);
-    if (done && chat_is_idle(chat))
+    if (done && !chat_is_busy(chat))
         autosave_conversation(chat);
     return done;
 }
 
-void chat_take_line(struct chat *chat, struct input line)
+static bool take_line(struct chat *chat, const struct chat_line *line, struct error *error)
+{
+    chat->line = line;
+    bool done = run_line(chat, line, error);
+    chat->line = NULL;
+    return done;
+}
+
+/* An interactive user sees a failure before typing the next line. */
+static void forget_seen_failure(struct chat *chat)
+{
+    if (chat->display->interactive && STAILQ_EMPTY(&chat->queue))
+        chat->failed_command[0] = '\0';
+}
+
+static void take_line_and_report(struct chat *chat, const struct chat_line *line)
 {
     struct error error;
     if (!take_line(chat, line, &error))
         chat_say(chat, ENTRY_ERROR, "%s", error.message);
-    /* An interactive user sees the failure before typing the next line. */
-    if (chat->display->interactive && STAILQ_EMPTY(&chat->queue))
-        chat->failed_command[0] = '\0';
+    forget_seen_failure(chat);
+}
+
+void chat_take_line(struct chat *chat, struct input line)
+{
+    struct turn *target = line.has_selection ? shown_turn(chat, line.entry) : NULL;
+    take_line_and_report(chat,
+                         &(struct chat_line){line.kind, line.text, line.origins, .target = target});
+}
+
+static void take_answer(struct chat *chat, enum consent consent)
+{
+    struct queued_line *asked = queue_end_question(chat);
+    asked->line.answer = consent == CONSENT_ONCE ? ANSWER_YES : ANSWER_NO;
+    take_line_and_report(chat, &asked->line);
+    free(asked);
+}
+
+void chat_stop_reply(struct chat *chat)
+{
+    shell_stop(chat);
+    if (chat->asking) {
+        free(queue_end_question(chat));
+        chat_say(chat, ENTRY_WARNING, "Nothing was done; Up brings the line back.");
+        record_failure(chat, "the line before it");
+        forget_seen_failure(chat);
+    }
+    if (chat_is_idle(chat))
+        return;
+    if (chat->request)
+        engine_cancel(chat_engine(chat), chat->request);
+    rounds_stop(&chat->reply.rounds);
 }
 
 /* Shows the next or the previous sibling, wrapping around. */
@@ -217,8 +251,9 @@ static void switch_branch(struct chat *chat, const struct turn *from, int step)
 
 static bool take_selection(struct chat *chat, struct input input, struct error *error)
 {
-    if (!chat_is_idle(chat))
-        return FAIL(error, "a reply is running; Ctrl-C stops it");
+    if (chat_is_busy(chat))
+        return FAIL(error, "a %s is running; Ctrl-C stops it",
+                    chat_is_idle(chat) ? "command" : "reply");
     end_editing(chat);
     if (input.kind == INPUT_CHAT)
         return resume_named(chat, input.text, error);
@@ -247,7 +282,10 @@ void chat_take_input(struct chat *chat, struct input input)
             chat_say(chat, ENTRY_ERROR, "%s", error.message);
         break;
     case INPUT_CONSENT:
-        rounds_consent(&chat->reply.rounds, input.consent);
+        if (chat->asking)
+            take_answer(chat, input.consent);
+        else
+            rounds_consent(&chat->reply.rounds, input.consent);
         break;
     case INPUT_INTERRUPT:
         end_editing(chat);
@@ -263,11 +301,11 @@ void chat_take_input(struct chat *chat, struct input input)
 
 static void take_queued_lines(struct chat *chat)
 {
-    while (chat_is_idle(chat) && !STAILQ_EMPTY(&chat->queue)) {
-        struct queued_line *line = dequeue(chat);
+    while (!chat_is_busy(chat) && !STAILQ_EMPTY(&chat->queue)) {
+        struct queued_line *line = queue_take(chat);
         show_status(chat);
         autosave_move_history(chat, line->text);
-        chat_take_line(chat, (struct input){.kind = line->kind, .text = line->text});
+        take_line_and_report(chat, &line->line);
         free(line);
     }
 }
@@ -280,6 +318,13 @@ void chat_take_event(struct chat *chat, const struct engine_event *event)
 
 void chat_advance(struct chat *chat)
 {
+    struct error error;
+    if (!shell_advance(chat, &error)) {
+        chat_say(chat, ENTRY_ERROR, "%s", error.message);
+        record_failure(chat, "a !command");
+        forget_seen_failure(chat);
+    }
+    take_queued_lines(chat);
     while (chat->reply.awaits_rounds && reply_advance(chat))
         take_queued_lines(chat);
 }
@@ -293,7 +338,7 @@ static void add_to_console(struct display *display UNUSED, enum entry_kind kind,
 static bool runs_at_exit(const struct queued_line *line)
 {
     struct slash_line slash;
-    return line->kind == INPUT_LINE && slash_parse(line->text, &slash) && slash.command &&
+    return line->line.kind == INPUT_LINE && slash_parse(line->text, &slash) && slash.command &&
            slash.command->traits & RUNS_AT_EXIT;
 }
 
@@ -301,12 +346,11 @@ static bool finish_queue(struct chat *chat, struct error *error)
 {
     bool running = true, failed = false;
     while (!STAILQ_EMPTY(&chat->queue)) {
-        struct queued_line *line = dequeue(chat);
+        struct queued_line *line = queue_take(chat);
         running = running && !failed && runs_at_exit(line);
         if (running) {
             autosave_move_history(chat, line->text);
-            failed =
-                !take_line(chat, (struct input){.kind = line->kind, .text = line->text}, error);
+            failed = !take_line(chat, &line->line, error);
         } else {
             console_note("queued, and not run: %s", line->text);
         }
@@ -335,6 +379,8 @@ bool chat_finish(struct chat *chat, struct error *error)
     struct display console = {&console_methods, .interactive = !STAILQ_EMPTY(&chat->queue)};
     struct error queue_error;
     chat->display = &console;
+    shell_free(chat);
+    free(queue_end_question(chat));
     chat->request = 0;
     chat->reply.awaits_rounds = false;
     bool ran = finish_queue(chat, &queue_error);

@@ -27,8 +27,9 @@ void chat_take_input(struct chat *chat, struct input input);
 /* For an event whose request is `chat->request`. That may change, even before the reply ends. */
 void chat_take_event(struct chat *chat, const struct engine_event *event);
 
-/* Goes on with a reply that waits for its tools. To be called before each wait of the event loop.
- */
+/* Goes on with a shell command, the queue, or a reply that waits for its tools. To be called before
+ * each wait of the event loop. */
 void chat_advance(struct chat *chat);
 
+/* Also stops a shell command, and withdraws a question to the user. */
 void chat_stop_reply(struct chat *chat);

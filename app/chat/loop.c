@@ -8,12 +8,13 @@
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
 #include "app/chat/chat.h"
+#include "app/chat/shell.h"
 #include "app/chat/show.h"
 #include "app/chat/typing.h"
 
 struct chat_loop {
     struct event_loop loop;
-    struct event_source input;
+    struct event_source input, shell;
     struct chat *chat;
     const struct chat_driver *driver;
 };
@@ -56,6 +57,7 @@ static void take_inputs_and_draw(void *context)
     if (chat->done)
         return;
     struct display_wait wait = display->methods->draw(display);
+    shell_prepare_wait(chat, &self->shell);
     self->input.descriptor = wait.descriptor;
     self->input.deadline = fmin(fmin(wait.deadline, due), autosave_retry(chat));
 }
@@ -65,6 +67,11 @@ static void on_input(void *context, short revents)
     struct display *display = ((struct chat *)context)->display;
     if (revents)
         display->methods->read(display);
+}
+
+/* Waking the loop is enough, since it advances the chat before each wait. */
+static void on_shell(void *context UNUSED, short revents UNUSED)
+{
 }
 
 static void on_signal(void *context, int number)
@@ -99,10 +106,12 @@ bool chat_loop_run(struct chat *chat, const struct chat_driver *driver)
                  .on_event = on_event,
                  .engine = &chat->setup.session->engine},
         .input = {.events = POLLIN, .on_ready = on_input, .context = chat},
+        .shell.on_ready = on_shell,
         .chat = chat,
         .driver = driver,
     };
     event_loop_add(&self.loop, &self.input);
+    event_loop_add(&self.loop, &self.shell);
     toolset_join_loop(&chat->setup.session->tools, &self.loop);
     event_loop_run(&self.loop);
     typing_interrupt(chat);

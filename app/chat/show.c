@@ -82,6 +82,12 @@ void show_rewind(struct chat *chat, size_t entries)
     if (chat->display->methods->rewind)
         chat->display->methods->rewind(chat->display, entries);
     chat->entries = entries;
+    for (struct queued_line *at = STAILQ_FIRST(&chat->queue); at; at = STAILQ_NEXT(at, link)) {
+        if (at->line.target && at->line.target->entry >= entries) {
+            at->line.target = NULL;
+            at->line.lost_target = true;
+        }
+    }
 }
 
 static void mark(struct chat *chat, size_t entry, struct entry_marks marks)
@@ -156,8 +162,9 @@ static void show_turn(struct chat *chat, struct turn *turn, enum entry_kind as)
 {
     const struct question *question = &turn->question;
     turn->entry = chat->entries;
-    if (question->files.size > 0)
-        chat_say(chat, as, "[%s]\n%s", question->files.data, question_typed(question));
+    SCOPED_BUFFER label = {0};
+    if (question_append_label(question, &label))
+        chat_say(chat, as, "[%s]\n%s", buffer_text(&label), question_typed(question));
     else
         add(chat, as, buffer_text(&question->text));
     add_steps(chat, turn);
@@ -200,7 +207,9 @@ void show_status(struct chat *chat)
     status->truncated_entries = last && last->truncated_turns > 0
                                     ? chat->conversation.branch[last->truncated_turns]->entry
                                     : 0;
-    status->hint = chat->editing ? "editing the last message; Ctrl-C cancels" : NULL;
+    status->hint = !chat->editing          ? NULL
+                   : chat->editing == last ? "editing the last message; Ctrl-C cancels"
+                                           : "editing an earlier message; Ctrl-C cancels";
     status->hint = chat->key_hint ? chat->key_hint : status->hint;
     status->wants_keys = chat->key_hint != NULL;
     if (chat->display->methods->set_status)
@@ -233,6 +242,19 @@ void show_waiting(struct chat *chat, enum rounds_state state)
         chat->done = true;
     chat->status.activity = activities[state];
     chat->status.call = call ? buffer_text(&chat->shown_call) : NULL;
+    show_status(chat);
+}
+
+void show_job(struct chat *chat, enum activity activity, const char *question, const char *subject)
+{
+    buffer_free(&chat->shown_call);
+    if (subject)
+        text_append_printable(&chat->shown_call, span_of(subject));
+    if (chat->shown_call.failed) /* nobody may approve a part of it */
+        chat->done = true;
+    chat->status.activity = activity;
+    chat->status.question = question;
+    chat->status.call = subject ? buffer_text(&chat->shown_call) : NULL;
     show_status(chat);
 }
 

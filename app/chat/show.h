@@ -18,7 +18,7 @@ bool show_note(struct chat *chat, struct buffer *text, struct error *error);
 /* Appends a line that says what form the answers have. */
 void show_append_schema(const struct chat *chat, struct buffer *out);
 
-/* Removes all but the first `entries`. */
+/* Removes all but the first `entries`. Queued lines lose a target that is among the others. */
 void show_rewind(struct chat *chat, size_t entries);
 
 /* Makes the current branch end at `last`, which may be null. Questions that come into view are of
@@ -39,6 +39,10 @@ void show_activity(struct chat *chat, enum activity activity);
 
 /* Says what the running reply waits for, while it has no request. */
 void show_waiting(struct chat *chat, enum rounds_state state);
+
+/* Sets the activity for something other than a reply. `question` is static, and `subject` is
+ * copied. Either may be null. */
+void show_job(struct chat *chat, enum activity activity, const char *question, const char *subject);
 
 /* Says how much of the current branch the model no longer sees. */
 void show_truncation(struct chat *chat);

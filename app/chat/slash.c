@@ -7,19 +7,27 @@
 
 enum { LONGEST_NAME = 16 };
 
-/* Every command, in the order of /help. X(name) stands for the `const struct slash_command
+/* Every command, in the order of /help. X(TOPIC, name) stands for the `const struct slash_command
  * slash_name` that one of the slash_*.c files defines. */
 // clang-format off
 #define COMMANDS(X) \
-    X(help) X(new) X(system) X(set) X(show) X(model) X(think) X(schema) X(tools) X(read) X(editor) \
-    X(retry) X(undo) X(edit) X(continue) X(branches) X(tokens) X(find) X(copy) \
-    X(chats) X(load) X(save) X(export) X(context) X(stats) X(profile) X(monitor) X(quit)
+    X(BASICS, help) X(BASICS, new) X(BASICS, editor) X(BASICS, quit) \
+    X(FILES, read) X(FILES, write) X(FILES, copy) X(FILES, tools) \
+    X(TURNS, retry) X(TURNS, undo) X(TURNS, edit) X(TURNS, continue) X(TURNS, branches) \
+    X(TURNS, tokens) \
+    X(MODEL, role) X(MODEL, system) X(MODEL, set) X(MODEL, show) X(MODEL, model) X(MODEL, think) \
+    X(MODEL, schema) \
+    X(TRANSCRIPT, find) \
+    X(SAVED, chats) X(SAVED, load) X(SAVED, save) X(SAVED, export) \
+    X(MONITOR, context) X(MONITOR, stats) X(MONITOR, profile) X(MONITOR, monitor)
 // clang-format on
 
-#define DECLARE(name) extern const struct slash_command slash_##name;
-#define ADDRESS(name) &slash_##name,
+#define DECLARE(topic, name) extern const struct slash_command slash_##name;
+#define ADDRESS(topic, name) &slash_##name,
+#define TOPIC(topic, name) TOPIC_##topic,
 COMMANDS(DECLARE)
 static const struct slash_command *const commands[] = {COMMANDS(ADDRESS)};
+static const enum help_topic topics[] = {COMMANDS(TOPIC)};
 
 /* The names that other programs use. */
 static const struct slash_alias {
@@ -32,9 +40,13 @@ static const struct slash_alias {
     {"/nothink", "/think", "off"}, {"/info", "/show", NULL},
 };
 
-const struct command_help *slash_help_at(size_t index)
+const struct command_help *slash_help_at(size_t index, enum help_topic *topic)
 {
-    return index < COUNT_OF(commands) ? &commands[index]->help : NULL;
+    if (index >= COUNT_OF(commands))
+        return NULL;
+    if (topic)
+        *topic = topics[index];
+    return &commands[index]->help;
 }
 
 static const struct slash_alias *alias_named(struct span name)

@@ -18,4 +18,4 @@ bool slash_run(struct chat *chat, struct slash_line line, struct error *error);
 bool slash_check(const char *text, const char *folder, struct error *error);
 
 /* A command_lister. */
-const struct command_help *slash_help_at(size_t index);
+const struct command_help *slash_help_at(size_t index, enum help_topic *topic);

@@ -17,6 +17,7 @@ enum slash_trait {
     PREREQUISITE = 1 << 4, /* if it fails, the messages queued or piped after it are not sent */
     ASKS_MODEL = 1 << 5,   /* may start a reply */
     RUNS_AT_EXIT = 1 << 6, /* still runs if it is in the queue when the chat ends */
+    TAKES_TURN = 1 << 7,   /* acts on the selected turn, and fails if that has gone */
 };
 
 /* An argument has no space at either end. All but `help` and `run` are optional. */
@@ -33,6 +34,12 @@ struct slash_command {
     /* Appends further completions, a line each, for the word after `before`. */
     void (*complete)(struct span before, struct buffer *words);
 };
+
+/* The turn that a command acts on: the selected one, or else the last. Null if there is none. */
+static inline struct turn *slash_target(const struct chat *chat)
+{
+    return chat->line->target ? chat->line->target : conversation_last(&chat->conversation);
+}
 
 /* What follows the word; null if the text does not begin with it. */
 static inline const char *slash_after_word(const char *text, const char *word)

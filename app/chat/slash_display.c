@@ -1,7 +1,6 @@
 /* Slash commands for statistics and for the display's own features. */
 #include "app/chat/show.h"
 #include "app/chat/slash_command.h"
-#include "ui/text/code_block.h"
 
 static bool run_help(struct chat *chat, const char *argument UNUSED, struct error *error UNUSED)
 {
@@ -50,37 +49,6 @@ static bool run_quit(struct chat *chat, const char *argument UNUSED, struct erro
 }
 
 const struct slash_command slash_quit = {{"/quit", "", "leave vitro"}, .run = run_quit};
-
-static bool find_code(const char *answer, const char *argument, struct buffer *code,
-                      struct error *error)
-{
-    size_t number;
-    if (!slash_number(argument, &number, error))
-        return false;
-    size_t count = code_block_find(span_of(answer), number, code);
-    return number <= count || FAIL(error, "the reply has %zu code block%s", count, plural(count));
-}
-
-static bool run_copy(struct chat *chat, const char *argument, struct error *error)
-{
-    const struct turn *last = conversation_last(&chat->conversation);
-    if (!last)
-        return FAIL(error, "there is no reply to copy");
-    SCOPED_BUFFER code = {0};
-    bool done = !*argument || find_code(turn_answer(last), argument, &code, error);
-    struct action copy = {.kind = ACTION_COPY,
-                          .text = *argument ? buffer_text(&code) : turn_answer(last)};
-    done =
-        done && (display_act(chat->display, copy) || FAIL(error, "a clipboard needs a terminal"));
-    if (done)
-        chat_say(chat, ENTRY_NOTE, "Sent %s%s to the terminal's clipboard.",
-                 *argument ? "code block " : "the reply", argument);
-    return done;
-}
-
-const struct slash_command slash_copy = {{"/copy", "[N]", "copy the reply, or its Nth code block"},
-                                         .run = run_copy,
-                                         .traits = NOT_IN_SCRIPTS};
 
 static void append_context(const struct chat *chat, struct buffer *out)
 {

@@ -1,6 +1,7 @@
 /* Slash commands that work on the conversation's tree of turns. */
 #include <stdio.h>
 
+#include "app/chat/mention.h"
 #include "app/chat/reply.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
@@ -22,27 +23,33 @@ const struct slash_command slash_new = {{"/new", "", "start a new conversation"}
 
 static bool run_retry(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
-    return last ? reply_retry(chat, last, error) : FAIL(error, "there is no reply to retry");
+    const struct turn *turn = slash_target(chat);
+    return turn ? reply_retry(chat, turn, error) : FAIL(error, "there is no reply to retry");
 }
 
-const struct slash_command slash_retry = {{"/retry", "", "answer the last message again"},
-                                          .run = run_retry,
-                                          .traits = QUEUED | ASKS_MODEL};
+const struct slash_command slash_retry = {
+    {"/retry", "", "answer the message again, in a new branch"},
+    .run = run_retry,
+    .traits = QUEUED | ASKS_MODEL | TAKES_TURN};
 
 static bool run_undo(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
-    if (!last)
+    const struct turn *turn = slash_target(chat);
+    if (!turn)
         return FAIL(error, "there is nothing to undo");
-    show_branch(chat, last->parent, ENTRY_EARLIER_QUESTION);
-    chat_say(chat, ENTRY_NOTE, "The last message and its reply are taken back.");
+    size_t count = chat->conversation.length - turn->depth;
+    show_branch(chat, turn->parent, ENTRY_EARLIER_QUESTION);
+    if (count > 1)
+        chat_say(chat, ENTRY_NOTE, "The last %zu turns are taken back; /branches has them.", count);
+    else
+        chat_say(chat, ENTRY_NOTE, "The last message and its reply are taken back.");
     return true;
 }
 
-const struct slash_command slash_undo = {{"/undo", "", "take back the last message and its reply"},
+const struct slash_command slash_undo = {{"/undo", "", "take back the message and what follows it"},
                                          .run = run_undo,
-                                         .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT};
+                                         .traits =
+                                             QUEUED | TAKES_TURN | PREREQUISITE | RUNS_AT_EXIT};
 
 static bool check_edit(const char *argument, const char *folder UNUSED, struct error *error)
 {
@@ -51,51 +58,56 @@ static bool check_edit(const char *argument, const char *folder UNUSED, struct e
 
 static bool run_edit(struct chat *chat, const char *argument, struct error *error)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
-    if (!last)
+    struct turn *turn = slash_target(chat);
+    if (!turn)
         return FAIL(error, "there is no message to edit");
     if (*argument)
-        return reply_ask(chat, argument, last, error);
-    chat->editing =
-        display_act(chat->display, (struct action){.kind = ACTION_SET_INPUT,
-                                                   .text = question_typed(&last->question)});
+        return mention_ask(chat, argument, turn, error);
+    struct action recall = {.kind = ACTION_SET_INPUT, .text = question_typed(&turn->question)};
+    chat->editing = display_act(chat->display, recall) ? turn : NULL;
     show_status(chat);
     return chat->editing || check_edit(argument, NULL, error);
 }
 
-const struct slash_command slash_edit = {
-    {"/edit", "[TEXT]", "change the last message, in a new branch"},
-    .run = run_edit,
-    .traits = QUEUED | ASKS_MODEL,
-    .check = check_edit};
+const struct slash_command slash_edit = {{"/edit", "[TEXT]", "change the message, in a new branch"},
+                                         .run = run_edit,
+                                         .traits = QUEUED | ASKS_MODEL | TAKES_TURN,
+                                         .check = check_edit};
 
 static bool run_continue(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
-    if (!last)
+    struct turn *turn = slash_target(chat);
+    if (!turn)
         return FAIL(error, "there is no reply to continue");
-    if (last->finish_reason == FINISH_COMPLETE)
+    if (turn->finish_reason == FINISH_COMPLETE)
         return FAIL(error, "the model finished that reply; ask for more in a message");
+    if (turn != conversation_last(&chat->conversation))
+        show_branch(chat, turn, ENTRY_EARLIER_QUESTION);
     return reply_continue(chat, error);
 }
 
 const struct slash_command slash_continue = {
     {"/continue", "", "go on with a reply that was cut short"},
     .run = run_continue,
-    .traits = QUEUED | ASKS_MODEL};
+    .traits = QUEUED | ASKS_MODEL | TAKES_TURN};
 
-/* A branch is identified by its last turn, and numbered in the order of those turns' creation. */
+/* A branch is identified by its last turn, and numbered in the order of those turns' creation.
+ * With a selected turn, only those that lead through it or its siblings are listed. */
 static bool list_branches(struct chat *chat, struct error *error)
 {
     const struct conversation *conversation = &chat->conversation;
+    size_t shared = chat->line->target ? chat->line->target->depth : 0;
     struct buffer list = {0};
     for (size_t i = 0, number = 0; i < conversation->count; i++) {
         const struct turn *turn = conversation->turns[i];
         if (turn->children.count > 0)
             continue;
+        number++;
+        if (shared > 0 && conversation_shared(conversation, turn) < shared)
+            continue;
         buffer_printf(&list,
                       "%c %zu  turn %zu: ", turn == conversation_last(conversation) ? '*' : ' ',
-                      ++number, turn->depth + 1);
+                      number, turn->depth + 1);
         append_excerpt(&list, question_typed(&turn->question), EXCERPT_SHOWN);
         buffer_append_text(&list, " → ");
         append_excerpt(&list, turn_answer(turn), EXCERPT_SHOWN);
@@ -132,7 +144,7 @@ static bool run_branches(struct chat *chat, const char *argument, struct error *
 const struct slash_command slash_branches = {
     {"/branches", "[N]", "list the branches, or go to one"},
     .run = run_branches,
-    .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT,
+    .traits = QUEUED | TAKES_TURN | PREREQUISITE | RUNS_AT_EXIT,
     .check = check_number};
 
 static bool parse_token_choice(const char *argument, size_t *token, size_t *alternative,
@@ -152,19 +164,20 @@ static bool check_tokens(const char *argument, const char *folder UNUSED, struct
 
 static bool run_tokens(struct chat *chat, const char *argument, struct error *error)
 {
-    struct turn *last = conversation_last(&chat->conversation);
-    if (!last)
+    struct turn *turn = slash_target(chat);
+    if (!turn)
         return FAIL(error, "there is no reply to inspect");
+    struct action inspect = {.kind = ACTION_INSPECT, .on = true, .entry = turn->reply_entry};
     if (!*argument)
-        return display_act(chat->display, (struct action){.kind = ACTION_INSPECT}) ||
+        return display_act(chat->display, inspect) ||
                FAIL(error, "the tokens of that reply are not known");
     size_t token, alternative;
     return parse_token_choice(argument, &token, &alternative, error) &&
-           reply_fork(chat, last, token - 1, alternative - 1, error);
+           reply_fork(chat, turn, token - 1, alternative - 1, error);
 }
 
 const struct slash_command slash_tokens = {
     {"/tokens", "[N M]", "inspect the reply; give token N alternative M"},
     .run = run_tokens,
-    .traits = QUEUED | ASKS_MODEL,
+    .traits = QUEUED | ASKS_MODEL | TAKES_TURN,
     .check = check_tokens};

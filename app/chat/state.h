@@ -7,6 +7,7 @@
 #include "app/store/conversation.h"
 #include "ui/display.h"
 
+struct shell_job;
 struct store;
 
 struct chat_setup {
@@ -25,9 +26,25 @@ struct chat_setup {
     void *context;
 };
 
+enum answer {
+    ANSWER_PENDING,
+    ANSWER_YES,
+    ANSWER_NO,
+};
+
+/* A message or a command, with what was known when it was entered. */
+struct chat_line {
+    enum input_kind kind;
+    const char *text;
+    const char *origins; /* as an input's */
+    struct turn *target; /* the selected turn; may be null */
+    bool lost_target;    /* it left the display while the line waited */
+    enum answer answer;  /* to the question that the line raised */
+};
+
 struct queued_line {
     STAILQ_ENTRY(queued_line) link;
-    enum input_kind kind;
+    struct chat_line line; /* points into `text` */
     char text[];
 };
 
@@ -88,6 +105,7 @@ struct chat {
     struct generation_settings settings; /* each reply takes the seed, and increments it */
     struct buffer system;                /* empty if there is none */
     struct buffer schema;                /* of the answers, as app/session/schema.h describes */
+    json_t *role; /* the record that role_enter made; null if there is no role */
     struct conversation conversation;
     struct question attached; /* files for the next message */
     size_t entries;           /* in the display */
@@ -97,7 +115,10 @@ struct chat {
 
     uint64_t request; /* the running one, or zero */
     struct running_reply reply;
-    STAILQ_HEAD(, queued_line) queue; /* lines entered during a reply */
+    STAILQ_HEAD(, queued_line) queue; /* lines entered while the chat was busy */
+    const struct chat_line *line;     /* the one that is being run; otherwise null */
+    struct queued_line *asking;       /* the one that waits for the user's answer; may be null */
+    struct shell_job *shell;          /* the running !command; may be null */
 
     struct autosave autosave;
     struct typing typing;
@@ -106,13 +127,20 @@ struct chat {
      * after it depend on it, so they are not sent to the model. */
     char failed_command[24];
 
-    bool editing; /* the next message replaces the last one */
+    struct turn *editing; /* the next message replaces this one's; may be null */
     bool done;
 };
 
+/* No reply is running. */
 static inline bool chat_is_idle(const struct chat *chat)
 {
     return chat->request == 0 && !chat->reply.awaits_rounds;
+}
+
+/* With a reply, a shell command or a question to the user. */
+static inline bool chat_is_busy(const struct chat *chat)
+{
+    return !chat_is_idle(chat) || chat->shell || chat->asking;
 }
 
 static inline struct engine *chat_engine(const struct chat *chat)

@@ -98,9 +98,11 @@ class Piped(VitroTest):
 
     def test_help_and_quit(self):
         shown = self.chat("/help\n/quit\nhi\n").stdout
-        names = """/help /new /system /set /show /model /think /schema /tools /read /editor
-            /retry /undo /edit /continue /branches /tokens /find /copy /chats /load /save
-            /export /context /stats /profile /monitor /quit"""
+        names = """/help /new /editor /quit /read /write /copy /tools
+            /retry /undo /edit /continue /branches /tokens
+            /role /system /set /show /model /think /schema /find /chats /load /save /export
+            /context /stats /profile /monitor"""
+        self.assertRegex(shown, r"\n\nWORK WITH FILES *\n(/.*\n)+@PATH .*\n!COMMAND .*\n\nREDO")
         self.assertEqual(re.findall(r"^/\w+", shown, re.M), names.split())
         self.assertNotIn("Hello.", shown)
 

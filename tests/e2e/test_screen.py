@@ -90,11 +90,11 @@ class Transcript(TerminalTest):
     def test_help_comes_and_goes(self):
         self.chat(size=(80, 24))
         self.press("F1")
-        self.see("/help", "/retry", "PageDown shows more")
+        self.see("/help", "Ctrl-C", "WORK WITH FILES", "PageDown shows more")
         self.press("C-End")
-        self.see("Ctrl-C", "Alt-V", "F3", without=["/new", "shows more"])
+        self.see("WATCH THE ENGINE", "F3", without=["/new", "shows more"])
         self.press("Escape")
-        self.see("Type a message", without=["Ctrl-C"])
+        self.see("Type a message", without=["WATCH"])
         self.send("/help")
         self.see("/new")
         self.type("typed")
@@ -107,10 +107,10 @@ class Welcome(TerminalTest):
         self.write(f"{cache}/refs/main", "0" * 40)
         (self.folder / cache / "snapshots").mkdir()
         self.tiny_model("--checkpoint", name=f"{cache}/snapshots/{'0' * 40}")
-        self.launch()
-        self.see("Type a message", "vitro models --suggest")
+        self.launch(size=(80, 24))
+        self.see("Type a message", "attach a command's output", "vitro models --suggest")
         self.resize(35, 24)
-        self.see("Type a message", without=["--suggest"])
+        self.see("Type a message", "!git diff", without=["--suggest", "attach"])
 
     def test_a_chosen_model_gets_no_advice(self):
         self.chat()

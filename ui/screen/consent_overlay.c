@@ -1,5 +1,5 @@
-/* The question whether a tool may run. It shows the whole call under the end of the transcript, and
- * scrolls if the call is longer than the screen. */
+/* The question whether a tool may run, or another that takes yes or no. It shows the whole call
+ * under the end of the transcript, and scrolls if the call is longer than the screen. */
 #include <stdlib.h>
 
 #include "ui/input/consent.h"
@@ -10,6 +10,7 @@ struct consent_overlay {
     struct transcript *transcript;
     const struct transcript_highlights *highlights;
     struct overlay_field answer;
+    const char *heading;
     struct rows call;
     int width;
     long top;
@@ -40,7 +41,7 @@ static void draw(struct overlay *overlay, struct area area)
     struct pen heading = pen_at(area_take_top(&box, box.height > 1), 0);
     long hidden = (long)call->count - box.height;
     question->top = question->top < 0 ? 0 : question->top > hidden ? hidden : question->top;
-    pen_print(&heading, STYLE_NOTICE, "Run this tool?");
+    pen_print(&heading, STYLE_NOTICE, "%s", question->heading);
     if (question->top < hidden)
         pen_print(&heading, STYLE_ERROR, " %ld more below: PageDown", hidden - question->top);
     for (int line = 0; line < box.height; line++) {
@@ -57,17 +58,19 @@ static void release(struct overlay *overlay)
 
 struct overlay *consent_overlay_open(struct transcript *transcript,
                                      const struct transcript_highlights *highlights,
-                                     const char *call)
+                                     const struct display_status *status)
 {
     struct consent_overlay *question = malloc(sizeof *question);
     if (!question)
         return NULL;
     *question = (struct consent_overlay){
-        .overlay = {press, draw, release, CONSENT_CHOICES, &question->answer, .asks = true},
+        .overlay = {press, draw, release, status->question ? CONSENT_YES_OR_NO : CONSENT_CHOICES,
+                    &question->answer, .asks = true},
         .transcript = transcript,
         .highlights = highlights,
-        .answer.prompt = "run? ",
+        .heading = status->question ? status->question : "Run this tool?",
+        .answer.prompt = status->question ? "y/n? " : "run? ",
     };
-    styled_append(&question->call.styled, span_of(call), STYLE_STRONG);
+    styled_append(&question->call.styled, span_of(status->call), STYLE_STRONG);
     return &question->overlay;
 }

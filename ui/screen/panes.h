@@ -1,4 +1,4 @@
-/* Draws the chat's panes: the transcript, the input line, and the welcome text. */
+/* Draws the chat's panes: the transcript and the input line. */
 #pragma once
 
 #include "ui/draw/pen.h"
@@ -34,6 +34,3 @@ void input_pane_measure(struct input_pane *pane, struct input_line input_line, i
 
 /* Returns where the cursor belongs. */
 struct pen input_pane_draw(struct input_pane *pane, struct input_line input_line, struct area area);
-
-/* What an empty chat shows. */
-void welcome_draw(struct area area, const char *advice);

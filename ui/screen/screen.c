@@ -108,7 +108,8 @@ static bool act(struct display *display, const struct action *action)
         screen_show_overlay(screen, search_open(&screen->transcript, &screen->highlights, text));
         break;
     case ACTION_INSPECT:
-        return screen_inspect(screen, transcript_latest_reply(&screen->transcript));
+        return screen_inspect(screen, action->on ? action->entry
+                                                 : transcript_latest_reply(&screen->transcript));
     }
     return true;
 }
@@ -141,8 +142,8 @@ static double ask_if_due(struct screen *screen)
         return due;
     if (isfinite(keys_deadline(&screen->keys))) /* a paste has not ended */
         return INFINITY;
-    screen_show_overlay(screen, consent_overlay_open(&screen->transcript, &screen->highlights,
-                                                     screen->status.call));
+    screen_show_overlay(
+        screen, consent_overlay_open(&screen->transcript, &screen->highlights, &screen->status));
     screen->notice.message[0] = '\0';
     screen->due = 0;
     return INFINITY;

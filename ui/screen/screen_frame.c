@@ -6,6 +6,7 @@
 #include "engine/base/clock.h"
 #include "ui/draw/terminal.h"
 #include "ui/screen/status.h"
+#include "ui/screen/welcome.h"
 
 /* The least time between two frames, in seconds, by what causes the second. */
 static const double key_interval = 0.008;
@@ -89,8 +90,8 @@ static const char *notice_of(const struct screen *screen)
         return screen->overlay->hint;
     if (editor_hint()[0])
         return editor_hint();
-    if (screen->highlights.selected != TRANSCRIPT_NONE)
-        return "Shift-Left and -Right walk its branches; Alt-I inspects it; Esc lets go.";
+    if (screen_has_selection(screen) && editor_input_line().text.size == 0)
+        return "/retry, /edit, /copy, /write, Shift-Left and Alt-I act on it; Esc lets go.";
     return screen->format.bare ? "Bare text, to select with the mouse; Alt-V goes back." : "";
 }
 
@@ -110,8 +111,11 @@ static void draw_rules(const struct screen *screen)
     const struct transcript *transcript = &screen->transcript;
     bool shown = !screen->overlay && screen->layout.transcript.height > 0;
     size_t reply = shown ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
+    size_t turn = screen_has_selection(screen)
+                      ? transcript_turn_number(transcript, screen->highlights.selected)
+                      : 0;
     status_draw_rules(
-        &screen->layout, &screen->status, shown ? transcript_rows_below(transcript) : 0,
+        &screen->layout, &screen->status, turn, shown ? transcript_rows_below(transcript) : 0,
         reply == TRANSCRIPT_NONE ? (struct entry_marks){0} : transcript->entries[reply].marks);
 }
 

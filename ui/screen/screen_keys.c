@@ -134,6 +134,8 @@ static struct input edit(struct screen *screen, struct key key)
     if (screen->status.wants_keys)
         return with_text(screen, (struct input){.kind = INPUT_KEY}, key.text);
     struct input input = editor_press(key);
+    input.has_selection = screen_has_selection(screen);
+    input.entry = screen->highlights.selected;
     if (input.kind != INPUT_NONE || key.kind == PRESS_ESCAPE)
         screen->highlights.selected = TRANSCRIPT_NONE;
     if (input.kind != INPUT_NONE)

@@ -30,6 +30,13 @@ struct screen {
     bool hung_up, out_of_memory;
 };
 
+static inline bool screen_has_selection(const struct screen *screen)
+{
+    size_t entry = screen->highlights.selected;
+    return entry < screen->transcript.entry_count &&
+           screen->transcript.entries[entry].kind == ENTRY_REPLY;
+}
+
 static inline struct screen *screen_of(struct display *display)
 {
     return (struct screen *)display;

@@ -42,7 +42,7 @@ static void fill(struct area area, const char *symbol)
 }
 
 void status_draw_rules(const struct screen_layout *layout, const struct display_status *status,
-                       size_t rows_below, struct entry_marks latest)
+                       size_t selected_turn, size_t rows_below, struct entry_marks latest)
 {
     const struct symbols *symbols = theme_symbols();
     fill(layout->strip_rule, symbols->across);
@@ -52,11 +52,15 @@ void status_draw_rules(const struct screen_layout *layout, const struct display_
          symbols->junction);
 
     struct pen pen = pen_at(layout->rule, 0);
+    if (selected_turn > 0) {
+        pen_skip(&pen, 2);
+        pen_print(&pen, STYLE_SELECTED, " turn %zu selected ", selected_turn);
+    }
     if (rows_below > 0) {
         pen_skip(&pen, 2);
         pen_print(&pen, STYLE_NOTICE, " %zu more below: PageDown ", rows_below);
     }
-    if (latest.branches > 1 && rows_below == 0 && status->queued == 0) {
+    if (latest.branches > 1 && rows_below == 0 && selected_turn == 0 && status->queued == 0) {
         pen_skip(&pen, 2);
         pen_print(&pen, STYLE_FAINT, " branch %zu/%zu: Shift-Left, -Right ", latest.branch,
                   latest.branches);
@@ -118,7 +122,9 @@ void status_draw_line(struct area area, const struct display_setup *setup,
     if (is_remote(setup))
         pen_print(&pen, STYLE_NOTICE, "text goes to %s%s", setup->host, theme_symbols()->separator);
     draw_hints(&pen, status);
-    if (tool_activities[status->activity]) {
+    if (status->question) {
+        pen_print(&pen, STYLE_NOTICE, "about to ask: %s", status->question);
+    } else if (tool_activities[status->activity]) {
         const char *call = status->call ? status->call : "";
         pen_print(&pen, STYLE_NOTICE, "%s", tool_activities[status->activity]);
         pen_write(&pen, STYLE_TEXT, (struct span){call, strcspn(call, " ")});
@@ -155,9 +161,9 @@ bool status_draw_commands(struct area area, command_lister *commands, struct spa
     struct pen pen = pen_at(area, 0);
     const struct command_help *match = NULL;
     size_t matches = 0;
-    for (size_t i = 0; commands(i); i++) {
-        if (matches_command(input_line, commands(i)->name)) {
-            match = commands(i);
+    for (size_t i = 0; commands(i, NULL); i++) {
+        if (matches_command(input_line, commands(i, NULL)->name)) {
+            match = commands(i, NULL);
             pen_print(&pen, STYLE_TERM, "%s%s", matches++ > 0 ? "  " : "", match->name);
         }
     }

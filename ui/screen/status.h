@@ -5,10 +5,10 @@
 
 void status_draw_title(struct area area, const struct display_setup *setup);
 
-/* The rule above the input line also shows what is queued, how much is scrolled out of sight, and
- * which branch the `latest` reply is. */
+/* The rule above the input line also shows the selected turn (zero if none), what is queued, how
+ * much is scrolled out of sight, and which branch the `latest` reply is. */
 void status_draw_rules(const struct screen_layout *layout, const struct display_status *status,
-                       size_t rows_below, struct entry_marks latest);
+                       size_t selected_turn, size_t rows_below, struct entry_marks latest);
 
 void status_draw_line(struct area area, const struct display_setup *setup,
                       const struct display_status *status);

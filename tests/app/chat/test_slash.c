@@ -5,7 +5,7 @@
 UNIT_TEST(every_listed_command_is_found_and_fits_the_help)
 {
     size_t count = 0;
-    for (const struct command_help *help; (help = slash_help_at(count)); count++) {
+    for (const struct command_help *help; (help = slash_help_at(count, NULL)); count++) {
         struct slash_line line;
         assert_true(slash_parse(help->name, &line));
         assert_ptr_equal(&line.command->help, help);

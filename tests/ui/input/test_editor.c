@@ -23,7 +23,7 @@ const char *__lsan_default_suppressions(void)
     return "leak:libreadline";
 }
 
-static const struct command_help *list_commands(size_t index)
+static const struct command_help *list_commands(size_t index, enum help_topic *topic UNUSED)
 {
     static const struct command_help commands[] = {
         {"/monitor", "", ""}, {"/read", "", ""}, {"/set", "", ""}, {"/system", "", ""}};
@@ -185,6 +185,66 @@ UNIT_TEST(a_replaced_input_line_is_literal_and_can_be_undone)
     assert_sends("\037\037\r", INPUT_LINE, "mine");
 }
 
+static void assert_origins(const char *bytes, const char *origins)
+{
+    assert_string_equal(type(bytes).origins, origins);
+}
+
+/* A second passes before each byte. */
+static void type_by_hand(const char *bytes)
+{
+    struct keys keys = {0};
+    struct key key;
+    for (size_t i = 0; bytes[i]; i++) {
+        keys_feed(&keys, (struct span){bytes + i, 1}, (double)i + 1);
+        if (keys_next(&keys, INFINITY, &key))
+            editor_press(key);
+    }
+    keys_free(&keys);
+}
+
+UNIT_TEST(each_byte_keeps_its_origin_through_edits)
+{
+    type_by_hand("aaa");
+    type(LEFT PASTE("aa") "aaa" BACKSPACE);
+    assert_origins("\r", "ttpp??t");
+    type(PASTE("!ls") "\001");
+    type_by_hand("!");
+    assert_origins("\r", "tppp");
+    type(PASTE("!ls"));
+    type_by_hand("\025\031"); /* kill and yank */
+    assert_origins("\r", "???");
+    type_by_hand("!ls");
+    editor_replace("!ls");
+    assert_origins("\r", "ppp");
+}
+
+UNIT_TEST(a_block_keeps_its_origins_but_is_never_a_command)
+{
+    type_by_hand(QUOTES "\r!a");
+    type(PASTE("b"));
+    type_by_hand("c\r" QUOTES);
+    assert_origins("\r", "ptpt");
+}
+
+UNIT_TEST(a_recalled_line_keeps_its_origins)
+{
+    editor_remember("!old", false);
+    type(PASTE("/pasted") "\r");
+    type_by_hand("!typed\r@a");
+    assert_origins(UP UP DOWN DOWN "\r", "tt");
+    assert_origins("\022typ\r", "tttttt");
+    assert_sends("\022pas\r", INPUT_MESSAGE, "/pasted");
+    assert_origins("\022old\r", "????");
+}
+
+UNIT_TEST(tab_completes_a_mention_and_a_shell_commands_paths)
+{
+    assert_sends("see (@/pro\tself/cmdl\t\r", INPUT_LINE, "see (@/proc/self/cmdline ");
+    assert_sends("!cat /pro\t\r", INPUT_LINE, "!cat /proc/");
+    assert_sends("a@/pro\t\r", INPUT_LINE, "a@/pro");
+}
+
 UNIT_TEST(shortcuts_leave_the_input_line_alone)
 {
     type("a\033i");
@@ -291,6 +351,10 @@ int main(void)
         EDITOR_TEST(pasted_quotes_are_text),
         EDITOR_TEST(lines_of_an_earlier_run_keep_their_kind),
         EDITOR_TEST(a_replaced_input_line_is_literal_and_can_be_undone),
+        EDITOR_TEST(each_byte_keeps_its_origin_through_edits),
+        EDITOR_TEST(a_block_keeps_its_origins_but_is_never_a_command),
+        EDITOR_TEST(a_recalled_line_keeps_its_origins),
+        EDITOR_TEST(tab_completes_a_mention_and_a_shell_commands_paths),
         EDITOR_TEST(shortcuts_leave_the_input_line_alone),
         EDITOR_TEST(ctrl_c_clears_the_input_line_in_the_midst_of_any_vi_command),
         EDITOR_TEST(a_search_shows_its_prompt_and_can_be_left),
