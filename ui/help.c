@@ -13,31 +13,31 @@ static const char *const headings[TOPIC_COUNT] = {
 };
 
 static const struct key_row {
-    enum help_topic topic;
     struct help_row row;
+    enum help_topic topic;
     bool full_screen_only;
 } key_rows[] = {
-    {TOPIC_BASICS, {"Enter", "send; during a reply it waits its turn"}, false},
-    {TOPIC_BASICS, {"Alt-Enter", "add a line; often Shift-Enter too"}, false},
-    {TOPIC_BASICS, {"Ctrl-J", "add a line, where Alt-Enter is taken"}, true},
-    {TOPIC_BASICS, {"\"\"\"", "open or close a block of several lines"}, false},
-    {TOPIC_BASICS, {"Up, Down, Ctrl-R", "recall or search earlier messages"}, false},
-    {TOPIC_BASICS, {"Tab", "complete a command, setting, model or path"}, false},
-    {TOPIC_BASICS, {"Alt-E", "write the message in $VISUAL or $EDITOR"}, false},
-    {TOPIC_BASICS, {"Ctrl-X Ctrl-E", "Alt-E, in vi mode too; likewise the other letters"}, false},
-    {TOPIC_BASICS, {"Ctrl-C", "stop the reply, or else clear the line"}, false},
-    {TOPIC_BASICS, {"Ctrl-D", "quit, on an empty line"}, false},
-    {TOPIC_FILES, {"@PATH", "typed in a message, attach a file or a folder"}, false},
-    {TOPIC_FILES, {"!COMMAND", "run it and attach its output; a space first sends it"}, false},
-    {TOPIC_TURNS,
-     {"Ctrl-Up, Ctrl-Down", "select a turn for these commands, /copy and /write"},
+    {{"Enter", "send; during a reply it waits its turn"}, TOPIC_BASICS, false},
+    {{"Alt-Enter", "add a line; often Shift-Enter too"}, TOPIC_BASICS, false},
+    {{"Ctrl-J", "add a line, where Alt-Enter is taken"}, TOPIC_BASICS, true},
+    {{"\"\"\"", "open or close a block of several lines"}, TOPIC_BASICS, false},
+    {{"Up, Down, Ctrl-R", "recall or search earlier messages"}, TOPIC_BASICS, false},
+    {{"Tab", "complete a command, setting, model or path"}, TOPIC_BASICS, false},
+    {{"Alt-E", "write the message in $VISUAL or $EDITOR"}, TOPIC_BASICS, false},
+    {{"Ctrl-X Ctrl-E", "Alt-E, in vi mode too; likewise the other letters"}, TOPIC_BASICS, false},
+    {{"Ctrl-C", "stop the reply, or else clear the line"}, TOPIC_BASICS, false},
+    {{"Ctrl-D", "quit, on an empty line"}, TOPIC_BASICS, false},
+    {{"@PATH", "typed in a message, attach a file or a folder"}, TOPIC_FILES, false},
+    {{"!COMMAND", "run it and attach its output; a space first sends it"}, TOPIC_FILES, false},
+    {{"Ctrl-Up, Ctrl-Down", "select a turn for these commands, /copy and /write"},
+     TOPIC_TURNS,
      true},
-    {TOPIC_TURNS, {"Shift-Left, -Right", "walk the branches that /retry and /edit made"}, false},
-    {TOPIC_TURNS, {"Alt-I", "inspect the reply's tokens and their alternatives"}, false},
-    {TOPIC_TRANSCRIPT, {"PageUp, PageDown", "scroll; Ctrl-Home and Ctrl-End jump"}, true},
-    {TOPIC_TRANSCRIPT, {"Alt-S", "search the transcript"}, true},
-    {TOPIC_TRANSCRIPT, {"Alt-V", "show the bare text, to select with the mouse"}, true},
-    {TOPIC_TRANSCRIPT, {"Alt-H", "unfold, hide or fold the thinking; unfold tool calls"}, true},
+    {{"Shift-Left, -Right", "walk the branches that /retry and /edit made"}, TOPIC_TURNS, false},
+    {{"Alt-I", "inspect the reply's tokens and their alternatives"}, TOPIC_TURNS, false},
+    {{"PageUp, PageDown", "scroll; Ctrl-Home and Ctrl-End jump"}, TOPIC_TRANSCRIPT, true},
+    {{"Alt-S", "search the transcript"}, TOPIC_TRANSCRIPT, true},
+    {{"Alt-V", "show the bare text, to select with the mouse"}, TOPIC_TRANSCRIPT, true},
+    {{"Alt-H", "unfold, hide or fold the thinking; unfold tool calls"}, TOPIC_TRANSCRIPT, true},
 };
 
 /* Both count `*index` down by the rows that they pass. */

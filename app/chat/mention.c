@@ -147,7 +147,7 @@ bool mention_ask(struct chat *chat, const char *text, const struct turn *replace
     find_mentions(chat, replaced != NULL, &found);
     if (found.listed.failed)
         return FAIL_MEMORY(error);
-    enum answer answer = found.listed.size > 0 ? ANSWER_YES : ANSWER_NO;
+    enum user_answer answer = found.listed.size > 0 ? ANSWER_YES : ANSWER_NO;
     if (found.in_doubt)
         answer = queue_ask(chat, "This may have been pasted. Attach it?", found.listed.data);
     if (answer == ANSWER_PENDING)

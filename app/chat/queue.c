@@ -37,7 +37,7 @@ struct queued_line *queue_take(struct chat *chat)
     return line;
 }
 
-enum answer queue_ask(struct chat *chat, const char *question, const char *subject)
+enum user_answer queue_ask(struct chat *chat, const char *question, const char *subject)
 {
     if (chat->line->answer != ANSWER_PENDING)
         return chat->line->answer;

@@ -12,7 +12,7 @@ struct queued_line *queue_take(struct chat *chat);
 /* Asks about the line that is being run. At first this is ANSWER_PENDING, and the caller returns
  * with nothing done; once the user has answered, the line is run again, and gets the answer. It is
  * ANSWER_NO where nobody can be asked. `question` must be static. */
-enum answer queue_ask(struct chat *chat, const char *question, const char *subject);
+enum user_answer queue_ask(struct chat *chat, const char *question, const char *subject);
 
 /* Withdraws the question. The caller frees its line, which is null if there was none. */
 struct queued_line *queue_end_question(struct chat *chat);

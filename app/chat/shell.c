@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/base/paths.h"
 #include "app/chat/next_message.h"
 #include "app/chat/queue.h"
 #include "app/chat/show.h"
@@ -16,7 +17,7 @@
 
 enum {
     KEPT_BYTES = 500 * 1000, /* of each end of the output */
-    SHOWN_BYTES = 4000,      /* likewise */
+    SHOWN_BYTES = 2000,      /* likewise */
     READ_BYTES = 1 << 16,
     READS_AFTER_EXIT = 16, /* empty the largest pipe */
     LABEL_CHARACTERS = 120,
@@ -89,9 +90,10 @@ bool shell_start(struct chat *chat, struct error *error)
     if (strchr(line->origins, ORIGIN_PASTED))
         return FAIL(error, "not run, because part of the command was pasted; type it, or put a "
                            "space before the ! to send it as a message");
-    enum answer answer = strchr(line->origins, ORIGIN_UNKNOWN)
-                             ? queue_ask(chat, "This may have been pasted. Run it?", line->text + 1)
-                             : ANSWER_YES;
+    enum user_answer answer =
+        strchr(line->origins, ORIGIN_UNKNOWN)
+            ? queue_ask(chat, "This may have been pasted. Run it?", line->text + 1)
+            : ANSWER_YES;
     if (answer != ANSWER_YES)
         return answer == ANSWER_PENDING || FAIL(error, "the command was not run");
     struct shell_job *job = calloc(1, sizeof *job);
@@ -200,7 +202,8 @@ static bool report(struct chat *chat, struct shell_job *job, struct error *error
     append_output(buffer_span(&job->head), job->size, KEPT_BYTES, &text);
     if (label.failed || text.failed)
         return FAIL_MEMORY(error);
-    return next_message_attach_text(chat, label.data, buffer_text(&text), error);
+    return next_message_attach_text(chat, label.data, buffer_text(&text), error) ||
+           path_advise(error, "pipe it to tail, or write it to a file for @");
 }
 
 bool shell_advance(struct chat *chat, struct error *error)

@@ -10,6 +10,8 @@
 #include "engine/base/json_file.h"
 #include "ui/text/code_block.h"
 
+enum { MOST_COMPARED = 100 /* code blocks; each costs a parse of the reply */ };
+
 static bool find_code(const char *answer, size_t number, struct buffer *code, struct error *error)
 {
     size_t count = code_block_find_exact(span_of(answer), number, code);
@@ -81,7 +83,6 @@ static size_t longest_block(const char *answer, size_t count)
 static bool choose_code(const struct turn *turn, size_t number, struct buffer *code,
                         struct buffer *source, struct error *error)
 {
-    enum { MOST_COMPARED = 100 };
     const char *answer = turn_answer(turn);
     if (*turn_setting(turn, "schema") && number == 0) {
         buffer_printf(code, "%s\n", answer);
@@ -128,7 +129,7 @@ static bool run_write(struct chat *chat, const char *argument, struct error *err
         return FAIL(error, "%s exists, and nobody can be asked whether to replace it", path.text);
     const char *question =
         is_cut ? "The reply was cut short. Replace this file?" : "Replace this file?";
-    enum answer answer = replaces ? queue_ask(chat, question, path.text) : ANSWER_YES;
+    enum user_answer answer = replaces ? queue_ask(chat, question, path.text) : ANSWER_YES;
     if (answer == ANSWER_NO)
         chat_say(chat, ENTRY_NOTE, "%s is as it was.", path.text);
     if (answer != ANSWER_YES)

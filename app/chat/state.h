@@ -26,7 +26,7 @@ struct chat_setup {
     void *context;
 };
 
-enum answer {
+enum user_answer {
     ANSWER_PENDING,
     ANSWER_YES,
     ANSWER_NO,
@@ -36,10 +36,10 @@ enum answer {
 struct chat_line {
     enum input_kind kind;
     const char *text;
-    const char *origins; /* as an input's */
-    struct turn *target; /* the selected turn; may be null */
-    bool lost_target;    /* it left the display while the line waited */
-    enum answer answer;  /* to the question that the line raised */
+    const char *origins;     /* as an input's */
+    struct turn *target;     /* the selected turn; may be null */
+    bool lost_target;        /* it left the display while the line waited */
+    enum user_answer answer; /* to the question that the line raised */
 };
 
 struct queued_line {

@@ -133,7 +133,9 @@ class Scripts(ReplayTest):
     def test_what_ships_runs_by_name_from_anywhere(self):
         listing = self.output("replay")
         for path in [*ROOT.glob("prompts/*.replay"), *ROOT.glob("prompts/system/*.txt")]:
-            first_line = path.read_text().splitlines()[0].removeprefix("# ")
+            first_line = (
+                path.read_text().rpartition("\n---\n")[2].splitlines()[0].removeprefix("# ")
+            )
             self.assertIn(f"  {path.stem:12}{first_line}\n", listing)
         self.results("llm", "-sysf", "concise", "--record")
         turn = json.loads((self.folder / "llm.recording").read_text())["turns"][0]

@@ -123,7 +123,7 @@ class Branches(TerminalTest):
         self.send("/retry")
         self.see_finished_reply("model · 2/2")
         self.press("C-Up", "C-Up", "S-Left")
-        self.see(rows("one", "", "model · 1/3"), without=["onward"])
+        self.see(rows("one", "", "model · selected · 1/3"), without=["onward"])
         self.press("S-Right")
         self.see(rows("two"), "onward")
 

@@ -12,6 +12,7 @@
 #include "engine/base/text.h"
 #include "ui/input/lines.h"
 #include "ui/input/origins.h"
+#include "ui/input/recall.h"
 #include "ui/text/wrap.h"
 
 #define PROMPT "> "
@@ -53,35 +54,19 @@ struct input_line editor_input_line(void)
         rl_display_prompt, {rl_line_buffer, (size_t)rl_end}, (size_t)rl_point};
 }
 
-/* An entry's origins are stored as its time stamp, which nothing else uses. */
-static void remember(const char *line, const struct buffer *origins)
-{
-    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
-    if (!*line)
-        return;
-    if (!last || strcmp(last->line, line) != 0)
-        add_history(line);
-    add_history_time(buffer_text(origins));
-}
-
 void editor_remember(const char *line, bool literal)
 {
     SCOPED(origins_free) struct line_origins entry = {0};
     origins_follow(&entry, span_of(line), 0, NULL, literal ? ORIGIN_PASTED : ORIGIN_UNKNOWN);
-    remember(line, &entry.origins);
+    recall_add(line, buffer_text(&entry.origins));
 }
 
 /* The origins of a line that the history has brought back; null if it is no such line. */
 static const char *recalled_origins(void)
 {
-    const HIST_ENTRY *entry = current_history();
-    if (!entry && strcmp(buffer_text(&editor.draft.text), rl_line_buffer) == 0)
-        return buffer_text(&editor.draft.origins);
-    /* A search shows an entry before it moves there. */
-    for (int i = history_length; i >= 0; entry = history_get(history_base + --i))
-        if (entry && strcmp(entry->line, rl_line_buffer) == 0)
-            return entry->timestamp;
-    return NULL;
+    bool is_draft =
+        !current_history() && strcmp(buffer_text(&editor.draft.text), rl_line_buffer) == 0;
+    return is_draft ? buffer_text(&editor.draft.origins) : recall_origins(rl_line_buffer);
 }
 
 /* Call after each change to the line. The arguments are those of origins_follow. */
@@ -123,7 +108,7 @@ static bool is_searching(void)
 static void leave_line(void)
 {
     if (rl_undo_list && current_history())
-        remember(rl_line_buffer, &editor.current.origins);
+        recall_add(rl_line_buffer, buffer_text(&editor.current.origins));
     if (!current_history() && !is_searching())
         origins_set(&editor.draft, rl_line_buffer, buffer_text(&editor.current.origins));
     rl_free_undo_list();
@@ -144,31 +129,6 @@ static enum quoting quoting(void)
                : quotes_state(editor_input_line().text);
 }
 
-/* Later runs know only a line's kind, so one is also literal if it might attach or run pasted
- * text. */
-static bool is_literal(const char *line, const char *origins)
-{
-    if (*line == '/' || quotes_opening(line))
-        return *origins != ORIGIN_TYPED && *origins != ORIGIN_UNKNOWN;
-    return (*line == '!' || strchr(line, '@')) && strchr(origins, ORIGIN_PASTED);
-}
-
-/* Removes a closed block's quotes from the line and from its origins. */
-static void unquote(char *line, struct buffer *origins)
-{
-    bool is_message = *line != '/';
-    size_t opening = (size_t)(quotes_opening(line) - line);
-    size_t inside = opening + strlen("\"\"\"");
-    inside += line[inside] == '\n';
-    quotes_remove(line);
-    if (origins->failed)
-        return;
-    memmove(origins->data + opening, origins->data + inside, origins->size - inside);
-    buffer_truncate(origins, strlen(line));
-    if (is_message && *line && strchr("/!\"", *line))
-        origins->data[0] = ORIGIN_PASTED;
-}
-
 static void end_line(char *line)
 {
     struct buffer *origins = &editor.line_origins;
@@ -180,16 +140,16 @@ static void end_line(char *line)
     }
     bool is_block = line && quoting() == QUOTES_CLOSED, is_message = is_block && *line != '/';
     if (is_block)
-        unquote(line, origins);
+        origins_unquote(line, origins);
     rl_callback_handler_remove();
     editor.begun = false;
     free(editor.line);
     editor.line = line;
     editor.result = INPUT_END;
     if (line) {
-        is_message |= is_literal(line, buffer_text(origins));
+        is_message |= origins_make_literal(line, buffer_text(origins));
         editor.result = is_message ? INPUT_MESSAGE : INPUT_LINE;
-        remember(line, origins);
+        recall_add(line, buffer_text(origins));
     }
     origins_free(&editor.current);
 }
@@ -396,8 +356,8 @@ enum input_kind editor_peek(struct buffer *text)
     if (quoting() == QUOTES_OPEN)
         buffer_append_text(text, "\n\"\"\"");
     if (quoting() == QUOTES_NONE || text->failed)
-        return is_literal(line.data, buffer_text(&editor.current.origins)) ? INPUT_MESSAGE
-                                                                           : INPUT_LINE;
+        return origins_make_literal(line.data, buffer_text(&editor.current.origins)) ? INPUT_MESSAGE
+                                                                                     : INPUT_LINE;
     quotes_remove(text->data);
     buffer_truncate(text, strlen(text->data));
     return line.data[0] == '/' ? INPUT_LINE : INPUT_MESSAGE;
@@ -431,7 +391,7 @@ void editor_cancel(void)
     if (!editor.begun)
         return;
     end_command();
-    remember(rl_line_buffer, &editor.current.origins);
+    recall_add(rl_line_buffer, buffer_text(&editor.current.origins));
     origins_free(&editor.current);
     rl_point = rl_end;
     rl_redisplay_function();

@@ -1,5 +1,7 @@
 #include "ui/input/origins.h"
 
+#include "ui/input/lines.h"
+
 void origins_free(struct line_origins *line)
 {
     buffer_free(&line->text);
@@ -73,4 +75,26 @@ enum origin origins_at(const struct line_origins *line, size_t offset)
 {
     return has_failed(line) || offset >= line->origins.size ? ORIGIN_PASTED
                                                             : line->origins.data[offset];
+}
+
+bool origins_make_literal(const char *line, const char *origins)
+{
+    if (*line == '/' || quotes_opening(line))
+        return *origins != ORIGIN_TYPED && *origins != ORIGIN_UNKNOWN;
+    return (*line == '!' || strchr(line, '@')) && strchr(origins, ORIGIN_PASTED);
+}
+
+void origins_unquote(char *line, struct buffer *origins)
+{
+    bool is_message = *line != '/';
+    size_t opening = (size_t)(quotes_opening(line) - line);
+    size_t inside = opening + strlen("\"\"\"");
+    inside += line[inside] == '\n';
+    quotes_remove(line);
+    if (origins->failed)
+        return;
+    memmove(origins->data + opening, origins->data + inside, origins->size - inside);
+    buffer_truncate(origins, strlen(line));
+    if (is_message && *line && strchr("/!\"", *line))
+        origins->data[0] = ORIGIN_PASTED;
 }

@@ -22,3 +22,11 @@ void origins_set(struct line_origins *line, const char *text, const char *origin
 
 /* ORIGIN_PASTED if memory ran out. */
 enum origin origins_at(const struct line_origins *line, size_t offset);
+
+/* Whether the line is a message, whatever it looks like. Later runs know only that of a line, so it
+ * is also true of one that might attach or run pasted text. */
+bool origins_make_literal(const char *line, const char *origins);
+
+/* Removes a closed block's quotes from the line and from its origins. A first character that would
+ * make its text a command counts as pasted. */
+void origins_unquote(char *line, struct buffer *origins);
