@@ -10,6 +10,7 @@
 #include "app/options/command_line.h"
 #include "app/options/config.h"
 #include "app/options/option_value.h"
+#include "app/session/role.h"
 
 /* For the flags of llama.cpp that belong to no command's own work. */
 static void apply_common_flags(const struct options *options)
@@ -41,7 +42,8 @@ static enum status chat_or_answer(const struct options *options, struct error *e
                           "a single answer cannot resume a chat; pipe lines to --plain instead");
     struct options configured = *options;
     SCOPED_BUFFER config = {0};
-    if (!config_apply(&configured, &config, error))
+    SCOPED(role_free) struct role role = {0};
+    if (!config_apply(&configured, &config, error) || !role_apply_flag(&configured, &role, error))
         return STATUS_FAILED;
     apply_common_flags(&configured);
     return (one_answer ? command_answer : command_chat)(&configured, error);

@@ -30,6 +30,7 @@ static const struct output_rule {
     [OUTPUT_RECORDING] = {"the recording",     KIND(FILE_RECORDING), false},
     [OUTPUT_EXPORT]    = {"the export",        KIND(FILE_CHAT) | KIND(FILE_CHAT_SCRIPT), false},
     [OUTPUT_MODEL]     = {"the new model",     KIND(FILE_GGUF), false},
+    [OUTPUT_CODE]      = {"the code",          0, false},
 };
 // clang-format on
 
@@ -149,6 +150,8 @@ static const char *loss_at(const char *path, const struct output_rule *rule,
     enum file_kind kind = file_kind_of(path);
     if (kind != FILE_OTHER && !(rule->replaces & KIND(kind)))
         return file_kind_name(kind);
+    if (rule == &rules[OUTPUT_CODE])
+        return NULL;
     return inputs_contain(&to->status) ? "a file that is being read" : NULL;
 }
 

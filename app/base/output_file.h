@@ -13,6 +13,7 @@ enum output_kind {
     OUTPUT_RECORDING,
     OUTPUT_EXPORT,
     OUTPUT_MODEL,
+    OUTPUT_CODE, /* may replace a text file that was read, so the caller must have asked the user */
 };
 
 /* Whether the output could be written at this path now. It creates nothing. */

@@ -50,6 +50,8 @@ json_t *autosave_describe_settings(const struct chat *chat, uint64_t seed)
     json_t *object =
         model_choice_describe(&chat->setup.session->model, model, buffer_text(&chat->system));
     generation_describe(&settings, model, object);
+    if (chat->role)
+        json_object_set(object, "role", chat->role);
     if (chat->schema.size > 0)
         json_object_set_new(object, "schema", json_string(chat->schema.data));
     return object;

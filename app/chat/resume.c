@@ -61,6 +61,10 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         buffer_free(&chat->system);
         buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
     }
+    if (option_source_of(&chat->setup.given->sources, "--role") <= source) {
+        json_decref(chat->role);
+        chat->role = json_incref(json_field(saved->settings, "role"));
+    }
     if (source == SOURCE_USER || !schema_is_given(&chat->setup.given->session.schema)) {
         buffer_free(&chat->schema);
         buffer_append_text(&chat->schema, json_text_field(saved->settings, "schema"));

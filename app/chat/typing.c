@@ -16,7 +16,8 @@ static const double longest_wait = 2;
 static bool is_command(const struct typing *typing)
 {
     struct slash_line line;
-    return typing->kind == INPUT_LINE && slash_parse(buffer_text(&typing->text), &line);
+    const char *text = buffer_text(&typing->text);
+    return typing->kind == INPUT_LINE && (*text == '!' || slash_parse(text, &line));
 }
 
 /* Before anything is typed, the cache is given up only if that is sure to be useful. It is not
@@ -55,15 +56,15 @@ static void fit_context(struct chat *chat, struct turn *turn)
 static bool prefill(struct chat *chat, const char *typed)
 {
     struct turn *last = conversation_last(&chat->conversation);
-    struct turn turn = {.parent = chat->editing && last ? last->parent : last};
+    struct turn turn = {.parent = chat->editing ? chat->editing->parent : last};
     turn.prev_sibling = conversation_siblings(&chat->conversation, &turn)->last_child;
     if (turn.parent) {
         turn.depth = turn.parent->depth + 1;
         if (engine_info(chat_engine(chat))->context <= turn.parent->context)
             turn.truncated_turns = turn.parent->truncated_turns;
     }
-    if (turn.parent != last)
-        attach_files_of(&turn.question, &last->question);
+    if (chat->editing)
+        attach_files_of(&turn.question, &chat->editing->question);
     attach_files_of(&turn.question, &chat->attached);
     buffer_append_text(&turn.question.text, typed);
 

@@ -205,7 +205,10 @@ bool settings_command(struct generation_settings *settings, const struct engine_
         SCOPED_BUFFER flag = {0};
         struct span value = settings_split(argument, &flag);
         named = flag.failed ? FAIL_NULL_MEMORY(error) : find(flag.data, error);
-        if (!named || (value.size > 0 && !change(settings, named->flag, value, error)))
+        if (named && named->sampling && span_equals(value, "default"))
+            settings->sources.by_row[option_index(option_find(named->flag, COMMAND_CHAT, error))] =
+                SOURCE_DEFAULT;
+        else if (!named || (value.size > 0 && !change(settings, named->flag, value, error)))
             return false;
     }
     for (size_t i = 0; i < COUNT_OF(table); i++) {

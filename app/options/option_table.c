@@ -99,6 +99,8 @@ const struct option option_table[] = {
      REPLYING, FIELD(TEXTS, session.system.texts)},
     {"-sysf, --system-prompt-file", "FILE", "read the system prompt from FILE",
      REPLYING, FIELD(FILES, session.system.files)},
+    {"--role", "NAME", "a system prompt and settings; /role lists them",
+     CHAT, FIELD(NAME, session.role)},
     {"-e, --escape", NULL, "decode \\n, \\t and the like in -p and -sys",
      SESSION | TOKENIZE, FIELD(SWITCH, escape)},
     {"--no-escape", NULL, "take backslashes there as they are (the default)",

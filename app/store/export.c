@@ -121,6 +121,8 @@ static void append_settings(const struct turn *turn, json_t *state, struct buffe
     const char *name;
     for (size_t i = 0; (name = settings_name(i)); i++) {
         const char *value = strcmp(name, "n-predict") == 0 ? limit : turn_setting(turn, name);
+        if (!*value && *json_text_field(state, name)) /* as after /role off */
+            value = strcmp(name, "stop") == 0 ? "off" : "default";
         bool unused = turn->fork.source && strcmp(name, "seed") == 0;
         if (*value && !unused && update(state, name, value)) {
             SCOPED_BUFFER argument = {0};

@@ -17,7 +17,8 @@
 
 /* Whether a tool may run. Its keys are kept apart from those that were typed ahead. */
 struct plain_question {
-    const char *call; /* null if there is no question */
+    const char *call;    /* null if there is no question */
+    const char *heading; /* null if it is about a tool */
     bool is_shown;
     struct keys keys;
     char typed[16];
@@ -92,7 +93,8 @@ static void withdraw_question(struct plain *plain)
         printer_write(&plain->printer, stderr, "\n");
     plain->keys.arrived = fmax(plain->keys.arrived, plain->question.keys.arrived);
     keys_free(&plain->question.keys);
-    plain->question = (struct plain_question){.call = plain->question.call};
+    plain->question =
+        (struct plain_question){plain->question.call, .heading = plain->question.heading};
 }
 
 static void set_status(struct display *display, const struct display_status *status)
@@ -109,6 +111,7 @@ static void set_status(struct display *display, const struct display_status *sta
         display->interactive)
         printer_line(&plain->printer, stderr, "", "Waiting for the MCP servers.");
     plain->question.call = status->activity == ACTIVITY_ASKING ? status->call : NULL;
+    plain->question.heading = status->question;
     if (!plain->question.call)
         withdraw_question(plain);
     plain->activity = status->activity;
@@ -319,8 +322,12 @@ static double ask_if_due(struct plain *plain)
     double due = consent_due(&plain->keys, STDIN_FILENO);
     if (clock_seconds() < due)
         return due;
-    printer_line(&plain->printer, stderr, "Run this tool? ", question->call);
-    printer_write(&plain->printer, stderr, CONSENT_CHOICES ": ");
+    char heading[80];
+    snprintf(heading, sizeof heading, "%s ",
+             question->heading ? question->heading : "Run this tool?");
+    printer_line(&plain->printer, stderr, heading, question->call);
+    printer_write(&plain->printer, stderr,
+                  question->heading ? CONSENT_YES_OR_NO ": " : CONSENT_CHOICES ": ");
     question->is_shown = true;
     return INFINITY;
 }
@@ -421,6 +428,8 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
         snprintf(line, sizeof line, "%s %s\n/help lists the commands; Ctrl-D quits.\n",
                  setup->model, setup->format);
         printer_write(&plain->printer, stderr, line);
+        printer_write(&plain->printer, stderr,
+                      "@FILE attaches a file, and !COMMAND its output; /write saves code.\n");
         printer_write(&plain->printer, stderr, setup->advice);
     }
     if (setup->host && setup->host[0] && plain->display.interactive)

@@ -33,5 +33,5 @@ struct overlay *search_open(struct transcript *transcript,
                             const struct transcript_highlights *highlights, const char *query);
 struct overlay *consent_overlay_open(struct transcript *transcript,
                                      const struct transcript_highlights *highlights,
-                                     const char *call);
+                                     const struct display_status *status);
 struct overlay *inspector_open(const struct display_callbacks *callbacks, size_t entry);

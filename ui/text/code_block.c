@@ -22,16 +22,25 @@ static void take_text(void *context, struct span text)
         buffer_append(finder->out, text.data, text.size);
 }
 
-size_t code_block_find(struct span markdown, size_t number, struct buffer *out)
+size_t code_block_find_exact(struct span markdown, size_t number, struct buffer *out)
 {
     struct finder finder = {.wanted = number, .out = out};
-    SCOPED_BUFFER printable = {0};
-    text_append_printable(&printable, markdown);
+    SCOPED_BUFFER text = {0};
+    for (size_t i = 0; i < markdown.size; i++)
+        buffer_append(&text, markdown.data + i, markdown.data[i] != '\r');
     struct markdown_reader reader = {&finder, take_block, NULL, take_text};
     struct markdown_parts parts = {0};
-    for (struct span part; markdown_next_part(&parts, buffer_span(&printable), &part);)
+    for (struct span part; markdown_next_part(&parts, buffer_span(&text), &part);)
         out->failed |= !markdown_parse(part, &reader);
-    out->failed |= printable.failed ||
-                   !markdown_parse(span_of(buffer_text(&printable) + parts.start), &reader);
+    out->failed |=
+        text.failed || !markdown_parse(span_of(buffer_text(&text) + parts.start), &reader);
     return finder.count;
+}
+
+size_t code_block_find(struct span markdown, size_t number, struct buffer *out)
+{
+    SCOPED_BUFFER printable = {0};
+    text_append_printable(&printable, markdown);
+    out->failed |= printable.failed;
+    return code_block_find_exact(buffer_span(&printable), number, out);
 }
