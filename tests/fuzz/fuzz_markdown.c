@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2 || size > 1024)
         return 0;
     setlocale(LC_CTYPE, "C.UTF-8");
+    theme_set_unicode(true);
     int width = data[0] + 1, piece = data[1] + 1;
     struct buffer text = {0};
     text_append_printable(&text, (struct span){(const char *)data + 2, size - 2});

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
+#include "ui/text/markdown_formula.h"
 #include "ui/text/wrap.h"
 
 #define NONE SIZE_MAX
@@ -240,7 +241,7 @@ static size_t scan_code(struct line_scanner *scanner, size_t start)
     return end + size;
 }
 
-/* A backslash is always shown, and so is the character after it. */
+/* Outside a converted formula a backslash is always shown, and so is the character after it. */
 static size_t scan_backslash(struct line_scanner *scanner, size_t start)
 {
     int32_t next = character_at(scanner, start + 1);
@@ -264,6 +265,19 @@ static size_t scan_dollar(struct line_scanner *scanner, size_t start)
                                    !is_digit(character_at(scanner, end + 1)));
     bool is_norm = first == '|' && last == '|' && end > start + 2;
     return is_formula || is_norm ? end + size : start + size;
+}
+
+/* In a table, a formula ends with its cell. */
+static size_t scan_formula(struct line_scanner *scanner, size_t start)
+{
+    size_t end = formula_mask(scanner->line, start, scanner->mask);
+    if (scanner->in_table && memmem(scanner->line.data + start, end - start, " | ", 3)) {
+        for (size_t i = start; i < end; i++)
+            scanner->mask[i] = scanner->line.data[i] == ' ' ? ' ' : MASK_TEXT;
+    } else if (end > start) {
+        return end;
+    }
+    return (scanner->line.data[start] == '$' ? scan_dollar : scan_backslash)(scanner, start);
 }
 
 /* Only a URL makes a link, since a[i](x) is a call. */
@@ -297,9 +311,8 @@ static size_t scan(struct line_scanner *scanner, size_t offset)
     case '`':
         return scan_code(scanner, offset);
     case '\\':
-        return scan_backslash(scanner, offset);
     case '$':
-        return scan_dollar(scanner, offset);
+        return scan_formula(scanner, offset);
     case ']':
         return scan_link(scanner, offset);
     case '[': {

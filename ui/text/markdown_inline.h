@@ -1,5 +1,5 @@
-/* Finds the markup inside one line: code spans, emphasis, links and the borders of table cells.
- * Whatever could as well be part of a name, a pattern or a formula stays text. */
+/* Finds the markup inside one line: code spans, emphasis, links, formulas and the borders of table
+ * cells. Whatever could as well be part of a name, a pattern or a formula stays text. */
 #pragma once
 
 #include "engine/base/common.h"

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "ui/text/markdown_formula.h"
+
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 
@@ -26,7 +28,8 @@ struct fence {
 
 /* Pointers are into `text`, which is terminated. */
 struct masker {
-    const char *text;
+    const char *text, *end;
+    const char *formula_end; /* of the latest that opened a line */
     char *mask;
     bool open_ended;
     size_t margin; /* the bytes before the content of the innermost list item */
@@ -356,6 +359,23 @@ static bool ends_in_formula(const char *at, bool in_formula)
     return in_formula;
 }
 
+/* A formula that opens a line may go on over the next lines, except in a quote. */
+static bool mask_display_formula(struct masker *masker, const char *indent, const char *at)
+{
+    if (masker->in_formula || masker->after_quote || masker->table_columns > 0 ||
+        !(*at == '\\' || (at[0] == '$' && at[1] == '$')))
+        return false;
+    struct span rest = {at, (size_t)(masker->end - at)};
+    const char *end = at + formula_mask(rest, 0, mask_at(masker, at));
+    if (end == at)
+        return false;
+    fill(masker, indent, at, MASK_TEXT);
+    markdown_mask_inline((struct span){end, (size_t)(line_end(end) - end)}, 0,
+                         mask_at(masker, end));
+    masker->formula_end = end;
+    return true;
+}
+
 static void mask_text_line(struct masker *masker, const char *indent, const char *at)
 {
     struct span text = {at, (size_t)(line_end(at) - at)};
@@ -368,6 +388,8 @@ static void mask_text_line(struct masker *masker, const char *indent, const char
         close_table(masker, at);
     else if (masker->table_columns == 0 && !masker->in_formula)
         open_table(masker, at);
+    if (mask_display_formula(masker, indent, at))
+        return;
     if (!masker->in_formula)
         markdown_mask_inline(text, masker->table_columns, mask);
     if (masker->table_columns > 0)
@@ -405,10 +427,11 @@ bool markdown_mask(struct span text, bool open_ended, struct masked_text *out)
         if (!strchr(BLANKS "\n", text.data[i]))
             out->mask.data[i] = MASK_TEXT;
 
-    struct masker masker = {buffer_text(&out->text), out->mask.data, open_ended,
-                            .after_blank = true};
-    for (const char *line = masker.text; *line; line = next_line(line))
-        if (!masker.fence.marks || !mask_code_line(&masker, line))
+    const char *start = buffer_text(&out->text);
+    struct masker masker = {start,          start + text.size, start,
+                            out->mask.data, open_ended,        .after_blank = true};
+    for (const char *line = start; *line; line = next_line(line))
+        if (line >= masker.formula_end && (!masker.fence.marks || !mask_code_line(&masker, line)))
             mask_line(&masker, line);
     add_padding(out);
     return !out->text.failed && !out->mask.failed;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdint.h>
 
+#include "ui/text/markdown_formula.h"
 #include "ui/text/markdown_mask.h"
 
 struct parse {
@@ -109,9 +110,24 @@ static int leave_span(MD_SPANTYPE type, void *detail, void *context)
     return 0;
 }
 
-static int take_text(MD_TEXTTYPE type UNUSED, const MD_CHAR *text, MD_SIZE size, void *context)
+static void emit_formula(struct parse *parse, struct span source)
 {
-    emit_text(context, unmask(context, text, size));
+    SCOPED_BUFFER text = {0};
+    bool converted = parse->reader->text && formula_append(source, &text) && !text.failed;
+    emit_text(parse, converted ? buffer_span(&text) : source);
+    parse->last_text = source;
+}
+
+static int take_text(MD_TEXTTYPE type UNUSED, const MD_CHAR *piece, MD_SIZE size, void *context)
+{
+    const char *end = piece + size;
+    for (const char *start; (start = memchr(piece, MASK_FORMULA_START, (size_t)(end - piece)));) {
+        emit_text(context, unmask(context, piece, (size_t)(start - piece)));
+        for (piece = start + 1; piece < end && *piece == MASK_FORMULA;)
+            piece++;
+        emit_formula(context, unmask(context, start, (size_t)(piece - start)));
+    }
+    emit_text(context, unmask(context, piece, (size_t)(end - piece)));
     return 0;
 }
 

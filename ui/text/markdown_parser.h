@@ -16,7 +16,8 @@ struct markdown_reader {
     void (*text)(void *context, struct span text);                /* may be null */
 };
 
-/* `text` is printable. A link's address follows its label, as text. False when memory runs out. */
+/* `text` is printable. A link's address follows its label, as text, and a formula comes as Unicode
+ * text if it can. False when memory runs out. */
 bool markdown_parse(struct span text, const struct markdown_reader *reader);
 
 /* A text is always parsed in parts, whether it comes whole or byte by byte, so both give the same
