@@ -8,7 +8,7 @@ REPLIES = (
     "1. one\n   - [x] two\n\n> three\n> > 天気\n",
     "```md\n```\na\n```\n```\n\n```diff\n-a\n+b\n```\n$$\n\\(a*b\\) $c$\n$$\n",
     r"$x_i^{n+1}$ \(\frac{-b \pm \sqrt[3]{a}}{2a}\) \boxed{\hat x \not\in \mathbb{R}} $5 and $10",
-    "\\[\n\\begin{aligned} a &= \\left( \\text{b} \\right) \\\\[2pt]\n&= \\sum_1^q\n\\end{aligned}\\]",
+    "\\[\n\\begin{aligned} a &= \\left( \\text{b} \\right) \\\\[2pt]\n&= x_q\n\\end{aligned}\\]",
     r"$$\begin{pmatrix} 1 & \binom{n}{k} \\ 2\frac12 & {a}^2 \end{pmatrix}$$",
     "|a|b|\n|:-:|--:|\n|one two|🙂|\n",
     '```c\n/* a */ int b = 0x1; // "c"\n```\n\n~~~python\ndef f(): # g\n  """h"""',

@@ -1,7 +1,6 @@
 #include "ui/text/latex.h"
 
 #include <ctype.h>
-#include <utf8proc.h>
 
 #include "ui/text/latex_reader.h"
 #include "ui/text/math_list.h"
@@ -73,15 +72,6 @@ static bool is_whole_number(const struct buffer *text)
     return text->size > 0 && strspn(text->data, "0123456789") == text->size;
 }
 
-/* The dx of dy/dx. */
-static bool is_differential(const struct buffer *above, const struct buffer *below)
-{
-    size_t size = below->data[0] == 'd' ? 1 : strlen("∂");
-    return (size == 1 || strncmp(below->data, "∂", size) == 0) &&
-           strncmp(above->data, below->data, size) == 0 &&
-           math_is_factor(span_of(below->data + size));
-}
-
 static bool parse_fraction(struct latex_reader *reader, struct math_list *list)
 {
     SCOPED_LIST above = {0}, below = {0};
@@ -99,11 +89,7 @@ static bool parse_fraction(struct latex_reader *reader, struct math_list *list)
         return latex_append_script(&list->text, buffer_span(&below.text), false) &&
                !latex_script_follows(reader);
     }
-    math_append_grouped(&text, &above.text, !math_is_product(buffer_span(&above.text)));
-    buffer_append_text(&text, "/");
-    math_append_grouped(&text, &below.text,
-                        !math_is_factor(buffer_span(&below.text)) &&
-                            !is_differential(&above.text, &below.text));
+    math_append_quotient(&text, &above.text, &below.text);
     return math_put_operand(list, &text,
                             math_ends_operand(list->last) || list->last == MATH_DIVISION ||
                                 list->last == MATH_FUNCTION || operand_follows(reader) ||
@@ -210,24 +196,17 @@ static bool parse_group(struct latex_reader *reader, struct math_list *list)
     return parsed && (!strchr(added, ',') || strlen(added) == 1);
 }
 
-/* Fails unless Unicode has the negated relation as one character. */
 static bool parse_negation(struct latex_reader *reader, struct math_list *list)
 {
-    enum { LONG_SOLIDUS = 0x338 };
+    SCOPED_BUFFER text = {0};
     latex_skip_blanks(reader);
     struct math_symbol symbol = latex_take_symbol(reader);
-    utf8proc_int32_t pair[] = {0, LONG_SOLIDUS};
-    if (symbol.class != MATH_RELATION)
+    if (symbol.class != MATH_RELATION || !latex_append_negated(&text, symbol.text))
         return false;
-    grapheme_decode(symbol.text, 0, &pair[0]);
-    if (utf8proc_normalize_utf32(pair, 2, UTF8PROC_COMPOSE) != 1)
-        return false;
-    char text[4];
-    size_t size = (size_t)utf8proc_encode_char(pair[0], (utf8proc_uint8_t *)text);
     list->wants_space = true;
-    math_put(list, (struct span){text, size}, MATH_RELATION);
+    math_put(list, buffer_span(&text), MATH_RELATION);
     list->wants_space = true;
-    return true;
+    return !text.failed;
 }
 
 static bool parse_symbol(struct latex_reader *reader, struct math_list *list)

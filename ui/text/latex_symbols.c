@@ -60,6 +60,7 @@ static const struct {
 
 enum {
     LATIN_LETTERS = 26,
+    LONG_SOLIDUS = 0x338,
     ALPHA = 0x3B1,
     OMEGA = 0x3C9,
     BOLD_ALPHA = 0x1D6C2,
@@ -118,6 +119,22 @@ bool latex_append_script(struct buffer *out, struct span text, bool superscript)
     return true;
 }
 
+static void append_character(struct buffer *out, int32_t character)
+{
+    utf8proc_uint8_t bytes[4];
+    buffer_append(out, bytes, (size_t)utf8proc_encode_char(character, bytes));
+}
+
+bool latex_append_negated(struct buffer *out, struct span relation)
+{
+    utf8proc_int32_t pair[] = {0, LONG_SOLIDUS};
+    grapheme_decode(relation, 0, &pair[0]);
+    bool composes = utf8proc_normalize_utf32(pair, 2, UTF8PROC_COMPOSE) == 1;
+    if (composes)
+        append_character(out, pair[0]);
+    return composes;
+}
+
 bool latex_is_script(struct span character)
 {
     return character.size > 1 &&
@@ -144,8 +161,7 @@ bool latex_append_in_alphabet(struct buffer *out, struct span text, enum math_al
             character += BOLD_ALPHA - ALPHA;
         else if (category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LL)
             return false;
-        utf8proc_uint8_t bytes[4];
-        buffer_append(out, bytes, (size_t)utf8proc_encode_char(character, bytes));
+        append_character(out, character);
     }
     return true;
 }

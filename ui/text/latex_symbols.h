@@ -34,6 +34,9 @@ struct span latex_accent(struct span name);
  * characters has no such form. */
 bool latex_append_script(struct buffer *out, struct span text, bool superscript);
 
+/* False unless Unicode has the negated relation as one character. */
+bool latex_append_negated(struct buffer *out, struct span relation);
+
 bool latex_is_script(struct span character);
 
 enum math_alphabet {

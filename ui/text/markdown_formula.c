@@ -9,6 +9,7 @@
 enum {
     MIN_PROSE_WORD = 2,
     MIN_LONG_WORD = 4,
+    MAX_NESTING = 16, /* so that a run of openers is not scanned again for each of them */
 };
 
 static const struct delimiters {
@@ -46,7 +47,7 @@ static const struct delimiters *delimiters_at(struct span text, size_t at)
     return NULL;
 }
 
-/* Zero if the formula does not close before an empty line, code, or the limit on its size. */
+/* Zero if the formula does not close before an empty line, code, or a limit. */
 static size_t find_end(struct span text, size_t start, const struct delimiters *kind)
 {
     size_t at = start + strlen(kind->open);
@@ -65,6 +66,8 @@ static size_t find_end(struct span text, size_t start, const struct delimiters *
             at += byte_at(text, at + 1) != '\n';
         }
         braces += (byte == '{') - (byte == '}');
+        if (braces + environments > MAX_NESTING)
+            return 0;
         if (kind->are_commands && byte == '}' && braces == 0 && environments == 0)
             return at + 1;
     }

@@ -110,15 +110,41 @@ bool math_is_atom(struct span text)
     return text.size > 0 && skip_atom(text, 0) == text.size;
 }
 
-bool math_is_factor(struct span text)
+/* An atom, with any root sign, scripts and factorial: √2, x₁², n!. */
+static bool is_factor(struct span text)
 {
     return text.size > 0 && skip_factor(text, 0) == text.size;
 }
 
-bool math_is_product(struct span text)
+/* Factors with nothing between them, after an optional minus: -4ac, n(n + 1). */
+static bool is_product(struct span text)
 {
     size_t at = text.size > 1 && text.data[0] == '-';
     for (size_t end; (end = skip_factor(text, at)) > at;)
         at = end;
     return text.size > 0 && at == text.size;
+}
+
+/* The dx of dy/dx. */
+static bool is_differential(const struct buffer *above, const struct buffer *below)
+{
+    size_t size = below->data[0] == 'd' ? 1 : strlen("∂");
+    return (size == 1 || strncmp(below->data, "∂", size) == 0) &&
+           strncmp(above->data, below->data, size) == 0 && is_factor(span_of(below->data + size));
+}
+
+/* Any other letter before a parenthesis may be a factor. */
+static bool is_function_call(const char *text)
+{
+    return strchr("fgP", text[0]) && text[1] == '(' && is_factor(span_of(text + 1));
+}
+
+void math_append_quotient(struct buffer *out, const struct buffer *above,
+                          const struct buffer *below)
+{
+    math_append_grouped(out, above, !is_product(buffer_span(above)));
+    buffer_append_text(out, "/");
+    math_append_grouped(out, below,
+                        !is_factor(buffer_span(below)) && !is_function_call(below->data) &&
+                            !is_differential(above, below));
 }

@@ -31,8 +31,6 @@ void math_append_grouped(struct buffer *out, const struct buffer *text, bool par
 /* One number, one symbol or one bracketed group: 12, x, (a + b). */
 bool math_is_atom(struct span text);
 
-/* An atom, with any root sign, scripts and factorial: √2, x₁², n!. */
-bool math_is_factor(struct span text);
-
-/* Factors with nothing between them, after an optional minus: -4ac, n(n + 1). */
-bool math_is_product(struct span text);
+/* Neither part is empty. */
+void math_append_quotient(struct buffer *out, const struct buffer *above,
+                          const struct buffer *below);

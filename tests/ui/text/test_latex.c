@@ -76,6 +76,7 @@ UNIT_TEST(parentheses_keep_the_meaning)
         {"{\\frac{1}{2}}x + {\\sqrt{2}}x + 2{\\frac12}", "(1/2)x + (√2)x + 2¹⁄₂"},
         {"\\mathrm{m/s}^2, {}^{14}C, \\mathbf{\\frac12}x", "m/s², ¹⁴C, (1/2)x"},
         {"x^qy + x^{qy} + x^q_i", "x^q y + x^(qy) + x^(q)ᵢ"},
+        {"\\frac{1}{f(x)} + \\frac{1}{n(n+1)}", "1/f(x) + 1/(n(n+1))"},
         {"x^{1 2}", "x^(1 2)"},
     };
     assert_converts(cases, COUNT_OF(cases));
