@@ -8,12 +8,10 @@
 #include "app/base/table.h"
 #include "app/base/write.h"
 #include "app/commands/commands.h"
-#include "app/hub/catalog.h"
-#include "app/hub/compatibility.h"
 #include "app/hub/locate.h"
-#include "app/hub/ollama.h"
+#include "app/hub/model_check.h"
+#include "app/options/config.h"
 #include "engine/base/text.h"
-#include "engine/import/model_open.h"
 
 enum {
     LIST_VERSION = 1,
@@ -26,46 +24,13 @@ static const char *const store_names[] = {
     [STORE_CONVERTED] = "converted",
 };
 
-struct model_check {
-    enum compatibility compatibility;
-    struct error reason; /* empty for a model that chats */
-    const char *format;  /* this and the next are empty if the model does not open */
-    char architecture[32];
-};
-
-static struct model_check check_model(const struct catalog_entry *entry)
-{
-    struct model_check check = {.compatibility = COMPATIBLE_NOT, .format = ""};
-    struct path manifest, weights;
-    if (entry->store == STORE_OLLAMA && ollama_find(entry->name, &manifest) &&
-        !ollama_weights(&manifest, &weights, &check.reason))
-        return check;
-    struct model_file *file = model_file_open(entry->path, &check.reason);
-    if (!file)
-        return check;
-    struct span architecture = span_of("");
-    metadata_get_text(file->metadata, "general.architecture", &architecture, &check.reason);
-    snprintf(check.architecture, sizeof check.architecture, "%.*s", SPAN_ARGUMENTS(architecture));
-    check.format = model_file_format_name(file);
-    check.compatibility = compatibility_judge(file, &check.reason);
-    model_file_close(file);
-    return check;
-}
-
-/* An error's text after the path that it starts with, which the row has no room for. */
-static const char *short_reason(const struct model_check *check, const char *path)
-{
-    const char *rest = text_after(check->reason.message, path);
-    return rest ? rest + strspn(rest, "/: ") : check->reason.message;
-}
-
 static void add_row(struct table *table, const struct catalog_entry *entry)
 {
     static const char *const answers[] = {[COMPATIBLE_NOT] = "no",
                                           [COMPATIBLE_FOR_TEXT] = "with -no-cnv",
                                           [COMPATIBLE_FOR_CHAT] = "yes"};
-    struct model_check check = check_model(entry);
-    const char *reason = short_reason(&check, entry->path);
+    struct model_check check = model_check(entry);
+    const char *reason = check.reason.message;
     TABLE_CELLS(table, entry->name, text_of_size(entry->size).text,
                 *check.format ? check.format : "-", *check.architecture ? check.architecture : "-",
                 store_names[entry->store]);
@@ -92,6 +57,29 @@ static bool print_table(const struct catalog *catalog, struct error *error)
     return write_buffer(&out, error);
 }
 
+static bool print_aliases(json_t *aliases, bool after_table, struct error *error)
+{
+    if (json_object_size(aliases) == 0)
+        return true;
+    struct table table = {.shows_escapes = true};
+    TABLE_CELLS(&table, "SHORT NAME", "MODEL", "ON DISK");
+    table_end_headings(&table);
+    for (void *at = json_object_iter(aliases); at; at = json_object_iter_next(aliases, at)) {
+        const char *model = json_string_value(json_object_iter_value(at));
+        struct path path;
+        TABLE_CELLS(&table, json_object_iter_key(at), model,
+                    locate_on_disk(model, &path) ? "yes" : "no");
+    }
+    struct table_layout layout = {.gap = 2,
+                                  .left_columns = 2,
+                                  .widths = (const int[]){0, 0, -1},
+                                  .fit_max = NAME_COLUMNS_MAX};
+    struct buffer out = {0};
+    buffer_append_text(&out, after_table ? "\n" : "");
+    table_append_text(&table, layout, &out);
+    return write_buffer(&out, error);
+}
+
 static json_t *text_or_null(const char *text)
 {
     return *text ? json_of_text(text) : json_null();
@@ -99,25 +87,38 @@ static json_t *text_or_null(const char *text)
 
 static json_t *json_of_entry(const struct catalog_entry *entry)
 {
-    struct model_check check = check_model(entry);
-    return json_pack("{so so ss sI so so sb sb so}", "name", text_or_null(entry->name), "path",
-                     text_or_null(entry->path), "store", store_names[entry->store], "size",
-                     (json_int_t)entry->size, "format", text_or_null(check.format), "architecture",
-                     text_or_null(check.architecture), "runs",
-                     check.compatibility != COMPATIBLE_NOT, "chats",
-                     check.compatibility == COMPATIBLE_FOR_CHAT, "reason",
-                     text_or_null(short_reason(&check, entry->path)));
+    struct model_check check = model_check(entry);
+    return json_pack(
+        "{so so ss sI so so sb sb so}", "name", text_or_null(entry->name), "path",
+        text_or_null(entry->path), "store", store_names[entry->store], "size",
+        (json_int_t)entry->size, "format", text_or_null(check.format), "architecture",
+        text_or_null(check.architecture), "runs", check.compatibility != COMPATIBLE_NOT, "chats",
+        check.compatibility == COMPATIBLE_FOR_CHAT, "reason", text_or_null(check.reason.message));
 }
 
-static bool print_json(const struct catalog *catalog, struct error *error)
+static json_t *json_of_aliases(json_t *aliases)
+{
+    json_t *list = json_array();
+    for (void *at = json_object_iter(aliases); at; at = json_object_iter_next(aliases, at)) {
+        const char *model = json_string_value(json_object_iter_value(at));
+        struct path path;
+        list = json_with_item(
+            list,
+            json_pack("{ss so so}", "name", json_object_iter_key(at), "model", json_of_text(model),
+                      "path", text_or_null(locate_on_disk(model, &path) ? path.text : "")));
+    }
+    return list;
+}
+
+static bool print_json(const struct catalog *catalog, json_t *aliases, struct error *error)
 {
     json_t *models = json_array();
     for (size_t i = 0; i < catalog->count; i++)
         models = json_with_item(models, json_of_entry(&catalog->entries[i]));
     struct buffer out = {0};
     write_json(&out,
-               json_pack("{ss si so}", "format", "vitro-models", "version", LIST_VERSION, "models",
-                         models),
+               json_pack("{ss si so so}", "format", "vitro-models", "version", LIST_VERSION,
+                         "models", models, "aliases", json_of_aliases(aliases)),
                LAYOUT_INDENTED);
     return write_buffer(&out, error);
 }
@@ -125,12 +126,26 @@ static bool print_json(const struct catalog *catalog, struct error *error)
 static bool list_models(const struct options *options, struct error *error)
 {
     SCOPED(catalog_free) struct catalog catalog = {0};
+    json_auto_t *aliases = config_read_aliases(error);
+    if (!aliases)
+        console_note("%s", error->message);
     bool ok = catalog_list(&catalog, error);
     if (ok && strcmp(options->output, "json") == 0)
-        ok = print_json(&catalog, error);
+        ok = print_json(&catalog, aliases, error);
     else if (ok)
-        ok = print_table(&catalog, error);
+        ok = ((catalog.count == 0 && json_object_size(aliases) > 0) ||
+              print_table(&catalog, error)) &&
+             print_aliases(aliases, catalog.count > 0, error);
     return ok;
+}
+
+/* For shell completion. */
+static bool list_alias_names(struct error *error)
+{
+    json_auto_t *aliases = config_read_aliases(error);
+    for (void *at = json_object_iter(aliases); at; at = json_object_iter_next(aliases, at))
+        puts(json_object_iter_key(at));
+    return aliases != NULL;
 }
 
 static bool remove_file(const struct catalog_entry *entry, struct error *error)
@@ -146,8 +161,11 @@ static bool remove_conversions(char *const *names, size_t count, struct error *e
 {
     SCOPED(catalog_free) struct catalog conversions = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = locate_conversions(names[i], &conversions, error);
+    json_auto_t *aliases = NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *name = config_expand(names[i], &aliases, error);
+        ok = name && locate_conversions(name, &conversions, error);
+    }
     for (size_t i = 0; ok && i < conversions.count; i++)
         ok = remove_file(&conversions.entries[i], error);
     return ok;
@@ -160,8 +178,11 @@ enum status command_models(const struct options *options, struct error *error)
         return command_suggest(options, error);
     if (words->count == 0)
         return list_models(options, error) ? STATUS_DONE : STATUS_FAILED;
+    if (words->count == 1 && strcmp(words->values[0], "aliases") == 0)
+        return list_alias_names(error) ? STATUS_DONE : STATUS_FAILED;
     if (words->count == 1 || strcmp(words->values[0], "remove") != 0)
-        return FAIL_USAGE(error, "use vitro models, or vitro models remove NAME...");
+        return FAIL_USAGE(error,
+                          "use vitro models, vitro models aliases, or vitro models remove NAME...");
     return remove_conversions(words->values + 1, words->count - 1, error) ? STATUS_DONE
                                                                           : STATUS_FAILED;
 }

@@ -9,6 +9,7 @@ enum model_store {
     STORE_HUB,
     STORE_OLLAMA,
     STORE_CONVERTED,
+    STORE_NONE, /* a file or folder elsewhere, which catalog_list does not find */
 };
 
 struct catalog_entry {

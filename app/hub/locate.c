@@ -11,6 +11,7 @@
 #include "app/hub/conversion_cache.h"
 #include "app/hub/hub.h"
 #include "app/hub/ollama.h"
+#include "app/options/config.h"
 
 struct model_source {
     struct path path;
@@ -39,8 +40,8 @@ static bool find_conversion(const char *name, struct path *path)
            path_format(path, IGNORED_ERROR, "%s", matches.entries[0].path);
 }
 
-static bool find_source(const char *name, enum hub_purpose purpose, struct model_source *source,
-                        struct error *error)
+static bool search_stores(const char *name, enum hub_purpose purpose, struct model_source *source,
+                          struct error *error)
 {
     struct stat status;
     *source = (struct model_source){0};
@@ -62,6 +63,19 @@ static bool find_source(const char *name, enum hub_purpose purpose, struct model
         return false;
     source->is_folder = !path_ends_with(source->path.text, ".gguf");
     return true;
+}
+
+/* The user may have typed a short name, and would not recognize the model's own. */
+static bool find_source(const char *name, enum hub_purpose purpose, struct model_source *source,
+                        struct error *error)
+{
+    if (search_stores(name, purpose, source, error))
+        return true;
+    json_auto_t *aliases = config_read_aliases(IGNORED_ERROR);
+    for (void *at = json_object_iter(aliases); at; at = json_object_iter_next(aliases, at))
+        if (strcmp(json_string_value(json_object_iter_value(at)), name) == 0)
+            return FAIL_IN(error, "alias %s in the config file", json_object_iter_key(at));
+    return false;
 }
 
 static char *copy_of(const struct path *path, struct error *error)
@@ -116,6 +130,16 @@ static const char *find_folder(const char *name, struct path *snapshot)
                      hub_cache_locate(&cache, &hub, IGNORED_ERROR) &&
                      hub_cache_find(&cache, snapshot);
     return is_cached ? snapshot->text : name;
+}
+
+bool locate_on_disk(const char *name, struct path *path)
+{
+    struct path manifest, snapshot;
+    const char *found = find_folder(name, &snapshot);
+    if (access(name, F_OK) != 0 && ollama_find(name, &manifest))
+        return ollama_weights(&manifest, path, IGNORED_ERROR);
+    return access(found, F_OK) == 0 ? path_format(path, IGNORED_ERROR, "%s", found)
+                                    : find_conversion(name, path);
 }
 
 bool locate_conversions(const char *name, struct catalog *found, struct error *error)

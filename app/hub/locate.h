@@ -20,5 +20,8 @@ char *locate_runnable(const char *name, const char *quant, struct error *error);
  * the strings "role" and "content". */
 bool locate_defaults(const char *name, json_t **defaults, struct error *error);
 
+/* The same model as locate_source gives, if it is on this machine. Nothing is downloaded. */
+bool locate_on_disk(const char *name, struct path *path);
+
 /* Adds the named conversion, or all those of the named checkpoint. Fails if there is none. */
 bool locate_conversions(const char *name, struct catalog *found, struct error *error);

@@ -6,12 +6,15 @@
 
 #include "app/base/file_kind.h"
 #include "app/base/paths.h"
+#include "app/options/aliases.h"
 #include "app/options/generation_settings.h"
 #include "app/options/model_choice.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
+#include "engine/base/text.h"
 
 #define BLANKS " \t"
+#define ALIAS_FLAG "--alias"
 
 enum { CONFIG_MAX_BYTES = 1000 * 1000 };
 
@@ -82,12 +85,25 @@ static struct span read_value(struct span text)
     return quoted ? (struct span){value.data + 1, value.size - 2} : value;
 }
 
+/* Moves the short name at the start of `rest` to the end of the flag. */
+static struct span split_alias(struct span rest, struct buffer *flag)
+{
+    size_t size = strcspn(rest.data, BLANKS "=\n");
+    buffer_printf(flag, " %.*s", (int)size, rest.data);
+    size += strspn(rest.data + size, BLANKS "=");
+    return (struct span){rest.data + size, rest.size - size};
+}
+
 /* Appends a flag and a value, each with its NUL. Both are empty for a line that sets nothing. */
 static void split_line(struct span line, struct buffer *out)
 {
     struct span value = span_of("");
+    size_t start = out->size;
     if (line.size > 0 && line.data[0] != '#')
-        value = read_value(settings_split(line, out));
+        value = settings_split(line, out);
+    if (!out->failed && strcmp(buffer_text(out) + start, ALIAS_FLAG) == 0)
+        value = split_alias(value, out);
+    value = read_value(value);
     buffer_append(out, "", 1);
     const char *home = env_get("HOME");
     size_t tilde = home && value.size > 1 && memcmp(value.data, "~/", 2) == 0;
@@ -174,22 +190,67 @@ static bool resolve_system_prompt(struct options *options, struct error *error)
            FAIL(error, "set system-prompt or system-prompt-file, not both");
 }
 
-bool config_parse(struct options *options, const char *text, struct buffer *storage,
-                  struct error *error)
+/* A line, as split_line stored it. A zeroed one comes before the first. */
+struct config_line {
+    size_t number, end;
+    const char *flag, *value;
+    const char *alias; /* the short name, if the line gives one; empty if it is malformed */
+};
+
+static bool next_line(const struct buffer *storage, struct config_line *line)
+{
+    if (line->end == storage->size)
+        return false;
+    line->number++;
+    line->flag = storage->data + line->end;
+    line->value = line->flag + strlen(line->flag) + 1;
+    line->end += strlen(line->flag) + strlen(line->value) + 2;
+    line->alias = text_after(line->flag, ALIAS_FLAG);
+    if (line->alias)
+        line->alias = *line->alias == ' ' ? line->alias + 1 : "";
+    return true;
+}
+
+static bool fail_in_line(struct config_line line, struct error *error)
+{
+    return FAIL_IN(error, "line %zu: %.80s", line.number, line.flag + strlen("--"));
+}
+
+/* Splits the text into `storage`, and returns its short names. The caller releases them. */
+static json_t *parse_aliases(const char *text, struct buffer *storage, struct error *error)
 {
     while (*(text += strspn(text, BLANKS))) {
         size_t size = strcspn(text, "\n");
         split_line((struct span){text, size}, storage);
         text += size + (text[size] == '\n');
     }
-    if (storage->failed)
-        return FAIL_MEMORY(error);
+    json_auto_t *aliases = json_object();
+    bool valid = (aliases && !storage->failed) || FAIL_MEMORY(error);
+    for (struct config_line line = {0}; valid && next_line(storage, &line);)
+        valid = !line.alias || aliases_add(aliases, line.alias, line.value, error) ||
+                fail_in_line(line, error);
+    for (struct config_line line = {0}; valid && next_line(storage, &line);)
+        valid =
+            !line.alias || aliases_resolve(aliases, line.alias, error) || fail_in_line(line, error);
+    return valid ? json_incref(aliases) : NULL;
+}
+
+bool config_parse(struct options *options, const char *text, struct buffer *storage,
+                  struct error *error)
+{
+    json_auto_t *aliases = parse_aliases(text, storage, error);
+    if (!aliases)
+        return false;
     struct options file = {0}; /* the file's values alone */
-    for (size_t at = 0, line = 1; at < storage->size; line++) {
-        char *flag = storage->data + at, *value = flag + strlen(flag) + 1;
-        at += strlen(flag) + strlen(value) + 2;
-        if (*flag && !(apply(&file, flag, value, error) && apply(options, flag, value, error)))
-            return FAIL_IN(error, "line %zu: %.80s", line, flag + strlen("--"));
+    for (struct config_line line = {0}; next_line(storage, &line);) {
+        if (!*line.flag || line.alias)
+            continue;
+        /* These two flags copy their value, which therefore need not outlast `aliases`. */
+        bool names_model =
+            strcmp(line.flag, "--model") == 0 || strcmp(line.flag, "--model-draft") == 0;
+        const char *value = names_model ? aliases_expand(aliases, line.value) : line.value;
+        if (!apply(&file, line.flag, value, error) || !apply(options, line.flag, value, error))
+            return fail_in_line(line, error);
     }
     resolve_server(&options->model, &file.model);
     resolve_model(&options->model, &file.model);
@@ -211,13 +272,55 @@ static bool may_exist(struct path path)
     return false;
 }
 
+/* Leaves `path` empty if there is no config file. */
+static bool read_file(struct path *path, struct buffer *text, struct error *error)
+{
+    if (path_in_user_config(path, "vitro/config", error) && may_exist(*path))
+        return file_read_text_within(path->text, CONFIG_MAX_BYTES, text, error) ||
+               FAIL_IN(error, "the config file cannot be read");
+    path->text[0] = '\0';
+    return true;
+}
+
 bool config_apply(struct options *options, struct buffer *storage, struct error *error)
 {
     struct path path;
-    if (!path_in_user_config(&path, "vitro/config", error) || !may_exist(path))
-        return true;
     SCOPED_BUFFER text = {0};
-    bool read = file_read_text_within(path.text, CONFIG_MAX_BYTES, &text, error);
-    return (read && config_parse(options, buffer_text(&text), storage, error)) ||
-           FAIL_IN(error, "%s", read ? path.text : "the config file cannot be read");
+    return read_file(&path, &text, error) &&
+           (!path.text[0] || config_parse(options, buffer_text(&text), storage, error) ||
+            FAIL_IN(error, "%s", path.text));
+}
+
+json_t *config_read_aliases(struct error *error)
+{
+    struct path path;
+    SCOPED_BUFFER text = {0}, storage = {0};
+    if (!read_file(&path, &text, error))
+        return NULL;
+    json_t *aliases = parse_aliases(buffer_text(&text), &storage, error);
+    if (!aliases && path.text[0])
+        error_prefix(error, "%s", path.text);
+    return aliases;
+}
+
+const char *config_expand(const char *name, json_t **aliases, struct error *error)
+{
+    if (!*aliases && alias_is_name(name) && !(*aliases = config_read_aliases(error)))
+        return NULL;
+    return aliases_expand(*aliases, name);
+}
+
+bool config_expand_models(struct options *options, json_t **aliases, struct error *error)
+{
+    struct text_list *lists[] = {&options->bench.models, &options->replay.models};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const char **name = lists[i]->values; name < lists[i]->values + lists[i]->count;
+             name++)
+            if (!(*name = config_expand(*name, aliases, error)))
+                return false;
+    if (!config_expand(options->model.name, aliases, error) ||
+        !config_expand(options->model.draft, aliases, error))
+        return false;
+    aliases_apply(*aliases, &options->model);
+    return true;
 }
