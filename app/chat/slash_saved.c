@@ -6,6 +6,7 @@
 #include "app/base/write.h"
 #include "app/chat/attach.h"
 #include "app/chat/autosave.h"
+#include "app/chat/chat_picker.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash_command.h"
@@ -26,8 +27,7 @@ static bool run_chats(struct chat *chat, const char *argument, struct error *err
     SCOPED_BUFFER list = {0};
     bool done = has_store(chat, error) &&
                 listing_append(chat->setup.store, argument, CHATS_LISTED, &list, error);
-    struct action pick = {.kind = ACTION_PICK_CHAT, .text = argument};
-    if (done && (list.size == 0 || !display_act(chat->display, pick))) {
+    if (done && (list.size == 0 || !chat_picker_open(chat, argument))) {
         buffer_append_text(&list, list.size > 0 ? "/load ID goes on with one of these."
                                   : *argument   ? "No saved chat has those words."
                                                 : "No chat has been saved yet.");
@@ -37,7 +37,9 @@ static bool run_chats(struct chat *chat, const char *argument, struct error *err
 }
 
 const struct slash_command slash_chats = {
-    {"/chats", "[WORDS]", "search the saved chats"}, .run = run_chats, .traits = NOT_IN_SCRIPTS};
+    {"/chats", "[WORDS]", "search, rename or delete the saved chats"},
+    .run = run_chats,
+    .traits = NOT_IN_SCRIPTS};
 
 static bool run_load(struct chat *chat, const char *argument, struct error *error)
 {

@@ -1,4 +1,4 @@
-/* vitro chats: lists, searches, exports, imports and deletes saved chats. */
+/* vitro chats: lists, searches, exports, imports, renames and deletes saved chats. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "app/store/chat_json.h"
 #include "app/store/export.h"
 #include "app/store/listing.h"
-#include "app/store/saved_caches.h"
+#include "app/store/manage.h"
 #include "engine/base/file.h"
 
 struct chats_job {
@@ -29,11 +29,16 @@ static void add_summary(void *context, const struct chat_summary *summary)
                           json_of_text(summary->model), "excerpt", json_of_text(summary->excerpt)));
 }
 
+static void join_operands(const struct chats_job *job, size_t first, struct buffer *words)
+{
+    for (size_t i = first; i < job->operands.count; i++)
+        buffer_printf(words, "%s%s", i > first ? " " : "", job->operands.values[i]);
+}
+
 static bool list(struct chats_job *job, struct error *error)
 {
     SCOPED_BUFFER words = {0};
-    for (size_t i = 0; i < job->operands.count; i++)
-        buffer_printf(&words, "%s%s", i > 0 ? " " : "", job->operands.values[i]);
+    join_operands(job, 0, &words);
     bool listed;
     if (job->json) {
         json_t *array = json_array();
@@ -102,6 +107,16 @@ static bool import(struct chats_job *job, struct error *error)
     return true;
 }
 
+static bool rename_chat(struct chats_job *job, struct error *error)
+{
+    int64_t id;
+    SCOPED_BUFFER title = {0};
+    join_operands(job, 1, &title);
+    return (!title.failed || FAIL_MEMORY(error)) &&
+           store_find(&job->store, job->operands.values[0], &id, error) &&
+           manage_rename(&job->store, id, buffer_text(&title), error);
+}
+
 /* Nothing is deleted unless every name is found. */
 static bool delete_chats(struct chats_job *job, struct error *error)
 {
@@ -109,11 +124,8 @@ static bool delete_chats(struct chats_job *job, struct error *error)
     bool done = ids || FAIL_MEMORY(error);
     for (size_t i = 0; done && i < job->operands.count; i++)
         done = store_find(&job->store, job->operands.values[i], &ids[i], error);
-    done = done && store_delete(&job->store, ids, job->operands.count, error);
-    for (size_t i = 0; done && i < job->operands.count; i++)
-        saved_cache_delete(ids[i]);
-    if (done && !(done = database_erase_freed(&job->store, error)))
-        error_prefix(error, "deleted, but traces may stay in the store until the next delete");
+    done = done && manage_delete(&job->store, ids, job->operands.count, error) &&
+           manage_erase_traces(&job->store, error);
     free(ids);
     return done;
 }
@@ -121,12 +133,14 @@ static bool delete_chats(struct chats_job *job, struct error *error)
 static const struct chats_action {
     const char *name, *operands;
     bool (*run)(struct chats_job *job, struct error *error);
+    size_t least; /* operands; zero if it takes none */
 } actions[] = {
-    {"list", "", list},
-    {"search", " TEXT", list},
-    {"export", " ID...", export},
-    {"import", " FILE...", import},
-    {"delete", " ID...", delete_chats},
+    {"list", "", list, 0},
+    {"search", " TEXT", list, 1},
+    {"export", " ID...", export, 1},
+    {"import", " FILE...", import, 1},
+    {"rename", " ID TITLE", rename_chat, 2},
+    {"delete", " ID...", delete_chats, 1},
 };
 
 static const struct chats_action *find_action(const char *name, size_t operands,
@@ -136,9 +150,10 @@ static const struct chats_action *find_action(const char *name, size_t operands,
         if (strcmp(name, row->name) != 0)
             continue;
         error_set(error, "usage: vitro chats %s%s", name, row->operands);
-        return (operands > 0) == (*row->operands != '\0') ? row : NULL;
+        return (row->least > 0 ? operands >= row->least : operands == 0) ? row : NULL;
     }
-    return FAIL_NULL(error, "chats can list, search, export, import or delete, but not '%s'", name);
+    return FAIL_NULL(
+        error, "chats can list, search, export, import, rename or delete, but not '%s'", name);
 }
 
 enum status command_chats(const struct options *options, struct error *error)

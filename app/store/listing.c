@@ -9,9 +9,10 @@
 enum {
     MODEL_SHOWN = 24,
     EXCERPT_SHOWN = 63,
+    PREVIEW_CHARACTERS = 4000,
 };
 
-static void put_line(char *out, size_t size, const char *text, size_t characters)
+void listing_put_line(char *out, size_t size, const char *text, size_t characters)
 {
     SCOPED_BUFFER line = {0};
     append_excerpt(&line, text, characters);
@@ -21,40 +22,64 @@ static void put_line(char *out, size_t size, const char *text, size_t characters
     snprintf(out, size, "%.*s", (int)length, buffer_text(&line));
 }
 
-static struct chat_row row_of(const struct chat_summary *summary)
+static struct picker_row row_of(const struct chat_summary *summary)
 {
-    struct chat_row row;
+    struct picker_row row = {.id = summary->id};
     char when[20] = "", model[48];
     struct tm local;
     if (localtime_r(&summary->updated, &local))
         strftime(when, sizeof when, "%Y-%m-%d %H:%M", &local);
-    put_line(model, sizeof model, summary->model, MODEL_SHOWN);
-    snprintf(row.id, sizeof row.id, "%" PRId64, summary->id);
+    listing_put_line(model, sizeof model, summary->model, MODEL_SHOWN);
     snprintf(row.detail, sizeof row.detail, "%s, %zu turn%s, %s", when, summary->turns,
              plural(summary->turns), model);
-    put_line(row.title, sizeof row.title, summary->title, sizeof row.title);
-    put_line(row.excerpt, sizeof row.excerpt, summary->excerpt, EXCERPT_SHOWN);
+    listing_put_line(row.title, sizeof row.title, summary->title, sizeof row.title);
+    listing_put_line(row.excerpt, sizeof row.excerpt, summary->excerpt, EXCERPT_SHOWN);
     return row;
 }
 
 static void fill_row(void *context, const struct chat_summary *summary)
 {
-    struct chat_row **next = context;
+    struct picker_row **next = context;
     *(*next)++ = row_of(summary);
 }
 
-size_t listing_fill_rows(struct store *store, const char *query, struct chat_row *rows,
-                         size_t capacity)
+bool listing_fill_rows(struct store *store, const char *query, struct picker_row *rows,
+                       size_t *count, struct error *error)
 {
-    struct chat_row *next = rows;
-    store_search(store, query, capacity, (struct summary_reader){fill_row, &next}, IGNORED_ERROR);
-    return (size_t)(next - rows);
+    struct picker_row *next = rows;
+    bool found =
+        store_search(store, query, *count, (struct summary_reader){fill_row, &next}, error);
+    *count = (size_t)(next - rows);
+    return found;
+}
+
+/* `answer` is an expression on turns. Attached files are left out. */
+#define SELECT_LAST_TURN(answer)                                               \
+    "SELECT substr(CAST(substr(CAST(question AS BLOB),"                        \
+    "    coalesce(json_extract(details, '$.typed'), 0) + 1) AS TEXT), 1, ?2)," \
+    "  substr(" answer ", 1, ?2) FROM turns WHERE id = coalesce("              \
+    "  (SELECT current FROM chats WHERE id = ?1), (SELECT max(id) FROM turns WHERE chat = ?1))"
+
+bool listing_preview(struct store *store, int64_t id, struct picker_preview *preview,
+                     struct error *error)
+{
+    /* The messages have the answer without its reasoning, once the reply has ended. */
+    static const char present[] = SELECT_LAST_TURN(
+        "coalesce(nullif(json_extract(messages, '$[#-1].content'), ''), " DATABASE_WHOLE_REPLY ")");
+    database_begin(store, TRANSACTION_READ);
+    const char *sql = store->version == 1 ? SELECT_LAST_TURN(DATABASE_WHOLE_REPLY) : present;
+    sqlite3_stmt *row = database_query(store, sql, "ii", id, (int64_t)PREVIEW_CHARACTERS);
+    while (database_next(store, row)) {
+        buffer_append_text(&preview->question, database_text(row, 0));
+        buffer_append_text(&preview->answer, database_text(row, 1));
+    }
+    return database_end(store, error);
 }
 
 static void append_row(void *out, const struct chat_summary *summary)
 {
-    struct chat_row row = row_of(summary);
-    buffer_printf(out, "%4s  %s  (%s)\n", row.id, row.title, row.detail);
+    struct picker_row row = row_of(summary);
+    buffer_printf(out, "%4" PRId64 "  %s  (%s)\n", row.id, row.title, row.detail);
     if (row.excerpt[0])
         buffer_printf(out, "        %s\n", row.excerpt);
 }

@@ -2,46 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/base/text.h"
 #include "ui/monitor/choices.h"
-
-/* Appends the whole characters that fit. */
-static void field_append(struct overlay_field *field, struct span text)
-{
-    size_t size = strlen(field->text);
-    text.size = size_min(text.size, sizeof field->text - 1 - size);
-    text.size = text_valid_length(text);
-    for (size_t i = 0; i < text.size; i++)
-        field->text[size++] = (char)((unsigned char)text.data[i] < ' ' ? ' ' : text.data[i]);
-    field->text[size] = '\0';
-}
-
-static struct overlay_field field_of(const char *prompt, const char *text)
-{
-    struct overlay_field field = {.prompt = prompt};
-    field_append(&field, span_of(text));
-    return field;
-}
-
-/* Takes characters, a paste, Backspace, Ctrl-W and Ctrl-U. False for any other key. */
-static bool field_press(struct overlay_field *field, struct key key)
-{
-    size_t size = strlen(field->text);
-    if (key_is(key, "\177") || key_is(key, "\b")) {
-        field->text[text_valid_length((struct span){field->text, size - (size > 0)})] = '\0';
-    } else if (key_is(key, "\027")) {
-        const char *space = memrchr(field->text, ' ', size - (size > 0));
-        field->text[space ? space + 1 - field->text : 0] = '\0';
-    } else if (key_is(key, "\025")) {
-        field->text[0] = '\0';
-    } else if (key.kind == PRESS_PASTE ||
-               (key.kind == PRESS_EDIT && (unsigned char)key.text.data[0] >= ' ')) {
-        field_append(field, key.text);
-    } else {
-        return false;
-    }
-    return true;
-}
 
 /* The list of commands and keys. */
 
@@ -90,91 +51,6 @@ struct overlay *help_overlay_open(command_lister *commands)
     return (struct overlay *)help;
 }
 
-/* The saved chats, searched as the query is typed. */
-
-enum { MAX_CHATS = 200 };
-
-struct picker {
-    struct overlay overlay;
-    const struct display_callbacks *callbacks;
-    struct overlay_field query;
-    struct chat_row rows[MAX_CHATS];
-    int count, selected, top;
-};
-
-static void picker_find(struct picker *picker)
-{
-    const struct display_callbacks *callbacks = picker->callbacks;
-    picker->count =
-        (int)callbacks->find_chats(callbacks->context, picker->query.text, picker->rows, MAX_CHATS);
-    picker->selected = 0;
-}
-
-static bool picker_press(struct overlay *overlay, struct key key, int rows, struct input *input)
-{
-    struct picker *picker = (struct picker *)overlay;
-    if (key_is_enter(key) && picker->count > 0) {
-        *input = (struct input){.kind = INPUT_CHAT, .text = picker->rows[picker->selected].id};
-        return false;
-    }
-    if (field_press(&picker->query, key))
-        picker_find(picker);
-    int selected = picker->selected + rows + key_arrow(key).down;
-    picker->selected = int_max(int_min(selected, picker->count - 1), 0);
-    return true;
-}
-
-static void write_on_one_line(struct pen *pen, enum style style, const char *text)
-{
-    while (*text) {
-        size_t size = strcspn(text, "\n");
-        pen_write(pen, style, (struct span){text, size});
-        pen_skip(pen, text[size] != '\0');
-        text += size + strspn(text + size, "\n");
-    }
-}
-
-static void draw_chat(struct area area, const struct chat_row *chat, bool selected)
-{
-    struct pen title = pen_at(area, 0), detail = pen_at(area, 1), excerpt = pen_at(area, 2);
-    pen_print(&title, STYLE_TERM, selected ? "> " : "  ");
-    write_on_one_line(&title, selected ? STYLE_SELECTED : STYLE_STRONG, chat->title);
-    pen_print(&detail, STYLE_FAINT, "    %s", chat->detail);
-    pen_skip(&excerpt, 4);
-    write_on_one_line(&excerpt, STYLE_TEXT, chat->excerpt);
-}
-
-static void picker_draw(struct overlay *overlay, struct area area)
-{
-    struct picker *picker = (struct picker *)overlay;
-    bool searching = picker->query.text[0] != '\0';
-    int height = searching ? 3 : 2;
-    area_take_top(&area, area.height > 2);
-    int fitting = int_max(area.height / height, 1);
-    picker->top = int_max(int_min(picker->top, picker->selected), picker->selected + 1 - fitting);
-    for (int i = picker->top; i < picker->count && i < picker->top + fitting; i++)
-        draw_chat(area_take_top(&area, height), &picker->rows[i], i == picker->selected);
-    if (picker->count == 0) {
-        struct pen pen = pen_at(area, 0);
-        pen_print(&pen, STYLE_FAINT, searching ? "No chat holds that." : "No chat is saved.");
-    }
-}
-
-struct overlay *picker_open(const struct display_callbacks *callbacks, const char *query)
-{
-    struct picker *picker = calloc(1, sizeof *picker);
-    if (!picker)
-        return NULL;
-    picker->overlay =
-        (struct overlay){picker_press, picker_draw,
-                         .hint = "Type to search; Up and Down choose; Enter opens; Esc closes.",
-                         .field = &picker->query};
-    picker->callbacks = callbacks;
-    picker->query = field_of("chats: ", query);
-    picker_find(picker);
-    return &picker->overlay;
-}
-
 /* Searches the transcript as the pattern is typed, from the end of the view towards the start. */
 
 struct search {
@@ -193,7 +69,7 @@ static bool search_press(struct overlay *overlay, struct key key, int rows,
                          struct input *input UNUSED)
 {
     struct search *search = (struct search *)overlay;
-    if (field_press(&search->pattern, key)) {
+    if (overlay_field_press(&search->pattern, key)) {
         search->edited = true;
         search->steps = 0;
     }
@@ -244,7 +120,7 @@ struct overlay *search_open(struct transcript *transcript,
                         .shows_entries = true},
             .transcript = transcript,
             .highlights = highlights,
-            .pattern = field_of("find: ", query),
+            .pattern = overlay_field_of("find: ", query),
             .found = TRANSCRIPT_NONE,
             .edited = true,
         };

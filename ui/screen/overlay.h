@@ -1,15 +1,11 @@
-/* An overlay temporarily replaces the transcript and takes the keys. The help, the chat picker and
- * the search are in overlay.c, and the token inspector and the question of consent have
- * files of their own. */
+/* An overlay temporarily replaces the transcript and takes the keys. The help and the search are
+ * in overlay.c; the picker, the token inspector and the question of consent have files of their
+ * own. */
 #pragma once
 
+#include "ui/picker.h"
+#include "ui/screen/overlay_field.h"
 #include "ui/screen/panes.h"
-
-/* A short line of text, such as a query, typed while readline holds the input line. */
-struct overlay_field {
-    const char *prompt;
-    char text[200];
-};
 
 /* The first member of each kind of overlay. */
 struct overlay {
@@ -22,13 +18,15 @@ struct overlay {
     const struct overlay_field *field; /* replaces the input line; may be null */
     bool shows_entries;                /* a rewind closes it, and the monitor stays visible */
     bool asks;            /* for consent: it takes Esc, and lasts no longer than ACTIVITY_ASKING */
+    bool takes_escape;    /* Esc is a key like any other, and does not close it */
+    bool wants_frame;     /* another one at once, after any keys */
     bool passes_last_key; /* the key that closes it has its usual effect too */
 };
 
 /* Each is null when memory runs out. Pointer arguments must outlive the overlay, except a query
  * or a call, which is copied. */
 struct overlay *help_overlay_open(command_lister *commands);
-struct overlay *picker_open(const struct display_callbacks *callbacks, const char *query);
+struct overlay *picker_open(struct picker_source source, const char *query);
 struct overlay *search_open(struct transcript *transcript,
                             const struct transcript_highlights *highlights, const char *query);
 struct overlay *consent_overlay_open(struct transcript *transcript,
