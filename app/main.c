@@ -69,6 +69,9 @@ static enum status run(char **arguments, struct error *error)
         puts("vitro " VITRO_VERSION);
     if (options.help || options.version)
         return STATUS_DONE;
+    json_auto_t *aliases = NULL;
+    if (!config_expand_models(&options, &aliases, error))
+        return STATUS_FAILED;
     if (options.command != COMMAND_CHAT) /* which reads the config file first */
         apply_common_flags(&options);
     return commands[options.command](&options, error);

@@ -5,6 +5,7 @@
 #include "engine/base/buffer.h"
 #include "engine/base/reply_layout.h"
 #include "ui/help.h"
+#include "ui/picker.h"
 
 struct profile;
 
@@ -25,14 +26,6 @@ struct display_token {
     double latency; /* seconds; zero if it is not known */
 };
 
-/* A saved chat in the picker. Texts may be cut anywhere. */
-struct chat_row {
-    char id[24];
-    char title[160];
-    char detail[96];   /* such as its date and model */
-    char excerpt[256]; /* around what matched; may be empty */
-};
-
 /* What a display may ask of the controller, from within its own methods. Any may be null. */
 struct display_callbacks {
     void *context;
@@ -40,9 +33,6 @@ struct display_callbacks {
     /* Appends, a line each, the words that may follow `before`: the part of a command that precedes
      * the word under the cursor. True if a path may follow too. The display filters them. */
     bool (*list_words)(void *context, const char *before, struct buffer *words);
-
-    /* Fills in the chats that match, or for an empty query the latest, and returns their number. */
-    size_t (*find_chats)(void *context, const char *query, struct chat_row *rows, size_t capacity);
 
     /* A token of the reply at `entry`, valid until the next call. False past the last. */
     bool (*get_token)(void *context, size_t entry, size_t index, struct display_token *token);
@@ -114,11 +104,12 @@ enum action_kind {
     ACTION_MARK,      /* gives `entry` these `marks` */
     ACTION_SETUP,     /* the setup changed: drops the old profile, and draws at once */
     ACTION_REMEMBER,  /* adds `text` to the history; `on` if it was an INPUT_MESSAGE */
+    ACTION_FORGET,    /* empties the history */
     ACTION_SET_INPUT, /* puts `text` in the input line, as if pasted */
     ACTION_EDITOR,    /* opens the input line, or `text` if any, in $VISUAL or $EDITOR */
     ACTION_COPY,      /* `text` to the terminal's clipboard */
     ACTION_THINKING,  /* shows reasoning if `on`, and otherwise hides it */
-    ACTION_PICK_CHAT, /* opens the picker, with `text` as its query */
+    ACTION_PICK,      /* opens `picker`, with `text` as its query */
     ACTION_SEARCH,    /* the transcript, for `text` */
     ACTION_INSPECT,   /* the tokens of the latest reply */
 };
@@ -129,6 +120,7 @@ struct action {
     bool on;
     size_t entry;
     struct entry_marks marks;
+    struct picker_source picker;
     struct error *error; /* for ACTION_MONITOR: filled if the text is wrong, else left alone */
 };
 

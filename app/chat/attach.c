@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "app/chat/file_pattern.h"
+#include "app/options/config.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 
@@ -24,6 +25,10 @@ bool attach_locate(const char *folder, const char *name, struct path *path, stru
 bool attach_locate_model(const char *folder, const char *name, struct path *path,
                          struct error *error)
 {
+    json_auto_t *aliases = NULL;
+    const char *model = config_expand(name, &aliases, error);
+    if (model != name)
+        return model && path_format(path, error, "%s", model);
     if (!attach_locate(folder, name, path, error))
         return false;
     return path_is_present(path->text) || path_ends_with(name, ".gguf") ||

@@ -10,7 +10,6 @@
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
 #include "app/chat/slash.h"
-#include "app/store/listing.h"
 #include "app/store/store.h"
 
 enum {
@@ -29,12 +28,6 @@ static bool list_words(void *context UNUSED, const char *before, struct buffer *
     if (command->complete)
         command->complete(line.argument, words);
     return command->traits & (TAKES_PATH | TAKES_MODEL);
-}
-
-static size_t find_chats(void *context, const char *query, struct chat_row *rows, size_t capacity)
-{
-    struct store *store = ((struct chat *)context)->setup.store;
-    return store ? listing_fill_rows(store, query, rows, capacity) : 0;
 }
 
 static struct display_choice choice_of(const struct engine_token *token)
@@ -72,7 +65,7 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     *chat = (struct chat){
         .setup = *setup,
         .settings = setup->session->options->generation,
-        .view = {.commands = slash_help_at, .source = {chat, list_words, find_chats, get_token}},
+        .view = {.commands = slash_help_at, .source = {chat, list_words, get_token}},
         .conversation.date = setup->date ? setup->date : time(NULL),
     };
     if (!setup->given)

@@ -6,6 +6,8 @@
 #include "app/options/option_table.h"
 #include "engine/base/common.h"
 
+#define LIST_ALIASES "command vitro models aliases 2>/dev/null"
+
 static bool takes_choice(const struct option *option)
 {
     return option->kind == OPTION_WORD || option->kind == OPTION_CHOICE;
@@ -15,6 +17,11 @@ static bool names_file(const char *usage)
 {
     return strstr(usage, "FILE") || strstr(usage, "MODEL") || strstr(usage, "SCRIPT") ||
            strstr(usage, ".json");
+}
+
+static bool names_model(const char *usage)
+{
+    return strstr(usage, "MODEL");
 }
 
 /* The words of a flag's names or choices, or the lower-case words of a command's operands. */
@@ -70,9 +77,10 @@ static void print_bash_command(enum command command)
         print_words(option->names, "|");
         fputs(") words='", stdout);
         print_words(takes_choice(option) ? option->value : "", " ");
-        printf("' files=%d ;;\n", names_file(option->value));
+        printf("' files=%d models=%d ;;\n", names_file(option->value), names_model(option->value));
     }
-    printf("        *) files=%d words='", names_file(keywords_of(command)));
+    printf("        *) files=%d models=%d words='", names_file(keywords_of(command)),
+           names_model(keywords_of(command)));
     print_words(keywords_of(command), " ");
     fputs("'\n           [[ $2 == -* ]] && words='", stdout);
     for (const struct option *option = option_table; option->names; option++) {
@@ -86,12 +94,16 @@ static void print_bash_command(enum command command)
 
 static void print_bash(void)
 {
-    puts("_vitro() {\n    local words files\n    case ${COMP_WORDS[1]} in");
+    puts("_vitro() {\n    local words files models\n    case ${COMP_WORDS[1]} in");
     for (size_t command = COMMAND_COUNT; command-- > 0;)
         print_bash_command(command);
     fputs("    esac\n    [[ $COMP_CWORD == 1 && $2 != -* ]] && files=0 words='", stdout);
     print_command_names();
     puts("'\n    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$2\")\n"
+         "    ((models)) && mapfile -t models < <(compgen -W \"$(" LIST_ALIASES
+         ")\" -- \"$2\") &&\n"
+         "        ((${#models[@]})) && mapfile -t COMPREPLY < <(printf '%s\\n' \"${models[@]}\"; "
+         "compgen -f -- \"$2\")\n"
          "    if ((files)); then compopt -o default 2>/dev/null; fi\n}\n"
          "complete -F _vitro vitro");
 }
@@ -109,7 +121,10 @@ static void print_zsh_flags(enum command command)
                 print_words(option->value, " ");
                 putchar(')');
             } else if (option->value) {
-                printf(":%s:%s", option->value, names_file(option->value) ? "_files" : " ");
+                printf(":%s:%s", option->value,
+                       names_model(option->value)  ? "_vitro_models"
+                       : names_file(option->value) ? "_files"
+                                                   : " ");
             }
             putchar('\'');
         }
@@ -118,7 +133,8 @@ static void print_zsh_flags(enum command command)
 
 static void print_zsh(void)
 {
-    puts("#compdef vitro\nlocal -a commands=(");
+    puts("#compdef vitro\n_vitro_models() { compadd -- $(" LIST_ALIASES
+         "); _files }\nlocal -a commands=(");
     for (enum command command = COMMAND_CHAT + 1; command < COMMAND_COUNT; command++) {
         printf("    '%s:", command_table[command].name);
         print_quoted(command_table[command].summary, "");
@@ -136,7 +152,9 @@ static void print_zsh(void)
             print_words(keywords_of(command), " ");
             fputs(")'", stdout);
         }
-        puts(names_file(keywords_of(command)) ? " '*:file:_files' ;;" : " ;;");
+        puts(names_model(keywords_of(command))  ? " '*:model:_vitro_models' ;;"
+             : names_file(keywords_of(command)) ? " '*:file:_files' ;;"
+                                                : " ;;");
     }
     fputs("*)\n    _arguments", stdout);
     print_zsh_flags(COMMAND_CHAT);
@@ -163,6 +181,8 @@ static void print_fish_flag(const struct option *option)
     }
     if (option->value)
         fputs(names_file(option->value) ? " -rF" : " -x", stdout);
+    if (option->value && names_model(option->value))
+        fputs(" -a '(" LIST_ALIASES ")'", stdout);
     if (takes_choice(option)) {
         fputs(" -a '", stdout);
         print_words(option->value, " ");
@@ -185,7 +205,7 @@ static void print_fish(void)
             print_fish_start(command);
             fputs(names_file(keywords_of(command)) ? " -F -a '" : " -a '", stdout);
             print_words(keywords_of(command), " ");
-            puts("'");
+            puts(names_model(keywords_of(command)) ? "(" LIST_ALIASES ")'" : "'");
         }
         for (const struct option *option = option_table; option->names; option++) {
             if (option_belongs(option, command)) {

@@ -5,7 +5,7 @@ import pty
 import shutil
 import subprocess
 
-from harness import VitroTest, read_until
+from harness import VITRO, VitroTest, read_until
 
 # What is typed, and what the line is after a Tab.
 CASES = [
@@ -19,6 +19,8 @@ CASES = [
     ("vitro bench --repeat-p", "vitro bench --repeat-p"),
     ("vitro chats exp", "vitro chats export"),
     ("vitro -m small", "vitro -m smallest.gguf"),
+    ("vitro -m spee", "vitro -m speedy"),
+    ("vitro inspect spee", "vitro inspect speedy"),
     ("vitro -t small", "vitro -t small"),
     ("vitro inspect small", "vitro inspect smallest.gguf"),
 ]
@@ -29,6 +31,8 @@ class Completion(VitroTest):
         if not shutil.which(shell):
             self.skipTest(f"{shell} is not installed")
         self.write("smallest.gguf", "")
+        self.write(".config/vitro/config", "alias speedy = a/b\n")
+        self.env["PATH"] = f"{os.path.dirname(VITRO)}:{self.env['PATH']}"
         self.write("scripts/_vitro", self.output("completion", shell))
 
     def type_cases(self, command, setup):

@@ -19,3 +19,4 @@ turns = [
 chat = {"title": "é", "date": 0, "updated": 0, "current": 2, "settings": {}, "turns": turns}
 small = {"format": "vitro-chats", "version": 1, "chats": [chat]}
 (seeds / "small").write_text(json.dumps(small, ensure_ascii=False, separators=(",", ":")))
+(seeds / "aliases").write_text('model = b\nalias a = "~/x y.gguf" # c\nalias b=a\n')

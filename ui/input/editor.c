@@ -63,6 +63,11 @@ void editor_remember(const char *line, bool literal)
     add_history_time(literal ? LITERAL_MARK : "");
 }
 
+void editor_forget(void)
+{
+    rl_clear_history();
+}
+
 /* Readline's hooks. */
 
 static int has_byte(void)

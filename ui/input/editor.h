@@ -36,6 +36,7 @@ void editor_cancel(void);
 
 /* Adds to the lines that Up and Ctrl-R recall. A `literal` line is never run as a command. */
 void editor_remember(const char *line, bool literal);
+void editor_forget(void);
 
 /* For an echoing editor: after the terminal changed its size, and around other text. */
 void editor_resize(void);

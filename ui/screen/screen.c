@@ -66,7 +66,6 @@ static void follow_setup(struct screen *screen)
 static bool act(struct display *display, const struct action *action)
 {
     struct screen *screen = screen_of(display);
-    const struct display_callbacks *callbacks = &screen->setup->source;
     const char *text = action->text ? action->text : "";
     screen_request_layout(screen);
     switch (action->kind) {
@@ -86,6 +85,9 @@ static bool act(struct display *display, const struct action *action)
     case ACTION_REMEMBER:
         editor_remember(text, action->on);
         break;
+    case ACTION_FORGET:
+        editor_forget();
+        break;
     case ACTION_SET_INPUT:
         editor_replace(text);
         break;
@@ -99,10 +101,8 @@ static bool act(struct display *display, const struct action *action)
     case ACTION_THINKING:
         screen->format.reasoning = action->on ? REASONING_FOLDED : REASONING_HIDDEN;
         break;
-    case ACTION_PICK_CHAT:
-        if (!callbacks->find_chats)
-            return false;
-        screen_show_overlay(screen, picker_open(callbacks, text));
+    case ACTION_PICK:
+        screen_show_overlay(screen, picker_open(action->picker, text));
         break;
     case ACTION_SEARCH:
         screen_show_overlay(screen, search_open(&screen->transcript, &screen->highlights, text));

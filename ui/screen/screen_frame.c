@@ -142,7 +142,8 @@ struct display_wait screen_draw(struct display *display)
     if (new_readings || now >= screen->due) {
         draw_frame(screen, new_readings);
         screen->drawn = clock_seconds();
-        screen->due = INFINITY;
+        bool shows_overlay = screen->overlay && screen->layout.transcript.height > 0;
+        screen->due = shows_overlay && screen->overlay->wants_frame ? screen->drawn : INFINITY;
     }
     double deadline = fmin(screen->due, keys_deadline(&screen->keys));
     if (screen->monitor)

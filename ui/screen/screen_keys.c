@@ -54,7 +54,8 @@ static struct input with_text(struct screen *screen, struct input input, struct 
 static bool press_in_overlay(struct screen *screen, struct key key, struct input *input)
 {
     struct overlay *overlay = screen->overlay;
-    if ((key.kind == PRESS_ESCAPE && !overlay->asks) || key.kind == PRESS_INTERRUPT) {
+    if ((key.kind == PRESS_ESCAPE && !overlay->asks && !overlay->takes_escape) ||
+        key.kind == PRESS_INTERRUPT) {
         screen_close_overlay(screen);
         return key.kind == PRESS_ESCAPE || screen->status.activity == ACTIVITY_IDLE;
     }
