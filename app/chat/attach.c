@@ -2,6 +2,7 @@
 
 #include "app/index/sources.h"
 #include "app/index/text_file.h"
+#include "app/options/config.h"
 #include "engine/base/inputs.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
@@ -28,6 +29,10 @@ bool attach_locate(const char *folder, const char *name, struct path *path, stru
 bool attach_locate_model(const char *folder, const char *name, struct path *path,
                          struct error *error)
 {
+    json_auto_t *aliases = NULL;
+    const char *model = config_expand(name, &aliases, error);
+    if (model != name)
+        return model && path_format(path, error, "%s", model);
     if (!attach_locate(folder, name, path, error))
         return false;
     return path_is_present(path->text) || path_ends_with(name, ".gguf") ||

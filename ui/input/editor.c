@@ -78,6 +78,11 @@ static void follow_line(const char *expected, enum origin origin)
     origins_follow(&editor.current, span_of(rl_line_buffer), (size_t)rl_point, expected, origin);
 }
 
+void editor_forget(void)
+{
+    rl_clear_history();
+}
+
 /* Readline's hooks. */
 
 static int has_byte(void)

@@ -37,6 +37,7 @@ void editor_cancel(void);
 /* Adds to the lines that Up and Ctrl-R recall. A `literal` line counts as pasted, so it is never
  * run as a command; any other is of unknown origin. */
 void editor_remember(const char *line, bool literal);
+void editor_forget(void);
 
 /* For an echoing editor: after the terminal changed its size, and around other text. */
 void editor_resize(void);
