@@ -1,4 +1,4 @@
-/* vitro report: one profile, or several side by side. */
+/* vitro report: one profile, or several side by side; or the same of `vitro bench`'s results. */
 #include "app/commands/commands.h"
 
 #include "app/base/output_file.h"

@@ -1,9 +1,8 @@
 #include "app/profile/fields.h"
 
-#include <stddef.h>
-
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
+#include "engine/bench/statistics.h"
 #include "engine/profile/view.h"
 
 /* Within these, no sum or quotient of a profile's numbers overflows. */
@@ -11,13 +10,9 @@ static const double REAL_MIN = 1e-12;
 static const double REAL_MAX = 1e18;
 static const uint64_t COUNT_MAX = (uint64_t)1 << 62;
 
-#define ROW(key, kind, member, required)                                                     \
-    {                                                                                        \
-        (key), offsetof(OWNER, member), sizeof((OWNER *)0)->member, FIELD_##kind, (required) \
-    }
-#define NAMED(key, kind, member) ROW(key, kind, member, false)
-#define OPTIONAL(kind, member) ROW(#member, kind, member, false)
-#define REQUIRED(kind, member) ROW(#member, kind, member, true)
+#define NAMED(key, kind, member) PROFILE_FIELD(OWNER, key, kind, member, false)
+#define OPTIONAL(kind, member) PROFILE_FIELD(OWNER, #member, kind, member, false)
+#define REQUIRED(kind, member) PROFILE_FIELD(OWNER, #member, kind, member, true)
 
 // clang-format off
 #define OWNER struct run_origin
@@ -104,6 +99,13 @@ const struct profile_field latency_fields[] = {
 const struct profile_field system_fields[] = {
     OPTIONAL(REAL, throttled_seconds), OPTIONAL(REAL, steal_share), OPTIONAL(COUNT, major_faults),
     OPTIONAL(COUNT, swap_ins), {0},
+};
+#undef OWNER
+
+#define OWNER struct measurement
+const struct profile_field noise_fields[] = {
+    NAMED("decode_error", REAL, error), NAMED("decode_blocks", COUNT, samples),
+    NAMED("unix_time_ms", COUNT, time_ms), {0},
 };
 #undef OWNER
 // clang-format on

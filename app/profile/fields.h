@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stddef.h>
 
 #include "engine/base/error.h"
 
@@ -20,9 +21,14 @@ struct profile_field {
     bool required;
 };
 
+#define PROFILE_FIELD(type, key, kind, member, required)                                   \
+    {                                                                                      \
+        (key), offsetof(type, member), sizeof((type *)0)->member, FIELD_##kind, (required) \
+    }
+
 extern const struct profile_field origin_fields[], setup_fields[], ceilings_fields[],
     phase_fields[], metric_fields[], kernel_fields[], thread_fields[], token_fields[],
-    latency_fields[], system_fields[];
+    latency_fields[], system_fields[], noise_fields[];
 
 /* These take ownership of their JSON arguments, any of which may be null, and return `object` or
  * `array`. When memory runs out they return null, so that only the outermost call needs a check. */

@@ -10,6 +10,7 @@
 #include "app/base/output_file.h"
 #include "app/base/version.h"
 #include "app/profile/fields.h"
+#include "engine/base/clock.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 #include "engine/profile/advice.h"
@@ -28,7 +29,12 @@ bool profile_file_take(struct profile_file *record, const struct profile *profil
     snprintf(record->origin.seed, sizeof record->origin.seed, "%" PRIu64, seed);
     if (launch.launched)
         gethostname(record->origin.host, sizeof record->origin.host - 1);
-    return record->view || FAIL_MEMORY(error);
+    if (!record->view)
+        return FAIL_MEMORY(error);
+    const struct token_summary *tokens = &record->view->tokens;
+    record->noise = measurement_of_latencies(tokens->recent, tokens->recent_count);
+    record->noise.time_ms = clock_unix_milliseconds();
+    return true;
 }
 
 void profile_file_free(struct profile_file *record)
@@ -118,13 +124,14 @@ bool profile_file_write(const struct profile_file *record, const char *path, str
 {
     const struct profile_view *view = record->view;
     json_t *root = json_pack(
-        "{ss si so sf s{so so} so so so so}", "format", PROFILE_FILE_FORMAT, "version",
+        "{ss si so sf s{so so} so so so so so}", "format", PROFILE_FILE_FORMAT, "version",
         PROFILE_FILE_VERSION, "run",
         fields_add(object_of(origin_fields, &record->origin), setup_fields, &view->setup),
         "total_seconds", view->total_seconds, "phases", "prefill", phase_json(view, PHASE_PREFILL),
         "decode", phase_json(view, PHASE_DECODE), "tokens", tokens_json(&view->tokens), "ceilings",
         object_of(ceilings_fields, &view->ceilings), "system",
-        object_of(system_fields, &view->system), "advice", advice_json(view));
+        object_of(system_fields, &view->system), "noise", object_of(noise_fields, &record->noise),
+        "advice", advice_json(view));
     char *json = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(12) | JSON_ENSURE_ASCII);
     json_decref(root);
     SCOPED_BUFFER text = {.failed = !json};
@@ -132,8 +139,6 @@ bool profile_file_write(const struct profile_file *record, const char *path, str
     free(json);
     return output_write(path, OUTPUT_PROFILE, &text, error);
 }
-
-enum { PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000 };
 
 static bool read_part(const json_t *parent, const char *key, const struct profile_field *fields,
                       void *to, struct error *error)
@@ -270,6 +275,7 @@ static bool read_body(struct profile_file *record, const json_t *root, struct er
         !read_tokens(json_field(root, "tokens"), &view->tokens, error) ||
         !read_part(root, "ceilings", ceilings_fields, &view->ceilings, error) ||
         !read_part(root, "system", system_fields, &view->system, error) ||
+        !read_part(root, "noise", noise_fields, &record->noise, error) ||
         !fields_read_real(root, "total_seconds", &view->total_seconds, error))
         return false;
     profile_view_derive(view);

@@ -2,16 +2,21 @@
 #pragma once
 
 #include "engine/base/buffer.h"
+#include "engine/bench/statistics.h"
 #include "engine/profile/snapshot.h"
 
 #define PROFILE_FILE_FORMAT "vitro-profile"
 
-enum { PROFILE_FILE_VERSION = 1 };
+enum {
+    PROFILE_FILE_VERSION = 1,
+    PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000,
+};
 
 /* Its text is untrusted. */
 struct profile_file {
     struct run_origin origin;
     struct profile_view *view;
+    struct measurement noise; /* only the time, and the error of decode's speed */
 };
 
 /* Takes the profile of this process's whole run so far. */

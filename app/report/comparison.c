@@ -1,10 +1,16 @@
 #include "app/report/comparison.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
+#include "app/base/paths.h"
 #include "app/profile/fields.h"
+#include "engine/base/file.h"
+#include "engine/base/json_file.h"
 #include "engine/base/text.h"
 
 static bool drop_suffix(struct span *text, const char *suffix)
@@ -48,32 +54,98 @@ static bool belongs_to(const struct report_run *run, const struct profile_file *
            (stem.size == run->stem.size && memcmp(stem.data, run->stem.data, stem.size) == 0);
 }
 
-static bool add_file(struct comparison *comparison, const char *path, struct error *error)
+static struct report_run *begin_run(struct comparison *comparison, struct span stem)
 {
-    struct profile_file record = {0};
-    if (!profile_file_read(&record, path, error)) {
-        profile_file_free(&record);
-        return false;
+    struct report_run *run = &comparison->runs[comparison->count++];
+    run->stem = stem;
+    return run;
+}
+
+static struct report_run *run_of_record(struct comparison *comparison,
+                                        const struct profile_file *record, const char *path)
+{
+    for (struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
+        if (!run->repeated && belongs_to(run, record, path))
+            return run;
     }
-    struct report_run *run = comparison->runs;
-    while (run->count > 0 && !belongs_to(run, &record, path))
-        run++;
+    bool ranked;
+    struct report_run *run = begin_run(comparison, stem_of(path, &record->origin, &ranked));
+    run->ranked = ranked;
+    return run;
+}
+
+/* Takes the record's view, unless it fails. */
+static bool add_record(struct report_run *run, struct profile_file *record, struct error *error)
+{
+    if (run->repeated && record->origin.launched && record->origin.size != 1)
+        return FAIL(error, "it is one rank of a job, and a folder's files count as repetitions; "
+                           "name the ranks' files instead");
     struct profile_file *records =
         array_reserve(run->records, &run->capacity, run->count + 1, sizeof *records);
-    if (!records) {
-        profile_file_free(&record);
+    if (!records)
         return FAIL_MEMORY(error);
-    }
-    if (run->count == 0) {
-        run->stem = stem_of(path, &record.origin, &run->ranked);
-        comparison->count++;
-    }
     size_t place = run->count++;
-    for (; place > 0 && records[place - 1].origin.rank > record.origin.rank; place--)
+    for (; place > 0 && records[place - 1].origin.rank > record->origin.rank; place--)
         records[place] = records[place - 1];
-    records[place] = record;
+    records[place] = *record;
+    record->view = NULL;
     run->records = records;
     return true;
+}
+
+/* `folder` is the run of the folder that the file is in, or null. */
+static bool add_text(struct comparison *comparison, struct report_run *folder, const char *path,
+                     struct span text, struct error *error)
+{
+    bool is_bench = bench_file_is(text);
+    if (is_bench && comparison->runs->count == 0) {
+        struct span stem = span_of(path);
+        drop_suffix(&stem, ".json");
+        return bench_results_add(&(folder ? folder : begin_run(comparison, stem))->bench, text,
+                                 error);
+    }
+    SCOPED(profile_file_free) struct profile_file record = {0};
+    if (!is_bench && !profile_file_parse(&record, text, error))
+        return false;
+    if (is_bench || comparison_is_of_bench(comparison))
+        return FAIL(error, "profiles cannot be compared with results of `vitro bench`");
+    return add_record(folder ? folder : run_of_record(comparison, &record, path), &record, error);
+}
+
+static bool add_file(struct comparison *comparison, struct report_run *folder, const char *path,
+                     struct error *error)
+{
+    SCOPED_BUFFER text = {0};
+    return file_read_text_within(path, PROFILE_FILE_BYTES_MAX, &text, error) &&
+           (add_text(comparison, folder, path, buffer_span(&text), error) ||
+            FAIL_IN(error, "%s", path));
+}
+
+static int is_json_file(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && path_ends_with(entry->d_name, ".json");
+}
+
+static bool add_folder(struct comparison *comparison, const char *path, struct error *error)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_json_file, versionsort);
+    if (count < 0)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    struct span stem = span_of(path);
+    while (drop_suffix(&stem, "/"))
+        continue;
+    struct report_run *run = begin_run(comparison, stem);
+    run->repeated = true;
+    bool added = count > 0 || FAIL(error, "%s: there is no .json file in this folder", path);
+    for (int i = 0; i < count; i++) {
+        SCOPED_BUFFER file = {0};
+        added = added && folder_path(path, entries[i]->d_name, &file, error) &&
+                add_file(comparison, run, file.data, error);
+        free(entries[i]);
+    }
+    free(entries);
+    return added;
 }
 
 /* A label omits the folders that all the paths share. */
@@ -98,7 +170,10 @@ bool comparison_read(struct comparison *comparison, char *const *paths, size_t c
     if (!comparison->runs)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
-        if (!add_file(comparison, paths[i], error))
+        struct stat status;
+        bool is_folder = stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode);
+        if (!(is_folder ? add_folder(comparison, paths[i], error)
+                        : add_file(comparison, NULL, paths[i], error)))
             return false;
     }
     label_runs(comparison);
@@ -111,6 +186,7 @@ void comparison_free(struct comparison *comparison)
         for (size_t rank = 0; rank < comparison->runs[i].count; rank++)
             profile_file_free(&comparison->runs[i].records[rank]);
         free(comparison->runs[i].records);
+        bench_results_free(&comparison->runs[i].bench);
     }
     free(comparison->runs);
 }
@@ -204,7 +280,8 @@ bool run_info_get(const struct report_run *run, size_t index, bool readable,
         if (get_of_record(&run->records[rank], index, readable, &other) &&
             strcmp(other.text, setting->text) != 0) {
             size_t used = strlen(setting->text);
-            snprintf(setting->text + used, sizeof setting->text - used, " (varies by rank)");
+            snprintf(setting->text + used, sizeof setting->text - used, " (varies by %s)",
+                     run_part_name(run));
             break;
         }
     }

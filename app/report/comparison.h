@@ -1,6 +1,8 @@
-/* The profiles of one report, with the ranks of each parallel job gathered into one run. */
+/* The files of one report: profiles, or results of `vitro bench`. The ranks of a parallel job are
+ * gathered into one run, and so are the files of a folder. */
 #pragma once
 
+#include "app/profile/bench_file.h"
 #include "app/profile/profile_file.h"
 #include "engine/profile/advice.h"
 
@@ -8,8 +10,10 @@ struct report_run {
     char label[96];               /* from its file's name; untrusted */
     struct span stem;             /* its first path, without ".json" */
     bool ranked;                  /* that path also ended in a rank, which `stem` omits */
-    struct profile_file *records; /* by rising rank; only one outside a launcher */
+    struct profile_file *records; /* by rising rank, or a folder's; otherwise only one */
     size_t count, capacity;
+    bool repeated;              /* it is a folder, whose files are repetitions */
+    struct bench_results bench; /* in place of the records */
 };
 
 /* The first run is the baseline. */
@@ -21,6 +25,18 @@ struct comparison {
 static inline const struct report_run *runs_end(const struct comparison *comparison)
 {
     return comparison->runs + comparison->count;
+}
+
+/* If so, every run is, and has no records. */
+static inline bool comparison_is_of_bench(const struct comparison *comparison)
+{
+    return comparison->runs->bench.count > 0;
+}
+
+/* What one of its records is called. */
+static inline const char *run_part_name(const struct report_run *run)
+{
+    return run->repeated ? "file" : "rank";
 }
 
 /* Fills a zeroed comparison, which must be freed even if this fails. The paths must outlive it. */

@@ -4,6 +4,7 @@
 
 #include "app/base/table.h"
 #include "app/report/figures.h"
+#include "app/report/speeds.h"
 
 /* All are text, since a value may be a name, or be absent. */
 static const struct column columns[] = {
@@ -45,10 +46,25 @@ static void print_figures(struct csv_writer *writer, const struct report_figure 
     }
 }
 
+static void print_verdict(struct csv_writer *writer, const struct comparison *comparison,
+                          enum profile_phase phase)
+{
+    struct speed_change change = speeds_change(comparison, writer->run, phase);
+    if (writer->run == writer->first || change.ratio == 0)
+        return;
+    const char *section = profile_phase_name(phase);
+    char noise[32];
+    snprintf(noise, sizeof noise, "%.10g", change_noise(change));
+    if (change.verdict != VERDICT_UNKNOWN)
+        print_line(writer, section, "", "noise", (const char *[4]){noise});
+    print_line(writer, section, "", "verdict", (const char *[4]){verdict_name(change.verdict)});
+}
+
 static void print_phase(struct csv_writer *writer, const struct comparison *comparison,
                         enum profile_phase phase)
 {
     print_figures(writer, phase_figures, "", (struct subject){.phase = phase});
+    print_verdict(writer, comparison, phase);
     const char *kernels[PROFILE_ROW_MAX];
     size_t count = comparison_kernels(comparison, phase, kernels);
     for (size_t i = 0; i < count; i++) {
@@ -64,6 +80,10 @@ static void print_phase(struct csv_writer *writer, const struct comparison *comp
 
 void csv_print_report(const struct comparison *comparison)
 {
+    if (comparison_is_of_bench(comparison)) {
+        speeds_print_bench_csv(comparison);
+        return;
+    }
     struct csv_writer writer = {
         .table = {.format = OUTPUT_CSV, .columns = columns, .column_count = COUNT_OF(columns)},
         .first = comparison->runs};
@@ -74,7 +94,7 @@ void csv_print_report(const struct comparison *comparison)
             if (*setting.text)
                 print_line(&writer, "setup", "", setting.key, (const char *[4]){setting.text});
         }
-        print_line(&writer, "setup", "", "ranks",
+        print_line(&writer, "setup", "", run->repeated ? "files" : "ranks",
                    (const char *[4]){figure_format(STYLE_COUNT, (double)run->count).text});
         print_figures(&writer, run_figures, "", (struct subject){0});
         for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++)

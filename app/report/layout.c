@@ -1,11 +1,13 @@
 #include "app/report/layout.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "app/report/charts.h"
 #include "app/report/figures.h"
+#include "app/report/speeds.h"
 #include "engine/base/text.h"
 #include "engine/profile/tree.h"
 
@@ -221,21 +223,43 @@ static void add_run_headings(struct document *document, const struct comparison 
     table_end_headings(&document->table);
 }
 
-/* Its mean, with its range if there are ranks, and its change if there is a `base`. */
+/* The figure is `times` the first run's. Its size is shown unless it is within the noise. */
+static struct figure_text describe_change(double times, enum speed_verdict verdict)
+{
+    struct figure_text out = {""};
+    const char *doubt = verdict == VERDICT_UNKNOWN ? "?" : "";
+    if (verdict == VERDICT_WITHIN_NOISE)
+        snprintf(out.text, sizeof out.text, " (≈)");
+    else if (times >= 2 || (times > 0 && times <= 0.5))
+        snprintf(out.text, sizeof out.text, " (%.1f× %s%s)", times > 1 ? times : 1 / times,
+                 times > 1 ? "more" : "less", doubt);
+    else if (times > 0)
+        snprintf(out.text, sizeof out.text, " (%+.0f%%%s)", (times - 1) * 100, doubt);
+    return out;
+}
+
+/* Of a phase's speed, or of a kernel's time for a token. */
+static struct figure_text change_of_figure(const struct comparison *comparison,
+                                           const struct report_run *run, struct subject subject)
+{
+    struct speed_change whole = speeds_change(comparison, run, subject.phase);
+    if (!subject.kernel)
+        return describe_change(whole.ratio, whole.verdict);
+    double base = figure_of_run(&figure_kernel_time, comparison->runs, subject).mean;
+    double times = ratio(figure_of_run(&figure_kernel_time, run, subject).mean, base);
+    double share = fmax(base * figure_of_run(&figure_speed, comparison->runs, subject).mean,
+                        base * times * figure_of_run(&figure_speed, run, subject).mean);
+    return describe_change(times, change_of_part(whole, share, ratio(1, times)).verdict);
+}
+
+/* Its mean, with its range if there are several records, and then `change`. */
 static void add_spread_cell(struct document *document, enum figure_style style,
-                            struct spread spread, double base)
+                            struct spread spread, const char *change)
 {
     char range[2 * sizeof(struct figure_text) + 8] = "";
-    char change[sizeof(struct figure_text)] = "";
     if (spread.most > spread.least)
         snprintf(range, sizeof range, " [%s, %s]", figure_format(style, spread.least).text,
                  figure_format(style, spread.most).text);
-    double times = ratio(spread.mean, base);
-    if (times >= 2 || (times > 0 && times <= 0.5))
-        snprintf(change, sizeof change, " (%.1f× %s)", times > 1 ? times : 1 / times,
-                 times > 1 ? "more" : "less");
-    else if (times > 0)
-        snprintf(change, sizeof change, " (%+.0f%%)", (times - 1) * 100);
     table_cell(&document->table, "%s%s%s",
                spread.count ? figure_format(style, spread.mean).text : "-", range, change);
 }
@@ -250,11 +274,13 @@ static void add_figure_row(struct document *document, const struct comparison *c
     if (known == 0)
         return;
     bool compared = subject.kernel || strcmp(figure->key, figure_speed.key) == 0;
-    double base = compared ? figure_of_run(figure, comparison->runs, subject).mean : 0;
     TABLE_CELLS(&document->table, subject.kernel ? subject.kernel : figure->label);
-    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++)
-        add_spread_cell(document, figure->style, figure_of_run(figure, run, subject),
-                        run > comparison->runs ? base : 0);
+    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
+        struct figure_text change = {""};
+        if (compared && run > comparison->runs)
+            change = change_of_figure(comparison, run, subject);
+        add_spread_cell(document, figure->style, figure_of_run(figure, run, subject), change.text);
+    }
 }
 
 static void add_figures(struct document *document, const struct comparison *comparison,
@@ -302,8 +328,8 @@ static void add_advice(struct document *document, const struct report_run *run, 
         char title[128];
         int size = snprintf(title, sizeof title, "%s", item->title);
         if (run->count > 1)
-            snprintf(title + size, sizeof title - (size_t)size, " (%zu of %zu ranks)",
-                     advice.ranks[i], run->count);
+            snprintf(title + size, sizeof title - (size_t)size, " (%zu of %zu %ss)",
+                     advice.ranks[i], run->count, run_part_name(run));
         document_item(document, i + 1, title, (const char *[]){item->evidence, item->remedy});
     }
 }
@@ -322,14 +348,24 @@ static void add_title(struct document *document, const struct comparison *compar
 
 void layout_report(struct document *document, const struct comparison *comparison)
 {
+    if (comparison_is_of_bench(comparison)) {
+        speeds_layout_bench(document, comparison);
+        return;
+    }
     bool alone = comparison->count == 1;
     add_title(document, comparison);
-    if (alone)
+    if (alone) {
         add_advice(document, comparison->runs, true);
-    else
+    } else {
         add_differences(document, comparison);
+        speeds_add_verdicts(document, comparison);
+    }
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
-        if (run->records[0].origin.launched)
+        if (run->repeated && run->count > 1)
+            document_note(document,
+                          "The figures of %s are means over %zu files, with [least, most].",
+                          run->label, run->count);
+        else if (run->records[0].origin.launched)
             add_ranks(document, run);
     }
     chart_scaling(document, comparison);

@@ -22,7 +22,7 @@
 static struct engine *load(struct engine_config config, const char *name, struct error *error)
 {
     char label[PATH_MAX];
-    snprintf(label, sizeof label, "loading %s", name);
+    snprintf(label, sizeof label, "loading %.500s", name);
     compatibility_warn_of_context(&config);
     struct console_bar bar;
     console_bar_begin_if_slow(&bar, label);
@@ -32,32 +32,60 @@ static struct engine *load(struct engine_config config, const char *name, struct
     return engine;
 }
 
-static struct engine *open_engine(const struct model_choice *choice,
-                                  const struct session_options *given,
-                                  struct model_defaults *defaults, struct error *error)
+/* A model on its way into the session. */
+struct opening_model {
+    struct model_choice choice;
+    struct model_defaults defaults;
+    struct tuned_settings tuned;
+    struct error tuned_fault; /* why its tuned settings cannot be read; or empty */
+};
+
+/* A replay gives the same on every machine, and ranks have only a part of theirs. */
+static bool uses_tuned(const struct options *options)
 {
+    return options->command != COMMAND_REPLAY && !options->session.no_tuned &&
+           launcher_read().local_size == 1;
+}
+
+static struct engine *open_local(const struct options *options, struct opening_model *model,
+                                 const char *path, struct error *error)
+{
+    struct model_choice *choice = &model->choice;
+    const struct session_options *given = &options->session;
+    if (uses_tuned(options) && tuned_load(path, choice, &model->tuned, &model->tuned_fault))
+        tuned_apply(&model->tuned, choice);
+    struct engine_config config = model_choice_config(choice);
+    config.quick_start =
+        !given->timed && !given->perf && !given->profile_path && !given->trace_path;
+    config.core_limit = launcher_take_cores();
+    config.processes = launcher_read().local_size;
+    config.list_draft_files = draft_files_list;
+    config.context = config.context > 0 ? config.context : model->defaults.context;
+    char *draft_path = *choice->draft ? locate_runnable(choice->draft, NULL, error) : NULL;
+    config.model_path = path;
+    config.draft_path = draft_path;
+    struct engine *engine =
+        draft_path || !*choice->draft ? load(config, choice->name, error) : NULL;
+    free(draft_path);
+    return engine;
+}
+
+static struct engine *open_engine(const struct options *options, struct opening_model *model,
+                                  struct error *error)
+{
+    const struct model_choice *choice = &model->choice;
     struct engine_config config = model_choice_config(choice);
     if (config.api_url) {
         config.model_path = choice->given ? choice->name : NULL;
         config.api_key = env_get("VITRO_API_KEY");
         return engine_open(&config, error);
     }
-    if (!model_defaults_read(defaults, choice->name, error))
+    if (!model_defaults_read(&model->defaults, choice->name, error))
         return NULL;
-    config.quick_start =
-        !given->timed && !given->perf && !given->profile_path && !given->trace_path;
-    config.core_limit = launcher_take_cores();
-    config.processes = launcher_read().local_size;
-    config.list_draft_files = draft_files_list;
-    config.context = config.context > 0 ? config.context : defaults->context;
+    launcher_take_cores(); /* a conversion keeps to them too */
     char *path = locate_runnable(choice->name, model_choice_quant(choice), error);
-    char *draft_path = path && *choice->draft ? locate_runnable(choice->draft, NULL, error) : NULL;
-    config.model_path = path;
-    config.draft_path = draft_path;
-    bool located = path && (draft_path || !*choice->draft);
-    struct engine *engine = located ? load(config, choice->name, error) : NULL;
+    struct engine *engine = path ? open_local(options, model, path, error) : NULL;
     free(path);
-    free(draft_path);
     return engine;
 }
 
@@ -85,6 +113,17 @@ static void warn_of_setup(struct session *session)
                       info->usable_cores, plural(info->usable_cores), info->usable_cores);
 }
 
+static void tell_of_tuned(struct session *session, const struct error *fault)
+{
+    const struct tuned_settings *tuned = &session->tuned;
+    if (fault->message[0])
+        buffer_printf(next_warning(session), "the tuned settings are not used: %s", fault->message);
+    else if (!tuned_is_empty(tuned))
+        buffer_printf(next_warning(session), "using %s from vitro tune%s (--no-tuned skips this)",
+                      tuned_describe(tuned).text,
+                      tuned_changes_text(tuned) ? ", which changes the text" : "");
+}
+
 static void warn_of_profile_reset(struct session *session)
 {
     bool wanted = session->profile_path.size > 0 || session->trace_path.size > 0 ||
@@ -105,8 +144,9 @@ static void close_engine(struct session *session)
 
 bool session_switch(struct session *session, const struct model_choice *choice, struct error *error)
 {
-    struct model_defaults defaults = {0};
-    struct engine *engine = open_engine(choice, &session->options->session, &defaults, error);
+    struct opening_model model = {.choice = *choice};
+    tuned_undo(&session->tuned, &model.choice);
+    struct engine *engine = open_engine(session->options, &model, error);
     struct trace *trace = NULL;
     bool opened = engine && (!interrupt_pending() || FAIL(error, "interrupted"));
     if (opened && session->trace_path.size > 0) {
@@ -115,7 +155,7 @@ bool session_switch(struct session *session, const struct model_choice *choice, 
     }
     if (!opened) {
         engine_close(engine);
-        model_defaults_free(&defaults);
+        model_defaults_free(&model.defaults);
         return false;
     }
     buffer_truncate(&session->warning, 0);
@@ -123,15 +163,17 @@ bool session_switch(struct session *session, const struct model_choice *choice, 
         warn_of_profile_reset(session);
     close_engine(session);
     trace_destroy(session->trace);
-    session->model = *choice;
+    session->model = model.choice;
     session->engine = engine;
-    session->defaults = defaults;
+    session->defaults = model.defaults;
+    session->tuned = model.tuned;
     session->trace = trace;
     profile_set_trace(engine_profile(engine), trace);
     /* Ranks that share a host measure only their part of its bandwidth. */
     session->ceilings = ceilings_begin(engine_profile(engine), !session->options->session.no_save &&
                                                                    launcher_read().local_size == 1);
     warn_of_setup(session);
+    tell_of_tuned(session, &model.tuned_fault);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "app/options/options.h"
 #include "app/session/model_defaults.h"
 #include "app/session/toolset.h"
+#include "app/session/tuned.h"
 #include "engine/base/buffer.h"
 #include "engine/engine.h"
 
@@ -13,11 +14,12 @@ struct session {
     struct model_choice model;     /* the one that is loaded */
     struct engine *engine;
     struct model_defaults defaults;
-    struct buffer system;       /* from -sys, -sysf or the first model; empty if there is none */
-    struct buffer schema;       /* from -j and the like, as schema.h describes */
-    struct buffer warning;      /* one line for the user, such as too many threads; or empty */
-    struct buffer profile_path; /* --profile's, with the rank that a launcher gave; or empty */
-    struct buffer trace_path;   /* the same of --trace */
+    struct tuned_settings tuned; /* those that `model` took from `vitro tune --save` */
+    struct buffer system;        /* from -sys, -sysf or the first model; empty if there is none */
+    struct buffer schema;        /* from -j and the like, as schema.h describes */
+    struct buffer warning;       /* one line for the user, such as too many threads; or empty */
+    struct buffer profile_path;  /* --profile's, with the rank that a launcher gave; or empty */
+    struct buffer trace_path;    /* the same of --trace */
     struct toolset tools;
     struct trace *trace;
     struct ceilings_search *ceilings;

@@ -7,6 +7,7 @@
 #include "engine/base/buffer.h"
 #include "engine/base/progress.h"
 #include "engine/model/cache_type.h"
+#include "engine/threads/pinning.h"
 
 enum drafting {
     DRAFT_AUTO, /* as many draft tokens as raise the speed */
@@ -36,6 +37,7 @@ struct engine_config {
     bool quick_start;     /* a cached file is loaded during the first requests, which it slows */
     bool lock_weights;    /* in memory; if the system refuses, the info's note says so */
     enum drafting drafting;
+    enum pinning pinning;
     size_t sequences; /* requests that run at once, each with its own sequence; 0: one */
     /* Where to look for a drafter if none is named and the model has no head of its own. It appends
      * the paths of files of at most that size, each with its NUL. Null looks nowhere. */

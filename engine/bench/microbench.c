@@ -20,7 +20,6 @@ enum {
     PROBE_UNIT = 64 << 10,
 };
 
-static const size_t TOTAL_SIZE = (size_t)1 << 30;
 static const size_t LEAST_SHARE = (size_t)FEW_TOKENS_ROWS * COLUMNS * sizeof(float);
 static const double RUN_SECONDS = 0.04;
 
@@ -285,7 +284,7 @@ struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits l
 
 struct testbed *testbed_create(struct pool *pool, struct error *error)
 {
-    size_t bytes = size_round_up(TOTAL_SIZE, pool_threads(pool) * LEAST_SHARE);
+    size_t bytes = size_round_up(TESTBED_BYTES, pool_threads(pool) * LEAST_SHARE);
     size_t needed = bytes + blas_address_space(pool_threads(pool));
     if (needed > quota_headroom().reservable)
         return FAIL_NULL(error,

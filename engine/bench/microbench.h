@@ -40,6 +40,8 @@ static inline struct rate rate_higher(struct rate a, struct rate b)
 
 struct testbed;
 
+enum { TESTBED_BYTES = 1 << 30 }; /* of its weights, or a little more */
+
 /* The pool must outlive it. */
 struct testbed *testbed_create(struct pool *pool, struct error *error);
 

@@ -27,6 +27,7 @@ struct topology {
     bool shared;                     /* with other processes, so no thread is pinned */
     struct hardware_thread *threads; /* in the order in which they get workers */
     size_t thread_count;
+    enum pinning pinning;
 };
 
 static bool load_machine(struct topology *topology)
@@ -122,6 +123,23 @@ size_t topology_default_workers(const struct topology *topology)
     return workers;
 }
 
+size_t topology_most_workers(const struct topology *topology)
+{
+    return topology->usable_cores == topology->cores ? topology->thread_count
+                                                     : topology->usable_cores;
+}
+
+void topology_append_mask(const struct topology *topology, struct buffer *out)
+{
+    char *list = NULL;
+    if (hwloc_bitmap_list_asprintf(&list, hwloc_topology_get_topology_cpuset(topology->machine)) <
+        0)
+        out->failed = true;
+    else
+        buffer_append_text(out, list);
+    free(list);
+}
+
 struct topology_sizes topology_sizes(const struct topology *topology)
 {
     static const hwloc_obj_type_t levels[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
@@ -176,6 +194,19 @@ struct teams topology_teams(const struct topology *topology, size_t workers)
     return teams;
 }
 
+void topology_set_pinning(struct topology *topology, enum pinning pinning)
+{
+    topology->pinning = pinning;
+}
+
+bool topology_pins(const struct topology *topology, size_t workers)
+{
+    if (topology->shared || topology->pinning == PIN_NEVER || workers > topology->thread_count)
+        return false;
+    return topology->pinning == PIN_ALWAYS || workers == topology->cores ||
+           workers == topology->thread_count;
+}
+
 /* Adds the hardware threads that the worker may run on; none if it is left unbound. */
 static void find_cpus(const struct topology *topology, const struct teams *teams, size_t worker,
                       hwloc_cpuset_t cpus)
@@ -184,8 +215,7 @@ static void find_cpus(const struct topology *topology, const struct teams *teams
     size_t workers = teams_workers(teams), place = worker;
     for (const struct team *earlier = teams->team; earlier < team; earlier++)
         place -= earlier->workers;
-    bool by_core = workers == topology->cores;
-    bool pinned = !topology->shared && (by_core || workers == topology->thread_count);
+    bool by_core = workers <= topology->cores, pinned = topology_pins(topology, workers);
     for (size_t i = 0, member = 0; i < topology->thread_count; i++) {
         const struct hardware_thread *thread = &topology->threads[i];
         if (teams->count > 1 && !is_in_team(thread, team))

@@ -3,7 +3,8 @@
 
 #include <stddef.h>
 
-#include "engine/base/error.h"
+#include "engine/base/buffer.h"
+#include "engine/threads/pinning.h"
 #include "engine/threads/team.h"
 
 struct topology;
@@ -18,6 +19,13 @@ size_t topology_usable_cores(const struct topology *topology);
 
 /* The same without the cores that are so slow that the others would wait for them. */
 size_t topology_default_workers(const struct topology *topology);
+
+/* The most workers that do not wait for each other: every hardware thread, unless a limit or a
+ * quota allows fewer cores than the mask has. */
+size_t topology_most_workers(const struct topology *topology);
+
+/* Appends the mask's CPUs, as in "0-3,8". */
+void topology_append_mask(const struct topology *topology, struct buffer *out);
 
 struct topology_sizes {
     size_t cache_bytes[3]; /* of each level's data caches together */
@@ -37,8 +45,15 @@ const char *topology_cpu_name(const struct topology *topology);
  * cores are shared with other processes, or if they outnumber the hardware threads. */
 struct teams topology_teams(const struct topology *topology, size_t workers);
 
-/* Settles the calling thread as one of the teams' workers. It is pinned only when the workers fill
- * the mask; fewer are left to the scheduler, which knows what else runs, within their team's cores.
+/* Call it before any worker is placed. The default is PIN_AUTO. */
+void topology_set_pinning(struct topology *topology, enum pinning pinning);
+
+/* Whether this many workers are pinned. They never are if the cores are shared with other
+ * processes, or if they outnumber the hardware threads. */
+bool topology_pins(const struct topology *topology, size_t workers);
+
+/* Settles the calling thread as one of the teams' workers. Those that are not pinned are left to
+ * the scheduler, which knows what else runs, within their team's cores.
  * The pages that it touches first are spread over the mask's memory nodes; with one node, the
  * system's own policy puts them there. */
 void topology_place(const struct topology *topology, const struct teams *teams, size_t worker);

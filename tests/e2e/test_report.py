@@ -39,6 +39,17 @@ def profile(qkv=2.0, **run):
     return {"format": "vitro-profile", "version": 1, "run": run, "phases": phases}
 
 
+def timed(qkv, second, error=0.005):
+    noise = {"decode_error": error, "decode_blocks": 8, "unix_time_ms": 1000 * second}
+    return profile(qkv) | {"noise": noise}
+
+
+def bench_row(speed, **fields):
+    """As the first release wrote it, unless the fields add to it."""
+    row = {"model_filename": "m.gguf", "n_threads": 2, "n_batch": 512, "n_depth": 0}
+    return row | {"n_prompt": 0, "n_gen": 128, "avg_ts": speed, "stddev_ts": 1} | fields
+
+
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
@@ -119,11 +130,77 @@ class Report(VitroTest):
         ]
         text = self.output("report", *paths, "--html", "r.html")
         self.assertRegex(text, r"What differed\n  run +isa +threads\n  a +avx2 +2\n  b +avx2 +4\n")
-        self.assertRegex(text, r"qkv +20\.000 +15\.000 \(-25%\) +2\.000 \(10\.0. less\)\n")
+        self.assertRegex(text, r"qkv +20\.000 +15\.000 \(-25%\?\) +2\.000 \(10\.0. less\?\)\n")
+        self.assertRegex(text, r"decode +b +1 +33\.33 +\+33\.3% +unknown +none\n")
         self.assertEqual(self.figures(*paths)["b", "decode", "qkv", "seconds"]["ratio"], "0.75")
         self.assertIn("Scaling", Page(self.folder / "r.html").texts)
         self.output("report", paths[0], paths[2], "--html", "r.html")
         self.assertNotIn("Scaling", Page(self.folder / "r.html").texts)
+
+    def verdict(self, first, second, phase="decode"):
+        run = second.removesuffix(".json")
+        return self.figures(first, second)[run, phase, "", "verdict"]["value"]
+
+    def test_one_profile_knows_the_noise_of_its_decode(self):
+        first = self.save("a.json", timed(2.0, 1))
+        self.assertEqual(self.verdict(first, self.save("b.json", timed(2.1, 2))), "within noise")
+        self.assertRegex(self.output("report", first, "b.json"), r"qkv +20\.000 +21\.000 \(≈\)\n")
+        self.assertEqual(self.verdict(first, self.save("b.json", timed(2.3, 2))), "slower")
+        self.assertEqual(self.verdict(first, "b.json", "prefill"), "unknown")
+        unsteady, queued = timed(2.3, 2, error=0.05), timed(2.3, 2)
+        queued["phases"]["decode"]["threads"][0]["queued_seconds"] = 0.5
+        for disturbed in unsteady, queued:
+            self.assertEqual(self.verdict(first, self.save("b.json", disturbed)), "within noise")
+
+    def test_real_profiles_record_their_noise(self):
+        flags = "-m", self.tiny_model("--say", "abc", "--loop"), "-no-cnv", "-p", "0", "-n", 40
+        self.output(*flags, "--profile", "p.json")
+        self.assertEqual(self.verdict("p.json", "p.json"), "within noise")
+
+    def test_folders_that_took_turns_show_a_smaller_change(self):
+        for i, qkv in enumerate([2.0, 2.02, 1.98, 2.01, 1.99]):
+            self.save(f"old/{i}.json", timed(qkv, 10 + 2 * i))
+            self.save(f"new/{i}.json", timed(qkv * 1.06, 11 + 2 * i))
+            self.save(f"later/{i}.json", timed(qkv * 1.06, 100 + i))
+        self.write("old/notes.txt", "not read")
+        self.assertEqual(self.verdict("old/", "new", "prefill"), "slower")
+        self.assertEqual(self.verdict("old/", "later", "prefill"), "within noise")
+        self.assertIn("means over 5 files", self.output("report", "old", "new", "--html", "r.html"))
+        (self.folder / "empty").mkdir()
+        self.assert_fails(self.vitro("report", "old", "empty"), "empty", "no .json file")
+        self.ranks("job/a", [1.0, 1.0])
+        self.assert_fails(self.vitro("report", "job"), "job/a.0.json", "one rank of a job")
+
+    def test_results_of_bench_are_compared_row_by_row(self):
+        def verdicts(*paths):
+            rows = csv.DictReader(io.StringIO(self.output("report", "-o", "csv", *paths)))
+            return [row["verdict"] for row in rows if row["run"] == "new"]
+
+        def rows(*pairs):
+            return [bench_row(speed, n_threads=count, n_repetitions=5) for count, speed in pairs]
+
+        old = self.save("old.json", rows((1, 50), (2, 100)))
+        new = self.save("new.json", rows((2, 87), (1, 52), (4, 200)))
+        self.assertEqual(verdicts(old, new), ["slower", "within noise", ""])
+        self.assertRegex(self.output("report", old, new), r"tg128 +4 .* no baseline\n")
+        single = self.save("one.json", rows((2, 100)))
+        self.assertEqual(verdicts(single, new), ["slower", "slower", "faster"])
+        self.assertEqual(verdicts(self.save("first.json", [bench_row(100)]), new), ["unknown"] * 3)
+
+    def test_bad_results_of_bench_are_named(self):
+        good = self.save("good.json", [bench_row(1)])
+        for content, cause in [
+            ([], "no results"),
+            ([bench_row(0)], "avg_ts should be above 0"),
+            ([bench_row(1), {"kernel": "product"}], "row 2: not a model's result"),
+            ([{"format_version": 2}], "version 2 needs a newer vitro"),
+            (profile(), "profiles cannot be compared"),
+        ]:
+            with self.subTest(cause):
+                result = self.vitro("report", good, self.save("bad.json", content))
+                self.assert_fails(result, "bad.json", cause)
+        result = self.vitro("report", self.save("p.json", profile()), good)
+        self.assert_fails(result, "good.json", "profiles cannot be compared")
 
     def test_ranks_are_merged_with_their_spread(self):
         first, second = self.ranks("a", [1.0, 2.0, 6.0]), self.ranks("b", [1.0, 1.0, 1.0])

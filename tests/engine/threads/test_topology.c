@@ -81,6 +81,24 @@ UNIT_TEST(on_one_node_workers_are_pinned_only_when_they_fill_the_mask)
     topology_destroy(topology);
 }
 
+UNIT_TEST(pinning_can_be_asked_for_or_refused)
+{
+    struct topology *topology = open_machine("numa:2 core:2 pu:2", NULL, "0-7", 0);
+    topology_set_pinning(topology, PIN_ALWAYS);
+    assert_string_equal(cpus_of(topology, 0, 1), "0-1");
+    assert_string_equal(cpus_of(topology, 1, 2), "4-5");
+    assert_string_equal(cpus_of(topology, 2, 5), "1");
+    assert_false(topology_pins(topology, 9));
+    topology_set_pinning(topology, PIN_NEVER);
+    assert_string_equal(cpus_of(topology, 3, 4), "4-7");
+    topology_destroy(topology);
+
+    topology = open_machine("core:4 pu:2", NULL, "0-7", 2);
+    topology_set_pinning(topology, PIN_ALWAYS);
+    assert_string_equal(cpus_of(topology, 0, 2), "");
+    topology_destroy(topology);
+}
+
 UNIT_TEST(workers_spread_over_the_nodes_and_stay_on_their_own)
 {
     struct topology *topology = open_machine("numa:3 core:4 pu:2", NULL, "0-23", 0);
@@ -166,6 +184,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(on_one_node_workers_are_pinned_only_when_they_fill_the_mask),
+        cmocka_unit_test(pinning_can_be_asked_for_or_refused),
         cmocka_unit_test(workers_spread_over_the_nodes_and_stay_on_their_own),
         cmocka_unit_test(teams_follow_the_mask_and_are_one_when_they_cannot_be_kept_apart),
         cmocka_unit_test(a_process_on_one_of_several_nodes_keeps_its_memory_there),
