@@ -33,7 +33,7 @@ static double judged_speed(enum tuning_factor factor, const struct trial_result 
 struct candidate_summary experiment_summarize(const struct experiment *experiment,
                                               const struct tuning_candidate *candidate)
 {
-    struct moments prefill = {0}, decode = {0}, log_ratios = {0};
+    struct sample_moments prefill = {0}, decode = {0}, log_ratios = {0};
     for (size_t round = 0; round < EXPERIMENT_ROUNDS_MAX; round++) {
         const struct trial_result *own = &candidate->rounds[round];
         const struct trial_result *base = &experiment->candidates->rounds[round];

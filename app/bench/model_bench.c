@@ -1,5 +1,6 @@
 #include "app/bench/model_bench.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,9 +57,9 @@ enum {
 
 /* One test's repetitions on one variant. */
 struct test_result {
-    struct moments rate; /* in tokens a second */
-    struct moments bandwidth, cpu_wait;
-    struct moments log_ratio; /* to the first variant's rate in the same round */
+    struct sample_moments rate; /* in tokens a second */
+    struct sample_moments bandwidth, cpu_wait;
+    struct sample_moments log_ratio; /* to the first variant's rate in the same round */
     uint64_t time_ms;
 };
 
@@ -312,7 +313,7 @@ static void begin_table(struct model_bench *bench)
 
 static void warn_if_busy(const struct model_bench *bench)
 {
-    struct moments waits = {0};
+    struct sample_moments waits = {0};
     for (size_t i = 0; i < bench->variant_count; i++)
         for (size_t test = 0; test < bench->test_count; test++)
             moments_add(&waits, bench->variants[i].results[test].cpu_wait.mean);
@@ -365,20 +366,27 @@ static void model_bench_free(struct model_bench *bench)
     comparison_free(&bench->baseline);
 }
 
-bool model_bench_run(const struct model_choice *choice, const struct bench_options *options,
-                     struct error *error)
+static bool run_variants(struct model_bench *bench, const struct model_choice *choice,
+                         struct error *error)
 {
-    SCOPED(model_bench_free) struct model_bench bench = {.options = options};
-    list_tests(&bench);
-    if (!read_baseline(&bench, error))
-        return false;
     struct error of_listing;
-    bool listed = list_variants(&bench, choice, &of_listing);
-    if (bench.variant_count > 0 && !run_tests(&bench, error))
+    bool listed = list_variants(bench, choice, &of_listing);
+    if (bench->variant_count > 0 && !run_tests(bench, error))
         return false;
     if (listed)
-        warn_if_busy(&bench);
+        warn_if_busy(bench);
     else
         *error = of_listing;
     return listed;
+}
+
+bool model_bench_run(const struct model_choice *choice, const struct bench_options *options,
+                     struct error *error)
+{
+    struct model_bench bench = {.options = options};
+    list_tests(&bench);
+    assert(bench.test_count > 0);
+    bool ran = read_baseline(&bench, error) && run_variants(&bench, choice, error);
+    model_bench_free(&bench);
+    return ran;
 }

@@ -57,7 +57,7 @@ static struct engine *open_with(const struct tuning *tuning, enum experiment_kin
     return trial_open(config, error);
 }
 
-/* The passage over and over, cut before a word. A model that goes on with it does not stop. */
+/* The passage over and over, cut inside a sentence, so that a model goes on with it. */
 static bool write_prompt(struct tuning *tuning, const struct engine *engine, size_t tokens,
                          struct error *error)
 {
@@ -71,7 +71,8 @@ static bool write_prompt(struct tuning *tuning, const struct engine *engine, siz
             return FAIL_MEMORY(error);
     }
     /* A beginning-of-text token and a space may be added. */
-    for (const char *space; count + 2 > tokens && (space = strrchr(prompt->data, ' '));) {
+    for (const char *space; (space = strrchr(prompt->data, ' ')) &&
+                            (count + 2 > tokens || prompt->data[prompt->size - 1] == '.');) {
         buffer_truncate(prompt, (size_t)(space - prompt->data));
         engine_count_tokens(engine, prompt->data, &count);
     }
@@ -200,6 +201,12 @@ static bool run_pilot(struct tuning *tuning, struct pilot *pilot, struct error *
     return planned;
 }
 
+/* A baseline alone has nothing to be compared with. */
+static size_t most_rounds(const struct experiment *experiment)
+{
+    return experiment->count > 1 ? EXPERIMENT_ROUNDS_MAX : LEAST_ROUNDS;
+}
+
 /* Of one round, if every candidate ran as the pilot did. The messages count as short prompts. */
 static double round_seconds(const struct tuning *tuning, const struct pilot *pilot,
                             enum experiment_kind kind)
@@ -216,8 +223,9 @@ static void announce(const struct tuning *tuning, const struct pilot *pilot)
     double seconds = 0;
     for (enum experiment_kind kind = 0; kind < EXPERIMENT_COUNT; kind++) {
         double round = round_seconds(tuning, pilot, kind);
-        seconds += fmax(fmin(tuning->seconds * time_shares[kind], round * EXPERIMENT_ROUNDS_MAX),
-                        round * LEAST_ROUNDS);
+        double most = (double)most_rounds(&tuning->experiments[kind]);
+        seconds +=
+            fmax(fmin(tuning->seconds * time_shares[kind], round * most), round * LEAST_ROUNDS);
     }
     console_progress_end();
     console_note("measuring for about %.0f s; Ctrl-C shows what is known by then", ceil(seconds));
@@ -247,7 +255,7 @@ static bool run_experiment(struct tuning *tuning, enum experiment_kind kind, str
 {
     struct experiment *experiment = &tuning->experiments[kind];
     double began = clock_seconds(), allowed = tuning->seconds * time_shares[kind];
-    for (size_t round = 0; round < EXPERIMENT_ROUNDS_MAX; round++) {
+    for (size_t round = 0; round < most_rounds(experiment); round++) {
         double spent = clock_seconds() - began;
         if (round >= LEAST_ROUNDS && spent + spent / (double)round / 2 > allowed)
             break;
@@ -306,7 +314,7 @@ struct tuned_settings tuning_winner(const struct tuning *tuning)
 double tuning_cpu_wait(const struct tuning *tuning)
 {
     const struct trial_result *rounds = tuning->experiments[EXPERIMENT_ENGINE].candidates->rounds;
-    struct moments waits = {0};
+    struct sample_moments waits = {0};
     for (size_t round = 0; round < EXPERIMENT_ROUNDS_MAX && rounds[round].reply_tokens > 0; round++)
         moments_add(&waits, rounds[round].cpu_wait);
     return waits.mean;

@@ -94,7 +94,7 @@ static void append_notes(const struct tuning *tuning, struct buffer *out)
 void tuning_append_text(const struct tuning *tuning, struct buffer *out)
 {
     table_escape(out, tuning->name, false);
-    buffer_printf(out, " %s; the baseline has %zu thread%s, %s, and -b %zu\n", tuning->format,
+    buffer_printf(out, " %s\nThe baseline has %zu thread%s, %s, and -b %zu.\n", tuning->format,
                   tuning->threads, plural(tuning->threads), tuning->pins ? "pinned" : "not pinned",
                   tuning->choice->engine.batch);
     for (enum experiment_kind kind = 0; kind < EXPERIMENT_COUNT; kind++)

@@ -11,7 +11,6 @@
 #include "app/base/version.h"
 #include "app/profile/fields.h"
 #include "engine/base/clock.h"
-#include "engine/base/file.h"
 #include "engine/base/json_file.h"
 #include "engine/profile/advice.h"
 
@@ -299,11 +298,4 @@ bool profile_file_parse(struct profile_file *record, struct span text, struct er
 {
     json_auto_t *root = json_parse(text, JSON_DECODE_INT_AS_REAL, error);
     return root ? read_root(record, root, error) : FAIL_IN(error, "no profile can be read");
-}
-
-bool profile_file_read(struct profile_file *record, const char *path, struct error *error)
-{
-    SCOPED_BUFFER text = {0};
-    return file_read_text_within(path, PROFILE_FILE_BYTES_MAX, &text, error) &&
-           (profile_file_parse(record, buffer_span(&text), error) || FAIL_IN(error, "%s", path));
 }

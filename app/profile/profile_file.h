@@ -24,8 +24,7 @@ bool profile_file_take(struct profile_file *record, const struct profile *profil
                        struct error *error);
 bool profile_file_write(const struct profile_file *record, const char *path, struct error *error);
 
-/* These fill a zeroed record, which must be freed even if they fail. */
-bool profile_file_read(struct profile_file *record, const char *path, struct error *error);
+/* Fills a zeroed record, which must be freed even if this fails. */
 bool profile_file_parse(struct profile_file *record, struct span text, struct error *error);
 
 void profile_file_free(struct profile_file *record);

@@ -65,7 +65,7 @@ static struct report_run *run_of_record(struct comparison *comparison,
                                         const struct profile_file *record, const char *path)
 {
     for (struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
-        if (!run->repeated && belongs_to(run, record, path))
+        if (run->count > 0 && !run->repeated && belongs_to(run, record, path))
             return run;
     }
     bool ranked;

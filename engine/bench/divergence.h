@@ -8,9 +8,9 @@
 /* Zeroed, nothing has been scored. */
 struct divergence {
     struct perplexity of_model, of_base;
-    struct moments kl;        /* of the model from the base, in nats */
-    struct moments agreement; /* 1 where both have the same likeliest token, and else 0 */
-    float *values;            /* each token's divergence */
+    struct sample_moments kl;        /* of the model from the base, in nats */
+    struct sample_moments agreement; /* 1 where both have the same likeliest token, and else 0 */
+    float *values;                   /* each token's divergence */
     size_t capacity;
 };
 

@@ -24,7 +24,7 @@ enum {
 };
 
 /* Welford's method. */
-void moments_add(struct moments *moments, double value)
+void moments_add(struct sample_moments *moments, double value)
 {
     moments->least = moments->count > 0 ? fmin(moments->least, value) : value;
     moments->most = moments->count > 0 ? fmax(moments->most, value) : value;
@@ -33,23 +33,23 @@ void moments_add(struct moments *moments, double value)
     moments->squares += difference * (value - moments->mean);
 }
 
-double moments_deviation(struct moments moments)
+double moments_deviation(struct sample_moments moments)
 {
     return moments.count > 1 ? sqrt(moments.squares / (double)(moments.count - 1)) : 0;
 }
 
-double moments_error(struct moments moments)
+double moments_error(struct sample_moments moments)
 {
     return moments.count > 1 ? moments_deviation(moments) / sqrt((double)moments.count) : 0;
 }
 
 /* One run that the system stalled would otherwise hide any difference. */
-static struct moments without_outlier(struct moments all)
+static struct sample_moments without_outlier(struct sample_moments all)
 {
     if (all.count < OUTLIER_LEAST_COUNT)
         return all;
     double extreme = all.most - all.mean > all.mean - all.least ? all.most : all.least;
-    struct moments rest = {.count = all.count - 1};
+    struct sample_moments rest = {.count = all.count - 1};
     rest.mean = all.mean - (extreme - all.mean) / (double)rest.count;
     rest.squares = fmax(all.squares - (extreme - all.mean) * (extreme - rest.mean), 0);
     return fabs(extreme - rest.mean) > OUTLIER_DISTANCE * moments_deviation(rest) ? rest : all;
@@ -59,9 +59,9 @@ struct measurement measurement_of_latencies(const float *latencies, size_t count
 {
     if (count < (size_t)BLOCKS * BLOCK_LEAST_TOKENS)
         return (struct measurement){0};
-    struct moments blocks = {0};
+    struct sample_moments blocks = {0};
     for (size_t block = 0; block < BLOCKS; block++) {
-        struct moments tokens = {0};
+        struct sample_moments tokens = {0};
         for (size_t i = count * block / BLOCKS; i < count * (block + 1) / BLOCKS; i++)
             moments_add(&tokens, latencies[i]);
         moments_add(&blocks, tokens.mean);
@@ -105,7 +105,7 @@ static struct speed_change judge(double log_ratio, double threshold)
     return (struct speed_change){exp(log_ratio), fmin(threshold, THRESHOLD_MAX), verdict};
 }
 
-struct speed_change change_of_rounds(struct moments log_ratios)
+struct speed_change change_of_rounds(struct sample_moments log_ratios)
 {
     if (log_ratios.count < 2)
         return (struct speed_change){.ratio = log_ratios.count > 0 ? exp(log_ratios.mean) : 0};
@@ -119,7 +119,7 @@ static struct measurement error_of(const struct speed_series *series)
 {
     if (series->logs.count < 2)
         return series->first;
-    struct moments logs = without_outlier(series->logs);
+    struct sample_moments logs = without_outlier(series->logs);
     return (struct measurement){.error = moments_error(logs), .samples = logs.count};
 }
 

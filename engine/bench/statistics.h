@@ -8,18 +8,18 @@
 #include <stdint.h>
 
 /* A running mean and variance. Zeroed, it is empty. */
-struct moments {
+struct sample_moments {
     size_t count;
     double mean;
     double squares; /* of the differences from the mean */
     double least, most;
 };
 
-void moments_add(struct moments *moments, double value);
+void moments_add(struct sample_moments *moments, double value);
 
 /* The sample's standard deviation, and the mean's standard error. Zero for under two values. */
-double moments_deviation(struct moments moments);
-double moments_error(struct moments moments);
+double moments_deviation(struct sample_moments moments);
+double moments_error(struct sample_moments moments);
 
 /* A speed as one process measured it. */
 struct measurement {
@@ -37,7 +37,7 @@ struct measurement measurement_of_latencies(const float *latencies, size_t count
 /* One speed as one or more processes measured it. Zeroed, it is empty. */
 struct speed_series {
     struct measurement first;
-    struct moments logs, cpu_wait;
+    struct sample_moments logs, cpu_wait;
     uint64_t earliest_ms, latest_ms;
 };
 
@@ -60,7 +60,7 @@ struct speed_change {
 };
 
 /* From the logarithms of the ratios of runs that took turns in one process. */
-struct speed_change change_of_rounds(struct moments log_ratios);
+struct speed_change change_of_rounds(struct sample_moments log_ratios);
 
 struct speed_change change_between(const struct speed_series *baseline,
                                    const struct speed_series *other);

@@ -113,6 +113,7 @@ class Tune(VitroTest):
                 self.assertIn(f"not used: {path}: {cause}", note)
 
     def test_ctrl_c_shows_what_is_known_and_saves_nothing(self):
+        self.model = self.tiny_model("--say", "abc", "--loop")  # with room for long trials
         process, terminal = self.on_terminal("tune", "-m", self.model, "-b", 7, "--save")
         read_until(terminal, rb"round 2")
         process.send_signal(signal.SIGINT)

@@ -26,7 +26,7 @@ static double draw_run(struct noise *noise, double scatter)
 
 static struct speed_change in_rounds(struct noise *noise, double slowdown, double scatter)
 {
-    struct moments log_ratios = {0};
+    struct sample_moments log_ratios = {0};
     for (int i = 0; i < RUNS; i++) {
         double base = draw_run(noise, scatter);
         moments_add(&log_ratios, draw_run(noise, scatter) - log(slowdown) - base);
@@ -90,9 +90,9 @@ UNIT_TEST(a_slowdown_of_15_percent_is_found)
         assert_in_range(count_verdicts(comparers[i], SLOWDOWN, 0.02, VERDICT_SLOWER), 900, 1000);
 }
 
-static struct moments moments_of(const double *values, size_t count)
+static struct sample_moments moments_of(const double *values, size_t count)
 {
-    struct moments moments = {0};
+    struct sample_moments moments = {0};
     for (size_t i = 0; i < count; i++)
         moments_add(&moments, values[i]);
     return moments;
