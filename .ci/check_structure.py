@@ -22,7 +22,7 @@ FOLDERS = """
     engine/remote engine/bench engine
     ui/text ui ui/input ui/draw ui/monitor ui/plain ui/screen
     app/base app/options app/hub app/profile app/report app/mcp app/tools app/session app/store
-    app/chat app/replay app/serve app/commands app
+    app/bench app/chat app/replay app/serve app/commands app
 """.split()
 
 # What each layer may include, within that order.

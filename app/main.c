@@ -55,7 +55,7 @@ static enum status (*const commands[COMMAND_COUNT])(const struct options *, stru
     [COMMAND_REPLAY] = command_replay,         [COMMAND_SERVE] = command_serve,
     [COMMAND_CHATS] = command_chats,           [COMMAND_TOP] = command_top,
     [COMMAND_REPORT] = command_report,         [COMMAND_MODELS] = command_models,
-    [COMMAND_COMPLETION] = command_completion,
+    [COMMAND_COMPLETION] = command_completion, [COMMAND_TUNE] = command_tune,
 };
 
 static enum status run(char **arguments, struct error *error)

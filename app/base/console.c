@@ -54,6 +54,22 @@ static void overwrite_line(const char *line)
     fprintf(stderr, "\r%-*.*s\r", room, room, line);
 }
 
+void console_progress(const char *format, ...)
+{
+    char line[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (isatty(STDERR_FILENO))
+        overwrite_line(line);
+}
+
+void console_progress_end(void)
+{
+    console_progress("%s", "");
+}
+
 static void draw_bar(const struct console_bar *bar, uint64_t done, uint64_t total)
 {
     double share = total > done ? (double)done / (double)total : 1;

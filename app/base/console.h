@@ -8,6 +8,10 @@
 /* Prints "vitro: MESSAGE" on one line. */
 PRINTF_LIKE(1) void console_note(const char *format, ...);
 
+/* On a terminal, shows a line of ASCII in place of the one before, until the second call. */
+PRINTF_LIKE(1) void console_progress(const char *format, ...);
+void console_progress_end(void);
+
 /* A note that names a job and, under it on a terminal, a bar that counts its bytes. Between its
  * begin and its end, Ctrl-C stops the job through `progress`, so that the job can clean up; see
  * interrupt_defer. */

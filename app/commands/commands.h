@@ -18,6 +18,7 @@ enum status command_models(const struct options *options, struct error *error);
 enum status command_suggest(const struct options *options, struct error *error);
 enum status command_completion(const struct options *options, struct error *error);
 enum status command_bench(const struct options *options, struct error *error);
+enum status command_tune(const struct options *options, struct error *error);
 enum status command_inspect(const struct options *options, struct error *error);
 enum status command_perplexity(const struct options *options, struct error *error);
 enum status command_pull(const struct options *options, struct error *error);

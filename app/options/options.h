@@ -21,6 +21,7 @@ enum command {
     COMMAND_PULL,
     COMMAND_QUANTIZE,
     COMMAND_BENCH,
+    COMMAND_TUNE,
     COMMAND_PERPLEXITY,
     COMMAND_INSPECT,
     COMMAND_TOKENIZE,
@@ -117,6 +118,7 @@ struct session_options {
     bool timed; /* as a benchmark is, with or without a profile */
     bool perf;  /* print the kernel table at the end */
     bool no_save;
+    bool no_tuned;
 };
 
 struct chat_options {
@@ -135,6 +137,7 @@ struct bench_options {
     size_t repetitions;
     enum output_format output;
     bool kernels, bandwidth, no_warmup;
+    const char *baseline; /* null unless given */
 };
 
 struct replay_options {
@@ -189,8 +192,13 @@ struct options {
         const char *bos, *eos, *tools_path;
     } template;
     struct {
-        size_t chunks; /* 0: all */
+        size_t chunks;    /* 0: all */
+        const char *base; /* null unless given */
     } perplexity;
+    struct {
+        size_t seconds; /* 0 unless given */
+        bool save, list, forget;
+    } tune;
     struct {
         const char *html_path;
     } report;

@@ -1,4 +1,4 @@
-/* The monotonic clock. */
+/* The monotonic clock, and the calendar's. */
 #pragma once
 
 #include <stdint.h>
@@ -14,4 +14,11 @@ static inline uint64_t clock_nanoseconds(void)
 static inline double clock_seconds(void)
 {
     return (double)clock_nanoseconds() * 1e-9;
+}
+
+static inline uint64_t clock_unix_milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000U + (uint64_t)now.tv_nsec / 1000000U;
 }

@@ -49,7 +49,8 @@ static bool load(struct runner *runner, const struct engine_config *config, stru
     if (!runner->isa || !load_model(runner, config->model_path, error))
         return false;
     runner->pool =
-        host ? host->pool : pool_create_within(config->threads, config->core_limit, error);
+        host ? host->pool
+             : pool_create_within(config->threads, config->core_limit, config->pinning, error);
     return runner->pool != NULL;
 }
 

@@ -256,11 +256,13 @@ bool pool_run(struct pool *pool, const struct pool_job *job)
     return !cancel_requested(job->cancel);
 }
 
-static bool start_workers(struct pool *pool, size_t threads, size_t core_limit, struct error *error)
+static bool start_workers(struct pool *pool, size_t threads, size_t core_limit,
+                          enum pinning pinning, struct error *error)
 {
     pool->topology = topology_create(core_limit, error);
     if (!pool->topology)
         return false;
+    topology_set_pinning(pool->topology, pinning);
     pool->threads = threads ? threads : topology_default_workers(pool->topology);
     pool->teams = topology_teams(pool->topology, pool->threads);
     pool->crowded = pool->threads > pool_usable_cores(pool);
@@ -281,16 +283,17 @@ static bool start_workers(struct pool *pool, size_t threads, size_t core_limit, 
 
 struct pool *pool_create(size_t threads, struct error *error)
 {
-    return pool_create_within(threads, 0, error);
+    return pool_create_within(threads, 0, PIN_AUTO, error);
 }
 
-struct pool *pool_create_within(size_t threads, size_t core_limit, struct error *error)
+struct pool *pool_create_within(size_t threads, size_t core_limit, enum pinning pinning,
+                                struct error *error)
 {
     struct pool *pool = aligned_alloc(CACHE_LINE, sizeof *pool);
     if (!pool)
         return FAIL_NULL_MEMORY(error);
     *pool = (struct pool){0};
-    if (start_workers(pool, threads, core_limit, error))
+    if (start_workers(pool, threads, core_limit, pinning, error))
         return pool;
     pool_destroy(pool);
     return NULL;

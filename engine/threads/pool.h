@@ -9,6 +9,7 @@
 
 #include "engine/base/error.h"
 #include "engine/profile/counters.h"
+#include "engine/threads/pinning.h"
 #include "engine/threads/team.h"
 
 struct pool;
@@ -50,7 +51,8 @@ struct pool_job {
 struct pool *pool_create(size_t threads, struct error *error);
 
 /* The same for a process whose share is at most `core_limit` of those cores; zero is no limit. */
-struct pool *pool_create_within(size_t threads, size_t core_limit, struct error *error);
+struct pool *pool_create_within(size_t threads, size_t core_limit, enum pinning pinning,
+                                struct error *error);
 void pool_destroy(struct pool *pool);
 size_t pool_threads(const struct pool *pool);
 size_t pool_usable_cores(const struct pool *pool);

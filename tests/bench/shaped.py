@@ -134,6 +134,16 @@ def write_hollow(model: Model, path: Path) -> None:
         out.truncate(out.tell() + sum(tensor.size + ALIGNMENT for tensor in tensors))
 
 
+def write_model(model: Model, path: Path) -> None:
+    tensors = list(tensors_of(model))
+    random.seed(0)
+    with path.open("wb") as out:
+        out.write(header(keys_of(model) | vocabulary_of(model), tensors))
+        for tensor in tensors:
+            out.write(bytes(-out.tell() % ALIGNMENT))
+            write_data(out, tensor)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=MODELS)
@@ -141,14 +151,7 @@ def main() -> None:
     parser.add_argument("--layers", type=int, help="fewer than the model has, for a smaller file")
     options = parser.parse_args()
     model = MODELS[options.model]
-    model = replace(model, layers=options.layers or model.layers)
-    tensors = list(tensors_of(model))
-    random.seed(0)
-    with options.out.open("wb") as out:
-        out.write(header(keys_of(model) | vocabulary_of(model), tensors))
-        for tensor in tensors:
-            out.write(bytes(-out.tell() % ALIGNMENT))
-            write_data(out, tensor)
+    write_model(replace(model, layers=options.layers or model.layers), options.out)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-/* The input is up to four profiles, parted by form feeds, for `vitro report` to show in each of its
- * forms. After a leading NUL, it is changes to the counters that `vitro top` reads. Whatever is
- * shown must be text, with numbers that are finite. */
+/* The input is up to four profiles or results of `vitro bench`, parted by form feeds, for `vitro
+ * report` to show in each of its forms. After a leading NUL, it is changes to the counters that
+ * `vitro top` reads. Whatever is shown must be text, with numbers that are finite. */
 #include <stdio.h>
 #include <stdlib.h>
 

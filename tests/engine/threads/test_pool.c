@@ -196,7 +196,7 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
 UNIT_TEST(a_limit_on_cores_sets_the_default_size)
 {
     struct error error;
-    struct pool *pool = pool_create_within(0, 1, &error);
+    struct pool *pool = pool_create_within(0, 1, PIN_AUTO, &error);
     assert_succeeds(pool, &error);
     assert_true(pool_threads(pool) == 1 && pool_usable_cores(pool) == 1);
     pool_destroy(pool);
