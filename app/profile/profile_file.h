@@ -2,16 +2,21 @@
 #pragma once
 
 #include "engine/base/buffer.h"
+#include "engine/bench/statistics.h"
 #include "engine/profile/snapshot.h"
 
 #define PROFILE_FILE_FORMAT "vitro-profile"
 
-enum { PROFILE_FILE_VERSION = 1 };
+enum {
+    PROFILE_FILE_VERSION = 1,
+    PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000,
+};
 
 /* Its text is untrusted. */
 struct profile_file {
     struct run_origin origin;
     struct profile_view *view;
+    struct measurement noise; /* only the time, and the error of decode's speed */
 };
 
 /* Takes the profile of this process's whole run so far. */
@@ -19,8 +24,7 @@ bool profile_file_take(struct profile_file *record, const struct profile *profil
                        struct error *error);
 bool profile_file_write(const struct profile_file *record, const char *path, struct error *error);
 
-/* These fill a zeroed record, which must be freed even if they fail. */
-bool profile_file_read(struct profile_file *record, const char *path, struct error *error);
+/* Fills a zeroed record, which must be freed even if this fails. */
 bool profile_file_parse(struct profile_file *record, struct span text, struct error *error);
 
 void profile_file_free(struct profile_file *record);
