@@ -2,10 +2,9 @@
  * them was spent on. Any thread may read while the engine runs. Nothing here reads a file. */
 #pragma once
 
-#include "engine/profile/view.h"
+#include "engine/profile/phase_summary.h"
 
 struct profile;
-struct profile_snapshot;
 
 /* A copy that is safe to use, whatever another process has written there. */
 struct profile_setup profile_read_setup(const struct profile *profile);
@@ -33,12 +32,6 @@ struct profile_state {
 
 struct profile_state profile_state(const struct profile *profile);
 
-/* What happened between two snapshots. A null `from` is the start of the run. */
-struct profile_window {
-    const struct profile_snapshot *from;
-    const struct profile_snapshot *to;
-};
-
 /* An empty view, sized for this profile. Null when memory runs out. */
 struct profile_view *profile_view_create_for(const struct profile *profile);
 
@@ -52,8 +45,3 @@ enum profile_extent {
 
 /* Takes the snapshots and returns a new view. Null when memory runs out. */
 struct profile_view *profile_view_take(const struct profile *profile, enum profile_extent extent);
-
-/* Parts of a view. Of the derived fields, only `share` is filled in. */
-struct phase_summary profile_summarize(struct profile_window window, enum profile_phase phase);
-struct thread_row profile_thread(struct profile_window window, enum profile_phase phase,
-                                 size_t thread);
