@@ -63,10 +63,41 @@ struct runner *runner_load(const struct engine_config *config, struct runner *ho
     return NULL;
 }
 
+static size_t most_experts(const struct shape *shape)
+{
+    size_t experts = 0;
+    for (size_t layer = 0; layer < shape->layers; layer++)
+        experts = size_max(experts, shape->layer[layer].experts);
+    return experts;
+}
+
+/* Creates all that depends on the runner's pool. */
+static bool attach_pool(struct runner *runner, struct forward_limits limits, struct error *error)
+{
+    const struct shape *shape = &runner->model->shape;
+    runner->profile = runner->host
+                          ? profile_create_drafting(runner->host->profile)
+                          : profile_create_with_experts(pool_threads(runner->pool), shape->layers,
+                                                        most_experts(shape));
+    runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
+    if (!runner->profile || !runner->sampler)
+        return FAIL_MEMORY(error);
+    runner->forward = forward_create(runner->model, runner->pool, runner->profile, limits, error);
+    return runner->forward != NULL;
+}
+
+static void release_pool(struct runner *runner)
+{
+    sampler_destroy(runner->sampler);
+    forward_destroy(runner->forward);
+    if (!runner->host)
+        pool_destroy(runner->pool);
+    profile_destroy(runner->profile);
+}
+
 static bool reserve(struct runner *runner, const struct engine_config *config, size_t context,
                     size_t logit_rows, struct error *error)
 {
-    const struct shape *shape = &runner->model->shape;
     runner->batch = runner_sequence_config(config, context).batch;
     for (size_t i = 0; !runner->model->target && i < size_max(config->sequences, 1); i++) {
         runner->sequences[i] =
@@ -75,16 +106,10 @@ static bool reserve(struct runner *runner, const struct engine_config *config, s
             return false;
     }
     runner->sequence = runner->sequences[0];
-    runner->profile = runner->host ? profile_create_drafting(runner->host->profile)
-                                   : profile_create(pool_threads(runner->pool), shape->layers);
-    runner->sampler = sampler_create(runner->isa->kernels, runner->pool, shape->vocabulary);
     runner->rows = calloc(runner->batch, sizeof *runner->rows);
-    if (!runner->profile || !runner->sampler || !runner->rows)
+    if (!runner->rows)
         return FAIL_MEMORY(error);
-    runner->forward =
-        forward_create(runner->model, runner->pool, runner->profile,
-                       (struct forward_limits){runner->batch, logit_rows, context}, error);
-    return runner->forward != NULL;
+    return attach_pool(runner, (struct forward_limits){runner->batch, logit_rows, context}, error);
 }
 
 /* Turns one model's progress into that of both. */
@@ -113,6 +138,13 @@ static bool read_weights(const struct runner *runner, const struct engine_config
            repack_finish(runner->model, runner->pool, &(struct progress){report_load, at}, error);
 }
 
+static void choose_blas(const struct runner *runner, const struct runner *draft)
+{
+    if (!runner->model->quantized || (draft && !draft->model->quantized))
+        blas_set_enabled(blas_address_space(pool_threads(runner->pool)) <=
+                         quota_headroom().reservable);
+}
+
 bool runner_allocate(struct runner *runner, struct runner *draft,
                      const struct engine_config *config, size_t logit_rows, struct error *error)
 {
@@ -126,10 +158,50 @@ bool runner_allocate(struct runner *runner, struct runner *draft,
         !read_weights(runner, config, plan.loading, &at, error) ||
         (draft && !read_weights(draft, config, plan.loading, &at, error)))
         return false;
-    if (!runner->model->quantized || (draft && !draft->model->quantized))
-        blas_set_enabled(blas_address_space(pool_threads(runner->pool)) <=
-                         quota_headroom().reservable);
+    choose_blas(runner, draft);
     return true;
+}
+
+/* Makes `next` the same runner on another pool. It is safe to destroy even if this fails. */
+static bool move_to_pool(struct runner *next, struct pool *pool, struct error *error)
+{
+    struct forward_limits limits = next->forward->limits;
+    next->pool = pool;
+    next->profile = NULL;
+    next->sampler = NULL;
+    next->forward = NULL;
+    return attach_pool(next, limits, error);
+}
+
+static void exchange_pools(struct runner *runner, struct runner *other)
+{
+    const struct runner before = *runner;
+    runner->pool = other->pool;
+    runner->profile = other->profile;
+    runner->sampler = other->sampler;
+    runner->forward = other->forward;
+    *other = before;
+}
+
+bool runner_change_pool(struct runner *runner, struct runner *draft, struct pool *pool,
+                        struct error *error)
+{
+    struct runner spare = *runner, spare_draft = {0};
+    bool moved = move_to_pool(&spare, pool, error);
+    if (moved && draft) {
+        spare_draft = *draft;
+        spare_draft.host = &spare;
+        moved = move_to_pool(&spare_draft, pool, error);
+    }
+    if (moved)
+        exchange_pools(runner, &spare);
+    if (moved && draft)
+        exchange_pools(draft, &spare_draft);
+    release_pool(&spare_draft);
+    release_pool(&spare);
+    if (moved)
+        choose_blas(runner, draft);
+    return moved;
 }
 
 struct runner *runner_open(const struct engine_config *config, size_t logit_rows,
@@ -147,11 +219,7 @@ void runner_close(struct runner *runner)
     if (!runner)
         return;
     free(runner->rows);
-    sampler_destroy(runner->sampler);
-    forward_destroy(runner->forward);
-    if (!runner->host)
-        pool_destroy(runner->pool);
-    profile_destroy(runner->profile);
+    release_pool(runner);
     for (size_t i = 0; i < COUNT_OF(runner->sequences); i++)
         sequence_destroy(runner->sequences[i]);
     model_destroy(runner->model);

@@ -6,6 +6,8 @@
 
 #include "engine/model/attention_plan.h"
 #include "engine/model/projection.h"
+#include "engine/profile/interference.h"
+#include "engine/profile/timeline_record.h"
 #include "kernels/blas.h"
 
 /* A drafting head makes its residual in a block of its own. */
@@ -102,9 +104,11 @@ static void sample_thread(void *profile, size_t item UNUSED, size_t worker)
 
 static bool run_layer(struct forward *forward, const struct layer *layer)
 {
-    if (profile_threads_are_due(forward->profile))
+    if (profile_threads_are_due(forward->profile)) {
         pool_run(forward->pool, &(struct pool_job){sample_thread, forward->profile,
                                                    .items = pool_threads(forward->pool)});
+        forward->is_planning = false;
+    }
     if (!run_block(forward, &layer->mixer))
         return false;
     if (workspace_may_drop_rows(forward))
@@ -159,6 +163,7 @@ static bool run_model(struct forward *forward, const struct forward_batch *batch
     assert(batch->count <= forward->limits.rows);
     forward->batch = batch;
     forward->count = batch->count;
+    forward->is_planning = false;
     memcpy(forward->rows, batch->rows, batch->count * sizeof *batch->rows);
 
     /* residual = Embedding(token) */
@@ -174,6 +179,8 @@ static bool run_model(struct forward *forward, const struct forward_batch *batch
         if (!run_layer(forward, &model->layers[forward->layer]) ||
             !progress_report(batch->progress, forward->layer + 1, layers))
             return false;
+        /* The report of a prompt's progress may have waited for its reader. */
+        forward->is_planning &= batch->decode_rows == batch->count;
     }
 
     /* logits = Output(norm(residual)) */
@@ -193,6 +200,8 @@ bool forward_run(struct forward *forward, const struct forward_batch *batch)
         sequence->tokens[row->position] = row->token;
         sequence->pending++;
     }
+    profile_begin_timeline(forward->profile, batch->decode_rows == batch->count ? batch->count : 0,
+                           batch->rows[0].position);
     if (run_model(forward, batch)) {
         profile_count_tokens(forward->profile, PHASE_DECODE, batch->decode_rows);
         profile_count_tokens(forward->profile, PHASE_PREFILL, batch->count - batch->decode_rows);

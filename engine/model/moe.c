@@ -149,6 +149,17 @@ static void group_by_expert(struct moe_pass *pass)
         pass->routing.routes[ends[pass->choices[i].expert]++] = pass->choices[i];
 }
 
+static void count_routes(const struct moe_pass *pass)
+{
+    const struct forward *forward = pass->forward;
+    for (size_t i = 0; i < forward->count * pass->shape->experts_used; i++) {
+        const struct expert_route *route = &pass->choices[i];
+        bool decodes = route->row < forward->batch->decode_rows;
+        profile_count_route(forward->profile, decodes ? PHASE_DECODE : PHASE_PREFILL,
+                            forward->layer + 1, route->expert);
+    }
+}
+
 static void measure(struct forward *forward, struct arena *scratch)
 {
     take_buffers(forward, scratch);
@@ -183,6 +194,7 @@ static bool route(struct forward *forward, struct moe_pass *pass)
         !workspace_for_each_row(forward, choose_row, pass, (struct profile_zone){.op = OP_ROUTER}))
         return false;
     group_by_expert(pass);
+    count_routes(pass);
     return true;
 }
 

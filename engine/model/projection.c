@@ -184,7 +184,9 @@ bool projection_run(struct forward *forward, const struct projection *projection
                                  .plan = &plan};
     struct profile_zone zone = {.op = projection->op,
                                 .blas = !forward->model->quantized && blas_is_enabled() &&
-                                        plan.longest >= BLAS_LEAST_TOKENS};
+                                        plan.longest >= BLAS_LEAST_TOKENS,
+                                .streams =
+                                    forward->batch->count == 1 && forward->batch->decode_rows == 1};
     for (size_t i = 0; i < projection->count; i++) {
         const struct matrix *matrix = &projection->matrices[i];
         job.needs_floats |= matrix_is_float(matrix);

@@ -9,6 +9,7 @@ bool workspace_dispatch(struct forward *forward, struct pool_job job, struct pro
     zone.profile = forward->profile;
     zone.phase = decode_rows > 0 ? PHASE_DECODE : PHASE_PREFILL;
     zone.layer = forward->layer < forward->shape->layers ? forward->layer + 1 : 0;
+    zone.planned = forward->is_planning;
     struct profile_zone decode = zone;
     if (decode_rows > 0 && decode_rows < forward->count) {
         decode.bytes = zone.bytes * decode_rows / forward->count;
@@ -16,12 +17,14 @@ bool workspace_dispatch(struct forward *forward, struct pool_job job, struct pro
         zone.phase = PHASE_PREFILL;
         zone.bytes -= decode.bytes;
         zone.operations -= decode.operations;
+        decode.planned = false;
         job.second_share = (double)decode_rows / (double)forward->count;
         job.second_zone = &decode;
     }
     job.zone = &zone;
     job.cancel = forward->batch->cancel;
     forward->serial++;
+    forward->is_planning = true;
     return pool_run(forward->pool, &job);
 }
 

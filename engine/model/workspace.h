@@ -68,7 +68,8 @@ struct forward {
     size_t count;
     size_t layer; /* outside the layers, their count */
     const struct block *block;
-    uint64_t serial; /* of the latest dispatch */
+    uint64_t serial;  /* of the latest dispatch */
+    bool is_planning; /* since that, it has only prepared the next */
 
     float *residual;     /* [row][width] */
     float *embedded;     /* the same before the first layer; only with per-layer embeddings */

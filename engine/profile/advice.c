@@ -5,14 +5,12 @@
 
 #include "engine/base/common.h"
 #include "engine/base/text.h"
+#include "engine/profile/contention.h"
 
 #define PUT(text, ...) snprintf((text), sizeof(text), __VA_ARGS__)
 
 /* Thresholds below which a cause is not reported. */
 static const double MIN_SECONDS = 1;
-static const double MIN_QUEUED_SHARE = 0.1;
-static const double MIN_THROTTLED_SHARE = 0.05;
-static const double MIN_STEAL_SHARE = 0.05;
 static const double MIN_FAULTS_PER_SECOND = 20;
 static const double MIN_MIGRATING_SHARE = 0.01;
 static const double MIN_WAIT_SHARE = 0.35;
@@ -33,26 +31,6 @@ static const struct phase_summary *longer_phase(const struct profile_view *view)
     const struct phase_summary *phases = view->phases;
     return &phases[phases[PHASE_PREFILL].seconds > phases[PHASE_DECODE].seconds ? PHASE_PREFILL
                                                                                 : PHASE_DECODE];
-}
-
-static double of_thread_time(const struct profile_view *view, double seconds)
-{
-    return ratio(seconds, view->profiled_seconds * (double)view->setup.threads);
-}
-
-static double queued_share(const struct profile_view *view)
-{
-    double seconds = 0;
-    for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
-        for (size_t thread = 0; thread < view->setup.threads; thread++)
-            seconds += fmax(view->threads[phase][thread].queued_seconds, 0); /* may be NAN */
-    }
-    return of_thread_time(view, seconds);
-}
-
-static bool is_oversubscribed(const struct profile_setup *setup)
-{
-    return setup->usable_cores > 0 && setup->threads > setup->usable_cores;
 }
 
 static const char *or_fewer_threads(const struct profile_view *view)
@@ -94,7 +72,7 @@ static double too_many_threads(const struct profile_view *view, struct advice *a
     size_t cores = view->setup.usable_cores;
     if (is_oversubscribed(&view->setup)) {
         PUT(advice->evidence, "%zu threads share %zu core%s, and queue for %.0f%% of the time.",
-            threads, cores, plural(cores), queued_share(view) * 100);
+            threads, cores, plural(cores), contention_queueing(view).mean * 100);
         PUT(advice->remedy, "Try -t %zu.", cores);
         return 1 - (double)cores / (double)threads;
     }
@@ -103,44 +81,73 @@ static double too_many_threads(const struct profile_view *view, struct advice *a
     PUT(advice->evidence, "On average %.1f of %zu threads work; %.0f%% of the time is waiting.",
         phase->average_active_threads, threads, waiting * 100);
     PUT(advice->remedy, "Try -t %zu.", enough);
-    bool idle = waiting >= MIN_WAIT_SHARE && queued_share(view) < MIN_QUEUED_SHARE;
+    bool idle = waiting >= MIN_WAIT_SHARE && !contention_takes_cpu(view);
     return idle && enough < threads ? waiting : 0;
 }
 
 static double throttled(const struct profile_view *view, struct advice *advice)
 {
-    double share = fmin(of_thread_time(view, view->system.throttled_seconds), 1);
+    double share = contention_throttled(view);
     PUT(advice->evidence, "The control group's quota stopped the threads for %.0f%% of the time.",
         share * 100);
     PUT(advice->remedy, "Raise the container's CPU limit%s.", or_fewer_threads(view));
-    return share >= MIN_THROTTLED_SHARE ? share : 0;
+    return share;
 }
 
-/* Threads also queue behind each other and behind a quota, which have their own advice. */
 static double competition(const struct profile_view *view, struct advice *advice)
 {
-    const struct profile_setup *setup = &view->setup;
-    double own =
-        is_oversubscribed(setup) ? 1 - (double)setup->usable_cores / (double)setup->threads : 0;
-    double share = queued_share(view) - own - of_thread_time(view, view->system.throttled_seconds);
-    size_t free_cores = (size_t)fmax(round((double)setup->threads * (1 - queued_share(view))), 1);
-    PUT(advice->evidence,
-        "For %.0f%% of the time, a thread was ready but its CPU ran another task.",
-        queued_share(view) * 100);
-    if (free_cores < setup->threads)
-        PUT(advice->remedy, "Stop the other program (see top), or try -t %zu.", free_cores);
+    size_t threads = view->setup.threads;
+    struct queueing queueing = contention_queueing(view);
+    size_t taken = (size_t)fmax(round((double)threads * queueing.mean), 1);
+    if (queueing.worst < 1.5 * queueing.mean)
+        PUT(advice->evidence,
+            "For %.0f%% of the time, a thread was ready but its CPU ran another task.",
+            queueing.mean * 100);
+    else
+        PUT(advice->evidence,
+            "For %.0f%% of the time, thread %zu was ready but its CPU ran another task. "
+            "The others wait for its share.",
+            queueing.worst * 100, queueing.worst_thread);
+    if (taken < threads)
+        PUT(advice->remedy, "Stop the other program (see top), or try -t %zu.", threads - taken);
     else
         PUT(advice->remedy, "Stop the other program (see top).");
-    return share >= MIN_QUEUED_SHARE ? share : 0;
+    return contention_for_cpu(view);
+}
+
+static double slow_reading(const struct profile_view *view, struct advice *advice)
+{
+    struct slow_reading reading = contention_slow_reading(view);
+    PUT(advice->evidence,
+        "Other programs keep %.1f CPUs busy. The threads have theirs, yet read %s%.1f GB/s; %s "
+        "%.1f.",
+        view->system.other_cpus, reading.against_ceiling ? "at most " : "", reading.rate * 1e-9,
+        reading.against_ceiling ? "when the machine was quiet, memory gave"
+                                : "with less load, they read",
+        reading.reference * 1e-9);
+    return reading.lost;
+}
+
+static double shared_cores(const struct profile_view *view, struct advice *advice)
+{
+    PUT(advice->remedy, "Stop the other program (see top)%s.", or_fewer_threads(view));
+    return contention_shares_cores(view) ? slow_reading(view, advice) : 0;
+}
+
+static double memory_contention(const struct profile_view *view, struct advice *advice)
+{
+    PUT(advice->remedy,
+        "Stop the other program (see top); all cores share the memory and the last cache.");
+    return contention_shares_cores(view) ? 0 : slow_reading(view, advice);
 }
 
 static double stolen(const struct profile_view *view, struct advice *advice)
 {
-    double share = view->system.steal_share;
+    double share = contention_stolen(view);
     PUT(advice->evidence, "The hypervisor gave %.0f%% of the CPUs' time to other machines.",
         share * 100);
     PUT(advice->remedy, "Use a machine with dedicated cores%s.", or_fewer_threads(view));
-    return share >= MIN_STEAL_SHARE && view->profiled_seconds >= MIN_SECONDS ? share : 0;
+    return share;
 }
 
 static double swapping(const struct profile_view *view, struct advice *advice)
@@ -159,7 +166,9 @@ static double unstable_affinity(const struct profile_view *view, struct advice *
     PUT(advice->evidence, "In %.1f%% of dispatches a thread had moved, and left its caches behind.",
         moving * 100);
     PUT(advice->remedy, "Make -t equal the cores allowed (see taskset); threads are then pinned.");
-    return moving >= MIN_MIGRATING_SHARE && longer_phase(view)->row_count > 0 ? moving : 0;
+    bool moves = moving >= MIN_MIGRATING_SHARE && longer_phase(view)->row_count > 0;
+    return moves && contention_for_cpu(view) <= 0 ? moving
+                                                  : 0; /* they do well to leave a busy CPU */
 }
 
 static double deep_context(const struct profile_view *view, struct advice *advice)
@@ -244,15 +253,23 @@ static double low_ceilings(const struct profile_view *view, struct advice *advic
     return view->beats_ceilings ? MIN_WEIGHT : 0;
 }
 
-static const struct {
+struct advice_rule {
     const char *id, *title;
     double (*weigh)(const struct profile_view *view, struct advice *advice);
-} rules[] = {
+};
+
+/* Another process skews every other figure, and stopping it costs nothing. */
+static const struct advice_rule first_rules[] = {
+    {"competition", "Another process competes for the CPU", competition},
+    {"shared-cores", "Another process shares the cores (SMT)", shared_cores},
+    {"memory-contention", "Another process takes memory bandwidth", memory_contention},
+};
+
+static const struct advice_rule other_rules[] = {
     {"slow-build", "This is a slow build", slow_build},
     {"narrow-isa", "The CPU has faster instructions", narrow_isa},
     {"too-many-threads", "Too many threads", too_many_threads},
     {"throttled", "A cgroup is throttling the CPU", throttled},
-    {"competition", "Another process competes for the CPU", competition},
     {"steal", "Steal time: the host is shared", stolen},
     {"swapping", "Swapping: pages come from the disk", swapping},
     {"unstable-affinity", "Threads move between CPUs", unstable_affinity},
@@ -263,14 +280,15 @@ static const struct {
     {"too-short", "Too short a run to judge", too_short},
 };
 
-_Static_assert(COUNT_OF(rules) <= ADVICE_MAX, "all may apply at once");
+_Static_assert(COUNT_OF(first_rules) + COUNT_OF(other_rules) <= ADVICE_MAX,
+               "all may apply at once");
 
-size_t profile_advise(const struct profile_view *view, struct advice advice[ADVICE_MAX])
+/* Writes the advice that applies by falling weight, and returns the count. */
+static size_t apply_rules(const struct advice_rule *rules, size_t rule_count,
+                          const struct profile_view *view, struct advice *advice)
 {
-    if (view->setup.threads == 0 || view->profiled_seconds <= 0)
-        return 0;
     size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+    for (size_t i = 0; i < rule_count; i++) {
         struct advice item = {.id = rules[i].id, .title = rules[i].title};
         item.weight = rules[i].weigh(view, &item);
         if (item.weight <= 0)
@@ -281,4 +299,12 @@ size_t profile_advise(const struct profile_view *view, struct advice advice[ADVI
         advice[place] = item;
     }
     return count;
+}
+
+size_t profile_advise(const struct profile_view *view, struct advice advice[ADVICE_MAX])
+{
+    if (view->setup.threads == 0 || view->profiled_seconds <= 0)
+        return 0;
+    size_t count = apply_rules(first_rules, COUNT_OF(first_rules), view, advice);
+    return count + apply_rules(other_rules, COUNT_OF(other_rules), view, advice + count);
 }

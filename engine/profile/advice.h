@@ -3,7 +3,7 @@
 
 #include "engine/profile/view.h"
 
-enum { ADVICE_MAX = 13 };
+enum { ADVICE_MAX = 15 };
 
 struct advice {
     const char *id;    /* for programs: "memory-bound" */
@@ -13,6 +13,6 @@ struct advice {
     double weight;    /* roughly the share of the time that it could save */
 };
 
-/* Fills in the advice that applies, by falling weight, and returns the count. The texts may quote
- * untrusted parts of the set-up. */
+/* Fills in the advice that applies, and returns the count: that on another process, and then the
+ * rest by falling weight. The texts may quote untrusted parts of the set-up. */
 size_t profile_advise(const struct profile_view *view, struct advice advice[ADVICE_MAX]);

@@ -49,9 +49,10 @@ static bool map_checked(struct profile *profile, struct error *error)
         return FAIL(error, "it has no model ready for chat");
     if (head.version != PROFILE_BLOCK_VERSION)
         return FAIL(error, "it is another version of vitro; run that version's `vitro top`");
-    profile->shape = (struct block_shape){head.setup.threads, head.setup.layers + 1};
+    profile->shape =
+        (struct block_shape){head.setup.threads, head.setup.layers + 1, head.setup.experts};
     if (!(seals & F_SEAL_SHRINK) || head.setup.threads > PROFILE_THREAD_MAX ||
-        head.setup.layers > PROFILE_LAYER_MAX ||
+        head.setup.layers > PROFILE_LAYER_MAX || head.setup.experts > PROFILE_EXPERT_MAX ||
         (size_t)status.st_size != block_size(profile->shape))
         return FAIL(error, "its counters are damaged");
     return block_map(profile, PROT_READ) || FAIL_MEMORY(error);
@@ -61,7 +62,7 @@ static struct profile *attach_to(DIR *descriptors, struct error *error)
 {
     error_set(error, "it is not a vitro with a model loaded");
     for (const char *name; (name = next_block(descriptors));) {
-        struct profile *profile = calloc(1, sizeof *profile);
+        struct profile *profile = profile_allocate(&(struct profile){0});
         if (!profile)
             return FAIL_NULL_MEMORY(error);
         profile->descriptor = openat(dirfd(descriptors), name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

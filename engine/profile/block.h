@@ -6,19 +6,21 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "engine/base/common.h"
 #include "engine/profile/pressure.h"
 #include "engine/profile/request_list.h"
 #include "engine/profile/setup.h"
+#include "engine/profile/timeline.h"
 #include "engine/profile/zones.h"
 
 #define PROFILE_BLOCK_NAME "vitro-profile"
 
 enum {
     /* Changes with the layout, the ops and the meaning of any counter. */
-    PROFILE_BLOCK_VERSION = 5,
+    PROFILE_BLOCK_VERSION = 6,
     PROFILE_TOKEN_RING = 4096,
 };
 
@@ -49,6 +51,12 @@ struct reply_counters {
     counter cache_bytes; /* in use now */
 };
 
+/* Weights that were read in passes of one token, where memory sets the pace. */
+struct stream_counters {
+    counter bytes;
+    counter elapsed;
+};
+
 /* Written by the thread itself. */
 struct thread_counters {
     alignas(CACHE_LINE) counter cpu_plus_one;
@@ -66,18 +74,24 @@ struct thread_counters {
     alignas(CACHE_LINE) counter work[];                     /* one for each zone */
 };
 
-/* The cumulative counters. The zones are followed by each thread's counters. */
+/* The cumulative counters. The zones are followed by each thread's counters, and then by the
+ * tokens routed to each expert. */
 struct tally {
     alignas(CACHE_LINE) counter clock; /* when a copy was made, or the original created */
     counter counted_until;             /* the time when a phase's `elapsed` last grew */
     counter phase;                     /* the latest to run */
     struct phase_counters phases[PHASE_COUNT];
+    struct stream_counters stream;
     struct reply_counters replies;
     counter pressure[PRESSURE_COUNT]; /* while replies ran */
+    /* `stream` over the samples in which other processes kept the fewest CPUs busy. */
+    struct stream_counters calm_stream;
+    counter calm_other_cpus;
     struct zone_counters zones[];
 };
 
-/* It is followed by the live tally, and by a copy from when the latest reply began. */
+/* It is followed by the live tally, by a copy from when the latest reply began, and by a token's
+ * timeline. */
 struct profile_block {
     alignas(CACHE_LINE) counter version; /* zero until `setup` has been written */
     struct profile_setup setup;
@@ -90,25 +104,40 @@ struct profile_block {
 /* A private copy of a block's dimensions for indexing, since another process can write it. */
 struct block_shape {
     size_t threads;
-    size_t layers; /* the model's, and one more for the work outside them */
+    size_t layers;  /* the model's, and one more for the work outside them */
+    size_t experts; /* in a layer */
 };
 
 /* One process's handle on a block. */
 struct profile {
-    struct profile_block *block;
-    struct tally *tally;
+    /* Each dispatch reads these, so they share a cache line. */
+    alignas(CACHE_LINE) struct tally *tally;
     struct block_shape shape;
-    int descriptor;             /* of the shared memory; -1 if there is none */
     struct profile *drafts_for; /* if not null, all time is counted in that profile */
     struct trace *trace;        /* may be null */
-    uint64_t next_sample;       /* when to read the pressure next */
+    struct timeline *recording; /* `timeline` while a token is being recorded; or null */
+    counter pause_edges;        /* how often a pause has begun or ended, so it is odd during one */
+
+    uint64_t next_sample; /* when to read the pressure next */
     struct pressure seen_pressure;
-    counter pause_edges; /* how often a pause has begun or ended, so it is odd during one */
+    struct stream_counters seen_stream;
+    struct timeline *timeline; /* the writer's own */
+    uint64_t timeline_began, next_timeline;
+    struct profile_block *block;
 
     /* For a mirror of another machine's profile. */
     counter clock_offset; /* from this machine's clock to that one's, modulo 2^64 */
     bool is_pinned;       /* to the server whose counters it holds */
+
+    int descriptor; /* of the shared memory; -1 if there is none */
 };
+
+/* Null when memory runs out. */
+static inline struct profile *profile_allocate(const struct profile *initial)
+{
+    struct profile *profile = aligned_alloc(CACHE_LINE, sizeof *profile);
+    return profile ? memcpy(profile, initial, sizeof *profile) : NULL;
+}
 
 static inline uint64_t counter_read(const counter *word)
 {
@@ -157,14 +186,35 @@ static inline struct thread_counters *tally_thread(const struct tally *tally,
     return (void *)((char *)tally + tally_thread_offset(shape, thread));
 }
 
+/* A counter for each expert. */
+static inline counter *tally_routes(const struct tally *tally, struct block_shape shape,
+                                    enum profile_phase phase, size_t layer)
+{
+    counter *routes = (void *)tally_thread(tally, shape, shape.threads);
+    return routes + (phase * shape.layers + layer) * shape.experts;
+}
+
 static inline size_t tally_size(struct block_shape shape)
 {
-    return tally_thread_offset(shape, shape.threads);
+    size_t routes = PHASE_COUNT * shape.layers * shape.experts * sizeof(counter);
+    return tally_thread_offset(shape, shape.threads) + size_round_up(routes, CACHE_LINE);
+}
+
+/* A timeline's data, with a serial number before and after it. */
+static inline size_t block_timeline_words(struct block_shape shape)
+{
+    return timeline_data_size(shape.threads, shape.layers - 1) / sizeof(counter) + 2;
 }
 
 static inline size_t block_size(struct block_shape shape)
 {
-    return sizeof(struct profile_block) + 2 * tally_size(shape);
+    return sizeof(struct profile_block) + 2 * tally_size(shape) +
+           block_timeline_words(shape) * sizeof(counter);
+}
+
+static inline counter *block_timeline(const struct profile *profile)
+{
+    return (void *)((char *)profile->tally + 2 * tally_size(profile->shape));
 }
 
 static inline struct tally *block_reply_start(const struct profile *profile)

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "engine/base/clock.h"
-#include "engine/base/quota.h"
 #include "engine/profile/block.h"
+#include "engine/profile/interference.h"
+#include "engine/profile/timeline_record.h"
 
 /* A block lives in a sealed memfd. Other processes find it in /proc/PID/fd, and it is freed with
  * its last descriptor, even after a crash. */
@@ -29,18 +30,20 @@ static int create_shared_file(size_t size)
 }
 
 /* If there is no memfd, the profile still works, but other processes cannot attach. */
-struct profile *profile_create(size_t threads, size_t layers)
+struct profile *profile_create_with_experts(size_t threads, size_t layers, size_t experts)
 {
-    struct profile *profile = calloc(1, sizeof *profile);
+    struct profile *profile =
+        profile_allocate(&(struct profile){.shape = {threads, layers + 1, experts}});
     if (!profile)
         return NULL;
-    profile->shape = (struct block_shape){threads, layers + 1};
+    profile->timeline = timeline_create(threads, layers);
     profile->descriptor = create_shared_file(block_size(profile->shape));
-    if (!block_map(profile, PROT_READ | PROT_WRITE)) {
+    if (!profile->timeline || !block_map(profile, PROT_READ | PROT_WRITE)) {
         profile_destroy(profile);
         return NULL;
     }
-    profile->block->setup = (struct profile_setup){.threads = threads, .layers = layers};
+    profile->block->setup =
+        (struct profile_setup){.threads = threads, .layers = layers, .experts = experts};
     uint64_t now = clock_nanoseconds();
     counter_write(&profile->tally->clock, now);
     counter_write(&profile->tally->counted_until, now);
@@ -50,18 +53,18 @@ struct profile *profile_create(size_t threads, size_t layers)
 
 struct profile *profile_create_drafting(struct profile *main)
 {
-    struct profile *profile = malloc(sizeof *profile);
-    if (profile)
-        *profile = (struct profile){.descriptor = -1, .drafts_for = main};
-    return profile;
+    return profile_allocate(&(struct profile){.descriptor = -1, .drafts_for = main});
 }
 
 void profile_destroy(struct profile *profile)
 {
-    if (profile && profile->block)
+    if (!profile)
+        return;
+    if (profile->block)
         munmap(profile->block, block_size(profile->shape));
-    if (profile && profile->descriptor >= 0)
+    if (profile->descriptor >= 0)
         close(profile->descriptor);
+    timeline_destroy(profile->timeline);
     free(profile);
 }
 
@@ -70,6 +73,7 @@ void profile_publish(struct profile *profile, const struct profile_setup *setup)
     profile->block->setup = *setup;
     profile->block->setup.threads = profile->shape.threads;
     profile->block->setup.layers = profile->shape.layers - 1;
+    profile->block->setup.experts = profile->shape.experts;
     atomic_store(&profile->block->version, PROFILE_BLOCK_VERSION);
 }
 
@@ -91,10 +95,6 @@ void profile_set_trace(struct profile *profile, struct trace *trace)
     profile->trace = trace;
 }
 
-/* In nanoseconds. One sample costs under 0.2% of its period. */
-static const uint64_t THREAD_SAMPLE_PERIOD = 50000000;
-static const uint64_t SYSTEM_SAMPLE_PERIOD = 1000000000;
-
 static uint64_t nanoseconds(double seconds)
 {
     return (uint64_t)(fmax(seconds, 0) * 1e9);
@@ -108,6 +108,7 @@ static struct profile_zone resolve(const struct profile_zone *zone)
         resolved.profile = zone->profile->drafts_for;
         resolved.layer = 0;
         resolved.op = OP_DRAFT;
+        resolved.streams = false;
     }
     return resolved;
 }
@@ -118,45 +119,29 @@ static size_t zone_index(const struct profile_zone *zone)
     return block_zone(zone->profile->shape, zone->phase, zone->layer, zone->op);
 }
 
-void profile_prepare(const struct profile_zone *zone, size_t worker)
+static size_t plan_index(const struct profile_zone *zone)
+{
+    return block_zone(zone->profile->shape, zone->phase, 0, OP_PLAN);
+}
+
+void profile_prepare(const struct profile_zone *zone, size_t worker, uint64_t now)
 {
     const struct profile_zone at = resolve(zone);
     const struct tally *tally = at.profile->tally;
-    __builtin_prefetch(&tally_thread(tally, at.profile->shape, worker)->work[zone_index(&at)], 1);
-    if (worker == 0)
-        __builtin_prefetch(&tally->zones[zone_index(&at)], 1);
-}
-
-static void count_delta(counter *total, counter *seen, uint64_t now)
-{
-    if (now > counter_read(seen))
-        counter_add(total, now - counter_read(seen));
-    counter_write(seen, now);
-}
-
-bool profile_threads_are_due(const struct profile *profile)
-{
-    profile = profile->drafts_for ? profile->drafts_for : profile;
-    return !profile_is_paused(profile) &&
-           counter_read(&profile->tally->counted_until) >=
-               counter_read(&tally_thread(profile->tally, profile->shape, 0)->next_sample);
-}
-
-void profile_sample_thread(const struct profile *profile, size_t worker)
-{
-    profile = profile->drafts_for ? profile->drafts_for : profile;
-    struct thread_counters *own = tally_thread(profile->tally, profile->shape, worker);
-    uint64_t now = counter_read(&profile->tally->counted_until);
-    size_t phase = counter_read(&profile->tally->phase) % PHASE_COUNT;
-    struct thread_pressure pressure = pressure_read_thread();
-    if (counter_read(&own->next_sample) == 0) { /* exclude the model's loading */
-        counter_write(&own->seen_preemptions, pressure.preemptions);
-        counter_write(&own->seen_queued, pressure.queued);
+    const struct thread_counters *own = tally_thread(tally, at.profile->shape, worker);
+    __builtin_prefetch(own, 1);
+    __builtin_prefetch(&own->phases[at.phase].spin, 1);
+    __builtin_prefetch(&own->work[zone_index(&at)], 1);
+    if (worker > 0) {
+        profile_catch_up_thread(at.profile, worker, now);
+        return;
     }
-    count_delta(&own->phases[phase].preemptions, &own->seen_preemptions, pressure.preemptions);
-    count_delta(&own->phases[phase].queued, &own->seen_queued, pressure.queued);
-    counter_write(&own->node, pressure.node);
-    counter_write(&own->next_sample, now + THREAD_SAMPLE_PERIOD);
+    __builtin_prefetch(&tally->counted_until, 1);
+    __builtin_prefetch(&tally->stream.elapsed, 1);
+    __builtin_prefetch(&tally->zones[zone_index(&at)], 1);
+    __builtin_prefetch(&tally->zones[plan_index(&at)], 1);
+    __builtin_prefetch(&own->work[plan_index(&at)], 1);
+    __builtin_prefetch(&at.profile->next_sample);
 }
 
 void profile_count_work(const struct profile_zone *zone, size_t worker, struct interval work,
@@ -175,26 +160,26 @@ void profile_count_work(const struct profile_zone *zone, size_t worker, struct i
     counter_add(&own->phases[at.phase].dispatches, 1);
     counter_add(&own->phases[at.phase].migrations, before != 0 && before != here);
     counter_write(&own->cpu_plus_one, here);
+    if (at.profile->recording)
+        profile_record_work(at.profile, worker, work);
     if (at.profile->trace)
         trace_add(at.profile->trace, worker,
                   (struct trace_event){work, (uint32_t)at.layer, at.phase, at.op});
 }
 
-static void sample_system(struct profile *profile, uint64_t now, bool counting)
+/* The dispatching thread plans alone, while the others wait. */
+static void count_planning(const struct profile_zone *zone, uint64_t until)
 {
-    if (profile->shape.threads == 0)
-        return;
-    struct pressure pressure = pressure_read("/proc", QUOTA_MOUNT);
-    uint64_t *seen = profile->seen_pressure.counts;
-    if (counter_read(&profile->tally->replies.first_tokens) ==
-        0) /* exclude paging in the weights */
-        seen[PRESSURE_MAJOR_FAULTS] = pressure.counts[PRESSURE_MAJOR_FAULTS];
-    for (enum pressure_kind kind = 0; counting && kind < PRESSURE_COUNT; kind++) {
-        if (pressure.counts[kind] > seen[kind])
-            counter_add(&profile->tally->pressure[kind], pressure.counts[kind] - seen[kind]);
-    }
-    profile->seen_pressure = pressure;
-    profile->next_sample = now + SYSTEM_SAMPLE_PERIOD;
+    struct tally *tally = zone->profile->tally;
+    const struct interval work = {counter_read(&tally->counted_until), until};
+    uint64_t elapsed = work.ended - work.began;
+    struct zone_counters *counters = &tally->zones[plan_index(zone)];
+    counter_add(&counters->calls, 1);
+    counter_add(&counters->items, 1);
+    counter_add(&counters->elapsed, elapsed);
+    counter_add(&tally_thread(tally, zone->profile->shape, 0)->work[plan_index(zone)], elapsed);
+    if (zone->profile->trace)
+        trace_add(zone->profile->trace, 0, (struct trace_event){work, 0, zone->phase, OP_PLAN});
 }
 
 void profile_count_dispatch(const struct profile_zone *zone, size_t items, struct interval dispatch,
@@ -204,6 +189,14 @@ void profile_count_dispatch(const struct profile_zone *zone, size_t items, struc
     if (profile_is_paused(at.profile))
         return;
     struct tally *tally = at.profile->tally;
+    if (at.planned)
+        count_planning(&at, dispatch.began);
+    if (at.streams) {
+        counter_add(&tally->stream.bytes, at.bytes);
+        counter_add(&tally->stream.elapsed, dispatch.ended - dispatch.began);
+    }
+    if (at.profile->recording)
+        profile_record_step(at.profile, dispatch, at.layer, at.op, items);
     counter_add(&tally->phases[at.phase].elapsed,
                 dispatch.ended - counter_read(&tally->counted_until));
     counter_write(&tally->counted_until, dispatch.ended);
@@ -221,7 +214,7 @@ void profile_count_dispatch(const struct profile_zone *zone, size_t items, struc
         counter_add(&tally_thread(tally, at.profile->shape, last_worker)->finished_last[at.phase],
                     1);
     if (dispatch.ended >= at.profile->next_sample && counter_read(&tally->replies.running) > 0)
-        sample_system(at.profile, dispatch.ended, true);
+        profile_sample_system(at.profile, true);
 }
 
 void profile_count_serial(const struct profile_zone *zone, uint64_t began)
@@ -243,6 +236,13 @@ void profile_count_tokens(struct profile *profile, enum profile_phase phase, siz
         counter_add(&profile->tally->phases[phase].tokens, tokens);
 }
 
+void profile_count_route(struct profile *profile, enum profile_phase phase, size_t layer,
+                         size_t expert)
+{
+    if (expert < profile->shape.experts && !profile_is_paused(profile))
+        counter_add(&tally_routes(profile->tally, profile->shape, phase, layer)[expert], 1);
+}
+
 void profile_begin_pause(struct profile *profile)
 {
     assert(!profile_is_paused(profile));
@@ -262,7 +262,8 @@ void profile_begin_reply(struct profile *profile)
         uint64_t now = clock_nanoseconds();
         counters_copy(block_reply_start(profile), profile->tally, tally_size(profile->shape));
         counter_write(&block_reply_start(profile)->clock, now);
-        sample_system(profile, now, false);
+        profile_sample_system(profile, false);
+        profile->next_timeline = 0;
         profile_resume(profile, PHASE_PREFILL);
     }
     counter_add(&replies->begun, 1);
@@ -274,7 +275,8 @@ void profile_end_reply(struct profile *profile)
     struct reply_counters *replies = &profile->tally->replies;
     assert(counter_read(&replies->running) > 0);
     uint64_t now = clock_nanoseconds();
-    sample_system(profile, now, true);
+    profile_sample_system(profile, true);
+    profile_finish_timeline(profile);
     counter_write(&replies->ended_at, now);
     counter_write(&replies->running, counter_read(&replies->running) - 1);
 }
@@ -293,7 +295,7 @@ void profile_count_reply_token(struct profile *profile, struct profile_token tok
     uint64_t latency = nanoseconds(token.latency);
     if (token.first) {
         if (counter_read(&tally->replies.first_tokens) == 0)
-            sample_system(profile, clock_nanoseconds(), counter_read(&tally->replies.running) > 0);
+            profile_sample_system(profile, counter_read(&tally->replies.running) > 0);
         counter_add(&tally->replies.first_tokens, 1);
         counter_add(&tally->replies.first_token_latency, latency);
     } else {

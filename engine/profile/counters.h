@@ -22,10 +22,17 @@ struct profile_zone {
     uint64_t operations;
     uint64_t formats; /* of its weights: a bit for each quant_type */
     bool blas;        /* OpenBLAS does the work */
+    bool streams;     /* it reads weights for one decoded token */
+    bool planned;     /* the time since the last dispatch went into planning this one */
 };
 
 /* Null when memory runs out. A server's profile has no threads and no layers. */
-struct profile *profile_create(size_t threads, size_t layers);
+struct profile *profile_create_with_experts(size_t threads, size_t layers, size_t experts);
+
+static inline struct profile *profile_create(size_t threads, size_t layers)
+{
+    return profile_create_with_experts(threads, layers, 0);
+}
 
 /* For a draft model's forward pass: all its time goes to OP_DRAFT of `main`, and its tokens are
  * not counted. Destroy it before `main`. */
@@ -43,24 +50,23 @@ void profile_set_ceilings(struct profile *profile, struct profile_ceilings ceili
 void profile_set_trace(struct profile *profile, struct trace *trace);
 
 /* Prefetches the zone's counters, which a pass over the weights has evicted from the CPU caches.
- * Each worker calls it before its share of a dispatch. */
-void profile_prepare(const struct profile_zone *zone, size_t worker);
+ * Each worker calls it during its share of a dispatch. */
+void profile_prepare(const struct profile_zone *zone, size_t worker, uint64_t now);
 
 /* Each worker calls it for its share of a dispatch and the nanoseconds of spinning before it. */
 void profile_count_work(const struct profile_zone *zone, size_t worker, struct interval work,
                         uint64_t spin, int cpu);
-
-/* Reading a thread's scheduler statistics takes up to 0.1 ms, for which a dispatch would hold up
- * all the others. So when they are due, the workers read theirs together, between two dispatches.
- * What a worker misses is counted when it next reads. */
-bool profile_threads_are_due(const struct profile *profile);
-void profile_sample_thread(const struct profile *profile, size_t worker);
 
 /* The time since the last dispatch, or since profile_resume, goes to this one's phase as well. */
 void profile_count_dispatch(const struct profile_zone *zone, size_t items, struct interval dispatch,
                             size_t last_worker);
 void profile_resume(struct profile *profile, enum profile_phase phase);
 void profile_count_tokens(struct profile *profile, enum profile_phase phase, size_t tokens);
+
+/* A router chose the expert for one token. `layer` is from 1. A drafting profile has no experts,
+ * and ignores it. */
+void profile_count_route(struct profile *profile, enum profile_phase phase, size_t layer,
+                         size_t expert);
 
 /* Counts serial work of the dispatching thread, from `began` until now. */
 void profile_count_serial(const struct profile_zone *zone, uint64_t began);

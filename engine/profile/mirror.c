@@ -7,12 +7,13 @@
 #include "engine/profile/block.h"
 #include "engine/profile/counters.h"
 #include "engine/profile/requests.h"
+#include "engine/profile/timeline_record.h"
 #include "engine/profile/view.h"
 
 /* It bounds what a server can make its client allocate. */
-static const size_t MIRROR_SIZE_MAX = 32 << 20;
+static const size_t MIRROR_SIZE_MAX = 48 << 20;
 
-enum { HEAD_VERSION, HEAD_THREADS, HEAD_LAYERS, HEAD_TIME, HEAD_WORDS };
+enum { HEAD_VERSION, HEAD_THREADS, HEAD_LAYERS, HEAD_EXPERTS, HEAD_TIME, HEAD_WORDS };
 
 static void append_word(struct buffer *out, uint64_t word)
 {
@@ -27,12 +28,13 @@ static void append_word(struct buffer *out, uint64_t word)
 void profile_export(const struct profile *profile, struct buffer *out)
 {
     const uint64_t head[HEAD_WORDS] = {PROFILE_BLOCK_VERSION, profile->shape.threads,
-                                       profile->shape.layers - 1, profile_now(profile)};
+                                       profile->shape.layers - 1, profile->shape.experts,
+                                       profile_now(profile)};
     for (size_t i = 0; i < HEAD_WORDS; i++)
         append_word(out, head[i]);
     const counter *words = (const counter *)profile->block;
     for (size_t i = 0; i < block_size(profile->shape) / sizeof *words; i++)
-        append_word(out, counter_read(&words[i]));
+        append_word(out, atomic_load(&words[i])); /* in order, for the timeline's seqlock */
 }
 
 static bool read_words(struct span *bytes, void *words, size_t count)
@@ -57,14 +59,16 @@ static struct profile *import(struct span export)
     uint64_t head[HEAD_WORDS];
     if (!read_words(&export, head, HEAD_WORDS) || head[HEAD_VERSION] != PROFILE_BLOCK_VERSION ||
         head[HEAD_THREADS] == 0 || head[HEAD_THREADS] > PROFILE_THREAD_MAX ||
-        head[HEAD_LAYERS] > PROFILE_LAYER_MAX)
+        head[HEAD_LAYERS] > PROFILE_LAYER_MAX || head[HEAD_EXPERTS] > PROFILE_EXPERT_MAX)
         return NULL;
-    const struct block_shape shape = {head[HEAD_THREADS], head[HEAD_LAYERS] + 1};
-    struct profile *profile = block_size(shape) <= MIRROR_SIZE_MAX ? malloc(sizeof *profile) : NULL;
+    const struct block_shape shape = {head[HEAD_THREADS], head[HEAD_LAYERS] + 1,
+                                      head[HEAD_EXPERTS]};
+    const struct profile empty = {
+        .shape = shape, .descriptor = -1, .clock_offset = head[HEAD_TIME] - clock_nanoseconds()};
+    struct profile *profile =
+        block_size(shape) <= MIRROR_SIZE_MAX ? profile_allocate(&empty) : NULL;
     if (!profile)
         return NULL;
-    *profile = (struct profile){
-        .shape = shape, .descriptor = -1, .clock_offset = head[HEAD_TIME] - clock_nanoseconds()};
     if (block_map(profile, PROT_READ | PROT_WRITE) &&
         read_words(&export, profile->block, block_size(shape) / sizeof(counter)) &&
         export.size == 0)
@@ -95,6 +99,7 @@ static bool follows(const struct profile *mirror, const struct profile *next)
     const struct profile_setup *ours = &mirror->block->setup, *theirs = &next->block->setup;
     return mirror->shape.threads == next->shape.threads &&
            mirror->shape.layers == next->shape.layers &&
+           mirror->shape.experts == next->shape.experts &&
            memcmp(ours->model, theirs->model, sizeof ours->model) == 0 &&
            (!mirror->is_pinned ||
             counter_read(&mirror->tally->clock) == counter_read(&next->tally->clock));
@@ -110,6 +115,7 @@ static void copy_counters(struct profile *mirror, const struct profile *next)
     counters_copy(mirror->block->ceilings, next->block->ceilings,
                   sizeof *mirror->block - offsetof(struct profile_block, ceilings));
     counters_copy(mirror->tally, next->tally, tally);
+    profile_copy_timeline(mirror, next);
 }
 
 bool profile_mirror_update(struct profile *mirror, struct span export)

@@ -1,6 +1,6 @@
 /* Sends a profile to another machine, which keeps a mirror of it for the monitor. An export is
- * unsigned LEB128 numbers: the block's version, its threads and layers, the writer's time, and
- * then each word of the block. */
+ * unsigned LEB128 numbers: the block's version, its threads, layers and experts, the writer's
+ * time, and then each word of the block. */
 #pragma once
 
 #include "engine/base/buffer.h"

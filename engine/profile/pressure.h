@@ -2,6 +2,7 @@
  * count only grows, and is zero where the system does not keep it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum pressure_kind {
@@ -10,6 +11,8 @@ enum pressure_kind {
     PRESSURE_BUSY_TICKS,   /* ticks in which a CPU had work, stolen ones included */
     PRESSURE_MAJOR_FAULTS, /* page faults that waited for the disk */
     PRESSURE_SWAP_INS,     /* pages that the whole machine read back from swap */
+    PRESSURE_OWN_CPU,      /* nanoseconds of CPU time that this process used */
+    PRESSURE_CLOCK,        /* nanoseconds */
     PRESSURE_COUNT,
 };
 
@@ -19,6 +22,16 @@ struct pressure {
 
 /* `proc` and `groups` are where procfs and the control groups are mounted. */
 struct pressure pressure_read(const char *proc, const char *groups);
+
+/* The growth of each count; zero for one that fell. */
+struct pressure pressure_since(const struct pressure *before, const struct pressure *now);
+
+/* Of such a growth: how many CPUs all other processes kept busy, on average. */
+double pressure_other_cpus(const struct pressure *growth);
+
+/* Whether other processes kept more CPUs busy than the error of the kernel's ticks explains, which
+ * grows with this process's `threads`. */
+bool pressure_others_are_busy(double other_cpus, uint64_t threads);
 
 /* Of the calling thread. */
 struct thread_pressure {

@@ -14,7 +14,8 @@ struct profile_setup {
     uint64_t vector_bits;
     uint64_t threads, usable_cores;
     uint64_t layers, context, batch;
-    uint64_t exact; /* 0 or 1, as are `unoptimized` and `sanitized` */
+    uint64_t experts; /* the most that a layer has; not kept in files */
+    uint64_t exact;   /* 0 or 1, as are `unoptimized` and `sanitized` */
     uint64_t parameters;
     uint64_t weight_bytes, scratch_bytes;
     uint64_t cache_bytes; /* reserved for keys and values */
@@ -27,6 +28,7 @@ struct profile_setup {
     char governor[24];
     uint64_t l1_bytes, l2_bytes, l3_bytes; /* of all the cores that may be used */
     uint64_t numa_nodes;
+    uint64_t smt; /* 1 if cores run several hardware threads */
 
     char compiler[64];
     char flags[256];

@@ -25,6 +25,7 @@ struct profile_setup profile_read_setup(const struct profile *profile)
 #undef END_TEXT
     setup.threads = profile->shape.threads;
     setup.layers = profile->shape.layers - 1;
+    setup.experts = profile->shape.experts;
     return setup;
 }
 
@@ -100,6 +101,29 @@ static double total_seconds(struct profile_window window)
     return ended > began ? (double)(ended - began) * 1e-9 : 0;
 }
 
+static struct system_summary system_summary(struct profile_window window)
+{
+    const struct tally *tally = window.to->tally;
+    struct pressure growth;
+    for (enum pressure_kind kind = 0; kind < PRESSURE_COUNT; kind++)
+        growth.counts[kind] = delta(window, &tally->pressure[kind]);
+    const uint64_t *counts = growth.counts;
+    return (struct system_summary){
+        .throttled_seconds = (double)counts[PRESSURE_THROTTLED] * 1e-9,
+        .steal_share =
+            ratio((double)counts[PRESSURE_STOLEN_TICKS], (double)counts[PRESSURE_BUSY_TICKS]),
+        .major_faults = counts[PRESSURE_MAJOR_FAULTS],
+        .swap_ins = counts[PRESSURE_SWAP_INS],
+        .sampled_seconds = counts[PRESSURE_BUSY_TICKS] ? (double)counts[PRESSURE_CLOCK] * 1e-9 : 0,
+        .other_cpus = pressure_other_cpus(&growth),
+        .stream_rate = ratio((double)delta(window, &tally->stream.bytes),
+                             delta_seconds(window, &tally->stream.elapsed)),
+        .calm_stream_rate = ratio((double)counter_read(&tally->calm_stream.bytes),
+                                  (double)counter_read(&tally->calm_stream.elapsed) * 1e-9),
+        .calm_other_cpus = counter_read(&tally->calm_other_cpus),
+    };
+}
+
 void profile_view_fill(struct profile_view *view, struct profile_window window)
 {
     const struct tally *tally = window.to->tally;
@@ -115,13 +139,7 @@ void profile_view_fill(struct profile_view *view, struct profile_window window)
         for (size_t layer = 0; layer < window.to->shape.layers; layer++)
             view->layers[phase][layer] = profile_layer(window, phase, layer);
     }
-    view->system = (struct system_summary){
-        .throttled_seconds = delta_seconds(window, &tally->pressure[PRESSURE_THROTTLED]),
-        .steal_share = ratio((double)delta(window, &tally->pressure[PRESSURE_STOLEN_TICKS]),
-                             (double)delta(window, &tally->pressure[PRESSURE_BUSY_TICKS])),
-        .major_faults = delta(window, &tally->pressure[PRESSURE_MAJOR_FAULTS]),
-        .swap_ins = delta(window, &tally->pressure[PRESSURE_SWAP_INS]),
-    };
+    view->system = system_summary(window);
     profile_fill_tokens(view, window);
     profile_view_derive(view);
 }

@@ -133,6 +133,14 @@ struct system_summary {
     double steal_share;
     uint64_t major_faults; /* after the run's first token */
     uint64_t swap_ins;
+    double sampled_seconds; /* that these figures cover */
+    double other_cpus;      /* that other processes kept busy meanwhile, on the whole machine */
+
+    /* How fast decoding read its weights, in bytes a second: in the window, and over the part of
+     * the run in which other processes kept the fewest CPUs busy. Only passes of one token count.
+     */
+    double stream_rate, calm_stream_rate;
+    uint64_t calm_other_cpus;
 };
 
 struct profile_view {
@@ -156,6 +164,7 @@ struct profile_view {
 enum {
     PROFILE_THREAD_MAX = 1024,
     PROFILE_LAYER_MAX = 4096,
+    PROFILE_EXPERT_MAX = 4096,
 };
 
 /* Zero where there is nothing to divide by. */

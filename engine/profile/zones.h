@@ -29,7 +29,8 @@ enum profile_phase {
     X(OP_LOGITS, "logits", "output", "multiply")                 \
     X(OP_SAMPLE, "sample", "output", "")                         \
     X(OP_EMIT, "emit", "output", "")                             \
-    X(OP_DRAFT, "draft", "drafting", "multiply")
+    X(OP_DRAFT, "draft", "drafting", "multiply")                 \
+    X(OP_PLAN, "plan", "planning", "")
 
 #define OP_CONSTANT(constant, name, block, kernel) constant,
 /* clang-format off */

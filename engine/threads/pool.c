@@ -122,7 +122,7 @@ static void prepare_count(struct worker *worker, const struct pool_job *job)
 {
     if (job->zone) {
         worker->cpu = sched_getcpu();
-        profile_prepare(job->zone, worker->index);
+        profile_prepare(job->zone, worker->index, worker->clock);
     }
 }
 
@@ -171,9 +171,11 @@ static size_t take_items(struct worker *worker)
             const struct pool_job *job = queue->job;
             worker->queue = queue;
             if (taken == 0)
-                prepare_count(worker, job);
+                __builtin_prefetch(job->zone); /* the caller has just written it */
             if (!cancel_requested(job->cancel))
                 job->run(job->context, queue->end - (size_t)left, worker->index);
+            if (taken == 0)
+                prepare_count(worker, job);
         }
     }
     return taken;

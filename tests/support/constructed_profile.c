@@ -38,13 +38,12 @@ void constructed_profile_add_reply(struct profile *profile)
                                 OP_QKV,
                                 2 * BILLION,
                                 4 * BILLION,
-                                1 << QUANT_Q4_K | 1 << QUANT_Q6_K,
-                                false};
+                                .formats = 1 << QUANT_Q4_K | 1 << QUANT_Q6_K};
     profile_count_work(&zone, 0, seconds(start, 0, 6), 0, 4);
     profile_count_work(&zone, 1, seconds(start, 0, 2), 0, 5);
     profile_count_dispatch(&zone, 8, seconds(start, 0, 6), 0);
-    zone = (struct profile_zone){profile, PHASE_DECODE,     2, OP_ATTENTION,
-                                 0,       BILLION / 10 * 8, 0, false};
+    zone = (struct profile_zone){profile, PHASE_DECODE, 2, OP_ATTENTION,
+                                 .operations = BILLION / 10 * 8};
     profile_count_work(&zone, 0, seconds(start, 6, 7), 0, 4);
     profile_count_work(&zone, 1, seconds(start, 6, 7), BILLION, 6);
     profile_count_dispatch(&zone, 2, seconds(start, 6, 7), 1);

@@ -46,7 +46,18 @@ static const struct {
     [STYLE_UNLIKELY] = {COLOR_RED, A_BOLD | A_UNDERLINE},
 };
 
+static const short hues[HUE_COUNT] = {
+    [HUE_PLAIN] = DEFAULT_COLOR, [HUE_CYAN] = COLOR_CYAN,   [HUE_YELLOW] = COLOR_YELLOW,
+    [HUE_BLUE] = COLOR_BLUE,     [HUE_GREEN] = COLOR_GREEN, [HUE_MAGENTA] = COLOR_MAGENTA,
+    [HUE_RED] = COLOR_RED,
+};
+
 static bool colored;
+
+static short hue_pair(enum hue hue)
+{
+    return (short)(STYLE_COUNT + 1 + hue);
+}
 
 void pen_start_colors(void)
 {
@@ -54,6 +65,8 @@ void pen_start_colors(void)
         !env_get("NO_COLOR") && has_colors() && start_color() == OK && use_default_colors() == OK;
     for (int style = 0; colored && style < STYLE_COUNT; style++)
         init_pair((short)(style + 1), styles[style].color, DEFAULT_COLOR);
+    for (enum hue hue = 0; colored && hue < HUE_COUNT; hue++)
+        init_pair(hue_pair(hue), hues[hue], DEFAULT_COLOR);
 }
 
 static void set_attributes(unsigned attributes)
@@ -201,9 +214,9 @@ struct pen pen_take_right(struct pen *pen, int cells)
     return taken;
 }
 
-void pen_write(struct pen *pen, unsigned attributes, struct span text)
+/* In the current attributes. */
+static void draw_text(struct pen *pen, struct span text)
 {
-    set_attributes(attributes);
     for (size_t offset = 0; offset < text.size && pen_room(pen) > 0;) {
         struct grapheme grapheme = grapheme_at(text, offset);
         if (grapheme.width > 0 && grapheme.width <= pen_room(pen))
@@ -211,6 +224,18 @@ void pen_write(struct pen *pen, unsigned attributes, struct span text)
         pen_skip(pen, grapheme.width);
         offset += grapheme.size;
     }
+}
+
+void pen_write(struct pen *pen, unsigned attributes, struct span text)
+{
+    set_attributes(attributes);
+    draw_text(pen, text);
+}
+
+void pen_paint(struct pen *pen, enum hue hue, bool filled, const char *text)
+{
+    attr_set(filled ? A_REVERSE : A_NORMAL, colored ? hue_pair(hue) : 0, NULL);
+    draw_text(pen, span_of(text));
 }
 
 void pen_styled(struct pen *pen, const struct styled *styled, size_t start, size_t end)
@@ -276,9 +301,13 @@ void pen_gauge(struct pen *pen, enum style style, double fraction, int cells)
     pen_repeat(pen, STYLE_FAINT, theme_symbols()->track, cells - filled);
 }
 
+/* Never a whole cell, so that the sparklines of neighbouring rows stay apart. */
+const char *pen_level_symbol(double fraction)
+{
+    return theme_symbols()->heights[int_max(steps_of(fraction, THEME_STEPS - 1), 1)];
+}
+
 void pen_level(struct pen *pen, enum style style, double fraction)
 {
-    /* Never a whole cell, so that the sparklines of neighbouring rows stay apart. */
-    int level = int_max(steps_of(fraction, THEME_STEPS - 1), 1);
-    pen_write(pen, style, span_of(theme_symbols()->heights[level]));
+    pen_write(pen, style, span_of(pen_level_symbol(fraction)));
 }

@@ -59,8 +59,17 @@ void pen_repeat(struct pen *pen, enum style style, const char *symbol, int count
 /* Adds a separator and an item to a list. If they do not fit, this and later items are left out. */
 PRINTF_LIKE(3) void pen_item(struct pen *pen, enum style style, const char *format, ...);
 
+/* The colours that tell a chart's series apart, where no style has the role. */
+enum hue { HUE_PLAIN, HUE_CYAN, HUE_YELLOW, HUE_BLUE, HUE_GREEN, HUE_MAGENTA, HUE_RED, HUE_COUNT };
+
+/* With `filled`, the hue is the background. */
+void pen_paint(struct pen *pen, enum hue hue, bool filled, const char *text);
+
 /* Fractions go from 0 to 1. A bar is exact to an eighth of a cell; a gauge shows its unfilled part;
  * a level is one cell of a sparkline. */
 void pen_bar(struct pen *pen, enum style style, double fraction, int cells);
 void pen_gauge(struct pen *pen, enum style style, double fraction, int cells);
 void pen_level(struct pen *pen, enum style style, double fraction);
+
+/* The symbol of such a level. */
+const char *pen_level_symbol(double fraction);

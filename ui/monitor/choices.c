@@ -1,12 +1,15 @@
 #include "ui/monitor/choices.h"
 
+#include <stdlib.h>
+
 #define SPACES " \t\n\v\f\r"
 
 const struct choice_kind choice_kinds[CHOICE_COUNT] = {
     [CHOICE_VIEW] = {"view",
                      'v',
                      {"F4", "show the monitor's next view"},
-                     {"overview", "kernels", "threads", "roofline", "tokens", "summary", "advice"}},
+                     {"overview", "kernels", "threads", "roofline", "tokens", "summary", "advice",
+                      "experts"}},
     [CHOICE_ORDER] = {"sort",
                       's',
                       {"F5", "sort the kernels by the next column"},
@@ -39,7 +42,9 @@ static const struct {
     enum monitor_mode mode;
 } mode_words[] = {{"on", MONITOR_ON}, {"off", MONITOR_OFF}, {"full", MONITOR_FULL}};
 
-static const char next_word[] = "next";
+enum { WORD_NEXT, WORD_LAYER, WORD_OUTPUT };
+static const char *const other_words[] = {
+    [WORD_NEXT] = "next", [WORD_LAYER] = "layer", [WORD_OUTPUT] = "output"};
 
 static int count_values(enum choice choice)
 {
@@ -65,7 +70,7 @@ static void choose(struct choices *choices, enum choice choice, int value)
 
 static void step(struct choices *choices, enum choice choice, int steps)
 {
-    int count = count_values(choice);
+    int count = choice == CHOICE_VIEW ? choices_view_count(choices) : count_values(choice);
     choose(choices, choice, (choices->values[choice] + count + steps) % count);
 }
 
@@ -102,7 +107,7 @@ bool choices_press_letter(struct choices *choices, struct key key)
     if (key.kind != PRESS_EDIT || key.text.size != 1)
         return false;
     char letter = key.text.data[0];
-    if (letter >= '1' && letter < '1' + VIEW_COUNT) {
+    if (letter >= '1' && letter < '1' + choices_view_count(choices)) {
         choose(choices, CHOICE_VIEW, letter - '1');
         return true;
     }
@@ -115,10 +120,34 @@ bool choices_press_letter(struct choices *choices, struct key key)
     return false;
 }
 
+enum key_kind choices_standalone_kind(struct key key)
+{
+    static const struct {
+        const char *ending;
+        enum key_kind kind;
+    } keys[] = {
+        {"A", PRESS_LINE_UP}, {"B", PRESS_LINE_DOWN}, {"C", PRESS_F4},     {"D", PRESS_BACK_TAB},
+        {"H", PRESS_TOP},     {"1~", PRESS_TOP},      {"F", PRESS_BOTTOM}, {"4~", PRESS_BOTTOM},
+    };
+    if (key.kind != PRESS_EDIT)
+        return key.kind;
+    for (size_t i = 0; key.text.size > 2 && i < COUNT_OF(keys); i++)
+        if (span_equals((struct span){key.text.data + 2, key.text.size - 2}, keys[i].ending))
+            return keys[i].kind;
+    if (key_is(key, "[") || key_is(key, "]"))
+        return key_is(key, "[") ? PRESS_BRANCH_LEFT : PRESS_BRANCH_RIGHT;
+    return span_equals(key.text, "\t") ? PRESS_F4 : key.kind;
+}
+
 static bool apply_word(struct choices *choices, struct span word)
 {
-    if (span_equals(word, next_word)) {
+    if (span_equals(word, other_words[WORD_NEXT])) {
         step(choices, CHOICE_VIEW, 1);
+        return true;
+    }
+    if (span_equals(word, other_words[WORD_LAYER]) || span_equals(word, other_words[WORD_OUTPUT])) {
+        choose(choices, CHOICE_VIEW, VIEW_THREADS);
+        choices->zoom = span_equals(word, other_words[WORD_LAYER]) ? 0 : choices->layers + 1;
         return true;
     }
     for (size_t i = 0; i < COUNT_OF(mode_words); i++) {
@@ -146,14 +175,32 @@ static struct span take_word(const char **text)
     return (struct span){start, (size_t)(*text - start)};
 }
 
+/* Consumes the number that may follow "layer". */
+static bool take_layer(struct choices *choices, const char **text, struct error *error)
+{
+    const char *rest = *text;
+    struct span word = take_word(&rest);
+    if (word.size == 0 || strspn(word.data, "0123456789") != word.size)
+        return true;
+    size_t layer = strtoul(word.data, NULL, 10);
+    if (layer >= choices->layers)
+        return FAIL(error, "there is no layer %.*s; the monitor sees %zu, numbered from 0",
+                    SPAN_ARGUMENTS(word), choices->layers);
+    choices->zoom = layer + 1;
+    *text = rest;
+    return true;
+}
+
 bool choices_command(struct choices *choices, const char *text, struct error *error)
 {
     struct choices changed = *choices;
     struct span word = take_word(&text);
     if (word.size == 0)
         show_or_hide(&changed);
-    while (word.size > 0 && apply_word(&changed, word))
-        word = take_word(&text);
+    for (; word.size > 0 && apply_word(&changed, word); word = take_word(&text)) {
+        if (span_equals(word, other_words[WORD_LAYER]) && !take_layer(&changed, &text, error))
+            return false;
+    }
     if (word.size == 0) {
         *choices = changed;
         return true;
@@ -170,8 +217,9 @@ const char *choices_word(size_t index)
     if (index < COUNT_OF(mode_words))
         return mode_words[index].word;
     index -= COUNT_OF(mode_words);
-    if (index-- == 0)
-        return next_word;
+    if (index < COUNT_OF(other_words))
+        return other_words[index];
+    index -= COUNT_OF(other_words);
     for (enum choice choice = 0; choice < CHOICE_COUNT; choice++) {
         if (index < (size_t)count_values(choice))
             return choice_kinds[choice].words[index];

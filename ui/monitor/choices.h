@@ -12,6 +12,7 @@ enum view {
     VIEW_TOKENS,
     VIEW_SUMMARY,
     VIEW_ADVICE,
+    VIEW_EXPERTS, /* the keys pass it by, unless the model has some */
     VIEW_COUNT,
 };
 
@@ -58,7 +59,18 @@ struct choices {
     enum monitor_mode mode;
     int values[CHOICE_COUNT]; /* each starts at zero */
     bool view_chosen;         /* a view was asked for, which a strip cannot show */
+    size_t zoom;   /* the layer that the timeline enlarges, from 1, or the output after the last; 0:
+                      the slowest layer */
+    size_t layers; /* the model's */
+    bool has_experts;
 };
+
+/* The number of views that the keys step through. */
+static inline int choices_view_count(const struct choices *choices)
+{
+    return choices->has_experts || choices->values[CHOICE_VIEW] == VIEW_EXPERTS ? VIEW_COUNT
+                                                                                : VIEW_EXPERTS;
+}
 
 struct choice_kind {
     const char *label; /* in the hints */
@@ -73,6 +85,9 @@ extern const struct choice_kind choice_kinds[CHOICE_COUNT];
 bool choices_press(struct choices *choices, struct key key);
 bool choices_press_letter(struct choices *choices, struct key key);
 bool choices_command(struct choices *choices, const char *text, struct error *error);
+
+/* The meaning of an editing key where there is no input line. */
+enum key_kind choices_standalone_kind(struct key key);
 
 /* The words for completion, and the keys for the help. Null past the last. */
 const char *choices_word(size_t index);

@@ -7,7 +7,7 @@
 #include "ui/text/wrap.h"
 
 enum {
-    ALL_TABS_WIDTH = 74,
+    PERIOD_WIDTH = 11,
     SPEED_WIDTH = 48,
     HINTS_MIN_HEIGHT = 8,
     GAP_MIN_HEIGHT = 28,
@@ -34,7 +34,7 @@ static const struct {
     [VIEW_OVERVIEW] = {"Overview", overview_draw}, [VIEW_KERNELS] = {"Kernels", kernels_draw},
     [VIEW_THREADS] = {"Threads", threads_draw},    [VIEW_ROOFLINE] = {"Roofline", roofline_draw},
     [VIEW_TOKENS] = {"Tokens", tokens_draw},       [VIEW_SUMMARY] = {"Summary", summary_draw},
-    [VIEW_ADVICE] = {"Advice", advice_draw},
+    [VIEW_ADVICE] = {"Advice", advice_draw},       [VIEW_EXPERTS] = {"Experts", experts_draw},
 };
 
 /* A remote server has only the Tokens view. */
@@ -76,8 +76,12 @@ static struct monitor_figure name_period(const struct readings *readings)
 
 static void draw_tabs(struct pen pen, const struct readings *readings)
 {
-    bool all = pen_room(&pen) >= ALL_TABS_WIDTH && !readings_are_remote(readings);
-    for (enum view view = 0; view < VIEW_COUNT; view++) {
+    enum view count = choices_view_count(&readings->choices);
+    int width = PERIOD_WIDTH;
+    for (enum view view = 0; view < count; view++)
+        width += (int)strlen(views[view].title) + 2;
+    bool all = pen_room(&pen) >= width && !readings_are_remote(readings);
+    for (enum view view = 0; view < count; view++) {
         if (view == view_of(readings))
             pen_print(&pen, STYLE_SELECTED, theme_is_unicode() ? " %s " : "[%s]",
                       views[view].title);
@@ -85,7 +89,7 @@ static void draw_tabs(struct pen pen, const struct readings *readings)
             pen_print(&pen, STYLE_FAINT, " %s ", views[view].title);
     }
     if (!all && !readings_are_remote(readings))
-        pen_print(&pen, STYLE_FAINT, " %d/%d", view_of(readings) + 1, VIEW_COUNT);
+        pen_print(&pen, STYLE_FAINT, " %d/%d", view_of(readings) + 1, count);
     if (readings->state.replies > 0)
         put_right(&pen, STYLE_FAINT, name_period(readings));
 }
@@ -119,7 +123,7 @@ static void draw_view(struct page *page, const struct readings *readings)
 /* A hint that does not fit is left out. */
 static void add_hint(struct pen *pen, const char *key, const char *meaning)
 {
-    if ((int)(strlen(key) + 1 + strlen(meaning)) > pen_room(pen))
+    if (grapheme_measure(span_of(key)) + 1 + (int)strlen(meaning) > pen_room(pen))
         return;
     pen_print(pen, STYLE_TERM, "%s", key);
     pen_print(pen, STYLE_FAINT, " %s  ", meaning);
@@ -143,6 +147,12 @@ static void draw_hints(struct pen pen, const struct readings *readings, enum mon
         const char letter[] = {kind->letter, '\0'};
         if (applies(choice, readings))
             add_hint(&pen, form == FORM_ALONE ? letter : kind->help.term, kind->label);
+        if (choice == CHOICE_VIEW && view_of(readings) == VIEW_THREADS && form != FORM_PANEL)
+            add_hint(&pen,
+                     form == FORM_ALONE   ? "[ ]"
+                     : theme_is_unicode() ? "Shift-←→"
+                                          : "Shift-<>",
+                     "layer");
     }
 }
 
@@ -263,6 +273,9 @@ bool monitor_follow(struct monitor *monitor, const struct profile *profile)
     readings_destroy(monitor->readings);
     monitor->readings = readings;
     monitor->choices.values[CHOICE_FROZEN] = false;
+    monitor->choices.layers = readings->view->setup.layers;
+    monitor->choices.has_experts = readings->view->setup.experts > 0;
+    monitor->choices.zoom = 0;
     monitor->analyzed = false;
     return true;
 }
@@ -331,38 +344,39 @@ static bool scroll_by_key(struct scroll *scroll, struct key key)
     return rows != 0;
 }
 
+/* Steps through the layers and the output, in a circle. */
+static bool zoom_by_key(struct monitor *monitor, struct key key)
+{
+    struct choices *choices = &monitor->choices;
+    if (choices->values[CHOICE_VIEW] != VIEW_THREADS ||
+        (key.kind != PRESS_BRANCH_LEFT && key.kind != PRESS_BRANCH_RIGHT))
+        return false;
+    size_t step = key.kind == PRESS_BRANCH_RIGHT ? 1 : choices->layers;
+    choices->zoom =
+        (readings_zoomed_layer(monitor->readings, choices) + step) % (choices->layers + 1) + 1;
+    monitor->analyzed = false;
+    return true;
+}
+
+static bool move_by_key(struct monitor *monitor, struct key key)
+{
+    return zoom_by_key(monitor, key) || scroll_by_key(&monitor->scroll, key);
+}
+
 bool monitor_press(struct monitor *monitor, struct key key)
 {
     if (!choices_press(&monitor->choices, key))
-        return monitor->choices.mode == MONITOR_FULL && scroll_by_key(&monitor->scroll, key);
+        return monitor->choices.mode == MONITOR_FULL && move_by_key(monitor, key);
     follow_choices(monitor);
     return true;
 }
 
-/* The meaning of an editing key where there is no input line. */
-static enum key_kind standalone_kind(struct key key)
-{
-    static const struct {
-        const char *ending;
-        enum key_kind kind;
-    } keys[] = {
-        {"A", PRESS_LINE_UP}, {"B", PRESS_LINE_DOWN}, {"C", PRESS_F4},     {"D", PRESS_BACK_TAB},
-        {"H", PRESS_TOP},     {"1~", PRESS_TOP},      {"F", PRESS_BOTTOM}, {"4~", PRESS_BOTTOM},
-    };
-    if (key.kind != PRESS_EDIT)
-        return key.kind;
-    for (size_t i = 0; key.text.size > 2 && i < COUNT_OF(keys); i++)
-        if (span_equals((struct span){key.text.data + 2, key.text.size - 2}, keys[i].ending))
-            return keys[i].kind;
-    return span_equals(key.text, "\t") ? PRESS_F4 : key.kind;
-}
-
 bool monitor_press_alone(struct monitor *monitor, struct key key)
 {
-    key.kind = standalone_kind(key);
+    key.kind = choices_standalone_kind(key);
     if (key.kind == PRESS_MONITOR ||
         !(choices_press(&monitor->choices, key) || choices_press_letter(&monitor->choices, key)))
-        return scroll_by_key(&monitor->scroll, key);
+        return move_by_key(monitor, key);
     follow_choices(monitor);
     return true;
 }

@@ -37,8 +37,8 @@ enum monitor_form {
 /* Clears the area first. An empty one is ignored. */
 void monitor_draw(struct monitor *monitor, struct area area, enum monitor_form form);
 
-/* Takes F2 to F9 and, while it is enlarged, the keys that scroll. False for any other key. The
- * mode may have changed. */
+/* Takes F2 to F9 and, while it is enlarged, the keys that scroll or zoom. False for any other key.
+ * The mode may have changed. */
 bool monitor_press(struct monitor *monitor, struct key key);
 
 /* The same with no chat, where it also takes letters, digits and arrows. */

@@ -134,6 +134,11 @@ enum style chart_work_style(double work)
     return work >= mostly_working ? STYLE_WORK : STYLE_WAIT;
 }
 
+const char *chart_empty_symbol(void)
+{
+    return theme_is_unicode() ? "·" : " ";
+}
+
 void chart_draw_history(struct pen *pen, const struct series *history)
 {
     size_t count = size_min(size_min(history->added, SERIES_CAPACITY), (size_t)pen_room(pen));

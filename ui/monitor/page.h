@@ -64,6 +64,9 @@ struct monitor_figure figure_seconds(double seconds); /* "24.3 ms" */
 /* The style of a thread that works for this share of the time. */
 enum style chart_work_style(double work);
 
+/* A cell whose value is zero. */
+const char *chart_empty_symbol(void);
+
 /* One cell for each of the newest shares of work that fit. */
 void chart_draw_history(struct pen *pen, const struct series *history);
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "engine/profile/timeline_record.h"
+
 static const double sample_interval = 0.25;
 static const double recent_interval = 1;
 
@@ -28,8 +30,10 @@ struct readings *readings_create(const struct profile *profile)
     readings->previous = profile_snapshot_create(profile);
     readings->latest = profile_snapshot_create(profile);
     readings->nodes = calloc(profile_tree_capacity(view), sizeof *readings->nodes);
-    bool allocated =
-        readings->reply_start && readings->previous && readings->latest && readings->nodes;
+    readings->timeline = timeline_create(view->setup.threads, view->setup.layers);
+    readings->spare_timeline = timeline_create(view->setup.threads, view->setup.layers);
+    bool allocated = readings->reply_start && readings->previous && readings->latest &&
+                     readings->nodes && readings->timeline && readings->spare_timeline;
     for (size_t i = 0; allocated && i < READINGS_RECENT; i++)
         allocated = (readings->recent[i] = profile_snapshot_create(profile)) != NULL;
     if (allocated)
@@ -48,6 +52,8 @@ void readings_destroy(struct readings *readings)
     profile_snapshot_destroy(readings->previous);
     profile_snapshot_destroy(readings->latest);
     profile_view_destroy(readings->view);
+    timeline_destroy(readings->timeline);
+    timeline_destroy(readings->spare_timeline);
     free(readings->nodes);
     free(readings);
 }
@@ -69,6 +75,15 @@ static void add_activity(struct readings *readings)
     }
 }
 
+static void renew_timeline(struct readings *readings)
+{
+    struct timeline *next = readings->spare_timeline;
+    if (profile_read_timeline(readings->profile, readings->timeline->serial, next)) {
+        readings->spare_timeline = readings->timeline;
+        readings->timeline = next;
+    }
+}
+
 static void sample(struct readings *readings, double now)
 {
     if (now >= readings->next_recent) {
@@ -81,6 +96,7 @@ static void sample(struct readings *readings, double now)
     readings->latest = oldest;
     profile_snapshot_take(readings->latest, readings->profile);
     add_activity(readings);
+    renew_timeline(readings);
     profile_read_requests(readings->profile, &readings->requests);
     readings->requests_at = profile_now(readings->profile);
     if (readings->ended)
@@ -137,8 +153,9 @@ static enum profile_phase phase_of(const struct readings *readings, enum shown_p
 void readings_analyze(struct readings *readings, const struct choices *choices)
 {
     const int *chosen = choices->values;
-    struct profile_window window = {start_of(readings, chosen[CHOICE_PERIOD]), readings->latest};
-    profile_view_fill(readings->view, window);
+    readings->window =
+        (struct profile_window){start_of(readings, chosen[CHOICE_PERIOD]), readings->latest};
+    profile_view_fill(readings->view, readings->window);
     readings->choices = *choices;
     readings->phase = phase_of(readings, chosen[CHOICE_PHASE]);
     readings->advice_count = profile_advise(readings->view, readings->advice);

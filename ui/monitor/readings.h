@@ -4,6 +4,7 @@
 #include "engine/profile/advice.h"
 #include "engine/profile/requests.h"
 #include "engine/profile/snapshot.h"
+#include "engine/profile/timeline.h"
 #include "engine/profile/tree.h"
 #include "ui/monitor/choices.h"
 
@@ -28,10 +29,13 @@ struct readings {
     double due;                             /* of the next sample; infinite while idle */
     bool ended;
     struct request_list requests;
-    uint64_t requests_at; /* by profile_now */
+    uint64_t requests_at;            /* by profile_now */
+    struct timeline *timeline;       /* the latest; it has no steps until there is one */
+    struct timeline *spare_timeline; /* to read the next into */
 
     /* Of the chosen window and phase. */
     struct choices choices;
+    struct profile_window window;
     struct profile_view *view;
     enum profile_phase phase;
     struct advice advice[ADVICE_MAX];
@@ -58,6 +62,13 @@ void readings_analyze(struct readings *readings, const struct choices *choices);
 static inline const struct phase_summary *readings_summary(const struct readings *readings)
 {
     return &readings->view->phases[readings->phase];
+}
+
+/* The layer that the timeline enlarges, as timeline_layer takes it. */
+static inline size_t readings_zoomed_layer(const struct readings *readings,
+                                           const struct choices *choices)
+{
+    return choices->zoom > 0 ? choices->zoom - 1 : timeline_slowest_layer(readings->timeline);
 }
 
 static inline bool readings_are_remote(const struct readings *readings)

@@ -1,10 +1,12 @@
 /* The Roofline view: each kernel against the machine's ceilings. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <wchar.h>
 
 #include "engine/base/text.h"
 #include "ui/monitor/monitor_table.h"
+#include "ui/monitor/plot_labels.h"
 #include "ui/monitor/views.h"
 
 enum {
@@ -16,6 +18,7 @@ enum {
     BRAILLE_BLANK = 0x2800,
     DOTS_ACROSS = 2,
     DOTS_DOWN = 4,
+    LABEL_MAX = 256, /* the names of all kernels fit */
 };
 
 /* Arithmetic rate against arithmetic intensity, on logarithmic axes. */
@@ -94,22 +97,96 @@ static void draw_roofs(struct pen pen, const struct roofline_plot *plot, struct 
     }
 }
 
-/* Kernels often coincide, so each mark is followed by the numbers of all that lie on it or under
- * those numbers. */
-static void draw_points(struct pen pen, const struct roofline_plot *plot, struct axes axes, int row)
+/* Kernels often coincide, so those in one cell, or in neighbouring ones, share a point. */
+struct plot_points {
+    struct label_board board;
+    size_t of_kernel[PROFILE_ROW_MAX];
+    char labels[PROFILE_ROW_MAX][LABEL_MAX];
+};
+
+static void find_points(struct plot_points *points, const struct roofline_plot *plot,
+                        struct axes axes)
 {
-    int left = pen.column;
-    for (int column = 0; column < axes.across.cells; column++) {
-        for (size_t i = 0; i < plot->count; i++) {
-            const struct kernel_row *kernel = plot->rows[i];
-            if ((int)axis_place(axes.across, kernel->intensity) != column ||
-                (int)axis_place(axes.up, kernel->operations_per_second * 1e-9) != row)
-                continue;
-            bool apart = left + column >= pen.column;
-            pen_skip(&pen, left + column - pen.column);
-            pen_print(&pen, STYLE_TERM, "%s", !apart ? "," : theme_is_unicode() ? "●" : "*");
-            pen_print(&pen, STYLE_STRONG, "%zu", i + 1);
+    struct label_board *board = &points->board;
+    *board = (struct label_board){.rows = axes.up.cells, .columns = axes.across.cells};
+    for (size_t i = 0; i < plot->count; i++) {
+        const struct plot_cell cell = {
+            (int)axis_place(axes.up, plot->rows[i]->operations_per_second * 1e-9),
+            (int)axis_place(axes.across, plot->rows[i]->intensity)};
+        size_t point = 0;
+        while (point < board->count && (board->points[point].row != cell.row ||
+                                        abs(board->points[point].column - cell.column) > 1))
+            point++;
+        if (point == board->count)
+            board->points[board->count++] = cell;
+        points->of_kernel[i] = point;
+    }
+}
+
+/* The first `named` kernels of the point by name, and the rest by their numbers in the table. */
+static int write_label(struct plot_points *points, const struct roofline_plot *plot, size_t point,
+                       size_t named)
+{
+    char *label = points->labels[point];
+    *label = '\0';
+    for (size_t i = 0, written = 0; i < plot->count; i++) {
+        size_t used = strlen(label);
+        if (points->of_kernel[i] != point)
+            continue;
+        if (written++ < named)
+            snprintf(label + used, LABEL_MAX - used, "%s%s", used ? ", " : "", plot->rows[i]->name);
+        else
+            snprintf(label + used, LABEL_MAX - used, "%s%zu", used ? "," : "", i + 1);
+    }
+    return (int)strlen(label);
+}
+
+/* Every point gets its numbers first, so that no long label takes the only place of another. Then
+ * as many become names as there is room for, those of the longest kernels first. */
+static void label_points(struct plot_points *points, const struct roofline_plot *plot)
+{
+    struct label_board *board = &points->board;
+    for (size_t point = 0; point < board->count; point++)
+        label_board_place(board, point, write_label(points, plot, point, 0));
+    for (size_t point = 0; point < board->count; point++) {
+        size_t named = plot->count;
+        while (!label_board_place(board, point, write_label(points, plot, point, named)) &&
+               named > 0)
+            named--;
+    }
+}
+
+static struct pen pen_from(struct pen pen, int column)
+{
+    pen_skip(&pen, column);
+    return pen;
+}
+
+static const char *leader_symbol(int row, struct plot_cell point, struct label_place label)
+{
+    static const char *const corners[2][2] = {{"┘", "└"}, {"┐", "┌"}};
+    if (row == point.row)
+        return theme_is_unicode() ? "●" : "*";
+    if (row != label.start.row)
+        return theme_symbols()->down;
+    return theme_is_unicode() ? corners[row > point.row][label.start.column > point.column] : "+";
+}
+
+static void draw_points(struct pen line, const struct plot_points *points, int row)
+{
+    for (size_t i = 0; i < points->board.count; i++) {
+        struct plot_cell point = points->board.points[i];
+        struct label_place label = points->board.labels[i];
+        int label_row = label.width > 0 ? label.start.row : point.row;
+        if (row < int_min(point.row, label_row) || row > int_max(point.row, label_row))
+            continue;
+        if (label.width > 0 && row == label_row) {
+            struct pen pen = pen_from(line, int_max(label.start.column - 1, 0));
+            pen_print(&pen, STYLE_STRONG, "%s%s ", label.start.column > 0 ? " " : "",
+                      points->labels[i]);
         }
+        struct pen pen = pen_from(line, point.column);
+        pen_print(&pen, STYLE_TERM, "%s", leader_symbol(row, point, label));
     }
 }
 
@@ -131,6 +208,9 @@ static void plot_draw(struct page *page, const struct roofline_plot *plot, int h
 {
     struct axes axes =
         fit_axes(plot, int_max(page->area.width - SCALE_WIDTH - 1, 1), height - SCALE_ROWS);
+    struct plot_points points;
+    find_points(&points, plot, axes);
+    label_points(&points, plot);
     for (int row = axes.up.cells; row-- > 0;) {
         int from_top = axes.up.cells - 1 - row;
         struct monitor_figure mark =
@@ -139,7 +219,7 @@ static void plot_draw(struct page *page, const struct roofline_plot *plot, int h
         pen_print(&pen, STYLE_FAINT, "%*s %s", SCALE_WIDTH - 1, from_top ? mark.text : "Gop/s",
                   theme_symbols()->down);
         draw_roofs(pen, plot, axes, row);
-        draw_points(pen, plot, axes, row);
+        draw_points(pen, &points, row);
     }
     struct pen pen = page_line(page);
     pen_print(&pen, STYLE_FAINT, "%*s%s", SCALE_WIDTH, "", theme_is_unicode() ? "└" : "+");

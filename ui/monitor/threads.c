@@ -1,4 +1,5 @@
-/* The Threads view: how much each thread worked, how it waited, and where it ran. */
+/* The Threads view: one token's timeline, then how much each thread worked, how it waited, and
+ * where it ran. */
 #include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 
@@ -140,13 +141,16 @@ void threads_draw_brief(struct page *page, const struct readings *readings, int 
 void threads_draw(struct page *page, const struct readings *readings)
 {
     size_t count = readings->view->setup.threads;
+    if (readings->phase == PHASE_DECODE)
+        timeline_draw(page, readings, page->area.height);
+    page_gap(page);
     if (count >= MAP_LEAST_THREADS) {
         draw_map(page, readings, page->area.height / 2);
+        page_gap(page);
     } else {
         struct pen pen = page_line(page);
         threads_draw_average(&pen, readings_summary(readings));
     }
-    page_gap(page);
     monitor_table_draw(
         page, &(struct monitor_table){columns, COLUMNS, count, fill_row, readings, .marked = NULL});
     page_note(page, "Spinning and sleeping are both waiting. A queued thread was ready, but had no "

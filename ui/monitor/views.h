@@ -14,6 +14,9 @@ void kernels_draw_brief(struct page *page, const struct phase_summary *summary,
 
 void threads_draw(struct page *page, const struct readings *readings);
 
+/* One token and one of its layers, in about `height` rows; nothing until a token was recorded. */
+void timeline_draw(struct page *page, const struct readings *readings, int height);
+
 /* A row for each thread if `height` allows it, or else a heat map. */
 void threads_draw_brief(struct page *page, const struct readings *readings, int height);
 
@@ -35,6 +38,8 @@ void tokens_draw_speed(struct pen *pen, const struct readings *readings, enum pr
 void tokens_draw_drafts(struct page *page, const struct profile_view *view);
 
 void summary_draw(struct page *page, const struct readings *readings);
+
+void experts_draw(struct page *page, const struct readings *readings);
 
 void advice_draw(struct page *page, const struct readings *readings);
 

@@ -107,6 +107,70 @@ static void a_competing_process(void **state)
     assert_contains(only(view, "competition").remedy, "-t 3");
 }
 
+static void one_thread_of_many_loses_its_cpu(void **state)
+{
+    struct profile_view *view = *state;
+    view->threads[PHASE_DECODE][2].queued_seconds = 1.5;
+    only(view, NULL);
+    view->threads[PHASE_DECODE][2].queued_seconds = 3;
+    decode_of(view)->affinity_stability = 0.5;
+    decode_of(view)->rows[2].seconds = 6;
+    decode_of(view)->average_active_threads = 1.6;
+    assert_contains(only(view, "competition").evidence, "30% of the time, thread 2");
+    assert_contains(only(view, "competition").remedy, "-t 3");
+}
+
+static void no_process_is_blamed_while_none_runs(void **state)
+{
+    struct profile_view *view = *state;
+    queue_threads(view, 2.5);
+    view->system = (struct system_summary){.sampled_seconds = 10, .other_cpus = 0.02};
+    only(view, NULL);
+    view->system.other_cpus = 1;
+    only(view, "competition");
+}
+
+static void slower_reading_than_in_a_calm_part_of_the_run(void **state)
+{
+    struct profile_view *view = *state;
+    view->system = (struct system_summary){
+        .sampled_seconds = 10, .stream_rate = 6e9, .calm_stream_rate = 10e9};
+    only(view, NULL); /* nothing else runs */
+    view->system.other_cpus = 2;
+    assert_contains(only(view, "memory-contention").evidence,
+                    "6.0 GB/s; with less load, they read 10.0");
+    view->setup.smt = 1;
+    only(view, "shared-cores");
+    view->setup.usable_cores = 8;
+    only(view, "memory-contention");
+    view->system.stream_rate = 9.5e9;
+    only(view, NULL); /* what runs does no harm */
+    view->system.stream_rate = 6e9;
+    queue_threads(view, 3);
+    only(view, "competition");
+}
+
+static void slower_reading_than_the_ceiling_under_steady_load(void **state)
+{
+    struct profile_view *view = *state;
+    struct kernel_row *qkv = &decode_of(view)->rows[0];
+    qkv->calls = 100;
+    only(view, NULL);
+    view->system = (struct system_summary){.sampled_seconds = 10,
+                                           .other_cpus = 2,
+                                           .stream_rate = 200,
+                                           .calm_stream_rate = 200,
+                                           .calm_other_cpus = 2};
+    assert_contains(only(view, "memory-contention").evidence, "when the machine was quiet");
+    view->system.calm_other_cpus = 0;
+    only(view, NULL); /* it was as slow on a quiet machine */
+    view->system.calm_other_cpus = 2;
+    qkv->operations *= 2;
+    only(view, NULL); /* a format of four bits may be slow to unpack */
+    qkv->bytes = 8100;
+    only(view, "memory-bound");
+}
+
 static void throttling(void **state)
 {
     struct profile_view *view = *state;
@@ -233,17 +297,23 @@ static void a_short_run(void **state)
     only(view, NULL);
 }
 
-static void the_weightiest_comes_first(void **state)
+static void another_process_comes_first_and_then_the_weightiest(void **state)
 {
     struct profile_view *view = *state;
     struct advice advice[ADVICE_MAX];
     view->system = (struct system_summary){.throttled_seconds = 8, .steal_share = 0.5};
     decode_of(view)->affinity_stability = 0.7;
+    view->setup.unoptimized = 1;
     profile_view_derive(view);
-    assert_int_equal(profile_advise(view, advice), 3);
-    assert_string_equal(advice[0].id, "steal");
-    assert_string_equal(advice[1].id, "unstable-affinity");
-    assert_string_equal(advice[2].id, "throttled");
+    assert_int_equal(profile_advise(view, advice), 4);
+    assert_string_equal(advice[0].id, "slow-build");
+    assert_string_equal(advice[1].id, "steal");
+    assert_string_equal(advice[2].id, "unstable-affinity");
+    assert_string_equal(advice[3].id, "throttled");
+    queue_threads(view, 3.5);
+    profile_advise(view, advice);
+    assert_string_equal(advice[0].id, "competition");
+    assert_string_equal(advice[1].id, "slow-build");
 }
 
 #define ON_A_HEALTHY_RUN(test) \
@@ -257,6 +327,10 @@ int main(void)
         ON_A_HEALTHY_RUN(more_threads_than_cores),
         ON_A_HEALTHY_RUN(threads_that_mostly_wait),
         ON_A_HEALTHY_RUN(a_competing_process),
+        ON_A_HEALTHY_RUN(one_thread_of_many_loses_its_cpu),
+        ON_A_HEALTHY_RUN(no_process_is_blamed_while_none_runs),
+        ON_A_HEALTHY_RUN(slower_reading_than_in_a_calm_part_of_the_run),
+        ON_A_HEALTHY_RUN(slower_reading_than_the_ceiling_under_steady_load),
         ON_A_HEALTHY_RUN(throttling),
         ON_A_HEALTHY_RUN(steal_time),
         ON_A_HEALTHY_RUN(swapping),
@@ -266,7 +340,7 @@ int main(void)
         ON_A_HEALTHY_RUN(a_large_memory_bound_model_without_a_drafter),
         ON_A_HEALTHY_RUN(ceilings_that_the_run_has_beaten),
         ON_A_HEALTHY_RUN(a_short_run),
-        ON_A_HEALTHY_RUN(the_weightiest_comes_first),
+        ON_A_HEALTHY_RUN(another_process_comes_first_and_then_the_weightiest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

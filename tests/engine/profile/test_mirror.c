@@ -83,8 +83,8 @@ UNIT_TEST(a_damaged_export_is_refused_or_harmless)
     /* Every word after the shape becomes huge, so no text is terminated and no count is in range.
      */
     SCOPED_BUFFER huge = {0};
-    buffer_append(&huge, export.data, 3);
-    for (size_t i = 3; i < export.size; i++)
+    buffer_append(&huge, export.data, 4);
+    for (size_t i = 4; i < export.size; i++)
         if (!(export.data[i] & 0x80))
             buffer_append_text(&huge, "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x01");
     struct profile *mirror = profile_mirror_create(buffer_span(&huge), "");

@@ -195,7 +195,7 @@ UNIT_TEST(a_draft_model_counts_as_one_role_and_refused_drafts_as_no_tokens)
 {
     struct profile *profile = profile_create(1, 1);
     struct profile *drafting = profile_create_drafting(profile);
-    dispatch(profile, (struct profile_zone){drafting, PHASE_DECODE, 30, OP_QKV, 0, 0, 0, false}, 2);
+    dispatch(profile, (struct profile_zone){drafting, PHASE_DECODE, 30, .op = OP_QKV}, 2);
     profile_count_tokens(drafting, PHASE_DECODE, 100);
     profile_count_tokens(profile, PHASE_DECODE, 6);
     profile_count_drafts(profile, 5, 3, 1.5);

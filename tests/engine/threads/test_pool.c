@@ -5,6 +5,7 @@
 #include "engine/base/common.h"
 #include "engine/profile/block.h"
 #include "engine/profile/counters.h"
+#include "engine/profile/interference.h"
 #include "engine/profile/snapshot.h"
 #include "engine/threads/pool.h"
 #include "tests/support/synthetic_machine.h"
@@ -172,7 +173,8 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
     struct pool *pool = open_pool(3);
     struct watched watched = {.profile = profile_create(3, 2)};
     watched.snapshot = profile_snapshot_create(watched.profile);
-    const struct profile_zone zone = {watched.profile, PHASE_DECODE, 2, OP_QKV, 100, 7, 0, false};
+    const struct profile_zone zone = {watched.profile, PHASE_DECODE, 2,
+                                      OP_QKV,          100,          .operations = 7};
     profile_resume(watched.profile, PHASE_DECODE);
     for (size_t i = 0; i < 200; i++)
         pool_run(pool, &(struct pool_job){snapshot_in_first, &watched, 9, .zone = &zone});
@@ -187,7 +189,7 @@ UNIT_TEST(counts_dispatches_while_a_reader_looks)
     for (size_t thread = 0; thread < shape.threads; thread++)
         finishes += counter_read(&tally_thread(tally, shape, thread)->finished_last[PHASE_DECODE]);
     assert_int_equal(finishes, 200);
-    assert_true(profile_threads_are_due(watched.profile)); /* no dispatch reads /proc */
+    assert_true(profile_threads_are_due(watched.profile)); /* the caller never reads /proc */
     pool_destroy(pool);
     profile_snapshot_destroy(watched.snapshot);
     profile_destroy(watched.profile);

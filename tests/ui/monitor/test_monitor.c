@@ -1,22 +1,18 @@
 /* Draws constructed counters on a terminal that goes nowhere, and reads the cells back. */
-#include <curses.h>
-#include <locale.h>
 #include <math.h>
-#include <regex.h>
-#include <wchar.h>
+#include <stdio.h>
 
 #include "engine/profile/block.h"
 #include "engine/profile/counters.h"
 #include "engine/profile/requests.h"
 #include "kernels/quant/quant.h"
+#include "tests/support/null_screen.h"
 #include "tests/support/unit.h"
 #include "ui/monitor/monitor.h"
 
 enum {
     MILLISECOND = 1000000,
     LAYERS = 2,
-    SCREEN_HEIGHT = 60,
-    SCREEN_WIDTH = 210,
 };
 
 static struct {
@@ -24,7 +20,6 @@ static struct {
     struct monitor *monitor;
     size_t threads;
     double now;
-    struct buffer text;
 } rig;
 
 static void start(size_t threads, const char *server)
@@ -60,7 +55,6 @@ static int stop(void **state)
     (void)state;
     monitor_destroy(rig.monitor);
     profile_destroy(rig.profile);
-    buffer_free(&rig.text);
     return 0;
 }
 
@@ -129,23 +123,10 @@ static bool press(enum key_kind kind)
     return monitor_press(rig.monitor, (struct key){.kind = kind});
 }
 
-/* Fails if anything is drawn outside the area. */
 static const char *draw(int height, int width, enum monitor_form form)
 {
-    erase();
     monitor_refresh(rig.monitor, false, rig.now);
-    monitor_draw(rig.monitor, (struct area){1, 1, height, width}, form);
-    buffer_truncate(&rig.text, 0);
-    for (int row = 0; row <= height + 1; row++) {
-        wchar_t cells[SCREEN_WIDTH + 1] = {0};
-        mvinnwstr(row, 0, cells, width + 2);
-        bool inside = row >= 1 && row <= height;
-        assert_true(inside ? cells[0] == ' ' && cells[width + 1] == ' '
-                           : wcsspn(cells, L" ") == wcslen(cells));
-        if (inside)
-            buffer_printf(&rig.text, "%ls\n", cells + 1);
-    }
-    return buffer_text(&rig.text);
+    return null_screen_draw(rig.monitor, height, width, form);
 }
 
 /* As enlarged in a chat of 80 by 24. */
@@ -153,23 +134,6 @@ static const char *show(const char *words)
 {
     obey(words);
     return draw(21, 78, FORM_FULL);
-}
-
-/* A space in the pattern stands for one or more, and a dot matches a newline too. */
-static void assert_shows(const char *text, const char *pattern)
-{
-    struct buffer loose = {0};
-    for (const char *c = pattern; *c; c++)
-        buffer_printf(&loose, "%c%s", *c, *c == ' ' ? "+" : "");
-    regex_t expression;
-    assert_int_equal(regcomp(&expression, buffer_text(&loose), REG_EXTENDED | REG_NOSUB), 0);
-    bool found = regexec(&expression, text, 0, NULL, 0) == 0;
-    regfree(&expression);
-    buffer_free(&loose);
-    if (!found) {
-        fputs(text, stderr);
-        fail_msg("that does not show %s", pattern);
-    }
 }
 
 UNIT_TEST(a_servers_requests_stand_above_its_kernels)
@@ -261,7 +225,7 @@ UNIT_TEST(the_roofline_appears_when_the_ceilings_do)
     profile_set_ceilings(rig.profile,
                          (struct profile_ceilings){20000000000, 90000000000, 400000000000, 1});
     const char *text = show("roofline");
-    assert_shows(text, "memory 20.0 GB/s · integers 400 Gop/s.*●2.*●1,3.*op/byte");
+    assert_shows(text, "memory 20.0 GB/s · integers 400 Gop/s.*● logits.*● ffn down, qkv.*op/byte");
     assert_shows(text, "1 ffn down 50% [^ ]+ memory 10.0 20.0 2.00.*computed from tensor sizes");
     assert_true(isinf(monitor_deadline(rig.monitor)));
 }
@@ -383,15 +347,5 @@ int main(void)
         TEST(a_strip_grows_for_a_view_and_a_wrong_word_changes_nothing),
         TEST(every_word_draws_within_any_area),
     };
-    setlocale(LC_CTYPE, "C.UTF-8");
-    FILE *nowhere = fopen("/dev/null", "r+");
-    SCREEN *screen = newterm("vt100", nowhere, nowhere);
-    resize_term(SCREEN_HEIGHT, SCREEN_WIDTH);
-    theme_set_unicode(true);
-    pen_start_colors();
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    endwin();
-    delscreen(screen);
-    fclose(nowhere);
-    return failures;
+    return cmocka_run_group_tests(tests, null_screen_open, null_screen_close);
 }

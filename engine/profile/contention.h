@@ -1,0 +1,40 @@
+/* Whether other load slows a run, and how: the evidence behind the advice on contention. Each
+ * function returns the share of the time that is lost, or zero if the evidence is too weak. */
+#pragma once
+
+#include "engine/profile/view.h"
+
+/* The shares of the time for which threads were ready to run, but had no CPU. */
+struct queueing {
+    double mean, worst;
+    size_t worst_thread;
+};
+
+struct queueing contention_queueing(const struct profile_view *view);
+
+static inline bool is_oversubscribed(const struct profile_setup *setup)
+{
+    return setup->usable_cores > 0 && setup->threads > setup->usable_cores;
+}
+
+double contention_throttled(const struct profile_view *view);
+double contention_stolen(const struct profile_view *view);
+
+/* Other processes ran on the threads' CPUs. */
+double contention_for_cpu(const struct profile_view *view);
+
+/* Any of those three. */
+bool contention_takes_cpu(const struct profile_view *view);
+
+/* The threads had their CPUs, yet read the weights slowly while other processes were busy. */
+struct slow_reading {
+    double lost;
+    double rate, reference; /* in bytes a second */
+    bool against_ceiling;   /* the reference is that, and not a calmer part of the run */
+};
+
+struct slow_reading contention_slow_reading(const struct profile_view *view);
+
+/* Whether the threads and the other processes need more cores than there are, on a CPU that then
+ * runs two on one core. */
+bool contention_shares_cores(const struct profile_view *view);
