@@ -30,6 +30,53 @@ const struct slash_command slash_system = {
     .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT,
     .words = "off "};
 
+/* The value, which may be empty, if the argument names the threads; or else null. They belong to
+ * the run, so unlike the other settings they are not saved with a chat. */
+static const char *threads_value(const char *argument)
+{
+    const char *after_word = slash_after_word(argument, "parameter");
+    SCOPED_BUFFER flag = {0};
+    struct span value = settings_split(span_of(after_word ? after_word : argument), &flag);
+    bool names_threads = span_equals(buffer_span(&flag), "--threads") ||
+                         span_equals(buffer_span(&flag), "--num-thread");
+    return names_threads ? value.data : NULL;
+}
+
+static bool parse_threads(const char *value, size_t *threads, struct error *error)
+{
+    return (slash_number(value, threads, IGNORED_ERROR) && *threads <= ENGINE_MAX_THREADS) ||
+           FAIL(error, "threads: '%.40s' is not a whole number from 1 to %d", value,
+                ENGINE_MAX_THREADS);
+}
+
+/* The display lets go of the profile meanwhile, since that is replaced. */
+static bool change_threads(struct chat *chat, size_t threads, struct error *error)
+{
+    chat->view.profile = NULL;
+    display_act(chat->display, (struct action){.kind = ACTION_SETUP});
+    bool changed = session_set_threads(chat->setup.session, threads, error);
+    show_update_model(chat);
+    display_act(chat->display, (struct action){.kind = ACTION_SETUP});
+    if (changed)
+        show_session_warning(chat);
+    return changed;
+}
+
+static bool set_threads(struct chat *chat, const char *value, struct error *error)
+{
+    const struct engine_info *model = engine_info(chat_engine(chat));
+    size_t threads = model->threads;
+    if (model->host[0])
+        return FAIL(error, "the model runs on %s, which chooses its own threads", model->host);
+    if (*value &&
+        !(parse_threads(value, &threads, error) &&
+          (threads == model->threads || change_threads(chat, threads, error)) &&
+          model_choice_set(&chat->setup.session->model, SOURCE_USER, "--threads", value, error)))
+        return false;
+    chat_say(chat, ENTRY_NOTE, "threads %zu", model->threads);
+    return true;
+}
+
 /* Also takes ollama's "parameter NAME VALUE", "think" and "nothink". */
 static bool set(struct generation_settings *settings, const struct engine_info *model,
                 const char *argument, struct buffer *shown, struct error *error)
@@ -40,28 +87,38 @@ static bool set(struct generation_settings *settings, const struct engine_info *
         argument = "reasoning on";
     else if (strcmp(argument, "nothink") == 0)
         argument = "reasoning off";
-    return settings_command(settings, model, span_of(argument), shown, error);
+    if (!settings_command(settings, model, span_of(argument), shown, error))
+        return false;
+    if (!*argument && model->threads > 0)
+        buffer_printf(shown, "\nthreads %zu", model->threads);
+    return true;
 }
 
 static bool check_set(const char *argument, const char *folder UNUSED, struct error *error)
 {
     struct generation_settings settings = {0};
     SCOPED_BUFFER shown = {0};
+    if (threads_value(argument))
+        return FAIL(error, "/set threads cannot be part of a script; give -t instead");
     return slash_after_word(argument, "system") ||
            set(&settings, &(struct engine_info){0}, argument, &shown, error);
 }
 
 static void complete_set(struct span before, struct buffer *words)
 {
-    if (before.size == 0 || span_equals(before, "parameter"))
-        for (size_t i = 0; settings_name(i); i++)
-            buffer_printf(words, "%s\n", settings_name(i));
+    if (before.size > 0 && !span_equals(before, "parameter"))
+        return;
+    for (size_t i = 0; settings_name(i); i++)
+        buffer_printf(words, "%s\n", settings_name(i));
+    buffer_append_text(words, "threads\n");
 }
 
 static bool run_set(struct chat *chat, const char *argument, struct error *error)
 {
     if (slash_after_word(argument, "system"))
         return run_system(chat, slash_after_word(argument, "system"), error);
+    if (threads_value(argument))
+        return set_threads(chat, threads_value(argument), error);
     SCOPED_BUFFER shown = {0};
     return set(&chat->settings, engine_info(chat_engine(chat)), argument, &shown, error) &&
            show_note(chat, &shown, error);

@@ -14,6 +14,7 @@
 #include "engine/local/weight_lock.h"
 #include "engine/model/repack.h"
 #include "engine/sample/recommended.h"
+#include "engine/threads/topology.h"
 
 static const size_t TENSOR_SAMPLE_SIZE = 1024;
 
@@ -119,6 +120,17 @@ static bool allocate(struct local *local, const struct engine_config *config, st
     return scheduler_allocate(scheduler, error);
 }
 
+static struct runner *draft_runner(const struct local *local)
+{
+    return local->scheduler.drafter ? local->scheduler.drafter->model : NULL;
+}
+
+static size_t scratch_bytes(const struct local *local)
+{
+    const struct runner *draft = draft_runner(local);
+    return local->model.runner->forward->arena.size + (draft ? draft->forward->arena.size : 0);
+}
+
 static void publish(struct local *local, const struct engine_config *config)
 {
     const struct runner *runner = local->model.runner;
@@ -138,12 +150,10 @@ static void publish(struct local *local, const struct engine_config *config)
     info->exact = runner->model->quantized;
     local->backend.profile = runner->profile;
     const struct drafter *drafter = local->scheduler.drafter;
-    size_t scratch = runner->forward->arena.size;
-    if (drafter && drafter->model)
-        scratch += drafter->model->forward->arena.size;
     const struct model *draft = drafter && drafter->model ? drafter->model->model : NULL;
     setup_publish(runner->profile,
-                  &(struct run_parts){info, config, runner->model, runner->pool, scratch,
+                  &(struct run_parts){info, config, runner->model, runner->pool,
+                                      scratch_bytes(local),
                                       info->sequences * runner->sequence->arena.size, draft,
                                       drafter && drafter->pairing.none_on_disk});
 }
@@ -225,6 +235,35 @@ static void step(struct backend *backend)
     }
 }
 
+/* The times that decide how much to draft were those of the old threads. */
+static void restart_measurements(struct local *local, struct profile_setup setup)
+{
+    const struct runner *runner = local->model.runner;
+    setup.scratch_bytes = scratch_bytes(local);
+    profile_publish(runner->profile, &setup);
+    local->backend.profile = runner->profile;
+    local->backend.info.threads = pool_threads(runner->pool);
+    struct drafter *drafter = local->scheduler.drafter;
+    if (drafter) {
+        drafter->cost = (struct pass_cost){0};
+        drafter->model_seconds = 0;
+    }
+}
+
+static bool set_threads(struct backend *backend, size_t threads, struct error *error)
+{
+    struct local *local = (struct local *)backend;
+    struct runner *runner = local->model.runner;
+    const struct profile_setup setup = *profile_setup(runner->profile);
+    topology_leave(pool_topology(runner->pool)); /* a new pool gets this thread's cores */
+    struct pool *pool = pool_create_within(threads, local->core_limit, error);
+    bool changed = pool && runner_change_pool(runner, draft_runner(local), pool, error);
+    pool_place_caller(runner->pool);
+    if (changed)
+        restart_measurements(local, setup);
+    return changed;
+}
+
 static bool count_tokens(const struct backend *backend, const char *text, size_t *count)
 {
     const struct local *local = (const struct local *)backend;
@@ -258,12 +297,19 @@ static void close_local(struct backend *backend)
 struct backend *local_open(const struct engine_config *config, struct backend_host host,
                            struct error *error)
 {
-    static const struct backend_methods methods = {
-        enter, begin, step, load_more, count_tokens, count_prompt, .close = close_local};
+    static const struct backend_methods methods = {enter,
+                                                   begin,
+                                                   step,
+                                                   load_more,
+                                                   count_tokens,
+                                                   count_prompt,
+                                                   .close = close_local,
+                                                   .set_threads = set_threads};
     struct local *local = calloc(1, sizeof *local);
     if (!local)
         return FAIL_NULL_MEMORY(error);
     local->backend = (struct backend){.methods = &methods, .host = host};
+    local->core_limit = config->core_limit;
     if (load(local, config, error))
         return &local->backend;
     close_local(&local->backend);

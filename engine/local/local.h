@@ -11,6 +11,7 @@ struct local {
     struct scheduler scheduler;
     double loading_credit; /* seconds that loading may take before the next pass */
     struct idle_prefill idle;
+    size_t core_limit; /* the configuration's */
 };
 
 struct backend *local_open(const struct engine_config *config, struct backend_host host,

@@ -82,6 +82,16 @@ class InAChat(TerminalTest):
         self.press("F3")
         self.see(re.compile(r"^ 128( [▁-█]{8}){8}$", re.M))
 
+    def test_the_timeline_is_in_colour_and_keys_move_through_it(self):
+        self.chat("-t", 2, size=(80, 24))
+        self.send("hi")
+        self.see_finished_reply("Hello there.")
+        self.send("/monitor layer 0")
+        self.see(re.compile(r"One (token|pass)"), "Layer 0 ·", "q qkv", re.compile(r"\d [mu]s"))
+        self.assertRegex(self.screen("-e"), COLOUR + "[▁-▇]")
+        self.press("S-Left")
+        self.see("The output")
+
     def test_an_idle_screen_never_wakes(self):
         self.chat()
         self.send("hi")
@@ -127,10 +137,21 @@ class Top(TerminalTest):
         self.see("cumul")
         self.press("t")
         self.see("self-attention")
+        self.press("3")
+        self.see("the slowest")
+        self.press("]")
+        self.see("q qkv", without=["the slowest"])
         self.press("6", "Left")
         self.see("prompt tokens")
         self.press("q")
         self.assert_exits(0)
+
+    def test_it_follows_a_change_of_threads(self):
+        chat = start_chat(self)
+        self.watch(chat)
+        chat.stdin.write(b"/set threads 3\n")
+        ask(chat)
+        self.see("· 3 threads", "DECODE", without=["ended"])
 
     def test_it_can_be_resized_and_suspended(self):
         self.watch(start_chat(self))

@@ -28,6 +28,10 @@ class OfAServer(TerminalTest, ServeTest):
         self.see("1 of 1 running", "this reply", "logits")
         self.press("C-c")
         self.see("0 of 1 running", "last reply", "logits")
+        self.send("/monitor threads")
+        self.see("the slowest", "q qkv")
+        self.send("/set threads 2")
+        self.see("chooses its own threads")
 
 
 class OfAnotherServer(TerminalTest):
