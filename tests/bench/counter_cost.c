@@ -1,5 +1,5 @@
-/* counter_cost MODEL.gguf: what the profile's counters add to a decoded token, in percent. The
- * linker sends every dispatch through this file, which leaves every other token uncounted. Both
+/* counter_cost MODEL.gguf PAIRS: what the profile's counters add to a decoded token, in percent.
+ * The linker sends every dispatch through this file, which leaves every other token uncounted. Both
  * kinds thus meet the same machine, and the median over pairs is printed. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "engine/local/runner.h"
 
 enum {
-    PAIRS = 2001,
+    PAIRS_MAX = 10001,
     DEPTH = 64, /* shallow, where a token is cheapest and the counters weigh most */
 };
 
@@ -43,9 +43,10 @@ static int smallest_first(const void *left, const void *right)
 
 int main(int count, char **arguments)
 {
-    struct error error = {.message = "usage: counter_cost MODEL.gguf"};
+    struct error error = {.message = "usage: counter_cost MODEL.gguf PAIRS"};
+    size_t pairs = count == 3 ? strtoul(arguments[2], NULL, 10) : 0;
     struct runner *runner =
-        count == 2
+        pairs > 0 && pairs <= PAIRS_MAX
             ? runner_open(&(struct engine_config){.model_path = arguments[1], .context = DEPTH}, 1,
                           &error)
             : NULL;
@@ -55,8 +56,8 @@ int main(int count, char **arguments)
     }
     pool_place_caller(runner->pool);
     profile_begin_reply(runner->profile);
-    static double costs[PAIRS];
-    for (size_t pair = 0; pair < PAIRS; pair++) {
+    static double costs[PAIRS_MAX];
+    for (size_t pair = 0; pair < pairs; pair++) {
         if (runner->sequence->length == DEPTH)
             sequence_rewind(runner->sequence, NULL, 0);
         bool counted_first = pair % 2;
@@ -64,8 +65,8 @@ int main(int count, char **arguments)
         double second = time_token(runner, !counted_first);
         costs[pair] = (counted_first ? first / second : second / first) - 1;
     }
-    qsort(costs, PAIRS, sizeof costs[0], smallest_first);
-    printf("%.3f\n", costs[PAIRS / 2] * 100);
+    qsort(costs, pairs, sizeof costs[0], smallest_first);
+    printf("%.3f\n", costs[pairs / 2] * 100);
     runner_close(runner);
     return 0;
 }

@@ -1,4 +1,4 @@
-# make bench-monitor [BENCH_ARGS='--rounds 20']: what the visible monitor and an idle chat cost.
+# make bench-monitor [BENCH_ARGS='--rounds 20' or --short]: what the visible monitor and an idle chat cost.
 
 MONITOR_MODEL ?= $(MODEL)
 

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROMPT = b"Write a long story about a cat.\r"
-F2, F3, QUIT = b"\x1bOQ", b"\x1bOR", b"\x04"
-LAYOUTS = {"hidden": F2, "panel": b"", "enlarged": F3}
+F2, F3, F4, QUIT = b"\x1bOQ", b"\x1bOR", b"\x1bOS", b"\x04"
+LAYOUTS = {"hidden": F2, "panel": b"", "enlarged": F3, "timeline": F3 + F4 + F4}
 QUIET_SECONDS = 0.7
 
 
@@ -75,7 +75,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--tokens", type=int, default=400)
     parser.add_argument("--size", type=int, nargs=2, default=(50, 200), help="rows and columns")
+    parser.add_argument("--short", action="store_true", help="3 rounds of 250 tokens")
     options = parser.parse_args()
+    if options.short:
+        options.rounds, options.tokens = 3, 250
     command = [options.vitro, "-m", options.model, "-n", str(options.tokens), "--seed", "1"]
     command += ["--draft", "off", "--no-save"]
 

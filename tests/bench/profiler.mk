@@ -1,4 +1,4 @@
-# make bench-profiler GGUF=smollm2-135m-Q8_0.gguf
+# make bench-profiler GGUF=smollm2-135m-Q8_0.gguf [BENCH_ARGS=--short]
 # The profile's unexplained time, its agreement with `perf record`, and what its counters cost.
 
 COUNTER_COST := $(BUILD)/tests/bench/counter_cost

@@ -67,7 +67,11 @@ def main() -> int:
     parser.add_argument("--tokens", default="400")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("model", help="a GGUF file")
+    parser.add_argument("--pairs", default="2001", help="of tokens, with and without counters")
+    parser.add_argument("--short", action="store_true", help="3 rounds of 250 tokens and 501 pairs")
     given = parser.parse_args()
+    if given.short:
+        given.rounds, given.tokens, given.pairs = 3, "250", "501"
     command = [given.vitro, "-m", given.model, "-n", given.tokens, *WORKLOAD]
     with tempfile.TemporaryDirectory() as folder:
         decodes = [phases_of(command, Path(folder))["decode"] for _ in range(given.rounds)]
@@ -77,7 +81,10 @@ def main() -> int:
         print(f"{name:14}{ours:7.1f}{theirs:7.1f}")
     rows = [row for decode in decodes for row in decode["kernels"]]
     other = median(row["share"] for row in rows if row["name"] == "other")
-    cost = median(float(output_of(given.counter_cost, given.model)) for _ in range(given.rounds))
+    counter_cost = (given.counter_cost, given.model, given.pairs)
+    cost = median(float(output_of(*counter_cost)) for _ in range(given.rounds))
+    plan = median(row["share"] for row in rows if row["name"] == "plan")
+    print(f"planning, % of thread 0's decoding: {100 * plan * len(decodes[0]['threads']):.2f}")
     verdicts = [
         judge("largest difference, points", max(abs(a - b) for _, a, b in shares), 3),
         judge(f"other, % of decoding {decodes[0]['tokens']} tokens", 100 * other, 2),
