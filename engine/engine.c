@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -31,6 +32,13 @@ struct running_task {
     bool prompt_counted, token_counted;
 };
 
+struct thread_change {
+    size_t threads;
+    struct error *error;
+    bool succeeded;
+    sem_t done;
+};
+
 struct engine {
     struct backend *backend;
     struct ring *requests; /* of pointers to tasks */
@@ -39,6 +47,7 @@ struct engine {
     int client_wakeup;
     atomic_bool awaits_room;
     atomic_bool closing;
+    struct thread_change *_Atomic change; /* that the client waits for; or null */
     pthread_t thread;
     bool started;
 
@@ -153,6 +162,11 @@ static void *engine_main(void *argument)
         } else if (engine->running_count > 0) {
             backend->methods->step(backend);
             begin_seconds = 0;
+        } else if (atomic_load(&engine->change)) {
+            struct thread_change *change = atomic_exchange(&engine->change, NULL);
+            change->succeeded =
+                backend->methods->set_threads(backend, change->threads, change->error);
+            sem_post(&change->done);
         } else if (atomic_load(&engine->closing)) {
             return NULL;
         } else if (!backend->methods->idle || !backend->methods->idle(backend)) {
@@ -346,6 +360,23 @@ void engine_cancel_prefill(struct engine *engine)
     for (size_t i = 0; i < engine->task_count; i++)
         if (engine->tasks[i]->idle.is_on)
             engine_cancel(engine, engine->tasks[i]->cancel.request);
+}
+
+bool engine_set_threads(struct engine *engine, size_t threads, struct error *error)
+{
+    assert(engine->backend->methods->set_threads);
+    for (size_t i = 0; i < engine->task_count; i++)
+        if (!engine->tasks[i]->idle.is_on)
+            return FAIL(error, "the threads cannot change while a reply runs");
+    engine_cancel_prefill(engine);
+    struct thread_change change = {.threads = threads, .error = error};
+    sem_init(&change.done, 0, 0);
+    atomic_store(&engine->change, &change);
+    eventfd_write(engine->engine_wakeup, 1);
+    while (sem_wait(&change.done) != 0)
+        continue; /* a signal came */
+    sem_destroy(&change.done);
+    return change.succeeded;
 }
 
 void engine_cancel(struct engine *engine, uint64_t request)

@@ -52,6 +52,11 @@ uint64_t engine_prefill(struct engine *engine, const struct engine_request *requ
                         size_t typed_size);
 void engine_cancel_prefill(struct engine *engine);
 
+/* Goes on with this many threads. Local models only. The KV cache
+ * stays, and the profile is replaced: nothing may use the old one. On failure nothing has changed.
+ */
+bool engine_set_threads(struct engine *engine, size_t threads, struct error *error);
+
 /* Stops this request only, queued or running. It still ends in a DONE, unless it has already. */
 void engine_cancel(struct engine *engine, uint64_t request);
 

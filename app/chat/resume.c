@@ -150,6 +150,10 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
     enum option_source source = first ? SOURCE_SAVED_CHAT : SOURCE_USER;
     struct session *session = chat->setup.session;
     struct model_choice choice = given->model;
+    SCOPED_BUFFER threads = {0}; /* /set may have changed them */
+    option_append_value(&session->model.sources, "--threads", &threads);
+    if (option_source_of(&session->model.sources, "--threads") == SOURCE_USER)
+        model_choice_set(&choice, SOURCE_USER, "--threads", buffer_text(&threads), IGNORED_ERROR);
     bool resumed = model_choice_restore(&choice, saved.settings, source, error);
     bool same = model_choice_equal(&choice, &session->model);
     /* Without its own model, a chat must not be sent to the server of the one before it. */

@@ -39,7 +39,7 @@ const struct profile_field setup_fields[] = {
     OPTIONAL(TEXT, cpu), OPTIONAL(TEXT, governor), OPTIONAL(COUNT, l1_bytes),
     OPTIONAL(COUNT, l2_bytes), OPTIONAL(COUNT, l3_bytes), OPTIONAL(COUNT, numa_nodes),
     OPTIONAL(TEXT, compiler), OPTIONAL(TEXT, flags), OPTIONAL(FLAG, unoptimized),
-    OPTIONAL(FLAG, sanitized), {0},
+    OPTIONAL(FLAG, sanitized), OPTIONAL(FLAG, smt), {0},
 };
 #undef OWNER
 
@@ -103,7 +103,9 @@ const struct profile_field latency_fields[] = {
 #define OWNER struct system_summary
 const struct profile_field system_fields[] = {
     OPTIONAL(REAL, throttled_seconds), OPTIONAL(REAL, steal_share), OPTIONAL(COUNT, major_faults),
-    OPTIONAL(COUNT, swap_ins), {0},
+    OPTIONAL(COUNT, swap_ins), OPTIONAL(REAL, sampled_seconds), OPTIONAL(REAL, other_cpus),
+    OPTIONAL(REAL, stream_rate), OPTIONAL(REAL, calm_stream_rate), OPTIONAL(COUNT, calm_other_cpus),
+    {0},
 };
 #undef OWNER
 // clang-format on

@@ -68,6 +68,14 @@ static struct buffer *next_warning(struct session *session)
     return &session->warning;
 }
 
+static void warn_of_threads(struct session *session, const struct engine_info *info)
+{
+    if (info->threads > info->usable_cores)
+        buffer_printf(next_warning(session),
+                      "%zu threads share %zu core%s; -t %zu is likely faster", info->threads,
+                      info->usable_cores, plural(info->usable_cores), info->usable_cores);
+}
+
 static void warn_of_setup(struct session *session)
 {
     const struct engine_info *info = engine_info(session->engine);
@@ -79,10 +87,7 @@ static void warn_of_setup(struct session *session)
     if (session->tools.toolbox && !info->calls_tools)
         buffer_append_text(next_warning(session),
                            "this model has no syntax for tool calls, so it gets no tools");
-    if (info->threads > info->usable_cores)
-        buffer_printf(next_warning(session),
-                      "%zu threads share %zu core%s; -t %zu is likely faster", info->threads,
-                      info->usable_cores, plural(info->usable_cores), info->usable_cores);
+    warn_of_threads(session, info);
 }
 
 static void warn_of_profile_reset(struct session *session)
@@ -91,7 +96,7 @@ static void warn_of_profile_reset(struct session *session)
                   session->options->session.perf;
     if (wanted && profile_state(engine_profile(session->engine)).replies > 0)
         buffer_append_text(&session->warning,
-                           "the profile starts afresh, and leaves out the earlier model's replies");
+                           "the profile starts afresh, and leaves out the earlier replies");
 }
 
 static void close_engine(struct session *session)
@@ -101,6 +106,15 @@ static void close_engine(struct session *session)
     model_defaults_free(&session->defaults);
     session->ceilings = NULL;
     session->engine = NULL;
+}
+
+static void start_profile(struct session *session)
+{
+    profile_set_trace(engine_profile(session->engine), session->trace);
+    /* Ranks that share a host measure only their part of its bandwidth. */
+    session->ceilings =
+        ceilings_begin(engine_profile(session->engine),
+                       !session->options->session.no_save && launcher_read().local_size == 1);
 }
 
 bool session_switch(struct session *session, const struct model_choice *choice, struct error *error)
@@ -127,12 +141,27 @@ bool session_switch(struct session *session, const struct model_choice *choice, 
     session->engine = engine;
     session->defaults = defaults;
     session->trace = trace;
-    profile_set_trace(engine_profile(engine), trace);
-    /* Ranks that share a host measure only their part of its bandwidth. */
-    session->ceilings = ceilings_begin(engine_profile(engine), !session->options->session.no_save &&
-                                                                   launcher_read().local_size == 1);
+    start_profile(session);
     warn_of_setup(session);
     return true;
+}
+
+bool session_set_threads(struct session *session, size_t threads, struct error *error)
+{
+    const struct engine_info *info = engine_info(session->engine);
+    struct trace *trace = session->trace ? trace_create(threads, TRACE_DEFAULT_CAPACITY) : NULL;
+    if (session->trace && !trace)
+        return FAIL_MEMORY(error);
+    buffer_truncate(&session->warning, 0);
+    warn_of_profile_reset(session);
+    ceilings_end(session->ceilings, false);
+    bool changed = engine_set_threads(session->engine, threads, error);
+    trace_destroy(changed ? session->trace : trace);
+    if (changed)
+        session->trace = trace;
+    start_profile(session);
+    warn_of_threads(session, info);
+    return changed;
 }
 
 static void release(struct session *session)

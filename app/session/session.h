@@ -33,6 +33,10 @@ bool session_open(struct session *session, const struct options *options, enum t
 bool session_switch(struct session *session, const struct model_choice *choice,
                     struct error *error);
 
+/* Goes on with this many threads, from 1, and keeps the model and its KV cache. The profile and the
+ * trace start afresh. Local models only. */
+bool session_set_threads(struct session *session, size_t threads, struct error *error);
+
 /* The system prompt that the model comes with; empty if there is none. */
 static inline const char *session_model_system(const struct session *session)
 {

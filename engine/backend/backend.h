@@ -37,6 +37,9 @@ struct backend_methods {
 
     /* Called by the client's thread too. It may be null, or return null. */
     const struct profile *(*mirror_profile)(struct backend *);
+
+    /* Called while no task runs, and the client waits. It replaces the profile. May be null. */
+    bool (*set_threads)(struct backend *, size_t threads, struct error *);
 };
 
 /* The first member of each kind of backend. */

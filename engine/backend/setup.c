@@ -43,6 +43,7 @@ void setup_describe_machine(struct profile_setup *setup, const struct topology *
     SET_TEXT(setup->best_isa, instruction_set_find(NULL)->name);
     system_file_text("/sys/devices/system/cpu/cpu0/cpufreq", "scaling_governor", "",
                      setup->governor, sizeof setup->governor);
+    system_file_numbers("/sys/devices/system/cpu/smt", "active", "", &setup->smt, 1);
 }
 
 static void count_weights(struct profile_setup *setup, const struct model *model)

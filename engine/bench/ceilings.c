@@ -5,6 +5,7 @@
 #include "engine/base/common.h"
 #include "engine/base/quota.h"
 #include "engine/bench/microbench.h"
+#include "engine/profile/pressure.h"
 
 static const size_t LEAST_BYTES = (size_t)64 << 20;
 static const size_t MOST_BYTES = (size_t)2 << 30;
@@ -48,6 +49,14 @@ static bool probe(struct testbed *testbed, const struct kernels *kernels, size_t
     return share >= LEAST_CPU_SHARE;
 }
 
+/* A program on other cores takes no CPU from the probes, but may take memory bandwidth. */
+static bool was_alone(const struct pressure *before, size_t threads)
+{
+    const struct pressure now = pressure_read("/proc", QUOTA_MOUNT);
+    const struct pressure growth = pressure_since(before, &now);
+    return !pressure_others_are_busy(pressure_other_cpus(&growth), threads);
+}
+
 enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
                                        bool (*stopped)(void *context), void *context,
                                        struct profile_ceilings *ceilings)
@@ -69,9 +78,11 @@ enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
     struct testbed *testbed = testbed_create_within(
         pool, (struct testbed_limits){bytes, RUN_SECONDS, stopped, context}, IGNORED_ERROR);
     enum ceilings_outcome outcome = CEILINGS_UNKNOWN;
+    const struct pressure before = pressure_read("/proc", QUOTA_MOUNT);
     if (testbed)
-        outcome =
-            probe(testbed, kernels, cache_bytes, ceilings) ? CEILINGS_MEASURED : CEILINGS_DISTURBED;
+        outcome = probe(testbed, kernels, cache_bytes, ceilings) && was_alone(&before, threads)
+                      ? CEILINGS_MEASURED
+                      : CEILINGS_DISTURBED;
     if (testbed && stopped && stopped(context))
         outcome = CEILINGS_STOPPED;
     testbed_destroy(testbed);
