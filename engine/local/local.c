@@ -256,7 +256,7 @@ static bool set_threads(struct backend *backend, size_t threads, struct error *e
     struct runner *runner = local->model.runner;
     const struct profile_setup setup = *profile_setup(runner->profile);
     topology_leave(pool_topology(runner->pool)); /* a new pool gets this thread's cores */
-    struct pool *pool = pool_create_within(threads, local->core_limit, error);
+    struct pool *pool = pool_create_within(threads, local->core_limit, local->pinning, error);
     bool changed = pool && runner_change_pool(runner, draft_runner(local), pool, error);
     pool_place_caller(runner->pool);
     if (changed)
@@ -310,6 +310,7 @@ struct backend *local_open(const struct engine_config *config, struct backend_ho
         return FAIL_NULL_MEMORY(error);
     local->backend = (struct backend){.methods = &methods, .host = host};
     local->core_limit = config->core_limit;
+    local->pinning = config->pinning;
     if (load(local, config, error))
         return &local->backend;
     close_local(&local->backend);

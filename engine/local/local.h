@@ -11,7 +11,8 @@ struct local {
     struct scheduler scheduler;
     double loading_credit; /* seconds that loading may take before the next pass */
     struct idle_prefill idle;
-    size_t core_limit; /* the configuration's */
+    size_t core_limit; /* the configuration's, as is the next */
+    enum pinning pinning;
 };
 
 struct backend *local_open(const struct engine_config *config, struct backend_host host,
