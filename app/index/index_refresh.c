@@ -8,6 +8,8 @@
 #include "app/index/passages.h"
 #include "app/index/text_file.h"
 
+enum { STEPS_PER_REPORT = 1000 /* of SQLite's virtual machine */ };
+
 enum statement {
     ADD_FILE,
     COUNT_PASSAGES,
@@ -40,7 +42,7 @@ struct refresh {
     struct index *index;
     struct index_summary *summary;
     sqlite3_stmt *statements[STATEMENT_COUNT];
-    uint64_t done, total; /* bytes to index */
+    uint64_t done; /* bytes */
     bool must_erase, is_stopped;
 };
 
@@ -145,8 +147,7 @@ static struct indexed_file add_file(struct refresh *refresh, const struct source
     for (struct passage passage; !refresh->is_stopped && passage_next(&cutter, &passage);) {
         add_passage(refresh, file->name, row.id << PASSAGE_NUMBER_BITS | (int64_t)row.passages++,
                     &passage);
-        refresh->is_stopped = !progress_report(
-            index->progress, refresh->done + text.size - cutter.rest.size, refresh->total);
+        refresh->done += passage.text.size;
     }
     sqlite3_bind_int64(refresh->statements[COUNT_PASSAGES], 2, (int64_t)row.passages);
     run_for_id(refresh, COUNT_PASSAGES, row.id);
@@ -161,12 +162,10 @@ static void add_new_files(struct refresh *refresh)
     struct index *index = refresh->index;
     const struct source_file *files = index->list.files;
     for (size_t i = 0; i < index->list.count; i++)
-        refresh->total += index->rows[i].id == 0 ? (uint64_t)files[i].status.st_size : 0;
+        refresh->done += index->rows[i].id != 0 ? (uint64_t)files[i].status.st_size : 0;
     for (size_t i = 0; i < index->list.count && !refresh->is_stopped && !index->failure; i++) {
-        if (index->rows[i].id == 0) {
+        if (index->rows[i].id == 0)
             index->rows[i] = add_file(refresh, &files[i]);
-            refresh->done += (uint64_t)files[i].status.st_size;
-        }
         if (index->rows[i].passages > 0) {
             refresh->summary->files++;
             refresh->summary->bytes += (uint64_t)files[i].status.st_size;
@@ -186,6 +185,32 @@ static bool list_files(struct index *index, struct error *error)
     return index->rows || FAIL_MEMORY(error);
 }
 
+/* It lets the statement go on, since stopping one would roll back all the work. */
+static int report_progress(void *context)
+{
+    struct refresh *refresh = context;
+    const struct index *index = refresh->index;
+    refresh->is_stopped |= !progress_report(index->progress, refresh->done, index->list.bytes);
+    return 0;
+}
+
+static void update_rows(struct refresh *refresh)
+{
+    struct index *index = refresh->index;
+    sqlite3_progress_handler(index->connection, STEPS_PER_REPORT, report_progress, refresh);
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        refresh->statements[i] = index_prepare(index, statement_texts[i]);
+    match_rows(refresh);
+    add_new_files(refresh);
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(refresh->statements[i]);
+    /* FTS5 only marks words as deleted, and SQLite leaves copies of rows when it moves them. */
+    if (refresh->must_erase && !index->in_memory)
+        index_execute(index, "INSERT INTO search(search) VALUES('optimize');"
+                             "COMMIT; VACUUM; BEGIN");
+    sqlite3_progress_handler(index->connection, 0, NULL, NULL);
+}
+
 bool index_refresh(struct index *index, const struct progress *progress,
                    struct index_summary *summary, struct error *error)
 {
@@ -196,17 +221,8 @@ bool index_refresh(struct index *index, const struct progress *progress,
     *summary = (struct index_summary){.unreadable = index->list.unreadable};
     struct refresh refresh = {.index = index, .summary = summary};
     index_begin(index);
-    for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        refresh.statements[i] = index_prepare(index, statement_texts[i]);
-    match_rows(&refresh);
-    add_new_files(&refresh);
-    for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(refresh.statements[i]);
-    /* FTS5 only marks words as deleted, and SQLite leaves copies of rows when it moves them. */
-    bool erases = refresh.must_erase && !index->in_memory;
-    if (erases)
-        index_execute(index, "INSERT INTO search(search) VALUES('optimize');"
-                             "COMMIT; VACUUM; BEGIN");
+    if (index->failure == SQLITE_OK)
+        update_rows(&refresh);
     if (!index_end(index, error))
         return false;
     if (!index->in_memory)

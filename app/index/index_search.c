@@ -13,11 +13,14 @@ static const double column_weights[COLUMN_COUNT] = {
     [COLUMN_TEXT] = 1, [COLUMN_NAME] = 1.5, [COLUMN_HEADINGS] = 2};
 
 /* BM25's k1. Passages are of much the same length, so there is no b. */
-static const double SATURATION = 0.8;
+static const double SATURATION = 1.2;
 
 /* What a term counts for in a passage that lacks it, if a neighbour or the file has it. */
-static const double NEIGHBOUR_SHARE = 0.3;
-static const double FILE_SHARE = 0.6;
+static const double NEIGHBOUR_SHARE = 0.5;
+static const double FILE_SHARE = 1.4;
+
+/* A term that is all over a file says less about which of its passages is meant. */
+static const double SPREAD_DISCOUNT = 0.6;
 
 /* Below 1, so that one rare word does not outweigh several others. */
 static const double RARITY_POWER = 0.7;
@@ -80,7 +83,7 @@ static bool ranking_init(struct ranking *ranking, const struct index *index)
     return ranking->scores && ranking->frequencies;
 }
 
-/* frequency(search): how often the query's phrases are in this row. */
+/* frequency(search): how often the query's words are in this row. */
 static void sql_frequency(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_context *context,
                           int count UNUSED, sqlite3_value **values UNUSED)
 {
@@ -142,11 +145,12 @@ static void score_file(struct ranking *ranking, const struct ranked_file *file, 
     for (size_t i = 0; i < file->count; i++)
         holders += frequencies[i] > 0;
     double in_file = FILE_SHARE * sqrt((double)holders / (double)file->count);
+    double in_passage = 1 - SPREAD_DISCOUNT * (double)holders / (double)(file->count + 2);
     for (size_t i = 0; holders > 0 && i < file->count; i++) {
         bool is_near =
             (i > 0 && frequencies[i - 1] > 0) || (i + 1 < file->count && frequencies[i + 1] > 0);
         double own = frequencies[i] > 0 ? saturate(frequencies[i]) : is_near * NEIGHBOUR_SHARE;
-        ranking->scores[file->first + i] += weight * file->weight * (own + in_file);
+        ranking->scores[file->first + i] += weight * file->weight * (own * in_passage + in_file);
     }
 }
 

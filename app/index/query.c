@@ -3,14 +3,10 @@
 #include "app/index/synonyms.h"
 #include "app/index/words.h"
 
-enum {
-    QUESTION_BYTES_MAX = 4000,
-    THREE_BYTE_START = 0xE0, /* in UTF-8; the scripts without spaces come in pairs already */
-};
+enum { QUESTION_BYTES_MAX = 4000 };
 
 /* A word that has synonyms is two terms: itself, and any of its group. */
 static const double EXACT_WEIGHT = 0.7, SYNONYM_WEIGHT = 0.8;
-static const double PHRASE_WEIGHT = 0.15;
 
 /* The question before counts as if it were so many words of this one. */
 static const double EARLIER_WORDS = 0.4, EARLIER_WORDS_IF_REFERRED_TO = 1.6;
@@ -48,47 +44,33 @@ static void add_term(struct query *query, const struct buffer *text, double weig
     query->count++;
 }
 
-static void add_phrase(struct query *query, struct span words, double weight)
-{
-    SCOPED_BUFFER text = {0};
-    buffer_printf(&text, "\"%.*s\"", SPAN_ARGUMENTS(words));
-    add_term(query, &text, weight);
-}
-
 static void add_word(struct query *query, struct span word, double weight)
 {
     const char *synonyms = synonyms_of(word);
-    add_phrase(query, word, synonyms ? weight * EXACT_WEIGHT : weight);
+    SCOPED_BUFFER exact = {0}, group = {0};
+    buffer_printf(&exact, "\"%.*s\"", SPAN_ARGUMENTS(word));
+    add_term(query, &exact, synonyms ? weight * EXACT_WEIGHT : weight);
     if (!synonyms)
         return;
-    SCOPED_BUFFER text = {0};
     for (const char *at = synonyms, *end; (end = strchr(at, ' ')); at = end + 1)
-        buffer_printf(&text, "%s%.*s", at > synonyms ? " OR " : "", (int)(end - at), at);
-    add_term(query, &text, weight * SYNONYM_WEIGHT);
+        buffer_printf(&group, "%s%.*s", at > synonyms ? " OR " : "", (int)(end - at), at);
+    add_term(query, &group, weight * SYNONYM_WEIGHT);
 }
 
-/* Adds the words, and each pair of neighbours as a phrase. Returns how much the question before
- * this one counts, beside it. */
+/* Returns how much the question before this one counts, beside it. */
 static double add_question(struct query *query, const char *words, double weight)
 {
     size_t count = 0;
-    bool refers_back = false;
-    const char *previous = NULL;
+    double earlier = EARLIER_WORDS;
     for (const char *at = words, *end; (end = strchr(at, ' ')); at = end + 1) {
         struct span word = {at, (size_t)(end - at)};
-        refers_back |= is_among(BACK_REFERENCES, word);
-        if (is_among(STOP_WORDS, word)) {
-            previous = NULL;
-            continue;
+        if (is_among(BACK_REFERENCES, word))
+            earlier = EARLIER_WORDS_IF_REFERRED_TO;
+        if (!is_among(STOP_WORDS, word)) {
+            add_word(query, word, weight);
+            count++;
         }
-        add_word(query, word, weight);
-        if (previous)
-            add_phrase(query, (struct span){previous, (size_t)(end - previous)},
-                       weight * PHRASE_WEIGHT);
-        previous = (unsigned char)*at < THREE_BYTE_START ? at : NULL;
-        count++;
     }
-    double earlier = refers_back ? EARLIER_WORDS_IF_REFERRED_TO : EARLIER_WORDS;
     return count == 0 ? 1 : earlier / (double)size_max(count, 2);
 }
 

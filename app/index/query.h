@@ -1,10 +1,10 @@
-/* Turns questions into the weighted words and phrases that a search looks for. */
+/* Turns questions into the weighted terms that a search looks for. */
 #pragma once
 
 #include "engine/base/buffer.h"
 
 enum {
-    QUERY_TERMS_MAX = 96,
+    QUERY_TERMS_MAX = 64,
     QUERY_QUESTIONS = 3, /* the present one, and those before it */
 };
 

@@ -2,7 +2,7 @@
 
 The questions in folder_questions.jsonl are model-labelled. An answer is a file and a phrase, and a
 question counts if vitro sends a passage of that file that holds the phrase. `tuning` plays only the
-half that ranking may be tuned on, and lists its misses.
+part that ranking may be tuned on, and lists its misses.
 """
 
 import json
