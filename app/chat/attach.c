@@ -206,6 +206,11 @@ static bool add_source(struct attachment *attachment, json_t *source, struct who
     }
     if (!whole->is_too_large && add_if_it_fits(attachment, &whole->question, limit)) {
         attachment->unreadable += list.unreadable;
+    } else if (!source_can_be_stored(source)) {
+        return FAIL(
+            error,
+            "%s: is too large to attach whole, and to be searched its full path must be UTF-8",
+            name);
     } else {
         SCOPED(question_free) struct question searched = {.sources = json_pack("[O]", source)};
         searched.text.failed = !searched.sources;

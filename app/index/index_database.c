@@ -154,7 +154,8 @@ bool index_end(struct index *index, struct error *error)
 bool index_recover(struct index *index)
 {
     int failure = index->failure;
-    if (index->in_memory || failure == SQLITE_OK || failure == SQLITE_INTERRUPT)
+    if (index->in_memory || failure == SQLITE_OK || failure == SQLITE_INTERRUPT ||
+        failure == SQLITE_NOMEM)
         return false;
     /* A file that cannot be brought up to date may hold what the user has deleted. */
     index_cache_delete(index->path.text);

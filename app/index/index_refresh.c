@@ -10,7 +10,7 @@
 
 enum { STEPS_PER_REPORT = 1000 /* of SQLite's virtual machine */ };
 
-enum statement {
+enum refresh_sql {
     ADD_FILE,
     COUNT_PASSAGES,
     ADD_PASSAGE,
@@ -46,7 +46,7 @@ struct refresh {
     bool must_erase, is_stopped;
 };
 
-static void run_for_id(struct refresh *refresh, enum statement kind, int64_t id)
+static void run_for_id(struct refresh *refresh, enum refresh_sql kind, int64_t id)
 {
     sqlite3_bind_int64(refresh->statements[kind], 1, id);
     index_step(refresh->index, refresh->statements[kind]);
@@ -122,7 +122,7 @@ static void add_passage(struct refresh *refresh, const char *name, int64_t id,
     index_check(refresh->index, headings.failed ? SQLITE_NOMEM : SQLITE_OK);
     sqlite3_bind_int64(refresh->statements[ADD_PASSAGE], 2, (int64_t)passage->line);
     bind_text(refresh->statements[ADD_WORDS], 2, span_of(name));
-    for (enum statement kind = ADD_PASSAGE; kind <= ADD_WORDS; kind++) {
+    for (enum refresh_sql kind = ADD_PASSAGE; kind <= ADD_WORDS; kind++) {
         bind_text(refresh->statements[kind], 3, buffer_span(&headings));
         bind_text(refresh->statements[kind], 4, passage->text);
         run_for_id(refresh, kind, id);

@@ -7,6 +7,7 @@
 #include "app/index/index.h"
 #include "app/index/index_database.h"
 #include "app/index/passages.h"
+#include "app/index/synonyms.h"
 #include "engine/base/text.h"
 
 static const double column_weights[COLUMN_COUNT] = {
@@ -22,6 +23,9 @@ static const double FILE_SHARE = 1.4;
 /* A term that is all over a file says less about which of its passages is meant. */
 static const double SPREAD_DISCOUNT = 0.6;
 
+/* A word that has synonyms is two terms: itself, and any of its group. */
+static const double EXACT_WEIGHT = 0.7, SYNONYM_WEIGHT = 0.8;
+
 /* Below 1, so that one rare word does not outweigh several others. */
 static const double RARITY_POWER = 0.7;
 
@@ -35,14 +39,15 @@ struct ranked_file {
     double weight;
 };
 
-struct ranking {
+struct passage_ranking {
     struct ranked_file *files; /* by id */
     size_t file_count, passage_count;
     double *scores;
     double *frequencies; /* of the present term, weighted by column */
+    size_t holders;      /* the passages that have it */
 };
 
-static void ranking_free(struct ranking *ranking)
+static void ranking_free(struct passage_ranking *ranking)
 {
     free(ranking->files);
     free(ranking->scores);
@@ -65,7 +70,7 @@ static double weight_of_file(const char *name)
     return weight;
 }
 
-static bool ranking_init(struct ranking *ranking, const struct index *index)
+static bool ranking_init(struct passage_ranking *ranking, const struct index *index)
 {
     if (!(ranking->files = calloc(index->list.count + 1, sizeof *ranking->files)))
         return false;
@@ -83,19 +88,16 @@ static bool ranking_init(struct ranking *ranking, const struct index *index)
     return ranking->scores && ranking->frequencies;
 }
 
-/* frequency(search): how often the query's words are in this row. */
+/* frequency(search): how often the query's one word is in this row. */
 static void sql_frequency(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_context *context,
                           int count UNUSED, sqlite3_value **values UNUSED)
 {
-    int result = SQLITE_OK, column, offset;
+    Fts5PhraseIter matches;
+    int column, offset, result = api->xPhraseFirst(row, 0, &matches, &column, &offset);
     double frequency = 0;
-    for (int phrase = 0; result == SQLITE_OK && phrase < api->xPhraseCount(row); phrase++) {
-        Fts5PhraseIter matches;
-        result = api->xPhraseFirst(row, phrase, &matches, &column, &offset);
-        while (result == SQLITE_OK && column >= 0 && column < COLUMN_COUNT) {
-            frequency += column_weights[column];
-            api->xPhraseNext(row, &matches, &column, &offset);
-        }
+    while (result == SQLITE_OK && column >= 0 && column < COLUMN_COUNT) {
+        frequency += column_weights[column];
+        api->xPhraseNext(row, &matches, &column, &offset);
     }
     sqlite3_result_double(context, frequency);
     if (result != SQLITE_OK)
@@ -113,12 +115,11 @@ static void add_frequency_function(struct index *index)
                            : SQLITE_ERROR);
 }
 
-/* Returns the number of passages that have the term. */
-static size_t read_frequencies(struct index *index, sqlite3_stmt *match, struct ranking *ranking)
+static void add_frequencies(struct index *index, sqlite3_stmt *match, struct span word,
+                            struct passage_ranking *ranking)
 {
-    memset(ranking->frequencies, 0, ranking->passage_count * sizeof(double));
+    sqlite3_bind_text(match, 1, word.data, (int)word.size, SQLITE_STATIC);
     const struct ranked_file *file = ranking->files, *end = file + ranking->file_count;
-    size_t found = 0;
     while (index_step(index, match)) {
         int64_t id = sqlite3_column_int64(match, 0), file_id = id >> PASSAGE_NUMBER_BITS;
         size_t number = (size_t)(id & ((1 << PASSAGE_NUMBER_BITS) - 1));
@@ -126,11 +127,11 @@ static size_t read_frequencies(struct index *index, sqlite3_stmt *match, struct 
             file++;
         /* Another process may have added a file since the refresh. */
         if (file < end && file->id == file_id && number < file->count) {
-            ranking->frequencies[file->first + number] = sqlite3_column_double(match, 1);
-            found++;
+            double *frequency = &ranking->frequencies[file->first + number];
+            ranking->holders += *frequency == 0;
+            *frequency += sqlite3_column_double(match, 1);
         }
     }
-    return found;
 }
 
 static double saturate(double frequency)
@@ -138,7 +139,8 @@ static double saturate(double frequency)
     return frequency * (SATURATION + 1) / (frequency + SATURATION);
 }
 
-static void score_file(struct ranking *ranking, const struct ranked_file *file, double weight)
+static void score_file(struct passage_ranking *ranking, const struct ranked_file *file,
+                       double weight)
 {
     const double *frequencies = ranking->frequencies + file->first;
     size_t holders = 0;
@@ -161,27 +163,41 @@ static double rarity(size_t found, size_t total)
     return round(1024 * pow(inverse_frequency, RARITY_POWER) + 1) / 1024;
 }
 
-/* False if no term was found. */
-static bool score_terms(struct index *index, const struct query *query, struct ranking *ranking)
+static void score_files(struct passage_ranking *ranking, double weight)
+{
+    weight *= rarity(ranking->holders, ranking->passage_count);
+    for (size_t i = 0; ranking->holders > 0 && i < ranking->file_count; i++)
+        score_file(ranking, &ranking->files[i], weight);
+}
+
+/* False if no word was found. */
+static bool score_words(struct index *index, const struct query *query,
+                        struct passage_ranking *ranking)
 {
     add_frequency_function(index);
-    sqlite3_stmt *match = index_prepare(
-        index, "SELECT rowid, frequency(search) FROM search WHERE search MATCH ? ORDER BY rowid");
+    sqlite3_stmt *match =
+        index_prepare(index, "SELECT rowid, frequency(search) FROM search"
+                             "  WHERE search MATCH '\"' || ? || '\"' ORDER BY rowid");
     bool matched = false;
-    for (const struct query_term *term = query->terms; term < query->terms + query->count; term++) {
-        sqlite3_bind_text(match, 1, term->text, -1, SQLITE_STATIC);
-        size_t found = read_frequencies(index, match, ranking);
-        double weight = term->weight * rarity(found, ranking->passage_count);
-        for (size_t i = 0; found > 0 && i < ranking->file_count; i++)
-            score_file(ranking, &ranking->files[i], weight);
-        matched |= found > 0;
+    for (const struct query_word *word = query->words; word < query->words + query->count; word++) {
+        struct span synonyms[SYNONYMS_MAX];
+        size_t count = synonyms_of(span_of(word->text), synonyms);
+        memset(ranking->frequencies, 0, ranking->passage_count * sizeof(double));
+        ranking->holders = 0;
+        add_frequencies(index, match, span_of(word->text), ranking);
+        score_files(ranking, word->weight * (count > 0 ? EXACT_WEIGHT : 1));
+        for (size_t i = 0; i < count; i++)
+            add_frequencies(index, match, synonyms[i], ranking);
+        if (count > 0)
+            score_files(ranking, word->weight * SYNONYM_WEIGHT);
+        matched |= ranking->holders > 0;
     }
     sqlite3_finalize(match);
     return matched;
 }
 
 /* For a question such as "What is this?": a README first, and then the files nearest the top. */
-static void score_beginnings(struct ranking *ranking)
+static void score_beginnings(struct passage_ranking *ranking)
 {
     for (size_t i = 0; i < ranking->file_count; i++) {
         const struct ranked_file *file = &ranking->files[i];
@@ -194,26 +210,27 @@ static void score_beginnings(struct ranking *ranking)
     }
 }
 
-struct candidate {
+struct scored_passage {
     const struct ranked_file *file;
     size_t number;
     double score;
 };
 
-static bool is_better(struct candidate a, struct candidate b)
+static bool is_better(struct scored_passage a, struct scored_passage b)
 {
     if (a.score != b.score)
         return a.score > b.score;
     return a.file == b.file ? a.number < b.number : a.file->file->rank < b.file->file->rank;
 }
 
-static size_t choose_best(const struct ranking *ranking, struct candidate best[INDEX_HITS_MAX + 1])
+static size_t choose_best(const struct passage_ranking *ranking,
+                          struct scored_passage best[INDEX_HITS_MAX + 1])
 {
     size_t count = 0;
     for (const struct ranked_file *file = ranking->files;
          file < ranking->files + ranking->file_count; file++) {
         for (size_t number = 0; number < file->count; number++) {
-            struct candidate candidate = {file, number, ranking->scores[file->first + number]};
+            struct scored_passage candidate = {file, number, ranking->scores[file->first + number]};
             if (candidate.score == 0)
                 continue;
             size_t at = count;
@@ -226,9 +243,10 @@ static size_t choose_best(const struct ranking *ranking, struct candidate best[I
     return count;
 }
 
-static void read_hits(struct index *index, const struct ranking *ranking, struct index_hits *hits)
+static void read_hits(struct index *index, const struct passage_ranking *ranking,
+                      struct index_hits *hits)
 {
-    struct candidate best[INDEX_HITS_MAX + 1];
+    struct scored_passage best[INDEX_HITS_MAX + 1];
     size_t count = choose_best(ranking, best);
     sqlite3_stmt *row = index_prepare(index, "SELECT line, text FROM passages WHERE id = ?");
     for (size_t i = 0; i < count; i++) {
@@ -252,15 +270,17 @@ static void read_hits(struct index *index, const struct ranking *ranking, struct
 bool index_search(struct index *index, const struct query *query, struct index_hits *hits,
                   struct error *error)
 {
-    SCOPED(ranking_free) struct ranking ranking = {0};
-    if (!ranking_init(&ranking, index))
-        return FAIL_MEMORY(error);
-    index_execute(index, "BEGIN");
-    hits->matched = score_terms(index, query, &ranking);
-    if (!hits->matched)
-        score_beginnings(&ranking);
-    read_hits(index, &ranking, hits);
-    return index_end(index, error);
+    struct passage_ranking ranking = {0};
+    bool has_memory = ranking_init(&ranking, index);
+    if (has_memory) {
+        index_execute(index, "BEGIN");
+        hits->matched = score_words(index, query, &ranking);
+        if (!hits->matched)
+            score_beginnings(&ranking);
+        read_hits(index, &ranking, hits);
+    }
+    ranking_free(&ranking);
+    return has_memory ? index_end(index, error) : FAIL_MEMORY(error);
 }
 
 void index_hits_free(struct index_hits *hits)

@@ -1,12 +1,8 @@
 #include "app/index/query.h"
 
-#include "app/index/synonyms.h"
 #include "app/index/words.h"
 
 enum { QUESTION_BYTES_MAX = 4000 };
-
-/* A word that has synonyms is two terms: itself, and any of its group. */
-static const double EXACT_WEIGHT = 0.7, SYNONYM_WEIGHT = 0.8;
 
 /* The question before counts as if it were so many words of this one. */
 static const double EARLIER_WORDS = 0.4, EARLIER_WORDS_IF_REFERRED_TO = 1.6;
@@ -30,31 +26,17 @@ static bool is_among(const char *list, struct span word)
     return false;
 }
 
-/* A term that is there already keeps its weight. */
-static void add_term(struct query *query, const struct buffer *text, double weight)
+/* A word that is there already keeps its weight. */
+static void add_word(struct query *query, struct span text, double weight)
 {
-    struct query_term *term = &query->terms[query->count];
-    if (query->count == QUERY_TERMS_MAX || text->failed || text->size >= sizeof term->text)
+    if (query->count == QUERY_WORDS_MAX || text.size >= sizeof query->words->text)
         return;
-    memcpy(term->text, text->data, text->size + 1);
     for (size_t i = 0; i < query->count; i++)
-        if (strcmp(query->terms[i].text, term->text) == 0)
+        if (span_equals(text, query->words[i].text))
             return;
-    term->weight = weight;
-    query->count++;
-}
-
-static void add_word(struct query *query, struct span word, double weight)
-{
-    const char *synonyms = synonyms_of(word);
-    SCOPED_BUFFER exact = {0}, group = {0};
-    buffer_printf(&exact, "\"%.*s\"", SPAN_ARGUMENTS(word));
-    add_term(query, &exact, synonyms ? weight * EXACT_WEIGHT : weight);
-    if (!synonyms)
-        return;
-    for (const char *at = synonyms, *end; (end = strchr(at, ' ')); at = end + 1)
-        buffer_printf(&group, "%s%.*s", at > synonyms ? " OR " : "", (int)(end - at), at);
-    add_term(query, &group, weight * SYNONYM_WEIGHT);
+    struct query_word *word = &query->words[query->count++];
+    *word = (struct query_word){.weight = weight};
+    memcpy(word->text, text.data, text.size);
 }
 
 /* Returns how much the question before this one counts, beside it. */

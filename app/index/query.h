@@ -1,20 +1,20 @@
-/* Turns questions into the weighted terms that a search looks for. */
+/* Turns questions into the weighted words that a search looks for. */
 #pragma once
 
 #include "engine/base/buffer.h"
 
 enum {
-    QUERY_TERMS_MAX = 64,
+    QUERY_WORDS_MAX = 48,
     QUERY_QUESTIONS = 3, /* the present one, and those before it */
 };
 
-struct query_term {
-    char text[96]; /* in the syntax of FTS5 */
+struct query_word {
+    char text[96];
     double weight;
 };
 
 struct query {
-    struct query_term terms[QUERY_TERMS_MAX];
+    struct query_word words[QUERY_WORDS_MAX];
     size_t count;
 };
 

@@ -11,6 +11,7 @@
 #include "app/index/ignore.h"
 #include "app/index/text_file.h"
 #include "app/tools/root.h"
+#include "engine/base/file.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 #include "ui/text/excerpt.h"
@@ -19,6 +20,11 @@ enum {
     ENTRIES_MAX = 5 * SOURCES_FILES_MAX, /* that a walk looks at, whatever they are */
     LARGE_BYTES = 1 << 18,               /* a binary file of this size must not count as text */
 };
+
+static bool set_bytes(json_t *object, const char *key, const char *text)
+{
+    return json_object_set_new(object, key, json_string_nocheck(text)) == 0;
+}
 
 json_t *source_create(const char *name, const char *path, const char *folder, struct error *error)
 {
@@ -30,11 +36,30 @@ json_t *source_create(const char *name, const char *path, const char *folder, st
         return FAIL_NULL(error, "%s: %s", start, strerror(errno));
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return FAIL_NULL(error, "%s: not a regular file or a folder", path);
+    if (S_ISREG(status.st_mode) && status.st_size > FILE_SIZE_MAX)
+        return FAIL_NULL(error, "%s: is larger than the limit of %s", path,
+                         text_of_size(FILE_SIZE_MAX).text);
     bool lacks_slash = !is_pattern && S_ISDIR(status.st_mode) && !path_ends_with(name, "/");
-    const char *pattern = !is_pattern ? NULL : *name == '~' ? path : name;
-    json_t *source = json_pack("{ss+ ss ss*}", "name", name, lacks_slash ? "/" : "", "path",
-                               real.text, "pattern", pattern);
-    return source ? source : FAIL_NULL(error, "%s: its full path is not UTF-8; rename it", name);
+    struct path label;
+    if (!path_format(&label, error, "%s%s", name, lacks_slash ? "/" : ""))
+        return NULL;
+    json_t *source = json_object();
+    if (set_bytes(source, "name", label.text) && set_bytes(source, "path", real.text) &&
+        (!is_pattern || set_bytes(source, "pattern", *name == '~' ? path : name)))
+        return source;
+    json_decref(source);
+    return FAIL_NULL_MEMORY(error);
+}
+
+bool source_can_be_stored(const json_t *source)
+{
+    static const char *const keys[] = {"name", "path", "pattern"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        struct span text = span_of(json_text_field(source, keys[i]));
+        if (text_valid_length(text) < text.size)
+            return false;
+    }
+    return true;
 }
 
 bool source_is_folder(const json_t *source)
@@ -49,7 +74,7 @@ static bool add_file(struct file_list *list, const char *path, struct span prefi
     if (list->count == SOURCES_FILES_MAX)
         return FAIL(error, "there are more than %d files; attach fewer", SOURCES_FILES_MAX);
     if ((list->bytes += (uint64_t)status->st_size) > SOURCES_BYTES_MAX)
-        return FAIL(error, "there is more than %s of text; attach less",
+        return FAIL(error, "the files hold more than %s; attach less",
                     text_of_size(SOURCES_BYTES_MAX).text);
     struct source_file *files =
         array_reserve(list->files, &list->capacity, list->count + 1, sizeof *files);

@@ -37,6 +37,9 @@ struct file_list {
  * starts in `folder`, or for a null in the working directory. Null on failure. */
 json_t *source_create(const char *name, const char *path, const char *folder, struct error *error);
 
+/* False if a path in it is not UTF-8, which JSON cannot hold. */
+bool source_can_be_stored(const json_t *source);
+
 bool source_is_folder(const json_t *source);
 
 /* Adds the regular files of a source. In a folder, links and whatever is hidden or ignored by git

@@ -142,11 +142,20 @@ static bool is_form_of(struct span word, struct span base)
     return false;
 }
 
-const char *synonyms_of(struct span word)
+size_t synonyms_of(struct span word, struct span synonyms[SYNONYMS_MAX])
 {
-    for (size_t i = 0; i < COUNT_OF(groups); i++)
-        for (const char *at = groups[i], *end; (end = strchr(at, ' ')); at = end + 1)
-            if (is_form_of(word, (struct span){at, (size_t)(end - at)}))
-                return groups[i];
-    return NULL;
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        size_t count = 0;
+        bool holds_word = false;
+        for (const char *at = groups[i], *end; (end = strchr(at, ' ')); at = end + 1) {
+            struct span member = {at, (size_t)(end - at)};
+            if (is_form_of(word, member))
+                holds_word = true;
+            else if (count < SYNONYMS_MAX)
+                synonyms[count++] = member;
+        }
+        if (holds_word)
+            return count;
+    }
+    return 0;
 }

@@ -3,6 +3,8 @@
 
 #include "engine/base/common.h"
 
-/* The first group that holds the word or a plain inflection of it, with a space after each of its
- * words; null if there is none. */
-const char *synonyms_of(struct span word);
+enum { SYNONYMS_MAX = 8 };
+
+/* Gives the other words of the first group that holds the word, or one that it is an inflection of.
+ * Returns their number. */
+size_t synonyms_of(struct span word, struct span synonyms[SYNONYMS_MAX]);

@@ -8,4 +8,4 @@ $(BUILD)/tests/bench/folder_search: $(BUILD)/tests/bench/folder_search.o $(BUILD
 	$(call say,LINK,$@)$(CC) $(CODE_FLAGS) $(LINK_HARDENING) $(LDFLAGS) $^ $(LINK_LIBRARIES) -o $@
 
 bench-folder: all $(BUILD)/tests/bench/folder_search
-	@PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/folder.py $(BUILD) $(FOLDER_ARGS)
+	@$(PYTHON) tests/bench/folder.py $(BUILD) $(FOLDER_ARGS)

@@ -13,11 +13,11 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import unittest
+import threading
+from contextlib import chdir
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from typing import Any
-
-from api_server import ApiServer
+from typing import Any, ClassVar
 
 COMMIT = "fd1c5a9"
 RECALL_TARGET = 0.85
@@ -25,6 +25,23 @@ INDEX_SECONDS, SEARCH_SECONDS = 60, 0.1
 FILES, BYTES = 10_000, 100_000_000
 LINES = Path(__file__).with_name("folder_questions.jsonl").read_text().splitlines()
 QUESTIONS: list[dict[str, Any]] = [json.loads(line) for line in LINES]
+
+
+class Server(BaseHTTPRequestHandler):
+    """Keeps the last message of each request."""
+
+    messages: ClassVar[list[str]] = []
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.messages.append(body["messages"][-1]["content"])
+        chunk = {"choices": [{"delta": {"content": "Yes."}, "finish_reason": "stop"}]}
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode())
+
+    def log_message(self, *_: object) -> None:
+        pass
 
 
 def run(*command: str | Path, piped: bytes = b"") -> bytes:
@@ -41,15 +58,16 @@ def make_corpora(folder: Path) -> None:
 
 def ask(vitro: Path, corpus: Path, questions: list[dict[str, Any]]) -> list[bool]:
     """Through a stand-in server, for which vitro takes 3 bytes as a token: 6,000 bytes in all."""
-    owner = unittest.TestCase()
-    server = ApiServer(owner)
     lines = "".join(f"/read {corpus.name}\n{each['question']}\n/new\n" for each in questions)
-    command = [str(vitro), "--api", server.url, "--plain"]
-    subprocess.run(command, input=lines.encode(), cwd=corpus.parent, capture_output=True, check=True)
-    owner.doCleanups()
+    Server.messages.clear()
+    with HTTPServer(("127.0.0.1", 0), Server) as server, chdir(corpus.parent):
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        run(vitro, "--api", url, "-m", "any", "--plain", piped=lines.encode())
+        server.shutdown()
     found = []
-    for question, body in zip(questions, server.bodies, strict=True):
-        passages = body["messages"][-1]["content"].split(f"\n\n{corpus.name}/")
+    for question, message in zip(questions, Server.messages, strict=True):
+        passages = message.split(f"\n\n{corpus.name}/")
         found.append(
             any(
                 passage.startswith(f"{file}:") and phrase in passage

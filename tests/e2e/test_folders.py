@@ -50,9 +50,15 @@ class Whole(FolderTest):
         os.mkfifo(self.folder / "d/fifo")
         os.mkfifo(self.folder / "d/sub/.gitignore")
         self.assertIn("d/ (2 files)", self.send("/read d\nhi\n").stdout)
-        self.assertEqual(self.sent(), "d/a.txt:\n```\none\n```\n\nd/sub/b.txt:\n```\ntwo\n```\n\nhi")
+        self.assertEqual(
+            self.sent(), "d/a.txt:\n```\none\n```\n\nd/sub/b.txt:\n```\ntwo\n```\n\nhi"
+        )
         self.assertEqual(self.labels("d/.hidden d/x.log"), ["d/.hidden", "d/x.log"])
         self.assertFalse(self.cache.exists())
+
+    def test_names_need_not_be_utf8(self):
+        self.folder = self.write(os.fsdecode(b"\xe9/d/\xe8\x1b"), "x").parents[1]
+        self.assertEqual(self.labels("d"), ["d/\ufffd\u241b"])
 
     def test_a_folder_without_text_is_an_error(self):
         self.write("d/x.bin", b"\0")
@@ -76,7 +82,9 @@ class Whole(FolderTest):
         git("init")
         self.write("r/.git/info/exclude", "*.tmp\n/s/t/top\n")
         for folder in "r", "r/s", "r/s/t":
-            listed = git("ls-files", "-oz", "--exclude-standard", folder=folder).decode().split("\0")
+            listed = (
+                git("ls-files", "-oz", "--exclude-standard", folder=folder).decode().split("\0")
+            )
             wanted = [f"{folder}/{name}".strip() for name in listed if name and ".git" not in name]
             self.assertEqual(self.labels(folder), sorted(wanted))
 
@@ -112,7 +120,9 @@ class Searched(FolderTest):
         for passage in turn["passages"]:
             lines = (self.folder / passage["file"]).read_text().split("\n")
             text = "\n".join(lines[passage["line"] - 1 : passage["end_line"]])
-            self.assertIn(f"{passage['file']}:{passage['line']}:\n```\n{text}\n```", turn["question"])
+            self.assertIn(
+                f"{passage['file']}:{passage['line']}:\n```\n{text}\n```", turn["question"]
+            )
 
     def test_a_local_model_gets_what_its_context_has_room_for(self):
         self.write("note", "small")
@@ -241,7 +251,9 @@ class Searched(FolderTest):
         self.assertIn("/read attaches them", self.send("rivers\n", "--resume", 2).stderr)
         self.assertEqual([self.sent(i) for i in (0, 2, 4)], ["the pool", "otters", "rivers"])
         exported["chats"][0]["turns"][0]["passages_end"] += 1
-        self.assert_fails(self.vitro("chats", "import", "-", piped=json.dumps(exported)), "passages")
+        self.assert_fails(
+            self.vitro("chats", "import", "-", piped=json.dumps(exported)), "passages"
+        )
 
         shutil.rmtree(home / "d")
         self.assertIn("it is gone", self.send("otters\n", "--resume", 1).stderr)
@@ -250,4 +262,4 @@ class Searched(FolderTest):
     def test_too_much_text_is_refused(self):
         for name in "abc":
             os.truncate(self.write(f"d/{name}", FILLER * 2), 200_000_000)
-        self.assertIn("d/: there is more than 500 MB", self.chat("/read d\n").stderr)
+        self.assertIn("d/: the files hold more than 500 MB", self.chat("/read d\n").stderr)

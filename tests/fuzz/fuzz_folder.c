@@ -1,5 +1,7 @@
 /* A file in an attached folder, read as text, as ignore rules, as git's config and as a question.
  */
+#include <stdio.h>
+
 #include "app/index/git_files.h"
 #include "app/index/ignore.h"
 #include "app/index/passages.h"
@@ -50,7 +52,7 @@ static void try_rules(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *path;
-    if (!path)
+    if (!path) /* each call would keep a new copy */
         path = scratch_path("file");
     FILE *file = fopen(path, "wb");
     require(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);
