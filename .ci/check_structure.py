@@ -21,8 +21,8 @@ FOLDERS = """
     engine/model engine/import engine/grammar engine/sample engine/chat engine/backend engine/local
     engine/remote engine/bench engine
     ui/text ui ui/input ui/draw ui/monitor ui/plain ui/screen
-    app/base app/options app/hub app/profile app/report app/mcp app/tools app/session app/store
-    app/chat app/replay app/serve app/commands app
+    app/base app/options app/hub app/profile app/report app/mcp app/tools app/index app/session
+    app/store app/chat app/replay app/serve app/commands app
 """.split()
 
 # What each layer may include, within that order.

@@ -197,8 +197,9 @@ struct display_methods {
 /* The first member of each kind of display. */
 struct display {
     const struct display_methods *methods;
-    bool interactive; /* a person is typing */
-    bool can_ask;     /* and sees the question of ACTIVITY_ASKING */
+    bool interactive;     /* a person is typing */
+    bool can_ask;         /* and sees the question of ACTIVITY_ASKING */
+    bool shows_questions; /* also those that were just typed */
 };
 
 /* False, with nothing done, if the display lacks the ability or refuses. */

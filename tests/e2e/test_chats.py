@@ -216,4 +216,5 @@ class Limits(ChatTest):
         self.write("half", "z" * 4_100_000)
         flags = "--api", ApiServer(self).url, "--plain"
         for lines in "/read half half\n", "/read half\n/read half\n":
-            self.assertIn("8 MB in all", self.vitro(*flags, piped=lines).stderr)
+            shown = self.output(*flags, piped=lines)
+            self.assertRegex(shown, r"message: half \(\d+ bytes.*\nToo large to attach whole: half")

@@ -225,7 +225,7 @@ struct display *screen_open(const struct display_setup *setup, struct error *err
     if (!screen)
         return FAIL_NULL_MEMORY(error);
     *screen = (struct screen){
-        .display = {&methods, .interactive = true, .can_ask = true},
+        .display = {&methods, .interactive = true, .can_ask = true, .shows_questions = true},
         .setup = setup,
         .highlights.selected = TRANSCRIPT_NONE,
         .needs_layout = true,
