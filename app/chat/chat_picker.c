@@ -66,7 +66,8 @@ static void leave_deleted_chat(struct chat *chat)
     if (autosave->deleted_id != 0)
         saved_cache_delete(autosave->deleted_id);
     autosave->deleted_id = chat->conversation.id;
-    autosave->unsaved = chat->editing = false;
+    autosave->unsaved = false;
+    chat->editing = NULL;
     chat->typing.state = TYPING_STALE;
     engine_cancel_prefill(chat_engine(chat));
     resume_new_conversation(chat);
