@@ -38,16 +38,13 @@ void echo_adopt_scores(struct reply *reply, const struct prompt_scores *other)
 /* Every alternative is kept, since a later request may want more of them than this one. */
 bool echo_score(struct reply *reply, size_t position, const float *logits)
 {
-    const struct runner *runner = reply->model->runner;
     struct prompt_scores *scores = &reply->sequences.scores;
     if (position != scores->count || position >= reply->prompt_count)
         return true;
-    const struct profile_zone zone = {runner->profile, PHASE_PREFILL, .op = OP_SAMPLE};
     struct token_scores *item = &scores->items[position];
     struct log_softmax softmax;
-    if (!sampler_top_logprobs(runner->sampler, logits, &zone, item->top, &softmax))
-        return FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path) ||
-               reply_stop(reply, STOP_FAILED);
+    if (!reply_softmax(reply, logits, PHASE_PREFILL, item->top, &softmax))
+        return reply_stop(reply, STOP_FAILED);
     item->chosen = log_softmax_at(softmax, logits, reply->tokens.ids[position]);
     scores->count++;
     return true;

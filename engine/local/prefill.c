@@ -160,7 +160,8 @@ static bool needs_places(const struct reply *reply)
            reply->model->runner->sequences[1];
 }
 
-/* JSON allows the space that a first token may lose, so only a pattern needs to know of it. */
+/* JSON allows the space that a first token may lose, so only a pattern needs to know of it.
+ * Options leave the reasoning free and take the answer's place, just as a required call does. */
 static bool begin_constraint(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
@@ -168,7 +169,7 @@ static bool begin_constraint(struct reply *reply)
         reply->model->masks,
         .expects_reasoning = request->thinking == THINKING_ON,
         .loses_leading_space = request->format.kind == RESPONSE_REGEX && !request->text,
-        .needs_call = request->tool_choice == TOOL_CHOICE_REQUIRED,
+        .needs_call = request->tool_choice == TOOL_CHOICE_REQUIRED || request->options,
     };
     return constraint_begin(&reply->constraint, request->format, &reply->error);
 }
@@ -205,6 +206,10 @@ static bool begin_answer(struct reply *reply)
 {
     if (reply->task->idle.is_on)
         return true;
+    const char *options = reply->task->request.options;
+    if (options &&
+        !option_list_encode(&reply->options, reply->model->tokenizer, options, &reply->error))
+        return false;
     if (!encode_forced(reply) || !begin_constraint(reply) || !begin_calls(reply))
         return false;
     if (reply->constraint.matcher)

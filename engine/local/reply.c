@@ -112,6 +112,15 @@ static bool open_call(struct reply *reply, struct error *error)
     return constraint_follow_calls(&reply->constraint, reply->calls.matcher, error);
 }
 
+/* Options, or else a call, take the place of the answer. False unless a token is to be drawn. */
+static bool replace_answer(struct reply *reply)
+{
+    if (reply->options.count == 0)
+        return open_call(reply, &reply->error);
+    reply->options.start = reply->tokens.count;
+    return false;
+}
+
 /* A model that would end its turn while it reasons is made to answer instead. */
 static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
                    struct next_token *token)
@@ -133,8 +142,7 @@ static bool choose(struct reply *reply, float *logits, enum profile_phase phase,
             return true;
         if (close_reasoning(reply))
             return choose(reply, logits, phase, token);
-        if (constraint_demands_call(&reply->constraint, &reply->parser) &&
-            !open_call(reply, &reply->error))
+        if (constraint_demands_call(&reply->constraint, &reply->parser) && !replace_answer(reply))
             return false;
     }
     uint64_t began = clock_nanoseconds();
@@ -177,17 +185,25 @@ bool reply_follow(struct reply *reply, struct next_token *token)
     return true;
 }
 
+bool reply_softmax(struct reply *reply, const float *logits, enum profile_phase phase,
+                   struct token_logprob top[static TOP_LOGPROBS_MAX], struct log_softmax *softmax)
+{
+    const struct runner *runner = reply->model->runner;
+    const struct profile_zone zone = {runner->profile, phase, .op = OP_SAMPLE};
+    return sampler_top_logprobs(runner->sampler, logits, &zone, top, softmax) ||
+           FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
+}
+
 /* The sampler overwrites the logits of the tokens that it excludes, so the scores come first. */
 static bool choose_and_score(struct reply *reply, float *logits, enum profile_phase phase,
                              struct next_token *token)
 {
-    const struct runner *runner = reply->model->runner;
-    const struct profile_zone zone = {runner->profile, phase, .op = OP_SAMPLE};
     struct log_softmax softmax = {0};
     token->is_scored = reply->task->request.logprobs;
-    if (token->is_scored &&
-        !sampler_top_logprobs(runner->sampler, logits, &zone, token->scores.top, &softmax))
-        return FAIL(&reply->error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
+    if ((token->is_scored || reply->options.count > 0) &&
+        !reply_softmax(reply, logits, phase, token->scores.top, &softmax))
+        return false;
+    option_list_score_first(&reply->options, softmax, logits);
     if (!choose(reply, logits, phase, token))
         return false;
     if (token->is_scored)
@@ -199,7 +215,7 @@ bool reply_next_token(struct reply *reply, float *logits, enum profile_phase pha
                       struct next_token *token)
 {
     if (!choose_and_score(reply, logits, phase, token))
-        return reply_stop(reply, STOP_FAILED);
+        return reply->options.start == 0 && reply_stop(reply, STOP_FAILED);
     int32_t id = token->sample.chosen.id;
     if (tokenizer_ends_turn(reply->model->tokenizer, id)) {
         reply->has_end_of_turn = token->is_scored;
@@ -307,6 +323,13 @@ void reply_emit(struct reply *reply, const struct next_token *tokens, size_t cou
     reply->latest = now;
 }
 
+void reply_end_calls(struct reply *reply)
+{
+    emit_released(reply, reply->calls.text.size);
+    call_parser_free(&reply->calls);
+    reply->emitted_size = 0;
+}
+
 /* Only calls that the model itself has ended count. Text that never became one is given back. */
 static void finish_calls(struct reply *reply)
 {
@@ -353,6 +376,7 @@ void reply_finish(struct reply *reply)
     event_writer_emit_end(&reply->writer, reply->stop, &reply->error);
     constraint_free(&reply->constraint);
     call_parser_free(&reply->calls);
+    option_list_free(&reply->options);
     reply->task = NULL;
     if (saving && use == SAVED_CACHE_CHAT)
         save_cache(reply, path, use, limit, IGNORED_ERROR);

@@ -6,6 +6,7 @@
 #include "engine/chat/prompt.h"
 #include "engine/local/constraint.h"
 #include "engine/local/logprobs.h"
+#include "engine/local/option_list.h"
 #include "engine/local/runner.h"
 #include "engine/local/unsent.h"
 #include "engine/sample/stop_strings.h"
@@ -70,7 +71,8 @@ struct reply {
         parser; /* follows the sampled tokens, which are ahead of the emitted ones */
     struct constraint constraint;
     struct call_parser calls;
-    size_t emitted_size;          /* of its text */
+    size_t emitted_size; /* of its text */
+    struct option_list options;
     const struct tokens *closing; /* forced when the reasoning has used its budget */
     size_t closing_count;         /* how many of them so far */
     size_t copy_position;         /* where the earlier text that it is repeating continues */
@@ -96,8 +98,13 @@ size_t reply_room(const struct reply *reply);
  * ends the reply with a failure. */
 bool reply_follow(struct reply *reply, struct next_token *token);
 
-/* Samples the next token and appends it. False if the reply ends without one; it may also end
- * after one. */
+/* Finds the likeliest tokens, and what turns the logits into log-probabilities. Sets the reply's
+ * error if they are not numbers. */
+bool reply_softmax(struct reply *reply, const float *logits, enum profile_phase phase,
+                   struct token_logprob top[static TOP_LOGPROBS_MAX], struct log_softmax *softmax);
+
+/* Samples the next token and appends it. False if the reply ends without one, or has reached an
+ * answer that is to be one of its options. It may also end after a token. */
 bool reply_next_token(struct reply *reply, float *logits, enum profile_phase phase,
                       struct next_token *token);
 
@@ -105,6 +112,9 @@ void reply_emit_token(struct reply *reply, const struct next_token *token, doubl
 
 /* Emits the tokens of one forward pass, which share its latency evenly. */
 void reply_emit(struct reply *reply, const struct next_token *tokens, size_t count);
+
+/* Stops looking for tool calls, and emits the text that was held back in case it opened one. */
+void reply_end_calls(struct reply *reply);
 
 /* Marks the reply as over. Always false. */
 bool reply_stop(struct reply *reply, enum engine_stop stop);

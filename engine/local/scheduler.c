@@ -5,7 +5,9 @@
 
 #include "engine/base/buffer.h"
 #include "engine/base/clock.h"
+#include "engine/local/choose.h"
 #include "engine/local/echo.h"
+#include "engine/local/memory_plan.h"
 #include "engine/local/prefill.h"
 #include "engine/local/prefix_cache.h"
 
@@ -16,6 +18,9 @@ static const size_t PREFILL_CHUNK = 64;
 /* Up to this many rows, a matmul streams its weights and a row costs little. Past it, a draft token
  * costs about as much as another reply's own token, so replies that share a batch stop there. */
 static const size_t SHARED_DRAFT_ROWS = 8;
+
+/* Sequences that nobody asked for may cost context, but only down to this many tokens. */
+static const size_t KEPT_CONTEXT = 8192;
 
 /* One reply's rows in a batch. */
 struct batch_entry {
@@ -31,6 +36,23 @@ struct scheduled_batch {
     size_t count, decode_count;
     size_t rows, decode_rows, logit_rows;
 };
+
+size_t scheduler_fit_sequences(const struct runner *runner, struct engine_config config)
+{
+    size_t wanted = config.sequences;
+    if (!config.sequences_may_shrink)
+        return wanted;
+    const struct headroom headroom = quota_headroom();
+    config.sequences = 1;
+    size_t alone = memory_plan_make(runner, NULL, &config, 1, headroom).context;
+    for (config.sequences = wanted; config.sequences > 1; config.sequences /= 2) {
+        struct memory_plan plan =
+            memory_plan_make(runner, NULL, &config, 2 * config.sequences, headroom);
+        if (plan.fits && plan.context >= size_min(alone, KEPT_CONTEXT))
+            break;
+    }
+    return config.sequences;
+}
 
 bool scheduler_allocate(struct scheduler *scheduler, struct error *error)
 {
@@ -110,6 +132,8 @@ static struct batch_entry *add_entry(struct scheduler *scheduler, struct schedul
  * first that it has yet to score. */
 static size_t first_with_logits(const struct reply *reply)
 {
+    if (choose_is_scoring(reply))
+        return reply->options.start;
     return reply->prefilled ? reply->tokens.count - 1 : prefill_reusable_count(reply);
 }
 
@@ -192,6 +216,8 @@ static bool report_layer(void *context, uint64_t layer, uint64_t layers)
     const struct scheduled_batch *batch = context;
     for (size_t i = batch->decode_count; i < batch->count; i++) {
         struct reply *reply = batch->entries[i].reply;
+        if (choose_is_scoring(reply))
+            continue;
         size_t done = (reply->sequences.own->length - reply->cached_count) * layers +
                       batch->entries[i].rows * layer;
         size_t total = (reply->tokens.count - reply->cached_count) * layers;
@@ -234,10 +260,13 @@ static void commit_prefill(const struct batch_entry *entry, size_t row)
     take_checkpoints(reply);
     const struct forward *forward = reply->model->runner->forward;
     size_t length = reply->sequences.own->length;
-    for (size_t i = 0; echo_is_scored(reply) && i < entry->logit_rows; i++)
-        if (!echo_score(reply, length - entry->logit_rows + i + 1,
-                        forward_logits(forward, row + i)))
+    bool is_option = choose_is_scoring(reply);
+    for (size_t i = 0; (is_option || echo_is_scored(reply)) && i < entry->logit_rows; i++)
+        if (!(is_option ? choose_score : echo_score)(reply, length - entry->logit_rows + i + 1,
+                                                     forward_logits(forward, row + i)))
             return;
+    if (is_option)
+        return;
     echo_emit(reply);
     reply->prefilled = length == reply->tokens.count;
     struct next_token first;
@@ -333,8 +362,11 @@ void scheduler_step(struct scheduler *scheduler)
     }
     if (decoding + prefilling > 0)
         run_batch(scheduler, decoding, prefilling);
-    for (const struct reply *reply = replies; reply < end; reply++)
+    for (struct reply *reply = replies; reply < end; reply++) {
+        if (reply->task && !reply->over && choose_is_scoring(reply))
+            choose_advance(reply);
         cache_bytes += sequence_used_size(reply->sequences.own);
+    }
     profile_set_cache_use(scheduler->model->runner->profile, cache_bytes);
     finish_replies(scheduler);
 }

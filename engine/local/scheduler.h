@@ -14,6 +14,10 @@ struct scheduler {
     uint64_t finished_count;
 };
 
+/* The configuration's number of sequences. If it may shrink, it is halved until their caches leave
+ * room for the weights and for a useful context. The runner is loaded, and not yet allocated. */
+size_t scheduler_fit_sequences(const struct runner *runner, struct engine_config config);
+
 /* Prepares the replies of a scheduler whose first three members are set. */
 bool scheduler_allocate(struct scheduler *scheduler, struct error *error);
 void scheduler_free(struct scheduler *scheduler);
