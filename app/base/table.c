@@ -45,13 +45,17 @@ static void print_markdown_cell(const struct column *column, const char *text)
            buffer_text(&escaped));
 }
 
-/* A leading apostrophe keeps a spreadsheet from running the text as a formula. */
-static void print_csv_text(const char *text)
+void table_append_csv_text(struct buffer *out, const char *text)
 {
-    printf("\"%s", *text && strchr("=+-@\t", *text) ? "'" : "");
+    SCOPED_BUFFER printable = {0};
+    text_append_printable(&printable, span_of(text));
+    text = buffer_text(&printable);
+    char first = text[strspn(text, " \n")];
+    buffer_append_text(out, first && strchr("=+-@\t", first) ? "\"'" : "\"");
     for (; *text; text++)
-        printf("%s%c", *text == '"' ? "\"" : "", *text);
-    putchar('"');
+        buffer_append(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    buffer_append_text(out, "\"");
+    out->failed |= printable.failed;
 }
 
 static void print_markdown_rule(const struct table *table)
@@ -78,14 +82,14 @@ static void print_line(const struct table *table, const union cell *cells)
         if (!name)
             continue;
         SCOPED_BUFFER value = {0};
-        if (cells)
+        if (cells && !markdown && column->kind == CELL_TEXT)
+            table_append_csv_text(&value, cells[i].text);
+        else if (cells)
             append_value(&value, column->kind, cells[i], markdown ? 2 : 6);
         const char *text = cells ? buffer_text(&value) : name;
         fputs(separator, stdout);
         if (markdown)
             print_markdown_cell(column, text);
-        else if (cells && column->kind == CELL_TEXT)
-            print_csv_text(text);
         else
             fputs(text, stdout);
         separator = markdown ? "" : ",";

@@ -1,11 +1,18 @@
+#include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "app/base/console.h"
 #include "app/base/event_loop.h"
 #include "app/base/signals.h"
 #include "app/base/write.h"
+#include "app/options/model_choice.h"
 #include "app/replay/output.h"
 #include "app/replay/play.h"
 #include "app/replay/player.h"
+#include "engine/base/clock.h"
+
+static const double PROGRESS_DELAY_SECONDS = 0.5, PROGRESS_STEP_SECONDS = 0.1;
 
 /* Plays one script at a time, and is the display of its chat. */
 struct replay_slot {
@@ -19,12 +26,13 @@ struct replay_slot {
 struct replay_batch {
     struct session *session;
     struct event_loop loop;
-    struct round *round;
-    enum batch_output output;
+    const struct batch_job *job;
     struct replay_slot *slots;
     size_t slot_count;
     size_t next_script;
-    bool switched; /* the last script may have left another model loaded */
+    size_t ended, failed;
+    double first_ended, progress_due;
+    bool shows_progress;
 };
 
 static void print(struct replay_slot *slot, struct span text)
@@ -70,17 +78,40 @@ static bool ignore_action(struct display *display UNUSED, const struct action *a
 
 static const struct display_methods methods = {.add = add, .extend = extend, .act = ignore_action};
 
+/* The estimate leaves out the wait for the first result, which includes the shared prefix. */
+static void show_progress(struct replay_batch *batch)
+{
+    const struct batch_job *job = batch->job;
+    double now = clock_seconds();
+    if (now < batch->progress_due)
+        return;
+    batch->progress_due = now + PROGRESS_STEP_SECONDS;
+    SCOPED_BUFFER line = {0};
+    if (job->passes > 1)
+        buffer_printf(&line, "[%zu/%zu] ", job->pass, job->passes);
+    buffer_printf(&line, "%zu of %zu runs, %zu failed", batch->ended, job->count, batch->failed);
+    if (batch->ended > batch->slot_count) {
+        double each = (now - batch->first_ended) / (double)(batch->ended - 1);
+        long left = lround(each * (double)(job->count - batch->ended));
+        buffer_printf(&line, ", %ld:%02ld left", left / 60, left % 60);
+    }
+    buffer_append_text(&line, "; Ctrl-C keeps the results so far");
+    console_overwrite_line(buffer_text(&line));
+    batch->shows_progress = true;
+}
+
+/* A script's /model is undone before the next script, which may be another job's. */
 static void start_script(struct replay_batch *batch, struct replay_slot *slot)
 {
-    *slot = (struct replay_slot){
-        .display.methods = &methods, .busy = true, .prints = batch->output == PRINT_CONVERSATION};
+    *slot = (struct replay_slot){.display.methods = &methods,
+                                 .busy = true,
+                                 .prints = batch->job->output == PRINT_CONVERSATION};
     struct session *session = batch->session;
-    struct result *result = &batch->round->results[batch->next_script++];
+    struct result *result = &batch->job->results[batch->next_script++];
     struct error error;
-    if (batch->switched && !session_switch(session, &session->options->model, &error))
+    if (batch->slot_count == 1 && !model_choice_equal(&session->model, &session->options->model) &&
+        !session_switch(session, &session->options->model, &error))
         result->error = error;
-    else
-        batch->switched = scenario_switches_model(result->scenario);
     buffer_truncate(&session->warning, 0); /* already printed by the command */
     player_init(&slot->player, session, result);
     chat_start(&slot->player.chat, &slot->display);
@@ -94,7 +125,10 @@ static void finish_script(struct replay_batch *batch, struct replay_slot *slot)
     slot->busy = false;
     end_line(slot);
     print(slot, span_of("\n"));
-    if (batch->output != PRINT_NOTHING)
+    if (batch->ended++ == 0)
+        batch->first_ended = clock_seconds();
+    batch->failed += result_failed(result);
+    if (batch->job->output != PRINT_PROGRESS)
         output_print_result(result);
 }
 
@@ -121,12 +155,13 @@ static void advance_all(void *context)
     batch->loop.stopped = true;
     for (size_t i = 0; i < batch->slot_count && !interrupt_pending(); i++) {
         struct replay_slot *slot = &batch->slots[i];
-        while (!slot->busy && batch->next_script < batch->round->count) {
+        while (!slot->busy && batch->next_script < batch->job->count) {
             start_script(batch, slot);
             advance(batch, slot);
         }
         batch->loop.stopped &= !slot->busy;
     }
+    show_progress(batch);
 }
 
 static void on_event(void *context, const struct engine_event *event)
@@ -138,14 +173,15 @@ static void on_event(void *context, const struct engine_event *event)
     }
 }
 
-bool play_batch(struct session *session, struct round *round, enum batch_output output,
-                struct error *error)
+bool play_batch(struct session *session, const struct batch_job *job, struct error *error)
 {
-    struct replay_batch batch = {.session = session,
-                                 .round = round,
-                                 .output = output,
-                                 .slot_count =
-                                     size_max(engine_info(session->engine)->sequences, 1)};
+    bool has_progress = job->output == PRINT_PROGRESS && isatty(STDERR_FILENO);
+    struct replay_batch batch = {
+        .session = session,
+        .job = job,
+        .slot_count = size_max(engine_info(session->engine)->sequences, 1),
+        .progress_due = has_progress ? clock_seconds() + PROGRESS_DELAY_SECONDS : INFINITY,
+    };
     batch.slots = calloc(batch.slot_count, sizeof *batch.slots);
     if (!batch.slots)
         return FAIL_MEMORY(error);
@@ -155,6 +191,8 @@ bool play_batch(struct session *session, struct round *round, enum batch_output 
                                      .engine = &session->engine};
     toolset_join_loop(&session->tools, &batch.loop);
     event_loop_run(&batch.loop);
+    if (batch.shows_progress)
+        console_overwrite_line("");
     for (struct replay_slot *slot = batch.slots; slot < batch.slots + batch.slot_count; slot++) {
         if (slot->busy) {
             chat_stop_reply(&slot->player.chat);

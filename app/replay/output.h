@@ -1,17 +1,20 @@
-/* A replay's results, as text, JSON and JUnit XML. */
+/* A replay's results, as text, JSON, CSV, JUnit XML and a page. */
 #pragma once
 
-#include "app/replay/result.h"
+#include "app/replay/evaluation.h"
 
-/* To standard output: one script's failures and verdict; the sum of a round; a table of several. */
+/* To standard output: one script's failures and verdict; the sum of a round; and at the end,
+ * whatever those two have not said. */
 void output_print_result(const struct result *result);
 void output_print_round(const struct round *round);
-void output_print_comparison(const struct round *rounds, size_t count);
+void output_print_evaluation(const struct evaluation *evaluation);
 
 /* Each failure of a check as "SCRIPT:LINE: MESSAGE", followed by its details. */
 void output_append_failures(struct buffer *out, const char *script, const struct check *check);
 
 /* Null when memory runs out. */
-json_t *output_json(const struct round *rounds, size_t count);
+json_t *output_json(const struct evaluation *evaluation);
 
-void output_append_junit(struct buffer *out, const struct round *rounds, size_t count);
+void output_append_csv(struct buffer *out, const struct evaluation *evaluation);
+void output_append_junit(struct buffer *out, const struct evaluation *evaluation);
+void output_append_html(struct buffer *out, const struct evaluation *evaluation);

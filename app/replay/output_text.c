@@ -4,7 +4,15 @@
 #include "app/base/table.h"
 #include "app/base/write.h"
 #include "app/replay/output.h"
+#include "app/replay/summary.h"
 #include "engine/base/text.h"
+
+enum {
+    FAILURES_SHOWN = 5,
+    DIFFERENCES_SHOWN = 15,
+    EXCERPTS_WIDTH = 56, /* of a differing case's values and replies, together */
+    EXCERPT_LEAST = 10,
+};
 
 void output_append_failures(struct buffer *out, const char *script, const struct check *check)
 {
@@ -73,7 +81,7 @@ void output_print_round(const struct round *round)
     write_text_and_free(&text);
 }
 
-void output_print_comparison(const struct round *rounds, size_t count)
+static void print_models(const struct round *rounds, size_t count)
 {
     size_t width = strlen("model");
     for (size_t i = 0; i < count; i++)
@@ -82,11 +90,13 @@ void output_print_comparison(const struct round *rounds, size_t count)
         {NULL, "model", -(int)width, CELL_TEXT}, {NULL, "scripts failed", 14, CELL_COUNT},
         {NULL, "checks passed", 13, CELL_TEXT},  {NULL, "first token, s", 14, CELL_NUMBER},
         {NULL, "tok/s", 8, CELL_NUMBER},         {NULL, "cut short", 9, CELL_COUNT},
+        {NULL, "memory", 7, CELL_TEXT},
     };
     struct table table = {
         .format = OUTPUT_MARKDOWN, .columns = columns, .column_count = COUNT_OF(columns)};
     for (const struct round *round = rounds; round < rounds + count; round++) {
         struct totals totals = totals_of(round->results, round->count);
+        struct size_text memory = text_of_size(round->memory_bytes);
         char checks[48];
         snprintf(checks, sizeof checks, "%zu of %zu", totals.checks_passed, totals.checks);
         table_add(&table, (union cell[]){{.text = buffer_text(&round->model)},
@@ -94,7 +104,121 @@ void output_print_comparison(const struct round *rounds, size_t count)
                                          {.text = checks},
                                          {.number = totals.first_token_seconds},
                                          {.number = totals.tokens_per_second},
-                                         {.count = totals.cut_short}});
+                                         {.count = totals.cut_short},
+                                         {.text = round->memory_bytes > 0 ? memory.text : "-"}});
     }
     table_end(&table);
+}
+
+static void add_difference(struct table *table, const struct evaluation *evaluation, size_t index)
+{
+    size_t width = size_max(EXCERPTS_WIDTH / (evaluation->variant_count + 1), EXCERPT_LEAST);
+    const struct result *first = evaluation_outcome(evaluation, evaluation->variants, index).shown;
+    const struct cases *cases = evaluation->cases;
+    SCOPED_BUFFER values = {0}, cell = {0};
+    for (size_t i = 0; cases && i < cases->column_count; i++)
+        if (cases->columns[i].is_used)
+            buffer_printf(&values, "%s%s", values.size > 0 ? "; " : "", case_value(first->row, i));
+    if (cases)
+        buffer_printf(&cell, "%zu ", first->row.index + 1);
+    append_excerpt(&cell, cases ? buffer_text(&values) : first->scenario->name, width + width / 2);
+    TABLE_CELLS(table, buffer_text(&cell));
+    for (size_t i = 0; i < evaluation->variant_count; i++) {
+        struct case_outcome outcome =
+            evaluation_outcome(evaluation, &evaluation->variants[i], index);
+        buffer_truncate(&cell, 0);
+        summary_append_outcome(evaluation, outcome, &cell);
+        buffer_append_text(&cell, " ");
+        append_excerpt(&cell, played_answer(result_last_turn(outcome.shown)), width - width / 4);
+        TABLE_CELLS(table, buffer_text(&cell));
+    }
+}
+
+static void add_differences(struct document *document, const struct evaluation *evaluation)
+{
+    struct table *table = &document->table;
+    size_t count = 0;
+    for (size_t i = 0; i < evaluation->case_count; i++)
+        count += evaluation_differs(evaluation, i);
+    if (count == 0)
+        return;
+    document_heading(document, "They differ on %zu case%s", count, plural(count));
+    TABLE_CELLS(table, evaluation->cases ? "case" : "script");
+    for (size_t i = 0; i < evaluation->variant_count; i++)
+        TABLE_CELLS(table, evaluation->variants[i].label);
+    table_end_headings(table);
+    for (size_t i = 0, shown = 0; i < evaluation->case_count && shown < DIFFERENCES_SHOWN; i++) {
+        if (evaluation_differs(evaluation, i)) {
+            add_difference(table, evaluation, i);
+            shown++;
+        }
+    }
+    document_end_table(document, table->column_count);
+    if (count > DIFFERENCES_SHOWN)
+        document_note(document, "And %zu more, which --html and --csv show.",
+                      count - DIFFERENCES_SHOWN);
+}
+
+static void append_failed_run(struct buffer *out, const struct evaluation *evaluation,
+                              const struct variant *variant, const struct result *result)
+{
+    result_append_case(result, out);
+    if (evaluation->cases)
+        buffer_printf(out, " at %s:%zu", evaluation->cases->name, case_line(result->row));
+    if (evaluation->repeats > 1)
+        buffer_printf(out, ", repeat %zu", result->repeat + 1);
+    if (evaluation->variant_count > 1)
+        buffer_printf(out, ", in %s", variant->label);
+    buffer_append_text(out, "\n");
+    for (size_t i = 0; i < result->check_count; i++)
+        output_append_failures(out, result->scenario->name, &result->checks[i]);
+    buffer_printf(out, "%s%s\n", result->error.message, *result->error.message ? "\n" : "");
+}
+
+/* The first few runs that ended in an error, or else the first few cases that failed. Returns how
+ * many there are. */
+static size_t append_failed_runs(struct buffer *out, const struct evaluation *evaluation,
+                                 bool errors)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < evaluation->variant_count; i++) {
+        const struct variant *variant = &evaluation->variants[i];
+        for (size_t run = 0; run < evaluation_runs(evaluation); run++) {
+            const struct result *result = &variant->results[run];
+            bool counts = errors ? *result->error.message != '\0' : result_failed(result);
+            if (counts && count++ < FAILURES_SHOWN)
+                append_failed_run(out, evaluation, variant, result);
+            if (counts && !errors)
+                run += evaluation->repeats - 1 - result->repeat;
+        }
+    }
+    if (count > FAILURES_SHOWN)
+        buffer_printf(out, "And %zu more, which --html and --csv show.\n\n",
+                      count - FAILURES_SHOWN);
+    return count;
+}
+
+/* The rates come last, where they stay on the screen. Among several variants, the cases on which
+ * they differ say more than the failures do. */
+void output_print_evaluation(const struct evaluation *evaluation)
+{
+    bool is_bulk = evaluation_is_bulk(evaluation);
+    if (!is_bulk && evaluation->round_count > 1)
+        print_models(evaluation->rounds, evaluation->round_count);
+    if (evaluation->variant_count == 0 ||
+        (!is_bulk && evaluation->round_count == 1 && evaluation->min_pass < 0))
+        return;
+    struct document document = {0};
+    if (is_bulk) {
+        if (append_failed_runs(&document.out, evaluation, true) == 0 &&
+            evaluation->variant_count == 1)
+            append_failed_runs(&document.out, evaluation, false);
+        summary_begin(&document, evaluation);
+    }
+    add_differences(&document, evaluation);
+    if (is_bulk)
+        summary_add_costs(&document, evaluation);
+    summary_add_pass_rates(&document, evaluation);
+    summary_add_findings(&document, evaluation);
+    write_text_and_free(&document.out);
 }

@@ -1,14 +1,12 @@
 #include "app/replay/player.h"
 
-#include <float.h>
-#include <stdlib.h>
-
 #include "app/base/output_file.h"
 #include "app/base/write.h"
-#include "app/replay/pattern.h"
+#include "app/chat/show.h"
+#include "app/replay/expectation.h"
+#include "app/replay/line.h"
 #include "app/replay/recording.h"
 #include "engine/base/clock.h"
-#include "engine/base/json_file.h"
 
 /* Noon, UTC, on 1 January 2025. */
 static const time_t FIXED_DATE = 1735732800;
@@ -51,6 +49,7 @@ static void on_reply(void *context, const struct turn *turn, const struct engine
     size_t generated = size_min(player->chat.reply.generated, turn->token_count);
     *played = (struct played_turn){
         .line = last_step(player)->line,
+        .seed = request->seed,
         .finish_reason = turn->finish_reason,
         .prompt_tokens = done->prompt_tokens,
         .reused_tokens = done->reused_tokens,
@@ -64,7 +63,10 @@ static void on_reply(void *context, const struct turn *turn, const struct engine
         played->later_seconds += turn->tokens[i].latency;
     buffer_append_text(&played->prompt, question_typed(&turn->question));
     buffer_append_text(&played->reply, buffer_text(&turn->reply));
-    if (played->prompt.failed || played->reply.failed)
+    played->answer_start = size_min(turn->layout.answer_start, played->reply.size);
+    const struct option_scores *scores = done->done.option_scores;
+    if (played->prompt.failed || played->reply.failed ||
+        (scores && scores->count > 0 && !played_set_options(played, request->options, scores)))
         fail(player, "out of memory");
 }
 
@@ -74,6 +76,7 @@ void player_init(struct player *player, struct session *session, struct result *
     *player = (struct player){
         .result = result,
         .started = clock_seconds(),
+        .seed_offset = result->repeat * scenario_seed_count(result->scenario),
         .recording = recording_create(engine_info(session->engine), &session->model),
         .tools.offer = recording_tools(recorded),
     };
@@ -89,6 +92,7 @@ void player_init(struct player *player, struct session *session, struct result *
 void player_free(struct player *player)
 {
     chat_free(&player->chat);
+    buffer_free(&player->options);
     json_decref(player->recording);
     message_list_free(&player->tools.steps);
 }
@@ -122,22 +126,6 @@ static struct failure *add_failure(struct player *player, struct check *check, s
     return failure;
 }
 
-/* The pattern sees the arguments in one layout, whichever the model chose. */
-static bool search_calls(const struct step *step, const struct turn *turn, bool *found,
-                         struct error *error)
-{
-    bool searched = true;
-    for (struct call_cursor at = {0}; searched && !*found && steps_next_call(&turn->steps, &at);) {
-        if (!span_equals(step_tool(step), at.call->tool_name))
-            continue;
-        json_auto_t *arguments = json_parse(span_of(at.call->text), 0, IGNORED_ERROR);
-        char *text = json_dumps(arguments, JSON_REAL_PRECISION(DBL_DIG));
-        searched = pattern_search(step_pattern(step), text ? text : at.call->text, found, error);
-        free(text);
-    }
-    return searched;
-}
-
 static void show_calls(struct failure *failure, const struct turn *turn)
 {
     for (struct call_cursor at = {0}; steps_next_call(&turn->steps, &at);) {
@@ -147,36 +135,95 @@ static void show_calls(struct failure *failure, const struct turn *turn)
     }
 }
 
+static void show_evidence(struct failure *failure, const struct result *result,
+                          const struct turn *turn, const struct check *check)
+{
+    SCOPED_BUFFER options = {0};
+    played_append_options(result_last_turn(result), &options);
+    failure_show(failure, "prompt", question_typed(&turn->question));
+    show_calls(failure, turn);
+    failure_show(failure, "reply", turn_answer(turn));
+    if (options.size > 0)
+        failure_show(failure, "options", options.data);
+    failure_show(failure, check->step->kind <= STEP_EXPECT_TOOL ? "pattern" : "expected",
+                 buffer_text(&check->argument));
+}
+
 static const struct check *expect(struct player *player, const struct step *step)
 {
-    static const char *const verdicts[] = {
-        [STEP_EXPECT] = "the reply does not match",
-        [STEP_EXPECT_NOT] = "the reply matches, and should not",
-        [STEP_EXPECT_TOOL] = "the model made no such call",
-    };
     const struct turn *turn = conversation_last(&player->chat.conversation);
-    if (!turn) {
-        fail(player, "there is no reply to check");
+    SCOPED(expectation_free) struct expectation expectation = {0};
+    struct error error;
+    if (!(turn || FAIL(&error, "there is no reply to check")) ||
+        !expectation_prepare(&expectation, step, player->result->row, &error)) {
+        fail(player, error.message);
         return NULL;
     }
     struct check *check = add_check(player, step);
     if (!check)
         return NULL;
-    struct error error;
-    bool found = false;
-    bool searched = step->kind == STEP_EXPECT_TOOL
-                        ? search_calls(step, turn, &found, &error)
-                        : pattern_search(step_pattern(step), turn_answer(turn), &found, &error);
-    check->passed = searched && found == (step->kind != STEP_EXPECT_NOT);
+    check->passed = expectation_test(&expectation, turn, &error);
+    check->argument = expectation.argument;
+    expectation.argument = (struct buffer){0};
     struct failure *failure = check->passed ? NULL : add_failure(player, check, check->line);
-    if (!failure)
-        return check;
-    buffer_append_text(&failure->message, searched ? verdicts[step->kind] : error.message);
-    failure_show(failure, "prompt", question_typed(&turn->question));
-    show_calls(failure, turn);
-    failure_show(failure, "reply", turn_answer(turn));
-    failure_show(failure, "pattern", step->text.data);
+    if (failure) {
+        buffer_append_text(&failure->message, error.message);
+        show_evidence(failure, player->result, turn, check);
+    }
     return check;
+}
+
+/* A /choose takes effect with the message before it. */
+static bool look_for_options(struct player *player, struct error *error)
+{
+    const struct step *next = player_next_step(player);
+    if (!next || !step_is_choice(next))
+        return true;
+    struct played_line line = {0};
+    bool prepared = line_prepare(&line, next, player->result->row, NULL, error);
+    buffer_free(&player->options);
+    player->options = line.text;
+    player->chat.options = player->options.data;
+    return prepared;
+}
+
+static void show_options(struct player *player)
+{
+    SCOPED_BUFFER options = {0};
+    played_append_options(result_last_turn(player->result), &options);
+    if (options.size > 0)
+        chat_say(&player->chat, ENTRY_NOTE, "Options: %s", options.data);
+}
+
+/* A repeat's seeds are offset as each is taken, so that a script's own /set seed varies too. */
+static void take_line(struct player *player, const struct step *step, struct input input)
+{
+    struct chat *chat = &player->chat;
+    uint64_t offset = step_asks_model(step) ? player->seed_offset : 0;
+    chat->settings.seed += offset;
+    chat_take_line(chat, input);
+    chat->settings.seed -= offset;
+}
+
+static bool play_line(struct player *player, const struct step *step, struct error *error)
+{
+    const struct result *result = player->result;
+    struct chat *chat = &player->chat;
+    SCOPED(line_free) struct played_line line = {0};
+    if (!line_prepare(&line, step, result->row, result->scenario->folder.text, error) ||
+        !recording_steps(result->scenario->recording, result->turn_count, &player->tools.steps,
+                         error) ||
+        !look_for_options(player, error))
+        return false;
+    if (line.kind == LINE_SYSTEM_PROMPT) {
+        buffer_truncate(&chat->system, 0);
+        buffer_append_text(&chat->system, buffer_text(&line.text));
+    } else {
+        take_line(player, step,
+                  (struct input){.kind = line.kind == LINE_MESSAGE ? INPUT_MESSAGE : INPUT_LINE,
+                                 .text = line.text.data});
+    }
+    return true;
 }
 
 const struct check *player_step(struct player *player)
@@ -186,13 +233,12 @@ const struct check *player_step(struct player *player)
     player->step_started = clock_seconds();
     if (step_is_check(step))
         return expect(player, step);
-    if (!recording_steps(player->result->scenario->recording, player->result->turn_count,
-                         &player->tools.steps, IGNORED_ERROR)) {
-        fail(player, "out of memory");
-        return NULL;
-    }
-    enum input_kind kind = step->kind == STEP_MESSAGE ? INPUT_MESSAGE : INPUT_LINE;
-    chat_take_line(&player->chat, (struct input){.kind = kind, .text = step->text.data});
+    struct error error;
+    if (step_is_choice(step))
+        show_options(player);
+    else if (!play_line(player, step, &error))
+        fail(player, error.message);
+    player->chat.options = NULL;
     return NULL;
 }
 

@@ -10,11 +10,13 @@ struct player {
     struct result *result; /* null once the player has stopped */
     size_t next;           /* the index of the next step */
     double started, step_started;
+    struct buffer options;       /* of the latest /choose, which its reply points into */
+    uint64_t seed_offset;        /* of this repeat */
     json_t *recording;           /* of this run */
     struct recorded_tools tools; /* of the scenario's recording */
 };
 
-/* `result` has only its scenario. The player must not move afterwards. */
+/* `result` has only its scenario, case and repeat. The player must not move afterwards. */
 void player_init(struct player *player, struct session *session, struct result *result);
 void player_free(struct player *player);
 

@@ -67,6 +67,7 @@ static void add_optional_settings(json_t *settings, const struct engine_request 
         escapes_append_stops(&stops, request->stops);
     add_text(settings, "stop", stops.data);
     add_text(settings, "schema", request->format.source);
+    add_text(settings, "choose", request->options);
     add_text(settings, "reasoning-effort", request->reasoning_effort);
     add_text(settings, "chat-template-kwargs", request->template_kwargs);
 }

@@ -1,6 +1,14 @@
 #include "app/replay/result.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+#include "app/base/write.h"
+
+enum { OPTION_SHOWN = 40, FEW_OPTIONS = 5 };
+
+/* Among more than a few options, a less likely one is not shown. */
+static const double LEAST_SHOWN = 0.0005;
 
 struct played_turn *result_add_turn(struct result *result)
 {
@@ -68,6 +76,69 @@ bool result_passed(const struct result *result)
     return result->finished && !result_failed(result);
 }
 
+const char *result_outcome(const struct result *result)
+{
+    if (result_failed(result))
+        return *result->error.message ? "error" : "failed";
+    return result->finished ? "passed" : "unfinished";
+}
+
+const char *result_first_failure(const struct result *result)
+{
+    for (size_t i = 0; i < result->check_count && !*result->error.message; i++)
+        if (result->checks[i].failure_count > 0)
+            return buffer_text(&result->checks[i].failures->message);
+    return result->error.message;
+}
+
+const struct played_turn *result_last_turn(const struct result *result)
+{
+    static const struct played_turn none;
+    return result->turn_count > 0 ? &result->turns[result->turn_count - 1] : &none;
+}
+
+void result_append_case(const struct result *result, struct buffer *out)
+{
+    if (result->row.cases)
+        case_append_name(result->row, out);
+    else
+        buffer_append_text(out, result->scenario->name);
+}
+
+bool played_set_options(struct played_turn *turn, const char *options,
+                        const struct option_scores *scores)
+{
+    json_auto_t *texts = json_parse(span_of(options), 0, IGNORED_ERROR);
+    double best = -INFINITY, total = 0;
+    for (size_t i = 0; i < scores->count; i++)
+        best = fmax(best, scores->logprobs[i]);
+    for (size_t i = 0; i < scores->count; i++)
+        total += exp(scores->logprobs[i] - best);
+    turn->probability = 1 / total;
+    turn->options = json_array();
+    for (size_t i = 0; i < scores->count; i++)
+        turn->options =
+            json_with_item(turn->options, json_pack("{sO sf sf}", "text", json_array_get(texts, i),
+                                                    "logprob", scores->logprobs[i], "probability",
+                                                    exp(scores->logprobs[i] - best) / total));
+    return turn->options != NULL;
+}
+
+void played_append_options(const struct played_turn *turn, struct buffer *out)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < json_array_size(turn->options); i++) {
+        const json_t *option = json_array_get(turn->options, i);
+        double probability = json_real_value(json_field(option, "probability"));
+        if (probability < LEAST_SHOWN && json_array_size(turn->options) > FEW_OPTIONS)
+            continue;
+        buffer_append_text(out, separator);
+        append_excerpt(out, json_text_field(option, "text"), OPTION_SHOWN);
+        buffer_printf(out, " %.1f%%", 100 * probability);
+        separator = ", ";
+    }
+}
+
 struct totals totals_of(const struct result *results, size_t count)
 {
     struct totals totals = {.scripts = count};
@@ -82,6 +153,7 @@ struct totals totals_of(const struct result *results, size_t count)
         totals.turns += result->turn_count;
         for (size_t i = 0; i < result->turn_count; i++) {
             totals.cut_short += result->turns[i].finish_reason != FINISH_COMPLETE;
+            totals.truncated += result->turns[i].truncated_turns > 0;
             totals.reply_tokens += result->turns[i].reply_tokens;
             totals.first_token_seconds += result->turns[i].first_token_seconds;
             later_tokens += result->turns[i].later_tokens;
@@ -122,6 +194,7 @@ static void check_free(struct check *check)
         buffer_free(&check->failures[i].details);
     }
     free(check->failures);
+    buffer_free(&check->argument);
 }
 
 static void result_free(struct result *result)
@@ -129,6 +202,7 @@ static void result_free(struct result *result)
     for (size_t i = 0; i < result->turn_count; i++) {
         buffer_free(&result->turns[i].prompt);
         buffer_free(&result->turns[i].reply);
+        json_decref(result->turns[i].options);
     }
     for (size_t i = 0; i < result->check_count; i++)
         check_free(&result->checks[i]);

@@ -7,6 +7,10 @@
 struct played_turn {
     size_t line;
     struct buffer prompt, reply;
+    size_t answer_start; /* in the reply, after its reasoning */
+    uint64_t seed;
+    json_t *options;    /* of /choose: each one's text, logprob and probability; or null */
+    double probability; /* of the one that won, among them */
     enum finish_reason finish_reason;
     size_t prompt_tokens, reused_tokens, reply_tokens;
     size_t truncated_turns; /* the oldest, which no longer fitted the context */
@@ -24,15 +28,18 @@ struct failure {
 /* A pattern fails at most once; the recording's comparison, once for each turn that differs. */
 struct check {
     const struct step *step; /* null for the comparison with the recording */
+    struct buffer argument;  /* the step's, filled in */
     size_t line;
     bool passed;
     struct failure *failures;
     size_t failure_count, failure_capacity;
 };
 
-/* One script on one model. */
+/* A run: one script on one model, for one case and one repeat. */
 struct result {
     const struct scenario *scenario;
+    struct test_case row;
+    size_t repeat; /* from zero */
     struct played_turn *turns;
     size_t turn_count, turn_capacity;
     struct check *checks;
@@ -43,12 +50,13 @@ struct result {
     double seconds;
 };
 
-/* Every script on one model. */
+/* Every run on one model. */
 struct round {
     struct buffer model; /* as typed, or as the server calls it */
     struct result *results;
     size_t count;
     double seconds;
+    uint64_t memory_bytes; /* the most of its variants */
 };
 
 struct totals {
@@ -56,6 +64,7 @@ struct totals {
     size_t checks, checks_passed;
     size_t unchecked; /* scripts that played to their end without a check */
     size_t turns, cut_short, reply_tokens;
+    size_t truncated;           /* turns for which earlier ones were dropped */
     double first_token_seconds; /* the mean */
     double tokens_per_second;   /* of a single reply, after its first token */
 };
@@ -68,12 +77,36 @@ struct failure *check_add_failure(struct check *check);
 /* Adds a labelled text to the details. */
 void failure_show(struct failure *failure, const char *label, const char *text);
 
-/* "expect", "expect-not", "expect-tool" or "recording". */
+/* Its command without the slash, or "recording". */
 const char *check_kind(const struct check *check);
 
 /* A script that was stopped early may be neither. */
 bool result_passed(const struct result *result);
 bool result_failed(const struct result *result);
+
+/* "passed", "failed", "error" or "unfinished". */
+const char *result_outcome(const struct result *result);
+
+/* Its error, or the message of its first failure; or empty. */
+const char *result_first_failure(const struct result *result);
+
+/* An empty turn if it has none. */
+const struct played_turn *result_last_turn(const struct result *result);
+
+/* Appends its case's name, or without cases its script's. */
+void result_append_case(const struct result *result, struct buffer *out);
+
+static inline const char *played_answer(const struct played_turn *turn)
+{
+    return buffer_text(&turn->reply) + turn->answer_start;
+}
+
+/* Keeps the scores of /choose. `options` is the request's. False when memory runs out. */
+bool played_set_options(struct played_turn *turn, const char *options,
+                        const struct option_scores *scores);
+
+/* Appends "yes 90.0%, no 10.0%", or nothing if the turn has no options. */
+void played_append_options(const struct played_turn *turn, struct buffer *out);
 
 struct totals totals_of(const struct result *results, size_t count);
 

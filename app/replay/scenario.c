@@ -5,10 +5,12 @@
 
 #include "app/base/file_kind.h"
 #include "app/base/output_file.h"
+#include "app/cases/fill.h"
 #include "app/chat/attach.h"
 #include "app/chat/slash.h"
 #include "app/hub/locate.h"
-#include "app/replay/pattern.h"
+#include "app/replay/expectation.h"
+#include "app/replay/line.h"
 #include "app/replay/recording.h"
 #include "app/session/shipped.h"
 #include "engine/base/file.h"
@@ -36,7 +38,8 @@ static bool check_file_kind(const char *name, struct error *error)
     if (kind != FILE_OTHER && kind != FILE_SCRIPT && kind != FILE_CHAT_SCRIPT)
         return refuse_as_script(name, file_kind_name(kind), error);
     return fnmatch(DATA_FILES, name, FNM_EXTMATCH | FNM_CASEFOLD) != 0 ||
-           refuse_as_script(name, "a data file", error);
+           refuse_as_script(name, "a data file", error) ||
+           path_advise(error, "a table of cases goes after --cases");
 }
 
 /* For JSON and JSON Lines that come through a pipe, or under a name without a known extension. */
@@ -87,8 +90,7 @@ struct script_state {
     bool has_message, has_quit;
 };
 
-static bool check_step(const struct scenario *scenario, const struct step *step,
-                       struct script_state *state, struct error *error)
+static bool check_order(const struct step *step, struct script_state *state, struct error *error)
 {
     struct slash_line slash;
     switch (step->kind) {
@@ -99,26 +101,89 @@ static bool check_step(const struct scenario *scenario, const struct step *step,
         if (!slash_parse(step->text.data, &slash))
             return FAIL(error, "not a command; put \\ before a message that begins with /");
         state->has_quit |= slash.command && strcmp(slash.command->help.name, "/quit") == 0;
-        return slash_check(step->text.data, scenario->folder.text, error);
+        return !step_is_choice(step) || (state->has_message && step[-1].kind == STEP_MESSAGE) ||
+               FAIL(error, "/choose comes right after the message that it answers");
     default:
         if (!state->has_message)
             return FAIL(error, "there is no reply to check yet; a check follows its message");
-        if (state->has_quit)
-            return FAIL(error, "this check follows /quit, so it would never run");
-        return pattern_search(step_pattern(step), "", &(bool){false}, error);
+        return !state->has_quit || FAIL(error, "this check follows /quit, so it would never run");
     }
 }
 
-static bool check_script(const struct scenario *scenario, struct error *error)
+static bool check_argument(const struct scenario *scenario, const struct step *step,
+                           struct test_case row, struct error *error)
+{
+    SCOPED(expectation_free) struct expectation expectation = {0};
+    SCOPED(line_free) struct played_line line = {0};
+    if (step_is_check(step))
+        return expectation_prepare(&expectation, step, row, error);
+    return line_prepare(&line, step, row, scenario->folder.text, error) &&
+           (line.kind != LINE_COMMAND || slash_check(line.text.data, scenario->folder.text, error));
+}
+
+static bool has_placeholder(const struct step *step)
+{
+    return fill_literal_size(buffer_span(&step->text)) < step->text.size;
+}
+
+static bool check_step(const struct scenario *scenario, const struct step *step,
+                       const struct cases *cases, struct error *error)
+{
+    if (!cases || !has_placeholder(step))
+        return check_argument(scenario, step, (struct test_case){0}, error) ||
+               (has_placeholder(step) && path_advise(error, "only --cases fills in {{...}}"));
+    if (!fill_check_columns(buffer_span(&step->text), cases, error))
+        return false;
+    for (struct test_case row = {cases, 0}; row.index < cases->count; row.index++)
+        if (!check_argument(scenario, step, row, error))
+            return FAIL_IN(error, "with %s:%zu", cases->name, case_line(row));
+    return true;
+}
+
+bool scenario_check(const struct scenario *scenario, const struct cases *cases, struct error *error)
 {
     const struct script *script = &scenario->script;
     struct script_state state = {0};
     for (size_t i = 0; i < script->count; i++) {
         const struct step *step = &script->steps[i];
-        if (!check_step(scenario, step, &state, error))
+        if (!check_order(step, &state, error) || !check_step(scenario, step, cases, error))
             return FAIL_IN(error, "%s:%zu", scenario->name, step->line);
     }
     return state.has_message || FAIL(error, "%s: the script has no message", scenario->name);
+}
+
+static size_t count_steps(const struct scenario *scenario, bool (*counts)(const struct step *))
+{
+    size_t count = 0;
+    for (size_t i = 0; i < scenario->script.count; i++)
+        count += counts(&scenario->script.steps[i]);
+    return count;
+}
+
+bool scenario_list_columns(const struct scenario *scenario, struct cases *columns,
+                           struct error *error)
+{
+    for (size_t i = 0; i < scenario->script.count; i++)
+        if (!fill_list_columns(buffer_span(&scenario->script.steps[i].text), columns, error))
+            return FAIL_IN(error, "%s", scenario->name);
+    return count_steps(scenario, has_placeholder) > 0 ||
+           FAIL(error, "%s: the script has no {{column}}, so every case would be the same",
+                scenario->name);
+}
+
+bool scenario_has_checks(const struct scenario *scenario)
+{
+    return scenario->recording || count_steps(scenario, step_is_check) > 0;
+}
+
+bool scenario_chooses(const struct scenario *scenario)
+{
+    return count_steps(scenario, step_is_choice) > 0;
+}
+
+size_t scenario_seed_count(const struct scenario *scenario)
+{
+    return count_steps(scenario, step_asks_model);
 }
 
 static bool read_recording(struct scenario *scenario, struct error *error)
@@ -133,19 +198,18 @@ static bool read_recording(struct scenario *scenario, struct error *error)
     return scenario->recording != NULL;
 }
 
-bool scenario_open(struct scenario *scenario, const char *name, bool will_record,
+bool scenario_open(struct scenario *scenario, const char *name, enum recording_use use,
                    struct error *error)
 {
     scenario->name = name;
-    if (!read_script(scenario, error) || !choose_paths(scenario, error) ||
-        !check_script(scenario, error))
+    if (!read_script(scenario, error) || !choose_paths(scenario, error))
         return false;
     const char *path = scenario->recording_path.text;
     struct path real;
-    if (will_record)
+    if (use == RECORDING_REPLACED)
         return output_reserve(path, OUTPUT_RECORDING, realpath(name, real.text) ? real.text : name,
                               error);
-    return !path_is_present(path) || read_recording(scenario, error);
+    return use == RECORDING_IGNORED || !path_is_present(path) || read_recording(scenario, error);
 }
 
 /* Empty unless the step is a /model with a name. */
@@ -153,7 +217,7 @@ static struct span model_named(const struct step *step)
 {
     struct slash_line slash;
     bool is_model = step->kind == STEP_COMMAND && slash_parse(step->text.data, &slash) &&
-                    slash.command->traits & TAKES_MODEL;
+                    slash.command && slash.command->traits & TAKES_MODEL;
     return is_model ? slash.argument : span_of("");
 }
 

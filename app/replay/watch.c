@@ -4,6 +4,7 @@
 #include "app/base/signals.h"
 #include "app/chat/loop.h"
 #include "app/chat/show.h"
+#include "app/replay/line.h"
 #include "app/replay/play.h"
 #include "app/replay/player.h"
 #include "engine/base/clock.h"
@@ -85,7 +86,7 @@ static double next_due(const struct watch *watch)
     if (!watch->player.result || !chat_is_idle(&watch->player.chat))
         return INFINITY;
     const struct step *step = player_next_step(&watch->player);
-    if (!step || step_is_check(step) || watch->stepping)
+    if (!step || step_is_check(step) || step_is_choice(step) || watch->stepping)
         return 0;
     return watch->paused ? INFINITY : watch->due;
 }
