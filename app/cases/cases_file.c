@@ -70,8 +70,11 @@ bool cases_parse(struct cases *cases, struct buffer *bytes, const struct cases *
     const char *name = cases->name;
     if (!check_is_text(name, bytes, error) || !convert_utf16(name, bytes, error))
         return false;
+    bool has_nul = strlen(buffer_text(bytes)) < bytes->size;
     if (!file_decode_text(name, bytes, error))
-        return path_advise(error, "Excel's plain CSV is in Windows-1252, so choose CSV UTF-8");
+        return path_advise(error,
+                           has_nul ? "it has a NUL byte, as UTF-16 and binary files do"
+                                   : "Excel's plain CSV is in Windows-1252, so choose CSV UTF-8");
     if (is_json(name, buffer_text(bytes))
             ? !cases_parse_json(cases, buffer_span(bytes), error)
             : !cases_parse_csv(cases, buffer_text(bytes), wanted, error))

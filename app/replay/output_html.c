@@ -17,6 +17,8 @@ static const char STYLE[] =
     ".track i{position:absolute;inset:25% auto;background:#3b7dd899}"
     ".track i+i{inset:0 auto;width:3px;margin-left:-1.5px;background:currentColor}"
     ".scale{display:flex;justify-content:space-between;font-size:12px;opacity:.7}"
+    ".scale small{flex:1}.scale small:nth-child(2){text-align:center}"
+    ".scale small:last-child{text-align:right}"
     "article{display:grid;grid-template-columns:repeat(auto-fit,minmax(13rem,1fr));gap:.5rem;"
     "padding:.6rem 0;border-top:1px solid #8884;font-size:14px}"
     "section{padding:.25rem .6rem;white-space:pre-wrap;overflow-wrap:anywhere;max-height:18rem;"

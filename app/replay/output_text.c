@@ -120,7 +120,7 @@ static void add_difference(struct table *table, const struct evaluation *evaluat
         if (cases->columns[i].is_used)
             buffer_printf(&values, "%s%s", values.size > 0 ? "; " : "", case_value(first->row, i));
     if (cases)
-        buffer_printf(&cell, "%zu ", first->row.index + 1);
+        buffer_printf(&cell, "%*zu ", snprintf(NULL, 0, "%zu", cases->count), first->row.index + 1);
     append_excerpt(&cell, cases ? buffer_text(&values) : first->scenario->name, width + width / 2);
     TABLE_CELLS(table, buffer_text(&cell));
     for (size_t i = 0; i < evaluation->variant_count; i++) {

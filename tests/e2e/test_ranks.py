@@ -33,6 +33,17 @@ class Ranks(VitroTest):
             self.assertTrue((self.folder / f"j.{rank}.xml").exists())
             self.assertEqual((self.folder / f"p.{rank}.json").exists(), bool(share))
 
+    def test_ranks_share_out_the_cases_and_each_plays_every_script(self):
+        scripts = [self.write(name, "{{q}}\n").name for name in ("a.replay", "b.replay")]
+        self.write("c.csv", "q\nx\ny\nz\n")
+        flags = "-m", self.model, "-n", 1, "--cases", "c.csv", "-o", "json", "--csv", "r.csv"
+        for rank, size, share in (0, 2, [1, 3]), (1, 2, [2]), (3, 4, []):
+            shown = self.output("replay", *scripts, *flags, env=rank_of(rank, size))
+            runs = [(run["path"], run["case"]) for run in json.loads(shown)["scripts"]]
+            self.assertEqual(runs, [(script, case) for script in scripts for case in share])
+            rows = (self.folder / f"r.{rank}.csv").read_text().splitlines()
+            self.assertEqual(len(rows), 1 + len(runs))
+
     def test_a_rank_without_a_size_is_refused(self):
         result = self.vitro("replay", *self.scripts, env={"PMI_RANK": "1"})
         self.assert_fails(result, "how many ranks", status=2)

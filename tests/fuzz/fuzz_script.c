@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "app/chat/slash.h"
-#include "app/replay/pattern.h"
+#include "app/replay/expectation.h"
+#include "app/replay/line.h"
 #include "app/replay/recording.h"
 #include "app/store/script.h"
 #include "engine/base/text.h"
@@ -41,11 +42,16 @@ static void check_command(const char *line)
 static void try_step(const struct step *step)
 {
     struct error error;
-    bool found;
-    if (step->kind == STEP_COMMAND)
+    SCOPED(line_free) struct played_line line = {0};
+    SCOPED(expectation_free) struct expectation expectation = {0};
+    const struct turn turn = {.reply = step->text}; /* so that replies vary too */
+    if (step_is_choice(step))
+        line_prepare(&line, step, (struct test_case){0}, NULL, &error);
+    else if (step->kind == STEP_COMMAND)
         check_command(step->text.data);
-    else if (step_is_check(step))
-        pattern_search(step->text.data, "Hé there.\n", &found, &error);
+    else if (step_is_check(step) &&
+             expectation_prepare(&expectation, step, (struct test_case){0}, &error))
+        expectation_test(&expectation, &turn, &error);
 }
 
 /* Any text can be a message, and any text an argument. */
