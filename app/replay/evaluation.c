@@ -144,7 +144,7 @@ bool evaluation_check(const struct evaluation *evaluation, struct error *error)
             return false;
     }
     if (failed > 0 && evaluation_is_bulk(evaluation))
-        return FAIL(error, "%zu run%s failed; --min-pass allows a share of them to", failed,
+        return FAIL(error, "%zu run%s failed; --min-pass sets the share that must pass", failed,
                     plural(failed));
     return failed == 0 || FAIL(error, "%zu script%s failed", failed, plural(failed));
 }

@@ -6,7 +6,7 @@
 #include "app/cases/cases_file.h"
 #include "engine/base/json_file.h"
 
-enum { RUNS_MAX = 200000 }; /* on one model; their results are kept in memory */
+enum { RUNS_MAX = 100000 }; /* on one model; their results are kept in memory */
 
 static bool read_cases(struct suite *suite, const char *path, struct error *error)
 {

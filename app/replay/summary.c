@@ -14,6 +14,8 @@ void summary_begin(struct document *document, const struct evaluation *evaluatio
         buffer_printf(&title, "%zu case%s from %s", count, plural(count), evaluation->cases->name);
     else
         buffer_printf(&title, "%zu script%s", count, plural(count));
+    if (evaluation->round_count == 1 && evaluation->variant_count > 1)
+        buffer_printf(&title, " on %s", evaluation->variants->model);
     if (evaluation->repeats > 1)
         buffer_printf(&title, ", played %zu times", evaluation->repeats);
     document_begin(document, buffer_text(&title));
@@ -77,11 +79,11 @@ static void add_caveats(struct document *document, const struct evaluation *eval
         document_note(document, "%s: %zu run%s had no checks, so any reply passed.", label,
                       totals.unchecked, plural(totals.unchecked));
     if (totals.cut_short > 0)
-        document_note(document, "%s: %zu of %zu replies %s cut short.", label, totals.cut_short,
-                      totals.turns, totals.cut_short == 1 ? "was" : "were");
+        document_note(document, "%s: %zu of %zu repl%s cut short.", label, totals.cut_short,
+                      totals.turns, totals.turns == 1 ? "y" : "ies");
     if (totals.truncated > 0)
-        document_note(document, "%s: the context was full for %zu of %zu replies.", label,
-                      totals.truncated, totals.turns);
+        document_note(document, "%s: the context was full for %zu repl%s.", label, totals.truncated,
+                      totals.truncated == 1 ? "y" : "ies");
 }
 
 void summary_add_findings(struct document *document, const struct evaluation *evaluation)

@@ -178,7 +178,8 @@ class Checks(CasesTest):
             self.assert_verdicts(reply, *checks)
 
     def test_json_follows_a_path_and_compares_by_type(self):
-        reply = 'So:\n```json\n{"a":[{"b c":2.0}],"s":"a\\"b","n":"7","t":true,"z":null,"l":["a\\"b"]}\n```'
+        fields = {"a": [{"b c": 2.0}], "s": 'a"b', "n": "7", "t": True, "z": None, "l": ['a"b']}
+        reply = f"So:\n```json\n{json.dumps(fields)}\n```"
         passing = 'a[0]."b c" 2', "s {{q}}", '.s == "{{q}}"', "$.n 7", "t {{yes}}", "z {{none}}"
         passing += "a", 'a [{"b c": 2}]', 'l ["{{q}}"]'
         failing = "a[1]", 't "true"', "n 7.0", "s a", 'a[0]."b c" 3'

@@ -3,13 +3,14 @@
 import csv
 import json
 import math
+import resource
 import signal
 import string
 from xml.etree import ElementTree
 
 import seeded
-from api_server import ApiServer
-from harness import read_until
+from api_server import ApiServer, saying
+from harness import UNSANITIZED_VITRO, read_until
 from serving import ServeTest
 
 TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant: "
@@ -110,6 +111,16 @@ class Exactness(EvaluationTest):
                 self.assertEqual(together["reply"], alone["reply"], name)
                 self.assertEqual(together.get("options"), alone.get("options"), name)
 
+    def test_the_default_batch_shrinks_to_fit_the_memory(self):
+        """Each cache reserves 256 MB."""
+        flags = "replay", "-m", self.model, "-t", 1, "-c", 1 << 18, *self.labelled(*["yes"] * 16)
+        limited = {
+            "executable": UNSANITIZED_VITRO,
+            "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)),
+        }
+        self.assertIn("cannot reserve", self.vitro(*flags, "-np", 16, **limited).stderr)
+        self.assertIn("16 of 16", self.output(*flags, **limited))
+
     def test_a_repeat_takes_the_next_unused_seeds(self):
         self.model = self.tiny_model()
         script = self.write("s.replay", "/set seed 7\nhi\n/retry\n")
@@ -155,6 +166,16 @@ class Statistics(EvaluationTest):
         self.assertRegex(result.stdout, r"(?s)case 2 at c.csv:3\ns.replay:1: the prompt.*1 of 2 ")
         self.write("s.replay", "{{q}}")
         self.assert_fails(self.replay(*flags, "--min-pass", 0.1), "no checks")
+
+
+class Servers(EvaluationTest):
+    def test_a_server_gets_each_case_and_has_no_memory_figure(self):
+        server = ApiServer(self)
+        server.answer = saying("yes")
+        shown = self.vitro("replay", "--api", server.url, *self.labelled("yes", "no"), "-o", "json")
+        [variant] = json.loads(shown.stdout)["evaluation"]["variants"]
+        self.assertEqual((variant["passed"], variant["failed"]), (1, 1))
+        self.assertIsNone(variant["memory_bytes"])
 
 
 class Outputs(EvaluationTest):
