@@ -30,7 +30,7 @@ LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --c
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
 CODE_FLAGS = -pthread -fno-omit-frame-pointer $(HARDENING) $(CFLAGS) $(SANITIZE) $(COVERAGE) \
              -fno-fast-math -fno-math-errno -ffp-contract=off
-LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm $(LDLIBS)
+LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lcsv -lm $(LDLIBS)
 
 include kernels/kernels.mk
 

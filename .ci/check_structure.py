@@ -22,7 +22,7 @@ FOLDERS = """
     engine/remote engine/bench engine
     ui/text ui ui/input ui/draw ui/monitor ui/plain ui/screen
     app/base app/options app/hub app/profile app/report app/mcp app/tools app/session app/store
-    app/chat app/replay app/serve app/commands app
+    app/chat app/cases app/replay app/serve app/commands app
 """.split()
 
 # What each layer may include, within that order.
@@ -40,6 +40,7 @@ CONFINED = {
     r"readline/.*": ("ui/input/",),
     r"(ncursesw/)?n?curses\.h|term\.h": ("ui/",),
     r"cblas\.h": ("kernels/blas.c",),
+    r"csv\.h": ("app/cases/",),
     r"microhttpd\.h": ("app/serve/http_",),
     r"curl/.*": ("app/hub/", "app/mcp/", "engine/remote/"),
     r"pthread\.h|threads\.h|time\.h|unistd\.h|fcntl\.h": ("app/", "ui/", "engine/"),

@@ -369,6 +369,7 @@ static void take_done(struct engine *engine, struct engine_event *event)
         event->done.stop == STOP_TOOL_CALLS ? engine->ended->calls->items : NULL;
     event->done.calls = calls ? calls->parts : NULL;
     event->done.call_count = calls ? calls->part_count : 0;
+    event->done.option_scores = engine->ended->option_scores;
 }
 
 bool engine_next_event(struct engine *engine, struct engine_event *event)

@@ -46,9 +46,8 @@ static int terminal_columns(void)
                                                                        : DEFAULT_COLUMNS;
 }
 
-/* Overwrites the cursor's line with ASCII, cut or padded to just short of the width at which it
- * would wrap. A carriage return is all that this needs, so it works on any terminal. */
-static void overwrite_line(const char *line)
+/* A carriage return is all that this needs, so it works on any terminal. */
+void console_overwrite_line(const char *line)
 {
     int room = terminal_columns() - 1;
     fprintf(stderr, "\r%-*.*s\r", room, room, line);
@@ -68,7 +67,7 @@ static void draw_bar(const struct console_bar *bar, uint64_t done, uint64_t tota
         buffer_printf(&line, "  %6s/s  %ld:%02ld left", text_of_size((uint64_t)rate).text,
                       left / 60, left % 60);
     }
-    overwrite_line(buffer_text(&line));
+    console_overwrite_line(buffer_text(&line));
 }
 
 static bool report_progress(void *context, uint64_t done, uint64_t total)
@@ -105,6 +104,6 @@ void console_bar_begin_if_slow(struct console_bar *bar, const char *label)
 void console_bar_end(struct console_bar *bar)
 {
     if (bar->drawn > 0)
-        overwrite_line("");
+        console_overwrite_line("");
     interrupt_allow();
 }

@@ -8,6 +8,9 @@
 /* Prints "vitro: MESSAGE" on one line. */
 PRINTF_LIKE(1) void console_note(const char *format, ...);
 
+/* Overwrites the cursor's line with ASCII, cut or padded to just short of the terminal's width. */
+void console_overwrite_line(const char *line);
+
 /* A note that names a job and, under it on a terminal, a bar that counts its bytes. Between its
  * begin and its end, Ctrl-C stops the job through `progress`, so that the job can clean up; see
  * interrupt_defer. */

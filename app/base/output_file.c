@@ -27,6 +27,7 @@ static const struct output_rule {
     [OUTPUT_PAGE]      = {"the page",          0, true},
     [OUTPUT_JUNIT]     = {"the JUnit report",  0, true},
     [OUTPUT_RESULTS]   = {"the JSON results",  0, false},
+    [OUTPUT_TABLE]     = {"the CSV results",   0, true},
     [OUTPUT_RECORDING] = {"the recording",     KIND(FILE_RECORDING), false},
     [OUTPUT_EXPORT]    = {"the export",        KIND(FILE_CHAT) | KIND(FILE_CHAT_SCRIPT), false},
     [OUTPUT_MODEL]     = {"the new model",     KIND(FILE_GGUF), false},

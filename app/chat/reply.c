@@ -66,7 +66,8 @@ static bool run(struct chat *chat, uint64_t seed, bool by_ids, struct error *err
     turn->changed = true;
     chat->reply.settings = generation_request(&chat->settings, model);
     chat->reply.settings.seed = seed;
-    chat->reply.settings.format = schema_format(buffer_text(&chat->schema));
+    chat->reply.settings.format = schema_format(chat->options ? "" : buffer_text(&chat->schema));
+    chat->reply.settings.options = chat->options;
     chat->reply.truncated_turns = turn->truncated_turns;
     chat->reply.by_ids = by_ids;
     chat->reply.rounds = (struct rounds){chat->setup.session,    &turn->steps, chat->setup.recorded,

@@ -88,6 +88,7 @@ struct chat {
     struct generation_settings settings; /* each reply takes the seed, and increments it */
     struct buffer system;                /* empty if there is none */
     struct buffer schema;                /* of the answers, as app/session/schema.h describes */
+    const char *options;                 /* a replay's /choose, as a request takes it; or null */
     struct conversation conversation;
     struct question attached; /* files for the next message */
     size_t entries;           /* in the display */

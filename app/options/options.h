@@ -139,7 +139,9 @@ struct bench_options {
 
 struct replay_options {
     struct text_list models; /* if empty, the default model */
-    const char *junit_path;
+    const char *junit_path, *csv_path, *html_path;
+    const char *cases_path, *min_pass; /* null unless given */
+    size_t repeats;                    /* zero unless given */
     bool watch, record;
 };
 

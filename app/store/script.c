@@ -13,23 +13,14 @@ enum { MOST_STEPS = 100000 };
 
 static const char *const check_commands[STEP_KIND_COUNT] = {[STEP_EXPECT] = "/expect",
                                                             [STEP_EXPECT_NOT] = "/expect-not",
-                                                            [STEP_EXPECT_TOOL] = "/expect-tool"};
+                                                            [STEP_EXPECT_TOOL] = "/expect-tool",
+                                                            [STEP_EXPECT_EQUAL] = "/expect-equal",
+                                                            [STEP_EXPECT_NUMBER] = "/expect-number",
+                                                            [STEP_EXPECT_JSON] = "/expect-json"};
 
 const char *step_check_name(const struct step *step)
 {
     return check_commands[step->kind] + strlen("/");
-}
-
-struct span step_tool(const struct step *step)
-{
-    const char *text = step->text.data;
-    return (struct span){text, step->kind == STEP_EXPECT_TOOL ? strcspn(text, BLANKS "\n") : 0};
-}
-
-const char *step_pattern(const struct step *step)
-{
-    const char *rest = step->text.data + step_tool(step).size;
-    return step->kind == STEP_EXPECT_TOOL ? rest + strspn(rest, BLANKS "\n") : rest;
 }
 
 struct script_reader {
@@ -122,8 +113,9 @@ static bool refuse_lookalike(struct error *error)
 {
     return FAIL(
         error,
-        "this looks like a check, but is not exactly /expect, /expect-not or /expect-tool and a "
-        "space; retype it without hidden characters, or put \\ before it to send it");
+        "this looks like a check, but is not exactly /expect, or that with -not, -equal, -number, "
+        "-json or -tool, and a space; retype it without hidden characters, or put \\ before it to "
+        "send it");
 }
 
 /* An argument that is only a fence stands for the block that follows. */
@@ -187,6 +179,8 @@ static bool check_text(const struct step *step, struct error *error)
         return true;
     if (step->kind == STEP_EXPECT_TOOL)
         return FAIL(error, "usage: /expect-tool NAME [PATTERN]");
+    if (step->kind > STEP_EXPECT_TOOL)
+        return FAIL(error, "%s needs an argument", check_commands[step->kind]);
     return FAIL(error, "the %s is empty", step->kind == STEP_MESSAGE ? "message" : "pattern");
 }
 

@@ -10,6 +10,9 @@ enum step_kind {
     STEP_EXPECT,
     STEP_EXPECT_NOT,
     STEP_EXPECT_TOOL,
+    STEP_EXPECT_EQUAL,
+    STEP_EXPECT_NUMBER,
+    STEP_EXPECT_JSON,
     STEP_KIND_COUNT,
 };
 
@@ -24,10 +27,8 @@ static inline bool step_is_check(const struct step *step)
     return step->kind >= STEP_EXPECT;
 }
 
-/* Of a check: its command without the slash, the tool that it names, and its pattern. */
+/* A check's command, without the slash. */
 const char *step_check_name(const struct step *step);
-struct span step_tool(const struct step *step);
-const char *step_pattern(const struct step *step);
 
 /* A zeroed script is empty. */
 struct script {

@@ -36,7 +36,8 @@ struct engine_config {
     bool quick_start;     /* a cached file is loaded during the first requests, which it slows */
     bool lock_weights;    /* in memory; if the system refuses, the info's note says so */
     enum drafting drafting;
-    size_t sequences; /* requests that run at once, each with its own sequence; 0: one */
+    size_t sequences;          /* requests that run at once, each with its own sequence; 0: one */
+    bool sequences_may_shrink; /* where memory is short; the engine's info has their number */
     /* Where to look for a drafter if none is named and the model has no head of its own. It appends
      * the paths of files of at most that size, each with its NUL. Null looks nowhere. */
     void (*list_draft_files)(const char *model_path, uint64_t most_bytes, struct buffer *paths);

@@ -34,6 +34,7 @@ struct engine_info {
 enum {
     ENGINE_FORKS = 2,
     ENGINE_MAX_TOOL_CALLS = 32, /* in one reply */
+    ENGINE_MAX_OPTIONS = 256,
 };
 
 /* Whose file a request's saved cache is. */
@@ -85,7 +86,8 @@ struct engine_request {
     /* Local models only. None of these changes the prompt. */
     const char *tool_name; /* with TOOL_CHOICE_REQUIRED, the tool to call, once; null for any */
     enum tool_choice tool_choice;
-    bool single_call; /* at most one in the reply */
+    bool single_call;    /* at most one in the reply */
+    const char *options; /* a JSON array of texts, whose likeliest is the answer; or null */
 
     /* Which LOGPROBS events are sent. Local models only. */
     bool logprobs;       /* one for each token of the reply */
@@ -165,6 +167,12 @@ struct engine_logprobs {
     bool ends_turn; /* it is the reply's last, and is not counted in `reply_tokens` */
 };
 
+/* For each of a request's options: that the answer begins with it, and not with a longer one. */
+struct option_scores {
+    size_t count; /* zero if the reply ended before its answer */
+    double logprobs[ENGINE_MAX_OPTIONS];
+};
+
 struct engine_event {
     enum engine_event_kind kind;
     uint64_t request;
@@ -195,6 +203,7 @@ struct engine_event {
             /* Each has a name, an id and an object. They last until the next event is taken. */
             const struct message_part *calls;
             size_t call_count;
+            const struct option_scores *option_scores; /* likewise; may be null */
         } done;
     };
 };

@@ -28,6 +28,7 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
     *task =
         (struct task){*request, .cancel = {&task->cancelled, id, NULL}, .calls = &task->own_calls,
                       .progress = {id, .submitted = clock_nanoseconds()}};
+    task->option_scores = &task->own_option_scores;
     response_format_instruct(request->format, request->messages, request->message_count,
                              &task->messages);
     struct buffer *copy = task->copies;
@@ -46,6 +47,7 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
     task->request.stops = keep(task, copy++, request->stops, sizeof *request->stops);
     task->request.format.source = keep_text(task, copy++, request->format.source);
     task->request.tools = keep_text(task, copy++, request->tools);
+    task->request.options = keep_text(task, copy++, request->options);
     task->request.saved_cache = keep_text(task, copy, request->saved_cache);
     if (!task->messages.failed)
         return task;

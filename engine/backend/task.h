@@ -19,11 +19,12 @@ struct task {
         atomic_bool superseded; /* it is to end after the running pass */
     } idle;
 
-    struct buffer copies[11];
+    struct buffer copies[12];
 
     /* One message, of the reply's tool calls. The backend writes it before the DONE, after which
      * the client reads it. It points to `own_calls`. */
     struct message_list *calls, own_calls;
+    struct option_scores *option_scores, own_option_scores; /* likewise */
 
     struct request_progress progress; /* the client's */
 };

@@ -62,10 +62,8 @@ static void normalize_text(struct buffer *text)
     buffer_truncate(text, to);
 }
 
-bool file_read_text_within(const char *path, size_t limit, struct buffer *text, struct error *error)
+bool file_decode_text(const char *path, struct buffer *text, struct error *error)
 {
-    if (!read_within(path, limit, text, error))
-        return false;
     normalize_text(text);
     size_t valid = text_valid_length(span_of(buffer_text(text)));
     if (valid == text->size)
@@ -74,6 +72,11 @@ bool file_read_text_within(const char *path, size_t limit, struct buffer *text, 
     for (size_t i = 0; i < valid; i++)
         line += text->data[i] == '\n';
     return FAIL(error, "%s: line %zu is not UTF-8 text; save it as UTF-8", shown_name(path), line);
+}
+
+bool file_read_text_within(const char *path, size_t limit, struct buffer *text, struct error *error)
+{
+    return read_within(path, limit, text, error) && file_decode_text(path, text, error);
 }
 
 bool file_read_text(const char *path, struct buffer *text, struct error *error)

@@ -17,6 +17,9 @@ bool file_read_text(const char *path, struct buffer *text, struct error *error);
 bool file_read_text_within(const char *path, size_t limit, struct buffer *text,
                            struct error *error);
 
+/* The same for bytes that have been read from `path`. */
+bool file_decode_text(const char *path, struct buffer *text, struct error *error);
+
 /* The same for a text that a model is to read, without the newline that ends its last line. */
 bool file_read_message(const char *path, struct buffer *text, struct error *error);
 

@@ -169,10 +169,13 @@ static bool load(struct local *local, const struct engine_config *config, struct
     struct engine_info *info = &local->backend.info;
     const struct runner *runner = local->model.runner = runner_load(config, NULL, error);
     if (!runner || !load_text(&local->model, config, error) ||
-        !read_name(runner->file, info, error) || !read_identity(runner->file, info, error) ||
-        !allocate(local, config, error))
+        !read_name(runner->file, info, error) || !read_identity(runner->file, info, error))
         return false;
-    publish(local, config);
+    struct engine_config fitted = *config;
+    fitted.sequences = scheduler_fit_sequences(runner, fitted);
+    if (!allocate(local, &fitted, error))
+        return false;
+    publish(local, &fitted);
     if (config->lock_weights)
         lock_weights(local);
     local->model.saved_cache_key = saved_cache_key(runner->model, runner->sequence, info->identity);
