@@ -46,8 +46,7 @@ static int terminal_columns(void)
                                                                        : DEFAULT_COLUMNS;
 }
 
-/* Overwrites the cursor's line with ASCII, cut or padded to just short of the width at which it
- * would wrap. A carriage return is all that this needs, so it works on any terminal. */
+/* A carriage return is all that this needs, so it works on any terminal. */
 static void overwrite_line(const char *line)
 {
     int room = terminal_columns() - 1;

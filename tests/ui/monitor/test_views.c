@@ -49,9 +49,9 @@ UNIT_TEST(keys_and_words_move_through_the_layers)
     show("full threads");
     assert_true(monitor_press(monitor, (struct key){.kind = PRESS_BRANCH_RIGHT}));
     assert_shows(show("full"), "▼29.*Layer 29 · 400 us");
-    assert_true(monitor_press_alone(monitor, (struct key){PRESS_EDIT, span_of("]")}));
+    assert_true(monitor_press_alone(monitor, (struct key){PRESS_EDIT, .text = span_of("]")}));
     assert_shows(show("full"), "The output · 300 us.*kernel logits emit");
-    assert_true(monitor_press_alone(monitor, (struct key){PRESS_EDIT, span_of("]")}));
+    assert_true(monitor_press_alone(monitor, (struct key){PRESS_EDIT, .text = span_of("]")}));
     assert_shows(show("full"), "Layer 0 ·");
     assert_shows(show("kernels layer 7 run"), "whole run.*Layer 7 ·");
     assert_shows(show("layer"), "Layer 28, the slowest");
