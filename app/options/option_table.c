@@ -13,7 +13,7 @@ const struct command_entry command_table[COMMAND_COUNT] = {
                         "With no script, list the ones that come with vitro."},
     [COMMAND_SERVE] = {"serve", "", 0, 0, false,
                        "Answer HTTP requests in OpenAI's API, several at once."},
-    [COMMAND_CHATS] = {"chats", "[search TEXT|export ID|import FILE|rename ID TITLE|delete ID]", 0,
+    [COMMAND_CHATS] = {"chats", "[search|export|import|rename|delete] [OPERAND...]", 0,
                        SIZE_MAX, false,
                        "List, search, export, import, rename or delete saved chats."},
     [COMMAND_TOP] = {"top", "[PID]", 0, 1, false, "Show the monitor of a running vitro."},

@@ -74,8 +74,9 @@ class Mentions(Served):
 
 class Shell(Served):
     def test_output_and_status_go_with_the_message_that_waits_for_them(self):
+        # The C library keeps the signals after 31 for itself.
         script = r"""read x; printf 'a\033[2J\n'; echo "b$VITRO_API_KEY" >&2; cat go; ls /proc/$$/fd
-            exec grep -c '^Sig[BI].*[1-9a-f]' /proc/self/status"""
+            exec grep -cE '^Sig[BI].*[1-9a-f].{0,6}$' /proc/self/status"""
         self.write("s", script)
         os.mkfifo(self.folder / "go")
         self.serve(ready="text goes", env={"VITRO_API_KEY": "key", "SHELL": "bash"})
