@@ -9,7 +9,7 @@
 
 #define PREAMBLE "These passages from the user's files may help with the question after them.\n\n"
 
-enum { PASSAGE_TOKENS = 2000 /* a CPU takes some 20 seconds to read them with a 3B model */ };
+enum { PASSAGE_TOKENS = 3000 /* a CPU takes some 30 seconds to read them with a 3B model */ };
 
 /* Half of what the rest of the message leaves of the context, at most. */
 static size_t token_budget(const struct engine *engine, const struct question *question)

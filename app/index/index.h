@@ -8,7 +8,7 @@
 #include "app/index/query.h"
 #include "engine/base/progress.h"
 
-enum { INDEX_HITS_MAX = 40 };
+enum { INDEX_HITS_MAX = 64 };
 
 struct index;
 
@@ -27,7 +27,7 @@ struct index_hit {
 };
 
 struct index_hits {
-    struct index_hit items[INDEX_HITS_MAX]; /* the best first */
+    struct index_hit items[INDEX_HITS_MAX]; /* in the order in which to send them */
     size_t count;
     bool matched; /* if no word was found, these are the beginnings of files */
 };

@@ -8,7 +8,7 @@
 #include "app/index/index_cache.h"
 #include "app/index/words.h"
 
-#define VERSION "1"
+#define VERSION "2"
 
 enum { RETRY_MILLISECONDS = 50 };
 

@@ -10,6 +10,9 @@
 
 enum { STEPS_PER_REPORT = 1000 /* of SQLite's virtual machine */ };
 
+/* Erasing rewrites the whole index, which above this size is too slow to follow every edit. */
+enum { ERASE_EDITS_BYTES_MAX = 20000000 };
+
 enum refresh_sql {
     ADD_FILE,
     COUNT_PASSAGES,
@@ -105,7 +108,7 @@ static void match_rows(struct refresh *refresh)
                 index_check(index, SQLITE_CORRUPT);
             index->rows[file - list->files] = (struct indexed_file){id, (size_t)passages};
         } else {
-            refresh->must_erase |= !file;
+            refresh->must_erase |= !file || list->bytes <= ERASE_EDITS_BYTES_MAX;
             remove_file(refresh, id);
         }
     }

@@ -32,11 +32,16 @@ static const double RARITY_POWER = 0.7;
 /* Documentation is the likeliest to hold an answer, and tests and deep folders the least. */
 static const double PROSE_WEIGHT = 1.25, TEST_WEIGHT = 0.7, SUBFOLDER_WEIGHT = 0.95;
 
+/* Passages are short, so that many places fit, and an answer often runs on into the next one.
+ * So many of the best bring that one along. */
+enum { CONTINUED_HITS = 5 };
+
 struct ranked_file {
     int64_t id;
     const struct source_file *file;
     size_t first, count; /* its passages, among all */
     double weight;
+    size_t holders; /* its passages that have the present term */
 };
 
 struct passage_ranking {
@@ -44,7 +49,6 @@ struct passage_ranking {
     size_t file_count, passage_count;
     double *scores;
     double *frequencies; /* of the present term, weighted by column */
-    size_t holders;      /* the passages that have it */
 };
 
 static void ranking_free(struct passage_ranking *ranking)
@@ -78,8 +82,9 @@ static bool ranking_init(struct passage_ranking *ranking, const struct index *in
         const struct source_file *file = &index->list.files[i];
         struct indexed_file row = index->rows[i];
         if (row.passages > 0)
-            ranking->files[ranking->file_count++] = (struct ranked_file){
-                row.id, file, ranking->passage_count, row.passages, weight_of_file(file->name)};
+            ranking->files[ranking->file_count++] =
+                (struct ranked_file){row.id, file, ranking->passage_count, row.passages,
+                                     .weight = weight_of_file(file->name)};
         ranking->passage_count += row.passages;
     }
     qsort(ranking->files, ranking->file_count, sizeof *ranking->files, compare_ids);
@@ -88,50 +93,57 @@ static bool ranking_init(struct passage_ranking *ranking, const struct index *in
     return ranking->scores && ranking->frequencies;
 }
 
-/* frequency(search): how often the query's one word is in this row. */
-static void sql_frequency(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_context *context,
-                          int count UNUSED, sqlite3_value **values UNUSED)
+/* Adds the matches of one word to a ranking, in the order of their ids. */
+struct tally {
+    struct ranked_file *file, *end;
+    double *frequencies;
+};
+
+/* tally(search, pointer) adds a row. It is never true, since returning the rows is far slower. */
+static void sql_tally(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_context *context,
+                      int count, sqlite3_value **values)
 {
+    struct tally *tally = count == 1 ? sqlite3_value_pointer(values[0], "tally") : NULL;
+    if (!tally)
+        return;
+    int64_t id = api->xRowid(row), file_id = id >> PASSAGE_NUMBER_BITS;
+    size_t number = (size_t)(id & ((1 << PASSAGE_NUMBER_BITS) - 1));
+    while (tally->file < tally->end && tally->file->id < file_id)
+        tally->file++;
+    /* Another process may have added a file since the refresh. */
+    if (tally->file == tally->end || tally->file->id != file_id || number >= tally->file->count)
+        return;
+    double *frequency = &tally->frequencies[tally->file->first + number];
+    tally->file->holders += *frequency == 0;
     Fts5PhraseIter matches;
     int column, offset, result = api->xPhraseFirst(row, 0, &matches, &column, &offset);
-    double frequency = 0;
     while (result == SQLITE_OK && column >= 0 && column < COLUMN_COUNT) {
-        frequency += column_weights[column];
+        *frequency += column_weights[column];
         api->xPhraseNext(row, &matches, &column, &offset);
     }
-    sqlite3_result_double(context, frequency);
     if (result != SQLITE_OK)
         sqlite3_result_error_code(context, result);
 }
 
-static void add_frequency_function(struct index *index)
+static void add_tally_function(struct index *index)
 {
     fts5_api *api = NULL;
     sqlite3_stmt *statement = index_prepare(index, "SELECT fts5(?)");
     sqlite3_bind_pointer(statement, 1, (void *)&api, "fts5_api_ptr", NULL);
     index_step(index, statement);
     sqlite3_finalize(statement);
-    index_check(index, api ? api->xCreateFunction(api, "frequency", NULL, sql_frequency, NULL)
-                           : SQLITE_ERROR);
+    index_check(index,
+                api ? api->xCreateFunction(api, "tally", NULL, sql_tally, NULL) : SQLITE_ERROR);
 }
 
 static void add_frequencies(struct index *index, sqlite3_stmt *match, struct span word,
                             struct passage_ranking *ranking)
 {
+    struct tally tally = {ranking->files, ranking->files + ranking->file_count,
+                          ranking->frequencies};
     sqlite3_bind_text(match, 1, word.data, (int)word.size, SQLITE_STATIC);
-    const struct ranked_file *file = ranking->files, *end = file + ranking->file_count;
-    while (index_step(index, match)) {
-        int64_t id = sqlite3_column_int64(match, 0), file_id = id >> PASSAGE_NUMBER_BITS;
-        size_t number = (size_t)(id & ((1 << PASSAGE_NUMBER_BITS) - 1));
-        while (file < end && file->id < file_id)
-            file++;
-        /* Another process may have added a file since the refresh. */
-        if (file < end && file->id == file_id && number < file->count) {
-            double *frequency = &ranking->frequencies[file->first + number];
-            ranking->holders += *frequency == 0;
-            *frequency += sqlite3_column_double(match, 1);
-        }
-    }
+    sqlite3_bind_pointer(match, 2, &tally, "tally", NULL);
+    index_step(index, match);
 }
 
 static double saturate(double frequency)
@@ -143,12 +155,9 @@ static void score_file(struct passage_ranking *ranking, const struct ranked_file
                        double weight)
 {
     const double *frequencies = ranking->frequencies + file->first;
-    size_t holders = 0;
-    for (size_t i = 0; i < file->count; i++)
-        holders += frequencies[i] > 0;
-    double in_file = FILE_SHARE * sqrt((double)holders / (double)file->count);
-    double in_passage = 1 - SPREAD_DISCOUNT * (double)holders / (double)(file->count + 2);
-    for (size_t i = 0; holders > 0 && i < file->count; i++) {
+    double in_file = FILE_SHARE * sqrt((double)file->holders / (double)file->count);
+    double in_passage = 1 - SPREAD_DISCOUNT * (double)file->holders / (double)(file->count + 2);
+    for (size_t i = 0; file->holders > 0 && i < file->count; i++) {
         bool is_near =
             (i > 0 && frequencies[i - 1] > 0) || (i + 1 < file->count && frequencies[i + 1] > 0);
         double own = frequencies[i] > 0 ? saturate(frequencies[i]) : is_near * NEIGHBOUR_SHARE;
@@ -163,34 +172,47 @@ static double rarity(size_t found, size_t total)
     return round(1024 * pow(inverse_frequency, RARITY_POWER) + 1) / 1024;
 }
 
-static void score_files(struct passage_ranking *ranking, double weight)
+/* Rarity among files counts too, since a module's own word is in many passages but few files.
+ * False if no passage has the term. */
+static bool score_term(struct passage_ranking *ranking, double weight)
 {
-    weight *= rarity(ranking->holders, ranking->passage_count);
-    for (size_t i = 0; ranking->holders > 0 && i < ranking->file_count; i++)
+    size_t passages = 0, files = 0;
+    for (size_t i = 0; i < ranking->file_count; i++) {
+        passages += ranking->files[i].holders;
+        files += ranking->files[i].holders > 0;
+    }
+    weight *= sqrt(rarity(passages, ranking->passage_count) * rarity(files, ranking->file_count));
+    for (size_t i = 0; i < ranking->file_count; i++)
         score_file(ranking, &ranking->files[i], weight);
+    return files > 0;
+}
+
+static void clear_frequencies(struct passage_ranking *ranking)
+{
+    memset(ranking->frequencies, 0, ranking->passage_count * sizeof(double));
+    for (size_t i = 0; i < ranking->file_count; i++)
+        ranking->files[i].holders = 0;
 }
 
 /* False if no word was found. */
 static bool score_words(struct index *index, const struct query *query,
                         struct passage_ranking *ranking)
 {
-    add_frequency_function(index);
+    add_tally_function(index);
     sqlite3_stmt *match =
-        index_prepare(index, "SELECT rowid, frequency(search) FROM search"
-                             "  WHERE search MATCH '\"' || ? || '\"' ORDER BY rowid");
+        index_prepare(index, "SELECT 1 FROM search WHERE search MATCH '\"' || ? || '\"'"
+                             "  AND tally(search, ?) ORDER BY rowid");
     bool matched = false;
     for (const struct query_word *word = query->words; word < query->words + query->count; word++) {
         struct span synonyms[SYNONYMS_MAX];
         size_t count = synonyms_of(span_of(word->text), synonyms);
-        memset(ranking->frequencies, 0, ranking->passage_count * sizeof(double));
-        ranking->holders = 0;
+        clear_frequencies(ranking);
         add_frequencies(index, match, span_of(word->text), ranking);
-        score_files(ranking, word->weight * (count > 0 ? EXACT_WEIGHT : 1));
+        matched |= score_term(ranking, word->weight * (count > 0 ? EXACT_WEIGHT : 1));
         for (size_t i = 0; i < count; i++)
             add_frequencies(index, match, synonyms[i], ranking);
         if (count > 0)
-            score_files(ranking, word->weight * SYNONYM_WEIGHT);
-        matched |= ranking->holders > 0;
+            matched |= score_term(ranking, word->weight * SYNONYM_WEIGHT);
     }
     sqlite3_finalize(match);
     return matched;
@@ -243,6 +265,27 @@ static size_t choose_best(const struct passage_ranking *ranking,
     return count;
 }
 
+/* Does nothing if the passage is among the hits, or they are full. */
+static void add_hit(struct index *index, sqlite3_stmt *row, const struct ranked_file *file,
+                    size_t number, struct index_hits *hits)
+{
+    for (size_t i = 0; i < hits->count; i++)
+        if (hits->items[i].file == file->file->label && hits->items[i].number == number)
+            return;
+    sqlite3_bind_int64(row, 1, file->id << PASSAGE_NUMBER_BITS | (int64_t)number);
+    if (hits->count == INDEX_HITS_MAX || !index_step(index, row))
+        return;
+    struct index_hit *hit = &hits->items[hits->count++];
+    *hit =
+        (struct index_hit){file->file->label, number, .line = (size_t)sqlite3_column_int64(row, 0)};
+    buffer_append_text(&hit->text, index_column(row, 1).data);
+    if (hit->text.failed)
+        index_check(index, SQLITE_NOMEM);
+    else if (hit->text.size == 0 || text_valid_length(buffer_span(&hit->text)) < hit->text.size)
+        index_check(index, SQLITE_CORRUPT);
+    sqlite3_reset(row);
+}
+
 static void read_hits(struct index *index, const struct passage_ranking *ranking,
                       struct index_hits *hits)
 {
@@ -250,19 +293,9 @@ static void read_hits(struct index *index, const struct passage_ranking *ranking
     size_t count = choose_best(ranking, best);
     sqlite3_stmt *row = index_prepare(index, "SELECT line, text FROM passages WHERE id = ?");
     for (size_t i = 0; i < count; i++) {
-        sqlite3_bind_int64(row, 1,
-                           best[i].file->id << PASSAGE_NUMBER_BITS | (int64_t)best[i].number);
-        if (!index_step(index, row))
-            continue;
-        struct index_hit *hit = &hits->items[hits->count++];
-        *hit = (struct index_hit){best[i].file->file->label, best[i].number,
-                                  .line = (size_t)sqlite3_column_int64(row, 0)};
-        buffer_append_text(&hit->text, index_column(row, 1).data);
-        if (hit->text.failed)
-            index_check(index, SQLITE_NOMEM);
-        else if (hit->text.size == 0 || text_valid_length(buffer_span(&hit->text)) < hit->text.size)
-            index_check(index, SQLITE_CORRUPT);
-        sqlite3_reset(row);
+        add_hit(index, row, best[i].file, best[i].number, hits);
+        if (i < CONTINUED_HITS && best[i].number + 1 < best[i].file->count)
+            add_hit(index, row, best[i].file, best[i].number + 1, hits);
     }
     sqlite3_finalize(row);
 }

@@ -5,7 +5,7 @@
 #include "engine/base/text.h"
 
 enum {
-    PASSAGE_BYTES_MIN = 350,
+    PASSAGE_BYTES_MIN = 150,
     HEADING_BYTES_MAX = 120,
     MEMBER_INDENT_MAX = 4,
 };

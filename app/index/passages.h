@@ -5,7 +5,7 @@
 #include "engine/base/buffer.h"
 
 enum {
-    PASSAGE_BYTES_MAX = 900,
+    PASSAGE_BYTES_MAX = 450,
     PASSAGE_HEADINGS = 2,
 };
 

@@ -1,4 +1,4 @@
-# make bench-folder [FOLDER_ARGS=recall|speed]
+# make bench-folder [FOLDER_ARGS=recall|tuning|speed]
 # Questions over a folder that does not fit: how often the right passage is sent, and how long
 # indexing and searching take. It needs this repository's history, and Python 3.11's library.
 

@@ -1,8 +1,8 @@
 """Questions over a folder that does not fit: `BUILD [recall | speed | tuning]`.
 
 The questions in folder_questions.jsonl are model-labelled. An answer is a file and a phrase, and a
-question counts if vitro sends a passage of that file that holds the phrase. `tuning` plays only the
-part that ranking may be tuned on, and lists its misses.
+question counts if vitro sends a passage of that file that holds the phrase. `recall` plays the
+held-out part. `tuning` plays the part that ranking may be tuned on, and lists its misses.
 """
 
 import json
@@ -22,6 +22,7 @@ from typing import Any, ClassVar
 COMMIT = "fd1c5a9"
 RECALL_TARGET = 0.85
 INDEX_SECONDS, SEARCH_SECONDS = 60, 0.1
+CONTEXTS = {"3,000 tokens": 8192, "2,000 tokens": 4020}  # vitro's limit, and half of a context
 FILES, BYTES = 10_000, 100_000_000
 LINES = Path(__file__).with_name("folder_questions.jsonl").read_text().splitlines()
 QUESTIONS: list[dict[str, Any]] = [json.loads(line) for line in LINES]
@@ -31,6 +32,13 @@ class Server(BaseHTTPRequestHandler):
     """Keeps the last message of each request."""
 
     messages: ClassVar[list[str]] = []
+    context = 0
+
+    def do_GET(self) -> None:
+        self.send_response(200)
+        self.end_headers()
+        models = {"data": [{"id": "any", "max_model_len": self.context}]}
+        self.wfile.write(json.dumps(models).encode())
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -57,13 +65,13 @@ def make_corpora(folder: Path) -> None:
 
 
 def ask(vitro: Path, corpus: Path, questions: list[dict[str, Any]]) -> list[bool]:
-    """Through a stand-in server, for which vitro takes 3 bytes as a token: 6,000 bytes in all."""
+    """Through a stand-in server, for which vitro takes 3 bytes as a token."""
     lines = "".join(f"/read {corpus.name}\n{each['question']}\n/new\n" for each in questions)
     Server.messages.clear()
     with HTTPServer(("127.0.0.1", 0), Server) as server, chdir(corpus.parent):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1"
-        run(vitro, "--api", url, "-m", "any", "--plain", piped=lines.encode())
+        run(vitro, "--api", url, "--plain", piped=lines.encode())
         server.shutdown()
     found = []
     for question, message in zip(questions, Server.messages, strict=True):
@@ -78,20 +86,22 @@ def ask(vitro: Path, corpus: Path, questions: list[dict[str, Any]]) -> list[bool
     return found
 
 
-def recall(vitro: Path, corpora: Path, parts: list[str]) -> bool:
-    found = []
-    for part in parts:
+def recall(vitro: Path, corpora: Path, part: str) -> bool:
+    shares = []
+    for budget, context in CONTEXTS.items():
+        Server.context = context
+        found = []
         for corpus in "vitro", "python":
             questions = [q for q in QUESTIONS if (q["part"], q["corpus"]) == (part, corpus)]
             results = ask(vitro, corpora / corpus, questions)
-            print(f"{part}, {corpus}: {sum(results)} of {len(results)}")
+            print(f"{part}, {budget}, {corpus}: {sum(results)} of {len(results)}")
             found += results
             for question, result in zip(questions, results, strict=True):
-                if not result and len(parts) == 1:
+                if not result and part == "tuning" and not shares:
                     print(f"  missed: {question['question']}")
-    share = statistics.mean(found)
-    print(f"in all: {sum(found)} of {len(found)}, {share:.0%} (target {RECALL_TARGET:.0%})")
-    return bool(share >= RECALL_TARGET)
+        shares.append(sum(found) / len(found))
+        print(f"{part}, {budget}: {shares[-1]:.1%} of {len(found)} (target {RECALL_TARGET:.0%})")
+    return shares[0] >= RECALL_TARGET
 
 
 def make_large_folder(corpora: Path, folder: Path) -> None:
@@ -128,7 +138,7 @@ def speed(program: Path, corpora: Path, folder: Path) -> bool:
 
 
 def main() -> int:
-    build, jobs = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["speed", "recall"]
+    build, jobs = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["speed", "tuning", "recall"]
     with tempfile.TemporaryDirectory(prefix="vitro-bench-") as name:
         folder, met = Path(name), True
         make_corpora(folder / "corpora")
@@ -136,9 +146,9 @@ def main() -> int:
         if "speed" in jobs:
             met &= speed(build / "tests/bench/folder_search", folder / "corpora", folder / "large")
         if "recall" in jobs:
-            met &= recall(build / "vitro", folder / "corpora", ["tuning", "held-out"])
+            met &= recall(build / "vitro", folder / "corpora", "held-out")
         if "tuning" in jobs:
-            met &= recall(build / "vitro", folder / "corpora", ["tuning"])
+            met &= recall(build / "vitro", folder / "corpora", "tuning")
     return 0 if met else 1
 
 

@@ -114,7 +114,7 @@ class Searched(FolderTest):
         self.assertRegex(result.stderr, r"(?s)Indexed 3 files.*: d/zoo.md:\d+.*: d/pool.c:\d+")
         self.assertIn("freeWorkerPool", self.sent())
         self.assertEqual(self.sent(0), "Do otters sleep?")
-        self.assertLess(len(self.sent()), 6100)
+        self.assertLess(len(self.sent()), 9100)
         turn = self.saved()["turns"][0]
         self.assertIn(OTTERS, turn["question"])
         for passage in turn["passages"]:
@@ -180,6 +180,22 @@ class Searched(FolderTest):
         self.assertIn("No passage matches", self.send("/read d\nxylophone quokka\n").stderr)
         self.assertNotRegex(self.cached_bytes(), b"ylophon|uokka")
 
+    def test_an_edited_files_old_words_leave_the_index(self):
+        self.write("d/a.txt", "The password is quokka.")
+        self.send("/read d\notters\n")
+        self.assertIn(b"quokka", self.cached_bytes())
+        self.write("d/a.txt", "The password is elsewhere.")
+        self.send("/read d\notters\n")
+        self.assertNotIn(b"uokka", self.cached_bytes())
+
+    def test_a_best_passage_brings_the_next_one(self):
+        answer = "They are " + "very " * 60 + "tall."
+        self.write("d/a.txt", f"{'giraffe ' * 50}\n\n{answer}\n")
+        for number in range(40):
+            self.write(f"d/{number}.txt", f"{number} {'giraffe ' * 3}{'x ' * 200}")
+        self.send("/read d\ngiraffe\n")
+        self.assertIn(answer, self.sent())
+
     def test_no_save_and_replays_leave_no_index(self):
         script = self.write("a.replay", "/read d\notters\n")
         self.output("replay", script, "--api", self.server.url)
@@ -193,7 +209,7 @@ class Searched(FolderTest):
         self.send("/read d\notters\n")
         (path,) = self.cache.iterdir()
         with contextlib.closing(sqlite3.connect(path)) as connection:
-            connection.execute("PRAGMA user_version = 2")
+            connection.execute("PRAGMA user_version = 1")
         for content in path.read_bytes(), b"junk" * 999, None:
             path.write_bytes(content or path.read_bytes()[:9000])
             self.assertIn("Indexed 3 files", self.send("/read d\notters\n").stderr)
