@@ -87,7 +87,7 @@ def ask(vitro: Path, corpus: Path, questions: list[dict[str, Any]]) -> list[bool
 
 
 def recall(vitro: Path, corpora: Path, part: str) -> bool:
-    shares = []
+    shares: list[float] = []
     for budget, context in CONTEXTS.items():
         Server.context = context
         found = []
