@@ -94,7 +94,7 @@ static bool ranking_init(struct passage_ranking *ranking, const struct index *in
 }
 
 /* Adds the matches of one word to a ranking, in the order of their ids. */
-struct tally {
+struct word_tally {
     struct ranked_file *file, *end;
     double *frequencies;
 };
@@ -103,7 +103,7 @@ struct tally {
 static void sql_tally(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_context *context,
                       int count, sqlite3_value **values)
 {
-    struct tally *tally = count == 1 ? sqlite3_value_pointer(values[0], "tally") : NULL;
+    struct word_tally *tally = count == 1 ? sqlite3_value_pointer(values[0], "tally") : NULL;
     if (!tally)
         return;
     int64_t id = api->xRowid(row), file_id = id >> PASSAGE_NUMBER_BITS;
@@ -139,8 +139,8 @@ static void add_tally_function(struct index *index)
 static void add_frequencies(struct index *index, sqlite3_stmt *match, struct span word,
                             struct passage_ranking *ranking)
 {
-    struct tally tally = {ranking->files, ranking->files + ranking->file_count,
-                          ranking->frequencies};
+    struct word_tally tally = {ranking->files, ranking->files + ranking->file_count,
+                               ranking->frequencies};
     sqlite3_bind_text(match, 1, word.data, (int)word.size, SQLITE_STATIC);
     sqlite3_bind_pointer(match, 2, &tally, "tally", NULL);
     index_step(index, match);
