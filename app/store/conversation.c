@@ -37,11 +37,18 @@ bool question_append_label(const struct question *question, struct buffer *out)
 {
     size_t start = out->size;
     buffer_append_text(out, buffer_text(&question->files));
+    const char *previous_file = NULL;
     for (size_t i = 0; i < json_array_size(question->passages); i++) {
         const json_t *passage = json_array_get(question->passages, i);
-        buffer_append_text(out, out->size > start ? ", " : "");
-        append_excerpt(out, json_text_field(passage, "file"), PATH_MAX);
-        buffer_printf(out, ":%lld", json_integer_value(json_field(passage, "line")));
+        const char *file = json_text_field(passage, "file");
+        bool is_same_file = previous_file && strcmp(file, previous_file) == 0;
+        if (!is_same_file) {
+            buffer_append_text(out, out->size > start ? ", " : "");
+            append_excerpt(out, file, PATH_MAX);
+        }
+        buffer_printf(out, "%c%lld", is_same_file ? ',' : ':',
+                      json_integer_value(json_field(passage, "line")));
+        previous_file = file;
     }
     return out->size > start;
 }

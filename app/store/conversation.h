@@ -100,7 +100,7 @@ struct conversation {
 void question_copy(struct question *to, const struct question *from);
 void question_free(struct question *question);
 
-/* Appends the names of its files, and its passages as FILE:LINE. False if it has neither. */
+/* Appends the names of its files, and its passages as FILE:LINE,LINE. False if it has neither. */
 bool question_append_label(const struct question *question, struct buffer *out);
 
 static inline const char *question_typed(const struct question *question)
