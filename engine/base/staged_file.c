@@ -77,12 +77,25 @@ static bool copy_acl(const char *from, int to)
 /* The file starts with only its owner's permissions, so a step that fails never widens access. */
 static void copy_permissions(const struct staged_file *file, const struct stat *old)
 {
-    mode_t mode = old->st_mode & ACCESSPERMS;
+    mode_t mode = old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
     bool has_group = fchown(file->descriptor, old->st_uid, old->st_gid) == 0 ||
                      fchown(file->descriptor, (uid_t)-1, old->st_gid) == 0;
     if (!has_group || !copy_acl(file->target, file->descriptor))
         mode &= S_IRWXU | S_IRWXO | (mode & S_IRWXO) << 3; /* a group gets no more than others */
     fchmod(file->descriptor, mode);
+}
+
+/* The target's name is shortened if the suffix would take it past NAME_MAX. */
+static void choose_partial_path(struct staged_file *file)
+{
+    char suffix[32];
+    snprintf(suffix, sizeof suffix, ".partial-%08x", (unsigned)clock_nanoseconds());
+    const char *name = strrchr(file->target, '/') + 1;
+    size_t kept = strlen(name), room = NAME_MAX - strlen(suffix);
+    if (kept > room)
+        kept = text_valid_length((struct span){name, room});
+    buffer_append(&file->partial_path, file->target, (size_t)(name - file->target) + kept);
+    buffer_append_text(&file->partial_path, suffix);
 }
 
 static bool create(struct staged_file *file, const char *path, struct error *error)
@@ -96,12 +109,11 @@ static bool create(struct staged_file *file, const char *path, struct error *err
         return FAIL(error, "%s: is not a regular file; name a file to write", path);
     if ((!replaces && errno != ENOENT) || !staged_file_target(path, file->target))
         return fail_writing(file, error);
-    buffer_printf(&file->partial_path, "%s.partial-%08x", file->target,
-                  (unsigned)clock_nanoseconds());
+    choose_partial_path(file);
     char *folder = file->partial_path.failed ? NULL : strdup(file->target);
     if (!folder)
         return FAIL_MEMORY(error);
-    mode_t mode = replaces ? old.st_mode & S_IRWXU : DEFFILEMODE;
+    mode_t mode = replaces ? old.st_mode & S_IRWXU : 0666;
     file->descriptor = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     free(folder);
     if (file->descriptor < 0) {

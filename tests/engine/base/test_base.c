@@ -1,5 +1,6 @@
 #include "engine/base/file.h"
 #include "engine/base/mapping.h"
+#include "engine/base/staged_file.h"
 #include "engine/base/text.h"
 #include "tests/support/scratch.h"
 #include "tests/support/unit.h"
@@ -42,6 +43,17 @@ UNIT_TEST(reading_stops_at_the_limit)
     assert_false(file_read_text_within("/dev/zero", 100000, &text, &error));
     assert_true(text.size <= 100000);
     buffer_free(&text);
+}
+
+UNIT_TEST(a_file_with_the_longest_name_can_be_staged)
+{
+    char name[NAME_MAX + 1] = {0};
+    const char *path = scratch_path(memset(name, 'n', NAME_MAX));
+    SCOPED_BUFFER text = {0};
+    struct error error;
+    assert_succeeds(staged_file_put(path, span_of("whole"), &error), &error);
+    assert_succeeds(file_read(path, &text, &error), &error);
+    assert_string_equal(buffer_text(&text), "whole");
 }
 
 UNIT_TEST(mapping_names_the_cause)
@@ -87,6 +99,7 @@ int main(void)
         cmocka_unit_test(text_reads_the_same_however_it_was_saved),
         cmocka_unit_test(other_encodings_are_refused_with_their_line),
         cmocka_unit_test(reading_stops_at_the_limit),
+        cmocka_unit_test(a_file_with_the_longest_name_can_be_staged),
         cmocka_unit_test(mapping_names_the_cause),
         cmocka_unit_test(controls_become_pictures),
         cmocka_unit_test(sizes_are_short),
