@@ -8,6 +8,19 @@
 #include "engine/base/inputs.h"
 #include "engine/base/text.h"
 
+bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error)
+{
+    size_t size = strlen(folder);
+    buffer_printf(path, "%s%s%s", folder, size > 0 && folder[size - 1] == '/' ? "" : "/", name);
+    return !path->failed || FAIL_MEMORY(error);
+}
+
+bool path_is_present(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 || errno != ENOENT;
+}
+
 static bool is_standard_input(const char *path)
 {
     return strcmp(path, "-") == 0;
@@ -84,12 +97,17 @@ bool file_read_text(const char *path, struct buffer *text, struct error *error)
     return file_read_text_within(path, FILE_SIZE_MAX, text, error);
 }
 
+static void drop_final_newline(struct buffer *text)
+{
+    if (text->size > 0 && text->data[text->size - 1] == '\n')
+        buffer_truncate(text, text->size - 1);
+}
+
 bool file_read_message(const char *path, struct buffer *text, struct error *error)
 {
     if (!file_read_text(path, text, error))
         return false;
-    if (text->size > 0 && text->data[text->size - 1] == '\n')
-        buffer_truncate(text, text->size - 1);
+    drop_final_newline(text);
     return true;
 }
 
@@ -100,8 +118,7 @@ bool file_read_piped(struct buffer *text, size_t *replaced, struct error *error)
     if (strlen(buffer_text(text)) < text->size)
         return FAIL(error, "standard input is not UTF-8 text: it holds a NUL byte");
     normalize_text(text);
-    if (text->size > 0 && text->data[text->size - 1] == '\n')
-        buffer_truncate(text, text->size - 1);
+    drop_final_newline(text);
     *replaced = text_replace_invalid(text);
     return !text->failed || FAIL_MEMORY(error);
 }

@@ -3,6 +3,12 @@
 
 #include "engine/base/buffer.h"
 
+/* Puts FOLDER/NAME in an empty buffer. */
+bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error);
+
+/* False only if the path is known not to exist. A broken link counts as present. */
+bool path_is_present(const char *path);
+
 /* A larger file is refused, and so is a stream that goes on for longer. */
 enum { FILE_SIZE_MAX = 250 * 1000 * 1000 };
 

@@ -3,23 +3,8 @@
 #include <errno.h>
 #include <float.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-#include "engine/base/file.h"
 #include "engine/base/utf8_stream.h"
-
-bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error)
-{
-    size_t size = strlen(folder);
-    buffer_printf(path, "%s%s%s", folder, size > 0 && folder[size - 1] == '/' ? "" : "/", name);
-    return !path->failed || FAIL_MEMORY(error);
-}
-
-bool path_is_present(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 || errno != ENOENT;
-}
 
 /* When an allocation fails, Jansson's parser reports a syntax error or drops a character. */
 static _Thread_local bool out_of_memory;

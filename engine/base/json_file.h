@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#include "engine/base/buffer.h"
+#include "engine/base/file.h"
 
 struct json_file {
     struct buffer path;
@@ -14,12 +14,6 @@ struct json_file {
 
 /* Takes Jansson's flags. Null on failure, with errno ENOMEM or, for invalid JSON, EINVAL. */
 json_t *json_parse(struct span text, size_t flags, struct error *error);
-
-/* Puts FOLDER/NAME in an empty buffer. */
-bool folder_path(const char *folder, const char *name, struct buffer *path, struct error *error);
-
-/* False only if the path is known not to exist. A broken link counts as present. */
-bool path_is_present(const char *path);
 
 /* These fill a zeroed file, which must be closed even if they fail. */
 bool json_file_open_path(struct json_file *file, const char *path, struct error *error);
