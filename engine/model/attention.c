@@ -289,4 +289,10 @@ static bool load(struct block *block, struct loader *loader)
 }
 
 const struct block_type attention_block = {
-    sizeof(struct attention_weights), load, measure, run, kv_cache_layout, kv_cache_copy, NULL};
+    .weights_size = sizeof(struct attention_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+    .state_layout = kv_cache_layout,
+    .copy_state = kv_cache_copy,
+};

@@ -288,4 +288,11 @@ static void commit_rows(const struct block_state *state, struct state_commit com
 }
 
 const struct block_type delta_net_block = {
-    sizeof(struct delta_weights), load, measure, run, layout, copy_state, commit_rows};
+    .weights_size = sizeof(struct delta_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+    .state_layout = layout,
+    .copy_state = copy_state,
+    .commit = commit_rows,
+};

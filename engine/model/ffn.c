@@ -113,4 +113,9 @@ static bool load(struct block *block, struct loader *loader)
            ffn_load(loader, "", size, block->weights);
 }
 
-const struct block_type ffn_block = {sizeof(struct ffn_weights), load, measure, .forward = run};
+const struct block_type ffn_block = {
+    .weights_size = sizeof(struct ffn_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+};

@@ -68,5 +68,9 @@ static bool load(struct block *block, struct loader *loader)
            loader_matrix(loader, "nextn.eh_proj", size, &weights->projection);
 }
 
-const struct block_type head_input_block = {sizeof(struct head_input_weights), load, measure,
-                                            .forward = run};
+const struct block_type head_input_block = {
+    .weights_size = sizeof(struct head_input_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+};

@@ -96,5 +96,9 @@ static bool load(struct block *block, struct loader *loader)
            loader_matrix(loader, "proj", out, &weights->down);
 }
 
-const struct block_type layer_embedding_block = {sizeof(struct layer_embedding_weights), load,
-                                                 measure, .forward = run};
+const struct block_type layer_embedding_block = {
+    .weights_size = sizeof(struct layer_embedding_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+};

@@ -277,4 +277,9 @@ static bool load(struct block *block, struct loader *loader)
            (architecture->experts == EXPERTS_BESIDE ? load_beside : load_shared)(block, loader);
 }
 
-const struct block_type moe_block = {sizeof(struct moe_weights), load, measure, .forward = run};
+const struct block_type moe_block = {
+    .weights_size = sizeof(struct moe_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+};

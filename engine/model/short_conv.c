@@ -122,4 +122,11 @@ static void commit_rows(const struct block_state *state, struct state_commit com
 }
 
 const struct block_type short_conv_block = {
-    sizeof(struct short_conv_weights), load, measure, run, layout, copy_state, commit_rows};
+    .weights_size = sizeof(struct short_conv_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+    .state_layout = layout,
+    .copy_state = copy_state,
+    .commit = commit_rows,
+};

@@ -81,6 +81,9 @@ struct forward {
     size_t logit_stride;
 };
 
+/* Allocates every buffer in `forward->arena`, sized for the model, the pool and the limits. */
+bool workspace_reserve(struct forward *forward, struct error *error);
+
 static inline struct rope_rotation *workspace_rotations(const struct forward *forward,
                                                         enum rope_kind kind, size_t row)
 {
