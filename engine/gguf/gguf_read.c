@@ -125,10 +125,10 @@ static bool fail_format(const char *tensor_name, uint32_t type, struct error *er
     if (!name)
         return FAIL(error, "tensor %s has the unknown format %u; download the Q4_K_M or Q8_0 file",
                     tensor_name, type);
-    bool is_tiny = strncmp(name, "IQ4", 3) != 0 && (strncmp(name, "IQ", 2) == 0 || name[0] == 'T');
+    bool is_ternary = type == QUANT_TQ1_0 || type == QUANT_TQ2_0;
     return FAIL(error,
                 "the format %s (of tensor %s) is not supported; download the %s file instead", name,
-                tensor_name, is_tiny ? "Q2_K, Q3_K_M or Q4_K_M" : "Q4_K_M or Q8_0");
+                tensor_name, is_ternary ? "Q2_K, Q3_K_M or Q4_K_M" : "Q4_K_M or Q8_0");
 }
 
 static bool read_tensor(struct gguf_reader *reader, struct model_file *file, uint64_t *offset)

@@ -60,9 +60,8 @@ static bool start(struct gguf_writer *writer, const char *path, const struct met
     writer->data_start = size_round_up(header.size, GGUF_DEFAULT_ALIGNMENT);
 
     if (header.failed || metadata->failed)
-        (void)FAIL_MEMORY(error);
-    else
-        writer->file = staged_file_open(path, writer->data_start + writer->offsets[count], error);
+        return FAIL_MEMORY(error);
+    writer->file = staged_file_open(path, writer->data_start + writer->offsets[count], error);
     return writer->file && staged_file_write(writer->file, 0, header.data, header.size, error);
 }
 

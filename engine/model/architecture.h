@@ -51,6 +51,9 @@ struct architecture {
      * see a window if the model has one. Zero is no layer. The file may say otherwise. */
     size_t global_period;
     size_t ropeless_period; /* the same for the layers that have no RoPE */
+    /* A model with this many layers scales its attention scores by width / heads instead of the
+     * head size, though no key in its file says so. Zero if there is no such model. */
+    size_t width_scaled_layers;
 
     enum mixer_kind recurrent_mixer; /* of the layers that have no KV heads */
     enum activation activation;
@@ -60,18 +63,19 @@ struct architecture {
     bool rope_halves;    /* in a GGUF file, RoPE pairs the two halves of a head, not neighbours */
     bool local_rope;     /* layers with a window have a base of their own, and no scaling */
     bool unrounded_yarn; /* YaRN's blend begins and ends between pairs */
-    bool query_temperature; /* Q grows with each original context that its position has passed */
-    bool head_norms;        /* each head of Q and K is normed before RoPE */
-    bool value_norms;       /* so is V, without weights; and where V has no matrix, it uses K's */
-    bool unscaled_scores;   /* scores are not divided by the root of the head size */
-    bool sinks;             /* each head's softmax has one more term, which has no value */
-    bool branch_norms;      /* what a block gives is normed before it is added */
-    bool scaled_layers;     /* each layer ends by multiplying the residual by a scalar */
-    bool fused;             /* Q, K and V are one tensor, and so are gate and up */
-    bool sigmoid_routing;   /* experts are weighted by a sigmoid, not a softmax */
-    bool root_scaled;       /* embeddings are multiplied by the root of the width */
-    bool multipliers;       /* the file scales the embeddings, the branches and the logits */
-    bool assistant;         /* it only drafts, from the cache and the state of another model */
+    bool query_temperature;  /* Q grows with each original context that its position has passed */
+    bool head_norms;         /* each head of Q and K is normed before RoPE */
+    bool value_norms;        /* so is V, without weights; and where V has no matrix, it uses K's */
+    bool unscaled_scores;    /* scores are not divided by the root of the head size */
+    bool sinks;              /* each head's softmax has one more term, which has no value */
+    bool branch_norms;       /* what a block gives is normed before it is added */
+    bool scaled_layers;      /* each layer ends by multiplying the residual by a scalar */
+    bool fused;              /* Q, K and V are one tensor, and so are gate and up */
+    bool sigmoid_routing;    /* experts are weighted by a sigmoid, not a softmax */
+    bool root_scaled;        /* embeddings are multiplied by the root of the width */
+    bool multipliers;        /* the file scales the embeddings, the branches and the logits */
+    bool total_expert_width; /* feed_forward_length is that of all the chosen experts together */
+    bool assistant;          /* it only drafts, from the cache and the state of another model */
 
     /* How its checkpoints are read. */
     bool norms_add_one; /* a norm multiplies by one plus its weight */

@@ -10,8 +10,6 @@
 /* Far above any real model's, and low enough that no product of sizes overflows. */
 static const uint32_t SIZE_LIMIT = 1U << 18;
 
-static const size_t GEMMA3_27B_LAYERS = 62;
-
 static bool refuse_unsupported(struct shape_reader *reader)
 {
     static const struct {
@@ -74,8 +72,7 @@ static bool check_gating(struct shape_reader *r)
 
 static bool read_experts(struct shape_reader *r, struct layer_shape *s)
 {
-    /* Only Qwen's files give the width of all the chosen experts together. */
-    bool together = strcmp(r->architecture->name, "qwen3moe") == 0;
+    bool together = r->architecture->total_expert_width;
     return check_gating(r) && read_size(r, "expert_used_count", 0, s->experts, &s->experts_used) &&
            read_size(r, "expert_feed_forward_length",
                      together ? s->ffn_width / s->experts_used : s->ffn_width, SIZE_LIMIT,
@@ -158,9 +155,8 @@ static bool read_attention(struct shape_reader *r, const struct shape *s, struct
         return false;
     if (period_includes(r->architecture->ropeless_period, r->layer))
         l->rope = ROPE_NONE;
-    /* Gemma 3 27B scales its scores by width / heads instead of the head size. No key says so. */
-    bool is_27b = strcmp(r->architecture->name, "gemma3") == 0 && s->layers == GEMMA3_27B_LAYERS;
-    float size = is_27b ? (float)s->width / (float)l->heads : (float)l->head_size;
+    bool by_width = s->layers == r->architecture->width_scaled_layers;
+    float size = by_width ? (float)s->width / (float)l->heads : (float)l->head_size;
     l->score_divisor = score_scale > 0 ? 1 / score_scale : sqrtf(size);
     return true;
 }
