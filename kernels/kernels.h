@@ -90,10 +90,10 @@ struct attention_chunk {
  * the state S is key by value. */
 struct delta_token {
     const float *key, *query, *value;
-    float decay, strength;
-    float overlap; /* key . query */
-    float *delta;  /* strength (value - decay S^T key), with S before the update */
-    float *out;    /* S^T query, with S after it */
+    float decay, beta;
+    float key_dot_query; /* key . query */
+    float *delta;        /* beta (value - decay S^T key), with S before the update */
+    float *out;          /* S^T query, with S after it */
 };
 
 /* SUM_LANES columns of a head's state, which no other column affects. */

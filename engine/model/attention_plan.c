@@ -12,7 +12,7 @@ static const size_t LOAD_TIME = 1; /* that any slice takes to load a chunk into 
 static const double MERGE_TIME = 1;
 
 /* Threads are never quite equally fast, so they wait for about this share of the last piece. */
-static const double STRAGGLING = 0.125;
+static const double STRAGGLER_SHARE = 0.125;
 
 /* Shorter slices load the cache more often, so they must promise a clear gain. */
 static const double CLEAR_GAIN = 0.98;
@@ -24,7 +24,7 @@ static double rounds_of(const struct teams *teams, size_t pieces)
     for (size_t i = 0; i < teams->count; i++) {
         struct unit_range share = team_share(teams, i, pieces);
         size_t rounds = size_divide_up(share.end - share.begin, teams->team[i].workers);
-        most = fmax(most, ((double)rounds + STRAGGLING) / (double)teams->team[i].speed);
+        most = fmax(most, ((double)rounds + STRAGGLER_SHARE) / (double)teams->team[i].speed);
     }
     return most * FULL_SPEED;
 }

@@ -68,7 +68,7 @@ void conv_apply(const struct kernels *kernels, const struct conv_window *window,
                       window->channels, out);
 }
 
-void conv_remember(const struct conv_window *window)
+void conv_save_inputs(const struct conv_window *window)
 {
     const struct conv *conv = window->conv;
     bool fits = window->rows <= DIVISIBLE_ROWS;

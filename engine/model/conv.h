@@ -30,7 +30,7 @@ void conv_apply(const struct kernels *kernels, const struct conv_window *window,
                 float *out);
 
 /* Keeps the inputs that later rows may need, without changing what conv_apply reads. */
-void conv_remember(const struct conv_window *window);
+void conv_save_inputs(const struct conv_window *window);
 
 /* These are as struct block_type describes them. */
 struct state_layout conv_layout(const struct conv *conv);

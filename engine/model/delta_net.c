@@ -126,8 +126,8 @@ static struct delta_token make_token(const struct delta_task *task, size_t row, 
                                 .query = query,
                                 .value = vectors + HEAD_VALUE * size,
                                 .decay = decay_of(weights->decay_rates[task->head], step),
-                                .strength = sigmoid(task->pass->inputs[DELTA_BETA][at]),
-                                .overlap = kernels->dot(key, query, size),
+                                .beta = sigmoid(task->pass->inputs[DELTA_BETA][at]),
+                                .key_dot_query = kernels->dot(key, query, size),
                                 .delta = vectors + HEAD_DELTA * size,
                                 .out = vectors + HEAD_OUT * size};
 }
@@ -144,13 +144,13 @@ static void gate_output(const struct delta_task *task, size_t row, float *out)
 }
 
 /* Value heads share queries and keys, so the first heads each remember one of those. */
-static void remember_inputs(const struct delta_task *task)
+static void save_conv_inputs(const struct delta_task *task)
 {
     size_t key_heads = task->pass->weights->shape->key_heads;
-    conv_remember(&task->windows[HEAD_VALUE]);
+    conv_save_inputs(&task->windows[HEAD_VALUE]);
     for (size_t i = HEAD_QUERY; i <= HEAD_KEY && task->head < key_heads; i++) {
         struct conv_window window = head_window(task->pass, task->run, i * key_heads + task->head);
-        conv_remember(&window);
+        conv_save_inputs(&window);
     }
 }
 
@@ -196,7 +196,7 @@ static void run_head(void *context, size_t item, size_t worker)
         for (size_t i = 0; i < rows.count; i++)
             gate_output(&task, rows.first + i, tokens[i].out);
     }
-    remember_inputs(&task);
+    save_conv_inputs(&task);
 }
 
 static void measure(struct forward *forward, struct arena *scratch)

@@ -127,7 +127,7 @@ static struct projection output_projection(struct forward *forward, const struct
                                .context = forward};
 }
 
-static bool give_hidden(struct forward *forward)
+static bool compute_hidden(struct forward *forward)
 {
     bool wanted = false;
     for (size_t row = 0; row < forward->count; row++)
@@ -146,7 +146,7 @@ static bool wants_logits(const struct batch_row *row)
     return row->wants_logits;
 }
 
-static bool give_logits(struct forward *forward)
+static bool compute_logits(struct forward *forward)
 {
     workspace_keep_rows(forward, wants_logits);
     assert(forward->count <= forward->limits.logit_rows);
@@ -183,7 +183,7 @@ static bool run_model(struct forward *forward, const struct forward_batch *batch
     }
 
     /* logits = Output(norm(residual)) */
-    return give_hidden(forward) && give_logits(forward);
+    return compute_hidden(forward) && compute_logits(forward);
 }
 
 bool forward_run(struct forward *forward, const struct forward_batch *batch)

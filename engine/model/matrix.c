@@ -64,7 +64,7 @@ static bool use_copy(const struct matrix *matrix, size_t first, size_t end)
 
 static void matmul(const struct matmul_args *args, const struct matmul_context *context)
 {
-    if (context->blas_panel && args->tokens >= BLAS_LEAST_TOKENS)
+    if (context->blas_panel && args->tokens >= BLAS_TOKENS_MIN)
         blas_matmul(context->kernels, args, context->blas_panel);
     else
         context->kernels->matmul(args);
@@ -107,7 +107,7 @@ void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_
         direct.rows = size_round_up(args.rows, ROW_UNIT);
     else
         direct.rows = matrix->tiling.tile_rows == 1 || direct.stored
-                          ? args.rows - args.rows % matrix_least_rows(matrix)
+                          ? args.rows - args.rows % matrix_row_step(matrix)
                           : 0;
     if (direct.rows > 0)
         matmul(&direct, context);

@@ -7,7 +7,7 @@
 #include "engine/gguf/model_file.h"
 #include "kernels/interleave.h"
 
-enum { BLAS_LEAST_TOKENS = 8 };
+enum { BLAS_TOKENS_MIN = 8 };
 
 struct matrix {
     struct tiling tiling;
@@ -38,7 +38,7 @@ static inline bool matrix_is_float(const struct matrix *matrix)
 
 /* The fewest rows that matrix_matmul takes: floats need no whole unit, unless the last one has to
  * be padded. */
-static inline size_t matrix_least_rows(const struct matrix *matrix)
+static inline size_t matrix_row_step(const struct matrix *matrix)
 {
     return matrix_is_float(matrix) && matrix->rows % ROW_UNIT == 0 ? FLOAT_ROW_UNIT : ROW_UNIT;
 }
@@ -57,7 +57,7 @@ bool matrix_copy_rows(const struct matrix *matrix, size_t first, size_t end);
 /* Lets go of the file's pages of rows [first, end). They are read again if they are needed. */
 void matrix_release_rows(const struct matrix *matrix, size_t first, size_t end);
 
-/* Multiplies `args.rows` rows from `first_row`, a multiple of matrix_least_rows. In a stack they
+/* Multiplies `args.rows` rows from `first_row`, a multiple of matrix_row_step. In a stack they
  * belong to one expert. Sets the weights in `args`. Each output row needs room for whole units. */
 void matrix_matmul(const struct matrix *matrix, size_t first_row, struct matmul_args args,
                    const struct matmul_context *context);

@@ -189,7 +189,7 @@ static bool route(struct forward *forward, struct moe_pass *pass)
                                       .count = pass->shared_weights ? 2 : 1,
                                       .finish = finish_router,
                                       .context = pass,
-                                      .any_rows = true};
+                                      .unaligned_rows = true};
     if (!projection_run(forward, &router) ||
         !workspace_for_each_row(forward, choose_row, pass, (struct profile_zone){.op = OP_ROUTER}))
         return false;
@@ -224,7 +224,7 @@ static bool run(struct forward *forward, struct arena *scratch)
 }
 
 /* Gemma's shared expert is the layer's dense FFN, and each part has norms of its own. */
-static bool load_beside(struct block *block, struct loader *loader)
+static bool load_dense_beside(struct block *block, struct loader *loader)
 {
     struct moe_weights *weights = block->weights;
     size_t width = loader->model->shape.width;
@@ -274,7 +274,8 @@ static bool load(struct block *block, struct loader *loader)
            (!architecture->sigmoid_routing ||
             loader_optional_vector(loader, "exp_probs_b", "bias", s->experts,
                                    &weights->choice_bias)) &&
-           (architecture->experts == EXPERTS_BESIDE ? load_beside : load_shared)(block, loader);
+           (architecture->experts == EXPERTS_BESIDE ? load_dense_beside : load_shared)(block,
+                                                                                       loader);
 }
 
 const struct block_type moe_block = {

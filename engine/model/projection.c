@@ -177,16 +177,15 @@ bool projection_run(struct forward *forward, const struct projection *projection
                              .matrix_count = projection->paired ? 1 : projection->count,
                              .routing = projection->routing,
                              .sums_blocks = projection->routing && !projection->source,
-                             .any_rows = projection->any_rows,
+                             .unaligned_rows = projection->unaligned_rows,
                              .unit_rows = projection->unit_rows};
     tile_plan_make(&plan);
     struct projection_job job = {forward, projection, projection->matrices[0].columns,
                                  .plan = &plan};
-    struct profile_zone zone = {.op = projection->op,
-                                .blas = !forward->model->quantized && blas_is_enabled() &&
-                                        plan.longest >= BLAS_LEAST_TOKENS,
-                                .streams =
-                                    forward->batch->count == 1 && forward->batch->decode_rows == 1};
+    struct profile_zone zone = {
+        .op = projection->op,
+        .blas = !forward->model->quantized && blas_is_enabled() && plan.longest >= BLAS_TOKENS_MIN,
+        .streams = forward->batch->count == 1 && forward->batch->decode_rows == 1};
     for (size_t i = 0; i < projection->count; i++) {
         const struct matrix *matrix = &projection->matrices[i];
         job.needs_floats |= matrix_is_float(matrix);

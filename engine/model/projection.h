@@ -19,7 +19,7 @@ struct projection {
     /* The tiles go to `finish`, or else to `outputs`, or else they are the block's output. */
     void (*finish)(void *context, const struct output_tile *tile);
     void *context;
-    bool any_rows;            /* `finish` takes tiles that do not begin at a multiple of ROW_UNIT */
+    bool unaligned_rows;      /* `finish` takes tiles that do not begin at a multiple of ROW_UNIT */
     float *outputs[4];        /* [matrix][row][row of the matrix]; experts add to theirs */
     const float *row_weights; /* multiply what is added to the residual; may be null */
 };

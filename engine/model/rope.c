@@ -5,24 +5,25 @@
 #include "kernels/elementary.h"
 
 /* Files give a pair that does not turn a divisor of 1e30. Its sine would make subnormals. */
-static const double STILL_DIVISOR = 1e20;
+static const double UNROTATED_DIVISOR = 1e20;
 
 /* The fractional index of the pair that makes this many turns in the original context. */
-static double pair_that_turns(const struct shape *shape, const struct rope_settings *rope,
-                              double turns)
+static double yarn_correction_dim(const struct shape *shape, const struct rope_settings *rope,
+                                  double turns)
 {
-    double positions_a_radian = (double)shape->original_context / (2 * M_PI * turns);
-    return (double)rope->size / 2 * elementary_log(positions_a_radian) / elementary_log(rope->base);
+    double positions_per_radian = (double)shape->original_context / (2 * M_PI * turns);
+    return (double)rope->size / 2 * elementary_log(positions_per_radian) /
+           elementary_log(rope->base);
 }
 
 static double pair_stretch(const struct shape *shape, const struct rope_settings *rope, size_t pair)
 {
-    if (rope->fast_turns == 0)
+    if (rope->beta_fast == 0)
         return rope->stretch;
-    double fast = pair_that_turns(shape, rope, rope->fast_turns);
-    double slow = pair_that_turns(shape, rope, rope->slow_turns);
-    double low = fmax(rope->whole_pairs ? floor(fast) : fast, 0);
-    double high = fmin(rope->whole_pairs ? ceil(slow) : slow, (double)rope->size - 1);
+    double fast = yarn_correction_dim(shape, rope, rope->beta_fast);
+    double slow = yarn_correction_dim(shape, rope, rope->beta_slow);
+    double low = fmax(rope->truncates_ramp ? floor(fast) : fast, 0);
+    double high = fmin(rope->truncates_ramp ? ceil(slow) : slow, (double)rope->size - 1);
     double stretched = fmin(fmax(((double)pair - low) / fmax(high - low, 1e-3), 0), 1);
     return 1 / (1 - stretched + stretched / rope->stretch);
 }
@@ -39,7 +40,7 @@ void rope_frequencies(const struct model *model, enum rope_kind kind, size_t con
             elementary_exp(-2.0 * (double)i / (double)rope->size * elementary_log(rope->base));
         double divisor = divisors && kind == ROPE_GLOBAL ? divisors[i] : 1;
         frequencies[i] =
-            divisor >= STILL_DIVISOR ? 0 : frequency / divisor / pair_stretch(shape, rope, i);
+            divisor >= UNROTATED_DIVISOR ? 0 : frequency / divisor / pair_stretch(shape, rope, i);
     }
 }
 

@@ -25,47 +25,47 @@ static bool refuse_unsupported(struct shape_reader *reader)
     };
     for (size_t i = 0; i < COUNT_OF(features); i++) {
         float value;
-        if (!read_positive(reader, features[i].name, 0, &value))
+        if (!shape_get_positive(reader, features[i].name, 0, &value))
             return false;
         if (value != 0 && value != features[i].neutral)
             return FAIL(reader->error, "%s (%s) is not supported", features[i].meaning,
                         reader->key.text);
     }
     bool causal;
-    return read_flag(reader, "attention.causal", true, &causal) &&
+    return shape_get_flag(reader, "attention.causal", true, &causal) &&
            (causal || FAIL(reader->error, "this is an embedding model, which cannot write text"));
 }
 
 static bool read_sizes(struct shape_reader *r, struct shape *s)
 {
-    if (!read_size(r, "block_count", 0, LAYERS_MAX, &s->layers) ||
+    if (!shape_get_size(r, "block_count", 0, LAYERS_MAX, &s->layers) ||
         (!r->architecture->assistant &&
-         !read_optional_size(r, "nextn_predict_layers", s->layers - 1, &s->mtp_layers)))
+         !shape_get_optional_size(r, "nextn_predict_layers", s->layers - 1, &s->mtp_layers)))
         return false;
     s->layers -= s->mtp_layers;
-    return read_size(r, "context_length", 0, CONTEXT_MAX, &s->trained_context) &&
-           read_size(r, "embedding_length", 0, SIZE_LIMIT, &s->width) &&
-           read_optional_size(r, "embedding_length_per_layer_input", HEAD_SIZE_MAX,
-                              &s->layer_embedding_width) &&
-           read_flag(r, "expert_weights_norm", true, &s->renormalizes_experts) &&
-           read_positive(r, "attention.layer_norm_rms_epsilon", 1e-5F, &s->norm_epsilon);
+    return shape_get_size(r, "context_length", 0, CONTEXT_MAX, &s->trained_context) &&
+           shape_get_size(r, "embedding_length", 0, SIZE_LIMIT, &s->width) &&
+           shape_get_optional_size(r, "embedding_length_per_layer_input", HEAD_SIZE_MAX,
+                                   &s->layer_embedding_width) &&
+           shape_get_flag(r, "expert_weights_norm", true, &s->renormalizes_experts) &&
+           shape_get_positive(r, "attention.layer_norm_rms_epsilon", 1e-5F, &s->norm_epsilon);
 }
 
 static bool read_recurrent(struct shape_reader *r, struct recurrent_shape *s)
 {
     if (r->architecture->recurrent_mixer == MIXER_SHORT_CONV)
-        return read_size(r, "shortconv.l_cache", 0, CONV_TAPS_MAX, &s->conv_taps);
+        return shape_get_size(r, "shortconv.l_cache", 0, CONV_TAPS_MAX, &s->conv_taps);
     return r->architecture->recurrent_mixer != MIXER_DELTA_NET ||
-           (read_size(r, "ssm.conv_kernel", 0, CONV_TAPS_MAX, &s->conv_taps) &&
-            read_size(r, "ssm.state_size", 0, HEAD_SIZE_MAX, &s->head_size) &&
-            read_size(r, "ssm.time_step_rank", 0, HEADS_MAX, &s->value_heads) &&
-            read_size(r, "ssm.group_count", 0, s->value_heads, &s->key_heads));
+           (shape_get_size(r, "ssm.conv_kernel", 0, CONV_TAPS_MAX, &s->conv_taps) &&
+            shape_get_size(r, "ssm.state_size", 0, HEAD_SIZE_MAX, &s->head_size) &&
+            shape_get_size(r, "ssm.time_step_rank", 0, HEADS_MAX, &s->value_heads) &&
+            shape_get_size(r, "ssm.group_count", 0, s->value_heads, &s->key_heads));
 }
 
 static bool check_gating(struct shape_reader *r)
 {
     size_t usual = r->architecture->sigmoid_routing ? GATING_SIGMOID : GATING_SOFTMAX, gating;
-    return read_optional_size(r, "expert_gating_func", UINT32_MAX, &gating) &&
+    return shape_get_optional_size(r, "expert_gating_func", UINT32_MAX, &gating) &&
            (gating == 0 || gating == usual ||
             FAIL(r->error, "this way of weighting experts (%s) is not supported", r->key.text));
 }
@@ -73,21 +73,22 @@ static bool check_gating(struct shape_reader *r)
 static bool read_experts(struct shape_reader *r, struct layer_shape *s)
 {
     bool together = r->architecture->total_expert_width;
-    return check_gating(r) && read_size(r, "expert_used_count", 0, s->experts, &s->experts_used) &&
-           read_size(r, "expert_feed_forward_length",
-                     together ? s->ffn_width / s->experts_used : s->ffn_width, SIZE_LIMIT,
-                     &s->expert_width) &&
-           read_optional_size(r, "expert_shared_feed_forward_length", SIZE_LIMIT,
-                              &s->shared_expert_width);
+    return check_gating(r) &&
+           shape_get_size(r, "expert_used_count", 0, s->experts, &s->experts_used) &&
+           shape_get_size(r, "expert_feed_forward_length",
+                          together ? s->ffn_width / s->experts_used : s->ffn_width, SIZE_LIMIT,
+                          &s->expert_width) &&
+           shape_get_optional_size(r, "expert_shared_feed_forward_length", SIZE_LIMIT,
+                                   &s->shared_expert_width);
 }
 
 static bool read_ffn(struct shape_reader *r, struct layer_shape *s)
 {
     if (r->architecture->experts == EXPERTS_INSTEAD)
-        return read_optional_size(r, "feed_forward_length", SIZE_LIMIT, &s->ffn_width) &&
-               read_size(r, "expert_count", 0, EXPERTS_MAX, &s->experts) && read_experts(r, s);
-    if (!read_size(r, "feed_forward_length", 0, SIZE_LIMIT, &s->ffn_width) ||
-        !read_optional_size(r, "expert_count", EXPERTS_MAX, &s->experts))
+        return shape_get_optional_size(r, "feed_forward_length", SIZE_LIMIT, &s->ffn_width) &&
+               shape_get_size(r, "expert_count", 0, EXPERTS_MAX, &s->experts) && read_experts(r, s);
+    if (!shape_get_size(r, "feed_forward_length", 0, SIZE_LIMIT, &s->ffn_width) ||
+        !shape_get_optional_size(r, "expert_count", EXPERTS_MAX, &s->experts))
         return false;
     if (s->experts > 0 && r->architecture->experts == EXPERTS_NONE)
         return FAIL(r->error, "%s models with experts, such as Mixtral, are not supported",
@@ -102,16 +103,16 @@ static bool read_mixer(struct shape_reader *r, const struct shape *s, enum mixer
     if (r->architecture->recurrent_mixer == MIXER_ATTENTION || r->layer >= s->layers)
         return true;
     size_t kv_heads = 1, interval;
-    if (!read_count(r, "attention.head_count_kv", &kv_heads))
+    if (!shape_get_count(r, "attention.head_count_kv", &kv_heads))
         return false;
     const struct metadata_entry *listed = metadata_find(r->metadata, r->key.text);
     bool recurrent = kv_heads == 0;
     if (r->architecture->recurrent_mixer == MIXER_DELTA_NET && !(listed && listed->is_array)) {
-        if (!read_size(r, "full_attention_interval", 4, LAYERS_MAX, &interval))
+        if (!shape_get_size(r, "full_attention_interval", 4, LAYERS_MAX, &interval))
             return false;
         recurrent = !period_includes(interval, r->layer);
     }
-    if (!read_layer_flag(r, "attention.recurrent_layers", &recurrent))
+    if (!shape_get_layer_flag(r, "attention.recurrent_layers", &recurrent))
         return false;
     *mixer = recurrent ? r->architecture->recurrent_mixer : MIXER_ATTENTION;
     return true;
@@ -122,17 +123,17 @@ static bool read_window(struct shape_reader *reader, struct layer_shape *layer)
 {
     static const char name[] = "attention.sliding_window_pattern";
     size_t window = 0, period = reader->architecture->global_period;
-    if (!read_count(reader, "attention.sliding_window", &window))
+    if (!shape_get_count(reader, "attention.sliding_window", &window))
         return false;
     if (window == 0)
         return !reader->architecture->local_rope ||
                FAIL(reader->error, "the setting %s is missing", reader->key.text);
-    const struct metadata_entry *pattern = metadata_find(reader->metadata, key_of(reader, name));
+    const struct metadata_entry *pattern = metadata_find(reader->metadata, shape_key(reader, name));
     bool is_list = pattern && pattern->is_array;
-    if (!is_list && !read_count(reader, name, &period))
+    if (!is_list && !shape_get_count(reader, name, &period))
         return false;
     bool windowed = !period_includes(period, reader->layer);
-    if (is_list && !read_layer_flag(reader, name, &windowed))
+    if (is_list && !shape_get_layer_flag(reader, name, &windowed))
         return false;
     if (windowed) {
         layer->window = size_min(window, CONTEXT_MAX);
@@ -144,14 +145,14 @@ static bool read_window(struct shape_reader *reader, struct layer_shape *layer)
 static bool read_attention(struct shape_reader *r, const struct shape *s, struct layer_shape *l)
 {
     float score_scale;
-    if (!read_window(r, l) || !read_size(r, "attention.head_count", 0, HEADS_MAX, &l->heads) ||
-        !read_size(r, "attention.head_count_kv", l->heads, l->heads, &l->kv_heads) ||
-        !read_size(r, "attention.key_length", s->width / shape_first_attention(s)->heads,
-                   HEAD_SIZE_MAX, &l->head_size) ||
-        (l->rope == ROPE_LOCAL &&
-         !read_size(r, "attention.key_length_swa", l->head_size, HEAD_SIZE_MAX, &l->head_size)) ||
-        !read_positive(r, "attention.scale", r->architecture->unscaled_scores ? 1 : 0,
-                       &score_scale))
+    if (!read_window(r, l) || !shape_get_size(r, "attention.head_count", 0, HEADS_MAX, &l->heads) ||
+        !shape_get_size(r, "attention.head_count_kv", l->heads, l->heads, &l->kv_heads) ||
+        !shape_get_size(r, "attention.key_length", s->width / shape_first_attention(s)->heads,
+                        HEAD_SIZE_MAX, &l->head_size) ||
+        (l->rope == ROPE_LOCAL && !shape_get_size(r, "attention.key_length_swa", l->head_size,
+                                                  HEAD_SIZE_MAX, &l->head_size)) ||
+        !shape_get_positive(r, "attention.scale", r->architecture->unscaled_scores ? 1 : 0,
+                            &score_scale))
         return false;
     if (period_includes(r->architecture->ropeless_period, r->layer))
         l->rope = ROPE_NONE;
@@ -173,7 +174,7 @@ static bool read_shared_kv(struct shape_reader *r, struct shape *s)
     size_t shared;
     if (r->architecture->assistant)
         return true;
-    if (!read_optional_size(r, "attention.shared_kv_layers", s->layers - 1, &shared))
+    if (!shape_get_optional_size(r, "attention.shared_kv_layers", s->layers - 1, &shared))
         return false;
     for (size_t i = s->layers - shared; i < s->layers; i++) {
         if (!shape_share_kv(&s->layer[i], s->layer, s->layers - shared))
@@ -191,19 +192,19 @@ static float yarn_magnitude(float stretch, float multiplier)
 static bool read_yarn(struct shape_reader *reader, struct rope_settings *rope)
 {
     float multiplier, magnitude;
-    if (!read_positive(reader, "rope.scaling.yarn_log_multiplier", 0, &multiplier))
+    if (!shape_get_positive(reader, "rope.scaling.yarn_log_multiplier", 0, &multiplier))
         return false;
     /* The key means something else in other architectures' files. */
     if (multiplier > 0 && !reader->architecture->query_temperature)
         return FAIL(reader->error, "this variant of YaRN (%s) is not supported", reader->key.text);
     float usual = yarn_magnitude(rope->stretch, 1) / yarn_magnitude(rope->stretch, multiplier);
-    if (!read_positive(reader, "rope.scaling.yarn_attn_factor", usual, &magnitude) ||
-        !read_flag(reader, "rope.scaling.truncate", !reader->architecture->unrounded_yarn,
-                   &rope->whole_pairs))
+    if (!shape_get_positive(reader, "rope.scaling.yarn_attn_factor", usual, &magnitude) ||
+        !shape_get_flag(reader, "rope.scaling.truncate", !reader->architecture->unrounded_yarn,
+                        &rope->truncates_ramp))
         return false;
     rope->magnitude *= magnitude;
-    return read_positive(reader, "rope.scaling.yarn_beta_fast", 32, &rope->fast_turns) &&
-           read_positive(reader, "rope.scaling.yarn_beta_slow", 1, &rope->slow_turns);
+    return shape_get_positive(reader, "rope.scaling.yarn_beta_fast", 32, &rope->beta_fast) &&
+           shape_get_positive(reader, "rope.scaling.yarn_beta_slow", 1, &rope->beta_slow);
 }
 
 /* Llama 3's scaling and LongRoPE are tensors of divisors. Old files use rope.scale_linear. */
@@ -211,8 +212,8 @@ static bool read_scaling(struct shape_reader *r, struct shape *s)
 {
     struct rope_settings *rope = &s->ropes[ROPE_GLOBAL];
     struct span type = span_of("linear");
-    if (!metadata_get_text(r->metadata, key_of(r, "rope.scaling.type"), &type, r->error) ||
-        !read_positive(r, "rope.scaling.attn_factor", 1, &rope->magnitude))
+    if (!metadata_get_text(r->metadata, shape_key(r, "rope.scaling.type"), &type, r->error) ||
+        !shape_get_positive(r, "rope.scaling.attn_factor", 1, &rope->magnitude))
         return false;
     rope->stretch = 1;
     s->has_long_rope = span_equals(type, "longrope");
@@ -221,8 +222,8 @@ static bool read_scaling(struct shape_reader *r, struct shape *s)
     if (!span_equals(type, "linear") && !span_equals(type, "yarn"))
         return FAIL(r->error, "RoPE scaling of the kind \"%.*s\" is not supported",
                     SPAN_ARGUMENTS(type));
-    return read_positive(r, "rope.scale_linear", 1, &rope->stretch) &&
-           read_positive(r, "rope.scaling.factor", rope->stretch, &rope->stretch) &&
+    return shape_get_positive(r, "rope.scale_linear", 1, &rope->stretch) &&
+           shape_get_positive(r, "rope.scaling.factor", rope->stretch, &rope->stretch) &&
            (span_equals(type, "linear") || read_yarn(r, rope));
 }
 
@@ -247,10 +248,10 @@ static bool read_rope_sizes(struct shape_reader *r, struct shape *s)
     size_t global = 0, local = 0;
     return find_head_size(s, ROPE_GLOBAL, &global, r->error) &&
            find_head_size(s, ROPE_LOCAL, &local, r->error) &&
-           (global == 0 ||
-            read_size(r, "rope.dimension_count", global, global, &s->ropes[ROPE_GLOBAL].size)) &&
-           (local == 0 ||
-            read_size(r, "rope.dimension_count_swa", local, local, &s->ropes[ROPE_LOCAL].size));
+           (global == 0 || shape_get_size(r, "rope.dimension_count", global, global,
+                                          &s->ropes[ROPE_GLOBAL].size)) &&
+           (local == 0 || shape_get_size(r, "rope.dimension_count_swa", local, local,
+                                         &s->ropes[ROPE_LOCAL].size));
 }
 
 static bool read_rope(struct shape_reader *r, struct shape *s)
@@ -259,27 +260,27 @@ static bool read_rope(struct shape_reader *r, struct shape *s)
     *local = (struct rope_settings){.stretch = 1, .magnitude = 1};
     /* In Granite's files alone, rope.scaling.finetuned says whether there is RoPE at all. */
     bool has_rope = true;
-    if (!read_rope_sizes(r, s) ||
-        (r->architecture->multipliers && !read_flag(r, "rope.scaling.finetuned", true, &has_rope)))
+    if (!read_rope_sizes(r, s) || (r->architecture->multipliers &&
+                                   !shape_get_flag(r, "rope.scaling.finetuned", true, &has_rope)))
         return false;
     global->size = has_rope ? global->size : 0;
-    return read_size(r, "rope.scaling.original_context_length", s->trained_context, CONTEXT_MAX,
-                     &s->original_context) &&
-           read_positive(r, "rope.freq_base", 10000, &global->base) &&
-           read_positive(r, "rope.freq_base_swa", 10000, &local->base) && read_scaling(r, s);
+    return shape_get_size(r, "rope.scaling.original_context_length", s->trained_context,
+                          CONTEXT_MAX, &s->original_context) &&
+           shape_get_positive(r, "rope.freq_base", 10000, &global->base) &&
+           shape_get_positive(r, "rope.freq_base_swa", 10000, &local->base) && read_scaling(r, s);
 }
 
 static bool read_scales(struct shape_reader *r, struct shape *s)
 {
     s->embedding_scale = r->architecture->root_scaled ? sqrtf((float)s->width) : 1;
     s->residual_scale = s->logit_divisor = 1;
-    return read_positive(r, "final_logit_softcapping", 0, &s->logit_cap) &&
+    return shape_get_positive(r, "final_logit_softcapping", 0, &s->logit_cap) &&
            (!r->architecture->query_temperature ||
-            read_positive(r, "attention.temperature_scale", 0, &s->query_temperature)) &&
+            shape_get_positive(r, "attention.temperature_scale", 0, &s->query_temperature)) &&
            (!r->architecture->multipliers ||
-            (read_positive(r, "embedding_scale", 1, &s->embedding_scale) &&
-             read_positive(r, "residual_scale", 1, &s->residual_scale) &&
-             read_positive(r, "logit_scale", 1, &s->logit_divisor)));
+            (shape_get_positive(r, "embedding_scale", 1, &s->embedding_scale) &&
+             shape_get_positive(r, "residual_scale", 1, &s->residual_scale) &&
+             shape_get_positive(r, "logit_scale", 1, &s->logit_divisor)));
 }
 
 static bool check_multiples(const struct shape *shape, const struct layer_shape *layer,

@@ -22,10 +22,10 @@ struct rope_settings {
     float base;
     float stretch;   /* divides positions */
     float magnitude; /* multiplies cosines and sines */
-    /* YaRN stretches the pairs that turn less than `slow_turns` times in the original context,
-     * keeps those that turn more than `fast_turns`, and blends between. Zero stretches all. */
-    float fast_turns, slow_turns;
-    bool whole_pairs; /* the ends of that blend are rounded outwards */
+    /* YaRN stretches the pairs that turn less than `beta_slow` times in the original context,
+     * keeps those that turn more than `beta_fast`, and blends between. Zero stretches all. */
+    float beta_fast, beta_slow;
+    bool truncates_ramp; /* the ends of that blend are rounded outwards */
 };
 
 struct layer_shape {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *key_of(struct shape_reader *reader, const char *name)
+const char *shape_key(struct shape_reader *reader, const char *name)
 {
     reader->key = architecture_key(reader->architecture, name);
     return reader->key.text;
@@ -21,9 +21,9 @@ static bool read_layer_item(const struct shape_reader *reader, const char *key, 
     return ok || FAIL(reader->error, "%s should hold a size for each layer", key);
 }
 
-bool read_count(struct shape_reader *reader, const char *name, size_t *count)
+bool shape_get_count(struct shape_reader *reader, const char *name, size_t *count)
 {
-    const char *key = key_of(reader, name);
+    const char *key = shape_key(reader, name);
     const struct metadata_entry *entry = metadata_find(reader->metadata, key);
     if (entry && entry->is_array)
         return read_layer_item(reader, key, count);
@@ -33,29 +33,30 @@ bool read_count(struct shape_reader *reader, const char *name, size_t *count)
     return ok;
 }
 
-bool read_size(struct shape_reader *reader, const char *name, size_t fallback, size_t limit,
-               size_t *size)
+bool shape_get_size(struct shape_reader *reader, const char *name, size_t fallback, size_t limit,
+                    size_t *size)
 {
-    const char *key = key_of(reader, name);
+    const char *key = shape_key(reader, name);
     if (fallback == 0 && !metadata_has(reader->metadata, key))
         return FAIL(reader->error, "the setting %s is missing", key);
     *size = fallback;
-    return read_count(reader, name, size) &&
+    return shape_get_count(reader, name, size) &&
            ((*size > 0 && *size <= limit) ||
             FAIL(reader->error, "%s is %zu, outside 1 to %zu", key, *size, limit));
 }
 
-bool read_optional_size(struct shape_reader *reader, const char *name, size_t limit, size_t *size)
+bool shape_get_optional_size(struct shape_reader *reader, const char *name, size_t limit,
+                             size_t *size)
 {
     *size = 0;
-    return read_count(reader, name, size) &&
+    return shape_get_count(reader, name, size) &&
            (*size <= limit ||
             FAIL(reader->error, "%s is %zu, outside 0 to %zu", reader->key.text, *size, limit));
 }
 
-bool read_positive(struct shape_reader *reader, const char *name, float fallback, float *value)
+bool shape_get_positive(struct shape_reader *reader, const char *name, float fallback, float *value)
 {
-    const char *key = key_of(reader, name);
+    const char *key = shape_key(reader, name);
     *value = fallback;
     if (!metadata_get_float(reader->metadata, key, value, reader->error))
         return false;
@@ -63,15 +64,15 @@ bool read_positive(struct shape_reader *reader, const char *name, float fallback
            FAIL(reader->error, "%s is %g, not a positive number", key, *value);
 }
 
-bool read_flag(struct shape_reader *reader, const char *name, bool fallback, bool *flag)
+bool shape_get_flag(struct shape_reader *reader, const char *name, bool fallback, bool *flag)
 {
     *flag = fallback;
-    return metadata_get_bool(reader->metadata, key_of(reader, name), flag, reader->error);
+    return metadata_get_bool(reader->metadata, shape_key(reader, name), flag, reader->error);
 }
 
-bool read_layer_flag(struct shape_reader *reader, const char *name, bool *flag)
+bool shape_get_layer_flag(struct shape_reader *reader, const char *name, bool *flag)
 {
-    const struct metadata_entry *list = metadata_find(reader->metadata, key_of(reader, name));
+    const struct metadata_entry *list = metadata_find(reader->metadata, shape_key(reader, name));
     if (!list)
         return true;
     if (!list->is_array || list->type != VALUE_BOOL || reader->layer >= list->count)

@@ -12,22 +12,24 @@ struct shape_reader {
     size_t layer;
 };
 
-const char *key_of(struct shape_reader *reader, const char *name);
+const char *shape_key(struct shape_reader *reader, const char *name);
 
 /* Accepts zero. Leaves `count` unchanged if the key is absent. */
-bool read_count(struct shape_reader *reader, const char *name, size_t *count);
+bool shape_get_count(struct shape_reader *reader, const char *name, size_t *count);
 
 /* From 1 to `limit`. A fallback of zero makes the key required. */
-bool read_size(struct shape_reader *reader, const char *name, size_t fallback, size_t limit,
-               size_t *size);
+bool shape_get_size(struct shape_reader *reader, const char *name, size_t fallback, size_t limit,
+                    size_t *size);
 
 /* From 0, which an absent key also gives, to `limit`. */
-bool read_optional_size(struct shape_reader *reader, const char *name, size_t limit, size_t *size);
+bool shape_get_optional_size(struct shape_reader *reader, const char *name, size_t limit,
+                             size_t *size);
 
 /* With a fallback of zero, zero is also accepted, and means none. */
-bool read_positive(struct shape_reader *reader, const char *name, float fallback, float *value);
+bool shape_get_positive(struct shape_reader *reader, const char *name, float fallback,
+                        float *value);
 
-bool read_flag(struct shape_reader *reader, const char *name, bool fallback, bool *flag);
+bool shape_get_flag(struct shape_reader *reader, const char *name, bool fallback, bool *flag);
 
 /* From a list with a flag for each layer. Leaves `flag` unchanged if the key is absent. */
-bool read_layer_flag(struct shape_reader *reader, const char *name, bool *flag);
+bool shape_get_layer_flag(struct shape_reader *reader, const char *name, bool *flag);

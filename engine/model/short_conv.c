@@ -55,7 +55,7 @@ static void mix_channels(void *context, size_t item, size_t worker UNUSED)
         conv_apply(kernels, &window, row, mixed);
         kernels->product(parts + PART_OUTPUT_GATE * width, mixed, window.channels, mixed);
     }
-    conv_remember(&window);
+    conv_save_inputs(&window);
 }
 
 static void measure(struct forward *forward, struct arena *scratch)

@@ -14,7 +14,7 @@ static const size_t AMPLE_UNITS = 16;
 static const size_t PARTS_MAX = 16;
 
 /* OpenBLAS's results depend on the sizes of a tile, so a model of floats keeps the plain ones. */
-static bool is_exact(const struct forward *forward)
+static bool is_tiling_invariant(const struct forward *forward)
 {
     return forward->model->quantized;
 }
@@ -23,7 +23,7 @@ static bool is_exact(const struct forward *forward)
 static size_t block_tokens(const struct forward *forward)
 {
     size_t blocks = size_divide_up(forward->count, TOKEN_BLOCK);
-    return is_exact(forward) ? size_divide_up(forward->count, blocks) : TOKEN_BLOCK;
+    return is_tiling_invariant(forward) ? size_divide_up(forward->count, blocks) : TOKEN_BLOCK;
 }
 
 struct token_block tile_plan_row_block(const struct forward *forward, size_t row)
@@ -61,8 +61,9 @@ static size_t choose_unit_rows(const struct tile_plan *plan)
 {
     const struct matrix *matrix = &plan->matrices[0];
     bool is_narrow = plan->blocks * matrix->rows < pool_threads(plan->forward->pool) * ROW_UNIT;
-    return is_narrow && plan->any_rows && is_exact(plan->forward) ? matrix_least_rows(matrix)
-                                                                  : ROW_UNIT;
+    return is_narrow && plan->unaligned_rows && is_tiling_invariant(plan->forward)
+               ? matrix_row_step(matrix)
+               : ROW_UNIT;
 }
 
 /* The tokens that a unit needs for its arithmetic to take as long as its reading. Floats are
@@ -79,7 +80,7 @@ static size_t balanced_tokens(const struct tile_plan *plan)
 static size_t largest_item(const struct tile_plan *plan, const struct partition *partition)
 {
     size_t largest = size_min(ITEM_OUTPUTS / plan->longest, ITEM_ROWS_MAX) / ROW_UNIT;
-    if (plan->routing && !plan->sums_blocks && is_exact(plan->forward) &&
+    if (plan->routing && !plan->sums_blocks && is_tiling_invariant(plan->forward) &&
         plan->longest > balanced_tokens(plan))
         largest = size_min(largest, partition->units * plan->tokens /
                                         (4 * partition->threads * plan->blocks * plan->longest));
@@ -92,7 +93,7 @@ static size_t choose_parts(const struct tile_plan *plan, const struct partition 
 {
     size_t threads = partition->threads, left = partition->units % threads;
     size_t whole = partition->units - left, best = 1, least = SIZE_MAX;
-    if (!is_exact(plan->forward) || left == 0 || whole >= AMPLE_UNITS * threads)
+    if (!is_tiling_invariant(plan->forward) || left == 0 || whole >= AMPLE_UNITS * threads)
         return 1;
     size_t tokens = plan->sums_blocks ? plan->tokens : plan->longest;
     size_t read = balanced_tokens(plan) * (plan->sums_blocks ? plan->blocks : 1);
@@ -129,7 +130,7 @@ void tile_plan_make(struct tile_plan *plan)
         struct partition partition = {
             .units = (plan->sums_blocks ? 1 : plan->blocks) * block_units(plan, team),
             .threads = teams->team[team].workers,
-            .joins_pairs = is_exact(forward),
+            .joins_pairs = is_tiling_invariant(forward),
         };
         partition.largest = largest_item(plan, &partition);
         partition.parts = choose_parts(plan, &partition);

@@ -36,8 +36,8 @@ struct tile_plan {
     /* A unit runs its rows through every block. Experts then add to a token's residual in a fixed
      * order, from one thread. */
     bool sums_blocks;
-    bool any_rows;    /* a tile need not begin at a multiple of ROW_UNIT */
-    size_t unit_rows; /* zero leaves it to the plan */
+    bool unaligned_rows; /* a tile need not begin at a multiple of ROW_UNIT */
+    size_t unit_rows;    /* zero leaves it to the plan */
 
     /* tile_plan_make works out the rest, which start as zeros. */
     size_t blocks;

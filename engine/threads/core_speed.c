@@ -26,7 +26,7 @@ static const char *kind_property(hwloc_topology_t machine, int kind, const char 
 }
 
 /* Against the kind for which the property is greatest. It is 1 if the kind lacks it. */
-static double relative(hwloc_topology_t machine, int kind, const char *name)
+static double relative_property(hwloc_topology_t machine, int kind, const char *name)
 {
     double own = strtod(kind_property(machine, kind, name), NULL), greatest = own;
     for (int other = 0; other < hwloc_cpukinds_get_nr(machine, 0); other++)
@@ -38,11 +38,11 @@ static double relative(hwloc_topology_t machine, int kind, const char *name)
  * cores. */
 static double kind_speed(hwloc_topology_t machine, int kind)
 {
-    double capacity = relative(machine, kind, "LinuxCapacity");
+    double capacity = relative_property(machine, kind, "LinuxCapacity");
     if (capacity < 1)
         return capacity;
     bool is_atom = strcmp(kind_property(machine, kind, "CoreType"), "IntelAtom") == 0;
-    return relative(machine, kind, "FrequencyMaxMHz") * (is_atom ? ATOM_SPEED : 1);
+    return relative_property(machine, kind, "FrequencyMaxMHz") * (is_atom ? ATOM_SPEED : 1);
 }
 
 size_t core_speed(hwloc_topology_t machine, hwloc_const_cpuset_t cpus)

@@ -27,8 +27,8 @@ struct worker {
 };
 
 /* Where threads sleep until a condition holds. */
-struct gate {
-    alignas(CACHE_LINE) _Atomic uint32_t openings; /* the futex word */
+struct eventcount {
+    alignas(CACHE_LINE) _Atomic uint32_t epoch; /* the futex word */
     _Atomic uint32_t sleepers;
 };
 
@@ -47,15 +47,15 @@ struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep 
     struct item_queue queues[TEAMS_MAX];
     alignas(CACHE_LINE) atomic_size_t unfinished;
     atomic_size_t finisher; /* the latest worker to report */
-    struct gate work_gate;
-    struct gate done_gate;
+    struct eventcount work_event;
+    struct eventcount done_event;
     alignas(CACHE_LINE) struct topology *topology;
     struct teams teams;
     size_t threads;
     size_t started;
     atomic_bool closing;
     atomic_bool filling; /* several queues: a worker that began now could find its own empty */
-    bool crowded;        /* more threads than cores */
+    bool oversubscribed; /* more threads than cores */
     struct worker *workers;
 };
 
@@ -69,23 +69,24 @@ static void cpu_relax(void)
 }
 
 /* Call after making the condition true. */
-static void gate_open(struct gate *gate, size_t threads)
+static void eventcount_notify(struct eventcount *event, size_t threads)
 {
-    if (atomic_load(&gate->sleepers) == 0)
+    if (atomic_load(&event->sleepers) == 0)
         return;
-    atomic_fetch_add(&gate->openings, 1);
-    syscall(SYS_futex, &gate->openings, FUTEX_WAKE_PRIVATE, (int)size_min(threads, INT_MAX));
+    atomic_fetch_add(&event->epoch, 1);
+    syscall(SYS_futex, &event->epoch, FUTEX_WAKE_PRIVATE, (int)size_min(threads, INT_MAX));
 }
 
 /* Spins for a while, then sleeps. A sleeper announces itself before its last look at the condition,
- * and gate_open looks for sleepers after the change, so one of the two sees the other. */
-static void gate_wait(struct gate *gate, struct worker *worker, bool (*ready)(const struct pool *))
+ * and eventcount_notify looks for sleepers after the change, so one of the two sees the other. */
+static void eventcount_wait(struct eventcount *event, struct worker *worker,
+                            bool (*ready)(const struct pool *))
 {
     const struct pool *pool = worker->pool;
     uint64_t began = worker->clock = clock_nanoseconds();
     uint64_t spun = 0;
     while (!ready(pool) && spun < SPIN_NANOSECONDS) {
-        if (pool->crowded)
+        if (pool->oversubscribed)
             sched_yield(); /* the thread that is waited for may need this core */
         else
             cpu_relax();
@@ -96,11 +97,11 @@ static void gate_wait(struct gate *gate, struct worker *worker, bool (*ready)(co
     if (spun < SPIN_NANOSECONDS)
         return;
 
-    uint32_t openings = atomic_load(&gate->openings);
-    atomic_fetch_add(&gate->sleepers, 1);
+    uint32_t epoch = atomic_load(&event->epoch);
+    atomic_fetch_add(&event->sleepers, 1);
     if (!ready(pool))
-        syscall(SYS_futex, &gate->openings, FUTEX_WAIT_PRIVATE, openings, NULL);
-    atomic_fetch_sub(&gate->sleepers, 1);
+        syscall(SYS_futex, &event->epoch, FUTEX_WAIT_PRIVATE, epoch, NULL);
+    atomic_fetch_sub(&event->sleepers, 1);
     worker->clock = clock_nanoseconds();
 }
 
@@ -118,7 +119,7 @@ static bool is_done(const struct pool *pool)
     return atomic_load(&pool->unfinished) == 0;
 }
 
-static void prepare_count(struct worker *worker, const struct pool_job *job)
+static void prepare_profile(struct worker *worker, const struct pool_job *job)
 {
     if (job->zone) {
         worker->cpu = sched_getcpu();
@@ -132,7 +133,7 @@ static uint64_t second_part(const struct pool_job *job, uint64_t nanoseconds)
 }
 
 /* The work began when the job was given or the thread stopped waiting, whichever came later. */
-static void count_work(struct worker *worker, const struct pool_job *job, uint64_t given)
+static void profile_work(struct worker *worker, const struct pool_job *job, uint64_t given)
 {
     if (job->zone) {
         uint64_t began = worker->clock > given ? worker->clock : given;
@@ -148,7 +149,7 @@ static void count_work(struct worker *worker, const struct pool_job *job, uint64
     worker->spun = 0;
 }
 
-static void count_dispatch(const struct pool *pool, const struct pool_job *job, uint64_t began)
+static void profile_dispatch(const struct pool *pool, const struct pool_job *job, uint64_t began)
 {
     uint64_t ended = pool->workers[0].clock, split = ended - second_part(job, ended - began);
     size_t finisher = atomic_load_explicit(&pool->finisher, memory_order_relaxed);
@@ -175,7 +176,7 @@ static size_t take_items(struct worker *worker)
             if (!cancel_requested(job->cancel))
                 job->run(job->context, queue->end - (size_t)left, worker->index);
             if (taken == 0)
-                prepare_count(worker, job);
+                prepare_profile(worker, job);
         }
     }
     return taken;
@@ -193,15 +194,15 @@ static void *worker_main(void *argument)
 {
     struct worker *worker = argument;
     struct pool *pool = worker->pool;
-    topology_place(pool->topology, &pool->teams, worker->index);
+    topology_bind_thread(pool->topology, &pool->teams, worker->index);
     while (!atomic_load(&pool->closing)) {
         size_t taken = take_items(worker);
         if (taken > 0) {
-            count_work(worker, worker->queue->job, worker->queue->began);
+            profile_work(worker, worker->queue->job, worker->queue->began);
             if (report_items(worker, taken))
-                gate_open(&pool->done_gate, 1);
+                eventcount_notify(&pool->done_event, 1);
         }
-        gate_wait(&pool->work_gate, worker, has_work);
+        eventcount_wait(&pool->work_event, worker, has_work);
     }
     return NULL;
 }
@@ -224,20 +225,20 @@ static void fill_queues(struct pool *pool, const struct pool_job *job, uint64_t 
 
 /* The caller may count after it reports, so one reading of the clock can end both its work and the
  * dispatch. */
-static void share_job(struct pool *pool, const struct pool_job *job, uint64_t began)
+static void run_in_parallel(struct pool *pool, const struct pool_job *job, uint64_t began)
 {
     struct worker *caller = &pool->workers[0];
     atomic_store(&pool->unfinished, job->items);
     fill_queues(pool, job, began);
-    gate_open(&pool->work_gate, job->items - 1);
+    eventcount_notify(&pool->work_event, job->items - 1);
     size_t taken = take_items(caller);
     bool done = taken > 0 && report_items(caller, taken);
     if (taken > 0)
-        count_work(caller, job, began);
+        profile_work(caller, job, began);
     if (done)
         return;
     while (!is_done(pool))
-        gate_wait(&pool->done_gate, caller, is_done);
+        eventcount_wait(&pool->done_event, caller, is_done);
     caller->clock = clock_nanoseconds(); /* a worker may have ended after the wait's last reading */
 }
 
@@ -246,15 +247,15 @@ bool pool_run(struct pool *pool, const struct pool_job *job)
     struct worker *caller = &pool->workers[0];
     uint64_t began = caller->clock = job->zone ? clock_nanoseconds() : 0;
     if (job->items == 1) {
-        prepare_count(caller, job);
+        prepare_profile(caller, job);
         if (!cancel_requested(job->cancel))
             job->run(job->context, 0, 0);
-        count_work(caller, job, began);
+        profile_work(caller, job, began);
     } else if (job->items > 1) {
-        share_job(pool, job, began);
+        run_in_parallel(pool, job, began);
     }
     if (job->zone)
-        count_dispatch(pool, job, began);
+        profile_dispatch(pool, job, began);
     return !cancel_requested(job->cancel);
 }
 
@@ -267,7 +268,7 @@ static bool start_workers(struct pool *pool, size_t threads, size_t core_limit,
     topology_set_pinning(pool->topology, pinning);
     pool->threads = threads ? threads : topology_default_workers(pool->topology);
     pool->teams = topology_teams(pool->topology, pool->threads);
-    pool->crowded = pool->threads > pool_usable_cores(pool);
+    pool->oversubscribed = pool->threads > pool_usable_cores(pool);
     pool->workers = aligned_alloc(CACHE_LINE, pool->threads * sizeof *pool->workers);
     if (!pool->workers)
         return FAIL_MEMORY(error);
@@ -306,7 +307,7 @@ void pool_destroy(struct pool *pool)
     if (!pool)
         return;
     atomic_store(&pool->closing, true);
-    gate_open(&pool->work_gate, pool->threads);
+    eventcount_notify(&pool->work_event, pool->threads);
     for (size_t i = 1; i < pool->started; i++)
         pthread_join(pool->workers[i].thread, NULL);
     if (pool->topology)
@@ -338,5 +339,5 @@ const struct teams *pool_teams(const struct pool *pool)
 
 void pool_place_caller(const struct pool *pool)
 {
-    topology_place(pool->topology, &pool->teams, 0);
+    topology_bind_thread(pool->topology, &pool->teams, 0);
 }

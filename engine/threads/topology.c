@@ -9,7 +9,7 @@
 #include "engine/threads/core_speed.h"
 
 /* A step that has only one item for each worker lasts as long as the slowest takes. */
-static const size_t LEAST_USEFUL_SPEED = FULL_SPEED / 4 + 1;
+static const size_t USEFUL_SPEED_MIN = FULL_SPEED / 4 + 1;
 
 /* A hardware thread, with what decides how early it gets a worker. */
 struct hardware_thread {
@@ -118,7 +118,7 @@ size_t topology_usable_cores(const struct topology *topology)
 size_t topology_default_workers(const struct topology *topology)
 {
     size_t workers = topology->usable_cores;
-    while (topology->threads[workers - 1].speed < LEAST_USEFUL_SPEED && workers > 1)
+    while (topology->threads[workers - 1].speed < USEFUL_SPEED_MIN && workers > 1)
         workers--;
     return workers;
 }
@@ -231,7 +231,7 @@ static hwloc_const_nodeset_t nodes_of(const struct topology *topology)
 }
 
 /* Here and below, a refusal to bind costs only speed, so it is not an error. */
-void topology_place(const struct topology *topology, const struct teams *teams, size_t worker)
+void topology_bind_thread(const struct topology *topology, const struct teams *teams, size_t worker)
 {
     hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
     if (cpus)

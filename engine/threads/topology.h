@@ -56,7 +56,8 @@ bool topology_pins(const struct topology *topology, size_t workers);
  * the scheduler, which knows what else runs, within their team's cores.
  * The pages that it touches first are spread over the mask's memory nodes; with one node, the
  * system's own policy puts them there. */
-void topology_place(const struct topology *topology, const struct teams *teams, size_t worker);
+void topology_bind_thread(const struct topology *topology, const struct teams *teams,
+                          size_t worker);
 
 /* Gives the calling thread the whole mask again. */
 void topology_leave(const struct topology *topology);

@@ -175,9 +175,9 @@ static void delta_read(const struct delta_strip *strip, const struct delta_token
             queries[i % 2] = fmaf(element, token->query[i], queries[i % 2]);
         }
         float by_key = keys[0] + keys[1], by_query = queries[0] + queries[1];
-        float delta = fmaf(by_key, -token->decay, token->value[column]) * token->strength;
+        float delta = fmaf(by_key, -token->decay, token->value[column]) * token->beta;
         token->delta[column] = delta;
-        token->out[column] = fmaf(delta, token->overlap, by_query * token->decay);
+        token->out[column] = fmaf(delta, token->key_dot_query, by_query * token->decay);
     }
 }
 

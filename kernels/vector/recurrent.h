@@ -52,10 +52,10 @@ INLINE void delta_pass(struct delta_strip strip, const struct delta_token *appli
         size_t column = strip.column + v * LANES;
         fvec by_key = even.by_key[v] + odd.by_key[v], by_query = even.by_query[v] + odd.by_query[v];
         fvec delta =
-            fmadd(by_key, splat(-read->decay), load_floats(read->value + column)) * read->strength;
+            fmadd(by_key, splat(-read->decay), load_floats(read->value + column)) * read->beta;
         store_floats(read->delta + column, delta);
         store_floats(read->out + column,
-                     fmadd(delta, splat(read->overlap), by_query * read->decay));
+                     fmadd(delta, splat(read->key_dot_query), by_query * read->decay));
     }
 }
 

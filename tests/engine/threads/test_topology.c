@@ -64,7 +64,7 @@ static const char *cpus_of(const struct topology *topology, size_t worker, size_
 {
     struct teams teams = topology_teams(topology, workers);
     memset(&bound, 0, sizeof bound);
-    topology_place(topology, &teams, worker);
+    topology_bind_thread(topology, &teams, worker);
     return bound.cpus;
 }
 
