@@ -10,7 +10,8 @@ struct cpuid_registers {
     unsigned eax, ebx, ecx, edx;
 };
 
-/* For the features that not every compiler can name. Zeros if the CPU has no such leaf. */
+/* For features that some compilers' __builtin_cpu_supports lacks. Zeros if there is no such
+ * leaf. */
 static struct cpuid_registers cpuid(unsigned leaf, unsigned subleaf)
 {
     struct cpuid_registers r = {0};

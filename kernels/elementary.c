@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdint.h>
 
-/* Each constant is split so that its head times a whole number of turns or doublings is exact. */
+/* Cody-Waite range reduction: each constant is split so that its head times an integer is exact. */
 static const double LN2_HEAD = 0x1.62e42fp-1;
 static const double LN2_TAIL = 0x1.df473de6af279p-26;
 static const double HALF_PI_HEAD = 0x1.921fb5p0;
@@ -39,7 +39,7 @@ double elementary_log(double x)
 
 void elementary_sincos(double x, double *sine, double *cosine)
 {
-    if (!(fabs(x) <= 0x1p52)) { /* no fraction of a turn is left */
+    if (!(fabs(x) <= 0x1p52)) { /* no precision is left for range reduction */
         *sine = *cosine = NAN;
         return;
     }

@@ -60,7 +60,7 @@ static inline void gather(const uint8_t *field, size_t size, size_t rows, size_t
         memcpy(out + row * size, field + row * row_size, size);
 }
 
-/* Rows are too short for the hardware's prefetcher, so the next tile is asked for in order. The
+/* Rows are too short for the hardware prefetcher, so prefetch the next tile sequentially. The
  * addresses may lie past the ends of their objects. */
 static inline __attribute__((always_inline)) void prefetch_ahead(uintptr_t source, uintptr_t out,
                                                                  size_t size)

@@ -37,7 +37,7 @@ struct activation_group {
     alignas(64) int8_t values[QUANT_GROUP]; /* within +-127 */
     float scale;
     float total;                       /* the scale times the sum of the values */
-    uint32_t starts[ZERO_POINT_COUNT]; /* where an integer sum begins, to cancel a zero point */
+    uint32_t starts[ZERO_POINT_COUNT]; /* initial sums that cancel each zero point */
 };
 
 /* out[token * out_stride + row] = the dot product of a row of weights and a token's activations. */
@@ -55,9 +55,9 @@ struct matmul_args {
     bool stored; /* the weights are as in their file, which interleave_is_optional() must allow */
 };
 
-/* The softmax of one query over one chunk, before it is normalized. */
+/* The unnormalized softmax of one query over one chunk. */
 struct softmax_part {
-    float largest; /* score */
+    float largest; /* the maximum score */
     float sum;     /* of 2^(score - largest) */
 };
 
@@ -70,7 +70,7 @@ struct cached_chunk {
     uint16_t *scratch; /* with scales, room for the chunk in halves */
 };
 
-/* Queries that share a KV head, against one chunk of its cache. Scores are powers of two, so the
+/* Queries that share a KV head, against one chunk of its cache. The softmax uses base 2, so the
  * queries already carry a factor of log2(e). The whole chunk must hold finite numbers. */
 struct attention_chunk {
     struct cached_chunk keys;   /* [position / KEY_BLOCK][head_size][position % KEY_BLOCK] */
@@ -78,11 +78,11 @@ struct attention_chunk {
     size_t head_size;
     size_t count;
     const float *queries;    /* [count][head_size] */
-    const uint16_t *visible; /* [count]: how many positions each sees; positive, never falling */
+    const uint16_t *visible; /* [count]: positions that each sees; positive, nondecreasing */
     float *out;              /* [count][head_size]: the values, weighted by 2^(score - largest) */
     struct softmax_part *parts; /* [count] */
-    /* [count]: how many of the visible positions have left its window; never all of them, and never
-     * falling. Null if none has. */
+    /* [count]: how many of the visible positions are before each query's sliding window; fewer than
+     * `visible`, and nondecreasing. May be null for all zeros. */
     const uint16_t *expired;
 };
 
@@ -96,12 +96,12 @@ struct delta_token {
     float *out;          /* S^T query, with S after it */
 };
 
-/* SUM_LANES columns of a head's state, which no other column affects. */
+/* SUM_LANES columns of a head's state. Columns are updated independently. */
 struct delta_strip {
     const float *from; /* [size][SUM_LANES] */
     float *to;         /* the same; may be `from` */
     size_t size;       /* of a key */
-    size_t column;     /* the first */
+    size_t column;     /* the index of its first column */
 };
 
 struct kernels {

@@ -11,7 +11,8 @@ enum {
     ATTENTION_VECTORS = 2, /* accumulators for each query of a tile */
 };
 
-/* For a stream of weights. Several tokens are bound by arithmetic, which spreading adds to. */
+/* How to prefetch weights. Several tokens are compute-bound, and PREFETCH_SPREAD adds
+ * instructions. */
 INLINE enum prefetch_kind stream_prefetch(size_t tokens)
 {
     return tokens == 1 && __builtin_cpu_is("intel") ? PREFETCH_SPREAD : PREFETCH_L1;

@@ -2,8 +2,9 @@
 
 #include "kernels/vector/table.h"
 
-/* Weights that are read in place are one stream to a lane, and Zen 4 gets more bandwidth from eight
- * streams than from sixteen. Only their layout is the same at both widths. */
+/* Weights that are read in place make one memory stream per lane, and Zen 4 gets more bandwidth
+ * from eight streams than from sixteen. Interleaved weights cannot switch, since their layout
+ * depends on the width. */
 static void matmul_at_best_width(const struct matmul_args *args)
 {
     if (args->stored && args->tokens == 1 && __builtin_cpu_is("amd"))

@@ -11,7 +11,7 @@ enum {
     ATTENTION_VECTORS = 4, /* accumulators for each query of a tile */
 };
 
-/* For a stream of weights. With one token, Zen 4 is a tenth faster with no software prefetch. */
+/* How to prefetch weights. With one token, Zen 4 is a tenth faster with no software prefetch. */
 INLINE enum prefetch_kind stream_prefetch(size_t tokens)
 {
     if (__builtin_cpu_is("intel"))

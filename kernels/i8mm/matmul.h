@@ -148,7 +148,7 @@ INLINE void matmul_by_panels(struct vector_format format, const struct matmul_ar
     }
 QUANT_FORMATS(DEFINE_PANELS)
 
-/* A few tokens are bound by memory, and NEON's loops read it without a pause. */
+/* A few tokens are memory-bound, and NEON's loops stream the weights without a packing step. */
 static void matmul_i8mm(const struct matmul_args *args)
 {
 #define PANELS(type, name, ...) [QUANT_##type] = panels_##name,

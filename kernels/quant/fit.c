@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* For each candidate, sums over the run of the levels q that it gives the values x, each term
- * times its importance. Errors and least-squares refits follow from these alone. */
+/* For each candidate grid, the importance-weighted sums of q, q * q and q * x, where q is the level
+ * that it gives the value x. Errors and least-squares refits need only these. */
 struct moments {
     float q[FIT_CANDIDATES], qq[FIT_CANDIDATES], qx[FIT_CANDIDATES];
 };
@@ -20,7 +20,8 @@ void fit_run_prepare(struct fit_run *run, const float *values, size_t count, int
     *run =
         (struct fit_run){values, count, (float)lowest, (float)highest, minimum, maximum, {0}, 0, 0};
 
-    /* Large weights matter more to a model than plain least squares, which clips them, allows. */
+    /* Plain least squares clips large weights, which matter most to a model, so they count for
+     * more. */
     float unit = magnitudes > 0x1p-60F ? (float)count / magnitudes : 0, total = 0, sum = 0;
     for (size_t i = 0; i < count; i++) {
         run->importance[i] = 1 + fabsf(values[i]) * unit;

@@ -20,8 +20,8 @@ struct vector_format {
     bool in_place; /* read as it is stored, not interleaved */
 };
 
-/* Where the integer sum of a span begins, so that it cancels the zero point. Activations have a
- * start for some zero points; the others are multiples of 16, or of 32 for half a group. */
+/* The initial value of a span's integer sum, which cancels the zero point. Activations store it for
+ * some zero points; the others are multiples of 16, or of 32 for half a group. */
 INLINE uvec dot_start(struct vector_format format, const struct activation_group *group,
                       size_t span)
 {

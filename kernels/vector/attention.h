@@ -6,7 +6,7 @@
 
 enum {
     QUERY_TILE = 6,
-    FEW_QUERIES = 8, /* up to this many are memory-bound, and do not repay expanding bytes */
+    FEW_QUERIES = 8, /* up to this many are memory-bound, so bytes are not expanded */
     ATTENTION_WIDTH = ATTENTION_VECTORS * LANES,
 };
 
@@ -19,7 +19,7 @@ struct cache_source {
 struct query_tile {
     const struct attention_chunk *chunk;
     struct cache_source keys, values;
-    bool spreads; /* its prefetches */
+    bool spreads; /* it prefetches with prefetch_spread() */
     size_t first;
     size_t begin, end; /* of the positions that any of its queries sees */
     alignas(LINE_SIZE) float scores[QUERY_TILE][ATTENTION_CHUNK];
@@ -66,7 +66,7 @@ INLINE void prefetch_elements(const void *elements, bool bytes, size_t first, si
         prefetch(elements, first * width + line, ahead);
 }
 
-/* The same by prefetch_spread(), for `count` elements. */
+/* Prefetches for `count` elements with prefetch_spread(). */
 INLINE void spread_elements(const void *elements, bool bytes, size_t first, size_t count)
 {
     size_t width = bytes ? 1 : sizeof(uint16_t), begin = first * width;
@@ -88,7 +88,8 @@ INLINE fvec load_keys(struct cache_source keys, bool bytes, size_t size, size_t 
                              load_floats(keys.scales.excess + scale));
 }
 
-/* LANES elements from `first + offset` on. The offset keeps to a group, or `first` begins one. */
+/* LANES elements from `first + offset` on. Unless `first` begins a group, they must lie in its
+ * group. */
 INLINE fvec load_values(struct cache_source values, bool bytes, size_t first, size_t offset)
 {
     if (!bytes)

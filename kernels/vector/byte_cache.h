@@ -1,4 +1,4 @@
-/* Reading a KV cache of bytes. Many queries share a copy of the chunk in halves; a few convert the
+/* Reads a Q8_0 KV cache. Many queries share a copy of the chunk expanded to F16; a few convert the
  * bytes in registers. Both give the same numbers. */
 #pragma once
 
@@ -26,8 +26,8 @@ static void expand_values(const int8_t *bytes, const uint16_t *scales, size_t co
     }
 }
 
-/* A float has 13 more bits than a half. A byte times (2^13 + 1) times its scale is therefore
- * rounded where the half would be, and taking away the exact product with 2^13 leaves that half. */
+/* Veltkamp splitting. A float has 13 more mantissa bits than a half, so byte * scale * (2^13 + 1)
+ * is rounded where a half would be. Subtracting the exact byte * scale * 2^13 leaves that half. */
 #define SPLIT 0x1p13F
 #define SAFE_SCALE_BITS 0x43FFC000U /* 511.5, the largest half with which no byte saturates */
 

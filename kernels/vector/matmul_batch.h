@@ -1,4 +1,4 @@
-/* Matmul for many tokens, whose speed is that of the arithmetic. */
+/* Matmul for many tokens, which is compute-bound. */
 #pragma once
 
 #include "kernels/vector/accumulate.h"

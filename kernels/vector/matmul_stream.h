@@ -1,4 +1,4 @@
-/* Matmul for a few tokens, whose speed is that of reading the weights. */
+/* Matmul for a few tokens, which is memory-bound. */
 #pragma once
 
 #include "kernels/vector/accumulate.h"

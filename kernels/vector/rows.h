@@ -1,4 +1,4 @@
-/* The kernels that work along one row. */
+/* Elementwise kernels and reductions over one row: quantization, norms, activations and softmax. */
 #pragma once
 
 #include "kernels/vector/types.h"

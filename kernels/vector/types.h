@@ -107,9 +107,9 @@ enum {
     SPREAD_STEP = SPREAD_PAGES * LINE_SIZE,
 };
 
-/* Stands for SPREAD_STEP bytes of a sequential stream, and prefetches a line in each of its next
- * few pages. Intel's hardware prefetcher follows each page by itself, so more reads are in flight.
- * It stops at about `end`, since a small item would waste a fifth of its reads past that. */
+/* Called once per SPREAD_STEP bytes of a sequential stream; prefetches one line in each of the next
+ * few pages. Intel's hardware prefetcher tracks each page separately, so this keeps more reads in
+ * flight. It stops near `end`, past which a small item would waste a fifth of its reads. */
 INLINE void prefetch_spread(const void *position, uintptr_t end)
 {
     const size_t window = (size_t)SPREAD_PAGES * SMALL_PAGE;
