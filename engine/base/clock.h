@@ -1,4 +1,4 @@
-/* The monotonic clock, and the calendar's. */
+/* The monotonic clock, for durations, and the wall clock, for timestamps. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* Size arithmetic, and a non-owning view of bytes. */
+/* What nearly every file needs: a few macros, size arithmetic, and spans of bytes. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,8 @@
 /* Before a local variable: calls `release` with its address at the end of its block. */
 #define SCOPED(release) __attribute__((cleanup(release)))
 
-/* What threads write apart is kept this far apart. Apple's cores have the longer lines. */
+/* Data written by different threads is aligned to this, to avoid false sharing. Apple's cores have
+ * 128-byte lines. */
 #ifdef __aarch64__
 enum { CACHE_LINE = 128 };
 #else
@@ -39,7 +40,8 @@ static inline size_t size_round_up(size_t value, size_t step)
     return size_divide_up(value, step) * step;
 }
 
-/* Not terminated. Print one with "%.*s" and SPAN_ARGUMENTS. */
+/* A view of bytes that it does not own, with no terminating NUL. To quote one in a message, use
+ * "%.*s" and SPAN_ARGUMENTS, which prints at most 200 bytes. */
 struct span {
     const char *data;
     size_t size;

@@ -22,7 +22,8 @@ static inline bool error_failed(void)
     return false;
 }
 
-/* Sets the message and is false: `return FAIL(error, "...")`. FAIL_IN adds context instead. */
+/* FAIL sets the message and evaluates to false: `return FAIL(error, "...")`. FAIL_IN adds context
+ * to an existing message instead, and FAIL_NULL evaluates to null. */
 #define FAIL(error, ...) (error_set((error), __VA_ARGS__), error_failed())
 #define FAIL_IN(error, ...) (error_prefix((error), __VA_ARGS__), error_failed())
 #define FAIL_MEMORY(error) FAIL((error), "out of memory")

@@ -1,4 +1,4 @@
-/* Reading whole files, as bytes or as text. Errors name the file. */
+/* Paths, and reading whole files as bytes or as text. Errors name the file. */
 #pragma once
 
 #include "engine/base/buffer.h"
@@ -15,20 +15,20 @@ enum { FILE_SIZE_MAX = 250 * 1000 * 1000 };
 /* Fills an empty buffer with a file's bytes as they are. The path "-" is standard input. */
 bool file_read(const char *path, struct buffer *bytes, struct error *error);
 
-/* The same for text, however it was saved: a byte order mark is dropped and every line ends in LF.
- * Anything but UTF-8 without NULs is refused, with its line. */
+/* Reads a text file, drops its byte order mark and converts its line endings to LF. Fails with the
+ * line number unless the text is UTF-8 without NULs. */
 bool file_read_text(const char *path, struct buffer *text, struct error *error);
 
-/* The same with a limit of `limit` bytes. */
+/* file_read_text with a limit of `limit` bytes instead of FILE_SIZE_MAX. */
 bool file_read_text_within(const char *path, size_t limit, struct buffer *text,
                            struct error *error);
 
-/* The same for bytes that have been read from `path`. */
+/* Applies file_read_text's conversions and checks to bytes already read from `path`. */
 bool file_decode_text(const char *path, struct buffer *text, struct error *error);
 
-/* The same for a text that a model is to read, without the newline that ends its last line. */
+/* file_read_text without the final newline, for a message to a model. */
 bool file_read_message(const char *path, struct buffer *text, struct error *error);
 
-/* A message from standard input. Bytes that are not UTF-8 become U+FFFD, and are counted in
- * `replaced`. A NUL, as in a binary file or in UTF-16, is refused. */
+/* Reads a message from standard input. Bytes that are not UTF-8 become U+FFFD, and are counted in
+ * `replaced`. Fails on a NUL, which indicates binary data or UTF-16. */
 bool file_read_piped(struct buffer *text, size_t *replaced, struct error *error);

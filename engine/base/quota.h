@@ -1,5 +1,5 @@
-/* The share of the machine that a container or a service manager grants this process: the tightest
- * limit of its control groups and their parents. */
+/* The CPU and memory limits that a container or a service manager sets for this process: the
+ * tightest of its cgroups and their parents. */
 #pragma once
 
 #include <stddef.h>
@@ -7,13 +7,13 @@
 #define QUOTA_MEMBERSHIP "/proc/self/cgroup"
 #define QUOTA_MOUNT "/sys/fs/cgroup"
 
-/* In whole cores, rounded up; SIZE_MAX if there is no limit. */
+/* The CPU quota in whole cores, rounded up; SIZE_MAX if there is none. */
 size_t quota_cores(const char *membership, const char *mount);
 
-/* In bytes; the machine's memory if that is less. */
+/* The memory limit in bytes, or the machine's memory if that is less. */
 size_t quota_memory(const char *membership, const char *mount);
 
-/* The bytes that the process can still take. */
+/* The bytes that the process can still allocate. */
 struct headroom {
     /* Without swapping: the least of MemAvailable and what the control groups leave. Cached files
      * count as free. */
@@ -31,5 +31,5 @@ static inline struct headroom quota_headroom(void)
     return quota_headroom_at("/proc", QUOTA_MOUNT);
 }
 
-/* The nanoseconds for which a quota has stopped the group, added over its CPUs. */
+/* The nanoseconds for which the cgroup has been throttled, summed over its CPUs. */
 size_t quota_throttled(const char *membership, const char *mount);

@@ -12,13 +12,14 @@ enum delta_kind {
     DELTA_ANSWER,
 };
 
-/* Offsets in the text. The answer runs to its end. Zeroed, all of the text is the answer. */
+/* Offsets in the text. The answer runs to the end, so in a zeroed layout all of it is the
+ * answer. */
 struct reply_layout {
     size_t reasoning_start, reasoning_end, answer_start;
     bool reasoning_open;
 };
 
-/* Accounts for a delta that has the bytes from `start` to `end` of the text. */
+/* Updates the layout for a delta that covers bytes [start, end) of the text. */
 static inline void reply_layout_add(struct reply_layout *layout, enum delta_kind kind, size_t start,
                                     size_t end)
 {

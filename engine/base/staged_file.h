@@ -19,7 +19,7 @@ bool staged_file_target(const char *path, char target[PATH_MAX]);
 /* Starts as `size` zero bytes. The space is allocated now, so that a full disk fails early. */
 struct staged_file *staged_file_open(const char *path, size_t size, struct error *error);
 
-/* Any threads may call it at once. */
+/* Thread-safe. */
 bool staged_file_write(const struct staged_file *file, size_t offset, const void *bytes,
                        size_t size, struct error *error);
 

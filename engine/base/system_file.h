@@ -7,14 +7,15 @@
 
 enum { SYSTEM_FILE_MAX = 8192 };
 
-/* As much of a file's start as one read gives; empty if it cannot be read. */
+/* Reads the start of a file with a single read(). The text is empty on failure. */
 void system_file_read(const char *path, char text[SYSTEM_FILE_MAX]);
 
-/* The rest of the first line of FOLDER/NAME that starts with `key`. If there is no such file or
- * line, it is false and `text` is untouched. */
+/* Finds the first line of FOLDER/NAME that starts with `key`, and copies the rest of it. Returns
+ * false and leaves `text` unchanged if there is no such file or line. */
 bool system_file_text(const char *folder, const char *name, const char *key, char *text,
                       size_t size);
 
-/* The same, parsed as numbers. From the first word such as "max" or -1 on, they are zero. */
+/* Parses the rest of that line as numbers. A word such as "max" or -1 gives zero, and so does every
+ * number after it. */
 void system_file_numbers(const char *folder, const char *name, const char *key, uint64_t *numbers,
                          size_t count);

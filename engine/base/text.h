@@ -1,4 +1,4 @@
-/* Text for display: made safe for a terminal, and sizes in readable units. */
+/* Small text helpers: escaping for a terminal, UTF-8 validation, and sizes in readable units. */
 #pragma once
 
 #include <stdint.h>

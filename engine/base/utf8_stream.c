@@ -10,8 +10,8 @@ static size_t character_size(unsigned char lead)
     return lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
 }
 
-/* After four of the leads the second byte has a narrower range, which rules out overlong forms,
- * surrogates and what lies past U+10FFFF. */
+/* Whether `byte` can continue the pending character. After the lead bytes E0, ED, F0 and F4 its
+ * range is narrower, which rules out overlong forms, surrogates and values above U+10FFFF. */
 static bool continues(const struct utf8_stream *stream, unsigned char byte)
 {
     unsigned char lead = stream->count == 1 ? stream->pending[0] : 0;

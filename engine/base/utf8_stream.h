@@ -8,7 +8,7 @@ enum {
     UTF8_STREAM_OUTPUT_MAX = 8 /* the most that one call writes */
 };
 
-/* Zeroed, it is at a character boundary. */
+/* A zeroed stream is at a character boundary. */
 struct utf8_stream {
     unsigned char pending[4];
     size_t count;
@@ -20,5 +20,5 @@ size_t utf8_stream_push(struct utf8_stream *stream, unsigned char byte, char *ou
 /* Ends the text: an unfinished character becomes U+FFFD. Returns the size written. */
 size_t utf8_stream_finish(struct utf8_stream *stream, char *out);
 
-/* The same for a whole text, into a buffer that the caller frees. */
+/* Repairs a whole text, into a buffer that the caller frees. */
 struct buffer utf8_repair(struct span text);

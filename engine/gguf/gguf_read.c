@@ -143,7 +143,7 @@ static bool read_tensor(struct gguf_reader *reader, struct model_file *file, uin
                     rank);
     if (!take(reader, dims, rank * sizeof *dims) || !TAKE(reader, &type) || !TAKE(reader, offset))
         return false;
-    /* Another file would be of no use if the model itself is refused. */
+    /* Do not suggest another format if the architecture is unsupported too. */
     if (!quant_format_of(type))
         return unsupported_refuse(file->metadata, reader->error) &&
                fail_format(name, type, reader->error);

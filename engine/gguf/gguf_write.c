@@ -8,7 +8,7 @@
 struct gguf_writer {
     struct staged_file *file;
     size_t data_start;
-    size_t offsets[]; /* of each tensor from there, and last of the file's end */
+    size_t offsets[]; /* from data_start: of each tensor, then of the end of the file */
 };
 
 static void append_u32(struct buffer *out, uint32_t value)

@@ -252,7 +252,7 @@ static struct metadata_entry *find_or_add(struct metadata *metadata, const char 
     return entries[metadata->count].key ? &entries[metadata->count++] : NULL;
 }
 
-/* Takes `items`. */
+/* Takes ownership of `items`. */
 static void set(struct metadata *metadata, const char *key, enum value_type type, bool is_array,
                 size_t count, struct buffer items)
 {

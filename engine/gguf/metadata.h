@@ -32,7 +32,8 @@ struct metadata_entry {
     struct buffer items; /* as GGUF stores them: a text is a 64-bit size and its bytes */
 };
 
-/* Zeroed, it is empty and ready. As with a buffer, a run of changes needs one check of `failed`. */
+/* Zeroed metadata is empty and ready. As with a buffer, a run of changes needs one check of
+ * `failed`. */
 struct metadata {
     struct metadata_entry *entries; /* in the order that they were first set */
     size_t count, capacity;
@@ -89,7 +90,7 @@ void metadata_truncate(struct metadata *metadata, const char *key, size_t count)
 /* Zero for texts and arrays, whose size varies. */
 size_t value_type_size(enum value_type type);
 
-/* Appends a text in its stored form. */
+/* Appends a string as GGUF stores it. */
 void value_append_text(struct buffer *out, struct span text);
 
 /* Appends a value for people to read: a number, a text as it is, or an array's length and type. */

@@ -13,10 +13,10 @@ enum { TENSOR_RANK_MAX = 4 };
 /* An array of the ids that are never to be sampled. */
 #define SUPPRESSED_TOKENS_KEY "tokenizer.ggml.suppress_tokens"
 
-/* Where the weights are in a checkpoint's stack of experts that is transposed or interleaved. */
+/* The layout of a checkpoint's stack of experts that is transposed or interleaved. */
 struct tensor_strides {
     size_t steps[3]; /* in blocks, along each dimension */
-    /* Null for floats. MXFP4 has a byte here for each block, and only the nibbles in the data. */
+    /* MXFP4's scales, one byte per block; the data then holds only nibbles. Null for floats. */
     const uint8_t *exponents;
 };
 
@@ -85,7 +85,7 @@ void model_file_release(const struct model_file *file, const uint8_t *data, size
 /* An empty model file, for a reader to fill. */
 struct model_file *model_file_create(const char *path, struct error *error);
 
-/* Once every tensor is in. Fails if two have the same name. */
+/* Builds the index by name, after all tensors are added. Fails if two have the same name. */
 bool model_file_index_tensors(struct model_file *file, struct error *error);
 
 /* Maps a file that is not empty, until the model file is closed. */
@@ -96,23 +96,24 @@ bool model_file_map(struct model_file *file, const char *path, struct mapping *m
 void *model_file_allocate(struct model_file *file, size_t count, size_t item_size,
                           struct error *error);
 
-/* Adds a tensor with a copy of the name and nothing else. The pointer lasts until the next call. */
+/* Adds a tensor that has only a copy of the name. The pointer is valid until the next call. */
 struct tensor *model_file_add_tensor(struct model_file *file, struct span name,
                                      struct error *error);
 
-/* Removes the tensors whose names start so. */
+/* Removes the tensors whose names start with the prefix. */
 void model_file_drop_tensors(struct model_file *file, const char *prefix);
 
 /* The arguments may point into the old name. */
 PRINTF_LIKE(3)
 bool tensor_rename(struct tensor *tensor, struct error *error, const char *format, ...);
 
-/* Sets a tensor's dimensions, and its size in the format that it already has. `dims` is read only
- * if the rank is possible. */
+/* Sets a tensor's dimensions and size; its format must already be set. `dims` is not read if the
+ * rank is too large. */
 bool tensor_set_shape(struct tensor *tensor, const uint64_t *dims, size_t rank,
                       struct error *error);
 
-/* Fails with what the file is, if it is a kind that is often mistaken for a model. */
+/* Always fails. The message says what the file is, if it is a kind that is often mistaken for a
+ * model, and is `otherwise` if not. */
 bool model_file_fail_wrong_kind(struct mapping file, const char *otherwise, struct error *error);
 
 /* Fails for a file of `size` bytes that should have `expected`. */

@@ -7,5 +7,5 @@
 /* Fails, saying what the file is, if its metadata is that of a side file. */
 bool side_file_refuse(const struct metadata *metadata, struct error *error);
 
-/* The same for a folder that holds a PEFT adapter and no weights of a model. */
+/* Fails if the folder holds a PEFT adapter and no model weights. */
 bool side_file_refuse_folder(const char *folder, struct error *error);

@@ -2,7 +2,7 @@
 
 enum { NIBBLE_BYTES = QUANT_GROUP / 2 };
 
-/* The weights that are stored together, unless there are strides. */
+/* The number of contiguous weights, in a tensor without strides. */
 static size_t slice_weights(const struct tensor *tensor)
 {
     return tensor_weights(tensor) / (tensor->slices ? tensor->dims[2] : 1);
@@ -26,7 +26,7 @@ static void join_mxfp4(uint8_t exponent, const uint8_t *pairs, uint8_t *block)
     }
 }
 
-/* From within one row. */
+/* Copies blocks of a strided tensor. They must lie within one row. */
 static void gather(const struct tensor *tensor, size_t first, size_t count, uint8_t *bytes)
 {
     const size_t *steps = tensor->strides->steps;

@@ -1,10 +1,10 @@
-/* Reads a tensor's weights in GGUF's order, however a checkpoint has laid them out. Places and
- * counts are in weights, and are whole blocks. Any thread may call these. */
+/* Reads a tensor's weights in GGUF's order, whatever their layout in a checkpoint. Offsets and
+ * counts are in weights, and must be multiples of the block length. Reading is thread-safe. */
 #pragma once
 
 #include "engine/gguf/model_file.h"
 
-/* In the tensor's own format. */
+/* Copies the blocks without dequantizing them. */
 void tensor_read_blocks(const struct tensor *tensor, size_t first, size_t count, uint8_t *bytes);
 
 void tensor_read(const struct tensor *tensor, size_t first, size_t count, float *values);
@@ -15,5 +15,5 @@ void tensor_release(const struct model_file *file, const struct tensor *tensor, 
 /* Replaces a small tensor's data by floats that the file owns, for the caller to change. */
 float *tensor_to_floats(struct model_file *file, struct tensor *tensor, struct error *error);
 
-/* For a norm that was stored as its difference from one. */
+/* Adds one to each weight of a norm that was stored as an offset from one. */
 bool tensor_add_one(struct model_file *file, struct tensor *norm, struct error *error);

@@ -3,7 +3,7 @@
 
 #include "engine/gguf/metadata.h"
 
-/* These follow the name of an architecture. */
+/* The rest of a message that begins with an architecture's name. */
 #define UNSUPPORTED_MAMBA "has Mamba-2 layers, which vitro does not run"
 #define UNSUPPORTED_MLA "uses multi-head latent attention (MLA), which vitro does not run"
 

@@ -4,7 +4,7 @@
 #include "engine/model/arena.h"
 #include "kernels/kernels.h"
 
-/* In the forms that its matrices need. */
+/* Floats for float matrices, and quantized groups for quantized ones. */
 struct activations {
     float *floats;                   /* [row][column] */
     struct activation_group *groups; /* [block of rows][group][row of the block] */
@@ -18,13 +18,13 @@ struct token_block {
     size_t expert;
 };
 
-/* Where a token's first group is, and how far apart its groups are. */
+/* A token's first group, and the stride between its groups. */
 struct group_place {
     struct activation_group *first;
     size_t stride;
 };
 
-/* `token` is counted as `block.first` is. */
+/* `token` is an index in the batch, not in the block. */
 static inline struct group_place activations_place(struct activations input, size_t columns,
                                                    struct token_block block, size_t token)
 {

@@ -1,10 +1,12 @@
-/* The architectures that vitro runs, each as the ways in which it differs from llama. Sizes, scales
- * and biases are not here: they come from the model's file. */
+/* The architectures that vitro runs, each described by how it differs from llama. Sizes, scales and
+ * biases come from the model's file. What does not affect the forward pass is listed by the module
+ * that uses it: checkpoint names in engine/import, history policies in engine/chat, sampling
+ * defaults in engine/sample, and draft models in engine/backend. */
 #pragma once
 
 #include "engine/gguf/metadata.h"
 
-/* Far above any real model's. */
+/* Limits that are far above any real model's sizes. */
 enum {
     LAYERS_MAX = 4096,
     EXPERTS_MAX = 4096,
@@ -25,8 +27,8 @@ enum activation {
 /* A layer with a router sends each token through a few of many FFNs. */
 enum expert_use {
     EXPERTS_NONE,
-    EXPERTS_INSTEAD, /* of the dense FFN */
-    EXPERTS_BESIDE,  /* it, in the sizes that have them */
+    EXPERTS_INSTEAD, /* they replace the dense FFN */
+    EXPERTS_BESIDE,  /* they run beside the dense FFN, in the models that have them */
 };
 
 /* The values of expert_gating_func. */
@@ -44,13 +46,13 @@ enum attention_gate {
 
 struct architecture {
     const char *name; /* general.architecture, which also begins the model's keys */
-    /* Tensors that it names otherwise than ffn_norm and output_norm; or null. */
+    /* The architecture's own names for these tensors; null for the usual ones. */
     const char *ffn_norm, *output_norm;
 
-    /* Each layer whose number, from 1, is a multiple of this sees the whole context, and the others
-     * see a window if the model has one. Zero is no layer. The file may say otherwise. */
+    /* Every Nth layer has global attention, and the others have a sliding window if the model has
+     * one. With zero, no layer is global. A key in the file overrides this. */
     size_t global_period;
-    size_t ropeless_period; /* the same for the layers that have no RoPE */
+    size_t ropeless_period; /* every Nth layer has no RoPE; zero for none */
     /* A model with this many layers scales its attention scores by width / heads instead of the
      * head size, though no key in its file says so. Zero if there is no such model. */
     size_t width_scaled_layers;
@@ -62,30 +64,30 @@ struct architecture {
 
     bool rope_halves;    /* in a GGUF file, RoPE pairs the two halves of a head, not neighbours */
     bool local_rope;     /* layers with a window have a base of their own, and no scaling */
-    bool unrounded_yarn; /* YaRN's blend begins and ends between pairs */
-    bool query_temperature;  /* Q grows with each original context that its position has passed */
+    bool unrounded_yarn; /* the ends of YaRN's ramp are not rounded to whole pairs */
+    bool query_temperature;  /* Q is scaled up at each multiple of the original context */
     bool head_norms;         /* each head of Q and K is normed before RoPE */
-    bool value_norms;        /* so is V, without weights; and where V has no matrix, it uses K's */
-    bool unscaled_scores;    /* scores are not divided by the root of the head size */
-    bool sinks;              /* each head's softmax has one more term, which has no value */
-    bool branch_norms;       /* what a block gives is normed before it is added */
+    bool value_norms;        /* V is normed, without weights; if it has no matrix, it uses K's */
+    bool unscaled_scores;    /* scores are not divided by sqrt(head size) */
+    bool sinks;              /* attention sinks: a learned extra logit in each softmax */
+    bool branch_norms;       /* a block's output is normed before the residual add */
     bool scaled_layers;      /* each layer ends by multiplying the residual by a scalar */
     bool fused;              /* Q, K and V are one tensor, and so are gate and up */
     bool sigmoid_routing;    /* experts are weighted by a sigmoid, not a softmax */
-    bool root_scaled;        /* embeddings are multiplied by the root of the width */
-    bool multipliers;        /* the file scales the embeddings, the branches and the logits */
+    bool root_scaled;        /* embeddings are multiplied by sqrt(width) */
+    bool multipliers;        /* the file scales embeddings, block outputs and logits */
     bool total_expert_width; /* feed_forward_length is that of all the chosen experts together */
-    bool assistant;          /* it only drafts, from the cache and the state of another model */
+    bool assistant;          /* a draft head that reads its target's KV cache and state */
 
     /* How its checkpoints are read. */
     bool norms_add_one; /* a norm multiplies by one plus its weight */
-    bool partial_rope;  /* partial_rotary_factor is followed */
+    bool partial_rope;  /* partial_rotary_factor applies */
 };
 
 /* Null, with an error that lists the known ones, if there is no such architecture. */
 const struct architecture *architecture_find(struct span name, struct error *error);
 
-/* The one that the metadata names. */
+/* The architecture that the metadata names. Null, with the reason, if vitro cannot run the file. */
 const struct architecture *architecture_of(const struct metadata *metadata, struct error *error);
 
 struct metadata_key {

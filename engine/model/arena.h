@@ -1,5 +1,6 @@
-/* One reservation of zeroed memory, cut into aligned pieces. Untouched pages use no memory. Take
- * the pieces twice: from a zeroed arena, which only measures them, then after arena_reserve. */
+/* A bump allocator over one mapping of zeroed memory. Untouched pages use no memory. Make the same
+ * calls to arena_take twice: first on a zeroed arena, which only adds up the sizes and returns
+ * null, then after arena_reserve. */
 #pragma once
 
 #include "engine/base/common.h"

@@ -4,7 +4,7 @@
 #include "kernels/arithmetic.h"
 
 static const size_t ITEM_CHUNKS_MAX = 32;
-static const size_t ITEM_MERGE_FLOATS = 8192; /* fewer are not worth a thread */
+static const size_t ITEM_MERGE_FLOATS = 8192; /* the least work that is worth a thread */
 
 enum { TASK_QUERIES_MAX = HEADS_MAX + SLICE_QUERIES_MAX };
 
@@ -15,10 +15,10 @@ struct attention_worker {
     struct softmax_part parts[TASK_QUERIES_MAX], totals[TASK_QUERIES_MAX];
 };
 
-/* The dispatches of attention. A run is in the first, or in the other two. */
+/* The dispatches of attention. A run uses either the first alone, or the other two. */
 enum attention_step {
     STEP_SLICES, /* a unit is a slice of one KV head, against all its chunks */
-    STEP_CHUNKS, /* against one of them */
+    STEP_CHUNKS, /* a unit is such a slice against one chunk */
     STEP_MERGE,  /* a unit is a query */
     STEP_COUNT,
 };
@@ -122,7 +122,7 @@ static size_t first_query(const struct attention_task *task, size_t chunk)
     return start > position ? (start - position) * task->pass->group : task->begin;
 }
 
-/* The end of the queries whose window begins before the chunk. */
+/* One past the last query whose window begins before the chunk. */
 static size_t queries_begun(const struct attention_task *task, size_t chunk)
 {
     size_t rows = task->run.count;
@@ -166,7 +166,8 @@ static void attend_chunk(const struct attention_task *task, size_t chunk,
     });
 }
 
-/* Running outputs are kept in the worker's second buffer. */
+/* Merges a chunk into the online softmax, whose running outputs are in the worker's second
+ * buffer. */
 static void merge_chunk(const struct attention_task *task, size_t chunk,
                         struct softmax_results results)
 {
@@ -191,7 +192,7 @@ static void merge_chunk(const struct attention_task *task, size_t chunk,
     }
 }
 
-/* One over the softmax's sum, which a sink joins. */
+/* The reciprocal of the softmax's denominator, including the sink's term if there is one. */
 static float normalizer(const struct attention_pass *pass, size_t head, struct softmax_part total)
 {
     if (!pass->sinks)
@@ -218,7 +219,7 @@ static void normalize(const struct attention_task *task)
     }
 }
 
-/* The plan that has a step's unit, which is then counted within it. */
+/* Finds the plan that holds a step's unit, and makes `unit` relative to that plan. */
 static const struct run_plan *find_plan(const struct attention_pass *pass, enum attention_step step,
                                         size_t *unit)
 {
@@ -295,7 +296,7 @@ static void merge_item(void *context, size_t item, size_t worker)
     }
 }
 
-/* Of all the runs. */
+/* Totals over all the runs of a pass. */
 struct attention_totals {
     size_t results;
     size_t units[STEP_COUNT];

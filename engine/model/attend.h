@@ -1,6 +1,6 @@
-/* The queries of a pass attend to their sequences' caches. The context is cut into chunks at fixed
- * positions. Each chunk gets its own softmax, and a query's chunks are merged in order, so threads
- * do not affect the result. */
+/* Scaled dot-product attention over the KV caches. The context is divided into chunks at fixed
+ * positions. Each chunk gets its own softmax, and a query's chunks are merged in order, so the
+ * result does not depend on the threads. */
 #pragma once
 
 #include "engine/model/kv_cache.h"
@@ -27,7 +27,7 @@ struct attention_pass {
     size_t merge_queries, merge_items;    /* of those runs */
 };
 
-/* With the buffers for the pass's current block. */
+/* A pass with buffers sized for the current block. */
 struct attention_pass attend_take_buffers(struct forward *forward, struct arena *arena);
 
 static inline float *queries_at(const struct attention_pass *pass, size_t kv_head, size_t row)

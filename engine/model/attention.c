@@ -24,13 +24,13 @@ struct attention_weights {
     struct matrix out;
 };
 
-/* A head that is normed, or whose halves RoPE pairs, can only be finished whole. Where tiles divide
- * one, its parts are collected, and the thread that brings the last finishes it. */
+/* A head must be complete before it is normed, or before RoPE pairs its halves. When tiles split
+ * such a head, its parts are collected, and the thread that adds the last one finishes it. */
 struct qkv_pass {
     struct attention_pass attention;
-    size_t first_heads[QKV_ROLES]; /* [matrix]: how many the matrices before it have */
+    size_t first_heads[QKV_ROLES]; /* [matrix]: the index of its first head */
     float *parts;                  /* [head][row][head_size] */
-    _Atomic uint16_t *collected;   /* [head][stride]: the elements there so far, for each row */
+    _Atomic uint16_t *collected;   /* [head][stride]: elements collected so far, for each row */
     size_t heads, stride;
 };
 
@@ -75,7 +75,7 @@ static void finish_head(const struct attention_pass *pass, enum qkv_role role,
     }
 }
 
-/* Q's matrix may also give the gates, and K's the values. */
+/* Q's matrix may also produce the gates, and K's the values. */
 static void finish_part(const struct attention_pass *pass, enum qkv_role role,
                         struct head_part part)
 {
@@ -116,7 +116,7 @@ static bool needs_whole_heads(const struct model *model)
     return model->rope_halves || model->shape.architecture->head_norms;
 }
 
-/* True if that completed the head, which the part then is. */
+/* Stores a part of a head. True if that completes the head; `part` then describes all of it. */
 static bool collect_part(const struct qkv_pass *qkv, size_t matrix, struct head_part *part)
 {
     size_t size = qkv->attention.shape->head_size, head = qkv->first_heads[matrix] + part->head;
@@ -154,7 +154,7 @@ static void finish_qkv(void *context, const struct output_tile *tile)
     }
 }
 
-/* Rows that want no output are done once their last keys and values are cached. */
+/* Drops the rows that need no output, once the last layer has cached their keys and values. */
 static void drop_rows(const struct attention_pass *pass)
 {
     size_t size = pass->shape->head_size * sizeof(float);
@@ -170,7 +170,7 @@ static void drop_rows(const struct attention_pass *pass)
     workspace_keep_rows(pass->forward, row_wants_output);
 }
 
-/* OpenBLAS's results depend on the sizes of a tile, so a model of floats keeps its heads whole. */
+/* OpenBLAS's results depend on the tile size, so unquantized models use tiles of whole heads. */
 static size_t qkv_unit_rows(const struct model *model, size_t head_size)
 {
     if (model->quantized || !needs_whole_heads(model))

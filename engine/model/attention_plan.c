@@ -1,4 +1,4 @@
-/* Times are counted in what one query takes on one chunk. */
+/* The cost model's unit of time is that of one query on one chunk. */
 #include "engine/model/attention_plan.h"
 
 #include <math.h>
@@ -6,18 +6,18 @@
 #include "engine/base/common.h"
 #include "kernels/kernels.h"
 
-/* Reading a chunk takes one or two threads this long, and eight or more at once much longer. */
+/* The time to read a chunk from memory with one or two threads, and with eight or more. */
 static const size_t READ_TIME = 4, CROWDED_READ_TIME = 16;
-static const size_t LOAD_TIME = 1; /* that any slice takes to load a chunk into registers */
+static const size_t LOAD_TIME = 1; /* to load a chunk into registers, for each slice */
 static const double MERGE_TIME = 1;
 
-/* Threads are never quite equally fast, so they wait for about this share of the last piece. */
+/* Threads differ a little in speed, so they wait for about this share of the last piece. */
 static const double STRAGGLER_SHARE = 0.125;
 
-/* Shorter slices load the cache more often, so they must promise a clear gain. */
+/* Shorter slices read the cache more often, so their estimate must be lower by this factor. */
 static const double CLEAR_GAIN = 0.98;
 
-/* How many pieces a core of full speed could do until the last team ends. */
+/* The time until the last team finishes, in pieces on a full-speed core. */
 static double rounds_of(const struct teams *teams, size_t pieces)
 {
     double most = 0;
@@ -38,7 +38,7 @@ static double estimate(const struct attention_load *load, struct attention_cut c
     size_t read = size_min(teams_workers(load->teams) * READ_TIME / 2, CROWDED_READ_TIME);
     double longest = rounds_of(load->teams, pieces) * (double)piece;
     double memory = (double)(tasks * chunks * read * FULL_SPEED) / (double)teams_speed(load->teams);
-    /* About the greater of the two; but which that is depends on the machine, so both count. */
+    /* A smooth maximum: which of the two dominates depends on the machine. */
     return hypot(longest, memory) + (cut.by_chunk ? MERGE_TIME : 0);
 }
 

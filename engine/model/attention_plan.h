@@ -1,12 +1,12 @@
-/* How the attention of one run of rows is cut into pieces for the threads. Its queries of each KV
- * head are cut into slices. A piece is a slice against all of its chunks, or against one. */
+/* Divides the attention of one run of rows among the threads. Each KV head's queries are split into
+ * slices. A piece of work is a slice against all of its chunks, or against one chunk. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "engine/threads/team.h"
 
-enum { SLICE_QUERIES_MAX = 48 }; /* that share one read of a chunk */
+enum { SLICE_QUERIES_MAX = 48 }; /* a slice shares each read of a chunk */
 
 struct attention_load {
     const struct teams *teams;
@@ -21,9 +21,9 @@ struct attention_cut {
     bool by_chunk; /* each chunk's results are then stored, and merged in a later dispatch */
 };
 
-/* The cut that should end soonest. */
+/* The division with the lowest estimated time. */
 struct attention_cut attention_plan_cut(const struct attention_load *load);
 
-/* The most queries, of all KV heads together, that can gain from being split by chunk. More make
- * enough slices for every thread; where speeds differ, a fast thread needs several. */
+/* The most queries, over all KV heads, that gain from being split by chunk. More than that make
+ * enough slices for every thread, allowing several for a fast thread when speeds differ. */
 size_t attention_plan_chunk_queries(const struct teams *teams);

@@ -13,7 +13,7 @@ struct loader;
 
 enum {
     CHECKPOINTS_MAX = 4,
-    DIVISIBLE_ROWS = 16, /* of up to this many pending rows, any prefix may be kept */
+    DIVISIBLE_ROWS = 16, /* the most pending rows that can be committed in part */
 };
 
 struct sequence_config {
@@ -22,8 +22,8 @@ struct sequence_config {
     enum cache_type key_type, value_type;
 };
 
-/* The bytes that a mixer keeps for one sequence. They start as zeros, and are not cleared when the
- * sequence returns to position 0. The first two sizes are multiples of CACHE_LINE. */
+/* The size of a mixer's state for one sequence. The state starts as zeros, and is not cleared when
+ * the sequence returns to position 0. The first two sizes are multiples of CACHE_LINE. */
 struct state_layout {
     size_t chunk_size;      /* for each ATTENTION_CHUNK positions; any prefix of them stays valid */
     size_t fixed_size;      /* overwritten as the sequence grows: a ring, or a recurrent state */
@@ -39,7 +39,7 @@ struct block_state {
     size_t chunk_stride;
 };
 
-/* For `copy_state`. Returns the size. */
+/* Copies state to a checkpoint, or back if `restore` is set. Returns `size`. */
 static inline size_t state_copy_bytes(void *state, uint8_t *checkpoint, size_t size, bool restore)
 {
     memcpy(restore ? state : checkpoint, restore ? checkpoint : state, size);
@@ -55,7 +55,7 @@ struct block_type {
     size_t weights_size;
     /* Fills the block's zeroed weights. */
     bool (*load)(struct block *block, struct loader *loader);
-    /* Takes from `scratch`, which only counts, the buffers that `forward` will take. */
+    /* Takes the buffers that `forward` will take, from an arena that only adds up their sizes. */
     void (*measure)(struct forward *forward, struct arena *scratch);
     /* Runs the pass's rows through its current block. False if the pass was cancelled. */
     bool (*forward)(struct forward *forward, struct arena *scratch);
@@ -67,7 +67,8 @@ struct block_type {
      * Returns the bytes of the checkpoint that it used. */
     size_t (*copy_state)(const struct block_state *state, size_t length, uint8_t *checkpoint,
                          bool restore);
-    /* Applies the rows that are kept, of which there are some. Null if `forward` already has. */
+    /* Applies the kept rows, of which there is at least one. Null if `forward` has done so
+     * already. */
     void (*commit)(const struct block_state *state, struct state_commit commit);
 };
 

@@ -1,5 +1,6 @@
-/* The state is a ring with a slot for each position, and then a tail. A few pending rows fit in the
- * ring beside the history. The last inputs of a longer run wait in the tail until it is kept. */
+/* The state is a ring of inputs indexed by position, followed by a tail. Up to DIVISIBLE_ROWS
+ * pending rows fit in the ring without overwriting the history. The last inputs of a longer run are
+ * held in the tail until the run is committed. */
 #include "engine/model/conv.h"
 
 #include <assert.h>

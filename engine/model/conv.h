@@ -1,4 +1,4 @@
-/* A causal convolution of each channel along a sequence. Its state is the latest inputs. */
+/* A depthwise causal convolution along a sequence. Its state is the latest inputs. */
 #pragma once
 
 #include "engine/model/loader.h"
@@ -6,7 +6,7 @@
 
 struct conv {
     size_t channels, taps;
-    float *weights; /* [tap][channel]; the last tap meets the current input */
+    float *weights; /* [tap][channel]; the last tap multiplies the current input */
 };
 
 bool conv_load(struct loader *loader, const char *stem, size_t channels, struct conv *conv);
@@ -15,13 +15,13 @@ bool conv_load(struct loader *loader, const char *stem, size_t channels, struct 
 struct conv_window {
     const struct conv *conv;
     float *state;
-    size_t position, rows; /* the first row's, and how many there are */
+    size_t position, rows; /* the first row's position, and the number of rows */
     const float *inputs;   /* [row][stride], from the first row and channel zero */
     size_t stride;
     size_t first_channel, channels;
 };
 
-/* `inputs` has every row of the pass. The convolution's state begins the block's. */
+/* `inputs` holds every row of the pass. The convolution's state is at the start of the block's. */
 struct conv_window conv_window_of(const struct forward *forward, const struct conv *conv,
                                   struct row_run run, const float *inputs, size_t stride);
 
@@ -32,7 +32,7 @@ void conv_apply(const struct kernels *kernels, const struct conv_window *window,
 /* Keeps the inputs that later rows may need, without changing what conv_apply reads. */
 void conv_save_inputs(const struct conv_window *window);
 
-/* These are as struct block_type describes them. */
+/* See struct block_type. */
 struct state_layout conv_layout(const struct conv *conv);
 size_t conv_copy(const struct conv *conv, float *state, size_t length, uint8_t *checkpoint,
                  bool restore);

@@ -26,10 +26,10 @@ struct delta_weights {
     struct conv conv;
     float *decay_rates, *step_biases; /* [value head] */
     float *output_norm;
-    float *query_norm, *key_norm; /* constants that make an RMS norm divide by the length */
+    float *query_norm, *key_norm; /* constant weights that turn RMSNorm into an L2 norm */
 };
 
-/* What a worker keeps of each row of a group: one head's part of these. */
+/* The vectors of one head that a worker holds for each row of a group. */
 enum head_vector {
     HEAD_QUERY,
     HEAD_KEY,
@@ -47,7 +47,7 @@ struct delta_pass {
     float *workers; /* [thread]: a group's vectors, then a strip */
 };
 
-/* One value head, for one run. */
+/* The work of one value head on one run of rows. */
 struct delta_task {
     const struct delta_pass *pass;
     struct row_run run;
@@ -143,7 +143,7 @@ static void gate_output(const struct delta_task *task, size_t row, float *out)
     weights->kernels->swiglu(task->pass->inputs[DELTA_GATE] + at * size, out, size);
 }
 
-/* Value heads share queries and keys, so the first heads each remember one of those. */
+/* Value heads share queries and keys, so only the first `key_heads` tasks save those. */
 static void save_conv_inputs(const struct delta_task *task)
 {
     size_t key_heads = task->pass->weights->shape->key_heads;
@@ -154,7 +154,7 @@ static void save_conv_inputs(const struct delta_task *task)
     }
 }
 
-/* A head's rows are too far apart for the CPU to foresee. */
+/* A head's rows are too far apart for the hardware prefetcher. */
 static void prefetch_row(const struct delta_task *task, size_t row)
 {
     const struct recurrent_shape *shape = task->pass->weights->shape;

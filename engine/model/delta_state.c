@@ -5,7 +5,7 @@ size_t delta_head_size(size_t size)
     return sizeof(struct delta_head) + 2 * (DIVISIBLE_ROWS + size) * size * sizeof(float);
 }
 
-/* Only the members that an update needs. */
+/* A logged token, with only the members that delta_update reads. */
 static struct delta_token logged_update(struct delta_runner runner, size_t index)
 {
     float *keys = runner.head->floats, *deltas = keys + DIVISIBLE_ROWS * runner.size;

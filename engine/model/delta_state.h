@@ -10,35 +10,36 @@
 
 struct delta_head {
     alignas(CACHE_LINE) size_t current; /* which of the two matrices */
-    size_t logged;                      /* kept updates that it still lacks */
+    size_t logged;                      /* committed updates not yet applied to it */
     float decays[DIVISIBLE_ROWS];
     /* The log's keys and deltas, [DIVISIBLE_ROWS][size] each, then the matrices, in strips. */
     alignas(CACHE_LINE) float floats[];
 };
 
-/* In bytes. `size` is the head size. */
+/* The bytes that one head's state takes. `size` is the head size. */
 size_t delta_head_size(size_t size);
 
 /* Up to DIVISIBLE_ROWS of a sequence's pending rows. */
 struct delta_rows {
     const struct delta_token *tokens;
     size_t count;
-    size_t first, pending; /* their place among the pending rows, and how many those are */
+    size_t first, pending; /* the index of the first, and the total of pending rows */
 };
 
-/* A head, with what running it needs. */
+/* A head's state, with the kernels and the head size. */
 struct delta_runner {
     const struct kernels *kernels;
     struct delta_head *head;
     size_t size;
 };
 
-/* For position zero. */
+/* Resets the state, for position zero. */
 void delta_head_clear(struct delta_runner runner);
 
-/* Gives the rows' outputs. The pending rows must come in order. `strip` has room for one. */
+/* Computes the rows' outputs. Pending rows must be passed in order. `strip` is scratch space for
+ * SUM_LANES columns of the matrix. */
 void delta_head_run(struct delta_runner runner, const struct delta_rows *rows, float *strip);
 
-/* These are as struct block_type describes them. */
+/* See struct block_type. */
 size_t delta_head_copy(struct delta_runner runner, uint8_t *checkpoint, bool restore);
 void delta_head_commit(struct delta_head *head, struct state_commit commit);

@@ -9,7 +9,8 @@
 #include "engine/profile/timeline_record.h"
 #include "kernels/blas.h"
 
-/* A drafting head makes its residual in a block of its own. */
+/* Computes a row's RoPE rotations and embedding. A drafting head embeds in its input block
+ * instead. */
 static void begin_row(void *context, size_t row, size_t worker)
 {
     const struct forward *forward = context;
@@ -70,7 +71,7 @@ static void finish_logits(void *context, const struct output_tile *tile)
         float *logits = forward_logits(forward, tile->first_token + token) + tile->first_row;
         const float *raw = tile->outputs[0] + token * tile->stride;
         forward->kernels->blend(raw, 1 / shape->logit_divisor, raw, 0, tile->stride, logits);
-        /* The cap would make a number of NaN, and so hide a damaged model from the sampler. */
+        /* The soft cap would turn NaN into a number, and hide a damaged model from the sampler. */
         if (shape->logit_cap > 0 && !isnan(forward->kernels->dot(logits, logits, tile->stride)))
             forward->kernels->soft_cap(logits, shape->logit_cap, tile->stride);
         for (size_t i = tile->rows; i < tile->stride; i++)
@@ -178,7 +179,7 @@ static bool run_model(struct forward *forward, const struct forward_batch *batch
         if (!run_layer(forward, &model->layers[forward->layer]) ||
             !progress_report(batch->progress, forward->layer + 1, layers))
             return false;
-        /* The report of a prompt's progress may have waited for its reader. */
+        /* Reporting a prompt's progress may block, so that time does not count as planning. */
         forward->is_planning &= batch->decode_rows == batch->count;
     }
 

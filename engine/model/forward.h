@@ -16,6 +16,6 @@ void forward_destroy(struct forward *forward);
  * need no commit. */
 bool forward_run(struct forward *forward, const struct forward_batch *batch);
 
-/* Of the latest batch's rows that wanted them, in order. Each is padded with minus infinity to a
- * multiple of SUM_LANES, and the caller may change it. */
+/* The logits of the `index`th row that requested them in the latest batch. They are padded with
+ * minus infinity to a multiple of SUM_LANES, and the caller may change them. */
 float *forward_logits(const struct forward *forward, size_t index);

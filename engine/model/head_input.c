@@ -1,5 +1,5 @@
-/* The first block of a drafting head. It projects a token's embedding, beside the target's state
- * that predicted the token, to the head's residual. */
+/* The first block of a drafting head. It concatenates a token's embedding with the target's hidden
+ * state that predicted the token, and projects them to the head's residual. */
 #include "engine/model/loader.h"
 #include "engine/model/projection.h"
 

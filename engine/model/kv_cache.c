@@ -1,6 +1,6 @@
 #include "engine/model/kv_cache.h"
 
-/* Of one head. A quantized chunk is its bytes, then its scales. */
+/* The bytes of one head's keys or values in a chunk. A quantized chunk has its scales last. */
 static size_t chunk_size(const struct block *block, enum cache_type type)
 {
     size_t elements = ATTENTION_CHUNK * block->shape->head_size;

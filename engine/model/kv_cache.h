@@ -18,7 +18,7 @@ struct kv_head {
     enum kv_side side;
 };
 
-/* As struct block_type describes them. */
+/* See struct block_type. */
 struct state_layout kv_cache_layout(const struct block *block,
                                     const struct sequence_config *config);
 size_t kv_cache_copy(const struct block_state *state, size_t length, uint8_t *checkpoint,
@@ -31,5 +31,5 @@ size_t kv_cache_position_size(const struct block *block, const struct sequence_c
 void kv_cache_store(struct kv_head head, const struct kernels *kernels, size_t position,
                     size_t first, const float *elements, size_t count);
 
-/* For the attention kernel. `scratch` has room for a chunk in halves. */
+/* A chunk as the attention kernel reads it. `scratch` has room for a chunk in F16. */
 struct cached_chunk kv_cache_chunk(struct kv_head head, size_t chunk, uint16_t *scratch);

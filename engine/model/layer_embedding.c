@@ -1,6 +1,6 @@
-/* Gemma's per-layer embedding: a small gated FFN whose "up" comes from the token, not from the
- * residual. Each layer works out its own part, so rows that are dropped early never need the rest.
- */
+/* Gemma's per-layer embedding: a small gated FFN whose "up" input comes from the token instead of
+ * the residual. Each layer computes only its own slice, so rows that are dropped early skip the
+ * rest. */
 #include <math.h>
 
 #include "engine/model/loader.h"

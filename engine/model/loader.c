@@ -57,7 +57,7 @@ bool loader_floats(struct loader *loader, const char *stem, const char *suffix,
     if (!*floats)
         return false;
     tensor_read(tensor, 0, count, *floats);
-    /* A gate or a softmax would turn it into a plausible number. */
+    /* A gate or a softmax would turn NaN into a plausible number, so check for it here. */
     for (size_t i = 0; i < count; i++) {
         if (isnan((*floats)[i]))
             return FAIL(loader->error, "the tensor %s holds NaN, so the file is damaged",

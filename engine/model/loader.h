@@ -14,13 +14,13 @@ struct loader {
     struct error *error;
 };
 
-/* With no experts it is one matrix, not a stack. */
+/* `experts` is zero for a plain matrix. */
 struct matrix_size {
     size_t columns, rows;
     size_t experts, experts_used;
 };
 
-/* Zeroed. Null, with the error set, if there is no memory. */
+/* Allocates zeroed memory. Null, with the error set, if there is none. */
 void *loader_allocate(struct loader *loader, size_t size);
 
 /* Null if the file has no such tensor. The suffix may be empty. */
@@ -33,14 +33,14 @@ bool loader_vector(struct loader *loader, const char *stem, const char *suffix, 
 bool loader_optional_vector(struct loader *loader, const char *stem, const char *suffix,
                             size_t count, float **vector);
 
-/* A small tensor of any size, as floats. */
+/* Loads a small tensor of any shape as floats. */
 bool loader_floats(struct loader *loader, const char *stem, const char *suffix,
                    struct matrix_size size, float **floats);
 
 /* A vector of `count` equal values. */
 bool loader_constant(struct loader *loader, float value, size_t count, float **vector);
 
-/* Accepts a weight that the model has no use for, if the file has it. */
+/* Marks a weight as used without loading it, if the file has it. */
 void loader_ignore(struct loader *loader, const char *stem);
 
 /* A matrix whose rows are only looked up, such as an embedding. */
@@ -51,7 +51,7 @@ bool loader_table(struct loader *loader, const char *stem, struct matrix_size si
 bool loader_matrix(struct loader *loader, const char *stem, struct matrix_size size,
                    struct matrix *matrix);
 
-/* A matrix to multiply by that is some rows of a table; in a stack, of each of its experts. */
+/* Makes a matrix from some rows of a table; in a stack, from those rows of each expert. */
 void loader_part(struct loader *loader, const struct matrix *whole, size_t first_row,
                  struct matrix_size size, struct matrix *matrix);
 

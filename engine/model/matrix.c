@@ -53,7 +53,8 @@ bool matrix_copy_rows(const struct matrix *matrix, size_t first, size_t end)
     return is_copied(matrix, first, end);
 }
 
-/* Rows that would have to be interleaved for this one use are copied for good. */
+/* Whether to read the interleaved copy. Rows that would need interleaving for this call anyway are
+ * added to the copy now. */
 static bool use_copy(const struct matrix *matrix, size_t first, size_t end)
 {
     if (!matrix->interleaved)

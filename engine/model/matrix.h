@@ -19,7 +19,7 @@ struct matrix {
     size_t expert_stride;         /* in bytes, from one stored expert to the next */
     const uint8_t *const *slices; /* a stack's experts if they are stored apart; or null */
     uint8_t *interleaved;         /* null if there is no copy; else padded to whole units */
-    atomic_uchar *unit_states;    /* how far each unit of the copy has been made */
+    atomic_uchar *unit_states;    /* [unit]: whether it has been copied yet */
     float *bias;                  /* null if there is none */
     struct matrix *next;          /* in the model's list */
 };
@@ -36,8 +36,8 @@ static inline bool matrix_is_float(const struct matrix *matrix)
     return quant_is_float(matrix->tiling.format);
 }
 
-/* The fewest rows that matrix_matmul takes: floats need no whole unit, unless the last one has to
- * be padded. */
+/* matrix_matmul takes multiples of this many rows. Floats need no whole unit, unless the last one
+ * has to be padded. */
 static inline size_t matrix_row_step(const struct matrix *matrix)
 {
     return matrix_is_float(matrix) && matrix->rows % ROW_UNIT == 0 ? FLOAT_ROW_UNIT : ROW_UNIT;
@@ -50,11 +50,11 @@ static inline uint64_t matrix_format_bit(const struct matrix *matrix)
 
 const uint8_t *matrix_stored_row(const struct matrix *matrix, size_t row);
 
-/* Makes what the copy lacks of rows [first, end), and lets go of the file's pages of them. Any
- * thread may call it. False if another is still making some. */
+/* Interleaves those of rows [first, end) that the copy lacks, and releases their file pages.
+ * Thread-safe. False if another thread is still copying some of them. */
 bool matrix_copy_rows(const struct matrix *matrix, size_t first, size_t end);
 
-/* Lets go of the file's pages of rows [first, end). They are read again if they are needed. */
+/* Releases the file pages of rows [first, end). They are read again if they are needed. */
 void matrix_release_rows(const struct matrix *matrix, size_t first, size_t end);
 
 /* Multiplies `args.rows` rows from `first_row`, a multiple of matrix_row_step. In a stack they

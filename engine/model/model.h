@@ -23,26 +23,26 @@ struct model {
     const struct kernels *kernels;
     const struct model_file *file;
     struct matrix embedding_matrix, output_matrix;
-    const struct matrix *embedding, *output; /* those, unless they are tied or a target's */
+    const struct matrix *embedding, *output; /* point to those, or to tied or borrowed ones */
     struct layer_embeddings layer_embeddings;
     struct layer *layers;
-    size_t stateful_layers; /* the first this many may write a sequence's state */
+    size_t stateful_layers; /* the leading layers, which may write a sequence's state */
     float *output_norm;
 
     /* A drafting head is a model that works on the sequences of another, its target. */
     const struct model *target; /* null unless this is a head */
-    struct block head_input;    /* makes a head's residual */
-    struct matrix head_output;  /* turns its final state into the target's; may have no rows */
-    const struct model *head; /* whose layers' states follow this model's in a sequence; or null */
+    struct block head_input;    /* computes a head's first residual */
+    struct matrix head_output;  /* projects its final state to the target's width; may be empty */
+    const struct model *head;   /* its drafting head, whose state shares the sequences; or null */
 
     float *rope_divisors;      /* null if there are none */
     float *long_rope_divisors; /* LongRoPE's, past the original context */
     bool rope_halves;          /* RoPE pairs the two halves of a head, not neighbours */
-    bool quantized;            /* any matrix is */
+    bool quantized;            /* at least one matrix is quantized */
     bool needs_conversion;     /* a matrix has strides, so the model can be described but not run */
     struct matrix *matrices;   /* a list of all that a forward pass multiplies by */
     uint64_t token_bytes;      /* of those, read to decode one token */
-    uint64_t weight_bytes;     /* that running it keeps in memory */
+    uint64_t weight_bytes;     /* resident while the model runs */
     struct model_allocation {
         struct model_allocation *next;
         max_align_t bytes[];
@@ -51,5 +51,5 @@ struct model {
     struct {
         const struct matrix *matrix; /* null if there is no more to load */
         size_t row;
-    } to_load; /* where repack_step() goes on */
+    } to_load; /* where repack_step() resumes */
 };

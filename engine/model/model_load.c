@@ -237,7 +237,7 @@ static bool load_assistant(struct loader *loader)
     return true;
 }
 
-/* A head cannot change a result, so tensors that it does not use are no fault. */
+/* A drafting head cannot change the output, so its unused tensors are not an error. */
 static bool load_head(struct loader *loader)
 {
     struct model *model = loader->model;

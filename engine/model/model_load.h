@@ -16,7 +16,7 @@ bool model_has_head(const struct model *model);
 /* Whether the file holds a drafting head and no model. */
 bool model_file_is_head(const struct model_file *file);
 
-/* From a file for which one of those is true. The target's sequences, which must be created after
- * this, then hold the head's cache too. */
+/* Loads a drafting head from a file for which one of the two above is true. The target's sequences
+ * must be created after this, since they also hold the head's cache. */
 struct model *model_load_head(const struct model_file *file, struct model *target,
                               struct error *error);

@@ -9,8 +9,8 @@ static const float ROUTING_EPSILON = 1e-6F;
 struct moe_weights {
     struct matrix router[2]; /* the second, if it has a row, gates the shared expert */
     const float *router_norm, *experts_norm;
-    float *choice_bias;   /* [expert]: counts in choosing, but not in weighting; may be null */
-    float *expert_scales; /* [expert]: multiplies its weight; may be null */
+    float *choice_bias;         /* [expert]: affects the choice but not the weight; may be null */
+    float *expert_scales;       /* [expert]: multiplies its weight; may be null */
     struct ffn_weights experts; /* each matrix holds every expert's rows, one after another */
     struct ffn_weights shared;  /* has no rows if there is none */
     /* If these are not null, each part is normed before the two are added. */
@@ -86,7 +86,7 @@ static void choose_top_k(const struct moe_pass *pass, size_t row, struct expert_
     }
 }
 
-/* These return what the weights are to be divided by. */
+/* This and choose_by_sigmoid return the divisor that normalizes the weights. */
 static float choose_by_softmax(const struct moe_pass *pass, size_t row, struct expert_route *chosen)
 {
     choose_top_k(pass, row, chosen);
@@ -165,7 +165,8 @@ static void measure(struct forward *forward, struct arena *scratch)
     take_buffers(forward, scratch);
 }
 
-/* The shared expert's output is the block's so far. */
+/* Adds the normed outputs of the routed experts and of the shared one, which is in
+ * `block_output`. */
 static void add_normed_parts(void *context, size_t row, size_t worker UNUSED)
 {
     const struct moe_pass *pass = context;

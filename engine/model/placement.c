@@ -7,7 +7,7 @@
 /* Each bound range is a mapping of its own, and Linux allows a process 65,530 by default. */
 static const size_t RANGES_MAX = 16384;
 
-/* The rows of a matrix, or of one expert. A page that two teams share goes to the first. */
+/* Binds the rows of a matrix, or of one expert. A page that two teams share goes to the first. */
 static void bind_rows(const struct pool *pool, uint8_t *copy, size_t units, size_t unit_size)
 {
     const struct teams *teams = pool_teams(pool);
@@ -36,7 +36,8 @@ static size_t slices_of(const struct matrix *matrix)
     return matrix->expert_rows ? matrix->rows / matrix->expert_rows : 1;
 }
 
-/* What is not bound is spread evenly, and that includes all experts if they are too many. */
+/* Unbound memory is interleaved over the nodes. That includes all experts if there are too many to
+ * bind. */
 void placement_bind_copies(const struct model *model, const struct pool *pool)
 {
     if (model->copies.memory)

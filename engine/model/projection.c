@@ -124,7 +124,7 @@ static void add_tile(const struct projection_job *job, const struct output_tile 
     }
 }
 
-/* An output that is to be normed is kept until its row is complete. */
+/* An output with a post-norm is stored, because the norm needs its whole row. */
 static void finish_tile(const struct projection_job *job, const struct output_tile *tile)
 {
     const struct projection *projection = job->projection;

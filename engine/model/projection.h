@@ -12,7 +12,7 @@ struct projection {
     struct activations prepared; /* the input if there is no source */
     const struct matrix *matrices;
     size_t count;
-    bool paired;      /* two matrices, whose same rows are needed together */
+    bool paired;      /* two matrices whose tiles are finished together, as gate and up */
     size_t unit_rows; /* a tile has a multiple of this many rows; zero for the usual */
     const struct expert_routing *routing; /* null unless the matrices are stacks of experts */
 

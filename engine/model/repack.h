@@ -1,5 +1,5 @@
-/* Bringing a model's matrices into memory, in the layout that the kernels read fastest. A model can
- * run as soon as its loading has begun; the rest may be done between forward passes. */
+/* Loads a model's matrices into memory, in the layout that the kernels read fastest. A model can
+ * run as soon as loading has begun; the rest may be done between forward passes. */
 #pragma once
 
 #include "engine/base/progress.h"
@@ -9,11 +9,11 @@
 enum weight_loading {
     LOAD_ON_DEMAND, /* all stay in the file, and are read as they are used */
     LOAD_MAPPED,    /* all stay in the file, and are read ahead of their use */
-    LOAD_SHARED,    /* the same, except that those that matmul needs interleaved are copied */
-    LOAD_REPACKED,  /* and so are those that it only reads faster that way */
+    LOAD_SHARED,    /* like LOAD_MAPPED, but formats that need interleaving are copied */
+    LOAD_REPACKED,  /* formats that are only faster when interleaved are copied too */
 };
 
-/* The bytes of the copies that a way of loading makes. */
+/* The bytes of interleaved copies that this loading mode allocates. */
 size_t repack_size(const struct model *model, enum weight_loading loading);
 
 /* Reserves the copies. After a failure the model cannot be run. */
@@ -27,7 +27,7 @@ static inline bool repack_is_done(const struct model *model)
     return !model->to_load.matrix;
 }
 
-/* Loads a little more: some milliseconds' worth. False if there was no more. */
+/* Loads for a few milliseconds. False if nothing was left to load. */
 bool repack_step(struct model *model, struct pool *pool);
 
 /* Loads the rest. `progress` is told the bytes done, and may be null. */

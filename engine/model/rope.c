@@ -4,7 +4,7 @@
 
 #include "kernels/elementary.h"
 
-/* Files give a pair that does not turn a divisor of 1e30. Its sine would make subnormals. */
+/* Files mark an unrotated pair with a divisor of 1e30, whose sines would produce subnormals. */
 static const double UNROTATED_DIVISOR = 1e20;
 
 /* The fractional index of the pair that makes this many turns in the original context. */

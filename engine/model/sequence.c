@@ -7,8 +7,8 @@
 /* With huge pages, writing a chunk's first position makes the whole chunk resident. */
 static const size_t HUGE_PAGE_CHUNK_MAX = 64 << 20;
 
-/* A chat needs two checkpoints, for /retry and for /edit. It gets more if they fit in this, or
- * beside a large model in this share of its weights. */
+/* A chat needs two checkpoints, for /retry and for /edit. It gets more if they fit in the larger of
+ * CHECKPOINT_BUDGET and 1 / CHECKPOINT_SHARE of the weights. */
 static const size_t CHECKPOINT_BUDGET = 256 << 20;
 static const size_t CHECKPOINT_SHARE = 16;
 
@@ -155,8 +155,9 @@ static size_t last_checkpoint(const struct sequence *sequence, size_t limit)
     return last;
 }
 
-/* The tokens that a rewind would have to run again without the checkpoint at `length`, times the
- * chance of that: the span that it serves, over its distance from `end`. */
+/* The expected cost of losing the checkpoint at `length`: the tokens that a rewind would have to
+ * recompute, times the chance of that rewind. The chance is taken as the span of positions that the
+ * checkpoint serves, divided by its distance from `end`. */
 static double expected_loss(const struct sequence *sequence, size_t length, size_t end)
 {
     size_t next = end;
@@ -168,7 +169,8 @@ static double expected_loss(const struct sequence *sequence, size_t length, size
            (double)(end - length);
 }
 
-/* A free slot, or else the one that is missed least, which is never the latest. */
+/* A free slot, or else the one with the least expected loss. The latest checkpoint is always
+ * kept. */
 static struct sequence_checkpoint *choose_slot(struct sequence *sequence, size_t end,
                                                const size_t *wanted, size_t wanted_count)
 {
@@ -183,7 +185,7 @@ static struct sequence_checkpoint *choose_slot(struct sequence *sequence, size_t
         bool is_wanted = false;
         for (size_t j = 0; j < wanted_count; j++)
             is_wanted |= last_checkpoint(sequence, wanted[j]) == slot->length;
-        /* No loss reaches `end`. */
+        /* Every loss is below `end`, so wanted checkpoints are replaced last. */
         double loss = expected_loss(sequence, slot->length, end) + (is_wanted ? (double)end : 0);
         if (loss < least) {
             least = loss;
@@ -228,7 +230,7 @@ size_t sequence_rewind(struct sequence *sequence, const int32_t *tokens, size_t 
     return length;
 }
 
-/* The state of `from` at the checkpoint's length, which is either still live or checkpointed. */
+/* Fills the checkpoint with the state of `from` at its length, live or from a checkpoint there. */
 static void copy_checkpoint(const struct sequence *from, struct sequence_checkpoint *checkpoint)
 {
     if (checkpoint->length >= from->shortest) {

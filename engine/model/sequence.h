@@ -37,8 +37,8 @@ uint64_t sequence_size(const struct model *model, struct sequence_config config)
 
 size_t sequence_used_size(const struct sequence *sequence);
 
-/* Keeps the first `rows` pending rows and drops the others. Of more than DIVISIBLE_ROWS, all or
- * none must be kept. */
+/* Keeps the first `rows` pending rows and drops the others. If more than DIVISIBLE_ROWS are
+ * pending, all or none must be kept. */
 void sequence_commit(struct sequence *sequence, size_t rows);
 
 /* Lets later rewinds return to `length`, which is at most the sequence's. Does nothing if that
@@ -54,8 +54,9 @@ size_t sequence_reusable(const struct sequence *sequence, const int32_t *tokens,
  * common prefix, and returns that length. */
 size_t sequence_rewind(struct sequence *sequence, const int32_t *tokens, size_t count);
 
-/* Becomes the first `length` tokens of another sequence of the same model and configuration. The
- * length is one that sequence_reusable gave for `from`, and longer than it would give for `to`. */
+/* Makes `to` a copy of the first `length` tokens of `from`, which has the same model and
+ * configuration. `length` must be a result of sequence_reusable for `from`, and exceed its result
+ * for `to`. */
 void sequence_copy(struct sequence *to, const struct sequence *from, size_t length);
 
 /* Continues from `length` tokens whose chunks the caller has filled in, and, if the sequence has

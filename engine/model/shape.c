@@ -96,7 +96,7 @@ static bool read_ffn(struct shape_reader *r, struct layer_shape *s)
     return s->experts == 0 || read_experts(r, s);
 }
 
-/* Files say it with zero KV heads, a list of flags or an interval. */
+/* Files mark recurrent layers with zero KV heads, a list of flags or an interval. */
 static bool read_mixer(struct shape_reader *r, const struct shape *s, enum mixer_kind *mixer)
 {
     *mixer = MIXER_ATTENTION;
@@ -227,7 +227,8 @@ static bool read_scaling(struct shape_reader *r, struct shape *s)
            (span_equals(type, "linear") || read_yarn(r, rope));
 }
 
-/* One key gives the RoPE size of all layers of a kind. Leaves `size` if there are none. */
+/* The head size of the layers with this kind of RoPE, which must agree because one key gives their
+ * RoPE size. Leaves `size` unchanged if there are none. */
 static bool find_head_size(const struct shape *s, enum rope_kind kind, size_t *size,
                            struct error *error)
 {

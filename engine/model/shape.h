@@ -22,10 +22,11 @@ struct rope_settings {
     float base;
     float stretch;   /* divides positions */
     float magnitude; /* multiplies cosines and sines */
-    /* YaRN stretches the pairs that turn less than `beta_slow` times in the original context,
-     * keeps those that turn more than `beta_fast`, and blends between. Zero stretches all. */
+    /* YaRN interpolates the pairs that rotate fewer than `beta_slow` times in the original context,
+     * keeps those that rotate more than `beta_fast` times, and ramps between them. With zeros, all
+     * pairs are interpolated, which is linear scaling. */
     float beta_fast, beta_slow;
-    bool truncates_ramp; /* the ends of that blend are rounded outwards */
+    bool truncates_ramp; /* the ramp's ends are rounded outwards to whole pairs */
 };
 
 struct layer_shape {
@@ -43,7 +44,7 @@ struct layer_shape {
     bool shares_state;
 };
 
-/* Of the layers whose mixer is not attention. Only DeltaNet has heads. */
+/* The sizes of the recurrent layers. Only DeltaNet has heads. */
 struct recurrent_shape {
     size_t conv_taps;
     size_t key_heads, value_heads, head_size;
@@ -59,7 +60,7 @@ struct shape {
     float norm_epsilon;
     bool renormalizes_experts; /* the routing weights of the chosen experts sum to one */
 
-    size_t mtp_layers; /* follow the others, and only draft */
+    size_t mtp_layers; /* multi-token prediction layers, after the others; only for drafting */
     struct recurrent_shape recurrent;
     size_t layer_embedding_width; /* zero if there are no per-layer embeddings */
 
@@ -74,15 +75,15 @@ struct shape {
     float logit_cap; /* zero if there is none */
 };
 
-/* Refuses any setting that would change the results and that vitro does not follow. The caller
- * frees `shape->layer`, even if this fails. */
+/* Fails on any unsupported setting that would change the results. The caller frees `shape->layer`,
+ * even if this fails. */
 bool shape_read(const struct metadata *metadata, struct shape *shape, struct error *error);
 
 /* The first attention layer, or null. */
 const struct layer_shape *shape_first_attention(const struct shape *shape);
 
-/* Makes the layer read the cache of the last of the others that has a window if it has one, or has
- * none if it has none. False if there is no such cache, or its heads differ. */
+/* Makes the layer share the KV cache of the last of `others` that is of its own kind, sliding or
+ * global. False if there is none, or if its heads differ. */
 bool shape_share_kv(struct layer_shape *layer, const struct layer_shape *others, size_t count);
 
 /* LongRoPE's factors are chosen once, from the allocated context. Keys cached with one choice are

@@ -4,7 +4,7 @@
 
 static const size_t ITEM_CHANNELS = 256;
 
-/* The input projection gives these, one after another. */
+/* The parts of the input projection's output, in order. */
 enum short_conv_part {
     PART_INPUT_GATE,
     PART_OUTPUT_GATE,

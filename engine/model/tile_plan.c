@@ -9,11 +9,12 @@ static const size_t ITEM_ROWS_MAX = 2048;
  * many tokens for each bit of a weight. */
 static const size_t TOKENS_PER_BIT = 2;
 
-/* With this many units for each thread, one more or fewer hardly matters. */
+/* With this many units per thread, the imbalance of one unit is negligible. */
 static const size_t AMPLE_UNITS = 16;
 static const size_t PARTS_MAX = 16;
 
-/* OpenBLAS's results depend on the sizes of a tile, so a model of floats keeps the plain ones. */
+/* Whether results are the same for any tiling. OpenBLAS's are not, so unquantized models keep a
+ * fixed one. */
 static bool is_tiling_invariant(const struct forward *forward)
 {
     return forward->model->quantized;
@@ -66,8 +67,8 @@ static size_t choose_unit_rows(const struct tile_plan *plan)
                : ROW_UNIT;
 }
 
-/* The tokens that a unit needs for its arithmetic to take as long as its reading. Floats are
- * larger than bytes, but as much slower to multiply. */
+/* The number of tokens at which a unit's arithmetic takes as long as reading it. Floats count as
+ * eight bits: they are larger, but equally slower to multiply. */
 static size_t balanced_tokens(const struct tile_plan *plan)
 {
     const struct matrix *matrix = &plan->matrices[0];
@@ -75,8 +76,8 @@ static size_t balanced_tokens(const struct tile_plan *plan)
            matrix->columns;
 }
 
-/* Experts differ in their tokens. No item of the busiest may take over a quarter of a thread's
- * share. */
+/* The most units in an item. Experts get different numbers of tokens, so an item of the busiest
+ * expert is limited to a quarter of a thread's share. */
 static size_t largest_item(const struct tile_plan *plan, const struct partition *partition)
 {
     size_t largest = size_min(ITEM_OUTPUTS / plan->longest, ITEM_ROWS_MAX) / ROW_UNIT;
@@ -87,8 +88,9 @@ static size_t largest_item(const struct tile_plan *plan, const struct partition 
     return size_max(size_max(largest, 1) * ROW_UNIT / plan->unit_rows, 1);
 }
 
-/* Units that are left over for some threads only are split by tokens. Each piece reads its units
- * again, so this weighs the longest thread's arithmetic against the reading of all. */
+/* When the units do not divide evenly among the threads, the leftover ones are split by tokens.
+ * Each part reads the weights again, so this balances the slowest thread's arithmetic against the
+ * total reading. */
 static size_t choose_parts(const struct tile_plan *plan, const struct partition *partition)
 {
     size_t threads = partition->threads, left = partition->units % threads;

@@ -39,9 +39,9 @@ struct tile_plan {
     bool unaligned_rows; /* a tile need not begin at a multiple of ROW_UNIT */
     size_t unit_rows;    /* zero leaves it to the plan */
 
-    /* tile_plan_make works out the rest, which start as zeros. */
+    /* tile_plan_make fills in the rest, which must start as zeros. */
     size_t blocks;
-    size_t tokens, longest; /* of all blocks together, and of one */
+    size_t tokens, longest; /* in all blocks, and in the largest */
     size_t experts;         /* that have tokens; 1 for a plain matrix */
     struct schedule schedule;
 };
@@ -55,7 +55,7 @@ void tile_plan_visit(const struct tile_plan *plan, size_t item,
 /* The block that holds a row of the batch. */
 struct token_block tile_plan_row_block(const struct forward *forward, size_t row);
 
-/* In a stack, one expert's. */
+/* The rows of a matrix, or of one expert in a stack. */
 static inline size_t tile_plan_rows(const struct matrix *matrix)
 {
     return matrix->expert_rows ? matrix->expert_rows : matrix->rows;

@@ -4,7 +4,7 @@
 #include "engine/threads/partition.h"
 #include "kernels/blas.h"
 
-/* The most that any block needs. */
+/* The largest buffer sizes that any block needs. */
 struct workspace_sizes {
     size_t block_scratch, input_width, outputs, head_size;
 };

@@ -1,4 +1,4 @@
-/* The state of a forward pass, and the steps that blocks are built from. */
+/* The buffers and state of a forward pass, and the dispatch helpers that blocks are built from. */
 #pragma once
 
 #include "engine/model/activations.h"
@@ -20,7 +20,7 @@ struct batch_row {
     int32_t token;
     bool wants_logits;
     float *hidden; /* receives the state that the logits come from, for a drafting head; or null */
-    const float *previous_hidden; /* what a drafting head reads: that of the position before */
+    const float *previous_hidden; /* a drafting head's input: the previous position's state */
 };
 
 /* Adjacent rows of one sequence. */
@@ -69,7 +69,7 @@ struct forward {
     size_t layer; /* outside the layers, their count */
     const struct block *block;
     uint64_t serial;  /* of the latest dispatch */
-    bool is_planning; /* since that, it has only prepared the next */
+    bool is_planning; /* since that dispatch, time has only gone to planning the next */
 
     float *residual;     /* [row][width] */
     float *embedded;     /* the same before the first layer; only with per-layer embeddings */
@@ -90,11 +90,11 @@ static inline struct rope_rotation *workspace_rotations(const struct forward *fo
     return forward->rotations[kind] + row * (forward->shape->ropes[kind].size / 2);
 }
 
-/* Runs the job on the pool, and counts its time in the zone. Fills in what both have from the pass.
- * False if the pass was cancelled. */
+/* Runs the job on the pool and profiles it in the zone, after filling in the fields of both that
+ * come from the pass. False if the pass was cancelled. */
 bool workspace_dispatch(struct forward *forward, struct pool_job job, struct profile_zone zone);
 
-/* The same with one item for each row. */
+/* Dispatches one item for each row. */
 bool workspace_for_each_row(struct forward *forward, void (*run)(void *, size_t, size_t),
                             void *context, struct profile_zone zone);
 
@@ -102,10 +102,10 @@ struct range_job {
     void (*run)(void *context, struct unit_range range, size_t worker);
     void *context;
     size_t units;   /* of about equal cost */
-    size_t largest; /* range */
+    size_t largest; /* the most units in a range */
 };
 
-/* The same with ranges of units, which are shorter for slower cores. */
+/* Dispatches ranges of units; slower cores get shorter ones. */
 bool workspace_for_ranges(struct forward *forward, const struct range_job *job,
                           struct profile_zone zone);
 
@@ -118,8 +118,8 @@ static inline bool row_wants_output(const struct batch_row *row)
     return row->wants_logits || row->hidden;
 }
 
-/* Whether the current layer is the last that writes a state. Its mixer may then drop the rows that
- * want no output as soon as it has. */
+/* Whether the current layer is the last that writes a state. Once its mixer has done so, the rows
+ * that need no output can be dropped. */
 static inline bool workspace_may_drop_rows(const struct forward *forward)
 {
     return forward->layer + 1 == forward->model->stateful_layers;
@@ -127,7 +127,7 @@ static inline bool workspace_may_drop_rows(const struct forward *forward)
 
 void workspace_keep_rows(struct forward *forward, bool (*wanted)(const struct batch_row *));
 
-/* The current block's, for a row's sequence. */
+/* The current block's state in a row's sequence. */
 static inline const struct block_state *workspace_state(const struct forward *forward, size_t row)
 {
     return &forward->rows[row].sequence->states[forward->block->shape->state];

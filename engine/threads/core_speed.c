@@ -9,7 +9,7 @@
 /* Intel's efficiency cores have vector units of half the width. */
 static const double ATOM_SPEED = 0.5;
 
-/* Equal cores differ a little in their highest frequency. */
+/* Identical cores differ a little in maximum frequency, so this ratio still counts as equal. */
 static const double EQUAL_SPEED = 0.85;
 
 /* Empty if the kind has no such property. */
@@ -25,7 +25,8 @@ static const char *kind_property(hwloc_topology_t machine, int kind, const char 
     return "";
 }
 
-/* Against the kind for which the property is greatest. It is 1 if the kind lacks it. */
+/* The property as a fraction of its largest value over all kinds of core; 1 if this kind lacks
+ * it. */
 static double relative_property(hwloc_topology_t machine, int kind, const char *name)
 {
     double own = strtod(kind_property(machine, kind, name), NULL), greatest = own;
@@ -34,8 +35,8 @@ static double relative_property(hwloc_topology_t machine, int kind, const char *
     return own > 0 ? own / greatest : 1;
 }
 
-/* Linux's capacity allows for both design and frequency, but on x86 it is often the same for all
- * cores. */
+/* Linux's CPU capacity reflects both microarchitecture and frequency, but on x86 it is often the
+ * same for all cores. */
 static double kind_speed(hwloc_topology_t machine, int kind)
 {
     double capacity = relative_property(machine, kind, "LinuxCapacity");

@@ -3,6 +3,6 @@
 
 #include <hwloc.h>
 
-/* Of the core that has these hardware threads, from 1 to FULL_SPEED. It is FULL_SPEED unless the
- * system says that another core is clearly faster. */
+/* The relative speed of the core that has these hardware threads, from 1 to FULL_SPEED. It is
+ * FULL_SPEED unless the system reports a clearly faster core. */
 size_t core_speed(hwloc_topology_t machine, hwloc_const_cpuset_t cpus);

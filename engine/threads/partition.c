@@ -2,9 +2,9 @@
 
 #include "engine/base/common.h"
 
-/* Items come in rounds of one for each thread, and a round takes about three quarters of what is
- * left. Less would wait less for a slow core, but memory is slow to start on each new item. This
- * and `done` are in parts. */
+/* The size of the next round's items; it and `done` are counted in parts. A round has one item for
+ * each thread, and covers about three quarters of the remaining work. Smaller items would balance
+ * slow cores better, but each new item starts with cache misses. */
 static size_t round_size(const struct partition *partition, size_t done)
 {
     size_t threads = partition->threads, parts = partition->parts;

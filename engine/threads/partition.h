@@ -1,5 +1,6 @@
-/* Cuts a run of equal units of work into items for the pool. Items begin large, which keeps reads
- * long and claims few, and shrink toward the end, so that the threads finish together. */
+/* Guided scheduling: divides equal units of work into items for the pool. The first items are
+ * large, for long sequential reads and few atomic claims. Later ones shrink, so that the threads
+ * finish together. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,19 +10,19 @@
 struct partition {
     size_t units;
     size_t threads;
-    size_t largest; /* item, in units; at least 1 */
-    /* A unit has this many parts; at least 1. If the last units are fewer than the threads, their
-     * parts are shared out instead. */
+    size_t largest; /* the most units in an item; at least 1 */
+    /* The parts that a unit can be split into; at least 1. When fewer units remain than there are
+     * threads, their parts are distributed instead. */
     size_t parts;
-    bool joins_pairs; /* two units for each thread make one item, which is one long read */
+    bool joins_pairs; /* with two units per thread, make them one item for a longer read */
 };
 
 size_t partition_count(const struct partition *partition);
 
-/* In parts. */
+/* The range that an item covers, counted in parts. */
 struct unit_range partition_item(const struct partition *partition, size_t item);
 
-/* A job's items: a partition for each of the pool's teams. Start from zeros. */
+/* A job's items: a partition for each of the pool's teams. A zeroed schedule is empty. */
 struct schedule {
     size_t teams, items;
     size_t ends[TEAMS_MAX]; /* for `team_ends` in the job */

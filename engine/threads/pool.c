@@ -21,12 +21,12 @@ struct worker {
     size_t index, team;
     pthread_t thread;
     const struct item_queue *queue; /* of its latest item */
-    uint64_t spun;                  /* nanoseconds not yet given to a profile */
-    uint64_t clock; /* its latest reading, to use again: a small model feels each one */
+    uint64_t spun;                  /* nanoseconds of spinning not yet in the profile */
+    uint64_t clock; /* the latest clock reading, reused since reads slow a small model */
     int cpu;
 };
 
-/* Where threads sleep until a condition holds. */
+/* Lets threads sleep until a condition holds, without a mutex. */
 struct eventcount {
     alignas(CACHE_LINE) _Atomic uint32_t epoch; /* the futex word */
     _Atomic uint32_t sleepers;
@@ -37,12 +37,12 @@ struct item_queue {
     alignas(CACHE_LINE) _Atomic int64_t unclaimed; /* failed claims take it below zero */
     size_t end;
     const struct pool_job *job;
-    uint64_t began; /* the clock when a counted job was given */
+    uint64_t began; /* when the job was dispatched, if it is profiled */
 };
 
-/* A thread reads a queue's `job` only while it holds an item that it has not reported, which keeps
- * that job from ending. So a late thread needs no generation count: whatever it claims is current.
- */
+/* A thread reads a queue's `job` only while it holds an unreported item, and the job cannot end
+ * until then. So any item that a late thread claims belongs to the current job, and no generation
+ * count is needed. */
 struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep lines apart
     struct item_queue queues[TEAMS_MAX];
     alignas(CACHE_LINE) atomic_size_t unfinished;
@@ -54,7 +54,7 @@ struct pool { // NOLINT(clang-analyzer-optin.performance.Padding): writers keep 
     size_t threads;
     size_t started;
     atomic_bool closing;
-    atomic_bool filling; /* several queues: a worker that began now could find its own empty */
+    atomic_bool filling; /* some teams' queues are not filled yet, so workers must wait */
     bool oversubscribed; /* more threads than cores */
     struct worker *workers;
 };
@@ -77,8 +77,8 @@ static void eventcount_notify(struct eventcount *event, size_t threads)
     syscall(SYS_futex, &event->epoch, FUTEX_WAKE_PRIVATE, (int)size_min(threads, INT_MAX));
 }
 
-/* Spins for a while, then sleeps. A sleeper announces itself before its last look at the condition,
- * and eventcount_notify looks for sleepers after the change, so one of the two sees the other. */
+/* Spins for a while, then sleeps. A sleeper registers before it last checks the condition, and
+ * eventcount_notify checks for sleepers after the condition changes, so no wakeup is lost. */
 static void eventcount_wait(struct eventcount *event, struct worker *worker,
                             bool (*ready)(const struct pool *))
 {
@@ -132,7 +132,8 @@ static uint64_t second_part(const struct pool_job *job, uint64_t nanoseconds)
     return (uint64_t)(job->second_share * (double)nanoseconds);
 }
 
-/* The work began when the job was given or the thread stopped waiting, whichever came later. */
+/* The work began when the job was dispatched or the thread stopped waiting, whichever came
+ * later. */
 static void profile_work(struct worker *worker, const struct pool_job *job, uint64_t given)
 {
     if (job->zone) {
@@ -159,7 +160,8 @@ static void profile_dispatch(const struct pool *pool, const struct pool_job *job
                                finisher);
 }
 
-/* Returns how many it ran. They hold the job open until they are reported. */
+/* Runs items until none is left, and returns how many. The job cannot end until they are
+ * reported. */
 static size_t take_items(struct worker *worker)
 {
     struct pool *pool = worker->pool;
@@ -182,7 +184,7 @@ static size_t take_items(struct worker *worker)
     return taken;
 }
 
-/* True if they were the job's last. */
+/* Marks the items as done. True if they were the job's last. */
 static bool report_items(struct worker *worker, size_t taken)
 {
     struct pool *pool = worker->pool;
@@ -223,8 +225,8 @@ static void fill_queues(struct pool *pool, const struct pool_job *job, uint64_t 
         atomic_store(&pool->filling, false);
 }
 
-/* The caller may count after it reports, so one reading of the clock can end both its work and the
- * dispatch. */
+/* Unlike a worker, the caller can update the profile after it reports its items, so one clock
+ * reading can end both its work and the dispatch. */
 static void run_in_parallel(struct pool *pool, const struct pool_job *job, uint64_t began)
 {
     struct worker *caller = &pool->workers[0];

@@ -1,6 +1,6 @@
-/* A pool of threads with one operation: run a function on each of N items. The caller is worker 0.
- * Items are taken in order as threads come free, and a dispatch ends when its items are done, so a
- * thread that is asleep or descheduled holds nobody up. One thread dispatches at a time. */
+/* A thread pool with one operation: run a function on each of N items. The caller is worker 0. Free
+ * threads claim the items in order, and a dispatch ends when its items are done, so it never waits
+ * for a sleeping thread. Only one thread may dispatch at a time. */
 #pragma once
 
 #include <stdatomic.h>
@@ -42,15 +42,15 @@ struct pool_job {
     /* For a job that serves two zones: this share of its time goes to `second_zone`. */
     double second_share;
     const struct profile_zone *second_zone;
-    /* [team]: where its items end. A worker takes another team's only when its own team has none
-     * left. Null makes them all the first team's. */
+    /* [team]: the end of each team's items. A worker steals from other teams only when its own has
+     * none left. If null, all items belong to the first team. */
     const size_t *team_ends;
 };
 
 /* Zero threads means one for each core that the process may use, except very slow ones. */
 struct pool *pool_create(size_t threads, struct error *error);
 
-/* The same for a process whose share is at most `core_limit` of those cores; zero is no limit. */
+/* pool_create for a process that may use at most `core_limit` of those cores; zero is no limit. */
 struct pool *pool_create_within(size_t threads, size_t core_limit, enum pinning pinning,
                                 struct error *error);
 void pool_destroy(struct pool *pool);
@@ -59,7 +59,7 @@ size_t pool_usable_cores(const struct pool *pool);
 const struct topology *pool_topology(const struct pool *pool);
 const struct teams *pool_teams(const struct pool *pool);
 
-/* Gives the calling thread worker 0's place among the cores, until it ends or destroys the pool. */
+/* Binds the calling thread to worker 0's cores, until it exits or destroys the pool. */
 void pool_place_caller(const struct pool *pool);
 
 /* Returns when every item is done, and what they wrote is visible. False if it was cancelled. */

@@ -10,8 +10,8 @@ enum {
 
 struct team {
     size_t workers;
-    size_t speed;  /* of each of them; at least 1 */
-    unsigned node; /* the system's number for it */
+    size_t speed;  /* of each worker; at least 1 */
+    unsigned node; /* the operating system's NUMA node index */
 };
 
 /* Workers are numbered team by team, and the fastest teams come first. */
@@ -26,7 +26,7 @@ struct unit_range {
 
 size_t team_of_worker(const struct teams *teams, size_t worker);
 
-/* Of all the workers together. */
+/* Totals over all teams. */
 size_t teams_workers(const struct teams *teams);
 size_t teams_speed(const struct teams *teams);
 

@@ -1,4 +1,4 @@
-/* Starting a thread that leaves signals to the program's main thread. */
+/* Starts threads with asynchronous signals blocked, so that the main thread receives them. */
 #pragma once
 
 #include <pthread.h>

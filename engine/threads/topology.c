@@ -8,10 +8,11 @@
 #include "engine/base/quota.h"
 #include "engine/threads/core_speed.h"
 
-/* A step that has only one item for each worker lasts as long as the slowest takes. */
+/* Slower cores get no worker by default: a dispatch with one item per worker lasts as long as its
+ * slowest worker. */
 static const size_t USEFUL_SPEED_MIN = FULL_SPEED / 4 + 1;
 
-/* A hardware thread, with what decides how early it gets a worker. */
+/* A hardware thread, with the keys that order the threads for assignment to workers. */
 struct hardware_thread {
     hwloc_obj_t unit, core;
     size_t sibling; /* its index in its core */
@@ -21,7 +22,7 @@ struct hardware_thread {
 };
 
 struct topology {
-    hwloc_topology_t machine; /* cut down to the affinity mask */
+    hwloc_topology_t machine; /* restricted to the affinity mask */
     size_t machine_nodes;
     size_t cores, usable_cores;
     bool shared;                     /* with other processes, so no thread is pinned */
@@ -61,7 +62,7 @@ static int compare_threads(const void *first, const void *second)
     return a->rank != b->rank ? compare_sizes(a->rank, b->rank) : compare_sizes(a->node, b->node);
 }
 
-/* Where the system names no cores, each hardware thread counts as one. */
+/* If the system reports no cores, each hardware thread counts as one. */
 static bool list_threads(struct topology *topology)
 {
     hwloc_topology_t machine = topology->machine;
@@ -230,7 +231,7 @@ static hwloc_const_nodeset_t nodes_of(const struct topology *topology)
     return hwloc_topology_get_topology_nodeset(topology->machine);
 }
 
-/* Here and below, a refusal to bind costs only speed, so it is not an error. */
+/* Here and below, a failure to bind only costs speed, so it is ignored. */
 void topology_bind_thread(const struct topology *topology, const struct teams *teams, size_t worker)
 {
     hwloc_cpuset_t cpus = hwloc_bitmap_alloc();

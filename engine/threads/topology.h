@@ -9,19 +9,19 @@
 
 struct topology;
 
-/* Describes the calling thread's affinity mask. A `core_limit` that is not zero, and less than its
- * cores, says that other processes have the rest of them. */
+/* Describes the calling thread's affinity mask. A nonzero `core_limit` below the mask's number of
+ * cores means that the cores are shared with other processes. */
 struct topology *topology_create(size_t core_limit, struct error *error);
 void topology_destroy(struct topology *topology);
 
 /* The least of the physical cores in the mask, the limit and the control group's quota. */
 size_t topology_usable_cores(const struct topology *topology);
 
-/* The same without the cores that are so slow that the others would wait for them. */
+/* The usable cores, without those so slow that the others would wait for them. */
 size_t topology_default_workers(const struct topology *topology);
 
-/* The most workers that do not wait for each other: every hardware thread, unless a limit or a
- * quota allows fewer cores than the mask has. */
+/* The most workers that can run at once: one per hardware thread, unless a limit or a quota allows
+ * fewer cores than the mask has. */
 size_t topology_most_workers(const struct topology *topology);
 
 /* Appends the mask's CPUs, as in "0-3,8". */
@@ -30,7 +30,7 @@ void topology_append_mask(const struct topology *topology, struct buffer *out);
 struct topology_sizes {
     size_t cache_bytes[3]; /* of each level's data caches together */
     size_t memory_nodes;   /* of the mask */
-    size_t machine_nodes;  /* with those outside it */
+    size_t machine_nodes;  /* including those outside the mask */
 };
 
 struct topology_sizes topology_sizes(const struct topology *topology);
@@ -52,18 +52,17 @@ void topology_set_pinning(struct topology *topology, enum pinning pinning);
  * processes, or if they outnumber the hardware threads. */
 bool topology_pins(const struct topology *topology, size_t workers);
 
-/* Settles the calling thread as one of the teams' workers. Those that are not pinned are left to
- * the scheduler, which knows what else runs, within their team's cores.
- * The pages that it touches first are spread over the mask's memory nodes; with one node, the
- * system's own policy puts them there. */
+/* Binds the calling thread as the given worker. An unpinned worker may run on any core of its team.
+ * Pages that the thread touches first are interleaved over the mask's NUMA nodes, if it has
+ * several. */
 void topology_bind_thread(const struct topology *topology, const struct teams *teams,
                           size_t worker);
 
-/* Gives the calling thread the whole mask again. */
+/* Restores the calling thread's affinity to the whole mask. */
 void topology_leave(const struct topology *topology);
 
-/* Pages of the range that are not yet touched will be on the node, while that has room. */
+/* Allocates the range's untouched pages on the node, while that has room. */
 void topology_bind_memory(const struct topology *topology, void *start, size_t size, unsigned node);
 
-/* They will be spread over the mask's nodes, whichever thread touches them. */
+/* Interleaves the range's untouched pages over the mask's nodes, whichever thread touches them. */
 void topology_spread_memory(const struct topology *topology, void *start, size_t size);
