@@ -3,8 +3,15 @@
 #include <stdlib.h>
 
 #include "engine/base/text.h"
+#include "engine/import/dialect_gemma3.h"
 #include "engine/import/dialect_mtp.h"
+#include "engine/import/ollama_templates.h"
 #include "engine/model/architecture.h"
+
+#define ARCHITECTURE_KEY "general.architecture"
+#define PRETOKENIZER_KEY "tokenizer.ggml.pre"
+
+enum { LLAMA3_EOT_ID = 128009 };
 
 static bool is_unset(const struct metadata *metadata, const char *key)
 {
@@ -15,6 +22,20 @@ static void supply_text(struct metadata *metadata, const char *key, const char *
 {
     if (is_unset(metadata, key))
         metadata_set_text(metadata, key, span_of(value));
+}
+
+static void rename_architecture(struct metadata *metadata, const char *from, const char *to)
+{
+    metadata_set_text(metadata, ARCHITECTURE_KEY, span_of(to));
+    for (size_t i = 0; i < metadata->count; i++) {
+        const char *rest = text_after(metadata->entries[i].key, from);
+        if (!rest || *rest != '.')
+            continue;
+        SCOPED_BUFFER key = {0};
+        buffer_printf(&key, "%s%s", to, rest);
+        metadata->failed |= key.failed;
+        metadata_rename(metadata, metadata->entries[i].key, buffer_text(&key));
+    }
 }
 
 /* `from` and `to` are what follows the layer's number, or else whole names. */
@@ -33,7 +54,7 @@ static bool rename_tensors(struct model_file *file, const char *from, const char
 }
 
 /* Sets a key to the number of rows of a tensor, if there is that tensor. */
-static void take_width(struct model_file *file, const char *key, const char *tensor_name)
+static void set_from_row_count(struct model_file *file, const char *key, const char *tensor_name)
 {
     for (const struct tensor *t = file->tensors; t < file->tensors + file->tensor_count; t++) {
         if (strcmp(t->name, tensor_name) == 0)
@@ -41,16 +62,24 @@ static void take_width(struct model_file *file, const char *key, const char *ten
     }
 }
 
-static bool translate_gpt_oss(struct model_file *file,
-                              const struct architecture *architecture UNUSED, struct error *error)
+/* ollama spells the architecture "gptoss". */
+static bool translate_ollama_gpt_oss(struct model_file *file, struct error *error)
 {
+    rename_architecture(file->metadata, "gptoss", "gpt-oss");
     supply_text(file->metadata, "gpt-oss.rope.scaling.type", "yarn");
-    supply_text(file->metadata, "tokenizer.ggml.pre", "gpt-4o");
-    take_width(file, "gpt-oss.expert_feed_forward_length", "blk.0.ffn_gate_exps.weight");
+    set_from_row_count(file, "gpt-oss.expert_feed_forward_length", "blk.0.ffn_gate_exps.weight");
     return rename_tensors(file, "attn_out.weight", "attn_output.weight", error) &&
            rename_tensors(file, "attn_out.bias", "attn_output.bias", error) &&
            rename_tensors(file, "attn_sinks", "attn_sinks.weight", error) &&
            rename_tensors(file, "ffn_norm.weight", "post_attention_norm.weight", error);
+}
+
+static bool translate_gpt_oss(struct model_file *file,
+                              const struct architecture *architecture UNUSED,
+                              struct error *error UNUSED)
+{
+    supply_text(file->metadata, PRETOKENIZER_KEY, "gpt-4o");
+    return true;
 }
 
 static bool translate_gemma4(struct model_file *file,
@@ -63,14 +92,14 @@ static bool translate_gemma4(struct model_file *file,
 static bool translate_lfm2(struct model_file *file, const struct architecture *architecture,
                            struct error *error)
 {
-    bool is_ollamas = false;
+    bool is_from_ollama = false;
     for (size_t i = 0; i < file->tensor_count; i++)
-        is_ollamas |= strcmp(file->tensors[i].name, "output_norm.weight") == 0;
-    if (!is_ollamas)
+        is_from_ollama |= strcmp(file->tensors[i].name, "output_norm.weight") == 0;
+    if (!is_from_ollama)
         return true;
-    supply_text(file->metadata, "tokenizer.ggml.pre", "lfm2");
-    take_width(file, architecture_key(architecture, "feed_forward_length").text,
-               "blk.0.ffn_gate.weight");
+    supply_text(file->metadata, PRETOKENIZER_KEY, "lfm2");
+    set_from_row_count(file, architecture_key(architecture, "feed_forward_length").text,
+                       "blk.0.ffn_gate.weight");
     return rename_tensors(file, "output_norm.weight", "token_embd_norm.weight", error);
 }
 
@@ -89,7 +118,7 @@ static bool translate_mistral3(struct model_file *file,
         metadata_rename(file->metadata, keys[i][0], keys[i][1]);
     if (metadata_has(file->metadata, type_key))
         supply_text(file->metadata, type_key, "none");
-    supply_text(file->metadata, "tokenizer.ggml.pre", "tekken");
+    supply_text(file->metadata, PRETOKENIZER_KEY, "tekken");
     return true;
 }
 
@@ -98,7 +127,7 @@ static bool translate_qwen3vl_moe(struct model_file *file, const struct architec
 {
     struct metadata_key key = architecture_key(architecture, "expert_feed_forward_length");
     if (!metadata_has(file->metadata, key.text))
-        take_width(file, key.text, "blk.0.ffn_gate_exps.weight");
+        set_from_row_count(file, key.text, "blk.0.ffn_gate_exps.weight");
     return true;
 }
 
@@ -138,50 +167,6 @@ static bool translate_qwen35(struct model_file *file, const struct architecture 
     return true;
 }
 
-static const struct dialect {
-    const char *name;
-    const char *usual_name; /* null if it is the same */
-    bool (*translate)(struct model_file *, const struct architecture *, struct error *);
-} dialects[] = {
-    {"gptoss", "gpt-oss", translate_gpt_oss},
-    {"gemma4", NULL, translate_gemma4},
-    {"lfm2", NULL, translate_lfm2},
-    {"lfm2moe", NULL, translate_lfm2},
-    {"mistral3", NULL, translate_mistral3},
-    {"qwen3vl", NULL, NULL},
-    {"qwen3vlmoe", NULL, translate_qwen3vl_moe},
-    {"qwen35", NULL, translate_qwen35},
-    {"qwen35moe", NULL, translate_qwen35},
-};
-
-static void rename_architecture(struct metadata *metadata, const char *from, const char *to)
-{
-    metadata_set_text(metadata, "general.architecture", span_of(to));
-    for (size_t i = 0; i < metadata->count; i++) {
-        const char *rest = text_after(metadata->entries[i].key, from);
-        if (!rest || *rest != '.')
-            continue;
-        SCOPED_BUFFER key = {0};
-        buffer_printf(&key, "%s%s", to, rest);
-        metadata->failed |= key.failed;
-        metadata_rename(metadata, metadata->entries[i].key, buffer_text(&key));
-    }
-}
-
-/* ollama keeps the models for images and sound in the same file. */
-static bool translate_ollamas(struct model_file *file, const struct dialect *dialect,
-                              struct error *error)
-{
-    static const char *const other_parts[] = {"v.", "a.", "mm.", "model.vision_tower."};
-    for (size_t i = 0; i < COUNT_OF(other_parts); i++)
-        model_file_drop_tensors(file, other_parts[i]);
-    if (dialect->usual_name)
-        rename_architecture(file->metadata, dialect->name, dialect->usual_name);
-    const struct architecture *architecture = architecture_find(
-        span_of(dialect->usual_name ? dialect->usual_name : dialect->name), error);
-    return architecture && (!dialect->translate || dialect->translate(file, architecture, error));
-}
-
 /* A Mamba layer has no KV heads. A file that has one keeps its name, and is refused by it. */
 static void translate_granite_hybrid(struct metadata *metadata)
 {
@@ -201,15 +186,80 @@ static void translate_granite_hybrid(struct metadata *metadata)
         rename_architecture(metadata, "granitehybrid", experts > 0 ? "granitemoe" : "granite");
 }
 
+/* Llama 3 was first converted before GGUF had a key for the pre-tokenizer. */
+static bool supply_llama3_pretokenizer(struct metadata *metadata, struct error *error)
+{
+    if (!metadata_text_is(metadata, "tokenizer.ggml.model", "gpt2") ||
+        !is_unset(metadata, PRETOKENIZER_KEY))
+        return true;
+    struct span *tokens;
+    size_t count;
+    if (!metadata_get_texts(metadata, "tokenizer.ggml.tokens", &tokens, &count, error))
+        return false;
+    if (count > LLAMA3_EOT_ID && span_equals(tokens[LLAMA3_EOT_ID], "<|eot_id|>"))
+        metadata_set_text(metadata, PRETOKENIZER_KEY, span_of("llama-bpe"));
+    free(tokens);
+    return true;
+}
+
+static const struct dialect {
+    const char *architecture;
+    bool (*translate)(struct model_file *, const struct architecture *, struct error *);
+    const char *chat_template; /* for a file that has none; may be null */
+} dialects[] = {
+    {"gemma3", dialect_translate_gemma3, NULL},
+    {"gemma4", translate_gemma4, OLLAMA_GEMMA4_TEMPLATE},
+    {"gpt-oss", translate_gpt_oss, OLLAMA_GPT_OSS_TEMPLATE},
+    {"lfm2", translate_lfm2, OLLAMA_LFM2_TEMPLATE},
+    {"lfm2moe", translate_lfm2, OLLAMA_LFM2_TEMPLATE},
+    {"mistral3", translate_mistral3, OLLAMA_MISTRAL3_TEMPLATE},
+    {"qwen3vl", NULL, NULL},
+    {"qwen3vlmoe", translate_qwen3vl_moe, NULL},
+    {"qwen35", translate_qwen35, OLLAMA_QWEN35_TEMPLATE},
+    {"qwen35moe", translate_qwen35, OLLAMA_QWEN35_TEMPLATE},
+};
+
+/* Other converters set general.name, and a file of theirs without a template is a base model. */
+static void supply_template(struct metadata *metadata, const char *source)
+{
+    static const char key[] = "tokenizer.chat_template";
+    if (!source || !metadata_text_is(metadata, key, "") ||
+        !metadata_text_is(metadata, "general.name", ""))
+        return;
+    /* Only the small Gemmas have per-layer embeddings. The loader reports a malformed value. */
+    uint32_t per_layer = 0;
+    metadata_get_u32(metadata, "gemma4.embedding_length_per_layer_input", &per_layer,
+                     IGNORED_ERROR);
+    metadata_set_text(metadata, key,
+                      span_of(per_layer > 0 ? OLLAMA_GEMMA4_SMALL_TEMPLATE : source));
+}
+
+static bool apply_dialect(struct model_file *file, const struct dialect *dialect,
+                          struct error *error)
+{
+    /* ollama keeps the vision and audio encoders in the same file. */
+    static const char *const encoders[] = {"v.", "a.", "mm.", "model.vision_tower."};
+    for (size_t i = 0; i < COUNT_OF(encoders); i++)
+        model_file_drop_tensors(file, encoders[i]);
+    supply_template(file->metadata, dialect->chat_template);
+    const struct architecture *architecture =
+        architecture_find(span_of(dialect->architecture), error);
+    return architecture && (!dialect->translate || dialect->translate(file, architecture, error));
+}
+
 bool dialect_translate(struct model_file *file, struct error *error)
 {
-    static const char key[] = "general.architecture";
-    if (metadata_text_is(file->metadata, key, "granitehybrid"))
-        translate_granite_hybrid(file->metadata);
+    struct metadata *metadata = file->metadata;
+    /* These two rename the architecture, so they come before the table. */
+    if (metadata_text_is(metadata, ARCHITECTURE_KEY, "granitehybrid"))
+        translate_granite_hybrid(metadata);
+    if (metadata_text_is(metadata, ARCHITECTURE_KEY, "gptoss") &&
+        !translate_ollama_gpt_oss(file, error))
+        return false;
     for (size_t i = 0; i < COUNT_OF(dialects); i++) {
-        if (metadata_text_is(file->metadata, key, dialects[i].name) &&
-            !translate_ollamas(file, &dialects[i], error))
+        if (metadata_text_is(metadata, ARCHITECTURE_KEY, dialects[i].architecture) &&
+            !apply_dialect(file, &dialects[i], error))
             return false;
     }
-    return !file->metadata->failed || FAIL_MEMORY(error);
+    return supply_llama3_pretokenizer(metadata, error) && (!metadata->failed || FAIL_MEMORY(error));
 }

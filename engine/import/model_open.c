@@ -7,7 +7,6 @@
 #include "engine/gguf/side_file.h"
 #include "engine/import/dialects.h"
 #include "engine/import/hf_model.h"
-#include "engine/import/ollama.h"
 #include "engine/import/recipe.h"
 
 /* The folder's name; in the hub's cache, models--OWNER--NAME/snapshots/COMMIT, the repository's. */
@@ -53,16 +52,11 @@ static bool read_checkpoint(struct model_file *file, struct error *error)
            (!file->metadata->failed || FAIL_MEMORY(error));
 }
 
-static bool standardize(struct model_file *file, struct error *error)
-{
-    return dialect_translate(file, error) && ollama_standardize(file, error);
-}
-
 static bool read_gguf(struct model_file *file, struct error *error)
 {
     if (!gguf_read(file, error))
         return false;
-    return standardize(file, error) || FAIL_IN(error, "%s", file->path);
+    return dialect_translate(file, error) || FAIL_IN(error, "%s", file->path);
 }
 
 struct model_file *model_file_open(const char *path, struct error *error)
@@ -83,7 +77,7 @@ struct model_file *model_file_open_head(struct span head, bool *is_short, struct
 {
     *is_short = false;
     struct model_file *file = model_file_create("", error);
-    if (file && gguf_read_head(file, head, is_short, error) && standardize(file, error) &&
+    if (file && gguf_read_head(file, head, is_short, error) && dialect_translate(file, error) &&
         model_file_index_tensors(file, error))
         return file;
     model_file_close(file);

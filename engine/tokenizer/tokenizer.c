@@ -103,15 +103,8 @@ static const struct token *specials_match(const struct specials *specials, struc
     return longest;
 }
 
-static bool load_pretokenizer(struct tokenizer *tokenizer, const struct metadata *metadata,
-                              struct span name, struct error *error)
+static bool load_pretokenizer(struct tokenizer *tokenizer, struct span name, struct error *error)
 {
-    struct span architecture = span_of("");
-    if (!metadata_get_text(metadata, "general.architecture", &architecture, error))
-        return false;
-    /* ollama's files of gpt-oss do not name theirs. */
-    if ((name.size == 0 || span_equals(name, "default")) && span_equals(architecture, "gpt-oss"))
-        name = span_of("gpt-4o");
     if (name.size == 0)
         return FAIL(error, "the model does not name its pre-tokenizer (tokenizer.ggml.pre), so it "
                            "would misread text; get a newer conversion");
@@ -131,7 +124,7 @@ static bool load_kind(struct tokenizer *tokenizer, const struct metadata *metada
                FAIL(error, "the model has no tokenizer (tokenizer.ggml.model)");
     if (span_equals(model, "gpt2")) {
         tokenizer->kind = KIND_BYTE_LEVEL;
-        return load_pretokenizer(tokenizer, metadata, name, error);
+        return load_pretokenizer(tokenizer, name, error);
     }
     if (!span_equals(model, "llama") && !span_equals(model, "gemma4"))
         return FAIL(error,

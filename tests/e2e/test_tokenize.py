@@ -73,6 +73,7 @@ class TokenizeTest(VitroTest):
 
     def test_gpt_oss_is_known_without_the_name_of_its_pretokenizer(self):
         tokens, merges = ["a", "B", "aB"], texts("tokenizer.ggml.merges", ["a B"])
-        for pre in [], [key("tokenizer.ggml.pre", "default")]:
-            self.model = self.vocabulary("gptoss", "gpt2", tokens, merges, *pre)
-            self.assertEqual(self.tokenize("--ids", "-p", "aB"), "[0, 1]\n")
+        for architecture in "gptoss", "gpt-oss":
+            for pre in [], [key("tokenizer.ggml.pre", "default")]:
+                self.model = self.vocabulary(architecture, "gpt2", tokens, merges, *pre)
+                self.assertEqual(self.tokenize("--ids", "-p", "aB"), "[0, 1]\n")
