@@ -9,6 +9,7 @@
 #include "engine/base/common.h"
 #include "engine/base/error.h"
 #include "engine/grammar/grammar_limits.h"
+#include "engine/grammar/json_any.h"
 
 enum grammar_mode {
     /* For a model's reply. A keyword that cannot be enforced is an error, which gives its path.
@@ -42,7 +43,3 @@ struct grammar *grammar_from_regex(struct span pattern, enum grammar_mode mode,
 size_t grammar_steps(const struct grammar *grammar);
 
 void grammar_destroy(struct grammar *grammar);
-
-/* Parses any JSON value that holds a schema or that a grammar allowed. Unlike Jansson alone, it
- * takes \u0000 in a value, and an integer past 64 bits, which becomes a real. */
-json_t *grammar_parse_json(struct span text, struct error *error);

@@ -1,6 +1,7 @@
 #include "engine/grammar/normalize.h"
 
 #include "engine/grammar/assertions.h"
+#include "engine/grammar/assertions_containers.h"
 #include "engine/grammar/rule_algebra.h"
 
 /* Keywords are applied in turns. The type comes first, so that keywords for other types can be

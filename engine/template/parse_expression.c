@@ -1,50 +1,6 @@
 #include "engine/template/parse_expression.h"
 
-#include <stdio.h>
-
 #include "engine/template/number.h"
-
-bool lexeme_is(const struct lexeme *lexeme, const char *word)
-{
-    return (lexeme->kind == LEXEME_NAME || lexeme->kind == LEXEME_SYMBOL) &&
-           span_equals(string_span(lexeme->text), word);
-}
-
-const struct lexeme *parser_take(struct parser *parser)
-{
-    const struct lexeme *taken = parser->next++;
-    parser->sandbox->line = parser->next->line;
-    return taken;
-}
-
-bool parser_accept(struct parser *parser, const char *word)
-{
-    return lexeme_is(parser->next, word) && parser_take(parser);
-}
-
-static _Noreturn void fail_expecting(struct parser *parser, const char *wanted)
-{
-    if (parser->next->kind == LEXEME_STRING)
-        sandbox_fail(parser->sandbox, "expected %s, not a string", wanted);
-    sandbox_fail(parser->sandbox, "expected %s, not '%.*s'", wanted,
-                 STRING_ARGUMENTS(parser->next->text));
-}
-
-void parser_expect(struct parser *parser, const char *word)
-{
-    if (parser_accept(parser, word))
-        return;
-    char quoted[32];
-    snprintf(quoted, sizeof quoted, "'%s'", word);
-    fail_expecting(parser, quoted);
-}
-
-struct string parser_expect_name(struct parser *parser)
-{
-    if (parser->next->kind != LEXEME_NAME)
-        fail_expecting(parser, "a name");
-    return parser_take(parser)->text;
-}
 
 struct expression *parser_node(struct parser *parser, struct expression expression)
 {
@@ -148,7 +104,7 @@ static struct expression *parse_primary(struct parser *parser)
         return parse_items(parser, EXPRESSION_LIST, "]");
     if (parser_accept(parser, "{"))
         return parse_items(parser, EXPRESSION_DICT, "}");
-    fail_expecting(parser, "an expression");
+    parser_fail_expecting(parser, "an expression");
 }
 
 struct argument *parse_arguments(struct parser *parser)
@@ -198,7 +154,7 @@ static struct expression *parse_bound(struct parser *parser)
 static struct expression *parse_subscript(struct parser *parser, struct expression *subject)
 {
     if (lexeme_is(parser->next, "]"))
-        fail_expecting(parser, "an index");
+        parser_fail_expecting(parser, "an index");
     struct expression *start = parse_bound(parser);
     if (!parser_accept(parser, ":")) {
         parser_expect(parser, "]");
