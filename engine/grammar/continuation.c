@@ -108,7 +108,7 @@ static size_t required_key_rank(const struct matcher *matcher, struct branches s
 }
 
 /* The one byte that is allowed. A guess passes over gaps, and prefers the first required key. */
-static int choose_byte(struct matcher *matcher, bool guesses, bool skips_gap)
+static int choose_byte(struct matcher *matcher, bool skips_gap)
 {
     size_t size = matcher->size, best_rank = SIZE_MAX, ties = 0;
     int best = NO_BYTE;
@@ -117,7 +117,7 @@ static int choose_byte(struct matcher *matcher, bool guesses, bool skips_gap)
         if ((skips_gap && json_is_blank((unsigned char)byte)) ||
             !matcher_push(matcher, (unsigned char)byte))
             continue;
-        size_t rank = guesses ? required_key_rank(matcher, matcher_branches(matcher)) : SIZE_MAX;
+        size_t rank = required_key_rank(matcher, matcher_branches(matcher));
         matcher_undo(matcher, size);
         if (best == NO_BYTE || rank < best_rank) {
             best = (int)byte;
@@ -134,7 +134,7 @@ static int guess_byte(struct matcher *matcher, struct layout_habits *habits)
 {
     for (; habits->size < matcher->size; habits->size++)
         read_byte(habits, matcher->text[habits->size]);
-    int next = choose_byte(matcher, true, !habits->in_string);
+    int next = choose_byte(matcher, !habits->in_string);
     if (habits->in_string || habits->depth == 0)
         return next;
     struct gap_style gap = expected_gap(habits, next), given = habits->gap;
@@ -146,28 +146,17 @@ static int guess_byte(struct matcher *matcher, struct layout_habits *habits)
     return given.newlines == gap.newlines && given.blanks < gap.blanks ? gap.blank : next;
 }
 
-/* With no habits, it does not guess. */
-static size_t extend(struct matcher *matcher, struct layout_habits *habits, char *bytes,
-                     size_t capacity)
+size_t continuation_likely(struct matcher *matcher, char *bytes, size_t capacity)
 {
+    bool is_json = matcher->stepper.grammar->root != NULL;
+    struct layout_habits habits = {0};
     size_t size = matcher->size, count = 0;
     while (count < capacity && !matcher_is_complete(matcher)) {
-        int byte = habits ? guess_byte(matcher, habits) : choose_byte(matcher, false, false);
+        int byte = is_json ? guess_byte(matcher, &habits) : choose_byte(matcher, false);
         if (byte == NO_BYTE || !matcher_push(matcher, (unsigned char)byte))
             break;
         bytes[count++] = (char)byte;
     }
     matcher_undo(matcher, size);
     return count;
-}
-
-size_t continuation_forced(struct matcher *matcher, char *bytes, size_t capacity)
-{
-    return extend(matcher, NULL, bytes, capacity);
-}
-
-size_t continuation_likely(struct matcher *matcher, char *bytes, size_t capacity)
-{
-    struct layout_habits habits = {0};
-    return extend(matcher, matcher->stepper.grammar->root ? &habits : NULL, bytes, capacity);
 }

@@ -43,7 +43,8 @@ bool schema_has_conjunct(const struct schema *schema, struct conjunct conjunct)
     return false;
 }
 
-struct schema *schema_intersect(struct rule_builder *builder, struct schema *a, struct schema *b)
+static struct schema *schema_intersect(struct rule_builder *builder, struct schema *a,
+                                       struct schema *b)
 {
     if (a == b || a == builder->never || b == builder->any)
         return a;

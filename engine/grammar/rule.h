@@ -101,7 +101,6 @@ struct schema *schema_of_conjunct(struct rule_builder *builder, struct conjunct 
 
 /* Refuses JSON that is no schema. */
 struct schema *schema_of_json(struct rule_builder *builder, const json_t *json);
-struct schema *schema_intersect(struct rule_builder *builder, struct schema *a, struct schema *b);
 bool schema_has_conjunct(const struct schema *schema, struct conjunct conjunct);
 
 /* The functions below return null for a rule that plainly allows nothing, and take null alike. */

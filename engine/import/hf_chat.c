@@ -179,15 +179,16 @@ static bool read_template(const char *folder, const json_t *settings, struct met
                           struct error *error)
 {
     SCOPED_BUFFER path = {0}, text = {0};
-    bool ok = folder_path(folder, "chat_template.jinja", &path, error);
-    if (ok && path_is_present(path.data)) {
-        ok = file_read_text(path.data, &text, error) &&
-             (text.size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path.data));
-        metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
-    } else {
+    if (!folder_path(folder, "chat_template.jinja", &path, error))
+        return false;
+    if (!path_is_present(path.data)) {
         read_template_setting(settings, metadata);
+        return true;
     }
-    return ok;
+    if (!file_read_text(path.data, &text, error))
+        return false;
+    metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
+    return text.size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path.data);
 }
 
 bool hf_read_chat(const char *folder, const struct json_file *config, struct metadata *metadata,

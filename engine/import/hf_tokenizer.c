@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/base/text.h"
 #include "engine/import/hf_model.h"
 #include "engine/import/hf_pretokenizer.h"
 #include "engine/tokenizer/sentencepiece.h"
@@ -43,7 +44,7 @@ static bool place_added_token(struct token_table *table, const json_t *token, bo
         return true;
     /* Gemma lists its runs of spaces, which only merges can reach. */
     if (kind == TOKEN_USER_DEFINED && is_sentencepiece &&
-        strncmp(content, SPACE_MARK SPACE_MARK, 2 * strlen(SPACE_MARK)) == 0)
+        text_after(content, SPACE_MARK SPACE_MARK))
         kind = TOKEN_NORMAL;
     return place_token(table, id, json_span(json_field(token, "content")), kind, error);
 }

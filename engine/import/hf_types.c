@@ -118,9 +118,8 @@ static bool has_mamba(const char *name, const json_t *settings)
 
 static bool is_named(const struct hf_type *type, const char *name)
 {
-    size_t length = strlen(type->name);
-    return strncmp(name, type->name, length) == 0 &&
-           (!name[length] || strcmp(name + length, "_text") == 0);
+    const char *suffix = text_after(name, type->name);
+    return suffix && (!*suffix || strcmp(suffix, "_text") == 0);
 }
 
 const struct hf_type *hf_type_of(const json_t *config, struct error *error)

@@ -1,8 +1,9 @@
 #include "engine/import/recipe.h"
 
-#include "engine/base/text.h"
 #include <stdlib.h>
 #include <strings.h>
+
+#include "engine/base/text.h"
 
 /* The mixes are llama.cpp's, so that a name means the same size and quality in both programs. */
 static const struct recipe recipes[] = {
@@ -47,13 +48,13 @@ const char *recipe_name_of(uint32_t file_type)
 /* In the first and last eighth of the layers, and every third layer between. */
 static bool is_sensitive(const char *name, size_t layers)
 {
-    static const char prefix[] = "blk.";
     static const char *const roles[] = {".attn_v.weight", ".attn_qkv.weight", ".ffn_down.weight",
                                         ".ffn_down_exps.weight"};
-    if (strncmp(name, prefix, strlen(prefix)) != 0)
+    const char *number = text_after(name, "blk.");
+    if (!number)
         return false;
     char *role;
-    size_t layer = strtoul(name + strlen(prefix), &role, 10);
+    size_t layer = strtoul(number, &role, 10);
     bool is_listed = false;
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         is_listed |= strcmp(role, roles[i]) == 0;

@@ -4,7 +4,6 @@
 
 #include "engine/template/access.h"
 #include "engine/template/builtin.h"
-#include "engine/template/print.h"
 
 enum { DATE_SIZE_MAX = 1024 };
 

@@ -55,10 +55,9 @@ struct chat_template *chat_template_parse(const char *name, struct span source, 
 struct chat_template *chat_template_read(const char *path, struct error *error)
 {
     SCOPED_BUFFER source = {0};
-    struct chat_template *parsed = NULL;
-    if (file_read_text(path, &source, error))
-        parsed = chat_template_parse(path, buffer_span(&source), error);
-    return parsed;
+    if (!file_read_text(path, &source, error))
+        return NULL;
+    return chat_template_parse(path, buffer_span(&source), error);
 }
 
 void chat_template_destroy(struct chat_template *parsed)
