@@ -1,5 +1,7 @@
 #include "engine/template/access.h"
 
+#include "engine/template/number.h"
+
 /* Undefined where the index is out of range. */
 static struct value item_or_undefined(struct sandbox *sandbox, struct list list, int64_t index)
 {
@@ -158,6 +160,15 @@ struct value access_slice(struct sandbox *sandbox, struct value subject, struct 
     return value_list(subject.kind, select_items(sandbox, subject.list, indices));
 }
 
+/* As in Jinja, a part of a path that is all digits is an index. */
+static struct value path_key(struct string part)
+{
+    for (size_t i = 0; i < part.size; i++)
+        if (part.data[i] < '0' || part.data[i] > '9')
+            return value_string(part);
+    return value_or(number_read_integer(string_span(part), 10), value_string(part));
+}
+
 struct value access_path(struct sandbox *sandbox, struct value item, struct value path)
 {
     if (path.kind != VALUE_STRING)
@@ -165,7 +176,7 @@ struct value access_path(struct sandbox *sandbox, struct value item, struct valu
     sandbox_spend(sandbox, path.string.size);
     for (size_t begin = 0, end = 0; end <= path.string.size; end++) {
         if (end == path.string.size || path.string.data[end] == '.') {
-            item = access_member(sandbox, item, value_string(string_part(path.string, begin, end)));
+            item = access_member(sandbox, item, path_key(string_part(path.string, begin, end)));
             begin = end + 1;
         }
     }

@@ -7,7 +7,8 @@
  * subject itself is undefined. */
 struct value access_member(struct sandbox *sandbox, struct value subject, struct value key);
 
-/* Follows a path such as "function.name" into an item. Without a path, it is the item itself. */
+/* Follows a path such as "function.name" or "calls.0" into an item. Without a path, the result is
+ * the item itself. */
 struct value access_path(struct sandbox *sandbox, struct value item, struct value path);
 
 /* A bound that is none takes its default. */

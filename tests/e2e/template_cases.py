@@ -52,6 +52,8 @@ EXPRESSIONS = [
     ),
     ("[0, 1, 2] | select | list, [1, 2] | reject('>', 1) | list", "([1, 2], [1])"),
     ("[{'a': {'b': 1}}, {'a': {}}] | map(attribute='a.b', default=0) | list", "[1, 0]"),
+    ("{'a': 1, 'b': 2} | items | rejectattr('0', 'eq', 'a') | map(attribute='1') | list", "[2]"),
+    ("[{'a': [3, 4]}, {'a': [1, 2]}] | sort(attribute='a.0') | join(attribute='a.1')", "24"),
     ("['a'] | map('replace', 'a', 'b') | list, 1 if [] | select else 0", "(['b'], 1)"),
     ("['b', 'a', 'B'] | sort, ['b', 'B', 'a'] | unique | list", "(['a', 'b', 'B'], ['b', 'a'])"),
     ("messages | sort(true, attribute='role') | map(attribute='role') | first", "user"),
