@@ -11,7 +11,7 @@ static long double number_of(const json_t *json)
     return json_is_integer(json) ? (long double)json_integer_value(json) : json_real_value(json);
 }
 
-static struct rule *spellable(struct rule_builder *builder, struct number_rule number)
+static struct rule *number_rule_or_refuse(struct rule_builder *builder, struct number_rule number)
 {
     struct rule *rule = rule_of_number(builder, number);
     if (!rule)
@@ -65,7 +65,8 @@ struct rule *rule_of_constant(struct rule_builder *builder, const json_t *value)
     if (json_is_number(value)) {
         struct number_bound bound = {.value = number_of(value)};
         fixed_point multiple = bound.value == truncl(bound.value) ? FIXED_ONE : 0;
-        return spellable(builder, (struct number_rule){bound, bound, .multiple = multiple});
+        return number_rule_or_refuse(builder,
+                                     (struct number_rule){bound, bound, .multiple = multiple});
     }
     enum rule_kind truth = json_is_true(value) ? RULE_TRUE : RULE_FALSE;
     return builder->any_rules.items[json_is_null(value) ? RULE_NULL : truth];
@@ -122,7 +123,7 @@ static struct rules type_rules(const struct keyword_use *use)
         add_type(use, &rules, use->value);
     json_array_foreach(use->value, index, type)
         add_type(use, &rules, type);
-    /* OpenAPI's word, which means nothing in a declared draft. */
+    /* `nullable` is OpenAPI's, and has no meaning in a schema that declares its draft. */
     if (use->draft == DRAFT_UNDECLARED && json_is_true(keyword_sibling(use, "nullable")))
         rules_add(use->builder, &rules, keyword_any(use, RULE_NULL));
     return rules;
@@ -140,7 +141,7 @@ static struct rule *bound_rule(const struct keyword_use *use, enum rule_kind kin
         number_of(use->value),
         strcmp(use->name, exclusive) == 0 || json_is_true(keyword_sibling(use, exclusive)),
     };
-    return spellable(use->builder, number);
+    return number_rule_or_refuse(use->builder, number);
 }
 
 static struct rule *multiple_rule(const struct keyword_use *use, UNUSED enum rule_kind kind)
@@ -178,7 +179,8 @@ static struct rule *pattern_rule(const struct keyword_use *use, UNUSED enum rule
                           ANY_SIZE);
 }
 
-/* A format that the specification does not define, such as "password" or "int32", is a remark. */
+/* A format that the specification does not define, such as "password" or "int32", is only an
+ * annotation. */
 static struct rule *format_rule(const struct keyword_use *use, enum rule_kind kind)
 {
     const struct string_format *format = string_format_find(json_span(use->value));

@@ -1,11 +1,11 @@
-/* The keywords that say something of a value directly. Each becomes rules by itself, with no need
- * to normalize another schema first. */
+/* JSON Schema's assertions: the keywords that restrict a value directly. Each becomes rules without
+ * normalizing another schema first. */
 #pragma once
 
 #include "engine/grammar/keyword.h"
 
-/* Gives the values that the keyword allows. False if it is no assertion, or has no bearing on any
- * of the `current` rules. */
+/* Sets `allowed` to the values that the keyword allows. False if it is not an assertion, or if it
+ * applies to a kind of value that none of the `current` rules allows. */
 bool assertion_rules(const struct keyword_use *use, struct rules current, struct rules *allowed);
 
 /* The rule for just this value. */

@@ -7,7 +7,9 @@
 /* These apply other schemas to the same value, and so may evaluate its items and properties. */
 #define IN_PLACE_KEYWORDS "$ref allOf anyOf oneOf if dependentSchemas dependencies"
 
-/* Whether unevaluatedItems or unevaluatedProperties stands for `plain`, its simpler sibling. */
+/* Whether the keyword restricts the remaining items or properties. unevaluatedItems and
+ * unevaluatedProperties do not if `plain`, their `items` or `additionalProperties` sibling, covers
+ * those already. */
 static bool applies_to_rest(const struct keyword_use *use, const json_t *plain)
 {
     if (!text_after(use->name, "unevaluated"))

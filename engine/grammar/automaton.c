@@ -11,25 +11,25 @@ static const struct automaton_edge any_edge = {{0, CHARACTER_LAST}, 0};
 static const struct automaton_state any_state = {&any_edge, 1, 0};
 const struct automaton automaton_any = {&any_state, 1, 1};
 
-struct draft_state {
+struct pending_state {
     uint32_t first_edge, edge_count, distance;
-    uint32_t number; /* once the dead states are gone */
+    uint32_t number; /* in the result, which omits the dead states */
 };
 
-static struct draft_state *draft_states(const struct compilation *compilation, size_t *count)
+static struct pending_state *pending_states(const struct compilation *compilation, size_t *count)
 {
-    *count = compilation->states.size / sizeof(struct draft_state);
-    return (struct draft_state *)compilation->states.data;
+    *count = compilation->states.size / sizeof(struct pending_state);
+    return (struct pending_state *)compilation->states.data;
 }
 
-static struct draft_state *current_state(const struct compilation *compilation)
+static struct pending_state *current_state(const struct compilation *compilation)
 {
     size_t count;
-    struct draft_state *states = draft_states(compilation, &count);
+    struct pending_state *states = pending_states(compilation, &count);
     return &states[count - 1];
 }
 
-static struct automaton_edge *draft_edges(const struct compilation *compilation, size_t *count)
+static struct automaton_edge *pending_edges(const struct compilation *compilation, size_t *count)
 {
     *count = compilation->edges.size / sizeof(struct automaton_edge);
     return (struct automaton_edge *)compilation->edges.data;
@@ -40,7 +40,7 @@ static void append(struct compilation *compilation, struct buffer *items, const 
 {
     buffer_append(items, item, size);
     if (items->failed)
-        compilation_starve(compilation);
+        compilation_fail_memory(compilation);
 }
 
 static uint32_t number_state(struct compilation *compilation, const void *key, size_t size)
@@ -48,7 +48,7 @@ static uint32_t number_state(struct compilation *compilation, const void *key, s
     compilation_spend(compilation, STEPS_PER_EDGE + size);
     uint32_t number = interner_add(&compilation->state_keys, key, size);
     if (number == INTERNER_FAILED)
-        compilation_starve(compilation);
+        compilation_fail_memory(compilation);
     if (number >= GRAMMAR_STATES_MAX)
         compilation_refuse(compilation, "too large: it needs more than %d states",
                            GRAMMAR_STATES_MAX);
@@ -66,11 +66,11 @@ void automaton_begin(struct compilation *compilation, const void *start, size_t 
 size_t automaton_next_state(struct compilation *compilation, void *key)
 {
     size_t number, edge_count;
-    draft_states(compilation, &number);
-    draft_edges(compilation, &edge_count);
+    pending_states(compilation, &number);
+    pending_edges(compilation, &edge_count);
     if (number == compilation->state_keys.count)
         return 0;
-    struct draft_state state = {(uint32_t)edge_count, .distance = AUTOMATON_NEVER};
+    struct pending_state state = {(uint32_t)edge_count, .distance = AUTOMATON_NEVER};
     append(compilation, &compilation->states, &state, sizeof state);
     size_t size = interner_key_size(&compilation->state_keys, (uint32_t)number);
     memcpy(key, interner_key(&compilation->state_keys, (uint32_t)number), size);
@@ -103,8 +103,8 @@ void automaton_accept(struct compilation *compilation)
 static void measure_distances(struct compilation *compilation)
 {
     size_t count, edge_count;
-    struct draft_state *states = draft_states(compilation, &count);
-    const struct automaton_edge *edges = draft_edges(compilation, &edge_count);
+    struct pending_state *states = pending_states(compilation, &count);
+    const struct automaton_edge *edges = pending_edges(compilation, &edge_count);
     for (bool changed = true; changed;) {
         changed = false;
         compilation_spend(compilation, edge_count);
@@ -134,30 +134,30 @@ const struct automaton *automaton_end(struct compilation *compilation)
 {
     measure_distances(compilation);
     size_t count, edge_count;
-    struct draft_state *drafts = draft_states(compilation, &count);
-    const struct automaton_edge *all_edges = draft_edges(compilation, &edge_count);
-    if (drafts[0].distance == AUTOMATON_NEVER)
+    struct pending_state *pending = pending_states(compilation, &count);
+    const struct automaton_edge *all_edges = pending_edges(compilation, &edge_count);
+    if (pending[0].distance == AUTOMATON_NEVER)
         return NULL;
 
     struct automaton *automaton = compilation_allocate(compilation, 1, sizeof *automaton);
     for (size_t i = 0; i < count; i++)
-        if (drafts[i].distance != AUTOMATON_NEVER)
-            drafts[i].number = (uint32_t)automaton->state_count++;
+        if (pending[i].distance != AUTOMATON_NEVER)
+            pending[i].number = (uint32_t)automaton->state_count++;
     struct automaton_state *states =
         compilation_allocate(compilation, automaton->state_count, sizeof *states);
     struct automaton_edge *edges = compilation_allocate(compilation, edge_count, sizeof *edges);
     automaton->states = states;
-    for (const struct draft_state *draft = drafts; draft < drafts + count; draft++) {
-        if (draft->distance == AUTOMATON_NEVER)
+    for (const struct pending_state *state = pending; state < pending + count; state++) {
+        if (state->distance == AUTOMATON_NEVER)
             continue;
         uint32_t kept = 0;
-        for (size_t k = 0; k < draft->edge_count; k++) {
-            struct automaton_edge edge = all_edges[draft->first_edge + k];
-            if (drafts[edge.target].distance != AUTOMATON_NEVER)
-                edges[kept++] = (struct automaton_edge){edge.range, drafts[edge.target].number};
+        for (size_t k = 0; k < state->edge_count; k++) {
+            struct automaton_edge edge = all_edges[state->first_edge + k];
+            if (pending[edge.target].distance != AUTOMATON_NEVER)
+                edges[kept++] = (struct automaton_edge){edge.range, pending[edge.target].number};
         }
         qsort(edges, kept, sizeof *edges, compare_edges);
-        states[draft->number] = (struct automaton_state){edges, kept, draft->distance};
+        states[state->number] = (struct automaton_state){edges, kept, state->distance};
         automaton->edge_count += kept;
         edges += kept;
     }

@@ -1,5 +1,5 @@
-/* Nondeterministic automata over characters, without empty moves. State 0 is the start, and every
- * state leads to one that accepts. A null automaton accepts nothing. */
+/* Nondeterministic automata (NFAs) over characters, without epsilon moves. State 0 is the start,
+ * and every state can reach an accepting state. A null automaton accepts nothing. */
 #pragma once
 
 #include "engine/grammar/character.h"
@@ -34,7 +34,7 @@ const struct automaton *automaton_intersect(struct compilation *compilation,
 const struct automaton *automaton_complement(struct compilation *compilation,
                                              const struct automaton *automaton);
 
-/* The same texts, with one path for each. */
+/* An equivalent deterministic automaton. */
 const struct automaton *automaton_determinize(struct compilation *compilation,
                                               const struct automaton *automaton);
 

@@ -58,7 +58,7 @@ void stepper_resume(struct stepper *stepper, uint32_t resume)
         stepper_add(stepper, &waiting.items[i]);
 }
 
-/* Shell's sort, since qsort may allocate. Returns how many are left once repeats are dropped. */
+/* Shellsort, since qsort may allocate. Drops duplicates, and returns how many items are left. */
 static size_t sort_distinct(struct branch *items, size_t count)
 {
     for (size_t gap = count; gap > 1;) {
@@ -78,7 +78,8 @@ static size_t sort_distinct(struct branch *items, size_t count)
     return kept;
 }
 
-/* The set of all that resumes after some of the next branches. It is gathered past their end. */
+/* Interns the union of the resume sets of next[first] to next[end - 1]. The room past the last
+ * branch is the scratch space. */
 static uint32_t unite_resumes(struct stepper *stepper, size_t first, size_t end)
 {
     size_t count = stepper->next_count;

@@ -1,7 +1,9 @@
-/* The state of a match is a set of branches: one for each way to read the text so far, be it an
- * alternative of the schema or a state of a pattern. A branch holds only its innermost value, and
- * names the set that resumes when that value ends. Branches that differ in nothing else are merged,
- * so nested alternatives do not multiply. */
+/* The state of a match is a set of branches: one for each way to parse the text so far, such as an
+ * alternative of the schema or a state of a pattern. A branch describes only its innermost value,
+ * and refers to the set that resumes when that value ends. Branches that differ only in that set
+ * are merged, so nested alternatives do not multiply.
+ *
+ * In this folder, a gap is the white space between two JSON tokens. */
 #pragma once
 
 #include "engine/grammar/rule_graph.h"
@@ -38,7 +40,7 @@ struct branch {
     const struct rule *rule;
     uint32_t state; /* a string's, in its automaton; an object's current member */
     uint32_t count; /* of characters, digits, items or members, while a bound may depend on it */
-    uint32_t used;  /* an object's named members that are behind it, as a shared bitset */
+    uint32_t used;  /* an object's named members that can no longer come; a shared bitset */
     uint32_t seen;  /* a container's keys or unique items so far; those that a scalar may repeat */
     uint32_t start; /* of a scalar that must be read back from the text */
     struct character_reader reader;
@@ -46,7 +48,7 @@ struct branch {
     uint16_t depth;           /* of a container */
     uint8_t newlines, blanks; /* of the gap so far */
     bool is_canonical;        /* a string that has just one spelling */
-    bool is_doubtful;         /* it may have no ending but one that repeats a key or an item */
+    bool may_dead_end;        /* every completion may repeat a key or a unique item */
     uint32_t resume;
 };
 
@@ -65,11 +67,11 @@ struct branches {
 
 #define STEPPER_NO_MEMORY "out of memory"
 
-/* What it takes to carry a set of branches over one byte. */
+/* The working state for advancing a set of branches by one byte. */
 struct stepper {
     const struct grammar *grammar;
     size_t most_branches;   /* 0: GRAMMAR_BRANCHES_MAX */
-    struct interner shared; /* what branches name by number; zero is the empty one of each sort */
+    struct interner shared; /* what branches refer to by number; 0 is the empty set or list */
     struct span text;       /* up to and including the byte */
     bool used_text;         /* the result depends on more than the branches and the byte */
     const char *failure;    /* null until memory runs out, or there are too many branches */
@@ -100,20 +102,22 @@ static inline struct seen_value stepper_seen(const struct stepper *stepper, uint
     return *(const struct seen_value *)interner_key(&stepper->shared, seen);
 }
 
-/* Forgets all that is shared. */
+/* Empties `shared`. */
 void stepper_reset(struct stepper *stepper);
 void stepper_free(struct stepper *stepper);
 
+/* Interns the bytes in `shared`, and returns their number. */
 uint32_t stepper_share(struct stepper *stepper, const void *key, size_t size);
 
 /* These add to the next set: a branch, or those that wait for a value to end. */
 void stepper_add(struct stepper *stepper, const struct branch *branch);
 void stepper_resume(struct stepper *stepper, uint32_t resume);
 
-/* The next set, in its one form, valid until more is added. The one after it starts empty. */
+/* Returns the next set, sorted and merged, and starts an empty one. The result is valid until a
+ * branch is added. */
 struct branches stepper_collect(struct stepper *stepper);
 
-/* A count that is one more, unless no bound can tell the difference. */
+/* Increments a count, unless no bound depends on it any more, so that states can recur. */
 static inline uint32_t count_one_more(uint32_t count, struct size_range size)
 {
     return count + (count < size.min || size.max != SIZE_UNBOUNDED);

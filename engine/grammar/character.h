@@ -48,13 +48,13 @@ static inline int span_compare(struct span a, struct span b)
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-/* Negative for any other character. */
+/* Negative if the character is not a hexadecimal digit. */
 int hex_digit_value(uint32_t character);
 
 enum character_spelling {
     SPELLING_UTF8,      /* no escapes */
     SPELLING_JSON,      /* whatever JSON allows, but for lone surrogates */
-    SPELLING_PRINTABLE, /* the same, with DEL and the C1 controls escaped, for a terminal's sake */
+    SPELLING_PRINTABLE, /* the same, with DEL and the C1 controls escaped: safe to print */
     SPELLING_CANONICAL, /* the same, with only the escapes that are needed, each in one way */
 };
 
@@ -67,7 +67,7 @@ struct character_reader {
 
 enum character_progress { CHARACTER_REFUSED, CHARACTER_PARTIAL, CHARACTER_WHOLE };
 
-/* A JSON string's closing quote is refused: it is no character. */
+/* A JSON string's closing quote is refused, so the caller must look for it first. */
 enum character_progress character_read(struct character_reader *reader,
                                        enum character_spelling spelling, unsigned char byte,
                                        uint32_t *character);

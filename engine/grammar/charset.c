@@ -135,8 +135,8 @@ struct charset charset_of_property(struct compilation *compilation, struct span 
     for (size_t i = 0; i < COUNT_OF(categories); i++) {
         if (!span_equals(name, categories[i].code) && !span_equals(name, categories[i].name))
             continue;
-        struct charset *set = compilation_record(compilation, RECORD_CATEGORY,
-                                                 span_of(categories[i].code), sizeof *set);
+        struct charset *set =
+            compilation_memo(compilation, MEMO_CATEGORY, span_of(categories[i].code), sizeof *set);
         if (set->count == 0)
             *set = scan_category(compilation, categories[i].code);
         return *set;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BLOCK_SIZE = 32 * 1024, BYTES_PER_STEP = 8, STEPS_PER_RECORD = 10 };
+enum { BLOCK_SIZE = 32 * 1024, BYTES_PER_STEP = 8, STEPS_PER_MEMO = 10 };
 
 struct memory_block {
     struct memory_block *next;
@@ -31,8 +31,8 @@ bool compilation_attempt(struct compilation *compilation, compilation_job *job, 
 
 struct memory_block *compilation_finish(struct compilation *compilation)
 {
-    for (size_t kind = 0; kind < RECORD_KINDS; kind++)
-        interner_free(&compilation->record_keys[kind]);
+    for (size_t kind = 0; kind < MEMO_KINDS; kind++)
+        interner_free(&compilation->memo_keys[kind]);
     interner_free(&compilation->state_keys);
     buffer_free(&compilation->states);
     buffer_free(&compilation->edges);
@@ -51,7 +51,7 @@ void memory_blocks_free(struct memory_block *blocks)
 static _Noreturn void fail(struct compilation *compilation, enum compilation_failure failure)
 {
     compilation->failure = failure;
-    compilation->blamed = compilation->scope.place;
+    compilation->failed_at = compilation->scope.place;
     longjmp(*compilation->scope.escape, 1);
 }
 
@@ -64,24 +64,24 @@ void compilation_refuse(struct compilation *compilation, const char *format, ...
     fail(compilation, COMPILATION_REFUSED);
 }
 
-void compilation_starve(struct compilation *compilation)
+void compilation_fail_memory(struct compilation *compilation)
 {
     error_set(&compilation->cause, "out of memory");
-    fail(compilation, COMPILATION_STARVED);
+    fail(compilation, COMPILATION_NO_MEMORY);
 }
 
-static _Noreturn void exhaust(struct compilation *compilation, int limit, const char *unit)
+static _Noreturn void fail_too_complex(struct compilation *compilation, int limit, const char *unit)
 {
     error_set(&compilation->cause, "too complex: compiling it takes more than %d %s",
               limit / (1000 * 1000), unit);
-    fail(compilation, COMPILATION_EXHAUSTED);
+    fail(compilation, COMPILATION_TOO_COMPLEX);
 }
 
 static void add_block(struct compilation *compilation, size_t size)
 {
     struct memory_block *block = malloc(sizeof *block + size);
     if (!block)
-        compilation_starve(compilation);
+        compilation_fail_memory(compilation);
     *block = (struct memory_block){.next = compilation->blocks, .size = size};
     compilation->blocks = block;
 }
@@ -90,7 +90,7 @@ void *compilation_allocate(struct compilation *compilation, size_t count, size_t
 {
     if (compilation->memory > GRAMMAR_MEMORY_MAX ||
         count > (GRAMMAR_MEMORY_MAX - compilation->memory) / item_size)
-        exhaust(compilation, GRAMMAR_MEMORY_MAX, "MB");
+        fail_too_complex(compilation, GRAMMAR_MEMORY_MAX, "MB");
     size_t size = size_round_up(count * item_size, alignof(max_align_t));
     compilation_spend(compilation, size / BYTES_PER_STEP);
     compilation->memory += size;
@@ -110,27 +110,27 @@ void *compilation_grow(struct compilation *compilation, void *items, size_t coun
     return count > 0 ? memcpy(grown, items, count * item_size) : grown;
 }
 
-void *compilation_record(struct compilation *compilation, enum record_kind kind, struct span key,
-                         size_t size)
+void *compilation_memo(struct compilation *compilation, enum memo_kind kind, struct span key,
+                       size_t size)
 {
-    struct interner *keys = &compilation->record_keys[kind];
+    struct interner *keys = &compilation->memo_keys[kind];
     size_t count = keys->count;
-    compilation_spend(compilation, STEPS_PER_RECORD + key.size / 2);
+    compilation_spend(compilation, STEPS_PER_MEMO + key.size / 2);
     uint32_t number = interner_add(keys, key.data, key.size);
     if (number == INTERNER_FAILED)
-        compilation_starve(compilation);
+        compilation_fail_memory(compilation);
     if (number == count) {
-        void *record = compilation_allocate(compilation, 1, size);
-        COMPILATION_APPEND(compilation, compilation->records[kind], count, record);
+        void *memo = compilation_allocate(compilation, 1, size);
+        COMPILATION_APPEND(compilation, compilation->memos[kind], count, memo);
     }
-    return compilation->records[kind][number];
+    return compilation->memos[kind][number];
 }
 
 void compilation_spend(struct compilation *compilation, size_t steps)
 {
     compilation->steps += steps;
     if (compilation->steps > GRAMMAR_STEPS_MAX)
-        exhaust(compilation, GRAMMAR_STEPS_MAX, "million steps");
+        fail_too_complex(compilation, GRAMMAR_STEPS_MAX, "million steps");
 }
 
 void compilation_enter(struct compilation *compilation)

@@ -9,7 +9,7 @@
 #include "engine/grammar/grammar_limits.h"
 #include "engine/grammar/interner.h"
 
-/* What a failure is blamed on. */
+/* The place in the schema that an error message names. */
 struct schema_place {
     const json_t *schema;
     const char *keyword; /* may be null */
@@ -25,20 +25,20 @@ struct compilation_scope {
 };
 
 enum compilation_failure {
-    COMPILATION_REFUSED,   /* one part cannot be enforced; an attempt catches this */
-    COMPILATION_EXHAUSTED, /* the whole is too large */
-    COMPILATION_STARVED,   /* memory ran out */
+    COMPILATION_REFUSED,     /* one part cannot be enforced; an attempt catches this */
+    COMPILATION_TOO_COMPLEX, /* the whole is too large */
+    COMPILATION_NO_MEMORY,   /* memory ran out */
 };
 
-/* What is worked out once for each key. */
-enum record_kind {
-    RECORD_PATTERN,  /* by its text */
-    RECORD_CATEGORY, /* of Unicode, by its code */
-    RECORD_NAME,     /* a property's, by its text */
-    RECORD_RESOURCE, /* by its URI */
-    RECORD_BASE,     /* of a reference, by the address of its schema */
-    RECORD_SCHEMA,   /* by its conjuncts */
-    RECORD_KINDS,
+/* The memo tables, each of which holds one result for each key. */
+enum memo_kind {
+    MEMO_PATTERN,  /* by its text */
+    MEMO_CATEGORY, /* of Unicode, by its code */
+    MEMO_NAME,     /* a property's, by its text */
+    MEMO_RESOURCE, /* by its URI */
+    MEMO_BASE,     /* of a reference, by the address of its schema */
+    MEMO_SCHEMA,   /* by its conjuncts */
+    MEMO_KINDS,
 };
 
 /* Zeroed, it is ready. */
@@ -48,11 +48,11 @@ struct compilation {
     size_t memory, steps;
 
     enum compilation_failure failure;
-    struct schema_place blamed;
+    struct schema_place failed_at;
     struct error cause;
 
-    struct interner record_keys[RECORD_KINDS];
-    void **records[RECORD_KINDS];
+    struct interner memo_keys[MEMO_KINDS];
+    void **memos[MEMO_KINDS];
 
     /* Of the one automaton that is being built. */
     struct interner state_keys;
@@ -64,7 +64,8 @@ typedef void compilation_job(void *context);
 /* Runs `job`. False if it was refused or, for the outermost attempt, if it failed in any way. */
 bool compilation_attempt(struct compilation *compilation, compilation_job *job, void *context);
 
-/* Frees all but what compilation_allocate gave, which it returns. */
+/* Frees the working memory, and returns the blocks from compilation_allocate, which the caller now
+ * owns. */
 struct memory_block *compilation_finish(struct compilation *compilation);
 void memory_blocks_free(struct memory_block *blocks);
 
@@ -72,7 +73,7 @@ void memory_blocks_free(struct memory_block *blocks);
 
 PRINTF_LIKE(2)
 _Noreturn void compilation_refuse(struct compilation *compilation, const char *format, ...);
-_Noreturn void compilation_starve(struct compilation *compilation);
+_Noreturn void compilation_fail_memory(struct compilation *compilation);
 
 /* Zeroed memory. */
 void *compilation_allocate(struct compilation *compilation, size_t count, size_t item_size);
@@ -86,12 +87,12 @@ void *compilation_grow(struct compilation *compilation, void *items, size_t coun
     ((items) = compilation_grow((compilation), (items), (count), sizeof(__typeof__(*(items)))), \
      (items)[(count)++] = (__VA_ARGS__))
 
-/* The same memory for the same key; zeroed at first. */
-void *compilation_record(struct compilation *compilation, enum record_kind kind, struct span key,
-                         size_t size);
+/* The entry for `key` in a memo table: `size` bytes, zeroed on first use. */
+void *compilation_memo(struct compilation *compilation, enum memo_kind kind, struct span key,
+                       size_t size);
 
 /* A key that is the address itself. */
-#define RECORD_KEY(pointer) ((struct span){(const char *)&(pointer), sizeof(void *)})
+#define MEMO_KEY(pointer) ((struct span){(const char *)&(pointer), sizeof(void *)})
 
 void compilation_spend(struct compilation *compilation, size_t steps);
 

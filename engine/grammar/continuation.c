@@ -11,8 +11,9 @@ struct gap_style {
     char blank;
 };
 
-/* How a JSON text has been laid out. Its arrays are by whether a container is an object. */
-struct layout_habits {
+/* The white-space style of the JSON text so far. `after_opening` is indexed by whether the
+ * container is an object. */
+struct observed_layout {
     size_t size; /* of the text that has been read */
     bool in_string, after_backslash;
     char last;            /* the last byte that was outside strings and gaps */
@@ -27,66 +28,66 @@ struct layout_habits {
 };
 
 /* Learns from the gap that `byte` ends. */
-static void learn_gap(struct layout_habits *habits, char byte)
+static void learn_gap(struct observed_layout *layout, char byte)
 {
-    struct gap_style gap = habits->gap;
+    struct gap_style gap = layout->gap;
     gap.is_known = true;
-    if (habits->last == ':') {
-        habits->after_colon = gap;
-    } else if (habits->last == ',' && gap.newlines == 0) {
-        habits->after_comma = gap;
-    } else if ((habits->last == '[' || habits->last == '{') && byte != ']' && byte != '}') {
-        habits->after_opening[habits->last == '{'] = habits->open[habits->depth].opening = gap;
+    if (layout->last == ':') {
+        layout->after_colon = gap;
+    } else if (layout->last == ',' && gap.newlines == 0) {
+        layout->after_comma = gap;
+    } else if ((layout->last == '[' || layout->last == '{') && byte != ']' && byte != '}') {
+        layout->after_opening[layout->last == '{'] = layout->open[layout->depth].opening = gap;
         if (gap.newlines > 0)
-            habits->indent = gap.blanks / size_max(habits->depth, 1);
+            layout->indent = gap.blanks / size_max(layout->depth, 1);
     }
 }
 
-static void read_byte(struct layout_habits *habits, char byte)
+static void read_byte(struct observed_layout *layout, char byte)
 {
-    if (habits->in_string) {
-        habits->in_string = byte != '"' || habits->after_backslash;
-        habits->after_backslash = byte == '\\' && !habits->after_backslash;
+    if (layout->in_string) {
+        layout->in_string = byte != '"' || layout->after_backslash;
+        layout->after_backslash = byte == '\\' && !layout->after_backslash;
     } else if (byte == '\n') {
-        habits->gap.newlines++;
+        layout->gap.newlines++;
     } else if (json_is_blank((unsigned char)byte)) {
-        habits->gap.blanks++;
-        habits->gap.blank = byte;
+        layout->gap.blanks++;
+        layout->gap.blank = byte;
     } else {
-        learn_gap(habits, byte);
-        habits->gap = (struct gap_style){0};
-        habits->last = byte;
-        habits->in_string = byte == '"';
+        learn_gap(layout, byte);
+        layout->gap = (struct gap_style){0};
+        layout->last = byte;
+        layout->in_string = byte == '"';
         if (byte == '[' || byte == '{') {
-            habits->open[++habits->depth].is_object = byte == '{';
-            habits->open[habits->depth].opening = (struct gap_style){0};
+            layout->open[++layout->depth].is_object = byte == '{';
+            layout->open[layout->depth].opening = (struct gap_style){0};
         }
-        habits->depth -= byte == ']' || byte == '}';
+        layout->depth -= byte == ']' || byte == '}';
     }
 }
 
 /* The gap that the text would leave between its last byte and `next`, if it goes on as it has. */
-static struct gap_style expected_gap(const struct layout_habits *habits, int next)
+static struct gap_style expected_gap(const struct observed_layout *layout, int next)
 {
     static const struct gap_style none = {.is_known = true}, space = {true, .blanks = 1, ' '};
-    struct gap_style colon = habits->after_colon.is_known ? habits->after_colon : space;
-    struct gap_style gap = habits->open[habits->depth].opening;
-    bool is_object = habits->open[habits->depth].is_object, closes = next == ']' || next == '}';
-    if (habits->last == ':')
+    struct gap_style colon = layout->after_colon.is_known ? layout->after_colon : space;
+    struct gap_style gap = layout->open[layout->depth].opening;
+    bool is_object = layout->open[layout->depth].is_object, closes = next == ']' || next == '}';
+    if (layout->last == ':')
         return colon;
-    if (habits->last == '[' || habits->last == '{') {
+    if (layout->last == '[' || layout->last == '{') {
         if (closes)
             return none;
-        gap = habits->after_opening[is_object];
+        gap = layout->after_opening[is_object];
         if (!gap.is_known)
-            gap = habits->after_opening[!is_object];
-    } else if (habits->last == ',' && gap.newlines == 0) {
-        return habits->after_comma.is_known ? habits->after_comma : colon;
-    } else if (habits->last != ',' && !closes) {
+            gap = layout->after_opening[!is_object];
+    } else if (layout->last == ',' && gap.newlines == 0) {
+        return layout->after_comma.is_known ? layout->after_comma : colon;
+    } else if (layout->last != ',' && !closes) {
         return none;
     }
     if (gap.newlines > 0)
-        gap.blanks = habits->indent * (habits->depth - closes);
+        gap.blanks = layout->indent * (layout->depth - closes);
     return gap;
 }
 
@@ -107,7 +108,8 @@ static size_t required_key_rank(const struct matcher *matcher, struct branches s
     return rank;
 }
 
-/* The one byte that is allowed. A guess passes over gaps, and prefers the first required key. */
+/* The only byte that is allowed or, among several, the only one that continues the first required
+ * key. NO_BYTE if there is none. */
 static int choose_byte(struct matcher *matcher, bool skips_gap)
 {
     size_t size = matcher->size, best_rank = SIZE_MAX, ties = 0;
@@ -130,15 +132,15 @@ static int choose_byte(struct matcher *matcher, bool skips_gap)
     return ties == 0 ? best : NO_BYTE;
 }
 
-static int guess_byte(struct matcher *matcher, struct layout_habits *habits)
+static int guess_byte(struct matcher *matcher, struct observed_layout *layout)
 {
-    for (; habits->size < matcher->size; habits->size++)
-        read_byte(habits, matcher->text[habits->size]);
-    int next = choose_byte(matcher, !habits->in_string);
-    if (habits->in_string || habits->depth == 0)
+    for (; layout->size < matcher->size; layout->size++)
+        read_byte(layout, matcher->text[layout->size]);
+    int next = choose_byte(matcher, !layout->in_string);
+    if (layout->in_string || layout->depth == 0)
         return next;
-    struct gap_style gap = expected_gap(habits, next), given = habits->gap;
-    bool is_needed = next != NO_BYTE || habits->last == ':' || habits->last == ',';
+    struct gap_style gap = expected_gap(layout, next), given = layout->gap;
+    bool is_needed = next != NO_BYTE || layout->last == ':' || layout->last == ',';
     if (!gap.is_known || !is_needed)
         return NO_BYTE;
     if (given.newlines < gap.newlines && given.blanks == 0)
@@ -149,10 +151,10 @@ static int guess_byte(struct matcher *matcher, struct layout_habits *habits)
 size_t continuation_likely(struct matcher *matcher, char *bytes, size_t capacity)
 {
     bool is_json = matcher->stepper.grammar->root != NULL;
-    struct layout_habits habits = {0};
+    struct observed_layout layout = {0};
     size_t size = matcher->size, count = 0;
     while (count < capacity && !matcher_is_complete(matcher)) {
-        int byte = is_json ? guess_byte(matcher, &habits) : choose_byte(matcher, false);
+        int byte = is_json ? guess_byte(matcher, &layout) : choose_byte(matcher, false);
         if (byte == NO_BYTE || !matcher_push(matcher, (unsigned char)byte))
             break;
         bytes[count++] = (char)byte;

@@ -1,5 +1,5 @@
-/* JSON's numbers as exact decimals, and the fixed point in which a reply's digits are judged.
- * Nothing here depends on the locale. */
+/* JSON's numbers as exact decimals, and the fixed-point type in which a reply's numbers are
+ * checked. Nothing here depends on the locale. */
 #pragma once
 
 #include <stdint.h>

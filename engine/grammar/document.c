@@ -49,7 +49,8 @@ static size_t folder_length(const char *uri, size_t end, size_t origin)
     return end;
 }
 
-/* RFC 3986, but for dot segments in the middle of a reference. The base has no fragment. */
+/* As RFC 3986, except that dot segments in the middle of a reference are kept. The base has no
+ * fragment. */
 static char *resolve_uri(struct compilation *compilation, const char *base, const char *reference)
 {
     size_t origin = origin_length(base, true), kept;
@@ -76,13 +77,12 @@ static char *resolve_uri(struct compilation *compilation, const char *base, cons
 
 static const json_t **resource(const struct schema_document *document, struct span uri)
 {
-    return compilation_record(document->compilation, RECORD_RESOURCE, uri, sizeof(json_t *));
+    return compilation_memo(document->compilation, MEMO_RESOURCE, uri, sizeof(json_t *));
 }
 
 static const char **base_of(const struct schema_document *document, const json_t *schema)
 {
-    return compilation_record(document->compilation, RECORD_BASE, RECORD_KEY(schema),
-                              sizeof(char *));
+    return compilation_memo(document->compilation, MEMO_BASE, MEMO_KEY(schema), sizeof(char *));
 }
 
 static void declare(const struct schema_document *document, struct span uri, const json_t *schema)

@@ -52,10 +52,10 @@ static void explain_failure(const struct grammar_job *job, struct error *error)
     enum { PATH_SHOWN_MAX = 500 };
     const struct compilation *compilation = &job->compilation;
     error_set(error, "%s", compilation->cause.message);
-    if (!compilation->blamed.schema)
+    if (!compilation->failed_at.schema)
         return;
     SCOPED_BUFFER path = {0};
-    schema_document_path(job->schema, compilation->blamed, &path);
+    schema_document_path(job->schema, compilation->failed_at, &path);
     if (!path.failed)
         error_prefix(error, "%.*s", PATH_SHOWN_MAX, buffer_text(&path));
 }
@@ -70,9 +70,9 @@ static struct grammar *run(struct grammar_job *job, compilation_job *compile, st
     if (grammar)
         return memcpy(grammar, &job->grammar, sizeof *grammar);
     if (is_compiled)
-        job->compilation.failure = COMPILATION_STARVED;
+        job->compilation.failure = COMPILATION_NO_MEMORY;
     memory_blocks_free(job->grammar.blocks);
-    if (job->compilation.failure == COMPILATION_STARVED)
+    if (job->compilation.failure == COMPILATION_NO_MEMORY)
         return FAIL_NULL_MEMORY(error);
     explain_failure(job, error);
     return NULL;
@@ -93,7 +93,7 @@ struct grammar *grammar_from_schema(const json_t *schema, enum grammar_mode mode
 {
     struct grammar_job job = {.mode = mode, .schema = schema};
     struct grammar *grammar = run(&job, compile_schema, error);
-    if (grammar || mode != GRAMMAR_LOOSE || job.compilation.failure == COMPILATION_STARVED)
+    if (grammar || mode != GRAMMAR_LOOSE || job.compilation.failure == COMPILATION_NO_MEMORY)
         return grammar;
     grammar = compile_type_alone(schema, error);
     if (grammar)

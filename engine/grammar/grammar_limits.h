@@ -1,5 +1,5 @@
-/* What a grammar may ask for, and what a reply may use. Time is counted in small steps of work, so
- * that a schema is taken or refused alike on every machine. */
+/* Limits on grammars and on the replies that they allow. Time is counted in steps of work, so that
+ * a schema is accepted or refused alike on every machine. */
 #pragma once
 
 enum {

@@ -1,4 +1,4 @@
-/* Numbers distinct byte strings from zero, in the order in which they are first added. */
+/* A string interner: numbers distinct byte strings from zero, in order of first addition. */
 #pragma once
 
 #include <stdint.h>
@@ -21,8 +21,8 @@ struct interner {
     size_t byte_capacity, key_capacity, slot_capacity;
 };
 
-/* The key's number, or INTERNER_FAILED when memory runs out. The key must not lie in the interner.
- */
+/* The key's number, or INTERNER_FAILED if memory runs out. `key` must not point into the
+ * interner. */
 uint32_t interner_add(struct interner *interner, const void *key, size_t size);
 
 /* Aligned for pointers, and valid until the next addition. */

@@ -105,16 +105,16 @@ void matcher_destroy(struct matcher *matcher)
     free(matcher);
 }
 
-static bool is_doubtful(struct branches set)
+static bool all_may_dead_end(struct branches set)
 {
     for (size_t i = 0; i < set.count; i++)
-        if (!set.items[i].is_doubtful)
+        if (!set.items[i].may_dead_end)
             return false;
     return set.count > 0;
 }
 
-/* The first byte from `byte` on that is worth trying at `at`; past UCHAR_MAX if there is none. A
- * gap leads nowhere new. */
+/* The first byte from `byte` on that is worth trying at `at`; past UCHAR_MAX if there is none.
+ * White space after a comma is skipped, since it changes no value. */
 static unsigned next_candidate(const struct matcher *matcher, size_t at, unsigned byte)
 {
     struct branches set = branches_in(&matcher->sets, matcher->states[at]);
@@ -123,9 +123,10 @@ static unsigned next_candidate(const struct matcher *matcher, size_t at, unsigne
                          set.items->phase == PHASE_COMMA && byte <= ' ' ? ' ' + 1 : byte);
 }
 
-/* Whether the first `size` bytes can go on to a key or an item that repeats none. The search is
- * depth-first with the text as its stack, and goes on only along the values that it must avoid. */
-static bool has_new_ending(struct matcher *matcher, size_t size)
+/* Whether the first `size` bytes can be completed to a key or an item that repeats no earlier one.
+ * The search is depth-first with the text as its stack, and descends only along the earlier
+ * values. */
+static bool has_unique_completion(struct matcher *matcher, size_t size)
 {
     unsigned untried = 0;
     for (size_t at = size; matcher_reserve(matcher, at + 1);) {
@@ -138,7 +139,7 @@ static bool has_new_ending(struct matcher *matcher, size_t size)
         }
         matcher->text[at] = (char)byte;
         struct branches set = advance(matcher, at);
-        bool descends = is_doubtful(set);
+        bool descends = all_may_dead_end(set);
         if (set.count > 0 && !descends)
             return true;
         at += descends;
@@ -147,8 +148,8 @@ static bool has_new_ending(struct matcher *matcher, size_t size)
     return false;
 }
 
-/* The state's row, or null if it has not yet missed often enough to be worth one. A new row already
- * refuses all but the candidates. */
+/* The state's row in the transition cache, or null until the state has missed often enough to evict
+ * the row's owner. A new row refuses every byte but the candidates. */
 static uint32_t *claim_row(struct matcher *matcher, uint32_t state)
 {
     uint32_t *row = matcher->rows[state % MATCHER_CACHE_ROWS];
@@ -176,8 +177,8 @@ bool matcher_try_uncached(struct matcher *matcher, size_t at, unsigned char byte
     if (row && row[byte] == MATCHER_REFUSED)
         return false;
     matcher->text[at] = (char)byte;
-    if (is_doubtful(advance(matcher, at)) && stepper->grammar->generates)
-        return has_new_ending(matcher, at + 1) && !stepper->failure;
+    if (all_may_dead_end(advance(matcher, at)) && stepper->grammar->generates)
+        return has_unique_completion(matcher, at + 1) && !stepper->failure;
     if (row && !stepper->used_text)
         row[byte] = matcher->states[at + 1];
     return matcher->states[at + 1] != MATCHER_REFUSED;
@@ -223,12 +224,12 @@ struct string_outlook matcher_outlook(const struct matcher *matcher)
     struct branches set = matcher_branches(matcher);
     struct string_outlook outlook = {.takes_apostrophe = true};
     for (const struct branch *branch = set.items; branch < set.items + set.count; branch++) {
-        outlook.refuses_controls = branch->phase == PHASE_STRING; /* as all or none are */
+        outlook.refuses_controls = branch->phase == PHASE_STRING; /* the same for every branch */
         if (!branch_is_between_characters(branch))
             continue;
         size_t run = string_rule_plain_run(branch->rule->string, branch->state, branch->count);
         /* One character more can always make a string differ from those before it. */
-        run -= run > 0 && run < SIZE_MAX && branch->is_doubtful;
+        run -= run > 0 && run < SIZE_MAX && branch->may_dead_end;
         outlook.plain_run = size_max(outlook.plain_run, run);
     }
     return outlook;

@@ -19,7 +19,7 @@ bool matcher_push(struct matcher *matcher, unsigned char byte);
 /* Pushes bytes until one is refused, and returns how many were taken. */
 size_t matcher_push_text(struct matcher *matcher, struct span text);
 
-/* What has been taken; valid until the matcher is next used. Its size is a mark to go back to. */
+/* The bytes taken so far; valid until the matcher is next used. matcher_undo takes their size. */
 struct span matcher_text(const struct matcher *matcher);
 
 /* Goes back to the first `size` bytes, in constant time. */
@@ -28,11 +28,11 @@ void matcher_undo(struct matcher *matcher, size_t size);
 /* Whether the text may end here. More may also be allowed, as after a digit of a bare number. */
 bool matcher_is_complete(const struct matcher *matcher);
 
-/* What is known of the bytes to come without trying them, which spares a mask most of its work.
- * Zeroed, it promises nothing. */
+/* Facts about the next bytes that let a mask allow or refuse whole slices of the vocabulary without
+ * trying their tokens. Zeroed, it promises nothing. */
 struct string_outlook {
     size_t plain_run; /* this many plain characters (character.h) can follow, whichever they are */
-    bool takes_apostrophe; /* the run holds for those too */
+    bool takes_apostrophe; /* the run may include apostrophes */
     bool refuses_controls; /* no byte below 32 can come before the next double quote */
 };
 

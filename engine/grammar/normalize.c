@@ -4,9 +4,9 @@
 #include "engine/grammar/assertions_containers.h"
 #include "engine/grammar/rule_algebra.h"
 
-/* Keywords are applied in turns. The type comes first, so that keywords for other types can be
- * passed over. Alternatives come last, when most is known, which keeps them few. */
-enum keyword_turn { TURN_TYPE, TURN_WRITTEN, TURN_ALTERNATIVES, TURN_COUNT };
+/* Keywords are applied in three passes. `type` comes first, so that keywords for other types can be
+ * skipped. Alternatives come last, when the rules are narrowest, so that fewer of them survive. */
+enum keyword_pass { PASS_TYPE, PASS_MAIN, PASS_ALTERNATIVES, PASS_COUNT };
 
 struct open_schema {
     const struct schema *schema;
@@ -28,14 +28,14 @@ static struct rules rules_of(const struct narrowing *narrowing, const json_t *js
     return builder->normalize(builder, schema_of_json(builder, json));
 }
 
-static struct rules meeting(const struct narrowing *narrowing, struct rules rules,
-                            const json_t *json)
+static struct rules intersect_with(const struct narrowing *narrowing, struct rules rules,
+                                   const json_t *json)
 {
     return rules_intersect(narrowing->use.builder, rules, rules_of(narrowing, json));
 }
 
-static struct rules failing(const struct narrowing *narrowing, struct rules rules,
-                            const json_t *json)
+static struct rules subtract_schema(const struct narrowing *narrowing, struct rules rules,
+                                    const json_t *json)
 {
     struct rule_builder *builder = narrowing->use.builder;
     return rules_subtract(builder, rules,
@@ -53,8 +53,8 @@ static struct rules apply_assertion(const struct narrowing *narrowing)
 static struct rules apply_reference(const struct narrowing *narrowing)
 {
     const struct schema_document *document = &narrowing->normalizer->document;
-    return meeting(narrowing, narrowing->rules,
-                   schema_document_resolve(document, narrowing->use.schema));
+    return intersect_with(narrowing, narrowing->rules,
+                          schema_document_resolve(document, narrowing->use.schema));
 }
 
 static struct rules apply_all_of(const struct narrowing *narrowing)
@@ -63,7 +63,7 @@ static struct rules apply_all_of(const struct narrowing *narrowing)
     size_t index;
     json_t *part;
     json_array_foreach(narrowing->use.value, index, part)
-        rules = meeting(narrowing, rules, part);
+        rules = intersect_with(narrowing, rules, part);
     return rules;
 }
 
@@ -73,7 +73,8 @@ static struct rules apply_any_of(const struct narrowing *narrowing)
     size_t index;
     json_t *part;
     json_array_foreach(narrowing->use.value, index, part)
-        rules_add_all(narrowing->use.builder, &rules, meeting(narrowing, narrowing->rules, part));
+        rules_add_all(narrowing->use.builder, &rules,
+                      intersect_with(narrowing, narrowing->rules, part));
     return rules;
 }
 
@@ -83,10 +84,10 @@ static struct rules apply_one_of(const struct narrowing *narrowing)
     size_t index, other_index;
     json_t *part, *other;
     json_array_foreach(narrowing->use.value, index, part) {
-        struct rules only = meeting(narrowing, narrowing->rules, part);
+        struct rules only = intersect_with(narrowing, narrowing->rules, part);
         json_array_foreach(narrowing->use.value, other_index, other)
             if (other_index != index)
-                only = failing(narrowing, only, other);
+                only = subtract_schema(narrowing, only, other);
         rules_add_all(narrowing->use.builder, &rules, only);
     }
     return rules;
@@ -94,7 +95,7 @@ static struct rules apply_one_of(const struct narrowing *narrowing)
 
 static struct rules apply_not(const struct narrowing *narrowing)
 {
-    return failing(narrowing, narrowing->rules, narrowing->use.value);
+    return subtract_schema(narrowing, narrowing->rules, narrowing->use.value);
 }
 
 static struct rules apply_if(const struct narrowing *narrowing)
@@ -104,10 +105,11 @@ static struct rules apply_if(const struct narrowing *narrowing)
     const json_t *otherwise = json_object_get(use->schema, "else");
     if (!then && !otherwise)
         return narrowing->rules;
-    struct rules failed = failing(narrowing, narrowing->rules, use->value), rules = {0};
-    struct rules met = meeting(narrowing, narrowing->rules, use->value);
-    rules_add_all(use->builder, &rules, then ? meeting(narrowing, met, then) : met);
-    rules_add_all(use->builder, &rules, otherwise ? meeting(narrowing, failed, otherwise) : failed);
+    struct rules failed = subtract_schema(narrowing, narrowing->rules, use->value), rules = {0};
+    struct rules met = intersect_with(narrowing, narrowing->rules, use->value);
+    rules_add_all(use->builder, &rules, then ? intersect_with(narrowing, met, then) : met);
+    rules_add_all(use->builder, &rules,
+                  otherwise ? intersect_with(narrowing, failed, otherwise) : failed);
     return rules;
 }
 
@@ -132,7 +134,7 @@ static struct rules apply_dependencies(const struct narrowing *narrowing)
         struct rules with = with_object(builder, rules, rule_of_property(builder, present));
         with = json_is_array(dependency)
                    ? with_object(builder, with, rule_of_required(builder, dependency))
-                   : meeting(narrowing, with, dependency);
+                   : intersect_with(narrowing, with, dependency);
         struct rules without = rules_intersect(
             builder, rules,
             rules_restricting(builder, RULE_OBJECT, rule_of_property(builder, absent)));
@@ -147,7 +149,7 @@ static struct rules apply_property_names(const struct narrowing *narrowing)
 {
     struct rule_builder *builder = narrowing->use.builder;
     const struct rules strings = {&builder->any_rules.items[RULE_STRING], 1};
-    struct rules allowed = meeting(narrowing, strings, narrowing->use.value);
+    struct rules allowed = intersect_with(narrowing, strings, narrowing->use.value);
     struct rules others = rules_subtract(builder, strings, allowed);
     struct object_rule object = {0};
     for (size_t i = 0; i < allowed.count; i++)
@@ -166,34 +168,34 @@ static struct rules refuse_keyword(const struct narrowing *narrowing)
                        narrowing->use.name);
 }
 
-/* Any other keyword is an assertion, or says nothing. */
+/* The keywords that combine schemas. Any other is an assertion, or is ignored. */
 static const struct applicator {
     const char *name;
-    enum keyword_turn turn;
+    enum keyword_pass pass;
     unsigned takes;
     struct rules (*apply)(const struct narrowing *narrowing);
     struct rules (*apply_loosely)(const struct narrowing *narrowing); /* may be null */
 } applicators[] = {
-    {"type", TURN_TYPE, TAKES_ANYTHING, .apply = apply_assertion},
-    {"$ref", TURN_WRITTEN, TAKES_STRING, .apply = apply_reference},
-    {"allOf", TURN_WRITTEN, TAKES_ARRAY, .apply = apply_all_of},
-    {"propertyNames", TURN_WRITTEN, TAKES_SCHEMA, .apply = apply_property_names},
-    {"anyOf", TURN_ALTERNATIVES, TAKES_ARRAY, .apply = apply_any_of},
-    {"oneOf", TURN_ALTERNATIVES, TAKES_ARRAY, apply_one_of, apply_any_of},
-    {"not", TURN_ALTERNATIVES, TAKES_SCHEMA, .apply = apply_not},
-    {"if", TURN_ALTERNATIVES, TAKES_SCHEMA, .apply = apply_if},
-    {"dependentRequired", TURN_ALTERNATIVES, TAKES_OBJECT, .apply = apply_dependencies},
-    {"dependentSchemas", TURN_ALTERNATIVES, TAKES_OBJECT, .apply = apply_dependencies},
-    {"dependencies", TURN_ALTERNATIVES, TAKES_OBJECT, .apply = apply_dependencies},
-    {"$dynamicRef", TURN_WRITTEN, TAKES_ANYTHING, .apply = refuse_keyword},
-    {"$recursiveRef", TURN_WRITTEN, TAKES_ANYTHING, .apply = refuse_keyword},
-    {"extends", TURN_WRITTEN, TAKES_ANYTHING, .apply = refuse_keyword},
-    {"disallow", TURN_WRITTEN, TAKES_ANYTHING, .apply = refuse_keyword},
+    {"type", PASS_TYPE, TAKES_ANYTHING, .apply = apply_assertion},
+    {"$ref", PASS_MAIN, TAKES_STRING, .apply = apply_reference},
+    {"allOf", PASS_MAIN, TAKES_ARRAY, .apply = apply_all_of},
+    {"propertyNames", PASS_MAIN, TAKES_SCHEMA, .apply = apply_property_names},
+    {"anyOf", PASS_ALTERNATIVES, TAKES_ARRAY, .apply = apply_any_of},
+    {"oneOf", PASS_ALTERNATIVES, TAKES_ARRAY, apply_one_of, apply_any_of},
+    {"not", PASS_ALTERNATIVES, TAKES_SCHEMA, .apply = apply_not},
+    {"if", PASS_ALTERNATIVES, TAKES_SCHEMA, .apply = apply_if},
+    {"dependentRequired", PASS_ALTERNATIVES, TAKES_OBJECT, .apply = apply_dependencies},
+    {"dependentSchemas", PASS_ALTERNATIVES, TAKES_OBJECT, .apply = apply_dependencies},
+    {"dependencies", PASS_ALTERNATIVES, TAKES_OBJECT, .apply = apply_dependencies},
+    {"$dynamicRef", PASS_MAIN, TAKES_ANYTHING, .apply = refuse_keyword},
+    {"$recursiveRef", PASS_MAIN, TAKES_ANYTHING, .apply = refuse_keyword},
+    {"extends", PASS_MAIN, TAKES_ANYTHING, .apply = refuse_keyword},
+    {"disallow", PASS_MAIN, TAKES_ANYTHING, .apply = refuse_keyword},
 };
 
 static const struct applicator *find_applicator(const char *name)
 {
-    static const struct applicator other = {"", TURN_WRITTEN, TAKES_ANYTHING,
+    static const struct applicator other = {"", PASS_MAIN, TAKES_ANYTHING,
                                             .apply = apply_assertion};
     for (size_t i = 0; i < COUNT_OF(applicators); i++)
         if (strcmp(name, applicators[i].name) == 0)
@@ -209,7 +211,7 @@ static void run_narrowing(void *context)
     narrowing->rules = narrowing->apply(narrowing);
 }
 
-/* False if the compilation loosens and this was left out. */
+/* False if the keyword was refused and left out, which happens only in GRAMMAR_LOOSE. */
 static bool narrow(struct narrowing *narrowing)
 {
     struct compilation *compilation = narrowing->use.builder->compilation;
@@ -229,13 +231,13 @@ static struct rules apply_keywords(struct normalizer *normalizer, const json_t *
     struct narrowing narrowing = {
         normalizer, {builder, draft, .schema = json}, .rules = builder->any_rules};
     bool only_refers = draft <= DRAFT_7 && json_object_get(json, "$ref");
-    for (enum keyword_turn turn = 0; turn < TURN_COUNT; turn++) {
+    for (enum keyword_pass pass = 0; pass < PASS_COUNT; pass++) {
         const char *name;
         json_t *value;
         json_object_foreach((json_t *)json, name, value) {
             const struct applicator *applicator = find_applicator(name);
             compilation_spend(builder->compilation, COUNT_OF(applicators));
-            if (applicator->turn != turn || (only_refers && applicator->apply != apply_reference))
+            if (applicator->pass != pass || (only_refers && applicator->apply != apply_reference))
                 continue;
             builder->compilation->scope.place = (struct schema_place){json, name};
             narrowing.use.name = name;
@@ -260,7 +262,7 @@ static struct rules apply_conjunct(const struct narrowing *narrowing)
     return rules_intersect(builder, narrowing->rules, builder->normalize(builder, schema));
 }
 
-/* The negated ones come last, when most is known. */
+/* Negated conjuncts are applied last, when the rules are narrowest. */
 static struct rules apply_conjuncts(struct normalizer *normalizer, const struct schema *schema)
 {
     struct rule_builder *builder = &normalizer->builder;

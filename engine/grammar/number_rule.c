@@ -5,7 +5,7 @@
 /* How many numbers in a row may fail as doubles before a range is taken to be empty. */
 enum { CANDIDATES_MAX = 64 };
 
-/* Where numbers are looked for when the rule has no grid. */
+/* The step between the numbers that are tried when the rule has no multipleOf. */
 #define SEARCH_GRID (FIXED_ONE / 1000000)
 
 /* The least value that the bound allows, read either way. */
@@ -70,15 +70,15 @@ uint32_t number_rule_count(const struct number_rule *rule, uint32_t enough)
 }
 
 const struct number_rule *number_rule_create(struct compilation *compilation,
-                                             struct number_rule draft)
+                                             struct number_rule rule)
 {
     compilation_spend(compilation,
-                      draft.has_fraction ? NUMBER_STEPS * CANDIDATES_MAX : 2 * NUMBER_STEPS);
-    draft.min = round_up(draft.low);
-    draft.max = -round_up((struct number_bound){-draft.high.value, draft.high.is_exclusive});
-    if (number_rule_count(&draft, 1) == 0)
+                      rule.has_fraction ? NUMBER_STEPS * CANDIDATES_MAX : 2 * NUMBER_STEPS);
+    rule.min = round_up(rule.low);
+    rule.max = -round_up((struct number_bound){-rule.high.value, rule.high.is_exclusive});
+    if (number_rule_count(&rule, 1) == 0)
         return NULL;
-    return memcpy(compilation_allocate(compilation, 1, sizeof draft), &draft, sizeof draft);
+    return memcpy(compilation_allocate(compilation, 1, sizeof rule), &rule, sizeof rule);
 }
 
 static struct number_bound tighter(struct number_bound a, struct number_bound b, bool is_low)

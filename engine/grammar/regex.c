@@ -1,5 +1,4 @@
-/* Thompson's construction gives a program with empty moves, which are then followed ahead of time.
- */
+/* Thompson's construction gives an NFA as a program, whose epsilon moves are then removed. */
 #include "engine/grammar/regex.h"
 
 #include "engine/grammar/regex_parser.h"
@@ -93,13 +92,13 @@ static uint32_t emit(struct regex_program *program, const struct regex *regex, u
     }
 }
 
-/* A place in a program. Before the text, the flag says that nothing was read; in a closure, that
- * an end was passed. */
+/* A place in a program. In a state of the automaton, `flag` means that nothing has been read; in a
+ * closure, that a `$` was passed. */
 struct regex_position {
     uint32_t instruction, flag;
 };
 
-/* Where empty moves lead from one instruction. */
+/* The epsilon closure of one instruction. */
 struct regex_closure {
     struct regex_position *reached;
     size_t count;
@@ -156,7 +155,7 @@ static void add_edges(struct regex_program *program, const struct regex_closure 
     }
 }
 
-static const struct automaton *remove_empty_moves(struct regex_program *program, uint32_t start)
+static const struct automaton *remove_epsilon_moves(struct regex_program *program, uint32_t start)
 {
     struct compilation *compilation = program->compilation;
     struct regex_closure closure = {
@@ -188,7 +187,7 @@ static const struct automaton *build(struct compilation *compilation, const stru
     start = emit(&program, regex, start);
     if (!anchors.start)
         start = emit(&program, &skip, start);
-    return remove_empty_moves(&program, start);
+    return remove_epsilon_moves(&program, start);
 }
 
 static const struct automaton *compile(struct compilation *compilation, struct regex regex,
@@ -227,7 +226,7 @@ struct compiled_pattern {
 const struct automaton *regex_compile_search(struct compilation *compilation, struct span source)
 {
     struct compiled_pattern *pattern =
-        compilation_record(compilation, RECORD_PATTERN, source, sizeof *pattern);
+        compilation_memo(compilation, MEMO_PATTERN, source, sizeof *pattern);
     if (!pattern->is_compiled)
         pattern->automaton =
             compile(compilation, regex_parse(compilation, source), (struct regex_anchors){0});

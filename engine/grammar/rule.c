@@ -5,7 +5,7 @@ static struct schema *schema_of_conjuncts(struct rule_builder *builder,
 {
     struct compilation *compilation = builder->compilation;
     struct span key = {(const char *)conjuncts, count * sizeof *conjuncts};
-    struct schema *schema = compilation_record(compilation, RECORD_SCHEMA, key, sizeof *schema);
+    struct schema *schema = compilation_memo(compilation, MEMO_SCHEMA, key, sizeof *schema);
     if (!schema->conjuncts) {
         schema->conjuncts =
             memcpy(compilation_allocate(compilation, count, sizeof *conjuncts), key.data, key.size);

@@ -1,6 +1,6 @@
 #include "engine/grammar/rule_algebra.h"
 
-/* How many levels of properties and items are searched for a difference between two rules. */
+/* How many levels of properties and items are compared to prove two rules disjoint. */
 enum { COMPARISON_DEPTH = 3 };
 
 struct rules schema_exact_rules(struct rule_builder *builder, struct schema *schema)
@@ -13,13 +13,14 @@ struct rules schema_exact_rules(struct rule_builder *builder, struct schema *sch
     return rules;
 }
 
-static bool rules_differ(struct rule_builder *builder, struct rule *a, struct rule *b, int depth);
+static bool rules_are_disjoint(struct rule_builder *builder, struct rule *a, struct rule *b,
+                               int depth);
 
 struct schema_comparison {
     struct rule_builder *builder;
     struct schema *a, *b;
     int depth;
-    bool differ;
+    bool are_disjoint;
 };
 
 static void compare_schemas(void *context)
@@ -30,50 +31,52 @@ static void compare_schemas(void *context)
     struct rules b = schema_exact_rules(builder, comparison->b);
     for (size_t i = 0; i < a.count; i++)
         for (size_t k = 0; k < b.count; k++)
-            if (!rules_differ(builder, a.items[i], b.items[k], comparison->depth))
+            if (!rules_are_disjoint(builder, a.items[i], b.items[k], comparison->depth))
                 return;
-    comparison->differ = true;
+    comparison->are_disjoint = true;
 }
 
 /* True only if no value meets both. A schema that is still being normalized proves nothing. */
-static bool schemas_differ(struct rule_builder *builder, struct schema *a, struct schema *b,
-                           int depth)
+static bool schemas_are_disjoint(struct rule_builder *builder, struct schema *a, struct schema *b,
+                                 int depth)
 {
     if (a == builder->never || b == builder->never)
         return true;
     struct schema_comparison comparison = {builder, a, b, .depth = depth - 1};
     return depth > 0 && compilation_attempt(builder->compilation, compare_schemas, &comparison) &&
-           comparison.differ;
+           comparison.are_disjoint;
 }
 
-static bool required_differs(struct rule_builder *builder, const struct object_rule *object,
-                             const struct object_rule *other, int depth)
+static bool required_member_is_disjoint(struct rule_builder *builder,
+                                        const struct object_rule *object,
+                                        const struct object_rule *other, int depth)
 {
     for (size_t i = 0; i < object->named_count; i++) {
         const struct member *member = &object->members[i];
         if (member->is_required &&
-            schemas_differ(builder, member->value,
-                           object_rule_find(builder, other, member->name).value, depth))
+            schemas_are_disjoint(builder, member->value,
+                                 object_rule_find(builder, other, member->name).value, depth))
             return true;
     }
     return false;
 }
 
 /* True only if no value meets both. */
-static bool rules_differ(struct rule_builder *builder, struct rule *a, struct rule *b, int depth)
+static bool rules_are_disjoint(struct rule_builder *builder, struct rule *a, struct rule *b,
+                               int depth)
 {
     compilation_spend(builder->compilation, 1);
     if (a->kind != b->kind || a->size.min > b->size.max || b->size.min > a->size.max)
         return true;
     if (a->kind == RULE_OBJECT)
-        return required_differs(builder, &a->object, &b->object, depth) ||
-               required_differs(builder, &b->object, &a->object, depth);
+        return required_member_is_disjoint(builder, &a->object, &b->object, depth) ||
+               required_member_is_disjoint(builder, &b->object, &a->object, depth);
     if (a->kind != RULE_ARRAY)
         return !rule_intersect(builder, a, b);
     size_t distinct = size_max(a->array.prefix_count, b->array.prefix_count) + 1;
     for (size_t i = 0; i < size_min(size_max(a->size.min, b->size.min), distinct); i++)
-        if (schemas_differ(builder, array_rule_item(&a->array, i), array_rule_item(&b->array, i),
-                           depth))
+        if (schemas_are_disjoint(builder, array_rule_item(&a->array, i),
+                                 array_rule_item(&b->array, i), depth))
             return true;
     return false;
 }
@@ -90,7 +93,8 @@ struct rules rules_intersect(struct rule_builder *builder, struct rules a, struc
 {
     if (a.items == builder->any_rules.items)
         return b;
-    /* Where alternatives multiply, most pairs are empty in a way that only their values show. */
+    /* With several alternatives, most pairs of objects are disjoint only by their members' values,
+     * which rule_intersect does not compare. */
     bool prunes = rules_count_kind(a, RULE_OBJECT) > 1 || rules_count_kind(b, RULE_OBJECT) > 1;
     struct rules both = {0};
     for (size_t i = 0; i < a.count; i++) {
@@ -102,7 +106,7 @@ struct rules rules_intersect(struct rule_builder *builder, struct rules a, struc
         }
         for (size_t k = 0; k < b.count; k++)
             if (!prunes || rule->kind != RULE_OBJECT ||
-                !rules_differ(builder, rule, b.items[k], COMPARISON_DEPTH))
+                !rules_are_disjoint(builder, rule, b.items[k], COMPARISON_DEPTH))
                 rules_add(builder, &both, rule_intersect(builder, rule, b.items[k]));
     }
     return both;
@@ -117,7 +121,7 @@ struct remainder {
 
 static void add_part(const struct remainder *left, struct rule *failure)
 {
-    if (failure && !rules_differ(left->builder, left->whole, failure, COMPARISON_DEPTH))
+    if (failure && !rules_are_disjoint(left->builder, left->whole, failure, COMPARISON_DEPTH))
         rules_add(left->builder, left->parts, rule_intersect(left->builder, left->whole, failure));
 }
 
@@ -199,7 +203,7 @@ static void subtract_array(const struct remainder *left, const struct array_rule
     }
     if (left->whole->size.max <= count || !may_fail(builder, held->rest, taken->rest))
         return;
-    if (!schemas_differ(builder, held->rest, taken->rest, COMPARISON_DEPTH))
+    if (!schemas_are_disjoint(builder, held->rest, taken->rest, COMPARISON_DEPTH))
         refuse_negating(left, "items");
     add_sizes(left, count + 1, SIZE_UNBOUNDED);
 }
@@ -216,7 +220,7 @@ static void subtract_property(const struct remainder *left, const struct object_
         add_part(left, rule_of_property(builder, part));
         fails = true;
     }
-    /* Otherwise, the parts above hold the objects that lack it. */
+    /* If the value can fail, the parts above already include the objects that lack the property. */
     if (taken.is_required && !fails) {
         part.value = builder->never;
         add_part(left, rule_of_property(builder, part));
@@ -267,7 +271,7 @@ struct rules rules_subtract(struct rule_builder *builder, struct rules a, struct
         for (size_t i = 0; i < a.count; i++) {
             if (a.items[i] == b.items[k])
                 continue;
-            if (rules_differ(builder, a.items[i], b.items[k], COMPARISON_DEPTH))
+            if (rules_are_disjoint(builder, a.items[i], b.items[k], COMPARISON_DEPTH))
                 rules_add(builder, &parts, a.items[i]);
             else
                 subtract_rule(&(struct remainder){builder, a.items[i], &parts}, b.items[k]);

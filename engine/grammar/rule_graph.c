@@ -33,13 +33,13 @@ static void reach_rule(struct rule_graph *graph, struct rule *rule)
 
 static struct rule *key_of_name(struct rule_builder *builder, struct span name)
 {
-    struct rule **key = compilation_record(builder->compilation, RECORD_NAME, name, sizeof(void *));
+    struct rule **key = compilation_memo(builder->compilation, MEMO_NAME, name, sizeof(void *));
     if (!*key)
         *key = rule_of_texts(builder, &name, 1);
     return *key;
 }
 
-/* Of strings, the names that no member has. */
+/* The string rule for every name that is not that of a named member. */
 static struct rule *unnamed_keys(struct rule_builder *builder, const struct object_rule *object)
 {
     struct compilation *compilation = builder->compilation;
@@ -68,7 +68,8 @@ static uint32_t count_new_values(struct rule_builder *builder, struct rule *rule
     return number_rule_count(rule->number, enough);
 }
 
-/* Rules share their members until now. Those that can have no value are dropped, if they may be. */
+/* Gives the rule its own copy of its members, with their keys. Optional members that can have no
+ * value are dropped. */
 static void finish_object(struct rule_builder *builder, struct rule *rule)
 {
     const struct object_rule object = rule->object;
@@ -119,7 +120,7 @@ static bool can_be_filled(struct compilation *compilation, const struct rule *ru
     return required <= rule->size.max && available >= rule->size.min;
 }
 
-/* Gives this height to the schemas that have none yet, and a rule of it. */
+/* Gives this height to each schema that has none yet and has a rule of this height. */
 static void settle_schemas(const struct rule_graph *graph, uint32_t height)
 {
     for (size_t i = 0; i < graph->schema_count; i++) {
@@ -156,7 +157,8 @@ struct unique_check {
     const struct rule *array;
 };
 
-/* A matcher keeps scalars apart, if any of them can stand anywhere and there are enough. */
+/* A matcher can enforce uniqueItems only on scalars that all share one schema, and only if there
+ * are enough distinct ones for minItems. */
 static void check_unique(void *context)
 {
     const struct unique_check *check = context;

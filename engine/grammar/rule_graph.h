@@ -1,5 +1,5 @@
-/* Finishes the rules that a root schema can reach, so that a matcher never enters one that it
- * cannot leave. */
+/* Prepares the rules that a root schema can reach, so that a matcher never begins a value that it
+ * cannot complete. */
 #pragma once
 
 #include "engine/grammar/rule.h"

@@ -25,7 +25,7 @@ static struct branch moved_to(const struct branch *branch, enum branch_phase pha
     struct branch moved = *branch;
     moved.phase = (uint16_t)phase;
     moved.newlines = moved.blanks = 0;
-    moved.is_doubtful = false;
+    moved.may_dead_end = false;
     return moved;
 }
 
@@ -85,7 +85,7 @@ static bool is_used(const struct stepper *stepper, const struct branch *object, 
            bits[member / 8] >> member % 8 & 1;
 }
 
-/* Puts the current member behind the object, with the ordered ones that it passed over. */
+/* Marks the current member as used, along with any ordered ones that it skipped. */
 static void use_member(struct stepper *stepper, struct branch *branch)
 {
     const struct object_rule *object = &branch->rule->object;
@@ -202,7 +202,7 @@ static void step_colon(struct stepper *stepper, const struct branch *branch)
 static void step_comma(struct stepper *stepper, const struct branch *branch)
 {
     struct branch next = moved_to(branch, PHASE_COMMA);
-    next.is_doubtful = branch->seen != 0;
+    next.may_dead_end = branch->seen != 0;
     if (branch->rule->kind == RULE_ARRAY) {
         if (may_add_item(branch))
             stepper_add(stepper, &next);
@@ -217,7 +217,7 @@ static void step_comma(struct stepper *stepper, const struct branch *branch)
         return;
     if (first < object->named_count ||
         string_rule_is_endless(object->members[first].key->string, 0))
-        next.is_doubtful = false;
+        next.may_dead_end = false;
     stepper_add(stepper, &next);
 }
 
@@ -252,7 +252,7 @@ static void step_gap(struct stepper *stepper, struct branch branch)
         else
             branch.blanks++;
     }
-    branch.is_doubtful = false; /* the comma before the gap was searched from */
+    branch.may_dead_end = false; /* a completion was found at the comma */
     stepper_add(stepper, &branch);
 }
 

@@ -29,7 +29,7 @@ static inline unsigned byte_set_next(const struct byte_set *set, unsigned byte)
     return byte;
 }
 
-/* Holds every byte that the branches may take, and rules out most others at a glance. */
+/* A cheap superset of the bytes that the branches may take. */
 struct byte_set step_candidates(struct branches branches);
 
 static inline bool json_is_blank(unsigned char byte)

@@ -10,7 +10,7 @@ static struct span text_from(struct stepper *stepper, uint32_t start)
 }
 
 /* The next character of a string; UINT32_MAX at its closing quote. */
-static uint32_t read_back(struct span text, size_t *at)
+static uint32_t reread_character(struct span text, size_t *at)
 {
     struct character_reader reader = {0};
     enum character_progress progress;
@@ -31,7 +31,7 @@ static bool repeats(enum rule_kind kind, struct span current, struct span earlie
     if (current.data[0] != earlier.data[0])
         return false;
     for (size_t at = 1, earlier_at = 1; at < current.size;)
-        if (read_back(current, &at) != read_back(earlier, &earlier_at))
+        if (reread_character(current, &at) != reread_character(earlier, &earlier_at))
             return false;
     return true;
 }
@@ -131,13 +131,12 @@ static enum character_spelling spelling_of(const struct stepper *stepper,
     return branch->is_canonical ? SPELLING_CANONICAL : SPELLING_PRINTABLE;
 }
 
-/* A regular expression's text has no quote to end it, so what follows it resumes wherever it may.
- */
+/* A regular expression's text has no closing quote, so it may end in any accepting state. */
 static void add_string(struct stepper *stepper, struct branch *branch)
 {
     const struct string_rule *rule = branch->rule->string;
     bool is_partial = character_is_partial(&branch->reader);
-    branch->is_doubtful =
+    branch->may_dead_end =
         branch->seen != 0 && (is_partial || !string_rule_is_endless(rule, branch->state));
     stepper_add(stepper, branch);
     if (branch->phase == PHASE_TEXT && !is_partial &&
@@ -203,13 +202,14 @@ void scalar_begin(struct stepper *stepper, struct branch branch)
         stepper->used_text = true;
     }
     if (rule->kind == RULE_STRING) {
-        /* Where characters are restricted, one spelling for each keeps escapes from dead ends. */
+        /* Where characters are restricted, each has one spelling, so that no escape leads to a dead
+         * end. */
         branch.phase = PHASE_STRING;
         branch.is_canonical = branch.seen != 0 || rule->string->automaton != &automaton_any;
         add_string(stepper, &branch);
     } else if (rule->kind == RULE_NUMBER) {
         branch.phase = PHASE_NOTHING;
-        branch.is_doubtful = branch.seen != 0;
+        branch.may_dead_end = branch.seen != 0;
         step_number(stepper, branch);
     } else if (!repeats_any(stepper, &branch)) {
         branch.phase = PHASE_WORD;

@@ -2,8 +2,8 @@
 
 enum { TABLE_WORK_MAX = 10 * 1000 * 1000 };
 
-static const uint32_t *tabulate_endings(struct compilation *compilation,
-                                        const struct automaton *automaton, uint32_t min_length)
+static const uint32_t *tabulate_completions(struct compilation *compilation,
+                                            const struct automaton *automaton, uint32_t min_length)
 {
     size_t count = automaton->state_count, work = min_length * (count + automaton->edge_count);
     if (work > TABLE_WORK_MAX)
@@ -71,7 +71,7 @@ const struct string_rule *string_rule_create(struct compilation *compilation,
     struct string_rule *rule = compilation_allocate(compilation, 1, sizeof *rule);
     rule->automaton = automaton;
     rule->length = length;
-    rule->shortest = tabulate_endings(compilation, automaton, length.min);
+    rule->shortest = tabulate_completions(compilation, automaton, length.min);
     if (!string_rule_is_live(rule, 0, 0))
         return NULL;
     find_plain_states(compilation, rule);

@@ -16,8 +16,8 @@ struct size_range {
 struct string_rule {
     const struct automaton *automaton;
     struct size_range length;
-    const uint32_t
-        *shortest; /* [least][state]: the shortest ending of at least `least` characters */
+    /* [least][state]: the length of the shortest completion of at least `least` characters. */
+    const uint32_t *shortest;
     const bool *takes_plain; /* by state: whether any run of plain characters can follow */
     uint32_t plain_reserve;  /* characters that are enough to end the string after such a run */
 };
@@ -32,8 +32,8 @@ static inline bool string_rule_is_live(const struct string_rule *rule, uint32_t 
                                        uint32_t length)
 {
     size_t least = length < rule->length.min ? rule->length.min - length : 0;
-    uint32_t ending = rule->shortest[least * rule->automaton->state_count + state];
-    return ending != AUTOMATON_NEVER && (uint64_t)length + ending <= rule->length.max;
+    uint32_t completion = rule->shortest[least * rule->automaton->state_count + state];
+    return completion != AUTOMATON_NEVER && (uint64_t)length + completion <= rule->length.max;
 }
 
 static inline bool string_rule_may_end(const struct string_rule *rule, uint32_t state,
@@ -42,10 +42,10 @@ static inline bool string_rule_may_end(const struct string_rule *rule, uint32_t 
     return rule->automaton->states[state].distance == 0 && length >= rule->length.min;
 }
 
-/* How many plain characters can follow there, whichever they are. It may say too few. */
+/* A lower bound on how many arbitrary plain characters can follow. */
 size_t string_rule_plain_run(const struct string_rule *rule, uint32_t state, uint32_t length);
 
-/* Whether there are more ways to go on from this state than any text could use up. */
+/* Whether this state has unboundedly many completions, so that one of them is always unique. */
 static inline bool string_rule_is_endless(const struct string_rule *rule, uint32_t state)
 {
     return rule->takes_plain[state] && rule->length.max == SIZE_UNBOUNDED;

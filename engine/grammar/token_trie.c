@@ -1,6 +1,6 @@
-/* Inside a string nearly every token is allowed, and walking them all would be slow. So the tokens
- * are cut into slices that an outlook can allow or refuse whole, each with its trie and its mask.
- */
+/* Inside a string nearly every token is allowed, and trying them all would be slow. So the
+ * vocabulary is divided into slices that can be allowed or refused whole, each with its own trie
+ * and a precomputed mask. */
 #include "engine/grammar/token_trie.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum slice_kind {
     SLICE_SHORT, /* plain characters, by how many */
     SLICE_MEDIUM,
     SLICE_LONG,
-    SLICE_APOSTROPHE, /* plain characters, with one among them */
+    SLICE_APOSTROPHE, /* plain characters, including an apostrophe */
     SLICE_CONTROL,    /* a byte below 32, and no double quote before it */
     SLICE_OTHER,
     SLICES,
@@ -180,20 +180,20 @@ size_t token_trie_mask_words(const struct token_trie *trie)
 }
 
 /* Whether a byte may follow the first `depth` that were last taken. */
-typedef bool byte_trial(void *context, size_t depth, unsigned char byte);
+typedef bool byte_test(void *context, size_t depth, unsigned char byte);
 
-/* Inlined, so that each caller's `trial` is too. */
+/* Inlined, so that each caller's `test` is too. */
 #define WALK static inline __attribute__((always_inline))
 
-WALK void walk_slice(struct trie_slice slice, byte_trial *trial, void *context, uint64_t *mask)
+WALK void walk_slice(struct trie_slice slice, byte_test *test, void *context, uint64_t *mask)
 {
     for (size_t i = 0; i < slice.node_count;) {
         const struct trie_node node = slice.nodes[i];
-        if (!trial(context, node.depth, node.byte)) {
+        if (!test(context, node.depth, node.byte)) {
             i = node.after;
             continue;
         }
-        /* With no branch, which could not be predicted. */
+        /* Branchless, since the branch would be unpredictable. */
         uint64_t has_token = node.token != TOKEN_NONE;
         uint32_t token = (uint32_t)node.token * (uint32_t)has_token;
         mask[token / 64] |= has_token << token % 64;
@@ -202,7 +202,7 @@ WALK void walk_slice(struct trie_slice slice, byte_trial *trial, void *context, 
 }
 
 WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook outlook,
-                           byte_trial *trial, void *context, uint64_t *mask)
+                           byte_test *test, void *context, uint64_t *mask)
 {
     size_t words = trie->mask_words;
     memset(mask, 0, words * sizeof *mask);
@@ -210,7 +210,7 @@ WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook 
         const struct trie_slice slice = trie->slices[kind];
         if (slice.longest > outlook.plain_run ||
             (kind == SLICE_APOSTROPHE && !outlook.takes_apostrophe)) {
-            walk_slice(slice, trial, context, mask);
+            walk_slice(slice, test, context, mask);
             continue;
         }
         for (size_t i = 0; i < words; i++)
@@ -219,11 +219,11 @@ WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook 
 }
 
 WALK void add_other_tokens(const struct token_trie *trie, struct string_outlook outlook,
-                           byte_trial *trial, void *context, uint64_t *mask)
+                           byte_test *test, void *context, uint64_t *mask)
 {
     if (!outlook.refuses_controls)
-        walk_slice(trie->slices[SLICE_CONTROL], trial, context, mask);
-    walk_slice(trie->slices[SLICE_OTHER], trial, context, mask);
+        walk_slice(trie->slices[SLICE_CONTROL], test, context, mask);
+    walk_slice(trie->slices[SLICE_OTHER], test, context, mask);
 }
 
 static bool try_in_matcher(void *context, size_t depth, unsigned char byte)

@@ -37,8 +37,8 @@ static bool are_alike(const struct tensor *a, const struct tensor *b)
     return a->format == b->format && memcmp(a->dims, b->dims, sizeof a->dims) == 0;
 }
 
-/* Each expert has a tensor whose name ends in `ending`. The first one found becomes the stack. */
-static bool stack_experts(struct model_file *file, const char *ending, size_t experts,
+/* Each expert has a tensor whose name ends in `suffix`. The first one found becomes the stack. */
+static bool stack_experts(struct model_file *file, const char *suffix, size_t experts,
                           struct tensor **stack, struct error *error)
 {
     const uint8_t **slices = model_file_allocate(file, experts, sizeof *slices, error);
@@ -48,7 +48,7 @@ static bool stack_experts(struct model_file *file, const char *ending, size_t ex
         const char *number = text_after(t->name, EXPERT_PREFIX);
         char *rest = NULL;
         size_t expert = number ? strtoul(number, &rest, 10) : experts;
-        if (expert >= experts || strcmp(rest, ending) != 0)
+        if (expert >= experts || strcmp(rest, suffix) != 0)
             continue;
         *stack = *stack ? *stack : t;
         slices[expert] = are_alike(t, *stack) ? t->data : NULL;
@@ -58,7 +58,7 @@ static bool stack_experts(struct model_file *file, const char *ending, size_t ex
     for (size_t expert = 0; expert < experts; expert++) {
         if (!slices[expert])
             return FAIL(error, "the tensor " EXPERT_PREFIX "%zu%s is missing, or unlike the others",
-                        expert, ending);
+                        expert, suffix);
     }
     const uint64_t dims[] = {(*stack)->dims[0], (*stack)->dims[1], experts};
     (*stack)->slices = slices;

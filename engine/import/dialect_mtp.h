@@ -1,12 +1,13 @@
-/* The MTP head in ollama's first files of Qwen3.5, which is much as it was in the checkpoint. */
+/* The multi-token prediction (MTP) head in ollama's first files of Qwen3.5, whose tensors keep the
+ * checkpoint's names and layout. */
 #pragma once
 
 #include "engine/gguf/model_file.h"
 #include "engine/model/architecture.h"
 
-/* False too if the file has no data, or a head in the usual form. */
+/* Whether the file has such a head. False if its tensors have no data. */
 bool dialect_has_mtp(const struct model_file *file, const struct architecture *architecture);
 
-/* Makes it one more layer. What is not needed keeps a name that starts with "mtp.". */
+/* Turns the head into an extra layer. Tensors that are not needed keep their "mtp." names. */
 bool dialect_translate_mtp(struct model_file *file, const struct architecture *architecture,
                            struct error *error);

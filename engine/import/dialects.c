@@ -88,7 +88,8 @@ static bool translate_gemma4(struct model_file *file,
     return rename_tensors(file, "ffn_gate_inp.per_expert_scale", "ffn_down_exps.scale", error);
 }
 
-/* The width that these files give is the one before block_auto_adjust_ff_dim. */
+/* ollama's feed_forward_length is the one before block_auto_adjust_ff_dim, so a tensor gives it
+ * instead. */
 static bool translate_lfm2(struct model_file *file, const struct architecture *architecture,
                            struct error *error)
 {
@@ -131,7 +132,8 @@ static bool translate_qwen3vl_moe(struct model_file *file, const struct architec
     return true;
 }
 
-/* From a list with zeros to one number, and a flag for each layer. */
+/* ollama lists the KV heads by layer, with zero for a recurrent layer. This makes that one count
+ * and a list of flags. */
 static bool collapse_kv_heads(struct metadata *metadata, const struct architecture *architecture,
                               size_t added_layers, struct error *error)
 {
@@ -167,7 +169,8 @@ static bool translate_qwen35(struct model_file *file, const struct architecture 
     return true;
 }
 
-/* A Mamba layer has no KV heads. A file that has one keeps its name, and is refused by it. */
+/* A hybrid with only attention layers is plain Granite. One with a Mamba layer, which has no KV
+ * heads, keeps its architecture and is refused later. */
 static void translate_granite_hybrid(struct metadata *metadata)
 {
     static const char key[] = "granitehybrid.attention.head_count_kv";

@@ -10,7 +10,7 @@
 #define BOS_KEY "tokenizer.ggml.bos_token_id"
 #define TEMPLATE_KEY "tokenizer.chat_template"
 
-/* GGUF's three keys for tokens that end a reply. If there are more, ALL_ENDINGS_KEY lists all. */
+/* GGUF's three keys for tokens that end a reply. If there are more, EOS_IDS_KEY lists all. */
 static const char *const eos_keys[] = {
     "tokenizer.ggml.eos_token_id",
     "tokenizer.ggml.eot_token_id",
@@ -67,7 +67,7 @@ static void add_eos_tokens(struct special_ids *ids, const json_t *tokens)
     else if (count < COUNT_OF(eos_keys))
         metadata_set_u32(ids->metadata, eos_keys[count], id);
     else
-        metadata_set_stored(ids->metadata, ALL_ENDINGS_KEY, VALUE_I32, true, count + 1,
+        metadata_set_stored(ids->metadata, EOS_IDS_KEY, VALUE_I32, true, count + 1,
                             buffer_span(&ids->eos));
 }
 

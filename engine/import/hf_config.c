@@ -4,13 +4,14 @@
 #include "engine/base/file.h"
 #include "engine/import/hf_model.h"
 
-/* For a setting that some families name otherwise. */
-static const char *either(const struct hf_model *checkpoint, const char *other, const char *usual)
+/* Returns `other` if the config has that key, and otherwise `usual`: families differ in a setting's
+ * name. */
+static const char *key_or(const struct hf_model *checkpoint, const char *other, const char *usual)
 {
     return json_field(checkpoint->settings, other) ? other : usual;
 }
 
-/* Dense Granite 4 models have none, and their FFN is stored as a shared expert. */
+/* Dense Granite 4 models declare zero experts, and store their FFN as a shared expert. */
 static bool has_zero_experts(const struct hf_model *checkpoint)
 {
     const json_t *count = json_field(checkpoint->settings, "num_local_experts");
@@ -24,7 +25,7 @@ static bool read_type(struct hf_model *c, json_t *config, struct error *error)
     c->settings = hf_settings_of(config);
     if (!c->type || !hf_type_apply(c->type, c->settings, error))
         return false;
-    const char *tie_key = either(c, "tie_embedding", "tie_word_embeddings");
+    const char *tie_key = key_or(c, "tie_embedding", "tie_word_embeddings");
     bool is_denied = json_is_false(json_field(config, tie_key));
     c->is_tied = hf_flag(c, tie_key) && !is_denied;
     c->may_be_tied = c->is_tied || (c->settings != config && !is_denied);
@@ -91,7 +92,7 @@ static bool adjust_ffn_width(struct hf_model *c, struct error *error)
 static bool read_ffn_width(struct hf_model *c, struct error *error)
 {
     const char *key = has_zero_experts(c) ? "shared_intermediate_size"
-                                          : either(c, "block_ff_dim", "intermediate_size");
+                                          : key_or(c, "block_ff_dim", "intermediate_size");
     if (c->architecture->experts == EXPERTS_INSTEAD)
         return hf_optional_count(c, key, &c->ffn_width, error);
     bool adjusts = strcmp(c->type->name, "lfm2") == 0 && hf_flag(c, "block_auto_adjust_ff_dim");
@@ -121,7 +122,7 @@ static bool read_sizes(struct hf_model *c, const json_t *config, struct error *e
 static bool describe_sizes(const struct hf_model *c, struct error *error)
 {
     double epsilon = 1e-6;
-    if (!json_real_field(c->settings, either(c, "rms_norm_eps", "norm_eps"), &epsilon, error))
+    if (!json_real_field(c->settings, key_or(c, "rms_norm_eps", "norm_eps"), &epsilon, error))
         return false;
     metadata_set_text(c->metadata, "general.architecture", span_of(c->architecture->name));
     hf_set_count(c, "vocab_size", c->tokens);
@@ -142,11 +143,11 @@ static bool describe_sizes(const struct hf_model *c, struct error *error)
 
 static bool read_experts(struct hf_model *c, struct error *error)
 {
-    const char *count_key = either(c, "num_local_experts", "num_experts");
-    const char *used_key = either(c, "top_k_experts", "num_experts_per_tok");
-    const char *width_key = either(c, "expert_intermediate_size", "moe_intermediate_size");
+    const char *count_key = key_or(c, "num_local_experts", "num_experts");
+    const char *used_key = key_or(c, "top_k_experts", "num_experts_per_tok");
+    const char *width_key = key_or(c, "expert_intermediate_size", "moe_intermediate_size");
     const char *shared_key =
-        either(c, "shared_intermediate_size", "shared_expert_intermediate_size");
+        key_or(c, "shared_intermediate_size", "shared_expert_intermediate_size");
     uint32_t used = 0;
     c->expert_width = c->ffn_width;
     if (!json_count_field(c->settings, count_key, &c->experts, error) ||

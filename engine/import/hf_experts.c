@@ -60,7 +60,8 @@ static bool take_rows(struct hf_reader *reader, const struct expert_group *group
 }
 
 /* Null if there is no memory. */
-static const struct tensor_strides *keep(struct hf_reader *reader, struct tensor_strides strides)
+static const struct tensor_strides *copy_strides(struct hf_reader *reader,
+                                                 struct tensor_strides strides)
 {
     struct tensor_strides *kept = allocate(reader, 1, sizeof *kept);
     if (kept)
@@ -77,9 +78,9 @@ static bool take_columns(struct hf_reader *reader, const struct expert_group *gr
     if (!hf_reader_take(reader, group->fused_stem, "",
                         DIMS(outputs, group->columns, group->experts), &whole))
         return false;
-    whole.strides =
-        keep(reader, (struct tensor_strides){.steps = {outputs, interleave ? group->count : 1,
-                                                       outputs * group->columns}});
+    whole.strides = copy_strides(
+        reader, (struct tensor_strides){
+                    .steps = {outputs, interleave ? group->count : 1, outputs * group->columns}});
     for (size_t i = 0; i < group->count; i++) {
         if (!whole.strides || !add_stack(reader, group, i, whole))
             return false;
@@ -102,9 +103,9 @@ static bool take_mxfp4(struct hf_reader *reader, const struct expert_group *grou
         const struct tensor stack = {
             .format = quant_format_of(QUANT_MXFP4),
             .data = nibbles.data + i * blocks * QUANT_GROUP / 2,
-            .strides =
-                keep(reader, (struct tensor_strides){{1, group->count * blocks, outputs * blocks},
-                                                     exponents.data + i * blocks}),
+            .strides = copy_strides(
+                reader, (struct tensor_strides){{1, group->count * blocks, outputs * blocks},
+                                                exponents.data + i * blocks}),
         };
         if (!stack.strides || !add_stack(reader, group, i, stack))
             return false;
@@ -119,7 +120,7 @@ static bool take_biases(struct hf_reader *reader, const struct expert_group *gro
     struct tensor whole = {0};
     if (!hf_reader_take(reader, group->fused_stem, "_bias", DIMS(outputs, group->experts), &whole))
         return false;
-    whole.strides = keep(reader, (struct tensor_strides){.steps = {group->count, outputs}});
+    whole.strides = copy_strides(reader, (struct tensor_strides){.steps = {group->count, outputs}});
     for (size_t i = 0; i < group->count; i++) {
         if (!whole.strides || !hf_reader_add(reader, group->stems[i], ".bias",
                                              DIMS(group->rows, group->experts), whole))
@@ -143,8 +144,9 @@ static bool take_group(struct hf_reader *reader, const struct expert_group *grou
     return true;
 }
 
-/* A type that was published in columns may be saved again in rows. Down shows which, unless it is
- * square; then gate and up together are not. */
+/* Whether the stacks are stored transposed. A type that was published so may have been saved again
+ * in rows. The shape of the down projection tells which, unless it is square; then that of the
+ * fused gate and up projections does. */
 static bool is_in_columns(const struct hf_reader *reader)
 {
     const struct hf_model *c = reader->checkpoint;

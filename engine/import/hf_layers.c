@@ -89,7 +89,7 @@ static bool read_kinds(struct hf_model *c, struct error *error)
     for (size_t i = 0; i < c->layers; i++)
         if (!read_kind(c, i, &c->kinds[i], error))
             return false;
-    /* transformers does so whatever layer_types says. */
+    /* transformers makes the last layer global, whatever layer_types says. */
     if (is_gemma4(c))
         c->kinds[c->layers - 1] = LAYER_GLOBAL;
     return true;
@@ -218,7 +218,8 @@ static void describe_size(const struct hf_model *c, const char *name,
         hf_set_count(c, name, sizes[0]);
 }
 
-/* False unless the layers of this kind are all but each `period`-th. Zero is all. */
+/* Finds the `period` such that every `period`-th layer, and no other, is not of this kind; zero if
+ * all are. False if there is none. */
 static bool find_period(const struct hf_model *c, enum hf_layer_kind kind, uint32_t *period)
 {
     *period = 0;

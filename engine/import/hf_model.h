@@ -10,8 +10,9 @@
 /* Whether vitro supports the model of a config.json; checked before weights are downloaded. */
 bool hf_check_config(const char *config_path, struct error *error);
 
-/* After a config.json failed to open: if that is only for the Infinity that Python writes in those
- * of Mamba models, replaces the error by the refusal of that model. Returns false. */
+/* Improves the error after a config.json failed to parse. Those of Mamba models hold Python's
+ * Infinity, which is not JSON; the error then says that the model is not supported. Always returns
+ * false. */
 bool hf_explain_unread_config(const struct json_file *config, struct error *error);
 
 /* Llama 3's scaling of the low RoPE frequencies. A factor of zero means that there is none. */
@@ -35,7 +36,7 @@ struct hf_model {
     uint32_t tokens, width, ffn_width, layers, heads, kv_heads, head_size, context;
     uint32_t target_width; /* of the model that an assistant drafts for */
     bool is_tied;          /* a stored output matrix is then left out */
-    bool may_be_tied;      /* it is if none is stored */
+    bool may_be_tied;      /* the output is tied if no matrix is stored */
 
     uint32_t experts, expert_width, shared_expert_width;
     uint32_t dense_layers; /* the first this many have no experts */
@@ -53,7 +54,7 @@ struct hf_model {
     const json_t *long_factors, *short_factors; /* LongRoPE's, or null */
     struct {
         double factor; /* zero unless RoPE is "proportional" */
-        size_t pairs;  /* only the first this many turn */
+        size_t pairs;  /* the leading pairs that are rotated */
     } proportional;
 };
 
@@ -111,7 +112,7 @@ struct hf_layer hf_layer_of(const struct hf_model *checkpoint, size_t index);
 
 bool hf_read_weights(struct hf_model *checkpoint, struct model_file *file, struct error *error);
 
-/* The divisors of the frequencies, if the scaling has any. */
+/* Adds the tensors of frequency divisors, if the RoPE scaling has any. */
 bool hf_add_rope_tensors(const struct hf_model *checkpoint, struct model_file *file,
                          struct error *error);
 

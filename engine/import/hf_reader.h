@@ -24,7 +24,7 @@ struct hf_name {
     char text[160];
 };
 
-/* In the checkpoint. Of several spellings, the one that is there. */
+/* The tensor's name in the checkpoint. Of several spellings, it is the one that is present. */
 struct hf_name hf_reader_name(const struct hf_reader *reader, const char *stem, const char *suffix);
 
 bool hf_reader_has(const struct hf_reader *reader, const char *stem, const char *suffix);

@@ -6,7 +6,7 @@
 
 #define ORIGINAL_CONTEXT "original_max_position_embeddings"
 
-static const float STILL_DIVISOR = 1e30F; /* of a pair that does not turn */
+static const float UNROTATED_DIVISOR = 1e30F; /* for a pair that is not rotated */
 
 /* transformers 4 has rope_theta and rope_scaling. transformers 5 moves both into rope_parameters,
  * with a set for each type of layer if they differ. */
@@ -197,7 +197,7 @@ static bool read_local_rope(const struct hf_model *checkpoint, struct error *err
 }
 
 /* Partial RoPE spreads its frequencies over a part of the head. Proportional RoPE spreads them over
- * all of it, and leaves the slowest pairs still. */
+ * all of it, and leaves the lowest-frequency pairs unrotated. */
 static bool read_size(struct hf_model *checkpoint, const json_t *rope, struct error *error)
 {
     double rotated = 1, head_size = checkpoint->global_head_size;
@@ -292,7 +292,7 @@ static float divisor_of(const struct hf_model *checkpoint, const json_t *list, s
     if (checkpoint->llama3.factor > 0)
         return llama3_divisor(&checkpoint->llama3, pair, checkpoint->rope_size);
     return pair < checkpoint->proportional.pairs ? (float)checkpoint->proportional.factor
-                                                 : STILL_DIVISOR;
+                                                 : UNROTATED_DIVISOR;
 }
 
 /* From the list, or without one by the scaling's rule. */

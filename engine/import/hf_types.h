@@ -1,4 +1,4 @@
-/* The model types of transformers that vitro reads, and what their config.json may leave unsaid. */
+/* The model types of transformers that vitro reads, and the defaults of their config.json. */
 #pragma once
 
 #include "engine/base/json_file.h"

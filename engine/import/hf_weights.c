@@ -314,7 +314,8 @@ static bool take_all(struct hf_reader *reader, struct hf_model *checkpoint)
     drop_other_parts(&reader->set);
     if (!take_body(reader, prefixes.body) || !take_outputs(reader, prefixes.head))
         return false;
-    /* config.json still declares a head that was lost in fine-tuning. */
+    /* The tensors decide, since config.json may still declare an MTP head that fine-tuning
+     * dropped. */
     if (checkpoint->architecture->recurrent_mixer == MIXER_DELTA_NET &&
         safetensors_has(&reader->set, "mtp.fc.weight")) {
         checkpoint->mtp_layers = 1;

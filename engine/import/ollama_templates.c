@@ -1,5 +1,5 @@
-/* The newer templates leave out what they have no form for, such as a late system message, which
- * the adapter then moves into the next question. */
+/* Except for Gemma 3, these templates omit a message that they cannot express, such as a late
+ * system message. Building the prompt then moves it into the next user message. */
 #include "engine/import/ollama_templates.h"
 
 /* Gemma has no system role: that text opens the first turn. */

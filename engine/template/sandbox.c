@@ -64,7 +64,7 @@ static void add_block(struct sandbox *sandbox, size_t size)
     if (size > MEMORY_MAX - sandbox->memory)
         fail_memory_limit(sandbox);
     struct sandbox_block *block = calloc(1, sizeof *block + size);
-    sandbox->starved = !block;
+    sandbox->out_of_memory = !block;
     if (!block)
         sandbox_fail(sandbox, "out of memory");
     block->next = sandbox->blocks;

@@ -13,7 +13,7 @@ struct sandbox {
     size_t line; /* of the template, for errors; 0 before the first */
     struct sandbox_block *blocks;
     size_t memory, steps, step_limit, depth;
-    bool starved; /* the job failed because an allocation did */
+    bool out_of_memory; /* the job failed because an allocation did */
     struct error *error;
     jmp_buf escape;
 };

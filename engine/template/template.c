@@ -8,7 +8,7 @@
 #include "engine/template/parser.h"
 
 enum {
-    MESSAGE_WEIGHT = 1000 /* in bytes: some templates go through all messages for each one */
+    OBJECT_COST = 1000 /* in bytes, since some templates take quadratic time in messages */
 };
 
 struct chat_template {
@@ -143,16 +143,16 @@ static bool keep_output(struct string output, struct rendering *rendering, struc
 }
 
 /* The bytes of input, which set the sandbox's limit on steps. */
-static size_t weight_of(json_t *json)
+static size_t input_size(json_t *json)
 {
-    size_t weight = json_is_object(json) ? MESSAGE_WEIGHT : json_string_length(json) + 1;
+    size_t size = json_is_object(json) ? OBJECT_COST : json_string_length(json) + 1;
     const char *key;
     json_t *member;
     json_object_foreach(json, key, member)
-        weight += weight_of(member);
+        size += input_size(member);
     for (size_t i = 0; i < json_array_size(json); i++)
-        weight += weight_of(json_array_get(json, i));
-    return weight;
+        size += input_size(json_array_get(json, i));
+    return size;
 }
 
 bool chat_template_render(const struct chat_template *parsed, const struct template_input *input,
@@ -160,12 +160,13 @@ bool chat_template_render(const struct chat_template *parsed, const struct templ
 {
     SCOPED(sandbox_free) struct sandbox sandbox = {0};
     struct render_job job = {.statements = parsed->statements, .input = input};
-    bool ok = sandbox_run(&sandbox, render, &job, weight_of(input->variables), error) &&
+    bool ok = sandbox_run(&sandbox, render, &job, input_size(input->variables), error) &&
               keep_output(job.output, rendering, error);
     if (!ok) {
-        bool starved = sandbox.starved || rendering->text.failed || rendering->trusted.failed;
+        bool out_of_memory =
+            sandbox.out_of_memory || rendering->text.failed || rendering->trusted.failed;
         rendering_free(rendering);
-        rendering->text.failed = starved;
+        rendering->text.failed = out_of_memory;
         error_prefix(error, "%s", parsed->name);
     }
     return ok;

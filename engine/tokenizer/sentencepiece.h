@@ -27,8 +27,7 @@ struct sentencepiece {
     bool joins_space[256]; /* whether some token has a space after this byte */
 };
 
-/* Fills a zeroed one, with no prefix. Byte tokens that the file lists as ordinary get their kind.
- */
+/* Fills a zeroed `model`, with no prefix, and marks byte tokens that the file lists as normal. */
 void sentencepiece_init(struct sentencepiece *model, struct vocabulary *vocabulary);
 
 bool sentencepiece_load_prefix(struct sentencepiece *model, const struct metadata *metadata,

@@ -12,7 +12,7 @@ enum {
 };
 
 /* These end a turn whatever kind the file gives them: conversions often get that wrong. */
-static const char *const certain_endings[] = {
+static const char *const end_of_turn_spellings[] = {
     "<|eot_id|>",  "<|eom_id|>",    "<|end_of_text|>", "<|im_end|>",   "<|endoftext|>",
     "<|end|>",     "<end_of_turn>", "<turn|>",         "<|return|>",   "<|call|>",
     "<|fim_pad|>", "<|fim_repo|>",  "<|repo_name|>",   "<|file_sep|>", "<|tool_response>",
@@ -20,7 +20,7 @@ static const char *const certain_endings[] = {
 
 /* These end a turn only as special tokens, since they are ordinary markup to other models.
  * Gemma, which begins with <bos>, has the first among its HTML tags. */
-static const char *const possible_endings[] = {"</s>", "<eos>", "<fim_pad>", "<reponame>"};
+static const char *const ambiguous_end_spellings[] = {"</s>", "<eos>", "<fim_pad>", "<reponame>"};
 
 /* Gemma 4's and harmony's markup. Conversions make it user-defined so that other programs print
  * it, which would let a message spell it. */
@@ -28,7 +28,7 @@ static const char *const channel_markers[] = {
     "<|channel>", "<channel|>", "<|start|>", "<|channel|>", "<|constrain|>", "<|message|>",
 };
 
-static const char *const ending_keys[] = {
+static const char *const end_token_keys[] = {
     "tokenizer.ggml.eos_token_id",     "tokenizer.ggml.eot_token_id",
     "tokenizer.ggml.eom_token_id",     "tokenizer.ggml.fim_pad_token_id",
     "tokenizer.ggml.fim_rep_token_id", "tokenizer.ggml.fim_sep_token_id",
@@ -67,7 +67,7 @@ static bool allocate(struct vocabulary *vocabulary, size_t count, struct error *
         return FAIL(error, "the vocabulary has %zu tokens; the limit is %d", count,
                     TOKEN_COUNT_MAX);
     if (getentropy(&vocabulary->seed, sizeof vocabulary->seed) != 0)
-        return FAIL(error, "no random seed is to be had: %s", strerror(errno));
+        return FAIL(error, "cannot get a random seed: %s", strerror(errno));
     vocabulary->slot_count = 2;
     while (vocabulary->slot_count < 2 * count)
         vocabulary->slot_count *= 2;
@@ -141,24 +141,24 @@ static struct token *find_token(const struct vocabulary *vocabulary, const char 
     return id == TOKEN_NONE ? NULL : &vocabulary->tokens[id];
 }
 
-static void mark_ending(struct token *token)
+static void mark_end_of_turn(struct token *token)
 {
     token->kind = TOKEN_CONTROL;
     token->traits |= TOKEN_ENDS_TURN;
 }
 
-static void mark_endings_by_spelling(struct vocabulary *vocabulary)
+static void mark_end_tokens_by_spelling(struct vocabulary *vocabulary)
 {
-    for (size_t i = 0; i < COUNT_OF(certain_endings); i++) {
-        struct token *token = find_token(vocabulary, certain_endings[i]);
+    for (size_t i = 0; i < COUNT_OF(end_of_turn_spellings); i++) {
+        struct token *token = find_token(vocabulary, end_of_turn_spellings[i]);
         if (token)
-            mark_ending(token);
+            mark_end_of_turn(token);
     }
     bool is_gemma = span_equals(vocabulary_spelling(vocabulary, vocabulary->bos), "<bos>");
-    for (size_t i = is_gemma; i < COUNT_OF(possible_endings); i++) {
-        struct token *token = find_token(vocabulary, possible_endings[i]);
+    for (size_t i = is_gemma; i < COUNT_OF(ambiguous_end_spellings); i++) {
+        struct token *token = find_token(vocabulary, ambiguous_end_spellings[i]);
         if (token && token_is_special(token))
-            mark_ending(token);
+            mark_end_of_turn(token);
     }
 }
 
@@ -198,7 +198,8 @@ static bool is_phi3(struct span name)
     return strcasestr(text, "phi-3") || strcasestr(text, "phi3");
 }
 
-/* A GGUF file from another converter tells of Phi-3's stripping only by the model's name. */
+/* Files from other converters do not record which tokens strip white space, so Phi-3, whose tokens
+ * do, is recognized by its name. */
 static bool mark_stripping(struct vocabulary *vocabulary, const struct metadata *metadata,
                            struct error *error)
 {
@@ -228,15 +229,15 @@ bool vocabulary_load(struct vocabulary *vocabulary, const struct metadata *metad
                      error) ||
         !load_marker(vocabulary, metadata, "tokenizer.ggml.eos_token_id", &vocabulary->eos, error))
         return false;
-    mark_endings_by_spelling(vocabulary);
-    for (size_t i = 0; i < COUNT_OF(ending_keys); i++) {
+    mark_end_tokens_by_spelling(vocabulary);
+    for (size_t i = 0; i < COUNT_OF(end_token_keys); i++) {
         int32_t id;
-        if (!load_marker(vocabulary, metadata, ending_keys[i], &id, error))
+        if (!load_marker(vocabulary, metadata, end_token_keys[i], &id, error))
             return false;
         if (id != TOKEN_NONE)
             vocabulary->tokens[id].traits |= TOKEN_ENDS_TURN;
     }
-    if (!mark_listed(vocabulary, metadata, ALL_ENDINGS_KEY, TOKEN_ENDS_TURN, error))
+    if (!mark_listed(vocabulary, metadata, EOS_IDS_KEY, TOKEN_ENDS_TURN, error))
         return false;
     mark_channel_markers(vocabulary);
     return mark_stripping(vocabulary, metadata, error);

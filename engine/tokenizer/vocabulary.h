@@ -9,15 +9,16 @@
 #define SCORES_KEY "tokenizer.ggml.scores"
 #define SPACE_PREFIX_KEY "tokenizer.ggml.add_space_prefix"
 
-/* What a tokenizer.json says and GGUF has no key for. Other programs pass over these. */
-#define PIECE_MERGES_KEY "tokenizer.vitro.merges"          /* for SentencePiece, over its scores */
+/* vitro's own keys, for settings of a tokenizer.json that GGUF lacks. Other programs ignore
+ * them. */
+#define PIECE_MERGES_KEY "tokenizer.vitro.merges"          /* SentencePiece: replaces the scores */
 #define PREFIX_SCHEME_KEY "tokenizer.vitro.prepend_scheme" /* Metaspace's */
 #define IGNORE_MERGES_KEY "tokenizer.vitro.ignore_merges"
 #define LEFT_STRIP_KEY "tokenizer.vitro.lstrip_token_ids"
 #define RIGHT_STRIP_KEY "tokenizer.vitro.rstrip_token_ids"
 
 /* Lists every token that ends a turn, where GGUF's own three keys are too few. */
-#define ALL_ENDINGS_KEY "tokenizer.ggml.eos_token_ids"
+#define EOS_IDS_KEY "tokenizer.ggml.eos_token_ids"
 
 /* GGUF's numbers. */
 enum token_kind {

@@ -160,7 +160,7 @@ UNIT_TEST(harmonys_end_of_message_ends_no_turn_even_if_the_file_lists_it)
     int32_t end = small_vocabulary_add(&fixture.metadata, "<|end|>", TOKEN_CONTROL);
     small_vocabulary_add(&fixture.metadata, "<|return|>", TOKEN_CONTROL);
     metadata_set_u32(&fixture.metadata, "tokenizer.ggml.eot_token_id", (uint32_t)end);
-    metadata_set_i32s(&fixture.metadata, ALL_ENDINGS_KEY, &end, 1);
+    metadata_set_i32s(&fixture.metadata, EOS_IDS_KEY, &end, 1);
     fixture.tokenizer = tokenizer_create(&fixture.metadata, IGNORED_ERROR);
     assert_false(tokenizer_ends_turn(fixture.tokenizer, end));
     close_fixture(&fixture);
