@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "engine/grammar/grammar.h"
+#include "engine/grammar/json_any.h"
 
 static int append_bytes(const char *bytes, size_t size, void *out)
 {

@@ -2,6 +2,7 @@
 
 #include "app/serve/api_messages.h"
 #include "app/serve/api_settings.h"
+#include "engine/grammar/json_any.h"
 
 enum { COMPLETION_DEFAULT_TOKENS = 16 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/json_file.h"
-#include "engine/grammar/grammar.h"
+#include "engine/grammar/json_any.h"
 
 #define EXAMPLE "[{\"role\": \"user\", \"content\": \"Hello\"}]"
 

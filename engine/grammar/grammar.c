@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/grammar/json_any.h"
 #include "engine/grammar/normalize.h"
 #include "engine/grammar/regex.h"
 #include "engine/grammar/rule_graph.h"

@@ -9,7 +9,6 @@
 #include "engine/base/common.h"
 #include "engine/base/error.h"
 #include "engine/grammar/grammar_limits.h"
-#include "engine/grammar/json_any.h"
 
 enum grammar_mode {
     /* For a model's reply. A keyword that cannot be enforced is an error, which gives its path.

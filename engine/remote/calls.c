@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/base/reply_layout.h"
+#include "engine/grammar/json_any.h"
 #include "engine/remote/wire.h"
 
 enum { CALLS_MAX_MEGABYTES = 16 };

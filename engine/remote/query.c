@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "engine/chat/adapter.h"
+#include "engine/grammar/json_any.h"
 #include "engine/remote/wire.h"
 
 enum query_field {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/base/utf8_stream.h"
-#include "engine/grammar/grammar.h"
+#include "engine/grammar/json_any.h"
 
 #define REPLACEMENT "\\uFFFD"
 

@@ -1,6 +1,8 @@
 /* The input is a JSON Schema and, after a NUL, the beginning of a reply. */
 #include "tests/fuzz/grammar_promises.h"
 
+#include "engine/grammar/json_any.h"
+
 /* Jansson lacks a NUL in a key, and numbers past the doubles. */
 static void require_json(struct span text)
 {

@@ -1,6 +1,7 @@
 /* What each keyword allows, and what is refused or loosened. */
 #include "tests/support/unit.h"
 
+#include "engine/grammar/json_any.h"
 #include "tests/support/grammar_check.h"
 
 struct keyword_case {
