@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/base/json_file.h"
+#include "engine/grammar/json_any.h"
 #include "engine/grammar/normalize.h"
 #include "engine/grammar/regex.h"
 #include "engine/grammar/rule_graph.h"
@@ -53,10 +53,10 @@ static void explain_failure(const struct grammar_job *job, struct error *error)
     enum { PATH_SHOWN_MAX = 500 };
     const struct compilation *compilation = &job->compilation;
     error_set(error, "%s", compilation->cause.message);
-    if (!compilation->blamed.schema)
+    if (!compilation->failed_at.schema)
         return;
     SCOPED_BUFFER path = {0};
-    schema_document_path(job->schema, compilation->blamed, &path);
+    schema_document_path(job->schema, compilation->failed_at, &path);
     if (!path.failed)
         error_prefix(error, "%.*s", PATH_SHOWN_MAX, buffer_text(&path));
 }
@@ -71,9 +71,9 @@ static struct grammar *run(struct grammar_job *job, compilation_job *compile, st
     if (grammar)
         return memcpy(grammar, &job->grammar, sizeof *grammar);
     if (is_compiled)
-        job->compilation.failure = COMPILATION_STARVED;
+        job->compilation.failure = COMPILATION_NO_MEMORY;
     memory_blocks_free(job->grammar.blocks);
-    if (job->compilation.failure == COMPILATION_STARVED)
+    if (job->compilation.failure == COMPILATION_NO_MEMORY)
         return FAIL_NULL_MEMORY(error);
     explain_failure(job, error);
     return NULL;
@@ -94,7 +94,7 @@ struct grammar *grammar_from_schema(const json_t *schema, enum grammar_mode mode
 {
     struct grammar_job job = {.mode = mode, .schema = schema};
     struct grammar *grammar = run(&job, compile_schema, error);
-    if (grammar || mode != GRAMMAR_LOOSE || job.compilation.failure == COMPILATION_STARVED)
+    if (grammar || mode != GRAMMAR_LOOSE || job.compilation.failure == COMPILATION_NO_MEMORY)
         return grammar;
     grammar = compile_type_alone(schema, error);
     if (grammar)
@@ -134,51 +134,4 @@ void grammar_destroy(struct grammar *grammar)
     if (grammar)
         memory_blocks_free(grammar->blocks);
     free(grammar);
-}
-
-/* The size of the string, the number or the single other byte that begins the text. */
-static size_t lexeme_size(struct span text)
-{
-    size_t size = 1;
-    if (text.data[0] == '"') {
-        while (size < text.size && text.data[size] != '"')
-            size += text.data[size] == '\\' ? 2 : 1;
-        return size_min(size + 1, text.size);
-    }
-    static const char in_numbers[] = "0123456789+-.eE";
-    while (size < text.size && memchr(in_numbers, text.data[size - 1], sizeof in_numbers - 1) &&
-           memchr(in_numbers, text.data[size], sizeof in_numbers - 1))
-        size++;
-    return size;
-}
-
-static bool is_long_integer(struct span lexeme)
-{
-    size_t sign = lexeme.data[0] == '-', digits = lexeme.size - sign;
-    const char *most = sign ? "9223372036854775808" : "9223372036854775807";
-    for (size_t i = sign; i < lexeme.size; i++)
-        if (lexeme.data[i] < '0' || lexeme.data[i] > '9')
-            return false;
-    return digits > strlen(most) ||
-           (digits == strlen(most) && memcmp(lexeme.data + sign, most, digits) > 0);
-}
-
-json_t *grammar_parse_json(struct span text, struct error *error)
-{
-    SCOPED_BUFFER widened = {0};
-    size_t copied = 0;
-    for (size_t at = 0; at < text.size;) {
-        struct span lexeme = {text.data + at, text.size - at};
-        lexeme.size = lexeme_size(lexeme);
-        at += lexeme.size;
-        if (!is_long_integer(lexeme))
-            continue;
-        buffer_append(&widened, text.data + copied, at - copied);
-        buffer_append_text(&widened, ".0");
-        copied = at;
-    }
-    buffer_append(&widened, text.data + copied, text.size - copied);
-    if (widened.failed)
-        return FAIL_NULL_MEMORY(error);
-    return json_parse(buffer_span(&widened), JSON_DECODE_ANY | JSON_ALLOW_NUL, error);
 }
