@@ -49,6 +49,3 @@ struct backend {
     struct engine_info info;
     struct profile *profile; /* published; a server's has no threads and no layers */
 };
-
-struct backend *remote_open(const struct engine_config *config, struct backend_host host,
-                            struct error *error);

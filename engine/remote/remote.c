@@ -1,4 +1,5 @@
-/* The backend that lets an OpenAI-compatible server answer. */
+#include "engine/remote/remote.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,10 +23,6 @@ struct remote {
     struct profile_feed feed;
     bool may_open_feed; /* the server is a vitro, and has not been asked for its profile yet */
 };
-
-static void remote_enter(struct backend *backend UNUSED)
-{
-}
 
 static void remote_begin(struct backend *backend, const struct task *task)
 {
@@ -84,13 +81,6 @@ static const struct profile *remote_mirror_profile(struct backend *backend)
     return remote->feed.mirror;
 }
 
-static bool remote_count_tokens(const struct backend *backend UNUSED, const char *text UNUSED,
-                                size_t *count)
-{
-    *count = 0;
-    return false;
-}
-
 static void remote_close(struct backend *backend)
 {
     struct remote *remote = (struct remote *)backend;
@@ -103,12 +93,10 @@ static void remote_close(struct backend *backend)
 }
 
 static const struct backend_methods methods = {
-    .enter = remote_enter,
     .begin = remote_begin,
     .step = remote_step,
     .idle = remote_idle,
     .mirror_profile = remote_mirror_profile,
-    .count_tokens = remote_count_tokens,
     .close = remote_close,
 };
 
@@ -230,11 +218,11 @@ static bool set_up(struct remote *remote, const struct engine_config *config, st
         .isa = "",
         .context = service->context,
         .sequences = size_max(config->sequences, 1),
+        .calls_tools = true,
         .sampling = SAMPLING_DEFAULTS,
         .sampling_without_thinking = SAMPLING_DEFAULTS,
     };
     server_quote(&service->server, buffer_span(&service->model), info->name, sizeof info->name);
-    info->calls_tools = true;
     snprintf(info->host, sizeof info->host, "%s", service->server.host);
     service->transfers = curl_multi_init();
     remote->feed.server = &service->server;
