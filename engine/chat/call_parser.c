@@ -55,9 +55,9 @@ static enum opening opening_at(const struct call_parser *parser, const struct re
     if (parser->syntax->may_be_bare && piece.size > 0 && *piece.data == '{')
         return reply->state == REPLY_START || reply->state == REPLY_CLOSED ? TENTATIVE_OPENING
                                                                            : NO_OPENING;
-    char last = reply->before.recent[3];
+    char last = quote_context_last(&reply->before);
     bool reasons = reply_is_reasoning(reply);
-    if (reply_parser_is_quoting(reply) || (reasons && last != '\n'))
+    if (quote_context_is_quoting(&reply->before) || (reasons && last != '\n'))
         return piece.size == 0 ? TENTATIVE_OPENING : NO_OPENING;
     return reasons || last == ' ' ? TENTATIVE_OPENING : SURE_OPENING;
 }

@@ -10,7 +10,8 @@ static const struct call_syntax syntaxes[] = {
      .call = "(<tool_call>\n?" HERMES_CALL "\n?</tool_call>|" HERMES_CALL "(\n?</tool_call>)?)\n?",
      .separator = "", .rendered = "<tool_call>\n{\"name\": \"f\", \"arguments\": {",
      .instruction = "<tool_call>\n{\"name\": <function-name>",
-     .written = {"\n", "{\"name\": \"@\", \"arguments\": #}", "\n", "</tool_call>"}},
+     .written = {"\n", "{\"name\": \"@\", \"arguments\": #}", "\n", "</tool_call>",
+                 .is_list = false}},
     /* Qwen3-Coder, Qwen 3.5 */
     {"<tool_call>", .notation = NOTATION_XML, .call = "<tool_call>\n<function=@>#\n</tool_call>\n?",
      .separator = "", .rendered = "<tool_call>\n<function=f>\n<parameter=k>\nv\n</parameter>"},

@@ -37,9 +37,8 @@ struct chat_format *chat_format_create(const struct metadata *metadata,
         return NULL;
     struct chat_format *format = malloc(sizeof *format);
     if (!format) {
-        error_set(error, "out of memory");
         chat_template_destroy(parsed);
-        return NULL;
+        return FAIL_NULL_MEMORY(error);
     }
     const struct vocabulary *vocabulary = tokenizer_vocabulary(tokenizer);
     *format = (struct chat_format){parsed,

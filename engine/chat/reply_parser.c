@@ -2,62 +2,6 @@
 
 #include <assert.h>
 
-static bool is_among(char byte, const char *set)
-{
-    return byte != '\0' && strchr(set, byte);
-}
-
-/* Quoted markers. */
-
-/* Called when the run of equal bytes has ended. A code span ends with its line at the latest. */
-static void end_run(struct quote_context *before)
-{
-    char byte = before->recent[3];
-    bool in_block = before->fence_size >= 3;
-    if (before->run == 0)
-        return;
-    if (!before->fence && (byte == '`' || (byte == '~' && before->run >= 3))) {
-        before->fence = byte;
-        before->fence_size = before->run;
-    } else if (in_block ? byte == before->fence && before->run >= before->fence_size
-                        : byte == '\n' || (byte == '`' && before->run == before->fence_size)) {
-        before->fence = '\0';
-    }
-    before->run = 0;
-}
-
-static void remember(struct quote_context *before, char byte)
-{
-    if (byte != before->recent[3])
-        end_run(before);
-    before->run++;
-    memmove(before->recent, before->recent + 1, sizeof before->recent - 1);
-    before->recent[3] = byte;
-}
-
-static bool follows_opening_quote(const struct quote_context *before)
-{
-    return is_among(before->recent[3], "`\"'") && is_among(before->recent[2], " \n(");
-}
-
-/* Whether a closing marker with no opening one is in code, in quotes or a word of a sentence. */
-static bool is_quoted_in_text(struct quote_context *before, char next)
-{
-    static const char *const openers[] = {"\"", "'", "(", "[", "*", "_", "“", "‘", "„", "«", "「"};
-    bool ends_line = next == '\n' || next == '\r';
-    end_run(before);
-    if (before->fence || is_among(next, ".,;:!?)"))
-        return true;
-    if (before->recent[3] == ' ')
-        return !ends_line || !is_among(before->recent[2], ".!?");
-    for (size_t i = 0; i < COUNT_OF(openers); i++)
-        if (reply_ends_with((struct span){before->recent, sizeof before->recent}, openers[i]))
-            return !ends_line;
-    return false;
-}
-
-/* Parsing. */
-
 static void emit(const struct reply_parser *parser, enum delta_kind kind, struct span text)
 {
     if (parser->emit && text.size > 0)
@@ -90,7 +34,7 @@ static void emit_plain(struct reply_parser *parser, struct span text)
             parser->state = states[parser->state].after_space;
         if (parser->state == REPLY_UNMARKED && parser->needs_opening)
             parser->state = REPLY_ANSWER;
-        remember(&parser->before, text.data[i]);
+        quote_context_add(&parser->before, text.data[i]);
         emit(parser, states[parser->state].kind, (struct span){text.data + i, 1});
     }
 }
@@ -134,8 +78,8 @@ static void resolve_pending(struct reply_parser *parser, char next)
 {
     const struct reply_syntax *syntax = parser->pending;
     parser->pending = NULL;
-    if (reply_is_reasoning(parser) ? next == parser->before.recent[3]
-                                   : is_quoted_in_text(&parser->before, next)) {
+    if (reply_is_reasoning(parser) ? next == quote_context_last(&parser->before)
+                                   : quote_context_mentions_marker(&parser->before, next)) {
         parser->state = reply_is_reasoning(parser) ? REPLY_REASONING : REPLY_ANSWER;
         release_held(parser);
     } else {
@@ -161,7 +105,7 @@ static bool match_held(struct reply_parser *parser)
         if (may_open && span_equals(held, row->open)) {
             parser->held_size = 0;
             take_open(parser, row);
-        } else if (closes && reasoning && !follows_opening_quote(&parser->before)) {
+        } else if (closes && reasoning && !quote_context_just_opened(&parser->before)) {
             parser->held_size = 0;
             take_close(parser, row);
         } else if (closes) {
@@ -317,13 +261,6 @@ bool reply_parser_is_marker(const struct reply_parser *parser, int32_t id)
 {
     return syntax_of_token(parser, id) ||
            harmony_marker_of_token(parser, id) != HARMONY_MARKER_COUNT;
-}
-
-bool reply_parser_is_quoting(const struct reply_parser *parser)
-{
-    struct quote_context before = parser->before;
-    end_run(&before);
-    return before.fence || follows_opening_quote(&before);
 }
 
 bool reply_parser_hides(const struct reply_parser *parser, char byte)

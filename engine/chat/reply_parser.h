@@ -3,6 +3,7 @@
  * harmony's messages become one stretch of reasoning and one answer. */
 #pragma once
 
+#include "engine/chat/quote_context.h"
 #include "engine/chat/reply_syntax.h"
 
 enum reply_state {
@@ -12,14 +13,6 @@ enum reply_state {
     REPLY_REASONING, /* until the closing marker */
     REPLY_CLOSED,    /* in the white space after it */
     REPLY_ANSWER,    /* no later text is a marker */
-};
-
-/* The text before a closing marker, as far as it shows whether the marker is only quoted. */
-struct quote_context {
-    char recent[4]; /* the last bytes; the newest is last */
-    size_t run;     /* how often the newest is repeated */
-    char fence;     /* the byte that opened a code span or block; zero outside one */
-    size_t fence_size;
 };
 
 /* Set the first four fields, and zero the rest. */
@@ -47,9 +40,6 @@ static inline bool reply_is_reasoning(const struct reply_parser *parser)
 {
     return parser->state == REPLY_OPENED || parser->state == REPLY_REASONING;
 }
-
-/* Whether the text so far ends in code, or with an opening quote. */
-bool reply_parser_is_quoting(const struct reply_parser *parser);
 
 /* Starts in reasoning if the prompt left it open, which `opened` then is not null. */
 void reply_parser_prime(struct reply_parser *parser, const struct reply_syntax *opened);
