@@ -111,16 +111,6 @@ static bool is_faster(const struct drafter *drafter, const struct draft_plan *pl
     return chance * (before + plan->model_seconds) > plan->tokens * added;
 }
 
-/* Two models with one vocabulary may still pad it to different sizes. */
-static bool in_vocabulary(const struct runner *model, const int32_t *tokens, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if ((size_t)tokens[i] >= model->model->shape.vocabulary)
-            return false;
-    }
-    return true;
-}
-
 /* What a draft model that is not a head reads of a reply. */
 struct draft_input {
     struct draft_text text;
@@ -186,7 +176,7 @@ static size_t feed_draft_model(struct runner *model, const struct reply *reply,
         .checkpoints = checkpoints,
         .checkpoint_count = PLACE_COUNT,
     };
-    if (!in_vocabulary(model, feed.tokens, end - kept) ||
+    if (!runner_has_tokens(model, feed.tokens, end - kept) ||
         !runner_feed_sequence(model, sequence, &feed) || sequence->length < lasting)
         return 0;
     const struct feed drafts = {tokens + lasting, end - lasting, 1,

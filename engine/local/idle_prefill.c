@@ -76,39 +76,28 @@ void idle_prefill_begin(struct idle_prefill *idle, const struct local_model *mod
         plan(idle);
 }
 
-static size_t take_checkpoints(const struct reply *reply)
-{
-    return runner_take_checkpoints(reply->sequences.own, reply->checkpoints, PLACE_COUNT);
-}
-
 /* A pass ends at each checkpoint, since a ring's would also hold the positions just after it. */
 static void feed_model(const struct idle_prefill *idle)
 {
     struct reply *reply = idle->reply;
-    const struct runner *runner = reply->model->runner;
+    struct runner *runner = reply->model->runner;
     struct sequence *sequence = reply->sequences.own;
-    struct head_drafter *head = idle->drafter ? idle->drafter->head : NULL;
-    size_t first = sequence->length;
-    size_t rows = size_min(size_min(idle->end - first, size_min(runner->batch, PASS_ROWS)),
-                           take_checkpoints(reply) - sequence->layout.undo_limit);
-    for (size_t i = 0; i < rows; i++)
-        runner->rows[i] =
-            (struct batch_row){sequence, first + i, .token = reply->tokens.ids[first + i]};
-    reply->sequences.unsent.written = first + rows;
-    const struct forward_batch pass = {runner->rows, rows, .cancel = &reply->task->cancel};
-    if (head)
-        head_drafter_prepare(head, runner->rows, rows);
-    if (!forward_run(runner->forward, &pass))
-        return;
-    if (head)
-        head_drafter_follow(head, &pass);
-    sequence_commit(sequence, rows);
-    take_checkpoints(reply);
-    if (head)
-        head_drafter_keep(head, &runner->rows[rows - 1]);
+    size_t to_checkpoint = runner_take_checkpoints(sequence, reply->checkpoints, PLACE_COUNT) -
+                           sequence->layout.undo_limit;
+    size_t most_rows = size_min(size_min(runner->batch, PASS_ROWS), to_checkpoint);
+    const struct feed feed = {
+        .tokens = reply->tokens.ids + sequence->length,
+        .count = size_min(idle->end - sequence->length, most_rows),
+        .phase = PHASE_PREFILL,
+        .cancel = &reply->task->cancel,
+        .checkpoints = reply->checkpoints,
+        .checkpoint_count = PLACE_COUNT,
+        .head = idle->drafter ? idle->drafter->head : NULL,
+    };
+    reply->sequences.unsent.written = sequence->length + feed.count;
+    runner_feed_sequence(runner, sequence, &feed);
 }
 
-/* Two models with one vocabulary may still pad it to different sizes. */
 static void feed_draft_model(struct idle_prefill *idle)
 {
     const struct reply *reply = idle->reply;
@@ -122,11 +111,10 @@ static void feed_draft_model(struct idle_prefill *idle)
         .checkpoints = reply->checkpoints,
         .checkpoint_count = AFTER_LAST_QUESTION,
     };
-    for (size_t i = 0; i < feed.count; i++)
-        if ((size_t)feed.tokens[i] >= model->model->shape.vocabulary)
-            idle->draft_end = 0;
-    if (idle->draft_end > 0)
+    if (runner_has_tokens(model, feed.tokens, feed.count))
         runner_feed_sequence(model, sequence, &feed);
+    else
+        idle->draft_end = 0;
 }
 
 static void finish(struct idle_prefill *idle, enum engine_stop stop)

@@ -243,6 +243,14 @@ struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct er
     return NULL;
 }
 
+bool runner_has_tokens(const struct runner *runner, const int32_t *tokens, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if ((size_t)tokens[i] >= runner->model->shape.vocabulary)
+            return false;
+    return true;
+}
+
 size_t runner_take_checkpoints(struct sequence *sequence, const size_t *lengths, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -251,6 +259,18 @@ size_t runner_take_checkpoints(struct sequence *sequence, const size_t *lengths,
         sequence_checkpoint(sequence, lengths[i], lengths, count);
     }
     return SIZE_MAX;
+}
+
+bool runner_run_batch(const struct runner *runner, struct head_drafter *head,
+                      const struct forward_batch *batch)
+{
+    if (head)
+        head_drafter_prepare(head, runner->rows, batch->count);
+    if (!forward_run(runner->forward, batch))
+        return false;
+    if (head)
+        head_drafter_follow(head, batch);
+    return true;
 }
 
 bool runner_feed_sequence(struct runner *runner, struct sequence *sequence, const struct feed *feed)
@@ -269,8 +289,10 @@ bool runner_feed_sequence(struct runner *runner, struct sequence *sequence, cons
             };
         const struct forward_batch batch = {
             runner->rows, count, feed->phase == PHASE_DECODE ? count : 0, feed->cancel, NULL};
-        if (!forward_run(runner->forward, &batch))
+        if (!runner_run_batch(runner, feed->head, &batch))
             return false;
         sequence_commit(sequence, feed->tentative ? 0 : count);
+        if (feed->head)
+            head_drafter_keep(feed->head, &runner->rows[count - 1]);
     }
 }

@@ -2,6 +2,7 @@
  * one behind its rings; benchmarks use one directly. */
 #pragma once
 
+#include "engine/local/head_drafter.h"
 #include "engine/local/runner_state.h"
 #include "engine/tokenizer/tokenizer.h"
 
@@ -16,6 +17,7 @@ struct feed {
     const size_t *checkpoints;   /* lengths at which to checkpoint the sequence, in rising order */
     size_t checkpoint_count;
     bool tentative; /* the tokens, which must fit one batch, only give logits and are not kept */
+    struct head_drafter *head; /* that follows the tokens, which are not tentative; may be null */
 };
 
 /* `logit_rows` is the most that a feed will ask for. */
@@ -44,9 +46,17 @@ void runner_close(struct runner *runner);
 /* The model's tokenizer, checked against its weights. The caller destroys it before the runner. */
 struct tokenizer *runner_create_tokenizer(const struct runner *runner, struct error *error);
 
+/* Whether it has weights for all of them. Models that share a vocabulary may pad it differently. */
+bool runner_has_tokens(const struct runner *runner, const int32_t *tokens, size_t count);
+
 /* Takes the checkpoints among `lengths` that the sequence has reached. Returns how many rows may
  * run before the next one's state would be overwritten. Call it before and after each batch. */
 size_t runner_take_checkpoints(struct sequence *sequence, const size_t *lengths, size_t count);
+
+/* One forward pass over the runner's `rows`, which `head` follows unless it is null. The caller
+ * commits the rows. False if it was cancelled. */
+bool runner_run_batch(const struct runner *runner, struct head_drafter *head,
+                      const struct forward_batch *batch);
 
 /* Runs the tokens in batches, and commits each. False if it was cancelled. */
 bool runner_feed_sequence(struct runner *runner, struct sequence *sequence,

@@ -317,12 +317,8 @@ static void run_batch(struct scheduler *scheduler, size_t decoding, size_t prefi
                                        &batch.entries[batch.count - 1].cancel,
                                        &(struct progress){report_layer, &batch}};
     double began = clock_seconds();
-    if (head)
-        head_drafter_prepare(head, runner->rows, batch.rows);
-    if (!forward_run(runner->forward, &pass))
+    if (!runner_run_batch(runner, head, &pass))
         return;
-    if (head)
-        head_drafter_follow(head, &pass);
     double ended = clock_seconds();
     size_t row = 0, accepted = 0;
     for (size_t i = 0; i < batch.decode_count; row += batch.entries[i++].rows)
