@@ -245,6 +245,7 @@ static void restart_measurements(struct local *local, struct profile_setup setup
     setup.scratch_bytes = scratch_bytes(local);
     profile_publish(runner->profile, &setup);
     local->backend.profile = runner->profile;
+    scheduler_count_cache(&local->scheduler);
     local->backend.info.threads = pool_threads(runner->pool);
     struct drafter *drafter = local->scheduler.drafter;
     if (drafter) {

@@ -344,11 +344,19 @@ static void finish_replies(struct scheduler *scheduler)
     }
 }
 
+void scheduler_count_cache(const struct scheduler *scheduler)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < scheduler->reply_count; i++)
+        bytes += sequence_used_size(scheduler->replies[i].sequences.own);
+    profile_set_cache_use(scheduler->model->runner->profile, bytes);
+}
+
 /* A reply that was cancelled since the last pass ends before this one. */
 void scheduler_step(struct scheduler *scheduler)
 {
     struct reply *replies = scheduler->replies, *end = replies + scheduler->reply_count;
-    size_t decoding = 0, prefilling = 0, cache_bytes = 0;
+    size_t decoding = 0, prefilling = 0;
     finish_replies(scheduler);
     for (struct reply *reply = replies; reply < end; reply++) {
         if (reply->task && !reply->started)
@@ -358,11 +366,9 @@ void scheduler_step(struct scheduler *scheduler)
     }
     if (decoding + prefilling > 0)
         run_batch(scheduler, decoding, prefilling);
-    for (struct reply *reply = replies; reply < end; reply++) {
+    for (struct reply *reply = replies; reply < end; reply++)
         if (reply->task && !reply->over && choose_is_scoring(reply))
             choose_advance(reply);
-        cache_bytes += sequence_used_size(reply->sequences.own);
-    }
-    profile_set_cache_use(scheduler->model->runner->profile, cache_bytes);
+    scheduler_count_cache(scheduler);
     finish_replies(scheduler);
 }

@@ -26,5 +26,8 @@ void scheduler_free(struct scheduler *scheduler);
 void scheduler_add(struct scheduler *scheduler, const struct task *task,
                    const struct backend_host *host);
 
+/* Tells the profile how much of the KV cache is in use. */
+void scheduler_count_cache(const struct scheduler *scheduler);
+
 /* Runs one batch: decode rows, their drafts, then a chunk of prefill. Allocates nothing. */
 void scheduler_step(struct scheduler *scheduler);

@@ -34,6 +34,26 @@ UNIT_TEST(a_model_with_a_drafting_head_replies_alike_on_other_threads)
     engine_close(engine);
 }
 
+static uint64_t cache_in_use(const struct engine *engine)
+{
+    struct profile_view *view = profile_view_take(engine_profile(engine), PROFILE_WHOLE_RUN);
+    uint64_t bytes = view->tokens.cache_bytes;
+    profile_view_destroy(view);
+    return bytes;
+}
+
+UNIT_TEST(the_new_profile_knows_of_the_cache_that_was_kept)
+{
+    struct error error;
+    struct engine *engine = open_mixture(DRAFT_OFF);
+    client_ask(engine, request);
+    uint64_t before = cache_in_use(engine);
+    assert_true(before > 0);
+    assert_succeeds(engine_set_threads(engine, 2, &error), &error);
+    assert_int_equal(cache_in_use(engine), before);
+    engine_close(engine);
+}
+
 UNIT_TEST(each_decoded_token_is_routed_in_each_layer)
 {
     struct engine *engine = open_mixture(DRAFT_OFF);
@@ -55,6 +75,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_model_with_a_drafting_head_replies_alike_on_other_threads),
+        cmocka_unit_test(the_new_profile_knows_of_the_cache_that_was_kept),
         cmocka_unit_test(each_decoded_token_is_routed_in_each_layer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
