@@ -20,11 +20,11 @@ struct profile *engine_profile(const struct engine *engine);
  * engine's own. The first call fetches it, and from then on it is renewed while a request runs. */
 const struct profile *engine_monitored_profile(const struct engine *engine);
 
-/* The tokens that a text takes as part of a message. False if that cannot be known. */
+/* The tokens that a text takes as part of a message. False, and zero, if that cannot be known. */
 bool engine_count_tokens(const struct engine *engine, const char *text, size_t *count);
 
-/* The same for a request's prompt, without its forced tokens. One that is sure not to fit is not
- * read to its end, and counts as one more than the context. Any threads may call it at once. */
+/* Counts the tokens of a request's prompt, without its forced tokens. A prompt that is sure not to
+ * fit is not read to its end, and counts as one more than the context. Any thread may call it. */
 bool engine_check_prompt(const struct engine *engine, const struct engine_request *request,
                          size_t *count, struct error *error);
 
@@ -39,8 +39,8 @@ static inline bool engine_count_prompt(const struct engine *engine,
 uint64_t engine_submit(struct engine *engine, const struct engine_request *request,
                        struct error *error);
 
-/* Whether engine_prefill does anything. It takes a local model with one sequence, and with logits
- * that do not depend on the batch, so that no reply changes. */
+/* Whether engine_prefill does anything. It needs a local model with one sequence, whose logits do
+ * not depend on the batch, so that no reply changes. */
 bool engine_can_prefill(const struct engine *engine);
 
 /* Idle prefill: computes what it can of a request that is likely to follow, whose last message is
@@ -52,9 +52,8 @@ uint64_t engine_prefill(struct engine *engine, const struct engine_request *requ
                         size_t typed_size);
 void engine_cancel_prefill(struct engine *engine);
 
-/* Goes on with this many threads. Local models only. The KV cache
- * stays, and the profile is replaced: nothing may use the old one. On failure nothing has changed.
- */
+/* Changes a local model's number of threads, between replies. The KV cache is kept, but the profile
+ * is replaced, so nothing may use the old one. On failure nothing has changed. */
 bool engine_set_threads(struct engine *engine, size_t threads, struct error *error);
 
 /* Stops this request only, queued or running. It still ends in a DONE, unless it has already. */

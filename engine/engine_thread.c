@@ -15,7 +15,7 @@
 
 enum { EVENT_CAPACITY = 256 };
 
-/* Once new requests have taken this long to tokenize and compile, the running ones get a step. */
+/* After this long spent tokenizing and compiling new requests, the running ones get a step. */
 static const double BEGIN_SECONDS = 0.02;
 
 struct thread_change {
@@ -36,7 +36,7 @@ static void await_wakeup(const struct engine_thread *thread)
     poll(&(struct pollfd){.fd = thread->wakeup, .events = POLLIN}, 1, -1);
 }
 
-/* A server reports the prompt's size only at the end. */
+/* Adds an event to the profile. A server may report the prompt's size only in its DONE. */
 static void count_event(struct profile *profile, struct running_task *running,
                         const struct engine_event *event)
 {
@@ -77,7 +77,7 @@ static void push_event(struct engine_thread *thread, const struct engine_event *
     /* What woke it may have been a request or a cancel. */
     if (slept)
         eventfd_write(thread->wakeup, 1);
-    /* The client takes a core from a worker when it wakes, so text waits for its token. */
+    /* Waking the client takes a core from a worker, so it is woken once per token, not per text. */
     thread->text_waits = event->kind == EVENT_TEXT || event->kind == EVENT_LOGPROBS;
     if (!thread->text_waits)
         wake_client(thread);

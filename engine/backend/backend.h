@@ -5,7 +5,7 @@
 #include "engine/backend/task.h"
 #include "engine/profile/snapshot.h"
 
-/* The engine's side. */
+/* What the engine provides to a backend. */
 struct backend_host {
     void (*emit)(void *context, const struct engine_event *event);
     void *context;
@@ -15,7 +15,7 @@ struct backend_host {
 struct backend;
 
 struct backend_methods {
-    /* Once, before any task. */
+    /* Called once, before any task. May be null. */
     void (*enter)(struct backend *);
 
     /* Starts a task. At most `info.sequences` run at once. Each lives until its DONE. */
@@ -35,10 +35,10 @@ struct backend_methods {
                          struct error *);
     void (*close)(struct backend *);
 
-    /* Called by the client's thread too. It may be null, or return null. */
+    /* A copy of a server's profile, or null. Called by the client's thread. May be null. */
     const struct profile *(*mirror_profile)(struct backend *);
 
-    /* Called while no task runs, and the client waits. It replaces the profile. May be null. */
+    /* Called while no task runs and the client is blocked. It replaces the profile. May be null. */
     bool (*set_threads)(struct backend *, size_t threads, struct error *);
 };
 

@@ -34,7 +34,7 @@ struct engine_config {
     enum cache_type value_type;
     bool completion_only; /* no request will hold messages, so no chat template is needed */
     bool serving;         /* it scores prompts in large batches, and its profile lists requests */
-    bool quick_start;     /* a cached file is loaded during the first requests, which it slows */
+    bool quick_start;     /* load a cached file during the first requests, not before them */
     bool lock_weights;    /* in memory; if the system refuses, the info's note says so */
     enum drafting drafting;
     enum pinning pinning;

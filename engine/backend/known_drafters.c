@@ -2,7 +2,7 @@
 
 #include "engine/base/text.h"
 
-/* A family is told by its architecture, and by the size of its vocabulary before padding. */
+/* A family is recognized by its architecture and by its vocabulary's size before padding. */
 static const struct known_drafter {
     const char *architecture; /* a prefix */
     size_t vocabulary;
@@ -20,7 +20,7 @@ static const struct known_drafter {
 
 static const size_t PADDING_MAX = 256;
 
-/* A download is advised only where it should gain clearly. */
+/* A drafter is recommended only for a model at least this many times its size. */
 static const uint64_t LEAST_SIZE_RATIO = 5;
 
 const char *known_drafter_for(const struct model *model)

@@ -3,5 +3,5 @@
 
 #include "engine/model/model.h"
 
-/* The name on the Hub of one that suits this model; null if none is known or small enough. */
+/* The Hub's name for a drafter that suits this model; null if none is known or small enough. */
 const char *known_drafter_for(const struct model *model);

@@ -27,7 +27,7 @@ struct engine_info {
     struct sampling sampling;                  /* the model's defaults, or ours where it has none */
     struct sampling sampling_without_thinking; /* the same, for a request with THINKING_OFF */
     struct history_policy history;
-    bool calls_tools; /* the chat template has a syntax for them; a server is taken to */
+    bool calls_tools; /* the chat template has a syntax for calls; assumed of a server */
     bool exact;       /* false for a server, and for an unquantized model, which uses OpenBLAS */
 };
 
@@ -37,7 +37,7 @@ enum {
     ENGINE_MAX_OPTIONS = 256,
 };
 
-/* Whose file a request's saved cache is. */
+/* Who owns a request's saved cache, which decides when it is written. */
 enum saved_cache_use {
     SAVED_CACHE_CHAT,      /* vitro's own: it is written after the DONE, and a failure is silent */
     SAVED_CACHE_PROMPT,    /* the user's: it is written before the DONE, which warns of a failure */
@@ -78,9 +78,8 @@ struct engine_request {
     /* What the model may call in place of answering: a JSON array as in OpenAI's API; or null. */
     const char *tools;
 
-    /* A reply fails once its format or a tool's arguments can be read in more ways than this. Each
-     * one adds to the time of a mask, which every other reply waits for. 0: GRAMMAR_BRANCHES_MAX.
-     */
+    /* A reply fails once its grammar has more than this many live parses. Each slows the token
+     * mask, which all other replies wait for. 0: GRAMMAR_BRANCHES_MAX. */
     size_t most_branches;
 
     /* Local models only. None of these changes the prompt. */
@@ -100,8 +99,9 @@ struct engine_request {
     size_t forced_count;
     const char *forced_text;
 
-    /* Where other branches leave the conversation, so that going back to one stays cheap: how many
-     * user messages follow the last one that is shared. The latest is first; the rest are zero. */
+    /* Where other branches of the conversation fork off, so that checkpoints are kept there. Each
+     * is the number of user messages after the last shared one. Latest first; unused ones are
+     * zero. */
     size_t forks[ENGINE_FORKS];
 
     /* A file that holds this conversation's KV cache between runs; may be null. It is read if that
@@ -167,7 +167,8 @@ struct engine_logprobs {
     bool ends_turn; /* it is the reply's last, and is not counted in `reply_tokens` */
 };
 
-/* For each of a request's options: that the answer begins with it, and not with a longer one. */
+/* For each of a request's options, the log-probability that the answer begins with it and not with
+ * a longer option. */
 struct option_scores {
     size_t count; /* zero if the reply ended before its answer */
     double logprobs[ENGINE_MAX_OPTIONS];
@@ -190,9 +191,9 @@ struct engine_event {
             struct engine_token likeliest[SAMPLING_ALTERNATIVES];
             size_t alternatives; /* how many of those there are */
             double latency;      /* seconds since the token before, or since the request began */
-            size_t held;  /* bytes of text, up to its end, that wait in case they are a marker */
-            bool forced;  /* by the request or the budget; only its id and text are known */
-            bool in_call; /* it belongs to a tool call, of which no TEXT is sent */
+            size_t held;         /* bytes of text held back as a possible marker */
+            bool forced;         /* by the request or the budget; only its id and text are known */
+            bool in_call;        /* it belongs to a tool call, of which no TEXT is sent */
         } token;
         struct engine_logprobs logprobs;
         struct {

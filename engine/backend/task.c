@@ -6,7 +6,8 @@
 
 #include "engine/base/clock.h"
 
-static const void *keep(struct task *task, struct buffer *copy, const void *bytes, size_t size)
+static const void *copy_bytes(struct task *task, struct buffer *copy, const void *bytes,
+                              size_t size)
 {
     if (!bytes)
         return NULL;
@@ -15,9 +16,9 @@ static const void *keep(struct task *task, struct buffer *copy, const void *byte
     return buffer_text(copy);
 }
 
-static const char *keep_text(struct task *task, struct buffer *copy, const char *text)
+static const char *copy_text(struct task *task, struct buffer *copy, const char *text)
 {
-    return keep(task, copy, text, text ? strlen(text) : 0);
+    return copy_bytes(task, copy, text, text ? strlen(text) : 0);
 }
 
 struct task *task_create(const struct engine_request *request, uint64_t id)
@@ -35,20 +36,20 @@ struct task *task_create(const struct engine_request *request, uint64_t id)
     task->request.messages = task->messages.items;
     task->request.message_count = task->messages.count;
     task->request.forced =
-        keep(task, copy++, request->forced, request->forced_count * sizeof *request->forced);
-    task->request.prompt_ids = keep(task, copy++, request->prompt_ids,
-                                    request->prompt_id_count * sizeof *request->prompt_ids);
+        copy_bytes(task, copy++, request->forced, request->forced_count * sizeof *request->forced);
+    task->request.prompt_ids = copy_bytes(task, copy++, request->prompt_ids,
+                                          request->prompt_id_count * sizeof *request->prompt_ids);
     /* Ids are continued as a text is, with no template. */
-    task->request.text = keep_text(task, copy++, request->prompt_ids ? "" : request->text);
-    task->request.tool_name = keep_text(task, copy++, request->tool_name);
-    task->request.forced_text = keep_text(task, copy++, request->forced_text);
-    task->request.reasoning_effort = keep_text(task, copy++, request->reasoning_effort);
-    task->request.template_kwargs = keep_text(task, copy++, request->template_kwargs);
-    task->request.stops = keep(task, copy++, request->stops, sizeof *request->stops);
-    task->request.format.source = keep_text(task, copy++, request->format.source);
-    task->request.tools = keep_text(task, copy++, request->tools);
-    task->request.options = keep_text(task, copy++, request->options);
-    task->request.saved_cache = keep_text(task, copy, request->saved_cache);
+    task->request.text = copy_text(task, copy++, request->prompt_ids ? "" : request->text);
+    task->request.tool_name = copy_text(task, copy++, request->tool_name);
+    task->request.forced_text = copy_text(task, copy++, request->forced_text);
+    task->request.reasoning_effort = copy_text(task, copy++, request->reasoning_effort);
+    task->request.template_kwargs = copy_text(task, copy++, request->template_kwargs);
+    task->request.stops = copy_bytes(task, copy++, request->stops, sizeof *request->stops);
+    task->request.format.source = copy_text(task, copy++, request->format.source);
+    task->request.tools = copy_text(task, copy++, request->tools);
+    task->request.options = copy_text(task, copy++, request->options);
+    task->request.saved_cache = copy_text(task, copy, request->saved_cache);
     if (!task->messages.failed)
         return task;
     task_destroy(task);

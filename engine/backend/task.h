@@ -6,7 +6,7 @@
 #include "engine/threads/pool.h"
 
 struct task {
-    struct engine_request request; /* its messages also describe its response format */
+    struct engine_request request; /* its messages include the format's instruction */
     struct cancel cancel;          /* points to `cancelled`; its `request` is the id */
     atomic_bool cancelled;
     struct message_list messages;
@@ -21,8 +21,8 @@ struct task {
 
     struct buffer copies[12];
 
-    /* One message, of the reply's tool calls. The backend writes it before the DONE, after which
-     * the client reads it. It points to `own_calls`. */
+    /* One message that holds the reply's tool calls. The backend writes it before the DONE, and the
+     * client reads it after. It points to `own_calls`, so that it is writable in a const task. */
     struct message_list *calls, own_calls;
     struct option_scores *option_scores, own_option_scores; /* likewise */
 
@@ -33,11 +33,11 @@ struct task {
 struct task *task_create(const struct engine_request *request, uint64_t id);
 void task_destroy(struct task *task);
 
-/* Brings its progress up to date with one of its events. */
+/* Updates `progress` from one of the task's events. */
 void task_note_event(struct task *task, const struct engine_event *event);
 
-/* Keeps up to ENGINE_MAX_TOOL_CALLS calls for a DONE of STOP_TOOL_CALLS. One without an id gets
- * nine letters and digits, which every template takes, and which depend only on its place in the
- * conversation. */
+/* Stores up to ENGINE_MAX_TOOL_CALLS calls for a DONE of STOP_TOOL_CALLS. A call without an id gets
+ * one that depends only on its position in the conversation, made of nine letters and digits so
+ * that every template accepts it. */
 bool task_set_calls(const struct task *task, const struct message_part *calls, size_t count,
                     struct error *error);

@@ -9,8 +9,8 @@
 #include "engine/base/system_file.h"
 #include "engine/profile/view.h"
 
-/* A thread that wants a CPU for less of the time, such as one that only reads events, is no worker.
- */
+/* A thread that is runnable for less of the time, such as one that only reads events, is
+ * ignored. */
 static const double LEAST_BUSY_SHARE = 0.25;
 
 void cpu_wait_read(struct cpu_wait *counts)

@@ -22,8 +22,8 @@ struct section {
     struct rate ceilings[MICROBENCH_FLOATS + 1];
 };
 
-static void hold_against(struct kernel_bench_row *row, enum microbench_kind kind, double rate,
-                         double ceiling)
+static void compare_with_ceiling(struct kernel_bench_row *row, enum microbench_kind kind,
+                                 double rate, double ceiling)
 {
     if (ceiling > 0 && rate / ceiling > row->of_ceiling) {
         row->ceiling = kernel_names[kind];
@@ -48,10 +48,10 @@ static void report_on(const struct section *section, const char *name, struct mi
     bool integers = microbench.kind == MICROBENCH_MATMUL && !quant_is_float(microbench.format);
     enum microbench_kind peak = integers ? MICROBENCH_INTEGERS : MICROBENCH_FLOATS;
     if (microbench.footprint == 0)
-        hold_against(&row, MICROBENCH_MEMORY, row.rate.bytes_per_second,
-                     section->ceilings[MICROBENCH_MEMORY].bytes_per_second);
-    hold_against(&row, peak, row.rate.operations_per_second,
-                 section->ceilings[peak].operations_per_second);
+        compare_with_ceiling(&row, MICROBENCH_MEMORY, row.rate.bytes_per_second,
+                             section->ceilings[MICROBENCH_MEMORY].bytes_per_second);
+    compare_with_ceiling(&row, peak, row.rate.operations_per_second,
+                         section->ceilings[peak].operations_per_second);
     section->kernel_bench->report(section->kernel_bench->context, &row);
 }
 
@@ -62,7 +62,8 @@ static void report(const struct section *section, enum microbench_kind kind, enu
               (struct microbench){kind, section->kernels, quant_format_of(type), tokens, 0});
 }
 
-/* From memory, and then with no wait for memory, which leaves the time of its arithmetic. */
+/* Attention on a cache in memory, and then on one chunk that stays in the CPU's cache, which
+ * isolates the arithmetic. */
 static void report_attention(const struct section *section, enum quant_type cache)
 {
     for (size_t i = 0; i < COUNT_OF(attention_tokens); i++)
@@ -72,8 +73,8 @@ static void report_attention(const struct section *section, enum quant_type cach
                                   .tokens = 1, .footprint = 1});
 }
 
-/* Each section measures its own ceilings, since a shared machine's speed drifts. Code that has no
- * probes is held against the best that the CPU can do. */
+/* Each section measures its own ceilings, since a shared machine's speed drifts. Kernels that have
+ * no probes are compared with the ceilings of the CPU's best instruction set. */
 static struct section begin_section(const struct kernel_bench *kernel_bench, const char *isa,
                                     const struct kernels *kernels)
 {

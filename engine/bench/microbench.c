@@ -24,7 +24,7 @@ static const size_t LEAST_SHARE = (size_t)FEW_TOKENS_ROWS * COLUMNS * sizeof(flo
 static const double RUN_SECONDS = 0.04;
 
 /* What one thread works on. */
-struct station {
+struct bench_worker {
     alignas(CACHE_LINE) uint8_t *weights;
     size_t next; /* the offset of the least recently read */
     float *floats;
@@ -40,8 +40,8 @@ struct testbed {
     struct pool *pool;
     struct testbed_limits limits;
     struct arena arena;
-    struct station *stations;
-    size_t share; /* of the weights, for each station */
+    struct bench_worker *workers;
+    size_t share; /* of the weights, for each worker */
     const struct microbench *microbench;
     size_t way; /* to read memory */
     double deadline;
@@ -52,38 +52,38 @@ static bool is_stopped(const struct testbed *testbed)
     return testbed->limits.stopped && testbed->limits.stopped(testbed->limits.context);
 }
 
-static const uint8_t *next_weights(const struct testbed *testbed, struct station *station,
+static const uint8_t *next_weights(const struct testbed *testbed, struct bench_worker *worker,
                                    size_t size)
 {
-    if (station->next + size > testbed->share)
-        station->next = 0;
-    station->next += size;
-    return station->weights + station->next - size;
+    if (worker->next + size > testbed->share)
+        worker->next = 0;
+    worker->next += size;
+    return worker->weights + worker->next - size;
 }
 
-static void run_matmul(const struct testbed *testbed, struct station *station)
+static void run_matmul(const struct testbed *testbed, struct bench_worker *worker)
 {
     const struct microbench *microbench = testbed->microbench;
     size_t rows = microbench->tokens < TOKEN_BLOCK / 4 ? FEW_TOKENS_ROWS : MANY_TOKENS_ROWS;
     size_t size = rows * quant_size(microbench->format, COLUMNS);
-    const struct matmul_args product = {
+    const struct matmul_args args = {
         .format = microbench->format,
-        .weights = next_weights(testbed, station, size),
+        .weights = next_weights(testbed, worker, size),
         .rows = rows,
         .columns = COLUMNS,
         .tokens = microbench->tokens,
-        .groups = station->groups,
-        .floats = station->floats,
-        .out = station->out,
+        .groups = worker->groups,
+        .floats = worker->floats,
+        .out = worker->out,
         .out_stride = rows,
         .group_stride = microbench->tokens,
     };
     if (microbench->kind == MICROBENCH_BLAS)
-        blas_matmul(microbench->kernels, &product, station->panel);
+        blas_matmul(microbench->kernels, &args, worker->panel);
     else
-        microbench->kernels->matmul(&product);
-    station->bytes += (double)size;
-    station->operations += 2.0 * (double)(rows * COLUMNS * microbench->tokens);
+        microbench->kernels->matmul(&args);
+    worker->bytes += (double)size;
+    worker->operations += 2.0 * (double)(rows * COLUMNS * microbench->tokens);
 }
 
 /* The baseline reads keys and values as rows of floats. */
@@ -108,20 +108,20 @@ static void attend_plainly(const float *query, const float *keys, const float *v
     }
 }
 
-static void run_attention(const struct testbed *testbed, struct station *station)
+static void run_attention(const struct testbed *testbed, struct bench_worker *worker)
 {
     const struct microbench *microbench = testbed->microbench;
     const size_t elements = (size_t)ATTENTION_CHUNK * HEAD_SIZE;
     size_t queries = microbench->tokens * GROUP_HEADS;
     size_t size = quant_size(microbench->format, elements);
     if (microbench->footprint > 0)
-        station->next = 0;
+        worker->next = 0;
     struct cached_chunk sides[2];
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
-        const uint8_t *chunk = next_weights(testbed, station, size);
+        const uint8_t *chunk = next_weights(testbed, worker, size);
         sides[i] = (struct cached_chunk){
             chunk, quant_is_float(microbench->format) ? NULL : (const void *)(chunk + elements),
-            station->expanded + i * elements};
+            worker->expanded + i * elements};
     }
     if (microbench->kind == MICROBENCH_ATTENTION) {
         uint16_t visible[TOKEN_BLOCK * GROUP_HEADS];
@@ -129,18 +129,18 @@ static void run_attention(const struct testbed *testbed, struct station *station
         for (size_t q = 0; q < queries; q++)
             visible[q] = ATTENTION_CHUNK;
         microbench->kernels->attend(&(struct attention_chunk){sides[0], sides[1], HEAD_SIZE,
-                                                              queries, station->floats, visible,
-                                                              station->out, parts, NULL});
+                                                              queries, worker->floats, visible,
+                                                              worker->out, parts, NULL});
     } else {
         for (size_t q = 0; q < queries; q++)
-            attend_plainly(station->floats + q * HEAD_SIZE, sides[0].elements, sides[1].elements,
-                           station->out + q * HEAD_SIZE);
+            attend_plainly(worker->floats + q * HEAD_SIZE, sides[0].elements, sides[1].elements,
+                           worker->out + q * HEAD_SIZE);
     }
-    station->bytes += 2.0 * (double)size;
-    station->operations += 4.0 * (double)(queries * elements);
+    worker->bytes += 2.0 * (double)size;
+    worker->operations += 4.0 * (double)(queries * elements);
 }
 
-static void run_memory(const struct testbed *testbed, struct station *station)
+static void run_memory(const struct testbed *testbed, struct bench_worker *worker)
 {
     const struct microbench *microbench = testbed->microbench;
     size_t size = PROBE_SIZE;
@@ -148,33 +148,33 @@ static void run_memory(const struct testbed *testbed, struct station *station)
         size_t own =
             size_round_up(microbench->footprint / pool_threads(testbed->pool) + 1, PROBE_UNIT);
         size = size_min(own, testbed->share);
-        station->next = 0;
+        worker->next = 0;
     }
-    station->bytes += (double)microbench->kernels->probe_memory(
-        next_weights(testbed, station, size), size, testbed->way, &station->checksum);
+    worker->bytes += (double)microbench->kernels->probe_memory(
+        next_weights(testbed, worker, size), size, testbed->way, &worker->checksum);
 }
 
-static void run_once(const struct testbed *testbed, struct station *station)
+static void run_once(const struct testbed *testbed, struct bench_worker *worker)
 {
     const struct kernels *kernels = testbed->microbench->kernels;
     switch (testbed->microbench->kind) {
     case MICROBENCH_MEMORY:
-        run_memory(testbed, station);
+        run_memory(testbed, worker);
         break;
     case MICROBENCH_INTEGERS:
-        station->operations +=
-            (double)kernels->probe_integers(station->groups, 4096, &station->checksum);
+        worker->operations +=
+            (double)kernels->probe_integers(worker->groups, 4096, &worker->checksum);
         break;
     case MICROBENCH_FLOATS:
-        station->operations += (double)kernels->probe_floats(16384, &station->checksum);
+        worker->operations += (double)kernels->probe_floats(16384, &worker->checksum);
         break;
     case MICROBENCH_MATMUL:
     case MICROBENCH_BLAS:
-        run_matmul(testbed, station);
+        run_matmul(testbed, worker);
         break;
     case MICROBENCH_ATTENTION:
     case MICROBENCH_PLAIN_ATTENTION:
-        run_attention(testbed, station);
+        run_attention(testbed, worker);
         break;
     }
 }
@@ -186,13 +186,13 @@ static double thread_cpu_seconds(void)
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
-static void run_station(void *context, size_t item, size_t worker UNUSED)
+static void run_worker(void *context, size_t item, size_t thread UNUSED)
 {
     const struct testbed *testbed = context;
     double used = thread_cpu_seconds();
     while (clock_seconds() < testbed->deadline && !is_stopped(testbed))
-        run_once(testbed, &testbed->stations[item]);
-    testbed->stations[item].cpu_seconds = thread_cpu_seconds() - used;
+        run_once(testbed, &testbed->workers[item]);
+    testbed->workers[item].cpu_seconds = thread_cpu_seconds() - used;
 }
 
 static struct rate run_all(struct testbed *testbed)
@@ -201,10 +201,10 @@ static struct rate run_all(struct testbed *testbed)
     double began = clock_seconds();
     testbed->deadline = began + testbed->limits.run_seconds;
     pool_run(testbed->pool,
-             &(struct pool_job){.run = run_station, .context = testbed, .items = threads});
+             &(struct pool_job){.run = run_worker, .context = testbed, .items = threads});
     double seconds = clock_seconds() - began;
     struct rate rate = {0};
-    for (struct station *s = testbed->stations; s < testbed->stations + threads; s++) {
+    for (struct bench_worker *s = testbed->workers; s < testbed->workers + threads; s++) {
         rate.bytes_per_second += s->bytes / seconds;
         rate.operations_per_second += s->operations / seconds;
         rate.cpu_share += s->cpu_seconds / seconds / (double)threads;
@@ -227,39 +227,39 @@ struct rate testbed_measure(struct testbed *testbed, const struct microbench *mi
 }
 
 /* Bytes from 0x30 to 0x3F are ordinary numbers in every format, at any offset. */
-static void fill_station(void *context, size_t item, size_t worker UNUSED)
+static void fill_worker(void *context, size_t item, size_t thread UNUSED)
 {
     const struct testbed *testbed = context;
-    struct station *station = &testbed->stations[item];
+    struct bench_worker *worker = &testbed->workers[item];
     uint64_t noise = item;
     for (size_t at = 0; at < testbed->share; at += sizeof noise) {
         if (at % PROBE_UNIT == 0 && is_stopped(testbed))
             return;
         noise = noise * 6364136223846793005U + 1442695040888963407U;
         uint64_t bytes = (noise >> 4 & 0x0F0F0F0F0F0F0F0FU) | 0x3030303030303030U;
-        memcpy(station->weights + at, &bytes, sizeof bytes);
+        memcpy(worker->weights + at, &bytes, sizeof bytes);
     }
     size_t count = (size_t)TOKEN_BLOCK * COLUMNS;
     for (size_t i = 0; i < count; i++)
-        station->floats[i] = ((float)station->weights[i] - 0x38) / 64;
-    kernels_portable.quantize(station->floats, count, station->groups, 1);
+        worker->floats[i] = ((float)worker->weights[i] - 0x38) / 64;
+    kernels_portable.quantize(worker->floats, count, worker->groups, 1);
 }
 
 static void take_memory(struct testbed *testbed)
 {
     struct arena *arena = &testbed->arena;
     size_t inputs = (size_t)TOKEN_BLOCK * COLUMNS;
-    testbed->stations = arena_take(arena, pool_threads(testbed->pool), sizeof(struct station));
+    testbed->workers = arena_take(arena, pool_threads(testbed->pool), sizeof(struct bench_worker));
     for (size_t i = 0; i < pool_threads(testbed->pool); i++) {
-        struct station station = {.weights = arena_take(arena, testbed->share, 1)};
-        station.floats = arena_take(arena, inputs, sizeof(float));
-        station.groups = arena_take(arena, inputs / QUANT_GROUP, sizeof *station.groups);
-        station.out = arena_take(arena, TOKEN_BLOCK, FEW_TOKENS_ROWS * sizeof(float));
-        station.panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
-        station.expanded =
+        struct bench_worker worker = {.weights = arena_take(arena, testbed->share, 1)};
+        worker.floats = arena_take(arena, inputs, sizeof(float));
+        worker.groups = arena_take(arena, inputs / QUANT_GROUP, sizeof *worker.groups);
+        worker.out = arena_take(arena, TOKEN_BLOCK, FEW_TOKENS_ROWS * sizeof(float));
+        worker.panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
+        worker.expanded =
             arena_take(arena, (size_t)2 * ATTENTION_CHUNK, HEAD_SIZE * sizeof(uint16_t));
-        if (testbed->stations)
-            testbed->stations[i] = station;
+        if (testbed->workers)
+            testbed->workers[i] = worker;
     }
 }
 
@@ -278,7 +278,7 @@ struct testbed *testbed_create_within(struct pool *pool, struct testbed_limits l
     }
     take_memory(testbed);
     pool_run(pool, &(struct pool_job){
-                       .run = fill_station, .context = testbed, .items = pool_threads(pool)});
+                       .run = fill_worker, .context = testbed, .items = pool_threads(pool)});
     return testbed;
 }
 

@@ -17,7 +17,7 @@ enum microbench_kind {
 struct microbench {
     enum microbench_kind kind;
     const struct kernels *kernels;
-    const struct quant_format *format; /* of a product's weights, or of attention's cache */
+    const struct quant_format *format; /* of a matmul's weights, or of attention's cache */
     size_t tokens;                     /* at most TOKEN_BLOCK */
     size_t footprint; /* if not zero, a probe reads only this many bytes, and attention one chunk */
 };
@@ -29,7 +29,7 @@ struct rate {
     double cpu_share; /* of the run, for which the threads had their CPUs */
 };
 
-/* Of two runs of one trial. */
+/* The faster of two runs of one microbenchmark. */
 static inline struct rate rate_higher(struct rate a, struct rate b)
 {
     return a.bytes_per_second > b.bytes_per_second ||

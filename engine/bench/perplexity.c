@@ -31,7 +31,7 @@ double perplexity_add_token(struct perplexity *perplexity, struct runner *runner
 {
     double log_probability =
         sampler_log_probability(runner->sampler, forward_logits(runner->forward, row), token);
-    perplexity->surprise -= log_probability;
+    perplexity->log_loss -= log_probability;
     perplexity->predictions++;
     return log_probability;
 }
@@ -39,7 +39,7 @@ double perplexity_add_token(struct perplexity *perplexity, struct runner *runner
 bool perplexity_check(const struct perplexity *perplexity, const struct runner *runner,
                       struct error *error)
 {
-    return isfinite(perplexity->surprise) ||
+    return isfinite(perplexity->log_loss) ||
            FAIL(error, "%s: " SAMPLER_NOT_NUMBERS, runner->file->path);
 }
 
@@ -57,5 +57,5 @@ bool perplexity_add_chunk(struct perplexity *perplexity, struct runner *runner,
 
 double perplexity_value(const struct perplexity *perplexity)
 {
-    return elementary_exp(perplexity->surprise / (double)perplexity->predictions);
+    return elementary_exp(perplexity->log_loss / (double)perplexity->predictions);
 }

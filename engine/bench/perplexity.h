@@ -11,7 +11,7 @@ enum {
 
 /* Zeroed, nothing has been scored. */
 struct perplexity {
-    double surprise; /* the sum of the negative log-probabilities */
+    double log_loss; /* the sum of the negative log-probabilities */
     size_t predictions;
 };
 

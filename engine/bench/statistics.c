@@ -5,13 +5,13 @@
 
 #include "engine/base/common.h"
 
-/* Runs that take turns share the machine's drift, but not where their pages lie. */
-static const double FLOOR_IN_TURN = 0.02;
+/* Interleaved runs share the machine's drift, but their pages still lie in different places. */
+static const double FLOOR_INTERLEAVED = 0.02;
 
 /* A machine's speed drifts between minutes by more than any one process can see. */
 static const double FLOOR_APART = 0.08;
 
-/* These keep the figures of any file finite. */
+/* These bounds keep the results finite for any input file. */
 static const double CPU_WAIT_MAX = 0.99, THRESHOLD_MAX = 100;
 
 /* In standard deviations of the other values. */
@@ -97,7 +97,7 @@ static double student_t(double freedom)
     return whole <= COUNT_OF(table) ? table[whole - 1] : 1.96 + 2.55 / (double)whole;
 }
 
-static struct speed_change judge(double log_ratio, double threshold)
+static struct speed_change classify_change(double log_ratio, double threshold)
 {
     enum speed_verdict verdict = fabs(log_ratio) <= threshold ? VERDICT_WITHIN_NOISE
                                  : log_ratio > 0              ? VERDICT_FASTER
@@ -111,10 +111,10 @@ struct speed_change change_of_rounds(struct sample_moments log_ratios)
         return (struct speed_change){.ratio = log_ratios.count > 0 ? exp(log_ratios.mean) : 0};
     log_ratios = without_outlier(log_ratios);
     double margin = student_t((double)log_ratios.count - 1) * moments_error(log_ratios);
-    return judge(log_ratios.mean, FLOOR_IN_TURN + margin);
+    return classify_change(log_ratios.mean, FLOOR_INTERLEAVED + margin);
 }
 
-/* Several processes are their own samples. One has only those within it. */
+/* With several processes, each is a sample. With one, the samples are those within it. */
 static struct measurement error_of(const struct speed_series *series)
 {
     if (series->logs.count < 2)
@@ -135,8 +135,8 @@ static double welch_margin(struct measurement a, struct measurement b)
     return student_t(freedom) * sqrt(variance);
 }
 
-/* Most of the time that the two series span is time that both do. */
-static bool took_turns(const struct speed_series *a, const struct speed_series *b)
+/* Whether the series were interleaved: they overlap for more than a third of their joint span. */
+static bool were_interleaved(const struct speed_series *a, const struct speed_series *b)
 {
     uint64_t begin = size_max(a->earliest_ms, b->earliest_ms);
     uint64_t end = size_min(a->latest_ms, b->latest_ms);
@@ -153,18 +153,18 @@ struct speed_change change_between(const struct speed_series *baseline,
     struct measurement a = error_of(baseline), b = error_of(other);
     if (a.samples < 2 || b.samples < 2)
         return (struct speed_change){.ratio = exp(log_ratio)};
-    if (took_turns(baseline, other))
-        return judge(log_ratio, FLOOR_IN_TURN + welch_margin(a, b));
+    if (were_interleaved(baseline, other))
+        return classify_change(log_ratio, FLOOR_INTERLEAVED + welch_margin(a, b));
     /* Steady load on the slower side leaves no scatter, yet may be all of the difference. */
     double cpu_wait = (log_ratio < 0 ? other : baseline)->cpu_wait.mean;
-    return judge(log_ratio, FLOOR_APART + welch_margin(a, b) - log1p(-cpu_wait));
+    return classify_change(log_ratio, FLOOR_APART + welch_margin(a, b) - log1p(-cpu_wait));
 }
 
 struct speed_change change_of_part(struct speed_change whole, double share, double ratio)
 {
     if (whole.verdict == VERDICT_UNKNOWN || ratio <= 0 || share <= 0)
         return (struct speed_change){.ratio = ratio};
-    return judge(log(ratio), whole.threshold / sqrt(fmin(share, 1)));
+    return classify_change(log(ratio), whole.threshold / sqrt(fmin(share, 1)));
 }
 
 double change_noise(struct speed_change change)

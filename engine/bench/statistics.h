@@ -1,7 +1,7 @@
-/* Decides whether two speeds differ by more than their noise. The rule is one throughout: the 95%
- * confidence interval of the logarithm of their ratio must lie wholly beyond a floor, which stands
- * for what repetition cannot show. One gross outlier among five or more is left out.
- * vitro-performance(7) has the measurements behind the floors. */
+/* Decides whether two speeds differ by more than their noise. One rule applies throughout: the 95%
+ * confidence interval of the logarithm of their ratio must lie wholly beyond a floor, which allows
+ * for systematic error. One gross outlier among five or more is left out. vitro-performance(7) has
+ * the measurements behind the floors. */
 #pragma once
 
 #include <stddef.h>
@@ -47,7 +47,7 @@ void speed_series_add(struct speed_series *series, struct measurement measuremen
 double speed_series_mean(const struct speed_series *series);
 
 enum speed_verdict {
-    VERDICT_UNKNOWN, /* the noise is */
+    VERDICT_UNKNOWN, /* the noise is unknown */
     VERDICT_WITHIN_NOISE,
     VERDICT_FASTER,
     VERDICT_SLOWER,
@@ -69,7 +69,7 @@ struct speed_change change_between(const struct speed_series *baseline,
  * fall on the parts in proportion to their time, so a smaller one is noisier. */
 struct speed_change change_of_part(struct speed_change whole, double share, double ratio);
 
-/* The threshold as a share, to hold against `ratio` - 1. */
+/* The threshold as a relative change, to compare with `ratio` - 1. */
 double change_noise(struct speed_change change);
 
 /* "unknown", "within noise", "faster" or "slower". */

@@ -183,7 +183,7 @@ static struct probe_result try_roles(const struct template_adapter *adapter,
     return result;
 }
 
-/* False for lack of memory, as is the next. */
+/* This and the next function are false only when memory runs out. */
 static bool probe_role(struct template_adapter *adapter, size_t role)
 {
     const struct chat_request request = {probes[role].messages,
@@ -203,7 +203,8 @@ static bool probe_role(struct template_adapter *adapter, size_t role)
     return outcome != PROBE_NO_MEMORY;
 }
 
-/* Some templates use the name for an earlier reply's reasoning, and must not find it defined. */
+/* Finds whether the template reads `thinking` as a switch. Others use that name for an earlier
+ * reply's reasoning, and must not find it defined. */
 static bool probe_thinking_variable(struct template_adapter *adapter, enum thinking thinking)
 {
     const struct chat_request request = {probes[0].messages, probes[0].count, .thinking = thinking};

@@ -9,11 +9,11 @@
 #include "engine/grammar/continuation.h"
 #include "engine/tokenizer/vocabulary.h"
 
-enum { MARKER_TOKENS_MAX = 8, GUESS_SIZE_MAX = 40 };
+enum { MARKER_TOKENS_MAX = 8, PREDICTION_SIZE_MAX = 40 };
 
 enum call_part { IN_FRAME, IN_NAME, IN_ARGUMENTS };
 
-/* A copy is a place to go back to, since the matchers are cut to its sizes before each use. */
+/* Copying it saves the state, since the matchers are rewound to its sizes before each use. */
 struct call_position {
     enum call_part part;
     size_t frame_size;
@@ -355,7 +355,7 @@ void call_matcher_mask(struct call_matcher *matcher, const struct token_trie *tr
 }
 
 /* The one byte that is allowed, or the white space that may come before it. Otherwise zero. */
-static unsigned char guess_byte(struct call_matcher *matcher)
+static unsigned char predict_byte(struct call_matcher *matcher)
 {
     const struct call_position start = matcher->at;
     if (start.part == IN_ARGUMENTS && start.arguments.notation == NOTATION_JSON) {
@@ -374,16 +374,16 @@ static unsigned char guess_byte(struct call_matcher *matcher)
     return count == 1 || (count == 2 && first <= ' ' && start.part != IN_ARGUMENTS) ? first : '\0';
 }
 
-/* A control token is guessed by its spelling, and ends the guess. */
+/* A control token is predicted by its spelling, and ends the prediction. */
 size_t call_matcher_guess(struct call_matcher *matcher, const struct token_trie *trie, int32_t *ids,
                           size_t capacity)
 {
     const struct call_position start = matcher->at;
-    char bytes[GUESS_SIZE_MAX];
+    char bytes[PREDICTION_SIZE_MAX];
     size_t size = 0;
     for (unsigned char byte; size < sizeof bytes &&
                              call_matcher_progress(matcher) != CALL_COMPLETE &&
-                             (byte = guess_byte(matcher)) && call_matcher_push(matcher, byte);)
+                             (byte = predict_byte(matcher)) && call_matcher_push(matcher, byte);)
         bytes[size++] = (char)byte;
     matcher->at = start;
     int32_t marker = TOKEN_NONE;

@@ -12,7 +12,7 @@ static const struct {
     const char *python, *json;
 } constants[] = {{"True", "true"}, {"False", "false"}, {"None", "null"}};
 
-/* All of the text, or none. */
+/* Pushes all of the text to the JSON matcher, or none of it. */
 static bool put(struct translator *translator, const char *text)
 {
     size_t size = matcher_text(translator->json).size;
@@ -66,8 +66,8 @@ static bool read_quoted(struct translator *translator, unsigned char byte)
                : put_character(translator, byte);
 }
 
-/* What may be the terminator is held back, if the string may end there. XML's may lack its newline.
- */
+/* Holds back what may be the terminator, if the string may end there. XML's terminator may lack its
+ * leading newline. */
 static bool read_raw(struct translator *translator, unsigned char byte)
 {
     bool is_xml = translator->notation == NOTATION_XML;

@@ -24,7 +24,7 @@ enum translator_mode {
     TRANSLATOR_WORD,      /* an XML value whose type is still open */
 };
 
-/* Set the first two fields and zero the rest. A copy is a place to go back to. */
+/* Set the first two fields and zero the rest. Copying it saves the state. */
 struct translator {
     enum call_notation notation;
     struct matcher *json;
@@ -40,7 +40,7 @@ struct translator {
     char word[48];                /* terminated */
 };
 
-/* Takes a byte only if the arguments can still be finished. After a refusal, go back to a copy. */
+/* Accepts a byte only if the arguments can still be completed. After a refusal, restore a copy. */
 bool translator_push(struct translator *translator, unsigned char byte);
 
 bool translator_is_complete(const struct translator *translator);

@@ -43,8 +43,8 @@ bool call_parser_is_engaged(const struct call_parser *parser)
 
 enum opening { NO_OPENING, TENTATIVE_OPENING, SURE_OPENING };
 
-/* What it would mean if a call began with this piece, which is empty for a control token. A model
- * that reasons or explains may only be speaking of it. */
+/* How sure it is that a marker at this point opens a call, since a model that reasons or explains
+ * may only be mentioning it. The piece is empty for a control token. */
 static enum opening opening_at(const struct call_parser *parser, const struct reply_parser *reply,
                                struct span piece)
 {

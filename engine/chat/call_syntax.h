@@ -31,5 +31,6 @@ struct call_syntax {
     bool refuses_text;    /* text beside a call would end the model's turn after the results */
 };
 
-/* The syntax that a template's rendering of that call shows; or null. */
+/* The syntax that a template uses, or null. It is recognized by `rendered` if the rendering shows
+ * the call, and otherwise by `instruction`. */
 const struct call_syntax *call_syntax_find(const char *rendering, bool shows_call);

@@ -87,7 +87,7 @@ static bool is_full(const struct harmony_header *header)
     return header->size + 1 == sizeof header->text;
 }
 
-/* A marker parts the words around it as a space does. */
+/* A marker separates the words around it, as a space does. */
 static void mark_header(struct harmony_header *header, enum harmony_marker marker)
 {
     if (marker == HARMONY_START || is_full(header))

@@ -5,7 +5,7 @@
 
 struct metadata;
 
-/* Zeroed, earlier replies are only their answers, and a full context loses the fewest turns. */
+/* Zeroed, earlier replies lose their reasoning, and a full context drops as few turns as it can. */
 struct history_policy {
     bool with_reasoning; /* which the template may still drop */
     bool drops_in_bulk;  /* a full context frees enough for the next turns to reuse the cache */

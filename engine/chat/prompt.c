@@ -71,8 +71,9 @@ static bool is_added_tool_marker(const struct token *token)
             span_equals(name, GEMMA_QUOTE));
 }
 
-/* Any text yields an added token. Where a message spelled a marker, it is encoded in two parts, so
- * that a tool's result cannot close its wrapper. `*searched` is where the last marker ended. */
+/* The tokenizer recognizes an added token even in untrusted text. So a tool marker that a message
+ * spelled is encoded in two parts, and a tool's result cannot close its wrapper. `*searched` is
+ * where the last marker ended. */
 static bool append_guarded(const struct tokenizer *tokenizer, const struct rendering *rendering,
                            size_t *searched, int32_t id, struct tokens *tokens, struct error *error)
 {

@@ -18,7 +18,7 @@ struct reply_form {
     bool refuses_headers;            /* harmony's, spelled in a reply */
 };
 
-/* Learns the form from small conversations. False if memory ran out, as is the next. */
+/* Learns the form from small conversations. Both functions are false only if memory ran out. */
 bool reply_form_probe(struct reply_form *form, const struct chat_template *parsed);
 
 /* Changes the assistant's messages in an array that messages_to_json made. */

@@ -77,6 +77,11 @@ void reply_markers_free(struct reply_markers *markers)
     tokens_free(&markers->harmony.forced_header);
 }
 
+static bool marker_has_control_token(const struct marker_tokens *tokens)
+{
+    return tokens->open != TOKEN_NONE || tokens->close != TOKEN_NONE;
+}
+
 const struct reply_syntax *reply_printed_syntax(const struct reply_markers *markers,
                                                 const struct reply_syntax *syntax)
 {

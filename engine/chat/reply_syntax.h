@@ -37,11 +37,6 @@ struct reply_markers {
     struct harmony_tokens harmony;
 };
 
-static inline bool marker_has_control_token(const struct marker_tokens *tokens)
-{
-    return tokens->open != TOKEN_NONE || tokens->close != TOKEN_NONE;
-}
-
 /* Fills zeroed markers, which must be freed even if this fails. */
 bool reply_markers_load(struct reply_markers *markers, const struct tokenizer *tokenizer,
                         struct error *error);

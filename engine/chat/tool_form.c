@@ -115,8 +115,9 @@ static void write_call(struct buffer *text, const char *pattern, enum call_notat
     }
 }
 
-/* Such a template ignores reasoning too. A model that sees calls without the reasoning that led to
- * them loses its own format: SmolLM3 then closes its thinking twice, and leaves out the markers. */
+/* A template that ignores calls ignores reasoning too. A model that sees calls without the
+ * reasoning that led to them loses its own format: SmolLM3 then closes its thinking twice, and
+ * leaves out the markers. */
 static void write_reasoning(struct buffer *text, json_t *message)
 {
     const char *reasoning = json_text_field(message, "reasoning_content");

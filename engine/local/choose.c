@@ -13,7 +13,8 @@ bool choose_score(struct reply *reply, size_t position, const float *logits)
     return true;
 }
 
-/* Its last token predicts nothing that counts, and so is not run. */
+/* Queues a spelling as a prefill. The logits after its last token are not needed, so that token is
+ * left out. */
 static void run_spelling(struct reply *reply, const struct spelling *spelling)
 {
     struct sequence *sequence = reply->sequences.own;
@@ -25,7 +26,7 @@ static void run_spelling(struct reply *reply, const struct spelling *spelling)
     reply->prefilled = false;
 }
 
-/* Only the first token has a latency. The others come with it, as forced ones do. */
+/* Emits the winning option. The first token carries the whole latency; the rest count as forced. */
 static void answer(struct reply *reply)
 {
     const struct spelling *winner = option_list_decide(&reply->options, reply->task->option_scores);

@@ -1,5 +1,6 @@
 /* Answers with the likeliest of a request's options. The model reasons as usual. Where its answer
- * would begin, each option's tokens are run in turn as a prefill, and then taken back. */
+ * would begin, each option's tokens are scored in a prefill, after which the sequence is
+ * rewound. */
 #pragma once
 
 #include "engine/local/reply.h"

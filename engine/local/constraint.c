@@ -6,7 +6,7 @@
 
 enum {
     GAP_TOKENS_MAX = 4,
-    GUESSED_BYTES = 64,
+    PREDICTED_BYTES = 64,
 };
 
 typedef bool token_test(struct constraint *, const struct reply_parser *, int32_t id);
@@ -16,29 +16,29 @@ static void allow(uint64_t *mask, int32_t id)
     mask[id / 64] |= (uint64_t)1 << id % 64;
 }
 
-bool token_masks_prepare(struct token_masks *masks, struct error *error)
+static bool token_masks_prepare(struct token_masks *masks, struct error *error)
 {
     if (masks->trie)
         return true;
     masks->trie = token_trie_create(masks->tokenizer, error);
     if (!masks->trie)
         return false;
-    masks->endings = calloc(token_trie_mask_words(masks->trie), sizeof(uint64_t));
+    masks->end_of_turn = calloc(token_trie_mask_words(masks->trie), sizeof(uint64_t));
     masks->latest = calloc(token_trie_mask_words(masks->trie), sizeof(uint64_t));
-    if (!masks->endings || !masks->latest) {
+    if (!masks->end_of_turn || !masks->latest) {
         token_masks_free(masks);
         return FAIL_MEMORY(error);
     }
     for (int32_t id = 0; (size_t)id < tokenizer_size(masks->tokenizer); id++)
         if (tokenizer_ends_turn(masks->tokenizer, id))
-            allow(masks->endings, id);
+            allow(masks->end_of_turn, id);
     return true;
 }
 
 void token_masks_free(struct token_masks *masks)
 {
     token_trie_destroy(masks->trie);
-    free(masks->endings);
+    free(masks->end_of_turn);
     free(masks->latest);
     *masks = (struct token_masks){masks->tokenizer, .trie = NULL};
 }
@@ -118,7 +118,7 @@ bool constraint_demands_call(const struct constraint *constraint, const struct r
 
 /* In the answer. */
 
-static bool push_whole(struct matcher *matcher, struct span piece)
+static bool push_all_or_none(struct matcher *matcher, struct span piece)
 {
     size_t mark = matcher_text(matcher).size;
     bool whole = matcher_push_text(matcher, piece) == piece.size;
@@ -143,14 +143,14 @@ static bool can_open(struct constraint *constraint, const struct reply_parser *p
 {
     const struct tokenizer *tokenizer = constraint->masks->tokenizer;
     bool taken = tokenizer_piece(tokenizer, id).size > 0 && !tokenizer_ends_turn(tokenizer, id) &&
-                 push_whole(constraint->matcher, printed_piece(constraint, id));
+                 push_all_or_none(constraint->matcher, printed_piece(constraint, id));
     matcher_undo(constraint->matcher, 0);
     return taken;
 }
 
-/* Slower than a walk of the trie, but needed only once in a reply, if at all. */
-static void mask_by_trial(struct constraint *constraint, const struct reply_parser *parser,
-                          token_test *passes)
+/* Tests every token. That is slower than walking the trie, but rarely needed. */
+static void mask_by_testing(struct constraint *constraint, const struct reply_parser *parser,
+                            token_test *passes)
 {
     const struct token_masks *masks = constraint->masks;
     memset(masks->latest, 0, token_trie_mask_words(masks->trie) * sizeof *masks->latest);
@@ -164,7 +164,7 @@ const uint64_t *constraint_mask(struct constraint *constraint, const struct repl
 {
     const struct token_masks *masks = constraint->masks;
     if (must_reason(constraint, parser)) {
-        mask_by_trial(constraint, parser, can_reason);
+        mask_by_testing(constraint, parser, can_reason);
         return masks->latest;
     }
     if (constraint->calls) {
@@ -172,14 +172,14 @@ const uint64_t *constraint_mask(struct constraint *constraint, const struct repl
         if (!call_matcher_check(constraint->calls, error))
             return NULL;
     } else if (constraint->loses_leading_space) {
-        mask_by_trial(constraint, parser, can_open);
+        mask_by_testing(constraint, parser, can_open);
     } else if (!token_trie_mask(masks->trie, constraint->matcher, masks->latest, error)) {
         return NULL;
     }
     if (constraint->calls ? call_matcher_progress(constraint->calls) == CALL_COMPLETE
                           : matcher_is_complete(constraint->matcher))
         for (size_t i = 0; i < token_trie_mask_words(masks->trie); i++)
-            masks->latest[i] |= masks->endings[i];
+            masks->latest[i] |= masks->end_of_turn[i];
     return masks->latest;
 }
 
@@ -193,8 +193,8 @@ bool constraint_take(struct constraint *constraint, const struct reply_parser *p
     if (constraint->needs_call)
         return is_free || FAIL(error, "the reply cannot go on: its beginning is not a tool call");
     constraint->answering = !is_free;
-    bool taken =
-        !constraint->answering || push_whole(constraint->matcher, printed_piece(constraint, id));
+    bool taken = !constraint->answering ||
+                 push_all_or_none(constraint->matcher, printed_piece(constraint, id));
     constraint->loses_leading_space = false;
     return taken || (matcher_check(constraint->matcher, error) &&
                      FAIL(error, "the reply cannot go on: its beginning does not fit the schema"));
@@ -214,12 +214,12 @@ bool constraint_is_finished(struct constraint *constraint)
 
 /* Drafts. */
 
-struct constraint_guess constraint_guess(struct constraint *constraint)
+struct constraint_prediction constraint_predict(struct constraint *constraint)
 {
     if (!constraint->answering)
-        return (struct constraint_guess){TOKEN_NONE, true};
+        return (struct constraint_prediction){TOKEN_NONE, true};
     const struct token_trie *trie = constraint->masks->trie;
-    char bytes[GUESSED_BYTES];
+    char bytes[PREDICTED_BYTES];
     int32_t ids[2];
     size_t count = 0;
     if (constraint->calls) {
@@ -228,14 +228,15 @@ struct constraint_guess constraint_guess(struct constraint *constraint)
         struct span text = {bytes, continuation_likely(constraint->matcher, bytes, sizeof bytes)};
         count = token_trie_encode(trie, text, ids, COUNT_OF(ids));
     }
-    return (struct constraint_guess){count > 0 ? ids[0] : TOKEN_NONE, count < 2};
+    return (struct constraint_prediction){count > 0 ? ids[0] : TOKEN_NONE, count < 2};
 }
 
 bool constraint_try(struct constraint *constraint, int32_t id)
 {
     if (constraint->calls)
         return call_matcher_try(constraint->calls, id);
-    return !constraint->answering || push_whole(constraint->matcher, printed_piece(constraint, id));
+    return !constraint->answering ||
+           push_all_or_none(constraint->matcher, printed_piece(constraint, id));
 }
 
 bool constraint_allows(struct constraint *constraint, int32_t id)

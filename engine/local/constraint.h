@@ -1,6 +1,6 @@
-/* Holds a reply's answer to its response format. Reasoning before the answer is free: there a token
- * is drawn as usual, and only one that would begin the answer is drawn again, under a mask.
- * A tool call takes the answer's place. */
+/* Constrained decoding: makes a reply's answer, or its tool calls, match a grammar. Reasoning
+ * before the answer is free: a token is sampled as usual there, and is sampled again under a mask
+ * only if it would begin the answer. */
 #pragma once
 
 #include "engine/chat/call_matcher.h"
@@ -12,11 +12,10 @@
 struct token_masks {
     const struct tokenizer *tokenizer;
     struct token_trie *trie;
-    uint64_t *endings; /* the tokens that end a turn */
-    uint64_t *latest;  /* valid until any constraint makes another */
+    uint64_t *end_of_turn; /* the tokens that end a turn */
+    uint64_t *latest;      /* valid until any constraint makes another */
 };
 
-bool token_masks_prepare(struct token_masks *masks, struct error *error);
 void token_masks_free(struct token_masks *masks);
 
 /* Zeroed, it allows everything. */
@@ -32,7 +31,8 @@ struct constraint {
     size_t gap_tokens;          /* of white space between the reasoning and the answer */
 };
 
-/* Set the first field and the first three flags, and zero the rest. Free it even if this fails. */
+/* Set `masks`, `expects_reasoning`, `loses_leading_space` and `needs_call` first, and zero the
+ * rest. Free the constraint even if this fails. */
 bool constraint_begin(struct constraint *constraint, struct response_format format,
                       struct error *error);
 void constraint_free(struct constraint *constraint);
@@ -55,23 +55,23 @@ bool constraint_demands_call(const struct constraint *constraint,
 const uint64_t *constraint_mask(struct constraint *constraint, const struct reply_parser *parser,
                                 struct error *error);
 
-/* Fails only for a token that was forced. */
+/* Advances past a token of the reply. Only a forced token can fail. */
 bool constraint_take(struct constraint *constraint, const struct reply_parser *parser, int32_t id,
                      struct error *error);
 
 /* Whether the answer is whole, and nothing could be added. */
 bool constraint_is_finished(struct constraint *constraint);
 
-/* For drafts, which go ahead of the reply and then back to a mark. */
+/* For drafting, which advances the constraint past the reply and then returns to a mark. */
 
-struct constraint_guess {
+struct constraint_prediction {
     int32_t id;   /* or TOKEN_NONE */
-    bool is_last; /* of the text that is known, so the model may prefer a longer token */
+    bool is_last; /* of the predictable text, so the model may prefer a longer token */
 };
 
-struct constraint_guess constraint_guess(struct constraint *constraint);
+struct constraint_prediction constraint_predict(struct constraint *constraint);
 
-/* Whether the answer can go on with this token. Only the second does go on. */
+/* Whether the answer can continue with this token. constraint_try also advances past it. */
 bool constraint_allows(struct constraint *constraint, int32_t id);
 bool constraint_try(struct constraint *constraint, int32_t id);
 size_t constraint_mark(const struct constraint *constraint);

@@ -13,8 +13,8 @@
 
 #define TOKENS_KEY "tokenizer.ggml.tokens"
 
-/* The bytes that a draft model reads for a token, as a share of the model's. A larger one guesses
- * better, but above the ideal that does not make up for its cost. */
+/* The bytes that a draft model reads per token, as a share of the main model's. A larger one has a
+ * higher acceptance rate, but above the ideal size that does not make up for its cost. */
 static const double IDEAL_SHARE = 1.0 / 20, MOST_SHARE = 1.0 / 4;
 
 /* A penalty of one is as bad as twice or half the ideal size. */
@@ -22,7 +22,8 @@ static const double OTHER_TUNING_PENALTY = 1.5, OTHER_ARCHITECTURE_PENALTY = 1, 
 static const double COARSE_BITS = 4;
 static const double HEAD_PENALTY = -1;
 
-/* The keys before the tokens nearly always fit in this. The tokens take megabytes. */
+/* The metadata before the token list nearly always fits in this; the list itself takes
+ * megabytes. */
 enum { PEEK_SIZE = 16 << 10 };
 
 /* Padding and special tokens make the vocabularies of a family differ by less than this share. */
@@ -54,7 +55,7 @@ static bool may_have_tokens(const char *path, size_t wanted)
     return fabs((double)count - (double)wanted) <= TOKEN_COUNT_TOLERANCE * (double)wanted;
 }
 
-/* Inserts it after those that are as good. A full list loses its worst. */
+/* Inserts a candidate in order, after any that are as good. A full list drops its worst. */
 static void add(struct draft_candidates *candidates, struct draft_candidate candidate)
 {
     struct draft_candidate *items = candidates->items;
@@ -86,7 +87,7 @@ static bool has_template(const struct model_file *file)
     return metadata_has(file->metadata, "tokenizer.chat_template");
 }
 
-/* Infinite if the file is too large to pay. */
+/* Infinite if the file is too large to speed up decoding. */
 static double weights_penalty(const struct model_file *file, const struct model *model)
 {
     const struct tensor *embedding = model_file_find(file, "token_embd.weight");

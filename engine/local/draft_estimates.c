@@ -7,15 +7,15 @@
 /* A rate starts with the weight of a few observations, and then follows the latest few dozen. */
 static const double FIRST_WEIGHT = 4, LAST_WEIGHT = 32;
 
-/* The draft model's overall rate decides whether it runs at all, so it must not follow a few hard
- * sentences. */
+/* The draft model's overall rate decides whether it runs at all, so it is averaged over more tokens
+ * than a few hard sentences have. */
 static const double MODEL_RATE = 0.7, MODEL_FIRST_WEIGHT = 8, MODEL_LAST_WEIGHT = 128;
 
 /* A much smaller model's likeliest token is accepted more often than its draw. */
 static const double FIRST_DRAW_ADVANTAGE = -0.05;
 
-/* In passes. A try costs from three to ten, with the tokens that the draft model must catch up on.
- * Each accepted token shortens the next pause by a share. */
+/* How many passes a draft model that does not pay off is skipped for. Trying it again costs three
+ * to ten passes, since it must catch up. Each accepted token shortens the next pause. */
 enum { FIRST_PAUSE = 64, LONGEST_PAUSE = 16384, PAUSE_GROWTH = 8, PAUSE_SHRINK_DIVISOR = 64 };
 
 struct acceptance_rates acceptance_start(void)
@@ -104,7 +104,7 @@ static const double FIRST_SLOPE = 0.1, LEAST_SLOPE = 0.01;
 /* A pass that was preempted is an outlier, so it counts as at most this much slower. */
 static const double OUTLIER_LIMIT = 1.25;
 
-/* A slope that makes drafting look useless is never measured again, so slopes slowly fall. */
+/* A slope so high that drafting stops would never be measured again, so slopes decay. */
 static const double DECAY = 1 - 1.0 / 1024;
 
 /* How many of a pass's rows lie in a span. */

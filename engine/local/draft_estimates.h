@@ -21,12 +21,13 @@ struct acceptance_rates {
     double rates[DRAFT_KINDS];
     double weights[DRAFT_KINDS]; /* the number of observations behind each rate */
     size_t skipped, pause;       /* passes without the draft model: so far, and before a new try */
-    double draw_advantage; /* where they differ, its draw's rate less that of its likeliest token */
+    double draw_advantage;       /* acceptance rate of its sampled token minus that of its argmax */
 };
 
 struct acceptance_rates acceptance_start(void);
 
-/* The draft model is so near the main one in size that it is likely a copy in fewer bits. */
+/* For a draft model so near the main one in size that it is probably a coarser quantization of
+ * it. */
 void acceptance_expect_copy(struct acceptance_rates *acceptance);
 
 enum draft_kind acceptance_lookup_kind(size_t repeated_length);
@@ -34,11 +35,11 @@ enum draft_kind acceptance_model_kind(float probability);
 
 void acceptance_count(struct acceptance_rates *acceptance, enum draft_kind kind, bool accepted);
 
-/* The draft model's own draw was not its likeliest token, and at most one of them was right. */
+/* Records which was right, when the draft model's sampled token was not its likeliest one. */
 void acceptance_count_draw(struct acceptance_rates *acceptance, bool draw, bool likeliest);
 
-/* The draft model was skipped, since it does not pay. True when it is time to try it again, after
- * a pause that grows with each try that fails; its estimated rate has then been raised. */
+/* Records a pass in which the draft model was skipped as too slow. True when it is time to try it
+ * again, after a pause that grows with each failed try; its estimated rate has then been raised. */
 bool acceptance_skip_model(struct acceptance_rates *acceptance);
 
 enum { PASS_COST_SPANS = 8 };

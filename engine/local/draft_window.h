@@ -8,7 +8,7 @@
 enum { DRAFT_WINDOW_CONTEXT = 4096 }; /* the most that its sequence may hold */
 
 struct draft_window {
-    size_t lead;    /* the first tokens, which attention needs whatever they are */
+    size_t sinks;   /* the first tokens, kept as attention sinks */
     size_t skipped; /* after those */
 };
 
@@ -18,11 +18,12 @@ struct draft_text {
     size_t count, end;
 };
 
-/* The window through which the sequence is to read the text. It is `last` while the sequence holds
- * much of that and has room for the rest. `shown` gets the tokens in it, unless it skips none. */
+/* Chooses the window in which the sequence reads the text. It keeps `last` while the sequence has
+ * cached most of that and has room for the rest. If the window skips tokens, `windowed` gets the
+ * ones that remain. */
 struct draft_window draft_window_choose(const struct sequence *sequence, struct draft_window last,
                                         struct draft_text text,
-                                        int32_t shown[DRAFT_WINDOW_CONTEXT]);
+                                        int32_t windowed[DRAFT_WINDOW_CONTEXT]);
 
 /* A prefix of the text as a prefix of the window; zero if it ends among the skipped tokens. */
 size_t draft_window_length(struct draft_window window, size_t length);

@@ -9,8 +9,8 @@
 /* A repeat this long is taken to be where the reply is copying from. */
 static const size_t COPYING_LENGTH = 3;
 
-/* What a token of a batch costs, in decoded tokens of the same model, and what a draft model saves
- * of each of the main model's. */
+/* The cost of a prefilled token, and the time that drafting saves per generated token, each as a
+ * share of one decode step. */
 static const double PREFILL_ROW_COST = 0.2, SAVING_PER_TOKEN = 0.3;
 static const size_t LEAST_TO_COME = 8;
 
@@ -102,7 +102,7 @@ struct lookup_match lookup_find(const int32_t *tokens, size_t count, size_t near
     return best;
 }
 
-/* Whether one more row, which gives a token with this chance, speeds the plan up. */
+/* Whether one more row, accepted with this probability, raises the plan's tokens per second. */
 static bool is_faster(const struct drafter *drafter, const struct draft_plan *plan, double chance,
                       double model_seconds)
 {
@@ -128,16 +128,16 @@ static struct draft_input input_for(struct drafter *drafter, const struct reply 
                                 .last_window = &drafter->windows[index]};
     if (drafter->pairing.draft)
         input.window = draft_window_choose(reply->sequences.draft, *input.last_window, input.text,
-                                           drafter->shown);
+                                           drafter->windowed);
     size_t skipped = input.window.skipped;
     if (skipped > 0)
         input.text =
-            (struct draft_text){drafter->shown, input.text.count - skipped, position - skipped};
+            (struct draft_text){drafter->windowed, input.text.count - skipped, position - skipped};
     return input;
 }
 
-/* A paired model reads a prompt only once the reply is likely to go on for long enough to pay that
- * back. Nothing tells how long a reply will be, except how long it has been. */
+/* A paired model prefills a prompt only once the reply is likely to be long enough to repay the
+ * cost. The reply's length so far is the only estimate of what remains. */
 static bool is_worth_reading(const struct drafter *drafter, const struct reply *reply,
                              struct draft_text text)
 {
@@ -159,11 +159,11 @@ static size_t feed_draft_model(struct runner *model, const struct reply *reply,
 {
     struct sequence *sequence = reply->sequences.draft;
     const int32_t *tokens = input->text.tokens;
-    size_t end = input->text.end, checkpoints[PLACE_COUNT];
+    size_t end = input->text.end, checkpoints[CHECKPOINT_KINDS];
     if (end > sequence->config.capacity)
         return 0;
     *input->last_window = input->window;
-    for (size_t i = 0; i < PLACE_COUNT; i++)
+    for (size_t i = 0; i < CHECKPOINT_KINDS; i++)
         checkpoints[i] = draft_window_length(input->window, reply->checkpoints[i]);
     size_t lasting = sequence->layout.undo_limit < DRAFT_ROWS_MAX ? input->text.count : end;
     size_t kept = sequence_rewind(sequence, tokens, size_min(end - 1, lasting));
@@ -174,7 +174,7 @@ static size_t feed_draft_model(struct runner *model, const struct reply *reply,
         .phase = PHASE_DECODE,
         .cancel = &reply->task->cancel,
         .checkpoints = checkpoints,
-        .checkpoint_count = PLACE_COUNT,
+        .checkpoint_count = CHECKPOINT_KINDS,
     };
     if (!runner_has_tokens(model, feed.tokens, end - kept) ||
         !runner_feed_sequence(model, sequence, &feed) || sequence->length < lasting)
@@ -198,9 +198,9 @@ static size_t predict(struct drafter *drafter, const struct reply *reply, size_t
                : 0;
 }
 
-/* The draft model draws with the main one's random number, so a close copy draws the same token.
- * With a weaker model, its likeliest token is the better guess. Either is doubtful if they differ.
- */
+/* The draft model samples with the main model's random number, so a close copy samples the same
+ * token. For a weaker model, the likeliest token is accepted more often. If the two differ, either
+ * gets half the confidence. */
 static bool run_draft_model(struct drafter *drafter, const struct reply *reply, size_t position,
                             struct draft_plan *plan, struct draft_token *draft_token)
 {
@@ -221,15 +221,16 @@ static bool run_draft_model(struct drafter *drafter, const struct reply *reply, 
         drafter->model_seconds =
             usual > 0 ? usual + (fmin(seconds, 2 * usual) - usual) / 8 : seconds;
     plan->model_seconds += drafter->model_seconds;
-    const struct token_choice *guess =
+    const struct token_choice *proposed =
         drafter->acceptance.draw_advantage > 0 ? &sample.chosen : &sample.likeliest[0];
-    if (!sampled || (size_t)guess->id >= drafter->vocabulary) {
+    if (!sampled || (size_t)proposed->id >= drafter->vocabulary) {
         acceptance_count(&drafter->acceptance, acceptance_model_kind(0), false);
         return false;
     }
-    draft_token->id = guess->id;
+    draft_token->id = proposed->id;
     bool agree = sample.chosen.id == sample.likeliest[0].id;
-    draft_token->kind = acceptance_model_kind(agree ? guess->probability : guess->probability / 2);
+    draft_token->kind =
+        acceptance_model_kind(agree ? proposed->probability : proposed->probability / 2);
     draft_token->draw = sample.chosen.id;
     draft_token->likeliest = sample.likeliest[0].id;
     return true;
@@ -246,11 +247,12 @@ static bool propose_token(struct drafter *drafter, struct reply *reply, size_t p
     int32_t id = reply->tokens.ids[match.next];
     enum draft_kind kind = acceptance_lookup_kind(match.length);
     double rate = match.length > 0 && constraint_allows(&reply->constraint, id) ? rates[kind] : 0;
-    struct constraint_guess guess = constraint_guess(&reply->constraint);
-    enum draft_kind guess_kind = guess.is_last ? DRAFT_KIND_GRAMMAR_LAST : DRAFT_KIND_GRAMMAR;
-    if (guess.id != TOKEN_NONE && rates[guess_kind] > rate) {
-        id = guess.id;
-        kind = guess_kind;
+    struct constraint_prediction predicted = constraint_predict(&reply->constraint);
+    enum draft_kind predicted_kind =
+        predicted.is_last ? DRAFT_KIND_GRAMMAR_LAST : DRAFT_KIND_GRAMMAR;
+    if (predicted.id != TOKEN_NONE && rates[predicted_kind] > rate) {
+        id = predicted.id;
+        kind = predicted_kind;
         rate = rates[kind];
     }
     if (drafter->model && plan->rows < plan->most_rows && rate < rates[DRAFT_KIND_MODEL_ANY]) {
@@ -258,7 +260,7 @@ static bool propose_token(struct drafter *drafter, struct reply *reply, size_t p
             is_faster(drafter, plan, chance * rates[DRAFT_KIND_MODEL_ANY], drafter->model_seconds);
         if (pays && run_draft_model(drafter, reply, position, plan, draft_token))
             return true;
-        /* Its time may have been measured on a busy machine, so a new try doubts that too. */
+        /* Its time may have been measured on a busy machine, so a retry lowers that too. */
         if (!pays && position == reply->tokens.count && acceptance_skip_model(&drafter->acceptance))
             drafter->model_seconds /= 2;
     }

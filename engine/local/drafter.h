@@ -14,7 +14,7 @@ struct draft_token {
     int32_t id;
     enum draft_kind kind;
     size_t copy_position;    /* the reply's, if this token is accepted */
-    int32_t draw, likeliest; /* the draft model's two guesses; equal if it made none */
+    int32_t draw, likeliest; /* the draft model's sample and argmax; equal without one */
 };
 
 /* The first token that is not worth a row is kept too, since the pass checks it at no cost. */
@@ -41,7 +41,7 @@ struct drafter {
     struct acceptance_rates acceptance;
     struct pass_cost cost;
     struct draft_window windows[ENGINE_MAX_SEQUENCES]; /* of a paired model's sequences */
-    int32_t shown[DRAFT_WINDOW_CONTEXT];               /* the tokens in the latest window */
+    int32_t windowed[DRAFT_WINDOW_CONTEXT];            /* the tokens in the latest window */
 };
 
 enum { LOOKUP_LENGTH_MAX = 32 };
@@ -60,7 +60,8 @@ struct lookup_match lookup_find(const int32_t *tokens, size_t count, size_t near
 struct drafter *drafter_open(const struct engine_config *config, struct runner *host,
                              const struct tokenizer *tokenizer, struct error *error);
 
-/* Between those two, gives a drafter without a model the best one on disk, if there is any. */
+/* After runner_allocate and before drafter_allocate: gives a drafter without a model the best one
+ * on disk, if there is any. */
 void drafter_pair(struct drafter *drafter, const struct engine_config *config, struct runner *host);
 
 bool drafter_allocate(struct drafter *drafter, struct error *error);

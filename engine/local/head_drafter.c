@@ -58,8 +58,8 @@ static struct prediction *kept_for(struct head_drafter *head, const struct seque
     return kept;
 }
 
-/* There is none at the start, or after a rewind. Zeros then spoil one position of the head's
- * cache, which makes its guesses slightly worse and changes nothing else. */
+/* No hidden state is known at the start or after a rewind. Zeros then spoil one position of the
+ * head's cache, which lowers its acceptance rate slightly and changes nothing else. */
 static const float *hidden_before(struct head_drafter *head, const struct sequence *sequence,
                                   size_t position)
 {

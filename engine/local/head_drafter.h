@@ -1,5 +1,6 @@
-/* Drafts with a head: a few layers that guess the next token from the main model's last state. An
- * MTP head has a cache, in the main model's sequences; Gemma's assistant reads that model's own. */
+/* Drafts with a head: a few layers that predict the next token from the main model's last hidden
+ * state. An MTP head keeps a cache in the main model's sequences; Gemma's assistant reads that
+ * model's own cache. */
 #pragma once
 
 #include "engine/local/runner_state.h"
@@ -19,10 +20,10 @@ void head_drafter_prepare(struct head_drafter *head, struct batch_row *rows, siz
 /* After that pass: brings the head's cache up to date. */
 void head_drafter_follow(struct head_drafter *head, const struct forward_batch *batch);
 
-/* The row of that pass is the last that its sequence kept. */
+/* After the commit: saves the hidden state of the last row that a sequence kept. */
 void head_drafter_keep(struct head_drafter *head, const struct batch_row *row);
 
-/* Leaves in the runner its logits for the token at `position`, which is past the sequence's first
- * token that has not run. Between two passes, positions must rise. False if it was cancelled. */
+/* Computes the head's logits for the token at `position`, which is past the sequence's length, and
+ * leaves them in its runner. Between two passes, positions must rise. False if cancelled. */
 bool head_drafter_predict(struct head_drafter *head, struct sequence *sequence,
                           const int32_t *tokens, size_t position, const struct cancel *cancel);

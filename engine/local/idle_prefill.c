@@ -18,7 +18,7 @@ static size_t length_before_typing(const struct reply *reply)
     size_t count = request->message_count, length = 0;
     SCOPED_BUFFER text = {0};
     buffer_append(&text, request->messages[count - 1].parts->text, reply->task->idle.typed_start);
-    buffer_append_text(&text, "\x01"); /* which no message goes on with */
+    buffer_append_text(&text, "\x01"); /* a byte that nobody types */
     struct message *messages = text.failed ? NULL : malloc(count * sizeof *messages);
     if (messages) {
         const struct message question = TEXT_MESSAGE("user", text.data);
@@ -30,8 +30,8 @@ static size_t length_before_typing(const struct reply *reply)
     return length;
 }
 
-/* The length that a sequence is to reach, or zero if it holds that much of the prompt already. It
- * stays where the request will still be able to take its checkpoint after the question. */
+/* The length that a sequence is to reach, or zero if it already holds that much of the prompt. It
+ * stops early enough for the real request to take its checkpoint after the question. */
 static size_t plan_end(const struct reply *reply, const struct sequence *sequence, size_t start)
 {
     size_t count = reply->tokens.count, undo_limit = sequence->layout.undo_limit;
@@ -76,13 +76,14 @@ void idle_prefill_begin(struct idle_prefill *idle, const struct local_model *mod
         plan(idle);
 }
 
-/* A pass ends at each checkpoint, since a ring's would also hold the positions just after it. */
+/* A pass ends exactly at each checkpoint, since that of a sliding window would otherwise include
+ * typed tokens after it. */
 static void feed_model(const struct idle_prefill *idle)
 {
     struct reply *reply = idle->reply;
     struct runner *runner = reply->model->runner;
     struct sequence *sequence = reply->sequences.own;
-    size_t to_checkpoint = runner_take_checkpoints(sequence, reply->checkpoints, PLACE_COUNT) -
+    size_t to_checkpoint = runner_take_checkpoints(sequence, reply->checkpoints, CHECKPOINT_KINDS) -
                            sequence->layout.undo_limit;
     size_t most_rows = size_min(size_min(runner->batch, PASS_ROWS), to_checkpoint);
     const struct feed feed = {
@@ -91,7 +92,7 @@ static void feed_model(const struct idle_prefill *idle)
         .phase = PHASE_PREFILL,
         .cancel = &reply->task->cancel,
         .checkpoints = reply->checkpoints,
-        .checkpoint_count = PLACE_COUNT,
+        .checkpoint_count = CHECKPOINT_KINDS,
         .head = idle->drafter ? idle->drafter->head : NULL,
     };
     reply->sequences.unsent.written = sequence->length + feed.count;

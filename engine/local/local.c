@@ -21,8 +21,8 @@ static const size_t TENSOR_SAMPLE_SIZE = 1024;
 /* The rows of logits for scoring prompts: enough to make the matmuls compute-bound. */
 static const size_t SCORING_ROWS = 128;
 
-/* Of the time that passes take. A short answer then hardly pays for a copy that it has no use for.
- */
+/* After a quick start, loading gets this share of the time that forward passes take, so that a
+ * short answer is hardly delayed by repacking that it will not benefit from. */
 static const double LOADING_SHARE = 0.125;
 
 static bool read_name(const struct model_file *file, struct engine_info *info, struct error *error)
@@ -43,7 +43,7 @@ static void add_text(XXH3_state_t *hash, const char *text)
 /* Names, licences and the way that a file is split change no reply. */
 static bool is_label(const char *key)
 {
-    return strstr(key, "general.") == key || strstr(key, "split.") == key;
+    return text_after(key, "general.") || text_after(key, "split.");
 }
 
 /* Reading every weight would take seconds. Training changes all of a tensor, so a sample of each
@@ -92,6 +92,11 @@ static bool load_text(struct local_model *model, const struct engine_config *con
     return model->format != NULL;
 }
 
+static struct runner *draft_runner(const struct local *local)
+{
+    return local->scheduler.drafter ? local->scheduler.drafter->model : NULL;
+}
+
 /* Drafting needs logits that do not depend on the batch, which only a quantized model has. */
 static bool allocate(struct local *local, const struct engine_config *config, struct error *error)
 {
@@ -112,17 +117,11 @@ static bool allocate(struct local *local, const struct engine_config *config, st
     }
     if (config->serving)
         logit_rows = size_max(logit_rows, SCORING_ROWS);
-    struct runner *draft_model = scheduler->drafter ? scheduler->drafter->model : NULL;
-    if (!runner_allocate(runner, draft_model, config, logit_rows, error))
+    if (!runner_allocate(runner, draft_runner(local), config, logit_rows, error))
         return false;
     if (scheduler->drafter)
         drafter_pair(scheduler->drafter, config, runner);
     return scheduler_allocate(scheduler, error);
-}
-
-static struct runner *draft_runner(const struct local *local)
-{
-    return local->scheduler.drafter ? local->scheduler.drafter->model : NULL;
 }
 
 static size_t scratch_bytes(const struct local *local)
@@ -158,7 +157,7 @@ static void publish(struct local *local, const struct engine_config *config)
                                       drafter && drafter->pairing.none_on_disk});
 }
 
-/* Nobody asked for a paired drafter, so it gives no warning. */
+/* Failing to lock a paired drafter is not reported, since the user did not ask for that model. */
 static void lock_weights(struct local *local)
 {
     const struct drafter *drafter = local->scheduler.drafter;
@@ -214,10 +213,9 @@ static void begin(struct backend *backend, const struct task *task)
 static bool load_more(struct backend *backend)
 {
     const struct local *local = (struct local *)backend;
-    const struct drafter *drafter = local->scheduler.drafter;
-    struct runner *runner = local->model.runner;
-    if (drafter && drafter->model && !repack_is_done(drafter->model->model))
-        runner = drafter->model;
+    struct runner *runner = draft_runner(local);
+    if (!runner || repack_is_done(runner->model))
+        runner = local->model.runner;
     return repack_step(runner->model, runner->pool);
 }
 
@@ -238,7 +236,7 @@ static void step(struct backend *backend)
     }
 }
 
-/* The times that decide how much to draft were those of the old threads. */
+/* Sets up the new profile, and forgets the drafter's timings, which were those of the old pool. */
 static void restart_measurements(struct local *local, struct profile_setup setup)
 {
     const struct runner *runner = local->model.runner;
@@ -259,7 +257,7 @@ static bool set_threads(struct backend *backend, size_t threads, struct error *e
     struct local *local = (struct local *)backend;
     struct runner *runner = local->model.runner;
     const struct profile_setup setup = *profile_setup(runner->profile);
-    topology_leave(pool_topology(runner->pool)); /* a new pool gets this thread's cores */
+    topology_leave(pool_topology(runner->pool)); /* a new pool inherits this thread's affinity */
     struct pool *pool = pool_create_within(threads, local->core_limit, local->pinning, error);
     bool changed = pool && runner_change_pool(runner, draft_runner(local), pool, error);
     pool_place_caller(runner->pool);
@@ -301,14 +299,16 @@ static void close_local(struct backend *backend)
 struct backend *local_open(const struct engine_config *config, struct backend_host host,
                            struct error *error)
 {
-    static const struct backend_methods methods = {enter,
-                                                   begin,
-                                                   step,
-                                                   load_more,
-                                                   count_tokens,
-                                                   count_prompt,
-                                                   .close = close_local,
-                                                   .set_threads = set_threads};
+    static const struct backend_methods methods = {
+        .enter = enter,
+        .begin = begin,
+        .step = step,
+        .idle = load_more,
+        .count_tokens = count_tokens,
+        .count_prompt = count_prompt,
+        .close = close_local,
+        .set_threads = set_threads,
+    };
     struct local *local = calloc(1, sizeof *local);
     if (!local)
         return FAIL_NULL_MEMORY(error);

@@ -11,7 +11,7 @@ struct local {
     struct scheduler scheduler;
     double loading_credit; /* seconds that loading may take before the next pass */
     struct idle_prefill idle;
-    size_t core_limit; /* the configuration's, as is the next */
+    size_t core_limit; /* this and the next are kept for set_threads */
     enum pinning pinning;
 };
 

@@ -80,7 +80,8 @@ static enum weight_loading choose_loading(const struct memory_needs *needs, size
     return reserved + needs->copies <= needs->headroom.reservable ? LOAD_SHARED : LOAD_MAPPED;
 }
 
-/* Optional copies never cost any context, nor the file its place in the page cache. */
+/* Optional copies are made only if they neither shrink the context nor push the file out of the
+ * page cache. */
 static bool has_room_for_optional_copies(const struct memory_needs *needs, size_t context)
 {
     uint64_t copies = needs->copies + needs->optional_copies;

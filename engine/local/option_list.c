@@ -89,7 +89,7 @@ const struct spelling *option_list_decide(const struct option_list *list,
                                           struct option_scores *scores)
 {
     const struct spelling *spellings = list->spellings;
-    double goes_on[2 * ENGINE_MAX_OPTIONS] = {0}; /* the chance of that, after each spelling */
+    double goes_on[2 * ENGINE_MAX_OPTIONS] = {0}; /* P(a longer option follows), per spelling */
     for (size_t i = 0; i < list->count; i++) {
         const struct spelling *prefix = find_prefix(list, &spellings[i]);
         if (prefix)

@@ -123,15 +123,16 @@ static size_t stable_length(const struct reply *reply, size_t count)
     return length;
 }
 
-/* The place after the user message that has `later` others after it, or PLACE_COUNT. */
-static size_t place_after_question(const struct engine_request *request, size_t later)
+/* The checkpoint kind for the user message that has `later` others after it, or
+ * CHECKPOINT_KINDS. */
+static size_t kind_after_question(const struct engine_request *request, size_t later)
 {
     if (later < 2)
         return AFTER_LAST_QUESTION - later;
     for (size_t i = 0; i < ENGINE_FORKS; i++)
         if (request->forks[i] == later)
             return AFTER_PREVIOUS_QUESTION - 1 - i;
-    return PLACE_COUNT;
+    return CHECKPOINT_KINDS;
 }
 
 static void plan_checkpoints(struct reply *reply)
@@ -140,28 +141,29 @@ static void plan_checkpoints(struct reply *reply)
     if (request->text)
         reply->checkpoints[AFTER_LAST_QUESTION] = reply->tokens.count - 1;
     for (size_t i = request->text ? 0 : request->message_count, later = 0; i > 0; i--) {
-        size_t place = PLACE_COUNT;
+        size_t kind = CHECKPOINT_KINDS;
         if (message_is_from(&request->messages[i - 1], "user"))
-            place = place_after_question(request, later++);
+            kind = kind_after_question(request, later++);
         else if (i == 1 && message_is_from(&request->messages[0], "system"))
-            place = AFTER_SYSTEM_PROMPT;
+            kind = AFTER_SYSTEM_PROMPT;
         else if (i == request->message_count && message_is_from(&request->messages[i - 1], "tool"))
-            place = AFTER_LAST_RESULT;
-        if (place < PLACE_COUNT)
-            reply->checkpoints[place] = stable_length(reply, i);
+            kind = AFTER_LAST_RESULT;
+        if (kind < CHECKPOINT_KINDS)
+            reply->checkpoints[kind] = stable_length(reply, i);
     }
 }
 
-/* With several sequences, the places also tell which of them holds a chat. */
-static bool needs_places(const struct reply *reply)
+/* With several sequences, the checkpoint lengths also show which of them holds a chat. */
+static bool needs_checkpoints(const struct reply *reply)
 {
     const struct sequence *draft = reply->sequences.draft;
     return reply->sequences.own->checkpoint_slots > 0 || (draft && draft->checkpoint_slots > 0) ||
            reply->model->runner->sequences[1];
 }
 
-/* JSON allows the space that a first token may lose, so only a pattern needs to know of it.
- * Options leave the reasoning free and take the answer's place, just as a required call does. */
+/* JSON allows leading white space, so only a regular expression is affected by a first token that
+ * loses its space. Options leave the reasoning free and replace the answer, as a required call
+ * does. */
 static bool begin_constraint(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
@@ -183,8 +185,8 @@ static struct call_rules call_rules_of(const struct engine_request *request)
                                only || request->single_call ? 1 : ENGINE_MAX_TOOL_CALLS};
 }
 
-/* The prompt has been made, so a template without a syntax was given no tools. Where calls are
- * forbidden, a format is enough to keep them out. */
+/* Rendering refuses tools if the template has no syntax for calls, so that needs no error here. If
+ * calls are forbidden and there is a format, its grammar already excludes them. */
 static bool begin_calls(struct reply *reply)
 {
     const struct engine_request *request = &reply->task->request;
@@ -227,7 +229,7 @@ static void encode_item(void *context, size_t item UNUSED, size_t worker UNUSED)
     reply->prompt_count = reply->writer.event.prompt_tokens = reply->tokens.count;
     if (encoded && reply->prompt_count > reply->sequences.own->config.capacity)
         return;
-    if (encoded && needs_places(reply))
+    if (encoded && needs_checkpoints(reply))
         plan_checkpoints(reply);
     if (!encoded || !begin_answer(reply) ||
         !(reply->prompt_count > 0 || FAIL(&reply->error, "the prompt is empty")))
@@ -258,9 +260,9 @@ bool prefill_encode(struct reply *reply)
     return reply_stop(reply, STOP_PROMPT_TOO_LONG);
 }
 
-/* Prompts that share a cache often part inside their one message, as when each asks something else
- * about a document. The next is expected to part where this one left the file's, or else shortly
- * before its end. Rounding down allows for questions that begin alike. */
+/* Prompts that share a cache often diverge inside their only message, as with several questions
+ * about one document. The next is expected to diverge where this one diverged from the file, or
+ * else shortly before its end. Rounding down allows for questions that begin alike. */
 static void plan_shared_checkpoint(struct reply *reply, size_t shared)
 {
     const size_t step = 32, question = 64, end = reply->checkpoints[AFTER_LAST_QUESTION];

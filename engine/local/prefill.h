@@ -21,7 +21,7 @@ size_t prefill_reusable_count(const struct reply *reply);
 /* Rewinds the reply's sequence to what it can reuse, and extends it from a saved cache. */
 void prefill_rewind(struct reply *reply);
 
-/* The same for a request that was sent, which is told how much was reused. */
+/* The same for a real request, which also gets a PREFILL event with the reused count. */
 void prefill_reuse(struct reply *reply);
 
 /* Emits the tokens that the request forced. False if the reply ends with them. */

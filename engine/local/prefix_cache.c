@@ -5,10 +5,11 @@
 #include "engine/local/echo.h"
 #include "engine/local/prefill.h"
 
-/* A prompt's token takes about as long as copying this fraction of the weights that it reads. */
+/* Prefilling a token takes about as long as copying the weights that it reads, divided by this. */
 static const size_t COPY_SHARE = 64;
 
-/* Between two passes, so that other replies do not stall. A fixed state cannot come in steps. */
+/* The most that is copied between two passes, so that other replies do not stall. A sequence with
+ * fixed state must be copied at once. */
 static const size_t COPY_STEP_BYTES = 64 << 20;
 
 /* A shorter shared prefix is not worth a wait or a checkpoint. */
@@ -19,9 +20,10 @@ static bool continues(const struct reply_sequences *idle, size_t kept)
     return idle->last_exchange > 0 && kept >= idle->last_exchange;
 }
 
-/* The tokens that the reply would reuse, or zero if it should rather copy them elsewhere. A shared
- * system prompt alone is no reason to evict another conversation, unless it is most of that one and
- * no sequence is empty. The last exchange may have reasoning that is longer than all before it. */
+/* The tokens that the reply would reuse from an idle sequence, or zero if it should copy them to
+ * another instead. A shared system prompt alone is no reason to evict a conversation, unless it is
+ * most of that conversation and no sequence is empty. Length alone is no guide, since the last
+ * exchange may have reasoning that is longer than everything before it. */
 static size_t reuse_score(const struct reply_sequences *idle, const struct reply *reply,
                           bool has_empty)
 {
@@ -67,14 +69,14 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The places lose their names, which a reply no longer needs once it has started. */
+/* Sorting loses the checkpoints' kinds, which a reply no longer needs once it has started. */
 static void add_checkpoint(struct reply *reply, size_t length)
 {
-    size_t *places = reply->checkpoints;
-    qsort(places, PLACE_COUNT, sizeof *places, ascending);
-    if (places[0] == 0 && !bsearch(&length, places, PLACE_COUNT, sizeof *places, ascending))
-        places[0] = length;
-    qsort(places, PLACE_COUNT, sizeof *places, ascending);
+    size_t *lengths = reply->checkpoints;
+    qsort(lengths, CHECKPOINT_KINDS, sizeof *lengths, ascending);
+    if (lengths[0] == 0 && !bsearch(&length, lengths, CHECKPOINT_KINDS, sizeof *lengths, ascending))
+        lengths[0] = length;
+    qsort(lengths, CHECKPOINT_KINDS, sizeof *lengths, ascending);
 }
 
 /* Whether `other` is computing a prefix far longer than the `kept` tokens of the reply's own
@@ -128,8 +130,8 @@ bool prefix_cache_gather(struct reply *replies, size_t count, struct reply *repl
     return longest == kept || copy_prefix(reply, best, kept, longest);
 }
 
-/* Where one client's prompt leaves another's, the next is likely to as well, so a fixed state gets
- * a checkpoint there. A lone chat names its own places. */
+/* Where one client's prompt diverges from another's, the next is likely to as well, so fixed state
+ * gets a checkpoint there. With one sequence, the request's own checkpoints are enough. */
 void prefix_cache_start(const struct reply *replies, size_t count, struct reply *reply)
 {
     const struct sequence *own = reply->sequences.own;

@@ -47,8 +47,9 @@ static bool is_closing(const struct reply *reply)
     return reply->closing && reply->closing_count < reply->closing->count;
 }
 
-/* False outside reasoning. Harmony calls a tool in a header, so with tools the model gets to write
- * one, and is sent to its answer only if it then reasons again. */
+/* Starts forcing the tokens that close the reasoning; false if none is open. Harmony calls a tool
+ * in a header, so with tools the model may write one, and is sent to its answer only if it then
+ * reasons again. */
 static bool close_reasoning(struct reply *reply)
 {
     const struct harmony_tokens *harmony = &reply->model->markers.harmony;
@@ -157,7 +158,8 @@ static struct span printed_piece(const struct reply *reply, int32_t id, bool is_
     return (opening ? tokenizer_opening_piece : tokenizer_piece)(reply->model->tokenizer, id);
 }
 
-/* What could still be either a call or an answer is a call once the answer's format refuses it. */
+/* Advances the call parser and the constraint. Text that could be a call or an answer becomes a
+ * call once the answer's format refuses it. */
 static bool constrain(struct reply *reply, int32_t id, struct error *error)
 {
     struct call_parser *calls = &reply->calls;
@@ -239,7 +241,7 @@ static struct engine_token describe_token(const struct tokenizer *tokenizer,
     return event_token_from_piece(tokenizer_label(tokenizer, choice.id), choice);
 }
 
-/* Stop strings do not see what the user does not. */
+/* Hidden bytes, such as harmony's headers, bypass the stop strings. */
 static void emit_bytes(struct reply *reply, struct span bytes)
 {
     struct event_writer *writer = &reply->writer;
@@ -276,7 +278,8 @@ static void emit_piece(struct reply *reply, const struct next_token *token)
 {
     int32_t id = token->sample.chosen.id;
     struct span piece = printed_piece(reply, id, reply->writer.event.reply_tokens == 0);
-    /* The client already has a forced beginning, but for a last token that it has just picked. */
+    /* Stop strings cannot end a forced beginning, except at its last token, which the user
+     * chose. */
     reply->stops.passing = reply->writer.event.reply_tokens + 1 < reply->forced_count;
     if (reply->calls.matcher)
         emit_released(reply, token->text_end);

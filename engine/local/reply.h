@@ -23,14 +23,14 @@ struct local_model {
     uint64_t saved_cache_key;
 };
 
-/* The places in a prompt that a later one is likely to go back to, in rising order. */
+/* The kinds of checkpoint: lengths that a later prompt is likely to rewind to, in rising order. */
 enum {
     AFTER_SYSTEM_PROMPT,
     AT_FORKS,
     AFTER_PREVIOUS_QUESTION = AT_FORKS + ENGINE_FORKS, /* for an edit */
     AFTER_LAST_QUESTION,                               /* for the next turn and a retry */
     AFTER_LAST_RESULT,                                 /* for the next round of tool calls */
-    PLACE_COUNT,
+    CHECKPOINT_KINDS,
 };
 
 /* What a reply leaves for the next one to reuse. */
@@ -63,15 +63,14 @@ struct reply {
     struct stop_matcher stops;
     size_t prompt_count;
     size_t forced_count;
-    size_t followed_count;           /* by reply_follow */
-    size_t cached_count;             /* the tokens that the sequence held when the prefill began */
-    size_t checkpoints[PLACE_COUNT]; /* lengths, or zero */
-    const struct reply_syntax *opened; /* by the prompt; or null */
-    struct reply_parser
-        parser; /* follows the sampled tokens, which are ahead of the emitted ones */
+    size_t followed_count; /* by reply_follow */
+    size_t cached_count;   /* the tokens that the sequence held when the prefill began */
+    size_t checkpoints[CHECKPOINT_KINDS]; /* lengths, or zero */
+    const struct reply_syntax *opened;    /* by the prompt; or null */
+    struct reply_parser parser;           /* follows sampling, which is ahead of the writer */
     struct constraint constraint;
     struct call_parser calls;
-    size_t emitted_size; /* of its text */
+    size_t emitted_size; /* of `calls.text` */
     struct option_list options;
     const struct tokens *closing; /* forced when the reasoning has used its budget */
     size_t closing_count;         /* how many of them so far */
@@ -80,7 +79,7 @@ struct reply {
     size_t echoed_count;          /* of the prompt's tokens */
     struct logprobs_writer logprobs;
     struct token_scores end_of_turn;
-    bool has_end_of_turn; /* that was scored */
+    bool has_end_of_turn; /* `end_of_turn` holds scores */
     bool started;         /* its sequence has the prefix that it reuses, so its rows can run */
     bool prefilled;
     bool over;

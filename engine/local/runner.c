@@ -126,7 +126,7 @@ static bool report_load(void *context, uint64_t done, uint64_t total)
     return progress_report(at->whole, at->before + share, at->total);
 }
 
-/* Only a wait for the disk is worth showing, and worth holding up the first request for. */
+/* A quick start returns before the weights are loaded, unless they must come from the disk. */
 static bool read_weights(const struct runner *runner, const struct engine_config *config,
                          enum weight_loading loading, struct load_progress *at, struct error *error)
 {

@@ -36,8 +36,8 @@ bool runner_allocate(struct runner *runner, struct runner *draft,
                      const struct engine_config *config, size_t logit_rows, struct error *error);
 
 /* Moves a runner and its `draft`, which may be null, to another pool, with a new profile that is
- * not yet published. The weights and the sequences stay. It takes the pool even if it fails, and
- * then nothing has changed. The calling thread loses its place among the cores. */
+ * not yet published. The weights and the sequences stay. It owns the pool even if it fails, and
+ * then nothing has changed. Either way, the calling thread loses its CPU affinity. */
 bool runner_change_pool(struct runner *runner, struct runner *draft, struct pool *pool,
                         struct error *error);
 

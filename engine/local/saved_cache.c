@@ -182,7 +182,7 @@ static size_t keep_saved_tokens(struct cache_transfer *transfer)
     return saved;
 }
 
-/* Unlike removing it, this keeps a file's links, its permissions and its locks. */
+/* Truncating a file, unlike removing it, keeps its links, its permissions and its locks. */
 static bool empty(const char *path)
 {
     return truncate(path, 0) == 0;

@@ -8,11 +8,11 @@
 
 struct saved_cache {
     const char *path;
-    uint64_t key; /* of all but the tokens that the cache depends on */
+    uint64_t key; /* hash of what the cache depends on, other than tokens */
     enum saved_cache_use use;
 };
 
-/* `identity` is the model's. */
+/* `identity` is that of struct engine_info. */
 uint64_t saved_cache_key(const struct model *model, const struct sequence *sequence,
                          const char *identity);
 

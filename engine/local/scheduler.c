@@ -19,7 +19,7 @@ static const size_t PREFILL_CHUNK = 64;
  * costs about as much as another reply's own token, so replies that share a batch stop there. */
 static const size_t SHARED_DRAFT_ROWS = 8;
 
-/* Sequences that nobody asked for may cost context, but only down to this many tokens. */
+/* Extra sequences that the user did not ask for may shrink the context to this many tokens. */
 static const size_t KEPT_CONTEXT = 8192;
 
 /* One reply's rows in a batch. */
@@ -186,8 +186,8 @@ static size_t take_checkpoints(const struct reply *reply)
                                    COUNT_OF(reply->checkpoints));
 }
 
-/* Prompts get the whole batch if nothing is decoding. But once one of them ends in it, a long one
- * adds only a chunk, since a first token is waiting. */
+/* Prompts get the whole batch if nothing is decoding. But once one prompt ends in this batch, a
+ * long one adds only a chunk, so as not to delay that reply's first token. */
 static void schedule_prefill(struct scheduler *scheduler, struct scheduled_batch *batch,
                              size_t prefilling)
 {

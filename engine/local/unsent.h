@@ -5,7 +5,7 @@
 
 struct unsent {
     size_t written;    /* the end of the positions that it wrote; zero if there are none */
-    size_t checkpoint; /* the length of the one before the typed text; zero if there is none */
+    size_t checkpoint; /* length of the checkpoint before the typed text; or zero */
 };
 
 /* Call it after each rewind. It zeroes the keys and values of the positions that were dropped,

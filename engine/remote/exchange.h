@@ -44,7 +44,7 @@ static inline bool exchange_is_idle(const struct exchange *exchange)
 void exchange_begin(struct exchange *exchange, struct service *service,
                     const struct backend_host *host, const struct task *task);
 
-/* For when libcurl has ended a transfer of an exchange's. */
+/* Call it when libcurl has ended an exchange's transfer. */
 void exchange_finish_transfer(CURL *curl, CURLcode code);
 
 /* Ends the exchange if it has been cancelled, or if the server had stalled for too long when

@@ -33,5 +33,5 @@ static inline CURL *profile_feed_transfer(const struct profile_feed *feed)
     return feed->state == FEED_IDLE ? NULL : feed->curl;
 }
 
-/* For when libcurl has ended that. */
+/* Call it when libcurl has ended that transfer. */
 void profile_feed_finish_transfer(struct profile_feed *feed, CURLcode code);

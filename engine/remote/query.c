@@ -62,9 +62,9 @@ static const struct {
     {"thinking_budget_tokens", "--reasoning-budget"},
 };
 
-/* Null if the query lacks the field. An effort of "none" is a field apart, since servers that take
- * the other efforts may reject it. So is a schema's "strict", which OpenAI refuses unless all
- * properties are required; the schema itself is dropped only after that. */
+/* The field's value, or null if the query lacks it. An effort of "none" counts as a separate field,
+ * since servers that accept other efforts may reject it. So does a schema's "strict", which OpenAI
+ * refuses unless all properties are required; the schema itself is dropped only after that. */
 static json_t *field_value(const json_t *query, size_t field)
 {
     json_t *value = json_object_get(query, optional_fields[field].name);
@@ -113,8 +113,8 @@ static bool put_reasoning(json_t *query, const struct engine_request *request)
     if (ok && off) /* for OpenAI and ollama, and for DeepSeek */
         ok = put(query, "reasoning_effort", json_string("none")) &&
              put(query, "thinking", json_pack("{ss}", "type", "disabled"));
-    if (ok &&
-        (off || budget > 0)) /* a budget of 0 also stops a model whose template has no switch */
+    /* A budget of 0 also stops a model whose template has no switch. */
+    if (ok && (off || budget > 0))
         ok = put(query, "thinking_token_budget", json_integer(budget)) &&
              put(query, "thinking_budget_tokens", json_integer(budget));
     return ok;

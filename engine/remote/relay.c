@@ -11,7 +11,7 @@ enum {
     ESTIMATE_SLACK = 16, /* for tokens that have no text, such as the markers around reasoning */
 };
 
-/* Not before the server has accepted the request, since a refused one has no text. */
+/* Emits the forced text, once the server has accepted the request. A refused one gets no text. */
 static void begin_reply(struct relay *relay)
 {
     const char *forced = relay->task->request.forced_text;

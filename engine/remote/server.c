@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "engine/base/env.h"
+#include "engine/base/reply_layout.h"
 #include "engine/base/text.h"
 #include "engine/remote/wire.h"
 
@@ -22,10 +23,9 @@ static void append_part(struct buffer *out, CURLU *url, CURLUPart part, unsigned
 
 static bool drop_ending(struct buffer *text, const char *ending)
 {
-    size_t size = strlen(ending);
-    if (text->size < size || strcmp(text->data + text->size - size, ending) != 0)
+    if (!reply_ends_with(buffer_span(text), ending))
         return false;
-    buffer_truncate(text, text->size - size);
+    buffer_truncate(text, text->size - strlen(ending));
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* The pool sums up the vocabulary in fixed slices. What is left for one thread is the slices'
- * summaries, and the few slices that can hold a winner. */
+/* The pool computes the softmax's maximum and sum for fixed slices of the vocabulary. One thread
+ * then combines the slices, and ranks only the few that can hold a top token. */
 #include "engine/sample/sampler.h"
 
 #include <float.h>
@@ -97,8 +97,8 @@ static bool summarize(struct sampler *sampler, const float *logits, const struct
     return isfinite(sampler->largest);
 }
 
-/* Ranks a set of tokens that holds the best `wanted` of those that reach `floor`. That many slices
- * each have one that reaches a floor of their own, so no token below it is needed. */
+/* Ranks a superset of the best `wanted` tokens that reach `floor`. The best `wanted` slices each
+ * have a token at least as high as the lowest of their maxima, so that raises the floor. */
 static struct ranking rank_best(struct sampler *sampler, size_t wanted, float floor)
 {
     if (wanted <= sampler->slice_count) {
@@ -281,7 +281,7 @@ bool sampler_choose(struct sampler *sampler, const struct sample_request *reques
     sampler->sample = sample;
     if (!summarize(sampler, request->logits, request->zone))
         return false;
-    /* Through the pool, which is what counts time. */
+    /* A single item, run through the pool so that the profile counts its time. */
     return pool_run(sampler->pool,
                     &(struct pool_job){choose_item, sampler, 1, .zone = request->zone});
 }

@@ -11,7 +11,7 @@ struct stop_matcher {
     char pending[STOP_STRING_SIZE_MAX];
     size_t size;     /* of `pending` */
     size_t released; /* the bytes at its start that the last call returned */
-    bool passing;    /* set while the text is one that no stop string may end, but may begin in */
+    bool passing;    /* a stop string may begin in the current text, but not end in it */
     bool matched;
 };
 

@@ -82,7 +82,7 @@ UNIT_TEST(a_prompts_scores_are_those_of_perplexity)
     struct engine *engine = client_open(config);
     const struct scored *result = score(engine, request);
     assert_true(result->stop == STOP_MAX_TOKENS && result->count == LENGTH);
-    double surprise = 0;
+    double log_loss = 0;
     for (size_t i = 0; i < LENGTH; i++) {
         const struct engine_logprobs *event = &result->events[i];
         assert_true(event->in_prompt && event->is_scored == (i > 0) && event->text_offset == i);
@@ -93,9 +93,9 @@ UNIT_TEST(a_prompts_scores_are_those_of_perplexity)
             assert_true(event->top[j].id != event->chosen.id ||
                         event->top[j].logprob == event->chosen.logprob);
         }
-        surprise -= i >= LENGTH - expected.predictions ? event->chosen.logprob : 0;
+        log_loss -= i >= LENGTH - expected.predictions ? event->chosen.logprob : 0;
     }
-    assert_true(fabs(surprise / expected.surprise - 1) < 1e-6);
+    assert_true(fabs(log_loss / expected.log_loss - 1) < 1e-6);
     engine_close(engine);
 }
 
