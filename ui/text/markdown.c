@@ -238,7 +238,7 @@ static void take_text(void *context, struct span text)
 static size_t markdown_lay_out(struct span text, int width, size_t code_blocks, struct rows *rows)
 {
     struct renderer renderer = {.rows = rows, .width = width, .code_blocks = code_blocks};
-    struct markdown_reader reader = {&renderer, take_block, take_span, take_text};
+    struct markdown_reader reader = {&renderer, take_block, take_span, take_text, NULL};
     rows->styled.text.failed |= !markdown_parse(text, &reader) ||
                                 styled_failed(&renderer.pending) ||
                                 styled_failed(&renderer.table.cells.styled);

@@ -1,89 +1,20 @@
 #include "ui/text/markdown_mask.h"
 
 #include <ctype.h>
-#include <strings.h>
 
+#include "ui/text/markdown_fence.h"
 #include "ui/text/markdown_formula.h"
 
-#define BLANKS " \t"
 #define DIGITS "0123456789"
 
-/* Until add_padding, a newline that is to be doubled. */
+/* In the mask, a newline that add_padding will double. */
 #define BLOCK_BREAK '\v'
 
 enum {
-    CODE_INDENT = 4,
-    MIN_FENCE = 3,
     MIN_RULE = 3,
     MAX_HEADING_LEVEL = 6,
     MAX_ITEM_DIGITS = 9,
 };
-
-struct fence {
-    const char *line, *marks; /* of the opening fence; null outside a fenced block */
-    size_t size;
-    size_t depth; /* of the fences that are open inside it */
-    bool holds_markdown;
-};
-
-/* Pointers are into `text`, which is terminated. */
-struct masker {
-    const char *text, *end;
-    const char *formula_end; /* of the latest that opened a line */
-    char *mask;
-    bool open_ended;
-    size_t margin; /* the bytes before the content of the innermost list item */
-    bool after_blank, after_quote, in_indented_code, in_formula;
-    struct fence fence;
-    size_t table_columns;
-    const char *delimiter_row; /* of the latest table */
-};
-
-static char *mask_at(const struct masker *masker, const char *at)
-{
-    return masker->mask + (at - masker->text);
-}
-
-static void fill(struct masker *masker, const char *start, const char *end, char byte)
-{
-    memset(mask_at(masker, start), byte, (size_t)(end - start));
-}
-
-static const char *skip(const char *at, const char *bytes)
-{
-    return at + strspn(at, bytes);
-}
-
-static const char *line_end(const char *at)
-{
-    return strchrnul(at, '\n');
-}
-
-static const char *next_line(const char *at)
-{
-    at = line_end(at);
-    return at + (*at == '\n');
-}
-
-static bool is_line_end(const char *at)
-{
-    return *at == '\n' || *at == '\0';
-}
-
-static bool is_blank(const char *at)
-{
-    return is_line_end(skip(at, BLANKS));
-}
-
-static size_t run_size(const char *at)
-{
-    return strspn(at, (char[]){*at, '\0'});
-}
-
-static bool is_code_indent(const char *start, const char *end)
-{
-    return end - start >= CODE_INDENT || memchr(start, '\t', (size_t)(end - start));
-}
 
 /* md4c needs an empty line on each side of a table. */
 static void break_before(struct masker *masker, const char *at)
@@ -98,96 +29,6 @@ static void close_table(struct masker *masker, const char *at)
     if (masker->table_columns > 0)
         break_before(masker, at);
     masker->table_columns = 0;
-}
-
-/* Fenced code. Fences are tildes in the mask, so that none can be read as a code span. */
-
-static size_t fence_size(const char *at)
-{
-    size_t size = *at == '`' || *at == '~' ? run_size(at) : 0;
-    const char *info = at + size;
-    if (size < MIN_FENCE || memchr(info, *at, (size_t)(line_end(info) - info)))
-        return 0;
-    return size;
-}
-
-static bool open_fence(struct masker *masker, const char *line, const char *at)
-{
-    size_t size = fence_size(at);
-    const char *info = skip(at + size, BLANKS);
-    /* Other rows of tildes underline a title or a compiler's message. */
-    bool underlines = *at == '~' && !isalpha((unsigned char)*info) &&
-                      (!is_line_end(info) || (size > MIN_FENCE && !masker->after_blank));
-    if (size == 0 || underlines)
-        return false;
-    bool markdown = strncasecmp(info, "markdown", 8) == 0 || strncasecmp(info, "md", 2) == 0;
-    masker->fence = (struct fence){line, at, size, .holds_markdown = markdown};
-    fill(masker, at, at + size, '~');
-    return true;
-}
-
-static bool matches_fence(const struct fence *fence, const char *at)
-{
-    return *at == *fence->marks && fence_size(at) >= fence->size;
-}
-
-/* A fence with no language, in a block of Markdown, opens an inner block if code follows at once
- * and there are fences left to close both blocks. */
-static bool opens_unnamed_block(const struct masker *masker, const char *at)
-{
-    const struct fence *fence = &masker->fence;
-    const char *line = next_line(at);
-    if (!fence->holds_markdown || fence->depth > 0 || is_line_end(skip(line, BLANKS ">")))
-        return false;
-    for (bool inner_closed = false; *line; line = next_line(line)) {
-        const char *marks = skip(line, BLANKS ">");
-        if (!matches_fence(fence, marks))
-            continue;
-        if (inner_closed || !is_blank(marks + run_size(marks)))
-            return inner_closed;
-        inner_closed = true;
-    }
-    return masker->open_ended;
-}
-
-/* Where the code of a line begins. Null if the line leaves the quote or item around the block. */
-static const char *code_start(const struct masker *masker, const char *line)
-{
-    const char *at = line;
-    for (const char *prefix = masker->fence.line; prefix < masker->fence.marks; prefix++) {
-        if (*prefix == '>' && *at != '>')
-            return NULL;
-        at += *at == ' ' || (*at == *prefix && strchr(">\t", *at));
-    }
-    return (size_t)(at - line) < masker->margin && *at != '\t' && !is_blank(at) ? NULL : at;
-}
-
-/* False if the line is not part of the fenced block. */
-static bool mask_code_line(struct masker *masker, const char *line)
-{
-    struct fence *fence = &masker->fence;
-    const char *code = code_start(masker, line);
-    if (!code) {
-        *fence = (struct fence){0};
-        return false;
-    }
-    memcpy(mask_at(masker, line), line, (size_t)(code - line));
-    const char *marks = skip(code, " ");
-    if (matches_fence(fence, marks) && !is_code_indent(code, marks)) {
-        const char *info = marks + run_size(marks);
-        if (isalpha((unsigned char)*skip(info, BLANKS)) ||
-            (is_blank(info) && opens_unnamed_block(masker, marks))) {
-            fence->depth++;
-        } else if (is_blank(info) && fence->depth-- == 0) {
-            fill(masker, marks, info, '~');
-            fill(masker, info, line_end(info), ' ');
-            *fence = (struct fence){0};
-            return true;
-        }
-    }
-    /* Blanks too, or md4c would turn a leading tab into spaces. */
-    fill(masker, code, line_end(code), MASK_TEXT);
-    return true;
 }
 
 /* Quotes and list items. The mask_ functions return what follows the marker, or null. */
@@ -238,7 +79,7 @@ static const char *mask_item(struct masker *masker, const char *at)
         return NULL;
     if (size == 1) {
         /* A line of a sum keeps its place under the other lines. */
-        if (masker->margin == 0 && !has_letter(content))
+        if (masker->margin == 0 && !has_letter(content) && fence_size(content) == 0)
             return NULL;
         *mask_at(masker, at) = MASK_BULLET;
     } else {
@@ -297,7 +138,8 @@ static void open_table(struct masker *masker, const char *heading)
 }
 
 /* Adds the empty lines around tables, and a space in each cell of no width, which md4c would skip
- * and so move the later cells to the wrong columns. */
+ * and so move the later cells to the wrong columns. The text gets only spaces, so that its lines
+ * keep their numbers. */
 static void add_padding(struct masked_text *masked)
 {
     const char *text = buffer_text(&masked->text), *mask = buffer_text(&masked->mask);
@@ -306,10 +148,9 @@ static void add_padding(struct masked_text *masked)
     struct masked_text padded = {0};
     for (size_t i = 0; mask[i]; i++) {
         bool is_break = mask[i] == BLOCK_BREAK;
-        char padding = is_break ? '\n' : ' ';
         size_t size = is_break || (mask[i] == '|' && mask[i + 1] == '|') ? 2 : 1;
-        buffer_append(&padded.text, (char[]){text[i], padding}, size);
-        buffer_append(&padded.mask, (char[]){(char)(is_break ? '\n' : mask[i]), padding}, size);
+        buffer_append(&padded.text, (char[]){text[i], ' '}, size);
+        buffer_append(&padded.mask, is_break ? "\n\n" : (char[]){mask[i], ' '}, size);
     }
     buffer_free(&masked->text);
     buffer_free(&masked->mask);
@@ -408,7 +249,7 @@ static void mask_line(struct masker *masker, const char *line)
         masker->margin = size_min(masker->margin, (size_t)(at - line));
     if (blank || masker->in_indented_code ||
         (!indented &&
-         (open_fence(masker, line, at) || mask_rule(masker, at) || mask_heading(masker, at)))) {
+         (fence_open(masker, line, at) || mask_rule(masker, at) || mask_heading(masker, at)))) {
         close_table(masker, at);
         masker->in_formula = false;
     } else {
@@ -431,7 +272,7 @@ bool markdown_mask(struct span text, bool open_ended, struct masked_text *out)
     struct masker masker = {start,          start + text.size, start,
                             out->mask.data, open_ended,        .after_blank = true};
     for (const char *line = start; *line; line = next_line(line))
-        if (line >= masker.formula_end && (!masker.fence.marks || !mask_code_line(&masker, line)))
+        if (line >= masker.formula_end && (!masker.fence.marks || !fence_mask_line(&masker, line)))
             mask_line(&masker, line);
     add_padding(out);
     return !out->text.failed && !out->mask.failed;

@@ -19,6 +19,8 @@ static struct span unmask(struct parse *parse, const char *piece, size_t size)
     size_t offset = (uintptr_t)piece - (uintptr_t)parse->source.mask.data;
     if (offset >= parse->source.mask.size)
         return size > 0 ? (struct span){piece, size} : span_of("");
+    for (size_t i = parse->offset; parse->reader->line && i < offset + size; i++)
+        *parse->reader->line += parse->source.text.data[i] == '\n';
     parse->offset = size_max(parse->offset, offset + size);
     return (struct span){parse->source.text.data + offset, size};
 }

@@ -14,6 +14,10 @@ struct markdown_reader {
     void (*block)(void *context, MD_BLOCKTYPE type, const void *detail, bool entering);
     void (*span)(void *context, MD_SPANTYPE type, bool entering); /* may be null */
     void (*text)(void *context, struct span text);                /* may be null */
+
+    /* May be null. It grows by one for each newline of the source before the end of the latest
+     * text. The line ends that md4c reports do not advance it. */
+    size_t *line;
 };
 
 /* `text` is printable. A link's address follows its label, as text, and a formula comes as Unicode

@@ -1,11 +1,18 @@
 #include "tests/support/unit.h"
+#include "ui/text/code_block.h"
 #include "ui/text/fenced_code.h"
 
+/* Also checks that /write would take the same code. */
 static struct fenced_code gives(const char *text, bool all, const char *expected)
 {
     SCOPED_BUFFER code = {0};
     struct fenced_code found = fenced_code_extract(text, all, &code);
     assert_string_equal(buffer_text(&code), expected);
+    if (found.blocks > 0 && !all) {
+        buffer_truncate(&code, 0);
+        assert_int_equal(code_block_find_exact(span_of(text), 1, &code), found.blocks);
+        assert_string_equal(buffer_text(&code), expected);
+    }
     return found;
 }
 
@@ -16,13 +23,26 @@ UNIT_TEST(code_keeps_its_bytes)
     gives("~~~\n```\n~~~", false, "```\n");
 }
 
+UNIT_TEST(carriage_returns_stay_on_their_lines)
+{
+    gives("a|b\r\n-|-\r\n1||\r\n```\n\r\n\n\ra\rb\r\nc\n```", false, "\r\n\n\ra\rb\r\nc\n");
+    gives("A\r\n\r\n$$\nx\n$$\n\n- b\n  ```\n   \r\n  c\r\n  ```", false, " \r\nc\r\n");
+    gives("```\r\na\r\n```\r\n\r\n```\nb\n```\n\n```\nc\r\n```", true, "a\r\n\r\nb\n\nc\r\n");
+}
+
+UNIT_TEST(code_may_lack_the_margin_of_its_list_item)
+{
+    assert_int_equal(gives("1. Do:\n   ```\nls\n```\nDone.", false, "ls\n").blocks, 1);
+    gives("1. Do:\n    ```py\nif a:\n    b\n\nc\n    ```\n2. Done.", false, "if a:\n    b\n\nc\n");
+    gives("1. Do:\n   ```\n  a\n   b\n  ```\nDone.", false, "a\n b\n");
+}
+
 UNIT_TEST(the_margin_of_a_list_or_a_quote_is_removed)
 {
     gives("1. Do:\n\n    ```py\n    if a:\n    \tb\n\n      c\n    ```\n", false,
           "if a:\n\tb\n\n  c\n");
     gives("- ```\n  a\n  ```\n", false, "a\n");
     gives("> ```\n> > a\n>\n> ```\n", false, "> a\n\n");
-    gives("1. Do:\n   ```\nls\n```\nDone.", false, "ls\n");
 }
 
 UNIT_TEST(a_block_may_hold_fences)
@@ -53,6 +73,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_keeps_its_bytes),
+        cmocka_unit_test(carriage_returns_stay_on_their_lines),
+        cmocka_unit_test(code_may_lack_the_margin_of_its_list_item),
         cmocka_unit_test(the_margin_of_a_list_or_a_quote_is_removed),
         cmocka_unit_test(a_block_may_hold_fences),
         cmocka_unit_test(several_blocks_are_counted),
