@@ -116,7 +116,7 @@ enum action_kind {
     ACTION_THINKING,  /* shows reasoning if `on`, and otherwise hides it */
     ACTION_PICK,      /* opens `picker`, with `text` as its query */
     ACTION_SEARCH,    /* the transcript, for `text` */
-    ACTION_INSPECT,   /* the tokens of the reply at `entry` if `on`, and else of the latest */
+    ACTION_INSPECT,   /* the tokens of the reply at `entry` */
 };
 
 struct action {

@@ -248,6 +248,15 @@ void pen_styled(struct pen *pen, const struct styled *styled, size_t start, size
     }
 }
 
+void area_draw_rows(struct area area, const struct rows *rows, size_t first)
+{
+    size_t row = first;
+    for (int line = 0; line < area.height && row < rows->count; line++, row++) {
+        struct pen pen = pen_at(area, line);
+        pen_styled(&pen, &rows->styled, rows_start(rows, row), rows->ends[row]);
+    }
+}
+
 void pen_print(struct pen *pen, enum style style, const char *format, ...)
 {
     char text[PRINT_MAX];

@@ -29,6 +29,9 @@ void pen_refresh(void);
 
 void area_clear(struct area area);
 
+/* Draws as many rows as fit, from `first` on. */
+void area_draw_rows(struct area area, const struct rows *rows, size_t first);
+
 /* Cuts up to `height` rows off the top or the bottom of an area, and returns them. */
 struct area area_take_top(struct area *area, int height);
 struct area area_take_bottom(struct area *area, int height);

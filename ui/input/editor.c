@@ -10,27 +10,27 @@
 #include <readline/readline.h>
 
 #include "engine/base/text.h"
-#include "ui/input/lines.h"
 #include "ui/input/origins.h"
+#include "ui/input/quotes.h"
+#include "ui/input/readline_quirks.h"
 #include "ui/input/recall.h"
 #include "ui/text/wrap.h"
 
 #define PROMPT "> "
 
-enum {
-    MIN_COLUMNS = 10,
-    VI_MODE = 0, /* of rl_editing_mode */
-};
+enum { VI_MODE = 0 /* a value of rl_editing_mode */ };
 
 static struct {
     FILE *sink; /* takes readline's output when the caller draws */
     int width;
     bool begun;
-    struct span unread; /* of the key being pressed */
+    struct span unread; /* the bytes of the current key that readline has not read */
     bool recalling;     /* that key walks or searches the history */
     struct line_origins current;
-    struct line_origins draft; /* the new line, while the history is shown */
+    struct line_origins unsent; /* the new line, while the history is shown */
     bool just_pasted;
+
+    /* The line that was sent last. */
     enum input_kind result;
     char *line;
     struct buffer line_origins;
@@ -64,9 +64,9 @@ void editor_remember(const char *line, bool literal)
 /* The origins of a line that the history has brought back; null if it is no such line. */
 static const char *recalled_origins(void)
 {
-    bool is_draft =
-        !current_history() && strcmp(buffer_text(&editor.draft.text), rl_line_buffer) == 0;
-    return is_draft ? buffer_text(&editor.draft.origins) : recall_origins(rl_line_buffer);
+    bool is_unsent =
+        !current_history() && strcmp(buffer_text(&editor.unsent.text), rl_line_buffer) == 0;
+    return is_unsent ? buffer_text(&editor.unsent.origins) : recall_origins(rl_line_buffer);
 }
 
 /* Call after each change to the line. The arguments are those of origins_follow. */
@@ -103,19 +103,14 @@ static void draw_nothing(void)
 {
 }
 
-static bool is_searching(void)
-{
-    return RL_ISSTATE(RL_STATE_ISEARCH | RL_STATE_NSEARCH);
-}
-
 /* Call before every move through the history. Readline 8.2 would keep the line's undo list in the
  * history and could free it twice, so an edited entry is kept as a new one instead. */
 static void leave_line(void)
 {
     if (rl_undo_list && current_history())
         recall_add(rl_line_buffer, buffer_text(&editor.current.origins));
-    if (!current_history() && !is_searching())
-        origins_set(&editor.draft, rl_line_buffer, buffer_text(&editor.current.origins));
+    if (!current_history() && !readline_is_searching())
+        origins_set(&editor.unsent, rl_line_buffer, buffer_text(&editor.current.origins));
     rl_free_undo_list();
     editor.recalling = true;
 }
@@ -204,17 +199,6 @@ static int move_down(int count, int key)
     return rl_get_next_history(count, key);
 }
 
-/* Readline can divide by zero when it draws on a very narrow terminal. */
-static void measure_terminal(void)
-{
-    int rows;
-    int columns;
-    rl_reset_screen_size();
-    rl_get_screen_size(&rows, &columns);
-    if (columns < MIN_COLUMNS)
-        rl_set_screen_size(rows, MIN_COLUMNS);
-}
-
 bool editor_open(const struct display_setup *setup, word_lister *monitor_words, FILE *echo,
                  struct error *error)
 {
@@ -237,7 +221,7 @@ bool editor_open(const struct display_setup *setup, word_lister *monitor_words, 
     bindings_install(&(struct editor_commands){send_line, move_up, move_down}, !echo);
     using_history();
     rl_initialize();
-    measure_terminal();
+    readline_measure_terminal();
     /* Pastes arrive whole; readline must not look for them itself. */
     rl_variable_bind("enable-bracketed-paste", "off");
     return true;
@@ -251,7 +235,7 @@ void editor_close(void)
     free(editor.line);
     buffer_free(&editor.line_origins);
     origins_free(&editor.current);
-    origins_free(&editor.draft);
+    origins_free(&editor.unsent);
     if (editor.sink)
         fclose(editor.sink);
     memset(&editor, 0, sizeof editor);
@@ -267,24 +251,14 @@ void editor_begin(void)
 /* In emacs mode a lone ESC would turn the next key, however late, into a Meta command. */
 static bool wants_escape(void)
 {
-    return rl_editing_mode == VI_MODE || is_searching();
-}
-
-/* Ends a search or a half-typed command. A call ends one state, and vi's "d2" is in two. */
-static void end_command(void)
-{
-    rl_callback_sigcleanup();
-    rl_callback_sigcleanup();
-    /* Vi's "3S" leaves keys of its own in readline's queue. */
-    while (rl_read_key() != ABORT_CHAR)
-        ;
+    return rl_editing_mode == VI_MODE || readline_is_searching();
 }
 
 static void insert_paste(const char *text)
 {
     /* A non-incremental search keeps its pattern in the line, and so takes the paste. */
     if (!RL_ISSTATE(RL_STATE_NSEARCH))
-        end_command();
+        readline_end_command();
     editor.recalling = false;
     follow_line("", ORIGIN_UNKNOWN);
     rl_insert_text(text);
@@ -292,47 +266,16 @@ static void insert_paste(const char *text)
     rl_redisplay_function();
 }
 
-static bool walks_history(rl_command_func_t *command)
-{
-    for (FUNMAP **entry = funmap; *entry; entry++)
-        if ((*entry)->function == command)
-            return strstr((*entry)->name, "history") || strstr((*entry)->name, "search");
-    return false;
-}
-
-static void prepare_for(struct span key)
-{
-    int type = ISFUNC;
-    rl_command_func_t *command = rl_function_of_keyseq_len(key.data, key.size, NULL, &type);
-    if (type == ISFUNC && walks_history(command))
-        leave_line();
-    /* Readline 8.2 crashes on a prefix key, such as Ctrl-X, during a search. */
-    if (type == ISKMAP && key.data[0] != ESC && RL_ISSTATE(RL_STATE_ISEARCH))
-        end_command();
-}
-
-/* Vi's "." can leave the cursor or the line's end outside the text, where readline 8.2 would later
- * search for ever. */
-static void repair_line(void)
-{
-    int size = (int)strnlen(rl_line_buffer, rl_end > 0 ? (size_t)rl_end : 0);
-    if (size != rl_end)
-        rl_free_undo_list();
-    rl_end = size;
-    rl_line_buffer[size] = '\0';
-    if (rl_point < 0 || rl_point > size)
-        rl_point = size;
-}
-
 static void feed(struct key key)
 {
-    editor.recalling = is_searching();
-    prepare_for(key.text);
+    editor.recalling = readline_is_searching();
+    if (readline_prepare_for_key(key.text))
+        leave_line();
     editor.unread = key.text;
     while (editor.begun && has_byte())
         rl_callback_read_char();
     editor.unread.size = 0;
-    repair_line();
+    readline_repair_line();
     char typed[EXTENDED_KEY_MAX];
     snprintf(typed, sizeof typed, "%.*s", SPAN_ARGUMENTS(key.text));
     const char *expected = key_is(key, "\t") ? NULL : strchr(typed, '\r') ? "\n" : typed;
@@ -359,7 +302,7 @@ enum input_kind editor_peek(struct buffer *text)
     struct span line = editor_input_line().text;
     buffer_append(text, line.data, line.size);
     if (quoting() == QUOTES_OPEN)
-        buffer_append_text(text, "\n\"\"\"");
+        buffer_append_text(text, "\n" TRIPLE_QUOTES);
     if (quoting() == QUOTES_NONE || text->failed)
         return origins_make_literal(line.data, buffer_text(&editor.current.origins)) ? INPUT_MESSAGE
                                                                                      : INPUT_LINE;
@@ -385,7 +328,7 @@ void editor_replace(const char *text)
     SCOPED_BUFFER printable = {0};
     text_append_printable(&printable, span_of(text));
     editor_begin();
-    end_command();
+    readline_end_command();
     rl_delete_text(0, rl_end);
     rl_point = 0;
     insert_paste(buffer_text(&printable));
@@ -395,7 +338,7 @@ void editor_cancel(void)
 {
     if (!editor.begun)
         return;
-    end_command();
+    readline_end_command();
     recall_add(rl_line_buffer, buffer_text(&editor.current.origins));
     origins_free(&editor.current);
     rl_point = rl_end;
@@ -419,7 +362,7 @@ void editor_hide(void)
 void editor_resize(void)
 {
     editor_hide();
-    measure_terminal();
+    readline_measure_terminal();
     editor_show_again();
 }
 

@@ -1,6 +1,6 @@
 #include "ui/input/origins.h"
 
-#include "ui/input/lines.h"
+#include "ui/input/quotes.h"
 
 void origins_free(struct line_origins *line)
 {
@@ -88,7 +88,7 @@ void origins_unquote(char *line, struct buffer *origins)
 {
     bool is_message = *line != '/';
     size_t opening = (size_t)(quotes_opening(line) - line);
-    size_t inside = opening + strlen("\"\"\"");
+    size_t inside = opening + strlen(TRIPLE_QUOTES);
     inside += line[inside] == '\n';
     quotes_remove(line);
     if (origins->failed)

@@ -6,23 +6,14 @@
 #include <unistd.h>
 
 #include "engine/base/clock.h"
-#include "ui/input/consent.h"
 #include "ui/input/editor.h"
 #include "ui/input/external_editor.h"
 #include "ui/input/lines.h"
 #include "ui/input/tty.h"
 #include "ui/monitor/choices.h"
-#include "ui/plain/printer.h"
+#include "ui/plain/listings.h"
+#include "ui/plain/question.h"
 #include "ui/text/excerpt.h"
-
-/* Whether a tool may run. Its keys are kept apart from those that were typed ahead. */
-struct plain_question {
-    const char *call;    /* null if there is no question */
-    const char *heading; /* null if it is about a tool */
-    bool is_shown;
-    struct keys keys;
-    char typed[16];
-};
 
 struct plain {
     struct display display;
@@ -35,13 +26,17 @@ struct plain {
     struct plain_printer printer; /* its `failure` also records read errors */
     bool hung_up;
     enum activity activity;
-    bool busy;
     size_t errors;
 };
 
 static struct plain *plain_of(struct display *display)
 {
     return (struct plain *)display;
+}
+
+static bool is_busy(const struct plain *plain)
+{
+    return plain->activity != ACTIVITY_IDLE;
 }
 
 static void print_reply(struct plain *plain, bool whole)
@@ -88,21 +83,10 @@ static void rewind_entries(struct display *display, size_t count)
     transcript_rewind(&plain->transcript, count);
 }
 
-static void withdraw_question(struct plain *plain)
-{
-    if (plain->question.is_shown)
-        printer_write(&plain->printer, stderr, "\n");
-    plain->keys.arrived = fmax(plain->keys.arrived, plain->question.keys.arrived);
-    keys_free(&plain->question.keys);
-    plain->question =
-        (struct plain_question){plain->question.call, .heading = plain->question.heading};
-}
-
 static void set_status(struct display *display, const struct display_status *status)
 {
     struct plain *plain = plain_of(display);
-    bool busy = status->activity != ACTIVITY_IDLE;
-    if (plain->busy && !busy) {
+    if (is_busy(plain) && status->activity == ACTIVITY_IDLE) {
         print_reply(plain, true);
         printer_finish_line(&plain->printer);
         if (plain->editing)
@@ -111,12 +95,8 @@ static void set_status(struct display *display, const struct display_status *sta
     if (status->activity == ACTIVITY_AWAITING_SERVERS && plain->activity != status->activity &&
         display->interactive)
         printer_line(&plain->printer, stderr, "", "Waiting for the MCP servers.");
-    plain->question.call = status->activity == ACTIVITY_ASKING ? status->call : NULL;
-    plain->question.heading = status->question;
-    if (!plain->question.call)
-        withdraw_question(plain);
+    plain_question_follow(&plain->question, status);
     plain->activity = status->activity;
-    plain->busy = busy;
 }
 
 static void leave_terminal(struct display *display UNUSED)
@@ -161,11 +141,12 @@ static void mark(struct plain *plain, size_t entry, struct entry_marks marks)
     snprintf(place, sizeof place, "%zu of %zu.", marks.branch, marks.branches);
     if (plain->editing && marks.branches > 1 && marks.branches != old.branches)
         printer_line(&plain->printer, stderr, "Branch ", place);
-    if (plain->editing && marks.cut_short && !old.cut_short && !plain->busy)
+    if (plain->editing && marks.cut_short && !old.cut_short && !is_busy(plain))
         printer_line(&plain->printer, stderr, "", "This reply was cut short.");
 }
 
-static bool print_listing(struct plain *plain, enum action_kind kind, const char *pattern)
+static bool print_listing(struct plain *plain, enum action_kind kind, const char *pattern,
+                          size_t entry)
 {
     SCOPED_BUFFER text = {0};
     if (kind == ACTION_HELP)
@@ -173,8 +154,7 @@ static bool print_listing(struct plain *plain, enum action_kind kind, const char
     else if (kind == ACTION_SEARCH)
         listing_of_matches(&plain->transcript, pattern, &text);
     else
-        listing_of_tokens(&plain->setup->source, transcript_latest_reply(&plain->transcript),
-                          &text);
+        listing_of_tokens(&plain->setup->source, entry, &text);
     bool printed = text.size > 0;
     printer_finish_line(&plain->printer);
     printer_write(&plain->printer, stdout, buffer_text(&text));
@@ -202,7 +182,7 @@ static bool act(struct display *display, const struct action *action)
     case ACTION_HELP:
     case ACTION_SEARCH:
     case ACTION_INSPECT:
-        return print_listing(plain, action->kind, text);
+        return print_listing(plain, action->kind, text, action->entry);
     case ACTION_REMEMBER:
     case ACTION_SET_INPUT:
     case ACTION_EDITOR:
@@ -227,7 +207,7 @@ static struct input edit(struct plain *plain, struct key key)
         edit_externally(plain);
     } else if (shortcut == SHORTCUT_INSPECT) {
         editor_hide();
-        print_listing(plain, ACTION_INSPECT, "");
+        print_listing(plain, ACTION_INSPECT, "", transcript_latest_reply(&plain->transcript));
         editor_show_again();
     }
     return input;
@@ -264,8 +244,8 @@ static struct input press(struct plain *plain, struct key key)
 static struct input next_typed(struct plain *plain)
 {
     struct key key;
-    while (plain->busy ? keys_next_urgent(&plain->keys, &key)
-                       : keys_next(&plain->keys, clock_seconds(), &key)) {
+    while (is_busy(plain) ? keys_next_urgent(&plain->keys, &key)
+                          : keys_next(&plain->keys, clock_seconds(), &key)) {
         struct input input = press(plain, key);
         if (input.kind == INPUT_END)
             printer_write(&plain->printer, stderr, "\n");
@@ -277,20 +257,9 @@ static struct input next_typed(struct plain *plain)
 
 static struct input next_answer(struct plain *plain)
 {
-    struct plain_question *question = &plain->question;
-    struct input input = {.kind = INPUT_NONE};
-    for (struct key key; keys_next(&question->keys, clock_seconds(), &key);) {
-        size_t before = strlen(question->typed);
-        bool is_urgent = key.kind == PRESS_INTERRUPT || key.kind == PRESS_SUSPEND;
-        if (is_urgent || !consent_press(question->typed, sizeof question->typed, key, &input)) {
-            withdraw_question(plain);
-            return is_urgent ? press(plain, key) : input;
-        }
-        if (strlen(question->typed) < before)
-            tty_send("\b \b");
-        else
-            printer_write(&plain->printer, stderr, question->typed + before);
-    }
+    struct input input = plain_question_next_input(&plain->question);
+    if (input.kind == INPUT_INTERRUPT)
+        editor_cancel();
     return input;
 }
 
@@ -304,7 +273,7 @@ static struct input next_input(struct display *display)
     if (plain->editing)
         return plain->question.is_shown ? next_answer(plain) : next_typed(plain);
     struct input input = {.kind = INPUT_NONE};
-    if (plain->busy)
+    if (is_busy(plain))
         return input;
     if (!lines_next(&plain->lines, &input, &plain->printer.failure))
         error_prefix(&plain->printer.failure, "standard input");
@@ -314,31 +283,12 @@ static struct input next_input(struct display *display)
     return input;
 }
 
-/* Returns when there is more to do. */
-static double ask_if_due(struct plain *plain)
-{
-    struct plain_question *question = &plain->question;
-    if (question->is_shown)
-        return keys_deadline(&question->keys);
-    double due = consent_due(&plain->keys, STDIN_FILENO);
-    if (clock_seconds() < due)
-        return due;
-    char heading[80];
-    snprintf(heading, sizeof heading, "%s ",
-             question->heading ? question->heading : "Run this tool?");
-    printer_line(&plain->printer, stderr, heading, question->call);
-    printer_write(&plain->printer, stderr,
-                  question->heading ? CONSENT_YES_OR_NO ": " : CONSENT_CHOICES ": ");
-    question->is_shown = true;
-    return INFINITY;
-}
-
 static struct display_wait draw(struct display *display)
 {
     struct plain *plain = plain_of(display);
     if (plain->question.call)
-        return (struct display_wait){STDIN_FILENO, ask_if_due(plain)};
-    if (plain->busy)
+        return (struct display_wait){STDIN_FILENO, plain_question_show_if_due(&plain->question)};
+    if (is_busy(plain))
         return (struct display_wait){plain->editing ? STDIN_FILENO : -1, INFINITY};
     if (plain->editing)
         editor_begin();
@@ -369,7 +319,7 @@ static void resize(struct display *display)
 static bool close_plain(struct display *display, struct error *error)
 {
     struct plain *plain = plain_of(display);
-    withdraw_question(plain);
+    plain_question_withdraw(&plain->question);
     printer_finish_line(&plain->printer);
     if (plain->editing)
         editor_close();
@@ -416,6 +366,8 @@ struct display *plain_open(const struct display_setup *setup, struct error *erro
     signal(SIGPIPE, SIG_IGN);
     plain->display = (struct display){&methods, isatty(STDIN_FILENO), .can_ask = plain_can_ask()};
     plain->setup = setup;
+    plain->question =
+        (struct plain_question){.printer = &plain->printer, .typeahead = &plain->keys};
     plain->printer.inline_reasoning = setup->inline_reasoning;
     plain->editing = plain->display.can_ask;
     if (plain->editing) {

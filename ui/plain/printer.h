@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-#include "ui/transcript.h"
+#include "engine/base/buffer.h"
+#include "engine/base/reply_layout.h"
 
 struct plain_printer {
     bool hides_reasoning;
@@ -46,13 +47,3 @@ void printer_follow_reply(struct plain_printer *printer, const struct buffer *re
 /* The same for its first `size` bytes alone, which are no part of the answer. */
 void printer_follow_reasoning(struct plain_printer *printer, const struct buffer *reply,
                               size_t size);
-
-/* What the full screen shows in overlays, as sentences for line mode. Each appends whole lines. */
-
-void listing_of_help(command_lister *commands, struct buffer *out);
-
-/* The lines that hold `pattern`, each with its speaker. */
-void listing_of_matches(struct transcript *transcript, const char *pattern, struct buffer *out);
-
-/* The uncertain tokens of a reply, with their alternatives. */
-void listing_of_tokens(const struct display_callbacks *callbacks, size_t entry, struct buffer *out);

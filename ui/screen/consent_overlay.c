@@ -1,4 +1,4 @@
-/* The question whether a tool may run, or another that takes yes or no. It shows the whole call
+/* Asks whether a tool may run, or a yes-or-no question. It shows the whole call
  * under the end of the transcript, and scrolls if the call is longer than the screen. */
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@ struct consent_overlay {
     struct transcript *transcript;
     const struct transcript_highlights *highlights;
     struct overlay_field answer;
-    const char *heading;
+    struct consent_prompt prompt;
     struct rows call;
     int width;
     long top;
@@ -20,7 +20,8 @@ static bool press(struct overlay *overlay, struct key key, int rows, struct inpu
 {
     struct consent_overlay *question = (struct consent_overlay *)overlay;
     question->top += rows + key_arrow(key).down;
-    return consent_press(question->answer.text, sizeof question->answer.text, key, input);
+    return consent_press(&question->prompt, question->answer.text, sizeof question->answer.text,
+                         key, input);
 }
 
 static void draw(struct overlay *overlay, struct area area)
@@ -41,14 +42,10 @@ static void draw(struct overlay *overlay, struct area area)
     struct pen heading = pen_at(area_take_top(&box, box.height > 1), 0);
     long hidden = (long)call->count - box.height;
     question->top = question->top < 0 ? 0 : question->top > hidden ? hidden : question->top;
-    pen_print(&heading, STYLE_NOTICE, "%s", question->heading);
+    pen_print(&heading, STYLE_NOTICE, "%s", question->prompt.heading);
     if (question->top < hidden)
         pen_print(&heading, STYLE_ERROR, " %ld more below: PageDown", hidden - question->top);
-    for (int line = 0; line < box.height; line++) {
-        struct pen pen = pen_at(box, line);
-        size_t row = (size_t)(question->top + line);
-        pen_styled(&pen, &call->styled, rows_start(call, row), call->ends[row]);
-    }
+    area_draw_rows(box, call, (size_t)question->top);
 }
 
 static void release(struct overlay *overlay)
@@ -63,13 +60,13 @@ struct overlay *consent_overlay_open(struct transcript *transcript,
     struct consent_overlay *question = malloc(sizeof *question);
     if (!question)
         return NULL;
+    struct consent_prompt prompt = consent_prompt_of(status);
     *question = (struct consent_overlay){
-        .overlay = {press, draw, release, status->question ? CONSENT_YES_OR_NO : CONSENT_CHOICES,
-                    &question->answer, .asks = true},
+        .overlay = {press, draw, release, prompt.choices, &question->answer, .asks = true},
         .transcript = transcript,
         .highlights = highlights,
-        .heading = status->question ? status->question : "Run this tool?",
-        .answer.prompt = status->question ? "y/n? " : "run? ",
+        .prompt = prompt,
+        .answer.prompt = prompt.is_about_tool ? "run? " : "y/n? ",
     };
     styled_append(&question->call.styled, span_of(status->call), STYLE_STRONG);
     return &question->overlay;

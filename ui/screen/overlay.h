@@ -1,6 +1,4 @@
-/* An overlay temporarily replaces the transcript and takes the keys. The help and the search are
- * in overlay.c; the picker, the token inspector and the question of consent have files of their
- * own. */
+/* An overlay temporarily replaces the transcript and takes the keys. Each kind has its own file. */
 #pragma once
 
 #include "ui/picker.h"

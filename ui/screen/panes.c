@@ -2,8 +2,6 @@
 
 #include <stdint.h>
 
-#include "ui/text/wrap.h"
-
 static bool is_truncated(const struct transcript *transcript, size_t entry,
                          const struct transcript_highlights *highlights)
 {
@@ -15,9 +13,9 @@ static void draw_label(struct pen *pen, const struct transcript *transcript, siz
 {
     const struct transcript_entry *entry = &transcript->entries[index];
     enum style style = entry->kind == ENTRY_REPLY ? STYLE_MODEL : STYLE_USER;
-    pen_write(pen, index == highlights->selected ? STYLE_SELECTED : style,
-              span_of(entry_speaker(entry->kind)));
-    if (index == highlights->selected)
+    bool is_selected = index == highlights->selected && entry->kind == ENTRY_REPLY;
+    pen_write(pen, is_selected ? STYLE_SELECTED : style, span_of(entry_speaker(entry->kind)));
+    if (is_selected)
         pen_item(pen, STYLE_NOTICE, "selected");
     if (entry->marks.branches > 1)
         pen_item(pen, STYLE_TERM, "%zu/%zu", entry->marks.branch, entry->marks.branches);

@@ -6,7 +6,6 @@
 #include "engine/base/text.h"
 #include "ui/screen/overlay.h"
 #include "ui/text/markdown.h"
-#include "ui/text/wrap.h"
 
 enum {
     MAX_ROWS = 200,
@@ -165,21 +164,13 @@ static void draw_row(struct area area, const struct picker_row *row, bool select
     pen_write(&excerpt, STYLE_TEXT, span_of(row->excerpt));
 }
 
-static void draw_rows(struct area area, const struct rows *rows)
-{
-    for (int line = 0; line < area.height && (size_t)line < rows->count; line++) {
-        struct pen pen = pen_at(area, line);
-        pen_styled(&pen, &rows->styled, rows_start(rows, (size_t)line), rows->ends[line]);
-    }
-}
-
 /* Takes the rows that the text needs from the bottom of the area. */
 static void draw_paragraph(struct area *area, enum style style, const char *text)
 {
     SCOPED(rows_free) struct rows rows = {0};
     styled_append(&rows.styled, span_of(text), style);
     rows_wrap(&rows, area->width);
-    draw_rows(area_take_bottom(area, (int)rows.count), &rows);
+    area_draw_rows(area_take_bottom(area, (int)rows.count), &rows, 0);
 }
 
 static void draw_list(struct picker *picker, struct area area)
@@ -205,7 +196,7 @@ static void draw_message(struct area *area, bool is_answer, const struct buffer 
         flow_update_plain(&flow, buffer_span(&printable), area->width, STYLE_TEXT);
     struct pen heading = pen_at(area_take_top(area, 1), 0);
     pen_write(&heading, is_answer ? STYLE_MODEL : STYLE_USER, span_of(is_answer ? "model" : "you"));
-    draw_rows(area_take_top(area, int_min((int)flow.rows.count, most)), &flow.rows);
+    area_draw_rows(area_take_top(area, int_min((int)flow.rows.count, most)), &flow.rows, 0);
     rows_free(&flow.rows);
 }
 

@@ -108,8 +108,7 @@ static bool act(struct display *display, const struct action *action)
         screen_show_overlay(screen, search_open(&screen->transcript, &screen->highlights, text));
         break;
     case ACTION_INSPECT:
-        return screen_inspect(screen, action->on ? action->entry
-                                                 : transcript_latest_reply(&screen->transcript));
+        return screen_inspect(screen, action->entry);
     }
     return true;
 }

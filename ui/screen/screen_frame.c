@@ -68,7 +68,7 @@ static void draw_body(struct screen *screen, struct area area)
     bool is_writing = is_busy(screen) && !screen->status.call;
     highlights->running = is_writing ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
     highlights->truncated_entries = screen->status.truncated_entries;
-    if (screen->reveal_selected && highlights->selected < transcript->entry_count)
+    if (screen->reveal_selected && screen_has_selection(screen))
         transcript_reveal(transcript, transcript->entries[highlights->selected].first_row + 1);
     screen->reveal_selected = false;
 
@@ -91,7 +91,7 @@ static const char *notice_of(const struct screen *screen)
     if (editor_hint()[0])
         return editor_hint();
     if (screen_has_selection(screen) && editor_input_line().text.size == 0)
-        return "/retry, /edit, /copy, /write, Shift-Left and Alt-I act on it; Esc lets go.";
+        return "/retry, /edit, /copy, /write, Shift-Left and Alt-I act on it; Esc deselects.";
     return screen->format.bare ? "Bare text, to select with the mouse; Alt-V goes back." : "";
 }
 
@@ -111,12 +111,16 @@ static void draw_rules(const struct screen *screen)
     const struct transcript *transcript = &screen->transcript;
     bool shown = !screen->overlay && screen->layout.transcript.height > 0;
     size_t reply = shown ? transcript_latest_reply(transcript) : TRANSCRIPT_NONE;
-    size_t turn = screen_has_selection(screen)
-                      ? transcript_turn_number(transcript, screen->highlights.selected)
-                      : 0;
-    status_draw_rules(
-        &screen->layout, &screen->status, turn, shown ? transcript_rows_below(transcript) : 0,
-        reply == TRANSCRIPT_NONE ? (struct entry_marks){0} : transcript->entries[reply].marks);
+    struct rule_notes notes = {
+        .hides_question =
+            screen->status.activity == ACTIVITY_ASKING && screen->overlay && !screen->overlay->asks,
+        .rows_below = shown ? transcript_rows_below(transcript) : 0,
+    };
+    if (screen_has_selection(screen))
+        notes.selected_turn = transcript_turn_number(transcript, screen->highlights.selected);
+    if (reply != TRANSCRIPT_NONE)
+        notes.latest = transcript->entries[reply].marks;
+    status_draw_rules(&screen->layout, &screen->status, &notes);
 }
 
 static void draw_frame(struct screen *screen, bool new_readings)

@@ -63,7 +63,8 @@ static bool press_in_overlay(struct screen *screen, struct key key, struct input
                        input))
         return true;
     bool taken = !overlay->passes_last_key;
-    if (input->kind != INPUT_NONE)
+    /* A question may have interrupted a command that is being typed for the selected turn. */
+    if (input->kind != INPUT_NONE && input->kind != INPUT_CONSENT)
         screen->highlights.selected = TRANSCRIPT_NONE;
     if (input->text)
         *input = with_text(screen, *input, span_of(input->text));
@@ -90,9 +91,8 @@ static void select_reply(struct screen *screen, int step)
 static struct input walk_branches(struct screen *screen, int step)
 {
     const struct transcript *transcript = &screen->transcript;
-    size_t entry = screen->highlights.selected;
-    if (entry >= transcript->entry_count)
-        entry = transcript_latest_fork(transcript);
+    size_t entry = screen_has_selection(screen) ? screen->highlights.selected
+                                                : transcript_latest_fork(transcript);
     if (entry == TRANSCRIPT_NONE || transcript->entries[entry].marks.branches < 2) {
         error_set(&screen->notice, "There is no other branch; /retry and /edit make one.");
         return no_input;
@@ -112,10 +112,8 @@ static void cycle_reasoning(struct screen *screen)
 
 static void follow_shortcut(struct screen *screen, enum shortcut shortcut)
 {
-    size_t entry = screen->highlights.selected;
-    if (entry >= screen->transcript.entry_count)
-        entry = transcript_latest_reply(&screen->transcript);
-
+    size_t entry = screen_has_selection(screen) ? screen->highlights.selected
+                                                : transcript_latest_reply(&screen->transcript);
     if (shortcut == SHORTCUT_EDITOR)
         screen_edit_externally(screen);
     else if (shortcut == SHORTCUT_SEARCH)
@@ -194,7 +192,10 @@ struct input screen_press(struct screen *screen, struct key key)
     struct input input = no_input;
     if (screen->overlay && press_in_overlay(screen, key, &input))
         return input;
-    if (screen->monitor && monitor_press(screen->monitor, key)) {
+    /* Bare text covers even an enlarged monitor, and so gets the keys that scroll. */
+    bool is_function_key = key.kind >= PRESS_MONITOR && key.kind <= PRESS_F9;
+    if (screen->monitor && (is_function_key || !screen->format.bare) &&
+        monitor_press(screen->monitor, key)) {
         screen->format.bare = false;
         return no_input;
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engine/base/text.h"
 #include "ui/text/wrap.h"
 
 enum {
@@ -30,7 +31,7 @@ void status_draw_title(struct area area, const struct display_setup *setup)
     }
     pen_item(&pen, STYLE_FAINT, "%s", setup->format);
     pen_item(&pen, STYLE_FAINT, "%s", setup->isa);
-    pen_item(&pen, STYLE_FAINT, "%zu thread%s", setup->threads, setup->threads == 1 ? "" : "s");
+    pen_item(&pen, STYLE_FAINT, "%zu thread%s", setup->threads, plural(setup->threads));
 }
 
 static void fill(struct area area, const char *symbol)
@@ -42,7 +43,7 @@ static void fill(struct area area, const char *symbol)
 }
 
 void status_draw_rules(const struct screen_layout *layout, const struct display_status *status,
-                       size_t selected_turn, size_t rows_below, struct entry_marks latest)
+                       const struct rule_notes *notes)
 {
     const struct symbols *symbols = theme_symbols();
     fill(layout->strip_rule, symbols->across);
@@ -52,18 +53,23 @@ void status_draw_rules(const struct screen_layout *layout, const struct display_
          symbols->junction);
 
     struct pen pen = pen_at(layout->rule, 0);
-    if (selected_turn > 0) {
+    if (notes->hides_question) {
         pen_skip(&pen, 2);
-        pen_print(&pen, STYLE_SELECTED, " turn %zu selected ", selected_turn);
+        pen_print(&pen, STYLE_NOTICE, " a question is waiting: Esc ");
     }
-    if (rows_below > 0) {
+    if (notes->selected_turn > 0) {
         pen_skip(&pen, 2);
-        pen_print(&pen, STYLE_NOTICE, " %zu more below: PageDown ", rows_below);
+        pen_print(&pen, STYLE_SELECTED, " turn %zu selected ", notes->selected_turn);
     }
-    if (latest.branches > 1 && rows_below == 0 && selected_turn == 0 && status->queued == 0) {
+    if (notes->rows_below > 0) {
         pen_skip(&pen, 2);
-        pen_print(&pen, STYLE_FAINT, " branch %zu/%zu: Shift-Left, -Right ", latest.branch,
-                  latest.branches);
+        pen_print(&pen, STYLE_NOTICE, " %zu more below: PageDown ", notes->rows_below);
+    }
+    if (notes->latest.branches > 1 && notes->rows_below == 0 && notes->selected_turn == 0 &&
+        status->queued == 0) {
+        pen_skip(&pen, 2);
+        pen_print(&pen, STYLE_FAINT, " branch %zu/%zu: Shift-Left, -Right ", notes->latest.branch,
+                  notes->latest.branches);
     }
     if (status->queued > 0) {
         pen_skip(&pen, 2);

@@ -5,10 +5,16 @@
 
 void status_draw_title(struct area area, const struct display_setup *setup);
 
-/* The rule above the input line also shows the selected turn (zero if none), what is queued, how
- * much is scrolled out of sight, and which branch the `latest` reply is. */
+/* What the rule above the input line shows, besides the queue. */
+struct rule_notes {
+    bool hides_question;       /* an overlay must be closed before it can be asked */
+    size_t selected_turn;      /* zero if there is none */
+    size_t rows_below;         /* of the transcript, scrolled out of sight */
+    struct entry_marks latest; /* of the latest reply, for its branch */
+};
+
 void status_draw_rules(const struct screen_layout *layout, const struct display_status *status,
-                       size_t selected_turn, size_t rows_below, struct entry_marks latest);
+                       const struct rule_notes *notes);
 
 void status_draw_line(struct area area, const struct display_setup *setup,
                       const struct display_status *status);
