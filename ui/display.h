@@ -9,7 +9,7 @@
 
 struct profile;
 
-/* What may stand between a blank and the @ of a path. */
+/* The characters that may precede the @ of a path, within its word. */
 #define MENTION_OPENERS "([{\"'"
 
 enum {
@@ -87,7 +87,7 @@ struct display_status {
     /* Valid until the next status is set. */
     const char *next_queued;
     const char *call;     /* while asking or running a tool: its name and arguments, printable */
-    const char *question; /* to answer yes or no, about `call`; null: whether that tool may run */
+    const char *question; /* a yes-or-no question about `call`; null if that is a tool call */
     const char *hint;     /* shown in the status line; may be null */
 };
 
@@ -163,7 +163,7 @@ struct input {
     int step;
     enum consent consent;
 
-    /* Of a line. */
+    /* For INPUT_LINE and INPUT_MESSAGE. */
     const char *origins; /* an `enum origin` for each byte of `text`; null if none was typed */
     bool has_selection;  /* the reply at `entry` was selected */
 };
@@ -206,8 +206,8 @@ struct display_methods {
 struct display {
     const struct display_methods *methods;
     bool interactive;     /* a person is typing */
-    bool can_ask;         /* and sees the question of ACTIVITY_ASKING */
-    bool shows_questions; /* also those that were just typed */
+    bool can_ask;         /* a person sees the question of ACTIVITY_ASKING, and can answer */
+    bool shows_questions; /* it shows an ENTRY_QUESTION, which line mode does not echo */
 };
 
 /* False, with nothing done, if the display lacks the ability or refuses. */

@@ -40,7 +40,7 @@ static const struct key_row {
     {{"Alt-H", "unfold, hide or fold the thinking; unfold tool calls"}, TOPIC_TRANSCRIPT, true},
 };
 
-/* Both count `*index` down by the rows that they pass. */
+/* These two subtract from `*index` the rows that they skip. */
 
 static bool find_command(command_lister *commands, enum help_topic topic, size_t *index,
                          struct help_row *row)

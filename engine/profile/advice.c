@@ -166,9 +166,9 @@ static double unstable_affinity(const struct profile_view *view, struct advice *
     PUT(advice->evidence, "In %.1f%% of dispatches a thread had moved, and left its caches behind.",
         moving * 100);
     PUT(advice->remedy, "Make -t equal the cores allowed (see taskset); threads are then pinned.");
+    /* Threads that leave a busy CPU are right to move. */
     bool moves = moving >= MIN_MIGRATING_SHARE && longer_phase(view)->row_count > 0;
-    return moves && contention_for_cpu(view) <= 0 ? moving
-                                                  : 0; /* they do well to leave a busy CPU */
+    return moves && contention_for_cpu(view) <= 0 ? moving : 0;
 }
 
 static double deep_context(const struct profile_view *view, struct advice *advice)
@@ -184,8 +184,7 @@ static double deep_context(const struct profile_view *view, struct advice *advic
     return row->share;
 }
 
-/* The share of decoding that is spent reading weights near the ceiling, in floats or in any format.
- */
+/* The share of decode time in matmuls that read weights at nearly the memory's bandwidth. */
 static double memory_bound_share(const struct profile_view *view, bool only_floats)
 {
     const struct phase_summary *decode = &view->phases[PHASE_DECODE];
@@ -215,7 +214,7 @@ static double no_drafter(const struct profile_view *view, struct advice *advice)
     else
         PUT(advice->remedy, "Run a model of this family that is 5 to 50 times smaller once; it "
                             "drafts from then on.");
-    /* It changes no text, so it goes before a smaller format. Other families may have none. */
+    /* Drafting changes no text, so it ranks above a smaller format, if a drafter is known. */
     return *setup->known_drafter ? share / 2 : 1.5 * MIN_WEIGHT;
 }
 
@@ -232,7 +231,7 @@ static double memory_bound(const struct profile_view *view, struct advice *advic
             .text,
         decode->bytes_per_second * 1e-9, profile_bandwidth(view) * 1e-9);
     double bits = ratio(8 * (double)view->setup.weight_bytes, (double)view->setup.parameters);
-    /* Experts set the mean, but beside them a token may read mostly floats, as in gpt-oss. */
+    /* Quantized experts lower the mean, yet a token may read mostly floats, as in gpt-oss. */
     bool is_small = bits < Q4_0_BITS * 1.2;
     if (is_small && float_share < MIN_FLOAT_SHARE) {
         PUT(advice->remedy, "Try a smaller model with -m.");

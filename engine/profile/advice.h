@@ -13,6 +13,6 @@ struct advice {
     double weight;    /* roughly the share of the time that it could save */
 };
 
-/* Fills in the advice that applies, and returns the count: that on another process, and then the
- * rest by falling weight. The texts may quote untrusted parts of the set-up. */
+/* Fills in the advice that applies, and returns the count. Advice about other processes comes
+ * first, and each group is sorted by falling weight. The texts may quote the untrusted setup. */
 size_t profile_advise(const struct profile_view *view, struct advice advice[ADVICE_MAX]);

@@ -19,8 +19,8 @@ static DIR *open_descriptors(int pid)
     return opendir(path);
 }
 
-/* The next block that the process writes. Those that it only watches are open read-only, which
- * shows in the link's own mode. */
+/* The descriptor of the next block that the process writes. A block that it only watches is open
+ * read-only, which the mode of the link in /proc shows. */
 static const char *next_block(DIR *descriptors)
 {
     static const char expected[] = "/memfd:" PROFILE_BLOCK_NAME " (deleted)";

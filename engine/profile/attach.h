@@ -16,5 +16,5 @@ size_t profile_list(struct profile_process *processes, size_t capacity);
 struct profile *profile_attach(int pid, struct error *error);
 void profile_detach(struct profile *profile);
 
-/* False once the process has ended or closed this model; attaching again finds its next. */
+/* False once the process has ended or closed this model; attaching again finds its next model. */
 bool profile_is_live(const struct profile *profile, int pid);

@@ -35,7 +35,7 @@ struct zone_counters {
     alignas(CACHE_LINE) counter calls;
     counter items;
     counter elapsed;
-    counter blas_elapsed; /* the part of it in OpenBLAS's dispatches */
+    counter blas_elapsed; /* the part of `elapsed` in OpenBLAS */
     counter bytes;
     counter operations;
     counter formats; /* a bit for each quant_type that it has used */
@@ -46,12 +46,12 @@ struct reply_counters {
     counter ended_at; /* the time when the latest ended */
     counter prompt_tokens, reused_tokens;
     counter first_tokens, first_token_latency;
-    counter later_tokens; /* these go into the ring */
+    counter later_tokens; /* after a reply's first; each has a word in `tokens` */
     counter drafted, accepted, drafting_saved, drafting_lost;
     counter cache_bytes; /* in use now */
 };
 
-/* Weights that were read in passes of one token, where memory sets the pace. */
+/* The weights read by single-token passes, which are memory-bound. */
 struct stream_counters {
     counter bytes;
     counter elapsed;
@@ -90,8 +90,8 @@ struct tally {
     struct zone_counters zones[];
 };
 
-/* It is followed by the live tally, by a copy from when the latest reply began, and by a token's
- * timeline. */
+/* The head of a block. After it come the live tally, a copy of that from when the latest reply
+ * began, and a token's timeline. */
 struct profile_block {
     alignas(CACHE_LINE) counter version; /* zero until `setup` has been written */
     struct profile_setup setup;
@@ -127,7 +127,7 @@ struct profile {
 
     /* For a mirror of another machine's profile. */
     counter clock_offset; /* from this machine's clock to that one's, modulo 2^64 */
-    bool is_pinned;       /* to the server whose counters it holds */
+    bool is_pinned;       /* it accepts updates only from the same server */
 
     int descriptor; /* of the shared memory; -1 if there is none */
 };

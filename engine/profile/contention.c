@@ -15,11 +15,12 @@ static const double MIN_STEAL_SECONDS = 1;
 static const double MIN_SAMPLED_SECONDS = 0.5;
 static const double MIN_COMPETING_CPUS = 0.1;
 
+/* Reading is slow below these shares of the reference rate. */
 static const double MOST_OF_CALM_RATE = 0.85;
 static const double MOST_OF_CEILING = 0.7;
 
-/* A product of one token with weights of 8 bits or more reaches the memory's ceiling, unless it is
- * so short that starting it takes much of its time. */
+/* A single-token matmul with weights of 8 bits or more reaches the memory's bandwidth, unless it is
+ * so short that the dispatch overhead matters. */
 static const double STREAMING_INTENSITY = 2.2;
 static const double STREAMING_CALL_SECONDS = 200e-6;
 
@@ -84,8 +85,7 @@ bool contention_takes_cpu(const struct profile_view *view)
     return contention_throttled(view) + contention_stolen(view) + contention_for_cpu(view) > 0;
 }
 
-/* The rate of the fastest kernel that ought to reach the memory's ceiling; zero if none ought to.
- */
+/* The best rate of the kernels that should reach the memory's bandwidth; zero if there are none. */
 static double best_streaming_rate(const struct profile_view *view)
 {
     const struct profile_setup *setup = &view->setup;

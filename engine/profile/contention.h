@@ -1,5 +1,4 @@
-/* Whether other load slows a run, and how: the evidence behind the advice on contention. Each
- * function returns the share of the time that is lost, or zero if the evidence is too weak. */
+/* Whether other load slows a run, and how: the evidence behind the advice on contention. */
 #pragma once
 
 #include "engine/profile/view.h"
@@ -17,20 +16,20 @@ static inline bool is_oversubscribed(const struct profile_setup *setup)
     return setup->usable_cores > 0 && setup->threads > setup->usable_cores;
 }
 
+/* These three return the share of the time that was lost, or zero if the evidence is too weak: to
+ * a control group's quota, to the hypervisor, and to other processes on the threads' CPUs. */
 double contention_throttled(const struct profile_view *view);
 double contention_stolen(const struct profile_view *view);
-
-/* Other processes ran on the threads' CPUs. */
 double contention_for_cpu(const struct profile_view *view);
 
-/* Any of those three. */
+/* Whether any of those three is above zero. */
 bool contention_takes_cpu(const struct profile_view *view);
 
 /* The threads had their CPUs, yet read the weights slowly while other processes were busy. */
 struct slow_reading {
-    double lost;
+    double lost;            /* a share of the time; zero if the evidence is too weak */
     double rate, reference; /* in bytes a second */
-    bool against_ceiling;   /* the reference is that, and not a calmer part of the run */
+    bool against_ceiling;   /* the reference is the ceiling, not a quieter part of the run */
 };
 
 struct slow_reading contention_slow_reading(const struct profile_view *view);

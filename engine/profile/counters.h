@@ -71,7 +71,7 @@ void profile_count_route(struct profile *profile, enum profile_phase phase, size
 /* Counts serial work of the dispatching thread, from `began` until now. */
 void profile_count_serial(const struct profile_zone *zone, uint64_t began);
 
-/* Work between these two, which is that of no reply, is not counted. */
+/* Work between these two is not counted. It belongs to no reply, as with an idle prefill. */
 void profile_begin_pause(struct profile *profile);
 void profile_end_pause(struct profile *profile);
 

@@ -1,4 +1,4 @@
-/* How a mixture's routers shared out the tokens of a window. */
+/* How the routers of a mixture of experts distributed a window's tokens. */
 #pragma once
 
 #include <stddef.h>
@@ -7,7 +7,7 @@
 #include "engine/profile/window.h"
 #include "engine/profile/zones.h"
 
-/* Of one layer. A route is one token's choice of one expert. */
+/* The load on one layer's experts. A route is one token's choice of one expert. */
 struct expert_load {
     double routes; /* zero for a layer without experts */
     size_t used;   /* the experts that got any */

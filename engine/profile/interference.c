@@ -52,8 +52,7 @@ void profile_catch_up_thread(const struct profile *profile, size_t worker, uint6
         profile_sample_thread(profile, worker);
 }
 
-/* It keeps the mean over the samples with the least load, not the fastest sample, which would
- * measure luck. */
+/* Sums the samples with the least outside load. The fastest single sample would be mostly noise. */
 static void count_calm_stream(struct profile *profile, const struct pressure *growth)
 {
     struct tally *tally = profile->tally;

@@ -1,6 +1,5 @@
-/* Samples into a profile what the system says of other load: each thread's scheduler statistics,
- * and the whole machine's. Calls come from the dispatching thread, unless a comment says otherwise.
- */
+/* Samples the system's statistics on other load into a profile, per thread and for the whole
+ * machine. Calls come from the dispatching thread, unless a comment says otherwise. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,11 +16,11 @@ struct profile;
 bool profile_threads_are_due(const struct profile *profile);
 void profile_sample_thread(const struct profile *profile, size_t worker);
 
-/* A worker that seldom gets its CPU misses nearly all of those occasions. So each but the first
- * calls this during its share of a dispatch, and reads its statistics if they are long overdue. */
+/* A worker that is seldom scheduled misses nearly all of those samples. So every worker but the
+ * first calls this during a dispatch, and samples itself if that is long overdue. */
 void profile_catch_up_thread(const struct profile *profile, size_t worker, uint64_t now);
 
-/* Without `counting`, it only sets the values from which the next sample counts. */
+/* Unless `counting`, it only sets the baseline for the next sample. */
 void profile_sample_system(struct profile *profile, bool counting);
 
 /* Counts the `growth` of the pressure since the last sample. */

@@ -10,7 +10,7 @@
 #include "engine/profile/timeline_record.h"
 #include "engine/profile/view.h"
 
-/* It bounds what a server can make its client allocate. */
+/* Bounds what a server can make its client allocate. */
 static const size_t MIRROR_SIZE_MAX = 48 << 20;
 
 enum { HEAD_VERSION, HEAD_THREADS, HEAD_LAYERS, HEAD_EXPERTS, HEAD_TIME, HEAD_WORDS };
@@ -105,8 +105,8 @@ static bool follows(const struct profile *mirror, const struct profile *next)
             counter_read(&mirror->tally->clock) == counter_read(&next->tally->clock));
 }
 
-/* The setup stays as it was, since readers copy it without atomics. A reader takes the reply's
- * start when it sees that one has begun, so that goes first. */
+/* The setup is not copied, since readers access it without atomics. The counters of the reply's
+ * start are copied first, because a reader fetches them once it sees that a reply has begun. */
 static void copy_counters(struct profile *mirror, const struct profile *next)
 {
     size_t tally = tally_size(mirror->shape);
@@ -133,7 +133,7 @@ bool profile_mirror_update(struct profile *mirror, struct span export)
     return taken;
 }
 
-/* Other clients' requests may go on, but nothing will tell of them. */
+/* Other clients' requests may still run, but no further update will report on them. */
 void profile_mirror_end(struct profile *mirror)
 {
     struct request_list requests;

@@ -26,14 +26,14 @@ struct pressure pressure_read(const char *proc, const char *groups);
 /* The growth of each count; zero for one that fell. */
 struct pressure pressure_since(const struct pressure *before, const struct pressure *now);
 
-/* Of such a growth: how many CPUs all other processes kept busy, on average. */
+/* The mean number of CPUs that other processes kept busy, given a result of pressure_since. */
 double pressure_other_cpus(const struct pressure *growth);
 
 /* Whether other processes kept more CPUs busy than the error of the kernel's ticks explains, which
  * grows with this process's `threads`. */
 bool pressure_others_are_busy(double other_cpus, uint64_t threads);
 
-/* Of the calling thread. */
+/* The calling thread's scheduler statistics. */
 struct thread_pressure {
     uint64_t preemptions;
     uint64_t queued; /* nanoseconds ready to run, with no CPU free */

@@ -7,7 +7,8 @@ enum { PROFILE_REQUESTS_MAX = 64 };
 
 struct request_progress {
     uint64_t id;
-    uint64_t prompt_tokens, reused_tokens, computed_tokens; /* the last two are of the first */
+    uint64_t prompt_tokens, reused_tokens,
+        computed_tokens; /* the last two are parts of the prompt */
     uint64_t reply_tokens;
     uint64_t submitted, began, first_token; /* by profile_now; zero until it happens */
 };

@@ -44,6 +44,7 @@ struct profile_ceilings {
     uint64_t float_operations;
 };
 
+/* Which run, and which process of it, wrote a profile. */
 struct run_origin {
     char vitro[32]; /* its version */
     char seed[24];  /* as text, since many readers of JSON round whole numbers above 2^53 */

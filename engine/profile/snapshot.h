@@ -25,7 +25,8 @@ struct profile_state {
     enum profile_phase phase; /* the latest to run */
     bool has_ceilings;
 
-    /* The same of work that is not counted, such as idle prefill. Only its own process sees it. */
+    /* Like `replies` and `running`, for work that is not counted, such as an idle prefill. Other
+     * processes do not see these. */
     uint64_t pauses;
     bool paused;
 };

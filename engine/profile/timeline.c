@@ -111,7 +111,8 @@ void timeline_add_work(const struct timeline_part *part, size_t thread, float *c
     }
 }
 
-/* Error diffusion: a cell goes to the op in it that is owed the most. */
+/* Error diffusion: of the ops that ran in a cell, it goes to the one with the most time that has
+ * no cell yet. */
 void timeline_assign_ops(const struct timeline_part *part, enum profile_op *cells, size_t count)
 {
     const struct timeline_step *step = part->timeline->data->steps + part->first;

@@ -1,5 +1,5 @@
 /* The timeline of one decoded token: each dispatch from its forward pass to its emission, and when
- * each thread worked on it. Also what a display needs to know of a part of one. */
+ * each thread worked on it. Also the queries that the monitor draws it with. */
 #pragma once
 
 #include <stddef.h>
@@ -51,7 +51,7 @@ static inline size_t timeline_data_size(size_t threads, size_t layers)
     return sizeof(struct timeline_data) + timeline_capacity(layers) * step_size;
 }
 
-/* [step] */
+/* The thread's spans, indexed by step. */
 static inline struct timeline_span *timeline_spans(const struct timeline *timeline, size_t thread)
 {
     size_t capacity = timeline_capacity(timeline->layers);
@@ -64,12 +64,11 @@ static inline double timeline_seconds(double ticks)
     return ticks * TIMELINE_TICK * 1e-9;
 }
 
-/* One with no steps. Null when memory runs out. */
+/* An empty timeline. Null when memory runs out. */
 struct timeline *timeline_create(size_t threads, size_t layers);
 void timeline_destroy(struct timeline *timeline);
 
-/* Makes data from another process safe to use: the steps in order, and each span within its step.
- */
+/* Makes another process's data safe to use: the steps in order, and each span within its step. */
 void timeline_clamp(struct timeline *timeline);
 
 /* Consecutive steps, and the time from the first one's start to the last one's end. */
@@ -104,7 +103,7 @@ void timeline_assign_ops(const struct timeline_part *part, enum profile_op *cell
 
 /* The threads that stand out, which a mean over many would hide. */
 struct timeline_outliers {
-    size_t latest;       /* it ended its shares latest, against the mean of those that had one */
+    size_t latest;       /* it finished furthest behind the mean of the working threads */
     double late_seconds; /* added over the steps */
     size_t idlest;       /* of the others, the one that worked least */
 };

@@ -21,7 +21,7 @@ static counter *last_serial(const struct profile *profile)
     return block_timeline(profile) + block_timeline_words(profile->shape) - 1;
 }
 
-/* Of a timeline's data, in bytes. */
+/* A range of a timeline's data, in bytes. */
 struct piece {
     size_t offset, size;
 };
@@ -126,7 +126,7 @@ void profile_record_step(const struct profile *profile, struct interval dispatch
             span_of_interval(profile, dispatch), (uint32_t)items, (uint16_t)layer, (uint16_t)op};
 }
 
-/* What follows the emission is for the next token. */
+/* Steps after the last OP_EMIT belong to the next token, and are dropped. */
 void profile_finish_timeline(struct profile *profile)
 {
     const struct timeline *timeline = profile->recording;

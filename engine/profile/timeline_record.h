@@ -1,4 +1,4 @@
-/* Records the timeline of a token now and then, and passes it to readers through the profile's
+/* Periodically records the timeline of a token, and passes it to readers through the profile's
  * block. Calls come from the dispatching thread, unless a comment says otherwise. */
 #pragma once
 
@@ -9,11 +9,11 @@
 
 struct profile;
 
-/* Before each forward pass, except a drafting head's. It finishes the last recording, and begins
- * one if that is due. `tokens` is zero for a pass that does not only decode. */
+/* Call before each forward pass, except a drafting head's. It finishes the last recording, and
+ * begins one if that is due. `tokens` is zero for a pass that does not only decode. */
 void profile_begin_timeline(struct profile *profile, size_t tokens, size_t depth);
 
-/* While a token is being recorded, each worker records its share, and then the dispatch is. */
+/* During a recording, each worker adds its share of a dispatch, and then the step is added. */
 void profile_record_work(const struct profile *profile, size_t worker, struct interval work);
 void profile_record_step(const struct profile *profile, struct interval dispatch, size_t layer,
                          enum profile_op op, size_t items);
@@ -27,5 +27,6 @@ void profile_finish_timeline(struct profile *profile);
 bool profile_read_timeline(const struct profile *profile, uint64_t known,
                            struct timeline *timeline);
 
-/* Publishes that of another profile of the same shape, which nothing writes, if it is whole. */
+/* Publishes the timeline of `from`, unless it is half written. The profiles have the same shape,
+ * and no thread may be writing `from`. */
 void profile_copy_timeline(struct profile *to, const struct profile *from);

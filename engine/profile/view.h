@@ -84,7 +84,7 @@ struct phase_summary {
     double kernel_seconds, blas_seconds, wait_seconds, rest_seconds;
     double bytes_per_second, operations_per_second;
     double speedup_at_roof;         /* if every kernel reached its roof */
-    uint64_t kernels_for_most_gain; /* how few of them give 80% of that */
+    uint64_t kernels_for_most_gain; /* the fewest kernels that give 80% of that gain */
 };
 
 static inline const struct kernel_row *kernel_rows_end(const struct phase_summary *summary)
@@ -157,8 +157,8 @@ struct profile_view {
 
     /* Derived. */
     double profiled_seconds;
-    bool fits_in_cache;  /* the weights do, so the roof is the cache's bandwidth */
-    bool beats_ceilings; /* by more than noise or a cache explains, so they are too low */
+    bool fits_in_cache;  /* the weights fit, so the roof is the cache's bandwidth */
+    bool beats_ceilings; /* a kernel exceeded them, so they were measured too low */
 };
 
 enum {

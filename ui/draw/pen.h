@@ -74,5 +74,5 @@ void pen_bar(struct pen *pen, enum style style, double fraction, int cells);
 void pen_gauge(struct pen *pen, enum style style, double fraction, int cells);
 void pen_level(struct pen *pen, enum style style, double fraction);
 
-/* The symbol of such a level. */
+/* The symbol that pen_level draws. */
 const char *pen_level_symbol(double fraction);

@@ -70,7 +70,7 @@ static bool is_folder(const char *name)
     return found;
 }
 
-/* Gives the lead and a path, with backslashes as a shell takes them. */
+/* Returns `lead` and the next matching path, escaped with backslashes as for a shell. */
 static char *next_escaped_path(const char *prefix, int calls UNUSED)
 {
     char *path;

@@ -20,7 +20,7 @@ static const double escape_timeout = 0.05;
 static const double sequence_timeout = 0.5;
 static const double paste_timeout = 3;
 
-/* Fingers may strike two keys at once, but not three. */
+/* A typist may hit two keys within this many seconds, but not three. */
 static const double burst_gap = 0.008;
 enum { BURST_CHARACTERS = 3 };
 

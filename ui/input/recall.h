@@ -1,9 +1,8 @@
 /* Readline's history, with the origins of each line's bytes. */
 #pragma once
 
-/* Does not repeat the latest line, but gives it these origins. */
+/* Adds a line. If it equals the latest one, only that one's origins are replaced. */
 void recall_add(const char *line, const char *origins);
 
-/* Those of the current entry if it is this line, and else of the latest that is. Null if none is.
- */
+/* The origins of an entry that equals `line`: the current one, or else the latest. May be null. */
 const char *recall_origins(const char *line);

@@ -12,7 +12,7 @@ enum view {
     VIEW_TOKENS,
     VIEW_SUMMARY,
     VIEW_ADVICE,
-    VIEW_EXPERTS, /* the keys pass it by, unless the model has some */
+    VIEW_EXPERTS, /* the keys skip it unless the model has experts */
     VIEW_COUNT,
 };
 
@@ -59,8 +59,8 @@ struct choices {
     enum monitor_mode mode;
     int values[CHOICE_COUNT]; /* each starts at zero */
     bool view_chosen;         /* a view was asked for, which a strip cannot show */
-    size_t zoom;   /* the layer that the timeline enlarges, from 1, or the output after the last; 0:
-                      the slowest layer */
+    /* What the timeline enlarges: 0 is the slowest layer, 1 the first, `layers` + 1 the output. */
+    size_t zoom;
     size_t layers; /* the model's */
     bool has_experts;
 };

@@ -1,4 +1,4 @@
-/* The Experts view: how a mixture's routers shared out the tokens, layer by layer. */
+/* The Experts view: how the routers distributed the tokens, layer by layer. */
 #include "engine/profile/experts.h"
 
 #include "ui/monitor/views.h"
@@ -113,7 +113,7 @@ void experts_draw(struct page *page, const struct readings *readings)
         figure_of(" (of %zu neighbours, the busiest)", map.experts_in_cell);
     page_note(page,
               "A bar is an expert's tokens%s, against its layer's busiest. Yellow is twice the "
-              "even share "
-              "or more. Balance is 100%% if all are used alike, and 25%% if only a quarter are.",
+              "even share or more. Balance is 100%% if all are used alike, and 25%% if only a "
+              "quarter are.",
               map.experts_in_cell > 1 ? shared.text : "");
 }

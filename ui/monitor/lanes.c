@@ -9,7 +9,7 @@ enum {
     BOTH_OUTLIERS_MIN_ROWS = 4,
 };
 
-/* The mixers are alternatives to each other, so their steps share colours. */
+/* A layer has only one of attention, DeltaNet and convolution, so those share colours. */
 static const struct {
     const char *letter;
     enum hue hue;
@@ -125,7 +125,7 @@ static void draw_threads(struct page *page, const struct lanes *lanes, size_t ro
         draw_outlier(page, lanes, "idle", outliers.idlest);
 }
 
-/* The least of 1, 2 or 5 times a power of ten that is not below it. */
+/* Rounds up to 1, 2 or 5 times a power of ten. */
 static double round_step(double least)
 {
     double power = pow(10, floor(log10(least)));

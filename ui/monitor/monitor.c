@@ -24,7 +24,7 @@ struct monitor {
     struct choices choices;
     struct scroll scroll;
     bool analyzed; /* the readings follow the latest sample and choices */
-    bool folded;   /* unless it is enlarged, it gets only a strip */
+    bool folded;   /* the terminal has room only for a strip, unless it is enlarged */
 };
 
 static const struct {
@@ -156,7 +156,8 @@ static void draw_hints(struct pen pen, const struct readings *readings, enum mon
     }
 }
 
-/* Draws it a second time if it was scrolled too far. Returns the number of lines below the area. */
+/* Draws the view, a second time if it was scrolled too far. Returns the number of lines below the
+ * area. */
 static int draw_scrolled(struct area area, const struct readings *readings, struct scroll *scroll)
 {
     struct page page = {.area = area, .scrolled = scroll->top};
@@ -169,8 +170,8 @@ static int draw_scrolled(struct area area, const struct readings *readings, stru
     return draw_scrolled(area, readings, scroll);
 }
 
-/* They get up to half of the area. Every slot has its row even while it is free, so that the view
- * below stays in place. */
+/* The requests get up to half of the area. Every slot has its row even while it is free, so that
+ * the view below stays in place. */
 static void draw_requests(struct area *area, const struct readings *readings,
                           enum monitor_form form)
 {
@@ -344,7 +345,7 @@ static bool scroll_by_key(struct scroll *scroll, struct key key)
     return rows != 0;
 }
 
-/* Steps through the layers and the output, in a circle. */
+/* Steps through the layers and the output, wrapping around. */
 static bool zoom_by_key(struct monitor *monitor, struct key key)
 {
     struct choices *choices = &monitor->choices;

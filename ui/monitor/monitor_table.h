@@ -9,13 +9,13 @@ enum { TABLE_COLUMNS_MAX = 20 };
 enum monitor_column_kind {
     COLUMN_NUMBER,  /* aligned right */
     COLUMN_TEXT,    /* aligned left */
-    COLUMN_BAR,     /* this and the next take the band's spare cells */
-    COLUMN_HISTORY, /* of shares of work */
+    COLUMN_BAR,     /* bars and histories take the band's spare cells */
+    COLUMN_HISTORY, /* a sparkline of a thread's work */
 };
 
 struct monitor_column {
     const char *heading;
-    int width; /* at least */
+    int width; /* the minimum */
     enum monitor_column_kind kind;
 };
 

@@ -49,7 +49,6 @@ struct monitor_figure figure_seconds(double seconds)
 }
 
 enum {
-
     SCALE_WIDTH = 7,
     GUTTER = 3,
     BAR_MAX_WIDTH = 40,

@@ -4,8 +4,7 @@
 
 enum {
     OFFSET = 2, /* from a point's column to its label's nearest */
-    MARGIN =
-        2, /* beyond a label's far end, so that it is nearer to its own point than to any other */
+    MARGIN = 2, /* free cells past a label's far end, so that its own point is the nearest */
     LEADER_MAX = 3,
 };
 

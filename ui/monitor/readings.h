@@ -33,7 +33,7 @@ struct readings {
     struct timeline *timeline;       /* the latest; it has no steps until there is one */
     struct timeline *spare_timeline; /* to read the next into */
 
-    /* Of the chosen window and phase. */
+    /* Computed by readings_analyze, for the chosen window and phase. */
     struct choices choices;
     struct profile_window window;
     struct profile_view *view;

@@ -1,4 +1,4 @@
-/* A server's requests, which stand above the views of its kernels. */
+/* The table of a server's requests, which is drawn above the Overview and the Kernels view. */
 #include <inttypes.h>
 
 #include "ui/monitor/monitor_table.h"

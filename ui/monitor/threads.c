@@ -1,5 +1,6 @@
 /* The Threads view: one token's timeline, then how much each thread worked, how it waited, and
  * where it ran. */
+#include "engine/base/text.h"
 #include "ui/monitor/monitor_table.h"
 #include "ui/monitor/views.h"
 
@@ -74,7 +75,7 @@ static void fill_brief_row(const void *data, size_t thread, struct monitor_cell 
 void threads_draw_average(struct pen *pen, const struct phase_summary *summary)
 {
     size_t count = summary->thread_count;
-    pen_print(pen, STYLE_FAINT, "%zu thread%s", count, count == 1 ? "" : "s");
+    pen_print(pen, STYLE_FAINT, "%zu thread%s", count, plural(count));
     pen_item(pen, STYLE_TEXT, "work %s", figure_percent(summary->activity_ratio).text);
     pen_item(pen, STYLE_TEXT, "wait %s", figure_percent(1 - summary->activity_ratio).text);
 }

@@ -79,7 +79,7 @@ static void draw_layer_title(struct pen pen, const struct readings *readings,
             .text);
 }
 
-/* Goes on in a new line unless there is room for `width` cells. */
+/* Starts a new line unless this one has room for `width` more cells. */
 static void make_room(struct page *page, struct pen *pen, int *used, size_t width)
 {
     if (*used > 0 && *used + (int)width > page->area.width) {

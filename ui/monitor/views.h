@@ -33,8 +33,7 @@ void tokens_draw(struct page *page, const struct readings *readings);
 /* "DECODE 41.2 tok/s · 24.3 ms/tok · p99 31.0 ms", as far as it fits. */
 void tokens_draw_speed(struct pen *pen, const struct readings *readings, enum profile_phase phase);
 
-/* A row that names the drafter, if there is one, and a row of counts, if any tokens were drafted.
- */
+/* A row for the drafter's name and one for the counts of draft tokens, each only if it applies. */
 void tokens_draw_drafts(struct page *page, const struct profile_view *view);
 
 void summary_draw(struct page *page, const struct readings *readings);

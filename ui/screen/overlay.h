@@ -15,9 +15,9 @@ struct overlay {
     const char *hint;                  /* for the status line */
     const struct overlay_field *field; /* replaces the input line; may be null */
     bool shows_entries;                /* a rewind closes it, and the monitor stays visible */
-    bool asks;            /* for consent: it takes Esc, and lasts no longer than ACTIVITY_ASKING */
+    bool asks;            /* a question: Esc answers it, and it ends with ACTIVITY_ASKING */
     bool takes_escape;    /* Esc is a key like any other, and does not close it */
-    bool wants_frame;     /* another one at once, after any keys */
+    bool wants_frame;     /* it is drawn again as soon as waiting keys are handled */
     bool passes_last_key; /* the key that closes it has its usual effect too */
 };
 

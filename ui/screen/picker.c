@@ -29,7 +29,7 @@ struct picker {
     struct picker_row rows[MAX_ROWS];
     int count, selected, top, fitting;
     struct error notice; /* shown until the next key */
-    bool was_answered;   /* by the last key: the question whether to delete */
+    bool was_answered;   /* the last key answered the question whether to delete */
     bool was_drawn;
     struct buffer input_text;
 
@@ -53,7 +53,8 @@ static void find_rows(struct picker *picker)
     select_row(picker, picker->selected);
 }
 
-/* The first frame is drawn before any slow work. The highlight stays on its row. */
+/* Does one step of the source's slow work, except before the first frame. The highlight stays on
+ * its row. */
 static void advance(struct picker *picker)
 {
     if (!picker->overlay.wants_frame) {

@@ -131,7 +131,7 @@ static struct input next_input(struct display *display)
     return (struct input){.kind = ended ? INPUT_END : INPUT_NONE};
 }
 
-/* Returns when to try again. */
+/* Opens a pending question once the user has stopped typing. Returns the time of the next try. */
 static double ask_if_due(struct screen *screen)
 {
     if (screen->status.activity != ACTIVITY_ASKING || screen->overlay)

@@ -8,7 +8,7 @@
 #include "ui/screen/status.h"
 #include "ui/screen/welcome.h"
 
-/* The least time between two frames, in seconds, by what causes the second. */
+/* The least seconds from one frame to the next, if that is for a key or for a reply's text. */
 static const double key_interval = 0.008;
 static const double stream_interval = 0.05;
 

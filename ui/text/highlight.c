@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "engine/base/text.h"
+
 /* Lists are of words with a space after each. Related languages share a row. */
 static const struct language {
     const char *names;
@@ -51,11 +53,6 @@ static bool is_listed(const char *list, struct span word, bool any_case)
     return false;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_in_word(char byte)
 {
     return isalnum((unsigned char)byte) || byte == '_' || byte & 0x80;
@@ -66,7 +63,7 @@ static bool is_in_word(char byte)
 static size_t size_through(const char *text, size_t opening, const char *closing)
 {
     size_t size = opening;
-    while (text[size] && !starts_with(text + size, closing))
+    while (text[size] && !text_after(text + size, closing))
         size++;
     return text[size] ? size + strlen(closing) : size;
 }
@@ -74,7 +71,7 @@ static size_t size_through(const char *text, size_t opening, const char *closing
 static size_t string_size(const char *text)
 {
     const char triple[] = {*text, *text, *text, '\0'};
-    if (starts_with(text, triple))
+    if (text_after(text, triple))
         return size_through(text, strlen(triple), triple);
     size_t size = 1;
     while (text[size] && text[size] != *text && text[size] != '\n')
@@ -94,9 +91,9 @@ static size_t token_size(const struct language *language, const char *text, bool
                          enum style *style)
 {
     *style = STYLE_COMMENT;
-    if (starts_with(text, language->line_comment) && (after_blank || *text != '#'))
+    if (text_after(text, language->line_comment) && (after_blank || *text != '#'))
         return strcspn(text, "\n");
-    if (language->block_comments && starts_with(text, "/*"))
+    if (language->block_comments && text_after(text, "/*"))
         return size_through(text, 2, "*/");
     *style = STYLE_STRING;
     if (strchr(language->quotes, *text))
@@ -116,10 +113,10 @@ static size_t token_size(const struct language *language, const char *text, bool
 static enum style diff_line_style(const char *line, enum style previous)
 {
     const char *end = strchrnul(line, '\n');
-    if (starts_with(line, "diff ") || (starts_with(line, "--- ") && starts_with(end, "\n+++ ")) ||
-        (starts_with(line, "+++ ") && previous == STYLE_STRONG))
+    if (text_after(line, "diff ") || (text_after(line, "--- ") && text_after(end, "\n+++ ")) ||
+        (text_after(line, "+++ ") && previous == STYLE_STRONG))
         return STYLE_STRONG;
-    if (starts_with(line, "@@"))
+    if (text_after(line, "@@"))
         return STYLE_TERM;
     if (*line == '+' || *line == '>')
         return STYLE_ADDED;

@@ -137,7 +137,7 @@ static bool parse_enclosed(struct latex_reader *reader, struct math_list *list, 
     return math_put_operand(list, &text, false);
 }
 
-/* Only a line can span several characters, and it cannot span another accent. */
+/* Only \overline can span several characters, and it cannot span another accent. */
 static bool parse_accent(struct latex_reader *reader, struct math_list *list, struct span name)
 {
     SCOPED_LIST base = {0};
@@ -309,7 +309,7 @@ static bool parse_environment(struct latex_reader *reader, struct math_list *lis
     while (!latex_is_one_of(name, kind->names))
         if (++kind == environments + COUNT_OF(environments))
             return false;
-    /* Lines cannot go on beside other text. */
+    /* Equations on several lines cannot have other text beside them. */
     bool is_alone = reader->depth == reader->equation_depth + 1 && list->text.size == 0;
     reader->equation_depth += !*kind->open;
     SCOPED_BUFFER text = {0};
