@@ -167,7 +167,7 @@ static bool run_tokens(struct chat *chat, const char *argument, struct error *er
     struct turn *turn = slash_target(chat);
     if (!turn)
         return FAIL(error, "there is no reply to inspect");
-    struct action inspect = {.kind = ACTION_INSPECT, .on = true, .entry = turn->reply_entry};
+    struct action inspect = {.kind = ACTION_INSPECT, .entry = turn->reply_entry};
     if (!*argument)
         return display_act(chat->display, inspect) ||
                FAIL(error, "the tokens of that reply are not known");
