@@ -1,6 +1,4 @@
-/* An overlay temporarily replaces the transcript and takes the keys. The help and the search are
- * in overlay.c; the picker, the token inspector and the question of consent have files of their
- * own. */
+/* An overlay temporarily replaces the transcript and takes the keys. Each kind has its own file. */
 #pragma once
 
 #include "ui/picker.h"
@@ -17,9 +15,9 @@ struct overlay {
     const char *hint;                  /* for the status line */
     const struct overlay_field *field; /* replaces the input line; may be null */
     bool shows_entries;                /* a rewind closes it, and the monitor stays visible */
-    bool asks;            /* for consent: it takes Esc, and lasts no longer than ACTIVITY_ASKING */
+    bool asks;            /* a question: Esc answers it, and it ends with ACTIVITY_ASKING */
     bool takes_escape;    /* Esc is a key like any other, and does not close it */
-    bool wants_frame;     /* another one at once, after any keys */
+    bool wants_frame;     /* it is drawn again as soon as waiting keys are handled */
     bool passes_last_key; /* the key that closes it has its usual effect too */
 };
 

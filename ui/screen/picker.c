@@ -6,7 +6,6 @@
 #include "engine/base/text.h"
 #include "ui/screen/overlay.h"
 #include "ui/text/markdown.h"
-#include "ui/text/wrap.h"
 
 enum {
     MAX_ROWS = 200,
@@ -30,7 +29,7 @@ struct picker {
     struct picker_row rows[MAX_ROWS];
     int count, selected, top, fitting;
     struct error notice; /* shown until the next key */
-    bool was_answered;   /* by the last key: the question whether to delete */
+    bool was_answered;   /* the last key answered the question whether to delete */
     bool was_drawn;
     struct buffer input_text;
 
@@ -54,7 +53,8 @@ static void find_rows(struct picker *picker)
     select_row(picker, picker->selected);
 }
 
-/* The first frame is drawn before any slow work. The highlight stays on its row. */
+/* Does one step of the source's slow work, except before the first frame. The highlight stays on
+ * its row. */
 static void advance(struct picker *picker)
 {
     if (!picker->overlay.wants_frame) {
@@ -165,21 +165,13 @@ static void draw_row(struct area area, const struct picker_row *row, bool select
     pen_write(&excerpt, STYLE_TEXT, span_of(row->excerpt));
 }
 
-static void draw_rows(struct area area, const struct rows *rows)
-{
-    for (int line = 0; line < area.height && (size_t)line < rows->count; line++) {
-        struct pen pen = pen_at(area, line);
-        pen_styled(&pen, &rows->styled, rows_start(rows, (size_t)line), rows->ends[line]);
-    }
-}
-
 /* Takes the rows that the text needs from the bottom of the area. */
 static void draw_paragraph(struct area *area, enum style style, const char *text)
 {
     SCOPED(rows_free) struct rows rows = {0};
     styled_append(&rows.styled, span_of(text), style);
     rows_wrap(&rows, area->width);
-    draw_rows(area_take_bottom(area, (int)rows.count), &rows);
+    area_draw_rows(area_take_bottom(area, (int)rows.count), &rows, 0);
 }
 
 static void draw_list(struct picker *picker, struct area area)
@@ -205,7 +197,7 @@ static void draw_message(struct area *area, bool is_answer, const struct buffer 
         flow_update_plain(&flow, buffer_span(&printable), area->width, STYLE_TEXT);
     struct pen heading = pen_at(area_take_top(area, 1), 0);
     pen_write(&heading, is_answer ? STYLE_MODEL : STYLE_USER, span_of(is_answer ? "model" : "you"));
-    draw_rows(area_take_top(area, int_min((int)flow.rows.count, most)), &flow.rows);
+    area_draw_rows(area_take_top(area, int_min((int)flow.rows.count, most)), &flow.rows, 0);
     rows_free(&flow.rows);
 }
 
