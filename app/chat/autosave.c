@@ -172,7 +172,7 @@ double autosave_retry(struct chat *chat)
 void autosave_streamed_text(struct chat *chat)
 {
     struct running_reply *reply = &chat->reply;
-    struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = chat_last_turn(chat);
     if (turn->changed || turn->stored.id == 0 || turn->reply.size <= reply->stored ||
         clock_seconds() < reply->stored_at + SECONDS_BETWEEN_APPENDS)
         return;
@@ -193,7 +193,7 @@ void autosave_remove_turn(struct chat *chat, const struct turn *turn)
 void autosave_flush(struct chat *chat, bool wait_for_lock)
 {
     if (!chat_is_idle(chat)) {
-        struct turn *turn = conversation_last(&chat->conversation);
+        struct turn *turn = chat_last_turn(chat);
         turn->finish_reason = FINISH_STOPPED;
         turn->changed = true;
         detect_changes(chat);

@@ -9,6 +9,7 @@
 #include "app/chat/mention.h"
 #include "app/chat/queue.h"
 #include "app/chat/reply.h"
+#include "app/chat/reply_events.h"
 #include "app/chat/resume.h"
 #include "app/chat/shell.h"
 #include "app/chat/show.h"

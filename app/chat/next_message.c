@@ -84,7 +84,7 @@ void next_message_show(struct chat *chat)
 void next_message_draft(const struct chat *chat, const char *typed, const struct turn *replaced,
                         struct question *question)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     if (replaced)
         attach_files_of(question, &replaced->question);
     else if (last)

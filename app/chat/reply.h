@@ -1,4 +1,4 @@
-/* Starts a chat's replies, which requires an idle chat, and applies the engine's events to them. */
+/* Starts a chat's replies, which requires an idle chat. reply_events.h takes them from there. */
 #pragma once
 
 #include "app/chat/state.h"
@@ -18,8 +18,8 @@ bool reply_continue(struct chat *chat, struct error *error);
 bool reply_fork(struct chat *chat, struct turn *turn, size_t token, size_t alternative,
                 struct error *error);
 
-/* For a reply that awaits its rounds. True if it has ended. */
-bool reply_advance(struct chat *chat);
+/* Submits the running reply's request, after the question or after a round of tool results. */
+bool reply_submit(struct chat *chat, struct error *error);
 
-/* True if the event ended the reply. */
-bool reply_take_event(struct chat *chat, const struct engine_event *event);
+/* Removes the running reply's new turn, and shows the branch that was current before it. */
+void reply_abandon(struct chat *chat);

@@ -80,7 +80,7 @@ static bool is_whole(const struct chat *chat, const struct turn *turn,
 bool request_submit(struct chat *chat, bool by_ids, struct error *error)
 {
     struct running_reply *reply = &chat->reply;
-    struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = chat_last_turn(chat);
     /* A local model sends back the tokens of forced text, which replace the turn's own. */
     if (!by_ids && engine_info(chat_engine(chat))->identity[0])
         turn->token_count = 0;
@@ -220,7 +220,7 @@ static size_t bytes_of(const struct turn *turn)
 static void estimate_for_server(struct chat *chat, const struct engine_event *done)
 {
     struct turn *const *branch = chat->conversation.branch;
-    struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = chat_last_turn(chat);
     double bytes = (double)chat->system.size;
     for (size_t i = turn->truncated_turns; i <= turn->depth; i++)
         bytes += (double)bytes_of(branch[i]);
@@ -234,7 +234,7 @@ static void estimate_for_server(struct chat *chat, const struct engine_event *do
 
 bool request_make_room(struct chat *chat, const struct engine_event *done)
 {
-    struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = chat_last_turn(chat);
     if (turn->truncated_turns == turn->depth)
         return false;
     size_t reply_tokens = turn->token_count;

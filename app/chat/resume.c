@@ -89,7 +89,7 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     *saved = (struct conversation){0};
     autosave_mark_loaded(chat);
 
-    struct turn *last = conversation_last(&chat->conversation);
+    struct turn *last = chat_last_turn(chat);
     conversation_go_to(&chat->conversation, NULL);
     show_branch(chat, last, ENTRY_EARLIER_QUESTION);
     if (last && last->truncated_turns > 0)

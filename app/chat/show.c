@@ -99,7 +99,7 @@ static void mark(struct chat *chat, size_t entry, struct entry_marks marks)
 /* The model's first message has the number of the branch, and its last has the rest. */
 void show_marks(struct chat *chat, const struct turn *turn)
 {
-    bool running = !chat_is_idle(chat) && turn == conversation_last(&chat->conversation);
+    bool running = !chat_is_idle(chat) && turn == chat_last_turn(chat);
     struct entry_marks marks = {
         .branch = turn->rank + 1,
         .branches = conversation_siblings(&chat->conversation, turn)->count,
@@ -187,14 +187,14 @@ void show_branch(struct chat *chat, struct turn *last, enum entry_kind as)
 
 void show_next_reply(struct chat *chat)
 {
-    struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = chat_last_turn(chat);
     add_reply(chat, turn);
     show_marks(chat, turn);
 }
 
 void show_reply_again(struct chat *chat)
 {
-    show_rewind(chat, conversation_last(&chat->conversation)->reply_entry);
+    show_rewind(chat, chat_last_turn(chat)->reply_entry);
     show_next_reply(chat);
 }
 
@@ -202,7 +202,7 @@ void show_status(struct chat *chat)
 {
     struct display_status *status = &chat->status;
     const struct queued_line *next = STAILQ_FIRST(&chat->queue);
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     status->next_queued = next ? next->text : NULL;
     status->truncated_entries = last && last->truncated_turns > 0
                                     ? chat->conversation.branch[last->truncated_turns]->entry
@@ -218,7 +218,7 @@ void show_status(struct chat *chat)
 
 void show_activity(struct chat *chat, enum activity activity)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     chat->status = (struct display_status){
         .activity = activity,
         .context_used = last ? last->context_used : 0,
@@ -260,7 +260,7 @@ void show_job(struct chat *chat, enum activity activity, const char *question, c
 
 void show_truncation(struct chat *chat)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     SCOPED_BUFFER first = {0};
     append_excerpt(&first,
                    question_typed(&chat->conversation.branch[last->truncated_turns]->question), 40);

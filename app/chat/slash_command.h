@@ -38,7 +38,7 @@ struct slash_command {
 /* The turn that a command acts on: the selected one, or else the last. Null if there is none. */
 static inline struct turn *slash_target(const struct chat *chat)
 {
-    return chat->line->target ? chat->line->target : conversation_last(&chat->conversation);
+    return chat->line->target ? chat->line->target : chat_last_turn(chat);
 }
 
 /* What follows the word; null if the text does not begin with it. */

@@ -1,4 +1,4 @@
-/* Slash commands for statistics and for the display's own features. */
+/* Slash commands that use the display's own features, or show statistics and the tools. */
 #include "app/chat/show.h"
 #include "app/chat/slash_command.h"
 
@@ -81,7 +81,7 @@ static void append_steps_cost(const struct chat *chat, size_t first_turn, struct
 
 static bool run_context(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     size_t truncated_turns = last ? last->truncated_turns : 0;
     struct buffer text = {0};
     append_context(chat, &text);
@@ -101,7 +101,7 @@ const struct slash_command slash_context = {{"/context", "", "show what fills th
 static bool run_stats(struct chat *chat, const char *argument UNUSED, struct error *error)
 {
     const struct display_status *status = &chat->status;
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     struct buffer text = {0};
     text.failed |= !session_append_table(chat->setup.session, &text);
     buffer_append_text(&text, "\n");
@@ -117,3 +117,21 @@ static bool run_stats(struct chat *chat, const char *argument UNUSED, struct err
 
 const struct slash_command slash_stats = {
     {"/stats", "", "show tokens, seeds and each kernel's time"}, .run = run_stats};
+
+static bool run_tools(struct chat *chat, const char *argument UNUSED, struct error *error)
+{
+    const struct toolset *tools = &chat->setup.session->tools;
+    struct buffer text = {0};
+    if (chat->setup.recorded)
+        buffer_append_text(&text, "The recording stands in for any tools.\n");
+    else if (tools->toolbox)
+        toolset_describe(tools, &text);
+    if (text.size == 0)
+        buffer_append_text(&text, "There are no tools; --tools files and --mcp-config give some.");
+    else if (!engine_info(chat_engine(chat))->calls_tools)
+        buffer_append_text(&text, "This model cannot call them.");
+    return show_note(chat, &text, error);
+}
+
+const struct slash_command slash_tools = {
+    {"/tools", "", "list the MCP servers and tools, and what is allowed"}, .run = run_tools};

@@ -81,7 +81,7 @@ static bool run_continue(struct chat *chat, const char *argument UNUSED, struct 
         return FAIL(error, "there is no reply to continue");
     if (turn->finish_reason == FINISH_COMPLETE)
         return FAIL(error, "the model finished that reply; ask for more in a message");
-    if (turn != conversation_last(&chat->conversation))
+    if (turn != chat_last_turn(chat))
         show_branch(chat, turn, ENTRY_EARLIER_QUESTION);
     return reply_continue(chat, error);
 }

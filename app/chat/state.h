@@ -147,6 +147,12 @@ static inline bool chat_is_busy(const struct chat *chat)
     return !chat_is_idle(chat) || chat->shell || chat->asking;
 }
 
+/* The end of the current branch, and so the turn of any running reply. Null if it is empty. */
+static inline struct turn *chat_last_turn(const struct chat *chat)
+{
+    return conversation_last(&chat->conversation);
+}
+
 static inline struct engine *chat_engine(const struct chat *chat)
 {
     return chat->setup.session->engine;

@@ -25,7 +25,7 @@ static bool is_command(const struct typing *typing)
  * need the reasoning, or /retry the passages, that the next turn leaves out. */
 static bool expects_message(const struct chat *chat)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     if (chat->attached.text.size > 0)
         return true;
     if (last && (last->finish_reason != FINISH_COMPLETE || last->question.passages_end > 0))
@@ -55,7 +55,7 @@ static void fit_context(struct chat *chat, struct turn *turn)
 /* Builds the turn as reply_ask does, but outside the conversation. */
 static bool prefill(struct chat *chat, const char *typed)
 {
-    struct turn *last = conversation_last(&chat->conversation);
+    struct turn *last = chat_last_turn(chat);
     struct turn turn = {.parent = chat->editing ? chat->editing->parent : last};
     turn.prev_sibling = conversation_siblings(&chat->conversation, &turn)->last_child;
     if (turn.parent) {
@@ -110,7 +110,7 @@ double typing_advance(struct chat *chat)
         !engine_can_prefill(chat_engine(chat)))
         return INFINITY;
     if (!chat_is_idle(chat))
-        typing->answered = conversation_last(&chat->conversation)->number;
+        typing->answered = chat_last_turn(chat)->number;
     if (!chat_is_idle(chat) || toolset_is_starting(&chat->setup.session->tools)) {
         typing->state = TYPING_STALE;
         return INFINITY;
