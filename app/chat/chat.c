@@ -245,9 +245,8 @@ static void switch_branch(struct chat *chat, const struct turn *from, int step)
 
 static bool take_selection(struct chat *chat, struct input input, struct error *error)
 {
-    if (chat_is_busy(chat))
-        return FAIL(error, "a %s is running; Ctrl-C stops it",
-                    chat_is_idle(chat) ? "command" : "reply");
+    if (!chat_check_not_busy(chat, error))
+        return false;
     end_editing(chat);
     if (input.kind == INPUT_CHAT)
         return resume_named(chat, input.text, error);

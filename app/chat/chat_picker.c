@@ -35,14 +35,14 @@ static bool preview_chat(void *context, int64_t id, struct picker_preview *previ
     return listing_preview(((struct chat *)context)->setup.store, id, preview, error);
 }
 
-/* A chat that was left unsaved would later be saved over the change. */
+/* Saves first, since a later save of an unsaved chat would undo the change. */
 static bool may_change_store(struct chat *chat, struct error *error)
 {
     if (!autosave_is_on(chat))
         return FAIL(error, "--no-save leaves the saved chats as they are; vitro chats can rename "
                            "and delete them");
-    if (!chat_is_idle(chat))
-        return FAIL(error, "a reply is running; Ctrl-C stops it");
+    if (!chat_check_not_busy(chat, error))
+        return false;
     autosave_flush(chat, true);
     return chat->autosave.waiting_count == 0 || FAIL(error, "%s", chat->autosave.error.message);
 }

@@ -38,7 +38,7 @@ static void take_text(struct chat *chat, enum delta_kind kind, const char *text)
     if (reparsed && chat->display->interactive)
         show_reply_again(chat);
     else
-        chat->display->methods->extend(chat->display, kind, span_of(text + known));
+        show_text(chat, kind, span_of(text + known));
     autosave_streamed_text(chat);
 }
 

@@ -113,9 +113,10 @@ void show_marks(struct chat *chat, const struct turn *turn)
     mark(chat, turn->reply_entry, marks);
 }
 
-static void extend(struct chat *chat, enum delta_kind kind, const char *text)
+void show_text(struct chat *chat, enum delta_kind kind, struct span text)
 {
-    chat->display->methods->extend(chat->display, kind, span_of(text));
+    if (chat->display->methods->extend)
+        chat->display->methods->extend(chat->display, kind, text);
 }
 
 static void add_tool_entry(void *chat, const char *text)
@@ -133,11 +134,11 @@ static void add_steps(struct chat *chat, struct turn *turn)
         const struct message_part *part = step->parts;
         add(chat, ENTRY_REPLY, "");
         if (part->kind == PART_REASONING) {
-            extend(chat, DELTA_OPEN, "<think>\n");
-            extend(chat, DELTA_REASONING, part++->text);
-            extend(chat, DELTA_CLOSE, "\n</think>\n\n");
+            show_text(chat, DELTA_OPEN, span_of("<think>\n"));
+            show_text(chat, DELTA_REASONING, span_of(part++->text));
+            show_text(chat, DELTA_CLOSE, span_of("\n</think>\n\n"));
         }
-        extend(chat, DELTA_ANSWER, part->text);
+        show_text(chat, DELTA_ANSWER, span_of(part->text));
         rounds_show_step(&rounds, i);
     }
 }
@@ -154,8 +155,7 @@ static void add_reply(struct chat *chat, struct turn *turn)
     add(chat, ENTRY_REPLY, "");
     for (size_t kind = 0, start = 0; kind < COUNT_OF(ends); start = ends[kind++])
         if (ends[kind] > start)
-            chat->display->methods->extend(
-                chat->display, kind, (struct span){turn->reply.data + start, ends[kind] - start});
+            show_text(chat, kind, (struct span){turn->reply.data + start, ends[kind] - start});
 }
 
 static void show_turn(struct chat *chat, struct turn *turn, enum entry_kind as)

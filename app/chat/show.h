@@ -28,6 +28,9 @@ void show_branch(struct chat *chat, struct turn *last, enum entry_kind as);
 /* Adds an entry for the last reply, after the steps that it has gained. */
 void show_next_reply(struct chat *chat);
 
+/* Appends to the last entry, unless the display shows no replies. */
+void show_text(struct chat *chat, enum delta_kind kind, struct span text);
+
 /* Redraws the last reply after its text has changed. */
 void show_reply_again(struct chat *chat);
 

@@ -147,6 +147,13 @@ static inline bool chat_is_busy(const struct chat *chat)
     return !chat_is_idle(chat) || chat->shell || chat->asking;
 }
 
+/* For what changes the conversation at once, and cannot wait in the queue. */
+static inline bool chat_check_not_busy(const struct chat *chat, struct error *error)
+{
+    return !chat_is_busy(chat) || FAIL(error, "a %s is running; Ctrl-C stops it",
+                                       chat_is_idle(chat) ? "command" : "reply");
+}
+
 /* The end of the current branch, and so the turn of any running reply. Null if it is empty. */
 static inline struct turn *chat_last_turn(const struct chat *chat)
 {

@@ -45,11 +45,6 @@ static void add_entry(struct display *display, enum entry_kind kind, const char 
     }
 }
 
-static void ignore_text(struct display *display UNUSED, enum delta_kind kind UNUSED,
-                        struct span text UNUSED)
-{
-}
-
 /* While tools are offered, a message may turn out to be a remark before a call. A terminal shows
  * both streams, so there it is printed as it comes. */
 static bool holds_answer(const struct answer *answer)
@@ -211,7 +206,7 @@ static bool uses_store(const struct options *options)
 
 static bool answer_prompt(const struct options *options, const char *prompt, struct error *error)
 {
-    static const struct display_methods methods = {.add = add_entry, .extend = ignore_text};
+    static const struct display_methods methods = {.add = add_entry};
     struct answer answer = {.display.methods = &methods,
                             .as_json = strcmp(options->output, "json") == 0,
                             .as_code = options->answer.code || options->answer.all_code};
