@@ -133,7 +133,8 @@ static void report(struct chat *chat)
     autosave->was_deleted = false;
     if (autosave_has_unsaved(chat)) {
         if (!autosave->warned)
-            chat_say(chat, ENTRY_WARNING, "This chat is not being saved (/export can keep it): %s",
+            chat_say(chat, ENTRY_WARNING, "This chat is not being saved%s: %s",
+                     chat->setup.is_single_answer ? "" : " (/export can keep it)",
                      autosave->error.message);
         autosave->warned = true;
     } else if (autosave->warned &&
@@ -146,6 +147,9 @@ static void report(struct chat *chat)
 
 void autosave_conversation(struct chat *chat)
 {
+    /* Without a store, only /export reads what detect_changes records. */
+    if (chat->setup.is_single_answer && !chat->setup.store)
+        return;
     detect_changes(chat);
     save_all(chat);
     report(chat);

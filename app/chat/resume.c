@@ -51,17 +51,18 @@ static void warn_of_missing_tools(struct chat *chat)
             "This chat used tools. It goes on without any; --tools and --mcp-config give some.");
 }
 
-/* An export does not say where the files were, and nothing that is imported may name one. */
+/* An imported chat has its passages but not their sources, which an export leaves out. */
 static void warn_of_search(struct chat *chat, const struct question *last)
 {
     SCOPED_BUFFER names = {0};
     sources_append_names(last->sources, &names);
     if (last->sources)
-        chat_say(chat, ENTRY_WARNING, "Each question searches %s; /read off ends that.",
-                 buffer_text(&names));
+        chat_say(chat, ENTRY_WARNING, "Each question searches %s%s.", buffer_text(&names),
+                 chat->setup.is_single_answer ? "" : "; /read off ends that");
     else if (last->passages)
         chat_say(chat, ENTRY_WARNING,
-                 "This chat searched files before it was imported; /read attaches them again.");
+                 "This chat searched files before it was imported; %s attaches them again.",
+                 chat->setup.is_single_answer ? "-f" : "/read");
 }
 
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source)
@@ -94,7 +95,7 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     show_branch(chat, last, ENTRY_EARLIER_QUESTION);
     if (last && last->truncated_turns > 0)
         show_truncation(chat);
-    if (last && last->finish_reason != FINISH_COMPLETE && !chat->setup.on_end)
+    if (last && last->finish_reason != FINISH_COMPLETE && !chat->setup.is_single_answer)
         chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
     warn_of_differences(chat);
     warn_of_missing_tools(chat);

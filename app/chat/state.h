@@ -18,6 +18,8 @@ struct chat_setup {
     const struct recorded_tools *recorded; /* null: the session's tools */
     time_t date;                           /* of every conversation; zero: when it begins */
 
+    bool is_single_answer; /* there are no slash commands, so no message may suggest one */
+
     /* Called once as each reply ends, unless it failed or was stopped before it began. The request
      * has only its settings. May be null. */
     void (*on_reply)(void *context, const struct turn *turn, const struct engine_request *request,

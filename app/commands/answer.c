@@ -212,6 +212,7 @@ static bool answer_prompt(const struct options *options, const char *prompt, str
                             .as_code = options->answer.code || options->answer.all_code};
     struct chat_setup setup = {.store = uses_store(options) ? &answer.run.store : NULL,
                                .given = options,
+                               .is_single_answer = true,
                                .on_reply = on_reply,
                                .on_end = on_end,
                                .context = &answer};
