@@ -57,9 +57,15 @@ size_t attach_context(const struct engine *engine)
     return knows_context(engine) ? engine_info(engine)->context : ASSUMED_CONTEXT;
 }
 
+void attached_files_free(struct attached_files *files)
+{
+    question_free(&files->whole);
+    question_free(&files->fallback);
+}
+
 void attachment_free(struct attachment *attachment)
 {
-    question_free(&attachment->added);
+    attached_files_free(&attachment->added);
 }
 
 static void add_names(struct question *question, const char *names)
@@ -80,6 +86,12 @@ void attach_files_of(struct question *question, const struct question *other)
     question->text.failed |= !joined;
     json_decref(question->sources);
     question->sources = joined;
+}
+
+void attached_files_add(struct attached_files *files, const struct attached_files *more)
+{
+    attach_files_of(&files->whole, &more->whole);
+    attach_files_of(&files->fallback, &more->fallback);
 }
 
 /* Longer than any run of backticks in the text. */
@@ -110,21 +122,41 @@ static void add_file(struct question *question, const char *label, const char *t
     question->typed = question->text.size;
 }
 
+static size_t reply_room(size_t context)
+{
+    return size_min(context / 4, REPLY_TOKENS);
+}
+
+/* The rest of the prompt may take half of the room that the files left for the reply. Passages get
+ * half of what is free, so files that take less than that stay whole. */
+bool attach_needs_fallback(const struct engine *engine, const struct attached_files *files,
+                           const char *system, const char *message)
+{
+    if (!knows_context(engine) || files->fallback.text.size == files->whole.text.size)
+        return false;
+    size_t context = attach_context(engine);
+    size_t total = attach_count_tokens(engine, system) + attach_count_tokens(engine, message);
+    if (total <= context - reply_room(context) / 2)
+        return false;
+    size_t saved = attach_count_tokens(engine, buffer_text(&files->whole.text)) -
+                   attach_count_tokens(engine, buffer_text(&files->fallback.text));
+    return total + saved > context;
+}
+
 /* What a message may hold, in tokens. A server that does not give its context may have a very
  * large one, so files that were named go to it whole. A folder's size is easier to overlook. */
 static size_t token_limit(const struct attachment *attachment, bool is_folder)
 {
     size_t context = attach_context(attachment->engine);
-    return knows_context(attachment->engine) || is_folder
-               ? context - size_min(context / 4, REPLY_TOKENS)
-               : WHOLE_BYTES_MAX;
+    return knows_context(attachment->engine) || is_folder ? context - reply_room(context)
+                                                          : WHOLE_BYTES_MAX;
 }
 
 static size_t bytes_left(const struct attachment *attachment, size_t limit)
 {
     size_t bytes = size_min(WHOLE_BYTES_MAX, limit * MOST_BYTES_PER_TOKEN);
     size_t other = attachment->other_text ? strlen(attachment->other_text) : 0;
-    return bytes - size_min(bytes, other + attachment->added.text.size);
+    return bytes - size_min(bytes, other + attachment->added.whole.text.size);
 }
 
 static bool add_if_it_fits(struct attachment *attachment, const struct question *files,
@@ -138,7 +170,7 @@ static bool add_if_it_fits(struct attachment *attachment, const struct question 
     if (attachment->used + tokens > limit)
         return false;
     attachment->used += tokens;
-    attach_files_of(&attachment->added, files);
+    attach_files_of(&attachment->added.whole, files);
     return true;
 }
 
@@ -148,8 +180,10 @@ bool attach_text(struct attachment *attachment, const char *label, const char *t
     SCOPED(question_free) struct question file = {0};
     add_file(&file, label, text);
     size_t limit = token_limit(attachment, false);
-    if (add_if_it_fits(attachment, &file, limit))
-        return !attachment->added.text.failed || FAIL_MEMORY(error);
+    if (add_if_it_fits(attachment, &file, limit)) {
+        attach_files_of(&attachment->added.fallback, &file);
+        return !attached_files_failed(&attachment->added) || FAIL_MEMORY(error);
+    }
     return FAIL(error,
                 "%.200s: %s of text does not fit in the context; put it in a file and attach that, "
                 "which is then searched",
@@ -209,19 +243,21 @@ static bool add_source(struct attachment *attachment, json_t *source, struct who
         append_excerpt(&whole->question.files, name, PATH_MAX);
         buffer_printf(&whole->question.files, " (%zu file%s)", whole->count, plural(whole->count));
     }
-    if (!whole->is_too_large && add_if_it_fits(attachment, &whole->question, limit)) {
-        attachment->unreadable += list.unreadable;
-    } else if (!source_can_be_stored(source)) {
+    bool fits = !whole->is_too_large && add_if_it_fits(attachment, &whole->question, limit);
+    bool is_searchable = source_can_be_stored(source);
+    if (!fits && !is_searchable)
         return FAIL(
             error,
             "%s: is too large to attach whole, and to be searched its full path must be UTF-8",
             name);
-    } else {
-        SCOPED(question_free) struct question searched = {.sources = json_pack("[O]", source)};
-        searched.text.failed = !searched.sources;
-        attach_files_of(&attachment->added, &searched);
-    }
-    return !attachment->added.text.failed || FAIL_MEMORY(error);
+    SCOPED(question_free) struct question searched = {.sources = json_pack("[O]", source)};
+    searched.text.failed = !searched.sources;
+    if (fits)
+        attachment->unreadable += list.unreadable;
+    else
+        attach_files_of(&attachment->added.whole, &searched);
+    attach_files_of(&attachment->added.fallback, is_searchable ? &searched : &whole->question);
+    return !attached_files_failed(&attachment->added) || FAIL_MEMORY(error);
 }
 
 /* Labels a file with the name as typed, so that a script's prompt is the same in any folder. */

@@ -11,14 +11,33 @@ bool attach_locate(const char *folder, const char *name, struct path *path, stru
 bool attach_locate_model(const char *folder, const char *name, struct path *path,
                          struct error *error);
 
+/* Files for a message that is not written yet, as two questions with no typed part. */
+struct attached_files {
+    struct question whole;    /* only what does not fit is a source */
+    struct question fallback; /* for a long message: all that can be searched is a source */
+};
+
+void attached_files_add(struct attached_files *files, const struct attached_files *more);
+void attached_files_free(struct attached_files *files);
+
+static inline bool attached_files_failed(const struct attached_files *files)
+{
+    return files->whole.text.failed || files->fallback.text.failed;
+}
+
+/* Whether a message leaves too little room for a reply with the whole files, so that the fallback
+ * serves better. `message` includes them. */
+bool attach_needs_fallback(const struct engine *engine, const struct attached_files *files,
+                           const char *system, const char *message);
+
 /* What is being added to a message. */
 struct attachment {
     const struct engine *engine; /* null: the context is not known */
     const char *folder;          /* where relative names start; may be null */
     const char *other_text;      /* what else the message holds; may be null */
-    struct question added;       /* with no typed part */
-    size_t used;                 /* tokens of both texts, once some files have been counted */
-    size_t unreadable;           /* what was left out of the folders that went whole */
+    struct attached_files added;
+    size_t used;       /* tokens of both texts, once some files have been counted */
+    size_t unreadable; /* what was left out of the folders that went whole */
 };
 
 void attachment_free(struct attachment *attachment);

@@ -98,7 +98,7 @@ void chat_free(struct chat *chat)
     autosave_free(chat);
     json_decref(chat->role);
     conversation_free(&chat->conversation);
-    question_free(&chat->attached);
+    attached_files_free(&chat->attached);
     buffer_free(&chat->system);
     buffer_free(&chat->schema);
     buffer_free(&chat->shown_call);

@@ -126,14 +126,14 @@ static void find_mentions(const struct chat *chat, bool is_edit, struct mentions
 static bool ask_with(struct chat *chat, json_t *files, const char *text,
                      const struct turn *replaced, struct error *error)
 {
-    struct question waiting = {0};
-    question_copy(&waiting, &chat->attached);
-    bool asked = !waiting.text.failed || FAIL_MEMORY(error);
+    struct attached_files waiting = {0};
+    attached_files_add(&waiting, &chat->attached);
+    bool asked = !attached_files_failed(&waiting) || FAIL_MEMORY(error);
     for (void *at = json_object_iter(files); asked && at; at = json_object_iter_next(files, at))
         asked = next_message_attach_path(chat, json_object_iter_key(at), error) ||
                 FAIL_IN(error, "not sent (Up brings it back)");
     asked = asked && reply_ask(chat, text, replaced, error);
-    question_free(&chat->attached);
+    attached_files_free(&chat->attached);
     chat->attached = waiting;
     return asked;
 }

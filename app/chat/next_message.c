@@ -15,13 +15,14 @@ static struct attachment attachment_for(const struct chat *chat)
 {
     return (struct attachment){.engine = chat_engine(chat),
                                .folder = chat->setup.folder,
-                               .other_text = chat->attached.text.data};
+                               .other_text = chat->attached.whole.text.data};
 }
 
-static bool keep(struct chat *chat, const struct attachment *attachment, struct error *error)
+static bool add_and_report(struct chat *chat, const struct attachment *attachment,
+                           struct error *error)
 {
-    const struct question *added = &attachment->added;
-    attach_files_of(&chat->attached, added);
+    const struct question *added = &attachment->added.whole;
+    attached_files_add(&chat->attached, &attachment->added);
     if (added->text.size > 0) {
         size_t tokens;
         bool counted = engine_count_tokens(chat_engine(chat), added->text.data, &tokens);
@@ -40,32 +41,38 @@ static bool keep(struct chat *chat, const struct attachment *attachment, struct 
                  "best, until /read off.",
                  buffer_text(&names));
     }
-    return !chat->attached.text.failed || FAIL_MEMORY(error);
+    return !attached_files_failed(&chat->attached) || FAIL_MEMORY(error);
 }
 
 bool next_message_attach_names(struct chat *chat, const char *names, struct error *error)
 {
     SCOPED(attachment_free) struct attachment attachment = attachment_for(chat);
-    return attach_names(&attachment, names, error) && keep(chat, &attachment, error);
+    return attach_names(&attachment, names, error) && add_and_report(chat, &attachment, error);
 }
 
 bool next_message_attach_path(struct chat *chat, const char *name, struct error *error)
 {
     SCOPED(attachment_free) struct attachment attachment = attachment_for(chat);
-    return attach_path(&attachment, name, error) && keep(chat, &attachment, error);
+    return attach_path(&attachment, name, error) && add_and_report(chat, &attachment, error);
 }
 
 bool next_message_attach_text(struct chat *chat, const char *label, const char *text,
                               struct error *error)
 {
     SCOPED(attachment_free) struct attachment attachment = attachment_for(chat);
-    return attach_text(&attachment, label, text, error) && keep(chat, &attachment, error);
+    return attach_text(&attachment, label, text, error) && add_and_report(chat, &attachment, error);
+}
+
+void next_message_reset(struct chat *chat)
+{
+    attached_files_free(&chat->attached);
+    chat->ends_search = false;
 }
 
 void next_message_clear(struct chat *chat)
 {
-    question_free(&chat->attached);
-    chat->attached.ends_search = true;
+    attached_files_free(&chat->attached);
+    chat->ends_search = true;
 }
 
 void next_message_show(struct chat *chat)
@@ -81,20 +88,26 @@ void next_message_show(struct chat *chat)
         chat_say(chat, ENTRY_NOTE, "Searched for each question: %s.", buffer_text(&names));
 }
 
-void next_message_draft(const struct chat *chat, const char *typed, const struct turn *replaced,
-                        struct question *question)
+static void draft_with(const struct chat *chat, const struct question *files, const char *typed,
+                       const struct turn *replaced, struct question *question)
 {
     const struct turn *last = chat_last_turn(chat);
     if (replaced)
         attach_files_of(question, &replaced->question);
     else if (last)
         question->sources = json_incref(last->question.sources);
-    if (chat->attached.ends_search) {
+    if (chat->ends_search) {
         json_decref(question->sources);
         question->sources = NULL;
     }
-    attach_files_of(question, &chat->attached);
+    attach_files_of(question, files);
     buffer_append_text(&question->text, typed);
+}
+
+void next_message_draft(const struct chat *chat, const char *typed, const struct turn *replaced,
+                        struct question *question)
+{
+    draft_with(chat, &chat->attached.whole, typed, replaced, question);
 }
 
 /* Indexing holds up the event loop. Once it is slow, the display leaves the terminal to a bar. */
@@ -138,8 +151,8 @@ static bool report_indexing(void *context, uint64_t done, uint64_t total)
     return !indexing->has_bar || progress_report(&indexing->bar.progress, done, total);
 }
 
-bool next_message_search(struct chat *chat, const struct turn *parent, struct question *question,
-                         struct buffer *note, struct error *error)
+static bool search(struct chat *chat, const struct turn *parent, struct question *question,
+                   struct buffer *note, struct error *error)
 {
     struct indexing indexing = {chat->display, .slow_at = clock_seconds() + SLOW_SECONDS};
     bool is_script = chat->setup.folder != NULL;
@@ -158,4 +171,18 @@ bool next_message_search(struct chat *chat, const struct turn *parent, struct qu
         retrieval_append_passages(question, note);
     return searched || FAIL_IN(error, "not sent%s",
                                chat->display->interactive ? " (Up brings the message back)" : "");
+}
+
+bool next_message_build(struct chat *chat, const char *typed, const struct turn *replaced,
+                        struct question *question, struct buffer *note, struct error *error)
+{
+    next_message_draft(chat, typed, replaced, question);
+    if (attach_needs_fallback(chat_engine(chat), &chat->attached, buffer_text(&chat->system),
+                              buffer_text(&question->text))) {
+        question_free(question);
+        draft_with(chat, &chat->attached.fallback, typed, replaced, question);
+        buffer_append_text(note,
+                           "The files do not fit beside the message, so they are searched.\n");
+    }
+    return search(chat, replaced ? replaced->parent : chat_last_turn(chat), question, note, error);
 }

@@ -14,6 +14,9 @@ bool next_message_attach_names(struct chat *chat, const char *names, struct erro
 bool next_message_attach_text(struct chat *chat, const char *label, const char *text,
                               struct error *error);
 
+/* Drops the files, and undoes next_message_clear. */
+void next_message_reset(struct chat *chat);
+
 /* Drops the files, and ends the search of those that earlier messages attached. */
 void next_message_clear(struct chat *chat);
 
@@ -25,7 +28,7 @@ void next_message_show(struct chat *chat);
 void next_message_draft(const struct chat *chat, const char *typed, const struct turn *replaced,
                         struct question *question);
 
-/* Gives such a question its passages. Indexing may take long; it then shows its progress, and
- * Ctrl-C stops it. `note` gets what the user should be told. */
-bool next_message_search(struct chat *chat, const struct turn *parent, struct question *question,
-                         struct buffer *note, struct error *error);
+/* The same, with the passages. Files that do not fit beside `typed` are searched too. Indexing may
+ * take long; it then shows its progress, and Ctrl-C stops it. `note` gets lines for the user. */
+bool next_message_build(struct chat *chat, const char *typed, const struct turn *replaced,
+                        struct question *question, struct buffer *note, struct error *error);

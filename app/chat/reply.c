@@ -98,8 +98,7 @@ bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced
     struct turn *parent = replaced ? replaced->parent : chat_last_turn(chat);
     SCOPED(question_free) struct question question = {0};
     SCOPED_BUFFER note = {0};
-    next_message_draft(chat, typed, replaced, &question);
-    if (!next_message_search(chat, parent, &question, &note, error))
+    if (!next_message_build(chat, typed, replaced, &question, &note, error))
         return false;
     struct turn *turn = add_turn(chat, parent, parent);
     if (!turn)
@@ -107,7 +106,7 @@ bool reply_ask(struct chat *chat, const char *typed, const struct turn *replaced
     turn->question = question;
     question = (struct question){0};
     if (note.size > 0) {
-        show_branch(chat, parent, ENTRY_QUESTION); /* or the next one would remove the note */
+        show_branch(chat, parent, ENTRY_QUESTION); /* first, since its rewind would drop the note */
         chat_say(chat, ENTRY_WARNING, "%.*s", (int)note.size - 1, note.data);
     }
     show_branch(chat, turn, ENTRY_QUESTION);

@@ -1,6 +1,7 @@
 #include "app/chat/reply_events.h"
 
 #include "app/chat/autosave.h"
+#include "app/chat/next_message.h"
 #include "app/chat/reply.h"
 #include "app/chat/request.h"
 #include "app/chat/show.h"
@@ -142,7 +143,7 @@ static void finish(struct chat *chat, const struct engine_event *done)
     turn->finish_reason = finish_reasons[done->done.stop];
     turn->changed = true;
     if (chat->reply.was_typed)
-        question_free(&chat->attached);
+        next_message_reset(chat);
     autosave_conversation(chat);
     show_marks(chat, turn);
     explain_finish(chat, done);

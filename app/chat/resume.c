@@ -99,7 +99,7 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
     warn_of_differences(chat);
     warn_of_missing_tools(chat);
-    chat->attached.ends_search = false;
+    chat->ends_search = false;
     if (last)
         warn_of_search(chat, &last->question);
 }

@@ -91,7 +91,7 @@ static bool run_context(struct chat *chat, const char *argument UNUSED, struct e
     buffer_printf(&text, "Turns: %zu in sight, %zu dropped\n",
                   chat->conversation.length - truncated_turns, truncated_turns);
     append_steps_cost(chat, truncated_turns, &text);
-    append_cost(chat, "Files for the next message", &chat->attached.text, &text);
+    append_cost(chat, "Files for the next message", &chat->attached.whole.text, &text);
     return show_note(chat, &text, error);
 }
 

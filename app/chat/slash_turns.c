@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "app/chat/mention.h"
+#include "app/chat/next_message.h"
 #include "app/chat/reply.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
@@ -11,7 +12,7 @@ enum { EXCERPT_SHOWN = 30 };
 
 static bool run_new(struct chat *chat, const char *argument UNUSED, struct error *error UNUSED)
 {
-    question_free(&chat->attached);
+    next_message_reset(chat);
     resume_new_conversation(chat);
     chat_say(chat, ENTRY_NOTE, "A new conversation.");
     return true;

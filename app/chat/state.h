@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "app/chat/attach.h"
 #include "app/session/rounds.h"
 #include "app/store/conversation.h"
 #include "ui/display.h"
@@ -113,8 +114,9 @@ struct chat {
     json_t *role;        /* the record that role_enter made; null if there is no role */
     const char *options; /* a replay's /choose, as a request takes it; or null */
     struct conversation conversation;
-    struct question attached; /* files for the next message */
-    size_t entries;           /* in the display */
+    struct attached_files attached; /* for the next message */
+    bool ends_search; /* after /read off: that message does not inherit its parent's sources */
+    size_t entries;   /* in the display */
     struct display_status status;
     struct buffer shown_call; /* the status's */
     const char *key_hint; /* if not null, the status line shows it, and keys come as INPUT_KEY */

@@ -26,7 +26,7 @@ static bool is_command(const struct typing *typing)
 static bool expects_message(const struct chat *chat)
 {
     const struct turn *last = chat_last_turn(chat);
-    if (chat->attached.text.size > 0)
+    if (chat->attached.whole.text.size > 0)
         return true;
     if (last && (last->finish_reason != FINISH_COMPLETE || last->question.passages_end > 0))
         return false;

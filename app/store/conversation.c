@@ -21,7 +21,6 @@ void question_copy(struct question *to, const struct question *from)
     to->passages_end = size_min(from->passages_end, to->typed);
     to->sources = json_incref(from->sources);
     to->passages = json_incref(from->passages);
-    to->ends_search = from->ends_search;
 }
 
 void question_free(struct question *question)

@@ -21,8 +21,6 @@ struct question {
     /* Arrays that are shared, and so never changed; null if there are none. */
     json_t *sources;  /* what is searched for this question, as app/index/sources.h describes */
     json_t *passages; /* what was found: {"file", "line", "end_line"} */
-
-    bool ends_search; /* for the next message: it does not inherit its parent's sources */
 };
 
 struct reply_token {
