@@ -7,9 +7,9 @@
 #include "app/base/file_kind.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
+#include "app/chat/saved_settings.h"
 #include "app/chat/show.h"
 #include "app/index/sources.h"
-#include "app/options/generation_settings.h"
 #include "app/options/model_choice.h"
 #include "app/session/schema.h"
 #include "app/store/store.h"
@@ -76,10 +76,8 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         buffer_free(&chat->system);
         buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
     }
-    if (option_source_of(&chat->setup.given->sources, "--role") <= source) {
-        json_decref(chat->role);
-        chat->role = json_incref(json_field(saved->settings, "role"));
-    }
+    json_decref(chat->role);
+    chat->role = json_incref(json_field(saved->settings, "role"));
     if (source == SOURCE_USER || !schema_is_given(&chat->setup.given->session.schema)) {
         buffer_free(&chat->schema);
         buffer_append_text(&chat->schema, json_text_field(saved->settings, "schema"));
@@ -160,6 +158,15 @@ static bool switch_model(struct chat *chat, const struct model_choice *choice, s
     return switched;
 }
 
+/* /set may have changed the threads, which belong to the run and not to a chat. */
+static void keep_threads(const struct model_choice *present, struct model_choice *next)
+{
+    SCOPED_BUFFER threads = {0};
+    option_append_value(&present->sources, "--threads", &threads);
+    if (option_source_of(&present->sources, "--threads") == SOURCE_USER)
+        model_choice_set(next, SOURCE_USER, "--threads", buffer_text(&threads), IGNORED_ERROR);
+}
+
 bool resume_named(struct chat *chat, const char *name, struct error *error)
 {
     SCOPED(conversation_free) struct conversation saved = {0};
@@ -172,10 +179,7 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
     enum option_source source = first ? SOURCE_SAVED_CHAT : SOURCE_USER;
     struct session *session = chat->setup.session;
     struct model_choice choice = given->model;
-    SCOPED_BUFFER threads = {0}; /* /set may have changed them */
-    option_append_value(&session->model.sources, "--threads", &threads);
-    if (option_source_of(&session->model.sources, "--threads") == SOURCE_USER)
-        model_choice_set(&choice, SOURCE_USER, "--threads", buffer_text(&threads), IGNORED_ERROR);
+    keep_threads(&session->model, &choice);
     bool resumed = model_choice_restore(&choice, saved.settings, source, error);
     bool same = model_choice_equal(&choice, &session->model);
     /* Without its own model, a chat must not be sent to the server of the one before it. */
@@ -186,8 +190,7 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
                      saved.id, saved.id);
     if (resumed) {
         session->model = choice;
-        chat->settings = given->generation;
-        generation_restore(&chat->settings, saved.settings, source);
+        saved_settings_restore(given, &saved, source, &chat->settings);
         model_defaults_apply(&session->defaults, &chat->settings);
         resume_conversation(chat, &saved, source);
     }

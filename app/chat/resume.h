@@ -3,7 +3,8 @@
 
 #include "app/chat/state.h"
 
-/* Takes over `saved`, and shows it. Its system prompt applies with the priority of `source`. */
+/* Takes over `saved`, and shows it. Its system prompt applies with the priority of `source`.
+ * saved_settings_restore comes first. */
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source);
 
 /* Loads the saved chat with that id or title, and its model. */
