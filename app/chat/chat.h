@@ -4,7 +4,8 @@
 
 #include "app/chat/state.h"
 
-/* Fills in `chat->view`, among the rest. The chat must not move afterwards. */
+/* Fills in `chat->view`, with which the display is then opened. The chat must not move afterwards.
+ */
 void chat_init(struct chat *chat, const struct chat_setup *setup);
 
 /* Every failure from here on is an ENTRY_ERROR in the display. */

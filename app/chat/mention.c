@@ -13,7 +13,7 @@
 
 enum {
     NAME_SHOWN = 80,     /* characters */
-    WARNING_BYTES = 400, /* after which no more names are warned of */
+    WARNING_BYTES = 400, /* further names get no warning */
 };
 
 static bool starts_word(const char *text, const char *at)
@@ -73,7 +73,7 @@ static bool find_file(const struct chat *chat, struct mention *mention)
     return false;
 }
 
-/* What the mentions of a message come to. */
+/* The files that a message mentions. */
 struct mentions {
     json_t *files;        /* an object, whose keys are the names to attach */
     struct buffer listed; /* the same, a line each */

@@ -22,7 +22,7 @@ void reply_abandon(struct chat *chat)
     autosave_conversation(chat);
 }
 
-/* Saves the steps as they are made. Each entry also ends what the status said of a call. */
+/* Shows a tool call or result, clears the call from the status line, and saves the steps. */
 static void show_round(void *context, const char *text)
 {
     struct chat *chat = context;

@@ -70,8 +70,8 @@ static struct engine_request request_for(const struct chat *chat, const struct t
 }
 
 /* False if memory ran out for some part of the prompt. */
-static bool is_whole(const struct chat *chat, const struct turn *turn,
-                     const struct message_list *messages)
+static bool is_complete(const struct chat *chat, const struct turn *turn,
+                        const struct message_list *messages)
 {
     return !messages->failed && !turn->question.text.failed && !turn->reply.failed &&
            !chat->system.failed && !chat->schema.failed && !chat->setup.session->tools.offer.failed;
@@ -99,9 +99,9 @@ bool request_submit(struct chat *chat, bool by_ids, struct error *error)
     request.forced = ids;
     request.forced_count = reply->forced;
     request.forced_text = !by_ids && turn->reply.size > 0 ? turn->reply.data : NULL;
-    bool whole = ids && is_whole(chat, turn, &messages);
+    bool complete = ids && is_complete(chat, turn, &messages);
     chat->request =
-        whole || FAIL_MEMORY(error) ? engine_submit(chat_engine(chat), &request, error) : 0;
+        complete || FAIL_MEMORY(error) ? engine_submit(chat_engine(chat), &request, error) : 0;
     free(ids);
     return chat->request != 0;
 }
@@ -114,7 +114,7 @@ bool request_prefill(const struct chat *chat, const struct turn *turn)
     /* The message may be erased, and /edit then goes back to the question before the last. */
     if (request.forks[0] == 0)
         request.forks[0] = 2;
-    return is_whole(chat, turn, &messages) &&
+    return is_complete(chat, turn, &messages) &&
            engine_prefill(chat_engine(chat), &request, strlen(question_typed(&turn->question)));
 }
 
@@ -183,8 +183,8 @@ static bool is_local(const struct chat *chat)
     return !engine_info(chat_engine(chat))->host[0];
 }
 
-/* Starts where the reply before did, so that the cache still serves, unless those turns no longer
- * fit or one more would still leave half of the context empty. */
+/* Keeps the previous reply's truncation, so that the KV cache can be reused. False if those turns
+ * no longer fit, or if one more would still leave half of the context empty. */
 static bool keep_truncation(struct chat *chat, struct turn *turn)
 {
     size_t own = turn->truncated_turns, context = engine_info(chat_engine(chat))->context;

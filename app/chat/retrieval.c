@@ -74,7 +74,7 @@ static json_t *write_passages(const struct selection *selection, struct buffer *
     return passages;
 }
 
-static bool is_copy(const struct selection *selection, const struct index_hit *hit)
+static bool is_duplicate(const struct selection *selection, const struct index_hit *hit)
 {
     for (size_t i = 0; i < selection->count; i++)
         if (strcmp(selection->hits[i]->text.data, hit->text.data) == 0)
@@ -86,11 +86,11 @@ static bool is_copy(const struct selection *selection, const struct index_hit *h
 static struct selection select_hits(const struct engine *engine, const struct index_hits *hits,
                                     size_t budget)
 {
-    enum { MISFITS_MAX = 4 };
+    enum { SKIPPED_MAX = 4 };
     struct selection selection = {0};
     SCOPED_BUFFER text = {0};
-    for (size_t i = 0, misfits = 0; i < hits->count && misfits < MISFITS_MAX; i++) {
-        if (is_copy(&selection, &hits->items[i]))
+    for (size_t i = 0, skipped = 0; i < hits->count && skipped < SKIPPED_MAX; i++) {
+        if (is_duplicate(&selection, &hits->items[i]))
             continue;
         struct selection larger = selection;
         select_hit(&larger, &hits->items[i]);
@@ -98,7 +98,7 @@ static struct selection select_hits(const struct engine *engine, const struct in
         if (attach_count_tokens(engine, buffer_text(&text)) <= budget)
             selection = larger;
         else
-            misfits++;
+            skipped++;
     }
     return selection;
 }

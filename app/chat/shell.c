@@ -19,14 +19,13 @@ enum {
     KEPT_BYTES = 500 * 1000, /* of each end of the output */
     SHOWN_BYTES = 2000,      /* likewise */
     READ_BYTES = 1 << 16,
-    READS_AFTER_EXIT = 16, /* empty the largest pipe */
+    READS_AFTER_EXIT = 16, /* enough to empty the largest pipe */
     LABEL_CHARACTERS = 120,
 };
 
-/* In seconds. A child of the command may hold the pipe open, so its end does not tell of the exit.
- */
-static const double exit_poll_interval = 0.02;
-static const double interrupt_grace = 1;
+/* The exit is polled, since a child of the command may keep the pipe open. */
+static const double EXIT_POLL_SECONDS = 0.02;
+static const double INTERRUPT_GRACE_SECONDS = 1;
 
 struct shell_job {
     struct mcp_process process;
@@ -37,7 +36,7 @@ struct shell_job {
     double kill_at;
 };
 
-/* The key is left out, since the output goes into a saved chat. */
+/* The API key is left out, since the output goes into a saved chat. */
 static json_t *list_environment(void)
 {
     json_t *variables = json_object();
@@ -53,7 +52,7 @@ static json_t *list_environment(void)
     return variables;
 }
 
-/* A first shell joins the two outputs, so that they keep their order whatever the user's is. */
+/* /bin/sh redirects stderr to stdout, since the user's shell may have another syntax for that. */
 static bool spawn(struct shell_job *job, const char *folder, struct error *error)
 {
     json_auto_t *command =
@@ -113,7 +112,7 @@ void shell_prepare_wait(const struct chat *chat, struct event_source *source)
 {
     source->events = POLLIN;
     source->descriptor = chat->shell ? chat->shell->process.output : -1;
-    source->deadline = chat->shell ? clock_seconds() + exit_poll_interval : INFINITY;
+    source->deadline = chat->shell ? clock_seconds() + EXIT_POLL_SECONDS : INFINITY;
 }
 
 static void keep_last(struct buffer *text, size_t size)
@@ -234,7 +233,7 @@ void shell_stop(struct chat *chat)
         return;
     kill(-job->process.pid, job->is_stopped ? SIGKILL : SIGINT);
     job->is_stopped = true;
-    job->kill_at = clock_seconds() + interrupt_grace;
+    job->kill_at = clock_seconds() + INTERRUPT_GRACE_SECONDS;
 }
 
 void shell_free(struct chat *chat)

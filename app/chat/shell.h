@@ -17,8 +17,8 @@ bool shell_start(struct chat *chat, struct error *error);
 /* Sets what the running command waits for, if there is one. */
 void shell_prepare_wait(const struct chat *chat, struct event_source *source);
 
-/* Takes what the command has written. False if it has ended, and left nothing for the next message
- * that it should have. */
+/* Takes what the command has written. False if it has ended and its output could not be attached.
+ */
 bool shell_advance(struct chat *chat, struct error *error);
 
 /* Interrupts the command's process group, and kills it if that is ignored or repeated. */

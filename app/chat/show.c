@@ -96,7 +96,7 @@ static void mark(struct chat *chat, size_t entry, struct entry_marks marks)
                 (struct action){.kind = ACTION_MARK, .entry = entry, .marks = marks});
 }
 
-/* The model's first message has the number of the branch, and its last has the rest. */
+/* The branch's number goes on the model's first message, and the other marks on its last. */
 void show_marks(struct chat *chat, const struct turn *turn)
 {
     bool running = !chat_is_idle(chat) && turn == chat_last_turn(chat);

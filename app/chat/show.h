@@ -34,6 +34,7 @@ void show_text(struct chat *chat, enum delta_kind kind, struct span text);
 /* Redraws the last reply after its text has changed. */
 void show_reply_again(struct chat *chat);
 
+/* Marks the turn's branch number, and whether its reply was cut short. */
 void show_marks(struct chat *chat, const struct turn *turn);
 void show_status(struct chat *chat);
 

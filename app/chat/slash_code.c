@@ -66,7 +66,7 @@ static bool parse_write(const char *argument, struct buffer *name, size_t *numbe
     return !name->failed || FAIL_MEMORY(error);
 }
 
-/* Beside the program, a reply often has a line that installs something and one that runs it. */
+/* The longest block is usually the program; the others tend to install or run it. */
 static size_t longest_block(const char *answer, size_t count)
 {
     size_t longest = 1, longest_size = 0;

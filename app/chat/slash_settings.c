@@ -49,7 +49,7 @@ static bool parse_threads(const char *value, size_t *threads, struct error *erro
                 ENGINE_MAX_THREADS);
 }
 
-/* The display lets go of the profile meanwhile, since that is replaced. */
+/* The profile is replaced, so the display must stop reading it first. */
 static bool change_threads(struct chat *chat, size_t threads, struct error *error)
 {
     chat->view.profile = NULL;
@@ -188,6 +188,7 @@ enum show_section {
     SHOW_CHAT = 8,
 };
 
+/* Zero if the name is unknown. */
 static unsigned parse_sections(const char *name, struct error *error)
 {
     if (strcmp(name, "model") == 0 || strcmp(name, "info") == 0)
@@ -196,8 +197,10 @@ static unsigned parse_sections(const char *name, struct error *error)
         return SHOW_SETTINGS;
     if (strcmp(name, "system") == 0)
         return SHOW_SYSTEM;
+    if (!*name)
+        return SHOW_MODEL | SHOW_SYSTEM | SHOW_SETTINGS | SHOW_CHAT;
     error_set(error, "/show takes model, settings or system");
-    return *name ? 0 : ~0U;
+    return 0;
 }
 
 static bool check_show(const char *argument, const char *folder UNUSED, struct error *error)

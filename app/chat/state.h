@@ -42,9 +42,9 @@ enum user_answer {
 struct chat_line {
     enum input_kind kind;
     const char *text;
-    const char *origins;     /* as an input's */
+    const char *origins;     /* typed or pasted, for each byte; may be null */
     struct turn *target;     /* the selected turn; may be null */
-    bool lost_target;        /* it left the display while the line waited */
+    bool lost_target;        /* that turn left the display while the line was queued */
     enum user_answer answer; /* to the question that the line raised */
 };
 
@@ -59,19 +59,18 @@ struct running_reply {
     struct engine_request settings;
     struct turn *earlier_last; /* where the branch ended before */
     bool is_new;               /* remove the turn if it is cancelled or fails before any text */
-    bool was_typed;            /* so it consumes the attached files */
+    bool was_typed;            /* not a retry or a fork, so it consumes the attached files */
     bool by_ids;               /* the next request begins with the turn's tokens, not its text */
     struct rounds rounds;
-    bool awaits_rounds;     /* and so has no request */
-    size_t step_tokens;     /* of the replies that ended in calls */
+    bool awaits_rounds;     /* waits for servers, a tool or consent, and has no request */
+    size_t step_tokens;     /* of the earlier messages that ended in tool calls */
     size_t truncated_turns; /* before this reply made room */
-    size_t
-        fit_margin;  /* tokens by which the prompt may change, and still leave out the same turns */
-    size_t received; /* bytes, from the present request */
-    struct reply_layout layout; /* of those */
+    size_t fit_margin;      /* tokens by which the prompt may change, with the same truncation */
+    size_t received;        /* bytes, from the present request */
+    struct reply_layout layout; /* of those bytes */
     size_t forced, echoed;      /* tokens forced as the beginning, and those echoed so far */
     size_t generated;           /* tokens, which count towards the limit */
-    size_t stored;              /* bytes */
+    size_t stored;              /* bytes of the reply that the store has */
     double stored_at;
 };
 
@@ -91,7 +90,7 @@ struct autosave {
 
 /* The state of typing.c. */
 struct typing {
-    enum { TYPING_STALE, TYPING_WAITING, TYPING_CURRENT } state; /* of what the engine was given */
+    enum { TYPING_STALE, TYPING_WAITING, TYPING_CURRENT } state; /* of the idle prefill */
     struct buffer text;                                          /* the input line */
     enum input_kind kind;
     double waiting_since, due;
@@ -118,7 +117,7 @@ struct chat {
     bool ends_search; /* after /read off: that message does not inherit its parent's sources */
     size_t entries;   /* in the display */
     struct display_status status;
-    struct buffer shown_call; /* the status's */
+    struct buffer shown_call; /* the text of `status.call` */
     const char *key_hint; /* if not null, the status line shows it, and keys come as INPUT_KEY */
 
     uint64_t request; /* the running one, or zero */
@@ -145,7 +144,7 @@ static inline bool chat_is_idle(const struct chat *chat)
     return chat->request == 0 && !chat->reply.awaits_rounds;
 }
 
-/* With a reply, a shell command or a question to the user. */
+/* A reply or a shell command is running, or a line waits for the user's answer. */
 static inline bool chat_is_busy(const struct chat *chat)
 {
     return !chat_is_idle(chat) || chat->shell || chat->asking;

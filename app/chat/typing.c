@@ -9,9 +9,9 @@
 #include "app/session/schema.h"
 #include "engine/base/clock.h"
 
-/* In seconds: the silence that counts as a pause, and the longest wait for one. */
-static const double pause_length = 0.25;
-static const double longest_wait = 2;
+/* The time without a key that counts as a pause, and the longest wait for one. */
+static const double PAUSE_SECONDS = 0.25;
+static const double LONGEST_WAIT_SECONDS = 2;
 
 static bool is_command(const struct typing *typing)
 {
@@ -20,9 +20,9 @@ static bool is_command(const struct typing *typing)
     return typing->kind == INPUT_LINE && (*text == '!' || slash_parse(text, &line));
 }
 
-/* Before anything is typed, the cache is given up only if that is sure to be useful. It is not
- * after /undo or a change of branch, from which the user may come back, or when /continue would
- * need the reasoning, or /retry the passages, that the next turn leaves out. */
+/* Whether to prefill before anything is typed. That overwrites the KV cache, which is still needed
+ * if the user comes back after /undo or a change of branch. /continue also needs the last reply's
+ * reasoning, and /retry its passages, and the next prompt leaves both out. */
 static bool expects_message(const struct chat *chat)
 {
     const struct turn *last = chat_last_turn(chat);
@@ -122,7 +122,7 @@ double typing_advance(struct chat *chat)
         if (typing->state != TYPING_WAITING)
             typing->waiting_since = now;
         typing->state = TYPING_WAITING;
-        typing->due = fmin(now + pause_length, typing->waiting_since + longest_wait);
+        typing->due = fmin(now + PAUSE_SECONDS, typing->waiting_since + LONGEST_WAIT_SECONDS);
     }
     if (typing->state == TYPING_WAITING && now >= typing->due) {
         typing->state = TYPING_CURRENT;

@@ -25,7 +25,7 @@ struct answer {
     struct event_loop loop;
     struct plain_printer printer;
     bool as_json, as_code;
-    bool was_asked;        /* so the entries are no longer those of a resumed chat */
+    bool was_asked;        /* entries before that come from a resumed chat */
     bool leaked_reasoning; /* it had no opening marker, and so was printed as the answer */
     struct answer_result result;
 };
@@ -45,8 +45,9 @@ static void add_entry(struct display *display, enum entry_kind kind, const char 
     }
 }
 
-/* While tools are offered, a message may turn out to be a remark before a call. A terminal shows
- * both streams, so there it is printed as it comes. */
+/* Whether standard output waits for the reply's end. While tools are offered, a message may end in
+ * a call, and then belongs on standard error. A terminal shows both streams, so it need not wait.
+ */
 static bool holds_answer(const struct answer *answer)
 {
     const struct chat *chat = &answer->run.chat;
@@ -67,7 +68,7 @@ static void print_new_text(struct answer *answer)
         printer_follow_reply(&answer->printer, &turn->reply, turn->layout, false);
 }
 
-static void end_remark(struct answer *answer)
+static void end_step(struct answer *answer)
 {
     const struct turn *turn = conversation_last(&answer->run.chat.conversation);
     if (holds_answer(answer))
@@ -79,7 +80,7 @@ static void on_event(void *context, const struct engine_event *event)
 {
     struct answer *answer = context;
     if (event->kind == EVENT_DONE && event->done.stop == STOP_TOOL_CALLS)
-        end_remark(answer);
+        end_step(answer);
     chat_take_event(&answer->run.chat, event);
     if (event->kind == EVENT_TEXT && !interrupt_pending())
         print_new_text(answer);

@@ -14,7 +14,7 @@
 #include "app/commands/prompt.h"
 #include "ui/input/tty.h"
 
-/* The full screen would take a single reply away with it. */
+/* A single turn uses line mode, since the full screen is cleared at exit. */
 static bool is_plain(const struct options *options)
 {
     return options->chat.plain || options->chat.single_turn || !screen_is_possible();
@@ -100,8 +100,7 @@ static enum status run_chat(const struct options *given, const char *first_messa
     return closed ? status : STATUS_FAILED;
 }
 
-/* Under -i piped text belongs to the first message, and the terminal then takes the pipe's place.
- */
+/* With -i, piped text goes into the first message, and the terminal then replaces the pipe. */
 static enum status read_first_message(const struct options *options, struct buffer *text,
                                       struct error *error)
 {

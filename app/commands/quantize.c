@@ -1,10 +1,10 @@
 /* vitro quantize: a checkpoint or a GGUF file, written as a GGUF file of another type. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "app/base/console.h"
 #include "app/base/output_file.h"
+#include "app/base/paths.h"
 #include "app/commands/commands.h"
 #include "app/hub/locate.h"
 #include "engine/base/clock.h"
@@ -42,10 +42,8 @@ static bool quantize(const struct model_file *source, const struct recipe *recip
     pool_destroy(pool);
     if (!ok)
         return false;
-    struct stat status;
-    if (stat(path, &status) == 0)
-        console_note("wrote %s (%s) in %.1f s", path, text_of_size((uint64_t)status.st_size).text,
-                     clock_seconds() - started);
+    console_note("wrote %s (%s) in %.1f s", path, text_of_size(path_size(path)).text,
+                 clock_seconds() - started);
     if (!source->is_checkpoint && is_quantized(source))
         console_note("the source was already quantized, and its losses carry over; a checkpoint or "
                      "an F16 file gives a better result");

@@ -40,7 +40,7 @@ static void advance(void *context)
     serving->loop.stopped = serving->router.closed && !http_server_is_busy(serving->http);
 }
 
-/* The clients that are left are told why, as far as their sockets take it. */
+/* Sends the remaining clients an error, without waiting for their sockets. */
 static void stop_now(void *context, short revents UNUSED)
 {
     struct serving *serving = context;
@@ -120,8 +120,8 @@ static bool serve(struct session *session, const struct access *access,
     bool started = serving.http && jobs_start(&serving.jobs, &serving.loop, error);
     if (started) {
         signal(SIGPIPE, SIG_IGN);
-        signals_forward(
-            true); /* to the end, since a server that was asked to stop has not failed */
+        /* Never undone, since a server that was asked to stop has not failed. */
+        signals_forward(true);
         announce(session, model.name, listener->address);
         event_loop_run(&serving.loop);
     }

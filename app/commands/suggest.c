@@ -22,7 +22,7 @@ static const struct suggestion {
     const char *name, *architecture;
     uint64_t download_mb;
     uint64_t weights_mb; /* kept in memory: not Gemma's per-layer embeddings */
-    uint64_t token_mb;   /* read for a token: nor idle experts, nor an untied embedding */
+    uint64_t token_mb;   /* read per token: without idle experts or an untied embedding */
 } suggestions[] = {
     /* The smallest comes first. */
     {DEFAULT_MODEL, "granite", 712, 375, 375},

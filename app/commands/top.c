@@ -239,7 +239,7 @@ static bool show(int pid, struct error *error)
     return shown;
 }
 
-static bool show_only_one(struct error *error)
+static bool show_or_list(struct error *error)
 {
     struct profile_process *processes = calloc(PROCESS_MAX, sizeof *processes);
     if (!processes)
@@ -255,7 +255,7 @@ static bool show_only_one(struct error *error)
 enum status command_top(const struct options *options, struct error *error)
 {
     if (options->operands.count == 0)
-        return show_only_one(error) ? STATUS_DONE : STATUS_FAILED;
+        return show_or_list(error) ? STATUS_DONE : STATUS_FAILED;
     const char *given = options->operands.values[0];
     char *end;
     long pid = strtol(given, &end, 10);

@@ -11,7 +11,7 @@
 
 enum {
     VERSION = 2,
-    MOST_TURNS = 100000, /* in one chat */
+    TURNS_MAX = 100000, /* in one chat */
 };
 
 /* Whether the offset is at the edge of a UTF-8 character. */
@@ -41,8 +41,7 @@ static json_t *details_of(const struct turn *turn)
                      (json_int_t)turn->fork.alternative);
 }
 
-/* What an export holds too. */
-static json_t *public_details(const struct turn *turn)
+static json_t *exported_details(const struct turn *turn)
 {
     const struct question *question = &turn->question;
     json_t *details = details_of(turn);
@@ -57,7 +56,7 @@ static json_t *public_details(const struct turn *turn)
 
 json_t *chat_json_details(const struct turn *turn)
 {
-    json_t *details = public_details(turn), *sources = turn->question.sources;
+    json_t *details = exported_details(turn), *sources = turn->question.sources;
     if (!sources || json_object_set(details, "sources", sources) == 0)
         return details;
     json_decref(details);
@@ -83,7 +82,7 @@ static bool read_passages(struct question *question, json_t *details, struct err
     return true;
 }
 
-static bool read_public_details(struct turn *turn, json_t *details, struct error *error)
+static bool read_exported_details(struct turn *turn, json_t *details, struct error *error)
 {
     json_int_t typed = 0, truncated_turns = 0, context = 0, used = 0, token = 0, alternative = 0;
     const char *files = "", *finish_reason = finish_reason_name(FINISH_COMPLETE);
@@ -118,7 +117,7 @@ bool chat_json_read_details(struct turn *turn, json_t *details, struct error *er
     json_t *sources = json_field(details, "sources");
     if (json_array_size(sources) > 0)
         turn->question.sources = json_incref(sources);
-    return read_public_details(turn, details, error);
+    return read_exported_details(turn, details, error);
 }
 
 json_t *chat_json_messages(const struct turn *turn)
@@ -135,8 +134,8 @@ json_t *chat_json_messages(const struct turn *turn)
                           reply);
 }
 
-/* Control tokens or a server's fields may have split the reply otherwise than its text alone does.
- * A message that is no part of the text is out of date, since the reply has been edited. */
+/* Takes the split into reasoning and answer from the stored message, since control tokens or a
+ * server's fields may have decided it. If the reply was edited and differs, its parse stays. */
 static void locate_parts(struct turn *turn, const json_t *message)
 {
     struct span text = buffer_span(&turn->reply);
@@ -177,7 +176,7 @@ bool chat_json_read_messages(struct turn *turn, const json_t *messages, struct e
     return !steps->failed || FAIL_MEMORY(error);
 }
 
-static json_t *chat_json_choice(const struct engine_token *choice)
+static json_t *json_of_choice(const struct engine_token *choice)
 {
     double probability = choice->probability >= 0 ? choice->probability : -1;
     return json_pack("[iof]", choice->id, json_of_text(choice->text), probability);
@@ -202,9 +201,9 @@ json_t *chat_json_tokens(const struct turn *turn)
         const struct reply_token *token = &turn->tokens[i];
         size_t end = size_min(token->end, turn->reply.size); /* the parser may hold text back */
         json_t *json =
-            json_pack("[Ifo]", (json_int_t)end, token->latency, chat_json_choice(&token->chosen));
+            json_pack("[Ifo]", (json_int_t)end, token->latency, json_of_choice(&token->chosen));
         for (size_t j = 0; j < token->alternatives; j++)
-            json = json_with_item(json, chat_json_choice(&token->likeliest[j]));
+            json = json_with_item(json, json_of_choice(&token->likeliest[j]));
         tokens = json_with_item(tokens, json);
     }
     return tokens;
@@ -239,7 +238,7 @@ bool chat_json_read_tokens(struct turn *turn, const json_t *tokens, struct error
     return true;
 }
 
-static json_t *chat_json_link(const struct turn *turn)
+static json_t *json_of_link(const struct turn *turn)
 {
     return turn ? json_integer((json_int_t)turn->number) : json_null();
 }
@@ -255,14 +254,14 @@ static bool read_link(const struct conversation *conversation, const json_t *obj
     return true;
 }
 
-static json_t *chat_json_turn(const struct turn *turn)
+static json_t *json_of_turn(const struct turn *turn)
 {
     json_t *json =
-        json_pack("{so so so so so}", "parent", chat_json_link(turn->parent), "question",
+        json_pack("{so so so so so}", "parent", json_of_link(turn->parent), "question",
                   json_of_text(buffer_text(&turn->question.text)), "reply",
                   json_of_text(buffer_text(&turn->reply)), "messages", chat_json_messages(turn),
-                  "fork_source", chat_json_link(turn->fork.source));
-    if (json_object_update_new(json, public_details(turn)) == 0 &&
+                  "fork_source", json_of_link(turn->fork.source));
+    if (json_object_update_new(json, exported_details(turn)) == 0 &&
         json_object_set_new(json, "tokens", chat_json_tokens(turn)) == 0)
         return json;
     json_decref(json);
@@ -288,7 +287,7 @@ static bool read_turn(struct conversation *conversation, json_t *json, struct er
     turn->fork.source = source;
     buffer_append_text(&turn->question.text, question);
     buffer_append_text(&turn->reply, reply);
-    return read_public_details(turn, json, error) &&
+    return read_exported_details(turn, json, error) &&
            chat_json_read_messages(turn, json_field(json, "messages"), error) &&
            chat_json_read_tokens(turn, json_field(json, "tokens"), error);
 }
@@ -297,13 +296,13 @@ json_t *chat_json_conversation(const struct conversation *conversation)
 {
     json_t *turns = json_array();
     for (size_t i = 0; i < conversation->count; i++)
-        turns = json_with_item(turns, chat_json_turn(conversation->turns[i]));
+        turns = json_with_item(turns, json_of_turn(conversation->turns[i]));
     SCOPED_BUFFER title = {0};
     conversation_append_title(conversation, &title);
     return json_pack("{ss sI sI sO* so so}", "title", buffer_text(&title), "date",
                      (json_int_t)conversation->date, "updated", (json_int_t)conversation->updated,
                      "settings", conversation->settings, "current",
-                     chat_json_link(conversation_last(conversation)), "turns", turns);
+                     json_of_link(conversation_last(conversation)), "turns", turns);
 }
 
 static bool read_conversation(struct conversation *conversation, json_t *json, struct error *error)
@@ -314,8 +313,8 @@ static bool read_conversation(struct conversation *conversation, json_t *json, s
     if (json_unpack(json, "{sI sI}", "date", &date, "updated", &updated) != 0 || date < 0 ||
         updated < 0 || date >= year_10000 || updated >= year_10000)
         return FAIL(error, "\"date\" and \"updated\" must be whole seconds since 1970");
-    if (json_array_size(turns) == 0 || json_array_size(turns) > MOST_TURNS)
-        return FAIL(error, "\"turns\" must be an array of 1 to %d turns", MOST_TURNS);
+    if (json_array_size(turns) == 0 || json_array_size(turns) > TURNS_MAX)
+        return FAIL(error, "\"turns\" must be an array of 1 to %d turns", TURNS_MAX);
     if (!read_settings(json, &conversation->settings, error))
         return false;
     conversation->date = date;

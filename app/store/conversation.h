@@ -52,12 +52,12 @@ struct turn {
     struct buffer reply;       /* the last assistant message, as it is printed */
     struct reply_layout layout;
     enum finish_reason finish_reason;
-    json_t *settings; /* what the reply was made with, as settings_describe gives it */
+    json_t *settings; /* what the reply was made with, from autosave_describe_settings */
     struct reply_token *tokens;
     size_t token_count, token_capacity;
     size_t truncated_turns; /* how many of the oldest turns the model did not see */
-    size_t context;         /* the context size that they did not fit */
-    size_t context_used;    /* up to the end of this reply */
+    size_t context;         /* the size of the context when the reply was made */
+    size_t context_used;    /* tokens, up to the end of this reply */
 
     /* If there is a source, this reply is that sibling's with another choice for one token. */
     struct fork {
@@ -68,15 +68,15 @@ struct turn {
     struct turn *parent, *prev_sibling; /* null for a first turn, and for the oldest sibling */
     struct children children;
     size_t number, depth, rank; /* from zero: among all turns, in its branch, among its siblings */
-    size_t entry,
-        reply_entry; /* in the display, of the question and the reply; steps lie between */
+    size_t entry, reply_entry;  /* display entries of the question and the reply */
 
     /* The stored row as this process last saw it, to detect changes by other processes. */
     struct stored_turn {
         int64_t id; /* zero until it is there */
         int64_t revision, last_piece;
     } stored;
-    bool changed, tokens_unread;
+    bool changed;       /* since it was saved */
+    bool tokens_unread; /* they are still only in the store */
 };
 
 struct conversation {

@@ -6,7 +6,7 @@
 
 #include "app/base/paths.h"
 
-/* In a query on turns: the reply with its pieces. */
+/* In a query on turns: the reply, and the pieces that were appended while it streamed. */
 #define DATABASE_WHOLE_REPLY                                \
     "reply || coalesce((SELECT group_concat(text, '') FROM" \
     "  (SELECT text FROM pieces WHERE turn = turns.id ORDER BY id)), '')"

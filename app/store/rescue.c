@@ -8,6 +8,7 @@
 
 #include "app/base/write.h"
 #include "app/store/chat_json.h"
+#include "engine/base/env.h"
 
 #define PREFIX "vitro-unsaved-"
 #define SUFFIX ".json"
@@ -30,13 +31,13 @@ static bool write_new_file(struct path *path, const struct buffer *text, struct 
 
 static bool write_export(json_t *chats, struct path *path, struct error *error)
 {
-    const char *temporary = getenv("TMPDIR");
+    const char *temporary = env_get("TMPDIR");
     SCOPED_BUFFER text = {0};
     write_json(&text, chat_json_file(json_incref(chats)), LAYOUT_ONE_LINE);
     return (path_in_user_data(path, "vitro/" PREFIX "XXXXXX" SUFFIX, error) &&
             write_new_file(path, &text, error)) ||
            (path_format(path, error, "%s/" PREFIX "XXXXXX" SUFFIX,
-                        temporary && *temporary ? temporary : P_tmpdir) &&
+                        temporary ? temporary : P_tmpdir) &&
             write_new_file(path, &text, error));
 }
 

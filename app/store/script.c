@@ -9,7 +9,7 @@
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\uFEFF"
 
-enum { MOST_STEPS = 100000 };
+enum { STEPS_MAX = 100000 };
 
 static const char *const check_commands[STEP_KIND_COUNT] = {[STEP_EXPECT] = "/expect",
                                                             [STEP_EXPECT_NOT] = "/expect-not",
@@ -192,9 +192,9 @@ bool script_parse(struct script *script, const char *name, struct span text, str
             line = trim_start(skip(line, strlen(BYTE_ORDER_MARK)));
         if (lookalike_skip_invisible(line).size == 0 || begins_with(line, "#"))
             continue;
-        if (script->count == MOST_STEPS)
+        if (script->count == STEPS_MAX)
             return FAIL(error, "%s:%zu: a script may have %d messages and commands; split it", name,
-                        reader.line, MOST_STEPS);
+                        reader.line, STEPS_MAX);
         struct step *steps =
             array_reserve(script->steps, &script->capacity, script->count + 1, sizeof *steps);
         if (!steps)

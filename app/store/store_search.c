@@ -1,3 +1,4 @@
+/* Lists the saved chats, and searches them. */
 #include "app/store/search_terms.h"
 #include "app/store/store.h"
 
