@@ -179,7 +179,7 @@ struct display_methods {
     /* Entries are numbered from zero. `extend` adds a typed piece to the latest reply; `rewind`
      * keeps the first `count` entries, where the medium allows it. */
     void (*add)(struct display *, enum entry_kind, const char *text);
-    void (*extend)(struct display *, enum delta_kind, struct span text);
+    void (*extend)(struct display *, enum delta_kind, struct span text); /* may be null */
     void (*rewind)(struct display *, size_t count);
 
     void (*set_status)(struct display *, const struct display_status *);
