@@ -9,6 +9,7 @@
 #include "app/chat/mention.h"
 #include "app/chat/queue.h"
 #include "app/chat/reply.h"
+#include "app/chat/reply_events.h"
 #include "app/chat/resume.h"
 #include "app/chat/shell.h"
 #include "app/chat/show.h"
@@ -97,7 +98,7 @@ void chat_free(struct chat *chat)
     autosave_free(chat);
     json_decref(chat->role);
     conversation_free(&chat->conversation);
-    question_free(&chat->attached);
+    attached_files_free(&chat->attached);
     buffer_free(&chat->system);
     buffer_free(&chat->schema);
     buffer_free(&chat->shown_call);
@@ -244,9 +245,8 @@ static void switch_branch(struct chat *chat, const struct turn *from, int step)
 
 static bool take_selection(struct chat *chat, struct input input, struct error *error)
 {
-    if (chat_is_busy(chat))
-        return FAIL(error, "a %s is running; Ctrl-C stops it",
-                    chat_is_idle(chat) ? "command" : "reply");
+    if (!chat_check_not_busy(chat, error))
+        return false;
     end_editing(chat);
     if (input.kind == INPUT_CHAT)
         return resume_named(chat, input.text, error);

@@ -13,7 +13,7 @@
 
 enum {
     NAME_SHOWN = 80,     /* characters */
-    WARNING_BYTES = 400, /* after which no more names are warned of */
+    WARNING_BYTES = 400, /* further names get no warning */
 };
 
 static bool starts_word(const char *text, const char *at)
@@ -73,7 +73,7 @@ static bool find_file(const struct chat *chat, struct mention *mention)
     return false;
 }
 
-/* What the mentions of a message come to. */
+/* The files that a message mentions. */
 struct mentions {
     json_t *files;        /* an object, whose keys are the names to attach */
     struct buffer listed; /* the same, a line each */
@@ -126,14 +126,14 @@ static void find_mentions(const struct chat *chat, bool is_edit, struct mentions
 static bool ask_with(struct chat *chat, json_t *files, const char *text,
                      const struct turn *replaced, struct error *error)
 {
-    struct question waiting = {0};
-    question_copy(&waiting, &chat->attached);
-    bool asked = !waiting.text.failed || FAIL_MEMORY(error);
+    struct attached_files waiting = {0};
+    attached_files_add(&waiting, &chat->attached);
+    bool asked = !attached_files_failed(&waiting) || FAIL_MEMORY(error);
     for (void *at = json_object_iter(files); asked && at; at = json_object_iter_next(files, at))
         asked = next_message_attach_path(chat, json_object_iter_key(at), error) ||
                 FAIL_IN(error, "not sent (Up brings it back)");
     asked = asked && reply_ask(chat, text, replaced, error);
-    question_free(&chat->attached);
+    attached_files_free(&chat->attached);
     chat->attached = waiting;
     return asked;
 }

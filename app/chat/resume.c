@@ -7,9 +7,9 @@
 #include "app/base/file_kind.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
+#include "app/chat/saved_settings.h"
 #include "app/chat/show.h"
 #include "app/index/sources.h"
-#include "app/options/generation_settings.h"
 #include "app/options/model_choice.h"
 #include "app/session/schema.h"
 #include "app/store/store.h"
@@ -51,17 +51,18 @@ static void warn_of_missing_tools(struct chat *chat)
             "This chat used tools. It goes on without any; --tools and --mcp-config give some.");
 }
 
-/* An export does not say where the files were, and nothing that is imported may name one. */
+/* An imported chat has its passages but not their sources, which an export leaves out. */
 static void warn_of_search(struct chat *chat, const struct question *last)
 {
     SCOPED_BUFFER names = {0};
     sources_append_names(last->sources, &names);
     if (last->sources)
-        chat_say(chat, ENTRY_WARNING, "Each question searches %s; /read off ends that.",
-                 buffer_text(&names));
+        chat_say(chat, ENTRY_WARNING, "Each question searches %s%s.", buffer_text(&names),
+                 chat->setup.is_single_answer ? "" : "; /read off ends that");
     else if (last->passages)
         chat_say(chat, ENTRY_WARNING,
-                 "This chat searched files before it was imported; /read attaches them again.");
+                 "This chat searched files before it was imported; %s attaches them again.",
+                 chat->setup.is_single_answer ? "-f" : "/read");
 }
 
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source)
@@ -75,10 +76,8 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         buffer_free(&chat->system);
         buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
     }
-    if (option_source_of(&chat->setup.given->sources, "--role") <= source) {
-        json_decref(chat->role);
-        chat->role = json_incref(json_field(saved->settings, "role"));
-    }
+    json_decref(chat->role);
+    chat->role = json_incref(json_field(saved->settings, "role"));
     if (source == SOURCE_USER || !schema_is_given(&chat->setup.given->session.schema)) {
         buffer_free(&chat->schema);
         buffer_append_text(&chat->schema, json_text_field(saved->settings, "schema"));
@@ -89,16 +88,16 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
     *saved = (struct conversation){0};
     autosave_mark_loaded(chat);
 
-    struct turn *last = conversation_last(&chat->conversation);
+    struct turn *last = chat_last_turn(chat);
     conversation_go_to(&chat->conversation, NULL);
     show_branch(chat, last, ENTRY_EARLIER_QUESTION);
     if (last && last->truncated_turns > 0)
         show_truncation(chat);
-    if (last && last->finish_reason != FINISH_COMPLETE && !chat->setup.on_end)
+    if (last && last->finish_reason != FINISH_COMPLETE && !chat->setup.is_single_answer)
         chat_say(chat, ENTRY_WARNING, "The last reply was cut short; /continue goes on with it.");
     warn_of_differences(chat);
     warn_of_missing_tools(chat);
-    chat->attached.ends_search = false;
+    chat->ends_search = false;
     if (last)
         warn_of_search(chat, &last->question);
 }
@@ -159,6 +158,15 @@ static bool switch_model(struct chat *chat, const struct model_choice *choice, s
     return switched;
 }
 
+/* /set may have changed the threads, which belong to the run and not to a chat. */
+static void keep_threads(const struct model_choice *present, struct model_choice *next)
+{
+    SCOPED_BUFFER threads = {0};
+    option_append_value(&present->sources, "--threads", &threads);
+    if (option_source_of(&present->sources, "--threads") == SOURCE_USER)
+        model_choice_set(next, SOURCE_USER, "--threads", buffer_text(&threads), IGNORED_ERROR);
+}
+
 bool resume_named(struct chat *chat, const char *name, struct error *error)
 {
     SCOPED(conversation_free) struct conversation saved = {0};
@@ -171,10 +179,7 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
     enum option_source source = first ? SOURCE_SAVED_CHAT : SOURCE_USER;
     struct session *session = chat->setup.session;
     struct model_choice choice = given->model;
-    SCOPED_BUFFER threads = {0}; /* /set may have changed them */
-    option_append_value(&session->model.sources, "--threads", &threads);
-    if (option_source_of(&session->model.sources, "--threads") == SOURCE_USER)
-        model_choice_set(&choice, SOURCE_USER, "--threads", buffer_text(&threads), IGNORED_ERROR);
+    keep_threads(&session->model, &choice);
     bool resumed = model_choice_restore(&choice, saved.settings, source, error);
     bool same = model_choice_equal(&choice, &session->model);
     /* Without its own model, a chat must not be sent to the server of the one before it. */
@@ -185,8 +190,7 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
                      saved.id, saved.id);
     if (resumed) {
         session->model = choice;
-        chat->settings = given->generation;
-        generation_restore(&chat->settings, saved.settings, source);
+        saved_settings_restore(given, &saved, source, &chat->settings);
         model_defaults_apply(&session->defaults, &chat->settings);
         resume_conversation(chat, &saved, source);
     }

@@ -96,10 +96,10 @@ static void mark(struct chat *chat, size_t entry, struct entry_marks marks)
                 (struct action){.kind = ACTION_MARK, .entry = entry, .marks = marks});
 }
 
-/* The model's first message has the number of the branch, and its last has the rest. */
+/* The branch's number goes on the model's first message, and the other marks on its last. */
 void show_marks(struct chat *chat, const struct turn *turn)
 {
-    bool running = !chat_is_idle(chat) && turn == conversation_last(&chat->conversation);
+    bool running = !chat_is_idle(chat) && turn == chat_last_turn(chat);
     struct entry_marks marks = {
         .branch = turn->rank + 1,
         .branches = conversation_siblings(&chat->conversation, turn)->count,
@@ -113,9 +113,10 @@ void show_marks(struct chat *chat, const struct turn *turn)
     mark(chat, turn->reply_entry, marks);
 }
 
-static void extend(struct chat *chat, enum delta_kind kind, const char *text)
+void show_text(struct chat *chat, enum delta_kind kind, struct span text)
 {
-    chat->display->methods->extend(chat->display, kind, span_of(text));
+    if (chat->display->methods->extend)
+        chat->display->methods->extend(chat->display, kind, text);
 }
 
 static void add_tool_entry(void *chat, const char *text)
@@ -133,11 +134,11 @@ static void add_steps(struct chat *chat, struct turn *turn)
         const struct message_part *part = step->parts;
         add(chat, ENTRY_REPLY, "");
         if (part->kind == PART_REASONING) {
-            extend(chat, DELTA_OPEN, "<think>\n");
-            extend(chat, DELTA_REASONING, part++->text);
-            extend(chat, DELTA_CLOSE, "\n</think>\n\n");
+            show_text(chat, DELTA_OPEN, span_of("<think>\n"));
+            show_text(chat, DELTA_REASONING, span_of(part++->text));
+            show_text(chat, DELTA_CLOSE, span_of("\n</think>\n\n"));
         }
-        extend(chat, DELTA_ANSWER, part->text);
+        show_text(chat, DELTA_ANSWER, span_of(part->text));
         rounds_show_step(&rounds, i);
     }
 }
@@ -154,8 +155,7 @@ static void add_reply(struct chat *chat, struct turn *turn)
     add(chat, ENTRY_REPLY, "");
     for (size_t kind = 0, start = 0; kind < COUNT_OF(ends); start = ends[kind++])
         if (ends[kind] > start)
-            chat->display->methods->extend(
-                chat->display, kind, (struct span){turn->reply.data + start, ends[kind] - start});
+            show_text(chat, kind, (struct span){turn->reply.data + start, ends[kind] - start});
 }
 
 static void show_turn(struct chat *chat, struct turn *turn, enum entry_kind as)
@@ -187,14 +187,14 @@ void show_branch(struct chat *chat, struct turn *last, enum entry_kind as)
 
 void show_next_reply(struct chat *chat)
 {
-    struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = chat_last_turn(chat);
     add_reply(chat, turn);
     show_marks(chat, turn);
 }
 
 void show_reply_again(struct chat *chat)
 {
-    show_rewind(chat, conversation_last(&chat->conversation)->reply_entry);
+    show_rewind(chat, chat_last_turn(chat)->reply_entry);
     show_next_reply(chat);
 }
 
@@ -202,7 +202,7 @@ void show_status(struct chat *chat)
 {
     struct display_status *status = &chat->status;
     const struct queued_line *next = STAILQ_FIRST(&chat->queue);
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     status->next_queued = next ? next->text : NULL;
     status->truncated_entries = last && last->truncated_turns > 0
                                     ? chat->conversation.branch[last->truncated_turns]->entry
@@ -218,7 +218,7 @@ void show_status(struct chat *chat)
 
 void show_activity(struct chat *chat, enum activity activity)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     chat->status = (struct display_status){
         .activity = activity,
         .context_used = last ? last->context_used : 0,
@@ -260,7 +260,7 @@ void show_job(struct chat *chat, enum activity activity, const char *question, c
 
 void show_truncation(struct chat *chat)
 {
-    const struct turn *last = conversation_last(&chat->conversation);
+    const struct turn *last = chat_last_turn(chat);
     SCOPED_BUFFER first = {0};
     append_excerpt(&first,
                    question_typed(&chat->conversation.branch[last->truncated_turns]->question), 40);
