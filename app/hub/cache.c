@@ -9,7 +9,7 @@
 
 #include "app/hub/choose.h"
 #include "app/hub/environment.h"
-#include "app/hub/repository.h"
+#include "app/hub/side_files.h"
 #include "engine/base/file.h"
 
 bool hub_cache_locate(struct hub_cache *cache, const struct hub_name *name, struct error *error)

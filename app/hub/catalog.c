@@ -8,6 +8,7 @@
 #include "app/hub/conversion_cache.h"
 #include "app/hub/environment.h"
 #include "app/hub/ollama.h"
+#include "app/hub/side_files.h"
 #include "engine/base/text.h"
 
 bool catalog_add(struct catalog *catalog, enum model_store store, const char *name,

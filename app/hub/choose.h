@@ -22,10 +22,3 @@ bool is_first_part(const char *path);
 
 /* The last word of a GGUF file's name, before the number of its part: "Q4_K_M". */
 struct span quant_in_name(const char *path);
-
-/* Removes the GGUF files that only accompany a model: projectors, drafters, importance matrices and
- * adapters. A word such as "draft" in the name's quant asks for such a file. `folder` is where the
- * files are, or null if they are on the Hub: in a folder, a file whose name is ambiguous is opened.
- * Returns what the last of them was ("a projector"), or null. */
-const char *side_files_remove(struct hub_listing *listing, const struct hub_name *name,
-                              const char *folder);

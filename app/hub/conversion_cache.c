@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "app/base/console.h"
-#include "app/hub/repository.h"
+#include "app/hub/digest.h"
 #include "engine/base/buffer.h"
 #include "engine/base/text.h"
 #include "engine/import/convert.h"

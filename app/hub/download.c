@@ -11,7 +11,6 @@
 #include "app/base/console.h"
 #include "app/base/signals.h"
 #include "app/hub/environment.h"
-#include "app/hub/repository.h"
 #include "engine/base/text.h"
 #include "engine/gguf/gguf.h"
 #include "engine/import/model_open.h"

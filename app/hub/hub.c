@@ -8,6 +8,7 @@
 #include "app/hub/choose.h"
 #include "app/hub/download.h"
 #include "app/hub/environment.h"
+#include "app/hub/side_files.h"
 #include "engine/import/hf_model.h"
 #include "engine/import/hf_pretokenizer.h"
 

@@ -1,12 +1,7 @@
 /* A repository on the Hugging Face Hub: its name, its list of files, and their hashes. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "engine/base/common.h"
-#include "engine/base/error.h"
-#include "engine/base/progress.h"
+#include "app/hub/digest.h"
 
 enum { HUB_PART_MAX = 96 };
 
@@ -19,11 +14,6 @@ struct hub_name {
 /* False if the text does not have that form. The owner and the repository are safe in a URL and in
  * a file name; `quant` may be the path of a GGUF file, and is only for comparing. */
 bool hub_name_parse(const char *text, struct hub_name *name);
-
-enum {
-    SHA1_DIGITS = 40,
-    SHA256_DIGITS = 64,
-};
 
 struct hub_file {
     char *path; /* relative, and always inside its folder */
@@ -38,8 +28,6 @@ struct hub_listing {
     size_t count, capacity;
 };
 
-bool is_hex_digits(const char *text, size_t digits);
-
 /* Skips a file whose path is unsafe, and drops a malformed hash. */
 bool listing_add(struct hub_listing *listing, const char *path, uint64_t size, const char *hash,
                  struct error *error);
@@ -51,14 +39,3 @@ bool listing_add_page(struct hub_listing *listing, struct span json, struct erro
 bool listing_add_folder(struct hub_listing *listing, const char *folder, struct error *error);
 
 void listing_free(struct hub_listing *listing);
-
-/* A hash in hexadecimal. */
-struct digest {
-    char text[SHA256_DIGITS + 1];
-};
-
-bool digest_of_text(struct span text, struct digest *digest, struct error *error);
-
-/* With SHA256_DIGITS, the SHA-256 of the file's bytes; with SHA1_DIGITS, their git blob hash. */
-bool digest_of_file(const char *path, size_t digits, const struct progress *progress,
-                    struct digest *digest, struct error *error);

@@ -8,7 +8,7 @@
 #include <utf8proc.h>
 #include <xxhash.h>
 
-#include "app/tools/root.h"
+#include "app/base/folder_listing.h"
 #include "engine/base/json_file.h"
 
 #define FOLDER "vitro/index"

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "app/base/folder_listing.h"
 #include "app/base/paths.h"
 #include "app/base/write.h"
 #include "app/index/file_pattern.h"
 #include "app/index/ignore.h"
 #include "app/index/text_file.h"
-#include "app/tools/root.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
@@ -157,9 +157,9 @@ static bool walk_folder(struct folder_walk *walk, int parent, const char *name,
     }
     SCOPED(folder_listing_free) struct folder_listing listing = {0};
     int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    bool is_listed =
-        folder < 0 ? FAIL(walk->error, "%s", strerror(errno))
-                   : depth <= ROOT_DEPTH_MAX && folder_listing_read(&listing, folder, walk->error);
+    bool is_listed = folder < 0 ? FAIL(walk->error, "%s", strerror(errno))
+                                : depth <= FOLDER_DEPTH_MAX &&
+                                      folder_listing_read(&listing, folder, walk->error);
     walk->list->unreadable += !is_listed;
     bool ok = is_listed ? walk_entries(walk, folder, &listing, rules, depth) : depth > 0;
     if (folder >= 0)

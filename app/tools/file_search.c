@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <utf8proc.h>
 
+#include "app/base/folder_listing.h"
 #include "app/base/one_line.h"
 #include "app/tools/result.h"
 #include "engine/base/text.h"
@@ -156,7 +157,7 @@ static void search_entry(struct file_searching *search, int folder,
     }
     if (file.is_folder)
         search->unread +=
-            depth == ROOT_DEPTH_MAX || !search_folder(search, file.descriptor, depth + 1, error);
+            depth == FOLDER_DEPTH_MAX || !search_folder(search, file.descriptor, depth + 1, error);
     else if (load(search, file))
         search_lines(search);
     close(file.descriptor);

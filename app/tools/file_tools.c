@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "app/base/folder_listing.h"
 #include "app/base/one_line.h"
 #include "app/base/write.h"
 #include "app/tools/file_read.h"

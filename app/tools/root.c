@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/base/folder_listing.h"
 #include "engine/base/text.h"
 
 #define OUTSIDE "is outside the current folder; use a relative path, such as ."
@@ -63,7 +64,7 @@ bool root_open_entry(int folder, const char *name, struct root_file *file, struc
 
 struct path_walk {
     const struct root *root;
-    int folders[ROOT_DEPTH_MAX + 1]; /* from the root, which is not ours to close */
+    int folders[FOLDER_DEPTH_MAX + 1]; /* from the root, which is not ours to close */
     size_t depth;
     struct buffer *resolved; /* the path of the last of them */
     struct buffer path;      /* what is left starts at `at` */
@@ -85,8 +86,8 @@ static void add_to_resolved(struct path_walk *walk, const char *name)
 
 static bool enter_folder(struct path_walk *walk, const char *name, struct error *error)
 {
-    if (walk->depth == ROOT_DEPTH_MAX)
-        return FAIL(error, "is more than %d folders deep", ROOT_DEPTH_MAX);
+    if (walk->depth == FOLDER_DEPTH_MAX)
+        return FAIL(error, "is more than %d folders deep", FOLDER_DEPTH_MAX);
     int folder =
         openat(walk->folders[walk->depth], name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0)
@@ -175,67 +176,4 @@ bool root_resolve(const struct root *root, const char *path, struct root_file *f
         close(walk.folders[walk.depth--]);
     buffer_free(&walk.path);
     return is_open;
-}
-
-/* Some file systems leave the type out of their entries. */
-static unsigned char type_of(int parent, const struct dirent *entry)
-{
-    struct stat status;
-    if (entry->d_type != DT_UNKNOWN ||
-        fstatat(parent, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return entry->d_type;
-    return IFTODT(status.st_mode);
-}
-
-static bool read_entries(struct folder_listing *listing, DIR *stream, struct error *error)
-{
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(stream);
-        if (!entry)
-            return errno == 0 || FAIL(error, "%s", strerror(errno));
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        if (listing->count == ROOT_ENTRIES_MAX)
-            return FAIL(error, "has more than %d entries", ROOT_ENTRIES_MAX);
-        struct folder_entry *entries = array_reserve(listing->entries, &listing->capacity,
-                                                     listing->count + 1, sizeof *entries);
-        if (!entries)
-            return FAIL_MEMORY(error);
-        listing->entries = entries;
-        char *name = strdup(entry->d_name);
-        if (!name)
-            return FAIL_MEMORY(error);
-        entries[listing->count++] = (struct folder_entry){name, type_of(dirfd(stream), entry)};
-    }
-}
-
-static int compare_entries(const void *a, const void *b)
-{
-    return strcmp(((const struct folder_entry *)a)->name, ((const struct folder_entry *)b)->name);
-}
-
-bool folder_listing_read(struct folder_listing *listing, int folder, struct error *error)
-{
-    int copy = fcntl(folder, F_DUPFD_CLOEXEC, 0);
-    DIR *stream = copy < 0 ? NULL : fdopendir(copy);
-    if (!stream) {
-        error_set(error, "%s", strerror(errno));
-        if (copy >= 0)
-            close(copy);
-        return false;
-    }
-    bool is_read = read_entries(listing, stream, error);
-    closedir(stream);
-    if (is_read && listing->count > 0)
-        qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
-    return is_read;
-}
-
-void folder_listing_free(struct folder_listing *listing)
-{
-    for (size_t i = 0; i < listing->count; i++)
-        free(listing->entries[i].name);
-    free(listing->entries);
-    *listing = (struct folder_listing){0};
 }

@@ -5,14 +5,7 @@
  * and nothing needs openat2, which old kernels and some containers lack. */
 #pragma once
 
-#include <dirent.h>
-
 #include "engine/base/buffer.h"
-
-enum {
-    ROOT_DEPTH_MAX = 64,
-    ROOT_ENTRIES_MAX = 100000, /* in one folder */
-};
 
 /* Zeroed, it is closed. */
 struct root {
@@ -37,17 +30,3 @@ bool root_resolve(const struct root *root, const char *path, struct root_file *f
 
 /* Opens an entry of an open folder, unless it is a link or a special file. */
 bool root_open_entry(int folder, const char *name, struct root_file *file, struct error *error);
-
-struct folder_entry {
-    char *name;
-    unsigned char type; /* as readdir gives it: DT_DIR, DT_REG or another */
-};
-
-struct folder_listing {
-    struct folder_entry *entries; /* sorted by their bytes */
-    size_t count, capacity;
-};
-
-/* Fills a zeroed listing, which must be freed even if this fails. */
-bool folder_listing_read(struct folder_listing *listing, int folder, struct error *error);
-void folder_listing_free(struct folder_listing *listing);
