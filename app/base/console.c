@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "app/base/one_line.h"
 #include "app/base/signals.h"
 #include "engine/base/clock.h"
 #include "engine/base/text.h"
@@ -18,15 +19,6 @@ enum {
 static const double redraw_seconds = 0.1;
 static const double slow_seconds = 0.5;
 
-static void append_one_line(struct buffer *line, const char *text)
-{
-    text_append_printable(line, span_of(text));
-    for (size_t i = 0; i < line->size; i++) {
-        if (line->data[i] == '\n' || line->data[i] == '\t')
-            line->data[i] = ' ';
-    }
-}
-
 void console_note(const char *format, ...)
 {
     char text[2 * sizeof(struct error)];
@@ -35,7 +27,7 @@ void console_note(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     SCOPED_BUFFER line = {0};
-    append_one_line(&line, text);
+    one_line_append_spaced(&line, span_of(text));
     fprintf(stderr, "vitro: %s\n", line.failed ? "out of memory" : buffer_text(&line));
 }
 

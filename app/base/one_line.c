@@ -14,3 +14,13 @@ void one_line_append(struct buffer *out, struct span text)
     }
     text_append_printable(out, (struct span){text.data + start, text.size - start});
 }
+
+void one_line_append_spaced(struct buffer *out, struct span text)
+{
+    size_t start = out->size;
+    text_append_printable(out, text);
+    for (size_t i = start; i < out->size; i++) {
+        if (out->data[i] == '\n' || out->data[i] == '\t')
+            out->data[i] = ' ';
+    }
+}

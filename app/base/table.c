@@ -142,12 +142,12 @@ void table_end(const struct table *table)
 void table_escape(struct buffer *out, const char *text, bool html)
 {
     SCOPED_BUFFER line = {0};
-    text_append_printable(&line, span_of(text));
+    one_line_append_spaced(&line, span_of(text));
     for (const char *c = buffer_text(&line); *c; c++) {
         if (html && strchr("&<>\"'", *c))
             buffer_printf(out, "&#%d;", *c);
         else
-            buffer_append(out, *c == '\n' || *c == '\t' ? " " : c, 1);
+            buffer_append(out, c, 1);
     }
     out->failed |= line.failed;
 }
@@ -159,7 +159,7 @@ void table_cells(struct table *table, const char *const *texts)
         if (table->shows_escapes)
             one_line_append(&table->cells, span_of(*texts));
         else
-            table_escape(&table->cells, *texts, false);
+            one_line_append_spaced(&table->cells, span_of(*texts));
         buffer_append(&table->cells, "", 1);
     }
 }

@@ -98,8 +98,7 @@ static bool list_repository(struct catalog *catalog, const char *folder, struct 
 static bool list_hub_cache(struct catalog *catalog, struct error *error)
 {
     struct path root;
-    struct error no_home;
-    DIR *folder = hub_env_cache_root(&root, &no_home) ? opendir(root.text) : NULL;
+    DIR *folder = hub_env_cache_root(&root, IGNORED_ERROR) ? opendir(root.text) : NULL;
     if (!folder)
         return true;
     bool ok = true;

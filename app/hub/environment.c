@@ -119,11 +119,10 @@ bool hub_env_token(struct buffer *token, struct error *error)
         return true;
     const char *value = env_get(variable_or_legacy("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"));
     struct path file;
-    struct error no_home;
     if (value)
         buffer_append_text(token, value);
-    else if (find_path("HF_TOKEN_PATH", "token", &file, &no_home) && access(file.text, R_OK) == 0 &&
-             !file_read_text(file.text, token, error))
+    else if (find_path("HF_TOKEN_PATH", "token", &file, IGNORED_ERROR) &&
+             access(file.text, R_OK) == 0 && !file_read_text(file.text, token, error))
         return false;
     keep_first_word(token);
     return !token->failed || FAIL_MEMORY(error);

@@ -81,9 +81,7 @@ static bool find_source(const char *name, enum hub_purpose purpose, struct model
 static char *copy_of(const struct path *path, struct error *error)
 {
     char *copy = strdup(path->text);
-    if (!copy)
-        error_set(error, "out of memory");
-    return copy;
+    return copy ? copy : FAIL_NULL_MEMORY(error);
 }
 
 char *locate_source(const char *name, struct error *error)

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/base/encoding.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 
@@ -49,27 +49,6 @@ static bool read_bytes(const char *path, size_t wanted, struct buffer *bytes, st
                                                 text_of_size(FILE_SIZE_MAX).text);
 }
 
-/* Leaves the bytes as they are unless all of them are UTF-16. */
-static void convert_utf16(struct buffer *text)
-{
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return;
-    struct buffer converted = {0};
-    char *from = text->data;
-    size_t left = text->size;
-    for (bool more = true; more;) {
-        char piece[PIECE_BYTES], *to = piece;
-        size_t room = sizeof piece;
-        more = iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno == E2BIG;
-        buffer_append(&converted, piece, sizeof piece - room);
-    }
-    iconv_close(converter);
-    buffer_free(left == 0 ? text : &converted);
-    if (left == 0)
-        *text = converted;
-}
-
 static void normalize_lines(struct buffer *text)
 {
     const char *start = text_after(buffer_text(text), "\uFEFF");
@@ -84,7 +63,7 @@ static void normalize_lines(struct buffer *text)
 static enum text_kind decode(const char *path, struct buffer *text, struct error *error)
 {
     if (is_utf16(buffer_text(text)))
-        convert_utf16(text);
+        encoding_to_utf8(text, "UTF-16", IGNORED_ERROR);
     if (is_utf16(buffer_text(text)) || looks_binary(text)) {
         error_set(error, "%s: is a binary file, not UTF-8 text", path);
         return TEXT_BINARY;

@@ -1,9 +1,6 @@
 #include "app/mcp/config_file.h"
 
-#include <errno.h>
-#include <iconv.h>
-#include <stdint.h>
-
+#include "app/base/encoding.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
@@ -23,28 +20,6 @@ static const char *wide_encoding(struct span bytes)
     if (!first[0] || memcmp(first, "\xFE\xFF", 2) == 0)
         return "UTF-16BE";
     return !first[1] || memcmp(first, "\xFF\xFE", 2) == 0 ? "UTF-16LE" : NULL;
-}
-
-static bool convert_to_utf8(struct buffer *bytes, const char *encoding, struct error *error)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return FAIL(error, "%s cannot be read here; save it as UTF-8", encoding);
-    struct buffer text = {0};
-    char *in = bytes->data;
-    size_t left = bytes->size;
-    for (bool is_valid = true; is_valid && left > 0;) {
-        char piece[4096], *out = piece;
-        size_t room = sizeof piece;
-        is_valid = iconv(converter, &in, &left, &out, &room) != (size_t)-1 || errno == E2BIG;
-        buffer_append(&text, piece, sizeof piece - room);
-    }
-    iconv_close(converter);
-    buffer_free(bytes);
-    *bytes = text;
-    if (text.failed)
-        return FAIL_MEMORY(error);
-    return left == 0 || FAIL(error, "is not text; save it as UTF-8");
 }
 
 static size_t string_size(const char *text)
@@ -85,7 +60,7 @@ static void blank_extensions(char *text)
 static json_t *parse(struct buffer *text, struct error *error)
 {
     const char *encoding = wide_encoding(buffer_span(text));
-    if (encoding && !convert_to_utf8(text, encoding, error))
+    if (encoding && !encoding_to_utf8(text, encoding, error))
         return NULL;
     if (text->data)
         blank_extensions(text->data);

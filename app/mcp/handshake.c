@@ -11,7 +11,12 @@
 
 #define STATELESS_VERSION "2026-07-28"
 
-enum { PROBE_SECONDS = 3 };
+enum {
+    PROBE_SECONDS = 3,
+    MCP_TOOLS_MAX = 500,
+    MCP_TOOLS_BYTES_MAX = 1000000, /* their names, descriptions and schemas, as JSON */
+    MCP_TOOL_PAGES_MAX = 100,
+};
 
 static const char *const old_versions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 

@@ -4,12 +4,6 @@
 
 #include "app/mcp/rpc.h"
 
-enum {
-    MCP_TOOLS_MAX = 500,
-    MCP_TOOLS_BYTES_MAX = 1000000, /* their names, descriptions and schemas, as JSON */
-    MCP_TOOL_PAGES_MAX = 100,
-};
-
 /* Opens `rpc` and waits for all of it. Returns a new array, sorted by name, of the tools that the
  * config allows: objects with exactly "name", "description" and "parameters". Sets `warning` if a
  * tool is left out, or let in, against the user's likely wish. */

@@ -75,16 +75,16 @@ void model_defaults_free(struct model_defaults *defaults)
     *defaults = (struct model_defaults){0};
 }
 
+/* Nothing here can fail, since model_defaults_read has checked the values. */
 void model_defaults_apply(const struct model_defaults *defaults,
                           struct generation_settings *settings)
 {
-    struct error checked_when_read;
     generation_unset(settings, SOURCE_MODEL);
     struct options options = {.generation = *settings};
-    apply_parameters(defaults->values, &options, &checked_when_read);
+    apply_parameters(defaults->values, &options, IGNORED_ERROR);
     *settings = options.generation;
-    generation_set(settings, SOURCE_MODEL, "--stop", "", &checked_when_read);
+    generation_set(settings, SOURCE_MODEL, "--stop", "", IGNORED_ERROR);
     if (option_source_of(&settings->sources, "--stop") == SOURCE_MODEL)
         generation_read_stops(json_field(defaults->values, "stop"), &settings->stops,
-                              &checked_when_read);
+                              IGNORED_ERROR);
 }

@@ -10,7 +10,7 @@
 #include "app/session/shipped.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
-#include "engine/base/text.h"
+#include "engine/base/reply_layout.h"
 
 #define BLANKS " \t"
 #define FORMAT_VERSION "1"
@@ -19,20 +19,11 @@ enum { ROLE_MAX_BYTES = 1000 * 1000 };
 
 static const char *const extensions[] = {".txt", ".md"};
 
-static struct span trim(struct span text)
-{
-    while (text.size > 0 && strchr(BLANKS "\n", text.data[text.size - 1]))
-        text.size--;
-    for (; text.size > 0 && strchr(BLANKS "\n", text.data[0]); text.size--)
-        text.data++;
-    return text;
-}
-
 static struct span take_line(const char **text)
 {
     struct span line = {*text, strcspn(*text, "\n")};
     *text += line.size + (line.data[line.size] == '\n');
-    return trim(line);
+    return reply_trim(line);
 }
 
 /* Also takes "NAME: VALUE", which is how other programs write their front matter. */
@@ -75,7 +66,7 @@ bool role_parse(struct role *role, const char *text, struct error *error)
             !parse_setting(role, line, error))
             return FAIL_IN(error, "line %zu", number);
     }
-    struct span prompt = trim(span_of(text));
+    struct span prompt = reply_trim(span_of(text));
     buffer_append(&role->prompt, prompt.data, prompt.size);
     if (!role->settings || role->prompt.failed)
         return FAIL_MEMORY(error);
@@ -223,9 +214,7 @@ bool role_apply_flag(struct options *options, struct role *role, struct error *e
 
     struct text_option *system = &options->session.system;
     SCOPED_BUFFER former = {0};
-    if (role->prompt.size > 0 &&
-        !(text_list_join(&system->files, shipped_read_system_prompt, "\n\n", &former, error) &&
-          text_list_join(&system->texts, NULL, "\n\n", &former, error)))
+    if (role->prompt.size > 0 && !shipped_join_system_prompt(system, &former, error))
         return false;
     enum option_source source = option_source_of(&options->sources, "--role");
     role->record = role_enter(role, name, buffer_text(&former), &options->generation, source);

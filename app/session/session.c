@@ -234,9 +234,7 @@ bool session_open(struct session *session, const struct options *options, enum t
     const struct session_options *given = &options->session;
     *session = (struct session){.options = options};
     bool opened =
-        text_list_join(&given->system.files, shipped_read_system_prompt, "\n\n", &session->system,
-                       error) &&
-        text_list_join(&given->system.texts, NULL, "\n\n", &session->system, error) &&
+        shipped_join_system_prompt(&given->system, &session->system, error) &&
         schema_from_options(&given->schema, &session->schema, error) &&
         output_reserve_for_rank(given->profile_path, OUTPUT_PROFILE, &session->profile_path,
                                 error) &&

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "app/options/option_value.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
 
@@ -58,13 +59,20 @@ const char *shipped_find(enum shipped_kind kind, const char *name)
     return without_settings(shipped_text(kind, name));
 }
 
-bool shipped_read_system_prompt(const char *name, struct buffer *text, struct error *error)
+static bool read_system_prompt(const char *name, struct buffer *text, struct error *error)
 {
     const char *prompt = shipped_find(SHIPPED_SYSTEM_PROMPT, name);
     if (!prompt)
         return file_read_message(name, text, error);
     buffer_append(text, prompt, strlen(prompt) - strlen("\n"));
     return !text->failed || FAIL_MEMORY(error);
+}
+
+bool shipped_join_system_prompt(const struct text_option *given, struct buffer *text,
+                                struct error *error)
+{
+    return text_list_join(&given->files, read_system_prompt, "\n\n", text, error) &&
+           text_list_join(&given->texts, NULL, "\n\n", text, error);
 }
 
 void shipped_print(enum shipped_kind kind)

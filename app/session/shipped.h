@@ -2,7 +2,7 @@
  * name wherever it is put. */
 #pragma once
 
-#include "engine/base/buffer.h"
+#include "app/options/options.h"
 
 enum shipped_kind {
     SHIPPED_SCRIPT,
@@ -18,8 +18,9 @@ const char *shipped_text(enum shipped_kind kind, const char *name);
 /* The same without a role's settings. Also null if a file has the name, and so overrides it. */
 const char *shipped_find(enum shipped_kind kind, const char *name);
 
-/* As file_read_message, but `name` may also be that of a shipped system prompt. */
-bool shipped_read_system_prompt(const char *name, struct buffer *text, struct error *error);
+/* Joins the texts of -sys or the files of -sysf, which may also name shipped system prompts. */
+bool shipped_join_system_prompt(const struct text_option *given, struct buffer *text,
+                                struct error *error);
 
 /* Lists the names on standard output, each with its first line. */
 void shipped_print(enum shipped_kind kind);

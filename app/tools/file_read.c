@@ -7,7 +7,11 @@
 #include "app/tools/result.h"
 #include "engine/base/text.h"
 
-enum { PIECE_BYTES = 1 << 16, NOTE_BYTES = 96 };
+enum {
+    READ_BYTES_MAX = 1000000000, /* including what comes before the first line of the range */
+    PIECE_BYTES = 1 << 16,
+    NOTE_BYTES = 96,
+};
 
 struct line_reading {
     struct line_range range;
@@ -58,9 +62,8 @@ bool file_read_lines(struct tool_job *job, int descriptor, struct line_range ran
     for (size_t total = 0; reading.line <= range.last && text->size <= job->limit;) {
         if (job->is_cancelled)
             return FAIL(error, "cancelled");
-        if (total > FILE_READ_BYTES_MAX)
-            return FAIL(error, "only its first %s can be read",
-                        text_of_size(FILE_READ_BYTES_MAX).text);
+        if (total > READ_BYTES_MAX)
+            return FAIL(error, "only its first %s can be read", text_of_size(READ_BYTES_MAX).text);
         char piece[PIECE_BYTES];
         ssize_t size = read(descriptor, piece, sizeof piece);
         if (size < 0)

@@ -3,8 +3,6 @@
 
 #include "app/tools/worker.h"
 
-enum { FILE_READ_BYTES_MAX = 1000000000 }; /* passed over on the way to the first line */
-
 struct line_range {
     size_t first, last; /* from 1, inclusive */
 };

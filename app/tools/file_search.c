@@ -9,13 +9,16 @@
 #include "engine/base/text.h"
 
 enum {
+    ENTRIES_MAX = 200000,
+    TOTAL_BYTES_MAX = 250 * 1000 * 1000,
+    FILE_BYTES_MAX = 10 * 1000 * 1000, /* a larger file is skipped */
     WANTED_BYTES_MAX = 1000,
     PIECE_BYTES = 1 << 16,
     EXCERPT_BYTES = 200,
     EXCERPT_LEAD = 60, /* before the match, in a line that is too long */
 };
 
-struct file_searching {
+struct file_search_state {
     struct tool_job *job;
     struct buffer wanted; /* in lower case */
     struct buffer path;
@@ -24,12 +27,12 @@ struct file_searching {
     size_t unread; /* files and folders that are too large, too deep or forbidden */
 };
 
-static bool is_exhausted(const struct file_searching *search)
+static bool is_exhausted(const struct file_search_state *search)
 {
-    return search->entries > FILE_SEARCH_ENTRIES_MAX || search->bytes > FILE_SEARCH_BYTES_MAX;
+    return search->entries > ENTRIES_MAX || search->bytes > TOTAL_BYTES_MAX;
 }
 
-static bool should_stop(const struct file_searching *search)
+static bool should_stop(const struct file_search_state *search)
 {
     const struct tool_job *job = search->job;
     return job->is_cancelled || job->text.size > job->limit || job->text.failed ||
@@ -59,7 +62,7 @@ static void lower(struct span text, struct buffer *copy)
 }
 
 /* The offset of the next match in the lowered text, or SIZE_MAX. */
-static size_t find_from(const struct file_searching *search, size_t from)
+static size_t find_from(const struct file_search_state *search, size_t from)
 {
     struct span text = buffer_span(&search->lowered);
     const char *match = from >= text.size ? NULL
@@ -92,7 +95,7 @@ static void append_excerpt(struct buffer *out, const char *line, const char *mat
 }
 
 /* False for a binary file, and for one that cannot be read whole. */
-static bool load(struct file_searching *search, struct root_file file)
+static bool load(struct file_search_state *search, struct root_file file)
 {
     struct buffer *content = &search->content;
     buffer_truncate(content, 0);
@@ -107,15 +110,14 @@ static bool load(struct file_searching *search, struct root_file file)
                 return false;
             buffer_append(content, piece, (size_t)size);
         }
-        if (size < 0 || content->failed ||
-            size_max(file.size, content->size) > FILE_SEARCH_FILE_BYTES_MAX) {
+        if (size < 0 || content->failed || size_max(file.size, content->size) > FILE_BYTES_MAX) {
             search->unread++;
             return false;
         }
     }
 }
 
-static void search_lines(struct file_searching *search)
+static void search_lines(struct file_search_state *search)
 {
     struct buffer *out = &search->job->text;
     lower(buffer_span(&search->content), &search->lowered);
@@ -132,7 +134,7 @@ static void search_lines(struct file_searching *search)
     }
 }
 
-static void search_name(struct file_searching *search, const struct folder_entry *entry)
+static void search_name(struct file_search_state *search, const struct folder_entry *entry)
 {
     lower(span_of(entry->name), &search->lowered);
     if (find_from(search, 0) == SIZE_MAX)
@@ -141,10 +143,10 @@ static void search_name(struct file_searching *search, const struct folder_entry
     buffer_append_text(&search->job->text, entry->type == DT_DIR ? "/\n" : "\n");
 }
 
-static bool search_folder(struct file_searching *search, int folder, size_t depth,
+static bool search_folder(struct file_search_state *search, int folder, size_t depth,
                           struct error *error);
 
-static void search_entry(struct file_searching *search, int folder,
+static void search_entry(struct file_search_state *search, int folder,
                          const struct folder_entry *entry, size_t depth, struct error *error)
 {
     search_name(search, entry);
@@ -163,7 +165,7 @@ static void search_entry(struct file_searching *search, int folder,
     close(file.descriptor);
 }
 
-static bool search_folder(struct file_searching *search, int folder, size_t depth,
+static bool search_folder(struct file_search_state *search, int folder, size_t depth,
                           struct error *error)
 {
     SCOPED(folder_listing_free) struct folder_listing listing = {0};
@@ -181,7 +183,7 @@ static bool search_folder(struct file_searching *search, int folder, size_t dept
     return is_listed;
 }
 
-static void conclude(const struct file_searching *search)
+static void append_notes(const struct file_search_state *search)
 {
     struct tool_job *job = search->job;
     if (job->text.size == 0)
@@ -195,7 +197,8 @@ static void conclude(const struct file_searching *search)
         tool_result_cut_lines(&job->text, job->limit, "[cut: there is more; narrow the search]");
 }
 
-static bool search_from(struct file_searching *search, struct root_file start, struct error *error)
+static bool search_from(struct file_search_state *search, struct root_file start,
+                        struct error *error)
 {
     if (start.is_folder)
         return search_folder(search, start.descriptor, 0, error);
@@ -211,12 +214,12 @@ bool file_search(struct tool_job *job, struct root_file start, const char *path,
     if (strlen(wanted) > WANTED_BYTES_MAX || strchr(wanted, '\n'))
         return FAIL(error, "the text to find must be one line of at most %d bytes",
                     WANTED_BYTES_MAX);
-    struct file_searching search = {.job = job};
+    struct file_search_state search = {.job = job};
     lower(span_of(wanted), &search.wanted);
     buffer_append_text(&search.path, path);
     bool succeeded = search.wanted.failed ? FAIL_MEMORY(error) : search_from(&search, start, error);
     if (succeeded)
-        conclude(&search);
+        append_notes(&search);
     job->text.failed |= search.path.failed || search.content.failed || search.lowered.failed;
     buffer_free(&search.wanted);
     buffer_free(&search.path);

@@ -5,12 +5,6 @@
 #include "app/tools/root.h"
 #include "app/tools/worker.h"
 
-enum {
-    FILE_SEARCH_ENTRIES_MAX = 200000,
-    FILE_SEARCH_BYTES_MAX = 250 * 1000 * 1000,
-    FILE_SEARCH_FILE_BYTES_MAX = 10 * 1000 * 1000, /* a larger file is skipped */
-};
-
 /* Writes the job's text: "PATH" for each name and "PATH:LINE: TEXT" for each line that holds
  * `wanted`, whatever its case. Under a folder it skips hidden names, links and binary files. */
 bool file_search(struct tool_job *job, struct root_file start, const char *path, const char *wanted,

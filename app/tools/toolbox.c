@@ -47,8 +47,8 @@ struct toolbox {
 
 bool toolbox_default_config(struct path *path)
 {
-    struct error error;
-    return path_in_user_config(path, "vitro/mcp.json", &error) && path_is_present(path->text);
+    return path_in_user_config(path, "vitro/mcp.json", IGNORED_ERROR) &&
+           path_is_present(path->text);
 }
 
 static enum toolbox_status status_of(const struct tool_worker *worker)
@@ -82,10 +82,7 @@ static void settle(struct toolbox *toolbox)
     toolbox->is_settled = true;
 }
 
-static void on_ready(void *context, short revents UNUSED)
-{
-    toolbox_advance(context);
-}
+static void advance(void *context, short revents);
 
 static struct tool_worker *add_worker(struct toolbox *toolbox, void (*run)(struct tool_worker *),
                                       const void *subject)
@@ -132,7 +129,7 @@ struct toolbox *toolbox_open(const struct toolbox_options *options, struct error
     if (!toolbox)
         return FAIL_NULL_MEMORY(error);
     *toolbox = (struct toolbox){
-        .source = {eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), POLLIN, INFINITY, on_ready, toolbox},
+        .source = {eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), POLLIN, INFINITY, advance, toolbox},
         .on_status = options->on_status,
         .context = options->context,
     };
@@ -256,8 +253,10 @@ static void report_results(struct toolbox *toolbox)
     }
 }
 
-void toolbox_advance(struct toolbox *toolbox)
+/* The event source's callback: reports changes of status and the results of calls. */
+static void advance(void *context, short revents UNUSED)
 {
+    struct toolbox *toolbox = context;
     eventfd_read(toolbox->source.descriptor, &(eventfd_t){0});
     report_statuses(toolbox);
     report_results(toolbox);

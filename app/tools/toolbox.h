@@ -17,7 +17,7 @@ struct toolbox_options {
     size_t config_count;
     const char *files_root; /* the folder for the file tools; null to do without them */
 
-    /* Called from toolbox_advance when a server's status has changed. May be null. */
+    /* Called from the event loop when a server's status has changed. May be null. */
     void (*on_status)(void *context, size_t server);
     void *context;
 };
@@ -53,7 +53,7 @@ struct toolbox_request {
     size_t limit;          /* on the result's bytes, counting the note that says it was cut */
 
     /* Called exactly once, and never from toolbox_call. The result and the call last until it
-     * returns. It may start calls and cancel others, but not advance or close the toolbox. */
+     * returns. It may start calls and cancel others, but not wait for or close the toolbox. */
     void (*on_result)(void *context, const struct toolbox_result *result);
     void *context;
 };
@@ -69,16 +69,13 @@ struct toolbox *toolbox_open(const struct toolbox_options *options, struct error
  * input and SIGTERM takes two seconds. Accepts null. Without this, they are killed at exit. */
 void toolbox_close(struct toolbox *toolbox);
 
-/* For event_loop_add; it calls toolbox_advance. Remove it before closing. */
+/* For event_loop_add; it reports statuses and results. Remove it before closing. */
 struct event_source *toolbox_source(struct toolbox *toolbox);
-
-/* Reports changes of status and the results of calls. */
-void toolbox_advance(struct toolbox *toolbox);
 
 /* Whether every server has become ready or has failed. */
 bool toolbox_is_settled(const struct toolbox *toolbox);
 
-/* Advances until it is settled. False if a deferred or forwarded Ctrl-C came first. */
+/* Runs an event loop until it is settled. False if a deferred or forwarded Ctrl-C came first. */
 bool toolbox_wait(struct toolbox *toolbox);
 
 /* In the order of the config files. Their texts, like those of tools, last until the close. */
