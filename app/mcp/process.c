@@ -55,7 +55,7 @@ static bool arm_lifeline(const int lifeline[2], pid_t group)
 }
 
 /* Returns only on failure, with its errno. */
-static int become_server(struct spawn_plan *plan)
+static int exec_child(struct spawn_plan *plan)
 {
     static const struct sigaction default_action = {.sa_handler = SIG_DFL};
     static const sigset_t no_signals;
@@ -87,7 +87,7 @@ __attribute__((noinline)) static pid_t spawn(struct spawn_plan *plan)
 {
     pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (pid == 0) {
-        plan->cause = become_server(plan); // NOLINT(clang-analyzer-unix.Vfork)
+        plan->cause = exec_child(plan); // NOLINT(clang-analyzer-unix.Vfork)
         _exit(STATUS_NOT_RUN);
     }
     if (pid < 0)
@@ -95,7 +95,7 @@ __attribute__((noinline)) static pid_t spawn(struct spawn_plan *plan)
     return pid;
 }
 
-/* Takes the text. Null, like any later addition, when memory runs out. */
+/* Appends the text to the list, and frees it. Null when memory runs out, or if `list` is null. */
 static json_t *with_text(json_t *list, struct buffer text)
 {
     list = json_with_item(list, text.failed ? NULL : json_string_nocheck(buffer_text(&text)));
@@ -103,10 +103,10 @@ static json_t *with_text(json_t *list, struct buffer text)
     return list;
 }
 
-/* The search follows the server's PATH, which its config may set. */
-static json_t *list_programs(const struct mcp_config *config, const char *name)
+/* The paths to try, from the child's own PATH. */
+static json_t *list_programs(const json_t *environment, const char *name)
 {
-    const char *path = json_string_value(json_field(config->environment, "PATH"));
+    const char *path = json_string_value(json_field(environment, "PATH"));
     const char *folder = strchr(name, '/') ? "" : path ? path : DEFAULT_PATH;
     json_t *programs = json_array();
     for (;; folder++) {
@@ -120,11 +120,11 @@ static json_t *list_programs(const struct mcp_config *config, const char *name)
     }
 }
 
-static json_t *list_variables(const struct mcp_config *config)
+static json_t *list_variables(json_t *environment)
 {
     json_t *variables = json_array(), *value;
     const char *name;
-    json_object_foreach(config->environment, name, value) {
+    json_object_foreach(environment, name, value) {
         struct buffer variable = {0};
         buffer_printf(&variable, "%s=%s", name, json_string_value(value));
         variables = with_text(variables, variable);
@@ -132,7 +132,7 @@ static json_t *list_variables(const struct mcp_config *config)
     return variables;
 }
 
-/* The strings stay the list's. */
+/* A null-terminated array that points into the list. */
 static char **as_vector(const json_t *list)
 {
     char **vector = list ? calloc(json_array_size(list) + 1, sizeof *vector) : NULL;
@@ -155,32 +155,26 @@ static bool open_pipes(struct mcp_process *process, int theirs[3])
     return pipe2(process->lifeline, O_CLOEXEC) == 0;
 }
 
-/* A command with a space may be a whole command line, and so hold a key. */
 static bool explain_failure(const struct spawn_plan *plan, const char *name, struct error *error)
 {
-    int size = (int)strcspn(name, " ");
     if (plan->is_folder_at_fault)
         return FAIL(error, "cannot enter the folder %s: %s", plan->folder, strerror(plan->cause));
-    if (plan->cause == ENOENT && name[size])
-        return FAIL(error,
-                    "cannot run %.*s ...: \"command\" is the program alone; put its "
-                    "arguments in \"args\"",
-                    size, name);
     if (plan->cause == ENOENT && !strchr(name, '/'))
         return FAIL(error, "cannot run %s: it is not in PATH", name);
     return FAIL(error, "cannot run %s: %s", name, strerror(plan->cause));
 }
 
-bool mcp_process_start(struct mcp_process *process, const struct mcp_config *config,
-                       struct error *error)
+bool child_process_start(struct mcp_process *process, struct child_command command,
+                         struct error *error)
 {
     *process = (struct mcp_process){.input = -1, .output = -1, .errors = -1, .lifeline = {-1, -1}};
-    const char *name = json_string_value(json_array_get(config->command, 0));
-    json_auto_t *programs = list_programs(config, name), *variables = list_variables(config);
+    const char *name = json_string_value(json_array_get(command.arguments, 0));
+    json_auto_t *programs = list_programs(command.environment, name),
+                *variables = list_variables(command.environment);
     struct spawn_plan plan = {.programs = as_vector(programs),
-                              .arguments = as_vector(config->command),
+                              .arguments = as_vector(command.arguments),
                               .environment = as_vector(variables),
-                              .folder = json_string_value(config->folder),
+                              .folder = command.folder,
                               .streams = {-1, -1, -1},
                               .lifeline = process->lifeline};
     if (!plan.programs || !plan.arguments || !plan.environment)
@@ -195,6 +189,7 @@ bool mcp_process_start(struct mcp_process *process, const struct mcp_config *con
     free(plan.programs);
     free(plan.arguments);
     free(plan.environment);
+    process->was_not_found = plan.cause == ENOENT && !plan.is_folder_at_fault;
     return plan.cause == 0 || explain_failure(&plan, name, error);
 }
 
@@ -217,7 +212,7 @@ void mcp_process_log(struct mcp_process *process, struct span text)
     }
 }
 
-/* Closes the descriptor at its end. */
+/* Closes the descriptor at the end of its file. */
 static struct span read_some(int *descriptor, char bytes[static READ_BYTES])
 {
     ssize_t size = *descriptor < 0 ? 0 : read(*descriptor, bytes, READ_BYTES);
@@ -232,7 +227,7 @@ void mcp_process_read_errors(struct mcp_process *process)
     mcp_process_log(process, read_some(&process->errors, bytes));
 }
 
-/* Keeps reading, so that a full pipe does not hold the server up. */
+/* Keeps reading, so that a full pipe does not block the child. */
 static bool await_exit(struct mcp_process *process)
 {
     for (double deadline = clock_seconds() + GRACE_SECONDS;;) {

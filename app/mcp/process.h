@@ -1,26 +1,44 @@
-/* A server's process. It leads a session of its own, so it has no terminal and gets none of the
- * terminal's signals, and its process group dies with vitro however vitro ends.
+/* A child process with pipes to its standard streams: an MCP server or a shell command. It leads a
+ * session of its own, so it has no terminal and gets none of the terminal's signals, and its
+ * process group dies with vitro however vitro ends.
  *
- * For a thread that blocks signals, as those of thread_start do: no handler of ours may run in the
- * child, and a write to a dead server must not raise SIGPIPE. */
+ * The calling thread must block signals, as those of thread_start do: no handler of ours may run in
+ * the child, and a write to a dead child must not raise SIGPIPE. */
 #pragma once
 
+#include <jansson.h>
 #include <sys/types.h>
 
 #include "app/mcp/config.h"
+#include "engine/base/buffer.h"
+
+struct child_command {
+    json_t *arguments;   /* an array of strings, of which the first is the program */
+    json_t *environment; /* an object: all the variables that it gets */
+    const char *folder;  /* null for the current one */
+};
 
 struct mcp_process {
     pid_t pid;
     int input, output, errors; /* our ends, which never block; -1 once closed */
-    int lifeline[2];
+    int lifeline[2];           /* a pipe whose closing kills the process group */
+    bool was_not_found;        /* why it failed to start */
     bool has_exited;
     int status;        /* as waitpid gives it */
     struct buffer log; /* the end of its standard error */
 };
 
 /* Close the process even if this fails. */
-bool mcp_process_start(struct mcp_process *process, const struct mcp_config *config,
-                       struct error *error);
+bool child_process_start(struct mcp_process *process, struct child_command command,
+                         struct error *error);
+
+static inline bool mcp_process_start(struct mcp_process *process, const struct mcp_config *config,
+                                     struct error *error)
+{
+    struct child_command command = {config->command, config->environment,
+                                    json_string_value(config->folder)};
+    return child_process_start(process, command, error);
+}
 
 bool mcp_process_has_exited(struct mcp_process *process);
 
@@ -28,7 +46,7 @@ bool mcp_process_has_exited(struct mcp_process *process);
 void mcp_process_read_errors(struct mcp_process *process);
 void mcp_process_log(struct mcp_process *process, struct span text);
 
-/* Ends its input, and gives it a second to exit. False if it still runs. */
+/* Closes its input, and gives it a second to exit. False if it still runs. */
 bool mcp_process_finish(struct mcp_process *process);
 
 /* Sends its group SIGTERM and, at most a second later, SIGKILL. */

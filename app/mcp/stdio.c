@@ -170,6 +170,24 @@ static void stdio_close(struct mcp_transport *transport)
     free(stdio);
 }
 
+static bool start_server(struct mcp_stdio *stdio, struct error *error)
+{
+    const struct mcp_config *config = stdio->config;
+    struct child_command command = {config->command, config->environment,
+                                    json_string_value(config->folder)};
+    if (child_process_start(&stdio->process, command, error))
+        return true;
+    /* A program with a space may be a whole command line, and so hold a key. */
+    const char *program = json_string_value(json_array_get(config->command, 0));
+    int size = (int)strcspn(program, " ");
+    if (stdio->process.was_not_found && program[size])
+        error_set(
+            error,
+            "cannot run %.*s ...: \"command\" is the program alone; put its arguments in \"args\"",
+            size, program);
+    return false;
+}
+
 struct mcp_transport *mcp_stdio_open(const struct mcp_config *config, struct mcp_listener listener,
                                      struct error *error)
 {
@@ -182,7 +200,7 @@ struct mcp_transport *mcp_stdio_open(const struct mcp_config *config, struct mcp
                                               .close = stdio_close},
                                 .config = config,
                                 .listener = listener};
-    if (mcp_process_start(&stdio->process, config, error))
+    if (start_server(stdio, error))
         return &stdio->transport;
     stdio_close(&stdio->transport);
     return NULL;
