@@ -10,6 +10,7 @@
 #include "app/commands/prompt.h"
 #include "app/options/command_line.h"
 #include "app/options/config.h"
+#include "app/options/help.h"
 #include "app/options/option_value.h"
 #include "app/session/role.h"
 

@@ -1,7 +1,5 @@
 #include "app/options/command_line.h"
 
-#include <stdio.h>
-
 #include "app/base/console.h"
 #include "app/base/paths.h"
 #include "app/options/escapes.h"
@@ -15,9 +13,6 @@ enum {
     DEFAULT_PORT = 8080,
     DEFAULT_QUEUE = 128,
     DEFAULT_SHUTDOWN_SECONDS = 30,
-    COMMAND_COLUMN = 14,
-    FLAG_COLUMN = 25,
-    LINE_WIDTH = 80,
 };
 
 /* The last value of a repeated flag wins, so that an alias's flags can be overridden. The values
@@ -35,7 +30,7 @@ static bool is_optional_value(const struct options *options, const struct option
                               const char *next)
 {
     return next && *next != '-' &&
-           (command_table[options->command].most == 0 || option_takes(option, next) ||
+           (command_table[options->command].max_operands == 0 || option_takes(option, next) ||
             (options->command == COMMAND_CHAT && is_bare_word(next)));
 }
 
@@ -60,7 +55,7 @@ static bool take_flag(struct options *options, char ***next, const char **given,
     size_t row = option_index(option);
     note_repetition(option, flag, given[row], value);
     given[row] = value;
-    bool is_list = option->kind == OPTION_NUMBERS || option->kind == OPTION_NAMES;
+    bool is_list = option_is_list(option);
     bool set;
     do
         set =
@@ -73,7 +68,7 @@ static bool take_flag(struct options *options, char ***next, const char **given,
 static bool take_operand(struct options *options, char *operand, struct error *error)
 {
     const struct command_entry *entry = &command_table[options->command];
-    if (options->operands.count < entry->most) {
+    if (options->operands.count < entry->max_operands) {
         options->operands.values[options->operands.count++] = operand;
         return true;
     }
@@ -109,7 +104,7 @@ static bool take_arguments(struct options *options, char **arguments,
 static bool check_operands(struct options *options, struct error *error)
 {
     const struct command_entry *entry = &command_table[options->command];
-    if (options->operands.count < entry->least)
+    if (options->operands.count < entry->min_operands)
         return FAIL(error, "usage: vitro %s %s", entry->name, entry->operands);
     if (!entry->model_operand || options->operands.count == 0)
         return true;
@@ -221,73 +216,4 @@ bool options_parse(struct options *options, char **arguments, struct error *erro
     return (options->command != COMMAND_CHAT || question_check(options, layout, error)) &&
            check_operands(options, error) && name_hub_file(options, error) &&
            check_conflicts(options, error);
-}
-
-/* Prints `text`'s first line at `column`, on a new line if the `width` so far leaves no room. */
-static void print_at(int width, int column, const char *text)
-{
-    if (width + 2 > column) {
-        putchar('\n');
-        width = 0;
-    }
-    printf("%*s%.*s\n", column - width, "", (int)strcspn(text, "\n"), text);
-}
-
-static void print_commands(void)
-{
-    puts("\nCommands, each with a --help of its own:");
-    for (enum command command = COMMAND_CHAT + 1; command < COMMAND_COUNT; command++)
-        print_at(printf("  %s", command_table[command].name), COMMAND_COLUMN,
-                 command_table[command].summary);
-}
-
-static void print_flags(enum command command)
-{
-    puts("\nFlags, with their defaults in brackets:");
-    for (const struct option *option = option_table; option->names; option++) {
-        if (!option_belongs(option, command) || option->group == GROUP_IGNORED)
-            continue;
-        int width = printf("  %s", option->names);
-        if (option->value)
-            width += printf(" %s", option->value);
-        print_at(width, FLAG_COLUMN, option->help);
-    }
-}
-
-static void print_ignored_flags(enum command command)
-{
-    size_t width = 0;
-    for (const struct option *option = option_table; option->names; option++) {
-        if (!option_belongs(option, command) || option->group != GROUP_IGNORED)
-            continue;
-        if (width == 0)
-            fputs("\nFlags of llama.cpp that are accepted, and have nothing to change here:\n ",
-                  stdout);
-        else
-            putchar(',');
-        width += strlen(", ") + strlen(option->names);
-        if (width >= LINE_WIDTH) {
-            fputs("\n ", stdout);
-            width = strlen("  ") + strlen(option->names);
-        }
-        printf(" %s", option->names);
-    }
-    if (width > 0)
-        putchar('\n');
-}
-
-void help_print(enum command command)
-{
-    const struct command_entry *entry = &command_table[command];
-    if (command == COMMAND_CHAT)
-        puts("Usage: vitro [FLAG...] [QUESTION]\n       vitro COMMAND [FLAG...]");
-    else
-        printf("Usage: vitro %s [FLAG...]%s%s\n", entry->name, *entry->operands ? " " : "",
-               entry->operands);
-    printf("\n%s\n", entry->summary);
-    if (command == COMMAND_CHAT)
-        print_commands();
-    print_flags(command);
-    print_ignored_flags(command);
-    puts("\nThe default model is " DEFAULT_MODEL ".\nThe manual is vitro(1).");
 }

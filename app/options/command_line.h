@@ -1,5 +1,4 @@
-/* Parses the command line and prints --help, from the tables of commands and flags. Flags have
- * llama.cpp's names. */
+/* Parses the command line, from the tables of commands and flags. Flags have llama.cpp's names. */
 #pragma once
 
 #include "app/options/options.h"
@@ -7,5 +6,3 @@
 /* Fills `options` from the arguments after the program's name, which end with a null. It points
  * into them, and splits and moves some in place. False means wrong usage. */
 bool options_parse(struct options *options, char **arguments, struct error *error);
-
-void help_print(enum command command);

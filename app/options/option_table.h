@@ -6,12 +6,15 @@
 struct command_entry {
     const char *name;     /* empty for the chat */
     const char *operands; /* as the usage line shows them */
-    size_t least, most;   /* operands */
-    bool model_operand;   /* the first operand names the model */
+    size_t min_operands, max_operands;
+    bool model_operand; /* the first operand names the model */
     const char *summary;
 };
 
 extern const struct command_entry command_table[COMMAND_COUNT];
+
+/* COMMAND_CHAT if there is none of that name. */
+enum command command_named(const char *name);
 
 /* How a flag's value is parsed, and so the type of its field. The lists come last. */
 enum option_kind {
@@ -41,6 +44,7 @@ enum option_group {
     GROUP_MODEL,      /* struct model_choice */
     GROUP_GENERATION, /* struct generation_settings */
     GROUP_IGNORED,    /* the value is checked, and then dropped */
+    GROUP_HEADING,    /* no flag, and of no command: `help` is the title of the rows below it */
 };
 
 struct option {
@@ -50,16 +54,22 @@ struct option {
     unsigned commands; /* a bit for each command that takes it */
     enum option_kind kind;
     enum option_group group;
-    size_t field;       /* its offset in the group's struct */
-    double least, most; /* for numbers */
+    size_t field;    /* its offset in the group's struct */
+    double min, max; /* for numbers */
 };
 
-/* Ends with a row that has no names. */
+/* Ends with a row whose `names` is null. */
 extern const struct option option_table[];
 
 static inline bool option_belongs(const struct option *option, enum command command)
 {
     return option->commands >> command & 1U;
+}
+
+/* Whether commas separate several values. */
+static inline bool option_is_list(const struct option *option)
+{
+    return option->kind == OPTION_NUMBERS || option->kind == OPTION_NAMES;
 }
 
 static inline bool option_value_is_optional(const struct option *option)

@@ -97,9 +97,9 @@ static bool store_number(const struct option *option, const char *text, void *fi
     bool whole = option->kind != OPTION_FLOAT;
     char *end;
     double number = whole ? (double)strtoll(text, &end, 10) : strtod(text, &end);
-    if (end == text || *end || !(number >= option->least && number <= option->most))
+    if (end == text || *end || !(number >= option->min && number <= option->max))
         return FAIL(error, "'%s' is not a %snumber from %.10g to %.10g", text,
-                    whole ? "whole " : "", option->least, option->most);
+                    whole ? "whole " : "", option->min, option->max);
     if (option->kind == OPTION_FLOAT)
         *(float *)field = (float)number;
     else if (option->kind == OPTION_INT32)
@@ -171,7 +171,7 @@ static bool store_layers(const struct option *option, const char *text, bool *an
     double count = (double)strtoll(text, &end, 10);
     bool all = strcmp(text, "all") == 0;
     if (!all && strcmp(text, "auto") != 0 &&
-        (end == text || *end || count < option->least || count > option->most))
+        (end == text || *end || count < option->min || count > option->max))
         return FAIL(error, "'%s' is neither a number of layers, auto nor all", text);
     *any = all || count != 0;
     return true;

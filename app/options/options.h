@@ -32,7 +32,7 @@ enum command {
 
 enum {
     OPTION_LIST_MAX = 32,
-    OPTION_ROWS_MAX = 160,
+    OPTION_ROWS_MAX = 192,
     OPTION_WORD_MAX = 16,
 };
 

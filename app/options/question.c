@@ -23,14 +23,6 @@ static const struct {
     {"ps", "top"},      {"show", "inspect"},      {"download", "pull"},
 };
 
-enum command command_named(const char *name)
-{
-    for (enum command command = COMMAND_CHAT + 1; command < COMMAND_COUNT; command++)
-        if (strcmp(name, command_table[command].name) == 0)
-            return command;
-    return COMMAND_CHAT;
-}
-
 bool is_bare_word(const char *text)
 {
     return !text[strspn(text, LETTERS DIGITS)];

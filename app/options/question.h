@@ -10,9 +10,6 @@ struct question_layout {
     const char *inner_flag; /* the first flag between two of them; null if there is none */
 };
 
-/* COMMAND_CHAT if there is none of that name. */
-enum command command_named(const char *name);
-
 /* Whether it has only ASCII letters and digits. */
 bool is_bare_word(const char *text);
 
