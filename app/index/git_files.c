@@ -8,11 +8,13 @@
 #define BLANKS " \t"
 
 /* If `file` holds `prefix` and a path, that replaces `folder`. A relative one starts at `base`. */
-static void follow(const char *file, const char *prefix, const char *base, struct path *folder)
+static void follow(const char *file, const char *prefix, const char *base, struct path *folder,
+                   bool *out_of_memory)
 {
     SCOPED_BUFFER text = {0};
     struct path target;
     text_file_read(file, &text, IGNORED_ERROR);
+    *out_of_memory |= text.failed;
     const char *name = text_after(buffer_text(&text), prefix);
     if (name && *name &&
         path_format(&target, IGNORED_ERROR, "%s/%s", *name == '/' ? "" : base, name))
@@ -20,14 +22,14 @@ static void follow(const char *file, const char *prefix, const char *base, struc
 }
 
 /* In a submodule or a linked work tree, .git is a file that names the folder. */
-bool git_locate(const char *work_tree, const char *name, struct path *path)
+bool git_locate(const char *work_tree, const char *name, struct path *path, bool *out_of_memory)
 {
     struct path folder;
     if (!path_format(&folder, IGNORED_ERROR, "%s/.git", work_tree))
         return false;
-    follow(folder.text, "gitdir: ", work_tree, &folder);
+    follow(folder.text, "gitdir: ", work_tree, &folder, out_of_memory);
     if (path_format(path, IGNORED_ERROR, "%s/commondir", folder.text))
-        follow(path->text, "", folder.text, &folder);
+        follow(path->text, "", folder.text, &folder, out_of_memory);
     return path_format(path, IGNORED_ERROR, "%s/%s", folder.text, name);
 }
 
@@ -74,9 +76,10 @@ static void read_config(const char *path, struct buffer *value)
     SCOPED_BUFFER text = {0};
     text_file_read(path, &text, IGNORED_ERROR);
     git_config_find_excludes(buffer_text(&text), value);
+    value->failed |= text.failed;
 }
 
-bool git_locate_excludes(const char *work_tree, struct path *path)
+bool git_locate_excludes(const char *work_tree, struct path *path, bool *out_of_memory)
 {
     SCOPED_BUFFER value = {0};
     const char *home = env_get("HOME");
@@ -85,8 +88,9 @@ bool git_locate_excludes(const char *work_tree, struct path *path)
         read_config(path->text, &value);
     if (home && path_format(path, IGNORED_ERROR, "%s/.gitconfig", home))
         read_config(path->text, &value);
-    if (work_tree && git_locate(work_tree, "config", path))
+    if (work_tree && git_locate(work_tree, "config", path, out_of_memory))
         read_config(path->text, &value);
+    *out_of_memory |= value.failed;
     if (value.size == 0)
         return path_in_user_config(path, "git/ignore", IGNORED_ERROR);
     if (home && text_after(value.data, "~/"))

@@ -97,9 +97,9 @@ void ignore_add_inherited(struct ignore_rules *rules, const char *folder)
     while (!(in_work_tree = ignore_is_work_tree(top.text)) && *top.text)
         *strrchr(top.text, '/') = '\0';
     size_t size = strlen(in_work_tree ? top.text : folder);
-    if (git_locate_excludes(in_work_tree ? top.text : NULL, &path))
+    if (git_locate_excludes(in_work_tree ? top.text : NULL, &path, &rules->failed))
         add_file(rules, path.text, size);
-    if (in_work_tree && git_locate(top.text, "info/exclude", &path))
+    if (in_work_tree && git_locate(top.text, "info/exclude", &path, &rules->failed))
         add_file(rules, path.text, size);
     for (; folder[size]; size += 1 + strcspn(folder + size + 1, "/"))
         add_gitignore(rules, folder, size);

@@ -1,0 +1,37 @@
+"""A failed allocation never lets a file that git ignores reach a server."""
+
+import subprocess
+from pathlib import Path
+
+from api_server import ApiServer
+from harness import PATIENCE_SECONDS, TINY_MODEL, VitroTest
+
+SCARCE_VITRO = Path(TINY_MODEL).with_name("scarce_vitro")
+
+
+class IgnoredFiles(VitroTest):
+    def ask(self, server, failing_request):
+        subprocess.run(
+            [SCARCE_VITRO, "--api", server.url, "-m", "served", "-f", "tree", "-p", "hi"],
+            cwd=self.folder,
+            env=self.env | {"FAIL_AT": str(failing_request), "REQUESTS": "requests"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=PATIENCE_SECONDS,
+            check=False,
+        )
+
+    def test_the_excludes_files_are_never_missed(self):
+        self.write(".gitconfig", "[core]\nexcludesFile = ~/excludes\n")
+        self.write("excludes", "a\n")
+        self.write("tree/.git", "gitdir: ../shared\n")
+        self.write("shared/info/exclude", "b\n")
+        for name, text in ("a", "Private."), ("b", "Private."), ("c", "Public."):
+            self.write(f"tree/{name}", text)
+        server = ApiServer(self)
+        # The folder is read first, so stop once a request is sent again.
+        for request in range(1, 200):
+            self.ask(server, request)
+            self.assertNotIn("Private.", str(server.bodies), request)
+        self.ask(server, 0)
+        self.assertIn("Public.", str(server.bodies[-1]))
