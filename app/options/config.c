@@ -43,6 +43,9 @@ static const char *const command_line_only[] = {"--prompt",
                                                 "--output",
                                                 NULL};
 
+/* These take short names. They copy their value, which therefore need not outlast the aliases. */
+static const char *const model_flags[] = {"--model", "--hf-repo", "--model-draft", NULL};
+
 static bool is_blank_at(struct span text, size_t at)
 {
     return at >= text.size || strchr(BLANKS, text.data[at]);
@@ -123,7 +126,17 @@ static bool is_one_of(const char *word, const char *const *words)
     return *words != NULL;
 }
 
-static bool apply(struct options *options, const char *flag, const char *value, struct error *error)
+/* Sets the option both in `options`, unless a flag has, and in `file`. */
+static bool set_in_both(struct options *options, struct options *file, const struct option *option,
+                        const char *value, struct error *error)
+{
+    return options_set(file, SOURCE_CONFIG, option, value, error) &&
+           options_set(options, SOURCE_CONFIG, option, value, error);
+}
+
+/* The value of a list is split in place. */
+static bool apply(struct options *options, struct options *file, const char *flag,
+                  const char *value, struct error *error)
 {
     static const char *const yes[] = {"true", "yes", "on", "1", NULL};
     static const char *const no[] = {"false", "no", "off", "0", NULL};
@@ -132,12 +145,19 @@ static bool apply(struct options *options, const char *flag, const char *value, 
         return false;
     if (is_one_of(flag, command_line_only))
         return FAIL(error, "this belongs on the command line");
-    if (option->value)
-        return options_set(options, SOURCE_CONFIG, option,
-                           *value || option_value_is_optional(option) ? value : NULL, error);
-    if (!*value || *value == '#' || is_one_of(value, yes))
-        return options_set(options, SOURCE_CONFIG, option, NULL, error);
-    return is_one_of(value, no) || FAIL(error, "'%.40s' is neither true nor false", value);
+    if (!option->value) {
+        if (!*value || *value == '#' || is_one_of(value, yes))
+            return set_in_both(options, file, option, NULL, error);
+        return is_one_of(value, no) || FAIL(error, "'%.40s' is neither true nor false", value);
+    }
+    if (!*value && !option_value_is_optional(option))
+        value = NULL;
+    if (!value || !option_is_list(option))
+        return set_in_both(options, file, option, value, error);
+    for (char *rest = (char *)value, *item; (item = strtok_r(rest, "," BLANKS, &rest));)
+        if (!set_in_both(options, file, option, item, error))
+            return false;
+    return true;
 }
 
 static bool is_configured(const struct model_choice *choice, const char *flag)
@@ -249,11 +269,9 @@ bool config_parse(struct options *options, const char *text, struct buffer *stor
     for (struct config_line line = {0}; next_line(storage, &line);) {
         if (!*line.flag || line.alias)
             continue;
-        /* These two flags copy their value, which therefore need not outlast `aliases`. */
-        bool names_model =
-            strcmp(line.flag, "--model") == 0 || strcmp(line.flag, "--model-draft") == 0;
-        const char *value = names_model ? aliases_expand(aliases, line.value) : line.value;
-        if (!apply(&file, line.flag, value, error) || !apply(options, line.flag, value, error))
+        const char *value =
+            is_one_of(line.flag, model_flags) ? aliases_expand(aliases, line.value) : line.value;
+        if (!apply(options, &file, line.flag, value, error))
             return fail_in_line(line, error);
     }
     resolve_server(&options->model, &file.model);
@@ -322,7 +340,9 @@ bool config_expand_models(struct options *options, json_t **aliases, struct erro
              name++)
             if (!(*name = config_expand(*name, aliases, error)))
                 return false;
-    if (!config_expand(options->model.name, aliases, error) ||
+    const char **base = &options->perplexity.base;
+    if ((*base && !(*base = config_expand(*base, aliases, error))) ||
+        !config_expand(options->model.name, aliases, error) ||
         !config_expand(options->model.draft, aliases, error))
         return false;
     aliases_apply(*aliases, &options->model);

@@ -5,6 +5,8 @@
 
 #include "app/base/file_kind.h"
 #include "app/base/spelling.h"
+#include "app/options/aliases.h"
+#include "app/options/config.h"
 #include "app/options/option_table.h"
 #include "engine/base/text.h"
 
@@ -56,11 +58,26 @@ static bool is_phrase(const char *operand)
     return strpbrk(operand, " \t\n") != NULL;
 }
 
-/* As in "llama3", "gemma3:4b" or "owner/repo". */
+/* A fault in the config file is reported later, when the chat reads it. */
+static bool is_short_name(const char *word)
+{
+    json_auto_t *aliases = alias_is_name(word) ? config_read_aliases(IGNORED_ERROR) : NULL;
+    return json_object_get(aliases, word) != NULL;
+}
+
+/* As in "llama3", "gemma3:4b" or "owner/repo", or a short name from the config file. */
 static bool looks_like_model_name(const char *word)
 {
-    return isalpha((unsigned char)*word) && !word[strspn(word, LETTERS DIGITS "._-:/")] &&
-           strpbrk(word, DIGITS ":/");
+    return (isalpha((unsigned char)*word) && !word[strspn(word, LETTERS DIGITS "._-:/")] &&
+            strpbrk(word, DIGITS ":/")) ||
+           is_short_name(word);
+}
+
+/* "list the planets" is a question; "list", "run llama3" and "run llama3 'a b'" are not. */
+static bool may_be_command(const struct operand_list *words)
+{
+    return words->count == 1 || looks_like_model_name(words->values[1]) ||
+           command_named(words->values[1]) != COMMAND_CHAT || is_local_model_name(words->values[1]);
 }
 
 /* The model would see only a file's name, and a shell puts names in place of an unquoted star. */
@@ -83,15 +100,11 @@ static bool check_paths(const struct operand_list *words, struct error *error)
 static bool check_meaning(const struct operand_list *words, struct error *error)
 {
     const char *first = words->values[0];
-    /* "list the planets" is a question; "list", "run llama3" and "run llama3 'a b'" are not. */
     bool stands_apart = words->count == 1 || is_phrase(words->values[1]);
-    bool may_be_command = words->count == 1 || looks_like_model_name(words->values[1]) ||
-                          command_named(words->values[1]) != COMMAND_CHAT ||
-                          is_local_model_name(words->values[1]);
     if (command_named(first) != COMMAND_CHAT)
         return FAIL(error, "the command %s must come before its flags (" ASK_ANYWAY ")", first);
-    for (size_t i = 0; may_be_command && i < COUNT_OF(foreign_commands); i++)
-        if (strcmp(first, foreign_commands[i].word) == 0)
+    for (size_t i = 0; i < COUNT_OF(foreign_commands); i++)
+        if (strcmp(first, foreign_commands[i].word) == 0 && may_be_command(words))
             return refuse_command(first, foreign_commands[i].arguments, error);
     bool is_file_of_model = file_kind_of(first) == FILE_GGUF;
     if (!is_file_of_model && !check_paths(words, error))
