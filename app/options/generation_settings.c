@@ -29,21 +29,32 @@ static const struct setting {
     {"--chat-template-kwargs", 0, NULL},
 };
 
+const char *settings_flag(size_t index)
+{
+    return index < COUNT_OF(table) ? table[index].flag : NULL;
+}
+
 const char *settings_name(size_t index)
 {
     return index < COUNT_OF(table) ? table[index].flag + strlen("--") : NULL;
 }
 
 /* Sampling and the seed need no new value, since they apply only if they have a source. */
+void generation_reset(struct generation_settings *settings, const char *flag)
+{
+    if (strcmp(flag, "--n-predict") == 0)
+        settings->max_tokens = -1;
+    if (strcmp(flag, "--stop") == 0)
+        settings->stops.count = 0;
+    settings->sources.by_row[option_index(option_find(flag, COMMAND_CHAT, IGNORED_ERROR))] =
+        SOURCE_DEFAULT;
+}
+
 void generation_unset(struct generation_settings *settings, enum option_source source)
 {
-    if (option_source_of(&settings->sources, "--n-predict") == source)
-        settings->max_tokens = -1;
-    if (option_source_of(&settings->sources, "--stop") == source)
-        settings->stops.count = 0;
-    for (size_t i = 0; i < OPTION_ROWS_MAX; i++)
-        if (settings->sources.by_row[i] == source)
-            settings->sources.by_row[i] = SOURCE_DEFAULT;
+    for (const struct setting *row = table; row < table + COUNT_OF(table); row++)
+        if (option_source_of(&settings->sources, row->flag) == source)
+            generation_reset(settings, row->flag);
 }
 
 static bool has_effort(const struct generation_settings *settings, const char *effort)
@@ -180,21 +191,27 @@ bool generation_read_stops(const json_t *stops, struct stop_list *list, struct e
                          STOP_STRINGS_MAX, STOP_STRING_SIZE_MAX);
 }
 
-/* Takes a value in the form in which it is shown. */
+/* Takes a value in the form in which it is shown, or "default" for a sampling setting. */
 static bool set_value(struct generation_settings *settings, enum option_source source,
-                      const char *flag, const char *text, struct error *error)
+                      const struct setting *setting, const char *text, struct error *error)
 {
-    return strcmp(flag, "--stop") == 0 ? set_stops(settings, source, text, error)
-                                       : generation_set(settings, source, flag, text, error);
+    if (strcmp(setting->flag, "--stop") == 0)
+        return set_stops(settings, source, text, error);
+    if (!setting->sampling || strcmp(text, "default") != 0)
+        return generation_set(settings, source, setting->flag, text, error);
+    if (option_source_of(&settings->sources, setting->flag) <= source)
+        generation_reset(settings, setting->flag);
+    return true;
 }
 
-static bool change(struct generation_settings *settings, const char *flag, struct span value,
-                   struct error *error)
+static bool change(struct generation_settings *settings, const struct setting *setting,
+                   struct span value, struct error *error)
 {
     char *text = strndup(value.data, value.size);
-    bool changed = text ? set_value(settings, SOURCE_USER, flag, text, error) : FAIL_MEMORY(error);
+    bool changed =
+        text ? set_value(settings, SOURCE_USER, setting, text, error) : FAIL_MEMORY(error);
     free(text);
-    return changed || FAIL_IN(error, "%s", flag + strlen("--"));
+    return changed || FAIL_IN(error, "%s", setting->flag + strlen("--"));
 }
 
 bool settings_command(struct generation_settings *settings, const struct engine_info *model,
@@ -205,10 +222,7 @@ bool settings_command(struct generation_settings *settings, const struct engine_
         SCOPED_BUFFER flag = {0};
         struct span value = settings_split(argument, &flag);
         named = flag.failed ? FAIL_NULL_MEMORY(error) : find(flag.data, error);
-        if (named && named->sampling && span_equals(value, "default"))
-            settings->sources.by_row[option_index(option_find(named->flag, COMMAND_CHAT, error))] =
-                SOURCE_DEFAULT;
-        else if (!named || (value.size > 0 && !change(settings, named->flag, value, error)))
+        if (!named || (value.size > 0 && !change(settings, named, value, error)))
             return false;
     }
     for (size_t i = 0; i < COUNT_OF(table); i++) {
@@ -258,6 +272,6 @@ void generation_restore(struct generation_settings *settings, const json_t *save
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         const char *value = json_text_field(saved, settings_name(i));
         if (*value)
-            set_value(settings, source, table[i].flag, value, IGNORED_ERROR);
+            set_value(settings, source, &table[i], value, IGNORED_ERROR);
     }
 }

@@ -6,7 +6,8 @@
 
 #include "app/options/option_value.h"
 
-/* The name of a setting of /set, or null past the last. */
+/* The flag and the name of a setting of /set, or null past the last. */
+const char *settings_flag(size_t index);
 const char *settings_name(size_t index);
 
 /* Splits "NAME VALUE" or "NAME = VALUE". Appends the name as a flag, and returns the value. */
@@ -15,6 +16,9 @@ struct span settings_split(struct span line, struct buffer *flag);
 /* Runs /set with "", "NAME" or "NAME VALUE", and appends a line for each setting concerned. */
 bool settings_command(struct generation_settings *settings, const struct engine_info *model,
                       struct span argument, struct buffer *shown, struct error *error);
+
+/* Leaves one setting to the model again, as if nothing had set it. */
+void generation_reset(struct generation_settings *settings, const char *flag);
 
 /* Unsets what `source` has set, so that another model's defaults can be applied. */
 void generation_unset(struct generation_settings *settings, enum option_source source);
@@ -32,7 +36,7 @@ struct engine_request generation_request(const struct generation_settings *setti
 bool generation_read_stops(const json_t *stops, struct stop_list *list, struct error *error);
 
 /* Adds the settings to a JSON object as strings, and reads them back. Invalid ones are skipped.
- * The model's own stop strings are left out, and so are its figures that change with thinking. */
+ * The model's own stop strings are left out, and so are its defaults that change with thinking. */
 void generation_describe(const struct generation_settings *settings,
                          const struct engine_info *model, json_t *object);
 void generation_restore(struct generation_settings *settings, const json_t *saved,

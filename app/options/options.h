@@ -112,8 +112,9 @@ struct tool_options {
 /* For every command that opens a session. */
 struct session_options {
     struct text_option system;
-    const char *role;           /* null unless given */
-    struct json_t *role_record; /* what it replaced; see role_apply_flag */
+    const char *role;                /* null unless given */
+    const struct role *applied_role; /* set by role_apply_flag, like the next */
+    struct json_t *role_record;      /* what the role replaced */
     struct schema_options schema;
     struct tool_options tools;
     const char *profile_path, *trace_path;

@@ -48,8 +48,10 @@ static bool parse_setting(struct role *role, struct span line, struct error *err
     /* What /set shows is the setting's own name, and a value that reads back the same. */
     char *shown_value = strchr(shown.data, ' ');
     *shown_value++ = '\0';
-    return json_object_set_new(role->settings, shown.data, json_of_text(shown_value)) == 0 ||
-           FAIL_MEMORY(error);
+    /* "default" would be shown as the model's value, which is not known here. */
+    bool is_default = span_equals(value, "default") && strcmp(shown.data, "stop") != 0;
+    json_t *stored = json_of_text(is_default ? "default" : shown_value);
+    return json_object_set_new(role->settings, shown.data, stored) == 0 || FAIL_MEMORY(error);
 }
 
 bool role_parse(struct role *role, const char *text, struct error *error)
@@ -117,10 +119,13 @@ static void add_users_roles(json_t *names)
     DIR *folder =
         path_in_user_config(&path, ROLE_FOLDER, IGNORED_ERROR) ? opendir(path.text) : NULL;
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        for (size_t i = 0; i < COUNT_OF(extensions); i++)
-            if (is_name(entry->d_name) && path_ends_with(entry->d_name, extensions[i]))
-                json_object_setn(names, entry->d_name,
-                                 strlen(entry->d_name) - strlen(extensions[i]), json_true());
+        char name[sizeof entry->d_name];
+        const char *extension = strrchr(entry->d_name, '.');
+        for (size_t i = 0; extension && i < COUNT_OF(extensions); i++) {
+            snprintf(name, sizeof name, "%.*s", (int)(extension - entry->d_name), entry->d_name);
+            if (strcmp(extension, extensions[i]) == 0 && is_name(name))
+                json_object_set(names, name, json_true());
+        }
     }
     if (folder)
         closedir(folder);
@@ -149,15 +154,16 @@ void role_list(struct buffer *names)
     free(sorted);
 }
 
-struct setting_flag {
-    char text[40];
-};
-
-static struct setting_flag flag_of(size_t setting)
+static bool record_setting(json_t *record, const struct generation_settings *settings, size_t index)
 {
-    struct setting_flag flag;
-    snprintf(flag.text, sizeof flag.text, "--%s", settings_name(setting));
-    return flag;
+    SCOPED_BUFFER value = {0};
+    option_append_value(&settings->sources, settings_flag(index), &value);
+    bool is_unset = option_source_of(&settings->sources, settings_flag(index)) <= SOURCE_MODEL;
+    return !value.failed &&
+           json_object_set_new(json_field(record, "settings"), settings_name(index),
+                               json_of_span(buffer_span(&value))) == 0 &&
+           (!is_unset ||
+            json_object_set(json_field(record, "unset"), settings_name(index), json_true()) == 0);
 }
 
 /* The record has the role's "name", the former "system" if the role has a prompt, and the former
@@ -165,51 +171,60 @@ static struct setting_flag flag_of(size_t setting)
 json_t *role_enter(const struct role *role, const char *name, const char *system,
                    struct generation_settings *settings, enum option_source source)
 {
-    json_t *record =
-        json_pack("{so so* s{} s{}}", "name", json_of_text(name), "system",
-                  role->prompt.size > 0 ? json_of_text(system) : NULL, "settings", "unset");
-    for (size_t i = 0; record && settings_name(i); i++) {
-        if (!json_object_get(role->settings, settings_name(i)))
-            continue;
-        SCOPED_BUFFER value = {0};
-        option_append_value(&settings->sources, flag_of(i).text, &value);
-        json_object_set_new(json_field(record, "settings"), settings_name(i),
-                            json_of_span(buffer_span(&value)));
-        if (option_source_of(&settings->sources, flag_of(i).text) <= SOURCE_MODEL)
-            json_object_set(json_field(record, "unset"), settings_name(i), json_true());
-    }
-    if (record)
-        generation_restore(settings, role->settings, source);
-    return record;
+    json_auto_t *record =
+        json_pack("{so s{} s{}}", "name", json_of_text(name), "settings", "unset");
+    if (!record ||
+        (role->prompt.size > 0 && json_object_set_new(record, "system", json_of_text(system)) != 0))
+        return NULL;
+    for (size_t i = 0; settings_name(i); i++)
+        if (json_object_get(role->settings, settings_name(i)) &&
+            !record_setting(record, settings, i))
+            return NULL;
+    generation_restore(settings, role->settings, source);
+    return json_incref(record);
 }
 
-void role_leave(const json_t *record, struct buffer *system, struct generation_settings *settings)
+/* Settings from a stronger source than `source` stay. */
+static void undo_record(const json_t *record, struct buffer *system,
+                        struct generation_settings *settings, enum option_source source)
 {
     if (json_is_string(json_field(record, "system"))) {
         buffer_free(system);
         buffer_append_text(system, json_text_field(record, "system"));
     }
-    generation_restore(settings, json_field(record, "settings"), SOURCE_USER);
-    for (size_t i = 0; settings_name(i); i++) {
-        const struct option *option = option_find(flag_of(i).text, COMMAND_CHAT, IGNORED_ERROR);
-        if (json_field(json_field(record, "unset"), settings_name(i)))
-            settings->sources.by_row[option_index(option)] = SOURCE_DEFAULT;
-    }
+    generation_restore(settings, json_field(record, "settings"), source);
+    for (size_t i = 0; settings_name(i); i++)
+        if (json_field(json_field(record, "unset"), settings_name(i)) &&
+            option_source_of(&settings->sources, settings_flag(i)) <= source)
+            generation_reset(settings, settings_flag(i));
+}
+
+void role_leave(const json_t *record, struct buffer *system, struct generation_settings *settings)
+{
+    undo_record(record, system, settings, SOURCE_USER);
+}
+
+static bool has_system_flag(const struct options *options)
+{
+    return option_source_of(&options->sources, "--system-prompt") == SOURCE_USER ||
+           option_source_of(&options->sources, "--system-prompt-file") == SOURCE_USER;
 }
 
 bool role_apply_flag(struct options *options, struct role *role, struct error *error)
 {
     const char *name = options->session.role;
-    if (!name || strcmp(name, "off") == 0)
+    if (!name)
+        return true;
+    role->settings_before = options->generation;
+    options->session.applied_role = role;
+    if (strcmp(name, "off") == 0)
         return true;
     if (!role_load(role, name, error))
         return false;
     for (size_t i = 0; settings_name(i); i++)
-        if (option_source_of(&options->generation.sources, flag_of(i).text) == SOURCE_USER)
+        if (option_source_of(&options->generation.sources, settings_flag(i)) == SOURCE_USER)
             json_object_del(role->settings, settings_name(i));
-    if (option_source_of(&options->sources, "--system-prompt") == SOURCE_USER ||
-        option_source_of(&options->sources, "--system-prompt-file") == SOURCE_USER ||
-        options->model.engine.completion_only)
+    if (has_system_flag(options) || options->model.engine.completion_only)
         buffer_free(&role->prompt);
 
     struct text_option *system = &options->session.system;
@@ -226,4 +241,27 @@ bool role_apply_flag(struct options *options, struct role *role, struct error *e
     *system = (struct text_option){0};
     return options_set(options, source, option_find("--system-prompt", COMMAND_CHAT, error),
                        role->prompt.data, error);
+}
+
+json_t *role_resume(const struct options *given, const json_t *saved, enum option_source source,
+                    struct buffer *system, struct generation_settings *settings)
+{
+    const struct role *role = given->session.applied_role;
+    if (role) {
+        *settings = role->settings_before;
+        generation_restore(settings, saved, source);
+    }
+    if (!role || option_source_of(&given->sources, "--role") <= source)
+        return json_incref(json_field(saved, "role"));
+    SCOPED_BUFFER former = {0};
+    buffer_append_text(&former, json_text_field(saved, "system"));
+    undo_record(json_field(saved, "role"), &former, settings, source);
+    if (!has_system_flag(given)) { /* the role's own prompt counts as such a flag */
+        buffer_free(system);
+        buffer_append_text(system, buffer_text(&former));
+    }
+    system->failed |= former.failed;
+    return role->record
+               ? role_enter(role, given->session.role, buffer_text(&former), settings, SOURCE_USER)
+               : NULL;
 }

@@ -11,7 +11,10 @@
 struct role {
     struct buffer prompt; /* if empty, the role leaves the system prompt alone */
     json_t *settings;     /* an object: the names and values of /set */
-    json_t *record;       /* made by role_apply_flag */
+
+    /* Set by role_apply_flag. */
+    json_t *record;
+    struct generation_settings settings_before;
 };
 
 /* Both fill a zeroed role, which is to be freed even if they fail. The text is as file_read_text
@@ -35,3 +38,10 @@ void role_leave(const json_t *record, struct buffer *system, struct generation_s
 /* Applies --role, if it was given; other flags override it. `options` then points into the zeroed
  * `role`, which the caller frees. */
 bool role_apply_flag(struct options *options, struct role *role, struct error *error);
+
+/* For a chat that has just taken the `saved` settings and system prompt with the strength `source`.
+ * If --role is stronger, it replaces the chat's role as /role would; otherwise it leaves no trace.
+ * Returns a new reference to the chat's record, or null if it has no role. The caller then applies
+ * the model's defaults again. */
+json_t *role_resume(const struct options *given, const json_t *saved, enum option_source source,
+                    struct buffer *system, struct generation_settings *settings);
