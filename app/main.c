@@ -14,7 +14,7 @@
 #include "app/options/option_value.h"
 #include "app/session/role.h"
 
-/* For the flags of llama.cpp that belong to no command's own work. */
+/* Handles the llama.cpp flags that are the same for every command. */
 static void apply_common_flags(const struct options *options)
 {
     if (options->wants_gpu)

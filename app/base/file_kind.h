@@ -26,5 +26,5 @@ const char *file_kind_name(enum file_kind kind);
 /* Whether a model's name starts with /, ./, ../ or ~/, or ends in .gguf or .safetensors. */
 bool is_model_path(const char *name);
 
-/* Whether it does, or is the name of a GGUF file or a checkpoint folder that exists. */
+/* The same, or whether it names an existing GGUF file or checkpoint folder. */
 bool is_local_model_name(const char *name);

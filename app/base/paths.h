@@ -1,4 +1,4 @@
-/* Where the user's files are, and locks on them. */
+/* Paths of bounded length, the user's XDG folders, and lock files. */
 #pragma once
 
 #include <limits.h>

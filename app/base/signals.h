@@ -20,12 +20,12 @@ bool interrupt_clear(void);
 void interrupt_on_termination(void);
 
 /* While this is on, SIGINT, SIGWINCH, SIGTSTP, SIGCONT, SIGTERM and SIGHUP go to the event loop.
- * The last two leave it a few seconds to save its work, and kill the process when this is turned
- * off. Turn it on before ncurses starts, which otherwise claims these signals. Returns the previous
- * state. */
+ * After the last two, the loop has a few seconds to save its work, and turning this off kills the
+ * process. Turn it on before ncurses starts, which otherwise claims these signals. Returns the
+ * previous state. */
 bool signals_forward(bool on);
 
-/* For a loop that has begun to shut down: it gets this long, besides those few seconds. */
+/* Extends those few seconds by `seconds`, for a loop that has begun to shut down. */
 void signals_delay_shutdown(unsigned seconds);
 
 /* Readable after a signal has arrived, until signals_next returns zero. */

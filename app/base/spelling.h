@@ -3,6 +3,6 @@
 
 #include "engine/base/common.h"
 
-/* The edit distance, with transpositions and whatever the case of `typed`. A prefix of the name
+/* The edit distance, with transpositions, ignoring the case of `typed`. A prefix of the name
  * counts as one edit. `name` is in lower case; only the first 16 bytes of each are compared. */
 size_t spelling_distance(struct span typed, const char *name);

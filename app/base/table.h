@@ -68,8 +68,7 @@ struct table_layout {
 void table_append_text(struct table *table, struct table_layout layout, struct buffer *out);
 void table_append_html(struct table *table, size_t left_columns, struct buffer *out);
 
-/* Appends one quoted field. A leading apostrophe keeps a spreadsheet from running it as a formula.
- */
+/* Appends one quoted field. What a spreadsheet would run as a formula gets a leading apostrophe. */
 void table_append_csv_text(struct buffer *out, const char *text);
 
 /* Appends `text` as a cell would show it: on one line, and safe for a terminal or for HTML. */

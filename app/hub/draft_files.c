@@ -9,13 +9,13 @@
 #include "app/hub/choose.h"
 #include "engine/base/inputs.h"
 
-/* A model whose drafter has to be smaller than this is so fast that none would pay. */
-static const uint64_t LEAST_LIMIT = 200000000;
+/* If the limit on the drafter's size is below this, the model is too fast to gain from one. */
+static const uint64_t USEFUL_LIMIT_MIN = 200000000;
 
 struct draft_listing {
     struct buffer *paths;
     uint64_t most_bytes;
-    struct buffer seen; /* the status of each, since a file may be both beside and in the catalog */
+    struct buffer seen; /* a struct stat for each file, since the catalog may repeat one */
 };
 
 static void add_file(struct draft_listing *listing, const char *path)
@@ -67,7 +67,7 @@ static void add_folder(struct draft_listing *listing, const char *folder)
 void draft_files_list(const char *model_path, uint64_t most_bytes, struct buffer *paths)
 {
     struct path model;
-    if (most_bytes < LEAST_LIMIT || !path_format(&model, IGNORED_ERROR, "%s", model_path))
+    if (most_bytes < USEFUL_LIMIT_MIN || !path_format(&model, IGNORED_ERROR, "%s", model_path))
         return;
     struct draft_listing listing = {.paths = paths, .most_bytes = most_bytes};
     const char *folder = dirname(model.text);

@@ -11,7 +11,7 @@ struct hub_name {
     char quant[HUB_PART_MAX + 1]; /* empty unless given */
 };
 
-/* False if the text does not have that form. The owner and the repository are safe in a URL and in
+/* Parses OWNER/REPO[:QUANT]. The owner and the repository are safe in a URL and in
  * a file name; `quant` may be the path of a GGUF file, and is only for comparing. */
 bool hub_name_parse(const char *text, struct hub_name *name);
 

@@ -78,7 +78,7 @@ static bool scan(struct expansion *expansion, const char *pattern, const char *p
 
 static bool expand(struct expansion *expansion, const char *pattern)
 {
-    /* Repeating it matches no more, and would visit each folder many times. */
+    /* A repeated ** matches nothing more, and would visit each folder many times. */
     while (strncmp(pattern, "**/**", strlen("**/**")) == 0)
         pattern += strlen("**/");
     size_t size = strcspn(pattern, "/");

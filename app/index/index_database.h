@@ -8,7 +8,7 @@
 #include "app/index/sources.h"
 #include "engine/base/progress.h"
 
-/* A passage's id is that of its file, and then so many bits for its number in the file. */
+/* A passage's id is its file's id shifted left by this many bits, plus its number in the file. */
 enum { PASSAGE_NUMBER_BITS = 24 };
 
 /* The columns of the table "search". */
@@ -31,10 +31,10 @@ struct index {
     struct indexed_file *rows; /* one for each file in the list */
 };
 
-/* Opens the database if need be, and begins to write, after any other process that does. */
+/* Opens the database if need be, and begins a write transaction, waiting for any other writer. */
 void index_begin(struct index *index);
 
-/* Notes a failure. True if there has been none. */
+/* Records `result` if it is the first failure. True if there has been none. */
 bool index_check(struct index *index, int result);
 
 void index_execute(struct index *index, const char *sql);
@@ -45,7 +45,7 @@ sqlite3_stmt *index_prepare(struct index *index, const char *sql);
 /* True for a row. Otherwise the statement is reset. */
 bool index_step(struct index *index, sqlite3_stmt *statement);
 
-/* Empty for a null. */
+/* The column's text; empty for an SQL NULL. */
 struct span index_column(sqlite3_stmt *statement, int column);
 
 /* Commits, or says what failed. */

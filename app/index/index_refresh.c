@@ -188,7 +188,7 @@ static bool list_files(struct index *index, struct error *error)
     return index->rows || FAIL_MEMORY(error);
 }
 
-/* It lets the statement go on, since stopping one would roll back all the work. */
+/* Never interrupts the statement, since that would roll back the whole refresh. */
 static int report_progress(void *context)
 {
     struct refresh *refresh = context;

@@ -32,8 +32,8 @@ static const double RARITY_POWER = 0.7;
 /* Documentation is the likeliest to hold an answer, and tests and deep folders the least. */
 static const double PROSE_WEIGHT = 1.25, TEST_WEIGHT = 0.7, SUBFOLDER_WEIGHT = 0.95;
 
-/* Passages are short, so that many places fit, and an answer often runs on into the next one.
- * So many of the best bring that one along. */
+/* Passages are short, and an answer often continues in the next one. So this many of the best hits
+ * are each followed by their next passage. */
 enum { CONTINUED_HITS = 5 };
 
 struct ranked_file {
@@ -41,7 +41,7 @@ struct ranked_file {
     const struct source_file *file;
     size_t first, count; /* its passages, among all */
     double weight;
-    size_t holders; /* its passages that have the present term */
+    size_t matching; /* its passages that have the present term */
 };
 
 struct passage_ranking {
@@ -114,7 +114,7 @@ static void sql_tally(const Fts5ExtensionApi *api, Fts5Context *row, sqlite3_con
     if (tally->file == tally->end || tally->file->id != file_id || number >= tally->file->count)
         return;
     double *frequency = &tally->frequencies[tally->file->first + number];
-    tally->file->holders += *frequency == 0;
+    tally->file->matching += *frequency == 0;
     Fts5PhraseIter matches;
     int column, offset, result = api->xPhraseFirst(row, 0, &matches, &column, &offset);
     while (result == SQLITE_OK && column >= 0 && column < COLUMN_COUNT) {
@@ -155,9 +155,9 @@ static void score_file(struct passage_ranking *ranking, const struct ranked_file
                        double weight)
 {
     const double *frequencies = ranking->frequencies + file->first;
-    double in_file = FILE_SHARE * sqrt((double)file->holders / (double)file->count);
-    double in_passage = 1 - SPREAD_DISCOUNT * (double)file->holders / (double)(file->count + 2);
-    for (size_t i = 0; file->holders > 0 && i < file->count; i++) {
+    double in_file = FILE_SHARE * sqrt((double)file->matching / (double)file->count);
+    double in_passage = 1 - SPREAD_DISCOUNT * (double)file->matching / (double)(file->count + 2);
+    for (size_t i = 0; file->matching > 0 && i < file->count; i++) {
         bool is_near =
             (i > 0 && frequencies[i - 1] > 0) || (i + 1 < file->count && frequencies[i + 1] > 0);
         double own = frequencies[i] > 0 ? saturate(frequencies[i]) : is_near * NEIGHBOUR_SHARE;
@@ -178,8 +178,8 @@ static bool score_term(struct passage_ranking *ranking, double weight)
 {
     size_t passages = 0, files = 0;
     for (size_t i = 0; i < ranking->file_count; i++) {
-        passages += ranking->files[i].holders;
-        files += ranking->files[i].holders > 0;
+        passages += ranking->files[i].matching;
+        files += ranking->files[i].matching > 0;
     }
     weight *= sqrt(rarity(passages, ranking->passage_count) * rarity(files, ranking->file_count));
     for (size_t i = 0; i < ranking->file_count; i++)
@@ -191,7 +191,7 @@ static void clear_frequencies(struct passage_ranking *ranking)
 {
     memset(ranking->frequencies, 0, ranking->passage_count * sizeof(double));
     for (size_t i = 0; i < ranking->file_count; i++)
-        ranking->files[i].holders = 0;
+        ranking->files[i].matching = 0;
 }
 
 /* False if no word was found. */

@@ -12,7 +12,7 @@ enum {
 /* Set the first two fields, and zero the rest. */
 struct passage_cutter {
     struct span rest; /* of valid UTF-8, followed by a NUL */
-    bool is_prose;    /* so its headings are marked, and are not told by indentation */
+    bool is_prose;    /* headings are found by their markup, not by indentation */
     size_t lines;     /* that have ended before `rest` */
     struct span headings[PASSAGE_HEADINGS];
 };

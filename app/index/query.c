@@ -4,7 +4,7 @@
 
 enum { QUESTION_BYTES_MAX = 4000 };
 
-/* The question before counts as if it were so many words of this one. */
+/* The weight of the previous question, in words of the present one. */
 static const double EARLIER_WORDS = 0.4, EARLIER_WORDS_IF_REFERRED_TO = 1.6;
 
 /* Rarity does not weed these out: in source code, "how" and "does" are rare. */
@@ -39,7 +39,7 @@ static void add_word(struct query *query, struct span text, double weight)
     memcpy(word->text, text.data, text.size);
 }
 
-/* Returns how much the question before this one counts, beside it. */
+/* Returns the weight of the question before this one, relative to this one. */
 static double add_question(struct query *query, const char *words, double weight)
 {
     size_t count = 0;

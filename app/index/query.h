@@ -18,6 +18,6 @@ struct query {
     size_t count;
 };
 
-/* Fills a zeroed query from the latest questions, the present one first; the others may be null.
- * The less that one says by itself, the more they count. False when memory runs out. */
+/* Fills a zeroed query from the latest questions, newest first; all but the first may be null.
+ * Earlier questions weigh more if the newest is short or refers back. False if memory runs out. */
 bool query_build(struct query *query, const char *const questions[QUERY_QUESTIONS]);

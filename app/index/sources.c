@@ -18,7 +18,7 @@
 
 enum {
     ENTRIES_MAX = 5 * SOURCES_FILES_MAX, /* that a walk looks at, whatever they are */
-    LARGE_BYTES = 1 << 18,               /* a binary file of this size must not count as text */
+    LARGE_BYTES = 1 << 18, /* from this size, binary files are skipped before they count */
 };
 
 static bool set_bytes(json_t *object, const char *key, const char *text)

@@ -11,7 +11,7 @@
 
 enum {
     PIECE_BYTES = 1 << 14,
-    BYTES_PER_REPAIR = 4, /* with more invalid bytes than one in so many, it is not text */
+    BYTES_PER_REPAIR = 4, /* a file is binary if over one byte in this many is invalid */
 };
 
 static bool is_utf16(const char *text)

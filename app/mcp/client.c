@@ -8,9 +8,9 @@
 #include "app/mcp/message.h"
 #include "engine/base/clock.h"
 
-enum { ROUNDS_MAX = 10 }; /* of input_required */
+enum { ROUNDS_MAX = 10 }; /* "input_required" results for one call */
 
-static const double ROUND_PAUSE_SECONDS = 0.05; /* times the round, if nothing was asked for */
+static const double ROUND_PAUSE_SECONDS = 0.05; /* per round so far, if no input was requested */
 
 enum mcp_call_stage {
     CALL_UNSENT,
@@ -36,7 +36,7 @@ struct mcp_call {
 struct mcp_client {
     struct mcp_rpc rpc;
     struct mcp_call *calls; /* oldest first */
-    unsigned session;       /* how many have been lost */
+    unsigned session;       /* a generation number: the sessions lost so far */
     bool needs_session;
 };
 
@@ -135,7 +135,8 @@ static bool take_result(struct mcp_call *call, json_t *result)
     return false;
 }
 
-/* The same. Of several calls that find a session lost, only the first asks for a new one. */
+/* True if the call is to be sent again. Of several calls that find a session lost, only the first
+ * asks for a new one. */
 static bool take_lost_session(struct mcp_client *client, struct mcp_call *call)
 {
     if (call->session == client->session) {

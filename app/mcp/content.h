@@ -5,6 +5,6 @@
 
 #include "engine/base/buffer.h"
 
-/* Appends its texts, a few words for anything else, and its structured content if it has no text.
- */
+/* Appends the text items, a short description of any other item, and, if there is no text, the
+ * structured content. */
 void mcp_content_append(struct buffer *out, const json_t *result);

@@ -20,7 +20,7 @@ enum {
 
 static const char *const old_versions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 
-/* Both ways to begin return the server's description of itself, or null. */
+/* This and initialize return the server's description of itself, or null. */
 static json_t *discover(struct mcp_rpc *rpc, double deadline)
 {
     rpc->version = STATELESS_VERSION;
@@ -59,14 +59,16 @@ static json_t *initialize(struct mcp_rpc *rpc, double deadline, struct error *er
 
 static json_t *negotiate(struct mcp_rpc *rpc, double deadline, struct error *error)
 {
-    /* Some old servers ignore a request that they do not know, so time is kept for those. */
-    double patience = fmin(PROBE_SECONDS, rpc->config->start_seconds / 4);
-    json_t *server = discover(rpc, clock_seconds() + patience);
+    /* Some old servers ignore a request that they do not know, so the probe has a short deadline.
+     */
+    double probe_seconds = fmin(PROBE_SECONDS, rpc->config->start_seconds / 4);
+    json_t *server = discover(rpc, clock_seconds() + probe_seconds);
     if (!server)
         server = initialize(rpc, deadline, error);
     if (server || *rpc->wakeup.stop || clock_seconds() >= deadline)
         return server;
-    /* A new server that was slow to start has seen the probe by now, and so refuses the old way. */
+    /* A new server that was slow to start has seen the probe by now, and so refuses `initialize`.
+     */
     if (!rpc->is_broken)
         return discover(rpc, deadline);
     /* Some old servers exit on any first message but `initialize`. */

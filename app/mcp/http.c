@@ -15,7 +15,7 @@
 
 enum {
     REDIRECTS_MAX = 3,
-    NOTICES_MAX = 64, /* notifications and responses under way */
+    NOTICES_MAX = 64, /* notices in flight: notifications and responses, which get no answer */
     NOTICE_SECONDS = 10,
     CLOSE_SECONDS = 1,
     HEADER_BYTES_MAX = 1 << 18, /* in one response; older libcurl has no limit */
@@ -288,14 +288,14 @@ static void end_request(struct mcp_http *http, struct mcp_post *post)
                               is_lost ? MCP_SESSION_LOST : MCP_FAILED, &error);
 }
 
-static void note_ends(struct mcp_http *http)
+static void mark_ended_posts(struct mcp_http *http)
 {
     int left;
-    for (const CURLMsg *news; (news = curl_multi_info_read(http->transfers, &left));) {
+    for (const CURLMsg *done; (done = curl_multi_info_read(http->transfers, &left));) {
         struct mcp_post *post = http->posts;
-        while (post->curl != news->easy_handle)
+        while (post->curl != done->easy_handle)
             post = post->next;
-        post->code = news->data.result;
+        post->code = done->data.result;
         post->has_ended = post->code != CURLE_OK || !follow_redirect(http, post);
     }
 }
@@ -311,7 +311,7 @@ static bool http_wait(struct mcp_transport *transport, int wakeup, double second
         code = curl_multi_perform(http->transfers, &running);
     if (code != CURLM_OK)
         return FAIL(error, "libcurl failed: %s", curl_multi_strerror(code));
-    note_ends(http);
+    mark_ended_posts(http);
     for (struct mcp_post *post = http->posts, *next; post; post = next) {
         next = post->next;
         deliver_events(http, post);

@@ -8,8 +8,8 @@
 #include "engine/remote/wire.h"
 
 enum {
-    COMPLAINT_READ_MAX = 16384, /* far more than is shown, so that a cut secret is not */
-    COMPLAINT_SHOWN_MAX = 600,
+    MESSAGE_READ_MAX = 16384, /* far more than is shown, so no secret is cut before hiding */
+    MESSAGE_SHOWN_MAX = 600,
     VERSIONS_SHOWN_MAX = 8,
 };
 
@@ -58,15 +58,15 @@ void mcp_message_error(const json_t *message, const json_t *secrets, const char 
                        struct error *error)
 {
     SCOPED_BUFFER words = {0}, line = {0};
-    struct span complaint = wire_text(wire_error(message));
-    buffer_append(&words, complaint.data, size_min(complaint.size, COMPLAINT_READ_MAX));
+    struct span text = wire_text(wire_error(message));
+    buffer_append(&words, text.data, size_min(text.size, MESSAGE_READ_MAX));
     const json_t *versions =
         json_field(json_field(json_field(message, "error"), "data"), "supported");
     for (size_t i = 0; i < size_min(json_array_size(versions), VERSIONS_SHOWN_MAX); i++)
         buffer_printf(&words, "%s%.*s", i == 0 ? "; it supports " : ", ",
                       SPAN_ARGUMENTS(wire_text(json_array_get(versions, i))));
     mcp_secrets_quote(secrets, buffer_span(&words), &line);
-    buffer_truncate(&line, COMPLAINT_SHOWN_MAX);
+    buffer_truncate(&line, MESSAGE_SHOWN_MAX);
     buffer_truncate(&line, text_valid_length(buffer_span(&line)));
     error_set(error, "%s%s%s", what, line.size > 0 ? "; it says: " : "", buffer_text(&line));
 }

@@ -15,7 +15,7 @@ bool mcp_message_fits(struct span text);
 /* Null unless the text is a JSON object or array. Its strings are valid UTF-8 without NULs. */
 json_t *mcp_message_parse(struct span text);
 
-/* Sets the error to `what`, followed by the complaint in `message` if it has one. */
+/* Sets the error to `what`, followed by the server's error text in `message` if it has one. */
 void mcp_message_error(const json_t *message, const json_t *secrets, const char *what,
                        struct error *error);
 

@@ -22,7 +22,7 @@ static bool send_message(struct mcp_rpc *rpc, json_t *message, json_int_t id, co
     return owned ? rpc->transport->send(rpc->transport, &outgoing, error) : FAIL_MEMORY(error);
 }
 
-/* vitro declares no capability, but some servers ask all the same and can go on after a no. */
+/* vitro declares no capability, but some servers ask all the same and can go on after a refusal. */
 json_t *mcp_rpc_serve(const char *method)
 {
     if (strcmp(method, "ping") == 0)

@@ -64,5 +64,5 @@ json_t *mcp_rpc_serve(const char *method);
 /* The clientInfo of requests. */
 json_t *mcp_rpc_client_info(void);
 
-/* `field` is the one of the config that sets the limit. */
+/* `field` names the config field that sets the limit. */
 void mcp_rpc_timeout_error(const char *field, double seconds, struct error *error);

@@ -27,8 +27,8 @@ struct mcp_stdio {
     struct buffer unsent;
     struct buffer line;
     bool is_skipping_line; /* the rest of one that is too long */
-    bool has_spoken;       /* it has sent a message */
-    bool is_deaf;          /* it has closed its input */
+    bool has_sent_message;
+    bool has_closed_input;
 };
 
 static bool stdio_send(struct mcp_transport *transport, const struct mcp_outgoing *outgoing,
@@ -51,7 +51,7 @@ static void write_some(struct mcp_stdio *stdio)
     if (unsent->size == 0)
         return;
     ssize_t size = write(stdio->process.input, unsent->data, unsent->size);
-    stdio->is_deaf |= size < 0 && errno != EAGAIN;
+    stdio->has_closed_input |= size < 0 && errno != EAGAIN;
     if (size <= 0)
         return;
     memmove(unsent->data, unsent->data + size, unsent->size - (size_t)size);
@@ -78,7 +78,7 @@ static void take_line(struct mcp_stdio *stdio)
         return;
     }
     json_auto_t *message = may_be_json ? mcp_message_parse(line) : NULL;
-    stdio->has_spoken |= message != NULL;
+    stdio->has_sent_message |= message != NULL;
     if (message)
         stdio->listener.on_message(stdio->listener.context, message);
     else
@@ -109,7 +109,8 @@ static bool report_end(struct mcp_stdio *stdio, struct error *error)
     struct mcp_process *process = &stdio->process;
     take_bytes(stdio, span_of("\n"));
     if (!mcp_process_finish(process))
-        return FAIL(error, "the server closed its %s", stdio->is_deaf ? "input" : "output");
+        return FAIL(error, "the server closed its %s",
+                    stdio->has_closed_input ? "input" : "output");
     if (WIFSIGNALED(process->status))
         return FAIL(error, "the server was killed by signal %d", WTERMSIG(process->status));
     return FAIL(error, "the server exited with status %d", WEXITSTATUS(process->status));
@@ -130,7 +131,7 @@ static bool stdio_wait(struct mcp_transport *transport, int wakeup, double secon
         poll(fds, 1, IDLE_PAUSE_MILLISECONDS);
         milliseconds = -1;
     }
-    bool is_gone = stdio->is_deaf || mcp_process_has_exited(process);
+    bool is_gone = stdio->has_closed_input || mcp_process_has_exited(process);
     poll(fds, COUNT_OF(fds), is_gone ? 0 : milliseconds);
     mcp_process_read_errors(process);
 
@@ -159,8 +160,9 @@ static void stdio_explain(const struct mcp_transport *transport, struct error *e
 static void stdio_close(struct mcp_transport *transport)
 {
     struct mcp_stdio *stdio = (struct mcp_stdio *)transport;
-    /* One that is still starting would not see the end of its input in time. */
-    if (stdio->has_spoken) {
+    /* A server that is still starting would not notice its closed input in time, so it is killed.
+     */
+    if (stdio->has_sent_message) {
         write_some(stdio);
         mcp_process_finish(&stdio->process);
     }

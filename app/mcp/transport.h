@@ -19,7 +19,7 @@ struct mcp_listener {
     void *context;
     void (*on_message)(void *context, const json_t *message);
 
-    /* The request will get no answer beyond any that it has had. */
+    /* No answer will come. This has no effect on a request that has been answered. */
     void (*on_failure)(void *context, json_int_t id, enum mcp_outcome outcome,
                        const struct error *error);
 };

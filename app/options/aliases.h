@@ -11,7 +11,7 @@ bool alias_is_name(const char *name);
 /* Fails if the name is invalid or taken, or the model is empty. */
 bool aliases_add(json_t *aliases, const char *name, const char *model, struct error *error);
 
-/* Once all are added: if the name stands for another, gives it that one's model. */
+/* Once all are added: follows a chain of short names, and maps `name` to the model at its end. */
 bool aliases_resolve(json_t *aliases, const char *name, struct error *error);
 
 /* The model, which points into `aliases`; or `name` itself, if it is not a short name. */

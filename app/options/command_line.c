@@ -15,8 +15,8 @@ enum {
     DEFAULT_SHUTDOWN_SECONDS = 30,
 };
 
-/* The last value of a repeated flag wins, so that an alias's flags can be overridden. The values
- * are not quoted, since a URL may hold a password. */
+/* The last value of a repeated flag wins, so that a shell alias's flags can be overridden. The
+ * values are not quoted, since a URL may hold a password. */
 static void note_repetition(const struct option *option, const char *flag, const char *earlier,
                             const char *value)
 {
@@ -24,8 +24,8 @@ static void note_repetition(const struct option *option, const char *flag, const
         console_note("%s was given more than once; only its last value is used", flag);
 }
 
-/* A command that has operands keeps a word that is not one of the flag's. In the chat a bare word
- * is more likely a wrong value than a question. */
+/* If the command has operands, a word that is not one of the flag's choices is an operand. But in
+ * the chat a bare word is more likely a wrong value than a question. */
 static bool is_optional_value(const struct options *options, const struct option *option,
                               const char *next)
 {

@@ -7,8 +7,7 @@
 /* In place. Any other backslash stays, and so does \x00. */
 void escapes_decode(char *text);
 
-/* Appends each text in double quotes, with escapes for those and for control characters; or "off".
- */
+/* Appends each stop string quoted and escaped, or "off" if there are none. */
 void escapes_append_stops(struct buffer *out, const struct stop_list *stops);
 
 /* Takes the next word from a list such as: one "two words". It keeps its escapes and loses its

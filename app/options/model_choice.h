@@ -14,7 +14,8 @@ static inline const char *model_choice_quant(const struct model_choice *choice)
     return *choice->quant ? choice->quant : NULL;
 }
 
-/* Clears what suits only the present model, unless a source stronger than `source` set it. */
+/* Clears --quant, the template and the drafter, which suit only the present model, unless a source
+ * stronger than `source` set it. */
 void model_choice_clear_extras(struct model_choice *choice, enum option_source source);
 
 /* Whether a model loaded for one also serves the other. */

@@ -5,7 +5,7 @@
 
 const struct option *option_find(const char *flag, enum command command, struct error *error);
 
-/* The same for all the flags that set one field. */
+/* The option's slot in option_sources. Flags that set the same field share one. */
 size_t option_index(const struct option *option);
 
 /* Whether an argument after a flag whose value is optional is that value. */

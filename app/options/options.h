@@ -52,7 +52,8 @@ struct operand_list {
     size_t count;
 };
 
-/* Where a value came from. A later one overrides an earlier one. */
+/* Where a value came from, weakest first. Tuned settings count as defaults, and a role has the
+ * source of --role. */
 enum option_source {
     SOURCE_DEFAULT,
     SOURCE_MODEL, /* the parameters of a model in ollama's store */
@@ -118,7 +119,7 @@ struct session_options {
     struct schema_options schema;
     struct tool_options tools;
     const char *profile_path, *trace_path;
-    bool timed; /* as a benchmark is, with or without a profile */
+    bool timed; /* the run is a benchmark, even if no profile is asked for */
     bool perf;  /* print the kernel table at the end */
     bool no_save;
     bool no_tuned;

@@ -130,7 +130,7 @@ static const char *recorded_result(const struct rounds *rounds)
 static void refuse_unattended(struct rounds *rounds)
 {
     const char *name = rounds->call->tool_name;
-    buffer_printf(&rounds->session->tools.news,
+    buffer_printf(&rounds->session->tools.warnings,
                   "%s was not run, since nobody can be asked; --allow-tool %s allows it\n", name,
                   name);
     end_call(rounds, "Error: the user has not allowed this tool");

@@ -9,7 +9,7 @@
 
 enum { ROUNDS_MAX = 20 };
 
-/* What a recording has in place of the session's tools. */
+/* The tools and their results from a recording, which replace those of the session. */
 struct recorded_tools {
     const char *offer;         /* null if there were none */
     struct message_list steps; /* of the turn */
@@ -36,12 +36,12 @@ enum rounds_state {
     ROUNDS_READY,     /* for the next request */
     ROUNDS_STARTING,  /* the tools are not known yet */
     ROUNDS_ASKING,    /* `call` waits for rounds_consent */
-    ROUNDS_RUNNING,   /* `call` does */
+    ROUNDS_RUNNING,   /* `call` is running */
     ROUNDS_EXHAUSTED, /* the model called tools more than ROUNDS_MAX times, so the turn ends */
     ROUNDS_STOPPED,
 };
 
-/* Does all that needs no waiting. */
+/* Starts or answers pending calls, until one has to be waited for. */
 enum rounds_state rounds_advance(struct rounds *rounds);
 
 /* A request's `tools`, once the rounds are ready. */

@@ -12,7 +12,7 @@ bool schema_from_json(struct span json, struct buffer *schema, struct error *err
 bool schema_from_file(const char *path, struct buffer *schema, struct error *error);
 bool schema_from_regex(const char *pattern, struct buffer *schema, struct error *error);
 
-/* It points into the text. */
+/* The result points into `schema`. */
 struct response_format schema_format(const char *schema);
 
 static inline bool schema_is_given(const struct schema_options *options)

@@ -32,15 +32,16 @@ static struct engine *load(struct engine_config config, const char *name, struct
     return engine;
 }
 
-/* A model on its way into the session. */
+/* The state of a model that is being loaded, which the session takes over on success. */
 struct opening_model {
     struct model_choice choice;
     struct model_defaults defaults;
     struct tuned_settings tuned;
-    struct error tuned_fault; /* why its tuned settings cannot be read; or empty */
+    struct error tuned_error; /* why its tuned settings cannot be read; or empty */
 };
 
-/* A replay gives the same on every machine, and ranks have only a part of theirs. */
+/* A replay must be reproducible on any machine, and ranks that share a host have only part of it.
+ */
 static bool uses_tuned(const struct options *options)
 {
     return options->command != COMMAND_REPLAY && !options->session.no_tuned &&
@@ -52,7 +53,7 @@ static struct engine *open_local(const struct options *options, struct opening_m
 {
     struct model_choice *choice = &model->choice;
     const struct session_options *given = &options->session;
-    if (uses_tuned(options) && tuned_load(path, choice, &model->tuned, &model->tuned_fault))
+    if (uses_tuned(options) && tuned_load(path, choice, &model->tuned, &model->tuned_error))
         tuned_apply(&model->tuned, choice);
     struct engine_config config = model_choice_config(choice);
     config.quick_start =
@@ -82,7 +83,7 @@ static struct engine *open_engine(const struct options *options, struct opening_
     }
     if (!model_defaults_read(&model->defaults, choice->name, error))
         return NULL;
-    launcher_take_cores(); /* a conversion keeps to them too */
+    launcher_take_cores(); /* before any conversion starts its threads */
     char *path = locate_runnable(choice->name, model_choice_quant(choice), error);
     struct engine *engine = path ? open_local(options, model, path, error) : NULL;
     free(path);
@@ -118,7 +119,7 @@ static void warn_of_setup(struct session *session)
     warn_of_threads(session, info);
 }
 
-static void tell_of_tuned(struct session *session, const struct error *fault)
+static void note_tuned(struct session *session, const struct error *fault)
 {
     const struct tuned_settings *tuned = &session->tuned;
     if (fault->message[0])
@@ -184,7 +185,7 @@ bool session_switch(struct session *session, const struct model_choice *choice, 
     session->trace = trace;
     start_profile(session);
     warn_of_setup(session);
-    tell_of_tuned(session, &model.tuned_fault);
+    note_tuned(session, &model.tuned_error);
     return true;
 }
 

@@ -19,7 +19,7 @@ struct session {
     struct buffer schema;        /* from -j and the like, as schema.h describes */
     struct buffer warning;       /* one line for the user, such as too many threads; or empty */
     struct buffer profile_path;  /* --profile's, with the rank that a launcher gave; or empty */
-    struct buffer trace_path;    /* the same of --trace */
+    struct buffer trace_path;    /* likewise for --trace */
     struct toolset tools;
     struct trace *trace;
     struct ceilings_search *ceilings;
@@ -30,13 +30,13 @@ struct session {
 bool session_open(struct session *session, const struct options *options, enum tool_use use,
                   struct error *error);
 
-/* Loads another model and closes the old one. The profile
- * and the trace start afresh, and the system prompt stays. On failure nothing has changed. */
+/* Loads another model and closes the old one. The profile and the trace start afresh, and the
+ * system prompt stays. On failure nothing has changed. */
 bool session_switch(struct session *session, const struct model_choice *choice,
                     struct error *error);
 
-/* Goes on with this many threads, from 1, and keeps the model and its KV cache. The profile and the
- * trace start afresh. Local models only. */
+/* Changes the number of threads (at least 1), and keeps the model and its KV cache. The profile and
+ * the trace start afresh. Local models only. */
 bool session_set_threads(struct session *session, size_t threads, struct error *error);
 
 /* The system prompt that the model comes with; empty if there is none. */

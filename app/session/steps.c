@@ -32,8 +32,8 @@ void steps_add_reply(struct message_list *steps, const char *reply, struct reply
     struct message_part parts[2 + ENGINE_MAX_TOOL_CALLS];
     size_t count = 0;
     SCOPED_BUFFER reasoning = {0};
-    struct span thought = reply_reasoning(reply, layout);
-    buffer_append(&reasoning, thought.data, thought.size);
+    struct span reasoning_text = reply_reasoning(reply, layout);
+    buffer_append(&reasoning, reasoning_text.data, reasoning_text.size);
     if (reasoning.size > 0)
         parts[count++] = (struct message_part){PART_REASONING, .text = reasoning.data};
     parts[count++] = (struct message_part){PART_TEXT, .text = reply + layout.answer_start};
@@ -78,7 +78,7 @@ size_t steps_bytes(const struct message_list *steps)
     return bytes;
 }
 
-/* Its last categories are the separators and the control, format and private characters. */
+/* The categories from ZS on are the separators and the control, format and private characters. */
 static bool is_invisible(const utf8proc_property_t *property)
 {
     return property->ignorable || property->category == UTF8PROC_CATEGORY_CN ||

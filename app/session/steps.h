@@ -1,5 +1,5 @@
-/* The steps of a turn: the messages before its reply. Each of the model's ends in tool calls, and
- * is followed by a result for each call, in order. */
+/* The steps of a turn: the messages between its question and its final reply. Each assistant
+ * message there ends in tool calls, and is followed by one tool message for each call, in order. */
 #pragma once
 
 #include "engine/base/reply_layout.h"

@@ -18,7 +18,7 @@ static struct toolbox_tool tool_named(const struct toolset *tools, const char *n
     return (struct toolbox_tool){0};
 }
 
-/* The first one. Its name is null if there is none. */
+/* The first server that has failed. Its name is null if there is none. */
 static struct toolbox_server failed_server(const struct toolset *tools)
 {
     for (size_t i = 0; tools->toolbox && i < toolbox_server_count(tools->toolbox); i++)
@@ -27,8 +27,8 @@ static struct toolbox_server failed_server(const struct toolset *tools)
     return (struct toolbox_server){0};
 }
 
-/* A name without its server's may usually belong to a server that has failed to start, and must not
- * take that one's permission to another. */
+/* If a server has failed, a name without a SERVER__ prefix may have meant one of its tools. The
+ * permission must not then go to another server's tool of that name. */
 static void grant_named(struct toolset *tools)
 {
     const char *failed = failed_server(tools).name;
@@ -36,9 +36,9 @@ static void grant_named(struct toolset *tools)
         const char *name = tools->options->allowed.values[i];
         struct toolbox_tool tool = tool_named(tools, name);
         if (!tool.name)
-            buffer_printf(&tools->news, "--allow-tool %s: no tool has that name\n", name);
+            buffer_printf(&tools->warnings, "--allow-tool %s: no tool has that name\n", name);
         else if (failed && tool.server && !strstr(name, "__"))
-            buffer_printf(&tools->news,
+            buffer_printf(&tools->warnings,
                           "--allow-tool %s is ignored: it may mean a tool of %s, which failed\n",
                           name, failed);
         else
@@ -46,6 +46,7 @@ static void grant_named(struct toolset *tools)
     }
 }
 
+/* Once every server has started or failed, grants --allow-tool and builds the offer. */
 static void settle(struct toolset *tools)
 {
     if (tools->allowed || toolset_is_starting(tools))
@@ -65,9 +66,9 @@ static void on_status(void *context, size_t index)
     struct toolset *tools = context;
     struct toolbox_server server = toolbox_server(tools->toolbox, index);
     if (*server.failure)
-        buffer_printf(&tools->news, "MCP server %s failed: %s\n", server.name, server.failure);
+        buffer_printf(&tools->warnings, "MCP server %s failed: %s\n", server.name, server.failure);
     else if (*server.warning)
-        buffer_printf(&tools->news, "MCP server %s: %s\n", server.name, server.warning);
+        buffer_printf(&tools->warnings, "MCP server %s: %s\n", server.name, server.warning);
     settle(tools);
 }
 
@@ -122,7 +123,7 @@ void toolset_close(struct toolset *tools)
     toolbox_close(tools->toolbox);
     json_decref(tools->allowed);
     buffer_free(&tools->offer);
-    buffer_free(&tools->news);
+    buffer_free(&tools->warnings);
 }
 
 bool toolset_require_servers(struct toolset *tools, struct error *error)
@@ -144,13 +145,13 @@ void toolset_join_loop(struct toolset *tools, struct event_loop *loop)
 void toolset_report(struct toolset *tools, void (*show)(void *context, const char *line),
                     void *context)
 {
-    for (char *rest = tools->news.data, *line; (line = strsep(&rest, "\n")) && *line;) {
+    for (char *rest = tools->warnings.data, *line; (line = strsep(&rest, "\n")) && *line;) {
         if (show)
             show(context, line);
         else
             console_note("%s", line);
     }
-    buffer_free(&tools->news);
+    buffer_free(&tools->warnings);
 }
 
 bool toolset_needs_consent(const struct toolset *tools, const char *name)

@@ -14,11 +14,11 @@ enum tool_use {
 struct toolset {
     struct toolbox *toolbox; /* null if there are no tools */
     const struct tool_options *options;
-    bool was_asked_for;  /* by an option, and not merely found in the config folder */
-    bool names_servers;  /* likewise */
-    struct buffer offer; /* as a request takes them; empty until they are known, or if none */
-    json_t *allowed;     /* an object whose keys name the tools that run unasked */
-    struct buffer news;  /* warnings that the user has yet to see, a line each */
+    bool was_asked_for;     /* by an option, and not merely found in the config folder */
+    bool names_servers;     /* --mcp-config is among those options */
+    struct buffer offer;    /* a request's "tools"; empty until they are known, or if none */
+    json_t *allowed;        /* an object whose keys name the tools that run unasked */
+    struct buffer warnings; /* not yet shown, a line each */
 };
 
 /* Fills a zeroed toolset, which must not move, and must be closed even if this fails. It starts the

@@ -1,5 +1,6 @@
 #include "app/session/tuned.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -23,11 +24,11 @@ enum {
     MODEL_SAMPLE_BYTES = 1 << 15,
 };
 
-_Static_assert(ENGINE_DEFAULT_BATCH == 512, "the table spells it");
+static_assert(ENGINE_DEFAULT_BATCH == 512, "the default of --batch-size below must match");
 
 static const struct {
     const char *name; /* without its dashes, the key in JSON */
-    const char *shortest, *default_value;
+    const char *short_name, *default_value;
 } flags[TUNED_FLAG_COUNT] = {
     [TUNED_THREADS] = {"--threads", "-t", "0"},
     [TUNED_PINNING] = {"--cpu-strict", "--cpu-strict", "auto"},
@@ -67,7 +68,7 @@ struct tuned_text tuned_describe(const struct tuned_settings *settings)
         size_t used = strlen(out.text);
         if (*settings->values[flag])
             snprintf(out.text + used, sizeof out.text - used, "%s%s %s", used > 0 ? " " : "",
-                     flags[flag].shortest, settings->values[flag]);
+                     flags[flag].short_name, settings->values[flag]);
     }
     return out;
 }
@@ -82,7 +83,7 @@ json_t *tuned_to_json(const struct tuned_settings *settings)
     return object;
 }
 
-/* Naming a drafter asks for drafting. */
+/* -md implies that drafting is on. */
 bool tuned_is_overridden(const struct model_choice *choice, enum tuned_flag flag)
 {
     return option_source_of(&choice->sources, flags[flag].name) != SOURCE_DEFAULT ||
@@ -122,7 +123,8 @@ void tuned_undo(const struct tuned_settings *settings, struct model_choice *choi
     }
 }
 
-/* By a file's size and both its ends, so that it may move. A folder is known by its path. */
+/* Hashes a file's size and both its ends, so that it can be moved. For a folder, hashes the path.
+ */
 static uint64_t hash_model(const char *path)
 {
     struct stat status;
@@ -145,7 +147,7 @@ static uint64_t hash_model(const char *path)
     return hash;
 }
 
-/* All that makes a measurement of one machine useless on another. */
+/* Appends what must be the same for a measurement to hold: host, CPU, cores, mask and --isa. */
 static bool describe_machine(const char *isa, struct buffer *out, struct error *error)
 {
     struct topology *topology = topology_create(0, error);

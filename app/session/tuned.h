@@ -39,7 +39,7 @@ json_t *tuned_to_json(const struct tuned_settings *settings);
 /* Whether anything but a default has decided the flag. */
 bool tuned_is_overridden(const struct model_choice *choice, enum tuned_flag flag);
 
-/* Those that the command line gave, less the ones that equal their defaults. */
+/* The tunable flags on the command line, except those that equal their defaults. */
 struct tuned_settings tuned_given(const struct model_choice *choice);
 
 /* Sets the flags that are not overridden, and drops the others from `settings`. */
@@ -48,7 +48,7 @@ void tuned_apply(struct tuned_settings *settings, struct model_choice *choice);
 /* Gives those flags their defaults again, unless they have been overridden since. */
 void tuned_undo(const struct tuned_settings *settings, struct model_choice *choice);
 
-/* Its names are untrusted, and only for people: the file's own name says what it is for. */
+/* `model` and `machine` are untrusted, and only for display: matching goes by the file's name. */
 struct tuned_file {
     char model[512], machine[512];
     struct tuned_settings settings;

@@ -159,7 +159,7 @@ void file_tools_run(struct tool_worker *worker)
         if (!job) {
             poll(&(struct pollfd){worker->wakeup, POLLIN, 0}, 1, -1);
             eventfd_read(worker->wakeup, &(eventfd_t){0});
-        } else if (run_job(worker->subject, job, &error)) {
+        } else if (run_job(worker->context, job, &error)) {
             worker_finish(worker, job);
         } else {
             worker_refuse(worker, job, error.message);

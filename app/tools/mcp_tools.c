@@ -6,8 +6,8 @@ static void start_jobs(struct tool_worker *worker, struct mcp_client *client,
                        struct tool_job **running)
 {
     for (struct tool_job *job; (job = worker_next_job(worker));) {
-        job->progress = mcp_call_start(client, job->tool, job->arguments);
-        if (!job->progress) {
+        job->call = mcp_call_start(client, job->tool, job->arguments);
+        if (!job->call) {
             worker_refuse(worker, job, "out of memory");
             continue;
         }
@@ -22,13 +22,13 @@ static void end_jobs(struct tool_worker *worker, struct mcp_client *client, stru
 {
     while (*link) {
         struct tool_job *job = *link;
-        bool has_result = mcp_call_result(job->progress, &job->text, &job->is_error);
+        bool has_result = mcp_call_result(job->call, &job->text, &job->is_error);
         if (!has_result && !failure && !job->is_cancelled) {
             link = &job->next;
             continue;
         }
         *link = job->next;
-        mcp_call_end(client, job->progress);
+        mcp_call_end(client, job->call);
         if (has_result)
             worker_finish(worker, job);
         else
@@ -36,7 +36,7 @@ static void end_jobs(struct tool_worker *worker, struct mcp_client *client, stru
     }
 }
 
-/* A step clears the wakeup, so all that it may stand for is looked at before the next one. */
+/* A step clears the wakeup, so jobs, cancels and the stop are all checked before the next one. */
 static void serve(struct tool_worker *worker, struct mcp_client *client)
 {
     struct tool_job *running = NULL;
@@ -58,7 +58,7 @@ static void serve(struct tool_worker *worker, struct mcp_client *client)
 
 void mcp_tools_run(struct tool_worker *worker)
 {
-    const struct mcp_config *config = worker->subject;
+    const struct mcp_config *config = worker->context;
     if (*config->fault.message) {
         worker_fail(worker, &config->fault);
         return;

@@ -3,5 +3,5 @@
 
 #include "app/tools/worker.h"
 
-/* Its subject is a struct mcp_config. */
+/* Its context is a struct mcp_config. */
 void mcp_tools_run(struct tool_worker *worker);

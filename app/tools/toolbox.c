@@ -85,12 +85,12 @@ static void settle(struct toolbox *toolbox)
 static void advance(void *context, short revents);
 
 static struct tool_worker *add_worker(struct toolbox *toolbox, void (*run)(struct tool_worker *),
-                                      const void *subject)
+                                      const void *context)
 {
     struct tool_worker *worker = &toolbox->workers[toolbox->worker_count++];
     worker->run = run;
-    worker->subject = subject;
-    worker->news = toolbox->source.descriptor;
+    worker->context = context;
+    worker->main_wakeup = toolbox->source.descriptor;
     worker_start(worker);
     return worker;
 }

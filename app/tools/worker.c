@@ -83,7 +83,7 @@ void worker_offer(struct tool_worker *worker, json_t *tools, const char *warning
     worker->tools = tools;
     set_line(&worker->warning, warning);
     worker->has_tools = true;
-    eventfd_write(worker->news, 1);
+    eventfd_write(worker->main_wakeup, 1);
 }
 
 void worker_fail(struct tool_worker *worker, const struct error *error)
@@ -94,7 +94,7 @@ void worker_fail(struct tool_worker *worker, const struct error *error)
     pthread_mutex_unlock(&worker->lock);
     for (struct tool_job *job; (job = worker_next_job(worker));)
         worker_refuse(worker, job, worker->failure.message);
-    eventfd_write(worker->news, 1);
+    eventfd_write(worker->main_wakeup, 1);
 }
 
 struct tool_job *worker_next_job(struct tool_worker *worker)
@@ -126,11 +126,11 @@ void tool_job_refuse(struct tool_job *job, const char *cause)
 void worker_finish(const struct tool_worker *worker, struct tool_job *job)
 {
     complete(job);
-    eventfd_write(worker->news, 1);
+    eventfd_write(worker->main_wakeup, 1);
 }
 
 void worker_refuse(const struct tool_worker *worker, struct tool_job *job, const char *cause)
 {
     tool_job_refuse(job, cause);
-    eventfd_write(worker->news, 1);
+    eventfd_write(worker->main_wakeup, 1);
 }

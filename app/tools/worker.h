@@ -14,7 +14,7 @@ struct tool_job {
     json_t *arguments;     /* an object */
     size_t limit;
     atomic_bool is_cancelled, is_done;
-    void *progress; /* the worker's */
+    void *call; /* the worker's own state for it */
     struct buffer text;
     bool is_error;
 };
@@ -22,8 +22,8 @@ struct tool_job {
 struct tool_worker {
     /* The thread's work: it serves jobs until `is_stopping`, or calls worker_fail. */
     void (*run)(struct tool_worker *worker);
-    const void *subject; /* what it serves */
-    int news;            /* the main thread's eventfd */
+    const void *context; /* for `run` */
+    int main_wakeup;     /* the main thread's eventfd */
 
     /* Each is written once, before its flag is set. */
     json_t *tools;        /* an array of objects with "name", "description" and "parameters" */
@@ -35,7 +35,7 @@ struct tool_worker {
     int wakeup; /* an eventfd, signalled by a job, a cancel and the stop */
     pthread_t thread;
     bool has_thread;
-    pthread_mutex_t lock; /* on the queue, and on setting `has_failed` */
+    pthread_mutex_t lock; /* guards the queue and the setting of `has_failed` */
     struct tool_job *queue;
 };
 
@@ -57,5 +57,5 @@ struct tool_job *worker_next_job(struct tool_worker *worker);
 void worker_finish(const struct tool_worker *worker, struct tool_job *job);
 void worker_refuse(const struct tool_worker *worker, struct tool_job *job, const char *cause);
 
-/* The same for a job that no worker has. */
+/* As worker_refuse, for a job that was never submitted. */
 void tool_job_refuse(struct tool_job *job, const char *cause);
