@@ -58,16 +58,16 @@ static bool spawn(struct shell_job *job, const char *folder, struct error *error
 {
     json_auto_t *command =
         json_pack("[sss]", "/bin/sh", "-c", "exec \"${SHELL:-/bin/sh}\" -c \"$1\" </dev/null 2>&1");
-    json_auto_t *environment = list_environment(), *start = json_string_nocheck(folder);
+    json_auto_t *environment = list_environment();
     if (!environment || job->line.failed ||
         json_array_append_new(command, json_string("sh")) != 0 ||
         json_array_append_new(command, json_string_nocheck(job->line.data + 1)) != 0)
         return FAIL_MEMORY(error);
-    struct mcp_config config = {.command = command, .environment = environment, .folder = start};
+    struct child_command child = {command, environment, folder};
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    bool started = mcp_process_start(&job->process, &config, error);
+    bool started = child_process_start(&job->process, child, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!started)
         mcp_process_close(&job->process);

@@ -9,7 +9,6 @@
 #include <jansson.h>
 #include <sys/types.h>
 
-#include "app/mcp/config.h"
 #include "engine/base/buffer.h"
 
 struct child_command {
@@ -31,14 +30,6 @@ struct mcp_process {
 /* Close the process even if this fails. */
 bool child_process_start(struct mcp_process *process, struct child_command command,
                          struct error *error);
-
-static inline bool mcp_process_start(struct mcp_process *process, const struct mcp_config *config,
-                                     struct error *error)
-{
-    struct child_command command = {config->command, config->environment,
-                                    json_string_value(config->folder)};
-    return child_process_start(process, command, error);
-}
 
 bool mcp_process_has_exited(struct mcp_process *process);
 

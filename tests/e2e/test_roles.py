@@ -59,6 +59,16 @@ class Roles(VitroTest):
         expected = [("Rhyme.", 1.5, ["END"]), ("Flag.", 0.25, ["END"]), ("Own.", 0.5, None)]
         self.assertEqual(self.take_requests(), expected)
 
+    def test_the_flag_replaces_a_resumed_chats_role_and_the_configs_does_not(self):
+        self.role("terse.txt", "Terse.")
+        self.chat("/role poet\na\n", "-sys", "Own.")
+        self.chat("b\n/role poet\nc\n", "--continue", "--role", "terse")
+        self.chat("d\n", "--continue", "--role", "off")
+        self.write(".config/vitro/config", "role = poet\n")
+        self.chat("e\n", "--continue")
+        poet, own = ("Rhyme.", 1.5, ["END"]), ("Own.", None, None)
+        self.assertEqual(self.take_requests(), [poet, ("Terse.", None, None), poet, own, own])
+
     def test_sysf_takes_a_shipped_roles_prompt_alone(self):
         self.output("--api", self.server.url, "-sysf", "shell", "-p", "hi")
         [(system, temperature, _)] = self.take_requests()
