@@ -32,7 +32,7 @@ enum command {
 
 enum {
     OPTION_LIST_MAX = 32,
-    OPTION_ROWS_MAX = 160,
+    OPTION_ROWS_MAX = 192,
     OPTION_WORD_MAX = 16,
 };
 
@@ -52,7 +52,8 @@ struct operand_list {
     size_t count;
 };
 
-/* Where a value came from. A later one overrides an earlier one. */
+/* Where a value came from, weakest first. Tuned settings count as defaults, and a role has the
+ * source of --role. */
 enum option_source {
     SOURCE_DEFAULT,
     SOURCE_MODEL, /* the parameters of a model in ollama's store */
@@ -112,12 +113,13 @@ struct tool_options {
 /* For every command that opens a session. */
 struct session_options {
     struct text_option system;
-    const char *role;           /* null unless given */
-    struct json_t *role_record; /* what it replaced; see role_apply_flag */
+    const char *role;                /* null unless given */
+    const struct role *applied_role; /* set by role_apply_flag, like the next */
+    struct json_t *role_record;      /* what the role replaced */
     struct schema_options schema;
     struct tool_options tools;
     const char *profile_path, *trace_path;
-    bool timed; /* as a benchmark is, with or without a profile */
+    bool timed; /* the run is a benchmark, even if no profile is asked for */
     bool perf;  /* print the kernel table at the end */
     bool no_save;
     bool no_tuned;
