@@ -14,6 +14,7 @@
 #include "app/chat/shell.h"
 #include "app/chat/show.h"
 #include "app/chat/slash.h"
+#include "app/session/role.h"
 #include "app/store/store.h"
 
 enum {
@@ -75,7 +76,8 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     if (!setup->given)
         chat->setup.given = setup->session->options;
     model_defaults_apply(&setup->session->defaults, &chat->settings);
-    chat->role = json_incref(setup->session->options->session.role_record);
+    const struct role *role = setup->session->options->session.applied_role;
+    chat->role = role ? json_incref(role->record) : NULL;
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
     buffer_append_text(&chat->schema, buffer_text(&setup->session->schema));

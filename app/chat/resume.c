@@ -7,10 +7,11 @@
 #include "app/base/file_kind.h"
 #include "app/base/signals.h"
 #include "app/chat/autosave.h"
-#include "app/chat/saved_settings.h"
 #include "app/chat/show.h"
 #include "app/index/sources.h"
+#include "app/options/generation_settings.h"
 #include "app/options/model_choice.h"
+#include "app/session/role.h"
 #include "app/session/schema.h"
 #include "app/store/store.h"
 #include "engine/base/json_file.h"
@@ -77,7 +78,9 @@ void resume_conversation(struct chat *chat, struct conversation *saved, enum opt
         buffer_append_text(&chat->system, json_text_field(saved->settings, "system"));
     }
     json_decref(chat->role);
-    chat->role = json_incref(json_field(saved->settings, "role"));
+    chat->role =
+        role_resume(chat->setup.given, saved->settings, source, &chat->system, &chat->settings);
+    model_defaults_apply(&chat->setup.session->defaults, &chat->settings);
     if (source == SOURCE_USER || !schema_is_given(&chat->setup.given->session.schema)) {
         buffer_free(&chat->schema);
         buffer_append_text(&chat->schema, json_text_field(saved->settings, "schema"));
@@ -190,8 +193,8 @@ bool resume_named(struct chat *chat, const char *name, struct error *error)
                      saved.id, saved.id);
     if (resumed) {
         session->model = choice;
-        saved_settings_restore(given, &saved, source, &chat->settings);
-        model_defaults_apply(&session->defaults, &chat->settings);
+        chat->settings = given->generation;
+        generation_restore(&chat->settings, saved.settings, source);
         resume_conversation(chat, &saved, source);
     }
     if (resumed && !same)

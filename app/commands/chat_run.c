@@ -2,7 +2,7 @@
 
 #include "app/chat/autosave.h"
 #include "app/chat/resume.h"
-#include "app/chat/saved_settings.h"
+#include "app/options/generation_settings.h"
 #include "app/options/model_choice.h"
 #include "app/store/saved_caches.h"
 
@@ -13,7 +13,7 @@ bool options_keep_reasoning_inline(const struct options *options)
 }
 
 /* The picker opens on the latest chat's model, the most likely one. */
-static bool load_saved(struct chat_run *run, const struct options *given, struct error *error)
+static bool load_saved(struct chat_run *run, struct error *error)
 {
     struct options *options = &run->options;
     bool picks = options_want_picker(options);
@@ -21,7 +21,7 @@ static bool load_saved(struct chat_run *run, const struct options *given, struct
         return false;
     if (!model_choice_restore(&options->model, run->saved.settings, SOURCE_SAVED_CHAT, error))
         return picks;
-    saved_settings_restore(given, &run->saved, SOURCE_SAVED_CHAT, &options->generation);
+    generation_restore(&options->generation, run->saved.settings, SOURCE_SAVED_CHAT);
     return true;
 }
 
@@ -38,7 +38,7 @@ bool chat_run_open(struct chat_run *run, struct chat_setup setup, enum tool_use 
                    struct error *error)
 {
     *run = (struct chat_run){*setup.given, .store.read_only = setup.given->session.no_save};
-    if ((options_resume_chat(setup.given) && !load_saved(run, setup.given, error)) ||
+    if ((options_resume_chat(setup.given) && !load_saved(run, error)) ||
         !open_session(run, use, error)) {
         conversation_free(&run->saved);
         database_close(&run->store);

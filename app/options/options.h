@@ -114,8 +114,7 @@ struct tool_options {
 struct session_options {
     struct text_option system;
     const char *role;                /* null unless given */
-    const struct role *applied_role; /* set by role_apply_flag, like the next */
-    struct json_t *role_record;      /* what the role replaced */
+    const struct role *applied_role; /* set by role_apply_flag */
     struct schema_options schema;
     struct tool_options tools;
     const char *profile_path, *trace_path;

@@ -233,7 +233,6 @@ bool role_apply_flag(struct options *options, struct role *role, struct error *e
         return false;
     enum option_source source = option_source_of(&options->sources, "--role");
     role->record = role_enter(role, name, buffer_text(&former), &options->generation, source);
-    options->session.role_record = role->record;
     if (!role->record)
         return FAIL_MEMORY(error);
     if (role->prompt.size == 0)
