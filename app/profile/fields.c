@@ -120,14 +120,6 @@ json_t *fields_put(json_t *object, const char *key, json_t *value)
     return NULL;
 }
 
-json_t *fields_append(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
 static json_t *value_of(enum field_kind kind, const void *member)
 {
     if (kind == FIELD_TEXT)

@@ -9,10 +9,15 @@
 #include "app/base/launcher.h"
 #include "app/base/output_file.h"
 #include "app/base/version.h"
+#include "app/base/write.h"
 #include "app/profile/fields.h"
 #include "engine/base/clock.h"
 #include "engine/base/json_file.h"
 #include "engine/profile/advice.h"
+
+#define PROFILE_FILE_FORMAT "vitro-profile"
+
+enum { PROFILE_FILE_VERSION = 1 };
 
 bool profile_file_take(struct profile_file *record, const struct profile *profile, uint64_t seed,
                        struct error *error)
@@ -52,8 +57,8 @@ static json_t *kernels_json(const struct phase_summary *summary)
     json_t *rows = json_array();
     for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         json_t *item = fields_add(json_pack("{ss}", "name", row->name), kernel_fields, row);
-        rows = fields_append(rows,
-                             fields_put(item, "roof", json_string(profile_roof_name(row->roof))));
+        rows = json_with_item(rows,
+                              fields_put(item, "roof", json_string(profile_roof_name(row->roof))));
     }
     return rows;
 }
@@ -64,7 +69,7 @@ static json_t *threads_json(const struct thread_row *threads, size_t count)
     for (const struct thread_row *row = threads; row < threads + count; row++) {
         json_t *item =
             json_pack("{so}", "cpu", row->cpu < 0 ? json_null() : json_integer(row->cpu));
-        rows = fields_append(rows, fields_add(item, thread_fields, row));
+        rows = json_with_item(rows, fields_add(item, thread_fields, row));
     }
     return rows;
 }
@@ -84,7 +89,7 @@ static json_t *phase_json(const struct profile_view *view, enum profile_phase ph
     const struct phase_summary *summary = &view->phases[phase];
     json_t *layers = json_array();
     for (size_t layer = 1; layer <= view->setup.layers; layer++)
-        layers = fields_append(layers, layer_json(&view->layers[phase][layer]));
+        layers = json_with_item(layers, layer_json(&view->layers[phase][layer]));
     json_t *object = object_of(phase_fields, summary);
     object = fields_put(object, "kernels", kernels_json(summary));
     object = fields_put(object, "threads", threads_json(view->threads[phase], view->setup.threads));
@@ -101,7 +106,7 @@ static json_t *tokens_json(const struct token_summary *tokens)
                            json_real(tokens->first_token_parts[part]));
     json_t *bands = json_array();
     for (size_t band = 0; band < tokens->band_count; band++)
-        bands = fields_append(bands, object_of(latency_fields, &tokens->bands[band]));
+        bands = json_with_item(bands, object_of(latency_fields, &tokens->bands[band]));
     json_t *object = fields_put(object_of(token_fields, tokens), "first_token_parts", parts);
     object = fields_put(object, "latency", object_of(latency_fields, &tokens->latency));
     return fields_put(object, "latency_by_depth", bands);
@@ -114,8 +119,8 @@ static json_t *advice_json(const struct profile_view *view)
     json_t *items = json_array();
     for (const struct advice *item = advice; item < advice + count; item++)
         items =
-            fields_append(items, json_pack("{ss ss ss ss}", "id", item->id, "title", item->title,
-                                           "evidence", item->evidence, "remedy", item->remedy));
+            json_with_item(items, json_pack("{ss ss ss ss}", "id", item->id, "title", item->title,
+                                            "evidence", item->evidence, "remedy", item->remedy));
     return items;
 }
 

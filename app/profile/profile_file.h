@@ -5,12 +5,7 @@
 #include "engine/bench/statistics.h"
 #include "engine/profile/snapshot.h"
 
-#define PROFILE_FILE_FORMAT "vitro-profile"
-
-enum {
-    PROFILE_FILE_VERSION = 1,
-    PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000,
-};
+enum { PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000 };
 
 /* Its text is untrusted. */
 struct profile_file {

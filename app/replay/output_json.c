@@ -3,12 +3,13 @@
 #include "app/base/launcher.h"
 #include "app/base/write.h"
 #include "app/replay/output.h"
+#include "engine/profile/view.h"
 
 enum { VERSION = 1 };
 
 static json_t *json_of_turn(const struct played_turn *turn)
 {
-    double rate = turn->later_seconds > 0 ? (double)turn->later_tokens / turn->later_seconds : 0;
+    double rate = ratio((double)turn->later_tokens, turn->later_seconds);
     return json_pack("{sI ss ss ss sI sI sI sI sf sf sf so sO*}", "line", (json_int_t)turn->line,
                      "prompt", buffer_text(&turn->prompt), "reply", buffer_text(&turn->reply),
                      "ending", finish_reason_name(turn->finish_reason), "prompt_tokens",

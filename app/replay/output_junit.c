@@ -87,15 +87,16 @@ static void append_notes(struct buffer *out, const struct result *result)
 static void append_suite(struct buffer *out, const char *suite, const struct result *result)
 {
     struct totals totals = totals_of(result, 1);
-    bool broke = *result->error.message != '\0';
-    bool stopped = !broke && !result->finished;
+    bool has_error = *result->error.message != '\0';
+    bool stopped = !has_error && !result->finished;
     buffer_append_text(out, "  <testsuite");
     append_attribute(out, "name", suite);
-    buffer_printf(
-        out, " tests=\"%zu\" failures=\"%zu\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\">\n",
-        totals.checks + 1, totals.checks - totals.checks_passed, broke, stopped, result->seconds);
-    const char *outcome = broke ? "error" : stopped ? "skipped" : NULL;
-    const char *message = broke ? result->error.message : "the run was stopped";
+    buffer_printf(out,
+                  " tests=\"%zu\" failures=\"%zu\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\">\n",
+                  totals.checks + 1, totals.checks - totals.checks_passed, has_error, stopped,
+                  result->seconds);
+    const char *outcome = has_error ? "error" : stopped ? "skipped" : NULL;
+    const char *message = has_error ? result->error.message : "the run was stopped";
     append_case(out, suite,
                 (struct junit_case){"plays to its end", result->seconds, outcome, message, ""});
     for (size_t i = 0; i < result->check_count; i++)

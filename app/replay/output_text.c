@@ -50,7 +50,7 @@ void output_print_result(const struct result *result)
         buffer_printf(&text, "%s\n", result->error.message);
     buffer_printf(&text, "%-8s%s: ", verdict, result->scenario->name);
     append_checks(&text, totals);
-    buffer_printf(&text, "%zu repl%s in %.1f s", totals.turns, totals.turns == 1 ? "y" : "ies",
+    buffer_printf(&text, "%zu %s in %.1f s", totals.turns, reply_noun(totals.turns),
                   result->seconds);
     if (totals.cut_short > 0)
         buffer_printf(&text, ", %zu cut short", totals.cut_short);
@@ -71,8 +71,8 @@ void output_print_round(const struct round *round)
                   plural(totals.scripts));
     append_checks(&text, totals);
     if (totals.cut_short > 0)
-        buffer_printf(&text, "%zu of %zu repl%s cut short, ", totals.cut_short, totals.turns,
-                      totals.turns == 1 ? "y" : "ies");
+        buffer_printf(&text, "%zu of %zu %s cut short, ", totals.cut_short, totals.turns,
+                      reply_noun(totals.turns));
     buffer_printf(&text, "%zu tokens in %.1f s", totals.reply_tokens, round->seconds);
     if (totals.tokens_per_second > 0)
         buffer_printf(&text, "; first token in %.2f s, then %.1f tok/s", totals.first_token_seconds,

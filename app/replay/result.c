@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "app/base/write.h"
+#include "engine/profile/view.h"
 
 enum { OPTION_SHOWN = 40, FEW_OPTIONS = 5 };
 
@@ -161,7 +162,7 @@ struct totals totals_of(const struct result *results, size_t count)
         }
     }
     totals.first_token_seconds /= (double)size_max(totals.turns, 1);
-    totals.tokens_per_second = later_seconds > 0 ? (double)later_tokens / later_seconds : 0;
+    totals.tokens_per_second = ratio((double)later_tokens, later_seconds);
     return totals;
 }
 

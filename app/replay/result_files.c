@@ -24,7 +24,7 @@ static const struct {
     [FORM_HTML] = {OUTPUT_PAGE, output_append_html},
 };
 
-enum result_form result_form_printed(const struct options *options)
+static enum result_form printed_form(const struct options *options)
 {
     return strcmp(options->output, "json") == 0  ? FORM_JSON
            : strcmp(options->output, "csv") == 0 ? FORM_CSV
@@ -34,7 +34,7 @@ enum result_form result_form_printed(const struct options *options)
 bool result_files_reserve(struct result_files *files, const struct options *options,
                           struct error *error)
 {
-    files->printed = result_form_printed(options);
+    files->printed = printed_form(options);
     const char *const given[FORM_COUNT] = {
         [FORM_JSON] = launcher_read().launched && files->printed == FORM_JSON ? RANK_RESULT : NULL,
         [FORM_CSV] = options->replay.csv_path,

@@ -11,8 +11,6 @@ struct result_files {
     struct buffer paths[FORM_COUNT]; /* empty where there is no file */
 };
 
-enum result_form result_form_printed(const struct options *options);
-
 /* Fills zeroed files, which must be freed even if this fails. Call it once the inputs are read. */
 bool result_files_reserve(struct result_files *files, const struct options *options,
                           struct error *error);

@@ -190,12 +190,11 @@ static bool read_recording(struct scenario *scenario, struct error *error)
 {
     const char *path = scenario->recording_path.text;
     SCOPED_BUFFER text = {0};
-    bool read = file_read_text(path, &text, error);
-    if (read && !(scenario->recording = recording_parse(buffer_span(&text), error))) {
-        struct error cause = *error;
-        error_set(error, "%s: %s; --record replaces it", path, cause.message);
-    }
-    return scenario->recording != NULL;
+    if (!file_read_text(path, &text, error))
+        return false;
+    struct error cause;
+    scenario->recording = recording_parse(buffer_span(&text), &cause);
+    return scenario->recording || FAIL(error, "%s: %s; --record replaces it", path, cause.message);
 }
 
 bool scenario_open(struct scenario *scenario, const char *name, enum recording_use use,
@@ -221,12 +220,14 @@ static struct span model_named(const struct step *step)
     return is_model ? slash.argument : span_of("");
 }
 
+static bool names_model(const struct step *step)
+{
+    return model_named(step).size > 0;
+}
+
 bool scenario_switches_model(const struct scenario *scenario)
 {
-    for (size_t i = 0; i < scenario->script.count; i++)
-        if (model_named(&scenario->script.steps[i]).size > 0)
-            return true;
-    return false;
+    return count_steps(scenario, names_model) > 0;
 }
 
 static bool fetch_model(const struct scenario *scenario, struct span name, struct error *error)

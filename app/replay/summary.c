@@ -2,6 +2,7 @@
 
 #include "app/base/launcher.h"
 #include "engine/base/text.h"
+#include "engine/profile/view.h"
 
 void summary_begin(struct document *document, const struct evaluation *evaluation)
 {
@@ -79,11 +80,11 @@ static void add_caveats(struct document *document, const struct evaluation *eval
         document_note(document, "%s: %zu run%s had no checks, so any reply passed.", label,
                       totals.unchecked, plural(totals.unchecked));
     if (totals.cut_short > 0)
-        document_note(document, "%s: %zu of %zu repl%s cut short.", label, totals.cut_short,
-                      totals.turns, totals.turns == 1 ? "y" : "ies");
+        document_note(document, "%s: %zu of %zu %s cut short.", label, totals.cut_short,
+                      totals.turns, reply_noun(totals.turns));
     if (totals.truncated > 0)
-        document_note(document, "%s: the context was full for %zu repl%s.", label, totals.truncated,
-                      totals.truncated == 1 ? "y" : "ies");
+        document_note(document, "%s: the context was full for %zu %s.", label, totals.truncated,
+                      reply_noun(totals.truncated));
 }
 
 void summary_add_findings(struct document *document, const struct evaluation *evaluation)
@@ -103,12 +104,11 @@ void summary_add_costs(struct document *document, const struct evaluation *evalu
     for (size_t i = 0; i < evaluation->variant_count; i++) {
         const struct variant *variant = &evaluation->variants[i];
         struct totals totals = totals_of(variant->results, evaluation_runs(evaluation));
-        double per_second = variant->seconds > 0 ? 1 / variant->seconds : 0;
         TABLE_CELLS(table, variant->label);
         table_cell(table, "%.1f", variant->seconds);
-        table_cell(table, "%.2f", (double)(totals.passed + totals.failed) * per_second);
+        table_cell(table, "%.2f", ratio((double)(totals.passed + totals.failed), variant->seconds));
         table_cell(table, "%zu", totals.reply_tokens);
-        table_cell(table, "%.1f", (double)totals.reply_tokens * per_second);
+        table_cell(table, "%.1f", ratio((double)totals.reply_tokens, variant->seconds));
         TABLE_CELLS(table,
                     variant->memory_bytes > 0 ? text_of_size(variant->memory_bytes).text : "-");
     }

@@ -4,6 +4,11 @@
 #include "app/replay/evaluation.h"
 #include "app/report/document.h"
 
+static inline const char *reply_noun(size_t count)
+{
+    return count == 1 ? "reply" : "replies";
+}
+
 /* The title, which says what was played. */
 void summary_begin(struct document *document, const struct evaluation *evaluation);
 

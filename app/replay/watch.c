@@ -126,8 +126,7 @@ bool play_watched(struct session *session, struct result *result, struct error *
         chat_stop_reply(chat);
     }
     bool played = screen && screen->methods->close(screen, error);
-    struct error later_error;
-    played &= chat_finish(chat, played ? error : &later_error);
+    played &= chat_finish(chat, played ? error : IGNORED_ERROR);
     player_free(&watch.player);
     signals_forward(false);
     return played;

@@ -36,11 +36,26 @@ static void draw_value(struct document *document, size_t row, double filled, con
              "start", text);
 }
 
+/* The ops that take most of the time get the colours that are easiest to tell apart. Ops that never
+ * occur in the same model may share a colour. */
+static int op_colour(enum profile_op op)
+{
+    static const int colours[OP_COUNT] = {
+        [OP_QKV] = 0,         [OP_ATTENTION] = 1,   [OP_ATTN_OUT] = 2,   [OP_ROUTER] = 3,
+        [OP_FFN_GATE_UP] = 4, [OP_FFN_DOWN] = 5,    [OP_LOGITS] = 6,     [OP_DELTA_IN] = 7,
+        [OP_CONV_IN] = 7,     [OP_LAYER_EMBED] = 7, [OP_DELTA_RULE] = 8, [OP_CONV] = 8,
+        [OP_DELTA_OUT] = 9,   [OP_CONV_OUT] = 9,    [OP_DRAFT] = 10,     [OP_NORM] = 11,
+        [OP_SAMPLE] = 12,     [OP_EMBED] = 13,      [OP_EMIT] = 14,      [OP_TOKENIZE] = 15,
+        [OP_RESTORE] = 16,
+    };
+    return colours[op];
+}
+
 static int colour_of(const char *kernel)
 {
     for (enum profile_op op = 0; op < OP_COUNT; op++)
         if (strcmp(kernel, profile_op_name(op)) == 0)
-            return chart_op_colour(op);
+            return op_colour(op);
     return strcmp(kernel, PROFILE_WAIT) == 0 ? COLOUR_GREY : COLOUR_FAINT;
 }
 
@@ -227,7 +242,7 @@ static void draw_run(struct document *document, const struct svg_plot *plot,
                 svg_mark(document,
                          svg_place(plot, row->intensity, row->operations_per_second * 1e-9),
                          phase == PHASE_PREFILL,
-                         colour == COLOUR_GREY ? chart_op_colour(row->op) : colour, tip);
+                         colour == COLOUR_GREY ? op_colour(row->op) : colour, tip);
         }
     }
 }
@@ -242,7 +257,7 @@ static void add_op_keys(struct document *document, const struct profile_view *vi
             plotted |= row && is_plotted(row);
         }
         if (plotted)
-            svg_key(document, chart_op_colour(op), profile_op_name(op));
+            svg_key(document, op_colour(op), profile_op_name(op));
     }
 }
 
@@ -289,7 +304,8 @@ static double threads_of(const struct report_run *run)
 
 static double speed_of(const struct report_run *run, enum profile_phase phase)
 {
-    struct spread spread = figure_of_run(&figure_speed, run, (struct subject){.phase = phase});
+    struct sample_moments spread =
+        figure_of_run(&figure_speed, run, (struct subject){.phase = phase});
     return spread.mean * (double)spread.count;
 }
 

@@ -33,7 +33,7 @@ static void print_figures(struct csv_writer *writer, const struct report_figure 
                           const char *item, struct subject subject)
 {
     for (const struct report_figure *figure = figures; figure->key; figure++) {
-        struct spread spread = figure_of_run(figure, writer->run, subject);
+        struct sample_moments spread = figure_of_run(figure, writer->run, subject);
         double base = figure_of_run(figure, writer->first, subject).mean;
         const double numbers[] = {spread.mean, spread.least, spread.most, ratio(spread.mean, base)};
         char texts[COUNT_OF(numbers)][32];

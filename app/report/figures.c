@@ -140,20 +140,18 @@ static bool read_figure(const struct report_figure *figure, const struct profile
     return divisor > 0;
 }
 
-struct spread figure_spread(const struct report_figure *figure, const struct profile_file *records,
-                            size_t count, struct subject subject)
+struct sample_moments figure_spread(const struct report_figure *figure,
+                                    const struct profile_file *records, size_t count,
+                                    struct subject subject)
 {
-    struct spread spread = {0};
+    struct sample_moments spread = {0};
     for (const struct profile_file *record = records; record < records + count; record++) {
         double value;
-        if (!read_figure(figure, record->view, subject, &value))
-            continue;
-        spread.least = spread.count++ == 0 ? value : fmin(spread.least, value);
-        spread.most = fmax(spread.most, value);
-        spread.mean += value;
+        if (read_figure(figure, record->view, subject, &value))
+            moments_add(&spread, value);
     }
-    spread.mean = ratio(spread.mean, (double)spread.count);
-    return figure->shown == SHOWN_UNLESS_ZERO && spread.most == 0 ? (struct spread){0} : spread;
+    return figure->shown == SHOWN_UNLESS_ZERO && spread.most == 0 ? (struct sample_moments){0}
+                                                                  : spread;
 }
 
 struct figure_text figure_format(enum figure_style style, double value)

@@ -46,16 +46,13 @@ struct subject {
 };
 
 /* Over the records that have the figure; all zero if none does. */
-struct spread {
-    size_t count;
-    double mean, least, most;
-};
+struct sample_moments figure_spread(const struct report_figure *figure,
+                                    const struct profile_file *records, size_t count,
+                                    struct subject subject);
 
-struct spread figure_spread(const struct report_figure *figure, const struct profile_file *records,
-                            size_t count, struct subject subject);
-
-static inline struct spread figure_of_run(const struct report_figure *figure,
-                                          const struct report_run *run, struct subject subject)
+static inline struct sample_moments figure_of_run(const struct report_figure *figure,
+                                                  const struct report_run *run,
+                                                  struct subject subject)
 {
     return figure_spread(figure, run->records, run->count, subject);
 }

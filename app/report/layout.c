@@ -21,7 +21,7 @@ static void add_values(struct document *document, const struct report_figure *fi
                        const struct profile_file *record, struct subject subject)
 {
     for (; figures->key; figures++) {
-        struct spread spread = figure_spread(figures, record, 1, subject);
+        struct sample_moments spread = figure_spread(figures, record, 1, subject);
         table_cell(&document->table, "%s",
                    spread.count ? figure_format(figures->style, spread.mean).text : "-");
     }
@@ -254,7 +254,7 @@ static struct figure_text change_of_figure(const struct comparison *comparison,
 
 /* Its mean, with its range if there are several records, and then `change`. */
 static void add_spread_cell(struct document *document, enum figure_style style,
-                            struct spread spread, const char *change)
+                            struct sample_moments spread, const char *change)
 {
     char range[2 * sizeof(struct figure_text) + 8] = "";
     if (spread.most > spread.least)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+static const int SVG_WIDTH = 860;
 static const struct point PLOT_ORIGIN = {70, 300};
 static const struct point PLOT_SIZE = {760, 285};
 

@@ -3,8 +3,6 @@
 
 #include "app/report/document.h"
 
-enum { SVG_WIDTH = 860 };
-
 struct point {
     double x, y;
 };
