@@ -1,5 +1,7 @@
 #include "app/profile/fields.h"
 
+#include <assert.h>
+
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 #include "engine/bench/statistics.h"
@@ -111,6 +113,9 @@ const struct profile_field noise_fields[] = {
 };
 #undef OWNER
 // clang-format on
+
+static_assert(COUNT_OF(setup_fields) + COUNT_OF(origin_fields) <= 64,
+              "a uint64_t has a bit for each setting");
 
 json_t *fields_put(json_t *object, const char *key, json_t *value)
 {

@@ -266,6 +266,9 @@ static bool read_body(struct profile_file *record, const json_t *root, struct er
     if (!read_part(root, "run", setup_fields, &setup, error) ||
         !read_part(root, "run", origin_fields, &record->origin, error))
         return false;
+    for (size_t i = 0; setup_fields[i].key; i++)
+        if (!json_field(json_field(root, "run"), setup_fields[i].key))
+            record->absent_settings |= (uint64_t)1 << i;
     if (setup.threads > PROFILE_THREAD_MAX || setup.layers > PROFILE_LAYER_MAX)
         return FAIL(error, "run: there can be at most %d threads and %d layers", PROFILE_THREAD_MAX,
                     PROFILE_LAYER_MAX);

@@ -12,6 +12,7 @@ struct profile_file {
     struct run_origin origin;
     struct profile_view *view;
     struct measurement noise; /* only the time, and the error of decode's speed */
+    uint64_t absent_settings; /* a bit for each of setup_fields that the file lacks */
 };
 
 /* Takes the profile of this process's whole run so far. */

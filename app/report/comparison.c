@@ -8,10 +8,8 @@
 #include <sys/stat.h>
 
 #include "app/base/paths.h"
-#include "app/profile/fields.h"
 #include "engine/base/file.h"
 #include "engine/base/json_file.h"
-#include "engine/base/text.h"
 
 static bool drop_suffix(struct span *text, const char *suffix)
 {
@@ -229,75 +227,4 @@ size_t comparison_kernels(const struct comparison *comparison, enum profile_phas
         names[count++] = PROFILE_OTHER;
     }
     return count;
-}
-
-/* The set-up's fields are followed by the origin's, up to the first that is specific to a rank. */
-static const struct profile_field *find_field(const struct profile_file *record, size_t index,
-                                              const char **member)
-{
-    const struct profile_field *field = setup_fields;
-    *member = (const char *)&record->view->setup;
-    for (; index > 0; index--) {
-        if (!(++field)->key) {
-            field = origin_fields;
-            *member = (const char *)&record->origin;
-        }
-        if (strcmp(field->key, "host") == 0)
-            return NULL;
-    }
-    *member += field->offset;
-    return field;
-}
-
-static bool get_of_record(const struct profile_file *record, size_t index, bool readable,
-                          struct run_info *setting)
-{
-    const char *member;
-    const struct profile_field *field = find_field(record, index, &member);
-    if (!field)
-        return false;
-    *setting = (struct run_info){.key = field->key};
-    uint64_t number = field->kind == FIELD_TEXT ? 0 : *(const uint64_t *)(const void *)member;
-    if (field->kind == FIELD_TEXT || field->kind == FIELD_FLAG)
-        snprintf(setting->text, sizeof setting->text, "%s",
-                 field->kind == FIELD_TEXT ? member
-                 : number                  ? "yes"
-                                           : "no");
-    else if (number > 0 && readable && strstr(field->key, "_bytes"))
-        snprintf(setting->text, sizeof setting->text, "%s", text_of_size(number).text);
-    else if (number > 0)
-        snprintf(setting->text, sizeof setting->text, "%" PRIu64, number);
-    return true;
-}
-
-bool run_info_get(const struct report_run *run, size_t index, bool readable,
-                  struct run_info *setting)
-{
-    if (!get_of_record(&run->records[0], index, readable, setting))
-        return false;
-    struct run_info other;
-    for (size_t rank = 1; rank < run->count; rank++) {
-        if (get_of_record(&run->records[rank], index, readable, &other) &&
-            strcmp(other.text, setting->text) != 0) {
-            size_t used = strlen(setting->text);
-            snprintf(setting->text + used, sizeof setting->text - used, " (varies by %s)",
-                     run_part_name(run));
-            break;
-        }
-    }
-    return true;
-}
-
-bool run_info_differs(const struct comparison *comparison, size_t index)
-{
-    struct run_info known = {0};
-    struct run_info other;
-    for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
-        if (!run_info_get(run, index, false, &other) || !*other.text)
-            continue;
-        if (*known.text && strcmp(known.text, other.text) != 0)
-            return true;
-        known = other;
-    }
-    return false;
 }

@@ -63,16 +63,3 @@ struct run_advice run_advise(const struct report_run *run);
  * and "other" last. Returns how many. */
 size_t comparison_kernels(const struct comparison *comparison, enum profile_phase phase,
                           const char *names[PROFILE_ROW_MAX]);
-
-/* One setting of a run's set-up, as text. */
-struct run_info {
-    const char *key;
-    char text[320]; /* untrusted; empty if it is not known */
-};
-
-/* False once `index` is past the last. With `readable`, sizes have units. */
-bool run_info_get(const struct report_run *run, size_t index, bool readable,
-                  struct run_info *setting);
-
-/* Whether any two runs know it and disagree. */
-bool run_info_differs(const struct comparison *comparison, size_t index);

@@ -4,6 +4,7 @@
 
 #include "app/base/table.h"
 #include "app/report/figures.h"
+#include "app/report/run_info.h"
 #include "app/report/speeds.h"
 
 /* All are text, since a value may be a name, or be absent. */

@@ -7,6 +7,7 @@
 
 #include "app/report/charts.h"
 #include "app/report/figures.h"
+#include "app/report/run_info.h"
 #include "app/report/speeds.h"
 #include "engine/base/text.h"
 #include "engine/profile/tree.h"
@@ -168,27 +169,26 @@ static void add_key_cell(struct document *document, const char *key)
 
 static void add_differences(struct document *document, const struct comparison *comparison)
 {
-    bool differs[64] = {0};
-    size_t count = 0;
+    uint64_t differing = 0; /* a bit for each setting */
     struct run_info setting;
     document_heading(document, "What differed");
-    for (size_t i = 0; i < COUNT_OF(differs); i++) {
-        differs[i] = run_info_differs(comparison, i);
-        if (!differs[i] || !run_info_get(comparison->runs, i, true, &setting))
+    for (size_t i = 0; run_info_get(comparison->runs, i, true, &setting); i++) {
+        if (!run_info_differs(comparison, i))
             continue;
-        if (count++ == 0)
+        if (differing == 0)
             table_cell(&document->table, "run");
+        differing |= (uint64_t)1 << i;
         add_key_cell(document, setting.key);
     }
-    if (count == 0) {
+    if (differing == 0) {
         document_note(document, "Nothing that the profiles record.");
         return;
     }
     table_end_headings(&document->table);
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         TABLE_CELLS(&document->table, run->label);
-        for (size_t i = 0; i < COUNT_OF(differs); i++) {
-            if (differs[i] && run_info_get(run, i, true, &setting))
+        for (size_t i = 0; run_info_get(run, i, true, &setting); i++) {
+            if (differing >> i & 1)
                 TABLE_CELLS(&document->table, *setting.text ? setting.text : "-");
         }
     }
