@@ -6,6 +6,7 @@
 #include "app/base/event_loop.h"
 #include "app/base/signals.h"
 #include "app/base/write.h"
+#include "app/index/index.h"
 #include "app/options/model_choice.h"
 #include "app/replay/output.h"
 #include "app/replay/play.h"
@@ -18,6 +19,7 @@ static const double PROGRESS_DELAY_SECONDS = 0.5, PROGRESS_STEP_SECONDS = 0.1;
 struct replay_slot {
     struct display display;
     struct player player;
+    struct index *index; /* of the files that the previous run searched; may be null */
     bool busy;
     bool prints;
     bool line_open; /* what was printed does not end in a newline */
@@ -103,6 +105,7 @@ static void show_progress(struct replay_batch *batch)
 /* A script's /model is undone before the next script, which may be another job's. */
 static void start_script(struct replay_batch *batch, struct replay_slot *slot)
 {
+    struct index *index = slot->index;
     *slot = (struct replay_slot){.display.methods = &methods,
                                  .busy = true,
                                  .prints = batch->job->output == PRINT_CONVERSATION};
@@ -114,13 +117,17 @@ static void start_script(struct replay_batch *batch, struct replay_slot *slot)
         result->error = error;
     buffer_truncate(&session->warning, 0); /* already printed by the command */
     player_init(&slot->player, session, result);
+    slot->player.chat.conversation.index = index;
     chat_start(&slot->player.chat, &slot->display);
 }
 
+/* The slot keeps the search index, so that a folder is not indexed again for every case. */
 static void finish_script(struct replay_batch *batch, struct replay_slot *slot)
 {
     const struct result *result = slot->player.result;
     player_stop(&slot->player);
+    slot->index = slot->player.chat.conversation.index;
+    slot->player.chat.conversation.index = NULL;
     player_free(&slot->player);
     slot->busy = false;
     end_line(slot);
@@ -198,6 +205,7 @@ bool play_batch(struct session *session, const struct batch_job *job, struct err
             chat_stop_reply(&slot->player.chat);
             finish_script(&batch, slot);
         }
+        index_destroy(slot->index);
     }
     free(batch.slots);
     return true;

@@ -58,8 +58,8 @@ static bool prepare_options(struct span text, struct test_case row, struct buffe
     return !out->failed || FAIL_MEMORY(error);
 }
 
-/* The values name one file, at or under the folder that the script gives. /read takes the name of a
- * file that exists as it is, so they are no pattern and no list. */
+/* The filled argument must name one file or folder below the folder that the script spells out.
+ * /read takes an existing name literally, so a value cannot act as a pattern or a list. */
 static bool prepare_read(struct span argument, struct test_case row, const char *folder,
                          struct buffer *out, struct error *error)
 {
@@ -71,13 +71,15 @@ static bool prepare_read(struct span argument, struct test_case row, const char 
     const char *component = name + given;
     while (component > name && component[-1] != '/')
         component--;
-    if ((component == name && strspn(name, "/~") > 0) || strstr(component, "../"))
+    if ((component == name && strspn(name, "/~") > 0) || strstr(component, "../") ||
+        strcmp(basename(component), "..") == 0)
         return FAIL(error, "'%.200s': a case's value cannot lead /read out of its folder", name);
     struct path path;
     if (!attach_locate(folder, name, &path, error))
         return false;
-    if (reply_trim(buffer_span(&filled)).size < filled.size || !path_is_present(path.text) ||
-        !*name || strcmp(name, "off") == 0)
+    bool is_folder_itself = component[strspn(component, "./")] == '\0';
+    if (is_folder_itself || reply_trim(buffer_span(&filled)).size < filled.size ||
+        !path_is_present(path.text) || strcmp(name, "off") == 0)
         return FAIL(error, "'%.200s' is not the name of a file in %s", name, folder);
     buffer_printf(out, "/read %s", name);
     return !out->failed || FAIL_MEMORY(error);

@@ -21,14 +21,21 @@ static json_t *json_of_turn(const struct played_turn *turn)
                      "seed", json_sprintf("%" PRIu64, turn->seed), "options", turn->options);
 }
 
+/* A message that quotes part of a text may end inside a character. Null if the buffer is empty. */
+static json_t *json_of_message(const struct buffer *message)
+{
+    return message->data ? json_of_span(buffer_span(message)) : NULL;
+}
+
 static json_t *json_of_failures(const struct check *check)
 {
     json_t *failures = json_array();
     for (size_t i = 0; i < check->failure_count; i++) {
         const struct failure *failure = &check->failures[i];
-        failures = json_with_item(
-            failures, json_pack("{sI ss ss}", "line", (json_int_t)failure->line, "message",
-                                failure->message.data, "details", failure->details.data));
+        failures =
+            json_with_item(failures, json_pack("{sI so so}", "line", (json_int_t)failure->line,
+                                               "message", json_of_message(&failure->message),
+                                               "details", json_of_message(&failure->details)));
     }
     return failures;
 }
@@ -36,11 +43,11 @@ static json_t *json_of_failures(const struct check *check)
 static json_t *json_of_check(const struct check *check)
 {
     struct failure first = check->failure_count > 0 ? check->failures[0] : (struct failure){0};
-    return json_pack("{sI ss ss* sb ss* ss* so}", "line", (json_int_t)check->line, "kind",
+    return json_pack("{sI ss ss* sb so* so* so}", "line", (json_int_t)check->line, "kind",
                      check_kind(check), "pattern",
                      check->step ? buffer_text(&check->argument) : NULL, "passed", check->passed,
-                     "message", first.message.data, "details", first.details.data, "failures",
-                     json_of_failures(check));
+                     "message", json_of_message(&first.message), "details",
+                     json_of_message(&first.details), "failures", json_of_failures(check));
 }
 
 static json_t *json_of_case_number(const struct result *result)

@@ -233,7 +233,7 @@ bool scenario_switches_model(const struct scenario *scenario)
 static bool fetch_model(const struct scenario *scenario, struct span name, struct error *error)
 {
     struct path typed, found;
-    if (!path_format(&typed, error, "%.*s", SPAN_ARGUMENTS(name)) ||
+    if (!path_format(&typed, error, "%.*s", (int)name.size, name.data) ||
         !attach_locate_model(scenario->folder.text, typed.text, &found, error))
         return false;
     char *path = locate_runnable(found.text, NULL, error);

@@ -139,12 +139,37 @@ class Values(CasesTest):
             ("/read docs/{{v}}", "../s.replay", "out of its folder"),
             ("/read {{v}}", self.folder / "s.replay", "out of its folder"),
             ("/read {{v}}", "~/s.replay", "out of its folder"),
+            ("/read docs/{{v}}", "..", "out of its folder"),
+            ("/read docs/{{v}}", "./..", "out of its folder"),
+            ("/read docs/{{v}}", "./", "not the name of a file"),
+            ("/read {{v}}", ".", "not the name of a file"),
             ("/read docs/{{v}}", "*.txt", "not the name of a file"),
             ("/read {{v}}", "s.replay c.csv", "not the name of a file"),
             ("/set {{v}}", "system x", "not a number"),
             ("/export {{v}}", "x.md", "values go in"),
+            ("/role {{v}}", "concise", "values go in"),
+            ("/model {{v}}", self.model, "values go in"),
+            ("/set threads {{v}}", "2", "give -t"),
         ]:
             self.assert_fails(self.play(f"{line}\nhi", f"v\n{value}\n"), "s.replay:1", cause)
+        self.assert_fails(self.play("/read docs/{{v}}\nhi", "v,w\n,1\n"), "not the name of a file")
+
+    def test_each_case_searches_its_own_folder(self):
+        self.write("t.jinja", "{{ raise_exception(messages[-1].content[:600]) }}")
+        filler = "".join(f"Line {number} says little.\n\n" for number in range(400))
+        for folder in "ab":
+            self.write(f"{folder}/filler.txt", filler)
+            self.write(f"{folder}/otters.txt", f"Otters live in {folder}.")
+        flags = "--parallel", 1, "-c", 2048, "--chat-template-file", "t.jinja"
+        runs = self.runs("/read {{v}}\notters", "v\na\na\nb\na\n", *flags)
+        for run, folder in zip(runs, "aaba", strict=True):
+            self.assertIn(f"Otters live in {folder}.", run["error"])
+
+    def test_a_model_may_have_a_long_path(self):
+        path = "d" * 200 + "/m.gguf"
+        self.write(path, self.model.read_bytes())
+        [run] = self.runs(f"/model {path}\n{{{{v}}}}", "v\nhi\n")
+        self.assertTrue(run["passed"])
 
 
 class Checks(CasesTest):
@@ -187,6 +212,12 @@ class Checks(CasesTest):
         messages = self.assert_verdicts(reply, *checks)
         self.assertEqual(messages[-1], 'the field a[0]."b c" is 2.0')
         self.assertIn("not valid JSON", self.assert_verdicts('{"a": 1', [], ["/expect-json a"])[0])
+
+    def test_a_failure_that_quotes_half_a_character_is_still_reported(self):
+        [message] = self.assert_verdicts('"\\é"', [], ["/expect-json a"])
+        self.assertIn("not valid JSON", message)
+        [message] = self.assert_verdicts("{}", [], ["/expect-json a" + "é" * 100])
+        self.assertIn("has no field", message)
 
     def test_a_malformed_check_is_refused(self):
         for line, cause in [
