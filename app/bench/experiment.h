@@ -1,4 +1,5 @@
-/* Settings that take turns on one piece of work, and which of them wins beyond the noise. */
+/* An experiment times candidate settings on the same work, in interleaved rounds, and finds those
+ * that are significantly faster than the baseline. */
 #pragma once
 
 #include "app/bench/trial.h"
@@ -9,7 +10,7 @@ enum {
     EXPERIMENT_CANDIDATES_MAX = 16,
     EXPERIMENT_ROUNDS_MAX = 20,
 
-    /* A turn of a chat, by which prefill and decode are weighed. */
+    /* The typical chat turn that weights prefill against decode. */
     TURN_PROMPT_TOKENS = 512,
     TURN_REPLY_TOKENS = 128,
 };
@@ -34,10 +35,10 @@ struct experiment {
     struct trial_work work;
     struct tuning_candidate candidates[EXPERIMENT_CANDIDATES_MAX];
     size_t count;
-    struct error fault; /* why a trial failed; or empty */
+    struct error error; /* why a trial failed; or empty */
 };
 
-/* Does nothing if it has these settings already. */
+/* Does nothing if a candidate already has these settings. */
 void experiment_add(struct experiment *experiment, enum tuning_factor factor,
                     struct tuned_settings settings);
 
@@ -54,6 +55,6 @@ struct candidate_summary experiment_summarize(const struct experiment *experimen
 /* "turn", "prefill" or "decode". */
 const char *factor_judged_by(enum tuning_factor factor);
 
-/* Of the factor's candidates that are faster beyond the noise, the fastest; null if none is. */
+/* The factor's fastest candidate, if it beats the baseline by more than the noise; or null. */
 const struct tuning_candidate *experiment_winner(const struct experiment *experiment,
                                                  enum tuning_factor factor);

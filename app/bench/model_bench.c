@@ -17,10 +17,10 @@
 #include "engine/import/model_open.h"
 #include "engine/threads/topology.h"
 
-/* Enough to touch every weight, and every buffer that a batch's size does not multiply. */
+/* Enough to touch every weight, and every buffer whose size does not depend on the batch. */
 static const size_t WARMUP_TOKENS = 32;
 
-/* More would hold too many idle threads and descriptors. */
+/* Keeping more variants loaded would hold too many idle threads and descriptors. */
 static const size_t KEPT_OPEN_MAX = 16;
 
 static const struct column columns[] = {
@@ -52,7 +52,7 @@ static const struct column columns[] = {
 
 enum {
     BANDWIDTH_COLUMN = 14, /* and the next, which --bandwidth adds */
-    CHANGE_COLUMNS = 4,    /* the last, which are there if anything is compared */
+    CHANGE_COLUMNS = 4,    /* the last columns, shown only if there is a comparison */
 };
 
 /* One test's repetitions on one variant. */
@@ -71,7 +71,7 @@ struct bench_variant {
     size_t threads;
     uint64_t token_bytes;
     struct runner *runner;   /* null while it is closed */
-    struct testbed *testbed; /* the same, and without --bandwidth */
+    struct testbed *testbed; /* likewise; always null without --bandwidth */
     double latest_rate;
     struct test_result *results; /* [test] */
 };
@@ -81,7 +81,7 @@ struct model_bench {
     char *paths[OPTION_LIST_MAX];
     struct bench_variant *variants;
     size_t variant_count;
-    uint64_t bytes; /* that the variants take if all are open */
+    uint64_t bytes; /* the memory needed to keep all variants open */
     bool keeps_open;
     struct throughput_test tests[OPTION_LIST_MAX * OPTION_LIST_MAX * 2];
     size_t test_count;
@@ -141,8 +141,8 @@ static bool list_variants(struct model_bench *bench, const struct model_choice *
                           struct error *error)
 {
     const struct bench_options *options = bench->options;
-    size_t of_a_model = options->batches.count * options->threads.count;
-    bench->variants = calloc(options->models.count * of_a_model, sizeof *bench->variants);
+    size_t per_model = options->batches.count * options->threads.count;
+    bench->variants = calloc(options->models.count * per_model, sizeof *bench->variants);
     if (!bench->variants)
         return FAIL_MEMORY(error);
     struct engine_config config = model_choice_config(choice);
@@ -152,7 +152,7 @@ static bool list_variants(struct model_bench *bench, const struct model_choice *
         const char *model = options->models.values[m];
         config.model_path = bench->paths[m] =
             locate_runnable(model, model_choice_quant(choice), error);
-        for (size_t i = 0; i < of_a_model; i++) {
+        for (size_t i = 0; i < per_model; i++) {
             config.batch = options->batches.values[i / options->threads.count];
             config.threads = options->threads.values[i % options->threads.count];
             if (!config.model_path || !add_variant(bench, model, config, error))
@@ -170,7 +170,7 @@ static void close_variant(struct bench_variant *variant)
     variant->runner = NULL;
 }
 
-/* In bytes a second. The portable kernels have no probe, so it is always the CPU's best set's. */
+/* In bytes a second. Uses the CPU's best ISA, since the portable kernels have no probe. */
 static double measure_bandwidth(struct testbed *testbed)
 {
     const struct microbench read = {MICROBENCH_MEMORY,
@@ -193,16 +193,16 @@ static bool time_test(struct bench_variant *variant, struct throughput_test test
     cpu_wait_read(&before);
     if (!throughput_measure(runner, test, &variant->latest_rate, error))
         return false;
-    bool crowded = variant->threads > pool_usable_cores(runner->pool);
-    moments_add(&result->cpu_wait, cpu_wait_since(&before, crowded));
+    bool oversubscribed = variant->threads > pool_usable_cores(runner->pool);
+    moments_add(&result->cpu_wait, cpu_wait_since(&before, oversubscribed));
     moments_add(&result->rate, variant->latest_rate);
     result->time_ms = clock_unix_milliseconds();
     return true;
 }
 
-/* The caller has its whole affinity mask again afterwards, since the next pool is made from it. */
-static bool take_turn(const struct model_bench *bench, struct bench_variant *variant, size_t test,
-                      struct error *error)
+/* Restores the caller's affinity mask afterwards, since the next pool is sized from it. */
+static bool run_variant(const struct model_bench *bench, struct bench_variant *variant, size_t test,
+                        struct error *error)
 {
     if (!variant->runner)
         variant->runner = runner_open(&variant->config, 1, error);
@@ -223,7 +223,7 @@ static bool take_turn(const struct model_bench *bench, struct bench_variant *var
     return ran;
 }
 
-/* The variants take turns, forwards and then backwards, so that drift falls on all alike. */
+/* Rounds run the variants forwards and backwards in turn, so that drift affects all equally. */
 static bool run_test(struct model_bench *bench, size_t test, struct error *error)
 {
     size_t count = bench->variant_count, rounds = bench->options->repetitions;
@@ -233,7 +233,7 @@ static bool run_test(struct model_bench *bench, size_t test, struct error *error
             console_progress("test %zu of %zu, round %zu of %zu", test + 1, bench->test_count,
                              round + 1, rounds);
         for (size_t i = 0; ran && i < count; i++)
-            ran = take_turn(bench, &bench->variants[round % 2 ? count - 1 - i : i], test, error);
+            ran = run_variant(bench, &bench->variants[round % 2 ? count - 1 - i : i], test, error);
         for (size_t i = 1; ran && i < count; i++)
             moments_add(&bench->variants[i].results[test].log_ratio,
                         log(bench->variants[i].latest_rate / bench->variants->latest_rate));
@@ -323,7 +323,7 @@ static void warn_if_busy(const struct model_bench *bench)
 }
 
 /* A table shows each test's rows together, as soon as they are known. CSV and JSON keep each
- * variant's rows together, so only the first variant's can come early. */
+ * variant's rows together, so they print only the first variant's before the end. */
 static bool run_tests(struct model_bench *bench, struct error *error)
 {
     struct headroom headroom = quota_headroom();
@@ -369,14 +369,14 @@ static void model_bench_free(struct model_bench *bench)
 static bool run_variants(struct model_bench *bench, const struct model_choice *choice,
                          struct error *error)
 {
-    struct error of_listing;
-    bool listed = list_variants(bench, choice, &of_listing);
+    struct error listing_error;
+    bool listed = list_variants(bench, choice, &listing_error);
     if (bench->variant_count > 0 && !run_tests(bench, error))
         return false;
     if (listed)
         warn_if_busy(bench);
     else
-        *error = of_listing;
+        *error = listing_error;
     return listed;
 }
 

@@ -5,14 +5,14 @@
 #include "app/base/signals.h"
 #include "engine/bench/cpu_wait.h"
 
-static bool goes_on(void *context UNUSED, uint64_t done UNUSED, uint64_t total UNUSED)
+static bool report_progress(void *context UNUSED, uint64_t done UNUSED, uint64_t total UNUSED)
 {
     return !interrupt_pending();
 }
 
 struct engine *trial_open(struct engine_config config, struct error *error)
 {
-    config.progress = &(struct progress){goes_on, NULL};
+    config.progress = &(struct progress){report_progress, NULL};
     return engine_open(&config, error);
 }
 

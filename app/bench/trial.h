@@ -18,6 +18,6 @@ struct trial_result {
 
 struct engine *trial_open(struct engine_config config, struct error *error);
 
-/* Fails if the reply has under two tokens, which time no decode. */
+/* Fails if the reply has fewer than two tokens, since decode then cannot be timed. */
 bool trial_run(struct engine *engine, bool as_message, struct trial_work work, uint64_t seed,
                struct trial_result *result, struct error *error);

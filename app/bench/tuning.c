@@ -21,23 +21,23 @@
     "Correct the spelling in this text, and reply with only the text.\n\n" PASSAGE
 
 enum {
-    LEAST_ROUNDS = 3,
+    ROUNDS_MIN = 3,
     PLANNED_ROUNDS = 6,
     USUAL_CANDIDATES = 7,
     PILOT_PROMPT = 64,
-    LEAST_PROMPT = 128,
-    LEAST_REPLY = 8,
-    LEAST_DRAFTED_REPLY = 24,
-    MOST_REPLY = 64,
+    PROMPT_MIN = 128,
+    REPLY_MIN = 8,
+    DRAFTED_REPLY_MIN = 24,
+    REPLY_MAX = 64,
 };
 
-/* Of the time allowed. */
+/* Each experiment's share of the time allowed. */
 static const double time_shares[EXPERIMENT_COUNT] = {0.64, 0.18, 0.18};
 
-/* Of a trial's time in the first experiment. */
+/* Prefill's share of a trial's time in the first experiment. */
 static const double PREFILL_SHARE = 0.65;
 
-/* What the first trial found. */
+/* The first trial, whose speed sizes the work of the others. */
 struct pilot {
     double load_seconds;
     struct trial_result result;
@@ -57,7 +57,7 @@ static struct engine *open_with(const struct tuning *tuning, enum experiment_kin
     return trial_open(config, error);
 }
 
-/* The passage over and over, cut inside a sentence, so that a model goes on with it. */
+/* Repeats the passage and cuts it inside a sentence, so that a model continues it. */
 static bool write_prompt(struct tuning *tuning, const struct engine *engine, size_t tokens,
                          struct error *error)
 {
@@ -107,7 +107,7 @@ static void add_placements(struct tuning *tuning, const struct topology *topolog
         experiment_add(experiment, FACTOR_PLACEMENT, pinned_half);
 }
 
-/* A batch size shows only on a prompt that it cuts differently from the default. */
+/* A batch size matters only if it splits the prompt differently from the default. */
 static void add_batches_and_cache(struct tuning *tuning)
 {
     struct experiment *experiment = &tuning->experiments[EXPERIMENT_ENGINE];
@@ -124,7 +124,7 @@ static void add_batches_and_cache(struct tuning *tuning)
             (struct tuned_settings){{[TUNED_KEY_TYPE] = "q8_0", [TUNED_VALUE_TYPE] = "q8_0"}});
 }
 
-/* What one trial may take, once it is loaded. */
+/* The time allowed for one trial, not counting the load. */
 static double trial_seconds(const struct tuning *tuning, const struct pilot *pilot,
                             enum experiment_kind kind, size_t candidates)
 {
@@ -134,7 +134,7 @@ static double trial_seconds(const struct tuning *tuning, const struct pilot *pil
 
 static size_t reply_within(const struct pilot *pilot, double seconds, size_t least)
 {
-    return size_max((size_t)fmin(seconds * pilot->result.decode, MOST_REPLY), least);
+    return size_max((size_t)fmin(seconds * pilot->result.decode, REPLY_MAX), least);
 }
 
 static void plan_drafting(struct tuning *tuning, const struct pilot *pilot)
@@ -144,7 +144,7 @@ static void plan_drafting(struct tuning *tuning, const struct pilot *pilot)
         experiment->work = (struct trial_work){
             kind == EXPERIMENT_PROSE ? PROSE_REQUEST : EDITING_REQUEST,
             .reply_tokens =
-                reply_within(pilot, trial_seconds(tuning, pilot, kind, 2), LEAST_DRAFTED_REPLY)};
+                reply_within(pilot, trial_seconds(tuning, pilot, kind, 2), DRAFTED_REPLY_MIN)};
         experiment_add(experiment, FACTOR_NONE, (struct tuned_settings){0});
         experiment_add(experiment, FACTOR_DRAFTING,
                        (struct tuned_settings){{[TUNED_DRAFTING] = "off"}});
@@ -155,7 +155,7 @@ static bool plan(struct tuning *tuning, const struct engine *engine, const struc
                  struct error *error)
 {
     double seconds = trial_seconds(tuning, pilot, EXPERIMENT_ENGINE, USUAL_CANDIDATES);
-    size_t prompt = LEAST_PROMPT;
+    size_t prompt = PROMPT_MIN;
     while (prompt < TUNING_PROMPT_MAX &&
            1.5 * (double)prompt <= seconds * PREFILL_SHARE * pilot->result.prefill)
         prompt *= 2;
@@ -166,7 +166,7 @@ static bool plan(struct tuning *tuning, const struct engine *engine, const struc
     topology_set_pinning(topology, tuning->choice->engine.pinning);
     tuning->pins = topology_pins(topology, tuning->threads);
     struct experiment *experiment = &tuning->experiments[EXPERIMENT_ENGINE];
-    experiment->work.reply_tokens = reply_within(pilot, seconds * (1 - PREFILL_SHARE), LEAST_REPLY);
+    experiment->work.reply_tokens = reply_within(pilot, seconds * (1 - PREFILL_SHARE), REPLY_MIN);
     experiment_add(experiment, FACTOR_NONE, (struct tuned_settings){0});
     add_placements(tuning, topology);
     topology_destroy(topology);
@@ -193,7 +193,7 @@ static bool run_pilot(struct tuning *tuning, struct pilot *pilot, struct error *
     tuning->format = info->format;
     tuning->threads = info->threads;
     struct trial_work *work = &tuning->experiments[EXPERIMENT_ENGINE].work;
-    *work = (struct trial_work){.reply_tokens = LEAST_REPLY, .is_greedy = true};
+    *work = (struct trial_work){.reply_tokens = REPLY_MIN, .is_greedy = true};
     bool planned = write_prompt(tuning, engine, PILOT_PROMPT, error) &&
                    trial_run(engine, false, *work, 0, &pilot->result, error) &&
                    plan(tuning, engine, pilot, error);
@@ -202,12 +202,12 @@ static bool run_pilot(struct tuning *tuning, struct pilot *pilot, struct error *
 }
 
 /* A baseline alone has nothing to be compared with. */
-static size_t most_rounds(const struct experiment *experiment)
+static size_t max_rounds(const struct experiment *experiment)
 {
-    return experiment->count > 1 ? EXPERIMENT_ROUNDS_MAX : LEAST_ROUNDS;
+    return experiment->count > 1 ? EXPERIMENT_ROUNDS_MAX : ROUNDS_MIN;
 }
 
-/* Of one round, if every candidate ran as the pilot did. The messages count as short prompts. */
+/* Estimates one round's time from the pilot's speeds. A chat message counts as a short prompt. */
 static double round_seconds(const struct tuning *tuning, const struct pilot *pilot,
                             enum experiment_kind kind)
 {
@@ -223,9 +223,9 @@ static void announce(const struct tuning *tuning, const struct pilot *pilot)
     double seconds = 0;
     for (enum experiment_kind kind = 0; kind < EXPERIMENT_COUNT; kind++) {
         double round = round_seconds(tuning, pilot, kind);
-        double most = (double)most_rounds(&tuning->experiments[kind]);
+        double most = (double)max_rounds(&tuning->experiments[kind]);
         seconds +=
-            fmax(fmin(tuning->seconds * time_shares[kind], round * most), round * LEAST_ROUNDS);
+            fmax(fmin(tuning->seconds * time_shares[kind], round * most), round * ROUNDS_MIN);
     }
     console_progress_end();
     console_note("measuring for about %.0f s; Ctrl-C shows what is known by then", ceil(seconds));
@@ -249,15 +249,15 @@ static bool run_trial(struct tuning *tuning, enum experiment_kind kind,
     return ran;
 }
 
-/* Each round begins with another candidate. Only the clock ends the rounds: to stop once a result
- * looked clear would favour chance. A candidate that cannot run is left out. */
+/* Each round begins with another candidate. Only the clock ends the rounds: stopping once a result
+ * looked significant would inflate false positives. A candidate that cannot run is left out. */
 static bool run_experiment(struct tuning *tuning, enum experiment_kind kind, struct error *error)
 {
     struct experiment *experiment = &tuning->experiments[kind];
     double began = clock_seconds(), allowed = tuning->seconds * time_shares[kind];
-    for (size_t round = 0; round < most_rounds(experiment); round++) {
+    for (size_t round = 0; round < max_rounds(experiment); round++) {
         double spent = clock_seconds() - began;
-        if (round >= LEAST_ROUNDS && spent + spent / (double)round / 2 > allowed)
+        if (round >= ROUNDS_MIN && spent + spent / (double)round / 2 > allowed)
             break;
         for (size_t i = 0; i < experiment->count; i++) {
             size_t index = (round + i) % experiment->count;
@@ -268,7 +268,7 @@ static bool run_experiment(struct tuning *tuning, enum experiment_kind kind, str
                 continue;
             if (interrupt_pending() || (index == 0 && kind == EXPERIMENT_ENGINE))
                 return false;
-            experiment->fault = *error;
+            experiment->error = *error;
         }
     }
     return true;

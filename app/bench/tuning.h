@@ -1,5 +1,5 @@
 /* Measures which settings run a model fastest on this machine. A first trial sizes the work to the
- * time allowed. The settings that the user has decided are held fixed. */
+ * time allowed. Settings that the user has given are not varied. */
 #pragma once
 
 #include "app/bench/experiment.h"
@@ -13,7 +13,7 @@ enum experiment_kind {
 
 enum { TUNING_PROMPT_MAX = 1024 }; /* tokens */
 
-/* Zeroed but for its first three members, it is ready to run. */
+/* Set the first three members and zero the rest. */
 struct tuning {
     const struct model_choice *choice;
     const char *model_path;

@@ -60,11 +60,12 @@ static void append_experiment(const struct experiment *experiment, const char *t
         table_append_text(&table, (struct table_layout){.indent = 2, .gap = 2, .widths = widths},
                           out);
     }
-    if (experiment->fault.message[0]) {
-        buffer_printf(out, "%s%s", rounds > 0 ? "  A trial failed: " : "\n",
-                      rounds > 0 ? "" : title);
-        buffer_append_text(out, rounds > 0 ? "" : " was not measured: ");
-        table_escape(out, experiment->fault.message, false);
+    if (experiment->error.message[0]) {
+        if (rounds > 0)
+            buffer_append_text(out, "  A trial failed: ");
+        else
+            buffer_printf(out, "\n%s was not measured: ", title);
+        table_escape(out, experiment->error.message, false);
         buffer_append_text(out, "\n");
     }
 }
@@ -134,11 +135,11 @@ static json_t *experiment_json(const struct experiment *experiment, const char *
     for (size_t i = 0; i < experiment->count; i++)
         rows = json_with_item(rows, candidate_json(experiment, &experiment->candidates[i]));
     const struct trial_result *first = experiment->candidates->rounds;
-    const char *fault = experiment->fault.message;
+    const char *error = experiment->error.message;
     return json_pack("{ss sI sI so so}", "name", name, "prompt_tokens",
                      (json_int_t)first->prompt_tokens, "reply_tokens",
                      (json_int_t)first->reply_tokens, "error",
-                     *fault ? json_of_text(fault) : json_null(), "rows", rows);
+                     *error ? json_of_text(error) : json_null(), "rows", rows);
 }
 
 json_t *tuning_to_json(const struct tuning *tuning, bool complete)

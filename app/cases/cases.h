@@ -14,10 +14,10 @@ struct case_column {
     struct buffer name; /* as it was first spelled */
     struct buffer key;  /* the same for names that differ in case, spaces, _ or - */
     bool has_decimal_point, has_decimal_comma; /* some value is a number only with that mark */
-    bool is_used;                              /* by a script */
+    bool is_used;                              /* some script names it */
 };
 
-/* Zeroed, it is empty. It takes at most 4 GB of text. */
+/* Zeroed, it is empty. It can hold 4 GB of text. */
 struct cases {
     const char *name; /* of the file, for messages */
     struct case_column columns[CASES_COLUMNS_MAX];
@@ -49,7 +49,7 @@ bool cases_add_column(struct cases *cases, struct span name, size_t *column, str
 
 bool cases_add_row(struct cases *cases, size_t line, struct error *error);
 
-/* To the last row. */
+/* Adds a value to the last row. */
 bool cases_add_value(struct cases *cases, size_t column, struct span value, struct error *error);
 
 /* Null if the row has none. */

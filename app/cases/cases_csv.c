@@ -23,7 +23,7 @@ struct row_reader {
     size_t count;
     size_t width; /* up to the last field that is not empty */
     bool row_ended;
-    const char *fault; /* why there is no next row; null at the end of the text */
+    const char *failure; /* why there is no next row; null at the end of the text */
 };
 
 static void on_field(void *text, size_t size, void *context)
@@ -56,8 +56,8 @@ static void reader_close(struct row_reader *reader)
 }
 
 /* Feeds a quote, or the text up to a quote or through a newline. libcsv's strict mode refuses a
- * quote in a field that is not quoted, though that is plain. Its lax mode lets a stray quote
- * swallow the rows after it. So it is strict but for the first. */
+ * quote in an unquoted field, as in 5" nails. Its lax mode lets a stray quote swallow the rows
+ * after it. So the parser is lax only for a quote outside a quoted field. */
 static void feed(struct row_reader *reader)
 {
     const char *text = reader->rest;
@@ -66,28 +66,29 @@ static void feed(struct row_reader *reader)
     bool lax = *text == '"' && !reader->parser.quoted;
     csv_set_opts(&reader->parser, CSV_REPALL_NL | (lax ? 0 : CSV_STRICT | CSV_STRICT_FINI));
     if (csv_parse(&reader->parser, text, size, on_field, on_row_end, reader) < size)
-        reader->fault = csv_error(&reader->parser) == CSV_EPARSE
-                            ? "text follows a closing quote; within quotes, a quote is written \"\""
-                            : "out of memory";
+        reader->failure =
+            csv_error(&reader->parser) == CSV_EPARSE
+                ? "text follows a closing quote; within quotes, a quote is written \"\""
+                : "out of memory";
     reader->next_line += text[size - 1] == '\n';
     reader->rest += size;
 }
 
 static bool read_row(struct row_reader *reader)
 {
-    for (reader->width = 0; reader->width == 0 && *reader->rest && !reader->fault;) {
+    for (reader->width = 0; reader->width == 0 && *reader->rest && !reader->failure;) {
         buffer_truncate(&reader->fields, 0);
         reader->count = 0;
         reader->line = reader->next_line;
-        for (reader->row_ended = false; !reader->row_ended && *reader->rest && !reader->fault;)
+        for (reader->row_ended = false; !reader->row_ended && *reader->rest && !reader->failure;)
             feed(reader);
         csv_set_opts(&reader->parser, CSV_STRICT | CSV_STRICT_FINI);
-        if (!reader->row_ended && !reader->fault &&
+        if (!reader->row_ended && !reader->failure &&
             csv_fini(&reader->parser, on_field, on_row_end, reader) != 0)
-            reader->fault = "a quote is never closed";
+            reader->failure = "a quote is never closed";
     }
-    reader->fault = reader->fields.failed ? "out of memory" : reader->fault;
-    return reader->width > 0 && !reader->fault;
+    reader->failure = reader->fields.failed ? "out of memory" : reader->failure;
+    return reader->width > 0 && !reader->failure;
 }
 
 static const char *next_field(const char *field)
@@ -115,8 +116,8 @@ struct header_guess {
     size_t score;
 };
 
-/* The header is the first row with the most of the wanted names. Among equals, one of several
- * fields is better than a title, and better yet if the next row has as many. */
+/* The header is the first row with the most of the wanted names. On a tie, a row with several
+ * fields beats a title, and more so if the next row has as many fields. */
 static void try_delimiter(const char *text, char delimiter, const struct cases *wanted,
                           struct header_guess *best)
 {
@@ -127,14 +128,14 @@ static void try_delimiter(const char *text, char delimiter, const struct cases *
         size_t count = reader.count, width = reader.width, named = count_wanted(&reader, wanted);
         struct header_guess guess = {reader.line, (char)(count > 1 ? delimiter : '\0'), 0};
         has_row = read_row(&reader);
-        bool is_even = has_row && reader.count == count;
-        guess.score =
-            4 * named + 1 + (width > 1 && (is_even || named > 0)) + (count > 1 && is_even);
+        bool next_matches = has_row && reader.count == count;
+        guess.score = 4 * named + 1 + (width > 1 && (next_matches || named > 0)) +
+                      (count > 1 && next_matches);
         *best = guess.score > best->score ? guess : *best;
     }
 }
 
-/* What each field of a row is for. One under an empty heading is for no column. */
+/* Maps each field of a row to its column, or to SIZE_MAX if its heading is empty. */
 struct csv_header {
     struct buffer fields;
     size_t width;
@@ -160,7 +161,7 @@ static bool take_header(struct cases *cases, const struct row_reader *reader,
     return !header->fields.failed || FAIL_MEMORY(error);
 }
 
-/* The header comes again where files were joined. */
+/* Skips a repeat of the header, as found in concatenated files. */
 static bool take_row(struct cases *cases, const struct row_reader *reader,
                      const struct csv_header *header, struct error *error)
 {
@@ -210,6 +211,6 @@ bool cases_parse_csv(struct cases *cases, const char *text, const struct cases *
     while (taken && read_row(&reader))
         taken = take_row(cases, &reader, &header, error);
     buffer_free(&header.fields);
-    return (taken && (!reader.fault || FAIL(error, "%s", reader.fault))) ||
+    return (taken && (!reader.failure || FAIL(error, "%s", reader.failure))) ||
            FAIL_IN(error, "%s:%zu", cases->name, reader.line);
 }

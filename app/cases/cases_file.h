@@ -4,7 +4,7 @@
 #include "app/cases/cases.h"
 
 /* Fills zeroed cases, which must be freed even if this fails. `wanted` has only the columns that
- * the scripts use. Those that the file has are marked. The path "-" is standard input. */
+ * the scripts use. The matching columns get `is_used`. The path "-" is standard input. */
 bool cases_read(struct cases *cases, const char *path, const struct cases *wanted,
                 struct error *error);
 

@@ -88,8 +88,8 @@ bool fill_list_columns(struct span text, struct cases *columns, struct error *er
     return true;
 }
 
-/* Between \Q and \E, where it may already be, everything but \E stands for itself. A quantifier
- * after the placeholder is for the whole value. */
+/* Quotes the value between \Q and \E, allowing for a \Q that the pattern has left open and for a \E
+ * in the value. A quantifier after the placeholder applies to the whole value. */
 static bool append_to_pattern(struct buffer *out, struct span value, struct span rest,
                               struct error *error)
 {

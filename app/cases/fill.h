@@ -4,12 +4,12 @@
 
 #include "app/cases/cases.h"
 
-/* What the text is, and so how a value is written into it. */
+/* The kind of text, which decides how a value is escaped. */
 enum fill_form {
     FILL_TEXT,
-    FILL_PATTERN, /* of PCRE2: it matches only itself, and may not be empty */
-    FILL_JSON,    /* as inside a string */
-    FILL_NUMBER,  /* it must be one, and gets a decimal point and no groups */
+    FILL_PATTERN, /* PCRE2; the value matches only itself, and may not be empty */
+    FILL_JSON,    /* escaped as inside a JSON string */
+    FILL_NUMBER,  /* the value must be a number; it is written as JSON would write it */
 };
 
 /* Appends the filled text. */

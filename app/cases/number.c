@@ -36,7 +36,7 @@ static void keep(struct number_scanner *scanner, struct span text)
     scanner->size += text.size;
 }
 
-/* Skips `size` bytes, keeps `instead` for them, and then takes the digits that follow. */
+/* Replaces `size` bytes with `instead`, and then takes the digits that follow. */
 static void take(struct number_scanner *scanner, size_t size, const char *instead)
 {
     struct span rest = scanner->rest;
@@ -66,7 +66,7 @@ static void take_whole_part(struct number_scanner *scanner, char mark)
 }
 
 /* Reads the number that begins the text, and returns its size; zero if there is none. One that is
- * too long or too large has no value. */
+ * too long or too large gets a value that is not finite. */
 static size_t scan(struct span text, char mark, struct written_number *number)
 {
     static const char *const exponents[] = {"e", "E", "e-", "E-", "e+", "E+"};
@@ -116,8 +116,8 @@ bool number_parse(struct span text, char mark, struct written_number *number, st
     return true;
 }
 
-/* No number begins inside a word, as in CO2, and the hyphen of 10-12 is no sign. The commas of
- * 1,2,3 are no decimal marks. */
+/* A number cannot begin inside a word, as in CO2. The hyphen in 10-12 is not a sign, and the commas
+ * in 1,2,3 are not decimal marks. */
 bool number_find_last(struct span text, struct written_number *number)
 {
     bool found = false;

@@ -17,5 +17,5 @@ char number_decimal_mark(struct span text);
  * then has a decimal point, and 1,234 is refused. */
 bool number_parse(struct span text, char mark, struct written_number *number, struct error *error);
 
-/* Finds the last number in prose, where 1,234 is a whole one. False if there is none. */
+/* Finds the last number in prose, where 1,234 is an integer. False if there is none. */
 bool number_find_last(struct span text, struct written_number *number);

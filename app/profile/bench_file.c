@@ -49,7 +49,8 @@ static bool read_row(const json_t *object, struct stored_row *row, struct error 
         return FAIL(error, "version %" PRIu64 " needs a newer vitro; this one reads version %d",
                     row->version, BENCH_FILE_VERSION);
     struct measurement *measurement = &row->measurement;
-    if (!read || (measurement->speed <= 0 && !FAIL(error, "avg_ts should be above 0")))
+    read = read && (measurement->speed > 0 || FAIL(error, "avg_ts should be above 0"));
+    if (!read)
         return FAIL_IN(error, "not a model's result from `vitro bench -o json`");
     if (measurement->samples > 0)
         measurement->error =
@@ -69,7 +70,7 @@ static unsigned differences(const struct bench_case *a, const struct bench_case 
            (a->batch != b->batch ? 4U : 0);
 }
 
-/* The first row of the same test that differs in none of those bits; `count` if there is none. */
+/* The first row of the same test that matches in the `must_agree` bits, or `count`. */
 static size_t find_row(const struct bench_results *results, const struct bench_case *what,
                        unsigned must_agree)
 {

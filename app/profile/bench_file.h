@@ -5,7 +5,7 @@
 #include "engine/bench/statistics.h"
 
 enum {
-    BENCH_FILE_VERSION = 1, /* a row without one is of the first release */
+    BENCH_FILE_VERSION = 1, /* the first release wrote no version */
     BENCH_ROWS_MAX = 4096,
 };
 
@@ -19,7 +19,7 @@ struct bench_case {
 struct bench_row {
     struct bench_case what;
     struct speed_series speed; /* a measurement from each file that has the row */
-    size_t latest_file;
+    size_t latest_file;        /* the number of the last file that had the row */
 };
 
 /* Zeroed, it is empty. */
@@ -36,8 +36,8 @@ bool bench_file_is(struct span text);
 bool bench_results_add(struct bench_results *results, struct span text, struct error *error);
 void bench_results_free(struct bench_results *results);
 
-/* The row of the same test; null if there is none. The model, the threads and the batch size must
- * agree only where the results have several, so that any two single runs can be compared. */
+/* The row of the same test; null if there is none. The model, thread count and batch size must
+ * match only if they vary within `results`, so that any two single runs can be compared. */
 const struct bench_row *bench_results_match(const struct bench_results *results,
                                             const struct bench_case *what);
 

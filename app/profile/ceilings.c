@@ -67,18 +67,18 @@ void ceilings_store(const struct profile_setup *setup, const struct profile_ceil
     free(text);
 }
 
+/* How long the engine must be idle before a measurement starts. */
 static const uint64_t IDLE_NANOSECONDS = 700000000;
 
 struct ceilings_search {
     struct profile *profile;
     bool keep;
-    struct profile_ceilings
-        best; /* the maximum so far, since other load can only lower a measurement */
+    struct profile_ceilings best; /* the maximum so far: other load only lowers a measurement */
     bool started;
     pthread_t thread;
     sem_t stopping;
     atomic_bool abandoned;
-    struct profile_state before; /* the measurement started */
+    struct profile_state before; /* as of the start of the measurement */
 };
 
 static bool is_interrupted(void *context)
@@ -114,7 +114,7 @@ static bool try_measuring(struct ceilings_search *search)
     return outcome != CEILINGS_STOPPED;
 }
 
-static bool wait_for_end(struct ceilings_search *search)
+static bool wait_for_stop(struct ceilings_search *search)
 {
     uint64_t until = clock_nanoseconds() + IDLE_NANOSECONDS;
     const struct timespec time = {(time_t)(until / 1000000000), (long)(until % 1000000000)};
@@ -126,7 +126,7 @@ static void *search_main(void *argument)
     struct ceilings_search *search = argument;
     for (bool stopping = false; !stopping;) {
         struct profile_state before = profile_state(search->profile);
-        stopping = wait_for_end(search);
+        stopping = wait_for_stop(search);
         search->before = stopping ? profile_state(search->profile) : before;
         if ((stopping || !(before.running || before.paused)) && try_measuring(search))
             break;
@@ -134,14 +134,14 @@ static void *search_main(void *argument)
     return NULL;
 }
 
-static void start(struct ceilings_search *search)
+static void start_thread(struct ceilings_search *search)
 {
     sem_init(&search->stopping, 0, 0);
     search->started =
         thread_start(&search->thread, "vitro-ceilings", search_main, search, IGNORED_ERROR);
 }
 
-static void finish(struct ceilings_search *search, bool needed)
+static void join_thread(struct ceilings_search *search, bool needed)
 {
     if (!search->started)
         return;
@@ -161,32 +161,32 @@ struct ceilings_search *ceilings_begin(struct profile *profile, bool keep)
     enum cached_ceilings cached = ceilings_load(setup, &search->best);
     profile_set_ceilings(profile, search->best);
     if (cached != CACHED_FRESH)
-        start(search);
+        start_thread(search);
     return search;
 }
 
-static bool are_too_low(const struct profile *profile)
+static bool are_exceeded(const struct profile *profile)
 {
-    bool beaten = false;
+    bool exceeded = false;
     for (enum profile_extent extent = PROFILE_LAST_REPLY; extent <= PROFILE_WHOLE_RUN; extent++) {
         struct profile_view *view = profile_view_take(profile, extent);
-        beaten |= view && view->beats_ceilings;
+        exceeded |= view && view->beats_ceilings;
         profile_view_destroy(view);
     }
-    return beaten;
+    return exceeded;
 }
 
 void ceilings_end(struct ceilings_search *search, bool needed)
 {
     if (!search)
         return;
-    finish(search, needed);
-    if (needed && are_too_low(search->profile)) {
-        start(search);
-        finish(search, true);
+    join_thread(search, needed);
+    if (needed && are_exceeded(search->profile)) {
+        start_thread(search);
+        join_thread(search, true);
     }
     struct path path;
-    if (search->keep && are_too_low(search->profile) &&
+    if (search->keep && are_exceeded(search->profile) &&
         cache_path(profile_setup(search->profile), &path, IGNORED_ERROR))
         unlink(path.text);
     free(search);

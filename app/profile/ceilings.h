@@ -6,7 +6,7 @@
 
 struct ceilings_search;
 
-/* Returns at once. Null if there is nothing to do. With `keep`, what it measures is cached. */
+/* Returns at once. Null if there is nothing to do. With `keep`, new results are cached. */
 struct ceilings_search *ceilings_begin(struct profile *profile, bool keep);
 
 /* With `needed`, it waits for the measurement unless a reply is running, and repeats it if the run

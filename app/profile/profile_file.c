@@ -162,7 +162,7 @@ static const json_t *list_field(const json_t *parent, const char *key, size_t le
                      most);
 }
 
-static bool name_row(struct kernel_row *row, const char *name)
+static bool set_row_op(struct kernel_row *row, const char *name)
 {
     for (row->op = 0; row->op < OP_COUNT; row->op++) {
         row->name = profile_op_name(row->op);
@@ -185,7 +185,7 @@ static bool read_kernels(const json_t *phase, struct phase_summary *summary, str
         *row = (struct kernel_row){.least_seconds = NAN, .deviation_seconds = NAN};
         if (!fields_read(json_array_get(rows, i), kernel_fields, row, error))
             return FAIL_IN(error, "kernels");
-        if (!name_row(row, name))
+        if (!set_row_op(row, name))
             return FAIL(error, "this vitro knows no kernel named \"%.40s\"; a newer one might",
                         name);
         if (profile_find_row(summary, name))

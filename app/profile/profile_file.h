@@ -7,7 +7,7 @@
 
 enum { PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000 };
 
-/* Its text is untrusted. */
+/* Every string in it is untrusted. */
 struct profile_file {
     struct run_origin origin;
     struct profile_view *view;

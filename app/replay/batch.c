@@ -1,3 +1,4 @@
+/* Plays runs without a screen, several at once, each in a slot with a chat of its own. */
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>

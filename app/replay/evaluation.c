@@ -41,18 +41,17 @@ bool evaluation_differs(const struct evaluation *evaluation, size_t index)
     return false;
 }
 
-static void set_interval(struct pass_rate *rate, size_t samples)
+static void set_wilson_interval(struct pass_rate *rate, size_t samples)
 {
     double p = rate->rate, n = (double)samples, z = NORMAL_QUANTILE;
     double centre = p + z * z / (2 * n), scale = 1 + z * z / n;
-    double reach = z * sqrt(p * (1 - p) / n + z * z / (4 * n * n));
-    rate->low = rate->passed == 0 ? 0 : (centre - reach) / scale;
-    rate->high = rate->passed == rate->judged ? 1 : (centre + reach) / scale;
+    double margin = z * sqrt(p * (1 - p) / n + z * z / (4 * n * n));
+    rate->low = rate->passed == 0 ? 0 : (centre - margin) / scale;
+    rate->high = rate->passed == rate->judged ? 1 : (centre + margin) / scale;
 }
 
-/* A case's repeats are not independent, so the interval counts cases. A case's rate varies no more
- * than a single pass or failure does, which makes it conservative. Only with a lone case are the
- * seeds what is sampled. */
+/* A case's repeats are not independent, so the interval counts cases. That is conservative, since a
+ * case's rate varies no more than a single pass or failure. A lone case counts its repeats. */
 struct pass_rate evaluation_pass_rate(const struct evaluation *evaluation,
                                       const struct variant *variant)
 {
@@ -71,12 +70,12 @@ struct pass_rate evaluation_pass_rate(const struct evaluation *evaluation,
     rate.not_run = evaluation_runs(evaluation) - rate.judged;
     if (cases > 0) {
         rate.rate = (double)rate.passed / (double)rate.judged;
-        set_interval(&rate, evaluation->case_count == 1 ? rate.judged : cases);
+        set_wilson_interval(&rate, evaluation->case_count == 1 ? rate.judged : cases);
     }
     return rate;
 }
 
-/* That a fair coin shows heads at most `most` times in `count`. */
+/* The probability that a fair coin shows heads at most `most` times in `count`. */
 static double binomial_tail(size_t most, size_t count)
 {
     double sum = 0, log_term = (double)count * log(0.5);

@@ -12,7 +12,7 @@ struct variant {
     const struct scenario *scenario; /* null without a file of cases */
     struct result *results;          /* [case][repeat], within its round's */
     double seconds;
-    uint64_t memory_bytes; /* resident as its last run ended; zero with a server */
+    uint64_t memory_bytes; /* resident at the end of its last run; zero with a server */
 };
 
 struct evaluation {
@@ -36,7 +36,7 @@ static inline size_t evaluation_runs(const struct evaluation *evaluation)
     return evaluation->case_count * evaluation->repeats;
 }
 
-/* Of a case's repeats. One that ended in an error has failed; one that was not run is neither. */
+/* The tally of a case's repeats. An error counts as a failure; an unfinished run is not judged. */
 struct case_outcome {
     size_t passed, judged;
     const struct result *shown; /* the first that failed, or else the first */

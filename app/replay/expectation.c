@@ -79,7 +79,7 @@ static bool prepare_number(struct expectation *expectation, struct span text, st
     return expectation->tolerance >= 0 || FAIL(error, "the tolerance is negative");
 }
 
-/* Only the script's own quotes, brackets and braces are JSON's. */
+/* The expected value is JSON only if the script, not a case's value, opens it with ", [ or {. */
 static bool prepare_field(struct expectation *expectation, struct span text, struct test_case row,
                           struct error *error)
 {

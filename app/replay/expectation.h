@@ -11,7 +11,7 @@ struct expectation {
     struct buffer subject;  /* a tool's name, or the path of a JSON field */
     struct buffer expected; /* a pattern, a text or a field's value */
     enum { FIELD_ANY, FIELD_VALUE, FIELD_STRING } field;
-    bool is_number; /* `expected` reads as this one */
+    bool is_number; /* `expected` also parses as `number` */
     long double number, tolerance;
 };
 

@@ -6,7 +6,7 @@
 #include "engine/base/json_file.h"
 
 /* /export names the model in a comment. A pipe cannot be read a second time. */
-static bool was_exported_from_it(const char *path)
+static bool export_names_former_default(const char *path)
 {
     struct stat status;
     SCOPED_BUFFER text = {0};
@@ -18,7 +18,7 @@ static bool was_exported_from_it(const char *path)
 bool former_default_made(const struct scenario *scenario)
 {
     if (!scenario->recording)
-        return was_exported_from_it(scenario->name);
+        return export_names_former_default(scenario->name);
     const json_t *model = json_field(scenario->recording, "model");
     return strcmp(json_text_field(model, "name"), FORMER_DEFAULT_NAME) == 0;
 }

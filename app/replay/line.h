@@ -7,7 +7,7 @@
 enum line_kind {
     LINE_MESSAGE,
     LINE_COMMAND,
-    LINE_SYSTEM_PROMPT, /* a /system with values in it, of which none is its word "off" */
+    LINE_SYSTEM_PROMPT, /* a /system with values, whose text is literal even if it is "off" */
     LINE_OPTIONS,       /* /choose */
 };
 

@@ -3,8 +3,8 @@
 
 #include "app/replay/evaluation.h"
 
-/* To standard output: one script's failures and verdict; the sum of a round; and at the end,
- * whatever those two have not said. */
+/* These print to standard output: one script's failures and verdict, one model's totals, and the
+ * final summary, which omits what the first two have shown. */
 void output_print_result(const struct result *result);
 void output_print_round(const struct round *round);
 void output_print_evaluation(const struct evaluation *evaluation);

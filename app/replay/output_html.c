@@ -29,7 +29,7 @@ static const char STYLE[] =
     "@media(max-width:32rem){td,th{padding:.15rem .3rem;white-space:normal}"
     "td.text{overflow-wrap:anywhere}}</style>\n";
 
-/* Keeps its line breaks, unlike a table's cell. */
+/* Appends escaped text. Unlike in a table's cell, line breaks are kept. */
 static void append_text(struct buffer *out, const char *text)
 {
     SCOPED_BUFFER line = {0};
@@ -142,9 +142,11 @@ static void add_group(struct document *document, const struct evaluation *evalua
         count += group_of(evaluation, i) == group;
     if (count == 0)
         return;
-    bool of_all = evaluation->variant_count > 1 && (group == CASES_FAIL || group == CASES_PASS);
+    bool is_of_all_variants =
+        evaluation->variant_count > 1 && (group == CASES_FAIL || group == CASES_PASS);
     buffer_printf(out, "<details%s><summary><h2>%s%s (%zu)</h2></summary>\n",
-                  group <= CASES_FAIL ? " open" : "", titles[group], of_all ? " alike" : "", count);
+                  group <= CASES_FAIL ? " open" : "", titles[group],
+                  is_of_all_variants ? " alike" : "", count);
     for (size_t i = 0, shown = 0; i < evaluation->case_count && shown < SECTION_CASES_MAX; i++) {
         if (group_of(evaluation, i) != group)
             continue;

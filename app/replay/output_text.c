@@ -1,3 +1,4 @@
+/* The results as text for a terminal. */
 #include <stdio.h>
 
 #include "app/base/launcher.h"

@@ -17,8 +17,8 @@ struct batch_job {
     size_t pass, passes; /* for the progress: which job this is, from 1, and of how many */
 };
 
-/* Unattended, as many at once as the engine has sequences. A pending interrupt stops it. */
+/* Plays unattended, one run on each of the engine's sequences. A pending interrupt stops it. */
 bool play_batch(struct session *session, const struct batch_job *job, struct error *error);
 
-/* One script on the full screen, until the user leaves. */
+/* Plays one script on the full screen, until the user leaves. */
 bool play_watched(struct session *session, struct result *result, struct error *error);

@@ -173,8 +173,8 @@ static const struct check *expect(struct player *player, const struct step *step
     return check;
 }
 
-/* A /choose takes effect with the message before it. */
-static bool look_for_options(struct player *player, struct error *error)
+/* A /choose constrains the reply to the message before it, so it is read one step ahead. */
+static bool prepare_next_choice(struct player *player, struct error *error)
 {
     const struct step *next = player_next_step(player);
     if (!next || !step_is_choice(next))
@@ -213,7 +213,7 @@ static bool play_line(struct player *player, const struct step *step, struct err
     if (!line_prepare(&line, step, result->row, result->scenario->folder.text, error) ||
         !recording_steps(result->scenario->recording, result->turn_count, &player->tools.steps,
                          error) ||
-        !look_for_options(player, error))
+        !prepare_next_choice(player, error))
         return false;
     if (line.kind == LINE_SYSTEM_PROMPT) {
         buffer_truncate(&chat->system, 0);

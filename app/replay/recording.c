@@ -8,8 +8,7 @@
 
 #define FORMAT "vitro-recording"
 
-/* A recording has the later version only if it needs it, so that an older vitro reads the others.
- */
+/* Only a recording with tools gets version 2, so that an older vitro still reads the others. */
 enum { VERSION = 1, VERSION_WITH_TOOLS = 2 };
 
 static const char *const reasoning_modes[] = {
@@ -55,7 +54,7 @@ static void add_text(json_t *settings, const char *name, const char *text)
         json_object_set_new(settings, name, json_of_text(text));
 }
 
-/* These are there only when they are in use, so that a recording without them says the same. */
+/* These are written only when in use, so that recordings from before they existed still match. */
 static void add_optional_settings(json_t *settings, const struct engine_request *request)
 {
     const struct sampling *sampling = &request->sampling, usual = SAMPLING_DEFAULTS;
@@ -110,7 +109,7 @@ bool recording_steps(const json_t *recording, size_t turn, struct message_list *
     return !listed || message_list_read(steps, listed, error);
 }
 
-/* Each token is ID:BYTES, with the length of the text that it completed. */
+/* Each token is stored as ID:BYTES, where BYTES is the length of the text that it completed. */
 bool recording_add(json_t *recording, const struct turn *turn, const struct engine_request *request)
 {
     const char *identity = turn_setting(turn, "identity"), *name = turn_setting(turn, "name");
@@ -277,8 +276,7 @@ static void append_call(struct buffer *out, const struct message_part *call)
         buffer_append_text(out, "not made");
 }
 
-/* Appends nothing if both have the same calls. Their ids may differ, since a server makes them up.
- */
+/* Appends nothing if both have the same calls. Ids are ignored, since a server invents them. */
 static void describe_first_call(const json_t *recorded, const json_t *now, size_t turn,
                                 struct buffer *summary)
 {

@@ -7,7 +7,7 @@
 #include "app/options/options.h"
 #include "app/store/conversation.h"
 
-/* One with no turns yet. Null when memory runs out. */
+/* A recording with no turns yet. Null when memory runs out. */
 json_t *recording_create(const struct engine_info *model, const struct model_choice *choice);
 
 /* False when memory runs out. */
@@ -29,7 +29,7 @@ bool recording_steps(const json_t *recording, size_t turn, struct message_list *
 
 struct difference {
     struct buffer summary; /* one line */
-    struct buffer changes; /* what else differs, that the replies depend on */
+    struct buffer changes; /* the model, settings or prompt that changed */
     const char *recorded;  /* the reply, borrowed; null if the recording has no such turn */
 };
 

@@ -10,12 +10,12 @@ struct played_turn {
     size_t answer_start; /* in the reply, after its reasoning */
     uint64_t seed;
     json_t *options;    /* of /choose: each one's text, logprob and probability; or null */
-    double probability; /* of the one that won, among them */
+    double probability; /* of the chosen option, relative to the others */
     enum finish_reason finish_reason;
     size_t prompt_tokens, reused_tokens, reply_tokens;
     size_t truncated_turns; /* the oldest, which no longer fitted the context */
     double seconds, first_token_seconds;
-    size_t later_tokens; /* those that the model made after its first */
+    size_t later_tokens; /* generated after the first token */
     double later_seconds;
 };
 
@@ -25,7 +25,7 @@ struct failure {
     struct buffer details; /* whole lines */
 };
 
-/* A pattern fails at most once; the recording's comparison, once for each turn that differs. */
+/* A script's check fails at most once; the recording's, once for each turn that differs. */
 struct check {
     const struct step *step; /* null for the comparison with the recording */
     struct buffer argument;  /* the step's, filled in */
@@ -56,7 +56,7 @@ struct round {
     struct result *results;
     size_t count;
     double seconds;
-    uint64_t memory_bytes; /* the most of its variants */
+    uint64_t memory_bytes; /* the maximum over its variants */
 };
 
 struct totals {
@@ -80,7 +80,7 @@ void failure_show(struct failure *failure, const char *label, const char *text);
 /* Its command without the slash, or "recording". */
 const char *check_kind(const struct check *check);
 
-/* A script that was stopped early may be neither. */
+/* Both may be false for a run that was stopped early. */
 bool result_passed(const struct result *result);
 bool result_failed(const struct result *result);
 

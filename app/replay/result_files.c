@@ -53,7 +53,7 @@ void result_files_free(struct result_files *files)
         buffer_free(&files->paths[form]);
 }
 
-/* Standard output comes last, since a reader that has left ends the process. */
+/* Standard output comes last, since writing to a closed pipe ends the process. */
 bool result_files_write(const struct result_files *files, const struct evaluation *evaluation,
                         struct error *error)
 {

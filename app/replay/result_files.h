@@ -16,6 +16,6 @@ bool result_files_reserve(struct result_files *files, const struct options *opti
                           struct error *error);
 void result_files_free(struct result_files *files);
 
-/* One that cannot be written does not keep the others from it. */
+/* If one file cannot be written, the others still are. */
 bool result_files_write(const struct result_files *files, const struct evaluation *evaluation,
                         struct error *error);

@@ -26,7 +26,7 @@ void scenario_close(struct scenario *scenario);
 bool scenario_list_columns(const struct scenario *scenario, struct cases *columns,
                            struct error *error);
 
-/* Finds the faults that need no model, for each case. `cases` may be null. */
+/* Checks all that can be checked without a model, for each case. `cases` may be null. */
 bool scenario_check(const struct scenario *scenario, const struct cases *cases,
                     struct error *error);
 

@@ -83,7 +83,7 @@ size_t suite_runs(const struct suite *suite)
 }
 
 /* The row, or without cases the script, that is this rank's `index`th. */
-static size_t shared_out(const struct suite *suite, size_t index)
+static size_t rank_item(const struct suite *suite, size_t index)
 {
     return suite->launch.rank + index * suite->launch.size;
 }
@@ -92,7 +92,7 @@ struct result *suite_create_results(const struct suite *suite)
 {
     struct result *results = calloc(suite_runs(suite), sizeof *results);
     for (size_t i = 0; results && i < suite_runs(suite); i++) {
-        size_t own = shared_out(suite, i / suite->repeats % suite->share);
+        size_t own = rank_item(suite, i / suite->repeats % suite->share);
         size_t script = suite->cases ? i / suite->repeats / suite->share : own;
         results[i].scenario = &suite->scenarios[script];
         results[i].row = (struct test_case){suite->cases, suite->cases ? own : 0};
@@ -104,7 +104,7 @@ struct result *suite_create_results(const struct suite *suite)
 bool suite_needs_tools(const struct suite *suite)
 {
     for (size_t i = 0; i < suite->share; i++)
-        if (suite->cases || !suite->scenarios[shared_out(suite, i)].recording)
+        if (suite->cases || !suite->scenarios[rank_item(suite, i)].recording)
             return true;
     return false;
 }

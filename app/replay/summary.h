@@ -12,7 +12,7 @@ static inline const char *reply_noun(size_t count)
 /* The title, which says what was played. */
 void summary_begin(struct document *document, const struct evaluation *evaluation);
 
-/* Each variant's pass rate; then the paired tests, and what the rates hide. */
+/* Each variant's pass rate; then the paired tests, with notes on errors and cut replies. */
 void summary_add_pass_rates(struct document *document, const struct evaluation *evaluation);
 void summary_add_findings(struct document *document, const struct evaluation *evaluation);
 

@@ -18,14 +18,14 @@ static void draw_label(struct document *document, size_t row, const char *label)
              label);
 }
 
-/* `*filled` and `share` are of the full width. */
+/* `*filled` and `share` are fractions of the full width. */
 static void draw_segment(struct document *document, size_t row, double *filled, double share,
-                         int colour, const char *tip)
+                         int colour, const char *tooltip)
 {
     share = fmin(share, 1 - *filled);
     svg_box(document,
             (struct point){BARS_LEFT + *filled * BARS_WIDTH, (double)row * ROW_HEIGHT + 2},
-            (struct point){share * BARS_WIDTH, ROW_HEIGHT - 4}, colour, tip);
+            (struct point){share * BARS_WIDTH, ROW_HEIGHT - 4}, colour, tooltip);
     *filled += share;
 }
 
@@ -99,7 +99,7 @@ void chart_kernels(struct document *document, const struct comparison *compariso
     }
     svg_end(document);
     for (size_t i = 0; stacked && i < count; i++)
-        svg_key(document, colour_of(kernels[i]), kernels[i]);
+        svg_legend_item(document, colour_of(kernels[i]), kernels[i]);
 }
 
 static const struct {
@@ -133,7 +133,7 @@ static void draw_thread_bars(struct document *document, const struct profile_vie
     }
 }
 
-/* Two rows high, with an upright bar for each thread. */
+/* Two rows high, with a vertical bar for each thread. */
 static void draw_thread_columns(struct document *document, const struct profile_view *view,
                                 enum profile_phase phase, size_t row, const char *label)
 {
@@ -148,13 +148,13 @@ static void draw_thread_columns(struct document *document, const struct profile_
         struct point corner = {BARS_LEFT + (double)thread * width,
                                (double)row * ROW_HEIGHT + 2 + height};
         for (size_t i = 0; i < COUNT_OF(states); i++) {
-            char tip[48];
-            snprintf(tip, sizeof tip, "thread %zu: %s %.0f%%", thread, states[i].name,
+            char tooltip[48];
+            snprintf(tooltip, sizeof tooltip, "thread %zu: %s %.0f%%", thread, states[i].name,
                      shares[i] * 100);
             corner.y -= shares[i] * height;
             svg_box(document, corner,
                     (struct point){width - fmin(width / 5, 4), shares[i] * height},
-                    states[i].colour, tip);
+                    states[i].colour, tooltip);
         }
     }
 }
@@ -185,7 +185,7 @@ void chart_threads(struct document *document, const struct comparison *compariso
     }
     svg_end(document);
     for (size_t i = 0; i < COUNT_OF(states); i++)
-        svg_key(document, states[i].colour, states[i].name);
+        svg_legend_item(document, states[i].colour, states[i].name);
 }
 
 static void widen(struct svg_axis *axis, double value)
@@ -220,7 +220,7 @@ static void draw_roof(struct document *document, const struct svg_plot *plot, do
              dashed);
 }
 
-/* A run among several has one colour. Alone, its ops have theirs, and its roofs are grey. */
+/* Among several runs, each has one colour. A single run has grey roofs and a colour for each op. */
 static void draw_run(struct document *document, const struct svg_plot *plot,
                      const struct report_run *run, int colour)
 {
@@ -235,19 +235,19 @@ static void draw_run(struct document *document, const struct svg_plot *plot,
     for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++) {
         const struct phase_summary *summary = &view->phases[phase];
         for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
-            char tip[256];
-            snprintf(tip, sizeof tip, "%s, %s %s: %.3g Gop/s", run->label,
+            char tooltip[256];
+            snprintf(tooltip, sizeof tooltip, "%s, %s %s: %.3g Gop/s", run->label,
                      profile_phase_name(phase), row->name, row->operations_per_second * 1e-9);
             if (is_plotted(row))
                 svg_mark(document,
                          svg_place(plot, row->intensity, row->operations_per_second * 1e-9),
                          phase == PHASE_PREFILL,
-                         colour == COLOUR_GREY ? op_colour(row->op) : colour, tip);
+                         colour == COLOUR_GREY ? op_colour(row->op) : colour, tooltip);
         }
     }
 }
 
-static void add_op_keys(struct document *document, const struct profile_view *view)
+static void add_op_legend(struct document *document, const struct profile_view *view)
 {
     for (enum profile_op op = 0; op < OP_COUNT; op++) {
         bool plotted = false;
@@ -257,7 +257,7 @@ static void add_op_keys(struct document *document, const struct profile_view *vi
             plotted |= row && is_plotted(row);
         }
         if (plotted)
-            svg_key(document, op_colour(op), profile_op_name(op));
+            svg_legend_item(document, op_colour(op), profile_op_name(op));
     }
 }
 
@@ -280,14 +280,13 @@ void chart_roofline(struct document *document, const struct comparison *comparis
         draw_run(document, &plot, &comparison->runs[i], alone ? COLOUR_GREY : (int)i);
     svg_end(document);
     if (alone)
-        add_op_keys(document, run_view(comparison->runs));
+        add_op_legend(document, run_view(comparison->runs));
     for (size_t i = 0; !alone && i < comparison->count; i++)
-        svg_key(document, (int)i, comparison->runs[i].label);
+        svg_legend_item(document, (int)i, comparison->runs[i].label);
     document_note(
         document,
-        "Circles are decode and squares prefill; a parallel job shows its first rank. The "
-        "solid roof is for "
-        "integers and the dashed one for floats, where they were measured. Bytes are "
+        "Circles are decode and squares prefill; a parallel job shows its first rank. The solid "
+        "roof is for integers and the dashed one for floats, where they were measured. Bytes are "
         "computed from the tensors' sizes.%s",
         run_view(comparison->runs)->fits_in_cache
             ? " The weights fit in the CPU's cache, whose bandwidth is the slope."
@@ -327,13 +326,13 @@ static void draw_scaling(struct document *document, const struct svg_plot *plot,
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         struct point at = svg_place(plot, threads_of(run), ratio(speed_of(run, phase), base));
         const struct report_run *next = run_above(comparison, threads_of(run));
-        char tip[192];
-        snprintf(tip, sizeof tip, "%s: %.1f tok/s", run->label, speed_of(run, phase));
+        char tooltip[192];
+        snprintf(tooltip, sizeof tooltip, "%s: %.1f tok/s", run->label, speed_of(run, phase));
         if (next)
             svg_line(document, at,
                      svg_place(plot, threads_of(next), ratio(speed_of(next, phase), base)),
                      (int)phase, false);
-        svg_mark(document, at, phase == PHASE_PREFILL, (int)phase, tip);
+        svg_mark(document, at, phase == PHASE_PREFILL, (int)phase, tooltip);
     }
 }
 
@@ -358,6 +357,6 @@ void chart_scaling(struct document *document, const struct comparison *compariso
         draw_scaling(document, &plot, comparison, phase);
     svg_end(document);
     for (enum profile_phase phase = 0; phase < PHASE_COUNT; phase++)
-        svg_key(document, (int)phase, profile_phase_name(phase));
-    svg_key(document, COLOUR_GREY, "in proportion");
+        svg_legend_item(document, (int)phase, profile_phase_name(phase));
+    svg_legend_item(document, COLOUR_GREY, "in proportion");
 }

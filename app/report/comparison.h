@@ -10,7 +10,7 @@ struct report_run {
     char label[96];               /* from its file's name; untrusted */
     struct span stem;             /* its first path, without ".json" */
     bool ranked;                  /* that path also ended in a rank, which `stem` omits */
-    struct profile_file *records; /* by rising rank, or a folder's; otherwise only one */
+    struct profile_file *records; /* one for each rank, in order, or each file of a folder */
     size_t count, capacity;
     bool repeated;              /* it is a folder, whose files are repetitions */
     struct bench_results bench; /* in place of the records */
@@ -27,13 +27,13 @@ static inline const struct report_run *runs_end(const struct comparison *compari
     return comparison->runs + comparison->count;
 }
 
-/* If so, every run is, and has no records. */
+/* Whether the runs are results of `vitro bench`, which have no records. Kinds are never mixed. */
 static inline bool comparison_is_of_bench(const struct comparison *comparison)
 {
     return comparison->runs->bench.count > 0;
 }
 
-/* What one of its records is called. */
+/* The word for one of the run's records. */
 static inline const char *run_part_name(const struct report_run *run)
 {
     return run->repeated ? "file" : "rank";
@@ -44,7 +44,7 @@ bool comparison_read(struct comparison *comparison, char *const *paths, size_t c
                      struct error *error);
 void comparison_free(struct comparison *comparison);
 
-/* The first rank's, which stands for the run wherever a mean would make no sense. */
+/* The first record's view, which represents the run wherever a mean would make no sense. */
 static inline const struct profile_view *run_view(const struct report_run *run)
 {
     return run->records[0].view;

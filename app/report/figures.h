@@ -11,7 +11,7 @@ enum figure_owner {
 };
 
 enum figure_style {
-    STYLE_COUNT, /* this and the next two are of a uint64_t, and the rest of a double */
+    STYLE_COUNT, /* this and the next two read a uint64_t; the rest read a double */
     STYLE_BYTES,
     STYLE_CEILING, /* shown in billions */
     STYLE_NUMBER,

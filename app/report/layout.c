@@ -223,22 +223,22 @@ static void add_run_headings(struct document *document, const struct comparison 
     table_end_headings(&document->table);
 }
 
-/* The figure is `times` the first run's. Its size is shown unless it is within the noise. */
+/* `times` is the ratio to the first run's figure. A change within the noise shows only as ≈. */
 static struct figure_text describe_change(double times, enum speed_verdict verdict)
 {
     struct figure_text out = {""};
-    const char *doubt = verdict == VERDICT_UNKNOWN ? "?" : "";
+    const char *uncertain = verdict == VERDICT_UNKNOWN ? "?" : "";
     if (verdict == VERDICT_WITHIN_NOISE)
         snprintf(out.text, sizeof out.text, " (≈)");
     else if (times >= 2 || (times > 0 && times <= 0.5))
         snprintf(out.text, sizeof out.text, " (%.1f× %s%s)", times > 1 ? times : 1 / times,
-                 times > 1 ? "more" : "less", doubt);
+                 times > 1 ? "more" : "less", uncertain);
     else if (times > 0)
-        snprintf(out.text, sizeof out.text, " (%+.0f%%%s)", (times - 1) * 100, doubt);
+        snprintf(out.text, sizeof out.text, " (%+.0f%%%s)", (times - 1) * 100, uncertain);
     return out;
 }
 
-/* Of a phase's speed, or of a kernel's time for a token. */
+/* The change in a phase's speed, or in a kernel's time per token. */
 static struct figure_text change_of_figure(const struct comparison *comparison,
                                            const struct report_run *run, struct subject subject)
 {
@@ -252,7 +252,7 @@ static struct figure_text change_of_figure(const struct comparison *comparison,
     return describe_change(times, change_of_part(whole, share, ratio(1, times)).verdict);
 }
 
-/* Its mean, with its range if there are several records, and then `change`. */
+/* Shows the mean, the range if the records differ, and then `change`. */
 static void add_spread_cell(struct document *document, enum figure_style style,
                             struct sample_moments spread, const char *change)
 {
@@ -341,7 +341,7 @@ static void add_title(struct document *document, const struct comparison *compar
     if (comparison->count == 1)
         snprintf(title, sizeof title, "vitro profile: %s %s", setup->model, setup->format);
     else
-        snprintf(title, sizeof title, "vitro profiles: %zu runs, held against %s",
+        snprintf(title, sizeof title, "vitro profiles: %zu runs, compared with %s",
                  comparison->count, comparison->runs->label);
     document_begin(document, title);
 }

@@ -15,8 +15,9 @@ struct caveats {
 static double cpu_wait_of(const struct profile_view *view, enum profile_phase phase)
 {
     double worst = 0;
-    bool crowded = view->setup.threads > view->setup.usable_cores && view->setup.usable_cores > 0;
-    for (size_t thread = 0; !crowded && thread < view->setup.threads; thread++)
+    bool oversubscribed =
+        view->setup.threads > view->setup.usable_cores && view->setup.usable_cores > 0;
+    for (size_t thread = 0; !oversubscribed && thread < view->setup.threads; thread++)
         worst = fmax(worst, view->threads[phase][thread].queued_seconds);
     return ratio(worst, view->phases[phase].seconds) + view->system.steal_share;
 }
@@ -128,8 +129,8 @@ static const struct speed_series *bench_baseline(const struct comparison *compar
 void speeds_layout_bench(struct document *document, const struct comparison *comparison)
 {
     char title[160];
-    snprintf(title, sizeof title, "vitro bench: %s%s", comparison->count > 1 ? "held against " : "",
-             comparison->runs->label);
+    snprintf(title, sizeof title, "vitro bench: %s%s",
+             comparison->count > 1 ? "compared with " : "", comparison->runs->label);
     document_begin(document, title);
     struct caveats caveats = {0};
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {

@@ -5,11 +5,11 @@
 #include "app/report/comparison.h"
 #include "app/report/document.h"
 
-/* Of a run of profiles against the first. */
+/* The change in a run's speed from the first run's. For profiles only. */
 struct speed_change speeds_change(const struct comparison *comparison, const struct report_run *run,
                                   enum profile_phase phase);
 
-/* A section for profiles, of which there are several runs. */
+/* Adds the section that compares two or more runs of profiles. */
 void speeds_add_verdicts(struct document *document, const struct comparison *comparison);
 
 /* These two are for the results of `vitro bench`. */

@@ -19,10 +19,10 @@ static const char *colour_code(int colour)
                                     : codes[(size_t)colour % COUNT_OF(codes)];
 }
 
-static void end_with_tip(struct document *document, const char *tip, const char *closing)
+static void end_with_tooltip(struct document *document, const char *tooltip, const char *closing)
 {
     buffer_append_text(&document->out, "<title>");
-    table_escape(&document->out, tip, true);
+    table_escape(&document->out, tooltip, true);
     buffer_printf(&document->out, "</title>%s\n", closing);
 }
 
@@ -31,7 +31,7 @@ void svg_begin(struct document *document, const char *title, double height)
     buffer_printf(&document->out,
                   "<svg role=\"img\" width=\"%d\" height=\"%.0f\" viewBox=\"0 0 %d %.0f\">",
                   SVG_WIDTH, height, SVG_WIDTH, height);
-    end_with_tip(document, title, "");
+    end_with_tooltip(document, title, "");
 }
 
 void svg_end(struct document *document)
@@ -57,26 +57,28 @@ void svg_line(struct document *document, struct point from, struct point to, int
 }
 
 void svg_box(struct document *document, struct point corner, struct point size, int colour,
-             const char *tip)
+             const char *tooltip)
 {
     buffer_printf(&document->out,
                   "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\">",
                   corner.x, corner.y, size.x, size.y, colour_code(colour));
-    end_with_tip(document, tip, "</rect>");
+    end_with_tooltip(document, tooltip, "</rect>");
 }
 
-void svg_mark(struct document *document, struct point at, bool square, int colour, const char *tip)
+void svg_mark(struct document *document, struct point at, bool square, int colour,
+              const char *tooltip)
 {
     if (square) {
-        svg_box(document, (struct point){at.x - 4, at.y - 4}, (struct point){8, 8}, colour, tip);
+        svg_box(document, (struct point){at.x - 4, at.y - 4}, (struct point){8, 8}, colour,
+                tooltip);
         return;
     }
     buffer_printf(&document->out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4.5\" fill=\"%s\">", at.x,
                   at.y, colour_code(colour));
-    end_with_tip(document, tip, "</circle>");
+    end_with_tooltip(document, tooltip, "</circle>");
 }
 
-void svg_key(struct document *document, int colour, const char *name)
+void svg_legend_item(struct document *document, int colour, const char *name)
 {
     buffer_printf(
         &document->out,
@@ -86,7 +88,7 @@ void svg_key(struct document *document, int colour, const char *name)
     buffer_append_text(&document->out, "</small>\n");
 }
 
-static double along(const struct svg_axis *axis, double value)
+static double axis_fraction(const struct svg_axis *axis, double value)
 {
     double share = axis->logarithmic ? log(value / axis->least) / log(axis->most / axis->least)
                                      : (value - axis->least) / (axis->most - axis->least);
@@ -95,8 +97,8 @@ static double along(const struct svg_axis *axis, double value)
 
 struct point svg_place(const struct svg_plot *plot, double x, double y)
 {
-    return (struct point){PLOT_ORIGIN.x + along(&plot->x, x) * PLOT_SIZE.x,
-                          PLOT_ORIGIN.y - along(&plot->y, y) * PLOT_SIZE.y};
+    return (struct point){PLOT_ORIGIN.x + axis_fraction(&plot->x, x) * PLOT_SIZE.x,
+                          PLOT_ORIGIN.y - axis_fraction(&plot->y, y) * PLOT_SIZE.y};
 }
 
 /* A linear axis gets at most ten steps of 1, 2 or 5 times a power of ten. */
@@ -110,20 +112,21 @@ static double tick_at(const struct svg_axis *axis, int index)
     return axis->least + (axis->whole ? ceil(step) : step) * index;
 }
 
-static void draw_ticks(struct document *document, const struct svg_plot *plot, bool upright)
+static void draw_ticks(struct document *document, const struct svg_plot *plot, bool vertical)
 {
-    const struct svg_axis *axis = upright ? &plot->y : &plot->x;
+    const struct svg_axis *axis = vertical ? &plot->y : &plot->x;
     for (int i = 0; tick_at(axis, i) <= axis->most * 1.001; i++) {
         double value = tick_at(axis, i);
-        struct point foot =
-            upright ? svg_place(plot, plot->x.least, value) : svg_place(plot, value, plot->y.least);
-        struct point head =
-            upright ? svg_place(plot, plot->x.most, value) : svg_place(plot, value, plot->y.most);
+        struct point from = vertical ? svg_place(plot, plot->x.least, value)
+                                     : svg_place(plot, value, plot->y.least);
+        struct point to =
+            vertical ? svg_place(plot, plot->x.most, value) : svg_place(plot, value, plot->y.most);
         char text[24];
         snprintf(text, sizeof text, "%g", value);
-        svg_line(document, foot, head, COLOUR_FAINT, false);
-        svg_text(document, (struct point){foot.x - (upright ? 6 : 0), foot.y + (upright ? 0 : 12)},
-                 upright ? "end" : "middle", text);
+        svg_line(document, from, to, COLOUR_FAINT, false);
+        svg_text(document,
+                 (struct point){from.x - (vertical ? 6 : 0), from.y + (vertical ? 0 : 12)},
+                 vertical ? "end" : "middle", text);
     }
 }
 

@@ -21,13 +21,13 @@ void svg_text(struct document *document, struct point at, const char *anchor, co
 void svg_line(struct document *document, struct point from, struct point to, int colour,
               bool dashed);
 
-/* `tip` is the tooltip. */
 void svg_box(struct document *document, struct point corner, struct point size, int colour,
-             const char *tip);
-void svg_mark(struct document *document, struct point at, bool square, int colour, const char *tip);
+             const char *tooltip);
+void svg_mark(struct document *document, struct point at, bool square, int colour,
+              const char *tooltip);
 
 /* One entry of the legend under a chart. */
-void svg_key(struct document *document, int colour, const char *name);
+void svg_legend_item(struct document *document, int colour, const char *name);
 
 struct svg_axis {
     const char *label;

@@ -106,7 +106,7 @@ bool access_allows_origin(const struct access *access, const char *origin)
     return !origin || is_listed(&access->options->origins, origin);
 }
 
-/* Comparing digests takes a time that tells nothing of a key, not even its length. */
+/* Digests are compared in constant time, so timing reveals not even a key's length. */
 static bool is_key(const struct access *access, const char *text)
 {
     struct span key = reply_trim(span_of(text));

@@ -1,5 +1,5 @@
 /* Who may use the server. A key keeps out other machines. The checks of Host and Origin keep out
- * the web pages that a browser on this one shows. */
+ * web pages in a browser on this machine. */
 #pragma once
 
 #include "app/options/options.h"

@@ -65,7 +65,7 @@ static json_t *top_by_name(const struct engine_logprobs *token)
     return json_incref(top);
 }
 
-/* A completion lists the token that ends it, since harnesses drop the last item unseen. */
+/* A completion lists the token that ends it, since evaluation harnesses drop the last item. */
 void api_logprobs_add(struct api_logprobs *logprobs, bool is_chat,
                       const struct engine_logprobs *token)
 {

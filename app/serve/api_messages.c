@@ -41,7 +41,7 @@ static bool normalize_assistant(json_t *message, struct error *error)
            replace(message, "content", json_string(json_text_field(message, "refusal")), error);
 }
 
-/* What is no object, or has no role, is left for message_list_read to explain. */
+/* A message that is not an object, or has no role, is left for message_list_read to refuse. */
 static bool normalize(json_t *message, struct error *error)
 {
     const char *role = api_text_of(json_field(message, "role"));
@@ -58,8 +58,8 @@ static bool normalize(json_t *message, struct error *error)
            FAIL(error, "has a role other than system, developer, user, assistant and tool");
 }
 
-/* The engine describes the format at the end of the user's last message. A client that is a vitro
- * has done so already, and the model should be told once. */
+/* The engine describes the format at the end of the user's last message. A vitro client has done
+ * so already, and the model should be told once. */
 static bool drop_instruction(json_t *question, struct response_format format, struct error *error)
 {
     SCOPED(message_list_free) struct message_list alone = {0};

@@ -1,4 +1,4 @@
-/* A request's conversation. OpenAI's API has more spellings of one than message.h reads. */
+/* Reads a request's messages, after reducing the variants in OpenAI's API to message.h's form. */
 #pragma once
 
 #include "engine/chat/response_format.h"

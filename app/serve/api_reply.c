@@ -7,7 +7,7 @@
 void api_reply_init(struct api_reply *reply, const struct api_request *request, const char *model)
 {
     const char *chat_object = request->streams ? "chat.completion.chunk" : "chat.completion";
-    *reply = (struct api_reply){request, .choices[0].begun = buffer_span(&request->begun)};
+    *reply = (struct api_reply){request, .choices[0].prefix = buffer_span(&request->prefix)};
     for (size_t i = 0; request->common.echo && i < request->prompt_count; i++)
         if (!request->prompts[i].is_ids)
             buffer_append_text(&reply->choices[i].content, buffer_text(&request->prompts[i].data));
@@ -90,8 +90,7 @@ static json_t *take_message(struct api_choice *choice, const struct engine_event
     return message;
 }
 
-/* Takes `body`, which is a chat's message or delta, or a completion's text. `finish` may be null.
- */
+/* Takes `body`: a chat's message or delta, or a completion's text. `finish` may be null. */
 static void append_choice(struct api_reply *reply, size_t index, json_t *body, const char *finish,
                           struct buffer *out)
 {
@@ -147,23 +146,23 @@ static void stream_progress(const struct api_reply *reply, const struct engine_e
                   total, cached, cached + (size_t)(event->prefilled * (double)(total - cached)));
 }
 
-/* A continued message comes back first, perhaps after a marker that the template opened. */
-static const char *skip_begun(struct api_choice *choice, const struct engine_event *event)
+/* The engine echoes a continued message first, perhaps after a marker that the template opened. */
+static const char *skip_prefix(struct api_choice *choice, const struct engine_event *event)
 {
-    size_t size = size_min(strlen(event->text), choice->begun.size);
-    if (size == 0 || memcmp(event->text, choice->begun.data, size) != 0) {
-        choice->begun.size = event->delta == DELTA_OPEN ? choice->begun.size : 0;
+    size_t size = size_min(strlen(event->text), choice->prefix.size);
+    if (size == 0 || memcmp(event->text, choice->prefix.data, size) != 0) {
+        choice->prefix.size = event->delta == DELTA_OPEN ? choice->prefix.size : 0;
         return event->text;
     }
-    choice->begun = (struct span){choice->begun.data + size, choice->begun.size - size};
+    choice->prefix = (struct span){choice->prefix.data + size, choice->prefix.size - size};
     return event->text + size;
 }
 
-/* A chat leaves out the markers around reasoning. A closing one alone makes reasoning of the text
- * before it, as far as that has not been sent. */
+/* A chat leaves out the markers around reasoning. After a closing marker with no opening one, the
+ * unsent text before it becomes reasoning. */
 static void take_chat_text(struct api_choice *choice, const struct engine_event *event)
 {
-    const char *text = skip_begun(choice, event);
+    const char *text = skip_prefix(choice, event);
     if (event->delta == DELTA_CLOSE && !choice->has_reasoned) {
         append_buffer(&choice->reasoning, &choice->content);
         buffer_truncate(&choice->content, 0);
@@ -190,7 +189,7 @@ static void count_token(struct api_reply *reply, struct api_choice *choice, bool
 {
     choice->has_sampled |= !is_forced;
     if (!choice->has_sampled && reply->request->common.forced_text)
-        choice->begun_tokens++;
+        choice->prefix_tokens++;
     else
         reply->reasoning_tokens += choice->is_reasoning;
 }
@@ -215,9 +214,9 @@ static void take_done(struct api_reply *reply, size_t index, const struct engine
     const char *finish = done->done.stop == STOP_END_OF_TURN  ? "stop"
                          : done->done.stop == STOP_TOOL_CALLS ? "tool_calls"
                                                               : "length";
-    reply->prompt_tokens += done->prompt_tokens + choice->begun_tokens;
+    reply->prompt_tokens += done->prompt_tokens + choice->prefix_tokens;
     reply->cached_tokens += done->reused_tokens;
-    reply->completion_tokens += done->reply_tokens - choice->begun_tokens;
+    reply->completion_tokens += done->reply_tokens - choice->prefix_tokens;
     if (reply->request->streams) {
         stream_end(reply, index, done, finish, out);
         return;

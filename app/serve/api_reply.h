@@ -9,8 +9,8 @@ struct api_choice {
     struct buffer content, reasoning;
     struct api_logprobs logprobs;
     struct buffer whole; /* without a stream, its JSON once it has ended */
-    struct span begun;   /* what is still to come back of a message that is continued */
-    size_t begun_tokens;
+    struct span prefix;  /* the part of a continued message that the engine has yet to echo */
+    size_t prefix_tokens;
     bool has_begun, has_sampled, has_reasoned, is_reasoning;
 };
 

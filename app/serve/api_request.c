@@ -21,10 +21,10 @@ static bool read_continuation(struct api_request *request, const json_t *body, s
     if (request->messages.count < 2 || !message_is_from(last, "assistant") || last->part_count > 1)
         return FAIL(error, "continue_final_message: the last message must follow another, and be "
                            "the assistant's plain text");
-    buffer_append_text(&request->begun, last->parts->text);
+    buffer_append_text(&request->prefix, last->parts->text);
     message_list_remove_last(&request->messages);
-    request->common.forced_text = request->begun.data;
-    return !request->begun.failed || FAIL_MEMORY(error);
+    request->common.forced_text = request->prefix.data;
+    return !request->prefix.failed || FAIL_MEMORY(error);
 }
 
 static bool read_chat(struct api_request *request, json_t *body, const struct api_model *model,
@@ -129,7 +129,7 @@ static bool read_fields(struct api_request *request, struct span text,
                              : read_completion(request, body, error));
 }
 
-/* A template may leave out reasoning. */
+/* Reasoning is not counted, since a template may leave it out. */
 static size_t text_size(const struct engine_request *choice)
 {
     size_t size = choice->text ? strlen(choice->text) : 0;
@@ -142,7 +142,7 @@ static size_t text_size(const struct engine_request *choice)
     return size;
 }
 
-/* Clients know an overflow by these words, and shorten the conversation by the numbers. */
+/* Clients match this wording to detect an overflow, and use its numbers to shorten the chat. */
 static bool check_prompt(const struct engine_request *choice, const struct engine *engine,
                          struct api_error *error)
 {
@@ -190,6 +190,6 @@ void api_request_free(struct api_request *request)
     for (size_t i = 0; i < request->prompt_count; i++)
         buffer_free(&request->prompts[i].data);
     message_list_free(&request->messages);
-    buffer_free(&request->begun);
+    buffer_free(&request->prefix);
     api_constraints_free(&request->constraints);
 }

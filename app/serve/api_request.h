@@ -10,7 +10,7 @@
 struct api_model {
     const struct engine *engine;
     const char *name;
-    const struct generation_settings *settings; /* where a request is silent */
+    const struct generation_settings *settings; /* the defaults for a request's fields */
     const char *system;                         /* likewise; may be empty */
     bool has_template;
 };
@@ -30,7 +30,7 @@ struct api_request {
 
     struct generation_settings settings;
     struct message_list messages;
-    struct buffer begun; /* an assistant's message that is to be continued */
+    struct buffer prefix; /* an assistant's message that is to be continued */
     struct api_constraints constraints;
 };
 

@@ -25,8 +25,8 @@ static const struct {
     {"thinking_budget_tokens", "--reasoning-budget"},
 };
 
-/* From the APIs of OpenAI, llama-server and vLLM. Null, false and anything empty ask for nothing,
- * and so does a field's neutral value, which is given as JSON. */
+/* From the APIs of OpenAI, llama-server and vLLM. A field is accepted only if it is null, false,
+ * empty or its neutral value, which is given as JSON. */
 static const struct {
     const char *name, *neutral;
 } unsupported[] = {
@@ -65,7 +65,7 @@ static const struct {
     {"guided_grammar", NULL},
 };
 
-static bool asks_for_nothing(const json_t *value, const char *neutral)
+static bool is_neutral(const json_t *value, const char *neutral)
 {
     if (!value || json_is_false(value))
         return true;
@@ -83,7 +83,7 @@ bool api_settings_check_supported(const json_t *body, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(unsupported); i++) {
         const char *name = unsupported[i].name, *neutral = unsupported[i].neutral;
-        if (!asks_for_nothing(json_field(body, name), neutral))
+        if (!is_neutral(json_field(body, name), neutral))
             return FAIL(error, "%s: is not supported; leave it out%s%s", name,
                         neutral ? ", or give " : "", neutral ? neutral : "");
     }
@@ -124,7 +124,7 @@ static bool read_seed(struct generation_settings *settings, const json_t *seed, 
 
 static bool read_stops(struct generation_settings *settings, json_t *stop, struct error *error)
 {
-    if (asks_for_nothing(stop, NULL))
+    if (is_neutral(stop, NULL))
         return true;
     json_auto_t *list = json_is_string(stop) ? json_pack("[O]", stop) : json_incref(stop);
     return list ? generation_read_stops(list, &settings->stops, error) : FAIL_MEMORY(error);

@@ -46,13 +46,13 @@ void http_peer_resume(struct http_peer *peer)
     peer->peers->has_work = true;
 }
 
-static void disown(struct http_peer *peer)
+static void notify_owner(struct http_peer *peer)
 {
     const struct http_handlers *handlers = &peer->peers->handlers;
     void *owner = peer->exchange.owner;
     peer->exchange.owner = NULL;
     if (owner)
-        handlers->on_gone(handlers->context, owner);
+        handlers->on_disconnect(handlers->context, owner);
 }
 
 void http_peer_drop(struct http_peer *peer)
@@ -77,7 +77,7 @@ static void remove_peer(struct http_peer *peer)
 void http_peer_close(struct http_peer *peer)
 {
     bool lingers =
-        peer->must_linger && peer->peers->count <= SERVE_CONNECTIONS_MAX + HTTP_SURPLUS_CONNECTIONS;
+        peer->must_linger && peer->peers->count <= SERVE_CONNECTIONS_MAX + HTTP_SPARE_CONNECTIONS;
     int copy = lingers ? fcntl(peer->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
     if (copy < 0) {
         remove_peer(peer);
@@ -105,7 +105,7 @@ static void end_peer(struct http_peer *peer)
         return;
     }
     http_peer_drop(peer);
-    disown(peer);
+    notify_owner(peer);
 }
 
 /* A client may close its side right after a request, and still read an answer that is quick. */
@@ -145,13 +145,13 @@ static void on_watched(void *context, short revents UNUSED)
 
 void http_peer_reset(struct http_peer *peer)
 {
-    disown(peer);
+    notify_owner(peer);
     http_peer_watch(peer);
     buffer_free(&peer->exchange.body);
     buffer_free(&peer->exchange.output);
     buffer_free(&peer->progress.header_values);
     peer->progress = (struct http_progress){.is_dropped = peer->progress.is_dropped};
-    set_deadline(peer, SERVE_PATIENCE_SECONDS);
+    set_deadline(peer, SERVE_TIMEOUT_SECONDS);
 }
 
 struct http_peer *http_peer_open(struct http_peers *peers, struct MHD_Connection *connection)
@@ -160,7 +160,7 @@ struct http_peer *http_peer_open(struct http_peers *peers, struct MHD_Connection
     if (!peer)
         return NULL;
     *peer = (struct http_peer){
-        .exchange.is_surplus = ++peers->count > SERVE_CONNECTIONS_MAX,
+        .exchange.is_over_limit = ++peers->count > SERVE_CONNECTIONS_MAX,
         .peers = peers,
         .connection = connection,
         .descriptor =
@@ -168,7 +168,7 @@ struct http_peer *http_peer_open(struct http_peers *peers, struct MHD_Connection
     };
     LIST_INSERT_HEAD(&peers->list, peer, link);
     watch(peer, EPOLL_CTL_ADD, EPOLLRDHUP | EPOLLONESHOT);
-    set_deadline(peer, peer->exchange.is_surplus ? LINGER_SECONDS : SERVE_PATIENCE_SECONDS);
+    set_deadline(peer, peer->exchange.is_over_limit ? LINGER_SECONDS : SERVE_TIMEOUT_SECONDS);
     return peer;
 }
 

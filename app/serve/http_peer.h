@@ -10,8 +10,8 @@
 #include "app/serve/http_exchange.h"
 
 enum {
-    HTTP_SURPLUS_CONNECTIONS = 64, /* are accepted past the limit, to be told so */
-    HTTP_HEADERS_MAX = 8,          /* that are added to one response */
+    HTTP_SPARE_CONNECTIONS = 64, /* are accepted past the limit, to be told so */
+    HTTP_HEADERS_MAX = 8,        /* that are added to one response */
 };
 
 struct http_peer {
@@ -42,8 +42,8 @@ struct http_peers {
     bool is_draining;           /* each is closed after its next response */
 };
 
-/* False, with errno set, if it has no descriptor. They must not move, and are to be freed anyway,
- * once the library has stopped. */
+/* False, with errno set, if epoll fails. `peers` must not move. Free it after the library has
+ * stopped, even if this fails. */
 bool http_peers_init(struct http_peers *peers, struct http_handlers handlers);
 void http_peers_free(struct http_peers *peers);
 
@@ -54,7 +54,7 @@ void http_peer_close(struct http_peer *peer);
 /* Tells any owner that the exchange is over, and makes ready for the next request. */
 void http_peer_reset(struct http_peer *peer);
 
-/* Reports a hang-up again, now that the exchange has an owner to tell. */
+/* Re-arms the one-shot watch for a hang-up, once the exchange has an owner to notify. */
 void http_peer_watch(struct http_peer *peer);
 
 void http_peer_suspend(struct http_peer *peer);

@@ -74,7 +74,7 @@ static ssize_t read_output(void *context, uint64_t position UNUSED, char *block,
 static enum MHD_Result queue_response(struct http_peer *peer)
 {
     const struct http_progress *progress = &peer->progress;
-    if (peer->exchange.is_surplus || peer->peers->is_draining)
+    if (peer->exchange.is_over_limit || peer->peers->is_draining)
         http_exchange_add_header(&peer->exchange, "Connection", "close");
     uint64_t size = progress->is_complete ? peer->exchange.output.size : MHD_SIZE_UNKNOWN;
     struct MHD_Response *response =
@@ -100,7 +100,7 @@ static void take_head(struct http_peer *peer, const char *method, const char *pa
     peer->progress.has_head = true;
     peer->exchange = (struct http_exchange){
         method, path, .is_too_large = length && strtoull(length, NULL, 10) > SERVE_BODY_BYTES_MAX,
-        .is_surplus = peer->exchange.is_surplus};
+        .is_over_limit = peer->exchange.is_over_limit};
     handlers->on_head(handlers->context, &peer->exchange);
 }
 
@@ -184,9 +184,9 @@ struct http_server *http_server_start(int listener, struct http_handlers handler
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, NULL,
         MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(SERVE_CONNECTIONS_MAX + HTTP_SURPLUS_CONNECTIONS),
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(SERVE_CONNECTIONS_MAX + HTTP_SPARE_CONNECTIONS),
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)SERVE_HEAD_BYTES_MAX,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SERVE_PATIENCE_SECONDS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SERVE_TIMEOUT_SECONDS,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, &server->peers,
         MHD_OPTION_END);

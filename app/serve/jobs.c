@@ -18,14 +18,14 @@ struct job {
     struct http_exchange *exchange; /* null once it is answered, or the client has left */
     double arrived;
 
-    /* The reader's, while `is_reading`. */
+    /* Owned by a reader thread while `is_reading`. */
     struct buffer body;
     struct api_request request;
     struct api_error error;
     bool is_valid;
 
     bool is_reading;
-    atomic_bool is_unwanted; /* tells the reader to skip it */
+    atomic_bool is_cancelled; /* tells the reader to skip it */
 
     /* The engine's requests, one for each choice, have consecutive ids. */
     uint64_t first_id;
@@ -43,11 +43,11 @@ static void destroy(struct job *job)
     free(job);
 }
 
-/* The job has no more use for its client. It may be gone when this returns. */
+/* Detaches the job from its client and cancels its work. This may free the job. */
 static void release(struct job *job)
 {
     job->exchange = NULL;
-    atomic_store(&job->is_unwanted, true);
+    atomic_store(&job->is_cancelled, true);
     for (size_t i = 0; job->unfinished > 0 && i < job->submitted; i++)
         engine_cancel(job->jobs->engine, job->first_id + i);
     if (!job->is_reading && job->unfinished == 0)
@@ -72,7 +72,7 @@ void job_abandon(struct job *job)
     release(job);
 }
 
-/* Before the engine. */
+/* Admitting and submitting. */
 
 bool jobs_admit(struct jobs *jobs, struct http_exchange *exchange, bool is_chat,
                 struct api_error *error)
@@ -109,7 +109,7 @@ static void read_request(void *item)
 {
     struct job *job = item;
     job->is_valid =
-        !atomic_load(&job->is_unwanted) &&
+        !atomic_load(&job->is_cancelled) &&
         api_request_read(&job->request, buffer_span(&job->body), job->jobs->model, &job->error);
     buffer_free(&job->body);
 }
@@ -138,7 +138,7 @@ static void on_read(void *item)
         job_fail(job, &job->error);
 }
 
-/* From the engine. */
+/* The engine's events. */
 
 static void observe(struct job *job, const struct engine_event *event)
 {
@@ -160,15 +160,15 @@ static void observe(struct job *job, const struct engine_event *event)
 
 /* Clients retry a 500, so it is kept for what is not the request's fault. That rules out a failure
  * before the prompt ran, and one under a grammar, which a stop string or ambiguity can cause. */
-static void fail_as_engine_did(struct job *job, size_t index, const struct engine_event *done)
+static void fail_from_engine(struct job *job, size_t index, const struct engine_event *done)
 {
     const struct engine_request *request = &job->request.common;
-    bool is_ours = job->reply.choices[index].has_begun && request->format.kind == RESPONSE_TEXT &&
-                   !request->tools;
-    if (is_ours)
+    bool is_server_fault = job->reply.choices[index].has_begun &&
+                           request->format.kind == RESPONSE_TEXT && !request->tools;
+    if (is_server_fault)
         console_note("a reply failed: %s", done->done.error.message);
     job_fail(job, &(struct api_error){
-                      is_ours ? HTTP_SERVER_ERROR : HTTP_BAD_REQUEST,
+                      is_server_fault ? HTTP_SERVER_ERROR : HTTP_BAD_REQUEST,
                       done->done.stop == STOP_PROMPT_TOO_LONG ? "context_length_exceeded" : NULL,
                       done->done.error});
 }
@@ -228,13 +228,13 @@ void jobs_take_event(struct jobs *jobs, const struct engine_event *event)
             destroy(job);
     } else if (is_done && !stop_is_ordinary(event->done.stop) &&
                event->done.stop != STOP_CONTEXT_FULL) {
-        fail_as_engine_did(job, index, event);
+        fail_from_engine(job, index, event);
     } else {
         take_event(job, index, event);
     }
 }
 
-/* All of them. */
+/* The list of jobs. */
 
 bool jobs_start(struct jobs *jobs, struct event_loop *loop, struct error *error)
 {
@@ -251,12 +251,12 @@ void jobs_stop(struct jobs *jobs)
     }
 }
 
-/* One whose body is still on its way cannot be answered yet. */
-void jobs_turn_away(struct jobs *jobs, bool running_too, const struct api_error *error)
+/* A job whose body is still on its way cannot be answered yet. */
+void jobs_turn_away(struct jobs *jobs, bool include_running, const struct api_error *error)
 {
     for (struct job *job = LIST_FIRST(&jobs->list), *next; job; job = next) {
         next = LIST_NEXT(job, link);
-        if (job->exchange && job->arrived > 0 && (running_too || !job->has_started))
+        if (job->exchange && job->arrived > 0 && (include_running || !job->has_started))
             job_fail(job, error);
     }
 }

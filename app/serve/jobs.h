@@ -40,7 +40,7 @@ void job_abandon(struct job *job);
 
 void jobs_take_event(struct jobs *jobs, const struct engine_event *event);
 
-/* Ends with an error those that wait, and with `running_too` all. */
-void jobs_turn_away(struct jobs *jobs, bool running_too, const struct api_error *error);
+/* Fails the waiting jobs with this error, and with `include_running` the running ones too. */
+void jobs_turn_away(struct jobs *jobs, bool include_running, const struct api_error *error);
 
 struct server_load jobs_load(const struct jobs *jobs);

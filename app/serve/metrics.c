@@ -82,7 +82,7 @@ static const struct kernel_counter {
     {"kernel_operations_total", "Arithmetic that each kernel has done.", row_operations},
 };
 
-/* The rows "wait" and "other" are remainders, which may fall, and so are no counters. */
+/* The rows "wait" and "other" are remainders, which may fall, so they are not counters. */
 static void append_kernels(struct buffer *out, const struct profile_view *view,
                            const struct kernel_counter *counter)
 {

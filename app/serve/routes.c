@@ -8,7 +8,7 @@ static void get_health(const struct router *router, struct http_exchange *exchan
     respond(exchange, JSON_MEDIA_TYPE, router->jobs->metrics);
 }
 
-/* A chat knows a vitro server by its owner. The context has vLLM's name. */
+/* vitro's client recognizes this server by "owned_by". "max_model_len" is vLLM's name. */
 static void get_models(const struct router *router, struct http_exchange *exchange)
 {
     const struct jobs *jobs = router->jobs;
@@ -21,7 +21,7 @@ static void get_models(const struct router *router, struct http_exchange *exchan
     respond(exchange, JSON_MEDIA_TYPE, jobs->metrics);
 }
 
-/* A chat asks for the whole profile, for its monitor. */
+/* vitro's client asks for the whole profile, for its monitor. */
 static void get_metrics(const struct router *router, struct http_exchange *exchange)
 {
     const struct jobs *jobs = router->jobs;
@@ -70,8 +70,8 @@ static void answer_preflight(const struct router *router, struct http_exchange *
     respond(exchange, "text/plain", router->jobs->metrics);
 }
 
-static bool check_site(const struct router *router, struct http_exchange *exchange,
-                       struct api_error *error)
+static bool check_host_and_origin(const struct router *router, struct http_exchange *exchange,
+                                  struct api_error *error)
 {
     const char *host = http_exchange_header(exchange, "Host");
     const char *origin = http_exchange_header(exchange, "Origin");
@@ -121,7 +121,7 @@ static bool check_limits(const struct router *router, const struct http_exchange
         *error = *router->closed;
         return false;
     }
-    if (exchange->is_surplus)
+    if (exchange->is_over_limit)
         return REFUSE(error, HTTP_UNAVAILABLE, "too_many_connections",
                       "the server is busy: it has %d connections", SERVE_CONNECTIONS_MAX);
     return !exchange->is_too_large || REFUSE(error, HTTP_TOO_LARGE, "request_too_large",
@@ -142,14 +142,14 @@ static void on_head(void *context, struct http_exchange *exchange)
     const struct router *router = context;
     const struct route *route = find_route(exchange);
     struct api_error error;
-    if (!check_site(router, exchange, &error) || !check_route(router, exchange, route, &error) ||
-        !check_limits(router, exchange, &error) ||
+    if (!check_host_and_origin(router, exchange, &error) ||
+        !check_route(router, exchange, route, &error) || !check_limits(router, exchange, &error) ||
         !(is_for_model(exchange) ? jobs_admit(router->jobs, exchange, route->is_chat, &error)
                                  : check_no_body(exchange, &error)))
         respond_with_error(exchange, &error, router->jobs->metrics);
 }
 
-/* A body in chunks shows its size only now. */
+/* The limits are checked again, since a chunked body's size is known only now. */
 static void on_body(void *context, struct http_exchange *exchange)
 {
     const struct router *router = context;
@@ -164,12 +164,12 @@ static void on_body(void *context, struct http_exchange *exchange)
         find_route(exchange)->get(router, exchange);
 }
 
-static void on_gone(void *context UNUSED, void *owner)
+static void on_disconnect(void *context UNUSED, void *owner)
 {
     job_abandon(owner);
 }
 
 struct http_handlers router_handlers(struct router *router)
 {
-    return (struct http_handlers){router, on_head, on_body, on_gone};
+    return (struct http_handlers){router, on_head, on_body, on_disconnect};
 }
