@@ -36,7 +36,7 @@ const struct profile_field setup_fields[] = {
     OPTIONAL(TEXT, cpu), OPTIONAL(TEXT, governor), OPTIONAL(COUNT, l1_bytes),
     OPTIONAL(COUNT, l2_bytes), OPTIONAL(COUNT, l3_bytes), OPTIONAL(COUNT, numa_nodes),
     OPTIONAL(TEXT, compiler), OPTIONAL(TEXT, flags), OPTIONAL(FLAG, unoptimized),
-    OPTIONAL(FLAG, sanitized), OPTIONAL(FLAG, smt), {0},
+    OPTIONAL(FLAG, sanitized), OPTIONAL(FLAG, smt), OPTIONAL(FLAG, pinned), {0},
 };
 #undef OWNER
 

@@ -102,6 +102,7 @@ void setup_publish(struct profile *profile, const struct run_parts *parts)
     SET_TEXT(setup.isa, info->isa);
     if (parts->model) {
         setup_describe_machine(&setup, pool_topology(parts->pool));
+        setup.pinned = topology_pins(pool_topology(parts->pool), pool_threads(parts->pool));
         describe_model(&setup, parts->model, parts->config);
         const char *known = parts->lacks_drafter ? known_drafter_for(parts->model) : NULL;
         SET_TEXT(setup.known_drafter, known);

@@ -20,7 +20,7 @@
 
 enum {
     /* Changes with the layout, the ops and the meaning of any counter. */
-    PROFILE_BLOCK_VERSION = 6,
+    PROFILE_BLOCK_VERSION = 7,
     PROFILE_TOKEN_RING = 4096,
 };
 

@@ -13,6 +13,7 @@ struct profile_setup {
     char best_isa[16]; /* that the CPU has */
     uint64_t vector_bits;
     uint64_t threads, usable_cores;
+    uint64_t pinned; /* 1 if each thread is pinned to a core; see --cpu-strict */
     uint64_t layers, context, batch;
     uint64_t experts; /* the most that a layer has; not kept in files */
     uint64_t exact;   /* 0 or 1, as are `unoptimized` and `sanitized` */
