@@ -11,13 +11,11 @@ struct result_files {
     struct buffer paths[FORM_COUNT]; /* empty where there is no file */
 };
 
-enum result_form result_form_printed(const struct options *options);
-
 /* Fills zeroed files, which must be freed even if this fails. Call it once the inputs are read. */
 bool result_files_reserve(struct result_files *files, const struct options *options,
                           struct error *error);
 void result_files_free(struct result_files *files);
 
-/* One that cannot be written does not keep the others from it. */
+/* If one file cannot be written, the others still are. */
 bool result_files_write(const struct result_files *files, const struct evaluation *evaluation,
                         struct error *error);
