@@ -149,7 +149,7 @@ static void lay_out_tool(struct transcript_entry *entry, struct transcript_forma
 {
     static const char hint[] = " (Alt-H unfolds)";
     SCOPED_BUFFER folded = {0};
-    struct span text = reply_trim(buffer_span(&entry->text));
+    struct span text = span_trim(buffer_span(&entry->text));
     size_t width = (size_t)format.width;
     if (format.reasoning != REASONING_UNFOLDED &&
         (text.size > width || memchr(text.data, '\n', text.size))) {

@@ -49,7 +49,7 @@ static void fill_closed_streams(void)
  * inside malloc, so the handler may print. */
 static void on_bus_error(int number, siginfo_t *fault, void *context UNUSED)
 {
-    const char *path = fault->si_code == BUS_ADRERR ? mapping_blame(fault->si_addr) : NULL;
+    const char *path = fault->si_code == BUS_ADRERR ? mapping_path_at(fault->si_addr) : NULL;
     if (path) {
         console_note("%s: the file was cut short or became unreadable while in use; check it and "
                      "start again",

@@ -74,7 +74,7 @@ static void print_markdown_rule(const struct table *table)
 /* Prints the headings if `cells` is null. */
 static void print_line(const struct table *table, const union cell *cells)
 {
-    bool markdown = table->format == OUTPUT_MARKDOWN;
+    bool markdown = table->format == TABLE_MARKDOWN;
     const char *separator = "";
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
@@ -120,12 +120,12 @@ static void print_object(const struct table *table, const union cell *cells)
 
 void table_add(struct table *table, const union cell *cells)
 {
-    if (table->format == OUTPUT_JSON) {
+    if (table->format == TABLE_JSON) {
         print_object(table, cells);
     } else {
         if (table->rows == 0)
             print_line(table, NULL);
-        if (table->rows == 0 && table->format == OUTPUT_MARKDOWN)
+        if (table->rows == 0 && table->format == TABLE_MARKDOWN)
             print_markdown_rule(table);
         print_line(table, cells);
     }
@@ -135,7 +135,7 @@ void table_add(struct table *table, const union cell *cells)
 
 void table_end(const struct table *table)
 {
-    if (table->format == OUTPUT_JSON && table->rows > 0)
+    if (table->format == TABLE_JSON && table->rows > 0)
         puts("\n]");
 }
 

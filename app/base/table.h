@@ -5,10 +5,10 @@
 
 #include "engine/base/buffer.h"
 
-enum output_format {
-    OUTPUT_MARKDOWN,
-    OUTPUT_CSV,
-    OUTPUT_JSON,
+enum table_format {
+    TABLE_MARKDOWN,
+    TABLE_CSV,
+    TABLE_JSON,
 };
 
 enum cell_kind {
@@ -32,7 +32,7 @@ union cell {
 
 /* A zeroed table is empty and ready to collect cells. */
 struct table {
-    enum output_format format;    /* for table_add */
+    enum table_format format;     /* for table_add */
     const struct column *columns; /* for table_add */
     size_t column_count;
     size_t rows;

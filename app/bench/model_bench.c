@@ -209,7 +209,7 @@ static bool run_variant(const struct model_bench *bench, struct bench_variant *v
     if (!variant->runner)
         return false;
     struct pool *pool = variant->runner->pool;
-    pool_place_caller(pool);
+    pool_bind_caller(pool);
     if (bench->options->bandwidth && !variant->testbed &&
         !(variant->testbed = testbed_create(pool, error)))
         return false;
@@ -217,7 +217,7 @@ static bool run_variant(const struct model_bench *bench, struct bench_variant *v
     bool is_cold = result->rate.count == 0 || bench->variant_count > 1;
     bool ran = time_test(variant, bench->tests[test], is_cold && !bench->options->no_warmup, result,
                          error);
-    topology_leave(pool_topology(pool));
+    topology_unbind_thread(pool_topology(pool));
     if (!bench->keeps_open)
         close_variant(variant);
     return ran;
@@ -331,7 +331,7 @@ static bool run_tests(struct model_bench *bench, struct error *error)
                         (bench->variant_count <= KEPT_OPEN_MAX &&
                          bench->bytes < size_min(headroom.resident, headroom.reservable) / 2);
     begin_table(bench);
-    size_t early = bench->table.format == OUTPUT_MARKDOWN ? bench->variant_count : 1;
+    size_t early = bench->table.format == TABLE_MARKDOWN ? bench->variant_count : 1;
     size_t done = 0;
     for (; done < bench->test_count && run_test(bench, done, error); done++)
         for (size_t i = 0; i < early; i++)

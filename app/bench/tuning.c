@@ -93,7 +93,7 @@ static void add_placements(struct tuning *tuning, const struct topology *topolog
     size_t usual = tuning->threads, half = usual / 2;
     bool varies_threads = !tuned_is_overridden(tuning->choice, TUNED_THREADS);
     const size_t counts[] = {usual >= 16 ? usual / 4 : 0, half, usual * 3 / 4,
-                             topology_usable_cores(topology), topology_most_workers(topology)};
+                             topology_usable_cores(topology), topology_max_workers(topology)};
     for (size_t i = 0; varies_threads && i < COUNT_OF(counts); i++) {
         if (counts[i] > 0 && counts[i] != usual && counts[i] <= ENGINE_MAX_THREADS)
             experiment_add(experiment, FACTOR_PLACEMENT, setting_of(TUNED_THREADS, counts[i]));

@@ -11,7 +11,7 @@
 
 static bool begins_with(const struct buffer *bytes, const char *magic)
 {
-    return reply_starts_with(buffer_span(bytes), span_of(magic));
+    return span_starts_with(buffer_span(bytes), span_of(magic));
 }
 
 static bool check_is_text(const char *name, const struct buffer *bytes, struct error *error)

@@ -18,7 +18,7 @@ static void advance(struct json_cursor *cursor, size_t size)
 
 static void skip_spaces(struct json_cursor *cursor)
 {
-    while (cursor->rest.size > 0 && reply_is_space(*cursor->rest.data))
+    while (cursor->rest.size > 0 && byte_is_space(*cursor->rest.data))
         advance(cursor, 1);
 }
 

@@ -36,25 +36,25 @@ static bool read_placeholder(struct span inside, struct placeholder *found)
     size_t size = 0;
     while (size < inside.size && inside.data[size] == ' ')
         size++;
-    found->is_literal = reply_starts_with(after(inside, size), span_of("\""));
+    found->is_literal = span_starts_with(after(inside, size), span_of("\""));
     size += found->is_literal;
     struct span name = after(inside, size);
     name.size = size_before(name, found->is_literal ? "\"\n" : "{}\"\n");
     size += name.size;
-    if (found->is_literal && !reply_starts_with(after(inside, size), span_of("\"")))
+    if (found->is_literal && !span_starts_with(after(inside, size), span_of("\"")))
         return false;
     for (size += found->is_literal; size < inside.size && inside.data[size] == ' ';)
         size++;
-    found->name = found->is_literal ? name : reply_trim(name);
+    found->name = found->is_literal ? name : span_trim(name);
     found->end = found->start + strlen("{{") + size + strlen("}}");
-    return found->name.size > 0 && reply_starts_with(after(inside, size), span_of("}}"));
+    return found->name.size > 0 && span_starts_with(after(inside, size), span_of("}}"));
 }
 
 /* If there is none, it starts and ends at the end of the text. */
 static struct placeholder find_placeholder(struct span text)
 {
     for (struct placeholder found = {0}; found.start < text.size; found.start++)
-        if (reply_starts_with(after(text, found.start), span_of("{{")) &&
+        if (span_starts_with(after(text, found.start), span_of("{{")) &&
             read_placeholder(after(text, found.start + strlen("{{")), &found))
             return found;
     return (struct placeholder){text.size, text.size, .is_literal = true};

@@ -26,7 +26,7 @@ static size_t count_digits(struct span text, size_t from)
 static size_t before_digit(struct span text, const char *start)
 {
     size_t size = strlen(start);
-    return reply_starts_with(text, span_of(start)) && count_digits(text, size) > 0 ? size : 0;
+    return span_starts_with(text, span_of(start)) && count_digits(text, size) > 0 ? size : 0;
 }
 
 static void keep(struct number_scanner *scanner, struct span text)
@@ -51,7 +51,7 @@ static void take_whole_part(struct number_scanner *scanner, char mark)
     const char *const separators[] = {mark == '.' ? "," : ".", " ", "'", "\u00A0", "\u202F"};
     static const char *const signs[][2] = {{"-", "-"}, {MINUS_SIGN, "-"}, {"+", ""}, {"", ""}};
     size_t sign = 0;
-    while (!reply_starts_with(scanner->rest, span_of(signs[sign][0])))
+    while (!span_starts_with(scanner->rest, span_of(signs[sign][0])))
         sign++;
     size_t size = strlen(signs[sign][0]), digits = count_digits(scanner->rest, size);
     bool may_group = digits > 0 && digits <= 3 && scanner->rest.data[size] != '0';
@@ -90,7 +90,7 @@ static size_t scan(struct span text, char mark, struct written_number *number)
 
 static bool is_number(struct span text, char mark, struct written_number *number)
 {
-    text = reply_trim(text);
+    text = span_trim(text);
     return text.size > 0 && scan(text, mark, number) == text.size && isfinite(number->value);
 }
 

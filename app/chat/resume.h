@@ -3,8 +3,7 @@
 
 #include "app/chat/state.h"
 
-/* Takes over `saved`, and shows it. Its system prompt applies with the priority of `source`.
- * saved_settings_restore comes first. */
+/* Takes over `saved`, and shows it. Its system prompt applies with the priority of `source`. */
 void resume_conversation(struct chat *chat, struct conversation *saved, enum option_source source);
 
 /* Loads the saved chat with that id or title, and its model. */

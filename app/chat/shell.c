@@ -7,11 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/base/child_process.h"
 #include "app/base/paths.h"
 #include "app/chat/next_message.h"
 #include "app/chat/queue.h"
 #include "app/chat/show.h"
-#include "app/mcp/process.h"
 #include "engine/base/clock.h"
 #include "engine/base/env.h"
 
@@ -28,7 +28,7 @@ static const double EXIT_POLL_SECONDS = 0.02;
 static const double INTERRUPT_GRACE_SECONDS = 1;
 
 struct shell_job {
-    struct mcp_process process;
+    struct child_process process;
     struct buffer line; /* with its "!" */
     struct buffer head, tail;
     uint64_t size; /* of the whole output */
@@ -69,7 +69,7 @@ static bool spawn(struct shell_job *job, const char *folder, struct error *error
     bool started = child_process_start(&job->process, child, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!started)
-        mcp_process_close(&job->process);
+        child_process_close(&job->process);
     return started;
 }
 
@@ -211,14 +211,14 @@ bool shell_advance(struct chat *chat, struct error *error)
     if (!job)
         return true;
     read_output(job);
-    if (!mcp_process_has_exited(&job->process)) {
+    if (!child_process_has_exited(&job->process)) {
         if (job->is_stopped && clock_seconds() >= job->kill_at)
             kill(-job->process.pid, SIGKILL);
         return true;
     }
     for (size_t i = 0; i < READS_AFTER_EXIT && read_output(job); i++)
         ;
-    mcp_process_close(&job->process);
+    child_process_close(&job->process);
     chat->shell = NULL;
     bool reported = report(chat, job, error);
     show_job(chat, ACTIVITY_IDLE, NULL, NULL);
@@ -240,7 +240,7 @@ void shell_free(struct chat *chat)
 {
     if (!chat->shell)
         return;
-    mcp_process_close(&chat->shell->process);
+    child_process_close(&chat->shell->process);
     free_job(chat->shell);
     chat->shell = NULL;
 }

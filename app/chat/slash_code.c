@@ -14,7 +14,7 @@ enum { MOST_COMPARED = 100 /* code blocks; each costs a parse of the reply */ };
 
 static bool find_code(const char *answer, size_t number, struct buffer *code, struct error *error)
 {
-    size_t count = code_block_find_exact(span_of(answer), number, code);
+    size_t count = code_block_find(span_of(answer), number, code);
     if (number > count)
         return FAIL(error, "the reply has %zu code block%s", count, plural(count));
     return !code->failed || FAIL_MEMORY(error);
@@ -72,7 +72,7 @@ static size_t longest_block(const char *answer, size_t count)
     size_t longest = 1, longest_size = 0;
     for (size_t number = 1; number <= count; number++) {
         SCOPED_BUFFER code = {0};
-        code_block_find_exact(span_of(answer), number, &code);
+        code_block_find(span_of(answer), number, &code);
         longest = code.size > longest_size ? number : longest;
         longest_size = size_max(code.size, longest_size);
     }
@@ -89,7 +89,7 @@ static bool choose_code(const struct turn *turn, size_t number, struct buffer *c
         buffer_append_text(source, "the answer");
         return true;
     }
-    size_t count = code_block_find_exact(span_of(answer), 0, code);
+    size_t count = code_block_find(span_of(answer), 0, code);
     bool guesses = number == 0 && count > 1;
     if (count == 0)
         return FAIL(error, "the reply has no code block; /export writes the whole chat");

@@ -42,7 +42,7 @@ static void add_kernel_row(void *context, const struct kernel_bench_row *row)
 static bool kernel_bench_on(struct pool *pool, const struct instruction_set *only, size_t runs,
                             struct kernel_run *run, struct error *error)
 {
-    pool_place_caller(pool);
+    pool_bind_caller(pool);
     run->threads = pool_threads(pool);
     const struct kernel_bench kernel_bench = {testbed_create(pool, error), runs, add_kernel_row,
                                               run};

@@ -34,7 +34,7 @@ struct replay {
 static bool read_min_pass(const char *text, double *fraction, struct error *error)
 {
     struct span digits = span_of(text);
-    bool is_percent = reply_ends_with(digits, "%");
+    bool is_percent = span_ends_with(digits, "%");
     digits.size -= is_percent;
     struct written_number number;
     bool is_number = number_parse(digits, '\0', &number, error);

@@ -44,7 +44,7 @@ static void advance(void *context)
 static void stop_now(void *context, short revents UNUSED)
 {
     struct serving *serving = context;
-    jobs_turn_away(&serving->jobs, true, &stopping);
+    jobs_reject(&serving->jobs, true, &stopping);
     http_server_flush(serving->http);
     serving->loop.stopped = true;
 }
@@ -57,7 +57,7 @@ static void begin_shutdown(struct serving *serving)
     serving->router.closed = &stopping;
     serving->timer.deadline = clock_seconds() + (double)seconds;
     http_server_drain(serving->http);
-    jobs_turn_away(&serving->jobs, false, &stopping);
+    jobs_reject(&serving->jobs, false, &stopping);
     if (running > 0)
         console_note("waiting up to %zu s for %zu running request%s; a second signal stops at once",
                      seconds, running, plural(running));

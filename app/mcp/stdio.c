@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/base/child_process.h"
 #include "app/base/paths.h"
 #include "app/mcp/message.h"
-#include "app/mcp/process.h"
 #include "app/mcp/secrets.h"
 #include "app/mcp/transport.h"
 
@@ -23,7 +23,7 @@ struct mcp_stdio {
     struct mcp_transport transport;
     const struct mcp_config *config;
     struct mcp_listener listener;
-    struct mcp_process process;
+    struct child_process process;
     struct buffer unsent;
     struct buffer line;
     bool is_skipping_line; /* the rest of one that is too long */
@@ -82,7 +82,7 @@ static void take_line(struct mcp_stdio *stdio)
     if (message)
         stdio->listener.on_message(stdio->listener.context, message);
     else
-        mcp_process_log(&stdio->process, line);
+        child_process_log(&stdio->process, line);
     buffer_truncate(&stdio->line, 0);
 }
 
@@ -106,9 +106,9 @@ static void take_bytes(struct mcp_stdio *stdio, struct span bytes)
 
 static bool report_end(struct mcp_stdio *stdio, struct error *error)
 {
-    struct mcp_process *process = &stdio->process;
+    struct child_process *process = &stdio->process;
     take_bytes(stdio, span_of("\n"));
-    if (!mcp_process_finish(process))
+    if (!child_process_finish(process))
         return FAIL(error, "the server closed its %s",
                     stdio->has_closed_input ? "input" : "output");
     if (WIFSIGNALED(process->status))
@@ -120,7 +120,7 @@ static bool stdio_wait(struct mcp_transport *transport, int wakeup, double secon
                        struct error *error)
 {
     struct mcp_stdio *stdio = (struct mcp_stdio *)transport;
-    struct mcp_process *process = &stdio->process;
+    struct child_process *process = &stdio->process;
     write_some(stdio);
     struct pollfd fds[] = {{wakeup, POLLIN, 0},
                            {stdio->unsent.size > 0 ? process->input : -1, POLLOUT, 0},
@@ -131,9 +131,9 @@ static bool stdio_wait(struct mcp_transport *transport, int wakeup, double secon
         poll(fds, 1, IDLE_PAUSE_MILLISECONDS);
         milliseconds = -1;
     }
-    bool is_gone = stdio->has_closed_input || mcp_process_has_exited(process);
+    bool is_gone = stdio->has_closed_input || child_process_has_exited(process);
     poll(fds, COUNT_OF(fds), is_gone ? 0 : milliseconds);
-    mcp_process_read_errors(process);
+    child_process_read_errors(process);
 
     char bytes[READ_BYTES];
     ssize_t size = read(process->output, bytes, sizeof bytes);
@@ -164,9 +164,9 @@ static void stdio_close(struct mcp_transport *transport)
      */
     if (stdio->has_sent_message) {
         write_some(stdio);
-        mcp_process_finish(&stdio->process);
+        child_process_finish(&stdio->process);
     }
-    mcp_process_close(&stdio->process);
+    child_process_close(&stdio->process);
     buffer_free(&stdio->unsent);
     buffer_free(&stdio->line);
     free(stdio);

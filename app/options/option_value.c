@@ -13,7 +13,7 @@
 #include "engine/base/text.h"
 
 static_assert(sizeof(enum cache_type) == sizeof(unsigned) &&
-                  sizeof(enum output_format) == sizeof(unsigned) &&
+                  sizeof(enum table_format) == sizeof(unsigned) &&
                   sizeof(enum drafting) == sizeof(unsigned) &&
                   sizeof(enum thinking) == sizeof(unsigned),
               "a choice is stored as an unsigned");

@@ -139,7 +139,7 @@ struct bench_options {
     struct text_list models;
     struct number_list prompts, generations, depths, threads, batches;
     size_t repetitions;
-    enum output_format output;
+    enum table_format output;
     bool kernels, bandwidth, no_warmup;
     const char *baseline; /* null unless given */
 };

@@ -19,13 +19,13 @@ enum { VALUE_SHOWN = 60 };
 static struct span take(struct span *text, size_t size)
 {
     struct span taken = {text->data, size};
-    *text = reply_trim((struct span){text->data + size, text->size - size});
+    *text = span_trim((struct span){text->data + size, text->size - size});
     return taken;
 }
 
 static bool take_prefix(struct span *text, const char *prefix)
 {
-    return reply_starts_with(*text, span_of(prefix)) && take(text, strlen(prefix)).size > 0;
+    return span_starts_with(*text, span_of(prefix)) && take(text, strlen(prefix)).size > 0;
 }
 
 static bool prepare_pattern(struct expectation *expectation, struct span text, struct test_case row,
@@ -70,7 +70,7 @@ static bool prepare_number(struct expectation *expectation, struct span text, st
     if (text.size == 0)
         return true;
     (void)(take_prefix(&text, "±") || take_prefix(&text, "+-") || take_prefix(&text, "+/-"));
-    bool is_relative = reply_ends_with(text, "%");
+    bool is_relative = span_ends_with(text, "%");
     text.size -= is_relative;
     if (!read_number(text, row, &expectation->tolerance, error))
         return FAIL_IN(error, "the tolerance");
@@ -137,9 +137,9 @@ static bool test_tool(const struct expectation *expectation, const struct turn *
 
 static bool is_same_text(struct span a, struct span b)
 {
-    a = reply_trim(a);
-    b = reply_trim(b);
-    return a.size == b.size && reply_starts_with(a, b);
+    a = span_trim(a);
+    b = span_trim(b);
+    return a.size == b.size && span_starts_with(a, b);
 }
 
 static bool test_text(const struct expectation *expectation, const struct turn *turn,

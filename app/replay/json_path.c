@@ -7,7 +7,7 @@
 size_t json_path_size(struct span text)
 {
     size_t size = 0;
-    for (bool quoted = false; size < text.size && (quoted || !reply_is_space(text.data[size]));)
+    for (bool quoted = false; size < text.size && (quoted || !byte_is_space(text.data[size]));)
         quoted ^= text.data[size++] == '"';
     return size;
 }

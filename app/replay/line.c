@@ -30,7 +30,7 @@ static bool add_option(json_t *options, struct span text, struct test_case row, 
     SCOPED_BUFFER filled = {0};
     if (!fill(text, row, FILL_TEXT, &filled, error))
         return false;
-    struct span option = reply_trim(buffer_span(&filled));
+    struct span option = span_trim(buffer_span(&filled));
     size_t count = json_array_size(options);
     if (option.size == 0)
         return FAIL(error, "option %zu of /choose is empty", count + 1);
@@ -54,7 +54,7 @@ static bool prepare_options(struct span text, struct test_case row, struct buffe
             return false;
     }
     write_json(out, json_incref(options), LAYOUT_ONE_LINE);
-    buffer_truncate(out, reply_trim(buffer_span(out)).size);
+    buffer_truncate(out, span_trim(buffer_span(out)).size);
     return !out->failed || FAIL_MEMORY(error);
 }
 
@@ -78,7 +78,7 @@ static bool prepare_read(struct span argument, struct test_case row, const char 
     if (!attach_locate(folder, name, &path, error))
         return false;
     bool is_folder_itself = component[strspn(component, "./")] == '\0';
-    if (is_folder_itself || reply_trim(buffer_span(&filled)).size < filled.size ||
+    if (is_folder_itself || span_trim(buffer_span(&filled)).size < filled.size ||
         !path_is_present(path.text) || strcmp(name, "off") == 0)
         return FAIL(error, "'%.200s' is not the name of a file in %s", name, folder);
     buffer_printf(out, "/read %s", name);

@@ -33,7 +33,7 @@ static const char STYLE[] =
 static void append_text(struct buffer *out, const char *text)
 {
     SCOPED_BUFFER line = {0};
-    struct span rest = reply_trim(span_of(text));
+    struct span rest = span_trim(span_of(text));
     bool is_cut = rest.size > TEXT_SHOWN_BYTES;
     rest.size = is_cut ? text_valid_length((struct span){rest.data, TEXT_SHOWN_BYTES}) : rest.size;
     for (size_t at = 0, size; at < rest.size; at += size + 1) {

@@ -94,7 +94,7 @@ static void print_models(const struct round *rounds, size_t count)
         {NULL, "memory", 7, CELL_TEXT},
     };
     struct table table = {
-        .format = OUTPUT_MARKDOWN, .columns = columns, .column_count = COUNT_OF(columns)};
+        .format = TABLE_MARKDOWN, .columns = columns, .column_count = COUNT_OF(columns)};
     for (const struct round *round = rounds; round < rounds + count; round++) {
         struct totals totals = totals_of(round->results, round->count);
         struct size_text memory = text_of_size(round->memory_bytes);

@@ -86,7 +86,7 @@ void csv_print_report(const struct comparison *comparison)
         return;
     }
     struct csv_writer writer = {
-        .table = {.format = OUTPUT_CSV, .columns = columns, .column_count = COUNT_OF(columns)},
+        .table = {.format = TABLE_CSV, .columns = columns, .column_count = COUNT_OF(columns)},
         .first = comparison->runs};
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         writer.run = run;

@@ -171,7 +171,7 @@ void speeds_print_bench_csv(const struct comparison *comparison)
         {.key = "verdict"},
     };
     struct table table = {
-        .format = OUTPUT_CSV, .columns = columns, .column_count = COUNT_OF(columns)};
+        .format = TABLE_CSV, .columns = columns, .column_count = COUNT_OF(columns)};
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         for (const struct bench_row *row = run->bench.rows;
              row < run->bench.rows + run->bench.count; row++) {

@@ -27,7 +27,7 @@ static bool add_keys(struct access *access, const char *lines, struct error *err
 {
     while (*lines) {
         size_t size = strcspn(lines, "\n");
-        struct span key = reply_trim((struct span){lines, size});
+        struct span key = span_trim((struct span){lines, size});
         if (key.size > 0 && *key.data != '#' && !add_key(access, key, error))
             return false;
         lines += size + (lines[size] == '\n');
@@ -109,7 +109,7 @@ bool access_allows_origin(const struct access *access, const char *origin)
 /* Digests are compared in constant time, so timing reveals not even a key's length. */
 static bool is_key(const struct access *access, const char *text)
 {
-    struct span key = reply_trim(span_of(text));
+    struct span key = span_trim(span_of(text));
     unsigned char digest[SHA256_DIGEST_LENGTH];
     if (!SHA256((const unsigned char *)key.data, key.size, digest))
         return false;

@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "engine/grammar/json_any.h"
+#include "engine/base/json_any.h"
 
 static int append_bytes(const char *bytes, size_t size, void *out)
 {
@@ -28,7 +28,7 @@ void api_append_copy(struct buffer *out, const json_t *value)
 {
     SCOPED_BUFFER brief = {0};
     append_value(&brief, value, DBL_DIG);
-    json_auto_t *read_back = grammar_parse_json(buffer_span(&brief), IGNORED_ERROR);
+    json_auto_t *read_back = json_parse_any(buffer_span(&brief), IGNORED_ERROR);
     append_value(out, value, json_equal(read_back, value) ? DBL_DIG : DBL_DECIMAL_DIG);
 }
 

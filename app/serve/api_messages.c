@@ -68,7 +68,7 @@ static bool drop_instruction(json_t *question, struct response_format format, st
         return FAIL_MEMORY(error);
     const char *instruction = alone.items->parts->text;
     struct span text = json_span(json_field(question, "content"));
-    return !*instruction || !reply_ends_with(text, instruction) ||
+    return !*instruction || !span_ends_with(text, instruction) ||
            replace(question, "content", json_stringn(text.data, text.size - strlen(instruction)),
                    error);
 }

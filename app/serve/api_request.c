@@ -2,7 +2,7 @@
 
 #include "app/serve/api_messages.h"
 #include "app/serve/api_settings.h"
-#include "engine/grammar/json_any.h"
+#include "engine/base/json_any.h"
 
 enum { COMPLETION_DEFAULT_TOKENS = 16 };
 
@@ -109,7 +109,7 @@ static bool read_completion(struct api_request *request, const json_t *body, str
 static bool read_fields(struct api_request *request, struct span text,
                         const struct api_model *model, struct error *error)
 {
-    json_auto_t *body = grammar_parse_json(text, error);
+    json_auto_t *body = json_parse_any(text, error);
     if (!body)
         return FAIL_IN(error, "the body");
     if (!json_is_object(body))

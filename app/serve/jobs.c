@@ -252,7 +252,7 @@ void jobs_stop(struct jobs *jobs)
 }
 
 /* A job whose body is still on its way cannot be answered yet. */
-void jobs_turn_away(struct jobs *jobs, bool include_running, const struct api_error *error)
+void jobs_reject(struct jobs *jobs, bool include_running, const struct api_error *error)
 {
     for (struct job *job = LIST_FIRST(&jobs->list), *next; job; job = next) {
         next = LIST_NEXT(job, link);

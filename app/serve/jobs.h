@@ -41,6 +41,6 @@ void job_abandon(struct job *job);
 void jobs_take_event(struct jobs *jobs, const struct engine_event *event);
 
 /* Fails the waiting jobs with this error, and with `include_running` the running ones too. */
-void jobs_turn_away(struct jobs *jobs, bool include_running, const struct api_error *error);
+void jobs_reject(struct jobs *jobs, bool include_running, const struct api_error *error);
 
 struct server_load jobs_load(const struct jobs *jobs);

@@ -32,7 +32,7 @@ static void declare(struct buffer *out, const char *name, const char *type, cons
 
 static void append_number(struct buffer *out, const char *name, uint64_t value, const char *help)
 {
-    declare(out, name, reply_ends_with(span_of(name), "_total") ? "counter" : "gauge", help);
+    declare(out, name, span_ends_with(span_of(name), "_total") ? "counter" : "gauge", help);
     buffer_printf(out, "vitro_%s %" PRIu64 "\n", name, value);
 }
 

@@ -23,7 +23,7 @@ static struct span take_line(const char **text)
 {
     struct span line = {*text, strcspn(*text, "\n")};
     *text += line.size + (line.data[line.size] == '\n');
-    return reply_trim(line);
+    return span_trim(line);
 }
 
 /* Also takes "NAME: VALUE", which is how other programs write their front matter. */
@@ -68,7 +68,7 @@ bool role_parse(struct role *role, const char *text, struct error *error)
             !parse_setting(role, line, error))
             return FAIL_IN(error, "line %zu", number);
     }
-    struct span prompt = reply_trim(span_of(text));
+    struct span prompt = span_trim(span_of(text));
     buffer_append(&role->prompt, prompt.data, prompt.size);
     if (!role->settings || role->prompt.failed)
         return FAIL_MEMORY(error);

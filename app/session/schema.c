@@ -30,7 +30,7 @@ bool schema_from_json(struct span json, struct buffer *schema, struct error *err
     for (size_t at = 0; at < json.size;) {
         size_t size = json.data[at] == '\\' ? 2 : 1;
         in_string ^= json.data[at] == '"';
-        if (in_string || !reply_is_space(json.data[at]))
+        if (in_string || !byte_is_space(json.data[at]))
             buffer_append(schema, json.data + at, size);
         at += size;
     }
@@ -53,7 +53,7 @@ bool schema_from_regex(const char *pattern, struct buffer *schema, struct error 
     for (const char *at = pattern; *at; at++) {
         const char *start = at;
         at += *at == '\\' && at[1];
-        if (reply_is_space(*at) && (*at != ' ' || start == pattern || !at[1]))
+        if (byte_is_space(*at) && (*at != ' ' || start == pattern || !at[1]))
             buffer_printf(schema, "\\x%02x", *at);
         else
             buffer_append(schema, start, (size_t)(at + 1 - start));

@@ -101,7 +101,7 @@ static void append_visible(struct buffer *out, const char *text)
         ssize_t size = utf8proc_iterate((const uint8_t *)text, -1, &character);
         const utf8proc_property_t *property = utf8proc_get_property(character);
         marks = property->charwidth == 0 ? marks + 1 : 0;
-        if (reply_is_space(*text))
+        if (byte_is_space(*text))
             buffer_append_text(out, " ");
         else if (size < 0 || is_invisible(property) || marks > MARKS_IN_A_ROW_MAX)
             append_escape(out, size < 0 ? 0xFFFD : character);

@@ -59,27 +59,27 @@ static inline bool span_equals(struct span span, const char *text)
     return span.size == strlen(text) && (span.size == 0 || memcmp(span.data, text, span.size) == 0);
 }
 
-static inline bool reply_is_space(char byte)
+static inline bool byte_is_space(char byte)
 {
     return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r';
 }
 
-static inline bool reply_starts_with(struct span text, struct span start)
+static inline bool span_starts_with(struct span text, struct span start)
 {
     return text.size >= start.size && memcmp(text.data, start.data, start.size) == 0;
 }
 
-static inline bool reply_ends_with(struct span text, const char *end)
+static inline bool span_ends_with(struct span text, const char *end)
 {
     size_t size = strlen(end);
     return text.size >= size && memcmp(text.data + text.size - size, end, size) == 0;
 }
 
-static inline struct span reply_trim(struct span text)
+static inline struct span span_trim(struct span text)
 {
-    while (text.size > 0 && reply_is_space(text.data[text.size - 1]))
+    while (text.size > 0 && byte_is_space(text.data[text.size - 1]))
         text.size--;
-    while (text.size > 0 && reply_is_space(*text.data))
+    while (text.size > 0 && byte_is_space(*text.data))
         text = (struct span){text.data + 1, text.size - 1};
     return text;
 }

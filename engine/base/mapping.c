@@ -94,7 +94,7 @@ bool mapping_is_cached(const void *address)
     return mincore((char *)address - within, 1, &resident) == 0 && resident & 1;
 }
 
-const char *mapping_blame(const void *address)
+const char *mapping_path_at(const void *address)
 {
     pthread_mutex_lock(&lock);
     for (const struct mapping_record *r = LIST_FIRST(&records); r; r = LIST_NEXT(r, link)) {

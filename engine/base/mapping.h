@@ -22,4 +22,4 @@ bool mapping_is_cached(const void *address);
 
 /* For the SIGBUS handler: the path of the file mapped at `address`, or null. After a match the lock
  * stays held, so the process must exit; other callers block until it does. */
-const char *mapping_blame(const void *address);
+const char *mapping_path_at(const void *address);

@@ -36,5 +36,5 @@ static inline void reply_layout_add(struct reply_layout *layout, enum delta_kind
 static inline struct span reply_reasoning(const char *text, struct reply_layout layout)
 {
     size_t start = layout.reasoning_start;
-    return reply_trim((struct span){text + start, layout.reasoning_end - start});
+    return span_trim((struct span){text + start, layout.reasoning_end - start});
 }

@@ -74,7 +74,7 @@ enum ceilings_outcome ceilings_measure(const struct profile_setup *setup,
     struct pool *pool = pool_create(threads, IGNORED_ERROR);
     if (!pool)
         return CEILINGS_UNKNOWN;
-    pool_place_caller(pool);
+    pool_bind_caller(pool);
     struct testbed *testbed = testbed_create_within(
         pool, (struct testbed_limits){bytes, RUN_SECONDS, stopped, context}, IGNORED_ERROR);
     enum ceilings_outcome outcome = CEILINGS_UNKNOWN;

@@ -49,7 +49,7 @@ static bool has_role(const json_t *message, const char *role)
 
 static bool has_text(const json_t *message)
 {
-    return reply_trim(span_of(json_text_field(message, "content"))).size > 0;
+    return span_trim(span_of(json_text_field(message, "content"))).size > 0;
 }
 
 /* These three change an array of messages in place, and are false when memory runs out. */
@@ -232,7 +232,7 @@ bool template_adapter_probe(struct template_adapter *adapter, struct error *erro
 
 const struct reply_syntax *rendering_open_reasoning(const struct rendering *rendering)
 {
-    struct span text = reply_trim(buffer_span(&rendering->text));
+    struct span text = span_trim(buffer_span(&rendering->text));
     const struct reply_syntax *syntax = reply_syntax_left_open(text);
     return syntax && rendering->trusted.data[text.data + text.size - 1 - rendering->text.data]
                ? syntax

@@ -344,7 +344,7 @@ void call_matcher_mask(struct call_matcher *matcher, const struct token_trie *tr
     const struct call_position start = matcher->at;
     struct byte_acceptor acceptor = {matcher, try_byte, .pop = undo_bytes};
     if (start.part == IN_ARGUMENTS)
-        acceptor.outlook = translator_outlook(&start.arguments);
+        acceptor.hints = translator_hints(&start.arguments);
     token_trie_mask_through(trie, &acceptor, mask);
     for (size_t i = 0; i < matcher->marker_count; i++) {
         size_t id = (size_t)matcher->markers[i];
@@ -375,8 +375,8 @@ static unsigned char predict_byte(struct call_matcher *matcher)
 }
 
 /* A control token is predicted by its spelling, and ends the prediction. */
-size_t call_matcher_guess(struct call_matcher *matcher, const struct token_trie *trie, int32_t *ids,
-                          size_t capacity)
+size_t call_matcher_predict(struct call_matcher *matcher, const struct token_trie *trie,
+                            int32_t *ids, size_t capacity)
 {
     const struct call_position start = matcher->at;
     char bytes[PREDICTION_SIZE_MAX];

@@ -44,8 +44,8 @@ enum call_progress call_matcher_progress(struct call_matcher *matcher);
 void call_matcher_mask(struct call_matcher *matcher, const struct token_trie *trie, uint64_t *mask);
 
 /* Writes the tokens that are sure or likely to come next, for a draft, and returns how many. */
-size_t call_matcher_guess(struct call_matcher *matcher, const struct token_trie *trie, int32_t *ids,
-                          size_t capacity);
+size_t call_matcher_predict(struct call_matcher *matcher, const struct token_trie *trie,
+                            int32_t *ids, size_t capacity);
 
 /* False once memory has run out or arguments had too many readings, which refuses every byte. */
 bool call_matcher_check(const struct call_matcher *matcher, struct error *error);

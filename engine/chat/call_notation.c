@@ -133,7 +133,7 @@ static bool read_structure(struct translator *translator, unsigned char byte)
 {
     bool is_gemma = translator->notation == NOTATION_GEMMA, wants_key = translator->wants_key;
     bool in_parentheses = translator->notation == NOTATION_PYTHON && translator->depth == 1;
-    if (reply_is_space((char)byte))
+    if (byte_is_space((char)byte))
         return matcher_push(translator->json, byte);
     translator->wants_key = false;
     if (in_parentheses && (byte == ')' || byte == '}'))
@@ -180,7 +180,7 @@ static bool put_word(struct translator *translator)
 static bool word_fits(struct translator *translator)
 {
     for (size_t i = 0; i < COUNT_OF(constants); i++)
-        if (reply_starts_with(span_of(constants[i].python), span_of(translator->word)))
+        if (span_starts_with(span_of(constants[i].python), span_of(translator->word)))
             return fits(translator, constants[i].json);
     return fits(translator, translator->word);
 }
@@ -246,15 +246,15 @@ bool translator_is_complete(const struct translator *translator)
     return !expects_bytes(translator) && matcher_is_complete(translator->json);
 }
 
-struct string_outlook translator_outlook(const struct translator *translator)
+struct string_hints translator_hints(const struct translator *translator)
 {
     matcher_undo(translator->json, translator->size);
-    struct string_outlook outlook = matcher_outlook(translator->json);
+    struct string_hints hints = matcher_hints(translator->json);
     if (translator->notation == NOTATION_JSON)
-        return outlook;
+        return hints;
     bool is_raw = translator->mode == TRANSLATOR_RAW && translator->held_end == 0;
     bool is_quoted = translator->mode == TRANSLATOR_QUOTED && !translator->after_backslash;
     if (expects_bytes(translator) || !(is_raw || is_quoted))
-        return (struct string_outlook){0};
-    return (struct string_outlook){outlook.plain_run, is_raw || translator->quote == '"', false};
+        return (struct string_hints){0};
+    return (struct string_hints){hints.plain_run, is_raw || translator->quote == '"', false};
 }

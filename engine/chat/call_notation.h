@@ -44,4 +44,4 @@ struct translator {
 bool translator_push(struct translator *translator, unsigned char byte);
 
 bool translator_is_complete(const struct translator *translator);
-struct string_outlook translator_outlook(const struct translator *translator);
+struct string_hints translator_hints(const struct translator *translator);

@@ -48,15 +48,15 @@ static void pass_on(struct span text, struct harmony_sink sink)
 /* The recipient of a call, "to=NAME", may stand before the channel or after it. */
 static enum harmony_state state_after(const struct harmony_header *header)
 {
-    struct span channel = reply_trim(span_of(header->text + header->channel));
-    if (header->channel > 0 && reply_starts_with(channel, span_of("final")))
+    struct span channel = span_trim(span_of(header->text + header->channel));
+    if (header->channel > 0 && span_starts_with(channel, span_of("final")))
         return HARMONY_IN_FINAL;
     if (strstr(header->text, " to="))
         return HARMONY_IN_REASONING;
     if (header->channel == 0)
         return HARMONY_IN_FINAL;
-    return reply_starts_with(channel, span_of("commentary")) ? HARMONY_IN_PREAMBLE
-                                                             : HARMONY_IN_REASONING;
+    return span_starts_with(channel, span_of("commentary")) ? HARMONY_IN_PREAMBLE
+                                                            : HARMONY_IN_REASONING;
 }
 
 static void begin_message(struct harmony_reader *reader, struct harmony_sink sink)
@@ -77,7 +77,7 @@ static void spill_header(struct harmony_reader *reader, struct harmony_sink sink
 static void end_header(struct harmony_reader *reader, struct harmony_sink sink)
 {
     const struct harmony_header *header = &reader->header;
-    if (header->tail == 0 && reply_trim((struct span){header->text, header->size}).size > 0)
+    if (header->tail == 0 && span_trim((struct span){header->text, header->size}).size > 0)
         spill_header(reader, sink);
     reader->header = (struct harmony_header){0};
 }
@@ -169,7 +169,7 @@ static bool match_opening(struct harmony_reader *reader, struct harmony_sink sin
             for (const char *at = text + strlen(spellings[openings[i].marker]); *at; at++)
                 take_text(reader, *at, sink);
         }
-        if (reply_starts_with(span_of(text), held))
+        if (span_starts_with(span_of(text), held))
             return true;
     }
     return false;
@@ -183,7 +183,7 @@ static bool match_marker(struct harmony_reader *reader, struct harmony_sink sink
             reader->held_size = 0;
             harmony_read_marker(reader, marker, sink);
         }
-        if (reply_starts_with(span_of(spellings[marker]), held))
+        if (span_starts_with(span_of(spellings[marker]), held))
             return true;
     }
     return false;
@@ -261,7 +261,7 @@ bool harmony_parse(struct span text, struct reply_layout *layout)
 {
     struct locator locator = {0};
     const struct harmony_sink sink = {locate_message, locate_byte, &locator};
-    while (locator.read < text.size && reply_is_space(text.data[locator.read]))
+    while (locator.read < text.size && byte_is_space(text.data[locator.read]))
         locator.read++;
     harmony_try_spelled(&locator.reader);
     while (locator.read < text.size && locator.reader.state != HARMONY_OUTSIDE)

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "engine/base/json_any.h"
 #include "engine/base/json_file.h"
-#include "engine/grammar/json_any.h"
 
 #define EXAMPLE "[{\"role\": \"user\", \"content\": \"Hello\"}]"
 
@@ -96,9 +96,8 @@ static bool read_call(const json_t *call, struct message_part *part, struct erro
         !read_text(call, "id", false, &part->call_id, error))
         return false;
     errno = 0;
-    json_auto_t *object = json_is_string(arguments)
-                              ? grammar_parse_json(json_span(arguments), error)
-                              : json_incref(arguments);
+    json_auto_t *object = json_is_string(arguments) ? json_parse_any(json_span(arguments), error)
+                                                    : json_incref(arguments);
     bool valid = json_is_object(object);
     if (valid)
         part->text = json_is_string(arguments) ? strdup(json_string_value(arguments))
@@ -173,7 +172,7 @@ static bool add_call(json_t *message, const struct message_part *part, enum mess
         json_object_set_new(message, "tool_calls", json_array());
     json_t *arguments = form == MESSAGES_FOR_API
                             ? json_of_text(part->text)
-                            : grammar_parse_json(span_of(part->text), IGNORED_ERROR);
+                            : json_parse_any(span_of(part->text), IGNORED_ERROR);
     json_t *call = json_pack("{ss* ss s{ss so}}", "id", part->call_id, "type", "function",
                              "function", "name", part->tool_name, "arguments", arguments);
     return json_array_append_new(json_object_get(message, "tool_calls"), call) == 0;

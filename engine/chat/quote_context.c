@@ -48,7 +48,7 @@ bool quote_context_mentions_marker(struct quote_context *before, char next)
     if (quote_context_last(before) == ' ')
         return !ends_line || !is_among(before->recent[2], ".!?");
     for (size_t i = 0; i < COUNT_OF(openers); i++)
-        if (reply_ends_with((struct span){before->recent, sizeof before->recent}, openers[i]))
+        if (span_ends_with((struct span){before->recent, sizeof before->recent}, openers[i]))
             return !ends_line;
     return false;
 }

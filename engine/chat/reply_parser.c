@@ -30,7 +30,7 @@ static void emit_plain(struct reply_parser *parser, struct span text)
         [REPLY_ANSWER] = {DELTA_ANSWER, REPLY_ANSWER},
     };
     for (size_t i = 0; i < text.size; i++) {
-        if (!reply_is_space(text.data[i]))
+        if (!byte_is_space(text.data[i]))
             parser->state = states[parser->state].after_space;
         if (parser->state == REPLY_UNMARKED && parser->needs_opening)
             parser->state = REPLY_ANSWER;
@@ -97,9 +97,9 @@ static bool match_held(struct reply_parser *parser)
         const struct reply_syntax *row = &reply_syntaxes[i];
         const struct marker_tokens *own = tokens_of(parser, row);
         bool may_open =
-            own->open == TOKEN_NONE && !reasoning && reply_starts_with(span_of(row->open), held);
+            own->open == TOKEN_NONE && !reasoning && span_starts_with(span_of(row->open), held);
         bool may_close = own->close == TOKEN_NONE && (!reasoning || row == parser->syntax) &&
-                         reply_starts_with(span_of(row->close), held);
+                         span_starts_with(span_of(row->close), held);
         bool closes = may_close && span_equals(held, row->close);
         possible |= may_open || may_close;
         if (may_open && span_equals(held, row->open)) {

@@ -18,9 +18,9 @@ const struct reply_syntax reply_syntax_harmony = {
 const struct reply_syntax *reply_syntax_left_open(struct span prompt)
 {
     for (size_t i = 0; i < COUNT_OF(reply_syntaxes); i++)
-        if (reply_ends_with(reply_trim(prompt), reply_syntaxes[i].open))
+        if (span_ends_with(span_trim(prompt), reply_syntaxes[i].open))
             return &reply_syntaxes[i];
-    return reply_ends_with(reply_trim(prompt), HARMONY_PROMPT_END) ? &reply_syntax_harmony : NULL;
+    return span_ends_with(span_trim(prompt), HARMONY_PROMPT_END) ? &reply_syntax_harmony : NULL;
 }
 
 bool reply_is_markup(struct span text)
@@ -28,8 +28,8 @@ bool reply_is_markup(struct span text)
     for (size_t i = 0; i < 2 * COUNT_OF(reply_syntaxes); i++) {
         const struct reply_syntax *syntax = &reply_syntaxes[i / 2];
         struct span marker = span_of(i % 2 ? syntax->close : syntax->open);
-        text = reply_trim(text);
-        if (reply_starts_with(text, marker))
+        text = span_trim(text);
+        if (span_starts_with(text, marker))
             text = (struct span){text.data + marker.size, text.size - marker.size};
     }
     return text.size == 0;
@@ -40,7 +40,7 @@ bool reply_is_markup(struct span text)
 static bool encode_marker(const struct tokenizer *tokenizer, struct span text, int32_t id,
                           const char *label, struct tokens *tokens, struct error *error)
 {
-    struct span marker = reply_trim(text);
+    struct span marker = span_trim(text);
     struct span before = {text.data, (size_t)(marker.data - text.data)};
     struct span after = {marker.data + marker.size, text.size - before.size - marker.size};
     if (id == TOKEN_NONE || marker.size == 0)
@@ -126,7 +126,7 @@ bool reply_markers_encode_parts(const struct reply_markers *markers,
         return encode_harmony(tokenizer, in_header, text, layout, tokens, error);
     bool is_open = opened && !in_header;
     struct span open = span_of(is_open ? reply_printed_syntax(markers, opened)->open : "");
-    bool primed = is_open && reply_starts_with(text, open) && text.size > open.size &&
+    bool primed = is_open && span_starts_with(text, open) && text.size > open.size &&
                   text.data[open.size] == '\n';
     size_t start = primed ? open.size + 1 : 0;
 

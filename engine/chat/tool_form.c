@@ -169,7 +169,7 @@ bool tool_form_restore_markers(const struct tool_form *form, const struct marker
     struct rendering restored = {0};
     for (size_t at = 0; at < rendering->text.size; at++) {
         struct span rest = {rendering->text.data + at, rendering->text.size - at};
-        if (rest.size > size && reply_starts_with(rest, span_of(stand_in->text))) {
+        if (rest.size > size && span_starts_with(rest, span_of(stand_in->text))) {
             rendering_append_trusted(&restored, rest.data[size] == '0'
                                                     ? form->syntax->open
                                                     : form->syntax->written.close);
@@ -249,7 +249,7 @@ static bool separate_calls(json_t *messages, size_t index)
 static bool trim_content(json_t *message, bool drops_all)
 {
     json_t *content = json_field(message, "content");
-    struct span text = drops_all ? span_of("") : reply_trim(json_span(content));
+    struct span text = drops_all ? span_of("") : span_trim(json_span(content));
     return json_string_setn_nocheck(content, text.data, text.size) == 0;
 }
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/base/json_any.h"
 #include "engine/base/json_file.h"
-#include "engine/grammar/json_any.h"
 
 #define EXAMPLE "[{\"type\": \"function\", \"function\": {\"name\": \"f\", \"parameters\": {}}}]"
 
@@ -48,7 +48,7 @@ static bool add_tool(json_t *tools, json_t *names, const json_t *tool, struct er
 
 json_t *tool_list_parse(struct span text, struct error *error)
 {
-    json_auto_t *root = grammar_parse_json(text, error);
+    json_auto_t *root = json_parse_any(text, error);
     if (!root)
         return NULL;
     const json_t *given = json_field(root, "result") ? json_field(root, "result") : root;

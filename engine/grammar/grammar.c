@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/grammar/json_any.h"
+#include "engine/base/json_any.h"
 #include "engine/grammar/normalize.h"
 #include "engine/grammar/regex.h"
 #include "engine/grammar/rule_graph.h"
@@ -113,7 +113,7 @@ struct grammar *grammar_from_schema_text(struct span text, enum grammar_mode mod
 {
     if (mode != GRAMMAR_LOOSE && !check_size(text, error))
         return NULL;
-    json_auto_t *schema = grammar_parse_json(text, error);
+    json_auto_t *schema = json_parse_any(text, error);
     return schema ? grammar_from_schema(schema, mode, error) : NULL;
 }
 

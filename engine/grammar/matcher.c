@@ -219,20 +219,20 @@ bool matcher_is_complete(const struct matcher *matcher)
     return false;
 }
 
-struct string_outlook matcher_outlook(const struct matcher *matcher)
+struct string_hints matcher_hints(const struct matcher *matcher)
 {
     struct branches set = matcher_branches(matcher);
-    struct string_outlook outlook = {.takes_apostrophe = true};
+    struct string_hints hints = {.takes_apostrophe = true};
     for (const struct branch *branch = set.items; branch < set.items + set.count; branch++) {
-        outlook.refuses_controls = branch->phase == PHASE_STRING; /* the same for every branch */
+        hints.refuses_controls = branch->phase == PHASE_STRING; /* the same for every branch */
         if (!branch_is_between_characters(branch))
             continue;
         size_t run = string_rule_plain_run(branch->rule->string, branch->state, branch->count);
         /* One character more can always make a string differ from those before it. */
         run -= run > 0 && run < SIZE_MAX && branch->may_dead_end;
-        outlook.plain_run = size_max(outlook.plain_run, run);
+        hints.plain_run = size_max(hints.plain_run, run);
     }
-    return outlook;
+    return hints;
 }
 
 bool matcher_check(const struct matcher *matcher, struct error *error)

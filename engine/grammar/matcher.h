@@ -30,13 +30,13 @@ bool matcher_is_complete(const struct matcher *matcher);
 
 /* Facts about the next bytes that let a mask allow or refuse whole slices of the vocabulary without
  * trying their tokens. Zeroed, it promises nothing. */
-struct string_outlook {
+struct string_hints {
     size_t plain_run; /* this many plain characters (character.h) can follow, whichever they are */
     bool takes_apostrophe; /* the run may include apostrophes */
     bool refuses_controls; /* no byte below 32 can come before the next double quote */
 };
 
-struct string_outlook matcher_outlook(const struct matcher *matcher);
+struct string_hints matcher_hints(const struct matcher *matcher);
 
 /* False if memory ran out or the text had too many readings. Every byte is refused from then on,
  * so ask this before blaming a refusal on the text. */

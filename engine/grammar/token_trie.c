@@ -201,15 +201,15 @@ WALK void walk_slice(struct trie_slice slice, byte_test *test, void *context, ui
     }
 }
 
-WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook outlook,
+WALK void set_plain_tokens(const struct token_trie *trie, struct string_hints hints,
                            byte_test *test, void *context, uint64_t *mask)
 {
     size_t words = trie->mask_words;
     memset(mask, 0, words * sizeof *mask);
     for (enum slice_kind kind = 0; kind <= SLICE_APOSTROPHE; kind++) {
         const struct trie_slice slice = trie->slices[kind];
-        if (slice.longest > outlook.plain_run ||
-            (kind == SLICE_APOSTROPHE && !outlook.takes_apostrophe)) {
+        if (slice.longest > hints.plain_run ||
+            (kind == SLICE_APOSTROPHE && !hints.takes_apostrophe)) {
             walk_slice(slice, test, context, mask);
             continue;
         }
@@ -218,10 +218,10 @@ WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook 
     }
 }
 
-WALK void add_other_tokens(const struct token_trie *trie, struct string_outlook outlook,
+WALK void add_other_tokens(const struct token_trie *trie, struct string_hints hints,
                            byte_test *test, void *context, uint64_t *mask)
 {
-    if (!outlook.refuses_controls)
+    if (!hints.refuses_controls)
         walk_slice(trie->slices[SLICE_CONTROL], test, context, mask);
     walk_slice(trie->slices[SLICE_OTHER], test, context, mask);
 }
@@ -247,20 +247,20 @@ bool token_trie_mask(const struct token_trie *trie, struct matcher *matcher, uin
 {
     if (!matcher_reserve(matcher, matcher->size + trie->longest_piece))
         return matcher_check(matcher, error);
-    struct string_outlook outlook = matcher_outlook(matcher);
+    struct string_hints hints = matcher_hints(matcher);
     struct buffer *kept = &matcher->plain_mask;
     size_t size = trie->mask_words * sizeof *mask;
     if (matcher->plain_mask_state == matcher->states[matcher->size] && kept->size == size) {
         memcpy(mask, kept->data, size);
     } else {
-        set_plain_tokens(trie, outlook, try_in_matcher, matcher, mask);
+        set_plain_tokens(trie, hints, try_in_matcher, matcher, mask);
         if (state_decides_plain_tokens(matcher_branches(matcher))) {
             buffer_truncate(kept, 0);
             buffer_append(kept, mask, size);
             matcher->plain_mask_state = matcher->states[matcher->size];
         }
     }
-    add_other_tokens(trie, outlook, try_in_matcher, matcher, mask);
+    add_other_tokens(trie, hints, try_in_matcher, matcher, mask);
     return matcher_check(matcher, error);
 }
 
@@ -289,8 +289,8 @@ void token_trie_mask_through(const struct token_trie *trie, const struct byte_ac
                              uint64_t *mask)
 {
     struct acceptor_walk walk = {.acceptor = acceptor};
-    set_plain_tokens(trie, acceptor->outlook, try_in_acceptor, &walk, mask);
-    add_other_tokens(trie, acceptor->outlook, try_in_acceptor, &walk, mask);
+    set_plain_tokens(trie, acceptor->hints, try_in_acceptor, &walk, mask);
+    add_other_tokens(trie, acceptor->hints, try_in_acceptor, &walk, mask);
     return_to(&walk, 0);
 }
 

@@ -31,7 +31,7 @@ struct byte_acceptor {
     void *context;
     bool (*push)(void *context, unsigned char byte); /* a refusal changes nothing */
     void (*pop)(void *context, size_t count);        /* undoes the last bytes taken */
-    struct string_outlook outlook;
+    struct string_hints hints;
 };
 
 /* The same through an acceptor, which is left as it was. */

@@ -36,7 +36,7 @@ static bool read_type(struct hf_model *c, json_t *config, struct error *error)
 
 static bool check_ropeless_layers(const struct hf_model *checkpoint, struct error *error)
 {
-    size_t period = checkpoint->architecture->ropeless_period;
+    size_t period = checkpoint->architecture->no_rope_period;
     const json_t *has_rope = json_field(checkpoint->settings, "no_rope_layers");
     const json_t *interval = json_field(checkpoint->settings, "no_rope_layer_interval");
     bool usual = has_rope || !interval || json_number_value(interval) == (double)period;
@@ -222,7 +222,7 @@ bool hf_read_config(struct hf_model *checkpoint, json_t *config, struct error *e
         (architecture->experts == EXPERTS_BESIDE && hf_flag(checkpoint, "enable_moe_block"));
     return (!has_experts || read_experts(checkpoint, error)) &&
            (!architecture->multipliers || read_multipliers(checkpoint, error)) &&
-           (!architecture->root_scaled || read_gemma_scales(checkpoint, error));
+           (!architecture->scales_embeddings || read_gemma_scales(checkpoint, error));
 }
 
 bool hf_explain_unread_config(const struct json_file *config, struct error *error)

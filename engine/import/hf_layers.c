@@ -44,7 +44,7 @@ static bool is_windowed(const struct hf_model *c, size_t layer, bool *windowed, 
         return true;
     default:
         *windowed = c->type->window == WINDOW_ALL ||
-                    period_includes(c->architecture->ropeless_period, layer);
+                    period_includes(c->architecture->no_rope_period, layer);
         return true;
     }
 }

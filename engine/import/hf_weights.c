@@ -197,11 +197,11 @@ static bool take_layer(struct hf_reader *reader, const char *body, size_t number
     size_t embedding = c->layer_embedding_width;
     const struct weight_spec first = {true, WEIGHT_NORM, "attn_norm", c->width, 0};
     const struct weight_spec between[] = {
-        {a->branch_norms, WEIGHT_NORM, "post_attention_norm", c->width, 0},
+        {a->post_norms, WEIGHT_NORM, "post_attention_norm", c->width, 0},
         {true, WEIGHT_NORM, a->ffn_norm ? a->ffn_norm : "ffn_norm", c->width, 0},
     };
     const struct weight_spec last[] = {
-        {a->branch_norms, WEIGHT_NORM, "post_ffw_norm", c->width, 0},
+        {a->post_norms, WEIGHT_NORM, "post_ffw_norm", c->width, 0},
         {embedding > 0, WEIGHT_MATRIX, "inp_gate", c->width, embedding},
         {embedding > 0, WEIGHT_MATRIX, "proj", embedding, c->width},
         {embedding > 0, WEIGHT_NORM, "post_norm", c->width, 0},

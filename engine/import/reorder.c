@@ -7,7 +7,7 @@ bool reorder_read_sizes(const struct metadata *metadata, struct reorder_sizes *s
 {
     const struct architecture *a = architecture_of(metadata, error);
     return a &&
-           (a->rope_halves ||
+           (a->rope_neox ||
             metadata_get_u32(metadata, architecture_key(a, "attention.key_length").text,
                              &sizes->head_size, error)) &&
            metadata_get_u32(metadata, architecture_key(a, "ssm.group_count").text,

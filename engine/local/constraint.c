@@ -223,7 +223,7 @@ struct constraint_prediction constraint_predict(struct constraint *constraint)
     int32_t ids[2];
     size_t count = 0;
     if (constraint->calls) {
-        count = call_matcher_guess(constraint->calls, trie, ids, COUNT_OF(ids));
+        count = call_matcher_predict(constraint->calls, trie, ids, COUNT_OF(ids));
     } else {
         struct span text = {bytes, continuation_likely(constraint->matcher, bytes, sizeof bytes)};
         count = token_trie_encode(trie, text, ids, COUNT_OF(ids));

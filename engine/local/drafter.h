@@ -8,7 +8,7 @@
 #include "engine/local/pairing.h"
 #include "engine/local/reply.h"
 
-enum { DRAFT_ROWS_MAX = DIVISIBLE_ROWS - 1 };
+enum { DRAFT_ROWS_MAX = PARTIAL_COMMIT_ROWS - 1 };
 
 struct draft_token {
     int32_t id;

@@ -193,7 +193,7 @@ static bool load(struct local *local, const struct engine_config *config, struct
 
 static void enter(struct backend *backend)
 {
-    pool_place_caller(((struct local *)backend)->model.runner->pool);
+    pool_bind_caller(((struct local *)backend)->model.runner->pool);
 }
 
 static void begin(struct backend *backend, const struct task *task)
@@ -257,10 +257,11 @@ static bool set_threads(struct backend *backend, size_t threads, struct error *e
     struct local *local = (struct local *)backend;
     struct runner *runner = local->model.runner;
     const struct profile_setup setup = *profile_setup(runner->profile);
-    topology_leave(pool_topology(runner->pool)); /* a new pool inherits this thread's affinity */
+    topology_unbind_thread(
+        pool_topology(runner->pool)); /* a new pool inherits this thread's affinity */
     struct pool *pool = pool_create_within(threads, local->core_limit, local->pinning, error);
     bool changed = pool && runner_change_pool(runner, draft_runner(local), pool, error);
-    pool_place_caller(runner->pool);
+    pool_bind_caller(runner->pool);
     if (changed)
         restart_measurements(local, setup);
     return changed;

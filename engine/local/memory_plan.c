@@ -95,7 +95,7 @@ static bool shares_file(const struct runner *runner, const struct engine_config 
 {
     const struct topology *topology = pool_topology(runner->pool);
     return config->processes >
-           (topology_is_confined(topology) ? topology_sizes(topology).machine_nodes : 1);
+           (topology_is_within_one_node(topology) ? topology_sizes(topology).machine_nodes : 1);
 }
 
 static size_t shrink_context(const struct memory_needs *needs, size_t context, uint64_t copies)

@@ -5,13 +5,13 @@
 #include "engine/gguf/side_file.h"
 #include "engine/gguf/unsupported.h"
 
-#define QWEN3 .global_period = 1, .rope_halves = true, .head_norms = true
+#define QWEN3 .global_period = 1, .rope_neox = true, .head_norms = true
 #define QWEN35                                                                    \
     QWEN3, .ffn_norm = "post_attention_norm", .recurrent_mixer = MIXER_DELTA_NET, \
            .attention_gate = GATE_BY_ELEMENT, .norms_add_one = true, .partial_rope = true
-#define GEMMA                                                                                   \
-    .global_period = 6, .activation = ACTIVATION_GELU, .rope_halves = true, .local_rope = true, \
-    .head_norms = true, .branch_norms = true, .root_scaled = true
+#define GEMMA                                                                                 \
+    .global_period = 6, .activation = ACTIVATION_GELU, .rope_neox = true, .local_rope = true, \
+    .head_norms = true, .post_norms = true, .scales_embeddings = true
 #define GEMMA4                                                                      \
     GEMMA, .experts = EXPERTS_BESIDE, .value_norms = true, .unscaled_scores = true, \
            .scaled_layers = true
@@ -20,7 +20,7 @@
 static const struct architecture architectures[] = {
     {.name = "llama"},
     {"mistral3", .query_temperature = true},
-    {"qwen2", .global_period = 1, .rope_halves = true},
+    {"qwen2", .global_period = 1, .rope_neox = true},
     {"qwen3", QWEN3},
     {"qwen3moe", QWEN3, .experts = EXPERTS_INSTEAD, .total_expert_width = true},
     {"qwen3vl", QWEN3},
@@ -31,14 +31,14 @@ static const struct architecture architectures[] = {
     {"gemma4", GEMMA4},
     {"gemma4-assistant", GEMMA4, .assistant = true},
     {"gpt-oss", .ffn_norm = "post_attention_norm", .global_period = 2,
-     .activation = ACTIVATION_CLAMPED_SILU, .experts = EXPERTS_INSTEAD, .rope_halves = true,
+     .activation = ACTIVATION_CLAMPED_SILU, .experts = EXPERTS_INSTEAD, .rope_neox = true,
      .unrounded_yarn = true, .sinks = true},
     {"lfm2", LFM, .output_norm = "token_embd_norm"},
     {"lfm2moe", LFM, .output_norm = "token_embd_norm", .experts = EXPERTS_INSTEAD,
      .sigmoid_routing = true},
-    {"lfm3", LFM, .attention_gate = GATE_BY_HEAD, .local_rope = true, .branch_norms = true},
-    {"phi3", .rope_halves = true, .fused = true, .partial_rope = true},
-    {"smollm3", .global_period = 1, .ropeless_period = 4},
+    {"lfm3", LFM, .attention_gate = GATE_BY_HEAD, .local_rope = true, .post_norms = true},
+    {"phi3", .rope_neox = true, .fused = true, .partial_rope = true},
+    {"smollm3", .global_period = 1, .no_rope_period = 4},
     {"granite", .global_period = 1, .multipliers = true},
     {"granitemoe", .global_period = 1, .experts = EXPERTS_INSTEAD, .multipliers = true},
 };

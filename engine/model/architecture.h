@@ -52,7 +52,7 @@ struct architecture {
     /* Every Nth layer has global attention, and the others have a sliding window if the model has
      * one. With zero, no layer is global. A key in the file overrides this. */
     size_t global_period;
-    size_t ropeless_period; /* every Nth layer has no RoPE; zero for none */
+    size_t no_rope_period; /* every Nth layer has no RoPE; zero for none */
     /* A model with this many layers scales its attention scores by width / heads instead of the
      * head size, though no key in its file says so. Zero if there is no such model. */
     size_t width_scaled_layers;
@@ -62,7 +62,7 @@ struct architecture {
     enum expert_use experts;
     enum attention_gate attention_gate;
 
-    bool rope_halves;    /* in a GGUF file, RoPE pairs the two halves of a head, not neighbours */
+    bool rope_neox;      /* in a GGUF file, RoPE pairs the two halves of a head, not neighbours */
     bool local_rope;     /* layers with a window have a base of their own, and no scaling */
     bool unrounded_yarn; /* the ends of YaRN's ramp are not rounded to whole pairs */
     bool query_temperature;  /* Q is scaled up at each multiple of the original context */
@@ -70,11 +70,11 @@ struct architecture {
     bool value_norms;        /* V is normed, without weights; if it has no matrix, it uses K's */
     bool unscaled_scores;    /* scores are not divided by sqrt(head size) */
     bool sinks;              /* attention sinks: a learned extra logit in each softmax */
-    bool branch_norms;       /* a block's output is normed before the residual add */
+    bool post_norms;         /* a block's output is normed before the residual add */
     bool scaled_layers;      /* each layer ends by multiplying the residual by a scalar */
     bool fused;              /* Q, K and V are one tensor, and so are gate and up */
     bool sigmoid_routing;    /* experts are weighted by a sigmoid, not a softmax */
-    bool root_scaled;        /* embeddings are multiplied by sqrt(width) */
+    bool scales_embeddings;  /* embeddings are multiplied by sqrt(width) */
     bool multipliers;        /* the file scales embeddings, block outputs and logits */
     bool total_expert_width; /* feed_forward_length is that of all the chosen experts together */
     bool assistant;          /* a draft head that reads its target's KV cache and state */

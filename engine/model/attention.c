@@ -113,7 +113,7 @@ static void finish_head_gates(const struct attention_pass *pass, const struct ou
 
 static bool needs_whole_heads(const struct model *model)
 {
-    return model->rope_halves || model->shape.architecture->head_norms;
+    return model->rope_neox || model->shape.architecture->head_norms;
 }
 
 /* Stores a part of a head. True if that completes the head; `part` then describes all of it. */

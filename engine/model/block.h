@@ -13,7 +13,7 @@ struct loader;
 
 enum {
     CHECKPOINTS_MAX = 4,
-    DIVISIBLE_ROWS = 16, /* the most pending rows that can be committed in part */
+    PARTIAL_COMMIT_ROWS = 16, /* the most pending rows that can be committed in part */
 };
 
 struct sequence_config {

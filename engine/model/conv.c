@@ -1,4 +1,4 @@
-/* The state is a ring of inputs indexed by position, followed by a tail. Up to DIVISIBLE_ROWS
+/* The state is a ring of inputs indexed by position, followed by a tail. Up to PARTIAL_COMMIT_ROWS
  * pending rows fit in the ring without overwriting the history. The last inputs of a longer run are
  * held in the tail until the run is committed. */
 #include "engine/model/conv.h"
@@ -25,7 +25,7 @@ static size_t history_of(const struct conv *conv)
 
 static size_t ring_slots(const struct conv *conv)
 {
-    return history_of(conv) + DIVISIBLE_ROWS;
+    return history_of(conv) + PARTIAL_COMMIT_ROWS;
 }
 
 static float *ring_at(const struct conv *conv, float *state, size_t position)
@@ -72,7 +72,7 @@ void conv_apply(const struct kernels *kernels, const struct conv_window *window,
 void conv_save_inputs(const struct conv_window *window)
 {
     const struct conv *conv = window->conv;
-    bool fits = window->rows <= DIVISIBLE_ROWS;
+    bool fits = window->rows <= PARTIAL_COMMIT_ROWS;
     size_t first = fits ? 0 : window->rows - history_of(conv);
     for (size_t row = first; row < window->rows; row++) {
         float *slot = fits ? ring_at(conv, window->state, window->position + row)
@@ -102,7 +102,7 @@ size_t conv_copy(const struct conv *conv, float *state, size_t length, uint8_t *
 
 void conv_commit(const struct conv *conv, float *state, struct state_commit commit)
 {
-    if (commit.pending <= DIVISIBLE_ROWS)
+    if (commit.pending <= PARTIAL_COMMIT_ROWS)
         return;
     assert(commit.kept == commit.pending);
     conv_copy(conv, state, commit.length + commit.kept, (uint8_t *)tail_of(conv, state), true);

@@ -57,7 +57,7 @@ struct delta_task {
 
 static size_t worker_floats(const struct recurrent_shape *shape)
 {
-    return (DIVISIBLE_ROWS * HEAD_VECTORS + SUM_LANES) * shape->head_size;
+    return (PARTIAL_COMMIT_ROWS * HEAD_VECTORS + SUM_LANES) * shape->head_size;
 }
 
 static struct delta_pass take_buffers(const struct forward *forward, struct arena *arena)
@@ -184,15 +184,15 @@ static void run_head(void *context, size_t item, size_t worker)
 
     size_t row_floats = HEAD_VECTORS * shape->head_size;
     float *vectors = pass->workers + worker * worker_floats(shape);
-    struct delta_token tokens[DIVISIBLE_ROWS];
+    struct delta_token tokens[PARTIAL_COMMIT_ROWS];
     struct delta_rows rows = {tokens, .pending = run.count};
     for (; rows.first < run.count; rows.first += rows.count) {
-        rows.count = size_min(run.count - rows.first, DIVISIBLE_ROWS);
+        rows.count = size_min(run.count - rows.first, PARTIAL_COMMIT_ROWS);
         for (size_t i = 0; i < rows.count; i++) {
             prefetch_row(&task, size_min(rows.first + i + 2, run.count - 1));
             tokens[i] = make_token(&task, rows.first + i, vectors + i * row_floats);
         }
-        delta_head_run(runner, &rows, vectors + DIVISIBLE_ROWS * row_floats);
+        delta_head_run(runner, &rows, vectors + PARTIAL_COMMIT_ROWS * row_floats);
         for (size_t i = 0; i < rows.count; i++)
             gate_output(&task, rows.first + i, tokens[i].out);
     }

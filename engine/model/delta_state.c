@@ -2,13 +2,13 @@
 
 size_t delta_head_size(size_t size)
 {
-    return sizeof(struct delta_head) + 2 * (DIVISIBLE_ROWS + size) * size * sizeof(float);
+    return sizeof(struct delta_head) + 2 * (PARTIAL_COMMIT_ROWS + size) * size * sizeof(float);
 }
 
 /* A logged token, with only the members that delta_update reads. */
 static struct delta_token logged_update(struct delta_runner runner, size_t index)
 {
-    float *keys = runner.head->floats, *deltas = keys + DIVISIBLE_ROWS * runner.size;
+    float *keys = runner.head->floats, *deltas = keys + PARTIAL_COMMIT_ROWS * runner.size;
     return (struct delta_token){.key = keys + index * runner.size,
                                 .decay = runner.head->decays[index],
                                 .delta = deltas + index * runner.size};
@@ -18,13 +18,14 @@ static void log_update(struct delta_runner runner, size_t index, const struct de
 {
     float *key = runner.head->floats + index * runner.size;
     memcpy(key, token->key, runner.size * sizeof *key);
-    memcpy(key + DIVISIBLE_ROWS * runner.size, token->delta, runner.size * sizeof *key);
+    memcpy(key + PARTIAL_COMMIT_ROWS * runner.size, token->delta, runner.size * sizeof *key);
     runner.head->decays[index] = token->decay;
 }
 
 static float *matrix_of(struct delta_runner runner, size_t which)
 {
-    return runner.head->floats + ((size_t)2 * DIVISIBLE_ROWS + which * runner.size) * runner.size;
+    return runner.head->floats +
+           ((size_t)2 * PARTIAL_COMMIT_ROWS + which * runner.size) * runner.size;
 }
 
 static struct delta_strip strip_of(struct delta_runner runner, size_t which, size_t column)
@@ -50,7 +51,7 @@ void delta_head_clear(struct delta_runner runner)
 void delta_head_run(struct delta_runner runner, const struct delta_rows *rows, float *strip)
 {
     struct delta_head *head = runner.head;
-    bool logs = rows->pending <= DIVISIBLE_ROWS;
+    bool logs = rows->pending <= PARTIAL_COMMIT_ROWS;
     size_t source = rows->first == 0 ? head->current : 1 - head->current;
     for (size_t column = 0; column < runner.size; column += SUM_LANES) {
         struct delta_strip kept = strip_of(runner, source, column), moving = kept;
@@ -80,7 +81,7 @@ size_t delta_head_copy(struct delta_runner runner, uint8_t *checkpoint, bool res
 
 void delta_head_commit(struct delta_head *head, struct state_commit commit)
 {
-    if (commit.pending <= DIVISIBLE_ROWS)
+    if (commit.pending <= PARTIAL_COMMIT_ROWS)
         head->logged = commit.kept;
     else
         head->current = 1 - head->current;

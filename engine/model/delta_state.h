@@ -11,15 +11,15 @@
 struct delta_head {
     alignas(CACHE_LINE) size_t current; /* which of the two matrices */
     size_t logged;                      /* committed updates not yet applied to it */
-    float decays[DIVISIBLE_ROWS];
-    /* The log's keys and deltas, [DIVISIBLE_ROWS][size] each, then the matrices, in strips. */
+    float decays[PARTIAL_COMMIT_ROWS];
+    /* The log's keys and deltas, [PARTIAL_COMMIT_ROWS][size] each, then the matrices, in strips. */
     alignas(CACHE_LINE) float floats[];
 };
 
 /* The bytes that one head's state takes. `size` is the head size. */
 size_t delta_head_size(size_t size);
 
-/* Up to DIVISIBLE_ROWS of a sequence's pending rows. */
+/* Up to PARTIAL_COMMIT_ROWS of a sequence's pending rows. */
 struct delta_rows {
     const struct delta_token *tokens;
     size_t count;

@@ -37,7 +37,7 @@ struct model {
 
     float *rope_divisors;      /* null if there are none */
     float *long_rope_divisors; /* LongRoPE's, past the original context */
-    bool rope_halves;          /* RoPE pairs the two halves of a head, not neighbours */
+    bool rope_neox;            /* RoPE pairs the two halves of a head, not neighbours */
     bool quantized;            /* at least one matrix is quantized */
     bool needs_conversion;     /* a matrix has strides, so the model can be described but not run */
     struct matrix *matrices;   /* a list of all that a forward pass multiplies by */

@@ -46,7 +46,7 @@ static bool load_layer(struct loader *loader, struct layer *layer)
 {
     const struct shape *shape = &loader->model->shape;
     const struct architecture *architecture = shape->architecture;
-    bool normed = architecture->branch_norms, embeds = shape->layer_embedding_width > 0;
+    bool normed = architecture->post_norms, embeds = shape->layer_embedding_width > 0;
     bool routes = loader_find(loader, "ffn_gate_inp", "weight") != NULL;
     return load_block(loader, mixer_types[shape->layer[loader->layer].mixer], "attn_norm",
                       normed ? "post_attention_norm" : NULL, &layer->mixer) &&
@@ -89,7 +89,7 @@ static bool load_divisors(struct loader *loader, const char *stem, float **divis
 static bool load_rope(struct loader *loader)
 {
     struct model *model = loader->model;
-    model->rope_halves = model->shape.architecture->rope_halves || model->file->is_checkpoint;
+    model->rope_neox = model->shape.architecture->rope_neox || model->file->is_checkpoint;
     if (model->shape.ropes[ROPE_GLOBAL].size == 0) {
         loader_ignore(loader, "rope_freqs");
         return true;

@@ -69,7 +69,7 @@ void rope_apply(const struct model *model, enum rope_kind kind,
                 const struct rope_rotation *rotations, size_t first, float *elements, size_t count)
 {
     size_t size = model->shape.ropes[kind].size;
-    if (model->rope_halves) {
+    if (model->rope_neox) {
         for (size_t i = 0; i < size / 2; i++)
             rotate_pair(rotations[i], &elements[i], &elements[i + size / 2]);
         return;

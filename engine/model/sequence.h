@@ -37,7 +37,7 @@ uint64_t sequence_size(const struct model *model, struct sequence_config config)
 
 size_t sequence_used_size(const struct sequence *sequence);
 
-/* Keeps the first `rows` pending rows and drops the others. If more than DIVISIBLE_ROWS are
+/* Keeps the first `rows` pending rows and drops the others. If more than PARTIAL_COMMIT_ROWS are
  * pending, all or none must be kept. */
 void sequence_commit(struct sequence *sequence, size_t rows);
 

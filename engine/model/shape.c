@@ -154,7 +154,7 @@ static bool read_attention(struct shape_reader *r, const struct shape *s, struct
         !shape_get_positive(r, "attention.scale", r->architecture->unscaled_scores ? 1 : 0,
                             &score_scale))
         return false;
-    if (period_includes(r->architecture->ropeless_period, r->layer))
+    if (period_includes(r->architecture->no_rope_period, r->layer))
         l->rope = ROPE_NONE;
     bool by_width = s->layers == r->architecture->width_scaled_layers;
     float size = by_width ? (float)s->width / (float)l->heads : (float)l->head_size;
@@ -273,7 +273,7 @@ static bool read_rope(struct shape_reader *r, struct shape *s)
 
 static bool read_scales(struct shape_reader *r, struct shape *s)
 {
-    s->embedding_scale = r->architecture->root_scaled ? sqrtf((float)s->width) : 1;
+    s->embedding_scale = r->architecture->scales_embeddings ? sqrtf((float)s->width) : 1;
     s->residual_scale = s->logit_divisor = 1;
     return shape_get_positive(r, "final_logit_softcapping", 0, &s->logit_cap) &&
            (!r->architecture->query_temperature ||

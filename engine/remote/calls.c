@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/base/json_any.h"
 #include "engine/base/reply_layout.h"
-#include "engine/grammar/json_any.h"
 #include "engine/remote/wire.h"
 
 enum { CALLS_MAX_MEGABYTES = 16 };
@@ -83,11 +83,11 @@ static bool read_call(const struct server_call *call, struct message_part *part,
         return FAIL_MEMORY(error);
     if (call->name.size == 0)
         return FAIL(error, "the model called a tool without naming it");
-    bool has_arguments = reply_trim(buffer_span(&call->arguments)).size > 0;
+    bool has_arguments = span_trim(buffer_span(&call->arguments)).size > 0;
     *part =
         (struct message_part){PART_TOOL_CALL, has_arguments ? buffer_text(&call->arguments) : "{}",
                               call->name.data, call->id.size > 0 ? call->id.data : NULL};
-    json_auto_t *arguments = grammar_parse_json(span_of(part->text), error);
+    json_auto_t *arguments = json_parse_any(span_of(part->text), error);
     return json_is_object(arguments) ||
            FAIL(error, "the model called a tool with arguments that are not a whole JSON object");
 }

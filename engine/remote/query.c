@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/base/json_any.h"
 #include "engine/chat/adapter.h"
-#include "engine/grammar/json_any.h"
 #include "engine/remote/wire.h"
 
 enum query_field {
@@ -123,7 +123,7 @@ static bool put_reasoning(json_t *query, const struct engine_request *request)
 
 static bool put_tools(json_t *query, const char *tools)
 {
-    return !tools || put(query, "tools", grammar_parse_json(span_of(tools), IGNORED_ERROR));
+    return !tools || put(query, "tools", json_parse_any(span_of(tools), IGNORED_ERROR));
 }
 
 /* Only vLLM and SGLang take a regular expression, each under a name of its own. Any object is asked
@@ -135,7 +135,7 @@ static bool put_format(json_t *query, struct response_format format, bool strict
     if (format.kind == RESPONSE_REGEX)
         return put(query, "structured_outputs", json_pack("{ss}", "regex", format.source)) &&
                put(query, "regex", json_string(format.source));
-    json_t *schema = grammar_parse_json(span_of(format.source), IGNORED_ERROR);
+    json_t *schema = json_parse_any(span_of(format.source), IGNORED_ERROR);
     return put(query, "response_format",
                json_pack("{ss s{ss so so*}}", "type", "json_schema", "json_schema", "name",
                          "answer", "schema", schema, "strict", strict ? json_true() : NULL));

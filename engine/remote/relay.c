@@ -58,7 +58,7 @@ static void emit_delta(struct relay *relay, const struct delta *delta, const jso
         emit_tokens(relay, relay->answering ? PART_TEXT : PART_REASONING,
                     relay->answering ? span_of("") : reasoning, content.size > 0 ? NULL : logprobs);
     relay->answering |=
-        reply_trim(content).size > 0 || (content.size > 0 && relay->writer.parser.out_of_band);
+        span_trim(content).size > 0 || (content.size > 0 && relay->writer.parser.out_of_band);
     if (content.size > 0 || reasoning.size == 0)
         emit_tokens(relay, PART_TEXT, content, logprobs);
 }

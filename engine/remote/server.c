@@ -23,7 +23,7 @@ static void append_part(struct buffer *out, CURLU *url, CURLUPart part, unsigned
 
 static bool drop_ending(struct buffer *text, const char *ending)
 {
-    if (!reply_ends_with(buffer_span(text), ending))
+    if (!span_ends_with(buffer_span(text), ending))
         return false;
     buffer_truncate(text, text->size - strlen(ending));
     return true;

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "engine/base/json_any.h"
 #include "engine/base/utf8_stream.h"
-#include "engine/grammar/json_any.h"
 
 #define REPLACEMENT "\\uFFFD"
 
@@ -143,7 +143,7 @@ json_t *wire_parse(struct span bytes, unsigned *high_surrogate)
 {
     struct buffer text = utf8_repair(bytes), json = {0};
     repair_json(&json, buffer_text(&text), high_surrogate);
-    json_t *root = grammar_parse_json(buffer_span(&json), IGNORED_ERROR);
+    json_t *root = json_parse_any(buffer_span(&json), IGNORED_ERROR);
     if (!json_is_object(root) && !json_is_array(root)) {
         json_decref(root);
         root = NULL;

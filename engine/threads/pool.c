@@ -313,7 +313,7 @@ void pool_destroy(struct pool *pool)
     for (size_t i = 1; i < pool->started; i++)
         pthread_join(pool->workers[i].thread, NULL);
     if (pool->topology)
-        topology_leave(pool->topology);
+        topology_unbind_thread(pool->topology);
     topology_destroy(pool->topology);
     free(pool->workers);
     free(pool);
@@ -339,7 +339,7 @@ const struct teams *pool_teams(const struct pool *pool)
     return &pool->teams;
 }
 
-void pool_place_caller(const struct pool *pool)
+void pool_bind_caller(const struct pool *pool)
 {
     topology_bind_thread(pool->topology, &pool->teams, 0);
 }

@@ -60,7 +60,7 @@ const struct topology *pool_topology(const struct pool *pool);
 const struct teams *pool_teams(const struct pool *pool);
 
 /* Binds the calling thread to worker 0's cores, until it exits or destroys the pool. */
-void pool_place_caller(const struct pool *pool);
+void pool_bind_caller(const struct pool *pool);
 
 /* Returns when every item is done, and what they wrote is visible. False if it was cancelled. */
 bool pool_run(struct pool *pool, const struct pool_job *job);

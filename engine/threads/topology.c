@@ -124,7 +124,7 @@ size_t topology_default_workers(const struct topology *topology)
     return workers;
 }
 
-size_t topology_most_workers(const struct topology *topology)
+size_t topology_max_workers(const struct topology *topology)
 {
     return topology->usable_cores == topology->cores ? topology->thread_count
                                                      : topology->usable_cores;
@@ -157,7 +157,7 @@ struct topology_sizes topology_sizes(const struct topology *topology)
     return sizes;
 }
 
-bool topology_is_confined(const struct topology *topology)
+bool topology_is_within_one_node(const struct topology *topology)
 {
     return topology->machine_nodes > 1 &&
            hwloc_get_nbobjs_by_type(topology->machine, HWLOC_OBJ_NUMANODE) == 1;
@@ -245,7 +245,7 @@ void topology_bind_thread(const struct topology *topology, const struct teams *t
                           HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
 }
 
-void topology_leave(const struct topology *topology)
+void topology_unbind_thread(const struct topology *topology)
 {
     hwloc_set_cpubind(topology->machine, hwloc_topology_get_topology_cpuset(topology->machine),
                       HWLOC_CPUBIND_THREAD);

@@ -22,7 +22,7 @@ size_t topology_default_workers(const struct topology *topology);
 
 /* The most workers that can run at once: one per hardware thread, unless a limit or a quota allows
  * fewer cores than the mask has. */
-size_t topology_most_workers(const struct topology *topology);
+size_t topology_max_workers(const struct topology *topology);
 
 /* Appends the mask's CPUs, as in "0-3,8". */
 void topology_append_mask(const struct topology *topology, struct buffer *out);
@@ -36,7 +36,7 @@ struct topology_sizes {
 struct topology_sizes topology_sizes(const struct topology *topology);
 
 /* Whether the mask lies within one of the machine's several memory nodes. */
-bool topology_is_confined(const struct topology *topology);
+bool topology_is_within_one_node(const struct topology *topology);
 
 /* Empty if the system does not say. It lives as long as the topology. */
 const char *topology_cpu_name(const struct topology *topology);
@@ -59,7 +59,7 @@ void topology_bind_thread(const struct topology *topology, const struct teams *t
                           size_t worker);
 
 /* Restores the calling thread's affinity to the whole mask. */
-void topology_leave(const struct topology *topology);
+void topology_unbind_thread(const struct topology *topology);
 
 /* Allocates the range's untouched pages on the node, while that has room. */
 void topology_bind_memory(const struct topology *topology, void *start, size_t size, unsigned node);

@@ -54,7 +54,7 @@ int main(int count, char **arguments)
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    pool_place_caller(runner->pool);
+    pool_bind_caller(runner->pool);
     profile_begin_reply(runner->profile);
     static double costs[PAIRS_MAX];
     for (size_t pair = 0; pair < pairs; pair++) {

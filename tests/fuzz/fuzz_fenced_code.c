@@ -11,6 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t blocks = fenced_code_extract(buffer_text(&text), false, &first).blocks;
     require(fenced_code_extract(buffer_text(&text), true, &all).blocks == blocks);
     require(first.size <= size + 1);
-    require(reply_starts_with(buffer_span(&all), buffer_span(&first)));
+    require(span_starts_with(buffer_span(&all), buffer_span(&first)));
     return 0;
 }

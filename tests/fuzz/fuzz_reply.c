@@ -17,8 +17,8 @@ static void check_layout(struct reply_layout layout, size_t size)
 
 static bool may_be_harmony(struct span text)
 {
-    return reply_starts_with(reply_trim(text), span_of("<|channel|>")) ||
-           reply_starts_with(reply_trim(text), span_of(HARMONY_PROMPT_END));
+    return span_starts_with(span_trim(text), span_of("<|channel|>")) ||
+           span_starts_with(span_trim(text), span_of(HARMONY_PROMPT_END));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

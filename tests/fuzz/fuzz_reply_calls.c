@@ -55,7 +55,7 @@ static void take_masked_token(struct call_matcher *matcher, size_t choice)
         count += is_taken;
     }
     require(count > 0);
-    require(call_matcher_guess(matcher, trie, guessed, COUNT_OF(guessed)) == 0 ||
+    require(call_matcher_predict(matcher, trie, guessed, COUNT_OF(guessed)) == 0 ||
             token_mask_allows(mask, *guessed));
     require(call_matcher_push_token(matcher, allowed[choice % count]));
 }

@@ -1,13 +1,13 @@
 /* The input is a JSON Schema and, after a NUL, the beginning of a reply. */
 #include "tests/fuzz/grammar_promises.h"
 
-#include "engine/grammar/json_any.h"
+#include "engine/base/json_any.h"
 
 /* Jansson lacks a NUL in a key, and numbers past the doubles. */
 static void require_json(struct span text)
 {
     struct error error;
-    json_auto_t *json = grammar_parse_json(text, &error);
+    json_auto_t *json = json_parse_any(text, &error);
     require(json || strstr(error.message, "NUL byte in object key") ||
             strstr(error.message, "overflow"));
 }
@@ -15,7 +15,7 @@ static void require_json(struct span text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct span text, source = split_input(data, size, &text);
-    json_auto_t *schema = grammar_parse_json(source, IGNORED_ERROR);
+    json_auto_t *schema = json_parse_any(source, IGNORED_ERROR);
     if (!schema)
         return 0;
     struct grammar *strict = grammar_from_schema(schema, GRAMMAR_STRICT, IGNORED_ERROR);

@@ -72,7 +72,7 @@ bool printer_write_code(struct plain_printer *printer, struct span code)
         error_set(&printer->failure, "out of memory");
     write_output(printer, buffer_span(&printable));
     return printable.failed ||
-           (printable.size == code.size && reply_starts_with(buffer_span(&printable), code));
+           (printable.size == code.size && span_starts_with(buffer_span(&printable), code));
 }
 
 void printer_finish_reasoning(struct plain_printer *printer)

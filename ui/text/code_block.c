@@ -66,7 +66,7 @@ static void finish_block(struct block_finder *finder, bool is_fenced)
         for (struct span code = block.code; code.size > 0; finder->rest_line++)
             append_restored_line(&restored, take_line(&code), take_line(&finder->rest));
         block.code = buffer_span(&restored);
-        block.is_closed = reply_trim(finder->rest).size > 0;
+        block.is_closed = span_trim(finder->rest).size > 0;
     }
     finder->failed |= finder->code.failed || restored.failed;
     finder->visit(finder->context, &block);
@@ -90,7 +90,7 @@ static void take_text(void *context, struct span text)
     if (!finder->in_block)
         return;
     /* Line ends and indentation may be md4c's own text, which has no line. */
-    if (finder->first_line == NO_LINE && reply_trim(text).size > 0)
+    if (finder->first_line == NO_LINE && span_trim(text).size > 0)
         finder->first_line = finder->line - count_newlines(buffer_span(&finder->code));
     buffer_append(&finder->code, text.data, text.size);
 }
@@ -130,7 +130,7 @@ static void take_if_numbered(void *context, const struct code_block *block)
         buffer_append(wanted->out, block->code.data, block->code.size);
 }
 
-size_t code_block_find_exact(struct span markdown, size_t number, struct buffer *out)
+size_t code_block_find(struct span markdown, size_t number, struct buffer *out)
 {
     struct numbered_block wanted = {.number = number, .out = out};
     if (!code_block_visit(markdown, take_if_numbered, &wanted))

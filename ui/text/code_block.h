@@ -18,4 +18,4 @@ typedef void code_block_visitor(void *context, const struct code_block *block);
 bool code_block_visit(struct span markdown, code_block_visitor *visit, void *context);
 
 /* Appends the code of block `number`, counted from one. Returns the number of blocks. */
-size_t code_block_find_exact(struct span markdown, size_t number, struct buffer *out);
+size_t code_block_find(struct span markdown, size_t number, struct buffer *out);

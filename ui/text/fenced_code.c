@@ -17,7 +17,7 @@ static void take_if_fenced(void *context, const struct code_block *block)
     if (!block->is_fenced || (extraction->found.blocks++ > 0 && !extraction->all))
         return;
     if (out->size > extraction->start)
-        buffer_append_text(out, reply_ends_with(buffer_span(out), "\r\n") ? "\r\n" : "\n");
+        buffer_append_text(out, span_ends_with(buffer_span(out), "\r\n") ? "\r\n" : "\n");
     buffer_append(out, block->code.data, block->code.size);
     extraction->found.is_closed = block->is_closed;
 }
@@ -25,7 +25,7 @@ static void take_if_fenced(void *context, const struct code_block *block)
 /* In a shell, the backticks around a command would run its output too. */
 static void take_unfenced(const char *text, struct buffer *out)
 {
-    struct span trimmed = reply_trim(span_of(text));
+    struct span trimmed = span_trim(span_of(text));
     size_t marks = strspn(trimmed.data, "`");
     const char *code = trimmed.data + marks, *closing = strchrnul(code, '`');
     if (marks > 0 && strspn(closing, "`") == marks &&

@@ -23,7 +23,7 @@ static const struct delimiters {
 
 static bool has_at(struct span text, size_t at, const char *prefix)
 {
-    return reply_starts_with((struct span){text.data + at, text.size - at}, span_of(prefix));
+    return span_starts_with((struct span){text.data + at, text.size - at}, span_of(prefix));
 }
 
 /* Offsets outside the text read as a space. */
@@ -96,7 +96,7 @@ static bool has_prose(struct span text)
 /* Without a command, only what reads as a complete expression is taken for a formula. */
 static bool is_expression(struct span inner)
 {
-    struct span text = reply_trim(inner);
+    struct span text = span_trim(inner);
     if (text.size == 0 || has_any(text, "\\"))
         return text.size > 0;
     bool is_script = text.size > 1 && strchr("^_", text.data[text.size - 2]);

@@ -163,7 +163,7 @@ UNIT_TEST(bench_takes_lists_and_repeats)
     assert_memory_equal(options.bench.prompts.values, ((size_t[]){0, 512, 7}), 3 * sizeof(size_t));
     assert_int_equal(options.bench.depths.count, 0);
     assert_int_equal(options.bench.repetitions, 5);
-    assert_int_equal(options.bench.output, OUTPUT_JSON);
+    assert_int_equal(options.bench.output, TABLE_JSON);
     assert_int_equal(options.prompt.texts.count, 0);
     refuses("bench -p 1,,2", "'' is not a whole number");
     refuses("bench -n 1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1",

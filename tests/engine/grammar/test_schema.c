@@ -1,7 +1,7 @@
 /* What each keyword allows, and what is refused or loosened. */
 #include "tests/support/unit.h"
 
-#include "engine/grammar/json_any.h"
+#include "engine/base/json_any.h"
 #include "tests/support/grammar_check.h"
 
 struct keyword_case {
@@ -223,7 +223,7 @@ UNIT_TEST(a_grammar_outlives_its_json)
 UNIT_TEST(only_long_integers_become_reals)
 {
     struct error error;
-    json_auto_t *json = grammar_parse_json(
+    json_auto_t *json = json_parse_any(
         span_of("[9223372036854775807,-9223372036854775809,\"\\\"99999999999999999999\\u0000\"]"),
         &error);
     assert_succeeds(json, &error);

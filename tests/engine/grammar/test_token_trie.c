@@ -61,11 +61,10 @@ UNIT_TEST(a_mask_can_be_taken_through_a_translator)
     for (const char *at = "{'a': ['b', 1]}"; *at; at++) {
         assert_true(push_single_quoted(matching.matcher, (unsigned char)*at));
         size_t size = matcher_text(matching.matcher).size;
-        struct byte_acceptor acceptor = {
-            matching.matcher,
-            push_single_quoted,
-            pop,
-            {.plain_run = matcher_outlook(matching.matcher).plain_run}};
+        struct byte_acceptor acceptor = {matching.matcher,
+                                         push_single_quoted,
+                                         pop,
+                                         {.plain_run = matcher_hints(matching.matcher).plain_run}};
         token_trie_mask_through(walker->trie, &acceptor, walker->mask);
         assert_int_equal(matcher_text(matching.matcher).size, size);
         for (int32_t id = 0; (size_t)id < tokenizer_size(walker->tokenizer); id++) {

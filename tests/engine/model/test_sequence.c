@@ -10,7 +10,7 @@ enum {
     CONTEXT = 2000,
     VOCABULARY = 32,
     DRAFT_MAX = 5,
-    CANCELLED_ROWS = 2 * DIVISIBLE_ROWS + 1,
+    CANCELLED_ROWS = 2 * PARTIAL_COMMIT_ROWS + 1,
 };
 
 static int32_t tokens[CONTEXT];

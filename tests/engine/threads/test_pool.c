@@ -224,7 +224,7 @@ UNIT_TEST(a_placed_caller_gets_its_mask_back)
     cpu_set_t after;
     assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
     struct pool *pool = open_pool(0);
-    pool_place_caller(pool);
+    pool_bind_caller(pool);
     pool_destroy(pool);
     assert_int_equal(sched_getaffinity(0, sizeof after, &after), 0);
     assert_true(CPU_EQUAL(&before, &after));

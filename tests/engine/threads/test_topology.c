@@ -77,7 +77,7 @@ UNIT_TEST(on_one_node_workers_are_pinned_only_when_they_fill_the_mask)
     assert_string_equal(cpus_of(topology, 1, 3), "");
     assert_string_equal(cpus_of(topology, 8, 9), "");
     assert_string_equal(bound.nodes, "");
-    assert_false(topology_is_confined(topology));
+    assert_false(topology_is_within_one_node(topology));
     topology_destroy(topology);
 }
 
@@ -113,7 +113,7 @@ UNIT_TEST(workers_spread_over_the_nodes_and_stay_on_their_own)
     topology_bind_memory(topology, NULL, 0, 2);
     assert_string_equal(bound.nodes, "2");
     assert_int_equal(bound.policy, HWLOC_MEMBIND_BIND);
-    assert_false(topology_is_confined(topology));
+    assert_false(topology_is_within_one_node(topology));
     topology_destroy(topology);
 }
 
@@ -135,7 +135,7 @@ UNIT_TEST(teams_follow_the_mask_and_are_one_when_they_cannot_be_kept_apart)
 UNIT_TEST(a_process_on_one_of_several_nodes_keeps_its_memory_there)
 {
     struct topology *topology = open_machine("numa:3 core:4 pu:1", NULL, "4-7", 0);
-    assert_true(topology_is_confined(topology));
+    assert_true(topology_is_within_one_node(topology));
     assert_int_equal(topology_sizes(topology).memory_nodes, 1);
     assert_int_equal(topology_sizes(topology).machine_nodes, 3);
     assert_teams(topology, 4, "4x8@1");

@@ -108,7 +108,7 @@ static void place_weights(struct model *model, const struct pool *pool)
 static bool open_run(struct modelled_run *run, const struct model *model,
                      const struct modelled_machine *machine, size_t workers, struct error *error)
 {
-    const struct forward_limits limits = {ROWS_MAX, DIVISIBLE_ROWS, DEPTH_MAX + ROWS_MAX};
+    const struct forward_limits limits = {ROWS_MAX, PARTIAL_COMMIT_ROWS, DEPTH_MAX + ROWS_MAX};
     run->pool = virtual_pool_create(&machine->pool, workers, error);
     run->profile = profile_create(workers, model->shape.layers);
     if (!run->pool || !(run->profile || FAIL_MEMORY(error)))
@@ -130,8 +130,8 @@ static struct pass_cost run_pass(const struct modelled_run *run, struct sequence
 {
     struct batch_row rows[ROWS_MAX];
     for (size_t i = 0; i < count; i++)
-        rows[i] = (struct batch_row){sequence, depth + i,
-                                     .wants_logits = count <= DIVISIBLE_ROWS || i + 1 == count};
+        rows[i] = (struct batch_row){
+            sequence, depth + i, .wants_logits = count <= PARTIAL_COMMIT_ROWS || i + 1 == count};
     sequence->length = depth;
     work_meter.forward = run->forward;
     numa.pool = run->pool;

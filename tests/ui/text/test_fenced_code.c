@@ -10,7 +10,7 @@ static struct fenced_code gives(const char *text, bool all, const char *expected
     assert_string_equal(buffer_text(&code), expected);
     if (found.blocks > 0 && !all) {
         buffer_truncate(&code, 0);
-        assert_int_equal(code_block_find_exact(span_of(text), 1, &code), found.blocks);
+        assert_int_equal(code_block_find(span_of(text), 1, &code), found.blocks);
         assert_string_equal(buffer_text(&code), expected);
     }
     return found;

@@ -121,7 +121,7 @@ UNIT_TEST(a_block_keeps_its_tabs_and_inner_fences)
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         struct buffer text = {0}, code = {0};
         buffer_printf(&text, "Here:\n\n```markdown\n%s```\nThen:\n```sh\nlast\n```", blocks[i]);
-        assert_int_equal(code_block_find_exact(buffer_span(&text), 1, &code), 2);
+        assert_int_equal(code_block_find(buffer_span(&text), 1, &code), 2);
         assert_string_equal(buffer_text(&code), blocks[i]);
         buffer_free(&text);
         buffer_free(&code);

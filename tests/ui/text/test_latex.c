@@ -126,7 +126,7 @@ UNIT_TEST(all_else_is_shown_as_written)
 UNIT_TEST(code_keeps_its_source)
 {
     SCOPED_BUFFER code = {0};
-    assert_int_equal(code_block_find_exact(span_of("$$\n~~~tex\n$$\nx^2\n$$\n~~~"), 1, &code), 1);
+    assert_int_equal(code_block_find(span_of("$$\n~~~tex\n$$\nx^2\n$$\n~~~"), 1, &code), 1);
     assert_string_equal(buffer_text(&code), "$$\nx^2\n$$\n");
 }
 

@@ -130,9 +130,9 @@ UNIT_TEST(code_blocks_are_found_by_the_numbers_shown)
 {
     struct span text = span_of("```a\none\n```\n\n- item\n  ```\n  x[0]:\n   two\n");
     struct buffer code = {0};
-    assert_int_equal(code_block_find_exact(text, 3, &code), 2);
+    assert_int_equal(code_block_find(text, 3, &code), 2);
     assert_int_equal(code.size, 0);
-    code_block_find_exact(text, 2, &code);
+    code_block_find(text, 2, &code);
     assert_string_equal(buffer_text(&code), "x[0]:\n two\n");
     buffer_free(&code);
 }

@@ -1,4 +1,4 @@
-#include "engine/grammar/json_any.h"
+#include "engine/base/json_any.h"
 
 #include "engine/base/json_file.h"
 
@@ -29,7 +29,7 @@ static bool is_long_integer(struct span lexeme)
            (digits == strlen(most) && memcmp(lexeme.data + sign, most, digits) > 0);
 }
 
-json_t *grammar_parse_json(struct span text, struct error *error)
+json_t *json_parse_any(struct span text, struct error *error)
 {
     SCOPED_BUFFER widened = {0};
     size_t copied = 0;

@@ -8,4 +8,4 @@
 
 /* Takes any value as the root, \u0000 in a string value, and an integer past 64 bits, which becomes
  * a real. */
-json_t *grammar_parse_json(struct span text, struct error *error);
+json_t *json_parse_any(struct span text, struct error *error);

@@ -17,7 +17,7 @@ struct child_command {
     const char *folder;  /* null for the current one */
 };
 
-struct mcp_process {
+struct child_process {
     pid_t pid;
     int input, output, errors; /* our ends, which never block; -1 once closed */
     int lifeline[2];           /* a pipe whose closing kills the process group */
@@ -28,17 +28,17 @@ struct mcp_process {
 };
 
 /* Close the process even if this fails. */
-bool child_process_start(struct mcp_process *process, struct child_command command,
+bool child_process_start(struct child_process *process, struct child_command command,
                          struct error *error);
 
-bool mcp_process_has_exited(struct mcp_process *process);
+bool child_process_has_exited(struct child_process *process);
 
 /* Adds to the log: what waits on standard error, or the given text. */
-void mcp_process_read_errors(struct mcp_process *process);
-void mcp_process_log(struct mcp_process *process, struct span text);
+void child_process_read_errors(struct child_process *process);
+void child_process_log(struct child_process *process, struct span text);
 
 /* Closes its input, and gives it a second to exit. False if it still runs. */
-bool mcp_process_finish(struct mcp_process *process);
+bool child_process_finish(struct child_process *process);
 
 /* Sends its group SIGTERM and, at most a second later, SIGKILL. */
-void mcp_process_close(struct mcp_process *process);
+void child_process_close(struct child_process *process);

@@ -1,4 +1,4 @@
-#include "app/mcp/process.h"
+#include "app/base/child_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,7 +141,7 @@ static char **as_vector(const json_t *list)
     return vector;
 }
 
-static bool open_pipes(struct mcp_process *process, int theirs[3])
+static bool open_pipes(struct child_process *process, int theirs[3])
 {
     int *ours[] = {&process->input, &process->output, &process->errors};
     for (size_t stream = 0; stream < COUNT_OF(ours); stream++) {
@@ -164,10 +164,11 @@ static bool explain_failure(const struct spawn_plan *plan, const char *name, str
     return FAIL(error, "cannot run %s: %s", name, strerror(plan->cause));
 }
 
-bool child_process_start(struct mcp_process *process, struct child_command command,
+bool child_process_start(struct child_process *process, struct child_command command,
                          struct error *error)
 {
-    *process = (struct mcp_process){.input = -1, .output = -1, .errors = -1, .lifeline = {-1, -1}};
+    *process =
+        (struct child_process){.input = -1, .output = -1, .errors = -1, .lifeline = {-1, -1}};
     const char *name = json_string_value(json_array_get(command.arguments, 0));
     json_auto_t *programs = list_programs(command.environment, name),
                 *variables = list_variables(command.environment);
@@ -193,7 +194,7 @@ bool child_process_start(struct mcp_process *process, struct child_command comma
     return plan.cause == 0 || explain_failure(&plan, name, error);
 }
 
-bool mcp_process_has_exited(struct mcp_process *process)
+bool child_process_has_exited(struct child_process *process)
 {
     /* If vitro was started with SIGCHLD ignored, an exit shows as a failure of waitpid. */
     if (!process->has_exited)
@@ -201,7 +202,7 @@ bool mcp_process_has_exited(struct mcp_process *process)
     return process->has_exited;
 }
 
-void mcp_process_log(struct mcp_process *process, struct span text)
+void child_process_log(struct child_process *process, struct span text)
 {
     struct buffer *log = &process->log;
     size_t kept = size_min(text.size, LOG_BYTES);
@@ -221,37 +222,37 @@ static struct span read_some(int *descriptor, char bytes[static READ_BYTES])
     return (struct span){bytes, size > 0 ? (size_t)size : 0};
 }
 
-void mcp_process_read_errors(struct mcp_process *process)
+void child_process_read_errors(struct child_process *process)
 {
     char bytes[READ_BYTES];
-    mcp_process_log(process, read_some(&process->errors, bytes));
+    child_process_log(process, read_some(&process->errors, bytes));
 }
 
 /* Keeps reading, so that a full pipe does not block the child. */
-static bool await_exit(struct mcp_process *process)
+static bool await_exit(struct child_process *process)
 {
     for (double deadline = clock_seconds() + GRACE_SECONDS;;) {
-        bool has_exited = mcp_process_has_exited(process);
+        bool has_exited = child_process_has_exited(process);
         char discarded[READ_BYTES];
         read_some(&process->output, discarded);
-        mcp_process_read_errors(process);
+        child_process_read_errors(process);
         if (has_exited || clock_seconds() >= deadline)
             return has_exited;
         poll(NULL, 0, EXIT_POLL_MILLISECONDS);
     }
 }
 
-bool mcp_process_finish(struct mcp_process *process)
+bool child_process_finish(struct child_process *process)
 {
     close_descriptor(&process->input);
     return await_exit(process);
 }
 
-void mcp_process_close(struct mcp_process *process)
+void child_process_close(struct child_process *process)
 {
     static const int signals[] = {SIGTERM, SIGKILL};
     close_descriptor(&process->input);
-    for (size_t i = 0; i < COUNT_OF(signals) && !mcp_process_has_exited(process); i++) {
+    for (size_t i = 0; i < COUNT_OF(signals) && !child_process_has_exited(process); i++) {
         kill(-process->pid, signals[i]);
         await_exit(process);
     }
