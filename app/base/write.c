@@ -16,6 +16,14 @@ json_t *json_with_item(json_t *array, json_t *item)
     return NULL;
 }
 
+json_t *json_with_member(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 /* JSON allows raw DEL and C1 controls, which a terminal would interpret. */
 static void append_escaped(struct buffer *out, const char *text)
 {

@@ -10,6 +10,9 @@
  * memory never gives a shorter list. */
 json_t *json_with_item(json_t *array, json_t *item);
 
+/* The same for a member of an object. */
+json_t *json_with_member(json_t *object, const char *key, json_t *value);
+
 enum json_layout {
     LAYOUT_ONE_LINE,
     LAYOUT_INDENTED,

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "app/base/write.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 #include "engine/bench/statistics.h"
@@ -117,14 +118,6 @@ const struct profile_field noise_fields[] = {
 static_assert(COUNT_OF(setup_fields) + COUNT_OF(origin_fields) <= 64,
               "a uint64_t has a bit for each setting");
 
-json_t *fields_put(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
 static json_t *value_of(enum field_kind kind, const void *member)
 {
     if (kind == FIELD_TEXT)
@@ -138,8 +131,8 @@ static json_t *value_of(enum field_kind kind, const void *member)
 json_t *fields_add(json_t *object, const struct profile_field *fields, const void *from)
 {
     for (const struct profile_field *field = fields; field->key; field++)
-        object = fields_put(object, field->key,
-                            value_of(field->kind, (const char *)from + field->offset));
+        object = json_with_member(object, field->key,
+                                  value_of(field->kind, (const char *)from + field->offset));
     return object;
 }
 

@@ -30,10 +30,9 @@ extern const struct profile_field origin_fields[], setup_fields[], ceilings_fiel
     phase_fields[], metric_fields[], kernel_fields[], thread_fields[], token_fields[],
     latency_fields[], system_fields[], noise_fields[];
 
-/* These take ownership of their JSON arguments, any of which may be null, and return `object`.
- * When memory runs out they return null, so that only the outermost call needs a check. */
+/* Takes ownership of `object`, which may be null, and returns it.
+ * When memory runs out it returns null, so that only the outermost call needs a check. */
 json_t *fields_add(json_t *object, const struct profile_field *fields, const void *from);
-json_t *fields_put(json_t *object, const char *key, json_t *value);
 
 /* An absent field leaves its member alone, and an absent object counts as empty. Long text is cut
  * short. The error names the field. */

@@ -57,8 +57,8 @@ static json_t *kernels_json(const struct phase_summary *summary)
     json_t *rows = json_array();
     for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         json_t *item = fields_add(json_pack("{ss}", "name", row->name), kernel_fields, row);
-        rows = json_with_item(rows,
-                              fields_put(item, "roof", json_string(profile_roof_name(row->roof))));
+        rows = json_with_item(
+            rows, json_with_member(item, "roof", json_string(profile_roof_name(row->roof))));
     }
     return rows;
 }
@@ -79,9 +79,9 @@ static json_t *layer_json(const struct layer_row *layer)
     json_t *times = json_object();
     for (enum profile_op op = 0; op < OP_COUNT; op++) {
         if (layer->seconds[op] > 0)
-            times = fields_put(times, profile_op_name(op), json_real(layer->seconds[op]));
+            times = json_with_member(times, profile_op_name(op), json_real(layer->seconds[op]));
     }
-    return fields_put(times, PROFILE_WAIT, json_real(layer->wait_seconds));
+    return json_with_member(times, PROFILE_WAIT, json_real(layer->wait_seconds));
 }
 
 static json_t *phase_json(const struct profile_view *view, enum profile_phase phase)
@@ -91,25 +91,26 @@ static json_t *phase_json(const struct profile_view *view, enum profile_phase ph
     for (size_t layer = 1; layer <= view->setup.layers; layer++)
         layers = json_with_item(layers, layer_json(&view->layers[phase][layer]));
     json_t *object = object_of(phase_fields, summary);
-    object = fields_put(object, "kernels", kernels_json(summary));
-    object = fields_put(object, "threads", threads_json(view->threads[phase], view->setup.threads));
-    object = fields_put(object, "metrics", object_of(metric_fields, summary));
-    object = fields_put(object, "layers", layers);
-    return fields_put(object, "outside_layers", layer_json(&view->layers[phase][0]));
+    object = json_with_member(object, "kernels", kernels_json(summary));
+    object = json_with_member(object, "threads",
+                              threads_json(view->threads[phase], view->setup.threads));
+    object = json_with_member(object, "metrics", object_of(metric_fields, summary));
+    object = json_with_member(object, "layers", layers);
+    return json_with_member(object, "outside_layers", layer_json(&view->layers[phase][0]));
 }
 
 static json_t *tokens_json(const struct token_summary *tokens)
 {
     json_t *parts = json_object();
     for (enum first_token_part part = 0; part < FIRST_PART_COUNT; part++)
-        parts = fields_put(parts, profile_first_token_part_name(part),
-                           json_real(tokens->first_token_parts[part]));
+        parts = json_with_member(parts, profile_first_token_part_name(part),
+                                 json_real(tokens->first_token_parts[part]));
     json_t *bands = json_array();
     for (size_t band = 0; band < tokens->band_count; band++)
         bands = json_with_item(bands, object_of(latency_fields, &tokens->bands[band]));
-    json_t *object = fields_put(object_of(token_fields, tokens), "first_token_parts", parts);
-    object = fields_put(object, "latency", object_of(latency_fields, &tokens->latency));
-    return fields_put(object, "latency_by_depth", bands);
+    json_t *object = json_with_member(object_of(token_fields, tokens), "first_token_parts", parts);
+    object = json_with_member(object, "latency", object_of(latency_fields, &tokens->latency));
+    return json_with_member(object, "latency_by_depth", bands);
 }
 
 static json_t *advice_json(const struct profile_view *view)

@@ -9,9 +9,9 @@
 #include "app/replay/json_path.h"
 #include "app/replay/pattern.h"
 #include "engine/base/json_file.h"
+#include "ui/text/fenced_code.h"
 
 #define BLANKS " \t\n"
-#define CODE_FENCE "```"
 
 enum { VALUE_SHOWN = 60 };
 
@@ -167,11 +167,12 @@ static bool test_number(const struct expectation *expectation, const struct turn
 static json_t *parse_answer(const char *answer, struct error *why)
 {
     json_t *value = json_parse(span_of(answer), JSON_DECODE_ANY, why);
-    const char *start = value ? NULL : strstr(answer, CODE_FENCE);
-    start = start ? strchr(start, '\n') : NULL;
-    const char *end = start ? strstr(start, "\n" CODE_FENCE) : NULL;
-    struct span text = end ? (struct span){start, (size_t)(end - start)} : span_of(answer);
-    value = value ? value : json_parse(text, JSON_DECODE_ANY, why);
+    if (value)
+        return value;
+    SCOPED_BUFFER code = {0};
+    fenced_code_extract(answer, false, &code);
+    struct span text = buffer_span(&code);
+    value = json_parse(text, JSON_DECODE_ANY, why);
     return value ? value : json_parse(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, why);
 }
 

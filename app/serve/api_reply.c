@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "app/base/write.h"
 #include "app/options/option_value.h"
 
 void api_reply_init(struct api_reply *reply, const struct api_request *request, const char *model)
@@ -47,23 +48,14 @@ static json_t *take_text(struct buffer *text)
     return string;
 }
 
-/* Adds a member. If that fails, the object is released and becomes null. */
-static void put(json_t **object, const char *key, json_t *value)
-{
-    if (json_object_set_new(*object, key, value) == 0)
-        return;
-    json_decref(*object);
-    *object = NULL;
-}
-
 /* The part of a chat's message that has not been sent. */
 static json_t *take_delta(struct api_choice *choice)
 {
     json_t *delta = json_object();
     if (choice->reasoning.size > 0 || choice->reasoning.failed)
-        put(&delta, "reasoning_content", take_text(&choice->reasoning));
+        delta = json_with_member(delta, "reasoning_content", take_text(&choice->reasoning));
     if (choice->content.size > 0 || choice->content.failed)
-        put(&delta, "content", take_text(&choice->content));
+        delta = json_with_member(delta, "content", take_text(&choice->content));
     return delta;
 }
 
@@ -80,12 +72,13 @@ static json_t *take_message(struct api_choice *choice, const struct engine_event
         "{ss so sn}", "role", "assistant", "content",
         calls && choice->content.size == 0 ? json_null() : take_text(&choice->content), "refusal");
     if (choice->reasoning.size > 0 || choice->reasoning.failed)
-        put(&message, "reasoning_content", take_text(&choice->reasoning));
+        message = json_with_member(message, "reasoning_content", take_text(&choice->reasoning));
     json_auto_t *list = json_array();
     for (size_t i = 0; i < done->done.call_count; i++)
         json_array_append_new(list, call_to_json(&done->done.calls[i]));
     if (calls)
-        put(&message, "tool_calls",
+        message = json_with_member(
+            message, "tool_calls",
             json_array_size(list) == done->done.call_count ? json_incref(list) : NULL);
     return message;
 }
@@ -201,7 +194,7 @@ static void stream_end(struct api_reply *reply, size_t index, const struct engin
     stream_unsent(reply, index, out);
     for (size_t i = 0; i < done->done.call_count; i++) {
         json_t *call = call_to_json(&done->done.calls[i]);
-        put(&call, "index", json_integer((json_int_t)i));
+        call = json_with_member(call, "index", json_integer((json_int_t)i));
         append_chunk(reply, index, json_pack("{s[o]}", "tool_calls", call), NULL, out);
     }
     append_chunk(reply, index, take_unsent(reply, index), finish, out);

@@ -78,7 +78,7 @@ json_t *tuned_to_json(const struct tuned_settings *settings)
     json_t *object = json_object();
     for (enum tuned_flag flag = 0; flag < TUNED_FLAG_COUNT; flag++) {
         if (*settings->values[flag])
-            object = fields_put(object, key_of(flag), json_string(settings->values[flag]));
+            object = json_with_member(object, key_of(flag), json_string(settings->values[flag]));
     }
     return object;
 }

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "app/hub/choose.h"
+#include "app/hub/side_files.h"
 #include "engine/base/buffer.h"
 #include "tests/support/unit.h"
 
