@@ -129,7 +129,9 @@ class Chat(VitroTest):
         unknown = self.tiny_model().read_bytes().replace(b"llama", b"zebra")
         refusal = self.vitro("-m", self.write("zebra.gguf", unknown), "-p", "x").stderr
         known = refusal.strip().partition("vitro runs ")[2].split(", ")
-        in_table = re.findall(r"(?m)^([a-z][\w-]+)\t", section(PAGES["vitro-architectures(7)"], "MODELS"))
+        in_table = re.findall(
+            r"(?m)^([a-z][\w-]+)\t", section(PAGES["vitro-architectures(7)"], "MODELS")
+        )
         self.assertEqual(set(in_table), set(known))
 
 
