@@ -5,10 +5,10 @@
 
 #include "engine/base/buffer.h"
 
-enum output_format {
-    OUTPUT_MARKDOWN,
-    OUTPUT_CSV,
-    OUTPUT_JSON,
+enum table_format {
+    TABLE_MARKDOWN,
+    TABLE_CSV,
+    TABLE_JSON,
 };
 
 enum cell_kind {
@@ -32,7 +32,7 @@ union cell {
 
 /* A zeroed table is empty and ready to collect cells. */
 struct table {
-    enum output_format format;    /* for table_add */
+    enum table_format format;     /* for table_add */
     const struct column *columns; /* for table_add */
     size_t column_count;
     size_t rows;
@@ -68,8 +68,7 @@ struct table_layout {
 void table_append_text(struct table *table, struct table_layout layout, struct buffer *out);
 void table_append_html(struct table *table, size_t left_columns, struct buffer *out);
 
-/* Appends one quoted field. A leading apostrophe keeps a spreadsheet from running it as a formula.
- */
+/* Appends one quoted field. What a spreadsheet would run as a formula gets a leading apostrophe. */
 void table_append_csv_text(struct buffer *out, const char *text);
 
 /* Appends `text` as a cell would show it: on one line, and safe for a terminal or for HTML. */

@@ -26,7 +26,7 @@ static size_t count_digits(struct span text, size_t from)
 static size_t before_digit(struct span text, const char *start)
 {
     size_t size = strlen(start);
-    return reply_starts_with(text, span_of(start)) && count_digits(text, size) > 0 ? size : 0;
+    return span_starts_with(text, span_of(start)) && count_digits(text, size) > 0 ? size : 0;
 }
 
 static void keep(struct number_scanner *scanner, struct span text)
@@ -36,7 +36,7 @@ static void keep(struct number_scanner *scanner, struct span text)
     scanner->size += text.size;
 }
 
-/* Skips `size` bytes, keeps `instead` for them, and then takes the digits that follow. */
+/* Replaces `size` bytes with `instead`, and then takes the digits that follow. */
 static void take(struct number_scanner *scanner, size_t size, const char *instead)
 {
     struct span rest = scanner->rest;
@@ -51,7 +51,7 @@ static void take_whole_part(struct number_scanner *scanner, char mark)
     const char *const separators[] = {mark == '.' ? "," : ".", " ", "'", "\u00A0", "\u202F"};
     static const char *const signs[][2] = {{"-", "-"}, {MINUS_SIGN, "-"}, {"+", ""}, {"", ""}};
     size_t sign = 0;
-    while (!reply_starts_with(scanner->rest, span_of(signs[sign][0])))
+    while (!span_starts_with(scanner->rest, span_of(signs[sign][0])))
         sign++;
     size_t size = strlen(signs[sign][0]), digits = count_digits(scanner->rest, size);
     bool may_group = digits > 0 && digits <= 3 && scanner->rest.data[size] != '0';
@@ -66,7 +66,7 @@ static void take_whole_part(struct number_scanner *scanner, char mark)
 }
 
 /* Reads the number that begins the text, and returns its size; zero if there is none. One that is
- * too long or too large has no value. */
+ * too long or too large gets a value that is not finite. */
 static size_t scan(struct span text, char mark, struct written_number *number)
 {
     static const char *const exponents[] = {"e", "E", "e-", "E-", "e+", "E+"};
@@ -90,7 +90,7 @@ static size_t scan(struct span text, char mark, struct written_number *number)
 
 static bool is_number(struct span text, char mark, struct written_number *number)
 {
-    text = reply_trim(text);
+    text = span_trim(text);
     return text.size > 0 && scan(text, mark, number) == text.size && isfinite(number->value);
 }
 
@@ -116,8 +116,8 @@ bool number_parse(struct span text, char mark, struct written_number *number, st
     return true;
 }
 
-/* No number begins inside a word, as in CO2, and the hyphen of 10-12 is no sign. The commas of
- * 1,2,3 are no decimal marks. */
+/* A number cannot begin inside a word, as in CO2. The hyphen in 10-12 is not a sign, and the commas
+ * in 1,2,3 are not decimal marks. */
 bool number_find_last(struct span text, struct written_number *number)
 {
     bool found = false;

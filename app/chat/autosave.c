@@ -133,7 +133,8 @@ static void report(struct chat *chat)
     autosave->was_deleted = false;
     if (autosave_has_unsaved(chat)) {
         if (!autosave->warned)
-            chat_say(chat, ENTRY_WARNING, "This chat is not being saved (/export can keep it): %s",
+            chat_say(chat, ENTRY_WARNING, "This chat is not being saved%s: %s",
+                     chat->setup.is_single_answer ? "" : " (/export can keep it)",
                      autosave->error.message);
         autosave->warned = true;
     } else if (autosave->warned &&
@@ -146,6 +147,9 @@ static void report(struct chat *chat)
 
 void autosave_conversation(struct chat *chat)
 {
+    /* Without a store, only /export reads what detect_changes records. */
+    if (chat->setup.is_single_answer && !chat->setup.store)
+        return;
     detect_changes(chat);
     save_all(chat);
     report(chat);
@@ -172,7 +176,7 @@ double autosave_retry(struct chat *chat)
 void autosave_streamed_text(struct chat *chat)
 {
     struct running_reply *reply = &chat->reply;
-    struct turn *turn = conversation_last(&chat->conversation);
+    struct turn *turn = chat_last_turn(chat);
     if (turn->changed || turn->stored.id == 0 || turn->reply.size <= reply->stored ||
         clock_seconds() < reply->stored_at + SECONDS_BETWEEN_APPENDS)
         return;
@@ -193,7 +197,7 @@ void autosave_remove_turn(struct chat *chat, const struct turn *turn)
 void autosave_flush(struct chat *chat, bool wait_for_lock)
 {
     if (!chat_is_idle(chat)) {
-        struct turn *turn = conversation_last(&chat->conversation);
+        struct turn *turn = chat_last_turn(chat);
         turn->finish_reason = FINISH_STOPPED;
         turn->changed = true;
         detect_changes(chat);

@@ -7,11 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/base/child_process.h"
 #include "app/base/paths.h"
 #include "app/chat/next_message.h"
 #include "app/chat/queue.h"
 #include "app/chat/show.h"
-#include "app/mcp/process.h"
 #include "engine/base/clock.h"
 #include "engine/base/env.h"
 
@@ -19,17 +19,16 @@ enum {
     KEPT_BYTES = 500 * 1000, /* of each end of the output */
     SHOWN_BYTES = 2000,      /* likewise */
     READ_BYTES = 1 << 16,
-    READS_AFTER_EXIT = 16, /* empty the largest pipe */
+    READS_AFTER_EXIT = 16, /* enough to empty the largest pipe */
     LABEL_CHARACTERS = 120,
 };
 
-/* In seconds. A child of the command may hold the pipe open, so its end does not tell of the exit.
- */
-static const double exit_poll_interval = 0.02;
-static const double interrupt_grace = 1;
+/* The exit is polled, since a child of the command may keep the pipe open. */
+static const double EXIT_POLL_SECONDS = 0.02;
+static const double INTERRUPT_GRACE_SECONDS = 1;
 
 struct shell_job {
-    struct mcp_process process;
+    struct child_process process;
     struct buffer line; /* with its "!" */
     struct buffer head, tail;
     uint64_t size; /* of the whole output */
@@ -37,7 +36,7 @@ struct shell_job {
     double kill_at;
 };
 
-/* The key is left out, since the output goes into a saved chat. */
+/* The API key is left out, since the output goes into a saved chat. */
 static json_t *list_environment(void)
 {
     json_t *variables = json_object();
@@ -53,24 +52,24 @@ static json_t *list_environment(void)
     return variables;
 }
 
-/* A first shell joins the two outputs, so that they keep their order whatever the user's is. */
+/* /bin/sh redirects stderr to stdout, since the user's shell may have another syntax for that. */
 static bool spawn(struct shell_job *job, const char *folder, struct error *error)
 {
     json_auto_t *command =
         json_pack("[sss]", "/bin/sh", "-c", "exec \"${SHELL:-/bin/sh}\" -c \"$1\" </dev/null 2>&1");
-    json_auto_t *environment = list_environment(), *start = json_string_nocheck(folder);
+    json_auto_t *environment = list_environment();
     if (!environment || job->line.failed ||
         json_array_append_new(command, json_string("sh")) != 0 ||
         json_array_append_new(command, json_string_nocheck(job->line.data + 1)) != 0)
         return FAIL_MEMORY(error);
-    struct mcp_config config = {.command = command, .environment = environment, .folder = start};
+    struct child_command child = {command, environment, folder};
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    bool started = mcp_process_start(&job->process, &config, error);
+    bool started = child_process_start(&job->process, child, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!started)
-        mcp_process_close(&job->process);
+        child_process_close(&job->process);
     return started;
 }
 
@@ -113,7 +112,7 @@ void shell_prepare_wait(const struct chat *chat, struct event_source *source)
 {
     source->events = POLLIN;
     source->descriptor = chat->shell ? chat->shell->process.output : -1;
-    source->deadline = chat->shell ? clock_seconds() + exit_poll_interval : INFINITY;
+    source->deadline = chat->shell ? clock_seconds() + EXIT_POLL_SECONDS : INFINITY;
 }
 
 static void keep_last(struct buffer *text, size_t size)
@@ -212,14 +211,14 @@ bool shell_advance(struct chat *chat, struct error *error)
     if (!job)
         return true;
     read_output(job);
-    if (!mcp_process_has_exited(&job->process)) {
+    if (!child_process_has_exited(&job->process)) {
         if (job->is_stopped && clock_seconds() >= job->kill_at)
             kill(-job->process.pid, SIGKILL);
         return true;
     }
     for (size_t i = 0; i < READS_AFTER_EXIT && read_output(job); i++)
         ;
-    mcp_process_close(&job->process);
+    child_process_close(&job->process);
     chat->shell = NULL;
     bool reported = report(chat, job, error);
     show_job(chat, ACTIVITY_IDLE, NULL, NULL);
@@ -234,14 +233,14 @@ void shell_stop(struct chat *chat)
         return;
     kill(-job->process.pid, job->is_stopped ? SIGKILL : SIGINT);
     job->is_stopped = true;
-    job->kill_at = clock_seconds() + interrupt_grace;
+    job->kill_at = clock_seconds() + INTERRUPT_GRACE_SECONDS;
 }
 
 void shell_free(struct chat *chat)
 {
     if (!chat->shell)
         return;
-    mcp_process_close(&chat->shell->process);
+    child_process_close(&chat->shell->process);
     free_job(chat->shell);
     chat->shell = NULL;
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "app/chat/mention.h"
+#include "app/chat/next_message.h"
 #include "app/chat/reply.h"
 #include "app/chat/resume.h"
 #include "app/chat/show.h"
@@ -11,7 +12,7 @@ enum { EXCERPT_SHOWN = 30 };
 
 static bool run_new(struct chat *chat, const char *argument UNUSED, struct error *error UNUSED)
 {
-    question_free(&chat->attached);
+    next_message_reset(chat);
     resume_new_conversation(chat);
     chat_say(chat, ENTRY_NOTE, "A new conversation.");
     return true;
@@ -81,7 +82,7 @@ static bool run_continue(struct chat *chat, const char *argument UNUSED, struct 
         return FAIL(error, "there is no reply to continue");
     if (turn->finish_reason == FINISH_COMPLETE)
         return FAIL(error, "the model finished that reply; ask for more in a message");
-    if (turn != conversation_last(&chat->conversation))
+    if (turn != chat_last_turn(chat))
         show_branch(chat, turn, ENTRY_EARLIER_QUESTION);
     return reply_continue(chat, error);
 }
@@ -167,7 +168,7 @@ static bool run_tokens(struct chat *chat, const char *argument, struct error *er
     struct turn *turn = slash_target(chat);
     if (!turn)
         return FAIL(error, "there is no reply to inspect");
-    struct action inspect = {.kind = ACTION_INSPECT, .on = true, .entry = turn->reply_entry};
+    struct action inspect = {.kind = ACTION_INSPECT, .entry = turn->reply_entry};
     if (!*argument)
         return display_act(chat->display, inspect) ||
                FAIL(error, "the tokens of that reply are not known");

@@ -40,11 +40,11 @@ static void advance(void *context)
     serving->loop.stopped = serving->router.closed && !http_server_is_busy(serving->http);
 }
 
-/* The clients that are left are told why, as far as their sockets take it. */
+/* Sends the remaining clients an error, without waiting for their sockets. */
 static void stop_now(void *context, short revents UNUSED)
 {
     struct serving *serving = context;
-    jobs_turn_away(&serving->jobs, true, &stopping);
+    jobs_reject(&serving->jobs, true, &stopping);
     http_server_flush(serving->http);
     serving->loop.stopped = true;
 }
@@ -57,7 +57,7 @@ static void begin_shutdown(struct serving *serving)
     serving->router.closed = &stopping;
     serving->timer.deadline = clock_seconds() + (double)seconds;
     http_server_drain(serving->http);
-    jobs_turn_away(&serving->jobs, false, &stopping);
+    jobs_reject(&serving->jobs, false, &stopping);
     if (running > 0)
         console_note("waiting up to %zu s for %zu running request%s; a second signal stops at once",
                      seconds, running, plural(running));
@@ -120,8 +120,8 @@ static bool serve(struct session *session, const struct access *access,
     bool started = serving.http && jobs_start(&serving.jobs, &serving.loop, error);
     if (started) {
         signal(SIGPIPE, SIG_IGN);
-        signals_forward(
-            true); /* to the end, since a server that was asked to stop has not failed */
+        /* Never undone, since a server that was asked to stop has not failed. */
+        signals_forward(true);
         announce(session, model.name, listener->address);
         event_loop_run(&serving.loop);
     }

@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/base/child_process.h"
 #include "app/base/paths.h"
 #include "app/mcp/message.h"
-#include "app/mcp/process.h"
 #include "app/mcp/secrets.h"
 #include "app/mcp/transport.h"
 
@@ -23,12 +23,12 @@ struct mcp_stdio {
     struct mcp_transport transport;
     const struct mcp_config *config;
     struct mcp_listener listener;
-    struct mcp_process process;
+    struct child_process process;
     struct buffer unsent;
     struct buffer line;
     bool is_skipping_line; /* the rest of one that is too long */
-    bool has_spoken;       /* it has sent a message */
-    bool is_deaf;          /* it has closed its input */
+    bool has_sent_message;
+    bool has_closed_input;
 };
 
 static bool stdio_send(struct mcp_transport *transport, const struct mcp_outgoing *outgoing,
@@ -51,7 +51,7 @@ static void write_some(struct mcp_stdio *stdio)
     if (unsent->size == 0)
         return;
     ssize_t size = write(stdio->process.input, unsent->data, unsent->size);
-    stdio->is_deaf |= size < 0 && errno != EAGAIN;
+    stdio->has_closed_input |= size < 0 && errno != EAGAIN;
     if (size <= 0)
         return;
     memmove(unsent->data, unsent->data + size, unsent->size - (size_t)size);
@@ -78,11 +78,11 @@ static void take_line(struct mcp_stdio *stdio)
         return;
     }
     json_auto_t *message = may_be_json ? mcp_message_parse(line) : NULL;
-    stdio->has_spoken |= message != NULL;
+    stdio->has_sent_message |= message != NULL;
     if (message)
         stdio->listener.on_message(stdio->listener.context, message);
     else
-        mcp_process_log(&stdio->process, line);
+        child_process_log(&stdio->process, line);
     buffer_truncate(&stdio->line, 0);
 }
 
@@ -106,10 +106,11 @@ static void take_bytes(struct mcp_stdio *stdio, struct span bytes)
 
 static bool report_end(struct mcp_stdio *stdio, struct error *error)
 {
-    struct mcp_process *process = &stdio->process;
+    struct child_process *process = &stdio->process;
     take_bytes(stdio, span_of("\n"));
-    if (!mcp_process_finish(process))
-        return FAIL(error, "the server closed its %s", stdio->is_deaf ? "input" : "output");
+    if (!child_process_finish(process))
+        return FAIL(error, "the server closed its %s",
+                    stdio->has_closed_input ? "input" : "output");
     if (WIFSIGNALED(process->status))
         return FAIL(error, "the server was killed by signal %d", WTERMSIG(process->status));
     return FAIL(error, "the server exited with status %d", WEXITSTATUS(process->status));
@@ -119,7 +120,7 @@ static bool stdio_wait(struct mcp_transport *transport, int wakeup, double secon
                        struct error *error)
 {
     struct mcp_stdio *stdio = (struct mcp_stdio *)transport;
-    struct mcp_process *process = &stdio->process;
+    struct child_process *process = &stdio->process;
     write_some(stdio);
     struct pollfd fds[] = {{wakeup, POLLIN, 0},
                            {stdio->unsent.size > 0 ? process->input : -1, POLLOUT, 0},
@@ -130,9 +131,9 @@ static bool stdio_wait(struct mcp_transport *transport, int wakeup, double secon
         poll(fds, 1, IDLE_PAUSE_MILLISECONDS);
         milliseconds = -1;
     }
-    bool is_gone = stdio->is_deaf || mcp_process_has_exited(process);
+    bool is_gone = stdio->has_closed_input || child_process_has_exited(process);
     poll(fds, COUNT_OF(fds), is_gone ? 0 : milliseconds);
-    mcp_process_read_errors(process);
+    child_process_read_errors(process);
 
     char bytes[READ_BYTES];
     ssize_t size = read(process->output, bytes, sizeof bytes);
@@ -159,15 +160,34 @@ static void stdio_explain(const struct mcp_transport *transport, struct error *e
 static void stdio_close(struct mcp_transport *transport)
 {
     struct mcp_stdio *stdio = (struct mcp_stdio *)transport;
-    /* One that is still starting would not see the end of its input in time. */
-    if (stdio->has_spoken) {
+    /* A server that is still starting would not notice its closed input in time, so it is killed.
+     */
+    if (stdio->has_sent_message) {
         write_some(stdio);
-        mcp_process_finish(&stdio->process);
+        child_process_finish(&stdio->process);
     }
-    mcp_process_close(&stdio->process);
+    child_process_close(&stdio->process);
     buffer_free(&stdio->unsent);
     buffer_free(&stdio->line);
     free(stdio);
+}
+
+static bool start_server(struct mcp_stdio *stdio, struct error *error)
+{
+    const struct mcp_config *config = stdio->config;
+    struct child_command command = {config->command, config->environment,
+                                    json_string_value(config->folder)};
+    if (child_process_start(&stdio->process, command, error))
+        return true;
+    /* A program with a space may be a whole command line, and so hold a key. */
+    const char *program = json_string_value(json_array_get(config->command, 0));
+    int size = (int)strcspn(program, " ");
+    if (stdio->process.was_not_found && program[size])
+        error_set(
+            error,
+            "cannot run %.*s ...: \"command\" is the program alone; put its arguments in \"args\"",
+            size, program);
+    return false;
 }
 
 struct mcp_transport *mcp_stdio_open(const struct mcp_config *config, struct mcp_listener listener,
@@ -182,7 +202,7 @@ struct mcp_transport *mcp_stdio_open(const struct mcp_config *config, struct mcp
                                               .close = stdio_close},
                                 .config = config,
                                 .listener = listener};
-    if (mcp_process_start(&stdio->process, config, error))
+    if (start_server(stdio, error))
         return &stdio->transport;
     stdio_close(&stdio->transport);
     return NULL;

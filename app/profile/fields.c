@@ -1,5 +1,7 @@
 #include "app/profile/fields.h"
 
+#include <assert.h>
+
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 #include "engine/bench/statistics.h"
@@ -34,7 +36,7 @@ const struct profile_field setup_fields[] = {
     OPTIONAL(TEXT, cpu), OPTIONAL(TEXT, governor), OPTIONAL(COUNT, l1_bytes),
     OPTIONAL(COUNT, l2_bytes), OPTIONAL(COUNT, l3_bytes), OPTIONAL(COUNT, numa_nodes),
     OPTIONAL(TEXT, compiler), OPTIONAL(TEXT, flags), OPTIONAL(FLAG, unoptimized),
-    OPTIONAL(FLAG, sanitized), OPTIONAL(FLAG, smt), {0},
+    OPTIONAL(FLAG, sanitized), OPTIONAL(FLAG, smt), OPTIONAL(FLAG, pinned), {0},
 };
 #undef OWNER
 
@@ -112,19 +114,14 @@ const struct profile_field noise_fields[] = {
 #undef OWNER
 // clang-format on
 
+static_assert(COUNT_OF(setup_fields) + COUNT_OF(origin_fields) <= 64,
+              "a uint64_t has a bit for each setting");
+
 json_t *fields_put(json_t *object, const char *key, json_t *value)
 {
     if (json_object_set_new(object, key, value) == 0)
         return object;
     json_decref(object);
-    return NULL;
-}
-
-json_t *fields_append(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
     return NULL;
 }
 

@@ -7,6 +7,7 @@
 
 #include "app/report/charts.h"
 #include "app/report/figures.h"
+#include "app/report/run_info.h"
 #include "app/report/speeds.h"
 #include "engine/base/text.h"
 #include "engine/profile/tree.h"
@@ -21,7 +22,7 @@ static void add_values(struct document *document, const struct report_figure *fi
                        const struct profile_file *record, struct subject subject)
 {
     for (; figures->key; figures++) {
-        struct spread spread = figure_spread(figures, record, 1, subject);
+        struct sample_moments spread = figure_spread(figures, record, 1, subject);
         table_cell(&document->table, "%s",
                    spread.count ? figure_format(figures->style, spread.mean).text : "-");
     }
@@ -168,27 +169,26 @@ static void add_key_cell(struct document *document, const char *key)
 
 static void add_differences(struct document *document, const struct comparison *comparison)
 {
-    bool differs[64] = {0};
-    size_t count = 0;
+    uint64_t differing = 0; /* a bit for each setting */
     struct run_info setting;
     document_heading(document, "What differed");
-    for (size_t i = 0; i < COUNT_OF(differs); i++) {
-        differs[i] = run_info_differs(comparison, i);
-        if (!differs[i] || !run_info_get(comparison->runs, i, true, &setting))
+    for (size_t i = 0; run_info_get(comparison->runs, i, true, &setting); i++) {
+        if (!run_info_differs(comparison, i))
             continue;
-        if (count++ == 0)
+        if (differing == 0)
             table_cell(&document->table, "run");
+        differing |= (uint64_t)1 << i;
         add_key_cell(document, setting.key);
     }
-    if (count == 0) {
+    if (differing == 0) {
         document_note(document, "Nothing that the profiles record.");
         return;
     }
     table_end_headings(&document->table);
     for (const struct report_run *run = comparison->runs; run < runs_end(comparison); run++) {
         TABLE_CELLS(&document->table, run->label);
-        for (size_t i = 0; i < COUNT_OF(differs); i++) {
-            if (differs[i] && run_info_get(run, i, true, &setting))
+        for (size_t i = 0; run_info_get(run, i, true, &setting); i++) {
+            if (differing >> i & 1)
                 TABLE_CELLS(&document->table, *setting.text ? setting.text : "-");
         }
     }
@@ -223,22 +223,22 @@ static void add_run_headings(struct document *document, const struct comparison 
     table_end_headings(&document->table);
 }
 
-/* The figure is `times` the first run's. Its size is shown unless it is within the noise. */
+/* `times` is the ratio to the first run's figure. A change within the noise shows only as ≈. */
 static struct figure_text describe_change(double times, enum speed_verdict verdict)
 {
     struct figure_text out = {""};
-    const char *doubt = verdict == VERDICT_UNKNOWN ? "?" : "";
+    const char *uncertain = verdict == VERDICT_UNKNOWN ? "?" : "";
     if (verdict == VERDICT_WITHIN_NOISE)
         snprintf(out.text, sizeof out.text, " (≈)");
     else if (times >= 2 || (times > 0 && times <= 0.5))
         snprintf(out.text, sizeof out.text, " (%.1f× %s%s)", times > 1 ? times : 1 / times,
-                 times > 1 ? "more" : "less", doubt);
+                 times > 1 ? "more" : "less", uncertain);
     else if (times > 0)
-        snprintf(out.text, sizeof out.text, " (%+.0f%%%s)", (times - 1) * 100, doubt);
+        snprintf(out.text, sizeof out.text, " (%+.0f%%%s)", (times - 1) * 100, uncertain);
     return out;
 }
 
-/* Of a phase's speed, or of a kernel's time for a token. */
+/* The change in a phase's speed, or in a kernel's time per token. */
 static struct figure_text change_of_figure(const struct comparison *comparison,
                                            const struct report_run *run, struct subject subject)
 {
@@ -252,9 +252,9 @@ static struct figure_text change_of_figure(const struct comparison *comparison,
     return describe_change(times, change_of_part(whole, share, ratio(1, times)).verdict);
 }
 
-/* Its mean, with its range if there are several records, and then `change`. */
+/* Shows the mean, the range if the records differ, and then `change`. */
 static void add_spread_cell(struct document *document, enum figure_style style,
-                            struct spread spread, const char *change)
+                            struct sample_moments spread, const char *change)
 {
     char range[2 * sizeof(struct figure_text) + 8] = "";
     if (spread.most > spread.least)
@@ -341,7 +341,7 @@ static void add_title(struct document *document, const struct comparison *compar
     if (comparison->count == 1)
         snprintf(title, sizeof title, "vitro profile: %s %s", setup->model, setup->format);
     else
-        snprintf(title, sizeof title, "vitro profiles: %zu runs, held against %s",
+        snprintf(title, sizeof title, "vitro profiles: %zu runs, compared with %s",
                  comparison->count, comparison->runs->label);
     document_begin(document, title);
 }

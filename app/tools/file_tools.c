@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "app/base/folder_listing.h"
 #include "app/base/one_line.h"
 #include "app/base/write.h"
 #include "app/tools/file_read.h"
@@ -158,7 +159,7 @@ void file_tools_run(struct tool_worker *worker)
         if (!job) {
             poll(&(struct pollfd){worker->wakeup, POLLIN, 0}, 1, -1);
             eventfd_read(worker->wakeup, &(eventfd_t){0});
-        } else if (run_job(worker->subject, job, &error)) {
+        } else if (run_job(worker->context, job, &error)) {
             worker_finish(worker, job);
         } else {
             worker_refuse(worker, job, error.message);

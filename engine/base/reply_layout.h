@@ -12,13 +12,14 @@ enum delta_kind {
     DELTA_ANSWER,
 };
 
-/* Offsets in the text. The answer runs to its end. Zeroed, all of the text is the answer. */
+/* Offsets in the text. The answer runs to the end, so in a zeroed layout all of it is the
+ * answer. */
 struct reply_layout {
     size_t reasoning_start, reasoning_end, answer_start;
     bool reasoning_open;
 };
 
-/* Accounts for a delta that has the bytes from `start` to `end` of the text. */
+/* Updates the layout for a delta that covers bytes [start, end) of the text. */
 static inline void reply_layout_add(struct reply_layout *layout, enum delta_kind kind, size_t start,
                                     size_t end)
 {
@@ -32,33 +33,8 @@ static inline void reply_layout_add(struct reply_layout *layout, enum delta_kind
         *layout = (struct reply_layout){layout->reasoning_start, layout->reasoning_end, end, false};
 }
 
-static inline bool reply_is_space(char byte)
-{
-    return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r';
-}
-
-static inline bool reply_starts_with(struct span text, struct span start)
-{
-    return text.size >= start.size && memcmp(text.data, start.data, start.size) == 0;
-}
-
-static inline bool reply_ends_with(struct span text, const char *end)
-{
-    size_t size = strlen(end);
-    return text.size >= size && memcmp(text.data + text.size - size, end, size) == 0;
-}
-
-static inline struct span reply_trim(struct span text)
-{
-    while (text.size > 0 && reply_is_space(text.data[text.size - 1]))
-        text.size--;
-    while (text.size > 0 && reply_is_space(*text.data))
-        text = (struct span){text.data + 1, text.size - 1};
-    return text;
-}
-
 static inline struct span reply_reasoning(const char *text, struct reply_layout layout)
 {
     size_t start = layout.reasoning_start;
-    return reply_trim((struct span){text + start, layout.reasoning_end - start});
+    return span_trim((struct span){text + start, layout.reasoning_end - start});
 }

@@ -49,7 +49,7 @@ static bool has_role(const json_t *message, const char *role)
 
 static bool has_text(const json_t *message)
 {
-    return reply_trim(span_of(json_text_field(message, "content"))).size > 0;
+    return span_trim(span_of(json_text_field(message, "content"))).size > 0;
 }
 
 /* These three change an array of messages in place, and are false when memory runs out. */
@@ -183,7 +183,7 @@ static struct probe_result try_roles(const struct template_adapter *adapter,
     return result;
 }
 
-/* False for lack of memory, as is the next. */
+/* This and the next function are false only when memory runs out. */
 static bool probe_role(struct template_adapter *adapter, size_t role)
 {
     const struct chat_request request = {probes[role].messages,
@@ -203,7 +203,8 @@ static bool probe_role(struct template_adapter *adapter, size_t role)
     return outcome != PROBE_NO_MEMORY;
 }
 
-/* Some templates use the name for an earlier reply's reasoning, and must not find it defined. */
+/* Finds whether the template reads `thinking` as a switch. Others use that name for an earlier
+ * reply's reasoning, and must not find it defined. */
 static bool probe_thinking_variable(struct template_adapter *adapter, enum thinking thinking)
 {
     const struct chat_request request = {probes[0].messages, probes[0].count, .thinking = thinking};
@@ -231,7 +232,7 @@ bool template_adapter_probe(struct template_adapter *adapter, struct error *erro
 
 const struct reply_syntax *rendering_open_reasoning(const struct rendering *rendering)
 {
-    struct span text = reply_trim(buffer_span(&rendering->text));
+    struct span text = span_trim(buffer_span(&rendering->text));
     const struct reply_syntax *syntax = reply_syntax_left_open(text);
     return syntax && rendering->trusted.data[text.data + text.size - 1 - rendering->text.data]
                ? syntax

@@ -80,7 +80,8 @@ static enum weight_loading choose_loading(const struct memory_needs *needs, size
     return reserved + needs->copies <= needs->headroom.reservable ? LOAD_SHARED : LOAD_MAPPED;
 }
 
-/* Optional copies never cost any context, nor the file its place in the page cache. */
+/* Optional copies are made only if they neither shrink the context nor push the file out of the
+ * page cache. */
 static bool has_room_for_optional_copies(const struct memory_needs *needs, size_t context)
 {
     uint64_t copies = needs->copies + needs->optional_copies;
@@ -94,7 +95,7 @@ static bool shares_file(const struct runner *runner, const struct engine_config 
 {
     const struct topology *topology = pool_topology(runner->pool);
     return config->processes >
-           (topology_is_confined(topology) ? topology_sizes(topology).machine_nodes : 1);
+           (topology_is_within_one_node(topology) ? topology_sizes(topology).machine_nodes : 1);
 }
 
 static size_t shrink_context(const struct memory_needs *needs, size_t context, uint64_t copies)

@@ -26,10 +26,10 @@ struct delta_weights {
     struct conv conv;
     float *decay_rates, *step_biases; /* [value head] */
     float *output_norm;
-    float *query_norm, *key_norm; /* constants that make an RMS norm divide by the length */
+    float *query_norm, *key_norm; /* constant weights that turn RMSNorm into an L2 norm */
 };
 
-/* What a worker keeps of each row of a group: one head's part of these. */
+/* The vectors of one head that a worker holds for each row of a group. */
 enum head_vector {
     HEAD_QUERY,
     HEAD_KEY,
@@ -47,7 +47,7 @@ struct delta_pass {
     float *workers; /* [thread]: a group's vectors, then a strip */
 };
 
-/* One value head, for one run. */
+/* The work of one value head on one run of rows. */
 struct delta_task {
     const struct delta_pass *pass;
     struct row_run run;
@@ -57,7 +57,7 @@ struct delta_task {
 
 static size_t worker_floats(const struct recurrent_shape *shape)
 {
-    return (DIVISIBLE_ROWS * HEAD_VECTORS + SUM_LANES) * shape->head_size;
+    return (PARTIAL_COMMIT_ROWS * HEAD_VECTORS + SUM_LANES) * shape->head_size;
 }
 
 static struct delta_pass take_buffers(const struct forward *forward, struct arena *arena)
@@ -126,8 +126,8 @@ static struct delta_token make_token(const struct delta_task *task, size_t row, 
                                 .query = query,
                                 .value = vectors + HEAD_VALUE * size,
                                 .decay = decay_of(weights->decay_rates[task->head], step),
-                                .strength = sigmoid(task->pass->inputs[DELTA_BETA][at]),
-                                .overlap = kernels->dot(key, query, size),
+                                .beta = sigmoid(task->pass->inputs[DELTA_BETA][at]),
+                                .key_dot_query = kernels->dot(key, query, size),
                                 .delta = vectors + HEAD_DELTA * size,
                                 .out = vectors + HEAD_OUT * size};
 }
@@ -143,18 +143,18 @@ static void gate_output(const struct delta_task *task, size_t row, float *out)
     weights->kernels->swiglu(task->pass->inputs[DELTA_GATE] + at * size, out, size);
 }
 
-/* Value heads share queries and keys, so the first heads each remember one of those. */
-static void remember_inputs(const struct delta_task *task)
+/* Value heads share queries and keys, so only the first `key_heads` tasks save those. */
+static void save_conv_inputs(const struct delta_task *task)
 {
     size_t key_heads = task->pass->weights->shape->key_heads;
-    conv_remember(&task->windows[HEAD_VALUE]);
+    conv_save_inputs(&task->windows[HEAD_VALUE]);
     for (size_t i = HEAD_QUERY; i <= HEAD_KEY && task->head < key_heads; i++) {
         struct conv_window window = head_window(task->pass, task->run, i * key_heads + task->head);
-        conv_remember(&window);
+        conv_save_inputs(&window);
     }
 }
 
-/* A head's rows are too far apart for the CPU to foresee. */
+/* A head's rows are too far apart for the hardware prefetcher. */
 static void prefetch_row(const struct delta_task *task, size_t row)
 {
     const struct recurrent_shape *shape = task->pass->weights->shape;
@@ -184,19 +184,19 @@ static void run_head(void *context, size_t item, size_t worker)
 
     size_t row_floats = HEAD_VECTORS * shape->head_size;
     float *vectors = pass->workers + worker * worker_floats(shape);
-    struct delta_token tokens[DIVISIBLE_ROWS];
+    struct delta_token tokens[PARTIAL_COMMIT_ROWS];
     struct delta_rows rows = {tokens, .pending = run.count};
     for (; rows.first < run.count; rows.first += rows.count) {
-        rows.count = size_min(run.count - rows.first, DIVISIBLE_ROWS);
+        rows.count = size_min(run.count - rows.first, PARTIAL_COMMIT_ROWS);
         for (size_t i = 0; i < rows.count; i++) {
             prefetch_row(&task, size_min(rows.first + i + 2, run.count - 1));
             tokens[i] = make_token(&task, rows.first + i, vectors + i * row_floats);
         }
-        delta_head_run(runner, &rows, vectors + DIVISIBLE_ROWS * row_floats);
+        delta_head_run(runner, &rows, vectors + PARTIAL_COMMIT_ROWS * row_floats);
         for (size_t i = 0; i < rows.count; i++)
             gate_output(&task, rows.first + i, tokens[i].out);
     }
-    remember_inputs(&task);
+    save_conv_inputs(&task);
 }
 
 static void measure(struct forward *forward, struct arena *scratch)
@@ -288,4 +288,11 @@ static void commit_rows(const struct block_state *state, struct state_commit com
 }
 
 const struct block_type delta_net_block = {
-    sizeof(struct delta_weights), load, measure, run, layout, copy_state, commit_rows};
+    .weights_size = sizeof(struct delta_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+    .state_layout = layout,
+    .copy_state = copy_state,
+    .commit = commit_rows,
+};

@@ -9,8 +9,8 @@ static const float ROUTING_EPSILON = 1e-6F;
 struct moe_weights {
     struct matrix router[2]; /* the second, if it has a row, gates the shared expert */
     const float *router_norm, *experts_norm;
-    float *choice_bias;   /* [expert]: counts in choosing, but not in weighting; may be null */
-    float *expert_scales; /* [expert]: multiplies its weight; may be null */
+    float *choice_bias;         /* [expert]: affects the choice but not the weight; may be null */
+    float *expert_scales;       /* [expert]: multiplies its weight; may be null */
     struct ffn_weights experts; /* each matrix holds every expert's rows, one after another */
     struct ffn_weights shared;  /* has no rows if there is none */
     /* If these are not null, each part is normed before the two are added. */
@@ -86,7 +86,7 @@ static void choose_top_k(const struct moe_pass *pass, size_t row, struct expert_
     }
 }
 
-/* These return what the weights are to be divided by. */
+/* This and choose_by_sigmoid return the divisor that normalizes the weights. */
 static float choose_by_softmax(const struct moe_pass *pass, size_t row, struct expert_route *chosen)
 {
     choose_top_k(pass, row, chosen);
@@ -165,7 +165,8 @@ static void measure(struct forward *forward, struct arena *scratch)
     take_buffers(forward, scratch);
 }
 
-/* The shared expert's output is the block's so far. */
+/* Adds the normed outputs of the routed experts and of the shared one, which is in
+ * `block_output`. */
 static void add_normed_parts(void *context, size_t row, size_t worker UNUSED)
 {
     const struct moe_pass *pass = context;
@@ -189,7 +190,7 @@ static bool route(struct forward *forward, struct moe_pass *pass)
                                       .count = pass->shared_weights ? 2 : 1,
                                       .finish = finish_router,
                                       .context = pass,
-                                      .any_rows = true};
+                                      .unaligned_rows = true};
     if (!projection_run(forward, &router) ||
         !workspace_for_each_row(forward, choose_row, pass, (struct profile_zone){.op = OP_ROUTER}))
         return false;
@@ -224,7 +225,7 @@ static bool run(struct forward *forward, struct arena *scratch)
 }
 
 /* Gemma's shared expert is the layer's dense FFN, and each part has norms of its own. */
-static bool load_beside(struct block *block, struct loader *loader)
+static bool load_dense_beside(struct block *block, struct loader *loader)
 {
     struct moe_weights *weights = block->weights;
     size_t width = loader->model->shape.width;
@@ -274,7 +275,13 @@ static bool load(struct block *block, struct loader *loader)
            (!architecture->sigmoid_routing ||
             loader_optional_vector(loader, "exp_probs_b", "bias", s->experts,
                                    &weights->choice_bias)) &&
-           (architecture->experts == EXPERTS_BESIDE ? load_beside : load_shared)(block, loader);
+           (architecture->experts == EXPERTS_BESIDE ? load_dense_beside : load_shared)(block,
+                                                                                       loader);
 }
 
-const struct block_type moe_block = {sizeof(struct moe_weights), load, measure, .forward = run};
+const struct block_type moe_block = {
+    .weights_size = sizeof(struct moe_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+};

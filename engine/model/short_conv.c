@@ -4,7 +4,7 @@
 
 static const size_t ITEM_CHANNELS = 256;
 
-/* The input projection gives these, one after another. */
+/* The parts of the input projection's output, in order. */
 enum short_conv_part {
     PART_INPUT_GATE,
     PART_OUTPUT_GATE,
@@ -55,7 +55,7 @@ static void mix_channels(void *context, size_t item, size_t worker UNUSED)
         conv_apply(kernels, &window, row, mixed);
         kernels->product(parts + PART_OUTPUT_GATE * width, mixed, window.channels, mixed);
     }
-    conv_remember(&window);
+    conv_save_inputs(&window);
 }
 
 static void measure(struct forward *forward, struct arena *scratch)
@@ -122,4 +122,11 @@ static void commit_rows(const struct block_state *state, struct state_commit com
 }
 
 const struct block_type short_conv_block = {
-    sizeof(struct short_conv_weights), load, measure, run, layout, copy_state, commit_rows};
+    .weights_size = sizeof(struct short_conv_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+    .state_layout = layout,
+    .copy_state = copy_state,
+    .commit = commit_rows,
+};

@@ -9,12 +9,13 @@ static const size_t ITEM_ROWS_MAX = 2048;
  * many tokens for each bit of a weight. */
 static const size_t TOKENS_PER_BIT = 2;
 
-/* With this many units for each thread, one more or fewer hardly matters. */
+/* With this many units per thread, the imbalance of one unit is negligible. */
 static const size_t AMPLE_UNITS = 16;
 static const size_t PARTS_MAX = 16;
 
-/* OpenBLAS's results depend on the sizes of a tile, so a model of floats keeps the plain ones. */
-static bool is_exact(const struct forward *forward)
+/* Whether results are the same for any tiling. OpenBLAS's are not, so unquantized models keep a
+ * fixed one. */
+static bool is_tiling_invariant(const struct forward *forward)
 {
     return forward->model->quantized;
 }
@@ -23,7 +24,7 @@ static bool is_exact(const struct forward *forward)
 static size_t block_tokens(const struct forward *forward)
 {
     size_t blocks = size_divide_up(forward->count, TOKEN_BLOCK);
-    return is_exact(forward) ? size_divide_up(forward->count, blocks) : TOKEN_BLOCK;
+    return is_tiling_invariant(forward) ? size_divide_up(forward->count, blocks) : TOKEN_BLOCK;
 }
 
 struct token_block tile_plan_row_block(const struct forward *forward, size_t row)
@@ -61,12 +62,13 @@ static size_t choose_unit_rows(const struct tile_plan *plan)
 {
     const struct matrix *matrix = &plan->matrices[0];
     bool is_narrow = plan->blocks * matrix->rows < pool_threads(plan->forward->pool) * ROW_UNIT;
-    return is_narrow && plan->any_rows && is_exact(plan->forward) ? matrix_least_rows(matrix)
-                                                                  : ROW_UNIT;
+    return is_narrow && plan->unaligned_rows && is_tiling_invariant(plan->forward)
+               ? matrix_row_step(matrix)
+               : ROW_UNIT;
 }
 
-/* The tokens that a unit needs for its arithmetic to take as long as its reading. Floats are
- * larger than bytes, but as much slower to multiply. */
+/* The number of tokens at which a unit's arithmetic takes as long as reading it. Floats count as
+ * eight bits: they are larger, but equally slower to multiply. */
 static size_t balanced_tokens(const struct tile_plan *plan)
 {
     const struct matrix *matrix = &plan->matrices[0];
@@ -74,25 +76,26 @@ static size_t balanced_tokens(const struct tile_plan *plan)
            matrix->columns;
 }
 
-/* Experts differ in their tokens. No item of the busiest may take over a quarter of a thread's
- * share. */
+/* The most units in an item. Experts get different numbers of tokens, so an item of the busiest
+ * expert is limited to a quarter of a thread's share. */
 static size_t largest_item(const struct tile_plan *plan, const struct partition *partition)
 {
     size_t largest = size_min(ITEM_OUTPUTS / plan->longest, ITEM_ROWS_MAX) / ROW_UNIT;
-    if (plan->routing && !plan->sums_blocks && is_exact(plan->forward) &&
+    if (plan->routing && !plan->sums_blocks && is_tiling_invariant(plan->forward) &&
         plan->longest > balanced_tokens(plan))
         largest = size_min(largest, partition->units * plan->tokens /
                                         (4 * partition->threads * plan->blocks * plan->longest));
     return size_max(size_max(largest, 1) * ROW_UNIT / plan->unit_rows, 1);
 }
 
-/* Units that are left over for some threads only are split by tokens. Each piece reads its units
- * again, so this weighs the longest thread's arithmetic against the reading of all. */
+/* When the units do not divide evenly among the threads, the leftover ones are split by tokens.
+ * Each part reads the weights again, so this balances the slowest thread's arithmetic against the
+ * total reading. */
 static size_t choose_parts(const struct tile_plan *plan, const struct partition *partition)
 {
     size_t threads = partition->threads, left = partition->units % threads;
     size_t whole = partition->units - left, best = 1, least = SIZE_MAX;
-    if (!is_exact(plan->forward) || left == 0 || whole >= AMPLE_UNITS * threads)
+    if (!is_tiling_invariant(plan->forward) || left == 0 || whole >= AMPLE_UNITS * threads)
         return 1;
     size_t tokens = plan->sums_blocks ? plan->tokens : plan->longest;
     size_t read = balanced_tokens(plan) * (plan->sums_blocks ? plan->blocks : 1);
@@ -129,7 +132,7 @@ void tile_plan_make(struct tile_plan *plan)
         struct partition partition = {
             .units = (plan->sums_blocks ? 1 : plan->blocks) * block_units(plan, team),
             .threads = teams->team[team].workers,
-            .joins_pairs = is_exact(forward),
+            .joins_pairs = is_tiling_invariant(forward),
         };
         partition.largest = largest_item(plan, &partition);
         partition.parts = choose_parts(plan, &partition);

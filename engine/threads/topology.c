@@ -8,10 +8,11 @@
 #include "engine/base/quota.h"
 #include "engine/threads/core_speed.h"
 
-/* A step that has only one item for each worker lasts as long as the slowest takes. */
-static const size_t LEAST_USEFUL_SPEED = FULL_SPEED / 4 + 1;
+/* Slower cores get no worker by default: a dispatch with one item per worker lasts as long as its
+ * slowest worker. */
+static const size_t USEFUL_SPEED_MIN = FULL_SPEED / 4 + 1;
 
-/* A hardware thread, with what decides how early it gets a worker. */
+/* A hardware thread, with the keys that order the threads for assignment to workers. */
 struct hardware_thread {
     hwloc_obj_t unit, core;
     size_t sibling; /* its index in its core */
@@ -21,7 +22,7 @@ struct hardware_thread {
 };
 
 struct topology {
-    hwloc_topology_t machine; /* cut down to the affinity mask */
+    hwloc_topology_t machine; /* restricted to the affinity mask */
     size_t machine_nodes;
     size_t cores, usable_cores;
     bool shared;                     /* with other processes, so no thread is pinned */
@@ -61,7 +62,7 @@ static int compare_threads(const void *first, const void *second)
     return a->rank != b->rank ? compare_sizes(a->rank, b->rank) : compare_sizes(a->node, b->node);
 }
 
-/* Where the system names no cores, each hardware thread counts as one. */
+/* If the system reports no cores, each hardware thread counts as one. */
 static bool list_threads(struct topology *topology)
 {
     hwloc_topology_t machine = topology->machine;
@@ -118,12 +119,12 @@ size_t topology_usable_cores(const struct topology *topology)
 size_t topology_default_workers(const struct topology *topology)
 {
     size_t workers = topology->usable_cores;
-    while (topology->threads[workers - 1].speed < LEAST_USEFUL_SPEED && workers > 1)
+    while (topology->threads[workers - 1].speed < USEFUL_SPEED_MIN && workers > 1)
         workers--;
     return workers;
 }
 
-size_t topology_most_workers(const struct topology *topology)
+size_t topology_max_workers(const struct topology *topology)
 {
     return topology->usable_cores == topology->cores ? topology->thread_count
                                                      : topology->usable_cores;
@@ -156,7 +157,7 @@ struct topology_sizes topology_sizes(const struct topology *topology)
     return sizes;
 }
 
-bool topology_is_confined(const struct topology *topology)
+bool topology_is_within_one_node(const struct topology *topology)
 {
     return topology->machine_nodes > 1 &&
            hwloc_get_nbobjs_by_type(topology->machine, HWLOC_OBJ_NUMANODE) == 1;
@@ -230,8 +231,8 @@ static hwloc_const_nodeset_t nodes_of(const struct topology *topology)
     return hwloc_topology_get_topology_nodeset(topology->machine);
 }
 
-/* Here and below, a refusal to bind costs only speed, so it is not an error. */
-void topology_place(const struct topology *topology, const struct teams *teams, size_t worker)
+/* Here and below, a failure to bind only costs speed, so it is ignored. */
+void topology_bind_thread(const struct topology *topology, const struct teams *teams, size_t worker)
 {
     hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
     if (cpus)
@@ -244,7 +245,7 @@ void topology_place(const struct topology *topology, const struct teams *teams, 
                           HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET);
 }
 
-void topology_leave(const struct topology *topology)
+void topology_unbind_thread(const struct topology *topology)
 {
     hwloc_set_cpubind(topology->machine, hwloc_topology_get_topology_cpuset(topology->machine),
                       HWLOC_CPUBIND_THREAD);
