@@ -98,5 +98,6 @@ void help_print(enum command command)
         print_commands();
     print_flags(command);
     print_ignored_flags(command);
-    puts("\nThe default model is " DEFAULT_MODEL ".\nThe manual is vitro(1).");
+    printf("\nThe default model is " DEFAULT_MODEL ".\nThe manual is vitro%s%s(1).\n",
+           *entry->name ? "-" : "", entry->name);
 }

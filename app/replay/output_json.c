@@ -1,4 +1,4 @@
-/* The results as one "vitro-replay" object, whose fields vitro-replay(5) lists. */
+/* The results as one "vitro-replay" object, whose fields vitro-formats(5) lists. */
 #include <inttypes.h>
 
 #include "app/base/launcher.h"
