@@ -1,4 +1,4 @@
 /* The release, as --version, the profile and requests to the model hub give it. */
 #pragma once
 
-#define VITRO_VERSION "0.1.0"
+#define VITRO_VERSION "0.2.0"

@@ -240,7 +240,7 @@ static bool pick_model(void *context, const struct picker_row *row, struct buffe
     row = &list->items[row->id].row;
     if (row->is_unavailable)
         return FAIL(error, "%s %s", row->title, row->detail);
-    /* A server would take any name but a path for one of its own, and a short name may hide
+    /* A server would take any name but a path for one of its own, and an alias may hide
      * a model of that name. */
     const struct catalog_entry *entry = &list->catalog.entries[row->id];
     bool by_path = entry->path[0] && (list->chat->setup.session->model.api_url[0] ||

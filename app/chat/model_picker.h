@@ -1,4 +1,4 @@
-/* The models that a picker offers: the present one, those with short names, those in the stores,
+/* The models that a picker offers: the present one, those with aliases, those in the stores,
  * and the GGUF files beside the present one. */
 #pragma once
 

@@ -15,6 +15,7 @@ static const struct column kernel_columns[] = {
     {"gop_per_second", "Gop/s", 8, CELL_NUMBER},
     {"ceiling", "ceiling", -12, CELL_TEXT},
     {"of_ceiling", "of it", 5, CELL_NUMBER},
+    {"format_version", NULL, 0, CELL_COUNT},
 };
 
 struct kernel_run {
@@ -35,6 +36,7 @@ static void add_kernel_row(void *context, const struct kernel_bench_row *row)
         {.number = row->rate.operations_per_second * 1e-9},
         {.text = row->ceiling},
         {.number = row->of_ceiling},
+        {.count = 1},
     };
     table_add(&run->table, cells);
 }

@@ -23,10 +23,11 @@ static void add_summary(void *context, const struct chat_summary *summary)
 {
     json_t **array = context;
     *array = json_with_item(
-        *array, json_pack("{sI so sI sI so so}", "id", (json_int_t)summary->id, "title",
-                          json_of_text(summary->title), "updated", (json_int_t)summary->updated,
-                          "turns", (json_int_t)summary->turns, "model",
-                          json_of_text(summary->model), "excerpt", json_of_text(summary->excerpt)));
+        *array,
+        json_pack("{sI so sI sI so so si}", "id", (json_int_t)summary->id, "title",
+                  json_of_text(summary->title), "updated", (json_int_t)summary->updated, "turns",
+                  (json_int_t)summary->turns, "model", json_of_text(summary->model), "excerpt",
+                  json_of_text(summary->excerpt), "format_version", 1));
 }
 
 static void join_operands(const struct chats_job *job, size_t first, struct buffer *words)

@@ -62,7 +62,7 @@ static bool print_aliases(json_t *aliases, bool after_table, struct error *error
     if (json_object_size(aliases) == 0)
         return true;
     struct table table = {.shows_escapes = true};
-    TABLE_CELLS(&table, "SHORT NAME", "MODEL", "ON DISK");
+    TABLE_CELLS(&table, "ALIAS", "MODEL", "ON DISK");
     table_end_headings(&table);
     for (void *at = json_object_iter(aliases); at; at = json_object_iter_next(aliases, at)) {
         const char *model = json_string_value(json_object_iter_value(at));

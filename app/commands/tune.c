@@ -39,9 +39,9 @@ static void append_saved(struct buffer *out, const struct tuned_file *file, cons
 
 static json_t *saved_json(const struct tuned_file *file, const char *path)
 {
-    return json_pack("{so so so so}", "model", json_of_text(file->model), "machine",
+    return json_pack("{so so so so si}", "model", json_of_text(file->model), "machine",
                      json_of_text(file->machine), "settings", tuned_to_json(&file->settings),
-                     "path", json_of_text(path));
+                     "path", json_of_text(path), "format_version", 1);
 }
 
 static int is_saved(const struct dirent *entry)

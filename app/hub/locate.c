@@ -65,7 +65,7 @@ static bool search_stores(const char *name, enum hub_purpose purpose, struct mod
     return true;
 }
 
-/* The user may have typed a short name, and would not recognize the model's own. */
+/* The user may have typed an alias, and would not recognize the model's own. */
 static bool find_source(const char *name, enum hub_purpose purpose, struct model_source *source,
                         struct error *error)
 {

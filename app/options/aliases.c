@@ -25,14 +25,14 @@ bool aliases_add(json_t *aliases, const char *name, const char *model, struct er
         return FAIL(error, "write it as: alias NAME = MODEL");
     if (!alias_is_name(name))
         return FAIL(error,
-                    "a short name has up to %d letters, digits, dots, dashes and underscores, "
+                    "an alias has up to %d letters, digits, dots, dashes and underscores, "
                     "begins with a letter or digit, and is not named like a model file",
                     MAX_NAME_SIZE);
     if (strlen(model) >= PATH_MAX)
         return FAIL(error, "the model's name is too long");
     const char *earlier = json_string_value(json_object_get(aliases, name));
     if (earlier)
-        return FAIL(error, "this short name is already given to %.200s", earlier);
+        return FAIL(error, "this alias is already given to %.200s", earlier);
     /* A path need not be UTF-8. */
     return json_object_set_new(aliases, name, json_string_nocheck(model)) == 0 ||
            FAIL_MEMORY(error);
@@ -49,10 +49,10 @@ bool aliases_resolve(json_t *aliases, const char *name, struct error *error)
             return json_object_set(aliases, name, model) == 0 || FAIL_MEMORY(error);
         buffer_printf(&chain, " = %s", json_string_value(model));
         if (strcmp(json_string_value(model), name) == 0)
-            return FAIL(error, "the short names form a loop: %s", buffer_text(&chain));
+            return FAIL(error, "the aliases form a loop: %s", buffer_text(&chain));
         model = next;
     }
-    return FAIL(error, "the short names form a loop, or a chain of more than %d: %s", MAX_CHAIN,
+    return FAIL(error, "the aliases form a loop, or a chain of more than %d: %s", MAX_CHAIN,
                 buffer_text(&chain));
 }
 

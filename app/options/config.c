@@ -15,6 +15,8 @@
 
 #define BLANKS " \t"
 #define ALIAS_FLAG "--alias"
+#define VERSION_FLAG "--version"
+#define FORMAT_VERSION "1"
 
 enum { CONFIG_MAX_BYTES = 1000 * 1000 };
 
@@ -25,7 +27,6 @@ static const char *const command_line_only[] = {"--prompt",
                                                 "--help",
                                                 "--resume",
                                                 "--continue",
-                                                "--version",
                                                 "--conversation",
                                                 "--single-turn",
                                                 "--escape",
@@ -43,7 +44,7 @@ static const char *const command_line_only[] = {"--prompt",
                                                 "--output",
                                                 NULL};
 
-/* These take short names. They copy their value, which therefore need not outlast the aliases. */
+/* These take aliases. They copy their value, which therefore need not outlast the aliases. */
 static const char *const model_flags[] = {"--model", "--hf-repo", "--model-draft", NULL};
 
 static bool is_blank_at(struct span text, size_t at)
@@ -92,7 +93,7 @@ static struct span read_value(struct span text)
     return quoted ? (struct span){value.data + 1, value.size - 2} : value;
 }
 
-/* Moves the short name at the start of `rest` to the end of the flag. */
+/* Moves the alias at the start of `rest` to the end of the flag. */
 static struct span split_alias(struct span rest, struct buffer *flag)
 {
     size_t size = strcspn(rest.data, BLANKS "=\n");
@@ -218,7 +219,7 @@ static bool resolve_system_prompt(struct options *options, struct error *error)
 struct config_line {
     size_t number, end;
     const char *flag, *value;
-    const char *alias; /* the short name, if the line gives one; empty if it is malformed */
+    const char *alias; /* the alias, if the line gives one; empty if it is malformed */
 };
 
 static bool next_line(const struct buffer *storage, struct config_line *line)
@@ -240,7 +241,13 @@ static bool fail_in_line(struct config_line line, struct error *error)
     return FAIL_IN(error, "line %zu: %.80s", line.number, line.flag + strlen("--"));
 }
 
-/* Splits the text into `storage`, and returns its short names. The caller releases them. */
+static bool check_version(struct config_line line, struct error *error)
+{
+    return strcmp(line.flag, VERSION_FLAG) != 0 || strcmp(line.value, FORMAT_VERSION) == 0 ||
+           FAIL(error, "this vitro reads config files of version " FORMAT_VERSION " only");
+}
+
+/* Splits the text into `storage`, and returns its aliases. The caller releases them. */
 static json_t *parse_aliases(const char *text, struct buffer *storage, struct error *error)
 {
     while (*(text += strspn(text, BLANKS))) {
@@ -250,6 +257,8 @@ static json_t *parse_aliases(const char *text, struct buffer *storage, struct er
     }
     json_auto_t *aliases = json_object();
     bool valid = (aliases && !storage->failed) || FAIL_MEMORY(error);
+    for (struct config_line line = {0}; valid && next_line(storage, &line);)
+        valid = check_version(line, error) || fail_in_line(line, error);
     for (struct config_line line = {0}; valid && next_line(storage, &line);)
         valid = !line.alias || aliases_add(aliases, line.alias, line.value, error) ||
                 fail_in_line(line, error);
@@ -267,7 +276,7 @@ bool config_parse(struct options *options, const char *text, struct buffer *stor
         return false;
     struct options file = {0}; /* the file's values alone */
     for (struct config_line line = {0}; next_line(storage, &line);) {
-        if (!*line.flag || line.alias)
+        if (!*line.flag || line.alias || strcmp(line.flag, VERSION_FLAG) == 0)
             continue;
         const char *value =
             is_one_of(line.flag, model_flags) ? aliases_expand(aliases, line.value) : line.value;

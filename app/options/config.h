@@ -15,7 +15,7 @@ bool config_apply(struct options *options, struct buffer *storage, struct error 
 bool config_parse(struct options *options, const char *text, struct buffer *storage,
                   struct error *error);
 
-/* The file's short names alone, as aliases.h describes them. The caller releases the object. */
+/* The file's aliases alone, as aliases.h describes them. The caller releases the object. */
 json_t *config_read_aliases(struct error *error);
 
 /* The model that `name` is short for, or else `name`; null on failure. `*aliases` is null until a

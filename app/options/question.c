@@ -65,7 +65,7 @@ static bool is_short_name(const char *word)
     return json_object_get(aliases, word) != NULL;
 }
 
-/* As in "llama3", "gemma3:4b" or "owner/repo", or a short name from the config file. */
+/* As in "llama3", "gemma3:4b" or "owner/repo", or an alias from the config file. */
 static bool looks_like_model_name(const char *word)
 {
     return (isalpha((unsigned char)*word) && !word[strspn(word, LETTERS DIGITS "._-:/")] &&

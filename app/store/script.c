@@ -8,6 +8,8 @@
 #define FENCE "\"\"\""
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\uFEFF"
+#define VERSION_COMMAND "/version "
+#define FORMAT_VERSION "1"
 
 enum { STEPS_MAX = 100000 };
 
@@ -192,6 +194,12 @@ bool script_parse(struct script *script, const char *name, struct span text, str
             line = trim_start(skip(line, strlen(BYTE_ORDER_MARK)));
         if (lookalike_skip_invisible(line).size == 0 || begins_with(line, "#"))
             continue;
+        if (begins_with(line, VERSION_COMMAND)) {
+            if (span_equals(trim_start(skip(line, strlen(VERSION_COMMAND))), FORMAT_VERSION))
+                continue;
+            return FAIL(error, "%s:%zu: this vitro reads scripts of version %s only", name,
+                        reader.line, FORMAT_VERSION);
+        }
         if (script->count == STEPS_MAX)
             return FAIL(error, "%s:%zu: a script may have %d messages and commands; split it", name,
                         reader.line, STEPS_MAX);

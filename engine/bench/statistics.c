@@ -185,9 +185,11 @@ struct change_text change_describe(struct speed_change change)
 {
     struct change_text out = {""};
     double percent = (change.ratio - 1) * 100;
-    if (change.verdict != VERDICT_UNKNOWN)
+    if (change.verdict == VERDICT_WITHIN_NOISE && change_noise(change) > 1)
+        snprintf(out.text, sizeof out.text, "%+.1f%%, within noise of over 100%%", percent);
+    else if (change.verdict != VERDICT_UNKNOWN)
         snprintf(out.text, sizeof out.text, "%+.1f%% ±%.1f%% %s", percent,
-                 fmin(change_noise(change), 1e4) * 100, verdict_name(change.verdict));
+                 change_noise(change) * 100, verdict_name(change.verdict));
     else if (change.ratio > 0)
         snprintf(out.text, sizeof out.text, "%+.1f%%, noise unknown", percent);
     return out;

@@ -1,4 +1,4 @@
-"""Short names for models in the config file."""
+"""Aliases for models in the config file."""
 
 import json
 import subprocess

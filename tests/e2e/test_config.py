@@ -26,6 +26,12 @@ class Values(ConfigTest):
             shown = self.chat("/system\n/set temp\n").stdout
             self.assertEqual(shown.splitlines(), [f"System prompt: {meant}", "temp 0.5"])
 
+    def test_a_newer_version_is_refused_before_its_other_lines(self):
+        self.configure("version = 1\ntemp = 0.5\n")
+        self.assertEqual(self.chat("/set temp\n").stdout, "temp 0.5\n")
+        self.configure("alias ? = x\nversion = 2\n")
+        self.assert_fails(self.chat("hi\n"), "line 2: version", "version 1 only")
+
     def test_a_switch_takes_the_usual_words(self):
         for word in "yes", "On", "1", "TRUE", "", "yes # note":
             self.configure(f"no-save = {word}\n")

@@ -1,4 +1,4 @@
-"""The config file's short names and lists, wherever the command line takes such values."""
+"""The config file's aliases and lists, wherever the command line takes such values."""
 
 from api_server import ApiServer
 from harness import VitroTest

@@ -20,7 +20,7 @@ static void assert_step(const struct script *script, size_t index, enum step_kin
 
 UNIT_TEST(each_kind_of_line_is_a_step)
 {
-    struct script script = parsed("# note\n\n/set temp 0 \t\n  hello\n/expect  a b\n"
+    struct script script = parsed("# note\n/version 1\n/set temp 0 \t\n  hello\n/expect  a b\n"
                                   "\"\"\" \none\n\n# two \n  /three\n\"\"\"\n"
                                   "/expect-not x\n\\/not a command\n\\\\\n"
                                   "/system \"\"\"\nfirst\nsecond\n\"\"\"");
@@ -44,6 +44,7 @@ UNIT_TEST(faults_name_their_line)
         {"hi\n/expect \n", "s:2: the pattern is empty"},
         {"\"\"\"\n\n\"\"\"\n", "s:1: the message is empty"},
         {"\\", "s:1: the message is empty"},
+        {"/version 1\n/version 2\n", "s:2: this vitro reads scripts of version 1 only"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct script script = {0};
