@@ -6,6 +6,7 @@
 # make fuzz        every parser under libFuzzer, for ten minutes each
 # make bench       PEER=path/to/llama-bench [MODELS=...]: speed, beside another engine's
 # make lint        formatting, static analysis, warnings and the order of folders
+# make screenshot  the README's picture, from the real program; SCREENSHOT_MODEL=... picks the model
 # make install     under PREFIX (/usr/local) and DESTDIR; also uninstall, dist and deb
 # make             only build build/vitro
 
@@ -20,17 +21,19 @@ FORTIFY = $(if $(SANITIZE)$(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),, 
 HARDENING ?= -fPIE -fstack-protector-strong $(FORTIFY)
 LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack
 
-LIBRARIES := ncursesw readline hwloc openblas libpcre2-8 libutf8proc jansson libcurl libcrypto \
-             md4c sqlite3 libxxhash libmicrohttpd
+# With OpenBLAS and libcsv, which pkg-config may not know.
+LIBRARIES := ncursesw readline>=8.0 hwloc>=2.4 libpcre2-8 libutf8proc>=2.6 jansson>=2.13 \
+             libcurl>=7.68 libcrypto>=1.1 md4c sqlite3>=3.34 libxxhash>=0.8 libmicrohttpd>=0.9.71
+include .ci/libraries.mk
+
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
             -Wundef -Wwrite-strings
 
 # Exactness needs -ffp-contract=off, so it comes after the user's flags.
-LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))))
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
 CODE_FLAGS = -pthread -fno-omit-frame-pointer $(HARDENING) $(CFLAGS) $(SANITIZE) $(COVERAGE) \
              -fno-fast-math -fno-math-errno -ffp-contract=off
-LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lcsv -lm $(LDLIBS)
+LINK_LIBRARIES = $(LIBRARY_LINK_FLAGS) $(LDLIBS)
 
 include kernels/kernels.mk
 
@@ -45,11 +48,12 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(call isa_flags,$<) -MMD -MP -c $
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all run clean
+.DEFAULT_GOAL := all
 
 all: $(BUILD)/vitro
 	@:
 
-$(BUILD)/%.o: %.c Makefile kernels/kernels.mk
+$(BUILD)/%.o: %.c Makefile kernels/kernels.mk .ci/libraries.mk | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(call say,CC,$<)$(COMPILE)
 
@@ -81,7 +85,7 @@ run:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk .ci/lint.mk .ci/package.mk
+include tests/tests.mk .ci/lint.mk .ci/package.mk .ci/screenshot.mk
 include tests/full.mk tests/fuzz/fuzz.mk $(wildcard tests/bench/*.mk tests/soak/*.mk)
 
 -include $(shell find $(BUILD) -name venv -prune -o -type f -name '*.d' -print 2>/dev/null)

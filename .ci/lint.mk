@@ -42,7 +42,7 @@ lint-manual:
 	@for page in man/*; do groff -k -t -man -ww -Tutf8 -z "$$page" 2>&1; done | { ! grep .; }
 
 # Some of the compiler's warnings come only from its optimizer, so this builds a real object.
-$(BUILD)/lint/%.o: %.c Makefile
+$(BUILD)/lint/%.o: %.c Makefile .ci/libraries.mk
 	@mkdir -p $(@D)
 	$(call say,CC,$<)$(COMPILE) -g0 -Werror
 
