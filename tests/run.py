@@ -76,7 +76,8 @@ def run(path: Path) -> Outcome:
 
 
 def main() -> int:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    # Many tests wait for a timeout or a terminal, which leaves time for one more.
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0)) + 1) as pool:
         outcomes = list(pool.map(run, map(Path, sys.argv[1:])))
     passed = sum(outcome.passed for outcome in outcomes)
     failed = sum(outcome.failed for outcome in outcomes)

@@ -13,6 +13,7 @@ only = $(foreach path,$(1),$(if $(ONLY),$(if $(findstring $(ONLY),$(path)),$(pat
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call only,$(sort $(shell find tests -name 'test_*.c'))))
 TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/support/tools/*.c))
+TINY_MODEL := $(BUILD)/tests/support/tools/tiny_model
 SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 E2E_TESTS := $(call only,$(wildcard tests/e2e/test_*.py))
 
@@ -23,9 +24,17 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 test_environment = VITRO=$(abspath $(1)/vitro) TOOLS=$(abspath $(1)/tests/support/tools) \
                    TINY_MODEL=$(abspath $(1)/tests/support/tools/tiny_model) MODEL=$(MODEL) \
                    PROMPTS_MODEL=$(PROMPTS_MODEL) \
+                   UNSANITIZED_TINY_MODEL=$(abspath $(TINY_MODEL)) \
                    UNSANITIZED_VITRO=$(abspath $(BUILD)/vitro) UBSAN_OPTIONS=print_stacktrace=1
 run_tests = $(call test_environment,$(1)) $(FIXED_ADDRESSES) $(2) tests/run.py
 RUN_TESTS = $(call run_tests,$(BUILD),$(PYTHON))
+
+# Tests link a hundred programs and start thousands, so they take the fastest linker that is there,
+# and leave out relocations and unused libraries.
+FAST_LINKER = $(shell for linker in lld gold; do \
+    $(CC) -fuse-ld=$$linker -Wl,--version >/dev/null 2>&1 && echo -fuse-ld=$$linker && break; done)
+QUICK_START = HARDENING=-fno-pie LINK_HARDENING=-no-pie \
+              LDFLAGS='$(LDFLAGS) $(FAST_LINKER) -Wl,--as-needed'
 
 # These compile faster than the usual flags, and still name lines in a report.
 SANITIZED_CFLAGS ?= -O1 -g1
@@ -43,8 +52,8 @@ MAKE_VENV = $(call say,VENV,$(@D))$(PYTHON) -m venv $(@D) && \
 
 test:
 	@.ci/install test
-	+@$(SUBMAKE) all
-	+@$(SUBMAKE) $(ASAN) all tools units
+	+@$(SUBMAKE) all $(TINY_MODEL)
+	+@$(SUBMAKE) $(ASAN) $(QUICK_START) all tools units
 	+@$(SUBMAKE) $(TSAN) UNIT_TESTS='$(TSAN_TESTS)' SUPPORT_OBJECTS=$(BUILD)/tsan/tests/support/scratch.o units
 	@$(call run_tests,$(BUILD)/asan,$(PYTHON)) $(E2E_TESTS) $(ASAN_TESTS) $(TSAN_TESTS)
 

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 VITRO = os.environ.get("VITRO", str(ROOT / "build/vitro"))
 UNSANITIZED_VITRO = os.environ.get("UNSANITIZED_VITRO", VITRO)
 TINY_MODEL = os.environ.get("TINY_MODEL", str(ROOT / "build/tests/support/tools/tiny_model"))
+UNSANITIZED_TINY_MODEL = os.environ.get("UNSANITIZED_TINY_MODEL", TINY_MODEL)
 PATIENCE_SECONDS = 120  # only ever reached by a test that fails
 
 
@@ -59,7 +60,7 @@ class VitroTest(unittest.TestCase):
 
     def tiny_model(self, *flags, name="tiny.gguf"):
         path = self.folder / name
-        subprocess.run([TINY_MODEL, path, *map(str, flags)], check=True)
+        subprocess.run([UNSANITIZED_TINY_MODEL, path, *map(str, flags)], check=True)
         return path
 
     def start(self, *arguments, env=None, **options):

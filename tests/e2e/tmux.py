@@ -120,10 +120,12 @@ class TerminalTest(VitroTest):
 
     def wait_until(self, condition, wanted):
         deadline = time.monotonic() + PATIENCE_SECONDS
+        pause = 0.01  # it grows, since each look starts a process
         while not (result := condition()):
             if time.monotonic() > deadline:
                 self.fail(f"waited in vain for {wanted}; the screen is:\n{self.screen()}")
-            time.sleep(0.01)
+            time.sleep(pause)
+            pause = min(pause * 1.5, 0.1)
         return result
 
     def see(self, *shown, without=()):
