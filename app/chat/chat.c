@@ -9,10 +9,12 @@
 #include "app/chat/mention.h"
 #include "app/chat/queue.h"
 #include "app/chat/reply.h"
+#include "app/chat/reply_events.h"
 #include "app/chat/resume.h"
 #include "app/chat/shell.h"
 #include "app/chat/show.h"
 #include "app/chat/slash.h"
+#include "app/session/role.h"
 #include "app/store/store.h"
 
 enum {
@@ -74,7 +76,8 @@ void chat_init(struct chat *chat, const struct chat_setup *setup)
     if (!setup->given)
         chat->setup.given = setup->session->options;
     model_defaults_apply(&setup->session->defaults, &chat->settings);
-    chat->role = json_incref(setup->session->options->session.role_record);
+    const struct role *role = setup->session->options->session.applied_role;
+    chat->role = role ? json_incref(role->record) : NULL;
     STAILQ_INIT(&chat->queue);
     buffer_append_text(&chat->system, buffer_text(&setup->session->system));
     buffer_append_text(&chat->schema, buffer_text(&setup->session->schema));
@@ -97,7 +100,7 @@ void chat_free(struct chat *chat)
     autosave_free(chat);
     json_decref(chat->role);
     conversation_free(&chat->conversation);
-    question_free(&chat->attached);
+    attached_files_free(&chat->attached);
     buffer_free(&chat->system);
     buffer_free(&chat->schema);
     buffer_free(&chat->shown_call);
@@ -244,9 +247,8 @@ static void switch_branch(struct chat *chat, const struct turn *from, int step)
 
 static bool take_selection(struct chat *chat, struct input input, struct error *error)
 {
-    if (chat_is_busy(chat))
-        return FAIL(error, "a %s is running; Ctrl-C stops it",
-                    chat_is_idle(chat) ? "command" : "reply");
+    if (!chat_check_not_busy(chat, error))
+        return false;
     end_editing(chat);
     if (input.kind == INPUT_CHAT)
         return resume_named(chat, input.text, error);

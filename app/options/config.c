@@ -15,6 +15,8 @@
 
 #define BLANKS " \t"
 #define ALIAS_FLAG "--alias"
+#define VERSION_FLAG "--version"
+#define FORMAT_VERSION "1"
 
 enum { CONFIG_MAX_BYTES = 1000 * 1000 };
 
@@ -25,7 +27,6 @@ static const char *const command_line_only[] = {"--prompt",
                                                 "--help",
                                                 "--resume",
                                                 "--continue",
-                                                "--version",
                                                 "--conversation",
                                                 "--single-turn",
                                                 "--escape",
@@ -42,6 +43,9 @@ static const char *const command_line_only[] = {"--prompt",
                                                 "--all-code",
                                                 "--output",
                                                 NULL};
+
+/* These take aliases. They copy their value, which therefore need not outlast the aliases. */
+static const char *const model_flags[] = {"--model", "--hf-repo", "--model-draft", NULL};
 
 static bool is_blank_at(struct span text, size_t at)
 {
@@ -89,7 +93,7 @@ static struct span read_value(struct span text)
     return quoted ? (struct span){value.data + 1, value.size - 2} : value;
 }
 
-/* Moves the short name at the start of `rest` to the end of the flag. */
+/* Moves the alias at the start of `rest` to the end of the flag. */
 static struct span split_alias(struct span rest, struct buffer *flag)
 {
     size_t size = strcspn(rest.data, BLANKS "=\n");
@@ -123,7 +127,17 @@ static bool is_one_of(const char *word, const char *const *words)
     return *words != NULL;
 }
 
-static bool apply(struct options *options, const char *flag, const char *value, struct error *error)
+/* Sets the option both in `options`, unless a flag has, and in `file`. */
+static bool set_in_both(struct options *options, struct options *file, const struct option *option,
+                        const char *value, struct error *error)
+{
+    return options_set(file, SOURCE_CONFIG, option, value, error) &&
+           options_set(options, SOURCE_CONFIG, option, value, error);
+}
+
+/* The value of a list is split in place. */
+static bool apply(struct options *options, struct options *file, const char *flag,
+                  const char *value, struct error *error)
 {
     static const char *const yes[] = {"true", "yes", "on", "1", NULL};
     static const char *const no[] = {"false", "no", "off", "0", NULL};
@@ -132,12 +146,19 @@ static bool apply(struct options *options, const char *flag, const char *value, 
         return false;
     if (is_one_of(flag, command_line_only))
         return FAIL(error, "this belongs on the command line");
-    if (option->value)
-        return options_set(options, SOURCE_CONFIG, option,
-                           *value || option_value_is_optional(option) ? value : NULL, error);
-    if (!*value || *value == '#' || is_one_of(value, yes))
-        return options_set(options, SOURCE_CONFIG, option, NULL, error);
-    return is_one_of(value, no) || FAIL(error, "'%.40s' is neither true nor false", value);
+    if (!option->value) {
+        if (!*value || *value == '#' || is_one_of(value, yes))
+            return set_in_both(options, file, option, NULL, error);
+        return is_one_of(value, no) || FAIL(error, "'%.40s' is neither true nor false", value);
+    }
+    if (!*value && !option_value_is_optional(option))
+        value = NULL;
+    if (!value || !option_is_list(option))
+        return set_in_both(options, file, option, value, error);
+    for (char *rest = (char *)value, *item; (item = strtok_r(rest, "," BLANKS, &rest));)
+        if (!set_in_both(options, file, option, item, error))
+            return false;
+    return true;
 }
 
 static bool is_configured(const struct model_choice *choice, const char *flag)
@@ -198,7 +219,7 @@ static bool resolve_system_prompt(struct options *options, struct error *error)
 struct config_line {
     size_t number, end;
     const char *flag, *value;
-    const char *alias; /* the short name, if the line gives one; empty if it is malformed */
+    const char *alias; /* the alias, if the line gives one; empty if it is malformed */
 };
 
 static bool next_line(const struct buffer *storage, struct config_line *line)
@@ -220,7 +241,13 @@ static bool fail_in_line(struct config_line line, struct error *error)
     return FAIL_IN(error, "line %zu: %.80s", line.number, line.flag + strlen("--"));
 }
 
-/* Splits the text into `storage`, and returns its short names. The caller releases them. */
+static bool check_version(struct config_line line, struct error *error)
+{
+    return strcmp(line.flag, VERSION_FLAG) != 0 || strcmp(line.value, FORMAT_VERSION) == 0 ||
+           FAIL(error, "this vitro reads config files of version " FORMAT_VERSION " only");
+}
+
+/* Splits the text into `storage`, and returns its aliases. The caller releases them. */
 static json_t *parse_aliases(const char *text, struct buffer *storage, struct error *error)
 {
     while (*(text += strspn(text, BLANKS))) {
@@ -230,6 +257,8 @@ static json_t *parse_aliases(const char *text, struct buffer *storage, struct er
     }
     json_auto_t *aliases = json_object();
     bool valid = (aliases && !storage->failed) || FAIL_MEMORY(error);
+    for (struct config_line line = {0}; valid && next_line(storage, &line);)
+        valid = check_version(line, error) || fail_in_line(line, error);
     for (struct config_line line = {0}; valid && next_line(storage, &line);)
         valid = !line.alias || aliases_add(aliases, line.alias, line.value, error) ||
                 fail_in_line(line, error);
@@ -247,13 +276,11 @@ bool config_parse(struct options *options, const char *text, struct buffer *stor
         return false;
     struct options file = {0}; /* the file's values alone */
     for (struct config_line line = {0}; next_line(storage, &line);) {
-        if (!*line.flag || line.alias)
+        if (!*line.flag || line.alias || strcmp(line.flag, VERSION_FLAG) == 0)
             continue;
-        /* These two flags copy their value, which therefore need not outlast `aliases`. */
-        bool names_model =
-            strcmp(line.flag, "--model") == 0 || strcmp(line.flag, "--model-draft") == 0;
-        const char *value = names_model ? aliases_expand(aliases, line.value) : line.value;
-        if (!apply(&file, line.flag, value, error) || !apply(options, line.flag, value, error))
+        const char *value =
+            is_one_of(line.flag, model_flags) ? aliases_expand(aliases, line.value) : line.value;
+        if (!apply(options, &file, line.flag, value, error))
             return fail_in_line(line, error);
     }
     resolve_server(&options->model, &file.model);
@@ -322,7 +349,9 @@ bool config_expand_models(struct options *options, json_t **aliases, struct erro
              name++)
             if (!(*name = config_expand(*name, aliases, error)))
                 return false;
-    if (!config_expand(options->model.name, aliases, error) ||
+    const char **base = &options->perplexity.base;
+    if ((*base && !(*base = config_expand(*base, aliases, error))) ||
+        !config_expand(options->model.name, aliases, error) ||
         !config_expand(options->model.draft, aliases, error))
         return false;
     aliases_apply(*aliases, &options->model);

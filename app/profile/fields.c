@@ -1,5 +1,8 @@
 #include "app/profile/fields.h"
 
+#include <assert.h>
+
+#include "app/base/write.h"
 #include "engine/base/json_file.h"
 #include "engine/base/text.h"
 #include "engine/bench/statistics.h"
@@ -34,7 +37,7 @@ const struct profile_field setup_fields[] = {
     OPTIONAL(TEXT, cpu), OPTIONAL(TEXT, governor), OPTIONAL(COUNT, l1_bytes),
     OPTIONAL(COUNT, l2_bytes), OPTIONAL(COUNT, l3_bytes), OPTIONAL(COUNT, numa_nodes),
     OPTIONAL(TEXT, compiler), OPTIONAL(TEXT, flags), OPTIONAL(FLAG, unoptimized),
-    OPTIONAL(FLAG, sanitized), OPTIONAL(FLAG, smt), {0},
+    OPTIONAL(FLAG, sanitized), OPTIONAL(FLAG, smt), OPTIONAL(FLAG, pinned), {0},
 };
 #undef OWNER
 
@@ -112,21 +115,8 @@ const struct profile_field noise_fields[] = {
 #undef OWNER
 // clang-format on
 
-json_t *fields_put(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-json_t *fields_append(json_t *array, json_t *item)
-{
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
+static_assert(COUNT_OF(setup_fields) + COUNT_OF(origin_fields) <= 64,
+              "a uint64_t has a bit for each setting");
 
 static json_t *value_of(enum field_kind kind, const void *member)
 {
@@ -141,8 +131,8 @@ static json_t *value_of(enum field_kind kind, const void *member)
 json_t *fields_add(json_t *object, const struct profile_field *fields, const void *from)
 {
     for (const struct profile_field *field = fields; field->key; field++)
-        object = fields_put(object, field->key,
-                            value_of(field->kind, (const char *)from + field->offset));
+        object = json_with_member(object, field->key,
+                                  value_of(field->kind, (const char *)from + field->offset));
     return object;
 }
 

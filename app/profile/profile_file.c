@@ -9,10 +9,15 @@
 #include "app/base/launcher.h"
 #include "app/base/output_file.h"
 #include "app/base/version.h"
+#include "app/base/write.h"
 #include "app/profile/fields.h"
 #include "engine/base/clock.h"
 #include "engine/base/json_file.h"
 #include "engine/profile/advice.h"
+
+#define PROFILE_FILE_FORMAT "vitro-profile"
+
+enum { PROFILE_FILE_VERSION = 1 };
 
 bool profile_file_take(struct profile_file *record, const struct profile *profile, uint64_t seed,
                        struct error *error)
@@ -52,8 +57,8 @@ static json_t *kernels_json(const struct phase_summary *summary)
     json_t *rows = json_array();
     for (const struct kernel_row *row = summary->rows; row < kernel_rows_end(summary); row++) {
         json_t *item = fields_add(json_pack("{ss}", "name", row->name), kernel_fields, row);
-        rows = fields_append(rows,
-                             fields_put(item, "roof", json_string(profile_roof_name(row->roof))));
+        rows = json_with_item(
+            rows, json_with_member(item, "roof", json_string(profile_roof_name(row->roof))));
     }
     return rows;
 }
@@ -64,7 +69,7 @@ static json_t *threads_json(const struct thread_row *threads, size_t count)
     for (const struct thread_row *row = threads; row < threads + count; row++) {
         json_t *item =
             json_pack("{so}", "cpu", row->cpu < 0 ? json_null() : json_integer(row->cpu));
-        rows = fields_append(rows, fields_add(item, thread_fields, row));
+        rows = json_with_item(rows, fields_add(item, thread_fields, row));
     }
     return rows;
 }
@@ -74,9 +79,9 @@ static json_t *layer_json(const struct layer_row *layer)
     json_t *times = json_object();
     for (enum profile_op op = 0; op < OP_COUNT; op++) {
         if (layer->seconds[op] > 0)
-            times = fields_put(times, profile_op_name(op), json_real(layer->seconds[op]));
+            times = json_with_member(times, profile_op_name(op), json_real(layer->seconds[op]));
     }
-    return fields_put(times, PROFILE_WAIT, json_real(layer->wait_seconds));
+    return json_with_member(times, PROFILE_WAIT, json_real(layer->wait_seconds));
 }
 
 static json_t *phase_json(const struct profile_view *view, enum profile_phase phase)
@@ -84,27 +89,28 @@ static json_t *phase_json(const struct profile_view *view, enum profile_phase ph
     const struct phase_summary *summary = &view->phases[phase];
     json_t *layers = json_array();
     for (size_t layer = 1; layer <= view->setup.layers; layer++)
-        layers = fields_append(layers, layer_json(&view->layers[phase][layer]));
+        layers = json_with_item(layers, layer_json(&view->layers[phase][layer]));
     json_t *object = object_of(phase_fields, summary);
-    object = fields_put(object, "kernels", kernels_json(summary));
-    object = fields_put(object, "threads", threads_json(view->threads[phase], view->setup.threads));
-    object = fields_put(object, "metrics", object_of(metric_fields, summary));
-    object = fields_put(object, "layers", layers);
-    return fields_put(object, "outside_layers", layer_json(&view->layers[phase][0]));
+    object = json_with_member(object, "kernels", kernels_json(summary));
+    object = json_with_member(object, "threads",
+                              threads_json(view->threads[phase], view->setup.threads));
+    object = json_with_member(object, "metrics", object_of(metric_fields, summary));
+    object = json_with_member(object, "layers", layers);
+    return json_with_member(object, "outside_layers", layer_json(&view->layers[phase][0]));
 }
 
 static json_t *tokens_json(const struct token_summary *tokens)
 {
     json_t *parts = json_object();
     for (enum first_token_part part = 0; part < FIRST_PART_COUNT; part++)
-        parts = fields_put(parts, profile_first_token_part_name(part),
-                           json_real(tokens->first_token_parts[part]));
+        parts = json_with_member(parts, profile_first_token_part_name(part),
+                                 json_real(tokens->first_token_parts[part]));
     json_t *bands = json_array();
     for (size_t band = 0; band < tokens->band_count; band++)
-        bands = fields_append(bands, object_of(latency_fields, &tokens->bands[band]));
-    json_t *object = fields_put(object_of(token_fields, tokens), "first_token_parts", parts);
-    object = fields_put(object, "latency", object_of(latency_fields, &tokens->latency));
-    return fields_put(object, "latency_by_depth", bands);
+        bands = json_with_item(bands, object_of(latency_fields, &tokens->bands[band]));
+    json_t *object = json_with_member(object_of(token_fields, tokens), "first_token_parts", parts);
+    object = json_with_member(object, "latency", object_of(latency_fields, &tokens->latency));
+    return json_with_member(object, "latency_by_depth", bands);
 }
 
 static json_t *advice_json(const struct profile_view *view)
@@ -114,8 +120,8 @@ static json_t *advice_json(const struct profile_view *view)
     json_t *items = json_array();
     for (const struct advice *item = advice; item < advice + count; item++)
         items =
-            fields_append(items, json_pack("{ss ss ss ss}", "id", item->id, "title", item->title,
-                                           "evidence", item->evidence, "remedy", item->remedy));
+            json_with_item(items, json_pack("{ss ss ss ss}", "id", item->id, "title", item->title,
+                                            "evidence", item->evidence, "remedy", item->remedy));
     return items;
 }
 
@@ -157,7 +163,7 @@ static const json_t *list_field(const json_t *parent, const char *key, size_t le
                      most);
 }
 
-static bool name_row(struct kernel_row *row, const char *name)
+static bool set_row_op(struct kernel_row *row, const char *name)
 {
     for (row->op = 0; row->op < OP_COUNT; row->op++) {
         row->name = profile_op_name(row->op);
@@ -180,7 +186,7 @@ static bool read_kernels(const json_t *phase, struct phase_summary *summary, str
         *row = (struct kernel_row){.least_seconds = NAN, .deviation_seconds = NAN};
         if (!fields_read(json_array_get(rows, i), kernel_fields, row, error))
             return FAIL_IN(error, "kernels");
-        if (!name_row(row, name))
+        if (!set_row_op(row, name))
             return FAIL(error, "this vitro knows no kernel named \"%.40s\"; a newer one might",
                         name);
         if (profile_find_row(summary, name))
@@ -261,6 +267,9 @@ static bool read_body(struct profile_file *record, const json_t *root, struct er
     if (!read_part(root, "run", setup_fields, &setup, error) ||
         !read_part(root, "run", origin_fields, &record->origin, error))
         return false;
+    for (size_t i = 0; setup_fields[i].key; i++)
+        if (!json_field(json_field(root, "run"), setup_fields[i].key))
+            record->absent_settings |= (uint64_t)1 << i;
     if (setup.threads > PROFILE_THREAD_MAX || setup.layers > PROFILE_LAYER_MAX)
         return FAIL(error, "run: there can be at most %d threads and %d layers", PROFILE_THREAD_MAX,
                     PROFILE_LAYER_MAX);

@@ -5,18 +5,14 @@
 #include "engine/bench/statistics.h"
 #include "engine/profile/snapshot.h"
 
-#define PROFILE_FILE_FORMAT "vitro-profile"
+enum { PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000 };
 
-enum {
-    PROFILE_FILE_VERSION = 1,
-    PROFILE_FILE_BYTES_MAX = 8 * 1000 * 1000,
-};
-
-/* Its text is untrusted. */
+/* Every string in it is untrusted. */
 struct profile_file {
     struct run_origin origin;
     struct profile_view *view;
     struct measurement noise; /* only the time, and the error of decode's speed */
+    uint64_t absent_settings; /* a bit for each of setup_fields that the file lacks */
 };
 
 /* Takes the profile of this process's whole run so far. */

@@ -9,9 +9,9 @@
 #include "app/replay/json_path.h"
 #include "app/replay/pattern.h"
 #include "engine/base/json_file.h"
+#include "ui/text/fenced_code.h"
 
 #define BLANKS " \t\n"
-#define CODE_FENCE "```"
 
 enum { VALUE_SHOWN = 60 };
 
@@ -19,13 +19,13 @@ enum { VALUE_SHOWN = 60 };
 static struct span take(struct span *text, size_t size)
 {
     struct span taken = {text->data, size};
-    *text = reply_trim((struct span){text->data + size, text->size - size});
+    *text = span_trim((struct span){text->data + size, text->size - size});
     return taken;
 }
 
 static bool take_prefix(struct span *text, const char *prefix)
 {
-    return reply_starts_with(*text, span_of(prefix)) && take(text, strlen(prefix)).size > 0;
+    return span_starts_with(*text, span_of(prefix)) && take(text, strlen(prefix)).size > 0;
 }
 
 static bool prepare_pattern(struct expectation *expectation, struct span text, struct test_case row,
@@ -70,7 +70,7 @@ static bool prepare_number(struct expectation *expectation, struct span text, st
     if (text.size == 0)
         return true;
     (void)(take_prefix(&text, "±") || take_prefix(&text, "+-") || take_prefix(&text, "+/-"));
-    bool is_relative = reply_ends_with(text, "%");
+    bool is_relative = span_ends_with(text, "%");
     text.size -= is_relative;
     if (!read_number(text, row, &expectation->tolerance, error))
         return FAIL_IN(error, "the tolerance");
@@ -79,7 +79,7 @@ static bool prepare_number(struct expectation *expectation, struct span text, st
     return expectation->tolerance >= 0 || FAIL(error, "the tolerance is negative");
 }
 
-/* Only the script's own quotes, brackets and braces are JSON's. */
+/* The expected value is JSON only if the script, not a case's value, opens it with ", [ or {. */
 static bool prepare_field(struct expectation *expectation, struct span text, struct test_case row,
                           struct error *error)
 {
@@ -137,9 +137,9 @@ static bool test_tool(const struct expectation *expectation, const struct turn *
 
 static bool is_same_text(struct span a, struct span b)
 {
-    a = reply_trim(a);
-    b = reply_trim(b);
-    return a.size == b.size && reply_starts_with(a, b);
+    a = span_trim(a);
+    b = span_trim(b);
+    return a.size == b.size && span_starts_with(a, b);
 }
 
 static bool test_text(const struct expectation *expectation, const struct turn *turn,
@@ -167,11 +167,12 @@ static bool test_number(const struct expectation *expectation, const struct turn
 static json_t *parse_answer(const char *answer, struct error *why)
 {
     json_t *value = json_parse(span_of(answer), JSON_DECODE_ANY, why);
-    const char *start = value ? NULL : strstr(answer, CODE_FENCE);
-    start = start ? strchr(start, '\n') : NULL;
-    const char *end = start ? strstr(start, "\n" CODE_FENCE) : NULL;
-    struct span text = end ? (struct span){start, (size_t)(end - start)} : span_of(answer);
-    value = value ? value : json_parse(text, JSON_DECODE_ANY, why);
+    if (value)
+        return value;
+    SCOPED_BUFFER code = {0};
+    fenced_code_extract(answer, false, &code);
+    struct span text = buffer_span(&code);
+    value = json_parse(text, JSON_DECODE_ANY, why);
     return value ? value : json_parse(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, why);
 }
 

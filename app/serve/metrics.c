@@ -32,7 +32,7 @@ static void declare(struct buffer *out, const char *name, const char *type, cons
 
 static void append_number(struct buffer *out, const char *name, uint64_t value, const char *help)
 {
-    declare(out, name, reply_ends_with(span_of(name), "_total") ? "counter" : "gauge", help);
+    declare(out, name, span_ends_with(span_of(name), "_total") ? "counter" : "gauge", help);
     buffer_printf(out, "vitro_%s %" PRIu64 "\n", name, value);
 }
 
@@ -82,7 +82,7 @@ static const struct kernel_counter {
     {"kernel_operations_total", "Arithmetic that each kernel has done.", row_operations},
 };
 
-/* The rows "wait" and "other" are remainders, which may fall, and so are no counters. */
+/* The rows "wait" and "other" are remainders, which may fall, so they are not counters. */
 static void append_kernels(struct buffer *out, const struct profile_view *view,
                            const struct kernel_counter *counter)
 {

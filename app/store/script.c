@@ -8,8 +8,10 @@
 #define FENCE "\"\"\""
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\uFEFF"
+#define VERSION_COMMAND "/version "
+#define FORMAT_VERSION "1"
 
-enum { MOST_STEPS = 100000 };
+enum { STEPS_MAX = 100000 };
 
 static const char *const check_commands[STEP_KIND_COUNT] = {[STEP_EXPECT] = "/expect",
                                                             [STEP_EXPECT_NOT] = "/expect-not",
@@ -192,9 +194,15 @@ bool script_parse(struct script *script, const char *name, struct span text, str
             line = trim_start(skip(line, strlen(BYTE_ORDER_MARK)));
         if (lookalike_skip_invisible(line).size == 0 || begins_with(line, "#"))
             continue;
-        if (script->count == MOST_STEPS)
+        if (begins_with(line, VERSION_COMMAND)) {
+            if (span_equals(trim_start(skip(line, strlen(VERSION_COMMAND))), FORMAT_VERSION))
+                continue;
+            return FAIL(error, "%s:%zu: this vitro reads scripts of version %s only", name,
+                        reader.line, FORMAT_VERSION);
+        }
+        if (script->count == STEPS_MAX)
             return FAIL(error, "%s:%zu: a script may have %d messages and commands; split it", name,
-                        reader.line, MOST_STEPS);
+                        reader.line, STEPS_MAX);
         struct step *steps =
             array_reserve(script->steps, &script->capacity, script->count + 1, sizeof *steps);
         if (!steps)

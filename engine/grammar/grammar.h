@@ -42,7 +42,3 @@ struct grammar *grammar_from_regex(struct span pattern, enum grammar_mode mode,
 size_t grammar_steps(const struct grammar *grammar);
 
 void grammar_destroy(struct grammar *grammar);
-
-/* Parses any JSON value that holds a schema or that a grammar allowed. Unlike Jansson alone, it
- * takes \u0000 in a value, and an integer past 64 bits, which becomes a real. */
-json_t *grammar_parse_json(struct span text, struct error *error);

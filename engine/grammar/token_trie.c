@@ -1,6 +1,6 @@
-/* Inside a string nearly every token is allowed, and walking them all would be slow. So the tokens
- * are cut into slices that an outlook can allow or refuse whole, each with its trie and its mask.
- */
+/* Inside a string nearly every token is allowed, and trying them all would be slow. So the
+ * vocabulary is divided into slices that can be allowed or refused whole, each with its own trie
+ * and a precomputed mask. */
 #include "engine/grammar/token_trie.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum slice_kind {
     SLICE_SHORT, /* plain characters, by how many */
     SLICE_MEDIUM,
     SLICE_LONG,
-    SLICE_APOSTROPHE, /* plain characters, with one among them */
+    SLICE_APOSTROPHE, /* plain characters, including an apostrophe */
     SLICE_CONTROL,    /* a byte below 32, and no double quote before it */
     SLICE_OTHER,
     SLICES,
@@ -180,20 +180,20 @@ size_t token_trie_mask_words(const struct token_trie *trie)
 }
 
 /* Whether a byte may follow the first `depth` that were last taken. */
-typedef bool byte_trial(void *context, size_t depth, unsigned char byte);
+typedef bool byte_test(void *context, size_t depth, unsigned char byte);
 
-/* Inlined, so that each caller's `trial` is too. */
+/* Inlined, so that each caller's `test` is too. */
 #define WALK static inline __attribute__((always_inline))
 
-WALK void walk_slice(struct trie_slice slice, byte_trial *trial, void *context, uint64_t *mask)
+WALK void walk_slice(struct trie_slice slice, byte_test *test, void *context, uint64_t *mask)
 {
     for (size_t i = 0; i < slice.node_count;) {
         const struct trie_node node = slice.nodes[i];
-        if (!trial(context, node.depth, node.byte)) {
+        if (!test(context, node.depth, node.byte)) {
             i = node.after;
             continue;
         }
-        /* With no branch, which could not be predicted. */
+        /* Branchless, since the branch would be unpredictable. */
         uint64_t has_token = node.token != TOKEN_NONE;
         uint32_t token = (uint32_t)node.token * (uint32_t)has_token;
         mask[token / 64] |= has_token << token % 64;
@@ -201,16 +201,16 @@ WALK void walk_slice(struct trie_slice slice, byte_trial *trial, void *context, 
     }
 }
 
-WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook outlook,
-                           byte_trial *trial, void *context, uint64_t *mask)
+WALK void set_plain_tokens(const struct token_trie *trie, struct string_hints hints,
+                           byte_test *test, void *context, uint64_t *mask)
 {
     size_t words = trie->mask_words;
     memset(mask, 0, words * sizeof *mask);
     for (enum slice_kind kind = 0; kind <= SLICE_APOSTROPHE; kind++) {
         const struct trie_slice slice = trie->slices[kind];
-        if (slice.longest > outlook.plain_run ||
-            (kind == SLICE_APOSTROPHE && !outlook.takes_apostrophe)) {
-            walk_slice(slice, trial, context, mask);
+        if (slice.longest > hints.plain_run ||
+            (kind == SLICE_APOSTROPHE && !hints.takes_apostrophe)) {
+            walk_slice(slice, test, context, mask);
             continue;
         }
         for (size_t i = 0; i < words; i++)
@@ -218,12 +218,12 @@ WALK void set_plain_tokens(const struct token_trie *trie, struct string_outlook 
     }
 }
 
-WALK void add_other_tokens(const struct token_trie *trie, struct string_outlook outlook,
-                           byte_trial *trial, void *context, uint64_t *mask)
+WALK void add_other_tokens(const struct token_trie *trie, struct string_hints hints,
+                           byte_test *test, void *context, uint64_t *mask)
 {
-    if (!outlook.refuses_controls)
-        walk_slice(trie->slices[SLICE_CONTROL], trial, context, mask);
-    walk_slice(trie->slices[SLICE_OTHER], trial, context, mask);
+    if (!hints.refuses_controls)
+        walk_slice(trie->slices[SLICE_CONTROL], test, context, mask);
+    walk_slice(trie->slices[SLICE_OTHER], test, context, mask);
 }
 
 static bool try_in_matcher(void *context, size_t depth, unsigned char byte)
@@ -247,20 +247,20 @@ bool token_trie_mask(const struct token_trie *trie, struct matcher *matcher, uin
 {
     if (!matcher_reserve(matcher, matcher->size + trie->longest_piece))
         return matcher_check(matcher, error);
-    struct string_outlook outlook = matcher_outlook(matcher);
+    struct string_hints hints = matcher_hints(matcher);
     struct buffer *kept = &matcher->plain_mask;
     size_t size = trie->mask_words * sizeof *mask;
     if (matcher->plain_mask_state == matcher->states[matcher->size] && kept->size == size) {
         memcpy(mask, kept->data, size);
     } else {
-        set_plain_tokens(trie, outlook, try_in_matcher, matcher, mask);
+        set_plain_tokens(trie, hints, try_in_matcher, matcher, mask);
         if (state_decides_plain_tokens(matcher_branches(matcher))) {
             buffer_truncate(kept, 0);
             buffer_append(kept, mask, size);
             matcher->plain_mask_state = matcher->states[matcher->size];
         }
     }
-    add_other_tokens(trie, outlook, try_in_matcher, matcher, mask);
+    add_other_tokens(trie, hints, try_in_matcher, matcher, mask);
     return matcher_check(matcher, error);
 }
 
@@ -289,8 +289,8 @@ void token_trie_mask_through(const struct token_trie *trie, const struct byte_ac
                              uint64_t *mask)
 {
     struct acceptor_walk walk = {.acceptor = acceptor};
-    set_plain_tokens(trie, acceptor->outlook, try_in_acceptor, &walk, mask);
-    add_other_tokens(trie, acceptor->outlook, try_in_acceptor, &walk, mask);
+    set_plain_tokens(trie, acceptor->hints, try_in_acceptor, &walk, mask);
+    add_other_tokens(trie, acceptor->hints, try_in_acceptor, &walk, mask);
     return_to(&walk, 0);
 }
 

@@ -10,7 +10,7 @@
 #define BOS_KEY "tokenizer.ggml.bos_token_id"
 #define TEMPLATE_KEY "tokenizer.chat_template"
 
-/* GGUF's three keys for tokens that end a reply. If there are more, ALL_ENDINGS_KEY lists all. */
+/* GGUF's three keys for tokens that end a reply. If there are more, EOS_IDS_KEY lists all. */
 static const char *const eos_keys[] = {
     "tokenizer.ggml.eos_token_id",
     "tokenizer.ggml.eot_token_id",
@@ -67,7 +67,7 @@ static void add_eos_tokens(struct special_ids *ids, const json_t *tokens)
     else if (count < COUNT_OF(eos_keys))
         metadata_set_u32(ids->metadata, eos_keys[count], id);
     else
-        metadata_set_stored(ids->metadata, ALL_ENDINGS_KEY, VALUE_I32, true, count + 1,
+        metadata_set_stored(ids->metadata, EOS_IDS_KEY, VALUE_I32, true, count + 1,
                             buffer_span(&ids->eos));
 }
 
@@ -179,15 +179,16 @@ static bool read_template(const char *folder, const json_t *settings, struct met
                           struct error *error)
 {
     SCOPED_BUFFER path = {0}, text = {0};
-    bool ok = folder_path(folder, "chat_template.jinja", &path, error);
-    if (ok && path_is_present(path.data)) {
-        ok = file_read_text(path.data, &text, error) &&
-             (text.size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path.data));
-        metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
-    } else {
+    if (!folder_path(folder, "chat_template.jinja", &path, error))
+        return false;
+    if (!path_is_present(path.data)) {
         read_template_setting(settings, metadata);
+        return true;
     }
-    return ok;
+    if (!file_read_text(path.data, &text, error))
+        return false;
+    metadata_set_text(metadata, TEMPLATE_KEY, buffer_span(&text));
+    return text.size > 0 || FAIL(error, "%s: the file is empty" DOWNLOAD_AGAIN, path.data);
 }
 
 bool hf_read_chat(const char *folder, const struct json_file *config, struct metadata *metadata,

@@ -19,7 +19,7 @@ static const size_t PREFILL_CHUNK = 64;
  * costs about as much as another reply's own token, so replies that share a batch stop there. */
 static const size_t SHARED_DRAFT_ROWS = 8;
 
-/* Sequences that nobody asked for may cost context, but only down to this many tokens. */
+/* Extra sequences that the user did not ask for may shrink the context to this many tokens. */
 static const size_t KEPT_CONTEXT = 8192;
 
 /* One reply's rows in a batch. */
@@ -186,8 +186,8 @@ static size_t take_checkpoints(const struct reply *reply)
                                    COUNT_OF(reply->checkpoints));
 }
 
-/* Prompts get the whole batch if nothing is decoding. But once one of them ends in it, a long one
- * adds only a chunk, since a first token is waiting. */
+/* Prompts get the whole batch if nothing is decoding. But once one prompt ends in this batch, a
+ * long one adds only a chunk, so as not to delay that reply's first token. */
 static void schedule_prefill(struct scheduler *scheduler, struct scheduled_batch *batch,
                              size_t prefilling)
 {
@@ -317,12 +317,8 @@ static void run_batch(struct scheduler *scheduler, size_t decoding, size_t prefi
                                        &batch.entries[batch.count - 1].cancel,
                                        &(struct progress){report_layer, &batch}};
     double began = clock_seconds();
-    if (head)
-        head_drafter_prepare(head, runner->rows, batch.rows);
-    if (!forward_run(runner->forward, &pass))
+    if (!runner_run_batch(runner, head, &pass))
         return;
-    if (head)
-        head_drafter_follow(head, &pass);
     double ended = clock_seconds();
     size_t row = 0, accepted = 0;
     for (size_t i = 0; i < batch.decode_count; row += batch.entries[i++].rows)
@@ -348,11 +344,19 @@ static void finish_replies(struct scheduler *scheduler)
     }
 }
 
+void scheduler_count_cache(const struct scheduler *scheduler)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < scheduler->reply_count; i++)
+        bytes += sequence_used_size(scheduler->replies[i].sequences.own);
+    profile_set_cache_use(scheduler->model->runner->profile, bytes);
+}
+
 /* A reply that was cancelled since the last pass ends before this one. */
 void scheduler_step(struct scheduler *scheduler)
 {
     struct reply *replies = scheduler->replies, *end = replies + scheduler->reply_count;
-    size_t decoding = 0, prefilling = 0, cache_bytes = 0;
+    size_t decoding = 0, prefilling = 0;
     finish_replies(scheduler);
     for (struct reply *reply = replies; reply < end; reply++) {
         if (reply->task && !reply->started)
@@ -362,11 +366,9 @@ void scheduler_step(struct scheduler *scheduler)
     }
     if (decoding + prefilling > 0)
         run_batch(scheduler, decoding, prefilling);
-    for (struct reply *reply = replies; reply < end; reply++) {
+    for (struct reply *reply = replies; reply < end; reply++)
         if (reply->task && !reply->over && choose_is_scoring(reply))
             choose_advance(reply);
-        cache_bytes += sequence_used_size(reply->sequences.own);
-    }
-    profile_set_cache_use(scheduler->model->runner->profile, cache_bytes);
+    scheduler_count_cache(scheduler);
     finish_replies(scheduler);
 }

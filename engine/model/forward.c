@@ -4,13 +4,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "engine/model/attention_plan.h"
 #include "engine/model/projection.h"
 #include "engine/profile/interference.h"
 #include "engine/profile/timeline_record.h"
 #include "kernels/blas.h"
 
-/* A drafting head makes its residual in a block of its own. */
+/* Computes a row's RoPE rotations and embedding. A drafting head embeds in its input block
+ * instead. */
 static void begin_row(void *context, size_t row, size_t worker)
 {
     const struct forward *forward = context;
@@ -71,7 +71,7 @@ static void finish_logits(void *context, const struct output_tile *tile)
         float *logits = forward_logits(forward, tile->first_token + token) + tile->first_row;
         const float *raw = tile->outputs[0] + token * tile->stride;
         forward->kernels->blend(raw, 1 / shape->logit_divisor, raw, 0, tile->stride, logits);
-        /* The cap would make a number of NaN, and so hide a damaged model from the sampler. */
+        /* The soft cap would turn NaN into a number, and hide a damaged model from the sampler. */
         if (shape->logit_cap > 0 && !isnan(forward->kernels->dot(logits, logits, tile->stride)))
             forward->kernels->soft_cap(logits, shape->logit_cap, tile->stride);
         for (size_t i = tile->rows; i < tile->stride; i++)
@@ -128,7 +128,7 @@ static struct projection output_projection(struct forward *forward, const struct
                                .context = forward};
 }
 
-static bool give_hidden(struct forward *forward)
+static bool compute_hidden(struct forward *forward)
 {
     bool wanted = false;
     for (size_t row = 0; row < forward->count; row++)
@@ -147,7 +147,7 @@ static bool wants_logits(const struct batch_row *row)
     return row->wants_logits;
 }
 
-static bool give_logits(struct forward *forward)
+static bool compute_logits(struct forward *forward)
 {
     workspace_keep_rows(forward, wants_logits);
     assert(forward->count <= forward->limits.logit_rows);
@@ -179,12 +179,12 @@ static bool run_model(struct forward *forward, const struct forward_batch *batch
         if (!run_layer(forward, &model->layers[forward->layer]) ||
             !progress_report(batch->progress, forward->layer + 1, layers))
             return false;
-        /* The report of a prompt's progress may have waited for its reader. */
+        /* Reporting a prompt's progress may block, so that time does not count as planning. */
         forward->is_planning &= batch->decode_rows == batch->count;
     }
 
     /* logits = Output(norm(residual)) */
-    return give_hidden(forward) && give_logits(forward);
+    return compute_hidden(forward) && compute_logits(forward);
 }
 
 bool forward_run(struct forward *forward, const struct forward_batch *batch)
@@ -217,92 +217,6 @@ float *forward_logits(const struct forward *forward, size_t index)
     return forward->logits + index * forward->logit_stride;
 }
 
-/* The most that any block needs. */
-struct workspace_sizes {
-    size_t block_scratch, input_width, outputs, head_size;
-};
-
-static void measure_block(struct forward *forward, const struct block *block,
-                          struct workspace_sizes *sizes)
-{
-    if (!block->type)
-        return;
-    struct arena scratch = {0};
-    forward->block = block;
-    block->type->measure(forward, &scratch);
-    sizes->block_scratch = size_max(sizes->block_scratch, scratch.used);
-    sizes->input_width = size_max(sizes->input_width, block->input_width);
-    sizes->head_size = size_max(sizes->head_size, block->shape->head_size);
-    /* A slice of queries may begin at the last head of a row, and a tile may be two whole heads of
-     * a block of tokens. */
-    size_t heads = size_max(block->shape->heads + SLICE_QUERIES_MAX, (size_t)2 * TOKEN_BLOCK);
-    sizes->outputs = size_max(sizes->outputs, heads * block->shape->head_size);
-}
-
-static struct workspace_sizes measure_blocks(struct forward *forward)
-{
-    struct workspace_sizes sizes = {.outputs = ITEM_OUTPUTS};
-    measure_block(forward, &forward->model->head_input, &sizes);
-    for (size_t i = 0; i < forward->shape->layers; i++) {
-        const struct layer *layer = &forward->model->layers[i];
-        measure_block(forward, &layer->mixer, &sizes);
-        measure_block(forward, &layer->ffn, &sizes);
-        measure_block(forward, &layer->embedding, &sizes);
-    }
-    return sizes;
-}
-
-static struct worker_scratch take_worker_scratch(struct forward *forward,
-                                                 struct workspace_sizes sizes)
-{
-    struct arena *arena = &forward->arena;
-    size_t columns = 0, routed_columns = 0;
-    for (const struct matrix *matrix = forward->model->matrices; matrix; matrix = matrix->next) {
-        columns = size_max(columns, matrix->columns);
-        routed_columns = matrix->expert_rows ? forward->shape->width : routed_columns;
-    }
-    struct worker_scratch scratch = {.matmul.kernels = forward->kernels};
-    scratch.matmul.unit = arena_take(arena, ROW_UNIT, columns * sizeof(float));
-    if (!forward->model->quantized)
-        scratch.matmul.blas_panel = arena_take(arena, BLAS_PANEL, BLAS_PANEL * sizeof(float));
-    scratch.input = activations_take(arena, FEW_ROWS, sizes.input_width);
-    size_t tokens = size_min(forward->limits.rows, TOKEN_BLOCK);
-    scratch.gathered = activations_take(arena, tokens, routed_columns);
-    for (size_t i = 0; i < COUNT_OF(scratch.outputs); i++) {
-        scratch.outputs[i] = arena_take(arena, sizes.outputs, sizeof(float));
-        scratch.expanded[i] =
-            arena_take(arena, ATTENTION_CHUNK * sizes.head_size, sizeof(uint16_t));
-    }
-    return scratch;
-}
-
-static void take_memory(struct forward *forward, struct workspace_sizes sizes)
-{
-    struct arena *arena = &forward->arena;
-    size_t threads = pool_threads(forward->pool), rows = forward->limits.rows;
-    forward->scratch = arena_take(arena, threads, sizeof *forward->scratch);
-    for (size_t thread = 0; thread < threads; thread++) {
-        struct worker_scratch scratch = take_worker_scratch(forward, sizes);
-        if (forward->scratch)
-            forward->scratch[thread] = scratch;
-    }
-    for (size_t kind = 0; kind < ROPE_KINDS; kind++) {
-        size_t pairs = forward->shape->ropes[kind].size / 2;
-        forward->frequencies[kind] = arena_take(arena, pairs, sizeof(double));
-        forward->rotations[kind] = arena_take(arena, rows * pairs, sizeof(struct rope_rotation));
-    }
-    forward->rows = arena_take(arena, rows, sizeof *forward->rows);
-    forward->residual = arena_take(arena, rows * forward->shape->width, sizeof(float));
-    if (forward->shape->layer_embedding_width > 0)
-        forward->embedded = arena_take(arena, rows * forward->shape->width, sizeof(float));
-    forward->block_output = arena_take(arena, rows * forward->shape->width, sizeof(float));
-    forward->input = activations_take(arena, rows, sizes.input_width);
-    forward->block_scratch.size = sizes.block_scratch;
-    forward->block_scratch.memory = arena_take(arena, sizes.block_scratch, 1);
-    forward->logits =
-        arena_take(arena, forward->limits.logit_rows * forward->logit_stride, sizeof(float));
-}
-
 struct forward *forward_create(const struct model *model, struct pool *pool,
                                struct profile *profile, struct forward_limits limits,
                                struct error *error)
@@ -315,20 +229,17 @@ struct forward *forward_create(const struct model *model, struct pool *pool,
     struct forward *forward = malloc(sizeof *forward);
     if (!forward)
         return FAIL_NULL_MEMORY(error);
-    *forward = (struct forward){model,
-                                &model->shape,
-                                model->kernels,
-                                pool,
-                                profile,
-                                limits,
+    *forward = (struct forward){.model = model,
+                                .shape = &model->shape,
+                                .kernels = model->kernels,
+                                .pool = pool,
+                                .profile = profile,
+                                .limits = limits,
                                 .logit_stride = size_round_up(model->shape.vocabulary, ROW_UNIT)};
-    struct workspace_sizes sizes = measure_blocks(forward);
-    take_memory(forward, sizes);
-    if (!arena_reserve(&forward->arena, false, "a batch (-b sets a smaller one)", error)) {
+    if (!workspace_reserve(forward, error)) {
         free(forward);
         return NULL;
     }
-    take_memory(forward, sizes);
     for (enum rope_kind kind = 0; kind < ROPE_KINDS; kind++)
         rope_frequencies(model, kind, limits.context, forward->frequencies[kind]);
     if (!model->quantized)

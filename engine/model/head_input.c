@@ -1,5 +1,5 @@
-/* The first block of a drafting head. It projects a token's embedding, beside the target's state
- * that predicted the token, to the head's residual. */
+/* The first block of a drafting head. It concatenates a token's embedding with the target's hidden
+ * state that predicted the token, and projects them to the head's residual. */
 #include "engine/model/loader.h"
 #include "engine/model/projection.h"
 
@@ -68,5 +68,9 @@ static bool load(struct block *block, struct loader *loader)
            loader_matrix(loader, "nextn.eh_proj", size, &weights->projection);
 }
 
-const struct block_type head_input_block = {sizeof(struct head_input_weights), load, measure,
-                                            .forward = run};
+const struct block_type head_input_block = {
+    .weights_size = sizeof(struct head_input_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+};

@@ -1,6 +1,6 @@
-/* Gemma's per-layer embedding: a small gated FFN whose "up" comes from the token, not from the
- * residual. Each layer works out its own part, so rows that are dropped early never need the rest.
- */
+/* Gemma's per-layer embedding: a small gated FFN whose "up" input comes from the token instead of
+ * the residual. Each layer computes only its own slice, so rows that are dropped early skip the
+ * rest. */
 #include <math.h>
 
 #include "engine/model/loader.h"
@@ -96,5 +96,9 @@ static bool load(struct block *block, struct loader *loader)
            loader_matrix(loader, "proj", out, &weights->down);
 }
 
-const struct block_type layer_embedding_block = {sizeof(struct layer_embedding_weights), load,
-                                                 measure, .forward = run};
+const struct block_type layer_embedding_block = {
+    .weights_size = sizeof(struct layer_embedding_weights),
+    .load = load,
+    .measure = measure,
+    .forward = run,
+};

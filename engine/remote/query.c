@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/base/json_any.h"
 #include "engine/chat/adapter.h"
 #include "engine/remote/wire.h"
 
@@ -62,9 +63,9 @@ static const struct {
     {"thinking_budget_tokens", "--reasoning-budget"},
 };
 
-/* Null if the query lacks the field. An effort of "none" is a field apart, since servers that take
- * the other efforts may reject it. So is a schema's "strict", which OpenAI refuses unless all
- * properties are required; the schema itself is dropped only after that. */
+/* The field's value, or null if the query lacks it. An effort of "none" counts as a separate field,
+ * since servers that accept other efforts may reject it. So does a schema's "strict", which OpenAI
+ * refuses unless all properties are required; the schema itself is dropped only after that. */
 static json_t *field_value(const json_t *query, size_t field)
 {
     json_t *value = json_object_get(query, optional_fields[field].name);
@@ -113,8 +114,8 @@ static bool put_reasoning(json_t *query, const struct engine_request *request)
     if (ok && off) /* for OpenAI and ollama, and for DeepSeek */
         ok = put(query, "reasoning_effort", json_string("none")) &&
              put(query, "thinking", json_pack("{ss}", "type", "disabled"));
-    if (ok &&
-        (off || budget > 0)) /* a budget of 0 also stops a model whose template has no switch */
+    /* A budget of 0 also stops a model whose template has no switch. */
+    if (ok && (off || budget > 0))
         ok = put(query, "thinking_token_budget", json_integer(budget)) &&
              put(query, "thinking_budget_tokens", json_integer(budget));
     return ok;
@@ -122,7 +123,7 @@ static bool put_reasoning(json_t *query, const struct engine_request *request)
 
 static bool put_tools(json_t *query, const char *tools)
 {
-    return !tools || put(query, "tools", grammar_parse_json(span_of(tools), IGNORED_ERROR));
+    return !tools || put(query, "tools", json_parse_any(span_of(tools), IGNORED_ERROR));
 }
 
 /* Only vLLM and SGLang take a regular expression, each under a name of its own. Any object is asked
@@ -134,7 +135,7 @@ static bool put_format(json_t *query, struct response_format format, bool strict
     if (format.kind == RESPONSE_REGEX)
         return put(query, "structured_outputs", json_pack("{ss}", "regex", format.source)) &&
                put(query, "regex", json_string(format.source));
-    json_t *schema = grammar_parse_json(span_of(format.source), IGNORED_ERROR);
+    json_t *schema = json_parse_any(span_of(format.source), IGNORED_ERROR);
     return put(query, "response_format",
                json_pack("{ss s{ss so so*}}", "type", "json_schema", "json_schema", "name",
                          "answer", "schema", schema, "strict", strict ? json_true() : NULL));

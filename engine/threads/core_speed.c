@@ -9,7 +9,7 @@
 /* Intel's efficiency cores have vector units of half the width. */
 static const double ATOM_SPEED = 0.5;
 
-/* Equal cores differ a little in their highest frequency. */
+/* Identical cores differ a little in maximum frequency, so this ratio still counts as equal. */
 static const double EQUAL_SPEED = 0.85;
 
 /* Empty if the kind has no such property. */
@@ -25,8 +25,9 @@ static const char *kind_property(hwloc_topology_t machine, int kind, const char 
     return "";
 }
 
-/* Against the kind for which the property is greatest. It is 1 if the kind lacks it. */
-static double relative(hwloc_topology_t machine, int kind, const char *name)
+/* The property as a fraction of its largest value over all kinds of core; 1 if this kind lacks
+ * it. */
+static double relative_property(hwloc_topology_t machine, int kind, const char *name)
 {
     double own = strtod(kind_property(machine, kind, name), NULL), greatest = own;
     for (int other = 0; other < hwloc_cpukinds_get_nr(machine, 0); other++)
@@ -34,15 +35,15 @@ static double relative(hwloc_topology_t machine, int kind, const char *name)
     return own > 0 ? own / greatest : 1;
 }
 
-/* Linux's capacity allows for both design and frequency, but on x86 it is often the same for all
- * cores. */
+/* Linux's CPU capacity reflects both microarchitecture and frequency, but on x86 it is often the
+ * same for all cores. */
 static double kind_speed(hwloc_topology_t machine, int kind)
 {
-    double capacity = relative(machine, kind, "LinuxCapacity");
+    double capacity = relative_property(machine, kind, "LinuxCapacity");
     if (capacity < 1)
         return capacity;
     bool is_atom = strcmp(kind_property(machine, kind, "CoreType"), "IntelAtom") == 0;
-    return relative(machine, kind, "FrequencyMaxMHz") * (is_atom ? ATOM_SPEED : 1);
+    return relative_property(machine, kind, "FrequencyMaxMHz") * (is_atom ? ATOM_SPEED : 1);
 }
 
 size_t core_speed(hwloc_topology_t machine, hwloc_const_cpuset_t cpus)
