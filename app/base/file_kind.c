@@ -2,13 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/base/file_name.h"
 #include "app/base/paths.h"
 #include "engine/base/common.h"
 #include "engine/base/text.h"
@@ -41,12 +41,6 @@ static bool read_sample(const char *path, struct file_sample *sample)
     sample->head[head_size] = sample->tail[tail_size] = '\0';
     sample->head_size = (size_t)head_size;
     return true;
-}
-
-static bool name_matches(const char *path, const char *pattern)
-{
-    const char *slash = strrchr(path, '/');
-    return fnmatch(pattern, slash ? slash + 1 : path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 static enum file_kind kind_by_magic(const struct file_sample *sample)
@@ -90,9 +84,10 @@ static bool is_beside_safetensors(const char *path)
 
 static bool is_checkpoint_file(const char *path)
 {
-    return name_matches(path, "*.@(safetensors?(.index.json)|pt|pth|ckpt|onnx)") ||
-           (name_matches(path, "@(?(*_)config.json|tokenizer.*|*_tokens?(_map).json|vocab.json|"
-                               "merges.txt|chat_template.*)") &&
+    return file_name_matches(path,
+                             "*.safetensors *.safetensors.index.json *.pt *.pth *.ckpt *.onnx") ||
+           (file_name_matches(path, "config.json *_config.json tokenizer.* *_tokens.json "
+                                    "*_tokens_map.json vocab.json merges.txt chat_template.*") &&
             is_beside_safetensors(path));
 }
 
@@ -171,9 +166,9 @@ enum file_kind file_kind_of(const char *path)
         return kind;
     if (is_checkpoint_file(path) || is_checkpoint_file(target))
         return FILE_CHECKPOINT;
-    kind =
-        kind_of_text(&sample, name_matches(path, "*.replay") || name_matches(target, "*.replay"));
-    return kind == FILE_OTHER && name_matches(target, "*.recording") ? FILE_RECORDING : kind;
+    kind = kind_of_text(&sample, file_name_matches(path, "*.replay") ||
+                                     file_name_matches(target, "*.replay"));
+    return kind == FILE_OTHER && file_name_matches(target, "*.recording") ? FILE_RECORDING : kind;
 }
 
 const char *file_kind_name(enum file_kind kind)

@@ -212,23 +212,23 @@ bool output_reserve(const char *path, enum output_kind kind, const char *source,
                 other->source, source);
 }
 
-struct recheck {
+/* twalk passes no context. */
+static struct recheck {
     bool passed;
     struct error *error;
-};
+} recheck;
 
-static void check_reservation(const void *node, VISIT visit, void *context)
+static void check_reservation(const void *node, VISIT visit, int depth UNUSED)
 {
     const struct reservation *reservation = *(struct reservation *const *)node;
-    struct recheck *recheck = context;
-    if (recheck->passed && (visit == postorder || visit == leaf))
-        recheck->passed = output_check(reservation->path, reservation->kind, recheck->error);
+    if (recheck.passed && (visit == postorder || visit == leaf))
+        recheck.passed = output_check(reservation->path, reservation->kind, recheck.error);
 }
 
 bool output_check_reserved(struct error *error)
 {
-    struct recheck recheck = {true, error};
-    twalk_r(reservations, check_reservation, &recheck);
+    recheck = (struct recheck){true, error};
+    twalk(reservations, check_reservation);
     return recheck.passed;
 }
 

@@ -64,8 +64,10 @@ void startup_finish(void)
 {
     if (confined)
         sched_setaffinity(0, sizeof allowed, allowed);
+#ifdef M_ARENA_MAX
     /* Each further arena reserves 64 MB, and the workers hardly allocate. */
     mallopt(M_ARENA_MAX, 1);
+#endif
     fill_closed_streams();
     signals_install();
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},

@@ -1,8 +1,8 @@
 #include "app/cases/cases_file.h"
 
-#include <fnmatch.h>
 #include <iconv.h>
 
+#include "app/base/file_name.h"
 #include "app/base/paths.h"
 #include "app/cases/cases_csv.h"
 #include "app/cases/cases_json.h"
@@ -58,7 +58,7 @@ static bool convert_utf16(const char *name, struct buffer *bytes, struct error *
 
 static bool is_json(const char *name, const char *text)
 {
-    if (fnmatch("*.@(json|jsonl|ndjson)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+    if (file_name_matches(name, "*.json *.jsonl *.ndjson"))
         return true;
     text += strspn(text, "[ \t\n");
     return *text == '{' && text[1 + strspn(text + 1, " \t\n")] == '"';

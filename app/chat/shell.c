@@ -42,9 +42,12 @@ static json_t *list_environment(void)
     json_t *variables = json_object();
     for (char **variable = environ; *variable; variable++) {
         const char *equals = strchr(*variable, '=');
-        if (equals && !text_after(*variable, "VITRO_API_KEY=") &&
-            json_object_setn_new_nocheck(variables, *variable, (size_t)(equals - *variable),
-                                         json_string_nocheck(equals + 1)) != 0) {
+        if (!equals || text_after(*variable, "VITRO_API_KEY="))
+            continue;
+        SCOPED_BUFFER name = {0};
+        buffer_append(&name, *variable, (size_t)(equals - *variable));
+        if (name.failed || json_object_set_new_nocheck(variables, buffer_text(&name),
+                                                       json_string_nocheck(equals + 1)) != 0) {
             json_decref(variables);
             return NULL;
         }

@@ -26,7 +26,12 @@ static const char *follow_name(const char *path, const json_t **at)
     bool quoted = *path == '"';
     path += quoted;
     size_t size = strcspn(path, quoted ? "\"" : ".[]\"");
-    *at = json_object_getn(*at, path, size);
+    json_t *object = (json_t *)*at, *value;
+    const char *key;
+    *at = NULL;
+    json_object_foreach(object, key, value)
+        if (span_equals((struct span){path, size}, key))
+            *at = value;
     return (quoted ? path[size] == '"' : size > 0) ? path + size + quoted : NULL;
 }
 

@@ -1,9 +1,9 @@
 #include "app/replay/scenario.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "app/base/file_kind.h"
+#include "app/base/file_name.h"
 #include "app/base/output_file.h"
 #include "app/cases/fill.h"
 #include "app/chat/attach.h"
@@ -18,8 +18,9 @@
 
 #define SCRIPT_EXTENSION ".replay"
 #define RECORDING_EXTENSION ".recording"
-#define DATA_FILES \
-    "*.@(csv|tsv|json|jsonl|ndjson|yaml|yml|toml|xml|html|xls|xlsx|ods|parquet)?(.gz)"
+#define DATA_FILES                                                                             \
+    "*.csv *.tsv *.json *.jsonl *.ndjson *.yaml *.yml *.toml *.xml *.html *.xls *.xlsx *.ods " \
+    "*.parquet *.gz"
 
 enum { SCRIPT_MAX_BYTES = 16 * 1000 * 1000 };
 
@@ -37,8 +38,7 @@ static bool check_file_kind(const char *name, struct error *error)
     enum file_kind kind = file_kind_of(name);
     if (kind != FILE_OTHER && kind != FILE_SCRIPT && kind != FILE_CHAT_SCRIPT)
         return refuse_as_script(name, file_kind_name(kind), error);
-    return fnmatch(DATA_FILES, name, FNM_EXTMATCH | FNM_CASEFOLD) != 0 ||
-           refuse_as_script(name, "a data file", error) ||
+    return !file_name_matches(name, DATA_FILES) || refuse_as_script(name, "a data file", error) ||
            path_advise(error, "a table of cases goes after --cases");
 }
 

@@ -138,6 +138,12 @@ int64_t database_run(struct store *store, const char *sql, const char *types, ..
     return first;
 }
 
+int64_t database_inserted_id(struct store *store)
+{
+    bool inserted = store->connection && !store->failed && sqlite3_changes(store->connection) > 0;
+    return inserted ? sqlite3_last_insert_rowid(store->connection) : 0;
+}
+
 const char *database_text(sqlite3_stmt *statement, int column)
 {
     const unsigned char *text = sqlite3_column_text(statement, column);

@@ -59,5 +59,15 @@ bool database_next(struct store *store, sqlite3_stmt *statement);
 /* The same for at most one row. Returns its first column, or zero. */
 int64_t database_run(struct store *store, const char *sql, const char *types, ...);
 
+/* The id of the row that the last statement, an INSERT, added. Zero if it added none or failed. */
+int64_t database_inserted_id(struct store *store);
+
+/* Makes a common table expression run once. Before 3.35, SQLite cannot be asked to. */
+#if SQLITE_VERSION_NUMBER >= 3035000
+#define MATERIALIZED " MATERIALIZED "
+#else
+#define MATERIALIZED " "
+#endif
+
 /* Empty for a null. */
 const char *database_text(sqlite3_stmt *statement, int column);

@@ -12,8 +12,8 @@ bool manage_rename(struct store *store, int64_t id, const char *title, struct er
     conversation_append_title(&named, &line);
     database_begin(store, TRANSACTION_WRITE);
     database_require_memory(store, !named.title.failed && !line.failed);
-    bool exists = database_run(store, "UPDATE chats SET title = ? WHERE id = ? RETURNING id", "ti",
-                               buffer_text(&line), id) != 0;
+    database_run(store, "UPDATE chats SET title = ? WHERE id = ?", "ti", buffer_text(&line), id);
+    bool exists = database_run(store, "SELECT changes()", "") != 0;
     return database_end(store, error) && (exists || FAIL(error, "this chat has been deleted"));
 }
 

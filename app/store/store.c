@@ -72,13 +72,14 @@ static void save_turn(struct store *store, int64_t chat, struct turn *turn)
         database_run(store, "DELETE FROM pieces WHERE turn = ?", "i", id_of(turn));
     }
     int64_t revision = turn->stored.revision + 1;
-    int64_t id = database_run(
+    database_run(
         store,
-        "INSERT INTO turns VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-        "  reply = ?6, details = ?7, tokens = ?8, revision = ?9, messages = ?10 RETURNING id",
+        "INSERT INTO turns VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT(id) DO UPDATE SET"
+        "  reply = ?6, details = ?7, tokens = ?8, revision = ?9, messages = ?10",
         "kikkttttit", id_of(turn), chat, id_of(turn->parent), id_of(turn->fork.source),
         buffer_text(&turn->question.text), buffer_text(&turn->reply), details.data, tokens.data,
         revision, messages.data);
+    int64_t id = id_of(turn) != 0 ? id_of(turn) : database_inserted_id(store);
     database_index_turn(store, id);
     turn->stored = (struct stored_turn){.id = id, .revision = revision};
 }
@@ -93,17 +94,19 @@ static int64_t save_chat(struct store *store, const struct conversation *convers
     if (conversation->settings)
         write_json(&settings, json_incref(conversation->settings), LAYOUT_ONE_LINE);
     database_require_memory(store, !title.failed && !settings.failed);
+    int64_t id = database_run(store, "SELECT id FROM chats WHERE id = ?", "i", conversation->id);
     /* Of the chats that changed within one second, the last must still sort last. */
-    return database_run(
+    database_run(
         store,
-        "INSERT INTO chats VALUES((SELECT id FROM chats WHERE id = ?1), ?2, ?3, (SELECT"
+        "INSERT INTO chats VALUES(?1, ?2, ?3, (SELECT"
         "  coalesce(max(updated_ms) + 1, ?4) FROM chats WHERE updated_ms BETWEEN ?4 AND ?4 + 998),"
         "  NULL, ?5) "
-        "ON CONFLICT DO UPDATE SET title = iif(?6, ?2, title),"
-        "  updated_ms = excluded.updated_ms, settings = iif(?7, ?5, settings) RETURNING id",
-        "itiitii", conversation->id, buffer_text(&title), (int64_t)conversation->date,
+        "ON CONFLICT(id) DO UPDATE SET title = iif(?6, ?2, title),"
+        "  updated_ms = excluded.updated_ms, settings = iif(?7, ?5, settings)",
+        "ktiitii", id, buffer_text(&title), (int64_t)conversation->date,
         (int64_t)conversation->updated * 1000, settings.data, (int64_t)conversation->title_changed,
         (int64_t)(turns_changed || conversation->settings_changed));
+    return id != 0 ? id : database_inserted_id(store);
 }
 
 /* A failure leaves the turns' stored ids wrong. */
@@ -164,9 +167,10 @@ bool store_extend_reply(struct store *store, struct turn *turn, const char *text
 {
     int64_t piece = 0;
     database_begin(store, TRANSACTION_WRITE_AT_ONCE);
-    if (may_rewrite(store, turn))
-        piece = database_run(store, "INSERT INTO pieces(turn, text) VALUES(?, ?) RETURNING id",
-                             "it", id_of(turn), text);
+    if (may_rewrite(store, turn)) {
+        database_run(store, "INSERT INTO pieces(turn, text) VALUES(?, ?)", "it", id_of(turn), text);
+        piece = database_inserted_id(store);
+    }
     if (!database_end(store, IGNORED_ERROR))
         return false;
     if (piece == 0)
@@ -182,8 +186,8 @@ bool store_remove_turn(struct store *store, const struct turn *turn, struct erro
     if (!may_rewrite(store, turn))
         return database_end(store, error);
     database_unindex_turn(store, id_of(turn));
-    int64_t chat =
-        database_run(store, "DELETE FROM turns WHERE id = ? RETURNING chat", "i", id_of(turn));
+    int64_t chat = database_run(store, "SELECT chat FROM turns WHERE id = ?", "i", id_of(turn));
+    database_run(store, "DELETE FROM turns WHERE id = ?", "i", id_of(turn));
     database_run(store, "UPDATE chats SET current = ? WHERE id = ? AND current = ?", "kii",
                  id_of(turn->parent), chat, id_of(turn));
     database_run(

@@ -18,12 +18,12 @@ bool store_add_history(struct store *store, struct conversation *conversation, c
                        bool literal, struct error *error)
 {
     database_begin(store, TRANSACTION_WRITE);
-    int64_t id = database_run(store,
-                              "INSERT INTO history(text, literal, chat) SELECT ?1, ?2, ?3"
-                              "  WHERE (?1, ?3) IS NOT"
-                              "    (SELECT text, chat FROM history ORDER BY id DESC LIMIT 1) "
-                              "RETURNING id",
-                              "tii", text, (int64_t)literal, history_key(conversation));
+    database_run(store,
+                 "INSERT INTO history(text, literal, chat) SELECT ?1, ?2, ?3"
+                 "  WHERE (?1, ?3) IS NOT"
+                 "    (SELECT text, chat FROM history ORDER BY id DESC LIMIT 1)",
+                 "tii", text, (int64_t)literal, history_key(conversation));
+    int64_t id = database_inserted_id(store);
     database_run(store, "DELETE FROM history WHERE id <= ?", "i", id - HISTORY_LINES);
     return database_end(store, error);
 }
@@ -59,7 +59,7 @@ bool store_read_history(struct store *store,
  * chat is attributed by the nearest lines that do: a message must lie between two of this chat's,
  * and a command next to one. */
 static const char delete_unattributed_lines[] =
-    "WITH texts(chat, text) AS MATERIALIZED ("
+    "WITH texts(chat, text) AS" MATERIALIZED "("
     "  SELECT chat, CAST(substr(CAST(question AS BLOB),"
     "    coalesce(json_extract(details, '$.typed'), 0) + 1) AS TEXT) FROM turns"
     "  UNION ALL SELECT chat, json_extract(details, '$.settings.system') FROM turns"
@@ -71,7 +71,7 @@ static const char delete_unattributed_lines[] =
     "    iif(text GLOB '/*', trim(substr(text, instr(text, ' ')), char(9, 10, 32)), text)"
     "      AS argument"
     "  FROM history WHERE chat IS NULL OR chat NOT IN (SELECT id FROM chats)),"
-    "matched AS MATERIALIZED (SELECT id, is_command, CASE"
+    "matched AS" MATERIALIZED "(SELECT id, is_command, CASE"
     "  WHEN text IN own OR argument IN own THEN true"
     "  WHEN text IN others OR argument IN others THEN false END AS is_own FROM lines) "
     "DELETE FROM history WHERE id IN (SELECT id FROM matched AS line WHERE coalesce(is_own,"

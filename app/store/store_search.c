@@ -12,15 +12,15 @@ enum {
 
 /* ?1 is the query's words, ?2 the same for FTS5 and ?3 the most rows. `matching` is a condition on
  * turns. Only the returned rows are summarized. */
-#define SUMMARIES(matching)                                                                    \
-    "WITH hits(chat, turn) AS MATERIALIZED"                                                    \
-    "  (SELECT chat, max(id) FROM turns WHERE " matching " GROUP BY chat),"                    \
-    "found AS MATERIALIZED (SELECT chats.*, turn FROM chats LEFT JOIN hits ON chat = id"       \
-    "  WHERE turn OR ?1 = '' OR holds_words(search_terms(title), ?1, true)"                    \
-    "  ORDER BY updated_ms DESC LIMIT ?3) "                                                    \
-    "SELECT id, updated_ms / 1000, (SELECT count(*) FROM turns WHERE chat = found.id), title," \
-    "  json_extract(settings, '$.name'),"                                                      \
-    "  (SELECT " TURN_TEXT " FROM turns WHERE id = found.turn) "                               \
+#define SUMMARIES(matching)                                                                      \
+    "WITH hits(chat, turn) AS" MATERIALIZED "  (SELECT chat, max(id) FROM turns WHERE " matching \
+    " GROUP BY chat),"                                                                           \
+    "found AS" MATERIALIZED "(SELECT chats.*, turn FROM chats LEFT JOIN hits ON chat = id"       \
+    "  WHERE turn OR ?1 = '' OR holds_words(search_terms(title), ?1, true)"                      \
+    "  ORDER BY updated_ms DESC LIMIT ?3) "                                                      \
+    "SELECT id, updated_ms / 1000, (SELECT count(*) FROM turns WHERE chat = found.id), title,"   \
+    "  json_extract(settings, '$.name'),"                                                        \
+    "  (SELECT " TURN_TEXT " FROM turns WHERE id = found.turn) "                                 \
     "FROM found ORDER BY updated_ms DESC"
 
 static const char every_chat[] = SUMMARIES("false");
