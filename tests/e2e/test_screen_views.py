@@ -44,7 +44,14 @@ class Markdown(TerminalTest):
         self.see(blocks, "─" * 71)
 
     def test_formulas_and_signs_are_shown_as_written(self):
-        lines = ("2*3*4 = 2**3 + 16", r"__init__.py D:\data\_old \(\odd{x}\)", "", "2. a", "5. b", "")
+        lines = (
+            "2*3*4 = 2**3 + 16",
+            r"__init__.py D:\data\_old \(\odd{x}\)",
+            "",
+            "2. a",
+            "5. b",
+            "",
+        )
         self.chat(say="\n".join((*lines, "- word", "- 5", "+ 3", "```diff", "-old", "+new")))
         self.send("hi")
         self.see_finished_reply(rows(*lines, "• word", "- 5", "+ 3"))
