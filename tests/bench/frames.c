@@ -16,9 +16,8 @@ static const char reply[] =
     "stable\n```\n\n"
     "| Method | Time |\n|---|---|\n| merge | n log n |\n| insertion | n squared |\n";
 
-static const struct command_help *no_commands(size_t index)
+static const struct command_help *no_commands(size_t index UNUSED, enum help_topic *topic UNUSED)
 {
-    (void)index;
     return NULL;
 }
 
