@@ -1,6 +1,7 @@
 """A sample of each format that users keep. Every later vitro must open these as they are."""
 
 import contextlib
+import csv
 import json
 import lzma
 import shutil
@@ -163,3 +164,34 @@ class FilesOfTheFirstRelease(ChatTest):
             for folder in (self.folder, VERSION_1)
         )
         self.assertEqual(again, recorded)
+
+    def test_lines_that_now_have_a_meaning_stay_text(self):
+        asked = ["!touch ran", "@notes.txt {{x}}"]
+        self.write("notes.txt", "not attached")
+        for name in "awkward.replay", "awkward.recording":
+            shutil.copy(VERSION_1 / name, self.folder)
+        flags = "-m", self.model, "-t", 1, *self.template
+        [script] = json.loads(self.output("replay", "awkward.replay", *flags, "-o", "json"))[
+            "scripts"
+        ]
+        self.assertEqual([turn["prompt"] for turn in script["turns"]], asked)
+        self.assertEqual([check["kind"] for check in script["checks"]], ["recording"])
+        self.output("chats", "import", VERSION_1 / "awkward.json")
+        self.output(*flags, "--continue", "-p", "more")
+        shown = self.chat("/role tutor\n/role off\n/system\n", "--continue").stdout
+        self.assertTrue(shown.endswith("System prompt: {{x}}\n"), shown)
+        self.assertEqual(self.column("question"), [*asked, "more"])
+        self.assertFalse((self.folder / "ran").exists())
+
+    def test_a_profile_gains_no_facts_that_it_lacks(self):
+        path = VERSION_1 / "profile.json"
+        rows = csv.reader(self.output("report", path, "-o", "csv").splitlines())
+        setup = {row[3]: row[4] for row in rows if row[1] == "setup"}
+        self.assertEqual((setup["exact"], setup["sanitized"]), ("yes", "no"))
+        self.assertEqual(setup.keys() - json.loads(path.read_text())["run"].keys(), {"ranks"})
+
+    def test_results_of_bench(self):
+        path = VERSION_1 / "bench.json"
+        rows = csv.DictReader(self.output("report", path, "-o", "csv").splitlines())
+        for row, stored in zip(rows, json.loads(path.read_text()), strict=True):
+            self.assertAlmostEqual(float(row["avg_ts"]) / stored["avg_ts"], 1, places=3)

@@ -38,4 +38,16 @@ printf '/set n-predict 20\n/continue\n/tokens 2 3\nthree\n' |
     random --plain --resume 2 --no-save >"$out/resumed.txt"
 random replay reasoning.replay --record
 cp reasoning.recording "$out"
+
+# Lines that later releases give a meaning when they are typed, or with --cases.
+export XDG_DATA_HOME=/tmp/sample/awkward
+printf '/system {{x}}\n!touch ran\n@notes.txt {{x}}\n/export awkward.replay\n' |
+    random --plain -s 7 -n 6
+random replay awkward.replay --record
+"$vitro" chats export 1 -o json >"$out/awkward.json"
+cp awkward.replay awkward.recording "$out"
+
+random -p hi -n 4 -s 7 --profile profile.json
+sed 's/"host": *"[^"]*"/"host": "sample"/' profile.json >"$out/profile.json"
+"$vitro" bench -m random.gguf -t 1 -p 8 -n 4 -r 2 -o json >"$out/bench.json"
 rm -r /tmp/sample
