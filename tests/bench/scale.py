@@ -1,14 +1,14 @@
-"""Times each kind of work at a size and at ten times that size.
+"""Measures each kind of work at a size and at ten times that size.
 
-Usage: scale.py VITRO TINY_MODEL
+Usage: [REPETITIONS=3] scale.py VITRO TINY_MODEL [WORK...]
 
-The model is tiny, so that the time is vitro's own. Each time is the CPU time of whole processes,
-the best of several. It fails if a time grows much faster than its size.
+The model is tiny, so that the cost is vitro's own. It is the CPU time and the peak resident memory
+of a whole process, the best of several. It fails if either grows much faster than the size.
 """
 
+import contextlib
 import json
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -16,24 +16,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-REPETITIONS = 3
+import scale_inputs
+from scale_cost import MODEL, SENTENCE, TINY_MODEL, Cost, Costs, cost
+
+REPETITIONS = int(os.environ.get("REPETITIONS", 3))
 FACTOR = 10
 MOST_GROWTH = 1.5 * FACTOR  # a quadratic cost's would be FACTOR squared
-SENTENCE = "The river runs north past the `green` house. "
-VITRO, TINY_MODEL = (str(Path(name).resolve()) for name in sys.argv[1:3])
-MODEL = ("-m", "tiny.gguf", "-t", "1")
 
 
-def seconds(*arguments: str, piped: str = "") -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    result = subprocess.run([VITRO, *arguments], input=piped, text=True, capture_output=True)
-    if result.returncode != 0:
-        sys.exit(f"vitro {' '.join(arguments)}: {result.stderr}")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def import_chats(chats: int, turns: int) -> float:
+def import_chats(chats: int, turns: int) -> Cost:
     def turn(chat: int, number: int) -> dict[str, object]:
         tokens = [[end, 0.01, [1, "a", 0.5], [2, "b", 0.25]] for end in range(20)]
         texts = {"question": f"word{chat} {number}", "reply": SENTENCE * 10, "tokens": tokens}
@@ -42,70 +33,103 @@ def import_chats(chats: int, turns: int) -> float:
     times = {"date": 0, "updated": 0, "current": turns - 1}
     listed = [times | {"turns": [turn(chat, n) for n in range(turns)]} for chat in range(chats)]
     exported = json.dumps({"format": "vitro-chats", "version": 1, "chats": listed})
-    return seconds("chats", "import", "-", piped=exported)
+    return cost("chats", "import", "-", piped=exported)
 
 
-def attachment(kilobytes: int) -> dict[str, float]:
+def attachment(kilobytes: int) -> Costs:
     Path("file").write_text(SENTENCE * (kilobytes * 1000 // len(SENTENCE)))
-    return {"/read": seconds(*MODEL, "--plain", "-c", "10000000", piped="/read file\n")}
+    return {"/read": cost(*MODEL, "--plain", "-c", "10000000", piped="/read file\n")}
 
 
-def script(turns: int) -> dict[str, float]:
+def script(turns: int) -> Costs:
     Path("a.replay").write_text('/set temp 0\n"""\nhi\n"""\n/expect Hi\n/new\n' * turns)
     return {
-        "record": seconds("replay", *MODEL, "a.replay", "--record"),
-        "compare": seconds("replay", *MODEL, "a.replay", "--junit", "junit.xml", "-o", "json"),
+        "record": cost("replay", *MODEL, "a.replay", "--record"),
+        "compare": cost("replay", *MODEL, "a.replay", "--junit", "junit.xml", "-o", "json"),
     }
 
 
-def chat(turns: int) -> dict[str, float]:
+def chat(turns: int) -> Costs:
     flags = *MODEL, "--plain", "-c", "128"
     return {
         "import": import_chats(1, turns),
-        "resume": seconds(*flags, "--continue"),
-        "export": seconds("chats", "export", "1", "-o", "json"),
-        "talk": seconds(*flags, piped="hi\n" * turns),
-        "retry": seconds(*flags, piped="hi\n" + "/retry\n" * turns),
+        "resume": cost(*flags, "--continue"),
+        "export": cost("chats", "export", "1", "-o", "json"),
+        "talk": cost(*flags, piped="hi\n" * turns),
+        "retry": cost(*flags, piped="hi\n" + "/retry\n" * turns),
     }
 
 
-def store(chats: int) -> dict[str, float]:
+def store(chats: int) -> Costs:
     return {
         "import": import_chats(chats, 5),
-        "list": seconds("chats"),
-        "search": seconds("chats", "search", "green", "river"),
-        "talk": seconds(*MODEL, "--plain", piped="hi\n"),
-        "delete": seconds("chats", "delete", *(str(chat + 1) for chat in range(chats))),
+        "list": cost("chats"),
+        "search": cost("chats", "search", "green", "river"),
+        "talk": cost(*MODEL, "--plain", piped="hi\n"),
+        "delete": cost("chats", "delete", *(str(chat + 1) for chat in range(chats))),
     }
 
 
-def best(work: Callable[[int], dict[str, float]], size: int) -> dict[str, float]:
+WORKS: list[tuple[Callable[[int], Costs], int, str]] = [
+    (attachment, 700, "kB"),
+    (script, 300, "turns"),
+    (chat, 300, "turns"),
+    (store, 300, "chats"),
+    (scale_inputs.schema, 300, "properties or values"),
+    (scale_inputs.tools, 50, "tools"),
+    (scale_inputs.tool_result, 700, "kB"),
+    (scale_inputs.request, 400, "messages"),
+    (scale_inputs.cases, 300, "rows"),
+    (scale_inputs.roles, 90, "roles, or kB in one"),
+    (scale_inputs.aliases, 2000, "short names"),
+    (scale_inputs.mentions, 100, "files"),
+    (scale_inputs.shell_output, 2000, "kB"),
+    (scale_inputs.formulas, 1000, "formulas"),
+    (scale_inputs.folder, 500, "files"),
+    (scale_inputs.ignore_file, 500, "rules, for 1,000 files"),
+    (scale_inputs.report, 30, "files in each of two folders"),
+    (scale_inputs.code, 2000, "blocks"),
+]
+
+
+def best(work: Callable[[int], Costs], size: int) -> Costs:
+    """Each run has an empty folder, which is also where vitro keeps its files."""
     runs = []
     for _ in range(REPETITIONS):
-        shutil.rmtree("vitro", ignore_errors=True)
-        runs.append(work(size))
+        os.mkdir("run")
+        with contextlib.chdir("run"):
+            os.symlink("../tiny.gguf", "tiny.gguf")
+            runs.append(work(size))
+        shutil.rmtree("run")
     return {name: min(run[name] for run in runs) for name in runs[0]}
 
 
-def main() -> int:
+def compare(work: Callable[[int], Costs], size: int, unit: str) -> bool:
+    small, large = best(work, size), best(work, FACTOR * size)
+    print(f"{work.__name__}, {size} and {FACTOR * size} {unit}:")
     linear = True
-    with tempfile.TemporaryDirectory(prefix="vitro-bench-") as folder:
-        os.chdir(folder)
-        os.environ.update({f"XDG_{kind}_HOME": folder for kind in ("DATA", "CACHE", "CONFIG")})
+    for name, before in small.items():
+        after = large[name]
+        time, memory = after.seconds / before.seconds, after.megabytes / before.megabytes
+        print(
+            f"  {name:11}{before.seconds:7.3f} s {after.seconds:7.3f} s {time:5.1f}x"
+            f"{before.megabytes:7.0f} MB {after.megabytes:4.0f} MB {memory:5.1f}x",
+            flush=True,
+        )
+        linear &= max(time, memory) <= MOST_GROWTH
+    return linear
+
+
+def main() -> int:
+    names = sys.argv[3:]
+    if unknown := set(names) - {work.__name__ for work, _, _ in WORKS}:
+        sys.exit(f"there is no such work: {', '.join(sorted(unknown))}")
+    with tempfile.TemporaryDirectory(prefix="vitro-bench-") as folder, contextlib.chdir(folder):
+        for kind in "DATA", "CACHE", "CONFIG":
+            os.environ[f"XDG_{kind}_HOME"] = f"{folder}/run"
         subprocess.run([TINY_MODEL, "tiny.gguf", "--say", "Hi"], check=True)
-        for work, size, unit in (
-            (attachment, 700, "kB"),
-            (script, 300, "turns"),
-            (chat, 300, "turns"),
-            (store, 300, "chats"),
-        ):
-            small, large = best(work, size), best(work, FACTOR * size)
-            print(f"{work.__name__}, {size} and {FACTOR * size} {unit}:")
-            for name, time in small.items():
-                growth = large[name] / time
-                print(f"  {name:8}{time:7.3f} s {large[name]:7.3f} s {growth:5.1f}x", flush=True)
-                linear &= growth <= MOST_GROWTH
-    return 0 if linear else 1
+        results = [compare(*work) for work in WORKS if not names or work[0].__name__ in names]
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":
