@@ -1,6 +1,7 @@
-"""Benchmarks of saved chats: `kill VITRO TINY_MODEL` and `resume VITRO MODEL [TOKENS]`."""
+"""Benchmarks of saved chats: `kill VITRO TINY_MODEL [KILLS]` and `resume VITRO MODEL [TOKENS]`."""
 
 import contextlib
+import itertools
 import json
 import os
 import random
@@ -10,9 +11,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
-KILLS = 50
+MIXED_HOME = Path(__file__).resolve().parents[1] / "e2e/mixed_home.py"
+MIXES = {  # a model, and the commands with which its chat begins
+    "plain": ("talker", ""),
+    "tools": ("caller", ""),
+    "recurrent": ("recurrent", "/role poet\n/set threads 2\n"),
+    "schema": ("recurrent", "/schema schema.json\n"),
+    "folder": ("talker", "/read notes\n"),
+}
+FLAGS = "-t 1 -c 2048 -n 80 --top-k 37 --allow-tool add".split()
+END_OF_REPLY = "top-k 37\n"
+MOST_SECONDS = 1.5
 SPEEDUP_TARGET = 20
 REPLY = "abcdefghijklmnopqrstuvwxyz."
 
@@ -21,40 +34,62 @@ def run(*command: str, piped: str = "") -> str:
     return subprocess.run(command, input=piped, text=True, capture_output=True, check=True).stdout
 
 
-def shown_until_killed(vitro: str, model: str, number: int) -> str:
-    """Each reply is followed by a note, which shows that it had finished."""
-    lines = "".join(f"{number}-{turn}\n/system\n" for turn in range(2000))
-    command = [vitro, "-m", model, "-t", "1", "-c", "512", "--plain"]
+def shown_until_killed(vitro: str, mix: str, number: int) -> tuple[str, str]:
+    """Standard output and error. A note follows each reply, which shows that it had finished."""
+    model, commands = MIXES[mix]
+    lines = commands + "".join(f"/set top-k\n{number}-{turn}\n" for turn in range(2000))
+    command = [vitro, "-m", model, *FLAGS, "--plain"]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.communicate(lines, timeout=random.uniform(0, 0.6))
+            process.communicate(lines, timeout=random.uniform(0, MOST_SECONDS))
         process.kill()
-        return process.communicate()[0]
+        return process.communicate()
 
 
-def kill(folder: Path, vitro: str, tiny_model: str) -> bool:
-    model = str(folder / "tiny.gguf")
-    run(tiny_model, model, "--say", REPLY)
-    store = folder / "vitro/chats.db"
-    questions = replies = lost = 0
-    for number in range(KILLS):
-        shown = shown_until_killed(vitro, model, number)
-        begun, finished = len(re.findall("^a", shown, re.M)), shown.count("No system prompt")
-        chats = json.loads(run(vitro, "chats", "-o", "json"))
-        turns = []
-        if chats and chats[0]["title"] == f"{number}-0":
-            exported = run(vitro, "chats", "export", str(chats[0]["id"]), "-o", "json")
-            turns = json.loads(exported)["chats"][0]["turns"]
-        stored = {turn["question"]: turn["reply"] for turn in turns}
-        lost += sum(f"{number}-{turn}" not in stored for turn in range(begun))
-        lost += sum(stored.get(f"{number}-{turn}") != REPLY for turn in range(finished))
-        questions, replies = questions + begun, replies + finished
-    with contextlib.closing(sqlite3.connect(store)) as connection:
+def stored_turns(vitro: str, number: int) -> list[dict[str, Any]]:
+    chats = json.loads(run(vitro, "chats", "-o", "json"))
+    if not chats or chats[0]["title"] != f"{number}-0":
+        return []
+    exported = run(vitro, "chats", "export", str(chats[0]["id"]), "-o", "json")
+    return list(json.loads(exported)["chats"][0]["turns"])
+
+
+def kill_once(vitro: str, mix: str, number: int) -> Counter[str]:
+    """Counts what had been shown, and how much of that the store lacks."""
+    shown, notes = shown_until_killed(vitro, mix, number)
+    *finished, unfinished = shown.split(END_OF_REPLY)[1:] or [""]
+    results = notes.count("result: 5\n")
+    begun = max(len(finished) + bool(unfinished.strip()), min(results, 1))
+    turns = stored_turns(vitro, number)
+    stored = {turn["question"].rpartition("\n")[2]: turn["reply"].strip() for turn in turns}
+    lost = sum(f"{number}-{turn}" not in stored for turn in range(begun))
+    lost += sum(stored.get(f"{number}-{n}") != text.strip() for n, text in enumerate(finished))
+    roles = [message["role"] for turn in turns for message in turn["messages"]]
+    lost += max(results - roles.count("tool"), 0)
+    if turns:
+        run(vitro, "--continue", "--tools", "none", "-p", "And then?")
+    return Counter(questions=begun, replies=len(finished), results=results, lost=lost)
+
+
+def kill(folder: Path, vitro: str, tiny_model: str, kills: str = "50") -> bool:
+    vitro = os.path.abspath(vitro)
+    run(sys.executable, "-B", str(MIXED_HOME), vitro, tiny_model, str(folder), REPLY)
+    os.chdir(folder)
+    os.environ.update(HOME=str(folder), XDG_CONFIG_HOME=str(folder / ".config"))
+    counts: dict[str, Counter[str]] = {mix: Counter() for mix in MIXES}
+    for number, mix in zip(range(int(kills)), itertools.cycle(MIXES)):
+        counts[mix] += kill_once(vitro, mix, number)
+    for mix, count in counts.items():
+        print(
+            f"{mix}: {count['lost']} lost of {count['questions']} questions, "
+            f"{count['replies']} finished replies and {count['results']} results of tools"
+        )
+    with contextlib.closing(sqlite3.connect(folder / "vitro/chats.db")) as connection:
         integrity = connection.execute("PRAGMA integrity_check").fetchone()[0]
-    print(f"{KILLS} kills: {lost} lost of {questions} questions and {replies} finished replies")
-    print(f"SQLite's integrity check: {integrity}")
-    return lost == 0 and replies > 0 and integrity == "ok"
+    print(f"SQLite's integrity check after {kills} kills: {integrity}")
+    all_ran = all(count["replies"] + count["results"] > 0 for count in counts.values())
+    return all_ran and not any(count["lost"] for count in counts.values()) and integrity == "ok"
 
 
 def resume(folder: Path, vitro: str, model: str, tokens: str = "4000") -> bool:

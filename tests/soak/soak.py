@@ -1,5 +1,8 @@
 """Holds a long chat in the full screen, with random keys, resizes and cancels between the turns.
 
+It moves among three models, one recurrent and one that calls tools, and uses schemas, roles,
+attachments, a searched folder, the pickers and the selected turn.
+
 A conversation is kept in memory until /new, so one is started every 100 turns, and then memory and
 descriptors are counted. It fails if they grow, if a question is lost or if a sanitizer reports.
 """
@@ -19,6 +22,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+MIXED_HOME = Path(__file__).resolve().parents[1] / "e2e/mixed_home.py"
+FLAGS = "-m talker -t 2 -c 2048 -n 80 --allow-tool add".split()
 PATIENCE_SECONDS = 120
 TURNS_IN_A_CHAT = 100
 MOST_GROWTH_KB = 1500  # the input history and SQLite's page cache are still filling
@@ -30,7 +35,29 @@ KEYS = [
     *(f"\033[{modifier}{key}" for modifier in ("", "1;2", "1;5") for key in "ABCDFH"),
     *("\033[<64;1;1M", "\033[<65;1;1M", "\033[200~two\nlines\033[201~"),
 ]
-COMMANDS = "/retry", "/undo", "/edit other", "/continue", "/stats", "/context", "/tokens 2 2"
+DOWN, SELECT = "\033[B", "\033[1;5A"
+MENTION = "see @note.txt"
+MAY_LOAD = "/model ", "/model\r", "/chats\r"
+ON_A_TURN = "/retry", "/undo", "/edit other", "/continue", "/tokens 2 2"
+LINES = [
+    *ON_A_TURN,
+    *(SELECT * 2 + command for command in ON_A_TURN),
+    *("to be cancelled", "/stats", "/context", "/tools"),
+    *("/model talker", "/model caller", "/model recurrent"),
+    *("/schema schema.json", "/schema off", "/role poet", "/role off"),
+    *("/read notes", "/read off", MENTION),
+    *("/set threads 1", "/set threads 3"),
+    *("/chats", f"/chats\r{DOWN}", "/model", f"/model\r{DOWN}"),
+]
+SIGNS = {  # in a stored turn
+    "a tool's result": '"tool"',
+    "a schema": "is_dark",
+    "the recurrent model": "recurrent",
+    "a mentioned file": "Otters",
+    "passages": "is near",
+}
+TURNS_TO_MEET_ALL = 1000
+AS_AT_THE_START = "/new\r/model talker\r/set threads 2\r"
 TO_AN_EMPTY_PROMPT = "\x03\x03\x03\x05\x15"  # Ctrl-C spares the draft while a reply runs
 
 
@@ -41,8 +68,9 @@ class Chat:
         termios.tcsetwinsize(theirs, (24, 100))
         env = {"HOME": str(home), "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
         env |= {"TSAN_OPTIONS": f"log_path={home}/race"}
+        command = ["setsid", "--ctty", *command]
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", *command], stdin=theirs, stdout=theirs, stderr=theirs, env=env
+            command, stdin=theirs, stdout=theirs, stderr=theirs, env=env, cwd=home
         )
         os.close(theirs)
         while termios.tcgetattr(self.terminal)[3] & termios.ISIG:
@@ -56,10 +84,24 @@ class Chat:
     def type(self, keys: str) -> None:
         os.write(self.terminal, keys.encode())
 
+    def enter(self, line: str) -> None:
+        """A mention attaches its file unasked only if it comes at a person's pace."""
+        for keys in line if line == MENTION else [line]:
+            self.type(keys)
+            self.watch(0.02 * (line == MENTION))
+        self.type("\r")
+        self.watch(0.2 * (line == MENTION))
+
     def is_stored(self, question: str) -> bool:
-        """A reply that has begun can be stopped without taking its question back."""
+        """A reply that has begun can be stopped without taking its question back.
+
+        It may have no text, if it is a call of a tool or was cut short inside one.
+        """
         query = """SELECT 1 FROM (SELECT * FROM turns ORDER BY id DESC LIMIT 1) AS last
-            WHERE question = ? AND (reply != '' OR last.id IN (SELECT turn FROM pieces))"""
+            WHERE question LIKE '%' || ?
+            AND (reply != '' OR messages LIKE '%"tool"%'
+                 OR json_extract(details, '$.ending') IN ('length', 'context')
+                 OR last.id IN (SELECT turn FROM pieces))"""
         with (
             suppress(sqlite3.OperationalError),
             closing(sqlite3.connect(f"file:{self.store}?mode=ro", uri=True)) as store,
@@ -77,16 +119,29 @@ class Chat:
 
     def disturb(self, chance: random.Random) -> None:
         if chance.random() < 0.5:
-            self.type(f"{chance.choice([*COMMANDS, 'to be cancelled'])}\r")
+            self.enter(line := chance.choice(LINES))
+            if line.startswith(MAY_LOAD):  # Ctrl-C cancels a load, and not what keys have opened
+                self.watch(chance.random() * 0.1)
+                return
         for _ in range(chance.randrange(12)):
             if chance.random() < 0.1:
                 termios.tcsetwinsize(self.terminal, (chance.randint(1, 60), chance.randint(1, 220)))
             self.type(chance.choice([*KEYS, "\x03"]))
             self.watch(chance.random() * 0.004)
 
+    def measures_ceilings(self) -> bool:
+        """That borrows hundreds of megabytes, in the first pause with a new number of threads."""
+        with suppress(FileNotFoundError, ProcessLookupError):
+            names = Path(f"/proc/{self.process.pid}").glob("task/*/comm")
+            return any(name.read_text() == "vitro-ceilings\n" for name in names)
+        return True
+
     def usage(self) -> tuple[int, int]:
         """Resident kilobytes that no file backs, and open descriptors."""
         folder = Path(f"/proc/{self.process.pid}")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.measures_ceilings() and time.monotonic() < deadline:
+            self.watch(0.1)
         memory = (folder / "status").read_text().split("RssAnon:")[1].split()[0]
         return int(memory), len(os.listdir(folder / "fd"))
 
@@ -102,7 +157,7 @@ def converse(chat: Chat, turns: int, chance: random.Random) -> list[tuple[int, i
     for turn in range(1, turns + 1):
         chat.ask(f"question {turn}")
         if turn % TURNS_IN_A_CHAT == 0:
-            chat.type("/new\r")
+            chat.type(f"{TO_AN_EMPTY_PROMPT}{AS_AT_THE_START}")
             chat.watch(2)
             usages.append(chat.usage())
         chat.disturb(chance)
@@ -131,9 +186,11 @@ def main() -> None:
     parser.add_argument("--sanitized", action="store_true", help="so its memory is not judged")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        home, model = Path(folder), f"{folder}/tiny.gguf"
-        subprocess.run([arguments.tiny_model, model, "--say", REPLY], check=True)
-        chat = Chat([os.path.abspath(arguments.vitro), "-m", model, "-t", "2", "-c", "1024"], home)
+        home, vitro = Path(folder), os.path.abspath(arguments.vitro)
+        subprocess.run(
+            [sys.executable, "-B", MIXED_HOME, vitro, arguments.tiny_model, home, REPLY], check=True
+        )
+        chat = Chat([vitro, *FLAGS], home)
         try:
             usages = converse(chat, arguments.turns, random.Random(arguments.seed))
             faults = [f"exit status {status}"] if (status := chat.quit()) else []
@@ -141,7 +198,14 @@ def main() -> None:
             chat.process.kill()
         faults += [report.read_text() for report in home.glob("race.*")]
         with closing(sqlite3.connect(chat.store)) as store:
-            stored = {question for (question,) in store.execute("SELECT question FROM turns")}
+            turns = store.execute(
+                "SELECT question, details || ifnull(messages, '') FROM turns"
+            ).fetchall()
+    stored = {question.rpartition("\n")[2] for question, _ in turns}
+    for name, sign in SIGNS.items():
+        count = sum(sign in question + rest for question, rest in turns)
+        print(f"turns with {name}: {count}")
+        faults += [f"no turn had {name}"] * (count == 0 and arguments.turns >= TURNS_TO_MEET_ALL)
     asked = {f"question {turn + 1}" for turn in range(arguments.turns)}
     print(f"{len(asked & stored)} of {len(asked)} questions are stored")
     faults += [f"{question} was lost" for question in asked - stored]
