@@ -96,12 +96,21 @@ def best(work: Callable[[int], Costs], size: int) -> Costs:
     """Each run has an empty folder, which is also where vitro keeps its files."""
     runs = []
     for _ in range(REPETITIONS):
-        os.mkdir("run")
+        os.makedirs("run/vitro")
+        os.symlink("../../ceilings", "run/vitro/ceilings")
         with contextlib.chdir("run"):
             os.symlink("../tiny.gguf", "tiny.gguf")
             runs.append(work(size))
         shutil.rmtree("run")
     return {name: min(run[name] for run in runs) for name in runs[0]}
+
+
+def measure_ceilings() -> None:
+    """Otherwise each slow run would measure them, with a buffer of hundreds of megabytes."""
+    os.mkdir("ceilings")
+    best(lambda _: {"": cost(*MODEL, "-p", "hi", "--profile", "profile.json")}, 0)
+    if not os.listdir("ceilings"):
+        print("The machine is busy, so some figures include measuring its ceilings.")
 
 
 def compare(work: Callable[[int], Costs], size: int, unit: str) -> bool:
@@ -128,6 +137,7 @@ def main() -> int:
         for kind in "DATA", "CACHE", "CONFIG":
             os.environ[f"XDG_{kind}_HOME"] = f"{folder}/run"
         subprocess.run([TINY_MODEL, "tiny.gguf", "--say", "Hi"], check=True)
+        measure_ceilings()
         results = [compare(*work) for work in WORKS if not names or work[0].__name__ in names]
     return 0 if all(results) else 1
 

@@ -98,11 +98,9 @@ def roles(size: int) -> Costs:
 
 def aliases(count: int) -> Costs:
     write("vitro/config", "".join(f"alias a{number} = ./tiny.gguf\n" for number in range(count)))
-    return {
-        "use": cost("-m", "a0", "-t", "1", "-p", "hi"),
-        "list": cost("models"),
-        "picker": cost_on_screen(*MODEL, steps=[("/model\r", "a0,")]),
-    }
+    costs = {"use": cost("-m", "a0", "-t", "1", "-p", "hi"), "list": cost("models")}
+    with api() as flags:  # an idle local model would measure the machine's ceilings
+        return costs | {"picker": cost_on_screen(*flags, steps=[("/model\r", "a0,")])}
 
 
 def mentions(count: int) -> Costs:
