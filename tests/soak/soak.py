@@ -64,6 +64,7 @@ TO_AN_EMPTY_PROMPT = "\x03\x03\x03\x05\x15"  # Ctrl-C spares the draft while a r
 class Chat:
     def __init__(self, command: list[str], home: Path) -> None:
         self.store = home / ".local/share/vitro/chats.db"
+        self.shown, self.typed = b"", ""  # the last of each
         self.terminal, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, 100))
         env = {"HOME": str(home), "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
@@ -79,9 +80,10 @@ class Chat:
     def watch(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while select.select([self.terminal], [], [], max(deadline - time.monotonic(), 0))[0]:
-            os.read(self.terminal, 1 << 16)
+            self.shown = self.shown[-2000:] + os.read(self.terminal, 1 << 16)
 
     def type(self, keys: str) -> None:
+        self.typed = self.typed[-400:] + keys
         os.write(self.terminal, keys.encode())
 
     def enter(self, line: str) -> None:
@@ -194,6 +196,11 @@ def main() -> None:
         try:
             usages = converse(chat, arguments.turns, random.Random(arguments.seed))
             faults = [f"exit status {status}"] if (status := chat.quit()) else []
+        except OSError:
+            status = chat.process.wait(PATIENCE_SECONDS)
+            sys.exit(
+                f"vitro ended with {status} after {chat.typed!r}, showing {chat.shown[-2000:]!r}"
+            )
         finally:
             chat.process.kill()
         faults += [report.read_text() for report in home.glob("race.*")]
