@@ -37,7 +37,7 @@ KEYS = [
 ]
 DOWN, SELECT = "\033[B", "\033[1;5A"
 MENTION = "see @note.txt"
-MAY_LOAD = "/model ", "/model\r", "/chats\r"
+MAY_LOAD = "/model ", "/set threads", "/model\r", "/chats\r"
 ON_A_TURN = "/retry", "/undo", "/edit other", "/continue", "/tokens 2 2"
 LINES = [
     *ON_A_TURN,
@@ -65,6 +65,7 @@ class Chat:
     def __init__(self, command: list[str], home: Path) -> None:
         self.store = home / ".local/share/vitro/chats.db"
         self.shown, self.typed = b"", ""  # the last of each
+        self.may_load = False  # a second Ctrl-C during a load would end vitro
         self.terminal, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, 100))
         env = {"HOME": str(home), "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
@@ -112,7 +113,8 @@ class Chat:
         return False
 
     def ask(self, question: str) -> None:
-        self.type(f"{TO_AN_EMPTY_PROMPT}{question}\r")
+        self.type(f"{'' if self.may_load else TO_AN_EMPTY_PROMPT}{question}\r")
+        self.may_load = False
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self.is_stored(question):
             if time.monotonic() > deadline:
@@ -121,10 +123,14 @@ class Chat:
 
     def disturb(self, chance: random.Random) -> None:
         if chance.random() < 0.5:
-            self.enter(line := chance.choice(LINES))
-            if line.startswith(MAY_LOAD):  # Ctrl-C cancels a load, and not what keys have opened
-                self.watch(chance.random() * 0.1)
+            line = chance.choice(LINES)
+            self.may_load = line.startswith(MAY_LOAD)
+            if self.may_load:
+                self.type(TO_AN_EMPTY_PROMPT)
+                self.watch(0.1)
+                self.enter(line)
                 return
+            self.enter(line)
         for _ in range(chance.randrange(12)):
             if chance.random() < 0.1:
                 termios.tcsetwinsize(self.terminal, (chance.randint(1, 60), chance.randint(1, 220)))
@@ -148,6 +154,7 @@ class Chat:
         return int(memory), len(os.listdir(folder / "fd"))
 
     def quit(self) -> int:
+        self.ask("a last one, which waits for any load")
         self.type(f"{TO_AN_EMPTY_PROMPT}/quit\r")
         with suppress(OSError):
             self.watch(PATIENCE_SECONDS)
