@@ -11,7 +11,7 @@
 struct ignore_rule {
     char *pattern;
     size_t folder_size;
-    char last; /* the byte that every match ends in; zero if there is none */
+    char first, last; /* the bytes at the ends of every match; zero where they vary */
     bool negated, folders_only;
     bool anchored; /* it matches the path below its folder, and not a name at any depth */
 };
@@ -41,6 +41,8 @@ static void add_line(struct ignore_rules *rules, struct span line, size_t folder
     start += rule.anchored && *start == '/';
     if (start == end)
         return;
+    if (!strchr("*?[\\", *start))
+        rule.first = *start;
     if (!strchr("*?]", end[-1]))
         rule.last = end[-1];
     struct ignore_rule *items =
@@ -150,10 +152,12 @@ bool ignore_matches(const struct ignore_rules *rules, const char *path, bool is_
     char last = path[strlen(path) - 1];
     for (size_t i = rules->count; i-- > 0;) {
         const struct ignore_rule *rule = &rules->items[i];
-        if ((rule->folders_only && !is_folder) || (rule->last && rule->last != last))
+        const char *subject = rule->anchored ? path + rule->folder_size + 1 : name;
+        if ((rule->folders_only && !is_folder) || (rule->last && rule->last != last) ||
+            (rule->first && rule->first != *subject))
             continue;
-        if (rule->anchored ? path_matches(rule->pattern, path + rule->folder_size + 1)
-                           : fnmatch(rule->pattern, name, 0) == 0)
+        if (rule->anchored ? path_matches(rule->pattern, subject)
+                           : fnmatch(rule->pattern, subject, 0) == 0)
             return !rule->negated;
     }
     return false;

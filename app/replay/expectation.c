@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "app/cases/fill.h"
 #include "app/cases/number.h"
@@ -135,17 +136,37 @@ static bool test_tool(const struct expectation *expectation, const struct turn *
     return searched && (found || FAIL(why, "the model made no such call"));
 }
 
-static bool is_same_text(struct span a, struct span b)
+static utf8proc_int32_t plain_space(utf8proc_int32_t character, UNUSED void *context)
 {
-    a = reply_trim(a);
-    b = reply_trim(b);
-    return a.size == b.size && reply_starts_with(a, b);
+    return utf8proc_category(character) == UTF8PROC_CATEGORY_ZS ? ' ' : character;
+}
+
+/* Composes accents, and makes each kind of space a plain one. Invalid text stays as it is. */
+static void append_normalized(struct buffer *out, struct span text)
+{
+    uint8_t *normal = NULL;
+    utf8proc_ssize_t size =
+        utf8proc_map_custom((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &normal,
+                            UTF8PROC_COMPOSE | UTF8PROC_STABLE, plain_space, NULL);
+    text = size < 0 ? text : (struct span){(const char *)normal, (size_t)size};
+    buffer_append(out, text.data, text.size);
+    free(normal);
+}
+
+static bool is_same_text(struct span a, struct span b, bool trims)
+{
+    SCOPED_BUFFER left = {0}, right = {0};
+    append_normalized(&left, a);
+    append_normalized(&right, b);
+    a = trims ? reply_trim(buffer_span(&left)) : buffer_span(&left);
+    b = trims ? reply_trim(buffer_span(&right)) : buffer_span(&right);
+    return !left.failed && !right.failed && a.size == b.size && reply_starts_with(a, b);
 }
 
 static bool test_text(const struct expectation *expectation, const struct turn *turn,
                       struct error *why)
 {
-    return is_same_text(span_of(turn_answer(turn)), buffer_span(&expectation->expected)) ||
+    return is_same_text(span_of(turn_answer(turn)), buffer_span(&expectation->expected), true) ||
            FAIL(why, "the reply is not the expected text");
 }
 
@@ -181,7 +202,7 @@ static bool field_equals(const struct expectation *expectation, const json_t *fi
 {
     struct span expected = buffer_span(&expectation->expected);
     if (json_is_string(field) || expectation->field == FIELD_STRING)
-        return json_is_string(field) && span_equals(json_span(field), expected.data);
+        return json_is_string(field) && is_same_text(json_span(field), expected, false);
     if (json_is_integer(field))
         return expectation->is_number && expectation->number == json_integer_value(field);
     if (json_is_real(field))

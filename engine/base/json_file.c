@@ -46,6 +46,8 @@ json_t *json_parse(struct span text, size_t flags, struct error *error)
     json_decref(root);
     if (out_of_memory)
         error_set(error, "out of memory");
+    else if (json_error_code(&cause) == json_error_null_character)
+        error_set(error, "line %d: a string holds a NUL character", cause.line);
     else
         error_set(error, "line %d is not valid JSON: %s", cause.line, cause.text);
     errno = out_of_memory ? ENOMEM : EINVAL;
