@@ -60,8 +60,10 @@ void option_list_free(struct option_list *list)
 void option_list_score_first(struct option_list *list, struct log_softmax softmax,
                              const float *logits)
 {
-    for (struct spelling *each = list->spellings; each < list->spellings + list->count; each++)
-        each->logprob = log_softmax_at(softmax, logits, each->tokens.ids[0]).logprob;
+    for (size_t i = 0; i < list->count; i++) {
+        struct spelling *spelling = &list->spellings[i];
+        spelling->logprob = log_softmax_at(softmax, logits, spelling->tokens.ids[0]).logprob;
+    }
 }
 
 /* The longest other spelling that this one begins with, or null. */
