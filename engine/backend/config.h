@@ -30,16 +30,16 @@ struct engine_config {
     size_t processes;          /* of the job on this host, which share its memory; 0: one */
     size_t context;            /* in tokens; 0: what the model was trained for */
     size_t batch;              /* the most tokens in one forward pass */
+    size_t sequences;          /* requests that run at once, each with its own sequence; 0: one */
     enum cache_type key_type;
     enum cache_type value_type;
     bool completion_only; /* no request will hold messages, so no chat template is needed */
     bool serving;         /* it scores prompts in large batches, and its profile lists requests */
     bool quick_start;     /* load a cached file during the first requests, not before them */
     bool lock_weights;    /* in memory; if the system refuses, the info's note says so */
+    bool sequences_may_shrink; /* where memory is short; the engine's info has their number */
     enum drafting drafting;
     enum pinning pinning;
-    size_t sequences;          /* requests that run at once, each with its own sequence; 0: one */
-    bool sequences_may_shrink; /* where memory is short; the engine's info has their number */
     /* Where to look for a drafter if none is named and the model has no head of its own. It appends
      * the paths of files of at most that size, each with its NUL. Null looks nowhere. */
     void (*list_draft_files)(const char *model_path, uint64_t most_bytes, struct buffer *paths);

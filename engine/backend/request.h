@@ -84,9 +84,9 @@ struct engine_request {
 
     /* Local models only. None of these changes the prompt. */
     const char *tool_name; /* with TOOL_CHOICE_REQUIRED, the tool to call, once; null for any */
+    const char *options;   /* a JSON array of texts, whose likeliest is the answer; or null */
     enum tool_choice tool_choice;
-    bool single_call;    /* at most one in the reply */
-    const char *options; /* a JSON array of texts, whose likeliest is the answer; or null */
+    bool single_call; /* at most one in the reply */
 
     /* Which LOGPROBS events are sent. Local models only. */
     bool logprobs;       /* one for each token of the reply */
