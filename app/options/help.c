@@ -45,16 +45,16 @@ static bool needs_headings(enum command command)
 static void print_flags(enum command command)
 {
     bool has_headings = needs_headings(command);
-    const char *heading = NULL; /* held back until the command has a flag under it */
+    const struct option *heading = NULL; /* held back until the command has a flag under it */
     puts(has_headings ? "\nEach flag's default is in brackets."
                       : "\nFlags, with their defaults in brackets:");
     for (const struct option *option = option_table; option->names; option++) {
         if (has_headings && option->group == GROUP_HEADING)
-            heading = option->help;
+            heading = option;
         if (!is_listed(option, command))
             continue;
         if (heading)
-            printf("\n%s:\n", heading);
+            printf("\n%s:\n", heading->help);
         heading = NULL;
         int width = printf("  %s", option->names);
         if (option->value)
