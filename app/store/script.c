@@ -56,12 +56,7 @@ static struct span trim_end(struct span text)
 
 static bool begins_with(struct span text, const char *start)
 {
-    return span_equals((struct span){text.data, size_min(text.size, strlen(start))}, start);
-}
-
-static bool ends_with(struct span text, const char *end)
-{
-    return span_equals(skip(text, text.size - size_min(text.size, strlen(end))), end);
+    return span_starts_with(text, span_of(start));
 }
 
 /* Takes a line and its newline from `rest`, and returns the line. */
@@ -90,7 +85,7 @@ static bool is_fence_behind_backslashes(struct span line)
 
 static bool has_escaped_trailing_blank(struct span line)
 {
-    while (ends_with(line, "\\$"))
+    while (span_ends_with(line, "\\$"))
         line.size -= strlen("\\$");
     return trim_end(line).size < line.size;
 }
