@@ -8,6 +8,7 @@ REPLIES = (
     "1. one\n   ```py\n   a\n   ```\n> - ```\n>   b\n>   ```\n",
     "````md\n```sh\nls\n```\n````\nTitle\n~~~~~\n",
     " `ls -l`\n",
+    "1. Do:\n   ```\n   a\nb\n\tc\n   ```\n> - ~~~sh\n> d\n",
 )
 
 for number, reply in enumerate(REPLIES):

@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <strings.h>
 
-enum { MIN_FENCE = 3 };
+enum {
+    MIN_FENCE = 3,
+    MAX_FENCE_OFFSET = 120, /* in its line; bounds the work and the padding for each line of code */
+};
 
 size_t fence_size(const char *at)
 {
@@ -14,32 +17,19 @@ size_t fence_size(const char *at)
     return size;
 }
 
-/* Where the code of a line begins. Null if the line leaves the quote or item around the block. */
-static const char *code_start(const struct masker *masker, const char *line)
+/* Where the indentation of a fence at `marks` begins: after the marks of any quotes. */
+static const char *indent_start(const char *line, const char *marks)
 {
-    const char *at = line;
-    for (const char *prefix = masker->fence.line; prefix < masker->fence.marks; prefix++) {
-        if (*prefix == '>' && *at != '>')
-            return NULL;
-        at += *at == ' ' || (*at == *prefix && strchr(">\t", *at));
-    }
-    return (size_t)(at - line) < masker->margin && *at != '\t' && !is_blank(at) ? NULL : at;
+    const char *quote = memrchr(line, '>', (size_t)(marks - line));
+    return quote ? quote + 1 + (quote[1] == ' ') : line;
 }
 
-/* If a list item has a fence whose code lacks the item's indentation, CommonMark ends the block at
- * once. So the mask indents the fence like the first line of code. */
-static void outdent_fence(struct masker *masker)
+static size_t column_of(const char *line, const char *at)
 {
-    struct fence *fence = &masker->fence;
-    const char *line = fence->line, *code = next_line(line);
-    if (skip(line, BLANKS) != fence->marks || code_start(masker, code))
-        return;
-    size_t indent = size_min(strspn(code, " "), CODE_INDENT - 1);
-    fill(masker, line, fence->marks + fence->size, ' ');
-    fill(masker, line + indent, line + indent + fence->size, '~');
-    fence->line = fence->marks - indent;
-    fence->outdent = (size_t)(fence->line - line);
-    masker->margin = indent;
+    size_t column = 0;
+    for (; line < at; line++)
+        column = *line == '\t' ? size_round_up(column + 1, CODE_INDENT) : column + 1;
+    return column;
 }
 
 bool fence_open(struct masker *masker, const char *line, const char *at)
@@ -49,12 +39,12 @@ bool fence_open(struct masker *masker, const char *line, const char *at)
     /* Other rows of tildes underline a title or a compiler's message. */
     bool underlines = *at == '~' && !isalpha((unsigned char)*info) &&
                       (!is_line_end(info) || (size > MIN_FENCE && !masker->after_blank));
-    if (size == 0 || underlines)
+    if (size == 0 || underlines || at - line > MAX_FENCE_OFFSET)
         return false;
     bool markdown = strncasecmp(info, "markdown", 8) == 0 || strncasecmp(info, "md", 2) == 0;
-    masker->fence = (struct fence){line, at, size, .holds_markdown = markdown};
+    masker->fence =
+        (struct fence){line, indent_start(line, at), at, size, .holds_markdown = markdown};
     fill(masker, at, at + size, '~');
-    outdent_fence(masker);
     return true;
 }
 
@@ -82,15 +72,49 @@ static bool opens_unnamed_block(const struct masker *masker, const char *at)
     return masker->open_ended;
 }
 
+/* Skips as much of the bytes from `prefix` to `end` as `at` has. Null if it lacks a quote's mark.
+ */
+static const char *skip_prefix(const char *at, const char *prefix, const char *end)
+{
+    for (; prefix < end; prefix++) {
+        if (*prefix == '>' && *at != '>')
+            return NULL;
+        at += *at == ' ' || (*at == *prefix && strchr(">\t", *at));
+    }
+    return at;
+}
+
+/* CommonMark ends a block at a line that lacks its list item's indentation, so each line is padded
+ * to the fence's column. Returns where its code begins; null if it leaves a quote. */
+static const char *mask_margin(struct masker *masker, const char *line)
+{
+    struct fence *fence = &masker->fence;
+    const char *indent = skip_prefix(line, fence->line, fence->indent);
+    if (!indent)
+        return NULL;
+    const char *code = skip_prefix(indent, fence->indent, fence->marks - fence->outdent);
+    size_t blanks = (size_t)(code - indent);
+    if (!fence->has_code && !is_blank(code)) {
+        fence->has_code = true;
+        fence->outdent = (size_t)(fence->marks - fence->indent) - blanks;
+    }
+    memcpy(mask_at(masker, line), line, (size_t)(indent - line));
+    fill(masker, indent, code, ' ');
+    size_t width = column_of(fence->line, fence->marks) - column_of(fence->line, fence->indent);
+    struct padding padding = {(size_t)(code - masker->text), width - blanks};
+    if (padding.size > 0 && !is_line_end(code))
+        buffer_append(&masker->paddings, &padding, sizeof padding);
+    return code;
+}
+
 bool fence_mask_line(struct masker *masker, const char *line)
 {
     struct fence *fence = &masker->fence;
-    const char *code = code_start(masker, line);
+    const char *code = mask_margin(masker, line);
     if (!code) {
         *fence = (struct fence){0};
         return false;
     }
-    memcpy(mask_at(masker, line), line, (size_t)(code - line));
     const char *marks = skip(code, " ");
     if (matches_fence(fence, marks) && (size_t)(marks - code) < CODE_INDENT + fence->outdent) {
         const char *info = marks + run_size(marks);

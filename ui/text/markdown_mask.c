@@ -137,16 +137,22 @@ static void open_table(struct masker *masker, const char *heading)
     break_before(masker, heading);
 }
 
-/* Adds the empty lines around tables, and a space in each cell of no width, which md4c would skip
- * and so move the later cells to the wrong columns. The text gets only spaces, so that its lines
- * keep their numbers. */
-static void add_padding(struct masked_text *masked)
+/* Adds `paddings`, the empty lines around tables, and a space in each cell of no width, which md4c
+ * would skip and so move the later cells to the wrong columns. The text gets only spaces, so that
+ * its lines keep their numbers. */
+static void add_padding(struct masked_text *masked, const struct buffer *paddings)
 {
     const char *text = buffer_text(&masked->text), *mask = buffer_text(&masked->mask);
-    if (!strchr(mask, BLOCK_BREAK) && !strstr(mask, "||"))
+    const struct padding *padding = (const struct padding *)paddings->data;
+    size_t left = paddings->size / sizeof *padding;
+    if (left == 0 && !strchr(mask, BLOCK_BREAK) && !strstr(mask, "||"))
         return;
     struct masked_text padded = {0};
     for (size_t i = 0; mask[i]; i++) {
+        for (; left > 0 && padding->offset == i; padding++, left--) {
+            buffer_printf(&padded.text, "%*s", (int)padding->size, "");
+            buffer_printf(&padded.mask, "%*s", (int)padding->size, "");
+        }
         bool is_break = mask[i] == BLOCK_BREAK;
         size_t size = is_break || (mask[i] == '|' && mask[i + 1] == '|') ? 2 : 1;
         buffer_append(&padded.text, (char[]){text[i], ' '}, size);
@@ -274,6 +280,8 @@ bool markdown_mask(struct span text, bool open_ended, struct masked_text *out)
     for (const char *line = start; *line; line = next_line(line))
         if (line >= masker.formula_end && (!masker.fence.marks || !fence_mask_line(&masker, line)))
             mask_line(&masker, line);
-    add_padding(out);
-    return !out->text.failed && !out->mask.failed;
+    add_padding(out, &masker.paddings);
+    bool failed = masker.paddings.failed || out->text.failed || out->mask.failed;
+    buffer_free(&masker.paddings);
+    return !failed;
 }

@@ -10,7 +10,7 @@
 /* Replaces any bullet. It and the digits occur in a mask only in the markers of list items. */
 #define MASK_BULLET '+'
 
-/* Both have the same size. `text` is the source, with spaces added in and around tables. */
+/* Both have the same size. `text` is the source, with spaces added to tables and code. */
 struct masked_text {
     struct buffer text, mask;
 };

@@ -2,6 +2,7 @@
  * markdown_mask.c and markdown_fence.c share. */
 #pragma once
 
+#include "engine/base/buffer.h"
 #include "ui/text/markdown_inline.h"
 
 #define BLANKS " \t"
@@ -9,12 +10,18 @@
 enum { CODE_INDENT = 4 };
 
 struct fence {
-    /* The opening fence's indentation and marks; null outside a fenced block. */
-    const char *line, *marks;
+    /* The opening fence's line, what follows any quote marks, and its own marks; null outside a
+     * fenced block. */
+    const char *line, *indent, *marks;
     size_t size;
-    size_t outdent; /* the blanks that the mask removes before the opening fence */
+    size_t outdent; /* the bytes of its indentation that the first line of code lacks */
     size_t depth;   /* of the fences that are open inside it */
-    bool holds_markdown;
+    bool holds_markdown, has_code;
+};
+
+/* Spaces to insert before an offset of the text. */
+struct padding {
+    size_t offset, size;
 };
 
 /* Pointers are into `text`, which is terminated. */
@@ -26,6 +33,7 @@ struct masker {
     size_t margin; /* the bytes before the content of the innermost list item */
     bool after_blank, after_quote, in_indented_code, in_formula;
     struct fence fence;
+    struct buffer paddings; /* struct padding, in order */
     size_t table_columns;
     const char *delimiter_row; /* of the latest table */
 };

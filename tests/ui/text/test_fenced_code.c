@@ -37,6 +37,17 @@ UNIT_TEST(code_may_lack_the_margin_of_its_list_item)
     gives("1. Do:\n   ```\n  a\n   b\n  ```\nDone.", false, "a\n b\n");
 }
 
+UNIT_TEST(any_line_may_lack_the_margin)
+{
+    gives("1. Do:\n   ```sh\n   cat <<E\na\n\n b\nE\n   ls\n   ```\n2. Done.", false,
+          "cat <<E\na\n\nb\nE\nls\n");
+    gives("- ```make\n  all:\n\tcc\n  ```", false, "all:\n\tcc\n");
+    gives("1. Do:\n\t```\n\ta\nb\n\t\tc\n\t```", false, "a\nb\n\tc\n");
+    gives("1. Do:\n   ```\n\nif a:\n    b\n   ```", false, "\nif a:\n    b\n");
+    gives("> - ```\n>   a\n> b\n>   ```", false, "a\nb\n");
+    assert_int_equal(gives("1. Do:\n   ```\n   a\n```\nDone.", false, "a\n").blocks, 1);
+}
+
 UNIT_TEST(the_margin_of_a_list_or_a_quote_is_removed)
 {
     gives("1. Do:\n\n    ```py\n    if a:\n    \tb\n\n      c\n    ```\n", false,
@@ -75,6 +86,7 @@ int main(void)
         cmocka_unit_test(code_keeps_its_bytes),
         cmocka_unit_test(carriage_returns_stay_on_their_lines),
         cmocka_unit_test(code_may_lack_the_margin_of_its_list_item),
+        cmocka_unit_test(any_line_may_lack_the_margin),
         cmocka_unit_test(the_margin_of_a_list_or_a_quote_is_removed),
         cmocka_unit_test(a_block_may_hold_fences),
         cmocka_unit_test(several_blocks_are_counted),
