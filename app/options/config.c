@@ -70,13 +70,16 @@ static size_t quotation_size(struct span text)
     return 0;
 }
 
-/* A comment begins with a # that stands alone, outside quotes: "C#" and "issue #5" are text. */
-static struct span without_comment(struct span value)
+/* A comment begins with a # that stands alone, outside quotes: "C#" and "issue #5" are text. Prose
+ * may have such a sign too, so there it must follow a wider gap, or quotes around the whole. */
+static struct span without_comment(struct span value, bool is_prose)
 {
+    size_t quoted_whole = quotation_size(value);
     size_t size = 0;
     for (size_t at = 0; at < value.size; at++) {
         bool starts_word = at == 0 || is_blank_at(value, at - 1);
-        if (starts_word && value.data[at] == '#' && is_blank_at(value, at + 1) && at > 0)
+        if (at > size && value.data[at] == '#' && is_blank_at(value, at + 1) &&
+            (!is_prose || size == quoted_whole || at > size + 1 || value.data[size] == '\t'))
             break;
         size_t quoted =
             starts_word ? quotation_size((struct span){value.data + at, value.size - at}) : 0;
@@ -86,9 +89,11 @@ static struct span without_comment(struct span value)
     return (struct span){value.data, size};
 }
 
-static struct span read_value(struct span text)
+static struct span read_value(const char *flag, struct span text)
 {
-    struct span value = without_comment(text);
+    const struct option *option = option_find(flag, COMMAND_CHAT, IGNORED_ERROR);
+    bool is_prose = option && option->value && strcmp(option->value, "TEXT") == 0;
+    struct span value = without_comment(text, is_prose);
     bool quoted = value.size > 0 && quotation_size(value) == value.size;
     return quoted ? (struct span){value.data + 1, value.size - 2} : value;
 }
@@ -111,7 +116,8 @@ static void split_line(struct span line, struct buffer *out)
         value = settings_split(line, out);
     if (!out->failed && strcmp(buffer_text(out) + start, ALIAS_FLAG) == 0)
         value = split_alias(value, out);
-    value = read_value(value);
+    if (!out->failed && value.size > 0)
+        value = read_value(buffer_text(out) + start, value);
     buffer_append(out, "", 1);
     const char *home = env_get("HOME");
     size_t tilde = home && value.size > 1 && memcmp(value.data, "~/", 2) == 0;
@@ -247,18 +253,25 @@ static bool check_version(struct config_line line, struct error *error)
            FAIL(error, "this vitro reads config files of version " FORMAT_VERSION " only");
 }
 
-/* Splits the text into `storage`, and returns its aliases. The caller releases them. */
-static json_t *parse_aliases(const char *text, struct buffer *storage, struct error *error)
+/* The version is checked first, since a later one may give the other lines new meanings. */
+static bool split_lines(const char *text, struct buffer *storage, struct error *error)
 {
     while (*(text += strspn(text, BLANKS))) {
         size_t size = strcspn(text, "\n");
         split_line((struct span){text, size}, storage);
         text += size + (text[size] == '\n');
     }
-    json_auto_t *aliases = json_object();
-    bool valid = (aliases && !storage->failed) || FAIL_MEMORY(error);
+    bool valid = !storage->failed || FAIL_MEMORY(error);
     for (struct config_line line = {0}; valid && next_line(storage, &line);)
         valid = check_version(line, error) || fail_in_line(line, error);
+    return valid;
+}
+
+/* The caller releases the result. */
+static json_t *collect_aliases(const struct buffer *storage, struct error *error)
+{
+    json_auto_t *aliases = json_object();
+    bool valid = aliases || FAIL_MEMORY(error);
     for (struct config_line line = {0}; valid && next_line(storage, &line);)
         valid = !line.alias || aliases_add(aliases, line.alias, line.value, error) ||
                 fail_in_line(line, error);
@@ -271,7 +284,8 @@ static json_t *parse_aliases(const char *text, struct buffer *storage, struct er
 bool config_parse(struct options *options, const char *text, struct buffer *storage,
                   struct error *error)
 {
-    json_auto_t *aliases = parse_aliases(text, storage, error);
+    json_auto_t *aliases =
+        split_lines(text, storage, error) ? collect_aliases(storage, error) : NULL;
     if (!aliases)
         return false;
     struct options file = {0}; /* the file's values alone */
@@ -328,7 +342,8 @@ json_t *config_read_aliases(struct error *error)
     SCOPED_BUFFER text = {0}, storage = {0};
     if (!read_file(&path, &text, error))
         return NULL;
-    json_t *aliases = parse_aliases(buffer_text(&text), &storage, error);
+    json_t *aliases =
+        split_lines(buffer_text(&text), &storage, error) ? collect_aliases(&storage, error) : NULL;
     if (!aliases && path.text[0])
         error_prefix(error, "%s", path.text);
     return aliases;

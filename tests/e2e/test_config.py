@@ -19,6 +19,8 @@ class Values(ConfigTest):
             "'It's fine' # note": "It's fine",
             "Be brief.  # note": "Be brief.",
             '"Use # for headings"': "Use # for headings",
+            "Use # for headings": "Use # for headings",
+            "Begin a title with #\t# note": "Begin a title with #",
             'Write "a # b" in C# for issue #5': 'Write "a # b" in C# for issue #5',
             "false": "false",
         }.items():
