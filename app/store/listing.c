@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "engine/base/text.h"
+#include "engine/chat/reply_parser.h"
 
 /* In characters; each may take four bytes of a row's text. */
 enum {
@@ -11,6 +12,8 @@ enum {
     EXCERPT_SHOWN = 63,
     PREVIEW_CHARACTERS = 4000,
 };
+
+enum { PREVIEW_BYTES = 4 * PREVIEW_CHARACTERS };
 
 void listing_put_line(char *out, size_t size, const char *text, size_t characters)
 {
@@ -53,25 +56,35 @@ bool listing_fill_rows(struct store *store, const char *query, struct picker_row
     return found;
 }
 
-/* `answer` is an expression on turns. Attached files are left out. */
-#define SELECT_LAST_TURN(answer)                                               \
+/* The question without its attached files, the last message, and the whole reply. */
+#define SELECT_LAST_TURN(messages)                                             \
     "SELECT substr(CAST(substr(CAST(question AS BLOB),"                        \
     "    coalesce(json_extract(details, '$.typed'), 0) + 1) AS TEXT), 1, ?2)," \
-    "  substr(" answer ", 1, ?2) FROM turns WHERE id = coalesce("              \
+    "  json_extract(" messages ", '$[#-1].content'), " DATABASE_WHOLE_REPLY    \
+    " FROM turns WHERE id = coalesce("                                         \
     "  (SELECT current FROM chats WHERE id = ?1), (SELECT max(id) FROM turns WHERE chat = ?1))"
+
+/* A turn has no messages if version 1 wrote it or its reply never ended. A reply with no answer
+ * shows its reasoning. */
+static struct span answer_of(const char *message, const char *reply)
+{
+    if (*message)
+        return span_of(message);
+    struct reply_layout layout = reply_parse(span_of(reply));
+    struct span answer = span_of(reply + layout.answer_start);
+    return answer.size > 0 ? answer : reply_reasoning(reply, layout);
+}
 
 bool listing_preview(struct store *store, int64_t id, struct picker_preview *preview,
                      struct error *error)
 {
-    /* The messages have the answer without its reasoning, once the reply has ended. */
-    static const char present[] = SELECT_LAST_TURN(
-        "coalesce(nullif(json_extract(messages, '$[#-1].content'), ''), " DATABASE_WHOLE_REPLY ")");
     database_begin(store, TRANSACTION_READ);
-    const char *sql = store->version == 1 ? SELECT_LAST_TURN(DATABASE_WHOLE_REPLY) : present;
+    const char *sql = store->version == 1 ? SELECT_LAST_TURN("NULL") : SELECT_LAST_TURN("messages");
     sqlite3_stmt *row = database_query(store, sql, "ii", id, (int64_t)PREVIEW_CHARACTERS);
     while (database_next(store, row)) {
+        struct span answer = answer_of(database_text(row, 1), database_text(row, 2));
         buffer_append_text(&preview->question, database_text(row, 0));
-        buffer_append_text(&preview->answer, database_text(row, 1));
+        buffer_append(&preview->answer, answer.data, size_min(answer.size, PREVIEW_BYTES));
     }
     return database_end(store, error);
 }

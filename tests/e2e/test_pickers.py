@@ -1,11 +1,14 @@
 """The pickers of chats and of models, and formulas, on the full screen."""
 
+import contextlib
 import json
+import sqlite3
 
 from api_server import ApiServer
 from tmux import TerminalTest, rows
 
 SMALL = (80, 24)
+STORE = ".local/share/vitro/chats.db"
 
 
 class Chats(TerminalTest):
@@ -34,6 +37,14 @@ class Chats(TerminalTest):
         for size in (130, 30), (12, 4), (40, 20):
             self.resize(*size)
         self.see("> Fruit 天気", "^R rename", "An answer.")
+
+    def test_a_turn_with_only_its_text_is_previewed_without_reasoning(self):
+        self.save("pears")
+        with contextlib.closing(sqlite3.connect(self.folder / STORE)) as store, store:
+            store.execute("UPDATE turns SET messages = NULL")
+        self.chat(size=SMALL)
+        self.send("/chats")
+        self.see("1 of 1", "An answer.", without=["think", "Hm."])
 
     def test_deleting_the_open_chat_leaves_nothing(self):
         self.save("pears")
