@@ -108,11 +108,46 @@ static bool prepare_field(struct expectation *expectation, struct span text, str
     return !is_json || value || FAIL_IN(error, "the expected value");
 }
 
+static utf8proc_int32_t plain_space(utf8proc_int32_t character, void *context UNUSED)
+{
+    return utf8proc_category(character) == UTF8PROC_CATEGORY_ZS ? ' ' : character;
+}
+
+/* Composes accents, and makes each kind of space a plain one. Invalid text stays as it is. */
+static void append_normalized(struct buffer *out, struct span text)
+{
+    uint8_t *normal = NULL;
+    utf8proc_ssize_t size =
+        utf8proc_map_custom((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &normal,
+                            UTF8PROC_COMPOSE | UTF8PROC_STABLE, plain_space, NULL);
+    text = size < 0 ? text : (struct span){(const char *)normal, (size_t)size};
+    buffer_append(out, text.data, text.size);
+    free(normal);
+}
+
+/* The text is first searched as it is, so that an escape can name a character that normalizing
+ * would remove. */
+static bool search(const struct buffer *pattern, const char *text, bool *found, struct error *why)
+{
+    if (!pattern_search(buffer_text(pattern), text, found, why))
+        return false;
+    if (*found)
+        return true;
+    SCOPED_BUFFER normal_pattern = {0}, normal_text = {0};
+    append_normalized(&normal_pattern, buffer_span(pattern));
+    append_normalized(&normal_text, span_of(text));
+    if (normal_pattern.failed || normal_text.failed)
+        return FAIL_MEMORY(why);
+    /* A range that ends in a wide space may now be reversed; then the first result stands. */
+    pattern_search(buffer_text(&normal_pattern), buffer_text(&normal_text), found, IGNORED_ERROR);
+    return true;
+}
+
 static bool test_pattern(const struct expectation *expectation, const struct turn *turn,
                          struct error *why)
 {
     bool found;
-    if (!pattern_search(buffer_text(&expectation->expected), turn_answer(turn), &found, why))
+    if (!search(&expectation->expected, turn_answer(turn), &found, why))
         return false;
     return expectation->kind == STEP_EXPECT
                ? found || FAIL(why, "the reply does not match")
@@ -129,28 +164,10 @@ static bool test_tool(const struct expectation *expectation, const struct turn *
             continue;
         json_auto_t *arguments = json_parse(span_of(at.call->text), 0, IGNORED_ERROR);
         char *text = json_dumps(arguments, JSON_REAL_PRECISION(DBL_DIG));
-        searched = pattern_search(buffer_text(&expectation->expected), text ? text : at.call->text,
-                                  &found, why);
+        searched = search(&expectation->expected, text ? text : at.call->text, &found, why);
         free(text);
     }
     return searched && (found || FAIL(why, "the model made no such call"));
-}
-
-static utf8proc_int32_t plain_space(utf8proc_int32_t character, void *context UNUSED)
-{
-    return utf8proc_category(character) == UTF8PROC_CATEGORY_ZS ? ' ' : character;
-}
-
-/* Composes accents, and makes each kind of space a plain one. Invalid text stays as it is. */
-static void append_normalized(struct buffer *out, struct span text)
-{
-    uint8_t *normal = NULL;
-    utf8proc_ssize_t size =
-        utf8proc_map_custom((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &normal,
-                            UTF8PROC_COMPOSE | UTF8PROC_STABLE, plain_space, NULL);
-    text = size < 0 ? text : (struct span){(const char *)normal, (size_t)size};
-    buffer_append(out, text.data, text.size);
-    free(normal);
 }
 
 static bool is_same_text(struct span a, struct span b, bool trims)

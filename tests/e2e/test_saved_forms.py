@@ -19,8 +19,13 @@ class SavedForms(VitroTest):
     def test_a_label_may_have_decomposed_accents_and_no_break_spaces(self):
         same = LABEL, unicodedata.normalize("NFD", LABEL), LABEL.replace(" ", "\xa0")
         other = "Cafe noir", LABEL.lower(), "Cafénoir"
-        for reply, check in (LABEL, "/expect-equal"), (f'{{"a": "{LABEL}"}}', "/expect-json a"):
+        checks = {"/expect": LABEL, "/expect-equal": LABEL, "/expect-json a": f'{{"a": "{LABEL}"}}'}
+        for check, reply in checks.items():
             self.assertEqual(self.passed(reply, check, same + other), [True] * 3 + [False] * 3)
+
+    def test_an_escape_in_a_pattern_still_finds_a_no_break_space(self):
+        for reply, found in ("a\xa0b", True), ("a b", False):
+            self.assertEqual(self.passed(reply, r"/expect a\x{a0}|", ["c"]), [found])
 
     def test_a_nul_in_a_json_string_is_named_in_plain_words(self):
         path = self.write("a.json", '{\n"format": "\\u0000"}')
