@@ -5,6 +5,7 @@
 
 #include "app/base/console.h"
 #include "app/base/event_loop.h"
+#include "app/base/output_file.h"
 #include "app/base/signals.h"
 #include "app/base/write.h"
 #include "app/chat/autosave.h"
@@ -138,7 +139,7 @@ static void ask(struct answer *answer, const char *prompt)
     double started = clock_seconds();
     struct error *error = &result->done.done.error;
     if (toolset_require_servers(&answer->run.session.tools, error) && prompt_attach(chat, error) &&
-        reply_ask(chat, prompt, NULL, error))
+        output_check_reserved(error) && reply_ask(chat, prompt, NULL, error))
         event_loop_run(&answer->loop);
     else if (interrupt_pending())
         result->done.done.stop = STOP_CANCELLED;

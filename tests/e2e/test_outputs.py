@@ -88,6 +88,7 @@ class Refusals(OutputTest):
         for name in "in.txt", "sub/../in.txt", text, "soft", "hard":
             for arguments in [
                 ("-f", "in.txt", "--profile", name),
+                ("explain", "-f", "in.txt", "--profile", name),
                 ("-p", "hi", "-sysf", "in.txt", "--trace", name),
                 ("-p", "hi", "--chat-template-file", "in.txt", "--trace", name),
                 ("replay", "run.replay", "-sysf", "in.txt", "--junit", name),
