@@ -30,13 +30,23 @@ const struct slash_command slash_system = {
     .traits = QUEUED | PREREQUISITE | RUNS_AT_EXIT,
     .words = "off "};
 
+/* Translates ollama's "parameter NAME VALUE", "think" and "nothink". */
+static struct span setting_of(const char *argument)
+{
+    if (strcmp(argument, "think") == 0)
+        return span_of("reasoning on");
+    if (strcmp(argument, "nothink") == 0)
+        return span_of("reasoning off");
+    const char *after_word = slash_after_word(argument, "parameter");
+    return span_of(after_word ? after_word : argument);
+}
+
 /* The value, which may be empty, if the argument names the threads; or else null. They belong to
  * the run, so unlike the other settings they are not saved with a chat. */
 static const char *threads_value(const char *argument)
 {
-    const char *after_word = slash_after_word(argument, "parameter");
     SCOPED_BUFFER flag = {0};
-    struct span value = settings_split(span_of(after_word ? after_word : argument), &flag);
+    struct span value = settings_split(setting_of(argument), &flag);
     bool names_threads = span_equals(buffer_span(&flag), "--threads") ||
                          span_equals(buffer_span(&flag), "--num-thread");
     return names_threads ? value.data : NULL;
@@ -77,19 +87,13 @@ static bool set_threads(struct chat *chat, const char *value, struct error *erro
     return true;
 }
 
-/* Also takes ollama's "parameter NAME VALUE", "think" and "nothink". */
-static bool set(struct generation_settings *settings, const struct engine_info *model,
-                const char *argument, struct buffer *shown, struct error *error)
+static bool append_settings(const struct chat *chat, struct span setting, struct buffer *shown,
+                            struct error *error)
 {
-    if (slash_after_word(argument, "parameter"))
-        argument = slash_after_word(argument, "parameter");
-    else if (strcmp(argument, "think") == 0)
-        argument = "reasoning on";
-    else if (strcmp(argument, "nothink") == 0)
-        argument = "reasoning off";
-    if (!settings_command(settings, model, span_of(argument), shown, error))
+    const struct engine_info *model = engine_info(chat_engine(chat));
+    if (!settings_show(&chat->settings, model, setting, shown, error))
         return false;
-    if (!*argument && model->threads > 0)
+    if (setting.size == 0 && model->threads > 0)
         buffer_printf(shown, "\nthreads %zu", model->threads);
     return true;
 }
@@ -97,11 +101,10 @@ static bool set(struct generation_settings *settings, const struct engine_info *
 static bool check_set(const char *argument, const char *folder UNUSED, struct error *error)
 {
     struct generation_settings settings = {0};
-    SCOPED_BUFFER shown = {0};
     if (threads_value(argument))
         return FAIL(error, "/set threads cannot be part of a script; give -t instead");
     return slash_after_word(argument, "system") ||
-           set(&settings, &(struct engine_info){0}, argument, &shown, error);
+           settings_change(&settings, setting_of(argument), error);
 }
 
 static void complete_set(struct span before, struct buffer *words)
@@ -119,8 +122,11 @@ static bool run_set(struct chat *chat, const char *argument, struct error *error
         return run_system(chat, slash_after_word(argument, "system"), error);
     if (threads_value(argument))
         return set_threads(chat, threads_value(argument), error);
+    if (!settings_change(&chat->settings, setting_of(argument), error))
+        return false;
+    model_defaults_apply(&chat->setup.session->defaults, &chat->settings); /* for "default" */
     SCOPED_BUFFER shown = {0};
-    return set(&chat->settings, engine_info(chat_engine(chat)), argument, &shown, error) &&
+    return append_settings(chat, setting_of(argument), &shown, error) &&
            show_note(chat, &shown, error);
 }
 
@@ -224,7 +230,7 @@ static bool run_show(struct chat *chat, const char *argument, struct error *erro
     if (sections & SHOW_SETTINGS && chat->schema.size > 0)
         show_append_schema(chat, &shown);
     if (sections & SHOW_SETTINGS)
-        shown.failed |= !set(&chat->settings, engine_info(chat_engine(chat)), "", &settings, error);
+        shown.failed |= !append_settings(chat, span_of(""), &settings, error);
     buffer_append_text(&shown, buffer_text(&settings));
     return sections != 0 && show_note(chat, &shown, error);
 }

@@ -204,27 +204,40 @@ static bool set_value(struct generation_settings *settings, enum option_source s
     return true;
 }
 
-static bool change(struct generation_settings *settings, const struct setting *setting,
-                   struct span value, struct error *error)
+/* Finds the setting that `argument` names, which is null if that is empty. */
+static bool split_setting(struct span argument, const struct setting **named, struct span *value,
+                          struct error *error)
 {
-    char *text = strndup(value.data, value.size);
-    bool changed =
-        text ? set_value(settings, SOURCE_USER, setting, text, error) : FAIL_MEMORY(error);
-    free(text);
-    return changed || FAIL_IN(error, "%s", setting->flag + strlen("--"));
+    SCOPED_BUFFER flag = {0};
+    *value = settings_split(argument, &flag);
+    *named = NULL;
+    if (argument.size == 0)
+        return true;
+    *named = flag.failed ? FAIL_NULL_MEMORY(error) : find(flag.data, error);
+    return *named != NULL;
 }
 
-bool settings_command(struct generation_settings *settings, const struct engine_info *model,
-                      struct span argument, struct buffer *shown, struct error *error)
+bool settings_change(struct generation_settings *settings, struct span argument,
+                     struct error *error)
 {
-    const struct setting *named = NULL;
-    if (argument.size > 0) {
-        SCOPED_BUFFER flag = {0};
-        struct span value = settings_split(argument, &flag);
-        named = flag.failed ? FAIL_NULL_MEMORY(error) : find(flag.data, error);
-        if (!named || (value.size > 0 && !change(settings, named, value, error)))
-            return false;
-    }
+    const struct setting *named;
+    struct span value;
+    if (!split_setting(argument, &named, &value, error))
+        return false;
+    if (!named || value.size == 0)
+        return true;
+    char *text = strndup(value.data, value.size);
+    bool changed = text ? set_value(settings, SOURCE_USER, named, text, error) : FAIL_MEMORY(error);
+    free(text);
+    return changed || FAIL_IN(error, "%s", named->flag + strlen("--"));
+}
+
+bool settings_show(const struct generation_settings *settings, const struct engine_info *model,
+                   struct span argument, struct buffer *shown, struct error *error)
+{
+    const struct setting *named;
+    if (!split_setting(argument, &named, &(struct span){0}, error))
+        return false;
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         if (named && named != &table[i])
             continue;

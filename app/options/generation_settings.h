@@ -13,9 +13,12 @@ const char *settings_name(size_t index);
 /* Splits "NAME VALUE" or "NAME = VALUE". Appends the name as a flag, and returns the value. */
 struct span settings_split(struct span line, struct buffer *flag);
 
-/* Runs /set with "", "NAME" or "NAME VALUE", and appends a line for each setting concerned. */
-bool settings_command(struct generation_settings *settings, const struct engine_info *model,
-                      struct span argument, struct buffer *shown, struct error *error);
+/* The two halves of /set with "", "NAME" or "NAME VALUE". The first stores the value, if there is
+ * one; the second appends a line for each setting concerned. */
+bool settings_change(struct generation_settings *settings, struct span argument,
+                     struct error *error);
+bool settings_show(const struct generation_settings *settings, const struct engine_info *model,
+                   struct span argument, struct buffer *shown, struct error *error);
 
 /* Leaves one setting to the model again, as if nothing had set it. */
 void generation_reset(struct generation_settings *settings, const char *flag);

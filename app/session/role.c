@@ -41,7 +41,8 @@ static bool parse_setting(struct role *role, struct span line, struct error *err
         return span_equals(value, FORMAT_VERSION) ||
                FAIL(error, "this vitro reads roles of version " FORMAT_VERSION " only");
     struct generation_settings checked = {0};
-    if (!settings_command(&checked, &(struct engine_info){0}, buffer_span(&setting), &shown, error))
+    if (!settings_change(&checked, buffer_span(&setting), error) ||
+        !settings_show(&checked, &(struct engine_info){0}, buffer_span(&setting), &shown, error))
         return false;
     if (value.size == 0)
         return FAIL(error, "%.80s needs a value", setting.data);

@@ -32,6 +32,11 @@ class Parameters(ChatTest):
         chosen = {"No system prompt is set.", "temp 0.5", "top-k 9", "seed 3"}
         self.assertLessEqual(chosen, set(self.shown("/show\n", "--temp", 0.5, "-sys", "")))
 
+    def test_default_restores_them(self):
+        self.install("pirate", temperature=0.25)
+        shown = self.shown("/set temp default\n/set temp 1\n/set temp default\n", "--temp", 0.5)
+        self.assertEqual(shown, ["temp 0.25", "temp 1", "temp 0.25"])
+
     def test_they_go_with_their_model(self):
         self.install("pirate", "Arr.", temperature=0.25, num_predict=5)
         self.install("clerk", "Sir.", top_k=2)

@@ -51,7 +51,9 @@ static void assert_set_shows(struct generation_settings *settings, const char *a
 {
     struct buffer shown = {0};
     struct error error;
-    assert_succeeds(settings_command(settings, &model, span_of(argument), &shown, &error), &error);
+    assert_succeeds(settings_change(settings, span_of(argument), &error) &&
+                        settings_show(settings, &model, span_of(argument), &shown, &error),
+                    &error);
     assert_string_equal(buffer_text(&shown), expected);
     buffer_free(&shown);
 }
@@ -98,13 +100,11 @@ UNIT_TEST(a_bad_setting_is_named_and_changes_nothing)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct generation_settings settings = {.sampling = SAMPLING_DEFAULTS};
         const struct sampling defaults = SAMPLING_DEFAULTS;
-        struct buffer shown = {0};
         struct error error;
-        assert_false(settings_command(&settings, &model, span_of(cases[i][0]), &shown, &error));
+        assert_false(settings_change(&settings, span_of(cases[i][0]), &error));
         assert_contains(error.message, cases[i][1]);
         assert_int_equal(settings.stops.count, 0);
         assert_memory_equal(&settings.sampling, &defaults, sizeof defaults);
-        buffer_free(&shown);
     }
 }
 
