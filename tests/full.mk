@@ -31,7 +31,8 @@ test-races:
 test-emulated:
 	@.ci/install full
 	+@$(SUBMAKE) $(EMULATED) $(BUILD)/emulated/tests/kernels/test_exactness
-	@$(RUN_TESTS) $(BUILD)/emulated/tests/kernels/test_exactness
+	@for vendor in intel amd; do \
+	    EMULATED_VENDOR=$$vendor $(RUN_TESTS) $(BUILD)/emulated/tests/kernels/test_exactness || exit; done
 
 # qemu's "max" has i8mm, and a Neoverse N1 only the dot-product extension. A Cortex-A72 lacks both,
 # and must still start.

@@ -1,5 +1,16 @@
 /* Takes the place of kernels/dispatch.c where the instruction sets are emulated: all are usable. */
+#include <assert.h>
+#include <stdlib.h>
+
 #include "kernels/kernels.h"
+
+const char *emulated_vendor;
+
+__attribute__((constructor)) static void choose_vendor(void)
+{
+    emulated_vendor = getenv("EMULATED_VENDOR");
+    assert(emulated_vendor);
+}
 
 static bool always(void)
 {

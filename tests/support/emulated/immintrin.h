@@ -9,6 +9,10 @@
 
 #include "kernels/quant/half.h"
 
+/* Some kernels take another path for each maker of CPUs. dispatch.c sets the name. */
+extern const char *emulated_vendor;
+#define __builtin_cpu_is(name) (*emulated_vendor == *(name))
+
 /* SIMDe's own multiply-add rounds twice, and its halves do not round to even. */
 #undef _mm256_fmadd_ps
 #undef _mm512_fmadd_ps
