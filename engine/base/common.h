@@ -59,6 +59,13 @@ static inline bool span_equals(struct span span, const char *text)
     return span.size == strlen(text) && (span.size == 0 || memcmp(span.data, text, span.size) == 0);
 }
 
+/* By bytes, which for UTF-8 is also by characters. */
+static inline int span_compare(struct span a, struct span b)
+{
+    int order = memcmp(a.data, b.data, size_min(a.size, b.size));
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 static inline bool byte_is_space(char byte)
 {
     return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r';

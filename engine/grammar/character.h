@@ -41,13 +41,6 @@ static inline uint32_t character_of_surrogates(uint32_t high, uint32_t low)
     return 0x10000 + ((high - SURROGATE_FIRST) << 10) + (low - LOW_SURROGATE_FIRST);
 }
 
-/* By bytes, which for UTF-8 is also by characters. */
-static inline int span_compare(struct span a, struct span b)
-{
-    int order = memcmp(a.data, b.data, size_min(a.size, b.size));
-    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
-}
-
 /* Negative if the character is not a hexadecimal digit. */
 int hex_digit_value(uint32_t character);
 

@@ -1,5 +1,8 @@
 #include "tests/support/small_vocabulary.h"
 
+#include <assert.h>
+#include <stdio.h>
+
 #include "engine/tokenizer/byte_alphabet.h"
 
 static void set_tokens(struct metadata *metadata, const char *first, const char *second)
@@ -47,6 +50,33 @@ struct metadata small_vocabulary_with(const char *pretokenizer, const char *firs
     metadata_set_text(&metadata, "tokenizer.ggml.pre", span_of(pretokenizer));
     metadata_set_u32(&metadata, "tokenizer.ggml.bos_token_id", SMALL_BOS);
     metadata_set_u32(&metadata, "tokenizer.ggml.eos_token_id", SMALL_EOS);
+    return metadata;
+}
+
+struct metadata small_sentencepiece(const struct small_piece *pieces, size_t count, uint32_t bos,
+                                    uint32_t eos)
+{
+    enum { BYTES = 256, PIECES_MAX = 300 };
+    char bytes[BYTES][8];
+    struct span spellings[PIECES_MAX];
+    int32_t kinds[PIECES_MAX];
+    float scores[PIECES_MAX];
+    assert(count <= PIECES_MAX);
+    for (unsigned id = 0; id < count; id++) {
+        if (id < BYTES)
+            snprintf(bytes[id], sizeof *bytes, "<0x%02X>", id);
+        spellings[id] = span_of(id < BYTES ? bytes[id] : pieces[id].spelling);
+        kinds[id] = id < BYTES ? TOKEN_BYTE : (int32_t)pieces[id].kind;
+        scores[id] = pieces[id].score;
+    }
+    struct metadata metadata = {0};
+    metadata_set_text(&metadata, "tokenizer.ggml.model", span_of("llama"));
+    metadata_set_texts(&metadata, "tokenizer.ggml.tokens", spellings, count);
+    metadata_set_i32s(&metadata, "tokenizer.ggml.token_type", kinds, count);
+    metadata_set_stored(&metadata, "tokenizer.ggml.scores", VALUE_F32, true, count,
+                        (struct span){(const char *)scores, count * sizeof *scores});
+    metadata_set_u32(&metadata, "tokenizer.ggml.bos_token_id", bos);
+    metadata_set_u32(&metadata, "tokenizer.ggml.eos_token_id", eos);
     return metadata;
 }
 

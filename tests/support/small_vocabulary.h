@@ -1,4 +1,4 @@
-/* A byte-level vocabulary small enough to tokenize in one's head. A byte's id is its value. */
+/* Vocabularies small enough to tokenize in one's head. A byte's id is its value. */
 #pragma once
 
 #include "engine/tokenizer/vocabulary.h"
@@ -20,12 +20,22 @@ enum small_token {
     SMALL_TOKEN_COUNT,
 };
 
-/* The caller frees the metadata. */
+/* Byte-level. The caller frees the metadata. */
 struct metadata small_vocabulary(const char *pretokenizer);
 
 /* The same, with control tokens of these spellings in place of the two user-defined ones. */
 struct metadata small_vocabulary_with(const char *pretokenizer, const char *first,
                                       const char *second);
+
+struct small_piece {
+    const char *spelling;
+    enum token_kind kind;
+    float score;
+};
+
+/* SentencePiece. `pieces` is indexed by id, and its first 256 give way to the bytes. */
+struct metadata small_sentencepiece(const struct small_piece *pieces, size_t count, uint32_t bos,
+                                    uint32_t eos);
 
 /* Appends a token to any vocabulary that has types and no scores, and returns its id. */
 int32_t small_vocabulary_add(struct metadata *metadata, const char *spelling, enum token_kind kind);

@@ -1,36 +1,21 @@
 #include "tests/support/unit.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "engine/local/option_list.h"
-#include "engine/tokenizer/vocabulary.h"
+#include "tests/support/small_vocabulary.h"
 
 /* SentencePiece. A byte's token has its value for an id. */
 enum piece { SPACE = 256, A, B, SPACE_A, SPACE_B, PIECE_COUNT };
 
 static struct metadata pieces(void)
 {
-    static const char *const named[PIECE_COUNT] = {[SPACE] = "▁", "a", "b", "▁a", "▁b"};
-    static const float scores[PIECE_COUNT];
-    char bytes[SPACE][8];
-    struct span spellings[PIECE_COUNT];
-    int32_t kinds[PIECE_COUNT];
-    for (unsigned id = 0; id < PIECE_COUNT; id++) {
-        if (id < SPACE)
-            snprintf(bytes[id], sizeof *bytes, "<0x%02X>", id);
-        spellings[id] = span_of(id < SPACE ? bytes[id] : named[id]);
-        kinds[id] = id < SPACE ? TOKEN_BYTE : TOKEN_NORMAL;
-    }
-    struct metadata metadata = {0};
-    metadata_set_text(&metadata, "tokenizer.ggml.model", span_of("llama"));
-    metadata_set_texts(&metadata, "tokenizer.ggml.tokens", spellings, PIECE_COUNT);
-    metadata_set_i32s(&metadata, "tokenizer.ggml.token_type", kinds, PIECE_COUNT);
-    metadata_set_stored(&metadata, "tokenizer.ggml.scores", VALUE_F32, true, PIECE_COUNT,
-                        (struct span){(const char *)scores, sizeof scores});
-    metadata_set_u32(&metadata, "tokenizer.ggml.bos_token_id", 0);
-    metadata_set_u32(&metadata, "tokenizer.ggml.eos_token_id", 1);
-    return metadata;
+    static const struct small_piece table[PIECE_COUNT] = {
+        [SPACE] = {"▁", TOKEN_NORMAL, 0},    [A] = {"a", TOKEN_NORMAL, 0},
+        [B] = {"b", TOKEN_NORMAL, 0},        [SPACE_A] = {"▁a", TOKEN_NORMAL, 0},
+        [SPACE_B] = {"▁b", TOKEN_NORMAL, 0},
+    };
+    return small_sentencepiece(table, PIECE_COUNT, 0, 1);
 }
 
 UNIT_TEST(an_option_has_both_its_spellings_and_loses_what_goes_on_to_a_longer_one)

@@ -1,7 +1,5 @@
 #include "tests/support/unit.h"
 
-#include <stdio.h>
-
 #include "engine/chat/prompt.h"
 #include "engine/tokenizer/sentencepiece.h"
 #include "tests/support/small_vocabulary.h"
@@ -27,43 +25,23 @@ enum piece {
 
 static struct metadata pieces(void)
 {
-    static const char *const named[PIECE_COUNT] = {
-        [SPACE] = SPACE_MARK,
-        "a",
-        "b",
-        "aa",
-        "ab",
-        "▁a",
-        "b▁",
-        "bé",
-        "<bos>",
-        "<eos>",
-        "<t>",
-        "<end_of_turn>",
-        "</s>",
-        "<think>",
+    static const struct small_piece table[PIECE_COUNT] = {
+        [SPACE] = {SPACE_MARK, TOKEN_NORMAL, 0},
+        [A] = {"a", TOKEN_NORMAL, 0},
+        [B] = {"b", TOKEN_NORMAL, 0},
+        [AA] = {"aa", TOKEN_NORMAL, -2},
+        [AB] = {"ab", TOKEN_NORMAL, 0.5F},
+        [SPACE_A] = {"▁a", TOKEN_NORMAL, -3},
+        [B_SPACE] = {"b▁", TOKEN_NORMAL, 0},
+        [B_E_ACUTE] = {"bé", TOKEN_NORMAL, -1},
+        [BOS] = {"<bos>", TOKEN_CONTROL, 0},
+        [EOS] = {"<eos>", TOKEN_CONTROL, 0},
+        [TURN] = {"<t>", TOKEN_CONTROL, 0},
+        [END_OF_TURN] = {"<end_of_turn>", TOKEN_CONTROL, 0},
+        [STRIKE] = {"</s>", TOKEN_USER_DEFINED, 0},
+        [THINK] = {"<think>", TOKEN_CONTROL, 0},
     };
-    static const float scores[PIECE_COUNT] = {
-        [AA] = -2, [AB] = 0.5F, [SPACE_A] = -3, [B_E_ACUTE] = -1};
-    char bytes[SPACE][8];
-    struct span spellings[PIECE_COUNT];
-    int32_t kinds[PIECE_COUNT];
-    for (unsigned id = 0; id < PIECE_COUNT; id++) {
-        if (id < SPACE)
-            snprintf(bytes[id], sizeof *bytes, "<0x%02X>", id);
-        spellings[id] = span_of(id < SPACE ? bytes[id] : named[id]);
-        kinds[id] = id < SPACE ? TOKEN_BYTE : id < BOS ? TOKEN_NORMAL : TOKEN_CONTROL;
-    }
-    kinds[STRIKE] = TOKEN_USER_DEFINED;
-    struct metadata metadata = {0};
-    metadata_set_text(&metadata, "tokenizer.ggml.model", span_of("llama"));
-    metadata_set_texts(&metadata, "tokenizer.ggml.tokens", spellings, PIECE_COUNT);
-    metadata_set_i32s(&metadata, "tokenizer.ggml.token_type", kinds, PIECE_COUNT);
-    metadata_set_stored(&metadata, SCORES_KEY, VALUE_F32, true, PIECE_COUNT,
-                        (struct span){(const char *)scores, sizeof scores});
-    metadata_set_u32(&metadata, "tokenizer.ggml.bos_token_id", BOS);
-    metadata_set_u32(&metadata, "tokenizer.ggml.eos_token_id", EOS);
-    return metadata;
+    return small_sentencepiece(table, PIECE_COUNT, BOS, EOS);
 }
 
 static struct tokenizer *open_tokenizer(const struct metadata *metadata)
