@@ -12,6 +12,8 @@ OTHERS = [
     {"$schema": "/draft-04/", "items": [{"$ref": "#/d/~0%41"}], "d": {"~A": {"id": "#e"}}},
     {"type": "number", "multipleOf": 0.01, "maximum": 2**64, "minimum": 1e-7, "nullable": True},
     {"properties": {"a": {"format": "date"}, "b": {"format": "uri"}}, "unevaluatedProperties": {}},
+    {"type": "string", "pattern": r"a\p{Lu}+|^b$", "maxLength": 9},
+    {"patternProperties": {"^x[0-9]": {"type": "null"}}, "propertyNames": {"pattern": "x|y$"}},
 ]
 
 for number in range(400):
