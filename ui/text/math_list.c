@@ -94,7 +94,8 @@ static size_t skip_factor(struct span text, size_t at)
 {
     int32_t first = 0;
     size_t size = at < text.size ? grapheme_decode(text, at, &first) : 0;
-    size_t atom = first >= L'√' && first <= L'∜' ? at + size : at, end = skip_atom(text, atom);
+    bool is_root = first == L'√' || first == L'∛' || first == L'∜';
+    size_t atom = is_root ? at + size : at, end = skip_atom(text, atom);
     if (end == atom)
         return at;
     for (; end < text.size; end += size) {
