@@ -1,5 +1,6 @@
 """vitro template against jinja2, as transformers sets it up."""
 
+import functools
 import itertools
 import json
 import random
@@ -30,12 +31,13 @@ ROLE_NAMES = {"s": "system", "u": "user", "a": "assistant", "t": "tool"}
 
 FUNCTION = {"name": "f", "arguments": {"city": "Lyon", "days": [1, 2.5], "all": {"on": True}}}
 CALL = {"id": "a1b2c3d4e", "type": "function", "function": FUNCTION}
+RESULT = {"tool_call_id": CALL["id"], "name": "f"}
 REASONED = [
     {"role": "user", "content": "Hello"},
     {"role": "assistant", "content": "Hi.", "reasoning_content": "A greeting.\n"},
     {"role": "user", "content": "Is it cold?"},
     {"role": "assistant", "content": "", "reasoning_content": "Look.", "tool_calls": [CALL]},
-    {"role": "tool", "content": "9 °C", "tool_call_id": CALL["id"], "name": "f"},
+    {"role": "tool", "content": "9 °C"} | RESULT,
     {"role": "assistant", "content": "Yes.", "reasoning_content": "It is."},
     {"role": "user", "content": "Thanks"},
 ]
@@ -79,14 +81,35 @@ def fold_system(messages):
     return folded
 
 
+def flatten_calls(messages):
+    """Calls become the assistant's text. A result becomes the user's, and takes in what follows."""
+    flat, after_result = [], False
+    for message in map(dict, messages):
+        role = message["role"]
+        for call in message.pop("tool_calls", []):
+            name, arguments = call["function"]["name"], json.dumps(call["function"]["arguments"])
+            message["content"] += f"(Called the tool {name} with {arguments})"
+        if role == "tool":
+            text = f"Result of the tool {message['name']}:\n{message['content']}"
+            message |= {"role": "user", "content": text}
+        if after_result and message["role"] == "user":
+            flat[-1]["content"] += "\n\n" + message["content"]
+        else:
+            flat.append(message)
+        after_result = role == "tool"
+    return flat
+
+
 def keeps_all(source, messages, thinking, arrange):
-    """Whether jinja2 prints every message that is not empty; None if the template refuses."""
+    """Whether jinja2 prints every call, and every message that is not empty; None if the template
+    refuses."""
     marked = [m | {"content": m["content"] and f"text{i}x"} for i, m in enumerate(messages)]
     try:
         prompt = reference(source, arrange(marked), thinking)
     except TemplateError:
         return None
-    return all(m["content"] in prompt for m in marked)
+    shows_call = FUNCTION["arguments"]["city"] in prompt
+    return all(m["content"] in prompt and (shows_call or "tool_calls" not in m) for m in marked)
 
 
 def close_reasoning(prompt, thinking):
@@ -111,6 +134,20 @@ def in_own_form(source, messages):
     return [convert(message) for message in messages]
 
 
+def with_calls_kept(source, messages, thinking):
+    """Granite 3.3 takes tools but leaves calls to the text. Other templates that would lose a call
+    get it in words."""
+
+    def in_content(message):
+        text = f"<think>\n{message['reasoning_content']}\n</think>\n<|tool_call|>"
+        return {"role": "assistant", "content": text + json.dumps([FUNCTION])}
+
+    if "available_tools" in source and "tool_calls" not in source:
+        return [in_content(m) if "tool_calls" in m else m for m in messages]
+    own_form = functools.partial(in_own_form, source)
+    return messages if keeps_all(source, messages, thinking, own_form) else flatten_calls(messages)
+
+
 def with_typed_replies(source, messages):
     """Ministral refuses an empty reply unless it is a typed part."""
 
@@ -128,10 +165,14 @@ def expected_prompt(source, messages, thinking):
     arrange = list
     if not keeps_all(source, messages, thinking, list):
         usual = [{"role": role, "content": "a"} for role in ("system", "user")]
-        if keeps_all(source, messages, thinking, fold_system) or not keeps_all(
-            source, usual, thinking, list
+        has_system = any(message["role"] == "system" for message in messages)
+        if has_system and (
+            keeps_all(source, messages, thinking, fold_system)
+            or not keeps_all(source, usual, thinking, list)
         ):
             arrange = fold_system
+        elif keeps_all(source, messages, thinking, flatten_calls):
+            arrange = flatten_calls
     arranged = with_typed_replies(source, arrange(messages))
     prompt = close_reasoning(reference(source, arranged, thinking), thinking)
     return prompt, keeps_all(source, messages, thinking, arrange) is not False
@@ -170,6 +211,7 @@ class JinjaTest(VitroTest):
         for path, roles, first in itertools.product(PUBLISHED, ROLES, range(len(CONTENTS))):
             messages = [
                 {"role": ROLE_NAMES[role], "content": CONTENTS[index % len(CONTENTS)]}
+                | (RESULT if role == "t" else {})
                 for index, role in enumerate(roles, first)
             ]
             with self.subTest(path.name, roles=roles, first=first):
@@ -185,8 +227,9 @@ class JinjaTest(VitroTest):
                 result = self.vitro(
                     "template", *flags, "-rea", thinking, "-", piped=json.dumps(messages)
                 )
+                kept = with_calls_kept(source, messages, thinking)
                 try:
-                    expected = reference(source, in_own_form(source, messages), thinking)
+                    expected = reference(source, in_own_form(source, kept), thinking)
                 except TemplateError:
                     self.assert_fails(result, "line")
                 else:
