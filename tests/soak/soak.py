@@ -24,7 +24,7 @@ from pathlib import Path
 
 MIXED_HOME = Path(__file__).resolve().parents[1] / "e2e/mixed_home.py"
 FLAGS = "-m talker -t 2 -c 2048 -n 80 --allow-tool add".split()
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 600  # under ThreadSanitizer, rounds of tool calls in a full context are slow
 TURNS_IN_A_CHAT = 100
 MOST_GROWTH_KB = 1500  # the input history and SQLite's page cache are still filling
 REPLY = "# Title\nSome *words*, 天気 and 🙂.\n\n- one\n- two\n\n```c\nint a = 1;\n```\n"
@@ -112,13 +112,16 @@ class Chat:
             return store.execute(query, (question,)).fetchone() is not None
         return False
 
+    def describe(self) -> str:
+        return f"after {self.typed!r}, showing {self.shown[-2000:]!r}"
+
     def ask(self, question: str) -> None:
         self.type(f"{'' if self.may_load else TO_AN_EMPTY_PROMPT}{question}\r")
         self.may_load = False
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self.is_stored(question):
             if time.monotonic() > deadline:
-                sys.exit(f"{question!r} was never answered")
+                sys.exit(f"{question!r} was never answered {self.describe()}")
             self.watch(0.005)
 
     def disturb(self, chance: random.Random) -> None:
@@ -205,9 +208,7 @@ def main() -> None:
             faults = [f"exit status {status}"] if (status := chat.quit()) else []
         except OSError:
             status = chat.process.wait(PATIENCE_SECONDS)
-            sys.exit(
-                f"vitro ended with {status} after {chat.typed!r}, showing {chat.shown[-2000:]!r}"
-            )
+            sys.exit(f"vitro ended with {status} {chat.describe()}")
         finally:
             chat.process.kill()
         faults += [report.read_text() for report in home.glob("race.*")]
