@@ -341,8 +341,12 @@ const struct tokens *reply_parser_closing_tokens(const struct reply_parser *pars
         bool possible = has_harmony_tokens(parser) && parser->harmony.state == HARMONY_IN_REASONING;
         return possible ? &parser->markers->harmony.forced_close : NULL;
     }
-    bool possible = reply_is_reasoning(parser) && parser->held_size == 0 && !parser->label;
-    return possible ? &tokens_of(parser, parser->syntax)->forced_close : NULL;
+    if (!reply_is_reasoning(parser) || parser->held_size > 0 || parser->label)
+        return NULL;
+    const struct marker_tokens *own = tokens_of(parser, parser->syntax);
+    bool would_be_quoted = own->close == TOKEN_NONE && *parser->syntax->forced_close != '\n' &&
+                           quote_context_just_opened(&parser->before);
+    return would_be_quoted ? NULL : &own->forced_close;
 }
 
 struct layout_builder {

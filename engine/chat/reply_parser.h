@@ -64,8 +64,9 @@ void reply_parser_close_reasoning(struct reply_parser *parser);
 /* Emits what is held back. */
 void reply_parser_finish(struct reply_parser *parser);
 
-/* The tokens that close the reasoning in the model's own syntax. Null outside reasoning, and in the
- * middle of what may be its closing marker. Needs `markers`. */
+/* The tokens that close the reasoning in the model's own syntax. Null outside reasoning, in the
+ * middle of what may be its closing marker, and where they would read as a quotation. Needs
+ * `markers`. */
 const struct tokens *reply_parser_closing_tokens(const struct reply_parser *parser);
 
 /* Parses a whole reply, of which only the text is known. */

@@ -186,6 +186,18 @@ static struct tokens encode(const struct marked_model *model, const char *prompt
     return tokens;
 }
 
+UNIT_TEST(a_spelled_marker_is_not_forced_right_after_a_quote)
+{
+    struct marked_model model;
+    open_model(&model, "<think>", "</think>");
+    struct reply_parser parser = {.markers = &model.markers};
+    reply_parser_feed(&parser, TOKEN_NONE, span_of("[THINK]Use `"));
+    assert_null(reply_parser_closing_tokens(&parser));
+    reply_parser_feed(&parser, TOKEN_NONE, span_of("ls"));
+    assert_non_null(reply_parser_closing_tokens(&parser));
+    close_model(&model);
+}
+
 UNIT_TEST(a_replys_text_goes_back_to_the_models_control_tokens)
 {
     struct marked_model model;
@@ -251,6 +263,7 @@ int main(void)
         cmocka_unit_test(the_prompt_may_open_the_reasoning),
         cmocka_unit_test(a_servers_reasoning_ends_only_where_its_answer_begins),
         cmocka_unit_test(a_control_token_is_believed_and_its_spelling_is_not),
+        cmocka_unit_test(a_spelled_marker_is_not_forced_right_after_a_quote),
         cmocka_unit_test(a_replys_text_goes_back_to_the_models_control_tokens),
         cmocka_unit_test(the_result_does_not_depend_on_how_the_text_is_split),
     };
