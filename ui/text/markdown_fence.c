@@ -72,8 +72,7 @@ static bool opens_unnamed_block(const struct masker *masker, const char *at)
     return masker->open_ended;
 }
 
-/* Skips as much of the bytes from `prefix` to `end` as `at` has. Null if it lacks a quote's mark.
- */
+/* Skips what `at` has of the bytes from `prefix` to `end`. Null if it lacks a quote's mark. */
 static const char *skip_prefix(const char *at, const char *prefix, const char *end)
 {
     for (; prefix < end; prefix++) {
