@@ -12,16 +12,28 @@ struct change {
     uint8_t index[2], size, bytes[10];
 };
 
-enum { CHANGES_MAX = 64 };
+enum {
+    CHANGES_MAX = 64,
+    EXPERTS = 40,
+};
 
 static struct buffer sound;
 
 static void set_up(void)
 {
     null_screen_open(NULL);
-    struct profile *profile = constructed_profile_create();
+    struct profile *dense = constructed_profile_create();
+    struct profile *profile = profile_create_with_experts(2, 2, EXPERTS);
+    profile_publish(profile, profile_setup(dense));
+    profile_set_ceilings(profile, (struct profile_ceilings){1 << 30, 1 << 30, 1 << 30, 1 << 30});
+    profile_destroy(dense);
     constructed_token_add(profile, (struct constructed_token){0});
     constructed_profile_add_reply(profile);
+    profile_count_prompt(profile, 300, 200);
+    for (size_t i = 0; i < EXPERTS; i++) {
+        profile_count_route(profile, PHASE_DECODE, 1 + i % 2, i * i % EXPERTS);
+        profile_count_reply_token(profile, (struct profile_token){0.1, 100 * i, .first = i == 0});
+    }
     profile_write_requests(profile, &(struct request_list){4, .count = 1, .running = {{.id = 7}}});
     profile_export(profile, &sound);
     profile_destroy(profile);
