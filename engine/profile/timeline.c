@@ -49,6 +49,8 @@ struct timeline_part timeline_steps(const struct timeline *timeline, size_t firs
     struct timeline_part part = {timeline, first, end, {0}};
     if (first < end)
         part.span = (struct timeline_span){steps[first].span.began, steps[end - 1].span.ended};
+    else if (first > 0) /* an empty part still lies within the token */
+        part.span.began = part.span.ended = steps[first - 1].span.ended;
     return part;
 }
 

@@ -151,6 +151,9 @@ UNIT_TEST(a_damaged_one_is_harmless)
         assert_in_range(cells[i], 0, OP_COUNT);
     assert_true(work_of(whole, THREADS - 1) <= 1.001);
     assert_true(timeline_slowest_layer(timeline) < LAYERS);
+    for (size_t layer = 0; layer <= LAYERS; layer++)
+        assert_in_range(timeline_layer(timeline, layer).span.began, whole.span.began,
+                        whole.span.ended);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, create, destroy)
