@@ -35,11 +35,15 @@ bool model_file_index_tensors(struct model_file *file, struct error *error)
 struct model_file *model_file_create(const char *path, struct error *error)
 {
     struct model_file *file = calloc(1, sizeof *file);
-    if (file && (file->path = strdup(path))) {
-        file->metadata = &file->storage.metadata;
+    if (!file)
+        return FAIL_NULL_MEMORY(error);
+    file->metadata = &file->storage.metadata;
+    file->path = strdup(path);
+    /* Never null, so that a loop may take the end of an empty list. */
+    file->tensors = array_reserve(NULL, &file->storage.tensor_capacity, 1, sizeof *file->tensors);
+    if (file->path && file->tensors)
         return file;
-    }
-    free(file);
+    model_file_close(file);
     return FAIL_NULL_MEMORY(error);
 }
 
