@@ -89,10 +89,15 @@ static struct span without_comment(struct span value, bool is_prose)
     return (struct span){value.data, size};
 }
 
-static struct span read_value(const char *flag, struct span text)
+static bool takes_prose(const char *flag)
 {
     const struct option *option = option_find(flag, COMMAND_CHAT, IGNORED_ERROR);
-    bool is_prose = option && option->value && strcmp(option->value, "TEXT") == 0;
+    return option && option->value && strcmp(option->value, "TEXT") == 0;
+}
+
+static struct span read_value(const char *flag, struct span text)
+{
+    bool is_prose = memchr(text.data, '#', text.size) && takes_prose(flag);
     struct span value = without_comment(text, is_prose);
     bool quoted = value.size > 0 && quotation_size(value) == value.size;
     return quoted ? (struct span){value.data + 1, value.size - 2} : value;
